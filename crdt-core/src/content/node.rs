@@ -1,0 +1,56 @@
+//! Editor content as a plain tree, apart from any CRDT.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// An element's attributes. Whole numbers are integers, and `undefined` reads as null.
+pub type Attrs = BTreeMap<String, Value>;
+
+/// The marks on a run of text: the Yjs format key (`bold`, `comment--ocC4ydZQ`) and its attributes object.
+pub type Marks = BTreeMap<String, Value>;
+
+/// An element, named after its type in the editor's schema.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub name: String,
+    pub attrs: Attrs,
+    pub children: Vec<Child>,
+}
+
+/// What an element holds. Adjacent spans differ in their marks, and none is empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Child {
+    Element(Node),
+    Text(Span),
+}
+
+/// A run of text with one set of marks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub text: String,
+    pub marks: Marks,
+}
+
+impl Node {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Appends text, joining it to the last span when the marks agree.
+    pub fn push_text(&mut self, text: &str, marks: &Marks) {
+        match self.children.last_mut() {
+            _ if text.is_empty() => {}
+            Some(Child::Text(last)) if last.marks == *marks => last.text.push_str(text),
+            _ => self.children.push(Child::Text(Span { text: text.to_owned(), marks: marks.clone() })),
+        }
+    }
+
+    /// The child elements, without the text between them.
+    pub fn elements(&self) -> impl DoubleEndedIterator<Item = &Node> {
+        self.children.iter().filter_map(|child| match child {
+            Child::Element(node) => Some(node),
+            Child::Text(_) => None,
+        })
+    }
+}

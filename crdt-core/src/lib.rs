@@ -1,0 +1,3 @@
+//! The parts of yfork that need no I/O, clock or runtime.
+
+pub mod content;
