@@ -1,3 +1,4 @@
 //! The parts of yfork that need no I/O, clock or runtime.
 
 pub mod content;
+pub mod operations;

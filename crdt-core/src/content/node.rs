@@ -37,6 +37,11 @@ impl Node {
         Self { name: name.into(), ..Self::default() }
     }
 
+    /// An element that holds `children`.
+    pub fn with(name: impl Into<String>, children: impl IntoIterator<Item = Node>) -> Self {
+        Self { children: children.into_iter().map(Child::Element).collect(), ..Self::new(name) }
+    }
+
     /// Appends text, joining it to the last span when the marks agree.
     pub fn push_text(&mut self, text: &str, marks: &Marks) {
         match self.children.last_mut() {
@@ -53,4 +58,27 @@ impl Node {
             Child::Text(_) => None,
         })
     }
+
+    pub fn elements_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Node> {
+        self.children.iter_mut().filter_map(|child| match child {
+            Child::Element(node) => Some(node),
+            Child::Text(_) => None,
+        })
+    }
+
+    /// The type of each child, which for a span is `text`.
+    pub fn child_names(&self) -> impl Iterator<Item = &str> {
+        self.children.iter().map(|child| match child {
+            Child::Element(node) => node.name.as_str(),
+            Child::Text(_) => "text",
+        })
+    }
+}
+
+/// The type of the mark with this key: `comment` for `comment--ocC4ydZQ`.
+pub fn mark_name(key: &str) -> &str {
+    let is_hash =
+        |hash: &str| hash.len() == 8 && hash.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=".contains(&c));
+    let parts = key.len().checked_sub(10).and_then(|at| key.split_at_checked(at));
+    parts.filter(|(_, suffix)| suffix.strip_prefix("--").is_some_and(is_hash)).map_or(key, |(name, _)| name)
 }
