@@ -2,3 +2,5 @@
 
 pub mod content;
 pub mod operations;
+pub mod replica;
+pub mod wire;

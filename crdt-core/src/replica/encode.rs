@@ -1,0 +1,131 @@
+//! Writes blocks and deletions as Yjs v1 updates.
+
+use std::cmp::Reverse;
+
+use yrs::ID;
+use yrs::block::{BLOCK_SKIP_REF_NUMBER, HAS_ORIGIN, HAS_PARENT_SUB, HAS_RIGHT_ORIGIN};
+use yrs::encoding::write::Write;
+
+use super::block::{Block, Kind, Parent};
+use super::deletions::Deletion;
+use super::scan::scan;
+use super::{ANY_DEPTH, Refusal};
+
+pub(super) fn update(items: &[Block], deletions: &[Deletion]) -> Vec<u8> {
+    let mut update = blocks(items);
+    append_deletions(deletions, &mut update);
+    update
+}
+
+/// The first part of an update. Blocks may come in any order, and those that continue each other are joined.
+pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
+    let mut sorted: Vec<&Block> = blocks.iter().collect();
+    sorted.sort_by_key(|block| (Reverse(block.id.client), block.id.clock));
+    let sections = || sorted.chunk_by(|a, b| a.id.client == b.id.client);
+    let mut out = Vec::with_capacity(32 + blocks.iter().map(Block::weight).sum::<usize>());
+    out.write_var(sections().count());
+    for section in sections() {
+        let joined = || section.chunk_by(|a, b| a.is_continued_by(b));
+        let gaps = section.windows(2).filter(|pair| pair[0].end() < pair[1].id.clock).count();
+        out.write_var(joined().count() + gaps);
+        write_id(section[0].id, &mut out);
+        let mut clock = section[0].id.clock;
+        for parts in joined() {
+            if clock < parts[0].id.clock {
+                out.push(BLOCK_SKIP_REF_NUMBER);
+                out.write_var(parts[0].id.clock - clock);
+            }
+            write_place(parts[0], &mut out);
+            write_content(parts, &mut out);
+            clock = parts[parts.len() - 1].end();
+        }
+    }
+    out
+}
+
+fn write_id(id: ID, out: &mut Vec<u8>) {
+    out.write_var(id.client.get());
+    out.write_var(id.clock);
+}
+
+fn write_place(block: &Block, out: &mut Vec<u8>) {
+    let origin = block.origin.map_or(0, |_| HAS_ORIGIN);
+    let right_origin = block.right_origin.map_or(0, |_| HAS_RIGHT_ORIGIN);
+    let keyed = if block.keyed || block.key.is_some() { HAS_PARENT_SUB } else { 0 };
+    out.push(block.kind as u8 | origin | right_origin | keyed);
+    for id in block.origin.into_iter().chain(block.right_origin) {
+        write_id(id, out);
+    }
+    match &block.parent {
+        Some(Parent::Nested(id)) => {
+            out.push(0);
+            write_id(*id, out);
+        }
+        Some(Parent::Root(name)) => {
+            out.push(1);
+            out.write_string(name);
+        }
+        None => {}
+    }
+    if let Some(key) = &block.key {
+        out.write_string(key);
+    }
+}
+
+fn write_content(parts: &[&Block], out: &mut Vec<u8>) {
+    match parts[0].kind {
+        Kind::Collected | Kind::Deleted | Kind::Values => out.write_var(parts.iter().map(|part| part.len).sum::<u32>()),
+        Kind::Text => out.write_var(parts.iter().map(|part| part.content.len()).sum::<usize>()),
+        _ => {}
+    }
+    for part in parts {
+        out.extend_from_slice(&part.content);
+    }
+}
+
+/// The second part of an update. Each client's ranges must be together, and in order.
+pub(super) fn append_deletions(deletions: &[Deletion], out: &mut Vec<u8>) {
+    let clients = || deletions.chunk_by(|a, b| a.client == b.client);
+    out.write_var(clients().count());
+    for ranges in clients() {
+        out.write_var(ranges[0].client.get());
+        out.write_var(ranges.len());
+        for range in ranges {
+            out.write_var(range.start);
+            out.write_var(range.end - range.start);
+        }
+    }
+}
+
+/// Cuts an update that the server encoded into updates of about `max_bytes`, to be sent in order.
+///
+/// Each client's first item is kept for the last one, so Yjs holds the others until then and applies all in one
+/// transaction: an editor that saw half a document would repair it. Yjs merges what it holds for each, so keep them few.
+pub fn split_update(whole: &[u8], max_bytes: usize) -> Result<Vec<Vec<u8>>, Refusal> {
+    let scanned = scan(whole, ANY_DEPTH)?;
+    let (mut updates, mut firsts, mut piece, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for section in scanned.sections {
+        let mut blocks = section.blocks.into_iter();
+        let Some(mut first) = blocks.next() else { continue };
+        let mut rest = cut(&mut first, 1);
+        firsts.push(first);
+        while let Some(mut block) = rest.take().or_else(|| blocks.next()) {
+            rest = cut(&mut block, max_bytes.saturating_sub(bytes).max(1));
+            bytes += block.weight();
+            piece.push(block);
+            if bytes >= max_bytes {
+                updates.push(update(&std::mem::take(&mut piece), &[]));
+                bytes = 0;
+            }
+        }
+    }
+    firsts.append(&mut piece);
+    updates.push(update(&firsts, &scanned.deletions));
+    Ok(updates)
+}
+
+/// Cuts the block after the character or value that reaches `room` bytes, and returns the rest if there is any.
+fn cut<'a>(block: &mut Block<'a>, room: usize) -> Option<Block<'a>> {
+    let (clocks, _) = if block.content.len() > room { block.prefix(|_, bytes| bytes >= room) } else { (0, 0) };
+    (0 < clocks && clocks < block.len).then(|| block.split_off(clocks))
+}

@@ -1,0 +1,72 @@
+//! Changes that came before what they build on. yrs would integrate some of them, where every Yjs client waits.
+
+use std::collections::BTreeMap;
+
+use yrs::ID;
+
+use super::block::Block;
+use super::deletions::Deletion;
+
+pub(super) enum Change {
+    Insert(Block<'static>),
+    Delete(Deletion),
+}
+
+/// The missing item, then the change's own first and last, so that one sent twice is held once.
+type Key = (ID, ID, ID);
+
+pub(super) struct Waiting {
+    pub sender: u64,
+    pub change: Change,
+}
+
+impl Waiting {
+    fn memory(&self) -> usize {
+        let content = match &self.change {
+            Change::Insert(block) => block.weight(),
+            Change::Delete(_) => 0,
+        };
+        size_of::<(Key, Self)>() + content
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Held {
+    waiting: BTreeMap<Key, Waiting>,
+    bytes: usize,
+}
+
+impl Held {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub fn insert(&mut self, missing: ID, waiting: Waiting) {
+        let key = match &waiting.change {
+            Change::Insert(block) => (missing, block.id, block.last_id()),
+            Change::Delete(deletion) => (missing, deletion.first_id(), deletion.last_id()),
+        };
+        self.bytes += waiting.memory();
+        self.bytes -= self.waiting.insert(key, waiting).map_or(0, |repeated| repeated.memory());
+    }
+
+    /// Takes a change that waited for `arrived`, or for an earlier item of that client.
+    pub fn take_waiting_for(&mut self, arrived: ID) -> Option<Waiting> {
+        let lowest = ID::new(yrs::ClientID::new(0), 0);
+        let (&key, _) = self.waiting.range((ID::new(arrived.client, 0), lowest, lowest)..).next()?;
+        let waiting = (key.0 <= arrived).then(|| self.waiting.remove(&key))??;
+        self.bytes -= waiting.memory();
+        Some(waiting)
+    }
+
+    /// Forgets everything if it is over `limit`: senders keep their changes, and send them again with step 2.
+    /// Returns whether that happened and `sender` had most of it.
+    pub fn overfilled_by(&mut self, sender: u64, limit: usize) -> bool {
+        if self.bytes <= limit {
+            return false;
+        }
+        let forgotten = std::mem::take(self);
+        let own = forgotten.waiting.values().filter(|waiting| waiting.sender == sender);
+        own.map(Waiting::memory).sum::<usize>() > forgotten.bytes / 2
+    }
+}

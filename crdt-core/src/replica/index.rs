@@ -1,0 +1,256 @@
+//! A shadow of the document that knows each item's parent and origins, which yrs keeps to itself.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use yrs::{BranchID, ClientID, ID};
+
+use super::Refusal;
+use super::block::{Block, Kind, Parent};
+use super::deletions::Deletion;
+
+/// How many runs the search for a proof of reversed origins follows, in each direction.
+const ORDER_SEARCH_STEPS: usize = 32;
+
+/// A shared type, numbered in order of arrival.
+pub(super) type TypeNumber = u32;
+
+#[derive(Default)]
+pub(super) struct Index {
+    slots: FxHashMap<ClientID, u32>,
+    clients: Vec<Client>,
+    roots: HashMap<Arc<str>, TypeNumber>,
+    types: Vec<Type>,
+}
+
+struct Client {
+    id: ClientID,
+    /// The next clock expected. There are no gaps below it.
+    clock: u32,
+    runs: Vec<Run>,
+}
+
+struct Type {
+    id: BranchID,
+    depth: usize,
+}
+
+/// An item's id in half the space.
+#[derive(Clone, Copy, PartialEq)]
+struct Item {
+    slot: u32,
+    clock: u32,
+}
+
+const NO_ITEM: Item = Item { slot: u32::MAX, clock: 0 };
+
+/// Items that were each written after the one before, up to the next run. Unbroken typing is one run.
+#[derive(Clone, Copy, PartialEq)]
+struct Run {
+    start: u32,
+    origin: Item,
+    right_origin: Item,
+    parent: TypeNumber,
+    keyed: bool,
+    role: Role,
+}
+
+/// What an item was on arrival. It may have been deleted since.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Collected,
+    /// Its content is gone, so it may have been a type.
+    Deleted,
+    Content,
+    Type(TypeNumber),
+}
+
+/// A state of the index to return to, if an update is refused halfway.
+pub(super) struct Checkpoint {
+    clients: usize,
+    types: usize,
+}
+
+impl Index {
+    pub fn is_empty(&self) -> bool {
+        self.clients.is_empty()
+    }
+
+    pub fn clock(&self, client: ClientID) -> u32 {
+        self.slots.get(&client).map_or(0, |&slot| self.clients[slot as usize].clock)
+    }
+
+    pub fn contains(&self, id: &ID) -> bool {
+        id.clock < self.clock(id.client)
+    }
+
+    /// An item that has to arrive before the block can be added.
+    pub fn missing(&self, block: &Block) -> Option<ID> {
+        let previous = block.id.clock.checked_sub(1).map(|clock| ID::new(block.id.client, clock));
+        previous.into_iter().chain(block.dependencies()).find(|id| !self.contains(id))
+    }
+
+    /// Checks and adds a block that is new and misses nothing, and returns its parent.
+    /// A block whose surroundings were collected is collected too, as in Yjs.
+    pub fn add(&mut self, block: &mut Block, max_depth: usize) -> Result<Option<TypeNumber>, Refusal> {
+        let (origin, right_origin) = (self.item(block.origin), self.item(block.right_origin));
+        let start = block.id.clock;
+        let Some((parent, keyed)) = self.place(block, origin, right_origin)? else {
+            *block = Block::collected(block.id, block.len);
+            let (origin, right_origin) = (NO_ITEM, NO_ITEM);
+            self.push(block, Run { start, origin, right_origin, parent: 0, keyed: false, role: Role::Collected });
+            return Ok(None);
+        };
+        let role = match block.kind {
+            Kind::Type => {
+                let depth = self.types[parent as usize].depth + 1;
+                if depth > max_depth {
+                    return Err(Refusal::TooDeep { limit: max_depth });
+                }
+                Role::Type(self.add_type(BranchID::Nested(block.id), depth))
+            }
+            Kind::Deleted => Role::Deleted,
+            _ => Role::Content,
+        };
+        block.keyed = keyed;
+        self.push(block, Run { start, origin, right_origin, parent, keyed, role });
+        Ok(Some(parent))
+    }
+
+    /// The block's parent, and whether it is under a key there.
+    fn place(&mut self, block: &Block, left: Item, right: Item) -> Result<Option<(TypeNumber, bool)>, Refusal> {
+        let parent = match &block.parent {
+            Some(Parent::Root(name)) => self.root(name),
+            Some(Parent::Nested(id)) => match self.run(self.item(Some(*id))).map(|run| run.role) {
+                Some(Role::Type(number)) => number,
+                Some(Role::Content) => return Err(Refusal::InvalidParent),
+                _ => return Ok(None),
+            },
+            None => return self.place_between(left, right),
+        };
+        Ok(Some((parent, block.key.is_some())))
+    }
+
+    fn place_between(&self, left: Item, right: Item) -> Result<Option<(TypeNumber, bool)>, Refusal> {
+        match (self.run(left), self.run(right)) {
+            (None, None)
+            | (Some(Run { role: Role::Collected, .. }), _)
+            | (_, Some(Run { role: Role::Collected, .. })) => Ok(None),
+            // A key's new value always goes last.
+            (_, Some(run)) if run.keyed => Err(Refusal::SeparateOrigins),
+            (Some(run), None) | (None, Some(run)) => Ok(Some((run.parent, run.keyed))),
+            (Some(before), Some(after)) if before.keyed || before.parent != after.parent => {
+                Err(Refusal::SeparateOrigins)
+            }
+            (Some(before), Some(after)) => {
+                let adjacent = before.right_origin == right || (after.start == right.clock && after.origin == left);
+                if !adjacent && self.is_reversed(left, right) {
+                    return Err(Refusal::ReversedOrigins);
+                }
+                Ok(Some((before.parent, false)))
+            }
+        }
+    }
+
+    /// Whether `right` is provably not after `left`, from the fact that each item lies between its own origins.
+    /// An exact answer would take a second copy of the CRDT, and a wrong refusal would lock a user out.
+    fn is_reversed(&self, left: Item, right: Item) -> bool {
+        let chain = |from: Item, next: fn(&Run) -> Item| {
+            let step = move |item: Item| Some((item, self.run(item)?));
+            std::iter::successors(step(from), move |(_, run)| step(next(run))).take(ORDER_SEARCH_STEPS)
+        };
+        let in_order = |first: Item, second: Item, run: &Run| {
+            first.slot == second.slot && first.clock <= second.clock && run.start <= first.clock
+        };
+        let left_run = self.run(left);
+        chain(left, |run| run.origin).any(|(earlier, run)| in_order(right, earlier, run))
+            || chain(right, |run| run.right_origin)
+                .any(|(later, _)| left_run.is_some_and(|run| in_order(later, left, run)))
+    }
+
+    fn push(&mut self, block: &Block, run: Run) {
+        let slot = *self.slots.entry(block.id.client).or_insert_with(|| {
+            self.clients.push(Client { id: block.id.client, clock: 0, runs: Vec::with_capacity(1) });
+            self.clients.len() as u32 - 1
+        });
+        let client = &mut self.clients[slot as usize];
+        let continues = client.runs.last().is_some_and(|last| {
+            let follows = run.role == Role::Collected || run.origin == Item { slot, clock: run.start - 1 };
+            follows && *last == Run { start: last.start, origin: last.origin, ..run }
+        });
+        if !continues {
+            client.runs.push(run);
+        }
+        client.clock = block.end();
+    }
+
+    fn root(&mut self, name: &str) -> TypeNumber {
+        self.roots.get(name).copied().unwrap_or_else(|| {
+            let name = Arc::<str>::from(name);
+            let number = self.add_type(BranchID::Root(name.clone()), 0);
+            self.roots.insert(name, number);
+            number
+        })
+    }
+
+    fn add_type(&mut self, id: BranchID, depth: usize) -> TypeNumber {
+        self.types.push(Type { id, depth });
+        self.type_count() - 1
+    }
+
+    fn item(&self, id: Option<ID>) -> Item {
+        id.and_then(|id| Some(Item { slot: *self.slots.get(&id.client)?, clock: id.clock })).unwrap_or(NO_ITEM)
+    }
+
+    fn run(&self, item: Item) -> Option<&Run> {
+        self.runs_from(item).first()
+    }
+
+    /// The run that holds the item, and its client's later ones.
+    fn runs_from(&self, item: Item) -> &[Run] {
+        let runs = self.clients.get(item.slot as usize).map_or(&[][..], |client| &client.runs);
+        &runs[runs.partition_point(|run| run.start <= item.clock).saturating_sub(1)..]
+    }
+
+    /// The types that lose something by the deletion, and those that it deletes.
+    pub fn types_hit_by(&self, deletion: &Deletion) -> impl Iterator<Item = TypeNumber> {
+        let runs = self.runs_from(self.item(Some(deletion.first_id()))).iter();
+        runs.take_while(|run| run.start < deletion.end)
+            .flat_map(|run| match run.role {
+                Role::Collected | Role::Deleted => [None, None],
+                Role::Content => [Some(run.parent), None],
+                Role::Type(number) => [Some(run.parent), Some(number)],
+            })
+            .flatten()
+    }
+
+    pub fn type_count(&self) -> TypeNumber {
+        self.types.len() as TypeNumber
+    }
+
+    pub fn type_id(&self, number: TypeNumber) -> &BranchID {
+        &self.types[number as usize].id
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { clients: self.clients.len(), types: self.types.len() }
+    }
+
+    /// Takes out `added`, which are all the blocks added since the checkpoint.
+    pub fn roll_back(&mut self, checkpoint: Checkpoint, added: &[Block]) {
+        for block in added.iter().rev() {
+            let client = &mut self.clients[self.slots[&block.id.client] as usize];
+            client.clock = block.id.clock;
+            client.runs.pop_if(|run| run.start == block.id.clock);
+        }
+        for client in self.clients.drain(checkpoint.clients..) {
+            self.slots.remove(&client.id);
+        }
+        for added_type in self.types.drain(checkpoint.types..) {
+            if let BranchID::Root(name) = added_type.id {
+                self.roots.remove(&name);
+            }
+        }
+    }
+}

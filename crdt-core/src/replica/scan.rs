@@ -1,0 +1,190 @@
+//! The strict reading of an update's bytes, before any look at the document.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use yrs::block::{BLOCK_ITEM_JSON_REF_NUMBER, BLOCK_SKIP_REF_NUMBER, HAS_ORIGIN, HAS_PARENT_SUB, HAS_RIGHT_ORIGIN};
+use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_HOOK, TYPE_REFS_XML_TEXT};
+use yrs::{ClientID, ID};
+
+use super::block::{Block, Kind, Parent};
+use super::deletions::Deletion;
+use super::{Refusal, value};
+use crate::wire::{DecodeError, Reader, json};
+
+const KIND_BITS: u8 = 0b1_1111;
+
+/// A well-formed update.
+pub(super) struct Scanned<'a> {
+    /// One for each client, the highest id first, which is the order that Yjs resolves conflicts fastest in.
+    pub sections: Vec<Section<'a>>,
+    pub deletions: Vec<Deletion>,
+}
+
+/// One client's blocks, in clock order and perhaps with gaps.
+pub(super) struct Section<'a> {
+    pub client: ClientID,
+    pub blocks: Vec<Block<'a>>,
+}
+
+pub(super) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, Refusal> {
+    let mut reader = Reader::new(update);
+    let mut sections = Vec::new();
+    for _ in 0..reader.count()? {
+        sections.push(read_section(&mut reader, max_depth)?);
+    }
+    sections.sort_unstable_by_key(|section| Reverse(section.client));
+    if let Some(pair) = sections.windows(2).find(|pair| pair[0].client == pair[1].client) {
+        return Err(Refusal::RepeatedClient(pair[0].client.get()));
+    }
+    let deletions = read_deletions(&mut reader)?;
+    reader.finish()?;
+    Ok(Scanned { sections, deletions })
+}
+
+fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section<'a>, Refusal> {
+    let (count, client, mut clock) = (reader.count()?, reader.client()?, reader.clock()?);
+    let mut blocks = Vec::with_capacity(count.min(1024));
+    for _ in 0..count {
+        let id = ID::new(client, clock);
+        let block = match reader.byte()? {
+            BLOCK_SKIP_REF_NUMBER => {
+                clock = advance(clock, reader.clock()?)?;
+                continue;
+            }
+            0 => Block::collected(id, reader.clock()?),
+            info => read_item(reader, id, info, max_depth)?,
+        };
+        if block.dependencies().any(|other| other.client == client && other.clock >= clock) {
+            return Err(Refusal::SelfReference);
+        }
+        clock = advance(clock, block.len)?;
+        if block.len > 0 {
+            blocks.push(block);
+        }
+    }
+    Ok(Section { client, blocks })
+}
+
+fn advance(clock: u32, len: u32) -> Result<u32, DecodeError> {
+    clock.checked_add(len).filter(|&end| i32::try_from(end).is_ok()).ok_or(DecodeError::OutOfRange("clock"))
+}
+
+fn read_id(reader: &mut Reader) -> Result<ID, DecodeError> {
+    Ok(ID::new(reader.client()?, reader.clock()?))
+}
+
+fn read_item<'a>(reader: &mut Reader<'a>, id: ID, info: u8, max_depth: usize) -> Result<Block<'a>, DecodeError> {
+    let mut block = Block::collected(id, 1);
+    block.origin = (info & HAS_ORIGIN != 0).then(|| read_id(reader)).transpose()?;
+    block.right_origin = (info & HAS_RIGHT_ORIGIN != 0).then(|| read_id(reader)).transpose()?;
+    if info & (HAS_ORIGIN | HAS_RIGHT_ORIGIN) == 0 {
+        block.parent = Some(match reader.uint()? {
+            0 => Parent::Nested(read_id(reader)?),
+            1 => Parent::Root(reader.string()?.into()),
+            tag => return Err(DecodeError::UnknownTag { what: "kind of parent", tag }),
+        });
+        block.key = (info & HAS_PARENT_SUB != 0).then(|| reader.string().map(Cow::Borrowed)).transpose()?;
+    }
+    read_content(reader, &mut block, info & KIND_BITS, max_depth)?;
+    Ok(block)
+}
+
+fn read_content<'a>(
+    reader: &mut Reader<'a>,
+    block: &mut Block<'a>,
+    tag: u8,
+    max_depth: usize,
+) -> Result<(), DecodeError> {
+    block.kind = match tag {
+        1 => Kind::Deleted,
+        3 => Kind::Binary,
+        4 => Kind::Text,
+        5 => Kind::Embed,
+        6 => Kind::Format,
+        7 => Kind::Type,
+        8 | BLOCK_ITEM_JSON_REF_NUMBER => Kind::Values,
+        9 => Kind::Subdocument,
+        _ => return Err(DecodeError::UnknownTag { what: "content type", tag: tag.into() }),
+    };
+    if matches!(block.kind, Kind::Deleted | Kind::Values) {
+        block.len = reader.clock()?;
+    }
+    if tag == BLOCK_ITEM_JSON_REF_NUMBER {
+        (block.fragile, block.content) = (true, read_json_values(reader, block.len, max_depth)?.into());
+    } else if block.kind == Kind::Text {
+        let text = reader.string()?;
+        block.len = u32::try_from(utf16_len(text)).map_err(|_| DecodeError::OutOfRange("clock"))?;
+        block.content = text.as_bytes().into();
+    } else {
+        let (fragile, content) = reader.spanning(|reader| check_content(reader, block, max_depth))?;
+        (block.fragile, block.content) = (fragile, content.into());
+    }
+    Ok(())
+}
+
+fn utf16_len(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
+}
+
+/// Passes over content that stays as it is encoded, and tells whether it is fragile.
+fn check_content(reader: &mut Reader, block: &Block, max_depth: usize) -> Result<bool, DecodeError> {
+    match block.kind {
+        Kind::Collected | Kind::Deleted | Kind::Text => Ok(false),
+        Kind::Binary => reader.bytes().map(|_| false),
+        Kind::Values => (0..block.len).try_fold(false, |fragile, _| Ok(fragile | value::check(reader, max_depth)?)),
+        Kind::Embed | Kind::Format => {
+            if block.kind == Kind::Format {
+                reader.string()?;
+            }
+            match reader.string()? {
+                "null" | "true" | "{}" => Ok(false),
+                text => json::check(text, max_depth).map(|()| true),
+            }
+        }
+        Kind::Type => match reader.byte()? {
+            TYPE_REFS_XML_ELEMENT => reader.string().map(|_| false),
+            TYPE_REFS_XML_HOOK => reader.string().map(|_| true),
+            ..=TYPE_REFS_XML_TEXT => Ok(false),
+            tag => Err(DecodeError::UnknownTag { what: "shared type", tag: tag.into() }),
+        },
+        Kind::Subdocument => {
+            reader.string()?;
+            match reader.clone().byte()? {
+                value::OBJECT => value::check(reader, max_depth).map(|_| true),
+                tag => Err(DecodeError::UnknownTag { what: "type of subdocument options", tag: tag.into() }),
+            }
+        }
+    }
+}
+
+/// Early Yjs wrote values as JSON text, which yrs misreads. They read the same as binary values.
+fn read_json_values(reader: &mut Reader, count: u32, max_depth: usize) -> Result<Vec<u8>, DecodeError> {
+    let mut values = Vec::new();
+    for _ in 0..count {
+        match reader.string()? {
+            "undefined" => values.push(value::UNDEFINED),
+            text => {
+                json::check(text, max_depth)?;
+                let parsed = serde_json::from_str(&json::well_formed(text)).map_err(|_| DecodeError::InvalidJson)?;
+                value::write_json(&parsed, &mut values);
+            }
+        }
+    }
+    Ok(values)
+}
+
+fn read_deletions(reader: &mut Reader) -> Result<Vec<Deletion>, DecodeError> {
+    let mut deletions = Vec::new();
+    for _ in 0..reader.count()? {
+        let client = reader.client()?;
+        for _ in 0..reader.count()? {
+            let start = reader.clock()?;
+            let end = advance(start, reader.clock()?)?;
+            if start < end {
+                deletions.push(Deletion { client, start, end });
+            }
+        }
+    }
+    Ok(deletions)
+}
