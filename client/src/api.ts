@@ -1,0 +1,66 @@
+import { refusal, unreachable, YforkError } from './error.ts'
+import type { Connection, Token } from './types.ts'
+
+/** Authenticated calls to a yfork server's HTTP API. */
+export class Api {
+  readonly url: string
+  readonly #source: Token
+  #token: Promise<string> | null = null
+
+  constructor({ url, token }: Connection) {
+    const absolute = new URL(url, globalThis.location?.href).href
+    this.url = absolute.replace(/^ws/, 'http').replace(/\/+$/, '')
+    this.#source = token
+  }
+
+  /** The token in use. Pass one that the server refused to get a newer one. */
+  async token(refused?: string): Promise<string> {
+    const source = this.#source
+    if (typeof source === 'string') return source
+    const held = this.#token
+    if (held && (await held) !== refused) return held
+    // Callers that were refused together share one renewal.
+    if (this.#token === held || !this.#token) this.#token = this.#renew(source)
+    return this.#token
+  }
+
+  async #renew(source: () => string | Promise<string>): Promise<string> {
+    try {
+      return await Promise.resolve().then(source)
+    } catch (cause) {
+      this.#token = null
+      throw Object.assign(new YforkError('network', 'no_token', 'Signing in failed. Try again.'), { cause })
+    }
+  }
+
+  /** Sends a request, renewing the token once if need be. Throws a `YforkError` unless it succeeds. */
+  async fetch(path: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
+    const send = (token: string): Promise<Response> =>
+      fetch(this.url + path, { ...init, headers: { ...init.headers, authorization: `Bearer ${token}` } }).catch(
+        (cause: unknown) => Promise.reject(init.signal?.aborted ? cause : Object.assign(unreachable(), { cause })),
+      )
+    const token = await this.token()
+    let response = await send(token)
+    // A streamed body is spent, so it cannot be sent again.
+    if (response.status === 401 && !(init.body instanceof ReadableStream)) {
+      const renewed = await this.token(token)
+      if (renewed !== token) response = await send(renewed)
+    }
+    if (!response.ok) throw await refusal(response)
+    return response
+  }
+
+  async get<T>(path: string): Promise<T> {
+    return json(await this.fetch(path))
+  }
+
+  async post<T>(path: string, body: object = {}): Promise<T> {
+    const headers = { 'content-type': 'application/json' }
+    return json(await this.fetch(path, { method: 'POST', headers, body: JSON.stringify(body) }))
+  }
+}
+
+const json = <T>(response: Response): Promise<T> => response.json().catch(() => Promise.reject(unreachable()))
+
+export const docPath = (doc: string): string => `/v1/docs/${encodeURIComponent(doc)}`
+export const forkPath = (id: string): string => `/v1/forks/${encodeURIComponent(id)}`

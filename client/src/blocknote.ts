@@ -1,0 +1,48 @@
+import { type BlockNoteEditor, createExtension, type ExtensionFactoryInstance, nodeToBlock } from '@blocknote/core'
+import type { Node } from 'prosemirror-model'
+import type { Assistant } from './assistant.ts'
+import { adoptStyles, h } from './dom.ts'
+import { yforkPlugin } from './prosemirror.ts'
+
+// BlockNote numbers list items by their place in its document, which lacks the suggested ones, so CSS counts while there are any.
+const NUMBERED = '[data-content-type=numberedListItem]'
+const CSS = `
+.yfork-counting, .yfork-counting .bn-block > .bn-block-group:not(.bn-block-group + *) { counter-reset: yfork }
+.yfork-counting .bn-block-content:not(${NUMBERED}) { counter-set: yfork 0 }
+.yfork-counting ${NUMBERED} { counter-increment: yfork; --index: counter(yfork) }
+.yfork-counting ${NUMBERED}[data-start] { counter-set: yfork attr(data-start type(<integer>)) }
+.bn-editor .yfork-inserted .bn-block-content { white-space: break-spaces }
+`
+
+/** The BlockNote extension that shows an assistant's drafts. Add it to an editor with Yjs 13 collaboration. */
+export function yforkExtension(assistant: Assistant): ExtensionFactoryInstance {
+  return createExtension(({ editor }) => ({
+    key: 'yfork',
+    prosemirrorPlugins: [
+      yforkPlugin(assistant, {
+        editor: 'blocknote',
+        renderBlock: (node) => renderBlock(editor, node),
+        editorClass: (blocks) => (blocks.some((block) => block.querySelector(NUMBERED)) ? 'yfork-counting' : ''),
+      }),
+    ],
+    mount: ({ dom }: { dom: HTMLElement }) => adoptStyles(dom, CSS),
+  }))()
+}
+
+/** BlockNote draws blocks outside its schema. Table rows and cells are left to the schema. */
+function renderBlock(editor: BlockNoteEditor, node: Node): HTMLElement | null {
+  const isGroup = node.type.name === 'blockGroup'
+  if (!isGroup && !node.type.isInGroup('bnBlock')) return null
+  const { schema } = node.type
+  const group = isGroup ? node : schema.nodes.blockGroup.create(null, node)
+  const doc = schema.topNodeType.create(null, group)
+  const template = h('template')
+  template.innerHTML = editor.blocksToFullHTML(group.children.map((block) => nodeToBlock(block, doc)))
+  // Its menus look blocks up by these attributes, and these blocks are not in the document.
+  for (const element of template.content.querySelectorAll('[data-node-type]')) {
+    element.removeAttribute('data-node-type')
+    element.removeAttribute('data-id')
+  }
+  const drawn = template.content.firstElementChild!
+  return (isGroup ? drawn : drawn.firstElementChild) as HTMLElement
+}

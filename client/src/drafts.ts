@@ -1,0 +1,123 @@
+import { createParser, type EventSourceMessage } from 'eventsource-parser'
+import { Api, docPath } from './api.ts'
+import { Listeners } from './listeners.ts'
+import { type Connection, type Fork, isRunning } from './types.ts'
+
+const RETRY_MS = { first: 200, longest: 3000 }
+
+/** The caller's open forks, in one document or in all, kept current by the server's events. */
+export class Drafts {
+  readonly api: Api
+  /** Oldest first. Replaced, never changed in place. */
+  forks: readonly Fork[] = []
+  /** False from a failure of the event stream until it is back. */
+  online = true
+  readonly #doc: string | undefined
+  readonly #listeners = new Listeners()
+  readonly subscribe = this.#listeners.subscribe
+  readonly #closed = new Set<string>()
+  /** For each fork, the value of `#clock` at its last event. */
+  readonly #heard = new Map<string, number>()
+  #clock = 0
+  #stream: AbortController | null = null
+
+  constructor(options: Connection & { doc?: string }) {
+    this.api = new Api(options)
+    this.#doc = options.doc
+    globalThis.document?.addEventListener('visibilitychange', this.#listenWhileNeeded)
+    this.#listenWhileNeeded()
+  }
+
+  /** Sends a request that answers with a fork, and shows that answer unless an event has overtaken it. */
+  async apply<T extends Fork | { fork: Fork }>(request: () => Promise<T>): Promise<T> {
+    const sent = this.#clock
+    const answer = await request()
+    const fork = ('fork' in answer ? answer.fork : answer) as Fork
+    if (fork.status === 'closed' || (this.#heard.get(fork.id) ?? 0) <= sent) this.#put(fork)
+    return answer
+  }
+
+  destroy(): void {
+    globalThis.document?.removeEventListener('visibilitychange', this.#listenWhileNeeded)
+    this.#stream?.abort()
+  }
+
+  /** Browsers allow six HTTP/1.1 connections to a host, so an idle tab in the background gives its own up. */
+  readonly #listenWhileNeeded = (): void => {
+    if (globalThis.document?.visibilityState === 'hidden' && !this.forks.some(isRunning)) {
+      this.#stream?.abort()
+      this.#stream = null
+    } else if (!this.#stream) {
+      this.#stream = new AbortController()
+      void this.#listen(this.#stream.signal)
+    }
+  }
+
+  async #listen(signal: AbortSignal): Promise<void> {
+    const query = this.#doc === undefined ? '' : `?doc=${encodeURIComponent(this.#doc)}`
+    for (let delay = RETRY_MS.first; !signal.aborted; delay = Math.min(delay * 2, RETRY_MS.longest)) {
+      const attempt = new AbortController()
+      const abort = (): void => attempt.abort()
+      signal.addEventListener('abort', abort)
+      try {
+        const response = await this.api.fetch(`/v1/events${query}`, { signal: attempt.signal })
+        this.#setOnline(true)
+        await Promise.all([this.#read(response), this.#dropClosed()])
+        delay = RETRY_MS.first
+      } catch {
+        if (!signal.aborted) this.#setOnline(false)
+      }
+      signal.removeEventListener('abort', abort)
+      abort()
+      if (!signal.aborted) await new Promise((resolve) => setTimeout(resolve, delay))
+    }
+  }
+
+  async #read(response: Response): Promise<void> {
+    const parser = createParser({ onEvent: (event) => this.#receive(event) })
+    const decoder = new TextDecoder()
+    const reader = response.body!.getReader()
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      parser.feed(decoder.decode(chunk.value, { stream: true }))
+    }
+  }
+
+  /** A new stream announces the open forks, but not those that closed while nobody listened. */
+  async #dropClosed(): Promise<void> {
+    const known = this.forks
+    if (known.length === 0) return
+    const path = this.#doc === undefined ? '/v1/forks' : `${docPath(this.#doc)}/forks`
+    const open = new Set((await this.api.get<{ forks: Fork[] }>(path)).forks.map(({ id }) => id))
+    for (const fork of known) if (!open.has(fork.id)) this.#put({ ...fork, status: 'closed' })
+  }
+
+  #receive({ event, data }: EventSourceMessage): void {
+    if (event === 'fork') {
+      const fork: Fork = JSON.parse(data)
+      this.#heard.set(fork.id, ++this.#clock)
+      this.#put(fork)
+    } else if (event === 'reply') {
+      const delta: { fork: string; text: string } = JSON.parse(data)
+      const fork = this.forks.find(({ id }) => id === delta.fork)
+      if (fork) this.#put({ ...fork, run: { ...fork.run, reply: (fork.run?.reply ?? '') + delta.text } })
+    }
+  }
+
+  #put(fork: Fork): void {
+    if (fork.status === 'closed') this.#closed.add(fork.id)
+    const index = this.forks.findIndex(({ id }) => id === fork.id)
+    if (this.#closed.has(fork.id)) this.forks = this.forks.filter(({ id }) => id !== fork.id)
+    else this.forks = index < 0 ? [...this.forks, fork] : this.forks.with(index, fork)
+    this.#listeners.notify()
+    if (!this.#stream?.signal.aborted) this.#listenWhileNeeded()
+  }
+
+  #setOnline(online: boolean): void {
+    if (this.online === online) return
+    this.online = online
+    this.#listeners.notify()
+  }
+}
+
+/** Follows the caller's open drafts: in `doc`, or in every document. */
+export const watchDrafts = (options: Connection & { doc?: string }): Drafts => new Drafts(options)

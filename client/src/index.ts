@@ -1,0 +1,8 @@
+export { Api } from './api.ts'
+export { createAssistant } from './assistant.ts'
+export type { AcceptResult, Assistant, AssistantOptions, EditorLink, ForkFields } from './assistant.ts'
+export { type Drafts, watchDrafts } from './drafts.ts'
+export { type ErrorKind, YforkError } from './error.ts'
+export type { AssistantState, Status } from './state.ts'
+export { isRunning, unsettled } from './types.ts'
+export type { Capabilities, Connection, Fork, Preset, Request, Run, Suggestion, Token } from './types.ts'

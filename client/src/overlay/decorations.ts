@@ -1,0 +1,46 @@
+import type { Node } from 'prosemirror-model'
+import { Decoration, DecorationSet } from 'prosemirror-view'
+import type * as Y from 'yjs'
+import type { YjsId } from '../types.ts'
+import type { Anchor, Removal } from './changes.ts'
+import { Positions } from './positions.ts'
+
+/** One thing to draw, placed by Yjs ids so that it can be found again after any edit. */
+export type Drawing =
+  | (Removal & { current: boolean })
+  | { kind: 'widget'; suggestion: string; anchor: Anchor; key: string; dom: HTMLElement; block: boolean }
+  | { kind: 'stale'; suggestion: string; item: YjsId; current: boolean }
+
+/** Equal for two lists that the editor would draw alike. */
+export const signature = (drawings: readonly Drawing[]): string =>
+  drawings.map((drawing) => (drawing.kind === 'widget' ? drawing.key + anchorKey(drawing.anchor) : JSON.stringify(drawing))).join()
+
+export const anchorKey = ({ after, parent }: Anchor): string =>
+  after ? `>${after.client}:${after.clock}` : `<${parent?.client}:${parent?.clock}`
+
+export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, doc: Node): DecorationSet {
+  const positions = new Positions(fragment, doc)
+  const decorations = drawings.flatMap((drawing) => {
+    if (drawing.kind !== 'widget') return highlight(drawing, positions) ?? []
+    const { anchor, key, dom, block } = drawing
+    const place = anchor.after ? positions.range(anchor.after)?.to : positions.inside(anchor.parent)
+    if (place == null) return []
+    // An unedited document shows a paragraph that Yjs lacks, and a widget before it would block all typing.
+    const position = fragment.length === 0 && block ? doc.content.size : place
+    return Decoration.widget(position, () => dom, { key, side: -1, marks: [], ignoreSelection: true })
+  })
+  return DecorationSet.create(doc, decorations)
+}
+
+function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Positions): Decoration | null {
+  const stale = drawing.kind === 'stale'
+  const from = positions.range(stale ? drawing.item : drawing.first)?.from
+  const to = positions.range(stale ? drawing.item : drawing.last)?.to
+  if (from === undefined || to === undefined || from >= to) return null
+  const block = stale || drawing.block
+  const attributes = {
+    class: `${stale ? 'yfork-stale' : 'yfork-deleted'} ${block ? 'yfork-block' : 'yfork-inline'}${drawing.current ? ' yfork-current' : ''}`,
+    'data-suggestion': drawing.suggestion,
+  }
+  return block ? Decoration.node(from, to, attributes) : Decoration.inline(from, to, { ...attributes, nodeName: 'del' })
+}

@@ -1,0 +1,103 @@
+import type { Node } from 'prosemirror-model'
+import * as Y from 'yjs'
+import { findItem, liveItems, parentOf, typeOf, type YType } from './items.ts'
+
+type Id = { client: number; clock: number }
+
+/** Where a type's content starts in the editor, with the editor's node for an element. */
+interface Place {
+  start: number
+  node: Node | null
+}
+
+/**
+ * Finds Yjs items of the shared document in the editor's document, by walking the two side by side.
+ * It holds for one state of both, and visits each parent once.
+ */
+export class Positions {
+  readonly #fragment: Y.XmlFragment
+  readonly #doc: Node
+  readonly #offsets = new Map<YType, Map<Y.Item, Place>>()
+
+  constructor(fragment: Y.XmlFragment, doc: Node) {
+    this.#fragment = fragment
+    this.#doc = doc
+  }
+
+  /** The range of one character or element. It is empty if that is deleted, and null if it has no place. */
+  range(id: Id): { from: number; to: number } | null {
+    const item = findItem(this.#fragment.doc!, id)
+    const place = item && this.#children(parentOf(item)).get(item)
+    if (!item || !place) return null
+    const size = item.deleted || !item.countable ? 0 : (place.node?.nodeSize ?? (typeOf(item) as Y.XmlText | null)?.length)
+    if (size !== undefined) return { from: place.start, to: place.start + size }
+    const from = place.start + id.clock - item.id.clock
+    return { from, to: from + 1 }
+  }
+
+  /** The start of an element's or text's content, or of the document for null. */
+  inside(id: Id | null): number | null {
+    const item = id && findItem(this.#fragment.doc!, id)
+    const type = id ? item && typeOf(item) : this.#fragment
+    return (type && this.#content(type)?.start) ?? null
+  }
+
+  #content(type: YType): Place | null {
+    if (type === this.#fragment) return { start: 0, node: this.#doc }
+    const item = type._item
+    const place = item && !item.deleted && this.#children(parentOf(item)).get(item)
+    if (!place) return null
+    return place.node ? { start: place.start + 1, node: place.node } : place
+  }
+
+  #children(type: YType): Map<Y.Item, Place> {
+    let places = this.#offsets.get(type)
+    if (places) return places
+    this.#offsets.set(type, (places = new Map()))
+    const parent = this.#content(type)
+    if (!parent) return places
+    let offset = 0
+    let index = 0
+    for (let item = type._start; item; item = item.right) {
+      const child = item.deleted ? null : typeOf(item)
+      let node: Node | null = null
+      if (child instanceof Y.XmlElement) {
+        node = (parent.node?.inlineContent ? parent.node.nodeAt(Math.min(offset, parent.node.content.size)) : parent.node?.maybeChild(index++)) ?? null
+        // The editor shows something else here, so no later position can be trusted.
+        if (node?.type.name !== child.nodeName) break
+      }
+      places.set(item, { start: parent.start + offset, node })
+      if (!item.deleted && item.countable) offset += node?.nodeSize ?? child?.length ?? item.length
+    }
+    return places
+  }
+}
+
+/** An editor position as a Yjs relative position in JSON, or undefined while the shared document is empty. */
+export function relativePosition(fragment: Y.XmlFragment, doc: Node, position: number): unknown {
+  const $position = doc.resolve(position)
+  let parent: YType | null = fragment
+  for (let depth = 0; depth < $position.depth && parent; depth++) parent = childAt(parent, $position.node(depth), $position.index(depth))
+  if (!parent || fragment.length === 0) return undefined
+  const [type, index] = $position.parent.inlineContent
+    ? inlinePlace(parent, $position.parent, $position.parentOffset)
+    : [parent, $position.index()]
+  return Y.relativePositionToJSON(Y.createRelativePositionFromTypeIndex(type, index))
+}
+
+/** The element for a node's child. In inline content one Yjs text stands for many text nodes. */
+function childAt(type: YType, node: Node, index: number): YType | null {
+  const elements = liveItems(type).map(typeOf).filter((child) => child instanceof Y.XmlElement)
+  return elements[node.children.slice(0, index).filter((child) => !child.isText).length] ?? null
+}
+
+function inlinePlace(parent: YType, node: Node, offset: number): [YType, number] {
+  let start = 0
+  const children = liveItems(parent).map(typeOf)
+  for (const [index, child] of children.entries()) {
+    if (child instanceof Y.XmlText && offset <= start + child.length) return [child, offset - start]
+    if (offset <= start) return [parent, index]
+    start += child instanceof Y.XmlText ? child.length : (node.nodeAt(start)?.nodeSize ?? 1)
+  }
+  return [parent, children.length]
+}

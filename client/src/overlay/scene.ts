@@ -1,0 +1,126 @@
+import type { Node } from 'prosemirror-model'
+import * as Y from 'yjs'
+import type { Assistant } from '../assistant.ts'
+import { h } from '../dom.ts'
+import type { AssistantState } from '../state.ts'
+import { type Anchor, type Change, ChangeReader } from './changes.ts'
+import { anchorKey, type Drawing } from './decorations.ts'
+import { liveItems } from './items.ts'
+import { Mirror, type MirrorEvents } from './mirror.ts'
+import { Typist } from './typist.ts'
+import { type RenderBlock, Widget } from './widget.ts'
+
+/** What one fork looks like in the editor: its changes, their widgets as far as they are typed, and the AI's cursor. */
+export class Scene {
+  readonly mirror: Mirror
+  readonly caret = h('span', { class: 'yfork-caret', 'aria-hidden': 'true' })
+  readonly #shared: Y.Doc
+  readonly #reader: ChangeReader
+  readonly #renderBlock: RenderBlock | undefined
+  readonly #typist = new Typist()
+  readonly #caretHolder = h('span', {}, '')
+  #widgets = new Map<string, Widget>()
+  /** The widget that last grew. */
+  #writing: Widget | null = null
+  /** A draft that was finished before it was opened appears at once. */
+  #animate = false
+
+  constructor(assistant: Assistant, doc: Node, events: MirrorEvents, renderBlock?: RenderBlock) {
+    this.mirror = new Mirror(assistant, events)
+    this.#shared = assistant.options.ydoc
+    this.#reader = new ChangeReader(this.mirror.doc, this.#shared, doc.type.schema)
+    this.#renderBlock = renderBlock
+  }
+
+  get isTyping(): boolean {
+    return this.#typist.active !== null
+  }
+
+  /** Repaints the widgets that changed, and lists what the editor has to draw. */
+  paint(state: AssistantState, doc: Node, isHidden: (suggestion: string) => boolean): Drawing[] {
+    const running = state.status === 'thinking' || state.status === 'ai-writing'
+    const changes = this.#reader.read().filter(({ suggestion }) => !isHidden(suggestion))
+    const widgets = this.#matchWidgets(changes)
+    this.#animate ||= running
+    this.#type([...widgets.values()], state, doc)
+    this.#animate ||= this.mirror.loaded
+
+    // Nothing is singled out while the AI writes, or when there is only one.
+    const current = running || state.suggestions.length < 2 ? null : state.current
+    const drawings = changes.map((change): Drawing => {
+      if (change.kind === 'removal') return { ...change, current: change.suggestion === current }
+      const { key, dom, isBlock, suggestion } = widgets.get(change)!
+      dom!.classList.toggle('yfork-current', suggestion === current)
+      return { kind: 'widget', suggestion, anchor: change.anchor, key, dom: dom!, block: isBlock }
+    })
+    for (const { id, status, item } of state.suggestions) {
+      if (status === 'stale' && item) drawings.push({ kind: 'stale', suggestion: id, item, current: id === current })
+    }
+    return [...drawings, ...this.#placeCaret(state)]
+  }
+
+  /** Gives each insertion the widget that it had before. */
+  #matchWidgets(changes: readonly Change[]): Map<Change, Widget> {
+    const byKey = new Map<string, Widget>()
+    const byChange = new Map<Change, Widget>()
+    const counts = new Map<string, number>()
+    for (const change of changes) {
+      if (change.kind !== 'insertion') continue
+      const place = change.suggestion + anchorKey(change.anchor)
+      counts.set(place, (counts.get(place) ?? 0) + 1)
+      const key = `${place}#${counts.get(place)}`
+      const widget = this.#widgets.get(key) ?? new Widget(change.suggestion)
+      widget.setContent(change.nodes)
+      byKey.set(key, widget)
+      byChange.set(change, widget)
+    }
+    this.#widgets = byKey
+    return byChange
+  }
+
+  #type(widgets: readonly Widget[], state: AssistantState, doc: Node): void {
+    const lengths = new Map(state.suggestions.map(({ id }) => [id, 0]))
+    for (const { suggestion, length } of widgets) lengths.set(suggestion, (lengths.get(suggestion) ?? 0) + length)
+    const left = new Map(this.#typist.advance(lengths, !this.#animate))
+    for (const widget of widgets) {
+      const steps = Math.min(widget.length, left.get(widget.suggestion)!)
+      left.set(widget.suggestion, left.get(widget.suggestion)! - steps)
+      if (widget.paint(steps, doc, this.#renderBlock) && steps > 0) this.#writing = widget
+    }
+    if (this.#writing && !widgets.includes(this.#writing)) this.#writing = null
+  }
+
+  /** The cursor sits where text is appearing, or else where the server says that the AI is. */
+  #placeCaret({ status }: AssistantState): Drawing[] {
+    const cursor = this.mirror.cursor
+    if (cursor || !this.caret.dataset.name) this.caret.dataset.name = cursor?.name ?? 'AI'
+    const anchor = status === 'ai-writing' && !this.isTyping && cursor ? this.#sharedAnchor(cursor.head) : null
+    if (anchor) {
+      if (this.caret.parentNode !== this.#caretHolder) this.#caretHolder.append(this.caret)
+      return [{ kind: 'widget', suggestion: '', anchor, key: 'yfork-caret', dom: this.#caretHolder, block: false }]
+    }
+    const host = (status === 'ai-writing' || this.isTyping) && this.#writing?.dom
+    if (!host) this.caret.remove()
+    else if (!host.contains(this.caret)) lastText(host)?.after(this.caret)
+    return []
+  }
+
+  /** The place of a cursor that follows shared text, rather than text that the AI wrote. */
+  #sharedAnchor(head: Y.RelativePosition): Anchor | null {
+    const place = Y.createAbsolutePositionFromRelativePosition(head, this.mirror.doc)
+    if (!(place?.type instanceof Y.XmlText)) return null
+    let index = place.index
+    for (const { id, countable, length } of liveItems(place.type)) {
+      if (!countable) continue
+      if (index > length) index -= length
+      else if (index === 0 || Y.getState(this.#shared.store, id.client) === 0) return null
+      else return { after: Y.createID(id.client, id.clock + index - 1), parent: null }
+    }
+    return null
+  }
+}
+
+function lastText(element: HTMLElement): Text | null {
+  const texts = document.createTreeWalker(element, 4 /* NodeFilter.SHOW_TEXT */)
+  return texts.lastChild() as Text | null
+}

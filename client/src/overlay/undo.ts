@@ -1,0 +1,96 @@
+import type { Schema } from 'prosemirror-model'
+import * as Y from 'yjs'
+import { sparingOthers, type Ranges, toRanges } from './undo-scope.ts'
+
+type StackItem = Y.UndoManager['undoStack'][number]
+type Decoded = ReturnType<typeof Y.decodeUpdate>
+
+/** How many accepts in flight have switched off each document's garbage collection, and what it was before. */
+const holds = new WeakMap<Y.Doc, { count: number; gc: boolean }>()
+const accepts = new WeakSet<StackItem>()
+const watched = new WeakSet<Y.UndoManager>()
+
+/**
+ * Runs an accept, and puts its update on the undo stack as one step. The merge may come by sync first,
+ * even joined with a teammate's update, so the step is built from the answer and not from a transaction.
+ */
+export async function acceptUndoably(manager: Y.UndoManager, schema: Schema, accept: () => Promise<Uint8Array>): Promise<void> {
+  const { doc } = manager
+  const release = holdGarbage(doc)
+  const update = await accept().catch((error: unknown) => {
+    release()
+    throw error
+  })
+  if (update.length === 0) return release()
+  const decoded = Y.decodeUpdate(update)
+  const record = (): void => {
+    if (!hasArrived(doc, decoded)) return
+    doc.off('afterAllTransactions', record)
+    push(manager, schema, decoded)
+    release()
+  }
+  Y.applyUpdate(doc, update, acceptUndoably)
+  doc.on('afterAllTransactions', record)
+  record()
+}
+
+/** Keeps deleted content, which an undo has to bring back. */
+function holdGarbage(doc: Y.Doc): () => void {
+  const hold = holds.get(doc) ?? { count: 0, gc: doc.gc }
+  holds.set(doc, hold)
+  hold.count++
+  doc.gc = false
+  return () => {
+    if (--hold.count > 0) return
+    doc.gc = hold.gc
+    holds.delete(doc)
+  }
+}
+
+/** False while the update waits for an edit that is still on its way. */
+function hasArrived(doc: Y.Doc, { structs, ds }: Decoded): boolean {
+  const has = (client: number, end: number): boolean => Y.getState(doc.store, client) >= end
+  return (
+    structs.every(({ id, length }) => has(id.client, id.clock + length)) &&
+    [...ds.clients].every(([client, ranges]) => ranges.every(({ clock, len }) => has(client, clock + len)))
+  )
+}
+
+function push(manager: Y.UndoManager, schema: Schema, { structs, ds }: Decoded): void {
+  manager.doc.transact((transaction) => {
+    Y.iterateDeletedStructs(transaction, ds, (struct) => {
+      for (let item = struct instanceof Y.Item ? struct : null; item; item = (item.parent as Y.XmlElement)._item) item.keep = true
+    })
+  }, acceptUndoably)
+  const step: StackItem = { insertions: toRanges(structs), deletions: ds, meta: new Map() }
+  manager.clear(false, true)
+  manager.undoStack.push(protect(step, manager.doc, schema))
+  manager.stopCapturing()
+
+  if (watched.has(manager)) return
+  watched.add(manager)
+  // Undo and redo each leave their inverse on the other stack, and that needs the same care.
+  manager.on('stack-item-popped', ({ stackItem, type }) => {
+    const inverse = (type === 'undo' ? manager.redoStack : manager.undoStack).at(-1)
+    if (!inverse || !accepts.has(stackItem)) return
+    protect(inverse, manager.doc, schema)
+    manager.stopCapturing()
+  })
+}
+
+/** Makes a step work out what it reverts at the moment when it is popped, by when teammates may have typed in it. */
+function protect(step: StackItem, doc: Y.Doc, schema: Schema): StackItem {
+  let whole = { insertions: step.insertions, deletions: step.deletions }
+  const scopes = new WeakMap<Y.Transaction, typeof whole>()
+  const scope = (): typeof whole => {
+    const transaction = doc._transaction
+    if (!(transaction?.origin instanceof Y.UndoManager)) return whole
+    if (!scopes.has(transaction)) scopes.set(transaction, sparingOthers(transaction, whole, schema))
+    return scopes.get(transaction)!
+  }
+  for (const name of ['insertions', 'deletions'] as const) {
+    Object.defineProperty(step, name, { get: () => scope()[name], set: (ranges: Ranges) => void (whole = { ...whole, [name]: ranges }) })
+  }
+  accepts.add(step)
+  return step
+}

@@ -1,0 +1,77 @@
+import { DOMSerializer, Fragment, type Node } from 'prosemirror-model'
+import { h } from '../dom.ts'
+import { defuse, withoutNewMedia } from './media.ts'
+import { typedPrefix, typingLength } from './nodes.ts'
+
+/** Draws a new block as the editor would, or leaves it to the schema's own `toDOM` by returning null. */
+export type RenderBlock = (node: Node) => HTMLElement | null
+
+let serial = 0
+
+/** The element that shows one insertion. It is repainted in place, which the editor never notices. */
+export class Widget {
+  readonly suggestion: string
+  /** Changes with `dom`, so that the editor draws it anew. */
+  key = ''
+  dom: HTMLElement | null = null
+  nodes: readonly Node[] = []
+  /** The typing steps that `nodes` take. */
+  length = 0
+  #painted = -1
+
+  constructor(suggestion: string) {
+    this.suggestion = suggestion
+  }
+
+  get isBlock(): boolean {
+    return this.nodes[0].isBlock
+  }
+
+  /** Returns whether the content differs from before. */
+  setContent(nodes: readonly Node[]): boolean {
+    if (nodes.length === this.nodes.length && nodes.every((node, index) => node.eq(this.nodes[index]))) return false
+    this.nodes = nodes
+    this.length = typingLength(nodes)
+    this.#painted = -1
+    return true
+  }
+
+  /** Shows the first `steps` of the content, and returns whether it had to repaint. */
+  paint(steps: number, doc: Node, renderBlock?: RenderBlock): boolean {
+    if (steps === this.#painted) return false
+    this.#painted = steps
+    const nodes = typedPrefix(this.nodes, Math.max(1, steps)).map((node) => withoutNewMedia(node, doc))
+    const fresh = this.#render(nodes, renderBlock)
+    fresh.classList.add('ProseMirror-widget', 'yfork-inserted', this.isBlock ? 'yfork-block' : 'yfork-inline')
+    fresh.classList.toggle('yfork-untyped', steps === 0)
+    fresh.classList.toggle('yfork-current', this.dom?.classList.contains('yfork-current') ?? false)
+    fresh.setAttribute('contenteditable', 'false')
+    fresh.setAttribute('data-suggestion', this.suggestion)
+    if (this.dom?.tagName === fresh.tagName) {
+      for (const name of this.dom.getAttributeNames()) if (!fresh.hasAttribute(name)) this.dom.removeAttribute(name)
+      for (const { name, value } of fresh.attributes) if (name !== 'style' && this.dom.getAttribute(name) !== value) this.dom.setAttribute(name, value)
+      if (fresh.style.length > 0) this.dom.style.cssText = fresh.style.cssText
+      this.dom.replaceChildren(...fresh.childNodes)
+    } else {
+      // Drag and table handles follow the pointer, and would look for this content in the document.
+      fresh.addEventListener('mousemove', (event) => event.stopPropagation())
+      this.dom = fresh
+      this.key = `yfork-${++serial}`
+    }
+    return true
+  }
+
+  #render(nodes: Node[], renderBlock?: RenderBlock): HTMLElement {
+    const serializer = serializerFor(nodes[0])
+    const content = (this.isBlock && renderBlock?.(nodes[0])) || serializer.serializeFragment(Fragment.fromArray(nodes), { document })
+    const holder = h('ins', {}, content)
+    defuse(holder)
+    if (!this.isBlock) return holder
+    for (const empty of holder.querySelectorAll(':is(p, h1, h2, h3, h4, h5, h6, code):empty')) empty.append(h('br'))
+    const block = holder.firstElementChild as HTMLElement
+    // An image or a rule can hold neither a tint nor the AI's cursor.
+    return block.hasChildNodes() && block.tagName !== 'SPAN' ? block : h('div', {}, block)
+  }
+}
+
+const serializerFor = (node: Node): DOMSerializer => DOMSerializer.fromSchema(node.type.schema)

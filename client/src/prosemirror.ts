@@ -1,0 +1,134 @@
+import { type EditorState, Plugin, PluginKey, type Transaction } from 'prosemirror-state'
+import { Decoration, DecorationSet, type EditorView } from 'prosemirror-view'
+import * as Y from 'yjs'
+import type { Assistant, EditorLink, ForkFields } from './assistant.ts'
+import { adoptStyles } from './dom.ts'
+import { sharedFragment, syncPlugin, undoManager } from './overlay/binding.ts'
+import { decorate } from './overlay/decorations.ts'
+import { type Frame, Overlay } from './overlay/overlay.ts'
+import { relativePosition } from './overlay/positions.ts'
+import { describeSchema, type Habits } from './overlay/schema.ts'
+import { OVERLAY_CSS } from './overlay/style.ts'
+import { acceptUndoably } from './overlay/undo.ts'
+import type { RenderBlock } from './overlay/widget.ts'
+
+export { describeSchema, type Habits, type RenderBlock }
+
+export interface PluginOptions extends Habits {
+  /** The document's layout. Plain ProseMirror has Tiptap's, the default. */
+  editor?: 'tiptap' | 'blocknote'
+  renderBlock?: RenderBlock
+  /** A class for the editor while it shows these new blocks. */
+  editorClass?: (blocks: HTMLElement[]) => string
+}
+
+interface OverlayState extends Frame {
+  decorations: DecorationSet
+}
+
+const key = new PluginKey<OverlayState>('yfork')
+
+/**
+ * Attaches an assistant to a ProseMirror editor that is bound to its `ydoc`.
+ * The draft is drawn as decorations, so the editor's document and schema stay as they are.
+ */
+export function yforkPlugin(assistant: Assistant, options: PluginOptions = {}): Plugin {
+  let attached: { view: EditorView; overlay: Overlay; link: EditorLink } | null = null
+  let detaching = false
+
+  const attach = (view: EditorView): NonNullable<typeof attached> => {
+    if (sharedFragment(view.state).doc !== assistant.options.ydoc) throw new Error("The assistant's ydoc is not the one that this editor is bound to.")
+    // Tiptap would answer any transaction by appending a paragraph, and showing a draft must write nothing.
+    const dispatch = (frame: Frame): void => view.dispatch(view.state.tr.setMeta(key, frame).setMeta('skipTrailingNode', true))
+    const overlay = new Overlay(assistant, view, dispatch, options.renderBlock)
+    return { view, overlay, link: editorLink(view, overlay, options) }
+  }
+  const detach = (): void => {
+    attached?.overlay.destroy()
+    if (assistant.editor === attached?.link) assistant.editor = null
+    attached = null
+  }
+
+  return new Plugin<OverlayState>({
+    key,
+    state: {
+      init: () => ({ drawings: [], prompting: false, decorations: DecorationSet.empty }),
+      apply: (transaction, value, previous) => applyTransaction(transaction, value, previous, attached?.overlay),
+    },
+    props: {
+      decorations: decorationsOf,
+      attributes(state) {
+        const blocks = key.getState(state)!.drawings.flatMap((drawing) => (drawing.kind === 'widget' && drawing.block ? drawing.dom : []))
+        return { class: options.editorClass?.(blocks) ?? '' }
+      },
+      handleDOMEvents: {
+        click(_view, { target }) {
+          const suggestion = (target as Element).closest?.('[data-suggestion]')?.getAttribute('data-suggestion')
+          if (suggestion) assistant.select(suggestion)
+        },
+      },
+    },
+    // An editor remakes its plugin views whenever a plugin is added, and the draft has to outlast that.
+    view(view) {
+      detaching = false
+      if (attached?.view !== view) detach()
+      attached ??= attach(view)
+      assistant.editor = attached.link
+      adoptStyles(view.dom, OVERLAY_CSS)
+      return {
+        destroy() {
+          detaching = true
+          queueMicrotask(() => detaching && detach())
+        },
+      }
+    },
+  })
+}
+
+function applyTransaction(transaction: Transaction, value: OverlayState, previous: EditorState, overlay?: Overlay): OverlayState {
+  let frame: Frame | undefined = transaction.getMeta(key)
+  if (!frame && (!transaction.docChanged || value.drawings.length === 0)) return value
+  // A local edit reaches Yjs only after this, so it is mapped. A remote one replaces whole blocks, so it cannot be.
+  if (!frame && !transaction.getMeta(syncPlugin(previous))) {
+    const onRemove = (): void => overlay?.redraw()
+    return { ...value, decorations: value.decorations.map(transaction.mapping, transaction.doc, { onRemove }) }
+  }
+  frame ??= { ...value, drawings: overlay?.afterRemoteChange(value.drawings) ?? [] }
+  return { ...frame, decorations: decorate(frame.drawings, sharedFragment(previous), transaction.doc) }
+}
+
+/** While the prompt has the focus, the browser no longer shows the selection that it is about. */
+function decorationsOf(state: EditorState): DecorationSet {
+  const { decorations, prompting } = key.getState(state)!
+  const { from, to, empty } = state.selection
+  return prompting && !empty ? decorations.add(state.doc, [Decoration.inline(from, to, { class: 'yfork-target' })]) : decorations
+}
+
+function editorLink(view: EditorView, overlay: Overlay, options: PluginOptions): EditorLink {
+  return {
+    dom: view.dom,
+    forkFields: () => forkFields(view.state, options),
+    hasSelection: () => !view.state.selection.empty,
+    selectionBox: () => ({ top: view.coordsAtPos(view.state.selection.from).top, bottom: view.coordsAtPos(view.state.selection.to, -1).bottom }),
+    focus: () => view.focus(),
+    undoManager: () => undoManager(view.state),
+    async undoable(accept) {
+      const manager = undoManager(view.state)
+      if (manager) return acceptUndoably(manager, view.state.schema, accept)
+      // With no undo stack to feed, the merge simply arrives by sync.
+      await accept()
+    },
+    follow: () => overlay.follow(),
+    reveal: (suggestion) => overlay.reveal(suggestion),
+  }
+}
+
+function forkFields(state: EditorState, options: PluginOptions): ForkFields {
+  const fragment = sharedFragment(state)
+  const fields = { editor: options.editor ?? 'tiptap', fragment: Y.findRootTypeKey(fragment), schema: describeSchema(state.schema, options) }
+  // A selection of table cells has a range for each.
+  const { ranges, empty } = state.selection
+  const ends = ranges.flatMap(({ $from, $to }) => [$from.pos, $to.pos])
+  const [anchor, head] = [Math.min(...ends), Math.max(...ends)].map((position) => relativePosition(fragment, state.doc, position))
+  return empty || !anchor || !head ? { ...fields, cursor: head } : { ...fields, selection: { anchor, head } }
+}

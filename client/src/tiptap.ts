@@ -1,0 +1,23 @@
+import { type Editor, Extension } from '@tiptap/core'
+import type { Assistant } from './assistant.ts'
+import { type Habits, yforkPlugin } from './prosemirror.ts'
+
+/** The Tiptap extension that shows an assistant's drafts. Add it beside `Collaboration`. */
+export function yforkExtension(assistant: Assistant): Extension {
+  return Extension.create({
+    name: 'yfork',
+    addProseMirrorPlugins() {
+      return [yforkPlugin(assistant, habitsOf(this.editor))]
+    },
+  })
+}
+
+function habitsOf({ extensionManager, schema }: Editor): Habits {
+  const optionsOf = (name: string): Record<string, unknown> | undefined =>
+    extensionManager.extensions.find((extension) => extension.name === name)?.options
+  const types = (optionsOf('uniqueID')?.types ?? []) as string[] | 'all'
+  return {
+    trailingParagraph: optionsOf('trailingNode') !== undefined,
+    uniqueIds: Object.keys(schema.nodes).filter((name) => schema.nodes[name].spec.attrs?.id && (types === 'all' || types.includes(name))),
+  }
+}
