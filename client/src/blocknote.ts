@@ -1,4 +1,4 @@
-import { type BlockNoteEditor, createExtension, type ExtensionFactoryInstance, nodeToBlock } from '@blocknote/core'
+import { type Block, type BlockNoteEditor, createExtension, type ExtensionFactoryInstance, nodeToBlock } from '@blocknote/core'
 import type { Node } from 'prosemirror-model'
 import type { Assistant } from './assistant.ts'
 import { adoptStyles, h } from './dom.ts'
@@ -37,7 +37,7 @@ function renderBlock(editor: BlockNoteEditor, node: Node): HTMLElement | null {
   const group = isGroup ? node : schema.nodes.blockGroup.create(null, node)
   const doc = schema.topNodeType.create(null, group)
   const template = h('template')
-  template.innerHTML = editor.blocksToFullHTML(group.children.map((block) => nodeToBlock(block, doc)))
+  template.innerHTML = editor.blocksToFullHTML(group.children.map((block) => nodeToBlock(block, doc) as Block))
   // Its menus look blocks up by these attributes, and these blocks are not in the document.
   for (const element of template.content.querySelectorAll('[data-node-type]')) {
     element.removeAttribute('data-node-type')

@@ -72,7 +72,7 @@ export class Overlay {
   readonly schedule = (): void => {
     if (this.#cancelFrame) return
     // Without animation frames, as in a test DOM, a timer does.
-    const [request, cancel] = globalThis.requestAnimationFrame ? [requestAnimationFrame, cancelAnimationFrame] : [setTimeout, clearTimeout]
+    const [request, cancel] = typeof requestAnimationFrame === 'function' ? [requestAnimationFrame, cancelAnimationFrame] : [setTimeout, clearTimeout]
     const handle = (request as typeof requestAnimationFrame)(() => {
       this.#cancelFrame = null
       this.#draw()

@@ -1,0 +1,18 @@
+export const ICONS = {
+  sparkle: 'M10 4l1.9 5.6L17.5 11.5l-5.6 1.9L10 19l-1.9-5.6L2.5 11.5l5.6-1.9zM19 3v5M16.5 5.5h5',
+  send: 'M12 19V5M6 11l6-6 6 6',
+  stop: 'M7 7h10v10H7z',
+  check: 'M5 12.5l4.5 4.5L19 7.5',
+  close: 'M6.5 6.5l11 11M17.5 6.5l-11 11',
+  up: 'M6 15l6-6 6 6',
+  down: 'M6 9l6 6 6-6',
+  retry: 'M4 4v5h5M4.6 9A8 8 0 1 1 4.3 14',
+  warning: 'M12 4l9 16H3zM12 10v4.5M12 17.2v.1',
+  spelling: 'M3 15L7.5 4 12 15M4.8 11h5.4M12 17.5l3 3 6-7',
+  improve: 'M4 20L15 9M13 7l4 4M18 3v3M16.5 4.5h3M20 12v3M18.5 13.5h3M8 4v3M6.5 5.5h3',
+  shorten: 'M4 9h16M4 15h9',
+  lengthen: 'M4 5h16M4 10h16M4 15h16M4 20h9',
+  translate: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM3 12h18M12 3c-4.5 5-4.5 13 0 18 4.5-5 4.5-13 0-18',
+  summarise: 'M4 6h.1M9 6h11M4 12h.1M9 12h11M4 18h.1M9 18h6',
+  continue: 'M4 20l1-4L16 5l3 3L8 19zM13 20h7',
+}

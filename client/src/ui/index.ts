@@ -1,0 +1,7 @@
+import type { Assistant } from '../assistant.ts'
+import { Panel, type PanelOptions } from './panel.ts'
+
+export type { Panel, PanelOptions }
+
+/** Adds the prompt and the review bar to the page, with their shortcuts. Ctrl/Cmd+J in the editor opens the prompt. */
+export const mountPanel = (assistant: Assistant, options: PanelOptions = {}): Panel => new Panel(assistant, options)

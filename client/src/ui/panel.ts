@@ -1,0 +1,223 @@
+import type { Assistant } from '../assistant.ts'
+import { adoptStyles, h, icon } from '../dom.ts'
+import type { AssistantState } from '../state.ts'
+import type { Capabilities, Request } from '../types.ts'
+import { attempt, button } from './button.ts'
+import { ICONS } from './icons.ts'
+import { errorNotice, staleNotice, suggestionNotice } from './notices.ts'
+import { Prompt } from './prompt.ts'
+import { canRetry, ReviewBar } from './review.ts'
+import { PANEL_CSS } from './style.ts'
+import { announcement, count, outcomeNote } from './wording.ts'
+
+export interface PanelOptions {
+  /** Where to put it. The default is the document's body. */
+  container?: HTMLElement
+  /** False for a user who may suggest but not write. */
+  canAccept?: boolean
+  /** What to say when the server has no model. */
+  noModelHint?: Node | string
+}
+
+const GAP = 8
+const MAX_WIDTH = 620
+
+/** The prompt, which opens under the selection, and the review bar, which docks at the foot of the editor. */
+export class Panel {
+  readonly element: HTMLElement
+  readonly #assistant: Assistant
+  readonly #prompt = new Prompt((request) => this.#send(request))
+  readonly #review: ReviewBar
+  readonly #title = h('span', { class: 'yfork-title' })
+  readonly #head: HTMLElement
+  readonly #reply = h('p', { class: 'yfork-reply', tabindex: '0' })
+  readonly #note = h('p', { class: 'yfork-note' })
+  readonly #notices = h('div')
+  readonly #activity = h('span', { class: 'yfork-activity' })
+  readonly #progress: HTMLElement
+  readonly #hint: HTMLElement
+  readonly #live = h('div', { class: 'yfork-live', role: 'status' })
+  readonly #stopListening = new AbortController()
+  readonly #unsubscribe: () => void
+  #capabilities: Capabilities | null = null
+  #shown: AssistantState | null = null
+  #noticesKey = ''
+
+  constructor(assistant: Assistant, { container = document.body, canAccept = true, noModelHint }: PanelOptions) {
+    this.#assistant = assistant
+    this.#review = new ReviewBar(assistant, canAccept)
+    const putAway = button('Hide for later', assistant.close, { icon: ICONS.down, compact: true })
+    this.#head = h('div', { class: 'yfork-head' }, this.#title, h('span', { class: 'yfork-private' }, 'Only you can see this'), putAway)
+    this.#progress = h('div', { class: 'yfork-row yfork-progress' }, icon(ICONS.sparkle), this.#activity, button('Stop', assistant.stop, { icon: ICONS.stop, shortcut: 'Esc' }))
+    this.#hint = h('div', { class: 'yfork-hint' }, noModelHint ?? 'No model is connected, so only spelling is on offer. To add one, start yfork with --provider and --model.')
+    this.element = h(
+      'section',
+      { class: 'yfork-panel', 'aria-label': 'AI assistant', tabindex: '-1', hidden: true },
+      ...[this.#head, this.#reply, this.#note, this.#notices, this.#progress, this.#prompt.row, this.#prompt.menu, this.#hint, this.#review.element],
+    )
+    container.append(this.element, this.#live)
+    adoptStyles(this.element, PANEL_CSS)
+
+    const listen = <Type extends keyof WindowEventMap>(type: Type, listener: (event: WindowEventMap[Type]) => void): void => {
+      window.addEventListener(type, listener, true)
+      this.#stopListening.signal.addEventListener('abort', () => window.removeEventListener(type, listener, true))
+    }
+    listen('keydown', (event) => this.#onKey(event))
+    listen('pointerdown', (event) => assistant.state.status === 'user-input' && !event.composedPath().includes(this.element) && assistant.close())
+    listen('scroll', () => this.#place())
+    listen('resize', () => this.#place())
+    this.#unsubscribe = assistant.subscribe(() => this.#render())
+    this.#loadCapabilities()
+    this.#render()
+  }
+
+  /** Opens the prompt. If a draft is on show and nothing is selected, it moves the focus to that draft's bar. */
+  readonly open = (): void => {
+    const { state, editor, open } = this.#assistant
+    if (state.status === 'closed' || (state.status !== 'user-input' && editor?.hasSelection() && !this.#hasFocus())) open()
+    this.#focus()
+  }
+
+  readonly destroy = (): void => {
+    this.#stopListening.abort()
+    this.#unsubscribe()
+    this.element.remove()
+    this.#live.remove()
+  }
+
+  #loadCapabilities(): void {
+    attempt(async () => {
+      this.#capabilities = await this.#assistant.capabilities()
+      this.#render()
+    })
+  }
+
+  #send(request: Request): void {
+    const { state, followUp, ask } = this.#assistant
+    const text = this.#prompt.input.value
+    this.#prompt.reset()
+    // A refused request gives the user their words back.
+    void (state.fork ? followUp(request) : ask(request)).catch(() => this.#prompt.reset(text))
+  }
+
+  #hasFocus(): boolean {
+    return this.element.matches(':focus-within')
+  }
+
+  #focus(): void {
+    ;(this.#prompt.row.hidden ? this.element : this.#prompt.input).focus({ preventScroll: true })
+  }
+
+  #onKey(event: KeyboardEvent): void {
+    const path = event.composedPath()
+    const inPanel = path.includes(this.element)
+    const editor = this.#assistant.editor
+    if (event.isComposing || !(inPanel || (editor && path.includes(editor.dom)))) return
+    const combination = `${event.ctrlKey || event.metaKey ? 'Mod+' : ''}${event.altKey ? 'Alt+' : ''}${event.shiftKey ? 'Shift+' : ''}${event.key.toLowerCase()}`
+    const action = this.#keymap(inPanel)[combination]
+    if (!action) return
+    event.preventDefault()
+    event.stopPropagation()
+    attempt(action)
+  }
+
+  /** Keys that the editor or the text box needs are left to them. */
+  #keymap(inPanel: boolean): Record<string, (() => unknown) | false> {
+    const { state, editor, next, previous, stop, close } = this.#assistant
+    const running = !this.#progress.hidden
+    const reviewing = !running && state.suggestions.length > 0
+    const commanding = inPanel && this.#prompt.input.value === '' && state.status !== 'user-input'
+    const history = editor?.undoManager()
+    return {
+      'Mod+j': this.open,
+      escape: inPanel && (running ? stop : reviewing ? () => editor?.focus() : close),
+      'Alt+arrowdown': reviewing && next,
+      'Alt+arrowup': reviewing && previous,
+      arrowdown: reviewing && commanding && next,
+      arrowup: reviewing && commanding && previous,
+      'Mod+enter': reviewing && commanding && (() => this.#review.acceptAll.click()),
+      'Alt+enter': reviewing && (commanding || !inPanel) && (() => this.#review.acceptOne.click()),
+      'Alt+backspace': reviewing && commanding && (() => this.#review.rejectOne.click()),
+      'Mod+z': commanding && (() => history?.undo()),
+      'Mod+Shift+z': commanding && (() => history?.redo()),
+    }
+  }
+
+  #render(): void {
+    const { state, editor } = this.#assistant
+    const previous = this.#shown
+    const hadFocus = this.#hasFocus()
+    const opened = state.status === 'user-input' && previous?.status !== 'user-input'
+    this.#shown = state
+    this.#fill(state)
+    if (opened) this.#prompt.reset()
+    if (opened && !this.#capabilities) this.#loadCapabilities()
+    this.#place()
+
+    const lostControl = hadFocus && (!this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus'))
+    // Whatever the user typed next would go to a draft that they have not looked at yet.
+    const finished = state.status === 'closed' || (previous?.status === 'user-input' ? state.fork : previous?.fork && previous.fork.id !== state.fork?.id && !opened)
+    if (hadFocus && finished) editor?.focus()
+    else if (opened || lostControl || (hadFocus && previous?.status !== state.status && this.element.matches(':focus'))) this.#focus()
+  }
+
+  #fill(state: AssistantState): void {
+    const { status, fork, suggestions, online } = state
+    const running = status === 'thinking' || status === 'ai-writing'
+    const noModel = this.#capabilities?.model === null
+    this.element.hidden = status === 'closed'
+    this.element.dataset.status = status
+    this.#head.hidden = !fork
+    this.#title.textContent = [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || 'Draft'
+    setText(this.#reply, state.reply)
+    setText(this.#note, online || state.error ? outcomeNote(state) : 'Reconnecting to the server… Your draft is kept.')
+    this.#progress.hidden = !running
+    const finished = suggestions.filter((suggestion) => suggestion.status !== 'writing').length
+    this.#activity.textContent = status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`
+    this.#prompt.row.hidden = running || (noModel && status !== 'user-input')
+    this.#prompt.update(status === 'user-input' ? 'first' : 'follow-up', this.#capabilities)
+    this.#hint.hidden = !noModel || status !== 'user-input'
+    this.#review.element.hidden = running || status === 'user-input'
+    this.#review.update(state)
+    this.#fillNotices(state, running)
+    const message = announcement(state)
+    if (this.#live.textContent !== message) this.#live.textContent = message
+  }
+
+  #fillNotices(state: AssistantState, running: boolean): void {
+    const current = running ? undefined : state.suggestions.find(({ id }) => id === state.current)
+    const explained = current?.status === 'stale' || !this.#assistant.editor ? current : undefined
+    const key = JSON.stringify([state.error?.message, explained])
+    if (key === this.#noticesKey) return
+    this.#noticesKey = key
+    this.#notices.replaceChildren()
+    if (state.error) this.#notices.append(errorNotice(state.error))
+    if (explained) this.#notices.append(explained.status === 'stale' ? staleNotice(this.#assistant, explained, canRetry(state)) : suggestionNotice(explained))
+  }
+
+  #place(): void {
+    if (this.element.hidden) return
+    const { editor, state } = this.#assistant
+    const { style } = this.element
+    const viewport = document.documentElement.clientWidth
+    const column = editor?.dom.getBoundingClientRect() ?? this.element.parentElement!.getBoundingClientRect()
+    const width = Math.min(MAX_WIDTH, viewport - 2 * GAP)
+    style.width = `${width}px`
+    style.left = `${Math.max(GAP, Math.min(column.left + (column.width - width) / 2, viewport - width - GAP))}px`
+    style.top = state.status === 'user-input' && editor && column.height > 0 ? `${this.#promptTop(editor.selectionBox())}px` : ''
+    style.bottom = style.top ? 'auto' : ''
+  }
+
+  /** Under the selection, or else above it, or else as low as it fits. */
+  #promptTop(selection: { top: number; bottom: number }): number {
+    const height = this.element.offsetHeight
+    const lowest = window.innerHeight - height - GAP
+    const [below, above] = [selection.bottom + GAP, selection.top - GAP - height]
+    return Math.max(GAP, Math.min(lowest, below <= lowest || above < GAP ? below : above))
+  }
+}
+
+function setText(element: HTMLElement, text: string): void {
+  if (element.textContent !== text) element.textContent = text
+  element.hidden = text.trim() === ''
+}

@@ -1,0 +1,116 @@
+import { h, icon } from '../dom.ts'
+import type { Capabilities, Preset, Request } from '../types.ts'
+import { button } from './button.ts'
+import { ICONS } from './icons.ts'
+
+const LABELS: Record<Preset, string> = {
+  spelling: 'Fix spelling',
+  improve: 'Improve writing',
+  shorten: 'Make shorter',
+  lengthen: 'Make longer',
+  translate: 'Translate…',
+  summarise: 'Summarise',
+  continue: 'Continue writing',
+}
+const LANGUAGES = ['English', 'Spanish', 'French', 'German', 'Portuguese', 'Chinese', 'Japanese']
+
+interface Choice {
+  label: string
+  icon: string
+  pick(): void
+}
+
+let serial = 0
+
+/** The text box and its presets. It serves the first request and the follow-ups. */
+export class Prompt {
+  readonly input = h('textarea', { rows: '1', class: 'yfork-input', enterkeyhint: 'send' })
+  readonly row: HTMLElement
+  readonly menu = h('div', { class: 'yfork-menu', role: 'listbox', id: `yfork-menu-${++serial}`, 'aria-label': 'Suggested requests' })
+  readonly #send = button('Send', () => this.#submit(), { icon: ICONS.send, compact: true, primary: true })
+  readonly #request: (request: Request) => void
+  #capabilities: Capabilities | null = null
+  #mode: 'first' | 'language' | 'follow-up' = 'first'
+  #choices: Choice[] = []
+  #active = -1
+
+  constructor(request: (request: Request) => void) {
+    this.#request = request
+    this.row = h('div', { class: 'yfork-row' }, icon(ICONS.sparkle), this.input, this.#send)
+    this.input.addEventListener('input', () => this.#render())
+    this.input.addEventListener('keydown', (event) => this.#onKey(event))
+    this.menu.addEventListener('mousedown', (event) => event.preventDefault())
+  }
+
+  update(mode: 'first' | 'follow-up', capabilities: Capabilities | null): void {
+    const next = mode === 'first' && this.#mode === 'language' ? 'language' : mode
+    if (next === this.#mode && capabilities === this.#capabilities) return
+    this.#mode = next
+    this.#capabilities = capabilities
+    this.#render()
+  }
+
+  reset(text = ''): void {
+    this.input.value = text
+    if (this.#mode === 'language') this.#mode = 'first'
+    this.#render()
+  }
+
+  #submit(): void {
+    const text = this.input.value.trim()
+    if (text) this.#request(this.#mode === 'language' ? { preset: 'translate', language: text } : text)
+  }
+
+  #onKey(event: KeyboardEvent): void {
+    if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key]
+    if (step && this.#choices.length > 0) this.#highlight((Math.max(this.#active, step < 0 ? 0 : -1) + step + this.#choices.length) % this.#choices.length)
+    else if (event.key !== 'Enter') return
+    else if (this.#active >= 0) this.#choices[this.#active].pick()
+    else this.#submit()
+    event.preventDefault()
+  }
+
+  #allChoices(): Choice[] {
+    if (this.#mode === 'follow-up') return []
+    if (this.#mode === 'language') {
+      return LANGUAGES.map((language) => ({ label: language, icon: ICONS.translate, pick: () => this.#request({ preset: 'translate', language }) }))
+    }
+    return (this.#capabilities?.presets ?? []).map((preset) => ({
+      label: LABELS[preset] ?? preset,
+      icon: ICONS[preset] ?? ICONS.sparkle,
+      pick: () => (preset === 'translate' ? this.#askForLanguage() : this.#request({ preset })),
+    }))
+  }
+
+  #askForLanguage(): void {
+    this.#mode = 'language'
+    this.input.value = ''
+    this.#render()
+  }
+
+  #render(): void {
+    const text = this.input.value.trim().toLowerCase()
+    const label = { first: 'Ask AI to write or edit', language: 'Translate into which language', 'follow-up': 'Tell AI what to change' }[this.#mode]
+    this.input.placeholder = `${label}…`
+    this.input.setAttribute('aria-label', label)
+    this.#send.disabled = text === ''
+    this.#choices = this.#allChoices().filter((choice) => choice.label.toLowerCase().includes(text))
+    this.menu.hidden = this.#choices.length === 0
+    this.menu.replaceChildren(
+      ...this.#choices.map((choice, index) =>
+        h('div', { role: 'option', id: `${this.menu.id}-${index}`, onclick: choice.pick, onpointermove: () => this.#highlight(index) }, icon(choice.icon), choice.label),
+      ),
+    )
+    // Enter sends what the user typed, unless that is a preset's own name.
+    this.#highlight(this.#choices.findIndex((choice) => text === '' || choice.label.toLowerCase() === text))
+  }
+
+  #highlight(index: number): void {
+    this.#active = index
+    for (const [at, option] of [...this.menu.children].entries()) option.setAttribute('aria-selected', String(at === index))
+    this.input.setAttribute('aria-controls', this.menu.id)
+    if (index < 0) this.input.removeAttribute('aria-activedescendant')
+    else this.input.setAttribute('aria-activedescendant', `${this.menu.id}-${index}`)
+  }
+}

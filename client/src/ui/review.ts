@@ -1,0 +1,65 @@
+import type { Assistant } from '../assistant.ts'
+import { h } from '../dom.ts'
+import type { AssistantState } from '../state.ts'
+import { button, modKey } from './button.ts'
+import { ICONS } from './icons.ts'
+import { position } from './wording.ts'
+
+/** Whether there is a request to run again: an agent's draft has none. */
+export const canRetry = ({ fork, error }: AssistantState): boolean => (fork ? Boolean(fork.run?.prompt) : error !== null)
+
+/** The row of review buttons. They stay the same elements, so that they keep the focus. */
+export class ReviewBar {
+  readonly element: HTMLElement
+  readonly acceptOne: HTMLButtonElement
+  readonly rejectOne: HTMLButtonElement
+  readonly acceptAll: HTMLButtonElement
+  readonly #rejectAll: HTMLButtonElement
+  readonly #retry: HTMLButtonElement
+  readonly #close: HTMLButtonElement
+  readonly #position = h('span', { class: 'yfork-position' })
+  readonly #stepper: HTMLElement
+  readonly #canAccept: boolean
+
+  constructor(assistant: Assistant, canAccept: boolean) {
+    const current = (): string => assistant.state.current!
+    this.#canAccept = canAccept
+    this.acceptOne = button('Accept this one', () => assistant.accept(current()), { icon: ICONS.check, compact: true, shortcut: 'Alt+Enter' })
+    this.rejectOne = button('Reject this one', () => assistant.reject(current()), { icon: ICONS.close, compact: true, shortcut: 'Alt+Backspace' })
+    this.acceptAll = button('Accept', () => assistant.accept(), { icon: ICONS.check, primary: true, shortcut: `${modKey()}+Enter` })
+    this.#rejectAll = button('Reject', () => assistant.reject())
+    this.#retry = button('Retry', assistant.retry, { icon: ICONS.retry })
+    this.#close = button('Close', assistant.close)
+    this.#stepper = h(
+      'div',
+      { class: 'yfork-stepper' },
+      button('Previous suggestion', assistant.previous, { icon: ICONS.up, compact: true, shortcut: 'Alt+↑' }),
+      this.#position,
+      button('Next suggestion', assistant.next, { icon: ICONS.down, compact: true, shortcut: 'Alt+↓' }),
+      this.rejectOne,
+      this.acceptOne,
+    )
+    this.element = h('div', { class: 'yfork-review' }, this.#stepper, h('div', { class: 'yfork-verdict' }, this.#retry, this.#close, this.#rejectAll, this.acceptAll))
+  }
+
+  update(state: AssistantState): void {
+    const { suggestions, current, accepting, online } = state
+    const several = suggestions.length > 1
+    const pending = suggestions.filter(({ status }) => status === 'pending')
+    const isPending = pending.some(({ id }) => id === current)
+    const blocked = !this.#canAccept || !online || accepting.length > 0
+    this.#stepper.hidden = !several
+    this.#position.textContent = position(state)
+    this.#retry.hidden = !canRetry(state) || (suggestions.length > 0 && !isPending)
+    this.#close.hidden = suggestions.length > 0
+    this.#rejectAll.hidden = this.acceptAll.hidden = suggestions.length === 0
+    this.#rejectAll.lastChild!.textContent = several ? 'Reject all' : 'Reject'
+    this.acceptAll.lastChild!.textContent = !several ? 'Accept' : pending.length === suggestions.length || pending.length === 0 ? 'Accept all' : `Accept ${pending.length}`
+    setEnabled(this.acceptOne, !blocked && isPending)
+    setEnabled(this.acceptAll, !blocked && pending.length > 0)
+    if (!this.#canAccept) this.acceptOne.title = this.acceptAll.title = 'Accepting needs write access to this document'
+  }
+}
+
+/** A `disabled` button would drop the focus. */
+const setEnabled = (control: HTMLElement, enabled: boolean): void => control.setAttribute('aria-disabled', String(!enabled))
