@@ -73,7 +73,7 @@ export class ChangeReader {
       if (items.some(isMarker)) this.#overlay = client
       if (client === this.#overlay) for (const item of items) this.#hosts.set(this.#hostOf(item), null)
     }
-    for (const type of changed.keys()) this.#forget(type as Y.XmlFragment)
+    for (const type of changed.keys()) this.#forget(type as unknown as YType)
     if (deleteSet.clients.size > 0) for (const host of this.#hosts.keys()) if (host._item?.deleted) this.#hosts.delete(host)
   }
 

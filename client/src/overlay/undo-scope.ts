@@ -1,4 +1,4 @@
-import type { Schema } from 'prosemirror-model'
+import type { ContentMatch, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
 import { liveItems, parentOf, typeOf, type YType } from './items.ts'
 
@@ -89,9 +89,9 @@ function childrenToKeep(type: YType, holdsOthers: (item: Y.Item) => boolean, sch
 
 function fits(parent: YType, children: Y.Item[], schema: Schema): boolean {
   if (parent instanceof Y.XmlText) return true
-  let match = (parent instanceof Y.XmlElement ? schema.nodes[parent.nodeName] : schema.topNodeType)?.contentMatch
+  let match: ContentMatch | null | undefined = (parent instanceof Y.XmlElement ? schema.nodes[parent.nodeName] : schema.topNodeType)?.contentMatch
   for (const child of children.map(typeOf)) {
-    match = match?.matchType(schema.nodes[child instanceof Y.XmlElement ? child.nodeName : 'text'])!
+    match = match?.matchType(schema.nodes[child instanceof Y.XmlElement ? child.nodeName : 'text'])
   }
   return match?.validEnd ?? false
 }

@@ -89,7 +89,12 @@ function protect(step: StackItem, doc: Y.Doc, schema: Schema): StackItem {
     return scopes.get(transaction)!
   }
   for (const name of ['insertions', 'deletions'] as const) {
-    Object.defineProperty(step, name, { get: () => scope()[name], set: (ranges: Ranges) => void (whole = { ...whole, [name]: ranges }) })
+    Object.defineProperty(step, name, {
+      get: () => scope()[name],
+      set(ranges: Ranges) {
+        whole = { ...whole, [name]: ranges }
+      },
+    })
   }
   accepts.add(step)
   return step

@@ -53,7 +53,7 @@ export class Panel {
     this.element = h(
       'section',
       { class: 'yfork-panel', 'aria-label': 'AI assistant', tabindex: '-1', hidden: true },
-      ...[this.#head, this.#reply, this.#note, this.#notices, this.#progress, this.#prompt.row, this.#prompt.menu, this.#hint, this.#review.element],
+      this.#head, this.#reply, this.#note, this.#notices, this.#progress, this.#prompt.row, this.#prompt.menu, this.#hint, this.#review.element,
     )
     container.append(this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
