@@ -1,1 +1,20 @@
-//! The yfork server.
+//! The yfork server. Transports (`http`, `socket`) call the task of a `document`, which calls the `store`.
+
+pub mod auth;
+pub mod cli;
+pub mod clock;
+pub mod config;
+pub mod document;
+mod error;
+pub mod http;
+pub mod limits;
+mod name;
+pub mod serve;
+pub mod socket;
+mod state;
+pub mod store;
+mod welcome;
+
+pub use error::ApiError;
+pub use name::DocName;
+pub use state::AppState;

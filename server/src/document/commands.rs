@@ -1,0 +1,88 @@
+//! What the HTTP routes ask of a document. Commands and replies are plain data.
+
+use bytes::Bytes;
+use tokio::sync::oneshot;
+use yfork_core::content::Schema;
+use yfork_core::replica::Verdict;
+
+use super::long_work;
+use super::task::Document;
+use crate::ApiError;
+
+/// The caller has checked access. Every change is fsynced before its reply.
+#[derive(Debug)]
+pub enum Command {
+    /// Creates the document from a Yjs update, or answers 409.
+    Create {
+        update: Bytes,
+        schema: Option<Schema>,
+    },
+    /// Applies a Yjs update. Replies `Done`, or `Incomplete`.
+    Update {
+        update: Bytes,
+    },
+    /// Replies `Snapshot`.
+    Snapshot,
+    SetSchema(Schema),
+    Delete,
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    Done,
+    /// Part of the update builds on changes that the document lacks. That part is held in memory and is not saved.
+    Incomplete,
+    /// The whole document as a Yjs update.
+    Snapshot(Bytes),
+}
+
+impl Command {
+    /// Its share of the mailbox, in bytes.
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Self::Create { update, .. } | Self::Update { update } => update.len().max(4096),
+            _ => 4096,
+        }
+    }
+}
+
+impl Document {
+    /// Runs after all earlier updates have been applied and relayed.
+    pub(super) async fn execute(&mut self, command: Command) -> Result<Reply, ApiError> {
+        let room = &mut self.room;
+        match command {
+            Command::Create { update, schema } => room.create(&update, schema).await.map(|()| Reply::Done),
+            Command::Update { update } => self.update(&update).await,
+            Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot())),
+            Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),
+            Command::Delete => room.delete().await.map(|()| Reply::Done),
+        }
+    }
+
+    async fn update(&mut self, update: &[u8]) -> Result<Reply, ApiError> {
+        let Self { room, drafts, .. } = self;
+        room.require_present()?;
+        room.storage.health()?;
+        let (verdict, applied) = long_work(update.len(), || {
+            room.replica.apply_one(update, |doc, touched| drafts.before_change(doc, touched))
+        });
+        if applied.is_some() {
+            let writes = drafts.changed(room);
+            room.commit(applied, writes).await?;
+        } else {
+            // A socket may have brought the same update a moment ago.
+            room.storage.flush().await?;
+        }
+        match verdict {
+            Verdict::Applied => Ok(Reply::Done),
+            Verdict::Held => Ok(Reply::Incomplete),
+            Verdict::Refused(refusal) => Err(self.explain(refusal)),
+        }
+    }
+}
+
+pub(super) fn answer(reply: Option<oneshot::Sender<Result<Reply, ApiError>>>, result: Result<Reply, ApiError>) {
+    if let Some(reply) = reply {
+        let _ = reply.send(result);
+    }
+}

@@ -1,0 +1,171 @@
+//! The data path: clients' updates are gathered, applied in one transaction, queued for the store, and relayed.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+use yfork_core::replica::{Incoming, Outcome, Refusal, Verdict};
+use yfork_core::wire::Message;
+
+use super::members::{Author, Receipt};
+use super::task::Document;
+use super::{long_work, room};
+use crate::ApiError;
+use crate::socket::{Close, PeerId};
+
+/// A flush costs a write for each client, so the more there are, the longer changes gather between two.
+const PAUSE_PER_MEMBER: Duration = Duration::from_micros(40);
+const MAX_PAUSE: Duration = Duration::from_millis(16);
+/// Timers are no finer than this.
+const MIN_PAUSE: Duration = Duration::from_millis(1);
+const MAX_GATHERED_BYTES: usize = 256 << 10;
+
+/// What has arrived since the last flush, in order.
+#[derive(Default)]
+pub struct Gathered {
+    items: Vec<(PeerId, Item)>,
+    bytes: usize,
+}
+
+pub enum Item {
+    Update { update: Bytes, is_step_2: bool },
+    Saved(Bytes),
+}
+
+impl Gathered {
+    pub fn push(&mut self, sender: PeerId, item: Item) {
+        let (Item::Update { update: bytes, .. } | Item::Saved(bytes)) = &item;
+        self.bytes += bytes.len() + size_of::<Item>();
+        self.items.push((sender, item));
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_GATHERED_BYTES
+    }
+
+    fn updates(&self) -> impl Iterator<Item = Incoming<'_>> {
+        self.items.iter().filter_map(|(sender, item)| match item {
+            Item::Update { update, .. } => Some(Incoming { sender: *sender, update }),
+            Item::Saved(_) => None,
+        })
+    }
+}
+
+impl Document {
+    /// When to flush, if there is anything to. A quiet room's time has passed already.
+    pub(super) fn flush_time(&self) -> Option<Instant> {
+        let pause = (PAUSE_PER_MEMBER * self.members.count() as u32).min(MAX_PAUSE);
+        let pause = if pause < MIN_PAUSE { Duration::ZERO } else { pause };
+        (!self.gathered.items.is_empty() || self.presence.has_changes()).then(|| self.flushed_at + pause)
+    }
+
+    pub(super) async fn flush(&mut self, now: Instant) {
+        let mut gathered = std::mem::take(&mut self.gathered);
+        // An edit is relayed only while the store can be expected to save it in time.
+        if gathered.updates().next().is_some()
+            && self.room.storage.is_behind(now.into_std())
+            && let Err(error) = Box::pin(self.room.storage.flush()).await
+        {
+            let close = Close::from(ApiError::from(error));
+            gathered.items.drain(..).for_each(|(sender, _)| self.dismiss(sender, close.clone()));
+        }
+        let (update, author, verdicts) = self.apply(&gathered);
+        let presence = self.presence.take_changes();
+        if update.is_some() || presence.is_some() {
+            self.flushed_at = now;
+            let presence = presence.as_ref().map(|(payload, mover)| (payload.as_slice(), *mover));
+            self.members.broadcast(update.as_ref().map(|update| (update, author)), presence);
+        }
+        self.answer(gathered.items.drain(..), verdicts);
+        if let Some(update) = &update {
+            self.relayed(update);
+        }
+        gathered.items.shrink_to(16);
+        self.gathered.items = gathered.items;
+    }
+
+    /// Relays the updates that a command has saved.
+    pub(super) fn relay_committed(&mut self) {
+        for update in std::mem::take(&mut self.room.committed) {
+            self.members.broadcast(Some((&update, Author::Several)), None);
+            self.relayed(&update);
+        }
+    }
+
+    /// Why an update was refused, in terms of this document.
+    pub(super) fn explain(&self, refusal: Refusal) -> ApiError {
+        match refusal {
+            Refusal::ForbiddenClient(client) if self.room.is_retired(client) => room::deleted(),
+            refusal => refusal.into(),
+        }
+    }
+
+    fn apply(&mut self, gathered: &Gathered) -> (Option<Bytes>, Author, Vec<Verdict>) {
+        let Self { room, drafts, .. } = self;
+        // A batch may release held updates, which are news to its sender too.
+        let mut author = if room.replica.is_waiting() { Author::Several } else { Author::Nobody };
+        if gathered.updates().map(|incoming| author.add(incoming.sender)).count() == 0 {
+            return (None, author, Vec::new());
+        }
+        let Outcome { update, verdicts } = long_work(gathered.bytes, || {
+            room.replica.apply(gathered.updates(), |doc, touched| drafts.before_change(doc, touched))
+        });
+        let update = update.map(Bytes::from);
+        if let Some(update) = &update {
+            let mut writes = drafts.changed(room);
+            writes.push(room.log(update));
+            room.save(writes);
+        }
+        (update, author, verdicts)
+    }
+
+    fn relayed(&mut self, update: &Bytes) {
+        self.drafts.relayed(&mut self.room, update);
+        if !self.room.replica.is_waiting() {
+            self.members.complete_all(self.room.ticket);
+        }
+        self.room.compact_if_due();
+    }
+
+    fn answer(&mut self, items: impl Iterator<Item = (PeerId, Item)>, verdicts: Vec<Verdict>) {
+        let mut verdicts = verdicts.into_iter();
+        for (sender, item) in items {
+            match item {
+                Item::Update { is_step_2, .. } => {
+                    verdicts.next().into_iter().for_each(|verdict| self.answer_update(sender, is_step_2, verdict));
+                }
+                Item::Saved(payload) if self.members.is_incomplete(sender) => {
+                    self.members.park(sender, Receipt::Saved(payload));
+                }
+                Item::Saved(payload) => {
+                    self.members.owe(self.room.ticket, sender, Receipt::Saved(payload));
+                    if !self.room.storage.is_saved(self.room.ticket) {
+                        self.room.storage.hurry();
+                    }
+                }
+            }
+        }
+    }
+
+    fn answer_update(&mut self, sender: PeerId, is_step_2: bool, verdict: Verdict) {
+        let Some(member) = self.members.get(sender) else { return };
+        let receipt = member.peer.speaks_hocuspocus().then_some(Receipt::SyncStatus);
+        match verdict {
+            Verdict::Applied => {
+                if is_step_2 {
+                    self.members.complete(sender, self.room.ticket);
+                }
+                receipt.into_iter().for_each(|receipt| self.members.owe(self.room.ticket, sender, receipt));
+            }
+            Verdict::Held => {
+                let peer = member.peer.clone();
+                receipt.into_iter().for_each(|receipt| self.members.park(sender, receipt));
+                // Step 2 is all that the client has, so asking again would bring nothing.
+                if self.members.mark_incomplete(sender) && !is_step_2 {
+                    peer.send(&[Message::SyncStep1(&self.room.replica.encode_state_vector())]);
+                }
+            }
+            Verdict::Refused(refusal) => self.dismiss(sender, self.explain(refusal).into()),
+        }
+    }
+}

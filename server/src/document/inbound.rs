@@ -1,0 +1,68 @@
+//! What clients tell a document, whichever protocol they speak.
+
+use bytes::Bytes;
+use yfork_core::wire::Message;
+
+use crate::auth::Access;
+
+/// What a client is in a document. The transport has checked its access, and passes on only a writer's updates.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its arrival creates a missing document.
+    Writer,
+    Reader,
+    /// It watches this fork, and is invisible to the others.
+    Viewer(String),
+}
+
+impl Role {
+    pub fn for_access(access: Access) -> Self {
+        if access == Access::Write { Self::Writer } else { Self::Reader }
+    }
+}
+
+/// A client's message. Its payload is still unchecked.
+#[derive(Clone, Debug)]
+pub enum Inbound {
+    /// Sync step 1, with a state vector.
+    Sync(Bytes),
+    /// An update, which as step 2 answers the server's step 1.
+    Update {
+        update: Bytes,
+        is_step_2: bool,
+    },
+    Presence(Bytes),
+    PresenceQuery,
+    /// Message 102, to come back once all before it is saved.
+    Saved(Bytes),
+    /// An application's text, checked to be UTF-8, for the document's other Hocuspocus clients.
+    Stateless(Bytes),
+}
+
+impl Inbound {
+    /// `message` borrows from `frame`. Types that the server does not know are skipped, as y-websocket's server does.
+    pub fn new(message: Message, frame: &Bytes) -> Option<Self> {
+        Some(match message {
+            Message::SyncStep1(known) => Self::Sync(frame.slice_ref(known)),
+            Message::SyncStep2(update) => Self::Update { update: frame.slice_ref(update), is_step_2: true },
+            Message::Update(update) => Self::Update { update: frame.slice_ref(update), is_step_2: false },
+            Message::Presence(entries) => Self::Presence(frame.slice_ref(entries)),
+            Message::PresenceQuery => Self::PresenceQuery,
+            Message::Saved(payload) => Self::Saved(Bytes::copy_from_slice(payload)),
+            Message::Other { .. } => return None,
+        })
+    }
+
+    /// About the memory that it holds.
+    pub(super) fn weight(&self) -> usize {
+        let payload = match self {
+            Self::Sync(bytes)
+            | Self::Update { update: bytes, .. }
+            | Self::Presence(bytes)
+            | Self::Saved(bytes)
+            | Self::Stateless(bytes) => bytes.len(),
+            Self::PresenceQuery => 0,
+        };
+        payload + 2 * size_of::<Self>()
+    }
+}

@@ -1,0 +1,174 @@
+//! Documents in memory. One task owns each, and everything reaches it through its mailbox.
+
+mod commands;
+mod drafts;
+mod edits;
+mod inbound;
+mod joining;
+mod members;
+mod presence;
+mod room;
+mod supervisor;
+mod task;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+
+pub use self::commands::{Command, Reply};
+pub use self::inbound::{Inbound, Role};
+pub use self::room::{Room, long_work};
+use crate::limits::Limits;
+use crate::socket::{Peer, PeerId};
+use crate::store::Storage;
+use crate::{ApiError, DocName};
+
+/// The bytes that may wait in a mailbox. Senders then wait, and so stop reading their sockets.
+const MAILBOX_BYTES: usize = 1 << 20;
+
+/// All loaded documents. Cheap to clone.
+#[derive(Clone)]
+pub struct Documents(Arc<Registry>);
+
+struct Registry {
+    storage: Storage,
+    limits: Arc<Limits>,
+    mailboxes: Mutex<HashMap<DocName, Mailbox>>,
+}
+
+#[derive(Clone)]
+struct Mailbox {
+    sender: mpsc::UnboundedSender<Envelope>,
+    space: Arc<Semaphore>,
+}
+
+struct Envelope {
+    letter: Letter,
+    _space: Option<OwnedSemaphorePermit>,
+}
+
+enum Letter {
+    Join(Peer, Role),
+    Messages(PeerId, Vec<Inbound>),
+    Leave(PeerId),
+    Command(Box<Command>, Option<oneshot::Sender<Result<Reply, ApiError>>>),
+    /// Dropped once all that came before it has gone to the store.
+    Flush(oneshot::Sender<()>),
+}
+
+impl Documents {
+    pub fn new(storage: Storage, limits: Arc<Limits>) -> Self {
+        Self(Arc::new(Registry { storage, limits, mailboxes: Mutex::default() }))
+    }
+
+    /// Runs a command on the document, which is loaded if need be.
+    pub async fn call(&self, doc: &DocName, command: Command) -> Result<Reply, ApiError> {
+        let (reply, answer) = oneshot::channel();
+        self.post_command(doc, command, Some(reply)).await;
+        answer.await.unwrap_or_else(|_| Err(ApiError::internal("the document failed and will be reloaded; try again")))
+    }
+
+    /// Like `call`, but waits only for room in the mailbox.
+    pub async fn send(&self, doc: &DocName, command: Command) {
+        self.post_command(doc, command, None).await;
+    }
+
+    /// Seats a client in the document. If it cannot stay, the document closes the peer.
+    pub fn join(&self, doc: DocName, peer: Peer, role: Role) -> Seat {
+        let mailbox = self.post(&doc, Envelope { letter: Letter::Join(peer.clone(), role), _space: None });
+        Seat { doc, peer, mailbox }
+    }
+
+    /// Resolves once every document has handed what it received to the store.
+    pub async fn flush(&self) {
+        let flush = |mailbox: &Mailbox| {
+            let (done, flushed) = oneshot::channel();
+            mailbox.post(Letter::Flush(done), None);
+            flushed
+        };
+        let pending: Vec<_> = self.mailboxes().values().map(flush).collect();
+        for flushed in pending {
+            let _ = flushed.await;
+        }
+    }
+
+    /// How many documents have a task.
+    pub fn loaded(&self) -> usize {
+        self.mailboxes().len()
+    }
+
+    async fn post_command(
+        &self,
+        doc: &DocName,
+        command: Command,
+        reply: Option<oneshot::Sender<Result<Reply, ApiError>>>,
+    ) {
+        let mailbox = self.mailboxes().get(doc).cloned();
+        let space = match mailbox {
+            Some(mailbox) => mailbox.reserve(command.weight()).await,
+            None => None,
+        };
+        self.post(doc, Envelope { letter: Letter::Command(Box::new(command), reply), _space: space });
+    }
+
+    /// Posts under the lock that `next_or_retire` takes, so that no task ends with a command or a join unread.
+    fn post(&self, doc: &DocName, envelope: Envelope) -> Mailbox {
+        let mut mailboxes = self.mailboxes();
+        let mailbox = mailboxes.entry(doc.clone()).or_insert_with(|| {
+            let (sender, receiver) = mpsc::unbounded_channel();
+            tokio::spawn(supervisor::supervise(self.clone(), doc.clone(), receiver));
+            Mailbox { sender, space: Arc::new(Semaphore::new(MAILBOX_BYTES)) }
+        });
+        let _ = mailbox.sender.send(envelope);
+        mailbox.clone()
+    }
+
+    /// The next envelope; or if there is none, takes the document off the list.
+    fn next_or_retire(&self, doc: &DocName, receiver: &mut mpsc::UnboundedReceiver<Envelope>) -> Option<Envelope> {
+        let mut mailboxes = self.mailboxes();
+        let next = receiver.try_recv().ok();
+        if next.is_none() {
+            mailboxes.remove(doc);
+        }
+        next
+    }
+
+    fn mailboxes(&self) -> MutexGuard<'_, HashMap<DocName, Mailbox>> {
+        self.0.mailboxes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Mailbox {
+    /// A letter larger than the mailbox waits until it has all of it.
+    async fn reserve(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.space.clone().acquire_many_owned(bytes.min(MAILBOX_BYTES) as u32).await.ok()
+    }
+
+    /// A task that has ended closed its peers first, so their late letters may be lost.
+    fn post(&self, letter: Letter, space: Option<OwnedSemaphorePermit>) {
+        let _ = self.sender.send(Envelope { letter, _space: space });
+    }
+}
+
+/// A client's place in a document. Dropping it leaves.
+pub struct Seat {
+    pub doc: DocName,
+    pub peer: Peer,
+    mailbox: Mailbox,
+}
+
+impl Seat {
+    pub async fn deliver(&self, messages: Vec<Inbound>) {
+        if !messages.is_empty() {
+            let space = self.mailbox.reserve(messages.iter().map(Inbound::weight).sum()).await;
+            self.mailbox.post(Letter::Messages(self.peer.id, messages), space);
+        }
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.mailbox.post(Letter::Leave(self.peer.id), None);
+    }
+}

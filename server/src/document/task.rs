@@ -1,0 +1,229 @@
+//! A loaded document: its loop, its timers, and its clients' messages.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep_until};
+use yfork_core::wire::{Message, state_vector};
+
+use super::drafts::Drafts;
+use super::edits::{Gathered, Item};
+use super::members::Members;
+use super::presence::Presence;
+use super::{Envelope, Inbound, Letter, Role, Room, commands, room};
+use crate::limits::Limits;
+use crate::socket::{Close, Peer, PeerId};
+use crate::store::{Existence, Storage, StoreError};
+use crate::{ApiError, DocName};
+
+/// How often presence is checked for expiry.
+const SWEEP_EVERY: Duration = Duration::from_secs(3);
+/// A document that does not exist is not worth keeping.
+const UNLOAD_MISSING_AFTER: Duration = Duration::from_millis(100);
+/// How many letters are read before the timers get a turn.
+const LETTERS_PER_TURN: usize = 256;
+const MAX_SAVED_PAYLOAD: usize = 1024;
+
+pub struct Document {
+    pub(super) room: Room,
+    pub(super) drafts: Drafts,
+    pub(super) members: Members,
+    pub(super) presence: Presence,
+    pub(super) gathered: Gathered,
+    pub(super) flushed_at: Instant,
+    swept_at: Instant,
+    used_at: Instant,
+}
+
+impl Document {
+    pub(super) async fn load(name: DocName, storage: Storage, limits: Arc<Limits>) -> Result<Box<Self>, StoreError> {
+        let reader = storage.clone();
+        let load = move |store: &dyn crate::store::Store| {
+            let stored = store.document(&name)?;
+            let room = Room::load(name, stored, storage, limits)?;
+            let now = Instant::now();
+            Ok(Box::new(Self {
+                drafts: Drafts::load(store, &room)?,
+                room,
+                members: Members::default(),
+                presence: Presence::default(),
+                gathered: Gathered::default(),
+                flushed_at: now,
+                swept_at: now,
+                used_at: now,
+            }))
+        };
+        reader.read(load).await
+    }
+
+    /// Serves until the document is unused, deleted, or out of step with the store.
+    pub(super) async fn run(mut self: Box<Self>, first: Envelope, mailbox: &mut UnboundedReceiver<Envelope>) {
+        let storage = self.room.storage.clone();
+        let mut timer = pin!(sleep_until(Instant::now()));
+        let mut next = Some(first);
+        loop {
+            let now = Instant::now();
+            self.read_mail(next, mailbox, now).await;
+            if let Some(error) = self.room.ended.take() {
+                self.members.close_all(&error.into());
+                break;
+            }
+            self.do_what_is_due(now).await;
+            if self.unload_time().is_some_and(|time| time <= now) {
+                self.room.compact_before_unloading();
+                break;
+            }
+            // A timer that rings early is harmless, and cheaper than moving it for every message.
+            let deadline = self.deadline().unwrap_or(now + Duration::from_secs(3600));
+            if timer.is_elapsed() || deadline < timer.deadline() {
+                timer.as_mut().reset(deadline);
+            }
+            let awaited = self.members.awaited();
+            next = tokio::select! {
+                biased;
+                envelope = mailbox.recv() => envelope,
+                () = &mut timer => None,
+                () = storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => None,
+            };
+        }
+        super::long_work(self.room.size(), || drop(self));
+    }
+
+    async fn read_mail(&mut self, first: Option<Envelope>, mailbox: &mut UnboundedReceiver<Envelope>, now: Instant) {
+        let waiting = std::iter::from_fn(|| mailbox.try_recv().ok());
+        for envelope in first.into_iter().chain(waiting).take(LETTERS_PER_TURN) {
+            self.used_at = now;
+            self.read(envelope.letter, now).await;
+            if self.room.ended.is_some() || self.gathered.is_full() {
+                break;
+            }
+        }
+    }
+
+    async fn read(&mut self, letter: Letter, now: Instant) {
+        match letter {
+            Letter::Join(peer, role) => self.join(peer, role),
+            Letter::Messages(id, messages) => {
+                if let Err(close) = messages.into_iter().try_for_each(|message| self.receive(id, message, now)) {
+                    self.dismiss(id, close);
+                }
+            }
+            Letter::Leave(id) => self.leave(id),
+            Letter::Command(command, reply) => {
+                self.flush(now).await;
+                let result = Box::pin(self.execute(*command)).await;
+                self.relay_committed();
+                commands::answer(reply, result);
+            }
+            Letter::Flush(_done) => self.flush(now).await,
+        }
+    }
+
+    async fn do_what_is_due(&mut self, now: Instant) {
+        let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= now);
+        if is_due(self.sweep_time()) {
+            self.swept_at = now;
+            self.presence.expire(now);
+        }
+        if is_due(self.flush_time()) || self.gathered.is_full() {
+            self.flush(now).await;
+        }
+        if is_due(self.drafts.deadline()) {
+            self.drafts.tick(&mut self.room);
+        }
+        self.members.send_receipts(&self.room.storage);
+        self.room.join_cache.expire(now);
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        let cache = self.room.join_cache.deadline();
+        [self.flush_time(), self.drafts.deadline(), self.sweep_time(), cache, self.unload_time()]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    fn sweep_time(&self) -> Option<Instant> {
+        (!self.presence.is_empty()).then(|| self.swept_at + SWEEP_EVERY)
+    }
+
+    fn unload_time(&self) -> Option<Instant> {
+        let is_unused = self.members.count() == 0 && self.flush_time().is_none() && !self.drafts.is_busy();
+        let exists = self.room.existence == Existence::Present;
+        is_unused.then(|| self.used_at + if exists { self.room.limits.unload_after } else { UNLOAD_MISSING_AFTER })
+    }
+
+    fn join(&mut self, peer: Peer, role: Role) {
+        if let Err(error) = self.room.storage.health() {
+            return peer.close(ApiError::from(error).into());
+        }
+        match self.room.existence {
+            Existence::Deleted => return peer.close(room::deleted().into()),
+            Existence::Missing if role == Role::Writer => self.room.create_empty(),
+            _ => {}
+        }
+        if !matches!(role, Role::Viewer(_)) {
+            // A Hocuspocus provider counts on step 1 coming after its own.
+            let known = (!peer.speaks_hocuspocus()).then(|| self.room.replica.encode_state_vector());
+            let presence = (!self.presence.is_empty()).then(|| self.presence.encode());
+            let greeting =
+                known.as_deref().map(Message::SyncStep1).into_iter().chain(presence.as_deref().map(Message::Presence));
+            peer.send(&greeting.collect::<Vec<_>>());
+        }
+        self.members.add(peer, role);
+    }
+
+    fn receive(&mut self, id: PeerId, message: Inbound, now: Instant) -> Result<(), Close> {
+        let Some(member) = self.members.get(id) else { return Ok(()) };
+        let peer = &member.peer;
+        match (message, &member.role) {
+            (Inbound::Sync(known), role) => {
+                let known = state_vector::decode(&known).map_err(Close::malformed)?;
+                if self.room.holds_deleted_history(&known) {
+                    return Err(room::deleted().into());
+                }
+                match role {
+                    Role::Viewer(fork) => self.drafts.watch(&mut self.room, fork, peer, &known)?,
+                    _ => self.room.send_state(peer, &known, None),
+                }
+                if peer.speaks_hocuspocus() {
+                    peer.send(&[Message::SyncStep1(&self.room.replica.encode_state_vector())]);
+                }
+            }
+            (Inbound::Saved(payload), _) if payload.len() > MAX_SAVED_PAYLOAD => {
+                return Err(Close::new(4413, format!("message 102 is over the limit of {MAX_SAVED_PAYLOAD} bytes")));
+            }
+            (Inbound::Saved(payload), _) => self.gathered.push(id, Item::Saved(payload)),
+            (_, Role::Viewer(_)) => {}
+            (Inbound::Update { update, is_step_2 }, _) => {
+                // A Hocuspocus reader becomes a writer by sending another token.
+                if self.room.existence == Existence::Missing {
+                    self.room.create_empty();
+                }
+                self.gathered.push(id, Item::Update { update, is_step_2 });
+            }
+            (Inbound::Presence(entries), _) => self.presence.receive(peer, &entries, &self.room.limits, now)?,
+            (Inbound::PresenceQuery, _) => peer.send(&[Message::Presence(&self.presence.encode())]),
+            (Inbound::Stateless(text), _) => self.members.relay_stateless(id, &text),
+        }
+        Ok(())
+    }
+
+    /// Closes a client, and ignores whatever else it has sent.
+    pub(super) fn dismiss(&mut self, id: PeerId, close: Close) {
+        if let Some(member) = self.members.get(id) {
+            tracing::debug!(doc = %self.room.name, code = close.code, reason = close.reason, "closing a client");
+            member.peer.close(close);
+            self.leave(id);
+        }
+    }
+
+    fn leave(&mut self, id: PeerId) {
+        match self.members.remove(id).map(|member| member.role) {
+            Some(Role::Viewer(fork)) => self.drafts.unwatch(&mut self.room, &fork, id),
+            _ => self.presence.leave(id, Instant::now()),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The one error that reaches clients, as an HTTP answer or as a socket's close code.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use yfork_core::replica::Refusal;
+
+use crate::store::StoreError;
+
+/// A refusal or a failure, as the caller should read it.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    pub status: StatusCode,
+    /// A stable name for the cause, in snake case.
+    pub code: Cow<'static, str>,
+    /// What happened and what to do. It never holds a token, a prompt or draft text.
+    pub message: String,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: impl Into<Cow<'static, str>>, message: impl Display) -> Self {
+        Self { status, code: code.into(), message: message.to_string() }
+    }
+
+    pub fn bad_request(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, code, message)
+    }
+
+    pub fn unauthorized(message: impl Display) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+    }
+
+    pub fn forbidden(message: impl Display) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
+    }
+
+    pub fn not_found(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, code, message)
+    }
+
+    pub fn conflict(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::CONFLICT, code, message)
+    }
+
+    /// `what` is over the limit that the flag `--{flag}` sets.
+    pub fn too_large(what: &str, limit: usize, flag: &str) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("{what} is over the limit of {limit} (--{flag})"))
+    }
+
+    /// A passing condition: the same request may succeed later.
+    pub fn unavailable(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, message)
+    }
+
+    /// A fault in the server itself.
+    pub fn internal(message: impl Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", message)
+    }
+
+    pub fn shutting_down() -> Self {
+        Self::unavailable("shutting_down", "the server is shutting down; try again")
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Damaged(_) => Self::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "damaged",
+                "the document's stored data is damaged; restore it from a backup, or delete it",
+            ),
+            _ => Self::unavailable("store_unavailable", "the store is not working; try again later"),
+        }
+    }
+}
+
+impl From<Refusal> for ApiError {
+    fn from(refusal: Refusal) -> Self {
+        let flag = match refusal {
+            Refusal::TooDeep { .. } => "max-depth",
+            Refusal::DocumentTooLarge { .. } => "max-document-size",
+            Refusal::TooMuchHeld { .. } => "max-held-size",
+            _ => return Self::bad_request("invalid_update", refusal),
+        };
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("{refusal} (--{flag})"))
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let body = json!({"error": {"code": self.code, "message": self.message}});
+        let mut response = (self.status, axum::Json(body)).into_response();
+        let (name, value) = match self.status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}

@@ -1,0 +1,105 @@
+//! Listing and deleting documents.
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::{delete, get};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::extract::{Json, Path, Query};
+use crate::auth::{Access, Caller};
+use crate::document::Command;
+use crate::store::{ListQuery, Listed, Store, StoreError};
+use crate::{ApiError, AppState, DocName};
+
+const DEFAULT_PAGE: usize = 100;
+const MAX_PAGE: usize = 1000;
+
+pub fn routes() -> Router<AppState> {
+    Router::new().route("/v1/docs", get(list)).route("/v1/docs/{doc}", delete(remove))
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListOptions {
+    /// An RFC 3339 time, or milliseconds since the Unix epoch.
+    pub changed_since: Option<String>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Page {
+    pub docs: Vec<Entry>,
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub name: String,
+    pub updated_at: String,
+}
+
+/// One page of the documents that the caller may read, in name order.
+pub async fn list_documents(state: &AppState, caller: Caller, options: ListOptions) -> Result<Page, ApiError> {
+    let limit = options.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
+    let query = ListQuery {
+        prefix: String::new(),
+        after: options.after.unwrap_or_default(),
+        changed_since: options.changed_since.as_deref().map_or(Ok(0), parse_time)?,
+        limit: limit + 1,
+    };
+    // The list includes edits that are still queued; a failing store can still be read.
+    let _ = state.storage.flush().await;
+    let mut found = state.storage.read(move |store| readable(store, &caller, query)).await?;
+    let next = (found.len() > limit).then(|| found[limit - 1].name.clone());
+    found.truncate(limit);
+    let entry = |Listed { name, updated_at }| Entry { name, updated_at: crate::clock::rfc3339(updated_at) };
+    Ok(Page { docs: found.into_iter().map(entry).collect(), next })
+}
+
+/// At least `query.limit` documents, if there are so many. Only the name ranges that the token covers are read.
+fn readable(store: &dyn Store, caller: &Caller, query: ListQuery) -> Result<Vec<Listed>, StoreError> {
+    let mut found = Vec::new();
+    for prefix in caller.readable_prefixes() {
+        let mut query = ListQuery { prefix, ..query.clone() };
+        while found.len() < query.limit {
+            let page = store.list(&query)?;
+            let last = page.get(query.limit - 1).map(|listed| listed.name.clone());
+            found.extend(page.into_iter().filter(|listed| caller.access(&listed.name) >= Access::Read));
+            let Some(last) = last else { break };
+            query.after = last;
+        }
+    }
+    Ok(found)
+}
+
+fn parse_time(text: &str) -> Result<i64, ApiError> {
+    // A query string reads the unescaped plus of a time zone as a space.
+    let rfc3339 = || text.parse::<Timestamp>().or_else(|_| text.replace(' ', "+").parse());
+    text.parse().or_else(|_| rfc3339().map(Timestamp::as_millisecond)).map_err(|_| {
+        let message = "changedSince is a time such as 2030-01-31T12:00:00Z, or milliseconds since 1970";
+        ApiError::bad_request("invalid_request", message)
+    })
+}
+
+async fn list(
+    State(state): State<AppState>,
+    caller: Caller,
+    Query(options): Query<ListOptions>,
+) -> Result<Json<Page>, ApiError> {
+    list_documents(&state, caller, options).await.map(Json)
+}
+
+async fn remove(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&doc, Access::Write)?;
+    state.documents.call(&doc, Command::Delete).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,51 @@
+//! The HTTP routes.
+
+pub mod extract;
+pub mod listing;
+mod revocations;
+
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{Method, StatusCode};
+use axum::routing::{get, post};
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
+
+use crate::{ApiError, AppState, socket};
+
+pub fn router(state: &AppState) -> Router {
+    Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .route("/v1/revocations", post(revocations::revoke))
+        .merge(listing::routes())
+        .merge(socket::routes())
+        .fallback(async || ApiError::not_found("not_found", "there is no such route; percent-encode document names"))
+        .method_not_allowed_fallback(wrong_method)
+        .layer(cors(state))
+        .with_state(state.clone())
+}
+
+/// Tokens travel in a header and never in a cookie, so any origin is safe by default.
+fn cors(state: &AppState) -> CorsLayer {
+    let origins = state.config.allowed_origins();
+    CorsLayer::new()
+        .allow_origin(origins.map_or_else(AllowOrigin::any, |origins| origins.to_vec().into()))
+        .allow_methods(AllowMethods::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(Any)
+        .max_age(Duration::from_secs(7200))
+}
+
+async fn ready(State(state): State<AppState>) -> Result<&'static str, ApiError> {
+    if state.is_stopping() {
+        return Err(ApiError::shutting_down());
+    }
+    state.storage.health()?;
+    Ok("ok\n")
+}
+
+async fn wrong_method(method: Method) -> ApiError {
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", format!("this route does not take {method}"))
+}

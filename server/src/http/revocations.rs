@@ -1,0 +1,33 @@
+//! `POST /v1/revocations`.
+
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+
+use super::extract::Json;
+use crate::auth::Caller;
+use crate::store::{Revocation, Write};
+use crate::{ApiError, AppState, DocName, clock};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Revoke {
+    user: String,
+    doc: Option<DocName>,
+}
+
+pub async fn revoke(
+    State(state): State<AppState>,
+    caller: Caller,
+    Json(request): Json<Revoke>,
+) -> Result<Json<Revoke>, ApiError> {
+    caller.require_admin()?;
+    if request.user.is_empty() {
+        return Err(ApiError::bad_request("invalid_request", "\"user\" is empty"));
+    }
+    let doc = request.doc.as_deref().map(String::from);
+    let revocation = Revocation { user: request.user.clone(), doc, until: clock::now() };
+    // Access ends at once, even if the store is failing and the admin has to repeat the request.
+    state.auth.revoke(revocation.clone());
+    state.storage.commit(vec![Write::Revoke(revocation)]).await?;
+    Ok(Json(request))
+}

@@ -1,0 +1,117 @@
+//! The server's life: start, accept connections, drain.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use crate::auth::Keys;
+use crate::config::Config;
+use crate::store::Sqlite;
+use crate::{AppState, http, welcome};
+
+/// Room for every client to reconnect at once after a restart.
+const ACCEPT_BACKLOG: u32 = 8192;
+/// How long requests and sockets have to end at shutdown.
+const DRAIN_TIME: Duration = Duration::from_secs(5);
+
+/// Serves until SIGTERM or Ctrl+C.
+pub async fn run(config: Config) -> anyhow::Result<()> {
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let keys = Keys::load(&config.data)?;
+    let folder = config.data.create()?;
+    let store = Sqlite::open(folder).with_context(|| format!("cannot open the data folder {}", folder.display()))?;
+    let state = AppState::new(config, keys, Arc::new(store))?;
+    let address = &state.config.listen;
+    let listener = listen(address).await.with_context(|| format!("cannot listen on {address} (--listen)"))?;
+    let signal = stop_signal()?;
+    welcome::announce(&state, listener.local_addr()?)?;
+    serve(state, listener, signal).await
+}
+
+/// Serves until `stop` resolves, then saves everything that was received.
+pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+    let accepting = tokio::spawn(accept_connections(state.clone(), listener));
+    stop.await;
+    tracing::info!("shutting down");
+    state.begin_stopping();
+    let drained = async {
+        let _ = accepting.await;
+        let _ = state.socket_slots.acquire_many(state.limits.max_connections).await;
+    };
+    let _ = timeout(DRAIN_TIME, drained).await;
+    state.documents.flush().await;
+    state.storage.close().await.context("the last edits were not saved")
+}
+
+async fn listen(address: &str) -> anyhow::Result<TcpListener> {
+    let address: SocketAddr = tokio::net::lookup_host(address).await?.next().context("no such host")?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    Ok(socket.listen(ACCEPT_BACKLOG)?)
+}
+
+/// Ends when the server is stopping and the last request has been answered.
+async fn accept_connections(state: AppState, listener: TcpListener) {
+    let router = http::router(&state);
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            () = state.stopping() => break,
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => drop(connections.spawn(serve_http(state.clone(), router.clone(), stream))),
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            },
+        }
+    }
+    drop(listener);
+    while connections.join_next().await.is_some() {}
+}
+
+async fn serve_http(state: AppState, router: Router, stream: TcpStream) {
+    let _ = stream.set_nodelay(true);
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(state.limits.request_timeout)
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+    let mut connection = pin!(connection.with_upgrades());
+    tokio::select! {
+        _ = &mut connection => return,
+        () = state.stopping() => connection.as_mut().graceful_shutdown(),
+    }
+    let _ = connection.await;
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { drop(interrupt.recv().await) })
+}

@@ -1,0 +1,70 @@
+//! Why a socket is closed.
+
+use std::fmt::Display;
+
+use axum::http::StatusCode;
+
+use crate::ApiError;
+use crate::auth::Ended;
+
+/// A WebSocket close code and its reason. y-websocket reconnects after every code but 4400 to 4499.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Close {
+    pub code: u16,
+    pub reason: String,
+}
+
+impl Close {
+    pub const NORMAL: u16 = 1000;
+    pub const FAILED: u16 = 1011;
+    pub const RESTARTING: u16 = 1012;
+    pub const TRY_LATER: u16 = 1013;
+    pub const TOKEN_EXPIRED: u16 = 4001;
+    pub const MALFORMED: u16 = 4400;
+
+    pub fn new(code: u16, reason: impl Display) -> Self {
+        Self { code, reason: reason.to_string() }
+    }
+
+    pub fn malformed(reason: impl Display) -> Self {
+        Self::new(Self::MALFORMED, reason)
+    }
+
+    pub fn try_later(reason: impl Display) -> Self {
+        Self::new(Self::TRY_LATER, reason)
+    }
+
+    /// Whether connecting again would meet the same refusal.
+    pub fn is_final(&self) -> bool {
+        (4400..4500).contains(&self.code)
+    }
+
+    /// The close frame's payload, which has room for 123 bytes of the reason.
+    pub(super) fn payload(&self) -> Vec<u8> {
+        let end = (0..=123).rev().find(|&end| self.reason.is_char_boundary(end)).unwrap_or(0);
+        [&self.code.to_be_bytes(), &self.reason.as_bytes()[..end]].concat()
+    }
+}
+
+impl From<ApiError> for Close {
+    fn from(error: ApiError) -> Self {
+        let code = match error.status {
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => Self::TRY_LATER,
+            StatusCode::UNPROCESSABLE_ENTITY => Self::MALFORMED,
+            StatusCode::GONE => 4404,
+            status if status.is_client_error() => 4000 + status.as_u16(),
+            _ => Self::FAILED,
+        };
+        Self { code, reason: error.message }
+    }
+}
+
+impl From<Ended> for Close {
+    fn from(ended: Ended) -> Self {
+        match ended {
+            // The client comes back with a fresh token, or is then refused for good.
+            Ended::Expired => Self::new(Self::TOKEN_EXPIRED, ended),
+            _ => ApiError::from(ended).into(),
+        }
+    }
+}

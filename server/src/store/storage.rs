@@ -1,0 +1,250 @@
+//! Group commit: one thread turns the writes of every document into a few transactions a second.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, oneshot, watch};
+
+use super::{Store, StoreError, Write};
+
+/// The promise: a relayed edit is on disk within this time.
+const SAVE_WITHIN: Duration = Duration::from_millis(50);
+/// How long a write that nobody waits for gathers company. The rest of `SAVE_WITHIN` is for the disk.
+const GATHER: Duration = Duration::from_millis(25);
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+const CONCURRENT_READS: usize = 8;
+const ALL_SAVED: u64 = u64::MAX;
+
+/// A place in the order of writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket(u64);
+
+/// The server's way to the store. Cheap to clone.
+#[derive(Clone)]
+pub struct Storage(Arc<Shared>);
+
+struct Shared {
+    store: Arc<dyn Store>,
+    queue: Mutex<Queue>,
+    wake: Condvar,
+    progress: watch::Sender<Progress>,
+    reads: Semaphore,
+    started: Instant,
+    /// When the oldest unsaved write becomes overdue, in microseconds after `started`.
+    overdue_at: AtomicU64,
+}
+
+#[derive(Default)]
+struct Queue {
+    batches: Vec<Batch>,
+    oldest: Option<Instant>,
+    latest: Ticket,
+    hurry: bool,
+    closed: bool,
+}
+
+struct Batch {
+    writes: Vec<Write>,
+    /// A batch that someone waits for is tried once. The others are tried until they are saved.
+    reply: Option<oneshot::Sender<Result<(), StoreError>>>,
+}
+
+#[derive(Default)]
+struct Progress {
+    saved: Ticket,
+    failure: Option<StoreError>,
+}
+
+impl Storage {
+    pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
+        let shared = Arc::new(Shared {
+            store,
+            queue: Mutex::default(),
+            wake: Condvar::new(),
+            progress: watch::Sender::default(),
+            reads: Semaphore::new(CONCURRENT_READS),
+            started: Instant::now(),
+            overdue_at: AtomicU64::new(ALL_SAVED),
+        });
+        let writer = shared.clone();
+        std::thread::Builder::new().name("yfork-store".into()).spawn(move || writer.write_until_closed())?;
+        Ok(Self(shared))
+    }
+
+    /// Runs `read` on a blocking thread. It sees what has been committed, not what is queued.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&dyn Store) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let _turn = self.0.reads.acquire().await;
+        let store = self.0.store.clone();
+        let result = tokio::task::spawn_blocking(move || read(&*store)).await;
+        let result = result.unwrap_or_else(|error| Err(StoreError::Unavailable(error.to_string())));
+        if let Err(StoreError::Unavailable(cause)) = &result {
+            tracing::error!(cause, "cannot read the store");
+        }
+        result
+    }
+
+    /// Queues writes for one transaction, which is retried until it succeeds.
+    pub fn submit(&self, writes: Vec<Write>) -> Ticket {
+        self.0.enqueue(Batch { writes, reply: None })
+    }
+
+    /// Makes the writes in one transaction, after all that is queued. After an error they are not tried again.
+    pub async fn commit(&self, writes: Vec<Write>) -> Result<(), StoreError> {
+        self.health()?;
+        let (reply, result) = oneshot::channel();
+        self.0.enqueue(Batch { writes, reply: Some(reply) });
+        result.await.unwrap_or_else(|_| Err(StoreError::Unavailable("it is closed".into())))
+    }
+
+    /// Commits what is queued now, without waiting for more.
+    pub fn hurry(&self) {
+        let mut queue = self.0.queue();
+        if !queue.batches.is_empty() && !std::mem::replace(&mut queue.hurry, true) {
+            self.0.wake.notify_one();
+        }
+    }
+
+    /// The ticket of the last write queued.
+    pub fn latest(&self) -> Ticket {
+        self.0.queue().latest
+    }
+
+    pub fn is_saved(&self, ticket: Ticket) -> bool {
+        self.0.progress.borrow().saved >= ticket
+    }
+
+    /// Resolves once everything up to `ticket` is fsynced, however long the store fails.
+    pub async fn saved(&self, ticket: Ticket) {
+        let _ = self.0.progress.subscribe().wait_for(|progress| progress.saved >= ticket).await;
+    }
+
+    /// Saves all that is queued, or reports that the store is failing.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        let ticket = self.latest();
+        self.hurry();
+        let mut progress = self.0.progress.subscribe();
+        let _ = progress.wait_for(|progress| progress.saved >= ticket || progress.failure.is_some()).await;
+        self.health()
+    }
+
+    /// Whether the store is failing or late, so that an edit relayed now would not be saved in time.
+    pub fn is_behind(&self, now: Instant) -> bool {
+        self.0.micros(now) >= self.0.overdue_at.load(Ordering::Relaxed)
+    }
+
+    pub fn health(&self) -> Result<(), StoreError> {
+        self.0.progress.borrow().failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Saves all that is queued and stops the writing thread.
+    pub async fn close(&self) -> Result<(), StoreError> {
+        let flushed = self.flush().await;
+        self.0.queue().closed = true;
+        self.0.wake.notify_one();
+        flushed
+    }
+}
+
+impl Shared {
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn micros(&self, time: Instant) -> u64 {
+        time.duration_since(self.started).as_micros() as u64
+    }
+
+    fn enqueue(&self, batch: Batch) -> Ticket {
+        let mut queue = self.queue();
+        queue.latest.0 += 1;
+        if queue.closed {
+            return queue.latest;
+        }
+        let wake = queue.oldest.is_none() || (batch.reply.is_some() && !queue.hurry);
+        if queue.oldest.is_none() {
+            let now = Instant::now();
+            queue.oldest = Some(now);
+            self.overdue_at.fetch_min(self.micros(now + SAVE_WITHIN), Ordering::Relaxed);
+        }
+        queue.hurry |= batch.reply.is_some();
+        queue.batches.push(batch);
+        let ticket = queue.latest;
+        drop(queue);
+        if wake {
+            self.wake.notify_one();
+        }
+        ticket
+    }
+
+    fn write_until_closed(&self) {
+        let mut group = Vec::new();
+        while self.wait_until_due() {
+            let mut saved = self.take_queued(&mut group);
+            // The second try leaves out the batches that were refused, which may have been the only trouble.
+            let mut result = self.commit(&mut group).or_else(|_| self.commit(&mut group));
+            while let Err(error) = result {
+                self.report_failure(error);
+                std::thread::sleep(RETRY_AFTER);
+                if self.queue().closed {
+                    return;
+                }
+                saved = self.take_queued(&mut group);
+                result = self.commit(&mut group);
+            }
+            self.report_saved(saved);
+        }
+    }
+
+    /// False once the storage is closed.
+    fn wait_until_due(&self) -> bool {
+        let idle = |queue: &mut Queue| queue.oldest.is_none() && !queue.closed;
+        let queue = self.wake.wait_while(self.queue(), idle).unwrap_or_else(PoisonError::into_inner);
+        let Some(oldest) = queue.oldest else { return false };
+        let gather = GATHER.saturating_sub(oldest.elapsed());
+        drop(self.wake.wait_timeout_while(queue, gather, |queue| !queue.hurry));
+        true
+    }
+
+    fn take_queued(&self, group: &mut Vec<Batch>) -> Ticket {
+        let mut queue = self.queue();
+        group.append(&mut queue.batches);
+        (queue.oldest, queue.hurry) = (None, false);
+        queue.latest
+    }
+
+    /// Leaves in `group` the batches to try again.
+    fn commit(&self, group: &mut Vec<Batch>) -> Result<(), StoreError> {
+        let result = self.store.commit(&group.iter().flat_map(|batch| &batch.writes).collect::<Vec<_>>());
+        group.retain_mut(|batch| {
+            let Some(reply) = batch.reply.take() else { return result.is_err() };
+            if let Err(error) = &result {
+                tracing::error!(%error, "a write was refused");
+            }
+            let _ = reply.send(result.clone());
+            false
+        });
+        result
+    }
+
+    fn report_failure(&self, error: StoreError) {
+        self.overdue_at.store(0, Ordering::Relaxed);
+        if self.progress.borrow().failure.is_none() {
+            tracing::error!(%error, "edits are refused until the store works again");
+            self.progress.send_modify(|progress| progress.failure = Some(error));
+        }
+    }
+
+    fn report_saved(&self, saved: Ticket) {
+        let queue = self.queue();
+        let overdue_at = queue.oldest.map_or(ALL_SAVED, |oldest| self.micros(oldest + SAVE_WITHIN));
+        self.overdue_at.store(overdue_at, Ordering::Relaxed);
+        drop(queue);
+        if self.progress.send_replace(Progress { saved, failure: None }).failure.is_some() {
+            tracing::info!("the store works again");
+        }
+    }
+}

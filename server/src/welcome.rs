@@ -1,0 +1,30 @@
+//! What someone who has just started the server sees.
+
+use std::io::{IsTerminal, Write};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use crate::AppState;
+use crate::auth::{Access, Claims};
+
+const DOCUMENT: &str = "welcome";
+const DEMO_USERS: [(&str, &str); 2] = [("alice", "Alice"), ("bob", "Bob")];
+const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Prints the address. Sign-in links go only to a terminal, so that no token ends up in a log.
+pub fn announce(state: &AppState, address: SocketAddr) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    writeln!(out, "yfork is listening on http://{address}")?;
+    if !out.is_terminal() {
+        return Ok(());
+    }
+    let host =
+        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+    writeln!(out, "\nOpen these in two windows to write together:")?;
+    for (user, name) in DEMO_USERS {
+        let docs = [("*".into(), Access::Write)].into();
+        let claims = Claims { name: Some(name.into()), docs, ..Claims::new(user.into(), LINK_LIFETIME) };
+        writeln!(out, "\n  {name}: http://{host}/#doc={DOCUMENT}&token={}", state.auth.keys.sign(&claims)?)?;
+    }
+    Ok(writeln!(out)?)
+}
