@@ -174,7 +174,8 @@ export class Assistant {
   }
 
   /** Proposes stale suggestions again over today's text, so that the review shows what they would overwrite. */
-  readonly rebase = (ids: string | readonly string[]): Promise<void> => this.#post('rebase', { suggestions: toIds(ids) })
+  readonly rebase = (ids: string | readonly string[]): Promise<void> =>
+    this.#post('rebase', { suggestions: toIds(ids) })
 
   /** Shows one of the user's drafts of this document. */
   readonly openFork = async (id: string): Promise<Fork> => {
@@ -265,7 +266,10 @@ export class Assistant {
     const starting = started.catch(() => {})
     this.#starting = starting
     this.editor?.follow()
-    return this.#attempt(() => started, () => this.#start(request))
+    return this.#attempt(
+      () => started,
+      () => this.#start(request),
+    )
   }
 
   async #attempt<T>(call: () => Promise<T>, repeat?: () => Promise<Fork>): Promise<T> {
@@ -305,7 +309,9 @@ export class Assistant {
     if (shown && (!shown.agent || isRunning(shown) || this.#waiting(shown).length > 0)) return shown
     if (this.#prompting || this.#starting || this.#failure) return null
     const isNew = ({ id }: { id: string }): boolean => !this.#putAway.has(id)
-    return drafts.findLast((fork) => this.#waiting(fork).some(isNew) || (fork.run && !fork.agent && isNew(fork))) ?? null
+    return (
+      drafts.findLast((fork) => this.#waiting(fork).some(isNew) || (fork.run && !fork.agent && isNew(fork))) ?? null
+    )
   }
 
   #status(fork: Fork | null): Status {

@@ -1,4 +1,10 @@
-import { type Block, type BlockNoteEditor, createExtension, type ExtensionFactoryInstance, nodeToBlock } from '@blocknote/core'
+import {
+  type Block,
+  type BlockNoteEditor,
+  createExtension,
+  type ExtensionFactoryInstance,
+  nodeToBlock,
+} from '@blocknote/core'
 import type { Node } from 'prosemirror-model'
 import type { Assistant } from './assistant.ts'
 import { adoptStyles, h } from './dom.ts'

@@ -37,9 +37,11 @@ export function yforkPlugin(assistant: Assistant, options: PluginOptions = {}): 
   let detaching = false
 
   const attach = (view: EditorView): NonNullable<typeof attached> => {
-    if (sharedFragment(view.state).doc !== assistant.options.ydoc) throw new Error("The assistant's ydoc is not the one that this editor is bound to.")
+    if (sharedFragment(view.state).doc !== assistant.options.ydoc)
+      throw new Error("The assistant's ydoc is not the one that this editor is bound to.")
     // Tiptap would answer any transaction by appending a paragraph, and showing a draft must write nothing.
-    const dispatch = (frame: Frame): void => view.dispatch(view.state.tr.setMeta(key, frame).setMeta('skipTrailingNode', true))
+    const dispatch = (frame: Frame): void =>
+      view.dispatch(view.state.tr.setMeta(key, frame).setMeta('skipTrailingNode', true))
     const overlay = new Overlay(assistant, view, dispatch, options.renderBlock)
     return { view, overlay, link: editorLink(view, overlay, options) }
   }
@@ -58,7 +60,9 @@ export function yforkPlugin(assistant: Assistant, options: PluginOptions = {}): 
     props: {
       decorations: decorationsOf,
       attributes(state) {
-        const blocks = key.getState(state)!.drawings.flatMap((drawing) => (drawing.kind === 'widget' && drawing.block ? drawing.dom : []))
+        const blocks = key
+          .getState(state)!
+          .drawings.flatMap((drawing) => (drawing.kind === 'widget' && drawing.block ? drawing.dom : []))
         return { class: options.editorClass?.(blocks) ?? '' }
       },
       handleDOMEvents: {
@@ -85,7 +89,12 @@ export function yforkPlugin(assistant: Assistant, options: PluginOptions = {}): 
   })
 }
 
-function applyTransaction(transaction: Transaction, value: OverlayState, previous: EditorState, overlay?: Overlay): OverlayState {
+function applyTransaction(
+  transaction: Transaction,
+  value: OverlayState,
+  previous: EditorState,
+  overlay?: Overlay,
+): OverlayState {
   let frame: Frame | undefined = transaction.getMeta(key)
   if (!frame && (!transaction.docChanged || value.drawings.length === 0)) return value
   // A local edit reaches Yjs only after this, so it is mapped. A remote one replaces whole blocks, so it cannot be.
@@ -101,7 +110,9 @@ function applyTransaction(transaction: Transaction, value: OverlayState, previou
 function decorationsOf(state: EditorState): DecorationSet {
   const { decorations, prompting } = key.getState(state)!
   const { from, to, empty } = state.selection
-  return prompting && !empty ? decorations.add(state.doc, [Decoration.inline(from, to, { class: 'yfork-target' })]) : decorations
+  return prompting && !empty
+    ? decorations.add(state.doc, [Decoration.inline(from, to, { class: 'yfork-target' })])
+    : decorations
 }
 
 function editorLink(view: EditorView, overlay: Overlay, options: PluginOptions): EditorLink {
@@ -109,7 +120,10 @@ function editorLink(view: EditorView, overlay: Overlay, options: PluginOptions):
     dom: view.dom,
     forkFields: () => forkFields(view.state, options),
     hasSelection: () => !view.state.selection.empty,
-    selectionBox: () => ({ top: view.coordsAtPos(view.state.selection.from).top, bottom: view.coordsAtPos(view.state.selection.to, -1).bottom }),
+    selectionBox: () => ({
+      top: view.coordsAtPos(view.state.selection.from).top,
+      bottom: view.coordsAtPos(view.state.selection.to, -1).bottom,
+    }),
     focus: () => view.focus(),
     undoManager: () => undoManager(view.state),
     async undoable(accept) {
@@ -125,10 +139,16 @@ function editorLink(view: EditorView, overlay: Overlay, options: PluginOptions):
 
 function forkFields(state: EditorState, options: PluginOptions): ForkFields {
   const fragment = sharedFragment(state)
-  const fields = { editor: options.editor ?? 'tiptap', fragment: Y.findRootTypeKey(fragment), schema: describeSchema(state.schema, options) }
+  const fields = {
+    editor: options.editor ?? 'tiptap',
+    fragment: Y.findRootTypeKey(fragment),
+    schema: describeSchema(state.schema, options),
+  }
   // A selection of table cells has a range for each.
   const { ranges, empty } = state.selection
   const ends = ranges.flatMap(({ $from, $to }) => [$from.pos, $to.pos])
-  const [anchor, head] = [Math.min(...ends), Math.max(...ends)].map((position) => relativePosition(fragment, state.doc, position))
+  const [anchor, head] = [Math.min(...ends), Math.max(...ends)].map((position) =>
+    relativePosition(fragment, state.doc, position),
+  )
   return empty || !anchor || !head ? { ...fields, cursor: head } : { ...fields, selection: { anchor, head } }
 }

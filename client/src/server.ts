@@ -32,10 +32,15 @@ function base64url(bytes: Uint8Array): string {
 export async function signToken(claims: Claims, secret: string): Promise<string> {
   if (!secret) throw new TypeError("signToken needs the server's secret (YFORK_SECRET).")
   const iat = Math.floor(Date.now() / 1000)
-  const body = [{ alg: 'HS256', typ: 'JWT' }, { iat, ...claims, exp: claims.exp ?? iat + 3600 }]
+  const body = [
+    { alg: 'HS256', typ: 'JWT' },
+    { iat, ...claims, exp: claims.exp ?? iat + 3600 },
+  ]
     .map((part) => base64url(encoder.encode(JSON.stringify(part))))
     .join('.')
-  const key = await crypto.subtle.importKey('raw', encoder.encode(secret), { name: 'HMAC', hash: 'SHA-256' }, false, ['sign'])
+  const key = await crypto.subtle.importKey('raw', encoder.encode(secret), { name: 'HMAC', hash: 'SHA-256' }, false, [
+    'sign',
+  ])
   return `${body}.${base64url(new Uint8Array(await crypto.subtle.sign('HMAC', key, encoder.encode(body))))}`
 }
 
@@ -73,7 +78,13 @@ export async function pipeOperations(options: PipeOptions): Promise<PipeResult> 
     },
     cancel: () => void chunks.return(),
   })
-  const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body, duplex: 'half', signal: options.signal }
+  const init = {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body,
+    duplex: 'half',
+    signal: options.signal,
+  }
   try {
     const response = await new Api(options).fetch(`${forkPath(options.fork)}/operations?${query}`, init)
     return await response.json()

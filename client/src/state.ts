@@ -47,6 +47,9 @@ export const STATUS_OF_FORK: Record<Fork['status'], Status> = {
 /** Keeps the review on its suggestion, or moves it to the next one that is left. */
 export function nextCurrent(previous: AssistantState, suggestions: readonly Suggestion[]): string | null {
   const left = new Set(suggestions.map(({ id }) => id))
-  const from = Math.max(0, previous.suggestions.findIndex(({ id }) => id === previous.current))
+  const from = Math.max(
+    0,
+    previous.suggestions.findIndex(({ id }) => id === previous.current),
+  )
   return (previous.suggestions.slice(from).find(({ id }) => left.has(id)) ?? suggestions[0])?.id ?? null
 }

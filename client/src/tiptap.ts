@@ -18,6 +18,8 @@ function habitsOf({ extensionManager, schema }: Editor): Habits {
   const types = (optionsOf('uniqueID')?.types ?? []) as string[] | 'all'
   return {
     trailingParagraph: optionsOf('trailingNode') !== undefined,
-    uniqueIds: Object.keys(schema.nodes).filter((name) => schema.nodes[name].spec.attrs?.id && (types === 'all' || types.includes(name))),
+    uniqueIds: Object.keys(schema.nodes).filter(
+      (name) => schema.nodes[name].spec.attrs?.id && (types === 'all' || types.includes(name)),
+    ),
   }
 }

@@ -9,6 +9,8 @@ mod error;
 pub mod http;
 pub mod limits;
 mod name;
+#[cfg(feature = "page")]
+mod page;
 pub mod serve;
 pub mod socket;
 mod state;

@@ -34,7 +34,8 @@ const flagOf = (type: YType | null): Flag | undefined =>
   type instanceof Y.XmlElement ? (type.getAttribute('suggestion') as Flag | undefined) : undefined
 
 const isMarker = ({ content, parentSub }: Y.Item): boolean =>
-  parentSub === 'suggestion' || (content instanceof Y.ContentFormat && (content.key === 'insertion' || content.key === 'deletion'))
+  parentSub === 'suggestion' ||
+  (content instanceof Y.ContentFormat && (content.key === 'insertion' || content.key === 'deletion'))
 
 /** Reads a fork's marks as changes to the shared document. After an update it reads only the elements that changed. */
 export class ChangeReader {
@@ -74,7 +75,8 @@ export class ChangeReader {
       if (client === this.#overlay) for (const item of items) this.#hosts.set(this.#hostOf(item), null)
     }
     for (const type of changed.keys()) this.#forget(type as unknown as YType)
-    if (deleteSet.clients.size > 0) for (const host of this.#hosts.keys()) if (host._item?.deleted) this.#hosts.delete(host)
+    if (deleteSet.clients.size > 0)
+      for (const host of this.#hosts.keys()) if (host._item?.deleted) this.#hosts.delete(host)
   }
 
   #forget(changed: YType): void {
@@ -100,7 +102,8 @@ export class ChangeReader {
     let anchor: Anchor = { after: null, parent: host._item?.id ?? null }
     for (const item of liveItems(host)) {
       const child = typeOf(item)
-      if (child instanceof Y.XmlText) this.#readText(child, this.#isNew(item) ? anchor : { after: null, parent: item.id }, changes)
+      if (child instanceof Y.XmlText)
+        this.#readText(child, this.#isNew(item) ? anchor : { after: null, parent: item.id }, changes)
       else if (child instanceof Y.XmlElement) this.#readElement(child, anchor, changes)
       if (!this.#isNew(item)) anchor = { after: item.id, parent: null }
     }
@@ -112,7 +115,8 @@ export class ChangeReader {
     for (const item of liveItems(text)) {
       const { content } = item
       // An editor may have marks of these names itself, and draws those on its own.
-      if (content instanceof Y.ContentFormat && (this.#isNew(item) || !isMarker(item))) formats[content.key] = content.value as Formats[string]
+      if (content instanceof Y.ContentFormat && (this.#isNew(item) || !isMarker(item)))
+        formats[content.key] = content.value as Formats[string]
       if (!(content instanceof Y.ContentString)) continue
       if (!this.#isNew(item)) {
         if (formats.deletion) strike(changes, String(formats.deletion.id), item, anchor)
@@ -156,7 +160,8 @@ function strike(changes: Change[], suggestion: string, item: Y.Item, anchor: Anc
 function insert(changes: Change[], suggestion: string, anchor: Anchor, nodes: Node[]): void {
   if (nodes.length === 0) return
   const last = changes.at(-1)
-  const continues = last?.kind === 'insertion' && last.suggestion === suggestion && last.anchor === anchor && nodes[0].isInline
+  const continues =
+    last?.kind === 'insertion' && last.suggestion === suggestion && last.anchor === anchor && nodes[0].isInline
   if (continues) last.nodes.push(...nodes)
   else changes.push({ kind: 'insertion', suggestion, anchor, nodes: [...nodes] })
 }

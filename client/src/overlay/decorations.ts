@@ -13,7 +13,9 @@ export type Drawing =
 
 /** Equal for two lists that the editor would draw alike. */
 export const signature = (drawings: readonly Drawing[]): string =>
-  drawings.map((drawing) => (drawing.kind === 'widget' ? drawing.key + anchorKey(drawing.anchor) : JSON.stringify(drawing))).join()
+  drawings
+    .map((drawing) => (drawing.kind === 'widget' ? drawing.key + anchorKey(drawing.anchor) : JSON.stringify(drawing)))
+    .join()
 
 export const anchorKey = ({ after, parent }: Anchor): string =>
   after ? `>${after.client}:${after.clock}` : `<${parent?.client}:${parent?.clock}`

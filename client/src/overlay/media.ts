@@ -10,7 +10,11 @@ const CSS_FETCH = /url\(|image-set\(|\\/i
 
 const urlsOf = (node: Node): [string, string][] =>
   Object.entries(node.attrs).filter(
-    ([name, value]) => typeof value === 'string' && value !== '' && !value.startsWith('data:') && (URL_NAME.test(name) || URL_VALUE.test(value)),
+    ([name, value]) =>
+      typeof value === 'string' &&
+      value !== '' &&
+      !value.startsWith('data:') &&
+      (URL_NAME.test(name) || URL_VALUE.test(value)),
   )
 
 const urlsByDoc = new WeakMap<Node, Set<string>>()
@@ -27,7 +31,9 @@ function isLoaded(url: string, doc: Node): boolean {
 /** `node` with a harmless stand-in for each URL that `doc` lacks. It has to go before any element is made. */
 export function withoutNewMedia(node: Node, doc: Node): Node {
   if (node.isText) return node
-  const standIns = urlsOf(node).flatMap(([name, url]) => (isLoaded(url, doc) ? [] : [[name, STAND_IN + encodeURIComponent(url.toWellFormed())]]))
+  const standIns = urlsOf(node).flatMap(([name, url]) =>
+    isLoaded(url, doc) ? [] : [[name, STAND_IN + encodeURIComponent(url.toWellFormed())]],
+  )
   const content = Fragment.fromArray(node.children.map((child) => withoutNewMedia(child, doc)))
   return node.type.create({ ...node.attrs, ...Object.fromEntries(standIns) }, content, node.marks)
 }
@@ -51,5 +57,9 @@ export function defuse(preview: ParentNode): void {
 
 function placeholder(url: string): HTMLElement {
   const host = URL.canParse(url) ? new URL(url).host : /^\s*[/\\]{2}([^/\\]+)/.exec(url)?.[1]
-  return h('span', { class: 'yfork-media', title: url }, `Media from ${host || 'this site'}, not loaded until you accept`)
+  return h(
+    'span',
+    { class: 'yfork-media', title: url },
+    `Media from ${host || 'this site'}, not loaded until you accept`,
+  )
 }

@@ -53,7 +53,8 @@ export class Mirror {
     })
     provider.on('closed', ({ code }) => {
       if (code === CLOSE.rebuilt) this.#events.retired()
-      if (code === CLOSE.badToken) setTimeout(() => void this.#signIn(provider), provider.wsUnsuccessfulReconnects > 2 ? TOKEN_RETRY_MS : 0)
+      if (code === CLOSE.badToken)
+        setTimeout(() => void this.#signIn(provider), provider.wsUnsuccessfulReconnects > 2 ? TOKEN_RETRY_MS : 0)
     })
     void this.#signIn(provider)
   }

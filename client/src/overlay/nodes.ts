@@ -28,7 +28,9 @@ function childNodes(schema: Schema, parent: YType): Node[] {
     const child = typeOf(item)
     if (child instanceof Y.XmlElement) return elementNodes(schema, child)
     const runs: { insert: unknown; attributes?: Formats }[] = child instanceof Y.XmlText ? child.toDelta() : []
-    return runs.flatMap(({ insert, attributes }) => (typeof insert === 'string' ? textNode(schema, insert, attributes ?? {}) : []))
+    return runs.flatMap(({ insert, attributes }) =>
+      typeof insert === 'string' ? textNode(schema, insert, attributes ?? {}) : [],
+    )
   })
 }
 

@@ -42,7 +42,8 @@ export class Overlay {
       this.#trackAccepts()
       this.schedule()
     })
-    for (const type of TAKEOVER_EVENTS) document.addEventListener(type, this.#takeOver, { capture: true, passive: true })
+    for (const type of TAKEOVER_EVENTS)
+      document.addEventListener(type, this.#takeOver, { capture: true, passive: true })
     this.schedule()
   }
 
@@ -65,14 +66,19 @@ export class Overlay {
   }
 
   reveal(suggestion: string): void {
-    const element = [...this.#view.dom.querySelectorAll<HTMLElement>('[data-suggestion]')].find(({ dataset }) => dataset.suggestion === suggestion)
+    const element = [...this.#view.dom.querySelectorAll<HTMLElement>('[data-suggestion]')].find(
+      ({ dataset }) => dataset.suggestion === suggestion,
+    )
     element?.scrollIntoView?.({ block: 'nearest', behavior: prefersReducedMotion() ? 'auto' : 'smooth' })
   }
 
   readonly schedule = (): void => {
     if (this.#cancelFrame) return
     // Without animation frames, as in a test DOM, a timer does.
-    const [request, cancel] = typeof requestAnimationFrame === 'function' ? [requestAnimationFrame, cancelAnimationFrame] : [setTimeout, clearTimeout]
+    const [request, cancel] =
+      typeof requestAnimationFrame === 'function'
+        ? [requestAnimationFrame, cancelAnimationFrame]
+        : [setTimeout, clearTimeout]
     const handle = (request as typeof requestAnimationFrame)(() => {
       this.#cancelFrame = null
       this.#draw()
@@ -100,7 +106,8 @@ export class Overlay {
 
   readonly #takeOver = (event: Event): void => {
     const inPanel = (event.target as Element).closest?.('.yfork-panel, input, textarea')
-    const scrolls = event.type === 'wheel' || event.type === 'touchmove' || SCROLL_KEYS.test((event as KeyboardEvent).key ?? '')
+    const scrolls =
+      event.type === 'wheel' || event.type === 'touchmove' || SCROLL_KEYS.test((event as KeyboardEvent).key ?? '')
     if (scrolls || !inPanel) this.#following = false
   }
 
@@ -130,7 +137,12 @@ export class Overlay {
       this.#merged.clear()
     }
     if (status === 'closed') return null
-    this.#scene ??= new Scene(this.#assistant, doc, { change: this.schedule, retired: () => this.#retire() }, this.#renderBlock)
+    this.#scene ??= new Scene(
+      this.#assistant,
+      doc,
+      { change: this.schedule, retired: () => this.#retire() },
+      this.#renderBlock,
+    )
     if (fork && !this.#scene.mirror.fork) this.#scene.mirror.connect(fork.id)
     if (this.#scene.mirror.loaded || this.#retired?.mirror.fork !== fork?.id) this.#retired = null
     return this.#retired ?? this.#scene

@@ -29,7 +29,8 @@ export class Positions {
     const item = findItem(this.#fragment.doc!, id)
     const place = item && this.#children(parentOf(item)).get(item)
     if (!item || !place) return null
-    const size = item.deleted || !item.countable ? 0 : (place.node?.nodeSize ?? (typeOf(item) as Y.XmlText | null)?.length)
+    const size =
+      item.deleted || !item.countable ? 0 : (place.node?.nodeSize ?? (typeOf(item) as Y.XmlText | null)?.length)
     if (size !== undefined) return { from: place.start, to: place.start + size }
     const from = place.start + id.clock - item.id.clock
     return { from, to: from + 1 }
@@ -62,7 +63,10 @@ export class Positions {
       const child = item.deleted ? null : typeOf(item)
       let node: Node | null = null
       if (child instanceof Y.XmlElement) {
-        node = (parent.node?.inlineContent ? parent.node.nodeAt(Math.min(offset, parent.node.content.size)) : parent.node?.maybeChild(index++)) ?? null
+        node =
+          (parent.node?.inlineContent
+            ? parent.node.nodeAt(Math.min(offset, parent.node.content.size))
+            : parent.node?.maybeChild(index++)) ?? null
         // The editor shows something else here, so no later position can be trusted.
         if (node?.type.name !== child.nodeName) break
       }
@@ -77,7 +81,8 @@ export class Positions {
 export function relativePosition(fragment: Y.XmlFragment, doc: Node, position: number): unknown {
   const $position = doc.resolve(position)
   let parent: YType | null = fragment
-  for (let depth = 0; depth < $position.depth && parent; depth++) parent = childAt(parent, $position.node(depth), $position.index(depth))
+  for (let depth = 0; depth < $position.depth && parent; depth++)
+    parent = childAt(parent, $position.node(depth), $position.index(depth))
   if (!parent || fragment.length === 0) return undefined
   const [type, index] = $position.parent.inlineContent
     ? inlinePlace(parent, $position.parent, $position.parentOffset)
@@ -87,7 +92,9 @@ export function relativePosition(fragment: Y.XmlFragment, doc: Node, position: n
 
 /** The element for a node's child. In inline content one Yjs text stands for many text nodes. */
 function childAt(type: YType, node: Node, index: number): YType | null {
-  const elements = liveItems(type).map(typeOf).filter((child) => child instanceof Y.XmlElement)
+  const elements = liveItems(type)
+    .map(typeOf)
+    .filter((child) => child instanceof Y.XmlElement)
   return elements[node.children.slice(0, index).filter((child) => !child.isText).length] ?? null
 }
 

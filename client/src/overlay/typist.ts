@@ -17,7 +17,10 @@ export class Typist {
     const elapsed = now - (this.#lastFrame ?? now - 16)
     let backlog = 0
     for (const [id, length] of lengths) backlog += Math.max(0, length - (this.#typed.get(id) ?? 0))
-    let budget = atOnce || prefersReducedMotion() ? Infinity : Math.ceil(elapsed * Math.max(MIN_STEPS_PER_MS, backlog / CATCH_UP_MS))
+    let budget =
+      atOnce || prefersReducedMotion()
+        ? Infinity
+        : Math.ceil(elapsed * Math.max(MIN_STEPS_PER_MS, backlog / CATCH_UP_MS))
 
     const typed = new Map<string, number>()
     this.active = null

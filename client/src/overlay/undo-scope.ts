@@ -47,7 +47,14 @@ export function sparingOthers(transaction: Y.Transaction, step: Step, schema: Sc
     if (!typeOf(item) || (parent._item && added.has(parent._item)) || !holdsOthers(item)) continue
     spare(item, false)
     const siblings = allItems(parent)
-    if (fits(parent, siblings.filter((sibling) => (sibling.deleted ? restored.has(sibling) : !removed.has(sibling))), schema)) continue
+    if (
+      fits(
+        parent,
+        siblings.filter((sibling) => (sibling.deleted ? restored.has(sibling) : !removed.has(sibling))),
+        schema,
+      )
+    )
+      continue
     // There is no room for both the old element and the one that replaced it, so the replacement stays as it is.
     spare(item, true)
     for (const sibling of siblings) restored.delete(sibling)
@@ -84,12 +91,16 @@ function childrenToKeep(type: YType, holdsOthers: (item: Y.Item) => boolean, sch
   const role = type instanceof Y.XmlElement && schema.nodes[type.nodeName]?.spec.tableRole
   if (role === 'table' || role === 'row') return children
   const needed = children.filter(holdsOthers)
-  return [needed, [...new Set([...children.slice(0, 1), ...needed])]].find((kept) => fits(type, kept, schema)) ?? children
+  return (
+    [needed, [...new Set([...children.slice(0, 1), ...needed])]].find((kept) => fits(type, kept, schema)) ?? children
+  )
 }
 
 function fits(parent: YType, children: Y.Item[], schema: Schema): boolean {
   if (parent instanceof Y.XmlText) return true
-  let match: ContentMatch | null | undefined = (parent instanceof Y.XmlElement ? schema.nodes[parent.nodeName] : schema.topNodeType)?.contentMatch
+  let match: ContentMatch | null | undefined = (
+    parent instanceof Y.XmlElement ? schema.nodes[parent.nodeName] : schema.topNodeType
+  )?.contentMatch
   for (const child of children.map(typeOf)) {
     match = match?.matchType(schema.nodes[child instanceof Y.XmlElement ? child.nodeName : 'text'])
   }

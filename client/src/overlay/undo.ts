@@ -14,7 +14,11 @@ const watched = new WeakSet<Y.UndoManager>()
  * Runs an accept, and puts its update on the undo stack as one step. The merge may come by sync first,
  * even joined with a teammate's update, so the step is built from the answer and not from a transaction.
  */
-export async function acceptUndoably(manager: Y.UndoManager, schema: Schema, accept: () => Promise<Uint8Array>): Promise<void> {
+export async function acceptUndoably(
+  manager: Y.UndoManager,
+  schema: Schema,
+  accept: () => Promise<Uint8Array>,
+): Promise<void> {
   const { doc } = manager
   const release = holdGarbage(doc)
   const update = await accept().catch((error: unknown) => {
@@ -59,7 +63,8 @@ function hasArrived(doc: Y.Doc, { structs, ds }: Decoded): boolean {
 function push(manager: Y.UndoManager, schema: Schema, { structs, ds }: Decoded): void {
   manager.doc.transact((transaction) => {
     Y.iterateDeletedStructs(transaction, ds, (struct) => {
-      for (let item = struct instanceof Y.Item ? struct : null; item; item = (item.parent as Y.XmlElement)._item) item.keep = true
+      for (let item = struct instanceof Y.Item ? struct : null; item; item = (item.parent as Y.XmlElement)._item)
+        item.keep = true
     })
   }, acceptUndoably)
   const step: StackItem = { insertions: toRanges(structs), deletions: ds, meta: new Map() }

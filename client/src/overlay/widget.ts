@@ -49,7 +49,8 @@ export class Widget {
     fresh.setAttribute('data-suggestion', this.suggestion)
     if (this.dom?.tagName === fresh.tagName) {
       for (const name of this.dom.getAttributeNames()) if (!fresh.hasAttribute(name)) this.dom.removeAttribute(name)
-      for (const { name, value } of fresh.attributes) if (name !== 'style' && this.dom.getAttribute(name) !== value) this.dom.setAttribute(name, value)
+      for (const { name, value } of fresh.attributes)
+        if (name !== 'style' && this.dom.getAttribute(name) !== value) this.dom.setAttribute(name, value)
       if (fresh.style.length > 0) this.dom.style.cssText = fresh.style.cssText
       this.dom.replaceChildren(...fresh.childNodes)
     } else {
@@ -63,7 +64,8 @@ export class Widget {
 
   #render(nodes: Node[], renderBlock?: RenderBlock): HTMLElement {
     const serializer = serializerFor(nodes[0])
-    const content = (this.isBlock && renderBlock?.(nodes[0])) || serializer.serializeFragment(Fragment.fromArray(nodes), { document })
+    const content =
+      (this.isBlock && renderBlock?.(nodes[0])) || serializer.serializeFragment(Fragment.fromArray(nodes), { document })
     const holder = h('ins', {}, content)
     defuse(holder)
     if (!this.isBlock) return holder

@@ -17,7 +17,8 @@ export function button(label: string, action: () => unknown, options: ButtonOpti
     class: `yfork-button${options.primary ? ' yfork-primary' : ''}${options.compact ? ' yfork-compact' : ''}`,
     title: options.shortcut ? `${label} (${options.shortcut})` : options.compact && label,
     'aria-label': options.compact && label,
-    onclick: (event: Event) => (event.currentTarget as Element).getAttribute('aria-disabled') !== 'true' && attempt(action),
+    onclick: (event: Event) =>
+      (event.currentTarget as Element).getAttribute('aria-disabled') !== 'true' && attempt(action),
   }
   return h('button', attributes, options.icon && icon(options.icon), !options.compact && h('span', {}, label))
 }

@@ -14,7 +14,11 @@ export const errorNotice = (error: YforkError): HTMLElement =>
   h('div', { class: 'yfork-notice yfork-error' }, heading(errorTitle(error)), h('p', {}, error.message))
 
 /** Shows what someone changed under a suggestion, and the three ways on. */
-export function staleNotice(assistant: Assistant, { id, before, after, current, kind }: Suggestion, canRetry: boolean): HTMLElement {
+export function staleNotice(
+  assistant: Assistant,
+  { id, before, after, current, kind }: Suggestion,
+  canRetry: boolean,
+): HTMLElement {
   const gone = current == null
   const proposal = { delete: 'Delete this block', move: 'Move this block' }[kind as string]
   return h(
@@ -25,7 +29,9 @@ export function staleNotice(assistant: Assistant, { id, before, after, current, 
       'dl',
       {},
       h('dt', {}, 'Their edit'),
-      kind === 'add' ? h('dd', {}, gone ? 'The block next to it is gone' : plainText(current)) : difference(before, current),
+      kind === 'add'
+        ? h('dd', {}, gone ? 'The block next to it is gone' : plainText(current))
+        : difference(before, current),
       h('dt', {}, 'AI’s edit'),
       proposal ? h('dd', {}, proposal) : difference(kind === 'add' ? '' : before, after),
     ),
@@ -41,12 +47,23 @@ export function staleNotice(assistant: Assistant, { id, before, after, current, 
 
 /** A suggestion in words, for when no editor draws it. */
 export const suggestionNotice = ({ kind, before, after }: Suggestion): HTMLElement =>
-  h('div', { class: 'yfork-notice' }, h('dl', {}, h('dt', {}, `Suggested ${kind}`), difference(kind === 'add' ? '' : before, kind === 'move' ? before : after)))
+  h(
+    'div',
+    { class: 'yfork-notice' },
+    h(
+      'dl',
+      {},
+      h('dt', {}, `Suggested ${kind}`),
+      difference(kind === 'add' ? '' : before, kind === 'move' ? before : after),
+    ),
+  )
 
 /** The span in which two blocks differ, as whole words, with a little of the text around it. */
 function difference(before: string | null | undefined, after: string | null | undefined): HTMLElement {
   const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' })
-  const [old, fresh] = [before, after].map((html) => Array.from(segmenter.segment(plainText(html)), ({ segment }) => segment))
+  const [old, fresh] = [before, after].map((html) =>
+    Array.from(segmenter.segment(plainText(html)), ({ segment }) => segment),
+  )
   const shared = Math.min(old.length, fresh.length)
   let start = 0
   let end = 0

@@ -47,23 +47,55 @@ export class Panel {
     this.#assistant = assistant
     this.#review = new ReviewBar(assistant, canAccept)
     const putAway = button('Hide for later', assistant.close, { icon: ICONS.down, compact: true })
-    this.#head = h('div', { class: 'yfork-head' }, this.#title, h('span', { class: 'yfork-private' }, 'Only you can see this'), putAway)
-    this.#progress = h('div', { class: 'yfork-row yfork-progress' }, icon(ICONS.sparkle), this.#activity, button('Stop', assistant.stop, { icon: ICONS.stop, shortcut: 'Esc' }))
-    this.#hint = h('div', { class: 'yfork-hint' }, noModelHint ?? 'No model is connected, so only spelling is on offer. To add one, start yfork with --provider and --model.')
+    this.#head = h(
+      'div',
+      { class: 'yfork-head' },
+      this.#title,
+      h('span', { class: 'yfork-private' }, 'Only you can see this'),
+      putAway,
+    )
+    this.#progress = h(
+      'div',
+      { class: 'yfork-row yfork-progress' },
+      icon(ICONS.sparkle),
+      this.#activity,
+      button('Stop', assistant.stop, { icon: ICONS.stop, shortcut: 'Esc' }),
+    )
+    this.#hint = h(
+      'div',
+      { class: 'yfork-hint' },
+      noModelHint ??
+        'No model is connected, so only spelling is on offer. To add one, start yfork with --provider and --model.',
+    )
     this.element = h(
       'section',
       { class: 'yfork-panel', 'aria-label': 'AI assistant', tabindex: '-1', hidden: true },
-      this.#head, this.#reply, this.#note, this.#notices, this.#progress, this.#prompt.row, this.#prompt.menu, this.#hint, this.#review.element,
+      this.#head,
+      this.#reply,
+      this.#note,
+      this.#notices,
+      this.#progress,
+      this.#prompt.row,
+      this.#prompt.menu,
+      this.#hint,
+      this.#review.element,
     )
     container.append(this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
 
-    const listen = <Type extends keyof WindowEventMap>(type: Type, listener: (event: WindowEventMap[Type]) => void): void => {
+    const listen = <Type extends keyof WindowEventMap>(
+      type: Type,
+      listener: (event: WindowEventMap[Type]) => void,
+    ): void => {
       window.addEventListener(type, listener, true)
       this.#stopListening.signal.addEventListener('abort', () => window.removeEventListener(type, listener, true))
     }
     listen('keydown', (event) => this.#onKey(event))
-    listen('pointerdown', (event) => assistant.state.status === 'user-input' && !event.composedPath().includes(this.element) && assistant.close())
+    listen(
+      'pointerdown',
+      (event) =>
+        assistant.state.status === 'user-input' && !event.composedPath().includes(this.element) && assistant.close(),
+    )
     listen('scroll', () => this.#place())
     listen('resize', () => this.#place())
     this.#unsubscribe = assistant.subscribe(() => this.#render())
@@ -74,7 +106,8 @@ export class Panel {
   /** Opens the prompt. If a draft is on show and nothing is selected, it moves the focus to that draft's bar. */
   readonly open = (): void => {
     const { state, editor, open } = this.#assistant
-    if (state.status === 'closed' || (state.status !== 'user-input' && editor?.hasSelection() && !this.#hasFocus())) open()
+    if (state.status === 'closed' || (state.status !== 'user-input' && editor?.hasSelection() && !this.#hasFocus()))
+      open()
     this.#focus()
   }
 
@@ -156,9 +189,14 @@ export class Panel {
 
     const lostControl = hadFocus && (!this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus'))
     // Whatever the user typed next would go to a draft that they have not looked at yet.
-    const finished = state.status === 'closed' || (previous?.status === 'user-input' ? state.fork : previous?.fork && previous.fork.id !== state.fork?.id && !opened)
+    const finished =
+      state.status === 'closed' ||
+      (previous?.status === 'user-input'
+        ? state.fork
+        : previous?.fork && previous.fork.id !== state.fork?.id && !opened)
     if (hadFocus && finished) editor?.focus()
-    else if (opened || lostControl || (hadFocus && previous?.status !== state.status && this.element.matches(':focus'))) this.#focus()
+    else if (opened || lostControl || (hadFocus && previous?.status !== state.status && this.element.matches(':focus')))
+      this.#focus()
   }
 
   #fill(state: AssistantState): void {
@@ -173,7 +211,8 @@ export class Panel {
     setText(this.#note, online || state.error ? outcomeNote(state) : 'Reconnecting to the server… Your draft is kept.')
     this.#progress.hidden = !running
     const finished = suggestions.filter((suggestion) => suggestion.status !== 'writing').length
-    this.#activity.textContent = status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`
+    this.#activity.textContent =
+      status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`
     this.#prompt.row.hidden = running || (noModel && status !== 'user-input')
     this.#prompt.update(status === 'user-input' ? 'first' : 'follow-up', this.#capabilities)
     this.#hint.hidden = !noModel || status !== 'user-input'
@@ -192,7 +231,12 @@ export class Panel {
     this.#noticesKey = key
     this.#notices.replaceChildren()
     if (state.error) this.#notices.append(errorNotice(state.error))
-    if (explained) this.#notices.append(explained.status === 'stale' ? staleNotice(this.#assistant, explained, canRetry(state)) : suggestionNotice(explained))
+    if (explained)
+      this.#notices.append(
+        explained.status === 'stale'
+          ? staleNotice(this.#assistant, explained, canRetry(state))
+          : suggestionNotice(explained),
+      )
   }
 
   #place(): void {
@@ -204,7 +248,8 @@ export class Panel {
     const width = Math.min(MAX_WIDTH, viewport - 2 * GAP)
     style.width = `${width}px`
     style.left = `${Math.max(GAP, Math.min(column.left + (column.width - width) / 2, viewport - width - GAP))}px`
-    style.top = state.status === 'user-input' && editor && column.height > 0 ? `${this.#promptTop(editor.selectionBox())}px` : ''
+    style.top =
+      state.status === 'user-input' && editor && column.height > 0 ? `${this.#promptTop(editor.selectionBox())}px` : ''
     style.bottom = style.top ? 'auto' : ''
   }
 

@@ -26,7 +26,12 @@ let serial = 0
 export class Prompt {
   readonly input = h('textarea', { rows: '1', class: 'yfork-input', enterkeyhint: 'send' })
   readonly row: HTMLElement
-  readonly menu = h('div', { class: 'yfork-menu', role: 'listbox', id: `yfork-menu-${++serial}`, 'aria-label': 'Suggested requests' })
+  readonly menu = h('div', {
+    class: 'yfork-menu',
+    role: 'listbox',
+    id: `yfork-menu-${++serial}`,
+    'aria-label': 'Suggested requests',
+  })
   readonly #send = button('Send', () => this.#submit(), { icon: ICONS.send, compact: true, primary: true })
   readonly #request: (request: Request) => void
   #capabilities: Capabilities | null = null
@@ -64,7 +69,8 @@ export class Prompt {
   #onKey(event: KeyboardEvent): void {
     if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key]
-    if (step && this.#choices.length > 0) this.#highlight((Math.max(this.#active, step < 0 ? 0 : -1) + step + this.#choices.length) % this.#choices.length)
+    if (step && this.#choices.length > 0)
+      this.#highlight((Math.max(this.#active, step < 0 ? 0 : -1) + step + this.#choices.length) % this.#choices.length)
     else if (event.key !== 'Enter') return
     else if (this.#active >= 0) this.#choices[this.#active].pick()
     else this.#submit()
@@ -74,7 +80,11 @@ export class Prompt {
   #allChoices(): Choice[] {
     if (this.#mode === 'follow-up') return []
     if (this.#mode === 'language') {
-      return LANGUAGES.map((language) => ({ label: language, icon: ICONS.translate, pick: () => this.#request({ preset: 'translate', language }) }))
+      return LANGUAGES.map((language) => ({
+        label: language,
+        icon: ICONS.translate,
+        pick: () => this.#request({ preset: 'translate', language }),
+      }))
     }
     return (this.#capabilities?.presets ?? []).map((preset) => ({
       label: LABELS[preset] ?? preset,
@@ -91,7 +101,11 @@ export class Prompt {
 
   #render(): void {
     const text = this.input.value.trim().toLowerCase()
-    const label = { first: 'Ask AI to write or edit', language: 'Translate into which language', 'follow-up': 'Tell AI what to change' }[this.#mode]
+    const label = {
+      first: 'Ask AI to write or edit',
+      language: 'Translate into which language',
+      'follow-up': 'Tell AI what to change',
+    }[this.#mode]
     this.input.placeholder = `${label}…`
     this.input.setAttribute('aria-label', label)
     this.#send.disabled = text === ''
@@ -99,7 +113,17 @@ export class Prompt {
     this.menu.hidden = this.#choices.length === 0
     this.menu.replaceChildren(
       ...this.#choices.map((choice, index) =>
-        h('div', { role: 'option', id: `${this.menu.id}-${index}`, onclick: choice.pick, onpointermove: () => this.#highlight(index) }, icon(choice.icon), choice.label),
+        h(
+          'div',
+          {
+            role: 'option',
+            id: `${this.menu.id}-${index}`,
+            onclick: choice.pick,
+            onpointermove: () => this.#highlight(index),
+          },
+          icon(choice.icon),
+          choice.label,
+        ),
       ),
     )
     // Enter sends what the user typed, unless that is a preset's own name.
@@ -108,7 +132,8 @@ export class Prompt {
 
   #highlight(index: number): void {
     this.#active = index
-    for (const [at, option] of [...this.menu.children].entries()) option.setAttribute('aria-selected', String(at === index))
+    for (const [at, option] of [...this.menu.children].entries())
+      option.setAttribute('aria-selected', String(at === index))
     this.input.setAttribute('aria-controls', this.menu.id)
     if (index < 0) this.input.removeAttribute('aria-activedescendant')
     else this.input.setAttribute('aria-activedescendant', `${this.menu.id}-${index}`)

@@ -6,7 +6,8 @@ import { ICONS } from './icons.ts'
 import { position } from './wording.ts'
 
 /** Whether there is a request to run again: an agent's draft has none. */
-export const canRetry = ({ fork, error }: AssistantState): boolean => (fork ? Boolean(fork.run?.prompt) : error !== null)
+export const canRetry = ({ fork, error }: AssistantState): boolean =>
+  fork ? Boolean(fork.run?.prompt) : error !== null
 
 /** The row of review buttons. They stay the same elements, so that they keep the focus. */
 export class ReviewBar {
@@ -24,9 +25,21 @@ export class ReviewBar {
   constructor(assistant: Assistant, canAccept: boolean) {
     const current = (): string => assistant.state.current!
     this.#canAccept = canAccept
-    this.acceptOne = button('Accept this one', () => assistant.accept(current()), { icon: ICONS.check, compact: true, shortcut: 'Alt+Enter' })
-    this.rejectOne = button('Reject this one', () => assistant.reject(current()), { icon: ICONS.close, compact: true, shortcut: 'Alt+Backspace' })
-    this.acceptAll = button('Accept', () => assistant.accept(), { icon: ICONS.check, primary: true, shortcut: `${modKey()}+Enter` })
+    this.acceptOne = button('Accept this one', () => assistant.accept(current()), {
+      icon: ICONS.check,
+      compact: true,
+      shortcut: 'Alt+Enter',
+    })
+    this.rejectOne = button('Reject this one', () => assistant.reject(current()), {
+      icon: ICONS.close,
+      compact: true,
+      shortcut: 'Alt+Backspace',
+    })
+    this.acceptAll = button('Accept', () => assistant.accept(), {
+      icon: ICONS.check,
+      primary: true,
+      shortcut: `${modKey()}+Enter`,
+    })
     this.#rejectAll = button('Reject', () => assistant.reject())
     this.#retry = button('Retry', assistant.retry, { icon: ICONS.retry })
     this.#close = button('Close', assistant.close)
@@ -39,7 +52,12 @@ export class ReviewBar {
       this.rejectOne,
       this.acceptOne,
     )
-    this.element = h('div', { class: 'yfork-review' }, this.#stepper, h('div', { class: 'yfork-verdict' }, this.#retry, this.#close, this.#rejectAll, this.acceptAll))
+    this.element = h(
+      'div',
+      { class: 'yfork-review' },
+      this.#stepper,
+      h('div', { class: 'yfork-verdict' }, this.#retry, this.#close, this.#rejectAll, this.acceptAll),
+    )
   }
 
   update(state: AssistantState): void {
@@ -54,7 +72,11 @@ export class ReviewBar {
     this.#close.hidden = suggestions.length > 0
     this.#rejectAll.hidden = this.acceptAll.hidden = suggestions.length === 0
     this.#rejectAll.lastChild!.textContent = several ? 'Reject all' : 'Reject'
-    this.acceptAll.lastChild!.textContent = !several ? 'Accept' : pending.length === suggestions.length || pending.length === 0 ? 'Accept all' : `Accept ${pending.length}`
+    this.acceptAll.lastChild!.textContent = !several
+      ? 'Accept'
+      : pending.length === suggestions.length || pending.length === 0
+        ? 'Accept all'
+        : `Accept ${pending.length}`
     setEnabled(this.acceptOne, !blocked && isPending)
     setEnabled(this.acceptAll, !blocked && pending.length > 0)
     if (!this.#canAccept) this.acceptOne.title = this.acceptAll.title = 'Accepting needs write access to this document'
@@ -62,4 +84,5 @@ export class ReviewBar {
 }
 
 /** A `disabled` button would drop the focus. */
-const setEnabled = (control: HTMLElement, enabled: boolean): void => control.setAttribute('aria-disabled', String(!enabled))
+const setEnabled = (control: HTMLElement, enabled: boolean): void =>
+  control.setAttribute('aria-disabled', String(!enabled))

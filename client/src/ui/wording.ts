@@ -26,7 +26,10 @@ const OUTCOMES: Partial<Record<NonNullable<Run['outcome']>, string>> = {
 /** How a finished run ended, when that is worth saying. */
 export function outcomeNote({ status, fork, suggestions, reply, error }: AssistantState): string {
   if (!fork || error || status === 'thinking' || status === 'ai-writing') return ''
-  return (fork.run?.outcome && OUTCOMES[fork.run.outcome]) || (suggestions.length === 0 && !reply ? 'No changes to suggest.' : '')
+  return (
+    (fork.run?.outcome && OUTCOMES[fork.run.outcome]) ||
+    (suggestions.length === 0 && !reply ? 'No changes to suggest.' : '')
+  )
 }
 
 export function position({ suggestions, current }: AssistantState): string {

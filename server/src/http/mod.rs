@@ -15,7 +15,10 @@ use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 use crate::{ApiError, AppState, socket};
 
 pub fn router(state: &AppState) -> Router {
-    Router::new()
+    let router = Router::new();
+    #[cfg(feature = "page")]
+    let router = router.merge(crate::page::routes());
+    router
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/v1/revocations", post(revocations::revoke))

@@ -1,0 +1,106 @@
+//! Builds the bundled page from `client/`, when the `page` feature is on.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs, io};
+
+const OLDEST_NODE: u32 = 20;
+
+/// What decides the packages to install. Paths are relative to the repository.
+const MANIFESTS: [&str; 5] =
+    ["package.json", "package-lock.json", ".npmrc", "client/package.json", "client/page/package.json"];
+
+const SOURCES: [&str; 6] = [
+    "client/src",
+    "client/page/src",
+    "client/page/styles",
+    "client/page/build.mjs",
+    "client/page/index.html",
+    "client/page/icon.svg",
+];
+
+fn main() -> ExitCode {
+    println!("cargo::rerun-if-changed=build.rs");
+    if env::var_os("CARGO_FEATURE_PAGE").is_none() {
+        return ExitCode::SUCCESS;
+    }
+    let Err(error) = build_page() else { return ExitCode::SUCCESS };
+    eprintln!("Cannot build yfork's bundled page: {error}");
+    eprintln!("The page needs Node.js {OLDEST_NODE} or newer and npm on the PATH, and access to an npm registry.");
+    eprintln!("To build the server without the page, pass --no-default-features to cargo.");
+    ExitCode::FAILURE
+}
+
+/// Works on a copy in `OUT_DIR`, since a build must leave its sources as they are.
+fn build_page() -> io::Result<()> {
+    check_node()?;
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let workspace = out.join("workspace");
+    for path in MANIFESTS.iter().chain(&SOURCES) {
+        println!("cargo::rerun-if-changed=../{path}");
+        copy(&Path::new("..").join(path), &workspace.join(path))?;
+    }
+    install(&workspace)?;
+    run(Command::new("node").arg("client/page/build.mjs").arg(out.join("page")).current_dir(&workspace))?;
+
+    let files = ["index.html", "icon.svg", "page.js", "page.css"];
+    println!("cargo::rustc-env=YFORK_PAGE_VERSION={}", fingerprint(&out.join("page"), &files)?);
+    Ok(())
+}
+
+fn check_node() -> io::Result<()> {
+    let version = run(Command::new("node").arg("--version"))?;
+    let major = version.trim_start_matches('v').split('.').next().and_then(|major| major.parse::<u32>().ok());
+    match major {
+        Some(major) if major >= OLDEST_NODE => Ok(()),
+        _ => Err(io::Error::other(format!("Node.js {} is too old", version.trim()))),
+    }
+}
+
+/// Installs the page's own packages, unless these manifests have been installed already.
+fn install(workspace: &Path) -> io::Result<()> {
+    let stamp = workspace.join("node_modules/.manifests");
+    let manifests = fingerprint(workspace, &MANIFESTS)?;
+    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == manifests) {
+        return Ok(());
+    }
+    run(Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
+        .args(["ci", "--workspace=client/page", "--omit=dev", "--ignore-scripts"])
+        .args(["--prefer-offline", "--no-audit", "--no-fund"])
+        .current_dir(workspace))?;
+    fs::write(stamp, manifests)
+}
+
+/// Runs a command, and gives what it printed.
+fn run(command: &mut Command) -> io::Result<String> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().map_err(|error| io::Error::other(format!("`{name}` could not be run: {error}")))?;
+    if !output.status.success() {
+        return Err(io::Error::other(format!("`{name}` failed:\n{}", String::from_utf8_lossy(&output.stderr))));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.is_dir() {
+        fs::create_dir_all(to.parent().expect("it is inside OUT_DIR"))?;
+        let content = fs::read(from).map_err(|error| io::Error::other(format!("{}: {error}", from.display())))?;
+        return fs::write(to, content);
+    }
+    if to.exists() {
+        fs::remove_dir_all(to)?;
+    }
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let name = entry?.file_name();
+        copy(&from.join(&name), &to.join(&name))
+    })
+}
+
+fn fingerprint(folder: &Path, files: &[&str]) -> io::Result<String> {
+    let mut hasher = DefaultHasher::new();
+    for file in files {
+        fs::read(folder.join(file))?.hash(&mut hasher);
+    }
+    Ok(format!("{:016x}", hasher.finish()))
+}

@@ -1,0 +1,66 @@
+//! The bundled page, which `build.rs` makes from `client/page`.
+
+use axum::Router;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+
+/// The page may use its own files and this server, and nothing else.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+/// Weak, because the plain and the compressed file share it.
+const ETAG: &str = concat!("W/\"", env!("YFORK_PAGE_VERSION"), "\"");
+
+#[derive(Clone, Copy)]
+struct Asset {
+    media_type: &'static str,
+    plain: &'static [u8],
+    gzipped: &'static [u8],
+}
+
+macro_rules! asset {
+    ($file:literal, $media_type:literal) => {
+        Asset {
+            media_type: $media_type,
+            plain: include_bytes!(concat!(env!("OUT_DIR"), "/page/", $file)),
+            gzipped: include_bytes!(concat!(env!("OUT_DIR"), "/page/", $file, ".gz")),
+        }
+    };
+}
+
+static ASSETS: [(&str, Asset); 4] = [
+    ("/", asset!("index.html", "text/html; charset=utf-8")),
+    ("/assets/page.js", asset!("page.js", "text/javascript; charset=utf-8")),
+    ("/assets/page.css", asset!("page.css", "text/css; charset=utf-8")),
+    ("/assets/icon.svg", asset!("icon.svg", "image/svg+xml")),
+];
+
+pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    ASSETS.iter().fold(Router::new(), |router, &(path, asset)| {
+        router.route(path, get(move |request: HeaderMap| async move { serve(asset, &request) }))
+    })
+}
+
+fn serve(asset: Asset, request: &HeaderMap) -> Response {
+    let lists = |name: HeaderName, wanted: &str| {
+        let values = request.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        values.flat_map(|value| value.split(',')).any(|value| value.trim() == wanted)
+    };
+    let headers = [
+        (header::CONTENT_TYPE, asset.media_type),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::ETAG, ETAG),
+        (header::VARY, "accept-encoding"),
+    ];
+    if lists(header::IF_NONE_MATCH, ETAG) {
+        (StatusCode::NOT_MODIFIED, headers).into_response()
+    } else if lists(header::ACCEPT_ENCODING, "gzip") {
+        (headers, [(header::CONTENT_ENCODING, "gzip")], asset.gzipped).into_response()
+    } else {
+        (headers, asset.plain).into_response()
+    }
+}
