@@ -1,10 +1,110 @@
 //! Editor content and the formats that it is read from and written in.
+//!
+//! HTML and Markdown are both parsed into one small DOM, which `html::read` turns into the editor's nodes and `fit`
+//! makes valid. What is written reads back as the same block, apart from attributes at their defaults and the marks
+//! that [`Format::shows_mark`] excludes.
 
+mod attrs;
+mod fit;
 mod format;
+mod html;
+mod inline;
+mod json;
+mod ledger;
+mod markdown;
 mod node;
+mod plain;
+mod read;
 mod schema;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use format::{Editor, Format};
+pub use ledger::Dropped;
 pub use node::{Attrs, Child, Marks, Node, Span, mark_name};
+pub use read::{ContentError, Imported, MAX_DEPTH, ReadOptions, read_blocks, read_document};
 pub use schema::{Schema, SchemaError};
+
+/// BlockNote's block: one content element, then an optional group.
+const CONTAINER: &str = "blockContainer";
+/// BlockNote's list of blocks, at the root and inside a block that has children.
+const GROUP: &str = "blockGroup";
+
+/// Whom content is written for, or comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Scope {
+    /// A model, which pays for each token and copies a run of spaces as it sees it.
+    Block,
+    /// Browsers and editors, which need the standard forms.
+    Document,
+}
+
+/// Writes a block's own content, without its id, default attributes and (in BlockNote) child blocks.
+pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
+    let content = block.content();
+    match format {
+        Format::Html => html::write([content], schema, Scope::Block),
+        Format::Markdown => markdown::write([content], schema, Scope::Block),
+        Format::Text => plain::text([content], schema),
+        Format::Json => json::write(content, schema, Scope::Block),
+        Format::Xml => plain::xml([content], schema, Scope::Block),
+    }
+}
+
+/// Writes a whole document, given its top node.
+pub fn write_document(doc: &Node, schema: &Schema, format: Format) -> String {
+    let blocks = doc.elements().flat_map(|node| {
+        let is_group = node.name == GROUP;
+        node.elements().take_while(move |_| is_group).chain((!is_group).then_some(node))
+    });
+    match format {
+        Format::Html => html::write(blocks, schema, Scope::Document),
+        Format::Markdown => markdown::write(blocks, schema, Scope::Document),
+        Format::Text => plain::text(blocks, schema),
+        Format::Json => json::write(doc, schema, Scope::Document),
+        Format::Xml => plain::xml(doc.elements(), schema, Scope::Document),
+    }
+}
+
+impl Node {
+    /// What a block consists of: the block itself, or the content element of a BlockNote container.
+    fn content(&self) -> &Node {
+        self.elements().next().filter(|_| self.name == CONTAINER).unwrap_or(self)
+    }
+
+    /// The blocks nested under a BlockNote container.
+    fn nested(&self) -> impl Iterator<Item = &Node> {
+        self.elements()
+            .take_while(|_| self.name == CONTAINER)
+            .filter(|node| node.name == GROUP)
+            .flat_map(Node::elements)
+    }
+
+    fn into_elements(self) -> impl DoubleEndedIterator<Item = Node> {
+        self.children.into_iter().filter_map(|child| match child {
+            Child::Element(node) => Some(node),
+            Child::Text(_) => None,
+        })
+    }
+
+    fn push(&mut self, child: Child) {
+        match (self.children.last_mut(), child) {
+            (Some(Child::Text(last)), Child::Text(span)) if last.marks == span.marks => last.text.push_str(&span.text),
+            (_, Child::Text(span)) if span.text.is_empty() => {}
+            (_, child) => self.children.push(child),
+        }
+    }
+
+    fn string(&self, attribute: &str) -> Option<&str> {
+        self.attrs.get(attribute)?.as_str()
+    }
+
+    fn is_checked(&self) -> bool {
+        self.attrs.get("checked").is_some_and(|checked| *checked == true)
+    }
+
+    fn level(&self) -> usize {
+        self.attrs.get("level").and_then(|level| level.as_u64()).map_or(1, |level| level.clamp(1, 6) as usize)
+    }
+}

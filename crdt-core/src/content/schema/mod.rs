@@ -157,10 +157,14 @@ impl Schema {
 
     /// Makes a block of a content element, which in BlockNote takes a container.
     pub(crate) fn block(&self, content: Node) -> Node {
-        if self.editor() == Editor::Tiptap || self.may_hold("blockGroup", &content.name) {
-            return content;
-        }
-        Node::with("blockContainer", [content])
+        let fits = || !self.has(&content.name) || self.may_hold("blockContainer", &content.name);
+        if self.editor() == Editor::BlockNote && fits() { Node::with("blockContainer", [content]) } else { content }
+    }
+
+    /// Whether `node` holds text and inline nodes, even if its type is unknown.
+    pub(crate) fn holds_inline(&self, node: &Node) -> bool {
+        self.node(&node.name).is_some_and(|kind| kind.holds_inline)
+            || node.child_names().any(|name| self.is_inline(name))
     }
 
     /// Whether this type can be what a block consists of.

@@ -1,0 +1,17 @@
+//! HTML, in and out.
+
+mod attributes;
+mod containers;
+mod dom;
+mod flow;
+mod marks;
+mod read;
+mod tags;
+mod tokens;
+mod write;
+
+pub(super) use dom::{Element, MAX_TAG_DEPTH};
+pub(super) use flow::like;
+pub(super) use read::read;
+pub(super) use tokens::{MAX_ATTRIBUTES, Parser, parse};
+pub(super) use write::{Writer, escape, escape_reference, write};

@@ -1,0 +1,67 @@
+//! What reading one source has lost, and how much more it may allocate.
+
+use super::{ContentError, mark_name};
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+const MAX_KINDS: usize = 64;
+
+/// A kind of content that was left out or simplified.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Dropped {
+    pub what: String,
+    pub count: usize,
+}
+
+pub(super) struct Ledger {
+    dropped: BTreeMap<String, usize>,
+    /// Bytes left for copies. Every span repeats the marks around it, so a small source could fill the memory.
+    allowance: Option<usize>,
+}
+
+impl Ledger {
+    pub fn new(source: &str) -> Self {
+        Self { dropped: BTreeMap::new(), allowance: Some((4 << 20) + 32 * source.len()) }
+    }
+
+    pub fn lose(&mut self, what: impl Into<String>) {
+        let what = what.into();
+        let listed = self.dropped.len() < MAX_KINDS || self.dropped.contains_key(&what);
+        *self.dropped.entry(if listed { what } else { "other content".to_owned() }).or_default() += 1;
+    }
+
+    pub fn lose_mark(&mut self, key: &str) {
+        self.lose(format!("{:.60} formatting (kept as text)", mark_name(key)));
+    }
+
+    /// Whether there is room for `bytes` more. If not, the read has failed.
+    pub fn spend(&mut self, bytes: usize) -> bool {
+        self.allowance = self.allowance.and_then(|left| left.checked_sub(bytes));
+        self.allowance.is_some()
+    }
+
+    /// Copies marks or attributes, unless the read has failed.
+    pub fn copy(&mut self, map: &BTreeMap<String, Value>) -> BTreeMap<String, Value> {
+        let affordable = self.allowance.is_some() && self.spend(entries_size(map));
+        if affordable { map.clone() } else { BTreeMap::new() }
+    }
+
+    pub fn close(self) -> Result<Vec<Dropped>, ContentError> {
+        self.allowance.ok_or(ContentError::TooLarge)?;
+        Ok(self.dropped.into_iter().map(|(what, count)| Dropped { what, count }).collect())
+    }
+}
+
+fn entries_size<'a>(entries: impl IntoIterator<Item = (&'a String, &'a Value)>) -> usize {
+    entries.into_iter().map(|(key, value)| key.len() + size(value)).sum()
+}
+
+fn size(value: &Value) -> usize {
+    8 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(size).sum(),
+        Value::Object(entries) => entries_size(entries),
+        _ => 0,
+    }
+}

@@ -1,0 +1,94 @@
+//! The formats with no layout of their own: bare text, and XML named after the editor's types.
+
+use super::html::escape;
+use super::inline::{self, Inline};
+use super::{Child, Node, Schema, Scope, attrs, mark_name};
+use serde_json::Value;
+use std::fmt::Write;
+
+/// A blank line parts the blocks, a line break the lines inside one, and a tab the cells of a row.
+pub(super) fn text<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Schema) -> String {
+    let mut out = String::new();
+    for (at, block) in blocks.into_iter().enumerate() {
+        out.push_str(if at > 0 { "\n\n" } else { "" });
+        push_text(block, schema, "\n", &mut out);
+    }
+    out
+}
+
+fn push_text(node: &Node, schema: &Schema, newline: &str, out: &mut String) {
+    let (between, newline) = match node.name.as_str() {
+        "hardBreak" => return out.push_str(newline),
+        "tableRow" => ("\t", " "),
+        _ if node.children.is_empty() => return out.push_str(&attrs::label(node).unwrap_or_default()),
+        _ if schema.holds_inline(node) => ("", newline),
+        _ => (newline, newline),
+    };
+    for (at, child) in node.children.iter().enumerate() {
+        out.push_str(if at > 0 { between } else { "" });
+        match child {
+            Child::Text(span) => out.push_str(&span.text),
+            Child::Element(inner) => push_text(inner, schema, newline, out),
+        }
+    }
+}
+
+pub(super) fn xml<'a>(nodes: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
+    let mut writer = Xml { schema, scope, out: String::new() };
+    nodes.into_iter().for_each(|node| writer.item(&Inline::Node(node)));
+    writer.out
+}
+
+struct Xml<'a> {
+    schema: &'a Schema,
+    scope: Scope,
+    out: String,
+}
+
+impl Xml<'_> {
+    fn item(&mut self, item: &Inline<'_>) {
+        match item {
+            Inline::Text(text) => self.text(&text.text, false),
+            Inline::Mark((key, value), inside) => {
+                self.element(mark_name(key), &attrs::of_mark(key, value, self.schema), inside)
+            }
+            Inline::Node(node) => {
+                let mut stated = attrs::of_node(node, self.schema);
+                if self.scope == Scope::Document && self.schema.carries_id(&node.name) {
+                    stated.extend(node.attrs.get("id").map(|id| ("id", id)));
+                }
+                self.element(&node.name, &stated, &inline::nest(node, |_| true));
+            }
+        }
+    }
+
+    fn element(&mut self, name: &str, attrs: &[(&str, &Value)], inside: &[Inline<'_>]) {
+        let name = xml_name(name);
+        let _ = write!(self.out, "<{name}");
+        for (attr, value) in attrs {
+            let _ = write!(self.out, " {}=\"", xml_name(attr));
+            self.text(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), true);
+            self.out.push('"');
+        }
+        self.out.push('>');
+        inside.iter().for_each(|item| self.item(item));
+        let _ = write!(self.out, "</{name}>");
+    }
+
+    fn text(&mut self, text: &str, quoted: bool) {
+        for c in text.chars() {
+            match c {
+                '"' if quoted => self.out.push_str("&quot;"),
+                '\u{a0}' | '\n' | '\t' | '\r' => self.out.push(c),
+                ..' ' => self.out.push('\u{fffd}'),
+                _ => escape(c, &mut self.out),
+            }
+        }
+    }
+}
+
+/// Any client can name an element, so a name is never trusted to be well formed.
+fn xml_name(name: &str) -> String {
+    let lead = (!name.starts_with(|c: char| c.is_ascii_alphabetic())).then_some('_');
+    lead.into_iter().chain(name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })).collect()
+}
