@@ -102,6 +102,8 @@ async fn serve_http(state: AppState, router: Router, stream: TcpStream) {
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // With a handler in place, a limit on file size fails the write, as a full disk does, instead of killing the server.
+    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

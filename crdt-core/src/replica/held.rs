@@ -34,6 +34,7 @@ impl Waiting {
 pub(super) struct Held {
     waiting: BTreeMap<Key, Waiting>,
     bytes: usize,
+    pub times_forgotten: u64,
 }
 
 impl Held {
@@ -65,7 +66,7 @@ impl Held {
         if self.bytes <= limit {
             return false;
         }
-        let forgotten = std::mem::take(self);
+        let forgotten = std::mem::replace(self, Self { times_forgotten: self.times_forgotten + 1, ..Self::default() });
         let own = forgotten.waiting.values().filter(|waiting| waiting.sender == sender);
         own.map(Waiting::memory).sum::<usize>() > forgotten.bytes / 2
     }

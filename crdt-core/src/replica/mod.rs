@@ -195,6 +195,11 @@ impl Replica {
         !self.held.is_empty()
     }
 
+    /// How often the hold has overflowed. Each time, all held changes were forgotten, and must be sent again.
+    pub fn times_forgotten(&self) -> u64 {
+        self.held.times_forgotten
+    }
+
     /// Whether nothing was ever written.
     pub fn is_empty(&self) -> bool {
         self.index.is_empty()

@@ -25,6 +25,8 @@ pub enum Command {
     Snapshot,
     SetSchema(Schema),
     Delete,
+    #[cfg(test)]
+    Panic,
 }
 
 #[derive(Debug)]
@@ -56,6 +58,8 @@ impl Document {
             Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot())),
             Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),
             Command::Delete => room.delete().await.map(|()| Reply::Done),
+            #[cfg(test)]
+            Command::Panic => panic!("a test asked for it"),
         }
     }
 

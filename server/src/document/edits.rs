@@ -121,10 +121,22 @@ impl Document {
 
     fn relayed(&mut self, update: &Bytes) {
         self.drafts.relayed(&mut self.room, update);
-        if !self.room.replica.is_waiting() {
-            self.members.complete_all(self.room.ticket);
-        }
         self.room.compact_if_due();
+    }
+
+    /// Settles with the peers whose updates were held, once those have been applied or forgotten.
+    pub(super) fn review_held(&mut self) {
+        let times_forgotten = self.room.replica.times_forgotten();
+        let forgotten = std::mem::replace(&mut self.times_forgotten, times_forgotten) != times_forgotten;
+        if forgotten || !self.room.replica.is_waiting() {
+            for id in self.members.incomplete() {
+                if forgotten {
+                    self.dismiss(id, Close::try_later("too many updates are out of order (--max-held-size)"));
+                } else {
+                    self.members.complete(id, self.room.ticket);
+                }
+            }
+        }
     }
 
     fn answer(&mut self, items: impl Iterator<Item = (PeerId, Item)>, verdicts: Vec<Verdict>) {

@@ -134,10 +134,8 @@ impl Members {
         }
     }
 
-    pub fn complete_all(&mut self, ticket: Ticket) {
-        for id in self.incomplete.clone() {
-            self.complete(id, ticket);
-        }
+    pub fn incomplete(&self) -> Vec<PeerId> {
+        self.incomplete.iter().copied().collect()
     }
 
     fn in_shared_document(&self) -> impl Iterator<Item = &Peer> {

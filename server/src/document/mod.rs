@@ -10,6 +10,8 @@ mod presence;
 mod room;
 mod supervisor;
 mod task;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

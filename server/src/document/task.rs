@@ -33,6 +33,8 @@ pub struct Document {
     pub(super) presence: Presence,
     pub(super) gathered: Gathered,
     pub(super) flushed_at: Instant,
+    /// The replica's count when held updates were last reviewed.
+    pub(super) times_forgotten: u64,
     swept_at: Instant,
     used_at: Instant,
 }
@@ -51,6 +53,7 @@ impl Document {
                 presence: Presence::default(),
                 gathered: Gathered::default(),
                 flushed_at: now,
+                times_forgotten: 0,
                 swept_at: now,
                 used_at: now,
             }))
@@ -133,6 +136,7 @@ impl Document {
         if is_due(self.drafts.deadline()) {
             self.drafts.tick(&mut self.room);
         }
+        self.review_held();
         self.members.send_receipts(&self.room.storage);
         self.room.join_cache.expire(now);
     }

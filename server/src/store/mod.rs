@@ -18,6 +18,11 @@ pub trait Store: Send + Sync + 'static {
     /// With no writes it still touches the disk, to learn whether that works.
     fn commit(&self, writes: &[&Write]) -> Result<(), StoreError>;
 
+    /// Leaves the database tidy at shutdown. Nothing is lost without it.
+    fn close(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     fn document(&self, doc: &str) -> Result<StoredDocument, StoreError>;
 
     /// Documents in name order.

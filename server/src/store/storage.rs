@@ -82,7 +82,7 @@ impl Storage {
         let result = tokio::task::spawn_blocking(move || read(&*store)).await;
         let result = result.unwrap_or_else(|error| Err(StoreError::Unavailable(error.to_string())));
         if let Err(StoreError::Unavailable(cause)) = &result {
-            tracing::error!(cause, "cannot read the store");
+            tracing::error!(cause, "cannot use the store");
         }
         result
     }
@@ -145,6 +145,8 @@ impl Storage {
         let flushed = self.flush().await;
         self.0.queue().closed = true;
         self.0.wake.notify_one();
+        // `read` logs a failure, and nothing is lost by it.
+        let _ = self.read(|store| store.close()).await;
         flushed
     }
 }

@@ -2,6 +2,8 @@
 
 mod documents;
 mod migrations;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -83,6 +85,11 @@ impl Store for Sqlite {
         db.commit()?;
         writer.journal = journal;
         Ok(())
+    }
+
+    /// Empties the write-ahead log, so that the one file holds everything, and erased text is nowhere.
+    fn close(&self) -> Result<(), StoreError> {
+        Ok(lock(&self.writer).connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
     fn document(&self, doc: &str) -> Result<StoredDocument, StoreError> {
