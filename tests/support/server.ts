@@ -7,6 +7,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { WebSocket } from 'ws'
 import { WebsocketProvider } from 'y-websocket'
 import * as Y from 'yjs'
@@ -218,4 +219,19 @@ export class Client {
     this.received.push(message)
     if (message[0] === MESSAGE_SAVED) this.receipts.get(message.toString('hex'))?.()
   }
+}
+
+/** A server for all the tests of a file. */
+export function useServer(options: ServerOptions = {}): TestServer {
+  const server = new TestServer()
+  beforeAll(async () => void (await server.start(options)))
+  afterAll(() => server.stop())
+  return server
+}
+
+/** A server that ends with the present test. */
+export async function ownServer(options: ServerOptions = {}): Promise<TestServer> {
+  const server = new TestServer()
+  onTestFinished(() => server.stop())
+  return server.start(options)
 }

@@ -65,7 +65,9 @@ impl Keys {
             ApiError::unauthorized(match error.kind() {
                 TokenError::InvalidSignature => "the token was not signed with this server's secret".into(),
                 TokenError::ImmatureSignature => "the token is not valid yet".into(),
-                TokenError::Json(cause) if cause.is_data() => format!("the token's claims are wrong: {cause}"),
+                TokenError::Json(cause) if cause.is_data() && jsonwebtoken::decode_header(token).is_ok() => {
+                    format!("the token's claims are wrong: {cause}")
+                }
                 _ => "the token is not an HS256 JWT".into(),
             })
         })
