@@ -15,7 +15,9 @@ function load(updates) {
 /** The ids of a type's live items in order, whatever mix of lists and keys it holds. */
 function outline(type) {
   const ids = (item, from) => Array.from({ length: item.length - from }, (_, i) => `${item.id.client}:${item.id.clock + from + i}`)
-  const read = (item, from = 0) => (item.deleted ? [] : [...ids(item, from), ...(item.content.type ? [outline(item.content.type)] : [])])
+  // Yjs deletes redundant formatting by itself, at moments that depend on how updates are grouped.
+  const hidden = item => item.deleted || !item.countable
+  const read = (item, from = 0) => (hidden(item) ? [] : [...ids(item, from), ...(item.content.type ? [outline(item.content.type)] : [])])
   const list = []
   for (let item = type._start; item; item = item.right) list.push(...read(item))
   const keys = [...type._map.keys()].toSorted().flatMap(key => read(type._map.get(key), type._map.get(key).length - 1))

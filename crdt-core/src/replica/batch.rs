@@ -10,7 +10,7 @@ use super::block::{Block, Kind};
 use super::deletions::{self, Deletion};
 use super::held::{Change, Waiting};
 use super::index::TypeNumber;
-use super::scan::{Scanned, Section, scan};
+use super::scan::{Section, scan};
 use super::{ANY_DEPTH, Incoming, Limits, Refusal, Replica, Size, encode, verbatim};
 
 /// yrs orders an update in time quadratic in its clients, so it gets no more than this many at once.
@@ -21,6 +21,8 @@ const NO_LIMITS: Limits = Limits { max_depth: ANY_DEPTH, max_document_bytes: usi
 /// Changes that the index has and yrs does not have yet. It must end in `commit`, `restore` or `record`.
 pub(super) struct Batch<'r, 'a> {
     replica: &'r mut Replica,
+    /// Whether the server wrote or stored the updates. They were judged once, and must load whatever the rules are now.
+    trusted: bool,
     blocks: Vec<Block<'a>>,
     deletions: Vec<Deletion>,
     /// The weight of `blocks`.
@@ -41,55 +43,63 @@ struct Queue<'a> {
 impl<'r, 'a> Batch<'r, 'a> {
     pub fn new(replica: &'r mut Replica) -> Self {
         let first_new_type = replica.index.type_count();
-        Self { replica, blocks: Vec::new(), deletions: Vec::new(), bytes: 0, touched: Vec::new(), first_new_type }
+        let (blocks, deletions, touched) = Default::default();
+        Self { replica, trusted: false, blocks, deletions, bytes: 0, touched, first_new_type }
     }
 
-    /// Adds an update from outside, and returns the items that the document must have for all of it to be applied.
-    pub fn add(&mut self, incoming: Incoming<'a>) -> Result<Vec<ID>, Refusal> {
-        let Replica { limits, forbidden, index, .. } = &*self.replica;
-        let scanned = scan(incoming.update, limits.max_depth)?;
-        let last_blocks = scanned.sections.iter().filter_map(|section| section.blocks.last());
-        match last_blocks.map(Block::last_id).find(|id| forbidden.contains(&id.client) && !index.contains(id)) {
-            Some(id) => Err(Refusal::ForbiddenClient(id.client.get())),
-            None => self.add_scanned(scanned, incoming.sender, *limits),
-        }
+    pub fn trusted(replica: &'r mut Replica) -> Self {
+        Self { trusted: true, ..Self::new(replica) }
     }
 
-    /// Adds an update that the server wrote or stored.
-    pub fn add_trusted(&mut self, update: &'a [u8]) -> Result<(), Refusal> {
-        self.add_scanned(scan(update, ANY_DEPTH)?, 0, NO_LIMITS).map(drop)
+    fn limits(&self) -> Limits {
+        if self.trusted { NO_LIMITS } else { self.replica.limits }
     }
 
-    fn add_scanned(&mut self, scanned: Scanned<'a>, sender: u64, limits: Limits) -> Result<Vec<ID>, Refusal> {
-        let (checkpoint, first, bytes, touched) =
-            (self.replica.index.checkpoint(), self.blocks.len(), self.bytes, self.touched.len());
-        let admitted = self.admit_sections(scanned.sections, limits.max_depth).and_then(|queues| {
-            let grew = self.blocks.len() > first;
-            if grew { self.check_size(limits.max_document_bytes).map(|()| queues) } else { Ok(queues) }
-        });
-        let queues = admitted.inspect_err(|_| {
-            self.replica.index.roll_back(checkpoint, &self.blocks[first..]);
-            self.blocks.truncate(first);
-            self.touched.truncate(touched);
-            self.bytes = bytes;
-        })?;
+    /// Adds an update, and returns the items that the document must have for all of it to be applied.
+    pub fn add(&mut self, Incoming { sender, update }: Incoming<'a>) -> Result<Vec<ID>, Refusal> {
+        let scanned = scan(update, self.limits().max_depth)?;
+        self.check_clients(&scanned.sections)?;
+        let first = self.blocks.len();
+        let queues = self.admit_or_roll_back(scanned.sections)?;
 
         let mut held: Vec<_> = queues.iter().filter_map(|queue| queue.blocks.back().map(Block::last_id)).collect();
         for block in queues.into_iter().flat_map(|queue| queue.blocks) {
-            self.admit_or_hold(block, sender, limits.max_depth);
+            self.admit_or_hold(block, sender);
         }
         for deletion in scanned.deletions {
             held.extend(self.delete_or_hold(deletion, sender));
         }
-        self.wake_held(first, limits.max_depth);
-        if self.replica.held.overfilled_by(sender, limits.max_held_bytes) {
-            return Err(Refusal::TooMuchHeld { limit: limits.max_held_bytes });
+        self.wake_held(first);
+        let limit = self.limits().max_held_bytes;
+        if self.replica.held.overfilled_by(sender, limit) { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
+    }
+
+    fn check_clients(&self, sections: &[Section]) -> Result<(), Refusal> {
+        let Replica { forbidden, index, .. } = &*self.replica;
+        let mut last_ids = sections.iter().filter_map(|section| section.blocks.last()).map(Block::last_id);
+        match last_ids.find(|id| !self.trusted && forbidden.contains(&id.client) && !index.contains(id)) {
+            Some(id) => Err(Refusal::ForbiddenClient(id.client.get())),
+            None => Ok(()),
         }
-        Ok(held)
+    }
+
+    fn admit_or_roll_back(&mut self, sections: Vec<Section<'a>>) -> Result<Vec<Queue<'a>>, Refusal> {
+        let checkpoint = self.replica.index.checkpoint();
+        let (first, bytes, touched) = (self.blocks.len(), self.bytes, self.touched.len());
+        let admitted = self.admit_sections(sections).and_then(|queues| {
+            let grew = self.blocks.len() > first;
+            if grew { self.check_size().map(|()| queues) } else { Ok(queues) }
+        });
+        admitted.inspect_err(|_| {
+            self.replica.index.roll_back(checkpoint, &self.blocks[first..]);
+            self.blocks.truncate(first);
+            self.touched.truncate(touched);
+            self.bytes = bytes;
+        })
     }
 
     /// Admits every block that is ready, each after those that it builds on, and returns what is left.
-    fn admit_sections(&mut self, sections: Vec<Section<'a>>, max_depth: usize) -> Result<Vec<Queue<'a>>, Refusal> {
+    fn admit_sections(&mut self, sections: Vec<Section<'a>>) -> Result<Vec<Queue<'a>>, Refusal> {
         let queue = |Section { client, blocks }| Queue { client, blocks: VecDeque::from(blocks), waiting: false };
         let mut queues: Vec<_> = sections.into_iter().map(queue).collect();
         let mut stack = Vec::new();
@@ -104,7 +114,7 @@ impl<'r, 'a> Batch<'r, 'a> {
                     // With no queue to take it from, the loop ends here and the whole stack stays waiting.
                     current = queues.binary_search_by(|queue| missing.client.cmp(&queue.client)).unwrap_or(current);
                 } else if let Some(block) = queues[current].blocks.pop_front() {
-                    self.admit(block, max_depth)?;
+                    self.admit(block)?;
                     current = stack.pop().unwrap_or(first);
                     queues[current].waiting = false;
                 }
@@ -124,8 +134,10 @@ impl<'r, 'a> Batch<'r, 'a> {
     }
 
     /// Takes a trimmed block that misses nothing, unless the document has it.
-    fn admit(&mut self, mut block: Block<'a>, max_depth: usize) -> Result<(), Refusal> {
+    fn admit(&mut self, mut block: Block<'a>) -> Result<(), Refusal> {
         if !self.replica.index.contains(&block.id) {
+            self.check_order(&mut block)?;
+            let max_depth = self.limits().max_depth;
             let parent = self.replica.index.add(&mut block, max_depth)?;
             self.touched.extend(parent.filter(|parent| self.touched.last() != Some(parent)));
             self.bytes += block.weight();
@@ -134,13 +146,26 @@ impl<'r, 'a> Batch<'r, 'a> {
         Ok(())
     }
 
-    fn admit_or_hold(&mut self, mut block: Block<'a>, sender: u64, max_depth: usize) {
+    /// Reversed origins put an item in different places, depending on how a reader has split its neighbours.
+    fn check_order(&self, block: &mut Block) -> Result<(), Refusal> {
+        if self.trusted || !self.replica.index.has_reversed_origins(block) {
+            return Ok(());
+        }
+        // Yjs's undo writes such origins among the copies that it restores. It places the item by the left one alone.
+        if block.dependencies().all(|origin| origin.client == block.id.client) {
+            block.right_origin = None;
+            return Ok(());
+        }
+        Err(Refusal::ReversedOrigins)
+    }
+
+    fn admit_or_hold(&mut self, mut block: Block<'a>, sender: u64) {
         match self.trim(&mut block).then(|| self.replica.index.missing(&block)).flatten() {
             Some(missing) => {
                 self.replica.held.insert(missing, Waiting { sender, change: Change::Insert(block.into_owned()) });
             }
             // Its update has been answered, so an invalid block can only be dropped.
-            None => _ = self.admit(block, max_depth),
+            None => _ = self.admit(block),
         }
     }
 
@@ -158,12 +183,12 @@ impl<'r, 'a> Batch<'r, 'a> {
     }
 
     /// Retries what waited for the blocks from `next` on, including those that the retries admit.
-    fn wake_held(&mut self, mut next: usize, max_depth: usize) {
+    fn wake_held(&mut self, mut next: usize) {
         while !self.replica.held.is_empty()
             && let Some(arrived) = self.blocks.get(next).map(Block::last_id)
         {
             match self.replica.held.take_waiting_for(arrived) {
-                Some(Waiting { sender, change: Change::Insert(block) }) => self.admit_or_hold(block, sender, max_depth),
+                Some(Waiting { sender, change: Change::Insert(block) }) => self.admit_or_hold(block, sender),
                 Some(Waiting { sender, change: Change::Delete(deletion) }) => _ = self.delete_or_hold(deletion, sender),
                 None => next += 1,
             }
@@ -171,7 +196,8 @@ impl<'r, 'a> Batch<'r, 'a> {
     }
 
     /// The running estimate only grows, so the document is measured before an update is refused for it.
-    fn check_size(&mut self, limit: usize) -> Result<(), Refusal> {
+    fn check_size(&mut self) -> Result<(), Refusal> {
+        let limit = self.limits().max_document_bytes;
         if self.replica.size.bytes + self.bytes > limit && !self.replica.size.measured {
             self.replica.size = Size { bytes: self.replica.snapshot().len(), measured: true };
         }

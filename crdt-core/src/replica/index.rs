@@ -10,7 +10,7 @@ use super::Refusal;
 use super::block::{Block, Kind, Parent};
 use super::deletions::Deletion;
 
-/// How many runs the search for a proof of reversed origins follows, in each direction.
+/// How many runs the search for a proof of reversed origins follows.
 const ORDER_SEARCH_STEPS: usize = 32;
 
 /// A shared type, numbered in order of arrival.
@@ -143,30 +143,24 @@ impl Index {
             (Some(before), Some(after)) if before.keyed || before.parent != after.parent => {
                 Err(Refusal::SeparateOrigins)
             }
-            (Some(before), Some(after)) => {
-                let adjacent = before.right_origin == right || (after.start == right.clock && after.origin == left);
-                if !adjacent && self.is_reversed(left, right) {
-                    return Err(Refusal::ReversedOrigins);
-                }
-                Ok(Some((before.parent, false)))
-            }
+            (Some(before), Some(_)) => Ok(Some((before.parent, false))),
         }
     }
 
-    /// Whether `right` is provably not after `left`, from the fact that each item lies between its own origins.
-    /// An exact answer would take a second copy of the CRDT, and a wrong refusal would lock a user out.
-    fn is_reversed(&self, left: Item, right: Item) -> bool {
-        let chain = |from: Item, next: fn(&Run) -> Item| {
-            let step = move |item: Item| Some((item, self.run(item)?));
-            std::iter::successors(step(from), move |(_, run)| step(next(run))).take(ORDER_SEARCH_STEPS)
-        };
-        let in_order = |first: Item, second: Item, run: &Run| {
-            first.slot == second.slot && first.clock <= second.clock && run.start <= first.clock
-        };
-        let left_run = self.run(left);
-        chain(left, |run| run.origin).any(|(earlier, run)| in_order(right, earlier, run))
-            || chain(right, |run| run.right_origin)
-                .any(|(later, _)| left_run.is_some_and(|run| in_order(later, left, run)))
+    /// Whether the block's right origin provably comes before its left one: it is that item, or one of the origins
+    /// that lead to it. No other order is certain, since undo makes real clients disagree about some.
+    pub fn has_reversed_origins(&self, block: &Block) -> bool {
+        let (left, right) = (self.item(block.origin), self.item(block.right_origin));
+        let Some(after) = self.run(right) else { return false };
+        if after.start == right.clock && after.origin == left {
+            return false;
+        }
+        let step = |item: Item| Some((item, self.run(item)?));
+        std::iter::successors(step(left), |(_, run)| step(run.origin))
+            .take(ORDER_SEARCH_STEPS)
+            // An item that was itself written before `right` ends the search.
+            .take_while(|(_, run)| run.right_origin != right)
+            .any(|(item, run)| item.slot == right.slot && (run.start..=item.clock).contains(&right.clock))
     }
 
     fn push(&mut self, block: &Block, run: Run) {

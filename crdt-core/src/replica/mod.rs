@@ -128,9 +128,9 @@ impl Replica {
         updates: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Self, Refusal> {
         let mut replica = Self::with_limits(client_id, limits);
-        let mut batch = Batch::new(&mut replica);
+        let mut batch = Batch::trusted(&mut replica);
         for update in updates {
-            batch.add_trusted(update)?;
+            batch.add(Incoming { sender: 0, update })?;
         }
         batch.restore();
         if replica.is_waiting() { Err(Refusal::Incomplete) } else { Ok(replica) }
@@ -179,8 +179,8 @@ impl Replica {
         let result = write(&mut txn);
         txn.commit();
         let update = txn.encode_update_v1();
-        let mut batch = Batch::new(self);
-        batch.add_trusted(&update).expect("yrs writes valid updates");
+        let mut batch = Batch::trusted(self);
+        batch.add(Incoming { sender: 0, update: &update }).expect("yrs writes valid updates");
         batch.record(txn.delete_set());
         (result, update)
     }

@@ -255,10 +255,25 @@ fn reversed_origins_are_found_across_clients() {
     insert(&mut bob, 2, "xy");
     apply(&mut replica, &bob.snapshot());
     let between = |left: [u8; 2], right: [u8; 2]| [&[1, 1, 2, 0, 0xc4], &left[..], &right, b"\x01!\x00"].concat();
-    for (left, right) in [([3, 1], [1, 0]), ([1, 2], [3, 0]), ([3, 0], [3, 0])] {
+    for (left, right) in [([3, 1], [1, 0]), ([1, 2], [1, 1]), ([3, 0], [3, 0])] {
         assert_eq!(apply(&mut replica, &between(left, right)), Verdict::Refused(Refusal::ReversedOrigins));
     }
     assert_eq!(apply(&mut replica, &between([3, 1], [1, 2])), Verdict::Applied);
+}
+
+#[test]
+fn reversed_origins_as_undo_writes_them_are_mended() {
+    let mut replica = loaded(&insert(&mut Replica::new(1), 0, "abc"));
+    let after_c_and_before_b = b"\x01\x01\x01\x03\xc4\x01\x02\x01\x01\x01!\x00";
+    let after_c = b"\x01\x01\x01\x03\x84\x01\x02\x01!\x00";
+    assert_eq!(replica.apply_one(after_c_and_before_b, |_, _| {}), (Verdict::Applied, Some(after_c.to_vec())));
+    assert_eq!(text(replica.doc()), "abc!");
+}
+
+#[test]
+fn what_is_stored_loads_without_being_judged_again() {
+    let stored = [fixture("base"), fixture("origins-reversed")];
+    assert!(Replica::load(SERVER, Limits::default(), stored.iter().map(Vec::as_slice)).is_ok());
 }
 
 #[test]
