@@ -1,0 +1,55 @@
+//! Starts each server on a core of its own, puts the same load on it over loopback, and prints a table.
+
+mod connection;
+mod documents;
+mod report;
+mod room;
+mod scenario;
+mod server;
+
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+
+use report::Row;
+use scenario::{Scenario, Sizes};
+use server::{Launcher, Product};
+
+/// Compares yfork with other Yjs servers. `benches/run` installs them and pins this program to another core.
+#[derive(Parser)]
+struct Cli {
+    /// The scenarios to run [default: all]
+    scenarios: Vec<Scenario>,
+
+    /// The servers to compare
+    #[arg(long, value_delimiter = ',', default_value = "yfork,y-sweet,hocuspocus,y-websocket")]
+    servers: Vec<Product>,
+
+    #[command(flatten)]
+    launcher: Launcher,
+
+    #[command(flatten)]
+    sizes: Sizes,
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let cli = Cli::parse();
+    let scenarios = if cli.scenarios.is_empty() { Scenario::value_variants() } else { &cli.scenarios };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut rows = Vec::new();
+    for &scenario in scenarios {
+        for &product in &cli.servers {
+            // Dropping the task set closes the run's sockets.
+            let result = tokio::task::LocalSet::new().block_on(&runtime, async {
+                let server = cli.launcher.start(product).await?;
+                scenario.run(&cli.sizes, &server).await
+            });
+            let row = Row { scenario, product, result };
+            eprintln!("{}", row.line(&[]));
+            rows.push(row);
+        }
+    }
+    report::print_table(&rows);
+    let yfork_failed = rows.iter().any(|row| row.product.is_yfork() && row.result.is_err());
+    Ok(if yfork_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
