@@ -1,9 +1,8 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import { Api, docPath } from './api.ts'
 import { Listeners } from './listeners.ts'
+import { keepConnected } from './retry.ts'
 import { type Connection, type Fork, isRunning } from './types.ts'
-
-const RETRY_MS = { first: 200, longest: 3000 }
 
 /** The caller's open forks, in one document or in all, kept current by the server's events. */
 export class Drafts {
@@ -49,27 +48,19 @@ export class Drafts {
       this.#stream = null
     } else if (!this.#stream) {
       this.#stream = new AbortController()
-      void this.#listen(this.#stream.signal)
+      void keepConnected(this.#stream.signal, (signal) => this.#listen(signal))
     }
   }
 
   async #listen(signal: AbortSignal): Promise<void> {
     const query = this.#doc === undefined ? '' : `?doc=${encodeURIComponent(this.#doc)}`
-    for (let delay = RETRY_MS.first; !signal.aborted; delay = Math.min(delay * 2, RETRY_MS.longest)) {
-      const attempt = new AbortController()
-      const abort = (): void => attempt.abort()
-      signal.addEventListener('abort', abort)
-      try {
-        const response = await this.api.fetch(`/v1/events${query}`, { signal: attempt.signal })
-        this.#setOnline(true)
-        await Promise.all([this.#read(response), this.#dropClosed()])
-        delay = RETRY_MS.first
-      } catch {
-        if (!signal.aborted) this.#setOnline(false)
-      }
-      signal.removeEventListener('abort', abort)
-      abort()
-      if (!signal.aborted) await new Promise((resolve) => setTimeout(resolve, delay))
+    try {
+      const response = await this.api.fetch(`/v1/events${query}`, { signal })
+      this.#setOnline(true)
+      await Promise.all([this.#read(response), this.#dropClosed()])
+    } catch (error) {
+      if (!signal.aborted) this.#setOnline(false)
+      throw error
     }
   }
 

@@ -27,7 +27,7 @@ export interface Suggestion {
   after?: string | null
   /** Why it is stale. */
   reason?: string | null
-  /** When stale, the block's HTML today, unless the block is gone. */
+  /** When stale, the block's HTML today: empty if the block is gone. */
   current?: string | null
 }
 

@@ -1,10 +1,16 @@
-import { WebsocketProvider } from 'y-websocket'
+import { createDecoder, type Decoder, readVarString, readVarUint, readVarUint8Array } from 'lib0/decoding'
+import { encode, writeVarUint, writeVarUint8Array } from 'lib0/encoding'
 import * as Y from 'yjs'
-import type { Assistant } from '../assistant.ts'
 import { forkPath } from '../api.ts'
+import type { Assistant } from '../assistant.ts'
+import { keepConnected } from '../retry.ts'
 
+// The reading half of the y-websocket protocol. A provider would also upload, and take a quarter of the SDK's size.
+const MESSAGE = { sync: 0, presence: 1 }
+const SYNC = { step1: 0, step2: 1 }
 const CLOSE = { badToken: 4401, rebuilt: 4409 }
-const TOKEN_RETRY_MS = 2000
+/** The server sends something to an idle socket well within this time. */
+const SILENCE_MS = 30_000
 
 export interface AiCursor {
   name: string
@@ -23,9 +29,11 @@ export class Mirror {
   fork: string | null = null
   /** True once it has held the whole fork. */
   loaded = false
+  cursor: AiCursor | null = null
   readonly #assistant: Assistant
   readonly #events: MirrorEvents
-  #provider: WebsocketProvider | null = null
+  readonly #lifetime = new AbortController()
+  #refusedToken: string | undefined
 
   constructor(assistant: Assistant, events: MirrorEvents) {
     this.#assistant = assistant
@@ -33,52 +41,75 @@ export class Mirror {
     // Yjs would tidy redundant format markers, which the server's next redraw may rely on.
     this.doc.on('afterTransaction', (transaction) => void (transaction._needFormattingCleanup = false))
     Y.applyUpdate(this.doc, Y.encodeStateAsUpdate(assistant.options.ydoc))
-    this.doc.on('update', events.change)
   }
 
   connect(fork: string): void {
-    const { api, options } = this.#assistant
-    const provider = new WebsocketProvider(api.url.replace(/^http/, 'ws') + forkPath(fork), 'sync', this.doc, {
-      connect: false,
-      disableBc: true,
-      WebSocketPolyfill: options.WebSocketPolyfill,
-    })
     this.fork = fork
-    this.#provider = provider
-    provider.awareness.setLocalState(null)
-    provider.awareness.on('change', this.#events.change)
-    provider.on('sync', (synced) => {
-      this.loaded ||= synced
-      this.#events.change()
-    })
-    provider.on('closed', ({ code }) => {
-      if (code === CLOSE.rebuilt) this.#events.retired()
-      if (code === CLOSE.badToken)
-        setTimeout(() => void this.#signIn(provider), provider.wsUnsuccessfulReconnects > 2 ? TOKEN_RETRY_MS : 0)
-    })
-    void this.#signIn(provider)
-  }
-
-  get cursor(): AiCursor | null {
-    for (const { user, cursor } of this.#provider?.awareness.getStates().values() ?? []) {
-      if (cursor?.head) return { name: user?.name ?? 'AI', head: Y.createRelativePositionFromJSON(cursor.head) }
-    }
-    return null
+    void keepConnected(this.#lifetime.signal, (signal) => this.#follow(fork, signal))
   }
 
   destroy(): void {
-    this.#provider?.destroy()
-    this.#provider = null
+    this.#lifetime.abort()
     this.doc.destroy()
   }
 
-  async #signIn(provider: WebsocketProvider): Promise<void> {
-    if (this.#provider !== provider) return
-    const refused = provider.params.token
-    const token = await this.#assistant.api.token(refused).catch(() => null)
-    if (token === null) setTimeout(() => void this.#signIn(provider), TOKEN_RETRY_MS)
-    if (token === null || token === refused || this.#provider !== provider) return
-    provider.params = { token }
-    provider.connect()
+  async #follow(fork: string, signal: AbortSignal): Promise<void> {
+    const { api, options } = this.#assistant
+    const token = await api.token(this.#refusedToken)
+    if (signal.aborted) return
+    const address = `${api.url.replace(/^http/, 'ws')}${forkPath(fork)}/sync?token=${encodeURIComponent(token)}`
+    const socket = new (options.WebSocketPolyfill ?? WebSocket)(address)
+    socket.binaryType = 'arraybuffer'
+    return new Promise((resolve, reject) => {
+      let heard = false
+      let watchdog = setTimeout(reject, SILENCE_MS)
+      signal.addEventListener('abort', () => {
+        clearTimeout(watchdog)
+        socket.close()
+      })
+      socket.onopen = () => socket.send(this.#step1())
+      socket.onerror = () => {}
+      socket.onmessage = ({ data }) => {
+        if (signal.aborted) return
+        heard = true
+        clearTimeout(watchdog)
+        watchdog = setTimeout(reject, SILENCE_MS)
+        this.#receive(createDecoder(new Uint8Array(data)))
+        this.#events.change()
+      }
+      socket.onclose = ({ code }) => {
+        if (code === CLOSE.badToken) this.#refusedToken = token
+        if (code === CLOSE.rebuilt && !signal.aborted) this.#events.retired()
+        ;(heard ? resolve : reject)()
+      }
+    })
+  }
+
+  #step1(): Uint8Array<ArrayBuffer> {
+    return encode((message) => {
+      writeVarUint(message, MESSAGE.sync)
+      writeVarUint(message, SYNC.step1)
+      writeVarUint8Array(message, Y.encodeStateVector(this.doc))
+    })
+  }
+
+  #receive(message: Decoder): void {
+    const type = readVarUint(message)
+    if (type === MESSAGE.presence) return this.#readPresence(createDecoder(readVarUint8Array(message)))
+    const step = type === MESSAGE.sync ? readVarUint(message) : SYNC.step1
+    if (step !== SYNC.step1) Y.applyUpdate(this.doc, readVarUint8Array(message))
+    this.loaded ||= step === SYNC.step2
+  }
+
+  /** Each entry is a client id, a clock and a state. The AI is the only one present in a fork. */
+  #readPresence(entries: Decoder): void {
+    for (let left = readVarUint(entries); left > 0; left--) {
+      readVarUint(entries)
+      readVarUint(entries)
+      const { user, cursor } = JSON.parse(readVarString(entries)) ?? {}
+      this.cursor = cursor?.head
+        ? { name: user?.name ?? 'AI', head: Y.createRelativePositionFromJSON(cursor.head) }
+        : null
+    }
   }
 }

@@ -16,15 +16,15 @@ export const errorNotice = (error: YforkError): HTMLElement =>
 /** Shows what someone changed under a suggestion, and the three ways on. */
 export function staleNotice(
   assistant: Assistant,
-  { id, before, after, current, kind }: Suggestion,
+  { id, before, after, current, kind, reason }: Suggestion,
   canRetry: boolean,
 ): HTMLElement {
-  const gone = current == null
+  const gone = !current
   const proposal = { delete: 'Delete this block', move: 'Move this block' }[kind as string]
   return h(
     'div',
     { class: 'yfork-notice yfork-conflict' },
-    heading(gone ? 'Someone removed this text after the AI read it' : 'Someone edited this text after the AI read it'),
+    heading(`Out of date: ${reason ?? 'someone changed this text'}`),
     h(
       'dl',
       {},

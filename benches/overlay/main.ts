@@ -1,0 +1,141 @@
+// What the overlay costs the owner's browser, in a long document with many suggestions: `npm run bench:overlay`.
+// It counts the main thread's CPU time, so it includes all that an event causes: sockets, scripts, layout and paint.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { pipeOperations } from '../../client/src/server.ts'
+import { type EditorKind, Stage } from '../../tests/browser/support/stage.ts'
+import type { Tab } from '../../tests/browser/support/tab.ts'
+import { sdkSize } from './size.ts'
+
+const BLOCKS = 2000
+const SUGGESTIONS = 50
+const EVENTS = 40
+const ROUNDS = 5
+/** Long enough for each event to be handled and painted on its own. */
+const PAUSE_MS = 70
+
+interface Cost {
+  script: number
+  total: number
+}
+
+const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]
+
+/** The mean milliseconds that the tab spends on one `event`. */
+async function measure(tab: Tab, event: () => unknown): Promise<Cost> {
+  const session = await tab.page.context().newCDPSession(tab.page)
+  await session.send('Performance.enable', { timeDomain: 'threadTicks' })
+  const read = async (): Promise<Record<string, number>> =>
+    Object.fromEntries(
+      (await session.send('Performance.getMetrics')).metrics.map(({ name, value }) => [name, value * 1000]),
+    )
+  const before = await read()
+  for (let count = 0; count < EVENTS; count++) {
+    await event()
+    await sleep(PAUSE_MS)
+  }
+  const after = await read()
+  await session.detach()
+  return {
+    script: (after.ScriptDuration - before.ScriptDuration) / EVENTS,
+    total: (after.TaskDuration - before.TaskDuration) / EVENTS,
+  }
+}
+
+/** A fork with rewrites, additions and deletions spread over the document. */
+async function draft(stage: Stage, doc: string): Promise<{ fork: string; ids: string[] }> {
+  const fork: string = (await stage.server.request('POST', `/v1/docs/${doc}/forks`, { json: {} })).body.id
+  const ids: string[] = []
+  for (let after: string | null = ''; after !== null;) {
+    const { body } = await stage.server.request(
+      'GET',
+      `/v1/forks/${fork}/blocks${after && `?after=${encodeURIComponent(after)}`}`,
+    )
+    ids.push(...body.blocks.map(({ id }: { id: string }) => id))
+    after = body.next
+  }
+  const operations = Array.from({ length: SUGGESTIONS }, (_, index) => {
+    const id = ids[index * (BLOCKS / SUGGESTIONS) + 7]
+    if (index % 5 === 0) return { type: 'add', referenceId: id, position: 'after', blocks: ['<p>A new paragraph.</p>'] }
+    return index % 5 === 1 ? { type: 'delete', id } : { type: 'replace', id, find: 'ordinary', with: 'remarkable' }
+  })
+  await stage.server.request('POST', `/v1/forks/${fork}/operations`, { json: { operations } })
+  return { fork, ids }
+}
+
+/** The cost of each word that a model adds to a new paragraph. */
+async function measureStream(stage: Stage, tab: Tab, fork: string, referenceId: string): Promise<Cost> {
+  const { readable, writable } = new TransformStream<string, string>()
+  const writer = writable.getWriter()
+  const piped = pipeOperations({ url: stage.server.url, token: stage.token(), fork, input: readable })
+  await writer.write(
+    `{"operations": [{"type": "add", "referenceId": "${referenceId}", "position": "after", "blocks": ["<p>Streamed `,
+  )
+  await tab.editor.getByText('Streamed').waitFor()
+  const cost = await measure(tab, () => writer.write('on '))
+  await writer.write('</p>"]}]}')
+  await writer.close()
+  await piped
+  return cost
+}
+
+async function run(stage: Stage, kind: EditorKind): Promise<[string, Cost[], Cost[]][]> {
+  const html = Array.from(
+    { length: BLOCKS },
+    (_, index) => `<p>Paragraph ${index}, with an ordinary sentence or two to fill its line.</p>`,
+  )
+  const doc = await stage.createDoc(html.join(''), kind)
+  // Without smoothing, each update is exactly one repaint.
+  const tab = await stage.openApp(kind, doc, { reducedMotion: 'reduce' })
+  const teammate = await stage.server.connect(doc, { user: 'bob' })
+  const texts = [
+    ...teammate.ydoc
+      .getXmlFragment(kind === 'tiptap' ? 'default' : 'prosemirror')
+      .createTreeWalker((type) => 'toDelta' in type),
+  ]
+  const events = {
+    keystroke: (): Promise<void> => tab.page.keyboard.press('x'),
+    "teammate's keystroke": (): void => texts[1003].insert(0, 'y' as never),
+  }
+  const rows: [string, Cost[], Cost[]][] = [...Object.keys(events), 'streamed update'].map((name) => [name, [], []])
+  // The rounds alternate, so that drift affects both sides alike.
+  for (let round = 0; round < ROUNDS; round++) {
+    await tab.typeAfter('Paragraph 1000,', ' ')
+    for (const [index, event] of Object.values(events).entries()) rows[index][1].push(await measure(tab, event))
+    const { fork, ids } = await draft(stage, doc)
+    await tab.panel.getByText(`1 of ${SUGGESTIONS}`).waitFor()
+    await tab.editor
+      .getByText('remarkable')
+      .nth((SUGGESTIONS * 3) / 5 - 1)
+      .waitFor()
+    for (const [index, event] of Object.values(events).entries()) rows[index][2].push(await measure(tab, event))
+    rows[2][1].push({ script: 0, total: 0 })
+    rows[2][2].push(await measureStream(stage, tab, fork, ids[1001]))
+    await stage.server.request('POST', `/v1/forks/${fork}/reject`)
+    await tab.panel.waitFor({ state: 'hidden' })
+  }
+  await stage.closeTabs()
+  return rows
+}
+
+const stage = await new Stage().start()
+try {
+  console.log(
+    `${BLOCKS} blocks, ${SUGGESTIONS} suggestions. Main-thread ms for one event; medians of ${ROUNDS} rounds of ${EVENTS}.\n`,
+  )
+  console.log('| Editor | Event | No draft | With the draft | Added | Added in scripts |\n|---|---|---|---|---|---|')
+  for (const kind of ['tiptap', 'blocknote'] as const) {
+    for (const [event, without, withDraft] of await run(stage, kind)) {
+      const added = (part: keyof Cost): number =>
+        median(withDraft.map((cost, round) => cost[part] - without[round][part]))
+      const figures = [
+        ...[without, withDraft].map((costs) => median(costs.map(({ total }) => total))),
+        added('total'),
+        added('script'),
+      ]
+      console.log(`| ${[kind, event, ...figures.map((figure) => figure.toFixed(1))].join(' | ')} |`)
+    }
+  }
+  console.log(`\nThe whole SDK without its peers, minified and gzipped: ${await sdkSize()} bytes`)
+} finally {
+  await stage.stop()
+}

@@ -1,0 +1,135 @@
+// The SDK's core and server helpers, in Node, with no editor.
+import { createAssistant, type AssistantOptions } from '@yfork/client'
+import { Api, pipeOperations, signToken } from '@yfork/client/server'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import * as Y from 'yjs'
+import { sdkSize } from '../../benches/overlay/size.ts'
+import { edit, gate, type MockModel, startModel } from '../support/model.ts'
+import { SECRET, startServer, type TestServer } from '../support/server.ts'
+
+let model: MockModel
+let server: TestServer
+let docs = 0
+
+beforeAll(async () => {
+  model = await startModel()
+  server = await startServer({ args: model.args() })
+})
+afterAll(() => Promise.all([server.stop(), model.close()]))
+
+async function setUp(options: Partial<AssistantOptions> = {}) {
+  const doc = `team/notes ${++docs}`
+  const path = `/v1/docs/${encodeURIComponent(doc)}`
+  await server.request('PUT', `${path}?editor=tiptap`, {
+    body: '<p>One</p><p>Two</p>',
+    headers: { 'content-type': 'text/html' },
+  })
+  const assistant = createAssistant({ url: server.wsUrl, doc, ydoc: new Y.Doc(), token: server.token(), ...options })
+  onTestFinished(assistant.destroy)
+  const read = async () => (await server.request('GET', `${path}?format=text`)).body.split(/\s+/).filter(Boolean)
+  return { assistant, path, read, status: () => assistant.state.status }
+}
+
+const rewrite = (id: string, text: string) => ({ type: 'update', id, block: `<p>${text}</p>` })
+
+test('the state goes through each status, as snapshots that change only with a notice', async () => {
+  const { assistant, status, read } = await setUp()
+  const { subscribe, getState, open, ask, accept } = assistant
+  const statuses = [status()]
+  let noticed = getState()
+  subscribe(() => {
+    noticed = getState()
+    if (statuses.at(-1) !== status()) statuses.push(status())
+  })
+  const hold = gate()
+  model.script(({ idOf }) =>
+    edit([rewrite(idOf('One'), 'Uno and more')], { pauseAfter: 'Uno and ', until: hold.opened }),
+  )
+  open()
+  await ask('Translate')
+  await expect.poll(status).toBe('ai-writing')
+  hold.open()
+  await expect.poll(status).toBe('user-reviewing')
+  expect(getState()).toBe(noticed)
+  const ids = noticed.suggestions.map(({ id }) => id)
+  expect(await accept()).toEqual({ accepted: ids, skipped: [] })
+  expect(statuses).toEqual(['closed', 'user-input', 'thinking', 'ai-writing', 'user-reviewing', 'closed'])
+  expect(await read()).toEqual(['Uno', 'and', 'more', 'Two'])
+})
+
+test('accept takes only the suggestions on show, never one that arrives meanwhile', async () => {
+  const { assistant, path, read, status } = await setUp()
+  const token = await signToken({ sub: 'alice', act: { sub: 'bot' }, docs: { 'team/*': 'suggest' } }, SECRET)
+  const agent = new Api({ url: server.url, token })
+  const { id: fork } = await agent.post<any>(`${path}/forks`)
+  const { blocks } = await agent.get<any>(`/v1/forks/${fork}/blocks`)
+  const suggest = (operation: object) =>
+    pipeOperations({ url: server.url, token, fork, input: [JSON.stringify({ operations: [operation] })] })
+  await suggest(rewrite(blocks[0].id, 'Seen'))
+  await expect.poll(status).toBe('user-reviewing')
+
+  const post = assistant.api.post.bind(assistant.api)
+  assistant.api.post = (...request) => suggest(rewrite(blocks[1].id, 'Unseen')).then(() => post(...request))
+  await assistant.accept()
+  expect(await read()).toEqual(['Seen', 'Two'])
+  await expect.poll(() => assistant.state.suggestions.map(({ after }) => after)).toEqual(['<p>Unseen</p>'])
+})
+
+test('a refused token is renewed once, for all the calls that it failed', async () => {
+  const tokens = [server.token('alice', { exp: 1 }), server.token()]
+  const { assistant, status } = await setUp({ token: async () => tokens.shift()! })
+  model.script(({ idOf }) => edit([rewrite(idOf('One'), 'Uno')]))
+  await Promise.all([assistant.capabilities(), assistant.ask('Translate')])
+  await expect.poll(status).toBe('user-reviewing')
+  expect(tokens).toEqual([])
+})
+
+test('a draft that is put away stays in the list, and comes back by its id', async () => {
+  const { assistant, status, read } = await setUp()
+  model.script(({ idOf }) => edit([rewrite(idOf('One'), 'Uno')]))
+  const { id } = await assistant.ask('Translate')
+  await expect.poll(status).toBe('user-reviewing')
+  assistant.close()
+  expect(assistant.state).toMatchObject({ status: 'closed', drafts: [{ id }] })
+  await assistant.openFork(id)
+  await assistant.reject()
+  expect(assistant.state).toMatchObject({ status: 'closed', drafts: [] })
+  expect(await read()).toEqual(['One', 'Two'])
+})
+
+test('a refusal rejects with its code, and shows in the state', async () => {
+  const { assistant } = await setUp({ token: server.token('alice', { ai: false }) })
+  await expect(assistant.ask('Write')).rejects.toMatchObject({ kind: 'request', code: 'ai_forbidden', status: 403 })
+  expect(assistant.state).toMatchObject({ status: 'error', error: { code: 'ai_forbidden' } })
+  await expect(assistant.accept()).rejects.toMatchObject({ code: 'no_draft' })
+})
+
+test('piped input shows before it ends, and may be split inside an emoji', async () => {
+  const { assistant, path, status } = await setUp()
+  const connection = {
+    url: server.url,
+    token: await signToken({ sub: 'alice', name: 'Älice', docs: { '*': 'write' } }, SECRET),
+  }
+  const api = new Api(connection)
+  const { id: fork } = await api.post<any>(`${path}/forks`)
+  const { blocks, base } = await api.get<any>(`/v1/forks/${fork}/blocks`)
+  const json = JSON.stringify({ operations: [rewrite(blocks[0].id, 'Ship it 🚀')] })
+  async function* input() {
+    yield* json.slice(0, json.indexOf('🚀') + 1).split('')
+    await expect.poll(status).toBe('ai-writing')
+    yield json.slice(json.indexOf('🚀') + 1)
+  }
+  const { results } = await pipeOperations({ ...connection, fork, base, input: input() })
+  expect(results).toMatchObject([{ ok: true }])
+  await expect.poll(() => assistant.state.suggestions[0].after).toBe('<p>Ship it 🚀</p>')
+
+  async function* broken() {
+    yield '{"operations": ['
+    throw new Error('the model fell over')
+  }
+  await expect(pipeOperations({ ...connection, fork, input: broken() })).rejects.toThrow('the model fell over')
+})
+
+test('the SDK without its peers is under 25 KB gzipped', async () => {
+  expect(await sdkSize()).toBeLessThan(25_000)
+})

@@ -1,0 +1,46 @@
+// Serves a bundled app on a loopback port of its own.
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { basename } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { build } from 'esbuild'
+
+const PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Host</title><link rel="icon" href="data:,">
+<link rel="stylesheet" href="host-app.css"><script type="module" src="host-app.js"></script>
+<style>
+  main { max-width: 720px; margin: 40px auto 300px; font: 16px/1.5 Inter, sans-serif }
+  .ProseMirror { outline: none }
+  .tiptap:not(.bn-editor) :is(td, th) { border: 1px solid #ccc; padding: 0 8px }
+  [data-type=taskList] li { display: flex; gap: 8px; align-items: baseline }
+  .collaboration-carets__label { position: absolute; margin-top: -38px; color: #fff; font-size: 11px }
+</style><main class="bn-root"></main>`
+
+export async function startHost() {
+  const { outputFiles } = await build({
+    entryPoints: [fileURLToPath(new URL('host-app.ts', import.meta.url))],
+    outdir: 'host',
+    write: false,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    conditions: ['yfork-source', 'module'],
+  })
+  const files = new Map(outputFiles.map(({ path, contents }) => [`/${basename(path)}`, contents]))
+  return serve((path) => files.get(path) ?? PAGE)
+}
+
+export async function serve(read: (path: string) => Uint8Array | string) {
+  const server = createServer(({ url = '' }, response) => {
+    const type = url.endsWith('.js') ? 'text/javascript' : url.endsWith('.css') ? 'text/css' : 'text/html'
+    response.writeHead(200, { 'content-type': type }).end(read(url))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close(): void {
+      server.closeAllConnections()
+      server.close()
+    },
+  }
+}

@@ -1,0 +1,25 @@
+import { createRequire } from 'node:module'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Tab } from './tab.ts'
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8')
+
+/** Saves a picture to look at, if YFORK_SCREENSHOTS names a folder. */
+export async function screenshot({ page }: Tab, name: string): Promise<void> {
+  const folder = process.env.YFORK_SCREENSHOTS
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), caret: 'initial', animations: 'disabled' })
+}
+
+/** What axe finds serious or critical in the page as it stands. */
+export async function seriousViolations({ page }: Tab): Promise<string[]> {
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(AXE)
+  return page.evaluate(async () => {
+    const { violations } = await (window as any).axe.run({ resultTypes: ['violations'], preload: false })
+    return violations
+      .filter(({ impact }: any) => impact === 'serious' || impact === 'critical')
+      .flatMap(({ id, nodes }: any) =>
+        nodes.map(({ target, failureSummary }: any) => `${id} at ${target}: ${failureSummary}`),
+      )
+  })
+}

@@ -1,0 +1,137 @@
+// Undoing an accept while a teammate edits what it added, with live editors in jsdom.
+import { openEditor, type Kind, type LiveEditor } from '../support/editors.ts'
+import { createAssistant } from '@yfork/client'
+import { yforkPlugin } from '@yfork/client/prosemirror'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { WebSocket } from 'ws'
+import { startServer, type TestServer } from '../support/server.ts'
+
+let server: TestServer
+let docs = 0
+beforeAll(async () => void (server = await startServer()))
+afterAll(() => server.stop())
+
+const text = ({ view: { state } }: LiveEditor) =>
+  state.doc.textBetween(0, state.doc.content.size, ' ').trim().replace(/ +/g, ' ')
+
+function find({ view }: LiveEditor, wanted: string): number {
+  let at = -1
+  view.state.doc.descendants((node, position) => {
+    if (node.text?.includes(wanted)) at = position + node.text.indexOf(wanted)
+  })
+  expect(at).not.toBe(-1)
+  return at
+}
+
+const typeIn = (editor: LiveEditor, word: string) =>
+  editor.view.dispatch(editor.view.state.tr.insertText('BOB', find(editor, word) + 1))
+
+/** Alice and Bob on "First" and "Last", and Alice's draft of one operation on "First". */
+async function drafted(kind: Kind, operation: (id: string) => object) {
+  const doc = `undo-${++docs}`
+  const editorName = kind === 'blocknote' ? kind : 'tiptap'
+  await server.request('PUT', `/v1/docs/${doc}?editor=${editorName}`, {
+    body: '<p>First</p><p>Last</p>',
+    headers: { 'content-type': 'text/html' },
+  })
+  const [mine, theirs] = [await server.connect(doc), await server.connect(doc, { user: 'bob' })]
+  const [alice, bob] = [
+    await openEditor(kind, mine.ydoc, { rich: true }),
+    await openEditor(kind, theirs.ydoc, { rich: true }),
+  ]
+  const assistant = createAssistant({
+    url: server.url,
+    doc,
+    ydoc: mine.ydoc,
+    token: server.token(),
+    WebSocketPolyfill: WebSocket as any,
+  })
+  alice.tiptap.registerPlugin(yforkPlugin(assistant, { editor: editorName }))
+  onTestFinished(() => [assistant, alice, bob].forEach((part) => part.destroy()))
+
+  const { body: fork } = await server.request('POST', `/v1/docs/${doc}/forks`, { json: assistant.editor!.forkFields() })
+  const { body: read } = await server.request('GET', `/v1/forks/${fork.id}/blocks`)
+  await server.request('POST', `/v1/forks/${fork.id}/operations`, {
+    json: { operations: [operation(read.blocks[0].id)] },
+  })
+  await expect.poll(() => assistant.state.status).toBe('user-reviewing')
+
+  /** Both editors come to read this, and neither had to repair anything. */
+  const bothRead = async (expected: string) => {
+    for (const editor of [alice, bob]) await expect.poll(() => text(editor)).toBe(expected)
+    for (const editor of [alice, bob]) editor.view.state.doc.check()
+  }
+  const history = assistant.editor!.undoManager()!
+  return { alice, bob, assistant, history, bothRead, mine, theirs }
+}
+
+const add = (html: string) => (id: string) => ({ type: 'add', referenceId: id, position: 'after', blocks: [html] })
+
+describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
+  test.each([
+    ['a paragraph', '<p>one <strong>two</strong> three</p>'],
+    ['a heading', '<h2>one two three</h2>'],
+    ['a code block', '<pre><code>one two three</code></pre>'],
+    ['a nested list', '<ul><li>one<ul><li>two</li><li>three</li></ul></li></ul>'],
+    ['a table', '<table><tr><td>one</td><td></td></tr><tr><td>two</td><td>three</td></tr></table>'],
+  ])("undo keeps only a teammate's typing in %s, and redo brings the rest back", async (_name, html) => {
+    const { bob, assistant, history, bothRead } = await drafted(kind, add(html))
+    await assistant.accept()
+    await bothRead('First one two three Last')
+    typeIn(bob, 'two')
+    for (let round = 0; round < 2; round++) {
+      await bothRead('First one tBOBwo three Last')
+      history.undo()
+      await bothRead('First BOB Last')
+      history.redo()
+    }
+    await bothRead('First one tBOBwo three Last')
+  })
+
+  test("undoing a retype keeps a teammate's typing in the new block", async () => {
+    const { bob, assistant, history, bothRead } = await drafted(kind, (id) => ({
+      type: 'update',
+      id,
+      block: '<h2>First</h2>',
+    }))
+    await assistant.accept()
+    await expect.poll(() => bob.view.dom.querySelector('h2')).not.toBeNull()
+    typeIn(bob, 'First')
+    await bothRead('FBOBirst Last')
+    history.undo()
+    await expect.poll(() => text(bob)).toMatch(/^(FBOBirst|First BOB|BOB First) Last$/)
+    bob.view.state.doc.check()
+  })
+
+  test('an accept is a step of its own, between edits of the same moment', async () => {
+    const { alice, assistant, history, bothRead } = await drafted(kind, add('<h2>one two three</h2>'))
+    alice.view.dispatch(alice.view.state.tr.insertText('!', find(alice, 'Last') + 4))
+    await assistant.accept()
+    await bothRead('First one two three Last!')
+    alice.view.dispatch(alice.view.state.tr.delete(find(alice, 'two'), find(alice, 'three')))
+    for (const expected of ['First one two three Last!', 'First Last!', 'First Last']) {
+      history.undo()
+      await bothRead(expected)
+    }
+    expect(alice.view.dom.querySelector('h2')).toBeNull()
+  })
+
+  test('an accept that depends on an edit still on its way becomes undoable when that arrives', async () => {
+    const { bob, assistant, history, bothRead, mine, theirs } = await drafted(kind, (id) => ({
+      type: 'update',
+      id,
+      block: '<h2>First</h2>',
+    }))
+    mine.provider.disconnect()
+    bob.view.dispatch(bob.view.state.tr.insertText(' of all', find(bob, 'First') + 5))
+    await theirs.saved()
+    await assistant.accept()
+    expect(history.canUndo()).toBe(false)
+    mine.provider.connect()
+    await expect.poll(() => history.canUndo()).toBe(true)
+    history.undo()
+    await expect.poll(() => bob.view.dom.querySelector('h2')).toBeNull()
+    await bothRead('First of all Last')
+    expect(mine.ydoc.gc).toBe(true)
+  })
+})
