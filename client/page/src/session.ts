@@ -64,7 +64,7 @@ export function readClaims(token: string): Claims | null {
 }
 
 /** All dark enough for white text. */
-const COLORS = ['#0e7490', '#c2410c', '#be185d', '#1d4ed8', '#047857', '#a16207', '#9333ea']
+const COLORS = ['#be185d', '#0e7490', '#c2410c', '#1d4ed8', '#047857', '#a16207', '#9333ea']
 
 const colorOf = (user: string): string =>
   COLORS[[...user].reduce((hash, char) => (hash * 31 + char.codePointAt(0)!) % 9973, 0) % COLORS.length]
