@@ -27,9 +27,9 @@ pub use read::{ContentError, Imported, MAX_DEPTH, ReadOptions, read_blocks, read
 pub use schema::{Schema, SchemaError};
 
 /// BlockNote's block: one content element, then an optional group.
-const CONTAINER: &str = "blockContainer";
+pub(crate) const CONTAINER: &str = "blockContainer";
 /// BlockNote's list of blocks, at the root and inside a block that has children.
-const GROUP: &str = "blockGroup";
+pub(crate) const GROUP: &str = "blockGroup";
 
 /// Whom content is written for, or comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +69,7 @@ pub fn write_document(doc: &Node, schema: &Schema, format: Format) -> String {
 
 impl Node {
     /// What a block consists of: the block itself, or the content element of a BlockNote container.
-    fn content(&self) -> &Node {
+    pub(crate) fn content(&self) -> &Node {
         self.elements().next().filter(|_| self.name == CONTAINER).unwrap_or(self)
     }
 
@@ -81,14 +81,14 @@ impl Node {
             .flat_map(Node::elements)
     }
 
-    fn into_elements(self) -> impl DoubleEndedIterator<Item = Node> {
+    pub(crate) fn into_elements(self) -> impl DoubleEndedIterator<Item = Node> {
         self.children.into_iter().filter_map(|child| match child {
             Child::Element(node) => Some(node),
             Child::Text(_) => None,
         })
     }
 
-    fn push(&mut self, child: Child) {
+    pub(crate) fn push(&mut self, child: Child) {
         match (self.children.last_mut(), child) {
             (Some(Child::Text(last)), Child::Text(span)) if last.marks == span.marks => last.text.push_str(&span.text),
             (_, Child::Text(span)) if span.text.is_empty() => {}
@@ -96,7 +96,7 @@ impl Node {
         }
     }
 
-    fn string(&self, attribute: &str) -> Option<&str> {
+    pub(crate) fn string(&self, attribute: &str) -> Option<&str> {
         self.attrs.get(attribute)?.as_str()
     }
 

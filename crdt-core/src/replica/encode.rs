@@ -129,3 +129,14 @@ fn cut<'a>(block: &mut Block<'a>, room: usize) -> Option<Block<'a>> {
     let (clocks, _) = if block.content.len() > room { block.prefix(|_, bytes| bytes >= room) } else { (0, 0) };
     (0 < clocks && clocks < block.len).then(|| block.split_off(clocks))
 }
+
+/// One update from two that the server encoded, and that have no client in common.
+pub(crate) fn concat_updates(first: &[u8], second: &[u8]) -> Vec<u8> {
+    let (mut blocks, mut deletions) = (Vec::new(), Vec::new());
+    for part in [first, second] {
+        let scanned = scan(part, ANY_DEPTH).expect("the server writes valid updates");
+        blocks.extend(scanned.sections.into_iter().flat_map(|section| section.blocks));
+        deletions.extend(scanned.deletions);
+    }
+    update(&blocks, &deletions)
+}

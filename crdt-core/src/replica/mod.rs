@@ -21,6 +21,7 @@ use yrs::{BranchID, ClientID, Doc, OffsetKind, Options, ReadTxn, StateVector, Tr
 
 use batch::Batch;
 use deletions::Deleted;
+pub(crate) use encode::concat_updates;
 pub use encode::split_update;
 use held::Held;
 use index::Index;

@@ -1,0 +1,168 @@
+//! Where the user was when the fork opened: the selection, which limits operations, and the cursor.
+
+use super::blocks::Block;
+use super::ids::public;
+use super::nodes::text_of;
+use super::{CursorView, Fork, ForkError, Selection, SelectionView};
+use crate::ydoc::ItemId;
+use crate::ydoc::tree::units;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::HashSet;
+use yrs::{StickyIndex, XmlOut};
+
+/// How much text before the cursor, and how much of a selection, is kept to show a writer where they are.
+const CURSOR_CHARS: usize = 200;
+const SELECTION_CHARS: usize = 20_000;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Focus {
+    /// Block ids in reading order; none for a fork of the whole document.
+    selected: Option<Vec<String>>,
+    selected_text: Option<String>,
+    cursor: Option<String>,
+    text_before_cursor: Option<String>,
+    /// `selected` for lookup, made on first use.
+    #[serde(skip)]
+    scope: HashSet<String>,
+}
+
+impl Focus {
+    pub fn is_selection(&self) -> bool {
+        self.selected.is_some()
+    }
+
+    pub fn covers(&mut self, id: &str) -> bool {
+        let Some(selected) = &self.selected else { return true };
+        if self.scope.is_empty() {
+            self.scope.extend(selected.iter().cloned());
+        }
+        self.scope.contains(id)
+    }
+
+    /// Takes in a block that an accept wrote.
+    pub fn extend(&mut self, id: String) {
+        if !self.covers(&id) {
+            self.scope.insert(id.clone());
+            self.selected.get_or_insert_default().push(id);
+        }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.selected.iter().flatten().chain(&self.cursor)
+    }
+}
+
+/// A position, as a block and the text on either side of it there.
+struct Point {
+    block: Block,
+    before: String,
+    after: String,
+}
+
+impl Fork<'_> {
+    pub(super) fn set_focus(&mut self, selection: Option<Selection>, cursor: Option<Value>) -> Result<(), ForkError> {
+        let mut focus = Focus::default();
+        let mut cursor = cursor.map(|cursor| cursor.get("block").cloned().unwrap_or(cursor));
+        match selection {
+            // A document with no blocks has nothing to freeze, and a range of no length is a cursor.
+            _ if self.blocks.first_child(None).is_none() => cursor = None,
+            Some(Selection::Range { anchor, head }) if anchor == head => cursor = cursor.or(Some(head)),
+            Some(Selection::Range { anchor, head }) => self.select_range(&anchor, &head, &mut focus)?,
+            Some(Selection::Blocks { blocks }) => focus.selected = Some(self.select_blocks(&blocks)?),
+            None => {}
+        }
+        match cursor {
+            Some(Value::String(id)) => {
+                let block = self.by_id(&self.long_id(&id)).ok_or(ForkError::UnknownBlock(id))?;
+                focus.cursor = Some(self.id_of(&block));
+            }
+            // A cursor only guides the writer, so one in text that has not arrived yet is no reason to refuse.
+            Some(position) => {
+                if let Some(Point { block, before, .. }) = self.point(&position)? {
+                    focus.cursor = Some(self.id_of(&block));
+                    focus.text_before_cursor =
+                        Some(before.chars().skip(before.chars().count().saturating_sub(CURSOR_CHARS)).collect());
+                }
+            }
+            None => {}
+        }
+        self.state.head.focus = focus;
+        self.save_head();
+        Ok(())
+    }
+
+    fn select_blocks(&mut self, given: &[String]) -> Result<Vec<String>, ForkError> {
+        if given.is_empty() {
+            return Err(ForkError::InvalidSelection("it names no block".to_owned()));
+        }
+        let mut chosen = HashSet::new();
+        for id in given {
+            let unknown = || ForkError::InvalidSelection(format!("there is no block `{id}`"));
+            let block = self.by_id(&self.long_id(id)).ok_or_else(unknown)?;
+            if chosen.insert(ItemId::of(&block)) {
+                chosen.extend(self.blocks.descendants(Some(&block)).iter().map(ItemId::of));
+            }
+        }
+        let blocks = self.blocks.descendants(None).into_iter().filter(|block| chosen.contains(&ItemId::of(block)));
+        Ok(blocks.map(|block| self.id_of(&block)).collect())
+    }
+
+    fn select_range(&mut self, anchor: &Value, head: &Value, focus: &mut Focus) -> Result<(), ForkError> {
+        let missing =
+            || ForkError::InvalidSelection("its text was deleted or has not reached the server yet".to_owned());
+        let mut ends = [self.point(anchor)?.ok_or_else(missing)?, self.point(head)?.ok_or_else(missing)?];
+        let all = self.blocks.descendants(None);
+        let index = |point: &Point| all.iter().position(|block| *block == point.block).unwrap_or(0);
+        ends.sort_by_key(|point| (index(point), point.before.len()));
+        let [start, end] = ends;
+        // A selection that only touches the start of its last block, as after a triple click, does not include it.
+        let grazes = start.block != end.block && end.before.is_empty() && !end.after.is_empty();
+        let blocks = &all[index(&start)..=index(&end) - usize::from(grazes)];
+        let texts = blocks.iter().map(|block| match (*block == start.block, *block == end.block) {
+            (true, true) => end.before[start.before.len()..].to_owned(),
+            (true, false) => start.after.clone(),
+            (false, true) => end.before.clone(),
+            (false, false) => self.blocks.own_node(block).map(|node| text_of(&node)).unwrap_or_default(),
+        });
+        let chars = texts.flat_map(|text| text.chars().chain(['\n']).collect::<Vec<_>>()).take(SELECTION_CHARS);
+        focus.selected_text = Some(chars.collect::<String>().trim_matches('\n').to_owned());
+        focus.selected = Some(blocks.iter().map(|block| self.id_of(block)).collect());
+        Ok(())
+    }
+
+    /// Finds a Yjs relative position, unless the document does not have it.
+    fn point(&mut self, json: &Value) -> Result<Option<Point>, ForkError> {
+        let malformed = || ForkError::InvalidSelection("a position is a Yjs relative position in JSON".to_owned());
+        // yrs takes the 53 bits of a client id on trust.
+        if ["item", "type"].iter().any(|key| json[key]["client"].as_u64().is_some_and(|client| client >= 1 << 53)) {
+            return Err(malformed());
+        }
+        let position: StickyIndex = serde_json::from_value(json.clone()).map_err(|_| malformed())?;
+        let Some((block, holder, index)) = self.blocks.at(&position) else { return Ok(None) };
+        let own = self.blocks.own(&block)?;
+        let mut point = Point { block, before: String::new(), after: String::new() };
+        let mut passed = !matches!(holder, XmlOut::Text(_)) && index == 0;
+        for (number, text) in own.texts().into_iter().enumerate() {
+            let holds = text.id == ItemId::of(&holder);
+            let separator = if number == 0 { "" } else { "\n" };
+            let mut remaining = index + units(separator);
+            for value in separator.chars().chain(text.runs.iter().flat_map(|run| run.text.chars())) {
+                passed |= holds && remaining == 0;
+                remaining = remaining.saturating_sub(value.len_utf16() as u32);
+                if passed { &mut point.after } else { &mut point.before }.push(value);
+            }
+            passed |= holds;
+        }
+        Ok(Some(point))
+    }
+
+    pub(super) fn focus_views(&mut self, short_ids: bool) -> (Option<SelectionView>, Option<CursorView>) {
+        let Focus { selected, selected_text, cursor, text_before_cursor, .. } = &self.state.head.focus;
+        let (selected, text, cursor, text_before) =
+            (selected.clone(), selected_text.clone(), cursor.clone(), text_before_cursor.clone());
+        let mut name = |id: &String| if short_ids { public(&self.short_id(id)) } else { public(id) };
+        let selection = selected.map(|ids| SelectionView { blocks: ids.iter().map(&mut name).collect(), text });
+        (selection, cursor.map(|id| CursorView { block: name(&id), text_before }))
+    }
+}

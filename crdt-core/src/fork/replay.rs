@@ -1,0 +1,141 @@
+//! The writes of an accept, gathered and checked in full before the first is made.
+
+use super::merge::{Piece, Plan, Step};
+use crate::content::{Attrs, Child, Schema};
+use crate::ydoc::give_ids;
+use crate::ydoc::items::{ItemLog, Parent, Token, changes};
+use crate::ydoc::reader::find;
+use crate::ydoc::tree::ItemId;
+use crate::ydoc::value::to_any;
+use rand::Rng;
+use yrs::types::Delta;
+use yrs::updates::decoder::Decode;
+use yrs::{
+    Any, ReadTxn, Text, TransactionMut, Update, WriteTxn, Xml, XmlElementPrelim, XmlFragment, XmlFragmentRef, XmlOut,
+    XmlTextPrelim,
+};
+
+#[derive(Default)]
+pub struct Script {
+    texts: Vec<(ItemId, Vec<Step>)>,
+    attrs: Vec<(ItemId, Attrs)>,
+    inserts: Vec<Insert>,
+    deletes: Vec<ItemId>,
+}
+
+struct Insert {
+    parent: Parent,
+    /// Counts the children that the parent has before the accept.
+    index: u32,
+    tokens: Vec<Token>,
+}
+
+impl Script {
+    /// Adds what a plan changes inside its element, which keeps its type.
+    pub fn edit(&mut self, plan: Plan, schema: &Schema, rng: &mut impl Rng) {
+        let parent = Parent::Item(plan.element.id);
+        self.attrs.push((plan.element.id, plan.patch.attrs.clone()));
+        let mut index = 0;
+        for piece in plan.pieces {
+            let is_new = matches!(piece, Piece::Insert(_));
+            match piece {
+                Piece::Keep(_) => {}
+                Piece::Strike(element) => self.delete(element.id),
+                Piece::EditText(text, steps) => self.texts.push((text, steps)),
+                Piece::Insert(children) => self.insert(parent.clone(), index, children, schema, rng),
+                // Yjs cannot rename an element.
+                Piece::Edit(inner) if inner.patch.retype.is_some() => {
+                    self.delete(inner.element.id);
+                    self.insert(parent.clone(), index, vec![Child::Element(inner.result())], schema, rng);
+                }
+                Piece::Edit(inner) => self.edit(inner, schema, rng),
+            }
+            index += u32::from(!is_new);
+        }
+    }
+
+    pub fn insert(
+        &mut self,
+        parent: Parent,
+        index: u32,
+        mut children: Vec<Child>,
+        schema: &Schema,
+        rng: &mut impl Rng,
+    ) {
+        for child in &mut children {
+            if let Child::Element(node) = child {
+                give_ids(node, schema, rng);
+            }
+        }
+        self.inserts.push(Insert { parent, index, tokens: Token::sequence(&children) });
+    }
+
+    pub fn delete(&mut self, element: ItemId) {
+        self.deletes.push(element);
+    }
+
+    pub fn run(mut self, txn: &mut TransactionMut) {
+        for (id, steps) in &self.texts {
+            if let Some(XmlOut::Text(text)) = find(txn, *id) {
+                text.apply_delta(txn, delta(steps));
+            }
+        }
+        for (id, changes) in &self.attrs {
+            let Some(XmlOut::Element(element)) = find(txn, *id) else { continue };
+            for (key, value) in changes {
+                if value.is_null() {
+                    element.remove_attribute(txn, key);
+                } else {
+                    element.insert_attribute(txn, key.as_str(), to_any(value));
+                }
+            }
+        }
+        // From the last to the first, and deletions after all, so that every index still holds.
+        self.inserts.sort_by_key(|insert| insert.index);
+        let mut shells = Vec::new();
+        for Insert { parent, index, tokens } in self.inserts.iter().rev() {
+            let Some(list) = list_of(txn, parent) else { continue };
+            shells.extend(tokens.iter().rev().map(|token| (insert_shell(txn, &list, *index, token), token)));
+        }
+        // yrs has placed each new child among its neighbours. Its inside has none, and can be written directly.
+        let mut log = ItemLog::new(txn.doc().client_id().get(), txn.store().get_local_state());
+        shells.into_iter().for_each(|(id, token)| log.fill(id, token));
+        self.deletes.iter().for_each(|&element| log.delete(element, 1));
+        let update = Update::decode_v1(&log.encode_all()).expect("the log writes valid updates");
+        txn.apply_update(update).expect("every parent was made in this transaction");
+    }
+}
+
+fn list_of(txn: &mut TransactionMut, parent: &Parent) -> Option<XmlFragmentRef> {
+    match parent {
+        Parent::Root(name) => Some(txn.get_or_insert_xml_fragment(name.clone())),
+        Parent::Item(id) => find(txn, *id).map(|element| element.as_ptr().into()),
+    }
+}
+
+fn insert_shell(txn: &mut TransactionMut, list: &XmlFragmentRef, index: u32, token: &Token) -> ItemId {
+    match token {
+        Token::Element { name, .. } => ItemId::of(&list.insert(txn, index, XmlElementPrelim::empty(name.as_str()))),
+        _ => ItemId::of(&list.insert(txn, index, XmlTextPrelim::new(""))),
+    }
+}
+
+fn delta(steps: &[Step]) -> Vec<Delta<Any>> {
+    let marks =
+        |marks: &Attrs| Some(Box::new(marks.iter().map(|(key, value)| (key.as_str().into(), to_any(value))).collect()));
+    let is_replacement =
+        |a: &Step, b: &Step| matches!((a, b), (Step::Strike(_) | Step::Insert(_), Step::Strike(_) | Step::Insert(_)));
+    let mut delta = Vec::new();
+    for group in steps.chunk_by(is_replacement) {
+        // New text goes in first, so that it lands inside the marks that the old text would take with it.
+        let (inserted, others): (Vec<&Step>, Vec<&Step>) =
+            group.iter().partition(|step| matches!(step, Step::Insert(_)));
+        delta.extend(inserted.into_iter().chain(others).map(|step| match step {
+            Step::Keep(run) => Delta::Retain(run.units(), None),
+            Step::Strike(run) => Delta::Deleted(run.units()),
+            Step::Restyle(run, new) => Delta::Retain(run.units(), marks(&changes(&run.marks, new))),
+            Step::Insert(span) => Delta::Inserted(span.text.as_str().into(), marks(&span.marks)),
+        }));
+    }
+    delta
+}

@@ -1,0 +1,162 @@
+//! What a suggestion means against the shared document as it is now.
+//!
+//! This is a pure function of the two, worked out when someone asks and kept until one of its blocks changes.
+
+use super::ids::public;
+use super::merge::{Plan, merge};
+use super::nodes::editor_id;
+use super::stale::Stale;
+use super::suggestion::{Change, Origin, Place, Suggestion};
+use super::view::Sketch;
+use super::{Fork, Status, SuggestionView};
+use crate::content::{Format, Node, Schema, write_block};
+use crate::ydoc::ItemId;
+use std::sync::Arc;
+
+pub struct Review {
+    tick: u64,
+    /// For an update, the block's own content once it is accepted.
+    outcome: Result<Option<Node>, Stale>,
+    view: Option<SuggestionView>,
+    pub sketch: Option<Arc<Sketch>>,
+}
+
+impl Fork<'_> {
+    /// Every suggestion that has not been replaced, oldest first.
+    pub fn suggestions(&mut self) -> Vec<SuggestionView> {
+        self.refresh_draft();
+        let settled = self.state.ledger.settled().iter().filter_map(|(id, settled)| {
+            let (id, kind, block, status) = (id.clone(), settled.kind, public(&settled.block), settled.status?);
+            let (before, after, item, reason, current) = Default::default();
+            Some((settled.number, SuggestionView { id, kind, block, before, after, status, item, reason, current }))
+        });
+        let mut views: Vec<_> = settled.collect();
+        views.extend(self.state.ledger.ids().iter().filter_map(|id| self.numbered_view(id)));
+        views.sort_by_key(|(number, _)| *number);
+        views.into_iter().map(|(_, view)| view).collect()
+    }
+
+    /// The up-to-date review of a live suggestion.
+    pub(super) fn review(&mut self, id: &str) -> Option<&mut Review> {
+        let suggestion = self.state.ledger.get(id)?;
+        let touched = suggestion.change.items().filter_map(|item| self.common.interest.get(&item));
+        let touched = touched.map(|interest| interest.touched).max().unwrap_or(0);
+        let gone = suggestion.change.items().any(|item| self.blocks.get(item).is_none());
+        if suggestion.review.as_ref().is_none_or(|review| review.tick < touched || (gone && review.outcome.is_ok())) {
+            let outcome = self.judge(id);
+            let review = Review { tick: self.common.timeline.tick(), outcome, view: None, sketch: None };
+            self.state.ledger.get_mut(id)?.review = Some(review);
+        }
+        self.state.ledger.get_mut(id)?.review.as_mut()
+    }
+
+    pub(super) fn stale(&mut self, id: &str) -> Option<Stale> {
+        self.review(id)?.outcome.as_ref().err().copied()
+    }
+
+    /// The suggestion on a shared block, unless it is stale.
+    pub(super) fn effective(&mut self, item: ItemId) -> Option<&Suggestion> {
+        let id = self.state.ledger.targeting(item)?.id.clone();
+        self.stale(&id).is_none().then(|| self.state.ledger.get(&id))?
+    }
+
+    /// A shared block's own content under its pending update, if it has one.
+    pub(super) fn updated(&mut self, item: ItemId) -> Option<&Node> {
+        self.effective(item)?.review.as_ref()?.outcome.as_ref().ok()?.as_ref()
+    }
+
+    /// Lays an update over its block, and lets `look` see the plan.
+    pub(super) fn with_plan<T>(&mut self, id: &str, look: impl FnOnce(Plan, &Schema) -> T) -> Result<T, Stale> {
+        let Some(Change::Update(update)) = self.state.ledger.get(id).map(|suggestion| &suggestion.change) else {
+            return Err(Stale::Removed);
+        };
+        let block = self.blocks.get(update.base.id).ok_or(Stale::Removed)?;
+        let current = self.blocks.own(&block).map_err(|_| Stale::Changed)?;
+        let schema = &self.state.head.schema;
+        Ok(look(merge(&update.base, update.patch(schema), &current)?, schema))
+    }
+
+    fn judge(&mut self, id: &str) -> Result<Option<Node>, Stale> {
+        let change = &self.state.ledger.get(id).ok_or(Stale::Removed)?.change;
+        if matches!(change, Change::Update(_)) {
+            let (current, after) = self.with_plan(id, |plan, _| (plan.element.to_node(), plan.result()))?;
+            let fits = self.schema().check(&after).is_ok()
+                || (self.admit(&current).is_ok() && self.schema().check(&after).is_ok());
+            return if fits { Ok(Some(after)) } else { Err(Stale::Invalid) };
+        }
+        if let Some(Origin { item, node }) = change.origin() {
+            let block = self.blocks.get(*item).ok_or(Stale::Removed)?;
+            self.blocks.subtree(&block).ok().filter(|now| now == node).ok_or(Stale::Changed)?;
+        }
+        if let Some((_, Place { anchor, witness, .. })) = change.placed()
+            && let Some(item) = anchor.item()
+        {
+            let block = self.blocks.get(item).ok_or(Stale::AnchorGone)?;
+            if let Ok(now) = self.blocks.own(&block) {
+                witness.check(&now).map_err(|_| Stale::AnchorGone)?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn numbered_view(&mut self, id: &str) -> Option<(u64, SuggestionView)> {
+        if self.review(id)?.view.is_none() {
+            let view = self.describe(id);
+            self.review(id)?.view = view;
+        }
+        let suggestion = self.state.ledger.get(id)?;
+        Some((suggestion.number, suggestion.review.as_ref()?.view.clone()?))
+    }
+
+    fn describe(&mut self, id: &str) -> Option<SuggestionView> {
+        let stale = self.stale(id);
+        let now = self.standing_for(id).and_then(|block| self.blocks.own_node(&block).ok());
+        let Suggestion { block, change, writing, review, .. } = self.state.ledger.get(id)?;
+        let html = |node: &Node| write_block(node, self.schema(), Format::Html);
+        let (before, after) = match (change, &review.as_ref()?.outcome) {
+            (Change::Update(_), Ok(Some(after))) => (now.as_ref().map(html), Some(html(after))),
+            (Change::Update(update), _) => (Some(html(&update.base.to_node())), Some(html(&update.proposal))),
+            _ => (change.origin().map(|from| html(&from.node)), change.placed().map(|(node, _)| html(node))),
+        };
+        let status = match stale {
+            _ if *writing => Status::Writing,
+            Some(_) => Status::Stale,
+            None => Status::Pending,
+        };
+        let stale = stale.filter(|_| status == Status::Stale);
+        Some(SuggestionView {
+            id: id.to_owned(),
+            kind: change.kind(),
+            block: public(block),
+            before,
+            after,
+            status,
+            item: change.items().next(),
+            reason: stale.map(|stale| stale.to_string()),
+            current: stale.map(|_| now.as_ref().map(html).unwrap_or_default()),
+        })
+    }
+
+    /// The block that stands today for a suggestion's target, or else for its anchor.
+    pub(super) fn standing_for(&mut self, id: &str) -> Option<super::Block> {
+        let change = &self.state.ledger.get(id)?.change;
+        let item = change.items().next()?;
+        let named = match change {
+            Change::Update(update) => update.base.editor_id(),
+            Change::Delete { from } | Change::Move { from, .. } => editor_id(&from.node),
+            Change::Add { place, .. } => place.witness.editor_id.as_deref(),
+        };
+        self.successor(item, named.map(str::to_owned))
+    }
+
+    /// An element, or the one that its editor id has passed to.
+    pub(super) fn successor(&mut self, item: ItemId, editor_id: Option<String>) -> Option<super::Block> {
+        let block = self.blocks.get(item);
+        match editor_id {
+            Some(id) if block.as_ref().and_then(|block| self.blocks.editor_id(block)).as_deref() != Some(&id) => {
+                self.by_editor_id(&id)
+            }
+            _ => block,
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The items that a fork adds to the shared document, and the smallest update from one picture of them to the next.
+//!
+//! Yjs deletes format items that it finds redundant. Plain text inserted at the end of a bold word makes the shared
+//! "end of bold" redundant, and a viewer deletes it in its own copy. So once such a chain is taken back, the overlay
+//! *mends* that text: it restates the shared marks at each place where they change.
+
+use super::sketch::SUGGESTION;
+use crate::ydoc::items::{ItemLog, Parent, Payload, Slot, Token};
+use crate::ydoc::tree::{ItemId, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+use std::ops::Range;
+
+/// What should stand in a slot.
+pub struct Wanted<'a> {
+    pub slot: Slot,
+    pub tokens: Vec<&'a Token>,
+    pub disturbs: bool,
+}
+
+/// A token that has been written.
+struct Drawn {
+    /// Without its children.
+    token: Token,
+    /// The clocks of its own items, attributes included. Text that grew has several ranges.
+    clocks: Vec<Range<u32>>,
+    last: ItemId,
+    children: Vec<Drawn>,
+}
+
+pub struct Overlay {
+    pub log: ItemLog,
+    chains: FxHashMap<Slot, (Vec<Drawn>, bool)>,
+    /// By shared element: the last item of its flag, and the flag if it is set.
+    flags: FxHashMap<ItemId, (ItemId, Option<Value>)>,
+    /// By shared text: the restated marks.
+    mended: FxHashMap<ItemId, FxHashMap<Slot, Vec<Drawn>>>,
+    /// The text and the character that were written last.
+    pub pen: Option<(ItemId, ItemId)>,
+    erased: bool,
+}
+
+impl Overlay {
+    pub fn new(client: u64) -> Self {
+        let (chains, flags, mended) = Default::default();
+        Self { log: ItemLog::new(client, 0), chains, flags, mended, pen: None, erased: false }
+    }
+
+    pub fn set_chains(&mut self, wanted: Vec<Wanted>) {
+        let mut old = std::mem::take(&mut self.chains);
+        for Wanted { slot, tokens, disturbs } in wanted {
+            let (drawn, disturbed) = old.remove(&slot).unwrap_or_default();
+            let drawn = self.redraw_chain(&slot, drawn, disturbed, &tokens);
+            self.chains.insert(slot, (drawn, disturbs));
+        }
+        for (slot, (drawn, disturbed)) in old {
+            self.redraw_chain(&slot, drawn, disturbed, &[]);
+        }
+    }
+
+    fn redraw_chain(&mut self, slot: &Slot, drawn: Vec<Drawn>, disturbed: bool, tokens: &[&Token]) -> Vec<Drawn> {
+        self.erased = false;
+        let drawn = self.reconcile(slot, drawn, tokens);
+        if let (true, Parent::Item(text)) = (disturbed && self.erased, &slot.parent) {
+            let restated = self.mended.insert(*text, FxHashMap::default());
+            restated.into_iter().flatten().flat_map(|(_, drawn)| drawn).for_each(|drawn| self.erase(drawn));
+        }
+        drawn
+    }
+
+    /// Restates the marks of the texts that need it. `read` gives a shared text as it is now, unless it is gone.
+    pub fn mend(&mut self, mut read: impl FnMut(ItemId) -> Option<Text>) {
+        for (id, mut old) in std::mem::take(&mut self.mended) {
+            let Some(text) = read(id) else { continue };
+            let mut restated = FxHashMap::default();
+            let edges: Vec<_> = [None].into_iter().chain(text.runs.iter().map(Some)).chain([None]).collect();
+            for pair in edges.windows(2) {
+                let [before, after] =
+                    [pair[0], pair[1]].map(|run| run.map(|run| run.marks.clone()).unwrap_or_default());
+                let tokens: Vec<Token> = Token::transition(&before, &after).collect();
+                let mut slot = Slot {
+                    left: pair[0].map(|run| run.last()),
+                    right: pair[1].map(|run| run.start),
+                    ..Slot::inside(id)
+                };
+                slot.left =
+                    self.chains.get(&slot).and_then(|(chain, _)| chain.last()).map(|drawn| drawn.last).or(slot.left);
+                let drawn =
+                    self.reconcile(&slot, old.remove(&slot).unwrap_or_default(), &tokens.iter().collect::<Vec<_>>());
+                restated.insert(slot, drawn);
+            }
+            old.into_values().flatten().for_each(|drawn| self.erase(drawn));
+            self.mended.insert(id, restated);
+        }
+    }
+
+    pub fn set_flags(&mut self, wanted: Vec<(ItemId, Value)>) {
+        let kept: FxHashSet<ItemId> = wanted.iter().map(|(element, _)| *element).collect();
+        for (_, (item, value)) in self.flags.iter_mut().filter(|(element, _)| !kept.contains(element)) {
+            if value.take().is_some() {
+                self.log.erase(item.clock..item.clock + 1);
+            }
+        }
+        for (element, value) in wanted {
+            let earlier = self.flags.get(&element);
+            if earlier.is_some_and(|(_, set)| set.as_ref() == Some(&value)) {
+                continue;
+            }
+            // An attribute's new value must follow its old one, or it loses to it.
+            let left = earlier.map(|(item, _)| *item);
+            left.into_iter().for_each(|item| self.log.erase(item.clock..item.clock + 1));
+            let item = self.log.push(
+                Slot { left, ..Slot::inside(element) },
+                Some(SUGGESTION.to_owned()),
+                Payload::Attribute(value.clone()),
+            );
+            self.flags.insert(element, (item, Some(value)));
+        }
+    }
+
+    /// Keeps what agrees at both ends, lets text and elements grow in place, and writes the rest anew.
+    fn reconcile(&mut self, slot: &Slot, mut old: Vec<Drawn>, wanted: &[&Token]) -> Vec<Drawn> {
+        let same_end = old.iter().rev().zip(wanted.iter().rev()).take_while(|(drawn, token)| drawn.is(token)).count();
+        let tail = old.split_off(old.len() - same_end);
+        let wanted = &wanted[..wanted.len() - same_end];
+        let growing = old.iter().zip(wanted).take_while(|(drawn, token)| drawn.can_become(token)).count();
+        old.split_off(growing).into_iter().for_each(|drawn| self.erase(drawn));
+        let end = tail.first().map(Drawn::first).or(slot.right);
+        for index in 0..growing {
+            let right = old.get(index + 1).map(Drawn::first).or(end);
+            self.grow(&mut old[index], wanted[index], Slot { right, ..slot.clone() });
+        }
+        for token in &wanted[growing..] {
+            let left = old.last().map(|drawn| drawn.last).or(slot.left);
+            old.push(self.write(token, Slot { left, right: end, ..slot.clone() }));
+        }
+        old.extend(tail);
+        old
+    }
+
+    fn grow(&mut self, drawn: &mut Drawn, token: &Token, slot: Slot) {
+        match (&mut drawn.token, token) {
+            (Token::Chars(old), Token::Chars(new)) if new.len() > old.len() => {
+                let added =
+                    self.write(&Token::Chars(new[old.len()..].to_owned()), Slot { left: Some(drawn.last), ..slot });
+                old.clone_from(new);
+                drawn.clocks.extend(added.clocks);
+                drawn.last = added.last;
+            }
+            (_, Token::Text(children) | Token::Element { children, .. }) => {
+                let old = std::mem::take(&mut drawn.children);
+                drawn.children = self.reconcile(&Slot::inside(drawn.last), old, &children.iter().collect::<Vec<_>>());
+            }
+            _ => {}
+        }
+    }
+
+    fn write(&mut self, token: &Token, slot: Slot) -> Drawn {
+        let (start, parent) = (self.log.next_id().clock, slot.parent.clone());
+        let last = self.log.open(slot, token);
+        let shell = match token {
+            Token::Text(_) => Token::Text(Vec::new()),
+            Token::Element { name, attrs, .. } => {
+                Token::Element { name: name.clone(), attrs: attrs.clone(), children: Vec::new() }
+            }
+            Token::Chars(_) | Token::Format(..) => token.clone(),
+        };
+        if let (Token::Chars(_), Parent::Item(text)) = (token, parent) {
+            self.pen = Some((text, last));
+        }
+        let clocks = std::iter::once(start..self.log.next_id().clock).collect();
+        let mut drawn = Drawn { token: shell, clocks, last, children: Vec::new() };
+        self.grow(&mut drawn, token, Slot::inside(last));
+        drawn
+    }
+
+    fn erase(&mut self, drawn: Drawn) {
+        self.erased = true;
+        drawn.clocks.into_iter().for_each(|clocks| self.log.erase(clocks));
+        drawn.children.into_iter().for_each(|child| self.erase(child));
+    }
+}
+
+impl Drawn {
+    fn first(&self) -> ItemId {
+        ItemId { clock: self.clocks.first().map_or(self.last.clock, |clocks| clocks.start), ..self.last }
+    }
+
+    fn is(&self, token: &Token) -> bool {
+        match token {
+            Token::Text(children) | Token::Element { children, .. } => {
+                let same_children = || self.children.iter().zip(children).all(|(drawn, token)| drawn.is(token));
+                self.can_become(token) && self.children.len() == children.len() && same_children()
+            }
+            Token::Chars(_) | Token::Format(..) => self.token == *token,
+        }
+    }
+
+    fn can_become(&self, token: &Token) -> bool {
+        match (&self.token, token) {
+            (Token::Chars(old), Token::Chars(new)) => new.starts_with(old.as_str()),
+            (Token::Text(_), Token::Text(_)) => true,
+            (Token::Element { name, attrs, .. }, Token::Element { name: new_name, attrs: new_attrs, .. }) => {
+                name == new_name && attrs == new_attrs
+            }
+            (old, new) => old == new,
+        }
+    }
+}
