@@ -6,6 +6,7 @@ pub mod clock;
 pub mod config;
 pub mod document;
 mod error;
+pub mod forks;
 pub mod http;
 pub mod limits;
 mod name;
@@ -15,6 +16,7 @@ pub mod serve;
 pub mod socket;
 mod state;
 pub mod store;
+mod turns;
 mod welcome;
 
 pub use error::ApiError;

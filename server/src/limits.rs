@@ -64,6 +64,14 @@ pub struct Limits {
     /// Time that a document nobody uses stays in memory
     #[arg(long, env = "YFORK_UNLOAD_AFTER", value_name = "TIME", default_value = "15s", value_parser = parse_duration)]
     pub unload_after: Duration,
+
+    /// Most open forks of one user, their agents' included
+    #[arg(long, env = "YFORK_MAX_OPEN_FORKS", value_name = "N", default_value_t = 100)]
+    pub max_open_forks: usize,
+
+    /// Time after which a fork that nobody uses is rejected
+    #[arg(long, env = "YFORK_FORK_EXPIRY", value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
+    pub fork_expiry: Duration,
 }
 
 impl Limits {

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use crate::auth::Keys;
 use crate::config::Config;
 use crate::store::Sqlite;
-use crate::{AppState, http, welcome};
+use crate::{AppState, forks, http, welcome};
 
 /// Room for every client to reconnect at once after a restart.
 const ACCEPT_BACKLOG: u32 = 8192;
@@ -43,6 +43,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
 /// Serves until `stop` resolves, then saves everything that was received.
 pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let accepting = tokio::spawn(accept_connections(state.clone(), listener));
+    tokio::spawn(forks::expire_idle_forks(state.clone()));
     stop.await;
     tracing::info!("shutting down");
     state.begin_stopping();

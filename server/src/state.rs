@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::document::Documents;
 use crate::limits::Limits;
 use crate::store::{Storage, Store};
+use crate::turns::Turns;
 
 /// The running server. Cheap to clone.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub struct Services {
     pub auth: Auth,
     pub storage: Storage,
     pub documents: Documents,
+    pub turns: Turns,
     /// Each open socket holds one.
     pub socket_slots: Semaphore,
     stop: watch::Sender<bool>,
@@ -34,6 +36,7 @@ impl AppState {
         Ok(Self(Arc::new(Services {
             documents: Documents::new(storage.clone(), limits.clone()),
             socket_slots: Semaphore::new(limits.max_connections as usize),
+            turns: Turns::default(),
             stop: watch::Sender::new(false),
             config,
             limits,

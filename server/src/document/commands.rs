@@ -7,7 +7,7 @@ use yfork_core::replica::Verdict;
 
 use super::long_work;
 use super::task::Document;
-use crate::ApiError;
+use crate::{ApiError, forks};
 
 /// The caller has checked access. Every change is fsynced before its reply.
 #[derive(Debug)]
@@ -27,6 +27,8 @@ pub enum Command {
     Delete,
     #[cfg(test)]
     Panic,
+    /// Replies `Fork`. Only an accept is fsynced before its reply.
+    Fork(forks::Command),
 }
 
 #[derive(Debug)]
@@ -36,6 +38,7 @@ pub enum Reply {
     Incomplete,
     /// The whole document as a Yjs update.
     Snapshot(Bytes),
+    Fork(forks::Reply),
 }
 
 impl Command {
@@ -43,6 +46,7 @@ impl Command {
     pub(super) fn weight(&self) -> usize {
         match self {
             Self::Create { update, .. } | Self::Update { update } => update.len().max(4096),
+            Self::Fork(command) => command.weight(),
             _ => 4096,
         }
     }
@@ -57,6 +61,7 @@ impl Document {
             Command::Update { update } => self.update(&update).await,
             Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot())),
             Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),
+            Command::Fork(command) => self.drafts.execute(room, command).await.map(Reply::Fork),
             Command::Delete => room.delete().await.map(|()| Reply::Done),
             #[cfg(test)]
             Command::Panic => panic!("a test asked for it"),

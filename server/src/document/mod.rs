@@ -1,7 +1,6 @@
 //! Documents in memory. One task owns each, and everything reaches it through its mailbox.
 
 mod commands;
-mod drafts;
 mod edits;
 mod inbound;
 mod joining;
@@ -21,6 +20,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 pub use self::commands::{Command, Reply};
 pub use self::inbound::{Inbound, Role};
 pub use self::room::{Room, long_work};
+use crate::forks::Notices;
 use crate::limits::Limits;
 use crate::socket::{Peer, PeerId};
 use crate::store::Storage;
@@ -36,6 +36,7 @@ pub struct Documents(Arc<Registry>);
 struct Registry {
     storage: Storage,
     limits: Arc<Limits>,
+    notices: Notices,
     mailboxes: Mutex<HashMap<DocName, Mailbox>>,
 }
 
@@ -61,7 +62,7 @@ enum Letter {
 
 impl Documents {
     pub fn new(storage: Storage, limits: Arc<Limits>) -> Self {
-        Self(Arc::new(Registry { storage, limits, mailboxes: Mutex::default() }))
+        Self(Arc::new(Registry { storage, limits, notices: Notices::default(), mailboxes: Mutex::default() }))
     }
 
     /// Runs a command on the document, which is loaded if need be.
@@ -93,6 +94,11 @@ impl Documents {
         for flushed in pending {
             let _ = flushed.await;
         }
+    }
+
+    /// What the documents announce about their forks.
+    pub fn notices(&self) -> &Notices {
+        &self.0.notices
     }
 
     /// How many documents have a task.

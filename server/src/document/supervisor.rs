@@ -18,7 +18,7 @@ pub(super) async fn supervise(documents: Documents, name: DocName, mut mailbox: 
         if !matches!(first.letter, Letter::Join(..) | Letter::Command(..)) {
             continue;
         }
-        match Document::load(name.clone(), storage.clone(), limits.clone()).await {
+        match Document::load(name.clone(), storage.clone(), limits.clone(), documents.notices().clone()).await {
             Ok(document) => {
                 // Dropping the document closes its sockets, and their clients come back to a fresh load.
                 if AssertUnwindSafe(document.run(first, &mut mailbox)).catch_unwind().await.is_err() {

@@ -8,11 +8,11 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 use yfork_core::wire::{Message, state_vector};
 
-use super::drafts::Drafts;
 use super::edits::{Gathered, Item};
 use super::members::Members;
 use super::presence::Presence;
 use super::{Envelope, Inbound, Letter, Role, Room, commands, room};
+use crate::forks::{Drafts, Notices};
 use crate::limits::Limits;
 use crate::socket::{Close, Peer, PeerId};
 use crate::store::{Existence, Storage, StoreError};
@@ -40,14 +40,14 @@ pub struct Document {
 }
 
 impl Document {
-    pub(super) async fn load(name: DocName, storage: Storage, limits: Arc<Limits>) -> Result<Box<Self>, StoreError> {
+    pub(super) async fn load(name: DocName, storage: Storage, limits: Arc<Limits>, notices: Notices) -> Result<Box<Self>, StoreError> {
         let reader = storage.clone();
         let load = move |store: &dyn crate::store::Store| {
             let stored = store.document(&name)?;
             let room = Room::load(name, stored, storage, limits)?;
             let now = Instant::now();
             Ok(Box::new(Self {
-                drafts: Drafts::load(store, &room)?,
+                drafts: Drafts::load(store, &room, notices)?,
                 room,
                 members: Members::default(),
                 presence: Presence::default(),
@@ -71,6 +71,7 @@ impl Document {
             self.read_mail(next, mailbox, now).await;
             if let Some(error) = self.room.ended.take() {
                 self.members.close_all(&error.into());
+                self.drafts.announce_all();
                 break;
             }
             self.do_what_is_due(now).await;

@@ -1,6 +1,7 @@
 //! The HTTP routes.
 
 pub mod extract;
+mod idempotency;
 pub mod listing;
 mod revocations;
 
@@ -9,10 +10,11 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::State;
 use axum::http::{Method, StatusCode};
+use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 
-use crate::{ApiError, AppState, socket};
+use crate::{ApiError, AppState, forks, socket};
 
 pub fn router(state: &AppState) -> Router {
     let router = Router::new();
@@ -23,9 +25,11 @@ pub fn router(state: &AppState) -> Router {
         .route("/readyz", get(ready))
         .route("/v1/revocations", post(revocations::revoke))
         .merge(listing::routes())
+        .merge(forks::routes())
         .merge(socket::routes())
         .fallback(async || ApiError::not_found("not_found", "there is no such route; percent-encode document names"))
         .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn_with_state(state.clone(), idempotency::once))
         .layer(cors(state))
         .with_state(state.clone())
 }

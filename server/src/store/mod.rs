@@ -1,5 +1,6 @@
 //! What is kept on disk. `Store` is a database; `Storage` puts group commit in front of one.
 
+mod forks;
 mod record;
 mod sqlite;
 mod storage;
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+pub use self::forks::{Answer, ForkHeader, ForkStore, ForkWrite, StoredForks, StoredMerge};
 pub use self::sqlite::Sqlite;
 pub use self::storage::{Storage, Ticket};
 use crate::DocName;
@@ -29,6 +31,8 @@ pub trait Store: Send + Sync + 'static {
     fn list(&self, query: &ListQuery) -> Result<Vec<Listed>, StoreError>;
 
     fn revocations(&self) -> Result<Vec<Revocation>, StoreError>;
+
+    fn forks(&self) -> &dyn ForkStore;
 }
 
 /// One change to the store. None can be refused for its content, so a failed one can be tried again.
@@ -60,6 +64,7 @@ pub enum Write {
         retired: Vec<u8>,
     },
     Revoke(Revocation),
+    Fork(ForkWrite),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -17,7 +17,7 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX log_by_doc ON log (doc);
     CREATE TABLE journal (id INTEGER PRIMARY KEY, doc TEXT NOT NULL, at INTEGER NOT NULL, record BLOB NOT NULL);
     CREATE TABLE revocations (user TEXT NOT NULL, doc TEXT NOT NULL, until INTEGER NOT NULL, PRIMARY KEY (user, doc));
-"];
+", super::forks::TABLES];
 
 /// Gives the version that it found.
 pub fn run(connection: &mut Connection) -> Result<usize, StoreError> {

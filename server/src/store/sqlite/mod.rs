@@ -1,6 +1,7 @@
 //! The embedded store: one SQLite file in the data folder.
 
 mod documents;
+mod forks;
 mod migrations;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,7 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use self::documents::Journal;
-use super::{ListQuery, Listed, Revocation, Store, StoreError, StoredDocument, Write};
+use super::{ForkStore, ListQuery, Listed, Revocation, Store, StoreError, StoredDocument, Write};
 use crate::clock;
 
 pub struct Sqlite {
@@ -100,6 +101,10 @@ impl Store for Sqlite {
         self.read(|db| Ok(documents::list(db, query)?))
     }
 
+    fn forks(&self) -> &dyn ForkStore {
+        self
+    }
+
     fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
         self.read(|db| {
             let mut select = db.prepare("SELECT user, nullif(doc, ''), until FROM revocations")?;
@@ -122,8 +127,10 @@ fn apply(db: &Connection, write: &Write, journal: &mut Journal, now: i64) -> rus
         }
         Write::Delete { doc, retired } => {
             documents::erase_log(db, doc)?;
+            forks::erase_document(db, doc)?;
             documents::reset(db, doc, true, retired, now)
         }
+        Write::Fork(write) => forks::apply(db, write, now),
         Write::Revoke(Revocation { user, doc, until }) => execute(
             db,
             "INSERT INTO revocations VALUES (?1, coalesce(?2, ''), ?3) ON CONFLICT DO UPDATE SET until = max(until, ?3)",

@@ -1,0 +1,113 @@
+//! What a document's task is asked about its forks, and what it answers. Whoever asks has checked access.
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::Value;
+use yfork_core::content::{Format, Schema};
+use yfork_core::fork::{BlockPage, ForkOptions, OnConflict, ReadQuery};
+
+use super::state::{ForkState, Receipt};
+use super::{CallEnd, Fork, Outcome, RunError};
+
+/// Tells a run from the fork's earlier and later ones.
+pub type RunId = u64;
+
+#[derive(Debug)]
+pub struct Command {
+    pub(super) fork: String,
+    pub(super) request: Request,
+}
+
+impl Command {
+    /// Its share of the document's mailbox, in bytes.
+    pub fn weight(&self) -> usize {
+        match &self.request {
+            Request::Run(_, Step::Write(input)) => input.len() + 256,
+            _ => 4096,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Request {
+    /// With the record of a merge, the new fork proposes its inverse.
+    Open { state: Box<ForkState>, options: Box<ForkOptions>, revert: Option<Vec<u8>> },
+    Get,
+    Schema,
+    Read(ReadQuery),
+    /// With `only_call`, the run consists of that one call, and ends with it.
+    BeginRun { run: RunId, start: RunStart, only_call: Option<CallOptions> },
+    Run(RunId, Step),
+    Stop,
+    Accept { request: AcceptRequest, user_name: Option<String> },
+    Reject(Option<Vec<String>>),
+    Rebase(Vec<String>),
+    /// Closes the fork unless it was used after this time.
+    Expire { unused_since: i64 },
+}
+
+#[derive(Debug)]
+pub(super) enum Step {
+    BeginCall(CallOptions),
+    Write(Bytes),
+    EndCall,
+    Reply(String),
+    Finish(RunEnd),
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    Done,
+    Fork(Box<Fork>),
+    Schema(Schema),
+    Page(BlockPage),
+    Call(CallEnd),
+    /// A repeated accept has no `update`: it is stored with the merge.
+    Accepted { receipt: Receipt, update: Option<Vec<u8>>, fork: Box<Fork> },
+    /// The suggestions that were rejected, or that a rebase made.
+    Reviewed { ids: Vec<String>, fork: Box<Fork> },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunStart {
+    pub prompt: Option<String>,
+    pub model: Option<String>,
+    /// Replaces what [`super::ForkHandle::memory`] gives.
+    pub memory: Option<Value>,
+    /// First withdraws what the last run suggested, and all that is stale.
+    pub retry: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunEnd {
+    pub outcome: Outcome,
+    pub error: Option<RunError>,
+    /// An object, or null to leave it as it is.
+    pub usage: Value,
+    /// Replaces what [`super::ForkHandle::memory`] gives.
+    pub memory: Option<Value>,
+}
+
+impl RunEnd {
+    pub(super) fn new(outcome: Outcome, error: Option<RunError>) -> Self {
+        Self { outcome, error, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CallOptions {
+    /// How the operations write their blocks.
+    pub format: Format,
+    /// The read that they were made from.
+    pub base: Option<String>,
+}
+
+// A misspelt "suggestions" would otherwise accept everything.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AcceptRequest {
+    /// None accepts all, and closes the fork.
+    pub suggestions: Option<Vec<String>>,
+    #[serde(default)]
+    pub on_conflict: OnConflict,
+}

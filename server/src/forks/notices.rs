@@ -1,0 +1,96 @@
+//! News from documents' tasks: which fork changed, and which run ended. A notice holds no content, so any number of
+//! them for one fork take the room of one.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::{Notify, watch};
+
+use super::command::RunId;
+use crate::store::ForkHeader;
+
+/// Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Notices(Arc<Mutex<Listeners>>);
+
+#[derive(Default)]
+struct Listeners {
+    by_user: HashMap<String, Vec<Arc<Inbox>>>,
+    /// Dropping a sender tells its run that it has ended.
+    runs: HashMap<RunId, watch::Sender<()>>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    changed: Mutex<Vec<ForkHeader>>,
+    wake: Notify,
+}
+
+impl Notices {
+    /// `header` is asked for only if it is news to someone.
+    pub(super) fn changed(&self, owner: &str, fork: &str, header: impl Fn() -> ForkHeader) {
+        for inbox in lock(&self.0).by_user.get(owner).into_iter().flatten() {
+            let mut changed = lock(&inbox.changed);
+            if !changed.iter().any(|header| header.id == fork) {
+                changed.push(header());
+                inbox.wake.notify_one();
+            }
+        }
+    }
+
+    pub(super) fn subscribe(&self, user: &str) -> Subscription {
+        let inbox = Arc::new(Inbox::default());
+        lock(&self.0).by_user.entry(user.to_owned()).or_default().push(inbox.clone());
+        Subscription { notices: self.clone(), user: user.to_owned(), inbox }
+    }
+
+    pub(super) fn run_ended(&self, run: RunId) {
+        lock(&self.0).runs.remove(&run);
+    }
+
+    /// The caller must see to it that `run_ended` follows.
+    pub(super) fn await_run(&self, run: RunId) -> RunSignal {
+        let (sender, receiver) = watch::channel(());
+        lock(&self.0).runs.insert(run, sender);
+        RunSignal(receiver)
+    }
+}
+
+#[derive(Clone)]
+pub struct RunSignal(watch::Receiver<()>);
+
+impl RunSignal {
+    pub async fn ended(mut self) {
+        let _ = self.0.changed().await;
+    }
+}
+
+/// The changes to one user's forks, until it is dropped.
+pub struct Subscription {
+    notices: Notices,
+    user: String,
+    inbox: Arc<Inbox>,
+}
+
+impl Subscription {
+    /// Waits for a change, and gives the forks that changed since the last call.
+    pub async fn next(&self) -> Vec<ForkHeader> {
+        self.inbox.wake.notified().await;
+        std::mem::take(&mut lock(&self.inbox.changed))
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let by_user = &mut lock(&self.notices.0).by_user;
+        let inboxes = by_user.entry(self.user.clone()).or_default();
+        inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
+        if inboxes.is_empty() {
+            by_user.remove(&self.user);
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

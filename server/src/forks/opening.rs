@@ -1,0 +1,87 @@
+//! Opening forks, and finding a caller's open ones.
+
+use axum::http::StatusCode;
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use yfork_core::fork::ForkOptions;
+
+use super::command::Request;
+use super::state::ForkState;
+use super::view::no_such_fork;
+use super::{Fork, ForkHandle, ForkStatus};
+use crate::auth::{Access, Caller};
+use crate::{ApiError, AppState, DocName};
+
+const MAX_TITLE_BYTES: usize = 1000;
+/// How many documents a list reads at once.
+const CONCURRENT_READS: usize = 8;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct NewFork {
+    pub title: Option<String>,
+    #[serde(flatten)]
+    pub options: ForkOptions,
+}
+
+pub async fn create(state: &AppState, caller: &Caller, doc: &DocName, new: NewFork) -> Result<ForkHandle, ApiError> {
+    open(state, caller, doc, new, None).await
+}
+
+/// `revert` is the id and the record of a merge to take back.
+pub(super) async fn open(
+    state: &AppState,
+    caller: &Caller,
+    doc: &DocName,
+    NewFork { title, options }: NewFork,
+    revert: Option<(String, Vec<u8>)>,
+) -> Result<ForkHandle, ApiError> {
+    caller.require(doc, Access::Suggest)?;
+    if title.as_ref().is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
+        let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+    }
+    // A user's forks open one after another, so that each is counted before the next.
+    let _turn = state.turns.take(format!("forks {}", caller.user)).await;
+    let (owner, limit) = (caller.user.clone(), state.limits.max_open_forks);
+    if state.storage.read(move |store| store.forks().open_of(&owner)).await?.len() >= limit {
+        let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
+    }
+    let (reverts, revert) = revert.unzip();
+    let opened = ForkState::new(caller, doc.clone(), title, reverts);
+    let fork = ForkHandle::new(state, caller, opened.header()).ok_or_else(no_such_fork)?;
+    fork.change(Access::Suggest, Request::Open { state: Box::new(opened), options: Box::new(options), revert }).await?;
+    Ok(fork)
+}
+
+/// The caller's open forks, oldest first, in one document or in all that they may read.
+pub async fn list(state: &AppState, caller: &Caller, doc: Option<&DocName>) -> Result<Vec<Fork>, ApiError> {
+    let handles = open_handles(state, caller, doc).await?;
+    let mut views = stream::iter(handles).map(|fork| async move { fork.get().await }).buffered(CONCURRENT_READS);
+    let mut forks = Vec::new();
+    while let Some(view) = views.next().await {
+        match view {
+            Ok(fork) if fork.status != ForkStatus::Closed => forks.push(fork),
+            Err(error) if !is_out_of_reach(&error) => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(forks)
+}
+
+pub(super) async fn open_handles(
+    state: &AppState,
+    caller: &Caller,
+    doc: Option<&DocName>,
+) -> Result<Vec<ForkHandle>, ApiError> {
+    doc.map_or(Ok(()), |doc| caller.require(doc, Access::Read))?;
+    let owner = caller.user.clone();
+    let headers = state.storage.read(move |store| store.forks().open_of(&owner)).await?;
+    let wanted = headers.into_iter().filter(|header| doc.is_none_or(|doc| *doc == header.doc));
+    Ok(wanted.filter_map(|header| ForkHandle::new(state, caller, header)).collect())
+}
+
+/// Whether the error is about one fork's document, so that the caller's other forks can still be shown.
+pub(super) fn is_out_of_reach(error: &ApiError) -> bool {
+    matches!(error.status, StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) || error.code == "damaged"
+}

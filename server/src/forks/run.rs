@@ -1,0 +1,151 @@
+//! Writing to a fork: a run, as its writer holds it.
+
+use std::pin::pin;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use tokio::sync::oneshot;
+
+use super::command::{Reply, Request, RunId, Step};
+use super::notices::RunSignal;
+use super::view::CLOSED;
+use super::{CallEnd, CallOptions, Fork, ForkHandle, OperationResult, Outcome, RunEnd, RunError, RunStart};
+use crate::ApiError;
+use crate::auth::Access;
+
+/// A long input goes to the document in pieces, and people's edits get a turn between them.
+const PIECE_BYTES: usize = 8 << 10;
+
+/// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
+pub struct Run {
+    fork: ForkHandle,
+    id: RunId,
+    signal: RunSignal,
+    /// Tells the guard when the writer is gone.
+    _alive: oneshot::Sender<()>,
+}
+
+/// The end of a run that was one tool call.
+#[derive(Debug)]
+pub struct Applied {
+    pub results: Vec<OperationResult>,
+    /// Why the input could not be read to its end. The finished operations stand.
+    pub error: Option<RunError>,
+    pub fork: Fork,
+}
+
+impl ForkHandle {
+    /// 409 `busy` while another run is going.
+    pub async fn begin_run(&self, start: RunStart) -> Result<Run, ApiError> {
+        let run = self.start(start, None).await?;
+        self.state.storage.flush().await?;
+        Ok(run)
+    }
+
+    /// Runs one tool call, applying `input` as it arrives, until that ends or the run is stopped.
+    pub async fn apply(
+        &self,
+        call: CallOptions,
+        model: Option<String>,
+        input: impl Stream<Item = Bytes>,
+    ) -> Result<Applied, ApiError> {
+        let run = self.start(RunStart { model, ..RunStart::default() }, Some(call)).await?;
+        let mut input = pin!(input.take_until(run.stopped()));
+        while let Some(chunk) = input.next().await {
+            run.write(chunk).await;
+        }
+        let CallEnd { results, error } = run.end_call().await?;
+        self.state.storage.flush().await?;
+        Ok(Applied { results, error, fork: self.get().await? })
+    }
+
+    async fn start(&self, start: RunStart, only_call: Option<CallOptions>) -> Result<Run, ApiError> {
+        self.require(Access::Suggest)?;
+        self.state.storage.health()?;
+        let id = rand::random();
+        let signal = self.state.documents.notices().await_run(id);
+        let (alive, writer_gone) = oneshot::channel();
+        let (begun, has_begun) = oneshot::channel();
+        let run = Run { fork: self.clone(), id, signal: signal.clone(), _alive: alive };
+        // On a task of its own, so that no run is left going when its writer's request is dropped.
+        let fork = self.clone();
+        tokio::spawn(async move {
+            let last_step = if only_call.is_some() { Step::EndCall } else { interruption() };
+            let result = fork.call(Request::BeginRun { run: id, start, only_call }).await;
+            let is_going = result.is_ok();
+            let _ = begun.send(result);
+            if is_going && let Some(step) = fork.guard(signal, writer_gone, last_step).await {
+                let _ = fork.call(Request::Run(id, step)).await;
+            }
+            fork.state.documents.notices().run_ended(id);
+        });
+        has_begun.await.map_err(ApiError::internal)?.map(|_| run)
+    }
+
+    /// Waits for the run's end, or for a reason to end it, and then gives the step that does so.
+    async fn guard(&self, signal: RunSignal, writer_gone: oneshot::Receiver<()>, last_step: Step) -> Option<Step> {
+        tokio::select! {
+            biased;
+            () = signal.ended() => None,
+            ended = self.state.auth.ended(&self.caller, self.doc()) => {
+                Some(Step::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
+            }
+            () = self.state.stopping() => Some(interruption()),
+            _ = writer_gone => Some(last_step),
+        }
+    }
+}
+
+impl Run {
+    pub fn fork(&self) -> &ForkHandle {
+        &self.fork
+    }
+
+    /// Resolves when the run has ended: by a stop or a reject, or with its token, its document or the server.
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        self.signal.clone().ended()
+    }
+
+    pub async fn begin_call(&self, call: CallOptions) -> Result<(), ApiError> {
+        self.call(Step::BeginCall(call)).await.map(drop)
+    }
+
+    /// Adds to the call's input. It does not wait for the document to read it.
+    pub async fn write(&self, mut input: Bytes) {
+        while input.len() > PIECE_BYTES {
+            // Waiting here keeps the mailbox short for those who type.
+            let _ = self.call(Step::Write(input.split_to(PIECE_BYTES))).await;
+        }
+        self.fork.send(Request::Run(self.id, Step::Write(input))).await;
+    }
+
+    pub async fn end_call(&self) -> Result<CallEnd, ApiError> {
+        match self.call(Step::EndCall).await? {
+            Reply::Call(end) => Ok(end),
+            _ => Ok(CallEnd::default()),
+        }
+    }
+
+    /// Adds to the text that the model says to the owner.
+    pub async fn reply(&self, text: &str) {
+        self.fork.send(Request::Run(self.id, Step::Reply(text.to_owned()))).await;
+    }
+
+    /// After a stop the outcome stays as it is, and the usage and the memory are still kept.
+    pub async fn finish(self, end: RunEnd) -> Result<(), ApiError> {
+        self.call(Step::Finish(end)).await?;
+        Ok(self.fork.state.storage.flush().await?)
+    }
+
+    /// The fork may have been closed under its run, which is no fault of the writer's.
+    async fn call(&self, step: Step) -> Result<Reply, ApiError> {
+        match self.fork.call(Request::Run(self.id, step)).await {
+            Err(error) if error.code == CLOSED => Ok(Reply::Done),
+            reply => reply,
+        }
+    }
+}
+
+fn interruption() -> Step {
+    Step::Finish(RunEnd::new(Outcome::Failed, Some(RunError::interrupted())))
+}
