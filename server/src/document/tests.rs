@@ -60,6 +60,10 @@ impl Store for Disk {
     fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
         self.check()?.revocations()
     }
+
+    fn forks(&self) -> &dyn ForkStore {
+        &self.sqlite
+    }
 }
 
 struct Server {
