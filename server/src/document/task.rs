@@ -40,7 +40,12 @@ pub struct Document {
 }
 
 impl Document {
-    pub(super) async fn load(name: DocName, storage: Storage, limits: Arc<Limits>, notices: Notices) -> Result<Box<Self>, StoreError> {
+    pub(super) async fn load(
+        name: DocName,
+        storage: Storage,
+        limits: Arc<Limits>,
+        notices: Notices,
+    ) -> Result<Box<Self>, StoreError> {
         let reader = storage.clone();
         let load = move |store: &dyn crate::store::Store| {
             let stored = store.document(&name)?;

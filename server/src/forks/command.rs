@@ -31,19 +31,32 @@ impl Command {
 #[derive(Debug)]
 pub(super) enum Request {
     /// With the record of a merge, the new fork proposes its inverse.
-    Open { state: Box<ForkState>, options: Box<ForkOptions>, revert: Option<Vec<u8>> },
+    Open {
+        state: Box<ForkState>,
+        options: Box<ForkOptions>,
+        revert: Option<Vec<u8>>,
+    },
     Get,
     Schema,
     Read(ReadQuery),
     /// With `only_call`, the run consists of that one call, and ends with it.
-    BeginRun { run: RunId, start: RunStart, only_call: Option<CallOptions> },
+    BeginRun {
+        run: RunId,
+        start: RunStart,
+        only_call: Option<CallOptions>,
+    },
     Run(RunId, Step),
     Stop,
-    Accept { request: AcceptRequest, user_name: Option<String> },
+    Accept {
+        request: AcceptRequest,
+        user_name: Option<String>,
+    },
     Reject(Option<Vec<String>>),
     Rebase(Vec<String>),
     /// Closes the fork unless it was used after this time.
-    Expire { unused_since: i64 },
+    Expire {
+        unused_since: i64,
+    },
 }
 
 #[derive(Debug)]
@@ -63,9 +76,16 @@ pub enum Reply {
     Page(BlockPage),
     Call(CallEnd),
     /// A repeated accept has no `update`: it is stored with the merge.
-    Accepted { receipt: Receipt, update: Option<Vec<u8>>, fork: Box<Fork> },
+    Accepted {
+        receipt: Receipt,
+        update: Option<Vec<u8>>,
+        fork: Box<Fork>,
+    },
     /// The suggestions that were rejected, or that a rebase made.
-    Reviewed { ids: Vec<String>, fork: Box<Fork> },
+    Reviewed {
+        ids: Vec<String>,
+        fork: Box<Fork>,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

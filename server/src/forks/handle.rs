@@ -103,7 +103,12 @@ impl ForkHandle {
             (None, Some(merge)) => super::history::find(&self.state, &self.doc, merge).await?.update,
             (None, None) => EMPTY_UPDATE.into(),
         };
-        Ok(Accepted { accepted: receipt.accepted, skipped: receipt.skipped, update: BASE64_STANDARD.encode(update), fork })
+        Ok(Accepted {
+            accepted: receipt.accepted,
+            skipped: receipt.skipped,
+            update: BASE64_STANDARD.encode(update),
+            fork,
+        })
     }
 
     /// Gives the ids that it rejected. Without `ids` it also stops the run and closes the fork.

@@ -39,12 +39,14 @@ pub async fn list(
     // A socket may have made the document a moment ago. A failing store can still be read.
     let _ = state.storage.flush().await;
     let after = after.filter(|after| !after.is_empty());
-    let (existence, summaries) = state.storage.read(move |store| store.forks().merges(&doc, after.as_deref(), limit + 1)).await?;
+    let (existence, summaries) =
+        state.storage.read(move |store| store.forks().merges(&doc, after.as_deref(), limit + 1)).await?;
     if existence != Existence::Present {
         return Err(ApiError::not_found("not_found", "there is no such document"));
     }
     let merges = summaries.iter().take(limit).map(|summary| serde_json::from_str(summary));
-    let merges: Vec<MergeView> = merges.collect::<Result<_, _>>().map_err(|error| StoreError::Damaged(error.to_string()))?;
+    let merges: Vec<MergeView> =
+        merges.collect::<Result<_, _>>().map_err(|error| StoreError::Damaged(error.to_string()))?;
     let next = merges.last().filter(|_| summaries.len() > limit).map(|merge| merge.id.clone());
     Ok(Json(Page { merges, next }))
 }

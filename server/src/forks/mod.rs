@@ -11,6 +11,7 @@ mod history;
 mod host;
 mod notices;
 mod opening;
+mod operations;
 mod routes;
 mod run;
 mod state;

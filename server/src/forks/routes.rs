@@ -1,20 +1,17 @@
 //! The HTTP routes and the socket of forks.
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::time::timeout;
 use yfork_core::content::Format;
 use yfork_core::fork::{BlockPage, ReadQuery, Start, Status};
 
-use super::{AcceptRequest, Applied, CallOptions, Fork, ForkHandle, NewFork, OperationResult, events, history};
+use super::{AcceptRequest, Fork, ForkHandle, NewFork, events, history, operations};
 use crate::auth::Caller;
 use crate::http::extract::{Json, Path, Query};
 use crate::socket::{Target, Upgrade};
@@ -22,9 +19,6 @@ use crate::{ApiError, AppState, DocName};
 
 const DEFAULT_PAGE: usize = 1000;
 const MAX_PAGE: usize = 10_000;
-const MAX_MODEL_BYTES: usize = 200;
-/// How many chunks of a body, if they are there already, go to the document as one.
-const CHUNKS_AT_ONCE: usize = 1024;
 
 pub fn routes() -> Router<AppState> {
     Router::new()
@@ -35,7 +29,7 @@ pub fn routes() -> Router<AppState> {
         .route("/v1/forks", get(list))
         .route("/v1/forks/{id}", get(async |fork: ForkHandle| fork.get().await.map(Json)))
         .route("/v1/forks/{id}/blocks", get(blocks))
-        .route("/v1/forks/{id}/operations", post(operations))
+        .route("/v1/forks/{id}/operations", post(operations::apply))
         .route("/v1/forks/{id}/stop", post(async |fork: ForkHandle| fork.stop().await.map(Json)))
         .route("/v1/forks/{id}/accept", post(accept))
         .route("/v1/forks/{id}/reject", post(reject))
@@ -104,51 +98,6 @@ async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Js
     fork.blocks(query).await.map(Json)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OperationsQuery {
-    format: Format,
-    base: String,
-    model: String,
-}
-
-#[derive(Serialize)]
-struct Operated {
-    results: Vec<OperationResult>,
-    fork: Fork,
-}
-
-async fn operations(fork: ForkHandle, Query(query): Query<OperationsQuery>, body: Body) -> Result<Response, ApiError> {
-    if query.model.len() > MAX_MODEL_BYTES {
-        return Err(ApiError::bad_request("invalid_request", format!("model is over {MAX_MODEL_BYTES} bytes")));
-    }
-    if !matches!(query.format, Format::Html | Format::Markdown | Format::Text) {
-        return Err(ApiError::bad_request("invalid_request", "operations are written in html, markdown or text"));
-    }
-    let patience = fork.state.limits.request_timeout;
-    let mut chunks = body.into_data_stream().ready_chunks(CHUNKS_AT_ONCE);
-    let mut timed_out = false;
-    let input = stream::unfold((&mut chunks, &mut timed_out), async move |(chunks, timed_out)| {
-        let ready = timeout(patience, chunks.next()).await.inspect_err(|_| *timed_out = true).ok()??;
-        let ready = Vec::from_iter(ready.into_iter().map_while(Result::ok));
-        (!ready.is_empty()).then(|| (ready.concat().into(), (chunks, timed_out)))
-    });
-    let applied = fork.apply(CallOptions { format: query.format, base: given(query.base) }, given(query.model), input).await;
-    // Closing on a client that is still sending could destroy the answer before it is read.
-    tokio::spawn(timeout(patience, chunks.count()));
-    let Applied { results, error, fork } = applied?;
-    let Some(mut error) = error else { return Ok(Json(Operated { results, fork }).into_response()) };
-    if timed_out {
-        error.message = format!("the body paused for over {patience:?} (--request-timeout)");
-    }
-    let status = match error.code.as_str() {
-        "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
-        "interrupted" => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::UNPROCESSABLE_ENTITY,
-    };
-    Ok((status, Json(json!({"error": error, "results": results}))).into_response())
-}
-
 async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Result<Response, ApiError> {
     let error = match fork.accept(request).await {
         Err(error) if error.code == "stale" => error,
@@ -160,6 +109,8 @@ async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Result<
     Ok((error.status, Json(body)).into_response())
 }
 
+type Ids = Vec<String>;
+
 // A misspelt "suggestions" would otherwise reject everything.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -167,14 +118,12 @@ struct Named<T> {
     suggestions: T,
 }
 
-async fn reject(fork: ForkHandle, Json(named): Json<RejectRequest>) -> Result<impl IntoResponse, ApiError> {
+async fn reject(fork: ForkHandle, Json(named): Json<Named<Option<Ids>>>) -> Result<impl IntoResponse, ApiError> {
     let (rejected, fork) = fork.reject(named.suggestions).await?;
     Ok(Json(json!({"rejected": rejected, "fork": fork})))
 }
 
-type RejectRequest = Named<Option<Vec<String>>>;
-
-async fn rebase(fork: ForkHandle, Json(named): Json<Named<Vec<String>>>) -> Result<impl IntoResponse, ApiError> {
+async fn rebase(fork: ForkHandle, Json(named): Json<Named<Ids>>) -> Result<impl IntoResponse, ApiError> {
     let (rebased, fork) = fork.rebase(named.suggestions).await?;
     Ok(Json(json!({"rebased": rebased, "fork": fork})))
 }
@@ -187,6 +136,6 @@ async fn watch(upgrade: Upgrade, id: Result<Path<String>, ApiError>) -> Response
 }
 
 /// An empty query parameter counts as left out.
-fn given(parameter: String) -> Option<String> {
+pub(super) fn given(parameter: String) -> Option<String> {
     (!parameter.is_empty()).then_some(parameter)
 }

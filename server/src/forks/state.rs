@@ -78,7 +78,12 @@ impl ForkState {
 
     pub fn write(&self) -> Write {
         let state = serde_json::to_string(self).expect("a fork's state is plain JSON");
-        Write::Fork(ForkWrite::Put { header: self.header(), is_open: self.closed.is_none(), used_at: self.used_at, state })
+        Write::Fork(ForkWrite::Put {
+            header: self.header(),
+            is_open: self.closed.is_none(),
+            used_at: self.used_at,
+            state,
+        })
     }
 
     pub fn is_running(&self) -> bool {

@@ -24,7 +24,8 @@ const MAX_KEY_BYTES: usize = 255;
 
 pub async fn once(State(state): State<AppState>, request: Request, next: Next) -> Result<Response, ApiError> {
     let applies = request.method() == Method::POST && request.uri().path().starts_with("/v1/");
-    let (true, Some(key), Some(token)) = (applies, request.headers().get("idempotency-key"), bearer_token(request.headers()))
+    let (true, Some(key), Some(token)) =
+        (applies, request.headers().get("idempotency-key"), bearer_token(request.headers()))
     else {
         return Ok(next.run(request).await);
     };
@@ -46,7 +47,13 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
     recording.await.map_err(ApiError::internal)?
 }
 
-async fn record(state: &AppState, caller: &Caller, key: Vec<u8>, request: Request, next: Next) -> Result<Response, ApiError> {
+async fn record(
+    state: &AppState,
+    caller: &Caller,
+    key: Vec<u8>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
     let target = hash(request.uri().to_string());
     let body_hash = Arc::default();
     let (parts, body) = next.run(request.map(|body| hashed(body, Arc::clone(&body_hash)))).await.into_parts();

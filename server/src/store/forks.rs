@@ -32,13 +32,36 @@ pub trait ForkStore {
 #[derive(Clone, Debug)]
 pub enum ForkWrite {
     /// Storing a fork as closed also erases its records and its memory.
-    Put { header: ForkHeader, is_open: bool, used_at: i64, state: String },
-    Records { doc: DocName, records: Vec<Record> },
+    Put {
+        header: ForkHeader,
+        is_open: bool,
+        used_at: i64,
+        state: String,
+    },
+    Records {
+        doc: DocName,
+        records: Vec<Record>,
+    },
     /// The assistant's conversation. It is apart from the state, which is rewritten far more often.
-    Memory { fork: String, memory: String },
-    Merge { doc: DocName, id: String, user: String, merge: StoredMerge },
-    Answer { key: Vec<u8>, user: String, answer: Answer },
-    Prune { closed_before: i64, answered_before: i64 },
+    Memory {
+        fork: String,
+        memory: String,
+    },
+    Merge {
+        doc: DocName,
+        id: String,
+        user: String,
+        merge: StoredMerge,
+    },
+    Answer {
+        key: Vec<u8>,
+        user: String,
+        answer: Answer,
+    },
+    Prune {
+        closed_before: i64,
+        answered_before: i64,
+    },
 }
 
 /// Whose a fork is, and where.

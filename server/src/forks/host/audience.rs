@@ -102,7 +102,8 @@ impl Drafts {
         let now = Instant::now();
         for (id, audience) in &mut self.audiences {
             let is_due = shared.is_some() || (audience.is_owed && audience.rests_until <= now);
-            if is_due && let (Some(draft), Ok(mut fork)) = (self.open.get(id), self.engine.fork(room.replica.doc(), id)) {
+            if is_due && let (Some(draft), Ok(mut fork)) = (self.open.get(id), self.engine.fork(room.replica.doc(), id))
+            {
                 audience.send_frame(&mut fork, &draft.state, shared);
             }
         }

@@ -33,7 +33,8 @@ impl Drafts {
         let acceptance = long_work(room.size(), || self.engine.accept(&mut room.replica, id, ids, request.on_conflict));
         let Acceptance { accepted, skipped, merged } = acceptance?;
         let mut writes = Vec::new();
-        let mut receipt = Receipt { asked: request.suggestions.map(FromIterator::from_iter), accepted, skipped, merge: None };
+        let mut receipt =
+            Receipt { asked: request.suggestions.map(FromIterator::from_iter), accepted, skipped, merge: None };
         if let Some((update, merge)) = &merged {
             writes.push(self.record_merge(id, &mut receipt, user_name, merge, update)?);
         }

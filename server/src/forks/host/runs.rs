@@ -69,12 +69,14 @@ impl Drafts {
         let unsettled = Vec::from_iter(fork.suggestions().into_iter().filter(is_unsettled));
         if start.model != model {
             let mut known = std::mem::take(&mut state.earlier_models);
-            let models = unsettled.iter().map(|it| (it.id.clone(), known.remove(&it.id).unwrap_or_else(|| model.clone())));
+            let models =
+                unsettled.iter().map(|it| (it.id.clone(), known.remove(&it.id).unwrap_or_else(|| model.clone())));
             state.earlier_models = models.collect();
         }
         if start.retry {
-            let withdrawn =
-                unsettled.into_iter().filter(|it| it.status == Status::Stale || !state.blocks_before_run.contains(&it.block));
+            let withdrawn = unsettled
+                .into_iter()
+                .filter(|it| it.status == Status::Stale || !state.blocks_before_run.contains(&it.block));
             fork.reject(Some(&withdrawn.map(|it| it.id).collect::<Vec<_>>()))?;
         } else if start.prompt.is_some() {
             state.blocks_before_run = unsettled.into_iter().map(|it| it.block).collect();

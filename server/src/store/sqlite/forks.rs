@@ -65,7 +65,9 @@ pub fn apply(db: &Connection, write: &ForkWrite, now: i64) -> rusqlite::Result<(
             execute(db, upsert, params![id, &**doc, owner, agent, is_open, used_at, state])
         }
         ForkWrite::Records { doc, records } => records.iter().try_for_each(|record| write_record(db, doc, record)),
-        ForkWrite::Memory { fork, memory } => execute(db, "INSERT OR REPLACE INTO fork_memories VALUES (?, ?)", [fork, memory]),
+        ForkWrite::Memory { fork, memory } => {
+            execute(db, "INSERT OR REPLACE INTO fork_memories VALUES (?, ?)", [fork, memory])
+        }
         ForkWrite::Merge { doc, id, user, merge: StoredMerge { summary, record, update } } => execute(
             db,
             "INSERT INTO merges VALUES (NULL, ?, ?, ?, ?, ?, ?)",
@@ -166,12 +168,15 @@ impl ForkStore for Sqlite {
             let (target, body_hash, status, body, fork) = row.try_into()?;
             Ok(Answer { target, body_hash, status, body, fork })
         };
-        self.read(|db| one(db, "SELECT target, body_hash, status, body, fork FROM answers WHERE key = ?", [key], answer))
+        self.read(|db| {
+            one(db, "SELECT target, body_hash, status, body, fork FROM answers WHERE key = ?", [key], answer)
+        })
     }
 }
 
 fn header(row: &Row) -> rusqlite::Result<ForkHeader> {
-    let doc = DocName::parse(row.get_ref(1)?.as_str()?).map_err(|error| rusqlite::types::FromSqlError::Other(error.into()))?;
+    let doc = DocName::parse(row.get_ref(1)?.as_str()?)
+        .map_err(|error| rusqlite::types::FromSqlError::Other(error.into()))?;
     Ok(ForkHeader { id: row.get(0)?, doc, owner: row.get(2)?, agent: row.get(3)? })
 }
 

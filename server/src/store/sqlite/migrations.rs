@@ -5,7 +5,8 @@ use rusqlite::Connection;
 use crate::store::StoreError;
 
 /// Append only: a released migration never changes.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE documents (
         name TEXT PRIMARY KEY,
         updated_at INTEGER NOT NULL,
@@ -17,7 +18,9 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX log_by_doc ON log (doc);
     CREATE TABLE journal (id INTEGER PRIMARY KEY, doc TEXT NOT NULL, at INTEGER NOT NULL, record BLOB NOT NULL);
     CREATE TABLE revocations (user TEXT NOT NULL, doc TEXT NOT NULL, until INTEGER NOT NULL, PRIMARY KEY (user, doc));
-", super::forks::TABLES];
+",
+    super::forks::TABLES,
+];
 
 /// Gives the version that it found.
 pub fn run(connection: &mut Connection) -> Result<usize, StoreError> {
