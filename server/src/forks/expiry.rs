@@ -23,6 +23,8 @@ pub async fn expire_idle_forks(state: AppState) {
             () = tokio::time::sleep((state.limits.fork_expiry / 4).min(MAX_PAUSE)) => {}
             () = state.stopping() => return,
         }
+        let prune = ForkWrite::Prune { closed_before: ago(KEEP_CLOSED), answered_before: ago(KEEP_ANSWERS) };
+        let _ = state.storage.commit(vec![Write::Fork(prune)]).await;
     }
 }
 
@@ -32,8 +34,7 @@ async fn sweep(state: &AppState) -> Result<(), ApiError> {
         // One document that cannot be loaded must not hold up the others.
         let _ = state.documents.call(&fork.doc, command(&fork.id, Request::Expire { unused_since })).await;
     }
-    let prune = ForkWrite::Prune { closed_before: ago(KEEP_CLOSED), answered_before: ago(KEEP_ANSWERS) };
-    Ok(state.storage.commit(vec![Write::Fork(prune)]).await?)
+    Ok(())
 }
 
 fn ago(time: Duration) -> i64 {
