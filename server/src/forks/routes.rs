@@ -94,6 +94,7 @@ async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Js
         find: given(query.find),
         kind: given(query.kind),
         short_ids: query.short_ids,
+        ..ReadQuery::default()
     };
     fork.blocks(query).await.map(Json)
 }
