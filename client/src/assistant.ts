@@ -335,6 +335,7 @@ export class Assistant {
       accepting: this.#accepting,
       reply: run?.reply ?? '',
       error: this.#failure?.error ?? runError(run),
+      canRetry: Boolean(this.#failure?.repeat ?? fork?.run?.prompt),
       drafts,
       online: this.#drafts.online,
     }

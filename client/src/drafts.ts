@@ -32,7 +32,8 @@ export class Drafts {
     const sent = this.#clock
     const answer = await request()
     const fork = ('fork' in answer ? answer.fork : answer) as Fork
-    if (fork.status === 'closed' || (this.#heard.get(fork.id) ?? 0) <= sent) this.#put(fork)
+    const overtaken = (this.#heard.get(fork.id) ?? 0) > sent && this.#runsAhead(fork) <= 0
+    if (fork.status === 'closed' || !overtaken) this.#put(fork)
     return answer
   }
 
@@ -86,12 +87,17 @@ export class Drafts {
     if (event === 'fork') {
       const fork: Fork = JSON.parse(data)
       this.#heard.set(fork.id, ++this.#clock)
-      this.#put(fork)
+      if (fork.status === 'closed' || this.#runsAhead(fork) >= 0) this.#put(fork)
     } else if (event === 'reply') {
       const delta: { fork: string; text: string } = JSON.parse(data)
       const fork = this.forks.find(({ id }) => id === delta.fork)
-      if (fork) this.#put({ ...fork, run: { ...fork.run, reply: (fork.run?.reply ?? '') + delta.text } })
+      if (fork?.run) this.#put({ ...fork, run: { ...fork.run, reply: (fork.run.reply ?? '') + delta.text } })
     }
+  }
+
+  /** How many runs later this state of a fork is than the one that is held. */
+  #runsAhead({ id, run }: Fork): number {
+    return (run?.number ?? 0) - (this.forks.find((fork) => fork.id === id)?.run?.number ?? 0)
   }
 
   #put(fork: Fork): void {

@@ -17,6 +17,8 @@ export interface AssistantState {
   /** What the model said besides its edits. */
   readonly reply: string
   readonly error: YforkError | null
+  /** Whether there is a request to run again. An agent's draft has none. */
+  readonly canRetry: boolean
   /** All the user's open drafts of this document. */
   readonly drafts: readonly Fork[]
   /** False while the server is out of reach. */
@@ -31,6 +33,7 @@ export const CLOSED: AssistantState = {
   accepting: [],
   reply: '',
   error: null,
+  canRetry: false,
   drafts: [],
   online: true,
 }

@@ -32,6 +32,8 @@ export interface Suggestion {
 }
 
 export interface Run {
+  /** Counts the fork's runs. */
+  number: number
   outcome?: 'done' | 'stopped' | 'refused' | 'truncated' | 'step_limit' | 'failed' | null
   prompt?: string | null
   reply?: string | null

@@ -12,11 +12,6 @@ const CLOSE = { badToken: 4401, rebuilt: 4409 }
 /** The server sends something to an idle socket well within this time. */
 const SILENCE_MS = 30_000
 
-export interface AiCursor {
-  name: string
-  head: Y.RelativePosition
-}
-
 export interface MirrorEvents {
   change(): void
   /** The server has built the fork anew, and this mirror can no longer follow it. */
@@ -29,7 +24,8 @@ export class Mirror {
   fork: string | null = null
   /** True once it has held the whole fork. */
   loaded = false
-  cursor: AiCursor | null = null
+  /** The name under which the AI is present. */
+  writer = 'AI'
   readonly #assistant: Assistant
   readonly #events: MirrorEvents
   readonly #lifetime = new AbortController()
@@ -106,10 +102,7 @@ export class Mirror {
     for (let left = readVarUint(entries); left > 0; left--) {
       readVarUint(entries)
       readVarUint(entries)
-      const { user, cursor } = JSON.parse(readVarString(entries)) ?? {}
-      this.cursor = cursor?.head
-        ? { name: user?.name ?? 'AI', head: Y.createRelativePositionFromJSON(cursor.head) }
-        : null
+      this.writer = JSON.parse(readVarString(entries))?.user?.name ?? this.writer
     }
   }
 }

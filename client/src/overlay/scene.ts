@@ -1,11 +1,9 @@
 import type { Node } from 'prosemirror-model'
-import * as Y from 'yjs'
 import type { Assistant } from '../assistant.ts'
 import { h } from '../dom.ts'
 import type { AssistantState } from '../state.ts'
-import { type Anchor, type Change, ChangeReader } from './changes.ts'
+import { type Change, ChangeReader } from './changes.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
-import { liveItems } from './items.ts'
 import { Mirror, type MirrorEvents } from './mirror.ts'
 import { Typist } from './typist.ts'
 import { type RenderBlock, Widget } from './widget.ts'
@@ -14,11 +12,9 @@ import { type RenderBlock, Widget } from './widget.ts'
 export class Scene {
   readonly mirror: Mirror
   readonly caret = h('span', { class: 'yfork-caret', 'aria-hidden': 'true' })
-  readonly #shared: Y.Doc
   readonly #reader: ChangeReader
   readonly #renderBlock: RenderBlock | undefined
   readonly #typist = new Typist()
-  readonly #caretHolder = h('span', {}, '')
   #widgets = new Map<string, Widget>()
   /** The widget that last grew. */
   #writing: Widget | null = null
@@ -27,8 +23,7 @@ export class Scene {
 
   constructor(assistant: Assistant, doc: Node, events: MirrorEvents, renderBlock?: RenderBlock) {
     this.mirror = new Mirror(assistant, events)
-    this.#shared = assistant.options.ydoc
-    this.#reader = new ChangeReader(this.mirror.doc, this.#shared, doc.type.schema)
+    this.#reader = new ChangeReader(this.mirror.doc, assistant.options.ydoc, doc.type.schema)
     this.#renderBlock = renderBlock
   }
 
@@ -56,7 +51,8 @@ export class Scene {
     for (const { id, status, item } of state.suggestions) {
       if (status === 'stale' && item) drawings.push({ kind: 'stale', suggestion: id, item, current: id === current })
     }
-    return [...drawings, ...this.#placeCaret(state)]
+    this.#placeCaret(state)
+    return drawings
   }
 
   /** Gives each insertion the widget that it had before. */
@@ -82,41 +78,23 @@ export class Scene {
     const lengths = new Map(state.suggestions.map(({ id }) => [id, 0]))
     for (const { suggestion, length } of widgets) lengths.set(suggestion, (lengths.get(suggestion) ?? 0) + length)
     const left = new Map(this.#typist.advance(lengths, !this.#animate))
+    const grown: Widget[] = []
+    const unfinished = state.suggestions.find(({ status }) => status === 'writing')?.id
     for (const widget of widgets) {
       const steps = Math.min(widget.length, left.get(widget.suggestion)!)
       left.set(widget.suggestion, left.get(widget.suggestion)! - steps)
-      if (widget.paint(steps, doc, this.#renderBlock) && steps > 0) this.#writing = widget
+      if (widget.paint(steps, doc, this.#renderBlock) && steps > 0) grown.push(widget)
     }
-    if (this.#writing && !widgets.includes(this.#writing)) this.#writing = null
+    const active = this.#typist.active ?? unfinished
+    this.#writing = grown.findLast(({ suggestion }) => suggestion === active) ?? grown.at(-1) ?? this.#writing
   }
 
-  /** The cursor sits where text is appearing, or else where the server says that the AI is. */
-  #placeCaret({ status }: AssistantState): Drawing[] {
-    const cursor = this.mirror.cursor
-    if (cursor || !this.caret.dataset.name) this.caret.dataset.name = cursor?.name ?? 'AI'
-    const anchor = status === 'ai-writing' && !this.isTyping && cursor ? this.#sharedAnchor(cursor.head) : null
-    if (anchor) {
-      if (this.caret.parentNode !== this.#caretHolder) this.#caretHolder.append(this.caret)
-      return [{ kind: 'widget', suggestion: '', anchor, key: 'yfork-caret', dom: this.#caretHolder, block: false }]
-    }
+  /** The cursor follows the text as it appears, which may lag behind what the server has sent. */
+  #placeCaret({ status }: AssistantState): void {
+    this.caret.dataset.name = this.mirror.writer
     const host = (status === 'ai-writing' || this.isTyping) && this.#writing?.dom
     if (!host) this.caret.remove()
     else if (!host.contains(this.caret)) lastText(host)?.after(this.caret)
-    return []
-  }
-
-  /** The place of a cursor that follows shared text, rather than text that the AI wrote. */
-  #sharedAnchor(head: Y.RelativePosition): Anchor | null {
-    const place = Y.createAbsolutePositionFromRelativePosition(head, this.mirror.doc)
-    if (!(place?.type instanceof Y.XmlText)) return null
-    let index = place.index
-    for (const { id, countable, length } of liveItems(place.type)) {
-      if (!countable) continue
-      if (index > length) index -= length
-      else if (index === 0 || Y.getState(this.#shared.store, id.client) === 0) return null
-      else return { after: Y.createID(id.client, id.clock + index - 1), parent: null }
-    }
-    return null
   }
 }
 

@@ -6,7 +6,7 @@ import { attempt, button } from './button.ts'
 import { ICONS } from './icons.ts'
 import { errorNotice, staleNotice, suggestionNotice } from './notices.ts'
 import { Prompt } from './prompt.ts'
-import { canRetry, ReviewBar } from './review.ts'
+import { ReviewBar } from './review.ts'
 import { PANEL_CSS } from './style.ts'
 import { announcement, count, outcomeNote } from './wording.ts'
 
@@ -183,9 +183,10 @@ export class Panel {
     const opened = state.status === 'user-input' && previous?.status !== 'user-input'
     this.#shown = state
     this.#fill(state)
-    if (opened) this.#prompt.reset()
+    if (opened || (state.status === 'thinking' && previous?.status === 'error')) this.#prompt.reset()
     if (opened && !this.#capabilities) this.#loadCapabilities()
-    this.#place()
+    // Measuring forces a layout, so it is not done for every streamed word.
+    if (state.status !== previous?.status || state.status === 'user-input') this.#place()
 
     const lostControl = hadFocus && (!this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus'))
     // Whatever the user typed next would go to a draft that they have not looked at yet.
@@ -213,8 +214,8 @@ export class Panel {
     const finished = suggestions.filter((suggestion) => suggestion.status !== 'writing').length
     this.#activity.textContent =
       status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`
-    this.#prompt.row.hidden = running || (noModel && status !== 'user-input')
-    this.#prompt.update(status === 'user-input' ? 'first' : 'follow-up', this.#capabilities)
+    this.#prompt.row.hidden = running || (noModel && fork !== null)
+    this.#prompt.update(fork || running ? 'follow-up' : 'first', this.#capabilities)
     this.#hint.hidden = !noModel || status !== 'user-input'
     this.#review.element.hidden = running || status === 'user-input'
     this.#review.update(state)
@@ -234,7 +235,7 @@ export class Panel {
     if (explained)
       this.#notices.append(
         explained.status === 'stale'
-          ? staleNotice(this.#assistant, explained, canRetry(state))
+          ? staleNotice(this.#assistant, explained, state.canRetry)
           : suggestionNotice(explained),
       )
   }

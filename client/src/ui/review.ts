@@ -5,10 +5,6 @@ import { button, modKey } from './button.ts'
 import { ICONS } from './icons.ts'
 import { position } from './wording.ts'
 
-/** Whether there is a request to run again: an agent's draft has none. */
-export const canRetry = ({ fork, error }: AssistantState): boolean =>
-  fork ? Boolean(fork.run?.prompt) : error !== null
-
 /** The row of review buttons. They stay the same elements, so that they keep the focus. */
 export class ReviewBar {
   readonly element: HTMLElement
@@ -68,7 +64,7 @@ export class ReviewBar {
     const blocked = !this.#canAccept || !online || accepting.length > 0
     this.#stepper.hidden = !several
     this.#position.textContent = position(state)
-    this.#retry.hidden = !canRetry(state) || (suggestions.length > 0 && !isPending)
+    this.#retry.hidden = !state.canRetry || (suggestions.length > 0 && !isPending)
     this.#close.hidden = suggestions.length > 0
     this.#rejectAll.hidden = this.acceptAll.hidden = suggestions.length === 0
     this.#rejectAll.lastChild!.textContent = several ? 'Reject all' : 'Reject'
