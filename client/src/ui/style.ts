@@ -69,6 +69,7 @@ export const PANEL_CSS = `
 .yfork-error { --tone: light-dark(#b91c1c, #ff9b9b) }
 .yfork-conflict { --tone: light-dark(#8f5200, #f5c164) }
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
+.yfork-error p::first-letter { text-transform: uppercase }
 .yfork-notice dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 12px }
 .yfork-notice dt { color: var(--muted) }
 .yfork-notice del { background: #ef444426 }

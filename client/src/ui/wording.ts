@@ -6,6 +6,7 @@ export const count = (amount: number, noun: string): string => `${amount} ${noun
 
 export function errorTitle({ kind, code }: YforkError): string {
   if (code === 'unreachable') return 'No connection to the server'
+  if (code === 'interrupted') return 'The run was interrupted'
   if (code === 'no_model') return 'No model is connected'
   if (code === 'budget_exceeded') return 'Your AI budget is used up'
   return {
