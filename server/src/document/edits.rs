@@ -1,7 +1,5 @@
 //! The data path: clients' updates are gathered, applied in one transaction, queued for the store, and relayed.
 
-use std::time::Duration;
-
 use bytes::Bytes;
 use tokio::time::Instant;
 use yfork_core::replica::{Incoming, Outcome, Refusal, Verdict};
@@ -13,11 +11,6 @@ use super::{long_work, room};
 use crate::ApiError;
 use crate::socket::{Close, PeerId};
 
-/// A flush costs a write for each client, so the more there are, the longer changes gather between two.
-const PAUSE_PER_MEMBER: Duration = Duration::from_micros(40);
-const MAX_PAUSE: Duration = Duration::from_millis(16);
-/// Timers are no finer than this.
-const MIN_PAUSE: Duration = Duration::from_millis(1);
 const MAX_GATHERED_BYTES: usize = 256 << 10;
 
 /// What has arrived since the last flush, in order.
@@ -54,9 +47,8 @@ impl Gathered {
 impl Document {
     /// When to flush, if there is anything to. A quiet room's time has passed already.
     pub(super) fn flush_time(&self) -> Option<Instant> {
-        let pause = (PAUSE_PER_MEMBER * self.members.count() as u32).min(MAX_PAUSE);
-        let pause = if pause < MIN_PAUSE { Duration::ZERO } else { pause };
-        (!self.gathered.items.is_empty() || self.presence.has_changes()).then(|| self.flushed_at + pause)
+        (!self.gathered.items.is_empty() || self.presence.has_changes())
+            .then(|| self.pace.next_flush(self.members.count()))
     }
 
     pub(super) async fn flush(&mut self, now: Instant) {
@@ -72,7 +64,7 @@ impl Document {
         let (update, author, verdicts) = self.apply(&gathered);
         let presence = self.presence.take_changes();
         if update.is_some() || presence.is_some() {
-            self.flushed_at = now;
+            self.pace.flushed(now);
             let presence = presence.as_ref().map(|(payload, mover)| (payload.as_slice(), *mover));
             self.members.broadcast(update.as_ref().map(|update| (update, author)), presence);
         }

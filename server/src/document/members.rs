@@ -8,6 +8,7 @@ use yfork_core::wire::Message;
 use yfork_core::wire::hocuspocus::Body;
 
 use super::Role;
+use super::pacing::CursorHabit;
 use crate::socket::{Broadcast, Close, Peer, PeerId};
 use crate::store::{Storage, Ticket};
 
@@ -23,6 +24,7 @@ pub struct Members {
 pub struct Member {
     pub peer: Peer,
     pub role: Role,
+    pub habit: CursorHabit,
     /// Receipts that wait for a held update.
     parked: Vec<Receipt>,
 }
@@ -54,7 +56,7 @@ impl Members {
     const MAX_PARKED: usize = 4096;
 
     pub fn add(&mut self, peer: Peer, role: Role) {
-        self.seated.insert(peer.id, Member { peer, role, parked: Vec::new() });
+        self.seated.insert(peer.id, Member { peer, role, habit: CursorHabit::default(), parked: Vec::new() });
     }
 
     pub fn remove(&mut self, id: PeerId) -> Option<Member> {
@@ -64,6 +66,10 @@ impl Members {
 
     pub fn get(&self, id: PeerId) -> Option<&Member> {
         self.seated.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: PeerId) -> Option<&mut Member> {
+        self.seated.get_mut(&id)
     }
 
     pub fn count(&self) -> usize {

@@ -5,6 +5,7 @@ mod edits;
 mod inbound;
 mod joining;
 mod members;
+mod pacing;
 mod presence;
 mod room;
 mod supervisor;

@@ -10,6 +10,7 @@ use yfork_core::wire::{Message, state_vector};
 
 use super::edits::{Gathered, Item};
 use super::members::Members;
+use super::pacing::Pace;
 use super::presence::Presence;
 use super::{Envelope, Inbound, Letter, Role, Room, commands, room};
 use crate::forks::{Drafts, Notices};
@@ -32,7 +33,7 @@ pub struct Document {
     pub(super) members: Members,
     pub(super) presence: Presence,
     pub(super) gathered: Gathered,
-    pub(super) flushed_at: Instant,
+    pub(super) pace: Pace,
     /// The replica's count when held updates were last reviewed.
     pub(super) times_forgotten: u64,
     swept_at: Instant,
@@ -57,7 +58,7 @@ impl Document {
                 members: Members::default(),
                 presence: Presence::default(),
                 gathered: Gathered::default(),
-                flushed_at: now,
+                pace: Pace::new(now),
                 times_forgotten: 0,
                 swept_at: now,
                 used_at: now,
@@ -186,7 +187,8 @@ impl Document {
     }
 
     fn receive(&mut self, id: PeerId, message: Inbound, now: Instant) -> Result<(), Close> {
-        let Some(member) = self.members.get(id) else { return Ok(()) };
+        let Some(member) = self.members.get_mut(id) else { return Ok(()) };
+        self.pace.note(&message, &mut member.habit, now);
         let peer = &member.peer;
         match (message, &member.role) {
             (Inbound::Sync(known), role) => {

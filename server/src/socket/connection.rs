@@ -24,6 +24,9 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 const LINGER: Duration = Duration::from_secs(2);
 const RATE_WINDOW_SECONDS: u32 = 10;
 const MAX_SIZE_BEFORE_TOKEN: usize = 256 << 10;
+/// A backlog is cheaper in the outbox, where all readers share its bytes. Data in flight is not limited by this.
+#[cfg(target_os = "linux")]
+const MAX_UNSENT_IN_KERNEL: u32 = 64 << 10;
 const READ_SIZE: usize = 32 << 10;
 
 /// One protocol's side of a socket.
@@ -61,6 +64,8 @@ pub struct Connection {
 impl Connection {
     /// `early` is what the client sent right behind its upgrade request.
     pub fn new(state: AppState, stream: TcpStream, early: &[u8]) -> Self {
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT_IN_KERNEL);
         let (reader, writer) = stream.into_split();
         let outbox = Arc::new(Outbox::new(writer, &state.limits));
         let mut decoder = Decoder::default();
