@@ -36,6 +36,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let address = &state.config.listen;
     let listener = listen(address).await.with_context(|| format!("cannot listen on {address} (--listen)"))?;
     let signal = stop_signal()?;
+    welcome::create(&state).await.context("cannot create the welcome document")?;
     welcome::announce(&state, listener.local_addr()?)?;
     serve(state, listener, signal).await
 }

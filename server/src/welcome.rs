@@ -4,12 +4,26 @@ use std::io::{IsTerminal, Write};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::AppState;
+use yfork_core::content::Format;
+
 use crate::auth::{Access, Claims};
+use crate::document::Command;
+use crate::http::documents::{Place, import};
+use crate::{ApiError, AppState, DocName};
 
 const DOCUMENT: &str = "welcome";
 const DEMO_USERS: [(&str, &str); 2] = [("alice", "Alice"), ("bob", "Bob")];
 const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Makes the document that the sign-in links open, unless it exists or was deleted.
+pub async fn create(state: &AppState) -> Result<(), ApiError> {
+    let name = DocName::parse(DOCUMENT)?;
+    if state.documents.call(&name, Command::Snapshot).await.is_err_and(|error| error.code == "not_found") {
+        let (update, _) = import(include_bytes!("welcome.html"), Format::Html, &Place::default())?;
+        state.documents.call(&name, Command::Create { update, schema: None }).await?;
+    }
+    Ok(())
+}
 
 /// Prints the address. Sign-in links go only to a terminal, so that no token ends up in a log.
 pub fn announce(state: &AppState, address: SocketAddr) -> anyhow::Result<()> {

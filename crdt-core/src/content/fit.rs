@@ -35,17 +35,6 @@ impl Fitter<'_> {
         Ok(blocks)
     }
 
-    /// Puts valid blocks in a top node, with whatever else that requires.
-    pub fn document(&mut self, mut blocks: Vec<Node>) -> Node {
-        if blocks.is_empty() {
-            blocks.push(self.schema.empty_block());
-        }
-        if self.schema.editor() == Editor::BlockNote {
-            blocks = vec![Node::with(GROUP, blocks)];
-        }
-        Node::with(self.schema.top_node(), blocks)
-    }
-
     /// Gives `node` as valid, if it can be. What it cannot hold goes to the front of `after`.
     fn node(&mut self, mut node: Node, depth: usize, after: &mut Queue) -> Result<Option<Node>, ContentError> {
         let schema = self.schema;

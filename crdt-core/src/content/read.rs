@@ -113,7 +113,7 @@ pub fn read_document(bytes: &[u8], format: Format, schema: &Schema) -> Result<Im
         Format::Json => json::read_document(source, &mut schema, &mut ledger)?,
         _ => read_markup(source, format, &schema, Scope::Document, ReadOptions::default(), &mut ledger)?,
     };
-    let doc = Fitter { schema: &schema, ledger: &mut ledger }.document(blocks);
+    let doc = schema.document(blocks);
     let dropped = ledger.close()?;
     schema.check(&doc)?;
     Ok(Imported { doc, schema, dropped })

@@ -48,7 +48,8 @@ pub fn locate(doc: &Doc, fragment: Option<&str>, editor: Option<Editor>) -> Resu
     }
 }
 
-fn default_fragment(editor: Option<Editor>) -> &'static str {
+/// The root that the editor binds to unless the app names another.
+pub fn default_fragment(editor: Option<Editor>) -> &'static str {
     match editor {
         Some(Editor::BlockNote) => "prosemirror",
         Some(Editor::Tiptap) | None => "default",

@@ -6,7 +6,7 @@ pub(crate) mod reader;
 pub(crate) mod tree;
 pub(crate) mod value;
 
-pub use layout::{Layout, LayoutError, locate};
+pub use layout::{Layout, LayoutError, default_fragment, locate};
 pub use tree::ItemId;
 
 use crate::content::{Node, Schema};

@@ -36,8 +36,8 @@ pub enum Reply {
     Done,
     /// Part of the update builds on changes that the document lacks. That part is held in memory and is not saved.
     Incomplete,
-    /// The whole document as a Yjs update.
-    Snapshot(Bytes),
+    /// The whole document as a Yjs update, and its stored schema.
+    Snapshot(Bytes, Option<Schema>),
     Fork(forks::Reply),
 }
 
@@ -59,7 +59,7 @@ impl Document {
         match command {
             Command::Create { update, schema } => room.create(&update, schema).await.map(|()| Reply::Done),
             Command::Update { update } => self.update(&update).await,
-            Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot())),
+            Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot(), room.schema.clone())),
             Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),
             Command::Fork(command) => self.drafts.execute(room, command).await.map(Reply::Fork),
             Command::Delete => room.delete().await.map(|()| Reply::Done),

@@ -1,5 +1,6 @@
 //! The HTTP routes.
 
+pub mod documents;
 pub mod extract;
 mod idempotency;
 pub mod listing;
@@ -24,6 +25,7 @@ pub fn router(state: &AppState) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/v1/revocations", post(revocations::revoke))
+        .merge(documents::routes())
         .merge(listing::routes())
         .merge(forks::routes())
         .merge(socket::routes())

@@ -26,7 +26,11 @@ pub(super) fn image(node: &Node, schema: &Schema) -> Option<String> {
         |names: [&str; 2]| stated.iter().find(|(name, _)| names.contains(name)).and_then(|(_, value)| value.as_str());
     let mut out = "![".to_owned();
     escape_all(text(["alt", "name"]).unwrap_or_default(), "\\[]<&*_`~!", &mut out);
-    target(text(["src", "url"])?, text(["title", "caption"]), &mut out);
+    target(
+        text(["src", "url"]).filter(|url| !url.is_empty() && !url.contains('\0'))?,
+        text(["title", "caption"]),
+        &mut out,
+    );
     node.children.is_empty().then_some(out)
 }
 
@@ -81,7 +85,8 @@ impl Writer<'_> {
     fn mark(&mut self, mark: Mark<'_>, inside: &[Inline<'_>], after: Option<char>) {
         let stated = attrs::of_mark(mark.0, mark.1, self.schema);
         let is_plain = stated.iter().all(|(name, value)| {
-            matches!(*name, "href" | "title") && value.as_str().is_some_and(|text| !text.is_empty())
+            matches!(*name, "href" | "title")
+                && value.as_str().is_some_and(|text| !text.is_empty() && !text.contains('\0'))
         });
         match (mark.0, inside, mark.1["href"].as_str()) {
             ("link", _, Some(href)) if is_plain => {
@@ -195,7 +200,7 @@ fn target(url: &str, title: Option<&str>, out: &mut String) {
         let starts_entity =
             || url[at + 1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#').starts_with(';');
         match c {
-            ..=' ' | '\u{7f}' | '|' | '`' => escape_reference(c, out),
+            '\u{1}'..=' ' | '\u{7f}' | '|' | '`' => escape_reference(c, out),
             '\\' | '(' | ')' | '<' | '>' => out.extend(['\\', c]),
             '&' if starts_entity() => out.push_str("\\&"),
             _ => out.push(c),
@@ -212,7 +217,7 @@ fn target(url: &str, title: Option<&str>, out: &mut String) {
 fn escape_all(text: &str, special: &str, out: &mut String) {
     for c in text.chars() {
         match c {
-            ..' ' | '|' | '`' => escape_reference(c, out),
+            '\u{1}'..' ' | '|' | '`' => escape_reference(c, out),
             _ => out.extend(special.contains(c).then_some('\\').into_iter().chain([c])),
         }
     }

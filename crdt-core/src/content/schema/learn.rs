@@ -20,7 +20,8 @@ impl Schema {
 
     fn learn_inside(&mut self, node: &Node) {
         let Some(kind) = self.node(&node.name) else { return };
-        let inline = kind.holds_inline || (kind.learned && node.child_names().any(|name| self.is_inline(name)));
+        // A custom BlockNote block holds inline content or nothing.
+        let inline = kind.holds_inline || (kind.learned && (kind.group == "blockContent" || self.holds_inline(node)));
         if lacks_any(&kind.attrs, node.attrs.keys()) {
             self.change_node(&node.name, |kind| add_attrs(&mut kind.attrs, node.attrs.keys()));
         }
@@ -79,7 +80,7 @@ impl Schema {
             _ => format!("{old} | {}", self.shape(node)),
         };
         if let Ok(content) = content.try_into() {
-            self.change_node(&node.name, |kind| kind.content = content);
+            self.change_node(&node.name, |kind| (kind.content, kind.holds_inline) = (content, inline));
         }
     }
 

@@ -155,6 +155,17 @@ impl Schema {
         block
     }
 
+    /// A top node that holds `blocks`, or an empty paragraph if there are none.
+    pub fn document(&self, mut blocks: Vec<Node>) -> Node {
+        if blocks.is_empty() {
+            blocks.push(self.empty_block());
+        }
+        if self.editor() == Editor::BlockNote {
+            blocks = vec![Node::with("blockGroup", blocks)];
+        }
+        Node::with(self.top_node(), blocks)
+    }
+
     /// Makes a block of a content element, which in BlockNote takes a container.
     pub(crate) fn block(&self, content: Node) -> Node {
         let fits = || !self.has(&content.name) || self.may_hold("blockContainer", &content.name);
@@ -224,9 +235,7 @@ impl Schema {
     }
 
     fn change(&mut self, edit: impl FnOnce(&mut Spec)) {
-        let spec = Arc::make_mut(&mut self.0);
-        edit(spec);
-        spec.derive();
+        edit(Arc::make_mut(&mut self.0));
     }
 }
 

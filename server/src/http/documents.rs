@@ -1,0 +1,224 @@
+//! Creating and reading documents, in the editors' formats or as Yjs updates.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use yfork_core::content::{self, ContentError, Dropped, Editor, Format, Schema};
+use yfork_core::fork::ForkError;
+use yfork_core::replica::{self, Replica};
+use yfork_core::ydoc::{self, LayoutError};
+
+use super::extract::{Json, Path, Query, Upload};
+use crate::auth::{Access, Caller};
+use crate::document::{Command, Reply};
+use crate::{ApiError, AppState, DocName};
+
+const EMPTY_UPDATE: &[u8] = &[0, 0];
+
+pub fn routes() -> Router<AppState> {
+    Router::new()
+        .route("/v1/docs/{doc}", get(read).put(create))
+        .route("/v1/docs/{doc}/updates", post(update))
+        .route("/v1/docs/{doc}/schema", put(set_schema))
+}
+
+/// What a whole document travels as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    #[default]
+    Html,
+    Markdown,
+    Text,
+    Json,
+    Xml,
+    Yjs,
+}
+
+impl Encoding {
+    /// The format of the content, and its media type. A Yjs update needs no conversion.
+    fn describe(self) -> (Option<Format>, &'static str) {
+        match self {
+            Self::Html => (Some(Format::Html), "text/html; charset=utf-8"),
+            Self::Markdown => (Some(Format::Markdown), "text/markdown; charset=utf-8"),
+            Self::Text => (Some(Format::Text), "text/plain; charset=utf-8"),
+            Self::Json => (Some(Format::Json), "application/json"),
+            Self::Xml => (Some(Format::Xml), "application/xml"),
+            Self::Yjs => (None, "application/octet-stream"),
+        }
+    }
+
+    fn of_upload(headers: &HeaderMap, body: &[u8]) -> Result<Self, ApiError> {
+        let declared = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        match declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+            "text/html" | "application/xhtml+xml" => Ok(Self::Html),
+            "text/markdown" | "text/x-markdown" => Ok(Self::Markdown),
+            "text/plain" => Ok(Self::Text),
+            "application/json" => Ok(Self::Json),
+            "application/octet-stream" => Ok(Self::Yjs),
+            _ if body.is_empty() => Ok(Self::Text),
+            _ => Err(ApiError::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "unsupported_media_type",
+                "set Content-Type to text/html, text/markdown, text/plain, application/json (ProseMirror) or \
+                 application/octet-stream (a Yjs update)",
+            )),
+        }
+    }
+}
+
+/// Where the editor's content is. What is left out follows the content.
+#[derive(Debug, Default, Deserialize)]
+pub struct Place {
+    pub editor: Option<Editor>,
+    pub fragment: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ReadOptions {
+    #[serde(default)]
+    format: Encoding,
+}
+
+#[derive(Serialize)]
+struct Created {
+    name: DocName,
+    /// What the editor has no place for.
+    dropped: Vec<Dropped>,
+}
+
+async fn create(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Query(place): Query<Place>,
+    headers: HeaderMap,
+    Upload(body): Upload,
+) -> Result<(StatusCode, Json<Created>), ApiError> {
+    caller.require(&name, Access::Write)?;
+    let (update, dropped) = match Encoding::of_upload(&headers, &body)?.describe().0 {
+        Some(format) => convert(move || import(&body, format, &place)).await?,
+        None if body.is_empty() => (Bytes::from_static(EMPTY_UPDATE), Vec::new()),
+        None => (body, Vec::new()),
+    };
+    state.documents.call(&name, Command::Create { update, schema: None }).await?;
+    Ok((StatusCode::CREATED, Json(Created { name, dropped })))
+}
+
+async fn read(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Query(place): Query<Place>,
+    Query(options): Query<ReadOptions>,
+) -> Result<Response, ApiError> {
+    caller.require(&name, Access::Read)?;
+    let Reply::Snapshot(snapshot, schema) = state.documents.call(&name, Command::Snapshot).await? else {
+        return Err(ApiError::internal("the document gave no snapshot"));
+    };
+    let (format, media_type) = options.format.describe();
+    let limits = state.limits.for_replica();
+    let body = match format {
+        Some(format) => convert(move || export(&snapshot, schema, format, &place, limits)).await?.into(),
+        None => snapshot,
+    };
+    let headers = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    Ok((headers, body).into_response())
+}
+
+async fn update(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Upload(update): Upload,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&name, Access::Write)?;
+    match state.documents.call(&name, Command::Update { update }).await? {
+        Reply::Incomplete => Err(ApiError::conflict(
+            "incomplete_update",
+            "part of the update builds on changes that the document lacks, and is not saved; send those, then this again",
+        )),
+        _ => Ok(StatusCode::NO_CONTENT),
+    }
+}
+
+async fn set_schema(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Json(schema): Json<Schema>,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&name, Access::Write)?;
+    state.documents.call(&name, Command::SetSchema(schema)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Makes a new document of `source`, as a Yjs update.
+pub fn import(source: &[u8], format: Format, place: &Place) -> Result<(Bytes, Vec<Dropped>), ApiError> {
+    let read = |editor| content::read_document(source, format, &Schema::full(editor));
+    let imported = match read(place.editor.unwrap_or(Editor::Tiptap)) {
+        Err(ContentError::WrongEditor) if place.editor.is_none() => read(Editor::BlockNote),
+        other => other,
+    };
+    let content::Imported { doc, schema, dropped } = imported.map_err(unreadable)?;
+    let fragment = place.fragment.as_deref().unwrap_or(ydoc::default_fragment(Some(schema.editor())));
+    Ok((ydoc::encode(&doc, &schema, fragment, &mut rand::rng()).into(), dropped))
+}
+
+/// Works on a copy, so that the document's task goes on relaying meanwhile.
+fn export(
+    snapshot: &[u8],
+    stored: Option<Schema>,
+    format: Format,
+    place: &Place,
+    limits: replica::Limits,
+) -> Result<String, ApiError> {
+    let replica = Replica::load(rand::random::<u32>().into(), limits, [snapshot])?;
+    let layout = ydoc::locate(replica.doc(), place.fragment.as_deref(), place.editor).map_err(no_content)?;
+    let doc = ydoc::read(replica.doc(), &layout).map_err(no_content)?;
+    let schema = stored.filter(|schema| doc.children.is_empty() || schema.editor() == layout.editor);
+    let schema = schema.unwrap_or_else(|| {
+        let mut stock = Schema::stock(layout.editor);
+        stock.learn(&doc);
+        stock
+    });
+    let doc = if doc.children.is_empty() { schema.document(Vec::new()) } else { doc };
+    Ok(content::write_document(&doc, &schema, format))
+}
+
+/// Runs a conversion off the runtime's threads, one to a core, since each takes many times its document's memory.
+async fn convert<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
+    static TURNS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
+    let turn = TURNS.acquire().await.map_err(ApiError::internal)?;
+    let converting = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    converting.await.map_err(|_| ApiError::internal("the conversion failed"))?
+}
+
+fn no_content(error: LayoutError) -> ApiError {
+    let message = format!("{error}; format=yjs reads any document");
+    ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, ForkError::from(error).code(), message)
+}
+
+fn unreadable(error: ContentError) -> ApiError {
+    use ContentError::{TableTooWide, TooDeep, TooLarge, TooManyAttributes};
+    match error {
+        TooDeep | TooLarge | TooManyAttributes | TableTooWide => {
+            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
+        }
+        _ => ApiError::bad_request("invalid_content", error),
+    }
+}

@@ -1,0 +1,38 @@
+import { readFileSync } from 'node:fs'
+import { afterAll, beforeAll, expect } from 'vitest'
+import { TestServer } from '../support/server'
+
+export const fixture = (path: string) => readFileSync(`${import.meta.dirname}/../fixtures/${path}`)
+
+/** A server for one test file, and calls on its documents. */
+export function useDocuments() {
+  const server = new TestServer()
+  let count = 0
+  beforeAll(() => server.start().then(() => {}))
+  afterAll(() => server.stop())
+
+  async function put(type: string, body: string | Uint8Array, query = '') {
+    const name = `doc-${count++}`
+    const headers = { 'content-type': type }
+    return { name, ...(await server.request('PUT', `/v1/docs/${name}?${query}`, { body: body as BodyInit, headers })) }
+  }
+
+  async function create(type: string, body: string | Uint8Array, query = '') {
+    const created = await put(type, body, query)
+    expect(created).toMatchObject({ status: 201 })
+    return created.name
+  }
+
+  async function get(name: string, format: string) {
+    const response = await server.request('GET', `/v1/docs/${name}?format=${format}`)
+    expect(response).toMatchObject({ status: 200 })
+    return response.body
+  }
+
+  async function getUpdate(name: string) {
+    const response = await server.fetch('GET', `/v1/docs/${name}?format=yjs`)
+    return new Uint8Array(await response.arrayBuffer())
+  }
+
+  return { server, put, create, get, getUpdate }
+}
