@@ -30,8 +30,8 @@ describe('after kill -9', () => {
 
   test.each(['SIGKILL', 'SIGTERM'] as const)('or %s, a run has failed, and what it was replacing is back', async (signal) => {
     const { fork, doc, blocks, loft, eight } = await draftedFork(server)
-    fork.stream(unfinished(add(blocks[0], '<p>Finished.</p>'), update(blocks[1], '<p>Half a ')))
-    await expect.poll(async () => JSON.stringify(await fork.get())).toContain('Half a')
+    fork.stream(unfinished(add(blocks[0], '<p>Finished.</p>'), update(blocks[1], '<p>Half of all ')))
+    await expect.poll(async () => JSON.stringify(await fork.get())).toContain('Half')
     await retype(await server.connect(doc), 'ferry', 'boat')
     await server.kill(signal)
     await server.start()

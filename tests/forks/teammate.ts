@@ -15,10 +15,10 @@ export class Teammate {
   act(): string {
     const actions = ['type', 'type', 'type', 'enter', 'join', 'retype', 'indent', 'drag', 'erase', 'remove', 'undo'] as const
     const action = prng.oneOf(this.random, [...actions])
-    const { view } = this.editor
     this[action]()
+    const { state } = this.editor.view
     // Each action is its own undo step, however quickly they follow each other.
-    ;(view.state as any)['y-undo$'].undoManager.stopCapturing()
+    for (const plugin of state.plugins) plugin.getState(state)?.undoManager?.stopCapturing()
     return action
   }
 

@@ -16,6 +16,7 @@ const server = useServer()
 
 /** Every word is unique: `w` was there at the start, `p` is the person's and `m` the model's. */
 const wordsIn = (text: string): string[] => text.match(/[wpm]\d+x/g) ?? []
+const wordsOf = (fragment: Y.XmlFragment) => wordsIn(fragment.toString().replace(/<\/?(bold|italic)>/g, ''))
 
 /**
  * The text blocks of a document, each with its ancestors and marks. In a fork, the suggestions `accepted` count as made
@@ -151,15 +152,16 @@ class Session {
     const preview = await this.look()
     this.log.push(`accept ${suggestions} from ${preview}`)
     const before = reading(shared)
-    const wordsBefore = wordsIn(shared.toString())
+    const wordsBefore = wordsOf(shared)
     expect(reading(preview), 'the fork only adds to the shared document').toEqual(before)
     await expect.poll(() => reading(this.fragment(this.viewer), suggestions)).toEqual(reading(preview, suggestions))
 
     const { status, body } = await this.fork.post('accept', { suggestions })
     expect({ status, error: body.error }).toEqual({ status: 200 })
     await this.person.client.saved()
+    this.log.push(`merged: ${shared}`)
     expect(reading(shared), 'the result reads as the preview did').toEqual(reading(preview, suggestions))
-    const left = new Set(wordsIn(shared.toString()))
+    const left = new Set(wordsOf(shared))
     expect(wordsBefore.filter((word) => !left.has(word) && !this.doomed.has(word)), 'no words are lost').toEqual([])
     accepted += suggestions.length
   }
@@ -200,7 +202,7 @@ describe.each(KINDS)('with a teammate in %s', (kind) => {
     const editor = await openEditor(kind, client.ydoc, { rich: true })
     const judges = [(await Judge.open(kind, { rich: true })).follow(client.ydoc)]
     const session = new Session(kind, doc, { client, teammate: new Teammate(editor, random), schema: schemaOf(editor) }, random, judges)
-    onTestFailed(() => console.error(session.log.join('\n')))
+    onTestFailed(() => console.error(session.log.join('\n').replace(/ \w+="(default|left|false|undefined|1)"/g, '')))
     onTestFinished(async () => {
       for (const open of [editor, ...judges]) open.destroy()
       for (const { id } of (await server.request('GET', '/v1/forks')).body.forks) await server.request('POST', `/v1/forks/${id}/reject`)
