@@ -18,7 +18,12 @@ try {
   stage.model.script(({ idOf }) =>
     edit([
       { type: 'update', id: idOf('releasing'), block: '<p>We release the new editor to all customers on Tuesday.</p>' },
-      { type: 'add', referenceId: idOf('Support'), position: 'after', blocks: ['The main risk is load, so we roll out one region at a time.'] },
+      {
+        type: 'add',
+        referenceId: idOf('Support'),
+        position: 'after',
+        blocks: ['The main risk is load, so we roll out one region at a time.'],
+      },
     ]),
   )
   await alice.ask('Tighten this and add the main risk')
@@ -29,7 +34,10 @@ try {
 
   const figure = async (caption: string, { page }: typeof alice): Promise<string> =>
     `<figure><figcaption>${caption}</figcaption><img src="data:image/png;base64,${(await page.screenshot()).toString('base64')}"></figure>`
-  const figures = [await figure('Alice reviews her private draft', alice), await figure('Bob keeps typing, and sees none of it', bob)]
+  const figures = [
+    await figure('Alice reviews her private draft', alice),
+    await figure('Bob keeps typing, and sees none of it', bob),
+  ]
   const { page } = await stage.open('about:blank', { ...WINDOW, viewport: { width: 1260, height: 592 } })
   await page.setContent(`<style>
     body { display: flex; gap: 20px; margin: 0; padding: 0 20px; background: #efedf7; color: #232329; font: 600 15px/52px Inter, sans-serif }

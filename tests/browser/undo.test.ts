@@ -1,9 +1,11 @@
 // Undoing an accept while a teammate edits what it added, with live editors in jsdom.
 import { openEditor, type Kind, type LiveEditor } from '../support/editors.ts'
+import { Extension } from '@tiptap/core'
 import { createAssistant } from '@yfork/client'
 import { yforkPlugin } from '@yfork/client/prosemirror'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
+import * as Y from 'yjs'
 import { startServer, type TestServer } from '../support/server.ts'
 
 let server: TestServer
@@ -35,10 +37,6 @@ async function drafted(kind: Kind, operation: (id: string) => object) {
     headers: { 'content-type': 'text/html' },
   })
   const [mine, theirs] = [await server.connect(doc), await server.connect(doc, { user: 'bob' })]
-  const [alice, bob] = [
-    await openEditor(kind, mine.ydoc, { rich: true }),
-    await openEditor(kind, theirs.ydoc, { rich: true }),
-  ]
   const assistant = createAssistant({
     url: server.url,
     doc,
@@ -46,7 +44,12 @@ async function drafted(kind: Kind, operation: (id: string) => object) {
     token: server.token(),
     WebSocketPolyfill: WebSocket as any,
   })
-  alice.tiptap.registerPlugin(yforkPlugin(assistant, { editor: editorName }))
+  const attach = Extension.create({
+    name: 'yfork',
+    addProseMirrorPlugins: () => [yforkPlugin(assistant, { editor: editorName })],
+  })
+  const alice = await openEditor(kind, mine.ydoc, { rich: true, more: [attach] })
+  const bob = await openEditor(kind, theirs.ydoc, { rich: true })
   onTestFinished(() => [assistant, alice, bob].forEach((part) => part.destroy()))
 
   const { body: fork } = await server.request('POST', `/v1/docs/${doc}/forks`, { json: assistant.editor!.forkFields() })
@@ -116,22 +119,35 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     expect(alice.view.dom.querySelector('h2')).toBeNull()
   })
 
-  test('an accept that depends on an edit still on its way becomes undoable when that arrives', async () => {
-    const { bob, assistant, history, bothRead, mine, theirs } = await drafted(kind, (id) => ({
-      type: 'update',
-      id,
-      block: '<h2>First</h2>',
-    }))
+  /** Alice accepts a retype while she lacks Bob's latest words in that block. */
+  async function acceptedAhead() {
+    const draft = await drafted(kind, (id) => ({ type: 'update', id, block: '<h2>First</h2>' }))
+    const { bob, assistant, history, mine, theirs } = draft
     mine.provider.disconnect()
     bob.view.dispatch(bob.view.state.tr.insertText(' of all', find(bob, 'First') + 5))
     await theirs.saved()
+    const missed = Y.encodeStateAsUpdate(theirs.ydoc)
     await assistant.accept()
     expect(history.canUndo()).toBe(false)
+    return { ...draft, missed }
+  }
+
+  test('an accept that overtook an edit becomes undoable when that arrives', async () => {
+    const { bob, history, bothRead, mine, missed } = await acceptedAhead()
+    Y.applyUpdate(mine.ydoc, missed, mine.provider)
     mine.provider.connect()
-    await expect.poll(() => history.canUndo()).toBe(true)
+    await expect.poll(() => bob.view.dom.querySelector('h2')).not.toBeNull()
     history.undo()
     await expect.poll(() => bob.view.dom.querySelector('h2')).toBeNull()
     await bothRead('First of all Last')
     expect(mine.ydoc.gc).toBe(true)
+  })
+
+  test('an accept gets no undo that would lose text which this browser never held', async () => {
+    const { history, bothRead, mine } = await acceptedAhead()
+    mine.provider.connect()
+    await expect.poll(() => mine.ydoc.gc).toBe(true)
+    expect(history.canUndo()).toBe(false)
+    await bothRead('First of all Last')
   })
 })

@@ -33,6 +33,8 @@ export interface EditorOptions {
   rich?: boolean
   /** Declares the suggestion marks and attribute, as an editor bound to a fork must. */
   review?: boolean
+  /** More Tiptap extensions, for either editor. */
+  more?: AnyExtension[]
 }
 
 export interface LiveEditor {
@@ -97,7 +99,7 @@ export function schemaOf({ kind, tiptap: { schema } }: LiveEditor) {
   }
 }
 
-function mountTiptap(element: HTMLElement, fragment: Y.XmlFragment, kind: Kind, { rich, review }: EditorOptions) {
+function mountTiptap(element: HTMLElement, fragment: Y.XmlFragment, kind: Kind, { rich, review, more = [] }: EditorOptions) {
   const extensions: AnyExtension[] = [
     StarterKit.configure(review ? { undoRedo: false, code: false, codeBlock: false } : { undoRedo: false }),
     Collaboration.configure({ fragment }),
@@ -109,16 +111,16 @@ function mountTiptap(element: HTMLElement, fragment: Y.XmlFragment, kind: Kind, 
     const excludes = `code bold italic strike underline link${rich ? ' glossary comment' : ''}`
     extensions.push(Code.extend({ excludes }), CodeBlock.extend({ marks: 'insertion deletion' }), ...suggestions())
   }
-  return new Editor({ element, extensions })
+  return new Editor({ element, extensions: [...extensions, ...more] })
 }
 
-function mountBlockNote(element: HTMLElement, fragment: Y.XmlFragment, { rich, review }: EditorOptions) {
+function mountBlockNote(element: HTMLElement, fragment: Y.XmlFragment, { rich, review, more = [] }: EditorOptions) {
   const extensions = [...(rich ? [customMark('comment', 'threadId', '')] : []), ...(review ? suggestions() : [])]
   const editor = BlockNoteEditor.create(
     withCollaboration({
       schema: rich ? richBlockNoteSchema() : BlockNoteSchema.create(),
       collaboration: { fragment, user: { name: 'alice', color: '#336699' } },
-      _tiptapOptions: { extensions },
+      _tiptapOptions: { extensions: [...extensions, ...more] },
     }),
   )
   editor.mount(element)

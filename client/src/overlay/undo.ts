@@ -20,6 +20,7 @@ export async function acceptUndoably(
   accept: () => Promise<Uint8Array>,
 ): Promise<void> {
   const { doc } = manager
+  const known = Y.decodeStateVector(Y.encodeStateVector(doc))
   const release = holdGarbage(doc)
   const update = await accept().catch((error: unknown) => {
     release()
@@ -30,7 +31,7 @@ export async function acceptUndoably(
   const record = (): void => {
     if (!hasArrived(doc, decoded)) return
     doc.off('afterAllTransactions', record)
-    push(manager, schema, decoded)
+    if (keepDeleted(doc, decoded.ds, known)) push(manager, schema, decoded)
     release()
   }
   Y.applyUpdate(doc, update, acceptUndoably)
@@ -60,13 +61,23 @@ function hasArrived(doc: Y.Doc, { structs, ds }: Decoded): boolean {
   )
 }
 
-function push(manager: Y.UndoManager, schema: Schema, { structs, ds }: Decoded): void {
-  manager.doc.transact((transaction) => {
-    Y.iterateDeletedStructs(transaction, ds, (struct) => {
-      for (let item = struct instanceof Y.Item ? struct : null; item; item = (item.parent as Y.XmlElement)._item)
-        item.keep = true
+/**
+ * Keeps what the accept deleted from being collected. False if some of it arrived already deleted, as it does after a
+ * reconnection: an undo could not bring that text back.
+ */
+function keepDeleted(doc: Y.Doc, deleted: Ranges, known: Map<number, number>): boolean {
+  let complete = true
+  doc.transact((transaction) => {
+    Y.iterateDeletedStructs(transaction, deleted, (struct) => {
+      let item = struct instanceof Y.Item && !(struct.content instanceof Y.ContentDeleted) ? struct : null
+      if (!item && struct.id.clock + struct.length > (known.get(struct.id.client) ?? 0)) complete = false
+      for (; item; item = (item.parent as Y.XmlElement)._item) item.keep = true
     })
   }, acceptUndoably)
+  return complete
+}
+
+function push(manager: Y.UndoManager, schema: Schema, { structs, ds }: Decoded): void {
   const step: StackItem = { insertions: toRanges(structs), deletions: ds, meta: new Map() }
   manager.clear(false, true)
   manager.undoStack.push(protect(step, manager.doc, schema))
