@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
   // Tests import @yfork/client from its source.
-  ssr: { resolve: { conditions: ['yfork-source', 'node', 'module'] } },
+  ssr: { resolve: { conditions: ['yfork-source', 'node'] } },
   test: {
     include: ['tests/**/*.test.ts'],
     // Tests wait for conditions, so these deadlines only matter when something is broken.

@@ -4,7 +4,8 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::{EnvFilter, LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use crate::auth::{Access, Actor, Claims, Keys};
 use crate::config::{Config, DataFolder, parse_duration};
@@ -62,7 +63,10 @@ impl Cli {
 fn start_logging() {
     let filter = EnvFilter::try_from_env("YFORK_LOG").unwrap_or_else(|_| EnvFilter::new("warn,yfork=info"));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    logger.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).init();
+    // Libraries log whole requests and frames, which hold tokens and drafts, so no filter may turn that on.
+    let private = Targets::new().with_default(LevelFilter::WARN).with_target("rmcp", LevelFilter::OFF);
+    let logger = logger.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).finish();
+    logger.with(private.with_target("yfork", LevelFilter::TRACE)).init();
 }
 
 fn print_token(options: TokenOptions) -> anyhow::Result<()> {

@@ -24,6 +24,9 @@ pub struct Config {
 
     #[command(flatten)]
     pub limits: Limits,
+
+    #[command(flatten)]
+    pub assistant: crate::assistant::Settings,
 }
 
 impl Config {

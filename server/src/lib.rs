@@ -1,5 +1,6 @@
 //! The yfork server. Transports (`http`, `socket`) call the task of a `document`, which calls the `store`.
 
+pub mod assistant;
 pub mod auth;
 pub mod cli;
 pub mod clock;
@@ -9,6 +10,7 @@ mod error;
 pub mod forks;
 pub mod http;
 pub mod limits;
+mod mcp;
 mod name;
 #[cfg(feature = "page")]
 mod page;

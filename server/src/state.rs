@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Semaphore, watch};
 
+use crate::assistant::Assistant;
 use crate::auth::{Auth, Keys};
 use crate::config::Config;
 use crate::document::Documents;
@@ -19,6 +20,7 @@ pub struct AppState(Arc<Services>);
 pub struct Services {
     pub config: Config,
     pub limits: Arc<Limits>,
+    pub assistant: Assistant,
     pub auth: Auth,
     pub storage: Storage,
     pub documents: Documents,
@@ -32,6 +34,7 @@ impl AppState {
     pub fn new(config: Config, keys: Keys, store: Arc<dyn Store>) -> anyhow::Result<Self> {
         let limits = Arc::new(config.limits.clone());
         let auth = Auth::new(keys, store.revocations()?);
+        let assistant = Assistant::new(&config.assistant)?;
         let storage = Storage::start(store)?;
         Ok(Self(Arc::new(Services {
             documents: Documents::new(storage.clone(), limits.clone()),
@@ -40,6 +43,7 @@ impl AppState {
             stop: watch::Sender::new(false),
             config,
             limits,
+            assistant,
             auth,
             storage,
         })))

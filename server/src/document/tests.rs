@@ -59,6 +59,10 @@ impl Store for Disk {
         self.check()?.list(query)
     }
 
+    fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {
+        self.check()?.tokens_spent(user, day)
+    }
+
     fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
         self.check()?.revocations()
     }

@@ -39,6 +39,8 @@ pub(super) enum Request {
     Get,
     Schema,
     Read(ReadQuery),
+    /// A read that belongs to no fork.
+    Peek(ReadQuery),
     /// With `only_call`, the run consists of that one call, and ends with it.
     BeginRun {
         run: RunId,
@@ -109,7 +111,7 @@ pub struct RunEnd {
 }
 
 impl RunEnd {
-    pub(super) fn new(outcome: Outcome, error: Option<RunError>) -> Self {
+    pub fn new(outcome: Outcome, error: Option<RunError>) -> Self {
         Self { outcome, error, ..Self::default() }
     }
 }

@@ -183,6 +183,15 @@ impl ForkHandle {
     }
 }
 
+/// A document's blocks as a new fork would read them, for a caller who may only read or has opened none.
+pub async fn peek(state: &AppState, caller: &Caller, doc: &DocName, query: ReadQuery) -> Result<BlockPage, ApiError> {
+    caller.require(doc, Access::Read)?;
+    match state.documents.call(doc, command("peek", Request::Peek(query))).await? {
+        document::Reply::Fork(Reply::Page(page)) => Ok(page),
+        _ => Err(wrong_reply()),
+    }
+}
+
 /// What to answer when all that an accept asks of a closed fork has been done before.
 fn repeated_accept(state: &ForkState, request: AcceptRequest) -> Option<Receipt> {
     state.receipt_for(&request).or_else(|| {

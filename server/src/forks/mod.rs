@@ -19,7 +19,7 @@ mod view;
 
 pub use self::command::{AcceptRequest, CallOptions, Command, Reply, RunEnd, RunStart};
 pub use self::expiry::expire_idle_forks;
-pub use self::handle::ForkHandle;
+pub use self::handle::{ForkHandle, peek};
 pub use self::host::Drafts;
 pub use self::notices::Notices;
 pub use self::opening::{NewFork, create, list};

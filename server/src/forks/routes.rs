@@ -12,7 +12,8 @@ use yfork_core::content::Format;
 use yfork_core::fork::{BlockPage, ReadQuery, Start, Status};
 
 use super::{AcceptRequest, Fork, ForkHandle, NewFork, events, history, operations};
-use crate::auth::Caller;
+use crate::assistant::{self, RunRequest};
+use crate::auth::{Access, Caller};
 use crate::http::extract::{Json, Path, Query};
 use crate::socket::{Target, Upgrade};
 use crate::{ApiError, AppState, DocName};
@@ -48,13 +49,30 @@ impl FromRequestParts<AppState> for ForkHandle {
     }
 }
 
+/// A new fork, and perhaps a run to start in it.
+#[derive(Deserialize)]
+struct Opening {
+    #[serde(flatten)]
+    new: NewFork,
+    #[serde(flatten)]
+    run: RunRequest,
+}
+
 async fn create(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
-    Json(new): Json<NewFork>,
+    Json(Opening { new, run }): Json<Opening>,
 ) -> Result<(StatusCode, Json<Fork>), ApiError> {
+    caller.require(&doc, Access::Suggest)?;
+    let run = if run.is_empty() { None } else { Some(assistant::admit(&state, &caller, run).await?) };
     let fork = super::create(&state, &caller, &doc, new).await?;
+    if let Some(run) = run
+        && let Err(error) = run.start(&fork).await
+    {
+        let _ = fork.reject(None).await;
+        return Err(error);
+    }
     Ok((StatusCode::CREATED, Json(fork.get().await?)))
 }
 

@@ -81,6 +81,12 @@ impl RunError {
     }
 }
 
+impl From<ApiError> for RunError {
+    fn from(error: ApiError) -> Self {
+        Self::new(&error.code, error.message)
+    }
+}
+
 impl From<ParseError> for RunError {
     fn from(error: ParseError) -> Self {
         let code = match error {

@@ -74,9 +74,17 @@ impl<T: DeserializeOwned> FromRequest<AppState> for Json<T> {
         let text = if text.trim_ascii().is_empty() { b"{}" } else { text };
         serde_json::from_slice(text).map(Self).map_err(|error| {
             let code = if error.is_data() { "invalid_request" } else { "invalid_json" };
-            ApiError::bad_request(code, format!("cannot read the JSON body: {error}"))
+            ApiError::bad_request(code, format!("cannot read the JSON body: {}", without_quote(&error)))
         })
     }
+}
+
+/// serde quotes a string that is in the wrong place, and that may be a prompt or a draft.
+fn without_quote(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let parts =
+        message.split_once(": string \"").and_then(|(head, rest)| Some((head, rest.rsplit_once("\", expected")?.1)));
+    parts.map_or_else(|| message.clone(), |(head, tail)| format!("{head}: a string, expected{tail}"))
 }
 
 impl<T: serde::Serialize> axum::response::IntoResponse for Json<T> {

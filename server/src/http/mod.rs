@@ -26,6 +26,8 @@ pub fn router(state: &AppState) -> Router {
         .route("/readyz", get(ready))
         .route("/v1/revocations", post(revocations::revoke))
         .merge(documents::routes())
+        .merge(crate::assistant::routes())
+        .merge(crate::mcp::routes())
         .merge(listing::routes())
         .merge(forks::routes())
         .merge(socket::routes())

@@ -32,6 +32,8 @@ pub trait Store: Send + Sync + 'static {
 
     fn revocations(&self) -> Result<Vec<Revocation>, StoreError>;
 
+    fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError>;
+
     fn forks(&self) -> &dyn ForkStore;
 }
 
@@ -64,6 +66,12 @@ pub enum Write {
         retired: Vec<u8>,
     },
     Revoke(Revocation),
+    /// Adds model tokens to what a user has spent on a day, counted from the Unix epoch. Only the last day is kept.
+    Spend {
+        user: String,
+        day: u32,
+        tokens: u32,
+    },
     Fork(ForkWrite),
 }
 

@@ -88,7 +88,9 @@ impl Drafts {
         }
         let cost = match &request {
             Request::Run(_, Step::Write(input)) => input.len(),
-            Request::Open { .. } | Request::Read(_) | Request::Reject(_) | Request::Rebase(_) => room.size(),
+            Request::Open { .. } | Request::Read(_) | Request::Peek(_) | Request::Reject(_) | Request::Rebase(_) => {
+                room.size()
+            }
             _ => 0,
         };
         let mut writes = Vec::new();
@@ -109,6 +111,12 @@ impl Drafts {
                 let page = self.engine.fork(doc, id)?.read(&query)?;
                 writes.push(self.draft(id)?.used());
                 Ok(Reply::Page(page))
+            }
+            Request::Peek(query) => {
+                room.require_present()?;
+                let mut scratch = Forks::load([], rand::random())?;
+                scratch.open(doc, id, ForkOptions { schema: room.schema.clone(), ..ForkOptions::default() })?;
+                Ok(Reply::Page(scratch.fork(doc, id)?.read(&query)?))
             }
             Request::BeginRun { run, start, only_call } => self.begin_run(doc, id, run, start, only_call, writes),
             Request::Run(run, step) => self.step(doc, id, run, step, writes),

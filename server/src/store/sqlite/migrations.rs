@@ -20,6 +20,7 @@ const MIGRATIONS: &[&str] = &[
     CREATE TABLE revocations (user TEXT NOT NULL, doc TEXT NOT NULL, until INTEGER NOT NULL, PRIMARY KEY (user, doc));
 ",
     super::forks::TABLES,
+    "CREATE TABLE spending (user TEXT PRIMARY KEY, day INTEGER NOT NULL, tokens INTEGER NOT NULL);",
 ];
 
 /// Gives the version that it found.

@@ -105,6 +105,11 @@ impl Store for Sqlite {
         self
     }
 
+    fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {
+        let select = "SELECT coalesce(sum(tokens), 0) FROM spending WHERE user = ?1 AND day = ?2";
+        self.read(|db| Ok(db.query_row(select, params![user, day], |row| row.get::<_, i64>(0))?.unsigned_abs()))
+    }
+
     fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
         self.read(|db| {
             let mut select = db.prepare("SELECT user, nullif(doc, ''), until FROM revocations")?;
@@ -131,6 +136,12 @@ fn apply(db: &Connection, write: &Write, journal: &mut Journal, now: i64) -> rus
             documents::reset(db, doc, true, retired, now)
         }
         Write::Fork(write) => forks::apply(db, write, now),
+        Write::Spend { user, day, tokens } => execute(
+            db,
+            "INSERT INTO spending VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET tokens = iif(day = ?2, tokens, 0) + ?3, day = ?2",
+            params![user, day, tokens],
+        ),
         Write::Revoke(Revocation { user, doc, until }) => execute(
             db,
             "INSERT INTO revocations VALUES (?1, coalesce(?2, ''), ?3) ON CONFLICT DO UPDATE SET until = max(until, ?3)",

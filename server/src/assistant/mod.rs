@@ -1,0 +1,133 @@
+//! The server's assistant. A run asks a model, or the proofreader, and streams its operations into a fork.
+
+mod context;
+mod conversation;
+mod memory;
+pub mod prompt;
+mod proofread;
+mod provider;
+mod quota;
+mod request;
+mod routes;
+mod settings;
+mod spelling;
+mod step;
+pub mod tools;
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use serde_json::json;
+
+use self::conversation::Conversation;
+use self::memory::Memory;
+use self::provider::Model;
+use self::quota::{Slot, Slots};
+pub use self::request::RunRequest;
+use self::request::Task;
+pub use self::routes::routes;
+pub use self::settings::Settings;
+use crate::auth::{Ai, Caller};
+use crate::forks::{ForkHandle, RunStart};
+use crate::{ApiError, AppState};
+
+/// A cautious average: English takes about four bytes a token, and markup and other scripts take fewer.
+const BYTES_PER_TOKEN: usize = 3;
+
+pub struct Assistant {
+    model: Option<Arc<Model>>,
+    system_prompt: Option<String>,
+    max_steps: u32,
+    context_bytes: usize,
+    slots: Slots,
+}
+
+impl Assistant {
+    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+        Ok(Self {
+            model: settings.model()?.map(Arc::new),
+            system_prompt: settings.system_prompt()?,
+            max_steps: settings.max_steps.get(),
+            context_bytes: settings.context_tokens.get().saturating_mul(BYTES_PER_TOKEN),
+            slots: Slots::new(settings.max_runs_per_user.get()),
+        })
+    }
+
+    fn model_for(&self, caller: &Caller) -> Result<&Arc<Model>, ApiError> {
+        if caller.ai == Ai::Forbidden {
+            return Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "ai_forbidden",
+                "this token may not use the server's model",
+            ));
+        }
+        let how = "no model is configured; start the server with --provider openai, anthropic or openai-compatible and \
+                   --model NAME, with the key in YFORK_MODEL_KEY (and --model-url for a server of your own). \
+                   Fix spelling works without one";
+        self.model.as_ref().ok_or_else(|| ApiError::conflict("no_model", how))
+    }
+}
+
+/// A request that its caller may run. It holds one of their places for runs.
+pub struct Admitted {
+    state: AppState,
+    caller: Caller,
+    request: RunRequest,
+    task: Task,
+    slot: Slot,
+}
+
+/// Checks a request against the token and its quotas, before any fork is touched.
+pub async fn admit(state: &AppState, caller: &Caller, request: RunRequest) -> Result<Admitted, ApiError> {
+    let task = request.task(state.assistant.model_for(caller))?;
+    if let Task::Ask { .. } = task {
+        quota::check_budget(&state.storage, caller).await?;
+    }
+    let slot = state.assistant.slots.take(&caller.user)?;
+    Ok(Admitted { state: state.clone(), caller: caller.clone(), request, task, slot })
+}
+
+/// Runs the fork's last request again, in place of what that suggested.
+async fn retry(state: &AppState, caller: &Caller, fork: &ForkHandle) -> Result<(), ApiError> {
+    let mut memory = Memory::of(fork).await?;
+    if memory.request.is_empty() {
+        return Err(ApiError::conflict("nothing_to_retry", "the fork is closed, or the assistant has not run in it"));
+    }
+    memory.retry();
+    admit(state, caller, memory.request.clone()).await?.launch(fork, memory, true).await
+}
+
+impl Admitted {
+    /// Starts the run as a follow-up to the fork's earlier ones.
+    pub async fn start(self, fork: &ForkHandle) -> Result<(), ApiError> {
+        let mut memory = Memory::of(fork).await?;
+        memory.follow_up(self.request.clone(), self.state.assistant.context_bytes / 2);
+        self.launch(fork, memory, false).await
+    }
+
+    /// The run gets a task of its own, so it goes on when its caller leaves.
+    async fn launch(self, fork: &ForkHandle, memory: Memory, retry: bool) -> Result<(), ApiError> {
+        let Self { state, caller, task, slot, .. } = self;
+        let (prompt, model) = match &task {
+            Task::Proofread => (request::SPELLING.label, proofread::NAME),
+            Task::Ask { model, label, .. } => (label.as_str(), model.name()),
+        };
+        let start =
+            RunStart { prompt: Some(prompt.into()), model: Some(model.into()), memory: Some(json!(memory)), retry };
+        let run = fork.begin_run(start).await?;
+        tokio::spawn(async move {
+            let end = match task {
+                Task::Proofread => proofread::run(&run).await,
+                Task::Ask { model, instruction, .. } => {
+                    Conversation::new(&state, &caller, &run, &model).hold(instruction, memory).await
+                }
+            };
+            // Whoever sees the run end may start another at once.
+            drop(slot);
+            if let Err(error) = run.finish(end).await {
+                tracing::debug!(code = %error.code, "a run's end was not recorded");
+            }
+        });
+        Ok(())
+    }
+}

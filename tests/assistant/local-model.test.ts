@@ -1,0 +1,62 @@
+// All three providers against real llama.cpp. Opt-in: run setup-local-model.sh, and set YFORK_LOCAL_MODEL to its folder.
+// The model is tiny, so this checks the wire and the flow, and not what the edit says.
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { type AddressInfo, createServer } from 'node:net'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { marked, readDoc } from '../forks/support'
+import { providers } from '../support/model'
+import { startServer } from '../support/server'
+import { ended, newFork, start } from './support'
+
+const FOLDER = process.env.YFORK_LOCAL_MODEL
+const PATIENCE = 20 * 60_000
+const fixturePath = (name: string) => fileURLToPath(new URL(`../fixtures/local-model/${name}`, import.meta.url))
+
+async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, '127.0.0.1')
+  await once(probe, 'listening')
+  const { port } = probe.address() as AddressInfo
+  await once(probe.close(), 'close')
+  return port
+}
+
+describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
+  let llama: ChildProcess
+  let url: string
+
+  beforeAll(async () => {
+    const port = await freePort()
+    url = `http://127.0.0.1:${port}`
+    const model = ['-m', join(FOLDER!, 'smollm2.gguf'), '-a', 'smollm2', '--chat-template-file', fixturePath('smollm2-tools.jinja')]
+    const serving = `--host 127.0.0.1 --port ${port} -t 1 -tb 1 -np 1 -c 4096 --temp 0`.split(' ')
+    llama = spawn(join(FOLDER!, 'llama/bin/llama-server'), [...model, ...serving], { stdio: 'ignore' })
+    await expect.poll(async () => (await fetch(`${url}/health`)).ok, { timeout: PATIENCE, interval: 500 }).toBe(true)
+  }, PATIENCE)
+  afterAll(() => void llama.kill())
+
+  test.each(providers)('drafts in private through %s', { timeout: 2 * PATIENCE }, async (provider) => {
+    const model = ['--provider', provider, '--model', 'smollm2', '--model-url', `${url}/v1`, '--model-timeout', '20m']
+    const server = await startServer({ args: [...model, '--max-output-tokens', '120', '--system-prompt-file', fixturePath('system.txt')] })
+    onTestFinished(() => server.stop())
+    const fork = await newFork(server, '<p>The meeting is on Monday.</p><p>Bring your laptop.</p>')
+    const [viewer, bob] = await Promise.all([fork.socket().synced(), server.connect(fork.doc, { user: 'bob' })])
+    const teammateSees = () => bob.ydoc.getXmlFragment('default').toString()
+    const original = teammateSees()
+
+    await start(fork, { prompt: 'Add a sentence about lunch at the end.' })
+    const { run, suggestions } = await ended(fork, PATIENCE)
+    console.log(provider, JSON.stringify({ run, suggestions }))
+    expect(run).toMatchObject({ outcome: 'done', usage: { outputTokens: expect.toSatisfy((tokens) => tokens > 10) } })
+    await expect.poll(() => marked(viewer.ydoc, 'insertion')).not.toBe('')
+    const inserted = marked(viewer.ydoc, 'insertion')
+    await bob.saved()
+    expect([bob.hasReceived('insertion'), teammateSees()]).toEqual([false, original])
+
+    expect((await fork.post('accept')).status).toBe(200)
+    await expect.poll(teammateSees).not.toBe(original)
+    expect(await readDoc(server, fork.doc)).toContain(inserted)
+  })
+})

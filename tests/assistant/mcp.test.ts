@@ -1,0 +1,104 @@
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { errorOf, newDoc, readDoc, retype, TestFork, update, useServer } from '../forks/support'
+import { LOFT } from './support'
+
+const server = useServer()
+const agentToken = (name = 'release-bot', claims = {}) => server.token('alice', { act: { sub: name }, ...claims })
+
+async function connect(token = agentToken(), headers = {}, options = {}) {
+  const client = new Client({ name: 'test', version: '1' }, options)
+  const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } }
+  await client.connect(new StreamableHTTPClientTransport(new URL('/mcp', server.url), { requestInit }))
+  onTestFinished(() => client.close())
+  const use = async (name: string, input: Record<string, unknown> = {}): Promise<any> => {
+    const { structuredContent, isError } = await client.callTool({ name, arguments: input })
+    return { ...(structuredContent as object), isError }
+  }
+  return { client, use }
+}
+
+describe.each([
+  ['the handshake of 2025', {}],
+  ['the protocol of 2026', { versionNegotiation: { mode: { pin: '2026-07-28' } } }],
+])('with %s', (_, options) => {
+  test('the tools say what they may change, and none accepts', async () => {
+    const { tools } = await (await connect(undefined, {}, options)).client.listTools()
+    const kind = ({ readOnlyHint, destructiveHint }: any) => (readOnlyHint ? 'reads' : destructiveHint ? 'destroys' : 'adds')
+    expect(Object.fromEntries(tools.map(({ name, annotations }) => [name, kind(annotations)]))).toEqual({
+      list_documents: 'reads',
+      read_document: 'reads',
+      find: 'reads',
+      open_draft: 'adds',
+      suggest: 'adds',
+      draft_status: 'reads',
+      discard_draft: 'destroys',
+    })
+  })
+
+  test('an agent drafts, and only its person accepts', async () => {
+    const doc = await newDoc(server)
+    const { use } = await connect(undefined, {}, options)
+    expect((await use('list_documents')).docs).toContainEqual(expect.objectContaining({ name: doc }))
+    expect((await use('read_document', { doc, format: 'markdown' })).blocks[0].block).toBe('# Notes')
+
+    const { draft, reviewUrl } = await use('open_draft', { doc, title: 'Where the oars are' })
+    expect(reviewUrl).toBe(`${server.url}/#doc=${doc}&fork=${draft}`)
+    const { blocks, base } = await use('find', { draft, text: 'SHED' })
+    await retype(await server.connect(doc, { user: 'bob' }), 'oars', 'sails')
+    const suggested = await use('suggest', { draft, base, operations: [update(blocks[0].id, LOFT), { type: 'delete', id: 'invented$' }] })
+    expect(suggested).toMatchObject({ isError: false, results: [{ ok: true }, { error: { code: 'unknown_block' } }] })
+
+    const fork = new TestFork(server, doc, draft)
+    expect(errorOf(await fork.by({ token: agentToken() }).post('accept'))).toEqual([403, 'forbidden'])
+    expect(await readDoc(server, doc)).not.toContain('loft')
+    const { forks } = (await server.request('GET', `/v1/docs/${doc}/forks`)).body
+    expect(forks).toMatchObject([{ id: draft, agent: 'release-bot', title: 'Where the oars are', status: 'reviewing' }])
+    expect((await fork.post('accept')).status).toBe(200)
+    expect(await readDoc(server, doc)).toContain('The sails are in the loft.')
+    expect((await server.request('GET', `/v1/docs/${doc}/merges`)).body.merges).toMatchObject([{ user: 'alice', agent: 'release-bot' }])
+    expect(await use('draft_status', { draft })).toMatchObject({ status: 'closed', suggestions: [{ status: 'accepted' }] })
+  })
+})
+
+test('ids from a read with no draft work in a later draft, which can be discarded', async () => {
+  const doc = await newDoc(server)
+  const { use } = await connect()
+  const [{ id }] = (await use('find', { doc, text: 'shed' })).blocks
+  const { draft } = await use('open_draft', { doc })
+  await use('suggest', { draft, format: 'markdown', operations: JSON.stringify([update(id, 'In the **loft**.')]) })
+  expect((await use('draft_status', { draft })).suggestions).toMatchObject([{ after: '<p>In the <strong>loft</strong>.</p>' }])
+  expect(await use('discard_draft', { draft })).toMatchObject({ status: 'closed' })
+  expect(await readDoc(server, doc)).toContain('shed')
+})
+
+test('a long document comes in pages that a model can take', async () => {
+  const doc = await newDoc(server, Array.from({ length: 100 }, (_, n) => `<p>${n} ${'word '.repeat(300)}end</p>`).join(''))
+  const { use } = await connect()
+  const pages = [await use('read_document', { doc })]
+  while (pages.at(-1).next) pages.push(await use('read_document', { doc, after: pages.at(-1).next }))
+  expect(pages).toHaveLength(3)
+  expect(pages.flatMap(({ blocks }) => blocks.map(({ block }: any) => parseInt(block.slice(3))))).toEqual([...Array(100).keys()])
+})
+
+test('a token reaches only what it grants', async () => {
+  const [readable, hidden] = [await newDoc(server), await newDoc(server)]
+  const { use } = await connect(agentToken('reader', { docs: { [readable]: 'read' } }))
+  expect((await use('list_documents')).docs).toMatchObject([{ name: readable }])
+  expect((await use('read_document', { doc: readable })).blocks).toHaveLength(3)
+  expect(await use('read_document', { doc: hidden })).toMatchObject({ isError: true, error: { code: 'forbidden' } })
+  expect(await use('open_draft', { doc: readable })).toMatchObject({ isError: true, error: { code: 'forbidden' } })
+  const { id: draft } = await TestFork.open(server, readable)
+  for (const tool of ['read_document', 'draft_status', 'discard_draft']) {
+    expect(await use(tool, { draft })).toMatchObject({ isError: true, error: { code: 'not_found' } })
+  }
+  expect((await server.request('POST', '/mcp', { token: null, json: {} })).status).toBe(401)
+})
+
+test('a review link behind a proxy has its address, and the name encoded', async () => {
+  const doc = 'team/a&b #1'
+  await (await server.connect(encodeURIComponent(doc))).saved()
+  const { use } = await connect(agentToken(), { 'x-forwarded-proto': 'https', 'x-forwarded-host': 'docs.example.com' })
+  const link = new URL((await use('open_draft', { doc })).reviewUrl)
+  expect([link.origin, new URLSearchParams(link.hash.slice(1)).get('doc')]).toEqual(['https://docs.example.com', doc])
+})

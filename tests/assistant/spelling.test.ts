@@ -1,0 +1,66 @@
+// The server with no model.
+import { expect, test } from 'vitest'
+import { docBytes, errorOf, fixture, marked, newDoc, readDoc, TestFork, texts, useServer } from '../forks/support'
+import { ended, newFork, proposed, run } from './support'
+
+const server = useServer()
+const SPELLING = { builtin: 'spelling' }
+
+test.each(['tiptap', 'blocknote'])('corrects prose in %s, and leaves code, links and formatting alone', async (editor) => {
+  const page = (the: string, receive: string) =>
+    `<h2>${the.toUpperCase()} PLAN</h2><p>We <strong>${receive}</strong> <a href="https://example.com/teh">${the} mail</a> with <code>teh</code>.</p>` +
+    `<ul><li><p>See teh.example.com, wich has ${the} map.</p></li></ul><pre><code>recieve(teh) teh</code></pre><p>Fine.</p>`
+  const fork = await TestFork.open(server, await newDoc(server, page('teh', 'recieve'), editor), SPELLING)
+  expect(proposed(await ended(fork))).toHaveLength(3)
+  const viewer = await fork.socket().synced()
+  expect(marked(viewer.ydoc, 'deletion', editor === 'tiptap' ? 'default' : 'prosemirror')).not.toMatch(/PLAN|map/)
+  await fork.post('accept')
+  const expected = await newDoc(server, page('the', 'receive'), editor)
+  expect(await readDoc(server, fork.doc, 'html')).toBe(await readDoc(server, expected, 'html'))
+})
+
+test.each(['tiptap', 'blocknote'])('changes nothing but the typo in any block of the rich %s document', async (editor) => {
+  const doc = await newDoc(server, fixture(`documents/${editor}-rich.ydoc`), editor)
+  const person = await server.connect(doc)
+  const [name] = person.ydoc.share.keys()
+  const fragment = person.ydoc.getXmlFragment(name)
+  const prose = texts(person.ydoc, name).filter((text) => (text.parent as any).nodeName !== 'codeBlock')
+  for (const text of prose) text.insert(text.length, ' recieve', {})
+  await person.saved()
+  const before = fragment.toString()
+  const fork = await TestFork.open(server, doc, SPELLING)
+  await ended(fork)
+  await fork.post('accept')
+  await expect.poll(() => fragment.toString()).toBe(before.replaceAll('recieve', 'receive'))
+})
+
+test('says so when it finds nothing', async () => {
+  const result = await run(await newFork(server), { preset: 'spelling' })
+  expect(result).toMatchObject({ run: { outcome: 'done', reply: 'No misspellings found.' }, suggestions: [] })
+})
+
+test('keeps to the selection, and a reject changes no byte', async () => {
+  const doc = await newDoc(server, '<p>Teh first.</p><p>Teh second.</p>')
+  const original = await docBytes(server, doc)
+  const [, second] = await (await TestFork.open(server, doc)).ids()
+  const fork = await TestFork.open(server, doc, { ...SPELLING, selection: { blocks: [second] } })
+  expect(proposed(await ended(fork))).toEqual(['<p>The second.</p>'])
+  await fork.post('reject')
+  expect(await docBytes(server, doc)).toEqual(original)
+})
+
+test('reads a long document to its end', async () => {
+  const html = Array.from({ length: 1600 }, (_, n) => `<p>${n % 400 === 399 ? 'Teh' : 'The'} line.</p>`).join('')
+  expect(proposed(await run(await newFork(server, html), SPELLING))).toEqual(Array(4).fill('<p>The line.</p>'))
+})
+
+test('finds the typos in the welcome document', async () => {
+  expect(proposed(await ended(await TestFork.open(server, 'welcome', SPELLING))).length).toBeGreaterThan(1)
+})
+
+test('answers a prompt with how to configure a model', async () => {
+  const refusal = await (await newFork(server)).post('runs', { prompt: 'Shorten it.' })
+  expect(errorOf(refusal)).toEqual([409, 'no_model'])
+  expect(refusal.body.error.message).toMatch(/--provider.*--model.*YFORK_MODEL_KEY/)
+  expect((await server.request('GET', '/v1/assistant')).body).toEqual({ model: null, presets: ['spelling'] })
+})
