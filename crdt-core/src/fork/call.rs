@@ -6,7 +6,7 @@ use super::edit::{Pen, Writer};
 use super::timeline::Mark;
 use super::{CallReport, Fork, ForkError, OperationError};
 use crate::content::Format;
-use crate::operations::{Operation, Parser, Pending};
+use crate::operations::{Operation, Parser, Pending, Position};
 use rand::RngExt;
 use std::collections::HashMap;
 
@@ -19,8 +19,8 @@ pub struct Call {
     base: Option<Mark>,
     format: Format,
     results: Vec<Result<Vec<String>, OperationError>>,
-    /// For each reference id, the block that this call last added after it. Further ones follow that block.
-    last_added: HashMap<String, String>,
+    /// For each side of a reference, the block that this call last added there. Further ones follow that block.
+    last_added: HashMap<(String, Position), String>,
     /// Draws the ids of the operation that is arriving, so that they are the same in its draft and when it is whole.
     seed: u64,
     draft: Draft,
@@ -39,6 +39,39 @@ struct Draft {
 impl Call {
     fn pen(&self, writing: bool) -> Pen {
         Pen { base: self.base, format: self.format, seed: self.seed, writing }
+    }
+
+    fn redraft(&mut self, writer: &mut Writer) -> Result<(), OperationError> {
+        let draft = &mut self.draft;
+        match self.parser.pending() {
+            Some(Pending::Update { id, block }) if draft.is_due(1, block.len()) => {
+                writer.fork.state.ledger.roll_back(0);
+                writer.for_string(0, true).update(id, block)?;
+            }
+            Some(Pending::Add { reference_id, position, blocks })
+                if draft.is_due(blocks.len(), blocks.last().map_or(0, String::len)) =>
+            {
+                if draft.strings == 0 {
+                    draft.last_block = self.last_added.get(&(reference_id.to_owned(), position)).cloned();
+                }
+                writer.fork.state.ledger.roll_back(draft.checkpoint);
+                for (index, source) in blocks.iter().enumerate().skip(draft.strings) {
+                    let partial = index + 1 == blocks.len();
+                    let last = writer.for_string(index, partial).add(
+                        reference_id,
+                        position,
+                        draft.last_block.clone(),
+                        source,
+                    )?;
+                    if !partial {
+                        (draft.strings, draft.last_block) = (index + 1, last);
+                        draft.checkpoint = writer.fork.state.ledger.checkpoint();
+                    }
+                }
+            }
+            _ => return Ok(()),
+        }
+        writer.check_root()
     }
 }
 
@@ -94,16 +127,13 @@ impl Fork<'_> {
             Operation::Replace { id, find, with } => writer.replace(id, find, with)?,
             Operation::Move { id, reference_id, position } => writer.relocate(id, reference_id, *position)?,
             Operation::Add { reference_id, position, blocks } => {
-                let key = format!("{position:?} {reference_id}");
-                let earlier = call.last_added.get(&key).cloned();
-                let mut last = earlier.clone();
+                let key = (reference_id.clone(), *position);
+                let mut last = call.last_added.get(&key).cloned();
                 for (index, source) in blocks.iter().enumerate() {
                     last = writer.for_string(index, false).add(reference_id, *position, last, source)?;
                 }
-                let last = last.filter(|last| Some(last) != earlier.as_ref());
-                let last = last.ok_or_else(|| OperationError::Invalid("\"blocks\" holds nothing to add".to_owned()))?;
                 writer.check_root()?;
-                call.last_added.insert(key, last);
+                call.last_added.extend(last.map(|last| (key, last)));
                 return Ok(());
             }
         }
@@ -113,35 +143,10 @@ impl Fork<'_> {
     /// Brings the draft up to date with the input.
     pub(super) fn refresh_draft(&mut self) {
         let Some(mut call) = self.state.call.take() else { return };
-        let mut draft = std::mem::take(&mut call.draft);
-        match call.parser.pending() {
-            Some(Pending::Update { id, block }) if draft.is_due(1, block.len()) => {
-                self.state.ledger.roll_back(0);
-                if Writer::new(self, call.pen(true)).for_string(0, true).update(id, block).is_err() {
-                    self.state.ledger.roll_back(0);
-                }
-            }
-            Some(Pending::Add { reference_id, position, blocks })
-                if draft.is_due(blocks.len(), blocks.last().map_or(0, String::len)) =>
-            {
-                if draft.strings == 0 {
-                    draft.last_block = call.last_added.get(&format!("{position:?} {reference_id}")).cloned();
-                }
-                self.state.ledger.roll_back(draft.checkpoint);
-                let mut writer = Writer::new(self, call.pen(true));
-                for (index, source) in blocks.iter().enumerate().skip(draft.strings) {
-                    let partial = index + 1 == blocks.len();
-                    let added =
-                        writer.for_string(index, partial).add(reference_id, position, draft.last_block.clone(), source);
-                    if !partial {
-                        draft.last_block = added.unwrap_or(draft.last_block);
-                        (draft.strings, draft.checkpoint) = (index + 1, writer.fork.state.ledger.checkpoint());
-                    }
-                }
-            }
-            _ => {}
+        if call.redraft(&mut Writer::new(self, call.pen(true))).is_err() {
+            self.state.ledger.roll_back(0);
+            call.draft = Draft { applied: call.draft.applied, ..Draft::default() };
         }
-        call.draft = draft;
         self.state.call = Some(call);
     }
 

@@ -5,7 +5,7 @@ use crate::content::{Attrs, Child, Schema};
 use crate::ydoc::give_ids;
 use crate::ydoc::items::{ItemLog, Parent, Token, changes};
 use crate::ydoc::reader::find;
-use crate::ydoc::tree::ItemId;
+use crate::ydoc::tree::{ItemId, units};
 use crate::ydoc::value::to_any;
 use rand::Rng;
 use yrs::types::Delta;
@@ -77,7 +77,8 @@ impl Script {
     pub fn run(mut self, txn: &mut TransactionMut) {
         for (id, steps) in &self.texts {
             if let Some(XmlOut::Text(text)) = find(txn, *id) {
-                text.apply_delta(txn, delta(steps));
+                text.apply_delta(txn, additions(steps));
+                text.apply_delta(txn, removals(steps));
             }
         }
         for (id, changes) in &self.attrs {
@@ -120,22 +121,48 @@ fn insert_shell(txn: &mut TransactionMut, list: &XmlFragmentRef, index: u32, tok
     }
 }
 
-fn delta(steps: &[Step]) -> Vec<Delta<Any>> {
+/// New text goes in first, so that it lands inside the marks that the old text would take with it.
+fn additions(steps: &[Step]) -> Vec<Delta<Any>> {
     let marks =
         |marks: &Attrs| Some(Box::new(marks.iter().map(|(key, value)| (key.as_str().into(), to_any(value))).collect()));
-    let is_replacement =
-        |a: &Step, b: &Step| matches!((a, b), (Step::Strike(_) | Step::Insert(_), Step::Strike(_) | Step::Insert(_)));
     let mut delta = Vec::new();
-    for group in steps.chunk_by(is_replacement) {
-        // New text goes in first, so that it lands inside the marks that the old text would take with it.
-        let (inserted, others): (Vec<&Step>, Vec<&Step>) =
-            group.iter().partition(|step| matches!(step, Step::Insert(_)));
-        delta.extend(inserted.into_iter().chain(others).map(|step| match step {
-            Step::Keep(run) => Delta::Retain(run.units(), None),
-            Step::Strike(run) => Delta::Deleted(run.units()),
+    for step in in_written_order(steps) {
+        let next = match step {
+            Step::Keep(run) | Step::Strike(run) => Delta::Retain(run.units(), None),
             Step::Restyle(run, new) => Delta::Retain(run.units(), marks(&changes(&run.marks, new))),
             Step::Insert(span) => Delta::Inserted(span.text.as_str().into(), marks(&span.marks)),
-        }));
+        };
+        match (delta.last_mut(), next) {
+            (Some(Delta::Retain(units, marks)), Delta::Retain(more, same)) if *marks == same => *units += more,
+            (_, next) => delta.push(next),
+        }
     }
     delta
+}
+
+/// A deletion, even of nothing, also clears the formats that have become redundant there, which viewers would otherwise
+/// delete. yrs then loses track of the marks in force until the next character, so each deletion is followed by a retain.
+fn removals(steps: &[Step]) -> Vec<Delta<Any>> {
+    let mut delta = Vec::new();
+    let mut struck = 0;
+    for step in in_written_order(steps) {
+        match (step, step.outcome()) {
+            (Step::Strike(run), _) => struck += run.units(),
+            (_, kept) => {
+                delta.push(Delta::Deleted(std::mem::take(&mut struck)));
+                delta.extend(kept.map(|(text, _)| Delta::Retain(units(text), None)));
+            }
+        }
+    }
+    delta.push(Delta::Deleted(struck));
+    delta
+}
+
+/// The steps, with the new text of each replacement before the old.
+fn in_written_order(steps: &[Step]) -> impl Iterator<Item = &Step> {
+    let replaces = |step: &Step| matches!(step, Step::Strike(_) | Step::Insert(_));
+    steps.chunk_by(move |a, b| replaces(a) && replaces(b)).flat_map(|group| {
+        let part = |inserted: bool| group.iter().filter(move |step| matches!(step, Step::Insert(_)) == inserted);
+        part(true).chain(part(false))
+    })
 }

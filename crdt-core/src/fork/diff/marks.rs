@@ -42,13 +42,15 @@ impl<'a> Rules<'a> {
 
     /// The marks of unchanged text that the writer gave the marks `new`.
     fn kept(&self, old: &Marks, new: &Marks) -> Marks {
-        let mut marks = self.with_hidden(new, old);
-        for (key, value) in &mut marks {
-            if let Some(before) = old.get(key).filter(|before| self.same_mark(before, value)) {
-                value.clone_from(before);
-            }
-        }
-        marks
+        // A mark that is written back keeps its old key and value: formats spell neither exactly.
+        let restated = new.iter().map(|(key, value)| {
+            let same = |(old_key, old_value): &(&String, &Value)| {
+                mark_name(old_key) == mark_name(key) && self.same_mark(old_value, value)
+            };
+            let (key, value) = old.iter().find(same).unwrap_or((key, value));
+            (key.clone(), value.clone())
+        });
+        self.with_hidden(&restated.collect(), old)
     }
 
     /// A link is the same link if it goes to the same place; attributes that are null count as absent.

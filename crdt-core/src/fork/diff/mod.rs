@@ -12,6 +12,7 @@ pub use children::closest;
 use crate::content::{Attrs, Child, Format, Marks, Node, Schema};
 use crate::ydoc::items::changes;
 use crate::ydoc::{ID_ATTR, set_ids};
+use serde_json::Value;
 use std::ops::Range;
 
 /// The changes to one element.
@@ -95,6 +96,10 @@ impl<'a> Differ<'a> {
 
     fn with_defaults(self, name: &str, attrs: Attrs) -> Attrs {
         let mut shell = Node { name: name.to_owned(), attrs, children: Vec::new() };
+        // BlockNote writes a width for each column of a cell, even when none is set.
+        shell.attrs.retain(|_, value| {
+            !value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(Value::is_null))
+        });
         self.schema.fill_defaults(&mut shell);
         shell.attrs
     }

@@ -1,0 +1,190 @@
+//! Suggestions beside people's edits: what merges, what turns stale, and what settling does.
+
+use crate::world::{FORK, World};
+use serde_json::json;
+use yfork_core::content::Format;
+use yfork_core::fork::{ForkError, ForkOptions, OnConflict, Status};
+
+const SHED: &str = "<p>The rake is in the shed today.</p><p>Other</p>";
+const LOFT: &str = "<p>The rake is in the loft today.</p>";
+
+/// The model reads, a teammate edits, and only then the model writes.
+fn late_update(old: &str, new: &str) -> World {
+    let mut world = World::tiptap(SHED);
+    let id = world.ids().remove(0);
+    world.retype(old, new);
+    world.reload();
+    world.call(json!([{"type": "update", "id": id, "block": LOFT}]));
+    world
+}
+
+#[test]
+fn an_edit_clear_of_every_hunk_merges() {
+    for (old, new, expected) in [
+        ("rake", "spade", "The spade is in the loft today."),
+        ("the shed", "the old shed", "The rake is in the old loft today."),
+        ("shed", "shed,", "The rake is in the loft, today."),
+    ] {
+        assert_eq!(late_update(old, new).accept_all(), format!("<p>{expected}</p><p>Other</p>"));
+    }
+}
+
+#[test]
+fn an_edit_of_what_is_replaced_makes_it_stale() {
+    for new in ["barn", "shred", "she", "sheds", "woodshed", ""] {
+        let mut world = late_update("shed", new);
+        let suggestion = world.suggestions().remove(0);
+        assert_eq!(suggestion.status, Status::Stale, "{new}");
+        assert_eq!(suggestion.current.unwrap(), format!("<p>The rake is in the {new} today.</p>"));
+        assert!(!world.marked().contains('['));
+        assert_eq!(world.accept(None, OnConflict::Fail).unwrap_err(), ForkError::Stale(vec![suggestion.id]));
+    }
+}
+
+#[test]
+fn rebase_shows_what_it_would_overwrite() {
+    let mut world = late_update("shed", "barn");
+    let stale = vec![world.suggestions().remove(0).id];
+    assert_ne!(world.fork().rebase(&stale).unwrap(), stale);
+    world.frame(None);
+    assert_eq!(world.marked(), "The rake is in the [-barn-][+loft+] today.|Other");
+    assert_eq!(world.accept(Some(&stale), OnConflict::Fail).unwrap_err(), ForkError::Superseded(stale[0].clone()));
+}
+
+#[test]
+fn a_removed_block_leaves_its_suggestions_stale_and_rebase_finds_its_place() {
+    let mut world = World::tiptap("<p>a</p><p>b</p><p>c</p>");
+    let id = world.ids().remove(1);
+    world.remove_block(1);
+    let made = world.call(json!([
+        {"type": "update", "id": id, "block": "<p>B</p>"},
+        {"type": "add", "referenceId": id, "position": "after", "blocks": ["<p>x</p>", "<p>y</p>"]},
+    ]));
+    assert_eq!(world.statuses(), [Status::Stale; 3]);
+    world.fork().rebase(&made.into_iter().flatten().flatten().collect::<Vec<_>>()).unwrap();
+    assert_eq!(world.accept_all(), "<p>a</p><p>B</p><p>x</p><p>y</p><p>c</p>");
+}
+
+#[test]
+fn an_element_that_the_editor_reused_is_another_block() {
+    let mut world = World::tiptap("<p>First one.</p><p>Other</p>");
+    let id = world.ids().remove(0);
+    world.call(json!([
+        {"type": "update", "id": id, "block": "<h2>First one.</h2>"},
+        {"type": "add", "referenceId": id, "position": "after", "blocks": ["<p>x</p>"]},
+    ]));
+    world.retype("First one.", "Second block.");
+    assert_eq!(world.statuses(), [Status::Stale; 2]);
+}
+
+#[test]
+fn a_retype_copies_what_people_have_typed_since() {
+    for mut world in [World::tiptap(SHED), World::blocknote(SHED)] {
+        let id = world.ids().remove(0);
+        world.call(json!([{"type": "update", "id": id, "block": LOFT.replace("p>", "h2>")}]));
+        world.retype("today", "today and tomorrow");
+        assert_eq!(world.accept_all(), "<h2>The rake is in the loft today and tomorrow.</h2><p>Other</p>");
+    }
+}
+
+#[test]
+fn a_block_read_in_two_states_needs_a_base() {
+    let mut world = World::tiptap(SHED);
+    let first = world.read();
+    world.retype("rake", "spade");
+    let second = world.read();
+    let update = |index: usize, block| json!([{"type": "update", "id": first.blocks[index].id, "block": block}]);
+    assert_eq!(world.call(update(0, LOFT)), [Err("base_required")]);
+    assert!(world.call(update(1, "<p>Other</p>"))[0].is_ok());
+    world.call_from(Some(&first.base), Format::Html, update(0, LOFT));
+    assert_eq!(world.marked(), "The spade is in the [-shed-][+loft+] today.|Other");
+    world.call_from(Some(&second.base), Format::Html, update(0, LOFT));
+    assert_eq!(world.marked(), "The [-spade-][+rake+] is in the [-shed-][+loft+] today.|Other");
+    assert_eq!(world.fork().begin(Some("r9"), Format::Html), Err(ForkError::UnknownBase("r9".to_owned())));
+}
+
+#[test]
+fn suggestions_settle_in_any_order() {
+    let orders = [[0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 3, 1], [1, 3, 0, 2]];
+    for (order, nests) in orders.into_iter().flat_map(|order| [(order, false), (order, true)]) {
+        let html = "<p>old</p><p>end</p>";
+        let mut world = if nests { World::blocknote(html) } else { World::tiptap(html) };
+        let id = world.ids().remove(0);
+        let made = world.call(json!([
+            {"type": "add", "referenceId": id, "position": "after", "blocks": ["<p>1</p>", "<p>2</p>", "<p>3</p>"]},
+            {"type": "delete", "id": id},
+        ]));
+        let ids: Vec<String> = made.into_iter().flatten().flatten().collect();
+        for index in order {
+            world.accept(Some(&ids[index..=index]), OnConflict::Fail).unwrap();
+            world.reload();
+        }
+        assert_eq!(world.html(), "<p>1</p><p>2</p><p>3</p><p>end</p>");
+    }
+}
+
+#[test]
+fn a_writer_can_go_on_after_an_accept_without_reading_again() {
+    let mut world = World::tiptap(SHED);
+    let id = world.ids().remove(0);
+    for block in [LOFT, "<h2>The rake is in the loft today.</h2>", "<h2>The rake is in the loft now.</h2>"] {
+        world.call(json!([{"type": "update", "id": id, "block": block}]));
+        world.accept(None, OnConflict::Fail).unwrap();
+        assert_eq!(world.html(), format!("{block}<p>Other</p>"));
+    }
+}
+
+#[test]
+fn changing_one_word_of_a_long_paragraph_is_a_small_update() {
+    let text = "lorem ipsum dolor sit amet ".repeat(19);
+    let mut world = World::tiptap(&format!("<p>{text}needle {text}end</p>"));
+    let id = world.ids().remove(0);
+    world.call(json!([{"type": "update", "id": id, "block": format!("<p>{text}thread {text}end</p>")}]));
+    let (update, _) = world.accept(None, OnConflict::Fail).unwrap().merged.unwrap();
+    assert!(update.len() < 50, "{} bytes", update.len());
+}
+
+#[test]
+fn two_forks_on_one_block_merge_or_turn_stale() {
+    for (other, status) in [
+        ("<p>A rake is in the shed today.</p>", Status::Pending),
+        ("<p>The rake is in the barn today.</p>", Status::Stale),
+    ] {
+        let mut world = World::tiptap(SHED);
+        let id = world.ids().remove(0);
+        world.call(json!([{"type": "update", "id": id, "block": LOFT}]));
+        world.forks.open(world.replica.doc(), "other", ForkOptions::default()).unwrap();
+        let mut fork = world.forks.fork(world.replica.doc(), "other").unwrap();
+        fork.begin(None, Format::Html).unwrap();
+        fork.write(json!({"operations": [{"type": "update", "id": id, "block": other}]}).to_string().as_bytes());
+        fork.end();
+        drop(fork);
+        let (update, _) =
+            world.forks.accept(&mut world.replica, "other", None, OnConflict::Fail).unwrap().merged.unwrap();
+        assert!(world.forks.take_changed().contains(&FORK.to_owned()));
+        world.frame(Some(&update));
+        assert_eq!(world.statuses(), [status]);
+    }
+}
+
+#[test]
+fn a_revert_proposes_the_inverse_and_keeps_later_typing() {
+    let html = "<p>one two</p><p>gone</p><p>gone too</p><p>moved</p><h2>title</h2><p>last</p>";
+    for mut world in [World::tiptap(html), World::blocknote(html)] {
+        let ids = world.ids();
+        world.call(json!([
+            {"type": "update", "id": ids[0], "block": "<p>one <b>three</b></p>"},
+            {"type": "delete", "id": ids[2]},
+            {"type": "delete", "id": ids[1]},
+            {"type": "move", "id": ids[3], "referenceId": ids[0], "position": "before"},
+            {"type": "update", "id": ids[4], "block": "<h3>title</h3>"},
+            {"type": "add", "referenceId": ids[5], "position": "after", "blocks": ["<h2>new</h2>"]},
+        ]));
+        let (_, merge) = world.accept(None, OnConflict::Fail).unwrap().merged.unwrap();
+        world.retype("one", "mine, one");
+        world.forks.close(FORK);
+        world.forks.open_revert(world.replica.doc(), FORK, &merge, None).unwrap();
+        world.watch();
+        assert_eq!(world.accept_all(), html.replace("one two", "mine, one two"));
+    }
+}
