@@ -2,6 +2,7 @@
 
 mod connection;
 mod documents;
+mod guard;
 mod report;
 mod room;
 mod scenario;
@@ -25,6 +26,10 @@ struct Cli {
     #[arg(long, value_delimiter = ',', default_value = "yfork,y-sweet,hocuspocus,y-websocket")]
     servers: Vec<Product>,
 
+    /// Time the update guard alone instead, with no server
+    #[arg(long)]
+    guard: bool,
+
     #[command(flatten)]
     launcher: Launcher,
 
@@ -34,6 +39,9 @@ struct Cli {
 
 fn main() -> anyhow::Result<ExitCode> {
     let cli = Cli::parse();
+    if cli.guard {
+        return guard::print_table().map(|()| ExitCode::SUCCESS);
+    }
     let scenarios = if cli.scenarios.is_empty() { Scenario::value_variants() } else { &cli.scenarios };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut rows = Vec::new();
