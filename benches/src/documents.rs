@@ -52,7 +52,7 @@ fn add_paragraph(txn: &mut TransactionMut, text: &str) -> XmlTextRef {
 /// A new document of so many lines.
 pub fn short(paragraphs: usize, rng: &mut StdRng) -> Replica {
     let mut author = Replica::new(rng.random::<u32>().into());
-    author.edit(|txn| (0..paragraphs).for_each(|_| drop(add_paragraph(txn, PROSE))));
+    author.edit(|txn| (0..paragraphs).for_each(|_| _ = add_paragraph(txn, PROSE)));
     author
 }
 

@@ -200,6 +200,14 @@ fn a_full_document_takes_deletions_and_then_has_room() {
 }
 
 #[test]
+fn a_document_of_many_small_blocks_fits_a_limit_of_its_own_size() {
+    let mut alice = Replica::new(1);
+    (0..500).for_each(|_| drop(insert(&mut alice, 0, "x")));
+    let limits = Limits { max_document_bytes: alice.snapshot().len() + 1, ..Limits::default() };
+    assert_eq!(apply(&mut Replica::with_limits(SERVER, limits), &alice.snapshot()), Verdict::Applied);
+}
+
+#[test]
 fn depth_counts_across_updates_and_binds_no_stored_document() {
     let limits = Limits { max_depth: 3, ..Limits::default() };
     let (mut alice, mut replica) = (Replica::new(1), Replica::with_limits(SERVER, limits));

@@ -11,7 +11,7 @@ use super::deletions::Deletion;
 use super::held::{Change, Waiting};
 use super::index::TypeNumber;
 use super::scan::{Section, scan};
-use super::{ANY_DEPTH, Incoming, Limits, Refusal, Replica, Size};
+use super::{ANY_DEPTH, Incoming, Limits, Refusal, Replica, Size, encode};
 
 const NO_LIMITS: Limits = Limits { max_depth: ANY_DEPTH, max_document_bytes: usize::MAX, max_held_bytes: usize::MAX };
 
@@ -22,7 +22,7 @@ pub(super) struct Batch<'r, 'a> {
     trusted: bool,
     blocks: Vec<Block<'a>>,
     deletions: Vec<Deletion>,
-    /// The weight of `blocks`.
+    /// The encoded size of `blocks`, or more.
     bytes: usize,
     touched: Vec<TypeNumber>,
     /// Types with a lower number existed before the batch.
@@ -192,12 +192,16 @@ impl<'r, 'a> Batch<'r, 'a> {
         }
     }
 
-    /// The running estimate only grows, so the document is measured before an update is refused for it.
+    /// The running estimates are too high, so both are measured before an update is refused for them.
     fn check_size(&mut self) -> Result<(), Refusal> {
         let limit = self.limits().max_document_bytes;
-        if self.replica.size.bytes + self.bytes > limit && !self.replica.size.measured {
+        if self.replica.size.bytes + self.bytes <= limit {
+            return Ok(());
+        }
+        if !self.replica.size.measured {
             self.replica.size = Size { bytes: self.replica.snapshot().len(), measured: true };
         }
+        self.bytes = encode::blocks(&self.blocks).len();
         if self.replica.size.bytes + self.bytes > limit { Err(Refusal::DocumentTooLarge { limit }) } else { Ok(()) }
     }
 }
