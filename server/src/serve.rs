@@ -1,7 +1,6 @@
 //! The server's life: start, accept connections, drain.
 
 use std::net::SocketAddr;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::auth::Keys;
 use crate::config::Config;
+use crate::socket::linger;
 use crate::store::Sqlite;
 use crate::{AppState, forks, http, welcome};
 
@@ -32,11 +32,14 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let keys = Keys::load(&config.data)?;
     let folder = config.data.create()?;
     let store = Sqlite::open(folder).with_context(|| format!("cannot open the data folder {}", folder.display()))?;
+    let is_first_start = store.is_new;
     let state = AppState::new(config, keys, Arc::new(store))?;
+    if is_first_start {
+        welcome::create(&state).await.context("cannot create the welcome document")?;
+    }
     let address = &state.config.listen;
     let listener = listen(address).await.with_context(|| format!("cannot listen on {address} (--listen)"))?;
     let signal = stop_signal()?;
-    welcome::create(&state).await.context("cannot create the welcome document")?;
     welcome::announce(&state, listener.local_addr()?)?;
     serve(state, listener, signal).await
 }
@@ -92,12 +95,17 @@ async fn serve_http(state: AppState, router: Router, stream: TcpStream) {
         .timer(TokioTimer::new())
         .header_read_timeout(state.limits.request_timeout)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
-    let mut connection = pin!(connection.with_upgrades());
+    let mut connection = connection.with_upgrades();
     tokio::select! {
-        _ = &mut connection => return,
-        () = state.stopping() => connection.as_mut().graceful_shutdown(),
+        _ = &mut connection => {}
+        () = state.stopping() => {
+            std::pin::Pin::new(&mut connection).graceful_shutdown();
+            return drop(connection.await);
+        }
     }
-    let _ = connection.await;
+    if let Some(parts) = connection.into_parts() {
+        linger(parts.io.into_inner()).await;
+    }
 }
 
 #[cfg(unix)]

@@ -15,14 +15,10 @@ const DOCUMENT: &str = "welcome";
 const DEMO_USERS: [(&str, &str); 2] = [("alice", "Alice"), ("bob", "Bob")];
 const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// Makes the document that the sign-in links open, unless it exists or was deleted.
+/// Makes the document that the sign-in links open.
 pub async fn create(state: &AppState) -> Result<(), ApiError> {
-    let name = DocName::parse(DOCUMENT)?;
-    if state.documents.call(&name, Command::Snapshot).await.is_err_and(|error| error.code == "not_found") {
-        let (update, _) = import(include_bytes!("welcome.html"), Format::Html, &Place::default())?;
-        state.documents.call(&name, Command::Create { update, schema: None }).await?;
-    }
-    Ok(())
+    let (update, _) = import(include_bytes!("welcome.html"), Format::Html, &Place::default())?;
+    state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema: None }).await.map(drop)
 }
 
 /// Prints the address. Sign-in links go only to a terminal, so that no token ends up in a log.

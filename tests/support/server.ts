@@ -168,8 +168,8 @@ export class Client {
   constructor(url: string, room: string, ydoc: Y.Doc, token: string | null) {
     const record = (data: ArrayBuffer) => this.record(Buffer.from(data))
     class Recorded extends WebSocket {
-      constructor(address: string) {
-        super(address)
+      constructor(address: string, protocols: string[]) {
+        super(address, protocols)
         this.on('message', record)
       }
     }

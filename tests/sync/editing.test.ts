@@ -106,6 +106,29 @@ test('a very large state comes in pieces, and is applied as one change', async (
   expect(Math.max(...bob.received.map((message) => message.length))).toBeLessThan(3 << 20)
 })
 
+test('a client that asks for the document over and over keeps nobody waiting', async () => {
+  const [alice, greedy] = await Promise.all([server.connect('asked'), RawSocket.open(server, '/sync/asked')])
+  type(alice, 'x'.repeat(500_000))
+  await alice.saved()
+  let answers = 0
+  greedy.ws.removeAllListeners('message').on('message', () => answers++)
+  greedy.send(...Array(3000).fill(step1(Uint8Array.of(1, 1, 1))))
+  type(alice, 'y')
+  await alice.saved()
+  expect(answers).toBeLessThan(1500)
+  expect(alice.closes).toEqual([])
+})
+
+test('a subprotocol is accepted, and a missing name is refused for good', async () => {
+  const socket = await RawSocket.open(server, '/sync/', server.token())
+  expect((await socket.closed).code).toBe(4400)
+  const alice = await server.connect('subprotocol')
+  alice.provider.protocols = ['my-app', 'other']
+  alice.provider.disconnect()
+  alice.provider.connect()
+  expect((await alice.synced()).provider.ws!.protocol).toBe('my-app')
+})
+
 test('messages of unknown types are skipped, and text is refused', async () => {
   const socket = await RawSocket.open(server, '/sync/unknown')
   socket.send(Uint8Array.of(77, 1, 2, 3))

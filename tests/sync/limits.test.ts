@@ -51,7 +51,7 @@ test('a held update that is forgotten is never acknowledged', async () => {
 
 test('a request body has a size limit and a time limit', async () => {
   const token = server.token('root', { admin: true })
-  const large = await server.request('POST', '/v1/revocations', { token, body: ' '.repeat(70_000) })
+  const large = await server.request('POST', '/v1/revocations', { token, body: ' '.repeat(20_000_000) })
   expect([large.status, large.body.error.message]).toEqual([413, naming('max-message-size')])
   const body = new ReadableStream({ start: (stream) => stream.enqueue(Buffer.from('{')) })
   const slow = await server.request('POST', '/v1/revocations', { token, body })

@@ -53,6 +53,11 @@ impl Inbound {
         })
     }
 
+    /// Whether answering it takes time in proportion to the document, however short it is.
+    pub(super) fn is_query(&self) -> bool {
+        matches!(self, Self::Sync(_) | Self::PresenceQuery)
+    }
+
     /// About the memory that it holds.
     pub(super) fn weight(&self) -> usize {
         let payload = match self {

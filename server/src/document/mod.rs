@@ -55,6 +55,8 @@ struct Envelope {
 enum Letter {
     Join(Peer, Role),
     Messages(PeerId, Vec<Inbound>),
+    /// The sender is dropped once the query is answered.
+    Query(PeerId, Inbound, oneshot::Sender<()>),
     Leave(PeerId),
     Command(Box<Command>, Option<oneshot::Sender<Result<Reply, ApiError>>>),
     /// Dropped once all that came before it has gone to the store.
@@ -81,7 +83,7 @@ impl Documents {
     /// Seats a client in the document. If it cannot stay, the document closes the peer.
     pub fn join(&self, doc: DocName, peer: Peer, role: Role) -> Seat {
         let mailbox = self.post(&doc, Envelope { letter: Letter::Join(peer.clone(), role), _space: None });
-        Seat { doc, peer, mailbox }
+        Seat { doc, peer, mailbox, last_query: None }
     }
 
     /// Resolves once every document has handed what it received to the store.
@@ -165,10 +167,36 @@ pub struct Seat {
     pub doc: DocName,
     pub peer: Peer,
     mailbox: Mailbox,
+    last_query: Option<oneshot::Receiver<()>>,
 }
 
 impl Seat {
-    pub async fn deliver(&self, messages: Vec<Inbound>) {
+    /// Waits for room in the mailbox, so that a fast client is read no faster than its document works.
+    pub async fn deliver(&mut self, messages: Vec<Inbound>) {
+        let mut batch = Vec::new();
+        for message in messages {
+            if message.is_query() {
+                self.post(std::mem::take(&mut batch)).await;
+                self.ask(message).await;
+            } else {
+                batch.push(message);
+            }
+        }
+        self.post(batch).await;
+    }
+
+    /// A client has one query in the mailbox at a time, so it cannot keep the others waiting with many.
+    async fn ask(&mut self, query: Inbound) {
+        let (answered, answer) = oneshot::channel();
+        if let Some(earlier) = self.last_query.replace(answer) {
+            let _ = earlier.await;
+        }
+        if !self.peer.is_closed() {
+            self.mailbox.post(Letter::Query(self.peer.id, query, answered), None);
+        }
+    }
+
+    async fn post(&self, messages: Vec<Inbound>) {
         if !messages.is_empty() {
             let space = self.mailbox.reserve(messages.iter().map(Inbound::weight).sum()).await;
             self.mailbox.post(Letter::Messages(self.peer.id, messages), space);

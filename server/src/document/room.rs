@@ -54,12 +54,13 @@ impl Room {
         let StoredDocument { existence, updates, schema, retired } = stored;
         let replica = Replica::load(client_id(), limits.for_replica(), updates.iter().map(|update| &**update));
         let retired = if retired.is_empty() { state_vector::EMPTY } else { &retired };
+        let snapshot_bytes = updates.iter().map(Bytes::len).max().unwrap_or(0);
         let mut room = Self {
             replica: replica.map_err(damaged)?,
             schema: schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?,
             retired: state_vector::decode(retired).map_err(damaged)?,
-            snapshot_bytes: updates.first().map_or(0, Bytes::len),
-            tail_weight: updates.iter().skip(1).map(|update| update.len() + UPDATE_WEIGHT).sum(),
+            snapshot_bytes,
+            tail_weight: updates.iter().map(|update| update.len() + UPDATE_WEIGHT).sum::<usize>() - snapshot_bytes,
             ticket: Ticket::default(),
             committed: Vec::new(),
             ended: None,
@@ -144,8 +145,13 @@ impl Room {
 
     fn compact(&mut self) {
         let snapshot = self.snapshot();
-        (self.snapshot_bytes, self.tail_weight) = (snapshot.len(), 0);
-        self.save(vec![Write::Compact { doc: self.name.clone(), snapshot }]);
+        // A log of a few large updates, as an upload leaves, would be rewritten for nothing.
+        if snapshot.len() > self.size() - self.size() / 16 {
+            (self.snapshot_bytes, self.tail_weight) = (self.size(), 0);
+        } else {
+            (self.snapshot_bytes, self.tail_weight) = (snapshot.len(), 0);
+            self.save(vec![Write::Compact { doc: self.name.clone(), snapshot }]);
+        }
     }
 
     /// A writer's first connection does this.

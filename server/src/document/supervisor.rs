@@ -72,6 +72,6 @@ fn refuse(letter: Letter, error: ApiError) {
     match letter {
         Letter::Join(peer, _) => peer.close(error.into()),
         Letter::Command(_, reply) => commands::answer(reply, Err(error)),
-        Letter::Messages(..) | Letter::Leave(_) | Letter::Flush(_) => {}
+        Letter::Messages(..) | Letter::Query(..) | Letter::Leave(_) | Letter::Flush(_) => {}
     }
 }

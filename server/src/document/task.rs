@@ -105,8 +105,9 @@ impl Document {
         let waiting = std::iter::from_fn(|| mailbox.try_recv().ok());
         for envelope in first.into_iter().chain(waiting).take(LETTERS_PER_TURN) {
             self.used_at = now;
+            let may_be_long = matches!(envelope.letter, Letter::Query(..) | Letter::Command(..));
             self.read(envelope.letter, now).await;
-            if self.room.ended.is_some() || self.gathered.is_full() {
+            if may_be_long || self.gathered.is_full() {
                 break;
             }
         }
@@ -115,11 +116,8 @@ impl Document {
     async fn read(&mut self, letter: Letter, now: Instant) {
         match letter {
             Letter::Join(peer, role) => self.join(peer, role),
-            Letter::Messages(id, messages) => {
-                if let Err(close) = messages.into_iter().try_for_each(|message| self.receive(id, message, now)) {
-                    self.dismiss(id, close);
-                }
-            }
+            Letter::Messages(id, messages) => self.receive_all(id, messages, now),
+            Letter::Query(id, query, _answered) => self.receive_all(id, [query], now),
             Letter::Leave(id) => self.leave(id),
             Letter::Command(command, reply) => {
                 self.flush(now).await;
@@ -184,6 +182,12 @@ impl Document {
             peer.send(&greeting.collect::<Vec<_>>());
         }
         self.members.add(peer, role);
+    }
+
+    fn receive_all(&mut self, id: PeerId, messages: impl IntoIterator<Item = Inbound>, now: Instant) {
+        if let Err(close) = messages.into_iter().try_for_each(|message| self.receive(id, message, now)) {
+            self.dismiss(id, close);
+        }
     }
 
     fn receive(&mut self, id: PeerId, message: Inbound, now: Instant) -> Result<(), Close> {

@@ -84,15 +84,11 @@ impl Connection {
         }
     }
 
-    /// Sends the close frame, and reads on until the client hangs up: unread bytes would reset the connection, and the
-    /// client would never see the code.
-    pub async fn finish(mut self) {
-        let farewell = async {
-            poll_fn(|context| self.outbox.poll_closed(context)).await;
-            let _ = tokio::io::copy(&mut self.reader, &mut tokio::io::sink()).await;
-        };
-        let _ = timeout(LINGER, farewell).await;
+    /// Sends the close frame, and hangs up.
+    pub async fn finish(self) {
+        let _ = timeout(LINGER, poll_fn(|context| self.outbox.poll_closed(context))).await;
         self.outbox.abandon();
+        linger(self.reader).await;
     }
 
     /// Ends with the reason to close, or with `Ok` if the outbox has been closed already.
@@ -214,4 +210,10 @@ impl Connection {
         }
         Ok(())
     }
+}
+
+/// Reads on for a while, until the client hangs up. Closing with bytes unread would reset the connection, and a client
+/// that is still sending would never learn why it was refused.
+pub async fn linger(mut client: impl AsyncRead + Unpin) {
+    let _ = timeout(LINGER, tokio::io::copy(&mut client, &mut tokio::io::sink())).await;
 }

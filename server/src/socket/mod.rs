@@ -13,6 +13,7 @@ use axum::Router;
 use axum::routing::get;
 
 pub use self::close::Close;
+pub use self::connection::linger;
 pub use self::outbox::Lane;
 use self::outbox::Outbox;
 pub use self::peer::{Broadcast, Peer, PeerId};
@@ -23,6 +24,7 @@ use crate::AppState;
 pub fn routes() -> Router<AppState> {
     Router::new()
         .route("/sync/{*doc}", get(y_websocket::open_document))
+        .route("/sync/", get(y_websocket::open_document))
         .route("/hocuspocus", get(hocuspocus::open))
         .route("/hocuspocus/", get(hocuspocus::open))
 }

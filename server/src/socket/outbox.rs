@@ -92,6 +92,10 @@ impl Outbox {
         self.state().close(close);
     }
 
+    pub(super) fn is_closing(&self) -> bool {
+        self.state().closing
+    }
+
     pub(super) fn take_activity(&self) -> Activity {
         let mut state = self.state();
         Activity { behind: !state.queue.is_empty(), ..std::mem::take(&mut state.activity) }

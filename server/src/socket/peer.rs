@@ -98,6 +98,11 @@ impl Peer {
         self.dismiss();
     }
 
+    /// Whether nothing more will reach the client.
+    pub fn is_closed(&self) -> bool {
+        self.is_dismissed() || self.outbox.is_closing()
+    }
+
     /// Sends nothing from now on.
     pub(super) fn dismiss(&self) {
         self.dismissed.store(true, Ordering::Relaxed);

@@ -23,6 +23,8 @@ pub struct Upgrade {
     state: AppState,
     pending: OnUpgrade,
     accept_key: String,
+    /// The client's first subprotocol. Browsers fail a socket unless one that they offered is chosen.
+    subprotocol: Option<String>,
     origin_allowed: bool,
     /// From `?token=`, or else from the `Authorization` header.
     pub(super) token: Option<String>,
@@ -48,10 +50,12 @@ impl FromRequestParts<AppState> for Upgrade {
             let message = "this path takes a WebSocket; behind a proxy, forward the Upgrade and Connection headers";
             return Err(ApiError::new(StatusCode::UPGRADE_REQUIRED, "upgrade_required", message));
         };
+        let offered = headers.get(header::SEC_WEBSOCKET_PROTOCOL).and_then(|offered| offered.to_str().ok());
         Ok(Self {
             state: state.clone(),
             pending,
             accept_key: derive_accept_key(key.as_bytes()),
+            subprotocol: offered.and_then(|offered| offered.split(',').next()).map(|first| first.trim().into()),
             origin_allowed: origin_allowed(state, headers),
             token: in_query.and_then(|query| query.0.token).or_else(|| bearer_token(headers).map(String::from)),
         })
@@ -64,7 +68,7 @@ impl Upgrade {
     where
         F: Future<Output = Connection> + Send,
     {
-        let Self { state, pending, accept_key, origin_allowed, .. } = self;
+        let Self { state, pending, accept_key, subprotocol, origin_allowed, .. } = self;
         tokio::spawn(async move {
             let Some(mut connection) = connect(state.clone(), pending).await else { return };
             let slot = state.socket_slots.try_acquire();
@@ -83,7 +87,8 @@ impl Upgrade {
             (header::UPGRADE, "websocket"),
             (header::SEC_WEBSOCKET_ACCEPT, &accept_key),
         ];
-        (StatusCode::SWITCHING_PROTOCOLS, headers, Body::empty()).into_response()
+        let subprotocol = subprotocol.map(|chosen| [(header::SEC_WEBSOCKET_PROTOCOL, chosen)]);
+        (StatusCode::SWITCHING_PROTOCOLS, headers, subprotocol, Body::empty()).into_response()
     }
 }
 

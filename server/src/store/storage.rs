@@ -56,6 +56,12 @@ struct Progress {
     failure: Option<StoreError>,
 }
 
+impl Progress {
+    fn health(&self) -> Result<(), StoreError> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+}
+
 impl Storage {
     pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
         let shared = Arc::new(Shared {
@@ -127,8 +133,8 @@ impl Storage {
         let ticket = self.latest();
         self.hurry();
         let mut progress = self.0.progress.subscribe();
-        let _ = progress.wait_for(|progress| progress.saved >= ticket || progress.failure.is_some()).await;
-        self.health()
+        let settled = progress.wait_for(|progress| progress.saved >= ticket || progress.failure.is_some()).await;
+        settled.expect("the storage holds the sender").health()
     }
 
     /// Whether the store is failing or late, so that an edit relayed now would not be saved in time.
@@ -137,7 +143,7 @@ impl Storage {
     }
 
     pub fn health(&self) -> Result<(), StoreError> {
-        self.0.progress.borrow().failure.clone().map_or(Ok(()), Err)
+        self.0.progress.borrow().health()
     }
 
     /// Saves all that is queued and stops the writing thread.

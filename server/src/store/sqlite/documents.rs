@@ -29,15 +29,21 @@ impl Journal {
     }
 
     pub fn append(&mut self, db: &Connection, doc: &str, update: &[u8], now: i64) -> rusqlite::Result<()> {
+        if update.len() as i64 >= JOURNAL_BYTES {
+            // It would be filed at once, and so written twice.
+            self.file(db)?;
+            return file(db, doc, &record::write(update), now);
+        }
         self.rows += 1;
         self.bytes += update.len() as i64;
         execute(db, "INSERT INTO journal (doc, at, record) VALUES (?, ?, ?)", params![doc, now, record::write(update)])
     }
 
     pub fn file_if_full(&mut self, db: &Connection) -> rusqlite::Result<()> {
-        if self.rows < JOURNAL_ROWS && self.bytes < JOURNAL_BYTES {
-            return Ok(());
-        }
+        if self.rows < JOURNAL_ROWS && self.bytes < JOURNAL_BYTES { Ok(()) } else { self.file(db) }
+    }
+
+    fn file(&mut self, db: &Connection) -> rusqlite::Result<()> {
         let mut documents = BTreeMap::<String, (i64, Vec<u8>)>::new();
         let mut select = db.prepare_cached("SELECT doc, at, CAST(record AS BLOB) FROM journal ORDER BY id")?;
         let mut rows = select.query([])?;
@@ -47,8 +53,7 @@ impl Journal {
             records.extend_from_slice(row.get_ref(2)?.as_blob()?);
         }
         for (doc, (updated_at, records)) in documents {
-            append_to_log(db, &doc, &records)?;
-            execute(db, "UPDATE documents SET updated_at = ?2 WHERE name = ?1", params![doc, updated_at])?;
+            file(db, &doc, &records, updated_at)?;
         }
         *self = Self::default();
         execute(db, "DELETE FROM journal", [])
@@ -105,6 +110,11 @@ pub fn list(db: &Connection, query: &ListQuery) -> rusqlite::Result<Vec<Listed>>
     )?;
     let parameters = params![query.prefix, query.after, query.changed_since, query.limit as i64];
     select.query_map(parameters, |row| Ok(Listed { name: row.get(0)?, updated_at: row.get(1)? }))?.collect()
+}
+
+fn file(db: &Connection, doc: &str, records: &[u8], updated_at: i64) -> rusqlite::Result<()> {
+    append_to_log(db, doc, records)?;
+    execute(db, "UPDATE documents SET updated_at = ?2 WHERE name = ?1", params![doc, updated_at])
 }
 
 fn append_to_log(db: &Connection, doc: &str, records: &[u8]) -> rusqlite::Result<()> {

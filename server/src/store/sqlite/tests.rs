@@ -26,7 +26,8 @@ fn keeps_each_log_in_order_across_filing_and_reopening() {
     let folder = TempDir::new().unwrap();
     let store = Sqlite::open(folder.path()).unwrap();
     commit(&store, [create("a"), create("b")]);
-    let updates: Vec<_> = (0..10_000).map(|index| Bytes::from(index.to_string())).collect();
+    let mut updates: Vec<_> = (0..10_000).map(|index| Bytes::from(index.to_string())).collect();
+    updates[100] = vec![1; 2 << 20].into();
     for chunk in updates.chunks(700) {
         commit(&store, chunk.iter().flat_map(|update| [append("a", update.clone()), append("b", "other")]));
     }

@@ -1,0 +1,66 @@
+import { spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { BINARY, cleanEnv, ownServer } from '../support/server.ts'
+
+const run = (...args: string[]) => spawnSync(BINARY, args, { env: cleanEnv(), encoding: 'utf8', timeout: 60_000 })
+const claimsOf = (token: string) => JSON.parse(Buffer.from(token.split('.')[1], 'base64url').toString())
+const withFolderSecret = { env: { YFORK_SECRET: undefined } }
+
+test('the first start makes a private secret, and `token` signs with it', async () => {
+  const server = await ownServer(withFolderSecret)
+  expect(statSync(join(server.data, 'secret')).mode & 0o777).toBe(0o600)
+  const { stdout } = run('token', '--user', 'alice', '--data', server.data)
+  expect(stdout).toMatch(/^[\w-]+\.[\w-]+\.[\w-]+\n$/)
+  const claims = claimsOf(stdout)
+  expect(claims).toEqual({ sub: 'alice', iat: claims.iat, exp: claims.iat + 30 * 86_400, docs: { '*': 'write' } })
+  await server.restart()
+  await server.connect('notes', { token: stdout.trim() })
+  expect(server.log).not.toMatch(/eyJ/)
+
+  const flags = ['--doc', 'a=b/*=suggest', '--doc', 'c=read', '--agent', 'bot', '--ttl', '2h']
+  const agent = claimsOf(run('token', '--user', 'alice', '--data', server.data, ...flags).stdout)
+  expect(agent).toMatchObject({ docs: { 'a=b/*': 'suggest', c: 'read' }, act: { sub: 'bot' }, exp: agent.iat + 7200 })
+})
+
+test.each([
+  [['token', '--user', 'alice', '--doc', 'notes'], 'PATTERN=ACCESS'],
+  [['token', '--user', 'alice', '--doc', 'notes=owner'], 'none, read, suggest or write'],
+  [['token', '--user', 'alice', '--ttl', 'soon'], 'a time such as'],
+  [['serve', '--max-message-size', 'big'], 'a size such as'],
+])('%j says what is wrong', (args, advice) => {
+  expect(run(...args)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(advice) })
+})
+
+test.runIf(process.platform === 'linux')('on a terminal it prints sign-in links that work', async () => {
+  const server = await ownServer(withFolderSecret)
+  await server.kill()
+  const env = cleanEnv({ BINARY, YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
+  const terminal = spawn('script', ['--quiet', '--command', 'exec "$BINARY" serve', '/dev/null'], { env })
+  onTestFinished(async () => {
+    terminal.stdin.write('\x03')
+    await once(terminal, 'exit')
+  })
+  let screen = ''
+  terminal.stdout.on('data', (text) => (screen += text))
+  const tokens = () => [...screen.matchAll(/\/#doc=welcome&token=(\S+)\s/g)].map((match) => match[1])
+  await expect.poll(() => tokens().map((token) => claimsOf(token).name)).toEqual(['Alice', 'Bob'])
+  const bob = await server.connect('welcome', { token: tokens()[1] })
+  expect(bob.ydoc.getXmlFragment('default').length).toBeGreaterThan(1)
+})
+
+test('the welcome document is made at the first start only', async () => {
+  const server = await ownServer()
+  expect((await server.request('DELETE', '/v1/docs/welcome')).status).toBe(204)
+  await server.restart()
+  expect((await server.request('GET', '/v1/docs')).body).toEqual({ docs: [], next: null })
+})
+
+test('the manual lists every flag of `serve`', () => {
+  const manual = readFileSync(new URL('../../docs/configuration.md', import.meta.url), 'utf8')
+  const flags = [...run('serve', '--help').stdout.matchAll(/^ +(--[\w-]+) </gm)].map((match) => match[1])
+  expect(flags).toContain('--listen')
+  expect(flags.filter((flag) => !manual.includes(`\`${flag}\``))).toEqual([])
+})
