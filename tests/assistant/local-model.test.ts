@@ -5,7 +5,7 @@ import { once } from 'node:events'
 import { type AddressInfo, createServer } from 'node:net'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { marked, readDoc } from '../forks/support'
 import { providers } from '../support/model'
 import { startServer } from '../support/server'
@@ -33,7 +33,8 @@ describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
     const model = ['-m', join(FOLDER!, 'smollm2.gguf'), '-a', 'smollm2', '--chat-template-file', fixturePath('smollm2-tools.jinja')]
     const serving = `--host 127.0.0.1 --port ${port} -t 1 -tb 1 -np 1 -c 4096 --temp 0`.split(' ')
     llama = spawn(join(FOLDER!, 'llama/bin/llama-server'), [...model, ...serving], { stdio: 'ignore' })
-    await expect.poll(async () => (await fetch(`${url}/health`)).ok, { timeout: PATIENCE, interval: 500 }).toBe(true)
+    const isReady = () => fetch(`${url}/health`).then(({ ok }) => ok, () => false)
+    await vi.waitUntil(isReady, { timeout: PATIENCE, interval: 500 })
   }, PATIENCE)
   afterAll(() => void llama.kill())
 
@@ -54,6 +55,11 @@ describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
     const inserted = marked(viewer.ydoc, 'insertion')
     await bob.saved()
     expect([bob.hasReceived('insertion'), teammateSees()]).toEqual([false, original])
+
+    // A follow-up carries the earlier call and its result, which the server must take too.
+    await start(fork, { prompt: 'Remove the first paragraph.' })
+    await expect.poll(async () => (await fork.get()).status, { timeout: PATIENCE, interval: 200 }).not.toBe('thinking')
+    expect((await fork.post('stop')).body.run).toMatchObject({ outcome: 'stopped', error: null })
 
     expect((await fork.post('accept')).status).toBe(200)
     await expect.poll(teammateSees).not.toBe(original)

@@ -99,6 +99,6 @@ test('a review link behind a proxy has its address, and the name encoded', async
   const doc = 'team/a&b #1'
   await (await server.connect(encodeURIComponent(doc))).saved()
   const { use } = await connect(agentToken(), { 'x-forwarded-proto': 'https', 'x-forwarded-host': 'docs.example.com' })
-  const link = new URL((await use('open_draft', { doc })).reviewUrl)
+  const link = new URL((await use('open_draft', { doc, editor: 'blocknote' })).reviewUrl)
   expect([link.origin, new URLSearchParams(link.hash.slice(1)).get('doc')]).toEqual(['https://docs.example.com', doc])
 })

@@ -22,7 +22,7 @@ test.each(['tiptap', 'blocknote'])('corrects prose in %s, and leaves code, links
 test.each(['tiptap', 'blocknote'])('changes nothing but the typo in any block of the rich %s document', async (editor) => {
   const doc = await newDoc(server, fixture(`documents/${editor}-rich.ydoc`), editor)
   const person = await server.connect(doc)
-  const [name] = person.ydoc.share.keys()
+  const name = editor === 'tiptap' ? 'default' : 'prosemirror'
   const fragment = person.ydoc.getXmlFragment(name)
   const prose = texts(person.ydoc, name).filter((text) => (text.parent as any).nodeName !== 'codeBlock')
   for (const text of prose) text.insert(text.length, ' recieve', {})

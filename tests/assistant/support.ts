@@ -38,7 +38,7 @@ export async function start(fork: TestFork, json: object = { prompt: 'Bring it u
 
 /** The fork, once its run has an outcome. */
 export async function ended(fork: TestFork, timeout = 60_000) {
-  await expect.poll(async () => (await fork.get()).run.outcome, { timeout }).not.toBeNull()
+  await expect.poll(async () => (await fork.get()).run.outcome, { timeout, interval: timeout / 2400 }).not.toBeNull()
   return fork.get()
 }
 

@@ -42,6 +42,8 @@ pub struct Conversation<'a> {
 #[derive(Default)]
 struct Forwarded {
     text: usize,
+    /// Many models put a blank line before a call, and that is no reply.
+    has_words: bool,
     /// The call that is being written, and how much of its input.
     call: Option<(usize, usize)>,
 }
@@ -147,19 +149,13 @@ impl<'a> Conversation<'a> {
     }
 
     async fn forward(&mut self, forwarded: &mut Forwarded) -> Result<(), ApiError> {
-        match &self.turn.text[forwarded.text..] {
-            "" => {}
-            // Many models put a blank line before a call.
-            text if forwarded.text == 0 && text.trim().is_empty() => {}
-            text => {
-                let text = text.to_owned();
-                if forwarded.text == 0 {
-                    self.begin_paragraph(text.trim_start()).await
-                } else {
-                    self.run.reply(&text).await
-                }
-                forwarded.text = self.turn.text.len();
-            }
+        let text = self.turn.text[forwarded.text..].to_owned();
+        forwarded.text += text.len();
+        if forwarded.has_words && !text.is_empty() {
+            self.run.reply(&text).await;
+        } else if !text.trim().is_empty() {
+            forwarded.has_words = true;
+            self.begin_paragraph(text.trim_start()).await;
         }
         if forwarded.call.is_none()
             && let Some(at) = self.turn.calls.iter().position(|call| call.name == EDIT)

@@ -40,7 +40,7 @@ pub(super) enum Request {
     Schema,
     Read(ReadQuery),
     /// A read that belongs to no fork.
-    Peek(ReadQuery),
+    Peek(Box<ForkOptions>, ReadQuery),
     /// With `only_call`, the run consists of that one call, and ends with it.
     BeginRun {
         run: RunId,

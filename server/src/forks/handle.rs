@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use yfork_core::content::Schema;
-use yfork_core::fork::{BlockPage, ReadQuery, Status};
+use yfork_core::fork::{BlockPage, ForkOptions, ReadQuery, Status};
 
 use super::command::{Command, Reply, Request};
 use super::state::{ForkState, Receipt};
@@ -184,9 +184,15 @@ impl ForkHandle {
 }
 
 /// A document's blocks as a new fork would read them, for a caller who may only read or has opened none.
-pub async fn peek(state: &AppState, caller: &Caller, doc: &DocName, query: ReadQuery) -> Result<BlockPage, ApiError> {
+pub async fn peek(
+    state: &AppState,
+    caller: &Caller,
+    doc: &DocName,
+    options: ForkOptions,
+    query: ReadQuery,
+) -> Result<BlockPage, ApiError> {
     caller.require(doc, Access::Read)?;
-    match state.documents.call(doc, command("peek", Request::Peek(query))).await? {
+    match state.documents.call(doc, command("peek", Request::Peek(Box::new(options), query))).await? {
         document::Reply::Fork(Reply::Page(page)) => Ok(page),
         _ => Err(wrong_reply()),
     }

@@ -3,6 +3,8 @@
 use rmcp::schemars::{self, JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::Value;
+use yfork_core::content::Editor;
+use yfork_core::fork::ForkOptions;
 
 use crate::DocName;
 use crate::assistant::tools::{self, Markup};
@@ -29,6 +31,23 @@ pub struct Read {
     pub after: Option<String>,
     /// The most blocks to return. The default is 200.
     pub limit: Option<usize>,
+    #[serde(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Layout {
+    /// Only when an error asks for it: tiptap or blocknote.
+    #[schemars(with = "Option<String>")]
+    editor: Option<Editor>,
+    /// Only when an error asks for it: the name of the document's XML root.
+    fragment: Option<String>,
+}
+
+impl From<Layout> for ForkOptions {
+    fn from(Layout { editor, fragment }: Layout) -> Self {
+        Self { editor, fragment, ..Self::default() }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,6 +66,8 @@ pub struct Open {
     pub doc: DocName,
     /// What the draft is for, as its reviewer will see it.
     pub title: Option<String>,
+    #[serde(flatten)]
+    pub layout: Layout,
 }
 
 #[derive(Deserialize, JsonSchema)]

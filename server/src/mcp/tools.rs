@@ -65,9 +65,9 @@ impl Tools {
         destructive_hint = false,
         open_world_hint = false
     ))]
-    async fn open_draft(&self, Parameters(Open { doc, title }): Parameters<Open>) -> CallToolResult {
+    async fn open_draft(&self, Parameters(Open { doc, title, layout }): Parameters<Open>) -> CallToolResult {
         let opened = async {
-            forks::create(&self.state, &self.caller, &doc, NewFork { title, ..NewFork::default() }).await?.get().await
+            forks::create(&self.state, &self.caller, &doc, NewFork { title, options: layout.into() }).await?.get().await
         };
         answer(opened.await.map(|fork| self.status(&fork)))
     }
@@ -143,7 +143,7 @@ impl Tools {
         match (read.draft, read.doc) {
             (Some(draft), _) => self.draft(&draft).await?.blocks(query).await.map(|page| json!(page)),
             (None, Some(doc)) => {
-                let page = forks::peek(&self.state, &self.caller, &doc, query).await?;
+                let page = forks::peek(&self.state, &self.caller, &doc, read.layout.into(), query).await?;
                 Ok(json!({"blocks": page.blocks, "next": page.next}))
             }
             (None, None) => Err(ApiError::bad_request("invalid_request", "give a \"doc\" or a \"draft\"")),

@@ -23,6 +23,7 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_EVENT_BYTES: usize = 4 << 20;
 /// About ten times what the longest output that models allow takes as events.
 const MAX_STREAM_BYTES: usize = 256 << 20;
+const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const MAX_CALLS: usize = 256;
 
 /// A configured model.
@@ -151,7 +152,8 @@ impl Answer {
             let event = serde_json::from_str(data).map_err(|_| ModelError::Unreadable("an event is not valid JSON"))?;
             self.provider.decode(&event, turn)?;
         }
-        if turn.calls.len() > MAX_CALLS { Err(ModelError::TooLarge("256 tool calls")) } else { Ok(()) }
+        let is_too_large = turn.calls.len() > MAX_CALLS || turn.size() > MAX_OUTPUT_BYTES;
+        if is_too_large { Err(ModelError::TooLarge("256 tool calls or 4 MiB of output")) } else { Ok(()) }
     }
 }
 

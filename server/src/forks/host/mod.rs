@@ -88,7 +88,7 @@ impl Drafts {
         }
         let cost = match &request {
             Request::Run(_, Step::Write(input)) => input.len(),
-            Request::Open { .. } | Request::Read(_) | Request::Peek(_) | Request::Reject(_) | Request::Rebase(_) => {
+            Request::Open { .. } | Request::Read(_) | Request::Peek(..) | Request::Reject(_) | Request::Rebase(_) => {
                 room.size()
             }
             _ => 0,
@@ -112,10 +112,10 @@ impl Drafts {
                 writes.push(self.draft(id)?.used());
                 Ok(Reply::Page(page))
             }
-            Request::Peek(query) => {
+            Request::Peek(options, query) => {
                 room.require_present()?;
                 let mut scratch = Forks::load([], rand::random())?;
-                scratch.open(doc, id, ForkOptions { schema: room.schema.clone(), ..ForkOptions::default() })?;
+                scratch.open(doc, id, ForkOptions { schema: room.schema.clone(), ..*options })?;
                 Ok(Reply::Page(scratch.fork(doc, id)?.read(&query)?))
             }
             Request::BeginRun { run, start, only_call } => self.begin_run(doc, id, run, start, only_call, writes),
