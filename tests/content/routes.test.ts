@@ -50,9 +50,9 @@ test.each([
 })
 
 test('an import says what it dropped', async () => {
-  const { name, body } = await put('text/html', '<p onclick="x()">a<sup>2</sup> <a href="javascript:x()">b</a></p><script>x()</script><svg></svg>')
+  const { name, body } = await put('text/html', '<p onclick="x()" align="center">a<sup>2</sup> <a href="javascript:x()">b</a></p><script>x()</script><svg></svg>')
   expect(await get(name, 'html')).toBe('<p>a2 b</p>')
-  expect(body.dropped.map(({ what }: any) => what)).toEqual(['<script>', '<svg>', 'event handler', 'superscript formatting (kept as text)', 'unsafe URL'])
+  expect(body.dropped.map(({ what }: any) => what)).toEqual(['<script>', '<svg>', 'event handler', 'superscript formatting (kept as text)', 'text alignment', 'unsafe URL'])
   expect((await put('text/markdown', '---\ntitle: T\n---\n# a')).body.dropped).toEqual([{ what: 'front matter', count: 1 }])
 })
 
@@ -97,6 +97,19 @@ test('a fragment can be named, and must be when there are several', async () => 
   await server.request('POST', `/v1/docs/${name}/updates`, { body: (await getUpdate(await create('text/html', '<p>b</p>'))) as BodyInit })
   expect((await server.request('GET', `/v1/docs/${name}`)).body.error.message).toMatch(/body, default/)
   expect(await get(name, 'text&fragment=body')).toBe('a')
+})
+
+test('a document as deep as the server allows exports in every format', async () => {
+  const ydoc = new Y.Doc()
+  let parent: Y.XmlFragment = ydoc.getXmlFragment('default')
+  for (let depth = 0; depth < 252; depth++) {
+    const child = new Y.XmlElement(depth === 251 ? 'paragraph' : 'blockquote')
+    parent.push([child])
+    parent = child
+  }
+  parent.push([new Y.XmlText('bottom')])
+  const name = await create('application/octet-stream', Y.encodeStateAsUpdate(ydoc))
+  for (const format of ['html', 'markdown', 'text', 'json', 'xml']) expect(JSON.stringify(await get(name, format))).toContain('bottom')
 })
 
 test('a document that nobody has edited reads as one empty paragraph', async () => {

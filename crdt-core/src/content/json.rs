@@ -151,6 +151,16 @@ fn parse<'a, T: Deserialize<'a>>(source: &'a str) -> Result<T, ContentError> {
     })
 }
 
+/// JavaScript has one kind of number, so `2.0` is `2`.
+pub(super) fn make_whole(value: &mut Value) {
+    match value.as_f64() {
+        Some(number) if value.is_f64() && number.fract() == 0.0 && number.abs() < 1e15 => {
+            *value = (number as i64).into()
+        }
+        _ => value.as_array_mut().into_iter().flatten().for_each(make_whole),
+    }
+}
+
 fn remove_ids(node: &mut Node, schema: &Schema, unwanted: &mut impl FnMut(&Value) -> bool) {
     if schema.carries_id(&node.name) && node.attrs.get("id").is_some_and(&mut *unwanted) {
         node.attrs.remove("id");
@@ -169,6 +179,7 @@ impl Reader<'_> {
             return Err(ContentError::TooDeep);
         }
         let mut node = Node { name: parsed.r#type, attrs: parsed.attrs.unwrap_or_default(), children: Vec::new() };
+        node.attrs.values_mut().for_each(make_whole);
         if parsed.text.is_some() {
             return Err(ContentError::Json(format!(
                 "a \"{:.60}\" node has \"text\" in place of \"content\"",

@@ -5,6 +5,8 @@ use super::html::{self, Element};
 use super::ledger::{Dropped, Ledger};
 use super::{Format, Node, Schema, SchemaError, Scope, json, markdown, table};
 
+use std::borrow::Cow;
+
 /// The deepest nesting of nodes that is read.
 pub const MAX_DEPTH: usize = 60;
 
@@ -129,12 +131,16 @@ fn read_markup(
 ) -> Result<Vec<Node>, ContentError> {
     let root = match format {
         Format::Html => html::parse(source, options.partial)?,
-        Format::Markdown => markdown::parse(source, options.partial)?,
-        Format::Text => Element::of_text(source),
+        Format::Markdown => markdown::parse(&with_line_feeds(source), options.partial)?,
+        Format::Text => Element::of_text(&with_line_feeds(source)),
         Format::Json | Format::Xml => return Err(ContentError::WriteOnlyFormat),
     };
     let nodes = html::read(&root, schema, scope, options.context, ledger);
     Fitter { schema, ledger }.blocks(nodes)
+}
+
+fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// Takes off the code fence that models put around an answer. A fence around code stays, as Markdown.

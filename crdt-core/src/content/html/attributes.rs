@@ -5,10 +5,10 @@
 
 use super::dom::Element;
 use super::write::escape_quoted;
-use crate::content::Attrs;
 use crate::content::attrs::is_safe;
 use crate::content::ledger::Ledger;
 use crate::content::schema::{AttrType, AttrTypes};
+use crate::content::{Attrs, json};
 use serde_json::{Map, Number, Value};
 use std::borrow::Cow;
 
@@ -25,7 +25,8 @@ pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, ledger: &m
     let mut exact: Map<String, Value> =
         element.attr("data-attrs").and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     for (name, attr) in types {
-        let value = exact.swap_remove(name).or_else(|| parse(name, Some(attr), find(element, name)?));
+        let mut value = exact.swap_remove(name).or_else(|| parse(name, Some(attr), find(element, name)?));
+        value.iter_mut().for_each(json::make_whole);
         match value.filter(|value| attr.fits(owner, name, value)) {
             Some(value) if is_safe(owner, name, &value) => _ = attrs.insert(name.clone(), value),
             Some(_) => ledger.lose("unsafe URL"),
@@ -45,12 +46,7 @@ fn find<'a>(element: &'a Element, name: &str) -> Option<&'a str> {
     let data = || named("data-").filter(|_| !RESERVED.contains(&name));
     let plain = || named("").filter(|_| name != "style" && !name.starts_with("on"));
     match name {
-        "textAlignment" | "textAlign" | "align" => {
-            let given = || element.style("text-align").or_else(|| element.attr("align"));
-            data().or_else(|| {
-                ALIGNMENTS.into_iter().find(|known| given().is_some_and(|given| known.eq_ignore_ascii_case(given)))
-            })
-        }
+        _ if is_alignment(name) => data().or_else(|| alignment(element)),
         _ => data().or_else(plain).or_else(|| match name {
             "url" => element.attr("src").or_else(|| element.attr("href")),
             "name" => element.attr("alt"),
@@ -65,6 +61,15 @@ fn find<'a>(element: &'a Element, name: &str) -> Option<&'a str> {
 }
 
 const ALIGNMENTS: [&str; 4] = ["left", "center", "right", "justify"];
+
+pub(super) fn is_alignment(name: &str) -> bool {
+    matches!(name, "textAlignment" | "textAlign" | "align")
+}
+
+pub(super) fn alignment(element: &Element) -> Option<&'static str> {
+    let given = element.style("text-align").or_else(|| element.attr("align"))?;
+    ALIGNMENTS.into_iter().find(|known| known.eq_ignore_ascii_case(given))
+}
 
 /// Whether `text` is a colour of its own, and harmless in a style.
 pub(super) fn is_color(text: &str) -> bool {
@@ -106,9 +111,9 @@ pub(super) fn write(tag: &str, types: Option<&AttrTypes>, attrs: &[(&str, &Value
         let text = spell(value);
         let reads_back =
             !text.contains('\0') && parse(name, types.and_then(|types| types.get(name)), &text).as_ref() == Some(value);
-        let is_alignment = matches!(name, "textAlignment" | "textAlign" | "align") && ALIGNMENTS.contains(&&*text);
+        let is_style = is_alignment(name) && ALIGNMENTS.contains(&&*text);
         match html_name(tag, name).filter(|_| reads_back) {
-            Some(_) if is_alignment && !std::mem::replace(&mut aligned, true) => {
+            Some(_) if is_style && !std::mem::replace(&mut aligned, true) => {
                 push("style", &format!("text-align:{text}"), out)
             }
             Some(html_name) => push(&html_name, &text, out),

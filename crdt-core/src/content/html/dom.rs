@@ -45,7 +45,7 @@ impl Element {
     /// Plain text, in which a blank line parts paragraphs and any other line break is kept.
     pub fn of_text(source: &str) -> Self {
         let mut root = Self::default();
-        let lines: Vec<&str> = source.lines().collect();
+        let lines: Vec<&str> = source.lines().map(str::trim_ascii_end).collect();
         for paragraph in lines.split(|line| line.trim().is_empty()).filter(|lines| !lines.is_empty()) {
             let br = || Dom::Element(Self { tag: "br".into(), ..Self::default() });
             let children = paragraph.iter().flat_map(|line| [br(), Dom::Literal((*line).to_owned())]).skip(1).collect();

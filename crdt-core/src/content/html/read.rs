@@ -161,8 +161,12 @@ impl<'a> Reader<'a> {
             let is_custom = !is_common(&element.tag) && !matches!(&*element.tag, "video" | "audio" | "text" | "doc");
             return is_custom.then(|| schema.node_names().find(|name| name.eq_ignore_ascii_case(&element.tag)))?;
         };
-        let has_own_tag =
-            is_list(&element.tag) || matches!(name, "link" | "text" | "table" | "blockOuter" | CONTAINER | GROUP);
+        let says_more =
+            matches!((element.tag.as_str(), name), ("pre", "codeBlock") | ("img", "image") | ("blockquote", "quote"));
+        let has_own_tag = says_more
+            || is_heading(&element.tag) && name == "heading"
+            || is_list(&element.tag)
+            || matches!(name, "link" | "text" | "table" | "blockOuter" | CONTAINER | GROUP);
         if has_own_tag || name == schema.top_node() {
             return None;
         }
@@ -202,6 +206,10 @@ impl<'a> Reader<'a> {
         if let Some(kind) = self.schema.node(name) {
             node.attrs = attributes::read(name, &kind.attrs, element, self.ledger);
             node.attrs.retain(|attr, value| !value.is_null() && (attr != "id" || !self.schema.carries_id(name)));
+            let is_aligned = attributes::alignment(element).is_some_and(|side| side != "left");
+            if is_aligned && kind.holds_inline && !kind.attrs.keys().any(|attr| attributes::is_alignment(attr)) {
+                self.ledger.lose("text alignment");
+            }
         }
         node
     }

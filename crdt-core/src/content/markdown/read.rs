@@ -4,7 +4,6 @@ use super::partial::settled;
 use crate::content::ContentError;
 use crate::content::html::{self, Element};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
-use std::borrow::Cow;
 
 pub(super) fn events(source: &str) -> pulldown_cmark::OffsetIter<'_> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
@@ -12,11 +11,14 @@ pub(super) fn events(source: &str) -> pulldown_cmark::OffsetIter<'_> {
 }
 
 pub(in crate::content) fn parse(source: &str, partial: bool) -> Result<Element, ContentError> {
-    let source =
-        if source.contains('\r') { Cow::from(source.replace("\r\n", "\n").replace('\r', "\n")) } else { source.into() };
-    let source = if partial { settled(&source) } else { &source };
-    let mut reader =
-        Reader { dom: html::Parser::new(source, partial), open: Vec::new(), columns: Vec::new(), column: 0 };
+    let source = if partial { settled(source) } else { source };
+    let mut reader = Reader {
+        dom: html::Parser::new(source, partial),
+        open: Vec::new(),
+        columns: Vec::new(),
+        column: 0,
+        cell_end: 0,
+    };
     let mut events = events(source);
     while let Some((event, range)) = events.next() {
         let mut inside = events.by_ref().map(|(event, _)| event);
@@ -27,7 +29,7 @@ pub(in crate::content) fn parse(source: &str, partial: bool) -> Result<Element, 
             Event::Start(Tag::HtmlBlock) => reader.dom.html(&text_inside(&mut inside))?,
             Event::Start(Tag::CodeBlock(kind)) => reader.code_block(&kind, &text_inside(&mut inside)),
             Event::Start(tag) => reader.start(&tag),
-            Event::End(_) => reader.open.pop().into_iter().for_each(|tag| reader.dom.end(tag)),
+            Event::End(tag) => reader.end(tag, source, range.end),
             Event::Text(text) => reader.dom.text(&text, source[range].starts_with("&#")),
             Event::Code(code) => {
                 reader.dom.start("code", &[]);
@@ -65,6 +67,8 @@ struct Reader<'a> {
     /// The alignments of the open table, and how many of its cells have begun.
     columns: Vec<Alignment>,
     column: usize,
+    /// Where in the source the last cell ended.
+    cell_end: usize,
 }
 
 impl Reader<'_> {
@@ -93,6 +97,26 @@ impl Reader<'_> {
             Tag::Link { dest_url, title, .. } => self.open("a", &[("href", dest_url), ("title", title)]),
             _ => self.open("span", &[]),
         }
+    }
+
+    /// Ends the open element, whose source ends at `at`.
+    fn end(&mut self, tag: TagEnd, source: &str, at: usize) {
+        match tag {
+            TagEnd::TableCell => self.cell_end = at,
+            // The parser skips the cells past the header's, which often come of a stray bar.
+            TagEnd::TableRow => {
+                let excess = source
+                    .get(self.cell_end..at)
+                    .unwrap_or_default()
+                    .trim_matches(|c: char| c == '|' || c.is_whitespace());
+                if !excess.is_empty() {
+                    self.dom.start("td", &[]);
+                    self.dom.text(excess, false);
+                }
+            }
+            _ => {}
+        }
+        self.open.pop().into_iter().for_each(|tag| self.dom.end(tag));
     }
 
     fn open(&mut self, tag: &'static str, attrs: &[(&str, &str)]) {

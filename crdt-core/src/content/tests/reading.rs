@@ -23,6 +23,7 @@ fn html_as_models_write_it() {
         ("<b>a<i>b</b>c</i>", "<p><bold>a<italic>b</italic></bold><italic>c</italic></p>"),
         ("<p>a<p>b<h2>c</h3>d", "<p>a</p><p>b</p><heading level=\"2\">c</heading><p>d</p>"),
         ("\n<p>\n  a\n  <b>b</b>\n  <br>\n  c  d\n</p>\n", "<p>a <bold>b</bold><hardBreak></hardBreak>c  d</p>"),
+        ("<h2 data-type=heading data-x=y>a</h2>", "<heading level=\"2\">a</heading>"),
         ("<li>a<li>b", "<bulletList><listItem><p>a</p></listItem><listItem><p>b</p></listItem></bulletList>"),
         ("<p><ul><li><h3>a</h3></li><ol><li>b</ol></ul></p>", "<bulletList><listItem><p>a</p><orderedList><listItem><p>b</p></listItem></orderedList></listItem></bulletList>"),
         ("<ul><li><input type=checkbox checked> a<li>b</ul>", "<taskList><taskItem checked=\"true\"><p>a</p></taskItem></taskList><bulletList><listItem><p>b</p></listItem></bulletList>"),
@@ -60,6 +61,7 @@ fn markdown_as_models_write_it() {
         ("```markdown\n## a\n\n```js\nb\n```\n```", "<heading level=\"2\">a</heading><codeBlock language=\"js\">b</codeBlock>"),
         ("- [x] a\n\n- [ ] b", "<taskList><taskItem checked=\"true\"><p>a</p></taskItem><taskItem><p>b</p></taskItem></taskList>"),
         ("a|\n-:|\nb", "<table><tableRow><tableHeader align=\"right\"><p>a</p></tableHeader></tableRow><tableRow><tableCell align=\"right\"><p>b</p></tableCell></tableRow></table>"),
+        ("> |a|\n> |-|\n> |b|c|\n> ||", "<blockquote><table><tableRow><tableHeader><p>a</p></tableHeader><tableCell><p></p></tableCell></tableRow><tableRow><tableCell><p>b</p></tableCell><tableCell><p>c</p></tableCell></tableRow><tableRow><tableCell><p></p></tableCell><tableCell><p></p></tableCell></tableRow></table></blockquote>"),
         ("<a@b.c> [a][r]\n\n[r]: u", "<p><link href=\"mailto:a@b.c\">a@b.c</link> <link href=\"u\">a</link></p>"),
     ]);
 }
@@ -117,6 +119,17 @@ fn bare_text_and_items_follow_the_context() {
         let blocks = read_blocks(source, Html, &schema, options).unwrap();
         assert_eq!(blocks.iter().map(|block| write_block(block, &schema, Html)).collect::<String>(), expected);
     }
+}
+
+#[test]
+fn text_and_json_as_other_programs_save_them() {
+    let schema = Schema::stock(Tiptap);
+    assert_reads(&schema, Format::Text, &[("a \r<b>\r \rc\r\n", "<p>a<hardBreak></hardBreak>&lt;b&gt;</p><p>c</p>")]);
+    assert_reads(
+        &schema,
+        Format::Json,
+        &[(r#"{"type":"heading","attrs":{"level":2.0}}"#, "<heading level=\"2\"></heading>")],
+    );
 }
 
 #[test]
