@@ -78,7 +78,7 @@ impl Script {
         for (id, steps) in &self.texts {
             if let Some(XmlOut::Text(text)) = find(txn, *id) {
                 text.apply_delta(txn, additions(steps));
-                text.apply_delta(txn, removals(steps));
+                removals(steps).into_iter().for_each(|delta| text.apply_delta(txn, delta));
             }
         }
         for (id, changes) in &self.attrs {
@@ -141,21 +141,26 @@ fn additions(steps: &[Step]) -> Vec<Delta<Any>> {
 }
 
 /// A deletion, even of nothing, also clears the formats that have become redundant there, which viewers would otherwise
-/// delete. yrs then loses track of the marks in force until the next character, so each deletion is followed by a retain.
-fn removals(steps: &[Step]) -> Vec<Delta<Any>> {
-    let mut delta = Vec::new();
-    let mut struck = 0;
+/// delete. yrs gets that right for one set of marks at a time, and then loses track of the marks in force until the next
+/// character. So a deletion is followed by a retain, or else by a new delta.
+fn removals(steps: &[Step]) -> Vec<Vec<Delta<Any>>> {
+    let (mut deltas, mut delta) = (Vec::new(), Vec::new());
+    let (mut at, mut struck, mut struck_marks) = (0, 0, None);
     for step in in_written_order(steps) {
-        match (step, step.outcome()) {
-            (Step::Strike(run), _) => struck += run.units(),
-            (_, kept) => {
+        if let Step::Strike(run) = step {
+            if struck_marks.replace(&run.marks).is_some_and(|marks| *marks != run.marks) {
                 delta.push(Delta::Deleted(std::mem::take(&mut struck)));
-                delta.extend(kept.map(|(text, _)| Delta::Retain(units(text), None)));
+                deltas.push(std::mem::replace(&mut delta, vec![Delta::Retain(at, None)]));
             }
+            struck += run.units();
+        } else if let Some((text, _)) = step.outcome() {
+            delta.extend([Delta::Deleted(struck), Delta::Retain(units(text), None)]);
+            (at, struck, struck_marks) = (at + units(text), 0, None);
         }
     }
     delta.push(Delta::Deleted(struck));
-    delta
+    deltas.push(delta);
+    deltas
 }
 
 /// The steps, with the new text of each replacement before the old.
