@@ -111,7 +111,7 @@ describe('quotas', async () => {
   test('a user has only so many runs at once', async () => {
     model.always([{ wait: never }])
     const [first, second, third] = [await forkOf('ivy'), await forkOf('ivy'), await forkOf('ivy')]
-    await Promise.all([start(first), start(second), start(await forkOf('jon'))])
+    await Promise.all([first, second, await forkOf('jon')].map((fork) => start(fork)))
     expect(errorOf(await third.post('runs', PROMPT))).toEqual([429, 'too_many_runs'])
     await first.post('stop')
     await expect.poll(async () => (await third.post('runs', PROMPT)).status).toBe(202)

@@ -139,7 +139,7 @@ fn destination(
 
 #[cfg(test)]
 mod tests {
-    use super::ProviderName::*;
+    use super::ProviderName::{Anthropic, Openai, OpenaiCompatible};
     use super::*;
 
     fn resolve(provider: ProviderName, url: Option<&str>, variables: &[&str]) -> Result<String, String> {
