@@ -16,6 +16,7 @@ const server = useServer()
 
 /** Every word is unique: `w` was there at the start, `p` is the person's and `m` the model's. */
 const wordsIn = (text: string): string[] => text.match(/[wpm]\d+x/g) ?? []
+const twinIn = (fault: string) => /^duplicate id (\S+)/.exec(fault)?.[1]
 const wordsOf = (fragment: Y.XmlFragment) => wordsIn(fragment.toString().replace(/<\/?(bold|italic)>/g, ''))
 
 /**
@@ -44,6 +45,8 @@ class Session {
   readonly log: string[] = []
   /** The words that the model saw and left out, or that a rebase showed it would overwrite. */
   private readonly doomed = new Set<string>()
+  /** Ids that the person's own editor gave to two nodes, as Tiptap does when it splits a list. */
+  private readonly twinned = new Set<string | undefined>()
   private written = 0
   private fork!: TestFork
   private viewer!: Client
@@ -61,7 +64,8 @@ class Session {
     await this.write()
     await this.personActs(prng.uint32(this.random, 0, 2))
     await this.review()
-    expect(this.judges.flatMap(({ faults }) => faults)).toEqual([])
+    const faults = this.judges.flatMap((judge) => judge.faults)
+    expect(faults.filter((fault) => !this.twinned.has(twinIn(fault)))).toEqual([])
   }
 
   private async openFork(): Promise<void> {
@@ -72,7 +76,10 @@ class Session {
 
   private async personActs(times: number): Promise<void> {
     for (let time = 0; time < times; time++) {
+      const { faults } = this.judges[0]
+      const known = faults.length
       this.log.push(`${this.person.teammate.act()}: ${this.fragment(this.person.client)}`)
+      for (const twin of faults.slice(known).map(twinIn)) if (twin) this.twinned.add(twin)
       await this.person.client.saved()
     }
   }

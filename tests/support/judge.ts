@@ -12,7 +12,7 @@ export class Judge {
 
   private constructor(readonly editor: LiveEditor) {
     editor.ydoc.on('update', (_update, origin) => {
-      if (origin !== this) this.faults.push(`the viewer wrote a repair to ${this.shown}`)
+      if (origin !== this) this.faults.push(`the viewer wrote a repair to ${this.shown}, making it ${editor.fragment}`)
     })
   }
 
