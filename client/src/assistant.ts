@@ -75,6 +75,10 @@ export class Assistant {
   /** The last call that failed, and how to repeat it if it was to start a run. */
   #failure: { error: YforkError; repeat?: () => Promise<Fork> } | null = null
   #accepting: readonly string[] = []
+  /** Each suggestion's place in the editor. */
+  #ranks = new Map<string, number>()
+  /** The draft in which the user has picked a suggestion. */
+  #steered: string | null = null
   /** Suggestions that this client settled, which a late event may still list. */
   readonly #settled = new Set<string>()
   /** Drafts that the user put away, and their suggestions: only newer ones bring such a draft back. */
@@ -193,8 +197,17 @@ export class Assistant {
   /** Points the review at a suggestion. */
   readonly select = (id: string): void => {
     if (id === this.#state.current || !this.#state.suggestions.some((suggestion) => suggestion.id === id)) return
+    this.#steered = this.#forkId
     this.#state = { ...this.#state, current: id }
     this.#listeners.notify()
+  }
+
+  /** Puts the suggestions in the order in which an editor shows them. The server lists them as they were written. */
+  arrange(ids: readonly string[]): void {
+    if (ids.join() === [...this.#ranks.keys()].join()) return
+    this.#ranks = new Map(ids.map((id, rank) => [id, rank]))
+    if (this.#steered !== this.#forkId) this.#state = { ...this.#state, current: null, suggestions: [] }
+    this.#publish()
   }
 
   readonly next = (): void => this.#step(1)
@@ -324,7 +337,8 @@ export class Assistant {
   #publish(): void {
     const drafts = this.#drafts.forks.filter(({ doc }) => doc === this.options.doc)
     const fork = this.#pickFork(drafts)
-    const suggestions = fork ? this.#waiting(fork) : []
+    const rank = ({ id }: { id: string }): number => this.#ranks.get(id) ?? this.#ranks.size
+    const suggestions = fork ? this.#waiting(fork).sort((a, b) => rank(a) - rank(b)) : []
     const run = this.#starting ? null : fork?.run
     this.#forkId = fork?.id ?? null
     this.#state = {

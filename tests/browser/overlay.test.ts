@@ -55,7 +55,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
           `<img src="${picture}">`,
           `<table>${row('new', 'table')}</table>`,
         ),
-        update('let a', '<pre><code>const a = 1</code></pre>'),
+        update('a = 1', '<pre><code>const a = 1</code></pre>'),
         item('bullet a', 'ul', ['<li>bullet a</li>', '<li>bullet b</li>', '<li>bullet c</li>']),
         item('first', 'ol', ['<li>first</li>', '<li>second</li>', '<li>third</li>']),
         item('task a', 'ul data-type="taskList"', [task('task a'), task('task b', true), task('task c')]),

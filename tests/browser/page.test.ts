@@ -47,6 +47,7 @@ test('documents are made, written by keyboard, imported, downloaded and deleted'
   await page.getByRole('button', { name: 'Add column' }).click()
   await page.keyboard.press('Shift+Home')
   await page.getByRole('toolbar', { name: 'Selection' }).getByRole('button', { name: 'Italic' }).click()
+  await page.keyboard.press('End')
   await editor.getByRole('checkbox').check()
   await expect
     .poll(() => stage.read('team/Q&A <b> 100%', 'markdown'))

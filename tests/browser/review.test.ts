@@ -120,13 +120,15 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       await expect.poll(alice.inserted).toEqual([])
       await alice.editor.locator('.yfork-stale').waitFor()
     }
+    // Bob's cursor splits the struck word in two.
+    const struck = async () => (await alice.struck()).join('')
     await alice.ask('Move the key')
     await collide('the sh', 'r', 'shred')
     await alice.click('Retry')
-    await expect.poll(alice.struck).toEqual(['shred'])
+    await expect.poll(struck).toBe('shred')
     await collide('the shr', 'i', 'shried')
     await alice.click('Show over their text')
-    await expect.poll(alice.struck).toEqual(['shried'])
+    await expect.poll(struck).toBe('shried')
     await collide('the shri', 'v', 'shrived')
     await alice.click('Discard')
     await expect.poll(alice.status).toBe('closed')
@@ -198,7 +200,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     )
     await alice.typeAfter('Notes', ' today')
     await alice.ask('Rework it')
-    await expect.poll(alice.inserted).toHaveLength(3)
+    await expect.poll(alice.inserted).toEqual(expect.arrayContaining(['Preface', 'loft', 'Zebras']))
     await alice.click('Accept all')
     const accepted = 'Notes today\nPreface\nThe key is in the loft.\nLunch is at noon.\nZebras'
     const original = TEXT.replace('Notes', 'Notes today')

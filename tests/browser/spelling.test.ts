@@ -64,7 +64,7 @@ test('without a model, the prompt says how to connect one', async () => {
   await alice.click('Close')
 
   await fixSpelling(alice)
-  await alice.panel.getByText(/no (changes|spelling)/i).waitFor()
+  await alice.panel.getByText(/^no .*(changes|mistakes|typos|misspell)/i).waitFor()
   await alice.page.keyboard.press('Escape')
   await expect.poll(async () => (await stage.server.request('GET', '/v1/forks')).body.forks).toEqual([])
 })

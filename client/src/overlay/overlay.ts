@@ -66,9 +66,7 @@ export class Overlay {
   }
 
   reveal(suggestion: string): void {
-    const element = [...this.#view.dom.querySelectorAll<HTMLElement>('[data-suggestion]')].find(
-      ({ dataset }) => dataset.suggestion === suggestion,
-    )
+    const element = this.#marked().find(({ dataset }) => dataset.suggestion === suggestion)
     element?.scrollIntoView?.({ block: 'nearest', behavior: prefersReducedMotion() ? 'auto' : 'smooth' })
   }
 
@@ -92,6 +90,10 @@ export class Overlay {
     this.#unsubscribe()
     for (const type of TAKEOVER_EVENTS) document.removeEventListener(type, this.#takeOver, { capture: true })
     this.#scene?.mirror.destroy()
+  }
+
+  #marked(): HTMLElement[] {
+    return [...this.#view.dom.querySelectorAll<HTMLElement>('[data-suggestion]')]
   }
 
   /** A suggestion whose accept failed is still listed, and comes back. */
@@ -122,6 +124,7 @@ export class Overlay {
     if (next !== this.#signature && !waiting) {
       this.#signature = next
       this.#dispatch(frame)
+      this.#assistant.arrange([...new Set(this.#marked().map(({ dataset }) => dataset.suggestion!))])
     }
     if (this.#following && scene?.caret.isConnected) scene.caret.scrollIntoView?.({ block: 'nearest' })
     if (waiting || scene?.isTyping) this.schedule()

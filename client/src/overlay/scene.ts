@@ -19,12 +19,13 @@ export class Scene {
   /** The widget that last grew. */
   #writing: Widget | null = null
   /** A draft that was finished before it was opened appears at once. */
-  #animate = false
+  #animate: boolean
 
   constructor(assistant: Assistant, doc: Node, events: MirrorEvents, renderBlock?: RenderBlock) {
     this.mirror = new Mirror(assistant, events)
     this.#reader = new ChangeReader(this.mirror.doc, assistant.options.ydoc, doc.type.schema)
     this.#renderBlock = renderBlock
+    this.#animate = assistant.state.fork === null
   }
 
   get isTyping(): boolean {

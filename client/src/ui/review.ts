@@ -19,14 +19,17 @@ export class ReviewBar {
   readonly #canAccept: boolean
 
   constructor(assistant: Assistant, canAccept: boolean) {
-    const current = (): string => assistant.state.current!
+    const settleOne = (settle: (id: string) => Promise<unknown>) => async (): Promise<void> => {
+      await settle(assistant.state.current!)
+      if (assistant.state.current) assistant.editor?.reveal(assistant.state.current)
+    }
     this.#canAccept = canAccept
-    this.acceptOne = button('Accept this one', () => assistant.accept(current()), {
+    this.acceptOne = button('Accept this one', settleOne(assistant.accept), {
       icon: ICONS.check,
       compact: true,
       shortcut: 'Alt+Enter',
     })
-    this.rejectOne = button('Reject this one', () => assistant.reject(current()), {
+    this.rejectOne = button('Reject this one', settleOne(assistant.reject), {
       icon: ICONS.close,
       compact: true,
       shortcut: 'Alt+Backspace',
