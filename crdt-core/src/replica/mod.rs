@@ -11,6 +11,7 @@ mod encode;
 mod held;
 mod index;
 mod refusal;
+mod rewind;
 mod scan;
 mod value;
 mod verbatim;

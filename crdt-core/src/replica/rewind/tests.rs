@@ -1,0 +1,132 @@
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
+use yrs::types::text::YChange;
+use yrs::{
+    Any, Array, ArrayPrelim, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, Transact, TransactionMut, WriteTxn,
+};
+
+use crate::replica::{Limits, Replica, Verdict};
+
+fn copy(replica: &Replica) -> Replica {
+    Replica::load(9999, Limits::default(), [&replica.snapshot()[..]]).unwrap()
+}
+
+fn new_value(rng: &mut SmallRng) -> In {
+    match rng.random_range(0..5) {
+        0 => In::Map(MapPrelim::default()),
+        1 => In::Array(ArrayPrelim::from([1, 2, 3])),
+        2 => In::Text(TextPrelim::new("text").into()),
+        _ => In::Any(rng.random_range(0..1000).into()),
+    }
+}
+
+/// Changes `target`, or something inside it.
+fn change(txn: &mut TransactionMut, target: Out, rng: &mut SmallRng) {
+    let descends = |inner: &Out, rng: &mut SmallRng| !matches!(inner, Out::Any(_)) && rng.random_ratio(3, 4);
+    match target {
+        Out::YMap(map) => {
+            let key = rng.random_range(0..3).to_string();
+            match map.get(txn, &key) {
+                Some(inner) if descends(&inner, rng) => change(txn, inner, rng),
+                Some(_) if rng.random() => drop(map.remove(txn, &key)),
+                _ => drop(map.insert(txn, key, new_value(rng))),
+            }
+        }
+        Out::YArray(array) => {
+            let at = rng.random_range(0..=array.len(txn));
+            match array.get(txn, at) {
+                Some(inner) if descends(&inner, rng) => change(txn, inner, rng),
+                Some(_) if rng.random() => array.remove(txn, at),
+                _ => drop(array.insert(txn, at, new_value(rng))),
+            }
+        }
+        Out::YText(text) => {
+            let at = rng.random_range(0..=text.len(txn));
+            let len = rng.random_range(0..=text.len(txn) - at).min(4);
+            match rng.random_range(0..4) {
+                0 => text.remove_range(txn, at, len),
+                1 => text.format(
+                    txn,
+                    at,
+                    len,
+                    [("bold".into(), if rng.random() { true.into() } else { Any::Null })].into(),
+                ),
+                _ => text.insert(txn, at, &format!("é{}", rng.random_range(0..100))),
+            }
+        }
+        _ => {}
+    }
+}
+
+fn roots(txn: &mut TransactionMut) -> [Out; 3] {
+    [
+        Out::YMap(txn.get_or_insert_map("m")),
+        Out::YArray(txn.get_or_insert_array("a")),
+        Out::YText(txn.get_or_insert_text("t")),
+    ]
+}
+
+fn describe(txn: &impl ReadTxn, value: &Out) -> Value {
+    match value {
+        Out::YMap(map) => map.iter(txn).map(|(key, inner)| (key, describe(txn, &inner))).collect(),
+        Out::YArray(array) => array.iter(txn).map(|inner| describe(txn, &inner)).collect(),
+        Out::YText(text) => {
+            let letters = text.diff(txn, YChange::identity).into_iter().flat_map(|run| {
+                let bold = run.attributes.is_some_and(|marks| marks.contains_key("bold"));
+                run.insert.to_string(txn).chars().map(|letter| json!([letter, bold])).collect::<Vec<_>>()
+            });
+            json!({"text": letters.collect::<Value>()})
+        }
+        other => other.clone().to_string(txn).into(),
+    }
+}
+
+fn content(replica: &Replica) -> [Value; 3] {
+    let mut txn = replica.doc().transact_mut();
+    roots(&mut txn).map(|root| describe(&txn, &root))
+}
+
+fn apply(replica: &mut Replica, update: &[u8]) {
+    assert_eq!(replica.apply_one(update, |_, _| {}).0, Verdict::Applied);
+}
+
+#[test]
+fn any_earlier_state_comes_back_after_concurrent_edits_and_other_rewinds() {
+    for seed in 0..if std::env::var_os("YFORK_SLOW").is_some() { 20_000 } else { 150 } {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let (mut shared, mut writers, mut states) = (Replica::new(100), [1, 2, 300].map(Replica::new), Vec::new());
+        for step in 0..80 {
+            let writer = &mut writers[rng.random_range(0..3)];
+            if rng.random_ratio(1, 3) {
+                apply(writer, &shared.diff(&writer.state_vector()));
+            }
+            let edit = |txn: &mut TransactionMut| {
+                let root = roots(txn)[rng.random_range(0..3)].clone();
+                change(txn, root, rng);
+            };
+            apply(&mut shared, &writer.edit(edit).1);
+            if step % 8 == 0 {
+                states.push(copy(&shared));
+            } else if step % 26 == 1 && step > 1 {
+                let earlier = &states[rng.random_range(0..states.len())];
+                let update = shared.rewind_to(earlier, 150 + step);
+                apply(&mut shared, &update);
+                assert_eq!(content(&shared), content(earlier), "seed {seed}, step {step}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_what_changed_is_written() {
+    let mut replica = Replica::new(1);
+    replica.edit(|txn| txn.get_or_insert_text("t").insert(txn, 0, &"😀 word".repeat(1000)));
+    let earlier = copy(&replica);
+    assert_eq!(replica.rewind_to(&earlier, 2), [0, 0]);
+    replica.edit(|txn| txn.get_or_insert_text("t").remove_range(txn, 700, 7));
+    let update = replica.rewind_to(&earlier, 2);
+    apply(&mut replica, &update);
+    assert!(update.len() < 30, "{} bytes", update.len());
+    assert_eq!(content(&replica), content(&earlier));
+}
