@@ -42,6 +42,10 @@ impl Held {
         self.waiting.is_empty()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn insert(&mut self, missing: ID, waiting: Waiting) {
         let key = match &waiting.change {
             Change::Insert(block) => (missing, block.id, block.last_id()),

@@ -152,14 +152,16 @@ impl Replica {
         updates: impl IntoIterator<Item = Incoming<'a>>,
         before_change: impl FnOnce(&Doc, &[BranchID]),
     ) -> Outcome {
+        let times_forgotten = self.times_forgotten();
         let mut batch = Batch::new(self);
         let added: Vec<_> = updates.into_iter().map(|incoming| batch.add(incoming)).collect();
         let update = batch.commit(before_change);
         // An update that had to wait may have been completed by a later one.
-        let verdicts = added.into_iter().map(|added| match added {
-            Ok(held) if held.iter().all(|id| self.index.contains(id)) => Verdict::Applied,
+        let completed = |id| self.times_forgotten() == times_forgotten && self.index.contains(id);
+        let verdicts = added.iter().map(|added| match added {
+            Ok(held) if held.iter().all(completed) => Verdict::Applied,
             Ok(_) => Verdict::Held,
-            Err(refusal) => Verdict::Refused(refusal),
+            Err(refusal) => Verdict::Refused(refusal.clone()),
         });
         Outcome { update, verdicts: verdicts.collect() }
     }

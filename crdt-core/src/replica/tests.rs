@@ -187,6 +187,16 @@ fn the_sender_that_fills_the_hold_is_the_one_refused() {
 }
 
 #[test]
+fn a_forgotten_deletion_does_not_count_as_applied_when_its_item_arrives() {
+    let (mut alice, mut bob) = (Replica::new(1), Replica::new(2));
+    let (typed, deleted) = (insert(&mut alice, 0, "a"), remove(&mut alice, 0, 1));
+    insert(&mut bob, 0, "never sent");
+    let flood = insert(&mut bob, 0, &"x".repeat(2_000));
+    let mut replica = Replica::with_limits(SERVER, Limits { max_held_bytes: 1_000, ..Limits::default() });
+    assert_eq!(apply_all(&mut replica, &[&deleted, &flood, &typed]).verdicts[0], Verdict::Held);
+}
+
+#[test]
 fn a_full_document_takes_deletions_and_then_has_room() {
     let mut alice = Replica::new(1);
     let mut replica = Replica::with_limits(SERVER, Limits { max_document_bytes: 1_000, ..Limits::default() });

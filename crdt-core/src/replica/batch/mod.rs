@@ -66,9 +66,10 @@ impl<'r, 'a> Batch<'r, 'a> {
         for deletion in scanned.deletions {
             held.extend(self.delete_or_hold(deletion, sender));
         }
-        self.wake_held(first);
         let limit = self.limits().max_held_bytes;
-        if self.replica.held.overfilled_by(sender, limit) { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
+        let overfilled = self.replica.held.overfilled_by(sender, limit);
+        self.wake_held(first);
+        if overfilled { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
     }
 
     fn check_clients(&self, sections: &[Section]) -> Result<(), Refusal> {
@@ -158,9 +159,7 @@ impl<'r, 'a> Batch<'r, 'a> {
 
     fn admit_or_hold(&mut self, mut block: Block<'a>, sender: u64) {
         match self.trim(&mut block).then(|| self.replica.index.missing(&block)).flatten() {
-            Some(missing) => {
-                self.replica.held.insert(missing, Waiting { sender, change: Change::Insert(block.into_owned()) });
-            }
+            Some(missing) => self.hold(missing, Waiting { sender, change: Change::Insert(block.into_owned()) }),
             // Its update has been answered, so an invalid block can only be dropped.
             None => _ = self.admit(block),
         }
@@ -174,9 +173,16 @@ impl<'r, 'a> Batch<'r, 'a> {
             self.deletions.push(ready);
         }
         (early.start < early.end).then(|| {
-            self.replica.held.insert(early.first_id(), Waiting { sender, change: Change::Delete(early) });
+            self.hold(early.first_id(), Waiting { sender, change: Change::Delete(early) });
             early.last_id()
         })
+    }
+
+    /// Past the limit all will be forgotten, so a huge update need not be held first.
+    fn hold(&mut self, missing: ID, waiting: Waiting) {
+        if self.replica.held.bytes() <= self.limits().max_held_bytes {
+            self.replica.held.insert(missing, waiting);
+        }
     }
 
     /// Retries what waited for the blocks from `next` on, including those that the retries admit.
