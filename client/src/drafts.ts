@@ -49,27 +49,28 @@ export class Drafts {
       this.#stream = null
     } else if (!this.#stream) {
       this.#stream = new AbortController()
-      void keepConnected(this.#stream.signal, (signal) => this.#listen(signal))
+      void keepConnected(this.#stream.signal, (signal, alive) => this.#listen(signal, alive))
     }
   }
 
-  async #listen(signal: AbortSignal): Promise<void> {
+  async #listen(signal: AbortSignal, alive: () => void): Promise<void> {
     const query = this.#doc === undefined ? '' : `?doc=${encodeURIComponent(this.#doc)}`
     try {
       const response = await this.api.fetch(`/v1/events${query}`, { signal })
       this.#setOnline(true)
-      await Promise.all([this.#read(response), this.#dropClosed()])
+      await Promise.all([this.#read(response, alive), this.#dropClosed()])
     } catch (error) {
       if (!signal.aborted) this.#setOnline(false)
       throw error
     }
   }
 
-  async #read(response: Response): Promise<void> {
+  async #read(response: Response, alive: () => void): Promise<void> {
     const parser = createParser({ onEvent: (event) => this.#receive(event) })
     const decoder = new TextDecoder()
     const reader = response.body!.getReader()
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      alive()
       parser.feed(decoder.decode(chunk.value, { stream: true }))
     }
   }

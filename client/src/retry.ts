@@ -1,24 +1,32 @@
 const DELAY_MS = { first: 200, longest: 3000 }
+/** The server sends something on an idle connection well within this time. */
+const SILENCE_MS = 45_000
 
 /**
- * Keeps a connection up until `signal` aborts. `connect` settles when its connection ends, and gets a signal that
- * aborts then at the latest. It resolves if the connection did its work, and rejects if not, which slows the retries.
+ * Makes one connection, and calls `alive` whenever it hears from the server. It resolves if the connection did its
+ * work and then ended, and rejects if it failed or `signal` aborted.
  */
-export async function keepConnected(
-  signal: AbortSignal,
-  connect: (signal: AbortSignal) => Promise<unknown>,
-): Promise<void> {
-  for (let delay = DELAY_MS.first; !signal.aborted;) {
+type Connect = (signal: AbortSignal, alive: () => void) => Promise<unknown>
+
+/** Keeps a connection up until `lifetime` aborts. One that falls silent, as after a laptop's sleep, is replaced. */
+export async function keepConnected(lifetime: AbortSignal, connect: Connect): Promise<void> {
+  for (let delay = DELAY_MS.first; !lifetime.aborted; ) {
     const attempt = new AbortController()
     const abort = (): void => attempt.abort()
-    signal.addEventListener('abort', abort)
-    delay = await connect(attempt.signal).then(
+    let watchdog = setTimeout(abort, SILENCE_MS)
+    const alive = (): void => {
+      clearTimeout(watchdog)
+      watchdog = setTimeout(abort, SILENCE_MS)
+    }
+    lifetime.addEventListener('abort', abort)
+    delay = await connect(attempt.signal, alive).then(
       () => DELAY_MS.first,
       () => Math.min(delay * 2, DELAY_MS.longest),
     )
-    signal.removeEventListener('abort', abort)
+    lifetime.removeEventListener('abort', abort)
+    clearTimeout(watchdog)
     abort()
     // The jitter spreads out the clients of a restarted server.
-    if (!signal.aborted) await new Promise((resolve) => setTimeout(resolve, delay * (0.5 + Math.random() / 2)))
+    if (!lifetime.aborted) await new Promise((resolve) => setTimeout(resolve, delay * (0.5 + Math.random() / 2)))
   }
 }

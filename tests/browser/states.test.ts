@@ -114,7 +114,7 @@ test('network, provider and parse errors read differently, and retry recovers', 
   const notice = alice.panel.locator('.yfork-error strong')
   stage.model.script({ status: 401 })
   await alice.ask('Improve it')
-  await expect.poll(() => notice.textContent()).toMatch(/provider/)
+  await expect.poll(() => notice.textContent()).toMatch(/Provider/)
 
   stage.model.script()
   stage.model.always([...call(EDIT_TOOL, '{"operations": [{"type": '), { end: 'cut' }])

@@ -1,17 +1,11 @@
 // Undoing an accept while a teammate edits what it added, with live editors in jsdom.
-import { openEditor, type Kind, type LiveEditor } from '../support/editors.ts'
-import { Extension } from '@tiptap/core'
-import { createAssistant } from '@yfork/client'
-import { yforkPlugin } from '@yfork/client/prosemirror'
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
-import { WebSocket } from 'ws'
+import { openWithAssistant } from './support/live.ts'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { startServer, type TestServer } from '../support/server.ts'
+import { newDoc, TestFork, useServer } from '../forks/support.ts'
+import { type Kind, type LiveEditor, openEditor } from '../support/editors.ts'
 
-let server: TestServer
-let docs = 0
-beforeAll(async () => void (server = await startServer()))
-afterAll(() => server.stop())
+const server = useServer()
 
 const text = ({ view: { state } }: LiveEditor) =>
   state.doc.textBetween(0, state.doc.content.size, ' ').trim().replace(/ +/g, ' ')
@@ -30,33 +24,13 @@ const typeIn = (editor: LiveEditor, word: string) =>
 
 /** Alice and Bob on "First" and "Last", and Alice's draft of one operation on "First". */
 async function drafted(kind: Kind, operation: (id: string) => object) {
-  const doc = `undo-${++docs}`
-  const editorName = kind === 'blocknote' ? kind : 'tiptap'
-  await server.request('PUT', `/v1/docs/${doc}?editor=${editorName}`, {
-    body: '<p>First</p><p>Last</p>',
-    headers: { 'content-type': 'text/html' },
-  })
-  const [mine, theirs] = [await server.connect(doc), await server.connect(doc, { user: 'bob' })]
-  const assistant = createAssistant({
-    url: server.url,
-    doc,
-    ydoc: mine.ydoc,
-    token: server.token(),
-    WebSocketPolyfill: WebSocket as any,
-  })
-  const attach = Extension.create({
-    name: 'yfork',
-    addProseMirrorPlugins: () => [yforkPlugin(assistant, { editor: editorName })],
-  })
-  const alice = await openEditor(kind, mine.ydoc, { rich: true, more: [attach] })
+  const doc = await newDoc(server, '<p>First</p><p>Last</p>', kind)
+  const { client: mine, editor: alice, assistant } = await openWithAssistant(server, kind, doc)
+  const theirs = await server.connect(doc, { user: 'bob' })
   const bob = await openEditor(kind, theirs.ydoc, { rich: true })
-  onTestFinished(() => [assistant, alice, bob].forEach((part) => part.destroy()))
-
-  const { body: fork } = await server.request('POST', `/v1/docs/${doc}/forks`, { json: assistant.editor!.forkFields() })
-  const { body: read } = await server.request('GET', `/v1/forks/${fork.id}/blocks`)
-  await server.request('POST', `/v1/forks/${fork.id}/operations`, {
-    json: { operations: [operation(read.blocks[0].id)] },
-  })
+  onTestFinished(bob.destroy)
+  const fork = await TestFork.open(server, doc, assistant.editor!.forkFields())
+  await fork.suggest([operation((await fork.ids())[0])])
   await expect.poll(() => assistant.state.status).toBe('user-reviewing')
 
   /** Both editors come to read this, and neither had to repair anything. */

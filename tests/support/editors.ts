@@ -33,8 +33,8 @@ export interface EditorOptions {
   rich?: boolean
   /** Declares the suggestion marks and attribute, as an editor bound to a fork must. */
   review?: boolean
-  /** More Tiptap extensions, for either editor. */
-  more?: AnyExtension[]
+  /** More extensions, of the editor's own kind. */
+  more?: any[]
 }
 
 export interface LiveEditor {
@@ -120,7 +120,8 @@ function mountBlockNote(element: HTMLElement, fragment: Y.XmlFragment, { rich, r
     withCollaboration({
       schema: rich ? richBlockNoteSchema() : BlockNoteSchema.create(),
       collaboration: { fragment, user: { name: 'alice', color: '#336699' } },
-      _tiptapOptions: { extensions: [...extensions, ...more] },
+      extensions: more,
+      _tiptapOptions: { extensions },
     }),
   )
   editor.mount(element)

@@ -62,7 +62,7 @@ function inbox({ drafts }: Session): HTMLElement {
 function draftItem(fork: Fork): HTMLElement {
   const progress = isRunning(fork) ? 'writing…' : count(unsettled(fork).length, 'suggestion')
   const title = h('span', { class: 'label' }, fork.title ?? fork.run?.prompt ?? 'Draft')
-  const detail = h('small', { class: 'label' }, [fork.agent, fork.doc, progress].filter(Boolean).join(' · '))
+  const detail = h('small', { class: 'label' }, [progress, fork.agent, fork.doc].filter(Boolean).join(' · '))
   return h(
     'li',
     {},

@@ -9,8 +9,6 @@ import { keepConnected } from '../retry.ts'
 const MESSAGE = { sync: 0, presence: 1 }
 const SYNC = { step1: 0, step2: 1 }
 const CLOSE = { badToken: 4401, rebuilt: 4409 }
-/** The server sends something to an idle socket well within this time. */
-const SILENCE_MS = 30_000
 
 export interface MirrorEvents {
   change(): void
@@ -41,7 +39,7 @@ export class Mirror {
 
   connect(fork: string): void {
     this.fork = fork
-    void keepConnected(this.#lifetime.signal, (signal) => this.#follow(fork, signal))
+    void keepConnected(this.#lifetime.signal, (signal, alive) => this.#follow(fork, signal, alive))
   }
 
   destroy(): void {
@@ -49,7 +47,7 @@ export class Mirror {
     this.doc.destroy()
   }
 
-  async #follow(fork: string, signal: AbortSignal): Promise<void> {
+  async #follow(fork: string, signal: AbortSignal, alive: () => void): Promise<void> {
     const { api, options } = this.#assistant
     const token = await api.token(this.#refusedToken)
     if (signal.aborted) return
@@ -58,18 +56,16 @@ export class Mirror {
     socket.binaryType = 'arraybuffer'
     return new Promise((resolve, reject) => {
       let heard = false
-      let watchdog = setTimeout(reject, SILENCE_MS)
       signal.addEventListener('abort', () => {
-        clearTimeout(watchdog)
         socket.close()
+        reject()
       })
       socket.onopen = () => socket.send(this.#step1())
       socket.onerror = () => {}
       socket.onmessage = ({ data }) => {
         if (signal.aborted) return
         heard = true
-        clearTimeout(watchdog)
-        watchdog = setTimeout(reject, SILENCE_MS)
+        alive()
         this.#receive(createDecoder(new Uint8Array(data)))
         this.#events.change()
       }

@@ -7,16 +7,16 @@ export const OVERLAY_CSS = `
   --yfork-tint: color-mix(in srgb, var(--yfork-tone) 13%, transparent);
   scroll-margin: 120px 0 45vh;
 }
-.yfork-current { --yfork-tint: color-mix(in srgb, var(--yfork-tone) 28%, transparent) }
+.yfork-current { --yfork-tint: color-mix(in srgb, var(--yfork-tone) 25%, transparent) }
 .ProseMirror .yfork-inserted[contenteditable] { white-space: break-spaces; cursor: default; user-select: none }
 .ProseMirror .yfork-untyped.yfork-inserted[contenteditable] { display: none }
-.yfork-inline { background: var(--yfork-tint); border-radius: 3px; padding: 1px 0 }
-ins.yfork-inline { text-decoration: underline 1.5px var(--yfork-tone); text-underline-offset: .22em; text-decoration-skip-ink: none }
-.yfork-deleted, .yfork-deleted.yfork-block :is(p, h1, h2, h3, h4, h5, h6, code, .bn-inline-content) { text-decoration: line-through 1.5px var(--yfork-tone) }
+.ProseMirror :is(ins, del).yfork-inline[class] { padding: 1px 0; border-radius: 3px; background: var(--yfork-tint); color: inherit; text-decoration: line-through 1.5px var(--yfork-tone) }
+.ProseMirror ins.yfork-inline[class] { text-decoration-line: underline; text-underline-offset: .22em; text-decoration-skip-ink: none }
+.yfork-deleted.yfork-block { text-decoration: line-through 1.5px var(--yfork-tone) }
 .yfork-deleted :is(img, video, hr), img.yfork-deleted { opacity: .45 }
 .ProseMirror .yfork-block {
   background-image: linear-gradient(var(--yfork-tint), var(--yfork-tint));
-  box-shadow: -6px 0 var(--yfork-tint), -9px 0 color-mix(in srgb, var(--yfork-tone) 0%, transparent);
+  box-shadow: -6px 0 var(--yfork-tint);
   border-radius: 0 3px 3px 0;
 }
 .ProseMirror :is(tr, td, th, span, br).yfork-block { box-shadow: none }

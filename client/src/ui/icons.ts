@@ -1,7 +1,8 @@
 export const ICONS = {
   sparkle: 'M10 4l1.9 5.6L17.5 11.5l-5.6 1.9L10 19l-1.9-5.6L2.5 11.5l5.6-1.9zM19 3v5M16.5 5.5h5',
   send: 'M12 19V5M6 11l6-6 6 6',
-  stop: 'M7 7h10v10H7z',
+  stop: 'M6 6h12v12H6z',
+  minimise: 'M6 12h12',
   check: 'M5 12.5l4.5 4.5L19 7.5',
   close: 'M6.5 6.5l11 11M17.5 6.5l-11 11',
   up: 'M6 15l6-6 6 6',

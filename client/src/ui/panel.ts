@@ -20,7 +20,7 @@ export interface PanelOptions {
 }
 
 const GAP = 8
-const MAX_WIDTH = 620
+const WIDTH = { least: 480, most: 720 }
 
 /** The prompt, which opens under the selection, and the review bar, which docks at the foot of the editor. */
 export class Panel {
@@ -46,7 +46,7 @@ export class Panel {
   constructor(assistant: Assistant, { container = document.body, canAccept = true, noModelHint }: PanelOptions) {
     this.#assistant = assistant
     this.#review = new ReviewBar(assistant, canAccept)
-    const putAway = button('Hide for later', assistant.close, { icon: ICONS.down, compact: true })
+    const putAway = button('Hide for later', assistant.close, { icon: ICONS.minimise, compact: true })
     this.#head = h(
       'div',
       { class: 'yfork-head' },
@@ -246,7 +246,7 @@ export class Panel {
     const { style } = this.element
     const viewport = document.documentElement.clientWidth
     const column = editor?.dom.getBoundingClientRect() ?? this.element.parentElement!.getBoundingClientRect()
-    const width = Math.min(MAX_WIDTH, viewport - 2 * GAP)
+    const width = Math.min(Math.max(column.width + 2 * GAP, WIDTH.least), WIDTH.most, viewport - 2 * GAP)
     style.width = `${width}px`
     style.left = `${Math.max(GAP, Math.min(column.left + (column.width - width) / 2, viewport - width - GAP))}px`
     style.top =

@@ -32,15 +32,15 @@ export const PANEL_CSS = `
 .yfork-button:is(:disabled, [aria-disabled=true]) { color: var(--muted); filter: none; opacity: .6; cursor: default }
 .yfork-primary:is(:disabled, [aria-disabled=true]) { background: var(--wash) }
 
-.yfork-head { display: flex; align-items: center; gap: 10px; padding: 6px 8px 0 14px; font-size: 13px }
+.yfork-head { display: flex; align-items: center; gap: 10px; padding: 6px 8px 4px 14px; font-size: 13px }
 .yfork-head .yfork-button { height: 28px; color: var(--muted) }
 .yfork-title { flex: 1; overflow: hidden; font-weight: 600; text-overflow: ellipsis; white-space: nowrap }
 .yfork-private { color: var(--muted); font-size: 12px; white-space: nowrap }
-.yfork-reply, .yfork-note { padding: 4px 14px 8px }
+.yfork-reply, .yfork-note { padding: 0 14px 8px }
 .yfork-reply { max-height: 26vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap }
 .yfork-note { color: var(--muted) }
 .yfork-row { display: flex; align-items: center; gap: 10px; padding: 8px 8px 8px 14px }
-.yfork-head:not([hidden]) ~ .yfork-row { padding-top: 2px }
+.yfork-head:not([hidden]) ~ .yfork-row { padding-top: 0 }
 .yfork-row > .yfork-icon { color: var(--accent-text) }
 .yfork-input {
   flex: 1; min-width: 0; max-height: 9em; padding: 4px 0; border: 0; outline: none; resize: none; field-sizing: content;
@@ -50,22 +50,20 @@ export const PANEL_CSS = `
 .yfork-panel:has(.yfork-input:focus) { box-shadow: 0 0 0 1.5px var(--accent), 0 2px 6px #0000000f, 0 14px 36px -6px #0000002e }
 .yfork-activity { flex: 1; color: var(--accent-text); font-weight: 500 }
 .yfork-progress .yfork-button, .yfork-choices .yfork-button { box-shadow: inset 0 0 0 1px var(--line) }
-.yfork-menu { padding: 6px; border-top: 1px solid var(--line) }
-.yfork-menu > div { display: flex; align-items: center; gap: 10px; height: 34px; padding: 0 8px; border-radius: 7px; cursor: pointer }
+.yfork-menu { columns: 2 150px; gap: 6px; padding: 6px; border-top: 1px solid var(--line) }
+.yfork-menu > div { display: flex; break-inside: avoid; align-items: center; gap: 10px; height: 34px; padding: 0 8px; border-radius: 7px; cursor: pointer }
 .yfork-menu .yfork-icon { color: var(--accent-text) }
 .yfork-menu [aria-selected=true] { background: var(--wash) }
 .yfork-hint { padding: 10px 14px; border-top: 1px solid var(--line); color: var(--muted); font-size: 13px }
 
-.yfork-review { display: flex; flex-wrap: wrap; align-items: center; gap: 4px; padding: 8px }
-.yfork-review { border-top: 1px solid var(--line) }
-.yfork-head:not([hidden]):has(~ .yfork-row:not(.yfork-progress)[hidden]):has(~ .yfork-progress[hidden]) { padding-bottom: 6px }
+.yfork-review { display: flex; flex-wrap: wrap; align-items: center; gap: 4px; padding: 8px; border-top: 1px solid var(--line) }
 .yfork-stepper, .yfork-verdict { display: flex; align-items: center; gap: 2px }
 .yfork-verdict { margin-inline-start: auto; gap: 4px }
 .yfork-position { min-width: 46px; color: var(--muted); font-size: 13px; font-variant-numeric: tabular-nums; text-align: center }
 .yfork-stepper > :nth-child(4) { margin-inline-start: 6px }
 .yfork-stepper > :nth-child(n + 4) { margin-inline-end: 4px; box-shadow: inset 0 0 0 1px var(--line) }
 
-.yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent); overflow-wrap: anywhere }
+.yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 4px 8px 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent); overflow-wrap: anywhere }
 .yfork-error { --tone: light-dark(#b91c1c, #ff9b9b) }
 .yfork-conflict { --tone: light-dark(#8f5200, #f5c164) }
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
@@ -80,6 +78,8 @@ export const PANEL_CSS = `
 @media (max-width: 520px) {
   .yfork-panel { bottom: max(8px, env(safe-area-inset-bottom)) }
   .yfork-input { font-size: 16px }
+  .yfork-panel:has(.yfork-conflict) > :is(.yfork-reply, .yfork-row), .yfork-choices .yfork-icon { display: none }
+  .yfork-choices .yfork-button { padding: 0 9px }
   .yfork-stepper, .yfork-verdict { flex: 1 0 auto }
   .yfork-stepper > :nth-child(4) { margin-inline-start: auto }
   .yfork-verdict > * { flex: 1 0 auto; height: 38px }

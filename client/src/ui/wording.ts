@@ -11,7 +11,7 @@ export function errorTitle({ kind, code }: YforkError): string {
   if (code === 'budget_exceeded') return 'Your AI budget is used up'
   return {
     network: code === 'no_token' ? 'You are signed out' : 'The model could not be reached',
-    provider: 'The model’s provider reported an error',
+    provider: 'Provider error',
     parse: 'The model’s answer could not be read',
     request: 'The request was refused',
   }[kind]

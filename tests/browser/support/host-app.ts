@@ -34,6 +34,7 @@ const element = document.querySelector('main')!.appendChild(document.createEleme
 function openBlockNote() {
   const collaboration = { fragment: ydoc.getXmlFragment('prosemirror'), user, provider: provider as any }
   const editor = BlockNoteEditor.create(withCollaboration({ collaboration, extensions: [forBlockNote(assistant)] }))
+  element.parentElement!.className = 'bn-root'
   editor.mount(element)
   return editor._tiptapEditor
 }

@@ -14,7 +14,7 @@ const PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Host</
   .tiptap:not(.bn-editor) :is(td, th) { border: 1px solid #ccc; padding: 0 8px }
   [data-type=taskList] li { display: flex; gap: 8px; align-items: baseline }
   .collaboration-carets__label { position: absolute; margin-top: -38px; color: #fff; font-size: 11px }
-</style><main class="bn-root"></main>`
+</style><main></main>`
 
 export async function startHost() {
   const { outputFiles } = await build({
