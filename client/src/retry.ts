@@ -10,7 +10,7 @@ type Connect = (signal: AbortSignal, alive: () => void) => Promise<unknown>
 
 /** Keeps a connection up until `lifetime` aborts. One that falls silent, as after a laptop's sleep, is replaced. */
 export async function keepConnected(lifetime: AbortSignal, connect: Connect): Promise<void> {
-  for (let delay = DELAY_MS.first; !lifetime.aborted; ) {
+  for (let delay = DELAY_MS.first; !lifetime.aborted;) {
     const attempt = new AbortController()
     const abort = (): void => attempt.abort()
     let watchdog = setTimeout(abort, SILENCE_MS)

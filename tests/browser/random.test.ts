@@ -25,7 +25,10 @@ function marksInFork(parent: Y.XmlFragment, sign = '='): string {
       return marksInFork(child, sign === '=' && flag ? (flag === 'insert' ? '+' : '-') : sign)
     }
     const signOf = ({ insertion, deletion }: any = {}) => (insertion ? '+' : deletion ? '-' : sign)
-    return child.toDelta().map(({ insert, attributes }: any) => signed(insert, signOf(attributes))).join('')
+    return child
+      .toDelta()
+      .map(({ insert, attributes }: any) => signed(insert, signOf(attributes)))
+      .join('')
   })
   return parts.join('')
 }
@@ -47,11 +50,28 @@ function randomOperation(random: prng.PRNG, blocks: { id: string; block: string 
   const old = pick(...(block.match(/[wpm]\d+x/g) ?? ['nothing']))
   const place = { referenceId: pick(...blocks).id, position: pick('before', 'after') }
   const fresh = () =>
-    pick(`<p>${word()}</p>`, `<h2>${word()}</h2>`, `<ol><li>${word()}<ul><li>${word()}</li></ul></li></ol>`, `<table><tr><td>${word()}</td></tr></table>`)
+    pick(
+      `<p>${word()}</p>`,
+      `<h2>${word()}</h2>`,
+      `<ol><li>${word()}<ul><li>${word()}</li></ul></li></ol>`,
+      `<table><tr><td>${word()}</td></tr></table>`,
+    )
   return pick<object>(
-    { type: 'update', id, block: block.replace(old, pick(word(), `${old} ${word()}`, `${word()}<br>${old}`, `<b>${old}</b>`, '')) },
-    { type: 'update', id, block: block.replace('</li>', pick(`</li><li>${word()}</li>`, `<ul><li>${word()}</li></ul></li>`)) },
-    { type: 'update', id, block: block.replace('</tr>', `</tr><tr><td>${word()}</td><td></td></tr>`).replace('</p>', ` ${word()}</p>`) },
+    {
+      type: 'update',
+      id,
+      block: block.replace(old, pick(word(), `${old} ${word()}`, `${word()}<br>${old}`, `<b>${old}</b>`, '')),
+    },
+    {
+      type: 'update',
+      id,
+      block: block.replace('</li>', pick(`</li><li>${word()}</li>`, `<ul><li>${word()}</li></ul></li>`)),
+    },
+    {
+      type: 'update',
+      id,
+      block: block.replace('</tr>', `</tr><tr><td>${word()}</td><td></td></tr>`).replace('</p>', ` ${word()}</p>`),
+    },
     { type: 'update', id, block: fresh() },
     { type: 'add', ...place, blocks: [fresh(), fresh()] },
     { type: 'delete', id },
@@ -82,14 +102,18 @@ describe.each(KINDS)('%s', (kind) => {
       const id = assistant.state.fork?.id ?? (await TestFork.open(server, doc, assistant.editor!.forkFields())).id
       const fork = new TestFork(server, doc, id)
       const { blocks, base } = await fork.blocks()
-      await fork.post(`operations?base=${base}`, { operations: Array.from({ length: 3 }, () => randomOperation(random, blocks)) })
+      await fork.post(`operations?base=${base}`, {
+        operations: Array.from({ length: 3 }, () => randomOperation(random, blocks)),
+      })
       await assistant.openFork(id)
 
       const viewer = await fork.socket().synced()
       const expectAlike = async () => {
         await settle()
         const expected = () => marksInFork(viewer.ydoc.getXmlFragment(fragmentName(kind)))
-        await expect.poll(() => [marksInEditor(alice.editor.view.dom), expected()]).toSatisfy(([shown, held]: string[]) => shown === held)
+        await expect
+          .poll(() => [marksInEditor(alice.editor.view.dom), expected()])
+          .toSatisfy(([shown, held]: string[]) => shown === held)
         marksSeen += expected().replace(/=./g, '').length
       }
       await expectAlike()
@@ -108,7 +132,10 @@ describe.each(KINDS)('%s', (kind) => {
       await settle()
       const after = content(bob)
       if (after === before) continue
-      for (const [step, result] of [['undo', before], ['redo', after]] as const) {
+      for (const [step, result] of [
+        ['undo', before],
+        ['redo', after],
+      ] as const) {
         assistant.editor!.undoManager()![step]()
         await settle()
         expect(content(bob), step).toBe(result)

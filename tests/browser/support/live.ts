@@ -10,7 +10,13 @@ import type { TestServer } from '../../support/server.ts'
 export async function openWithAssistant(server: TestServer, kind: Kind, doc: string) {
   const client = await server.connect(doc)
   const { ydoc } = client
-  const assistant = createAssistant({ url: server.url, doc, ydoc, token: server.token(), WebSocketPolyfill: WebSocket as any })
+  const assistant = createAssistant({
+    url: server.url,
+    doc,
+    ydoc,
+    token: server.token(),
+    WebSocketPolyfill: WebSocket as any,
+  })
   const editor = await openEditor(kind, ydoc, {
     rich: true,
     more: [(kind === 'blocknote' ? forBlockNote : forTiptap)(assistant)],
