@@ -76,10 +76,9 @@ impl<'w, 'a> Writer<'w, 'a> {
         source: &str,
     ) -> Result<Option<String>, OperationError> {
         let target = self.in_scope(reference)?;
-        // Only a list lends its kind to what is added beside it: bare text after a heading is a paragraph.
-        let context = self.content_of(&target).ok().map(|(seen, _)| seen);
-        let context =
-            context.filter(|_| source.trim_start().get(..3).is_some_and(|tag| tag.eq_ignore_ascii_case("<li")));
+        // Only a bare list item takes its kind from its neighbour: bare text after a heading is a paragraph.
+        let has_item = source.as_bytes().windows(3).any(|tag| tag.eq_ignore_ascii_case(b"<li"));
+        let context = has_item.then(|| self.content_of(&target).ok()).flatten().map(|(seen, _)| seen);
         let nodes = self.parse(source, context.as_ref())?;
         self.add_beside(&target, side, last, nodes)
     }

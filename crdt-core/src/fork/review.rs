@@ -100,7 +100,8 @@ impl Fork<'_> {
     }
 
     fn numbered_view(&mut self, id: &str) -> Option<(u64, SuggestionView)> {
-        if self.review(id)?.view.is_none() {
+        // What a stale suggestion shows as current may be another element than the one that it depends on.
+        if self.stale(id).is_some() || self.review(id)?.view.is_none() {
             let view = self.describe(id);
             self.review(id)?.view = view;
         }
@@ -110,7 +111,9 @@ impl Fork<'_> {
 
     fn describe(&mut self, id: &str) -> Option<SuggestionView> {
         let stale = self.stale(id);
-        let now = self.standing_for(id).and_then(|block| self.blocks.own_node(&block).ok());
+        let standing = self.standing_for(id);
+        self.common.follow(&self.state.id, standing.iter().map(ItemId::of));
+        let now = standing.and_then(|block| self.blocks.own_node(&block).ok());
         let Suggestion { block, change, writing, review, .. } = self.state.ledger.get(id)?;
         let html = |node: &Node| write_block(node, self.schema(), Format::Html);
         let (before, after) = match (change, &review.as_ref()?.outcome) {

@@ -188,3 +188,16 @@ fn a_revert_proposes_the_inverse_and_keeps_later_typing() {
         assert_eq!(world.accept_all(), html.replace("one two", "mine, one two"));
     }
 }
+
+#[test]
+fn current_follows_the_block_that_took_over_an_editor_id() {
+    let mut world = World::blocknote(SHED);
+    let id = world.ids().remove(0);
+    world.call(json!([{"type": "update", "id": id, "block": LOFT}]));
+    world.replace_block(0, "Dragged", id.trim_end_matches('$'));
+    assert_eq!(world.suggestions()[0].current.as_deref(), Some("<p>Dragged</p>"));
+    world.forks.take_changed();
+    world.retype("Dragged", "Dragged here");
+    assert_eq!(world.forks.take_changed(), [FORK]);
+    assert_eq!(world.suggestions()[0].current.as_deref(), Some("<p>Dragged here</p>"));
+}

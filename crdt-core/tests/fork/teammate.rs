@@ -36,6 +36,14 @@ impl World {
         self.edit(|txn, root| top_list(txn, root).remove(txn, index));
     }
 
+    /// Puts a new BlockNote element with this id in a block's place.
+    pub fn replace_block(&mut self, index: u32, text: &str, id: &str) {
+        self.edit(|txn, root| {
+            top_list(txn, root).remove(txn, index);
+            add_block(txn, root, index, text, id, true, true);
+        });
+    }
+
     /// Makes one random edit. `word` is new to the document.
     pub fn random_edit(&mut self, rng: &mut StdRng, word: &str) {
         let ids = self.schema.carries_id("paragraph")

@@ -50,22 +50,27 @@ impl Overlay {
         let mut old = std::mem::take(&mut self.chains);
         for Wanted { slot, tokens, disturbs } in wanted {
             let (drawn, disturbed) = old.remove(&slot).unwrap_or_default();
-            let drawn = self.redraw_chain(&slot, drawn, disturbed, &tokens);
+            self.erased = false;
+            let drawn = self.reconcile(&slot, drawn, &tokens);
+            if disturbed && (self.erased || !disturbs) {
+                self.needs_mending(&slot);
+            }
             self.chains.insert(slot, (drawn, disturbs));
         }
         for (slot, (drawn, disturbed)) in old {
-            self.redraw_chain(&slot, drawn, disturbed, &[]);
+            drawn.into_iter().for_each(|drawn| self.erase(drawn));
+            if disturbed {
+                self.needs_mending(&slot);
+            }
         }
     }
 
-    fn redraw_chain(&mut self, slot: &Slot, drawn: Vec<Drawn>, disturbed: bool, tokens: &[&Token]) -> Vec<Drawn> {
-        self.erased = false;
-        let drawn = self.reconcile(slot, drawn, tokens);
-        if let (true, Parent::Item(text)) = (disturbed && self.erased, &slot.parent) {
-            let restated = self.mended.insert(*text, FxHashMap::default());
+    /// What was restated before may have been deleted in its turn, so it is written anew.
+    fn needs_mending(&mut self, slot: &Slot) {
+        if let Parent::Item(text) = slot.parent {
+            let restated = self.mended.insert(text, FxHashMap::default());
             restated.into_iter().flatten().flat_map(|(_, drawn)| drawn).for_each(|drawn| self.erase(drawn));
         }
-        drawn
     }
 
     /// Restates the marks of the texts that need it. `read` gives a shared text as it is now, unless it is gone.

@@ -24,7 +24,7 @@ pub struct Sketch {
 pub struct Chain {
     pub slot: Slot,
     pub tokens: Vec<Token>,
-    /// It sets a mark that also changes here in the shared text. See [`super::overlay`].
+    /// A viewer may delete a shared format beside it. See [`super::overlay`].
     pub disturbs: bool,
 }
 
@@ -171,11 +171,19 @@ impl Painter<'_> {
             }
             let none = Marks::new();
             let [before, after] = [left, right].map(|run| run.map_or(&none, |run| &run.marks));
+            let disturbs = new.last().is_some_and(|last| self.disturbs(&last.marks, before, after));
             tokens.extend(self.spans(new, before, after));
-            let disturbs =
-                tokens.iter().any(|token| matches!(token, Token::Format(key, _) if before.get(key) != after.get(key)));
             sketch.chains.extend((!tokens.is_empty()).then(|| Chain { slot: slot(left, right), tokens, disturbs }));
             left = right;
+        }
+    }
+
+    /// Whether text that ends with the marks `last` could make the shared formats beside it redundant.
+    fn disturbs(&self, last: &Marks, before: &Marks, after: &Marks) -> bool {
+        if self.leftmost {
+            before.keys().any(|key| !after.contains_key(key) && !last.contains_key(key))
+        } else {
+            before != after
         }
     }
 
@@ -186,7 +194,7 @@ impl Painter<'_> {
         let mut opening = changes(before, &first.marks);
         let mut closing = changes(&last.marks, after);
         if self.leftmost {
-            closing.retain(|key, _| spans.iter().any(|span| span.marks.get(key) != before.get(key)));
+            closing.retain(|key, _| before.get(key) == after.get(key));
         } else {
             opening.extend(changes(after, &first.marks));
         }
