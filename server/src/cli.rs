@@ -1,11 +1,8 @@
 //! The command line.
 
-use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
-use tracing_subscriber::filter::{EnvFilter, LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 use crate::auth::{Access, Actor, Claims, Keys};
 use crate::config::{Config, DataFolder, parse_duration};
@@ -52,21 +49,12 @@ pub struct TokenOptions {
 
 impl Cli {
     pub fn run(self) -> anyhow::Result<()> {
-        start_logging();
+        crate::monitoring::start_logging()?;
         match self {
             Self::Serve(config) => tokio::runtime::Runtime::new()?.block_on(crate::serve::run(*config)),
             Self::Token(options) => print_token(options),
         }
     }
-}
-
-fn start_logging() {
-    let filter = EnvFilter::try_from_env("YFORK_LOG").unwrap_or_else(|_| EnvFilter::new("warn,yfork=info"));
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    // Libraries log whole requests and frames, which hold tokens and drafts, so no filter may turn that on.
-    let private = Targets::new().with_default(LevelFilter::WARN).with_target("rmcp", LevelFilter::OFF);
-    let logger = logger.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).finish();
-    logger.with(private.with_target("yfork", LevelFilter::TRACE)).init();
 }
 
 fn print_token(options: TokenOptions) -> anyhow::Result<()> {

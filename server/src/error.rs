@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use yfork_core::replica::Refusal;
 
+use crate::monitoring::metrics::METRICS;
 use crate::store::StoreError;
 
 /// A refusal or a failure, as the caller should read it.
@@ -93,6 +94,7 @@ impl From<Refusal> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
+        METRICS.refusals.with_label_values(&["http", &self.code]).inc();
         let body = json!({"error": {"code": self.code, "message": self.message}});
         let mut response = (self.status, axum::Json(body)).into_response();
         let (name, value) = match self.status {

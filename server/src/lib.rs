@@ -11,7 +11,9 @@ pub mod forks;
 pub mod http;
 pub mod limits;
 mod mcp;
+pub mod monitoring;
 mod name;
+mod outbound;
 #[cfg(feature = "page")]
 mod page;
 pub mod serve;

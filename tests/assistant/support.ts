@@ -1,5 +1,5 @@
 // A server with a scripted model, and runs as their owners see them.
-import { afterAll, beforeAll, expect } from 'vitest'
+import { afterAll, beforeAll, expect, vi } from 'vitest'
 import { newDoc, TestFork } from '../forks/support'
 import { edit, type CallOptions, type ModelRequest, type Provider, startModel } from '../support/model'
 import { type As, type ServerOptions, TestServer } from '../support/server'
@@ -38,7 +38,7 @@ export async function start(fork: TestFork, json: object = { prompt: 'Bring it u
 
 /** The fork, once its run has an outcome. */
 export async function ended(fork: TestFork, timeout = 60_000) {
-  await expect.poll(async () => (await fork.get()).run.outcome, { timeout, interval: timeout / 2400 }).not.toBeNull()
+  await vi.waitUntil(async () => (await fork.get()).run.outcome, { timeout, interval: timeout / 2400 })
   return fork.get()
 }
 

@@ -1,6 +1,7 @@
 //! A run with a model: ask, stream its edits into the fork, and hand back what failed until all is applied.
 
 use std::mem::take;
+use std::time::Instant;
 
 use bytes::Bytes;
 use serde::de::IgnoredAny;
@@ -15,6 +16,7 @@ use super::tools::{self, EDIT, FIND, Markup, READ};
 use super::{BYTES_PER_TOKEN, prompt, quota};
 use crate::auth::Caller;
 use crate::forks::{CallOptions, Outcome, Run, RunEnd, RunError};
+use crate::monitoring::metrics::METRICS;
 use crate::{ApiError, AppState};
 
 const MAX_LOOKUPS_PER_STEP: usize = 4;
@@ -50,7 +52,8 @@ struct Forwarded {
 
 impl From<ModelError> for RunError {
     fn from(error: ModelError) -> Self {
-        tracing::warn!(%error, "a run failed");
+        tracing::warn!(code = error.code(), %error, "a run failed");
+        METRICS.model_errors.with_label_values(&[error.code()]).inc();
         Self::new(error.code(), error)
     }
 }
@@ -126,8 +129,10 @@ impl<'a> Conversation<'a> {
     async fn step(&mut self, request: Request<'_>) -> Result<Step, RunError> {
         self.steps += 1;
         self.uncharged_request = Some(request.system.len() + self.messages.iter().map(Message::size).sum::<usize>());
+        let began = Instant::now();
         let asked = self.model.ask(Request { messages: &self.messages, ..request }, &mut self.turn).await;
         let mut answer = asked.inspect_err(|_| self.uncharged_request = None)?;
+        METRICS.first_output_seconds.observe(began.elapsed().as_secs_f64());
         let mut forwarded = Forwarded::default();
         self.forward(&mut forwarded).await?;
         while !self.turn.closed {
@@ -248,6 +253,6 @@ impl<'a> Conversation<'a> {
             usage.output_tokens = usage.output_tokens.max(estimate(self.turn.size()));
         }
         self.usage.add(usage);
-        quota::charge(&self.state.storage, self.caller, usage.total());
+        quota::charge(&self.state.storage, self.caller, usage);
     }
 }

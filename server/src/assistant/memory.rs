@@ -1,11 +1,12 @@
 //! What a fork remembers between runs, for follow-ups and retries. It is erased when the fork closes.
 
+use serde::{Deserialize, Serialize};
+
 use super::RunRequest;
 use super::provider::{Message, Turn};
 use super::tools::EDIT;
 use crate::ApiError;
 use crate::forks::ForkHandle;
-use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {

@@ -1,7 +1,8 @@
 //! The system prompt.
 
-use super::tools::{EDIT, Markup};
 use yfork_core::content::{Editor, Schema};
+
+use super::tools::{EDIT, Markup};
 
 /// How to write operations, for the server's assistant and for outside agents alike.
 pub fn guidance(markup: Markup) -> String {

@@ -1,11 +1,15 @@
 //! What one user may spend: runs at once, and model tokens in a day.
 
-use crate::auth::{Ai, Caller};
-use crate::store::{Storage, Write};
-use crate::{ApiError, clock};
-use axum::http::StatusCode;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::http::StatusCode;
+
+use super::provider::Usage;
+use crate::auth::{Ai, Caller};
+use crate::monitoring::metrics::METRICS;
+use crate::store::{Storage, Write};
+use crate::{ApiError, clock};
 
 /// How many runs each user has going.
 #[derive(Clone)]
@@ -65,8 +69,12 @@ pub async fn check_budget(storage: &Storage, caller: &Caller) -> Result<(), ApiE
     Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "budget_exceeded", message))
 }
 
-pub fn charge(storage: &Storage, caller: &Caller, tokens: u64) {
-    let tokens = tokens.try_into().unwrap_or(u32::MAX);
+pub fn charge(storage: &Storage, caller: &Caller, usage: Usage) {
+    let Usage { input_tokens, output_tokens, cached_input_tokens } = usage;
+    for (kind, tokens) in [("input", input_tokens), ("cached_input", cached_input_tokens), ("output", output_tokens)] {
+        METRICS.model_tokens.with_label_values(&[kind]).inc_by(tokens);
+    }
+    let tokens = usage.total().try_into().unwrap_or(u32::MAX);
     storage.submit(vec![Write::Spend { user: caller.user.clone(), day: today(), tokens }]);
 }
 

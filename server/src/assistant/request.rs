@@ -1,10 +1,12 @@
 //! What a run is asked to do: a prompt, a preset or the built-in proofreader.
 
-use super::provider::Model;
-use crate::ApiError;
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+
+use super::provider::Model;
+use crate::ApiError;
 
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 const MAX_LANGUAGE_BYTES: usize = 100;

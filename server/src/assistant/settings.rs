@@ -1,14 +1,16 @@
 //! The assistant's flags for `yfork serve`.
 
-use super::provider::{Anthropic, Chat, Model, Options, Provider, Responses};
-use crate::config::parse_duration;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
 use anyhow::{Context, bail, ensure};
 use clap::{Args, ValueEnum};
 use reqwest::Url;
 use serde::Serialize;
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
-use std::time::Duration;
+
+use super::provider::{Anthropic, Chat, Model, Options, Provider, Responses};
+use crate::config::parse_duration;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Assistant")]
@@ -133,7 +135,7 @@ fn destination(
         key.iter().all(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
         "the model key holds a space or a non-ASCII character"
     );
-    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = crate::outbound::parse_url(url);
     Ok((url.context("--model-url must be an http or https URL, such as http://localhost:11434/v1")?, key))
 }
 

@@ -1,6 +1,7 @@
 //! The proofreader that needs no model. It corrects known English misspellings and leaves doubtful cases alone.
 
 use std::ops::Range;
+
 use unicase::UniCase;
 use yfork_core::content::{Child, Node};
 

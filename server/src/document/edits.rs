@@ -9,6 +9,7 @@ use super::members::{Author, Receipt};
 use super::task::Document;
 use super::{long_work, room};
 use crate::ApiError;
+use crate::monitoring::metrics::METRICS;
 use crate::socket::{Close, PeerId};
 
 const MAX_GATHERED_BYTES: usize = 256 << 10;
@@ -18,6 +19,8 @@ const MAX_GATHERED_BYTES: usize = 256 << 10;
 pub struct Gathered {
     items: Vec<(PeerId, Item)>,
     bytes: usize,
+    /// When the first item came.
+    since: Option<Instant>,
 }
 
 pub enum Item {
@@ -29,6 +32,7 @@ impl Gathered {
     pub fn push(&mut self, sender: PeerId, item: Item) {
         let (Item::Update { update: bytes, .. } | Item::Saved(bytes)) = &item;
         self.bytes += bytes.len() + size_of::<Item>();
+        self.since.get_or_insert_with(Instant::now);
         self.items.push((sender, item));
     }
 
@@ -67,6 +71,10 @@ impl Document {
             self.pace.flushed(now);
             let presence = presence.as_ref().map(|(payload, mover)| (payload.as_slice(), *mover));
             self.members.broadcast(update.as_ref().map(|update| (update, author)), presence);
+        }
+        if let Some(since) = gathered.since.filter(|_| update.is_some()) {
+            METRICS.delivery_seconds.observe(since.elapsed().as_secs_f64());
+            METRICS.updates.inc_by(verdicts.len() as u64);
         }
         self.answer(gathered.items.drain(..), verdicts);
         if let Some(update) = &update {

@@ -109,6 +109,11 @@ impl Documents {
         self.mailboxes().len()
     }
 
+    /// The bytes that wait in all mailboxes.
+    pub fn queued_bytes(&self) -> usize {
+        self.mailboxes().values().map(|mailbox| MAILBOX_BYTES - mailbox.space.available_permits()).sum()
+    }
+
     async fn post_command(
         &self,
         doc: &DocName,

@@ -9,31 +9,30 @@ mod revocations;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::State;
 use axum::http::{Method, StatusCode};
-use axum::middleware::from_fn_with_state;
-use axum::routing::{get, post};
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::routing::post;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 
-use crate::{ApiError, AppState, forks, socket};
+use crate::{ApiError, AppState, forks, monitoring, socket};
 
 pub fn router(state: &AppState) -> Router {
     let router = Router::new();
     #[cfg(feature = "page")]
     let router = router.merge(crate::page::routes());
     router
-        .route("/healthz", get("ok\n"))
-        .route("/readyz", get(ready))
         .route("/v1/revocations", post(revocations::revoke))
         .merge(documents::routes())
         .merge(crate::assistant::routes())
         .merge(crate::mcp::routes())
         .merge(listing::routes())
         .merge(forks::routes())
+        .merge(monitoring::routes())
         .merge(socket::routes())
         .fallback(async || ApiError::not_found("not_found", "there is no such route; percent-encode document names"))
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn_with_state(state.clone(), idempotency::once))
+        .layer(from_fn(monitoring::observe))
         .layer(cors(state))
         .with_state(state.clone())
 }
@@ -47,14 +46,6 @@ fn cors(state: &AppState) -> CorsLayer {
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers(Any)
         .max_age(Duration::from_secs(7200))
-}
-
-async fn ready(State(state): State<AppState>) -> Result<&'static str, ApiError> {
-    if state.is_stopping() {
-        return Err(ApiError::shutting_down());
-    }
-    state.storage.health()?;
-    Ok("ok\n")
 }
 
 async fn wrong_method(method: Method) -> ApiError {

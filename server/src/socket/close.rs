@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 
 use crate::ApiError;
 use crate::auth::Ended;
+use crate::monitoring::metrics::METRICS;
 
 /// A WebSocket close code and its reason. y-websocket reconnects after every code but 4400 to 4499.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +38,17 @@ impl Close {
     /// Whether connecting again would meet the same refusal.
     pub fn is_final(&self) -> bool {
         (4400..4500).contains(&self.code)
+    }
+
+    /// Counts a refusal under the flag of its limit, if the reason ends with one, or else under its code.
+    pub(super) fn count(&self) {
+        let cause = match self.code {
+            Self::NORMAL | Self::RESTARTING => return,
+            Self::TRY_LATER | 4413 => self.reason.strip_suffix(')').and_then(|reason| reason.rsplit_once("(--")),
+            _ => None,
+        };
+        let code = self.code.to_string();
+        METRICS.refusals.with_label_values(&["socket", cause.map_or(&code, |(_, flag)| flag)]).inc();
     }
 
     /// The close frame's payload, which has room for 123 bytes of the reason.

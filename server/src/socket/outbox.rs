@@ -165,6 +165,7 @@ impl State {
         if self.closing {
             return;
         }
+        close.count();
         self.queue.truncate(1);
         self.credit = [0; 2];
         self.enqueue(frames::control(Control::Close, &close.payload()).chain(Bytes::new()), Lane::Live);

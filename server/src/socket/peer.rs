@@ -93,6 +93,7 @@ impl Peer {
         if !(self.speaks_hocuspocus() && close.is_final()) {
             return self.outbox.close(&close);
         }
+        close.count();
         let denied = matches!(close.code, 4401 | 4403 | 4404).then_some(Body::Denied(&close.reason));
         self.send_bodies(denied.into_iter().chain([Body::Close(&close.reason)]));
         self.dismiss();

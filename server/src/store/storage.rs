@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use super::{Store, StoreError, Write};
+use crate::monitoring::metrics::METRICS;
 
 /// The promise: a relayed edit is on disk within this time.
 const SAVE_WITHIN: Duration = Duration::from_millis(50);
@@ -119,6 +120,11 @@ impl Storage {
         self.0.queue().latest
     }
 
+    /// How many batches are not on disk yet.
+    pub fn unsaved(&self) -> u64 {
+        self.latest().0.saturating_sub(self.0.progress.borrow().saved.0)
+    }
+
     pub fn is_saved(&self, ticket: Ticket) -> bool {
         self.0.progress.borrow().saved >= ticket
     }
@@ -226,7 +232,10 @@ impl Shared {
 
     /// Leaves in `group` the batches to try again.
     fn commit(&self, group: &mut Vec<Batch>) -> Result<(), StoreError> {
+        let timer = METRICS.commit_seconds.start_timer();
         let result = self.store.commit(&group.iter().flat_map(|batch| &batch.writes).collect::<Vec<_>>());
+        timer.observe_duration();
+        METRICS.commit_failures.inc_by(result.is_err().into());
         group.retain_mut(|batch| {
             let Some(reply) = batch.reply.take() else { return result.is_err() };
             if let Err(error) = &result {

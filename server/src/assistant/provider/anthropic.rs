@@ -1,11 +1,12 @@
 //! Anthropic's Messages API.
 
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+
 use super::{
     DEFAULT_OUTPUT_TOKENS, Message, ModelError, Options, Provider, Request, Stop, Thinking, Tool, Turn, Usage,
 };
 use super::{count, text};
-use reqwest::RequestBuilder;
-use serde_json::{Value, json};
 
 pub struct Anthropic;
 

@@ -1,7 +1,8 @@
 //! OpenAI's Chat Completions, as the servers that imitate it speak it.
 
-use super::{Call, Message, ModelError, Options, Provider, Request, Stop, Tool, Turn, Usage, count, text};
 use serde_json::{Value, json};
+
+use super::{Call, Message, ModelError, Options, Provider, Request, Stop, Tool, Turn, Usage, count, text};
 
 pub struct Chat;
 

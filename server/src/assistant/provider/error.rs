@@ -1,8 +1,9 @@
 //! Why a model gave no answer.
 
-use serde_json::Value;
 use std::fmt;
 use std::time::Duration;
+
+use serde_json::Value;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {

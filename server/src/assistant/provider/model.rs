@@ -1,16 +1,19 @@
 //! Talks to a provider over HTTP: retries, the fallback from a forced call, timeouts and size caps.
 
-use super::error::Fault;
-use super::{ModelError, Options, Provider, Request, Stop, Turn};
-use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
-use reqwest::header::HeaderMap;
-use reqwest::{Client, Response, Url, redirect};
-use serde_json::Value;
-use sse_stream::{Sse, SseByteStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
+
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Response, Url};
+use serde_json::Value;
+use sse_stream::{Sse, SseByteStream};
+
+use super::error::Fault;
+use super::{ModelError, Options, Provider, Request, Stop, Turn};
+use crate::outbound;
 
 const MAX_RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
@@ -57,10 +60,7 @@ impl Model {
         if let Ok(mut path) = endpoint.path_segments_mut() {
             path.pop_if_empty().extend(provider.path());
         }
-        let http = Client::builder()
-            .user_agent(concat!("yfork/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry the document, and Anthropic's key header, to another host.
-            .redirect(redirect::Policy::none())
+        let http = outbound::client()
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(idle_timeout)
             .timeout(MAX_ANSWER_TIME)
@@ -164,12 +164,11 @@ fn stream_error(error: sse_stream::Error) -> ModelError {
     }
 }
 
-/// Names only the root cause, since reqwest's own message holds the URL and any credentials in it.
 fn send_error(error: reqwest::Error) -> ModelError {
     if error.is_timeout() && !error.is_connect() {
         return ModelError::Silent;
     }
-    ModelError::Unreachable(anyhow::Error::new(error.without_url()).root_cause().to_string())
+    ModelError::Unreachable(outbound::cause(error))
 }
 
 async fn read_fault(mut response: Response) -> Fault {

@@ -1,8 +1,9 @@
 //! OpenAI's Responses API.
 
+use serde_json::{Value, json};
+
 use super::{DEFAULT_OUTPUT_TOKENS, Message, ModelError, Options, Provider, Request, Stop, Tool, Turn, Usage};
 use super::{count, text};
-use serde_json::{Value, json};
 
 pub struct Responses;
 

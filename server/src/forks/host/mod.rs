@@ -19,6 +19,7 @@ use super::state::ForkState;
 use super::view::closed;
 use super::{Fork, Notices, Outcome, RunError};
 use crate::document::{Room, long_work};
+use crate::monitoring::metrics::METRICS;
 use crate::store::{ForkWrite, Store, StoreError, Write};
 use crate::{ApiError, clock};
 
@@ -189,6 +190,7 @@ impl Draft {
 
 impl Drop for Drafts {
     fn drop(&mut self) {
+        METRICS.active_runs.sub(self.runs_going as i64);
         for (id, draft) in self.open.iter().filter(|(_, draft)| draft.state.is_running()) {
             draft.live.iter().for_each(|live| self.notices.run_ended(live.id));
             self.announce(id);

@@ -10,6 +10,7 @@ use crate::forks::command::Reply;
 use crate::forks::state::Receipt;
 use crate::forks::view::MergeView;
 use crate::forks::{AcceptRequest, Fork, new_id};
+use crate::monitoring::metrics::METRICS;
 use crate::store::{ForkWrite, StoredMerge, Write};
 use crate::{ApiError, clock};
 
@@ -147,6 +148,7 @@ impl Drafts {
         let farewell = self.audiences.remove(id).map(|audience| audience.farewell(&mut fork, update));
         drop(fork);
         self.engine.close(id);
+        METRICS.closed_forks.with_label_values(&[if by_accept { "accept" } else { "reject" }]).inc();
         writes.push(draft.used());
         Ok((Box::new(draft.state.closed_view()), farewell))
     }

@@ -1,6 +1,6 @@
 //! A run's course: it begins, makes tool calls one at a time, and ends once.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use yfork_core::fork::{ForkError, Status};
 use yrs::Doc;
 
@@ -9,6 +9,7 @@ use crate::ApiError;
 use crate::forks::command::{Reply, RunId, Step};
 use crate::forks::state::is_unsettled;
 use crate::forks::{CallEnd, CallOptions, Outcome, RunEnd, RunStart, RunView};
+use crate::monitoring::metrics::METRICS;
 use crate::store::{ForkWrite, Write};
 
 pub struct LiveRun {
@@ -49,6 +50,7 @@ impl Drafts {
         }
         self.prepare_run(doc, id, &start)?;
         self.runs_going += 1;
+        METRICS.active_runs.inc();
         let draft = self.draft(id)?;
         let number = draft.state.run.as_ref().map_or(0, |last| last.number) + 1;
         draft.state.run = Some(RunView { number, prompt: start.prompt, model: start.model, ..RunView::default() });
@@ -166,6 +168,8 @@ impl Drafts {
         if view.outcome.is_none() {
             (view.outcome, view.error) = (Some(end.outcome), end.error);
             self.runs_going -= 1;
+            METRICS.active_runs.dec();
+            METRICS.runs.with_label_values(&[json!(end.outcome).as_str().unwrap_or_default()]).inc();
             self.notices.run_ended(live.id);
         }
         if let Value::Object(usage) = end.usage {

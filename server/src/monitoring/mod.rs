@@ -1,0 +1,75 @@
+//! What an operator sees of the running server: probes, metrics and the log.
+
+mod logging;
+pub mod metrics;
+
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use tokio::time::timeout;
+
+pub use self::logging::start_logging;
+use self::metrics::METRICS;
+use crate::store::StoreError;
+use crate::{ApiError, AppState};
+
+/// A store that takes longer than this to answer, or to save, counts as down.
+const STORE_PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn routes() -> Router<AppState> {
+    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).route("/metrics", get(scrape))
+}
+
+/// Times and logs each request by its route's pattern, since its path and query hold names and tokens.
+pub async fn observe(request: Request, next: Next) -> Response {
+    let started = Instant::now();
+    let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+    let response = next.run(request).await;
+    let (status, elapsed) = (response.status(), started.elapsed());
+    // A client can make up methods, and each label value costs memory for good.
+    let method = ["GET", "POST", "PUT", "DELETE"].into_iter().find(|known| *known == method).unwrap_or("other");
+    let route = route.as_ref().map_or("other", MatchedPath::as_str);
+    METRICS.http_seconds.with_label_values(&[method, route]).observe(elapsed.as_secs_f64());
+    METRICS.http_requests.with_label_values(&[method, route, status.as_str()]).inc();
+    let (status, millis) = (status.as_u16(), elapsed.as_millis() as u64);
+    match status {
+        500 => tracing::warn!(method, route, status, millis, "a request failed"),
+        _ => tracing::debug!(method, route, status, millis, "request"),
+    }
+    response
+}
+
+async fn ready(State(state): State<AppState>) -> Result<&'static str, ApiError> {
+    if state.is_stopping() {
+        return Err(ApiError::shutting_down());
+    }
+    check_store(&state).await?;
+    Ok("ok\n")
+}
+
+/// Also reads from the store, since an idle server would not otherwise learn that it is gone.
+async fn check_store(state: &AppState) -> Result<(), StoreError> {
+    let stalled = || StoreError::Unavailable("it is stalled".into());
+    state.storage.health()?;
+    if Instant::now().checked_sub(STORE_PATIENCE).is_some_and(|earlier| state.storage.is_behind(earlier)) {
+        return Err(stalled());
+    }
+    let read = state.storage.read(|store| store.forks().header(""));
+    timeout(STORE_PATIENCE, read).await.map_err(|_| stalled())?.map(drop)
+}
+
+async fn scrape(State(state): State<AppState>) -> Result<impl IntoResponse, ApiError> {
+    let is_up = check_store(&state).await.is_ok();
+    METRICS.store_up.set(is_up.into());
+    let connections = state.limits.max_connections as usize - state.socket_slots.available_permits();
+    METRICS.connections.set(connections as i64);
+    METRICS.loaded_documents.set(state.documents.loaded() as i64);
+    METRICS.mailbox_bytes.set(state.documents.queued_bytes() as i64);
+    METRICS.store_queue.set(state.storage.unsaved() as i64);
+    Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], METRICS.render().map_err(ApiError::internal)?))
+}
