@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { readFileSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { BINARY, cleanEnv, ownServer } from '../support/server.ts'
@@ -59,7 +59,9 @@ test('the welcome document is made at the first start only', async () => {
 })
 
 test('the manual lists every flag of `serve`', () => {
-  const manual = readFileSync(new URL('../../docs/configuration.md', import.meta.url), 'utf8')
+  const docs = new URL('../../docs/', import.meta.url)
+  const pages = readdirSync(docs).filter((name) => name.endsWith('.md'))
+  const manual = pages.map((page) => readFileSync(new URL(page, docs), 'utf8')).join('')
   const flags = [...run('serve', '--help').stdout.matchAll(/^ +(--[\w-]+) </gm)].map((match) => match[1])
   expect(flags).toContain('--listen')
   expect(flags.filter((flag) => !manual.includes(`\`${flag}\``))).toEqual([])
