@@ -81,8 +81,7 @@ impl World {
 
     /// Starts a fresh viewer, which tidies formats as Yjs does.
     pub fn watch(&mut self) {
-        self.viewer = client(1 << 31, true);
-        self.viewer.get_or_insert_xml_fragment(self.layout.fragment.as_str());
+        self.viewer = self.bystander();
         receive(&self.viewer, &self.replica.snapshot());
         let overlay = self.fork().overlay();
         receive(&self.viewer, &overlay);
@@ -139,7 +138,24 @@ impl World {
         edit(&mut txn, &root);
         let update = txn.encode_update_v1();
         drop(txn);
-        let (_, relayed) = self.replica.apply_one(&update, |doc, touched| self.forks.before_change(doc, touched));
+        self.relay(&update);
+        // Yjs clients delete the formats that an edit leaves redundant, and sync that.
+        let bystander = self.bystander();
+        if receive(&bystander, &self.replica.snapshot()) {
+            let tidied = bystander.transact().encode_state_as_update_v1(&self.replica.state_vector());
+            receive(&self.teammate, &tidied);
+            self.relay(&tidied);
+        }
+    }
+
+    fn bystander(&self) -> Doc {
+        let doc = client(1 << 31, true);
+        doc.get_or_insert_xml_fragment(self.layout.fragment.as_str());
+        doc
+    }
+
+    fn relay(&mut self, update: &[u8]) {
+        let (_, relayed) = self.replica.apply_one(update, |doc, touched| self.forks.before_change(doc, touched));
         self.frame(relayed.as_deref());
     }
 
@@ -205,8 +221,7 @@ impl World {
     }
 
     pub fn accept(&mut self, ids: Option<&[String]>, on_conflict: OnConflict) -> Result<Acceptance, ForkError> {
-        let bystander = client(1 << 31, true);
-        bystander.get_or_insert_xml_fragment(self.layout.fragment.as_str());
+        let bystander = self.bystander();
         let untidy = receive(&bystander, &self.replica.snapshot());
         let acceptance = self.forks.accept(&mut self.replica, FORK, ids, on_conflict)?;
         let update = acceptance.merged.as_ref().map(|(update, _)| &update[..]);

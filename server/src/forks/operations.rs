@@ -20,8 +20,6 @@ use crate::ApiError;
 use crate::http::extract::{Json, Query};
 
 const MAX_MODEL_BYTES: usize = 200;
-/// How many chunks of a body, if they are there already, go to the document as one.
-const CHUNKS_AT_ONCE: usize = 1024;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -66,7 +64,7 @@ pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body)
 
 /// A body that ends where it breaks off or pauses for too long.
 struct Input {
-    chunks: BoxStream<'static, Vec<Bytes>>,
+    chunks: BoxStream<'static, Bytes>,
     patience: Duration,
     timed_out: bool,
 }
@@ -74,12 +72,12 @@ struct Input {
 impl Input {
     fn new(body: Body, patience: Duration) -> Self {
         let chunks = body.into_data_stream().scan((), |(), chunk| ready(chunk.ok()));
-        Self { chunks: chunks.ready_chunks(CHUNKS_AT_ONCE).boxed(), patience, timed_out: false }
+        Self { chunks: chunks.fuse().boxed(), patience, timed_out: false }
     }
 
     async fn next(&mut self) -> Option<Bytes> {
         let next = timeout(self.patience, self.chunks.next()).await;
         self.timed_out = next.is_err();
-        Some(next.ok()??.concat().into())
+        next.ok()?
     }
 }

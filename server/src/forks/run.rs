@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures_util::{Stream, StreamExt};
 use tokio::sync::oneshot;
 
@@ -50,10 +50,7 @@ impl ForkHandle {
         input: impl Stream<Item = Bytes>,
     ) -> Result<Applied, ApiError> {
         let run = self.start(RunStart { model, ..RunStart::default() }, Some(call)).await?;
-        let mut input = pin!(input.take_until(run.stopped()));
-        while let Some(chunk) = input.next().await {
-            run.write(chunk).await;
-        }
+        run.pipe(input).await;
         let CallEnd { results, error } = run.end_call().await?;
         self.state.storage.flush().await?;
         Ok(Applied { results, error, fork: self.get().await? })
@@ -117,6 +114,27 @@ impl Run {
             let _ = self.call(Step::Write(input.split_to(PIECE_BYTES))).await;
         }
         self.fork.send(Request::Run(self.id, Step::Write(input))).await;
+    }
+
+    /// Writes `input` until it or the run ends. What arrives while the document reads one piece goes into the next.
+    async fn pipe(&self, input: impl Stream<Item = Bytes>) {
+        let mut input = pin!(input.take_until(self.stopped()).fuse());
+        let mut waiting = BytesMut::new();
+        loop {
+            if waiting.is_empty() {
+                let Some(chunk) = input.next().await else { return };
+                waiting.extend_from_slice(&chunk);
+            }
+            let piece = waiting.split_to(waiting.len().min(PIECE_BYTES));
+            let mut written = pin!(self.call(Step::Write(piece.freeze())));
+            loop {
+                tokio::select! {
+                    biased;
+                    _ = &mut written => break,
+                    Some(chunk) = input.next(), if waiting.len() < PIECE_BYTES => waiting.extend_from_slice(&chunk),
+                }
+            }
+        }
     }
 
     pub async fn end_call(&self) -> Result<CallEnd, ApiError> {
