@@ -79,7 +79,7 @@ impl World {
                     rewrite(txn, text, &theirs);
                 }
                 10 if &**holder.tag() == "heading" => {
-                    drop(holder.insert_attribute(txn, "level", rng.random_range(1..4)))
+                    _ = holder.insert_attribute(txn, "level", rng.random_range(1..4))
                 }
                 _ => add_block(txn, root, index, word, word, ids, nests),
             }
