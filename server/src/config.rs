@@ -8,6 +8,7 @@ use anyhow::Context;
 use axum::http::{HeaderValue, Uri};
 
 use crate::limits::Limits;
+use crate::store::StoreLocation;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Config {
@@ -16,7 +17,7 @@ pub struct Config {
     pub listen: String,
 
     #[command(flatten)]
-    pub data: DataFolder,
+    pub store: StoreLocation,
 
     /// Web origin that may call the server; repeat for several [default: any]
     #[arg(long, env = "YFORK_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin)]
@@ -45,6 +46,10 @@ pub struct DataFolder {
 }
 
 impl DataFolder {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The folder's path. A new folder is private to its owner, since it holds drafts and the secret.
     pub fn create(&self) -> anyhow::Result<&Path> {
         let mut builder = DirBuilder::new();

@@ -75,6 +75,7 @@ impl From<StoreError> for ApiError {
                 "damaged",
                 "the document's stored data is damaged; restore it from a backup, or delete it",
             ),
+            StoreError::Fenced => Self::unavailable("moved", "the document is being loaded again; try again"),
             _ => Self::unavailable("store_unavailable", "the store is not working; try again later"),
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ApiError;
 
-const MAX_NAME_BYTES: usize = 512;
+pub const MAX_NAME_BYTES: usize = 512;
 
 /// A checked document name. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,7 +1,6 @@
 //! The server's life: start, accept connections, drain.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -16,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::auth::Keys;
 use crate::config::Config;
 use crate::socket::linger;
-use crate::store::Sqlite;
+use crate::store::Sharing;
 use crate::{AppState, forks, http, welcome};
 
 /// Room for every client to reconnect at once after a restart.
@@ -29,11 +28,10 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
-    let keys = Keys::load(&config.data)?;
-    let folder = config.data.create()?;
-    let store = Sqlite::open(folder).with_context(|| format!("cannot open the data folder {}", folder.display()))?;
-    let is_first_start = store.is_new;
-    let state = AppState::new(config, keys, Arc::new(store))?;
+    let keys = Keys::load(&config.store.data)?;
+    let store = config.store.open(Sharing::Alone)?;
+    let is_first_start = store.is_new();
+    let state = AppState::new(config, keys, store)?;
     if is_first_start {
         welcome::create(&state).await.context("cannot create the welcome document")?;
     }

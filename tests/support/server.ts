@@ -11,10 +11,13 @@ import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { WebSocket } from 'ws'
 import { WebsocketProvider } from 'y-websocket'
 import * as Y from 'yjs'
+import { type Postgres, startPostgres } from './services'
 
 export const BINARY = process.env.YFORK_BIN ?? fileURLToPath(new URL('../../target/debug/yfork', import.meta.url))
 export const SECRET = 'a-secret-that-only-these-tests-use'
 export const SLOW = process.env.YFORK_SLOW === '1'
+/** Whether each server gets a PostgreSQL in place of its SQLite file. */
+export const ON_POSTGRES = process.env.YFORK_TEST_STORE === 'postgres'
 
 const MESSAGE_SAVED = 102
 
@@ -67,6 +70,7 @@ export class TestServer {
   /** All that the server has printed. */
   log = ''
   process!: ChildProcess
+  private postgres?: Postgres
   private options: ServerOptions = {}
   private readonly clients: Client[] = []
 
@@ -79,7 +83,8 @@ export class TestServer {
     this.options = options
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0'
     const args = ['serve', '--listen', listen, '--data', this.data, ...(options.args ?? [])]
-    const child = spawn(BINARY, args, { env: cleanEnv({ YFORK_SECRET: SECRET, ...options.env }) })
+    if (ON_POSTGRES) this.postgres ??= await startPostgres()
+    const child = spawn(BINARY, args, { env: cleanEnv({ YFORK_SECRET: SECRET, YFORK_POSTGRES: this.postgres?.url, ...options.env }) })
     this.process = child
     const killChild = () => child.kill('SIGKILL')
     process.once('exit', killChild)
@@ -112,6 +117,7 @@ export class TestServer {
   async stop(): Promise<void> {
     for (const client of this.clients.splice(0)) client.close()
     await this.kill()
+    await this.postgres?.stop()
     rmSync(this.data, { recursive: true, force: true })
   }
 

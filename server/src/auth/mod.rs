@@ -18,6 +18,9 @@ pub use self::keys::Keys;
 use crate::store::Revocation;
 use crate::{ApiError, AppState};
 
+/// A user's id is a key in the store.
+pub const MAX_USER_BYTES: usize = 1024;
+
 /// Why a token that was valid no longer is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Ended {
@@ -62,8 +65,8 @@ impl Auth {
 
     pub fn verify(&self, token: &str) -> Result<Caller, ApiError> {
         let claims = self.keys.verify(token)?;
-        if claims.sub.is_empty() {
-            return Err(ApiError::unauthorized("the token's \"sub\" is empty"));
+        if !(1..=MAX_USER_BYTES).contains(&claims.sub.len()) {
+            return Err(ApiError::unauthorized(format!("the token's \"sub\" must have 1 to {MAX_USER_BYTES} bytes")));
         }
         let issued_at = caller::since_epoch(claims.iat.as_ref());
         let revoked_in = self.revoked.borrow().get(&claims.sub).map_or_else(Vec::new, |cutoffs| {

@@ -7,6 +7,7 @@ use yfork_core::replica::Verdict;
 
 use super::long_work;
 use super::task::Document;
+use crate::store::Storage;
 use crate::{ApiError, forks};
 
 /// The caller has checked access. Every change is fsynced before its reply.
@@ -27,7 +28,7 @@ pub enum Command {
     Delete,
     #[cfg(test)]
     Panic,
-    /// Replies `Fork`. Only an accept is fsynced before its reply.
+    /// Replies `Fork`.
     Fork(forks::Command),
 }
 
@@ -88,6 +89,16 @@ impl Document {
             Verdict::Refused(refusal) => Err(self.explain(refusal)),
         }
     }
+}
+
+/// Answers once what is queued is on disk. The document does not wait for that.
+pub(super) fn answer_when_saved(
+    storage: &Storage,
+    reply: oneshot::Sender<Result<Reply, ApiError>>,
+    result: Result<Reply, ApiError>,
+) {
+    let storage = storage.clone();
+    tokio::spawn(async move { reply.send(storage.flush().await.map_err(ApiError::from).and(result)).is_ok() });
 }
 
 pub(super) fn answer(reply: Option<oneshot::Sender<Result<Reply, ApiError>>>, result: Result<Reply, ApiError>) {

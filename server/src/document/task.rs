@@ -12,7 +12,7 @@ use super::edits::{Gathered, Item};
 use super::members::Members;
 use super::pacing::Pace;
 use super::presence::Presence;
-use super::{Envelope, Inbound, Letter, Role, Room, commands, room};
+use super::{Command, Envelope, Inbound, Letter, Role, Room, commands, room};
 use crate::forks::{Drafts, Notices};
 use crate::limits::Limits;
 use crate::socket::{Close, Peer, PeerId};
@@ -47,6 +47,7 @@ impl Document {
         limits: Arc<Limits>,
         notices: Notices,
     ) -> Result<Box<Self>, StoreError> {
+        let storage = storage.claim(&name).await?;
         let reader = storage.clone();
         let load = move |store: &dyn crate::store::Store| {
             let stored = store.document(&name)?;
@@ -70,6 +71,7 @@ impl Document {
     /// Serves until the document is unused, deleted, or out of step with the store.
     pub(super) async fn run(mut self: Box<Self>, first: Envelope, mailbox: &mut UnboundedReceiver<Envelope>) {
         let storage = self.room.storage.clone();
+        let mut lost = pin!(storage.lost());
         let mut timer = pin!(sleep_until(Instant::now()));
         let mut next = Some(first);
         loop {
@@ -95,6 +97,10 @@ impl Document {
                 biased;
                 envelope = mailbox.recv() => envelope,
                 () = &mut timer => None,
+                () = &mut lost => {
+                    self.room.ended = Some(StoreError::Fenced.into());
+                    None
+                }
                 () = storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => None,
             };
         }
@@ -121,9 +127,15 @@ impl Document {
             Letter::Leave(id) => self.leave(id),
             Letter::Command(command, reply) => {
                 self.flush(now).await;
+                let is_durable = matches!(&*command, Command::Fork(command) if command.is_durable());
                 let result = Box::pin(self.execute(*command)).await;
                 self.relay_committed();
-                commands::answer(reply, result);
+                match reply {
+                    Some(reply) if (is_durable || result.is_err()) && !self.room.storage.is_saved(self.room.ticket) => {
+                        commands::answer_when_saved(&self.room.storage, reply, result);
+                    }
+                    reply => commands::answer(reply, result),
+                }
             }
             Letter::Flush(_done) => self.flush(now).await,
         }

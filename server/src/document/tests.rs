@@ -40,35 +40,27 @@ impl Disk {
 
     /// The text that a restart would find.
     fn text_after_crash(&self, doc: &str) -> String {
-        text_of(self.sqlite.document(doc).unwrap().updates.iter().map(|update| &**update))
+        text_of(<dyn Store>::document(&self.sqlite, doc).unwrap().updates.iter().map(|update| &**update))
     }
 }
 
 impl Store for Disk {
-    fn commit(&self, writes: &[&Write]) -> Result<(), StoreError> {
+    fn commit(&self, batches: &[&Batch]) -> Result<Vec<Ticket>, StoreError> {
         self.commits_begun.fetch_add(1, SeqCst);
         let _platter = self.platter.lock();
-        self.check()?.commit(writes)
+        self.check()?.commit(batches)
     }
 
-    fn document(&self, doc: &str) -> Result<StoredDocument, StoreError> {
-        self.check()?.document(doc)
+    fn snapshot(&self, read: &mut Work) -> Result<(), StoreError> {
+        self.check()?.snapshot(read)
     }
 
-    fn list(&self, query: &ListQuery) -> Result<Vec<Listed>, StoreError> {
-        self.check()?.list(query)
+    fn is_new(&self) -> bool {
+        self.sqlite.is_new()
     }
 
-    fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {
-        self.check()?.tokens_spent(user, day)
-    }
-
-    fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
-        self.check()?.revocations()
-    }
-
-    fn forks(&self) -> &dyn ForkStore {
-        &self.sqlite
+    fn close(&self) -> Result<(), StoreError> {
+        self.sqlite.close()
     }
 }
 

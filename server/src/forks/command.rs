@@ -26,6 +26,16 @@ impl Command {
             _ => 4096,
         }
     }
+
+    /// Whether a successful reply waits until all that the document has queued is on disk. A refusal always does.
+    pub fn is_durable(&self) -> bool {
+        match &self.request {
+            Request::Get | Request::Schema => false,
+            Request::BeginRun { only_call, .. } => only_call.is_none(),
+            Request::Run(_, step) => matches!(step, Step::EndCall | Step::Finish(_)),
+            _ => true,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -38,6 +48,8 @@ pub(super) enum Request {
     },
     Get,
     Schema,
+    /// Does nothing, and so answers once what came before it can be read from the store.
+    Saved,
     Read(ReadQuery),
     /// A read that belongs to no fork.
     Peek(Box<ForkOptions>, ReadQuery),

@@ -72,7 +72,7 @@ impl ForkHandle {
     /// What the last run left for the next. It is erased when the fork closes.
     pub async fn memory(&self) -> Result<Option<Value>, ApiError> {
         self.require(Access::Read)?;
-        self.state.storage.flush().await?;
+        self.call(Request::Saved).await?;
         let id = self.id.clone();
         let memory = self.state.storage.read(move |store| store.forks().memory(&id)).await?;
         let damaged = |_| StoreError::Damaged("a fork's conversation cannot be read".into()).into();
@@ -145,9 +145,7 @@ impl ForkHandle {
     pub(super) async fn change(&self, access: Access, request: Request) -> Result<Reply, ApiError> {
         self.require(access)?;
         self.state.storage.health()?;
-        let reply = self.call(request).await?;
-        self.state.storage.flush().await?;
-        Ok(reply)
+        self.call(request).await
     }
 
     pub(super) async fn call(&self, request: Request) -> Result<Reply, ApiError> {
@@ -176,7 +174,6 @@ impl ForkHandle {
         if error.code != CLOSED {
             return Err(error);
         }
-        self.state.storage.flush().await?;
         let id = self.id.clone();
         let stored = self.state.storage.read(move |store| store.forks().state(&id)).await?;
         Ok(ForkState::decode(&stored.ok_or_else(no_such_fork)?)?)

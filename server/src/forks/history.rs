@@ -8,7 +8,7 @@ use super::view::MergeView;
 use super::{Fork, NewFork, opening};
 use crate::auth::{Access, Caller};
 use crate::http::extract::{Json, Path, Query};
-use crate::store::{Existence, StoreError, StoredMerge};
+use crate::store::{Existence, MergeEntry, Store, StoreError, StoredMerge};
 use crate::{ApiError, AppState, DocName};
 
 const DEFAULT_PAGE: usize = 100;
@@ -39,16 +39,21 @@ pub async fn list(
     // A socket may have made the document a moment ago. A failing store can still be read.
     let _ = state.storage.flush().await;
     let after = after.filter(|after| !after.is_empty());
-    let (existence, summaries) =
-        state.storage.read(move |store| store.forks().merges(&doc, after.as_deref(), limit + 1)).await?;
+    let read =
+        move |store: &dyn Store| Ok((store.existence(&doc)?, store.forks().merges(&doc, after.as_deref(), limit + 1)?));
+    let (existence, entries) = state.storage.read(read).await?;
     if existence != Existence::Present {
         return Err(ApiError::not_found("not_found", "there is no such document"));
     }
-    let merges = summaries.iter().take(limit).map(|summary| serde_json::from_str(summary));
-    let merges: Vec<MergeView> =
-        merges.collect::<Result<_, _>>().map_err(|error| StoreError::Damaged(error.to_string()))?;
-    let next = merges.last().filter(|_| summaries.len() > limit).map(|merge| merge.id.clone());
+    let has_more = entries.len() > limit;
+    let merges: Vec<_> = entries.into_iter().take(limit).map(view).collect::<Result<_, _>>()?;
+    let next = merges.last().filter(|_| has_more).map(|merge| merge.id.clone());
     Ok(Json(Page { merges, next }))
+}
+
+fn view(MergeEntry { user, user_name, summary }: MergeEntry) -> Result<MergeView, StoreError> {
+    let rest = serde_json::from_str(&summary).map_err(|error| StoreError::Damaged(error.to_string()))?;
+    Ok(MergeView { user, name: user_name, ..rest })
 }
 
 pub async fn revert(

@@ -37,9 +37,7 @@ pub struct Applied {
 impl ForkHandle {
     /// 409 `busy` while another run is going.
     pub async fn begin_run(&self, start: RunStart) -> Result<Run, ApiError> {
-        let run = self.start(start, None).await?;
-        self.state.storage.flush().await?;
-        Ok(run)
+        self.start(start, None).await
     }
 
     /// Runs one tool call, applying `input` as it arrives, until that ends or the run is stopped.
@@ -52,7 +50,6 @@ impl ForkHandle {
         let run = self.start(RunStart { model, ..RunStart::default() }, Some(call)).await?;
         run.pipe(input).await;
         let CallEnd { results, error } = run.end_call().await?;
-        self.state.storage.flush().await?;
         Ok(Applied { results, error, fork: self.get().await? })
     }
 
@@ -151,8 +148,7 @@ impl Run {
 
     /// After a stop the outcome stays as it is, and the usage and the memory are still kept.
     pub async fn finish(self, end: RunEnd) -> Result<(), ApiError> {
-        self.call(Step::Finish(end)).await?;
-        Ok(self.fork.state.storage.flush().await?)
+        self.call(Step::Finish(end)).await.map(drop)
     }
 
     /// The fork may have been closed under its run, which is no fault of the writer's.

@@ -143,7 +143,8 @@ pub struct Accepted {
 #[serde(rename_all = "camelCase")]
 pub struct MergeView {
     pub id: String,
-    pub user: String,
+    /// None once the user has been erased.
+    pub user: Option<String>,
     pub name: Option<String>,
     pub agent: Option<String>,
     pub model: Option<String>,

@@ -4,7 +4,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 
 use super::extract::Json;
-use crate::auth::Caller;
+use crate::auth::{Caller, MAX_USER_BYTES};
 use crate::store::{Revocation, Write};
 use crate::{ApiError, AppState, DocName, clock};
 
@@ -21,8 +21,11 @@ pub async fn revoke(
     Json(request): Json<Revoke>,
 ) -> Result<Json<Revoke>, ApiError> {
     caller.require_admin()?;
-    if request.user.is_empty() {
-        return Err(ApiError::bad_request("invalid_request", "\"user\" is empty"));
+    if !(1..=MAX_USER_BYTES).contains(&request.user.len()) {
+        return Err(ApiError::bad_request(
+            "invalid_request",
+            format!("\"user\" must have 1 to {MAX_USER_BYTES} bytes"),
+        ));
     }
     let doc = request.doc.as_deref().map(String::from);
     let revocation = Revocation { user: request.user.clone(), doc, until: clock::now() };

@@ -1,136 +1,108 @@
-//! What is kept on disk. `Store` is a database; `Storage` puts group commit in front of one.
+//! What is kept on disk. A [`Store`] is a database, and [`Storage`] puts group commit in front of one.
+//!
+//! Each topic's reads and writes are written once, over [`sql::Sql`]. The two stores only provide transactions.
 
+mod appends;
+mod claim;
+mod documents;
 mod forks;
+mod format;
+mod location;
+mod postgres;
 mod record;
+pub mod sql;
 mod sqlite;
 mod storage;
+#[cfg(test)]
+mod tests;
+mod users;
+mod writes;
 
-use std::time::Duration;
-
-use bytes::Bytes;
-
-pub use self::forks::{Answer, ForkHeader, ForkStore, ForkWrite, StoredForks, StoredMerge};
+pub use self::claim::Epoch;
+pub use self::documents::{Existence, ListQuery, Listed, StoredDocument};
+pub use self::forks::{Answer, ForkHeader, ForkStore, ForkWrite, MergeEntry, StoredForks, StoredMerge};
+pub use self::location::{Sharing, StoreLocation};
+pub use self::postgres::Postgres;
+use self::sql::Sql;
 pub use self::sqlite::Sqlite;
 pub use self::storage::{Storage, Ticket};
-use crate::DocName;
+pub use self::users::Revocation;
+pub use self::writes::Write;
 
 /// A database. Its methods block, so the server calls them through [`Storage`].
 pub trait Store: Send + Sync + 'static {
-    /// Makes all the writes, in order, or none of them. They are fsynced when it returns.
-    /// With no writes it still touches the disk, to learn whether that works.
-    fn commit(&self, writes: &[&Write]) -> Result<(), StoreError>;
+    /// Makes the batches' writes, in order, or none of them. They are fsynced when it returns. It leaves out the
+    /// batches whose epoch has passed, and gives their tickets. A batch that an earlier call stored, though that call
+    /// failed, is not stored again. With no writes it still touches the disk, to learn whether that works.
+    fn commit(&self, batches: &[&Batch]) -> Result<Vec<Ticket>, StoreError>;
 
-    /// Leaves the database tidy at shutdown. Nothing is lost without it.
-    fn close(&self) -> Result<(), StoreError> {
-        Ok(())
+    /// Runs `read` on one consistent state of the database, beside the writer.
+    fn snapshot(&self, read: &mut Work) -> Result<(), StoreError>;
+
+    /// Ends the document's epoch, once a commit that relies on it has ended, and begins a later one. None from a store
+    /// that only this process can write.
+    fn claim(&self, _doc: &str) -> Result<Option<u64>, StoreError> {
+        Ok(None)
     }
 
-    fn document(&self, doc: &str) -> Result<StoredDocument, StoreError>;
+    /// Whether opening it created it.
+    fn is_new(&self) -> bool;
 
-    /// Documents in name order.
-    fn list(&self, query: &ListQuery) -> Result<Vec<Listed>, StoreError>;
-
-    fn revocations(&self) -> Result<Vec<Revocation>, StoreError>;
-
-    fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError>;
-
-    fn forks(&self) -> &dyn ForkStore;
+    /// Leaves the database tidy at shutdown. Nothing is lost without it.
+    fn close(&self) -> Result<(), StoreError>;
 }
 
-/// One change to the store. None can be refused for its content, so a failed one can be tried again.
-#[derive(Clone, Debug)]
-pub enum Write {
-    /// Makes an empty document, or revives a deleted one. `retired` replaces what `Delete` left.
-    Create {
-        doc: DocName,
-        retired: Vec<u8>,
-    },
-    /// Adds a Yjs update to the document's log.
-    Append {
-        doc: DocName,
-        update: Bytes,
-    },
-    /// Replaces the document's log with one update that holds all of it.
-    Compact {
-        doc: DocName,
-        snapshot: Bytes,
-    },
-    /// Sets the editor's schema, as JSON.
-    Schema {
-        doc: DocName,
-        schema: String,
-    },
-    /// Erases the document with all that belongs to it, but for its name and its state vector.
-    Delete {
-        doc: DocName,
-        retired: Vec<u8>,
-    },
-    Revoke(Revocation),
-    /// Adds model tokens to what a user has spent on a day, counted from the Unix epoch. Only the last day is kept.
-    Spend {
-        user: String,
-        day: u32,
-        tokens: u32,
-    },
-    Fork(ForkWrite),
+/// What is done in one transaction.
+pub type Work<'a> = dyn FnMut(&dyn Sql) -> Result<(), StoreError> + 'a;
+
+impl dyn Store + '_ {
+    pub fn read<T>(&self, mut read: impl FnMut(&dyn Sql) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let mut result = None;
+        self.snapshot(&mut |db| read(db).map(|value| result = Some(value)))?;
+        Ok(result.expect("a snapshot that succeeds has run its read"))
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Existence {
-    #[default]
-    Missing,
-    Present,
-    Deleted,
-}
-
+/// Writes that are stored together or not at all.
 #[derive(Debug, Default)]
-pub struct StoredDocument {
-    pub existence: Existence,
-    /// The log, oldest first. Every checksum has been verified.
-    pub updates: Vec<Bytes>,
-    pub schema: Option<String>,
-    /// The encoded state vector of the deleted documents of this name, or nothing.
-    pub retired: Vec<u8>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct ListQuery {
-    pub prefix: String,
-    /// Only names that sort after this one.
-    pub after: String,
-    /// Milliseconds since the Unix epoch.
-    pub changed_since: i64,
-    pub limit: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Listed {
-    pub name: String,
-    /// Milliseconds since the Unix epoch.
-    pub updated_at: i64,
-}
-
-/// Ends a user's tokens, in one document or everywhere.
-#[derive(Clone, Debug)]
-pub struct Revocation {
-    pub user: String,
-    pub doc: Option<String>,
-    /// Tokens issued until this time, since the Unix epoch.
-    pub until: Duration,
+pub struct Batch {
+    pub ticket: Ticket,
+    pub writes: Vec<Write>,
+    /// The batch is left out unless this is still its document's epoch.
+    pub epoch: Option<Epoch>,
+    /// Whether the epoch ends with this batch.
+    pub is_last: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
-    /// The database cannot be read or written now: a full disk, an I/O error.
+    /// The database cannot be read or written now: a full disk, an I/O error, a lost connection.
     #[error("the store failed: {0}")]
     Unavailable(String),
     /// A record fails its checksum or cannot be decoded.
     #[error("damaged record: {0}")]
     Damaged(String),
-    /// Another server has the data folder open.
+    /// Another server has the store to itself, or this one wants that.
     #[error("another yfork server is using it")]
     Locked,
+    /// The document must be loaded again before it is written: its epoch has passed, or a commit's fate is unknown.
+    #[error("the document has been claimed again since it was loaded")]
+    Fenced,
     /// A later yfork wrote the store.
     #[error("its format is version {found}, and this yfork reads up to version {known}; upgrade yfork")]
     TooNew { found: usize, known: usize },
+    /// An earlier yfork wrote the store, and it was opened only to be read.
+    #[error("its format is version {found}, and this yfork's is {known}; use the yfork that serves it")]
+    TooOld { found: usize, known: usize },
+    /// The file or the database holds something else.
+    #[error("it is not a yfork store")]
+    Foreign,
+}
+
+fn unavailable(error: impl ToString) -> StoreError {
+    StoreError::Unavailable(error.to_string())
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

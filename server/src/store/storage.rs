@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, oneshot, watch};
 
-use super::{Store, StoreError, Write};
+use super::claim::Claim;
+use super::{Batch, Epoch, Store, StoreError, Write};
+use crate::DocName;
 use crate::monitoring::metrics::METRICS;
 
 /// The promise: a relayed edit is on disk within this time.
@@ -19,11 +21,24 @@ const ALL_SAVED: u64 = u64::MAX;
 
 /// A place in the order of writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(u64);
+pub struct Ticket(pub(super) u64);
 
 /// The server's way to the store. Cheap to clone.
 #[derive(Clone)]
-pub struct Storage(Arc<Shared>);
+pub struct Storage(Arc<Shared>, Option<Arc<Tenure>>);
+
+/// Gives up a claim once nobody can write under it.
+struct Tenure {
+    shared: Arc<Shared>,
+    claim: Arc<Claim>,
+}
+
+impl Drop for Tenure {
+    fn drop(&mut self) {
+        let batch = Batch { epoch: Some(self.claim.epoch.clone()), is_last: true, ..Batch::default() };
+        self.shared.enqueue(Queued { batch, claim: None, reply: None });
+    }
+}
 
 struct Shared {
     store: Arc<dyn Store>,
@@ -38,15 +53,16 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
-    batches: Vec<Batch>,
+    batches: Vec<Queued>,
     oldest: Option<Instant>,
     latest: Ticket,
     hurry: bool,
     closed: bool,
 }
 
-struct Batch {
-    writes: Vec<Write>,
+struct Queued {
+    batch: Batch,
+    claim: Option<Arc<Claim>>,
     /// A batch that someone waits for is tried once. The others are tried until they are saved.
     reply: Option<oneshot::Sender<Result<(), StoreError>>>,
 }
@@ -76,7 +92,38 @@ impl Storage {
         });
         let writer = shared.clone();
         std::thread::Builder::new().name("yfork-store".into()).spawn(move || writer.write_until_closed())?;
-        Ok(Self(shared))
+        Ok(Self(shared, None))
+    }
+
+    /// Takes the document from whoever had it. The storage that it gives writes only until the next claim.
+    pub async fn claim(&self, doc: &DocName) -> Result<Self, StoreError> {
+        let (name, doc) = (doc.clone(), doc.clone());
+        let claim = self.read(move |store| store.claim(&name)).await?.map(|number| Claim::new(Epoch { doc, number }));
+        let tenure = claim.map(|claim| Arc::new(Tenure { shared: self.0.clone(), claim: Arc::new(claim) }));
+        Ok(Self(self.0.clone(), tenure))
+    }
+
+    /// The number of its claim, or zero.
+    pub fn epoch(&self) -> u64 {
+        self.1.as_ref().map_or(0, |tenure| tenure.claim.epoch.number)
+    }
+
+    /// Resolves when its claim turns out to be lost. From then on it saves nothing, and says so.
+    pub async fn lost(&self) {
+        match &self.1 {
+            Some(tenure) => tenure.claim.lost().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    fn require_claim(&self) -> Result<(), StoreError> {
+        if self.1.as_ref().is_some_and(|tenure| tenure.claim.is_lost()) { Err(StoreError::Fenced) } else { Ok(()) }
+    }
+
+    fn enqueue(&self, writes: Vec<Write>, reply: Option<oneshot::Sender<Result<(), StoreError>>>) -> Ticket {
+        let claim = self.1.as_ref().map(|tenure| tenure.claim.clone());
+        let batch = Batch { writes, epoch: claim.as_ref().map(|claim| claim.epoch.clone()), ..Batch::default() };
+        self.0.enqueue(Queued { batch, claim, reply })
     }
 
     /// Runs `read` on a blocking thread. It sees what has been committed, not what is queued.
@@ -96,14 +143,14 @@ impl Storage {
 
     /// Queues writes for one transaction, which is retried until it succeeds.
     pub fn submit(&self, writes: Vec<Write>) -> Ticket {
-        self.0.enqueue(Batch { writes, reply: None })
+        self.enqueue(writes, None)
     }
 
     /// Makes the writes in one transaction, after all that is queued. After an error they are not tried again.
     pub async fn commit(&self, writes: Vec<Write>) -> Result<(), StoreError> {
         self.health()?;
         let (reply, result) = oneshot::channel();
-        self.0.enqueue(Batch { writes, reply: Some(reply) });
+        self.enqueue(writes, Some(reply));
         result.await.unwrap_or_else(|_| Err(StoreError::Unavailable("it is closed".into())))
     }
 
@@ -126,12 +173,15 @@ impl Storage {
     }
 
     pub fn is_saved(&self, ticket: Ticket) -> bool {
-        self.0.progress.borrow().saved >= ticket
+        self.0.progress.borrow().saved >= ticket && self.require_claim().is_ok()
     }
 
     /// Resolves once everything up to `ticket` is fsynced, however long the store fails.
     pub async fn saved(&self, ticket: Ticket) {
         let _ = self.0.progress.subscribe().wait_for(|progress| progress.saved >= ticket).await;
+        if self.require_claim().is_err() {
+            std::future::pending().await
+        }
     }
 
     /// Saves all that is queued, or reports that the store is failing.
@@ -140,16 +190,16 @@ impl Storage {
         self.hurry();
         let mut progress = self.0.progress.subscribe();
         let settled = progress.wait_for(|progress| progress.saved >= ticket || progress.failure.is_some()).await;
-        settled.expect("the storage holds the sender").health()
+        settled.expect("the storage holds the sender").health().and(self.require_claim())
     }
 
     /// Whether the store is failing or late, so that an edit relayed now would not be saved in time.
     pub fn is_behind(&self, now: Instant) -> bool {
-        self.0.micros(now) >= self.0.overdue_at.load(Ordering::Relaxed)
+        self.0.micros(now) >= self.0.overdue_at.load(Ordering::Relaxed) || self.require_claim().is_err()
     }
 
     pub fn health(&self) -> Result<(), StoreError> {
-        self.0.progress.borrow().health()
+        self.0.progress.borrow().health().and(self.require_claim())
     }
 
     /// Saves all that is queued and stops the writing thread.
@@ -172,20 +222,21 @@ impl Shared {
         time.duration_since(self.started).as_micros() as u64
     }
 
-    fn enqueue(&self, batch: Batch) -> Ticket {
+    fn enqueue(&self, mut queued: Queued) -> Ticket {
         let mut queue = self.queue();
         queue.latest.0 += 1;
+        queued.batch.ticket = queue.latest;
         if queue.closed {
             return queue.latest;
         }
-        let wake = queue.oldest.is_none() || (batch.reply.is_some() && !queue.hurry);
+        let wake = queue.oldest.is_none() || (queued.reply.is_some() && !queue.hurry);
         if queue.oldest.is_none() {
             let now = Instant::now();
             queue.oldest = Some(now);
             self.overdue_at.fetch_min(self.micros(now + SAVE_WITHIN), Ordering::Relaxed);
         }
-        queue.hurry |= batch.reply.is_some();
-        queue.batches.push(batch);
+        queue.hurry |= queued.reply.is_some();
+        queue.batches.push(queued);
         let ticket = queue.latest;
         drop(queue);
         if wake {
@@ -223,7 +274,7 @@ impl Shared {
         true
     }
 
-    fn take_queued(&self, group: &mut Vec<Batch>) -> Ticket {
+    fn take_queued(&self, group: &mut Vec<Queued>) -> Ticket {
         let mut queue = self.queue();
         group.append(&mut queue.batches);
         (queue.oldest, queue.hurry) = (None, false);
@@ -231,20 +282,27 @@ impl Shared {
     }
 
     /// Leaves in `group` the batches to try again.
-    fn commit(&self, group: &mut Vec<Batch>) -> Result<(), StoreError> {
+    fn commit(&self, group: &mut Vec<Queued>) -> Result<(), StoreError> {
         let timer = METRICS.commit_seconds.start_timer();
-        let result = self.store.commit(&group.iter().flat_map(|batch| &batch.writes).collect::<Vec<_>>());
+        let fenced = self.store.commit(&group.iter().map(|queued| &queued.batch).collect::<Vec<_>>());
         timer.observe_duration();
-        METRICS.commit_failures.inc_by(result.is_err().into());
-        group.retain_mut(|batch| {
-            let Some(reply) = batch.reply.take() else { return result.is_err() };
-            if let Err(error) = &result {
-                tracing::error!(%error, "a write was refused");
+        METRICS.commit_failures.inc_by(fenced.is_err().into());
+        group.retain_mut(|queued| {
+            let result = match &fenced {
+                Ok(fenced) if fenced.binary_search(&queued.batch.ticket).is_ok() => Err(StoreError::Fenced),
+                fenced => fenced.as_ref().map(drop).map_err(Clone::clone),
+            };
+            let is_tried_again = fenced.is_err() && queued.reply.is_none();
+            // A failed commit may have been stored all the same, and only a fresh load can tell.
+            if let (Some(claim), Err(_), false) = (&queued.claim, &result, is_tried_again) {
+                claim.lose();
             }
-            let _ = reply.send(result.clone());
-            false
+            if let Some(reply) = queued.reply.take() {
+                let _ = reply.send(result.inspect_err(|error| tracing::error!(%error, "a write was refused")));
+            }
+            is_tried_again
         });
-        result
+        fenced.map(drop)
     }
 
     fn report_failure(&self, error: StoreError) {

@@ -1,6 +1,6 @@
 //! The forks of one document, inside its task.
 //!
-//! Only an accept makes the document wait for the disk. Other changes are queued, and whoever asked for them waits.
+//! Only an accept makes the document wait for the disk. Other changes are queued, and only their replies wait.
 
 mod audience;
 mod review;
@@ -107,6 +107,7 @@ impl Drafts {
         match request {
             Request::Open { state, options, revert } => self.open(room, *state, *options, revert, writes),
             Request::Get => self.view(doc, id).map(Reply::Fork),
+            Request::Saved => Ok(Reply::Done),
             Request::Schema => Ok(Reply::Schema(self.engine.fork(doc, id)?.schema().clone())),
             Request::Read(query) => {
                 let page = self.engine.fork(doc, id)?.read(&query)?;

@@ -11,7 +11,7 @@ use crate::forks::state::Receipt;
 use crate::forks::view::MergeView;
 use crate::forks::{AcceptRequest, Fork, new_id};
 use crate::monitoring::metrics::METRICS;
-use crate::store::{ForkWrite, StoredMerge, Write};
+use crate::store::{ForkWrite, MergeEntry, StoredMerge, Write};
 use crate::{ApiError, clock};
 
 impl Drafts {
@@ -59,20 +59,19 @@ impl Drafts {
         let state = &self.draft(id)?.state;
         let view = MergeView {
             id: receipt.merge.insert(new_id()).clone(),
-            user: state.owner.clone(),
-            name: user_name,
+            user: None,
+            name: None,
             agent: state.agent.clone(),
             model: state.models_of(&receipt.accepted),
             accepted_at: clock::rfc3339(clock::now_millis()),
             blocks: merge.blocks(),
             reverts: state.reverts.clone(),
         };
-        let merge = StoredMerge {
-            summary: serde_json::to_string(&view).expect("a merge's summary is plain JSON"),
-            record: serde_json::to_vec(merge).expect("a merge is plain JSON"),
-            update: update.to_vec(),
-        };
-        Ok(Write::Fork(ForkWrite::Merge { doc: state.doc.clone(), id: view.id, user: view.user, merge }))
+        let summary = serde_json::to_string(&view).expect("a merge's summary is plain JSON");
+        let entry = MergeEntry { user: Some(state.owner.clone()), user_name, summary };
+        let merge =
+            StoredMerge { record: serde_json::to_vec(merge).expect("a merge is plain JSON"), update: update.to_vec() };
+        Ok(Write::Fork(ForkWrite::Merge { doc: state.doc.clone(), id: view.id, entry, merge }))
     }
 
     /// Keeps the receipt of an accept, and closes the fork if that was the end of its review.

@@ -1,0 +1,175 @@
+//! One connection, behind blocking calls. Statements without rows are pipelined: a commit of any size waits once.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::error::Error;
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt};
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::AbortHandle;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Row, Statement};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::dialect;
+use crate::store::sql::{Param, Sql, Value, Visit};
+use crate::store::{StoreError, unavailable};
+
+/// The longest wait for any one answer.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Past this many unanswered statements or bytes, the sender waits for the database to catch up.
+const MAX_PIPELINED: (usize, usize) = (4096, 32 << 20);
+
+/// Notices a dead peer in about ten seconds, and never acknowledges a commit before its fsync.
+const SETTINGS: &str = "
+    SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+";
+
+/// Connections have a thread of their own, so that a busy server cannot delay its commits.
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("yfork-postgres").enable_all().build();
+    runtime.expect("a thread can be started")
+});
+
+type Answer<T> = Result<T, tokio_postgres::Error>;
+
+pub struct Session {
+    client: Arc<Client>,
+    connection: AbortHandle,
+    statements: RefCell<HashMap<String, Statement>>,
+    /// The answers that have not been read, and the bytes that their statements took.
+    pipelined: RefCell<(Vec<BoxFuture<'static, Answer<u64>>>, usize)>,
+}
+
+impl Session {
+    pub fn connect(config: &Config, tls: MakeRustlsConnect) -> Result<Self, StoreError> {
+        let (client, connection) = wait(config.connect(tls))?;
+        let connection = RUNTIME.spawn(connection).abort_handle();
+        let session =
+            Self { client: client.into(), connection, statements: RefCell::default(), pipelined: RefCell::default() };
+        session.script(SETTINGS).map(|()| session)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.client.is_closed()
+    }
+
+    /// After an error the session must be dropped, which rolls back.
+    pub fn transaction<T>(
+        &self,
+        begin: &str,
+        work: impl FnOnce(&Self) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.execute(begin, &[])?;
+        let result = work(self)?;
+        self.execute("COMMIT", &[])?;
+        self.catch_up().map(|()| result)
+    }
+
+    /// Runs several statements that have no parameters.
+    pub fn script(&self, sql: &str) -> Result<(), StoreError> {
+        self.catch_up()?;
+        wait(self.client.batch_execute(sql))
+    }
+
+    fn catch_up(&self) -> Result<(), StoreError> {
+        self.pipelined.take().0.into_iter().try_for_each(|answer| wait(answer).map(drop))
+    }
+
+    fn prepare(&self, sql: &str, params: &[Param]) -> Result<Statement, StoreError> {
+        if let Some(statement) = self.statements.borrow().get(sql) {
+            return Ok(statement.clone());
+        }
+        self.catch_up()?;
+        let types = params.iter().map(|param| match param {
+            Param::Integer(_) => Type::INT8,
+            Param::Text(_) => Type::TEXT,
+            Param::Blob(_) => Type::BYTEA,
+        });
+        let statement = wait(self.client.prepare_typed(&dialect::statement(sql), &types.collect::<Vec<_>>()))?;
+        self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+}
+
+impl Sql for Session {
+    fn execute(&self, sql: &str, params: &[Param]) -> Result<(), StoreError> {
+        let (client, statement, values) = (self.client.clone(), self.prepare(sql, params)?, owned(params));
+        let mut answer = async move { client.execute_raw(&statement, values).await }.boxed();
+        // The first poll sends it, which keeps the statements in order.
+        if let Some(result) = answer.as_mut().now_or_never() {
+            return self.catch_up().and(result.map(drop).map_err(failure));
+        }
+        let is_full = {
+            let (answers, bytes) = &mut *self.pipelined.borrow_mut();
+            answers.push(answer);
+            *bytes += params.iter().map(Param::size).sum::<usize>();
+            answers.len() > MAX_PIPELINED.0 || *bytes > MAX_PIPELINED.1
+        };
+        if is_full { self.catch_up() } else { Ok(()) }
+    }
+
+    fn each(&self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<(), StoreError> {
+        let statement = self.prepare(sql, params)?;
+        self.catch_up()?;
+        let mut rows = pin!(wait(self.client.query_raw(&statement, owned(params)))?);
+        while let Some(row) = wait(rows.next().map(Option::transpose))? {
+            visit((0..row.len()).map(|index| value(&row, index)).collect::<Answer<_>>().map_err(failure)?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    /// A connection that waits for an answer would otherwise stay, with its locks.
+    fn drop(&mut self) {
+        self.connection.abort();
+    }
+}
+
+fn owned(params: &[Param]) -> Vec<Box<dyn ToSql + Send + Sync>> {
+    let own = |param: &Param| -> Box<dyn ToSql + Send + Sync> {
+        match *param {
+            Param::Integer(number) => Box::new(number),
+            Param::Text(text) => Box::new(text.map(dialect::escape)),
+            Param::Blob(bytes) => Box::new(bytes.map(Vec::from)),
+        }
+    };
+    params.iter().map(own).collect()
+}
+
+fn value(row: &Row, index: usize) -> Answer<Value> {
+    let value = match *row.columns()[index].type_() {
+        Type::INT8 => row.try_get::<_, Option<i64>>(index)?.map(Value::Integer),
+        Type::INT4 => row.try_get::<_, Option<i32>>(index)?.map(|number| Value::Integer(number.into())),
+        Type::BOOL => row.try_get::<_, Option<bool>>(index)?.map(|flag| Value::Integer(flag.into())),
+        Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(index)?.map(Value::Blob),
+        _ => row.try_get::<_, Option<&str>>(index)?.map(|text| Value::Text(dialect::unescape(text))),
+    };
+    Ok(value.unwrap_or(Value::Null))
+}
+
+fn wait<T>(answer: impl Future<Output = Answer<T>>) -> Result<T, StoreError> {
+    let timed = async { tokio::time::timeout(PATIENCE, answer).await };
+    let answer = tokio::task::block_in_place(|| RUNTIME.block_on(timed));
+    answer.map_err(|_| unavailable(format!("PostgreSQL did not answer in {PATIENCE:?}")))?.map_err(failure)
+}
+
+/// An error's detail may quote a row, so it is left out.
+fn failure(error: tokio_postgres::Error) -> StoreError {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) if *refusal.code() == SqlState::LOCK_NOT_AVAILABLE => StoreError::Locked,
+        (Some(refusal), _) if *refusal.code() == SqlState::DATA_CORRUPTED => {
+            StoreError::Damaged(refusal.message().into())
+        }
+        (Some(refusal), _) => unavailable(refusal.message()),
+        (None, Some(cause)) => unavailable(format!("{error}: {cause}")),
+        (None, None) => unavailable(error),
+    }
+}

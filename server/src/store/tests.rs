@@ -1,0 +1,199 @@
+//! One suite for both stores, and what only PostgreSQL has to show.
+
+mod postgres;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tempfile::TempDir;
+use yfork_core::fork::Record;
+
+use super::sql::params;
+use super::*;
+use crate::DocName;
+
+fn name(doc: &str) -> DocName {
+    DocName::parse(doc).unwrap()
+}
+
+fn create(doc: &str) -> Write {
+    Write::Create { doc: name(doc), retired: Vec::new() }
+}
+
+fn append(doc: &str, update: impl Into<Bytes>) -> Write {
+    Write::Append { doc: name(doc), update: update.into() }
+}
+
+fn commit(store: &dyn Store, writes: impl IntoIterator<Item = Write>) {
+    let batch = Batch { ticket: Ticket(1), writes: writes.into_iter().collect(), ..Batch::default() };
+    assert_eq!(store.commit(&[&batch]).unwrap(), []);
+}
+
+fn put_fork(id: &str, owner: &str, is_open: bool, used_at: i64) -> Write {
+    let header = ForkHeader { id: id.into(), doc: name("a"), owner: owner.into(), agent: None };
+    Write::Fork(ForkWrite::Put { header, is_open, used_at, state: format!("state of {id}") })
+}
+
+/// Opens the same store each time.
+type Open<'a> = &'a dyn Fn() -> Result<Box<dyn Store>, StoreError>;
+
+macro_rules! suite {
+    ($($test:ident,)*) => {
+        mod on_sqlite {
+            $(#[test]
+            fn $test() {
+                let folder = super::TempDir::new().unwrap();
+                super::$test(&|| Ok(Box::new(super::Sqlite::open(folder.path())?)));
+            })*
+        }
+
+        /// One server takes the whole suite, since it is slow to start.
+        #[test]
+        fn on_postgres() {
+            let server = postgres::Server::start();
+            $(
+                let url = server.new_database();
+                $test(&|| Ok(Box::new(Postgres::open(&url, Sharing::Alone)?)));
+            )*
+        }
+    };
+}
+
+suite! {
+    keeps_each_log_in_order_across_reopening,
+    compaction_and_deletion_replace_all_that_came_before,
+    lists_by_prefix_and_page,
+    keeps_the_latest_revocation_and_the_last_day_of_spending,
+    keeps_a_fork_until_it_closes,
+    pages_through_merges,
+    a_failed_commit_stores_nothing,
+    refuses_a_second_server,
+}
+
+fn keeps_each_log_in_order_across_reopening(open: Open) {
+    let store = open().unwrap();
+    assert!(store.is_new());
+    commit(&*store, [create("a"), create("b")]);
+    let mut updates: Vec<_> = (0..10_000).map(|index| Bytes::from(index.to_string())).collect();
+    updates[100] = vec![1; 2 << 20].into();
+    for chunk in updates.chunks(700) {
+        commit(&*store, chunk.iter().flat_map(|update| [append("a", update.clone()), append("b", "other")]));
+    }
+    drop(store);
+    let store = open().unwrap();
+    assert!(!store.is_new());
+    assert_eq!(store.document("a").unwrap().updates, updates);
+}
+
+fn compaction_and_deletion_replace_all_that_came_before(open: Open) {
+    let store = &*open().unwrap();
+    commit(store, [create("a"), append("a", vec![1; 2 << 20]), put_fork("f", "alice", true, 0)]);
+    let compact = Write::Compact { doc: name("a"), snapshot: "snapshot".into() };
+    commit(store, [append("a", "old"), compact, append("a", "new")]);
+    assert_eq!(store.document("a").unwrap().updates, ["snapshot", "new"]);
+    commit(store, [append("a", "last"), Write::Delete { doc: name("a"), retired: vec![1, 2, 3] }]);
+    let stored = store.document("a").unwrap();
+    assert_eq!((stored.existence, stored.updates, stored.retired), (Existence::Deleted, vec![], vec![1, 2, 3]));
+    assert!(store.forks().header("f").unwrap().is_none());
+}
+
+fn lists_by_prefix_and_page(open: Open) {
+    let store = &*open().unwrap();
+    commit(store, ["a", "Z", "b/", "b/1", "b/\u{10ffff}\u{10ffff}", "b0"].map(create));
+    let list = |prefix: &str, after: &str, changed_since| {
+        let query = ListQuery { prefix: prefix.into(), after: after.into(), changed_since, limit: 4 };
+        store.list(&query).unwrap().into_iter().map(|listed| listed.name).collect::<Vec<_>>()
+    };
+    assert_eq!(list("b/", "", 0), ["b/", "b/1", "b/\u{10ffff}\u{10ffff}"]);
+    assert_eq!(list("", "b/1", 0), ["b/\u{10ffff}\u{10ffff}", "b0"]);
+    assert_eq!(list("", "", 0), ["Z", "a", "b/", "b/1"]);
+    let later = crate::clock::now_millis() + 1;
+    std::thread::sleep(Duration::from_millis(2));
+    commit(store, [append("b0", "edit")]);
+    assert_eq!(list("", "", later), ["b0"]);
+}
+
+fn keeps_the_latest_revocation_and_the_last_day_of_spending(open: Open) {
+    let store = &*open().unwrap();
+    let user = "nul \0 and \u{1}\u{2} in a name?";
+    let revoke =
+        |seconds| Write::Revoke(Revocation { user: user.into(), doc: None, until: Duration::from_secs(seconds) });
+    commit(store, [revoke(5), revoke(9), revoke(7)]);
+    let found =
+        Vec::from_iter(store.revocations().unwrap().into_iter().map(|it| (it.user, it.doc, it.until.as_secs())));
+    assert_eq!(found, [(user.to_owned(), None, 9)]);
+    commit(
+        store,
+        [(1, 50), (2, u32::MAX), (2, 1)].map(|(day, tokens)| Write::Spend { user: user.into(), day, tokens }),
+    );
+    assert_eq!([1, 2].map(|day| store.tokens_spent(user, day).unwrap()), [0, 1 << 32]);
+}
+
+fn keeps_a_fork_until_it_closes(open: Open) {
+    let store = &*open().unwrap();
+    let long_key: String = (0..5000).map(|_| rand::random::<char>()).collect();
+    let record =
+        |key: &str, value: Option<&str>| Record { fork: "z".into(), key: key.into(), value: value.map(Vec::from) };
+    let records =
+        vec![record("a", Some("1")), record(&long_key, Some("2")), record(&long_key, Some("")), record("a", None)];
+    let memory = ForkWrite::Memory { fork: "z".into(), memory: "talk".into() };
+    commit(store, [create("a"), put_fork("z", "alice", true, 10), put_fork("y", "alice", true, 20)]);
+    commit(store, [ForkWrite::Records { doc: name("a"), records }, memory].map(Write::Fork));
+    commit(store, [put_fork("z", "alice", true, 30), put_fork("x", "bob", true, 30)]);
+    let ids =
+        |headers: Result<Vec<ForkHeader>, _>| Vec::from_iter(headers.unwrap().into_iter().map(|header| header.id));
+    assert_eq!(ids(store.forks().open_of("alice")), ["z", "y"]);
+    assert_eq!(ids(store.forks().idle(20)), ["y"]);
+    assert_eq!(store.forks().in_document("a").unwrap().records, [record(&long_key, Some(""))]);
+    assert_eq!(store.forks().memory("z").unwrap().unwrap(), "talk");
+
+    commit(store, [put_fork("z", "alice", false, 30)]);
+    let left = store.forks().in_document("a").unwrap();
+    assert_eq!((left.states.len(), left.records, store.forks().memory("z").unwrap()), (2, vec![], None));
+    assert_eq!(store.forks().state("z").unwrap().unwrap(), "state of z");
+    commit(store, [Write::Fork(ForkWrite::Prune { closed_before: 40, answered_before: 0 })]);
+    assert_eq!(["z", "y"].map(|id| store.forks().state(id).unwrap().is_some()), [false, true]);
+}
+
+fn merge(id: &str) -> Write {
+    let entry = MergeEntry { user: Some("alice".into()), user_name: None, summary: id.into() };
+    let merge = StoredMerge { record: vec![1], update: vec![2] };
+    Write::Fork(ForkWrite::Merge { doc: name("a"), id: id.into(), entry, merge })
+}
+
+fn pages_through_merges(open: Open) {
+    let store = &*open().unwrap();
+    commit(store, ["m", "z", "b"].map(merge));
+    let page =
+        |after| Vec::from_iter(store.forks().merges("a", after, 2).unwrap().into_iter().map(|entry| entry.summary));
+    assert_eq!([page(None), page(Some("z")), page(Some("unknown"))], [&["b", "z"][..], &["m"], &[]]);
+    assert_eq!(store.forks().merge("a", "z").unwrap().unwrap().update, [2]);
+    assert!(store.forks().merge("other", "z").unwrap().is_none());
+}
+
+fn a_failed_commit_stores_nothing(open: Open) {
+    let store = &*open().unwrap();
+    let writes = vec![create("a"), append("a", "edit"), merge("twice"), merge("twice"), create("b")];
+    assert!(store.commit(&[&Batch { ticket: Ticket(1), writes, ..Batch::default() }]).is_err());
+    assert_eq!(store.read(|db| db.one("SELECT count(*) FROM documents", params![])).unwrap(), Some(0_i64));
+    commit(store, [create("a")]);
+    assert_eq!(store.document("a").unwrap().existence, Existence::Present);
+}
+
+fn refuses_a_second_server(open: Open) {
+    let first = open().unwrap();
+    assert!(matches!(open(), Err(StoreError::Locked)));
+    drop(first);
+    open().unwrap();
+}
+
+#[test]
+fn sqlite_refuses_a_later_format_and_another_program_s_file() {
+    let folder = TempDir::new().unwrap();
+    drop(Sqlite::open(folder.path()).unwrap());
+    let file = rusqlite::Connection::open(folder.path().join(Sqlite::FILE)).unwrap();
+    file.pragma_update(None, "user_version", 999).unwrap();
+    assert!(matches!(Sqlite::open(folder.path()), Err(StoreError::TooNew { found: 999, .. })));
+    file.pragma_update(None, "application_id", 7).unwrap();
+    assert!(matches!(Sqlite::open(folder.path()), Err(StoreError::Foreign)));
+}

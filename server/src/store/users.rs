@@ -1,0 +1,42 @@
+//! What is kept about users: their revocations, and what they have spent on the model.
+
+use std::time::Duration;
+
+use super::sql::{Sql, params};
+use super::{Store, StoreError};
+
+/// Ends a user's tokens, in one document or everywhere.
+#[derive(Clone, Debug)]
+pub struct Revocation {
+    pub user: String,
+    pub doc: Option<String>,
+    /// Tokens issued until this time, since the Unix epoch.
+    pub until: Duration,
+}
+
+impl dyn Store + '_ {
+    pub fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
+        let rows = self.read(|db| db.all("SELECT user_id, nullif(doc, ''), until FROM revocations", params![]))?;
+        Ok(rows
+            .into_iter()
+            .map(|(user, doc, until)| Revocation { user, doc, until: Duration::from_millis(until) })
+            .collect())
+    }
+
+    pub fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {
+        let select = "SELECT tokens FROM spending WHERE user_id = ?1 AND day = ?2";
+        Ok(self.read(|db| db.one(select, params![user, day]))?.unwrap_or(0))
+    }
+}
+
+pub fn revoke(db: &dyn Sql, Revocation { user, doc, until }: &Revocation) -> Result<(), StoreError> {
+    let upsert = "INSERT INTO revocations VALUES (?1, coalesce(?2, ''), ?3)
+        ON CONFLICT (user_id, doc) DO UPDATE SET until = ?3 WHERE revocations.until < ?3";
+    db.execute(upsert, params![user, doc, until.as_millis() as i64])
+}
+
+pub fn spend(db: &dyn Sql, user: &str, day: u32, tokens: u32) -> Result<(), StoreError> {
+    let upsert = "INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT (user_id)
+        DO UPDATE SET tokens = CASE WHEN spending.day = ?2 THEN spending.tokens ELSE 0 END + ?3, day = ?2";
+    db.execute(upsert, params![user, day, tokens])
+}

@@ -1,0 +1,121 @@
+// A PostgreSQL or a Redis of the test's own, on a free loopback port.
+import { type ChildProcess, execFile, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { type AddressInfo, createServer } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
+import { promisify } from 'node:util'
+
+const run = promisify(execFile)
+
+export async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, '127.0.0.1')
+  await once(probe, 'listening')
+  const { port } = probe.address() as AddressInfo
+  await once(probe.close(), 'close')
+  return port
+}
+
+/** A program that keeps its files in a temporary folder and serves on one port, the same across restarts. */
+export abstract class Service {
+  readonly folder = mkdtempSync(join(tmpdir(), 'yfork-service-'))
+  port = 0
+  process!: ChildProcess
+  log = ''
+
+  /** `args` are more options for the program. */
+  constructor(public args: string[] = []) {}
+
+  protected abstract command(): string[]
+  /** Rejects until the program serves. */
+  protected abstract probe(): Promise<unknown>
+  /** Ends the program at once, with its children. */
+  protected abstract readonly crash: NodeJS.Signals
+
+  async start(): Promise<this> {
+    this.port ||= await freePort()
+    const [program, ...args] = [...this.command(), ...this.args]
+    const child = (this.process = spawn(program, args))
+    await once(child, 'spawn')
+    for (const output of [child.stdout, child.stderr]) output.on('data', (text) => (this.log += text))
+    const killChild = () => child.kill(this.crash)
+    process.once('exit', killChild)
+    child.once('exit', () => process.off('exit', killChild))
+    while (!(await this.probe().then(() => true, () => false))) {
+      if (child.exitCode !== null) throw new Error(`${program} ended with ${child.exitCode}:\n${this.log}`)
+      await setTimeout(50)
+    }
+    return this
+  }
+
+  /** Ends it without a clean shutdown. */
+  async kill(): Promise<void> {
+    if (this.process?.exitCode !== null || this.process.signalCode !== null) return
+    this.process.kill(this.crash)
+    await once(this.process, 'exit')
+  }
+
+  async restart(): Promise<void> {
+    await this.kill()
+    await this.start()
+  }
+
+  async stop(): Promise<void> {
+    await this.kill()
+    rmSync(this.folder, { recursive: true, force: true })
+  }
+}
+
+export class Postgres extends Service {
+  protected readonly crash = 'SIGQUIT'
+  private databases = 0
+
+  get url(): string {
+    return `postgres://postgres@127.0.0.1:${this.port}/postgres`
+  }
+
+  /** The URL of a new, empty database. */
+  async newDatabase(): Promise<string> {
+    const name = `test_${++this.databases}`
+    await this.query(`CREATE DATABASE ${name}`)
+    return this.url.replace(/postgres$/, name)
+  }
+
+  async query(sql: string, url = this.url): Promise<string> {
+    return (await run('psql', [url, '-XAtc', sql], { maxBuffer: 1 << 28 })).stdout.trim()
+  }
+
+  protected command(): string[] {
+    return [fileURLToPath(new URL('postgres.sh', import.meta.url)), this.folder, String(this.port)]
+  }
+
+  protected probe(): Promise<unknown> {
+    return this.query('SELECT 1')
+  }
+}
+
+export class Redis extends Service {
+  protected readonly crash = 'SIGKILL'
+
+  get url(): string {
+    return `redis://127.0.0.1:${this.port}`
+  }
+
+  async cli(...words: string[]): Promise<string> {
+    return (await run('redis-cli', ['-h', '127.0.0.1', '-p', String(this.port), ...words])).stdout.trim()
+  }
+
+  protected command(): string[] {
+    return ['redis-server', '--bind', '127.0.0.1', '--port', String(this.port), '--dir', this.folder, '--save', '']
+  }
+
+  protected probe(): Promise<unknown> {
+    return this.cli('ping')
+  }
+}
+
+export const startPostgres = (args?: string[]): Promise<Postgres> => new Postgres(args).start()
+export const startRedis = (args?: string[]): Promise<Redis> => new Redis(args).start()
