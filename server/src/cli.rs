@@ -1,11 +1,14 @@
 //! The command line.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::auth::{Access, Actor, Claims, Keys};
 use crate::config::{Config, DataFolder, parse_duration};
+use crate::store::StoreLocation;
+use crate::store::backup::{Contents, backup, restore};
 
 /// A Yjs sync server with private AI drafts
 #[derive(Debug, clap::Parser)]
@@ -15,6 +18,19 @@ pub enum Cli {
     Serve(Box<Config>),
     /// Print an access token
     Token(TokenOptions),
+    /// Copy the store to a file, even while it is being served
+    Backup(BackupOptions),
+    /// Fill a new store from a backup
+    Restore(BackupOptions),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct BackupOptions {
+    /// The backup
+    file: PathBuf,
+
+    #[command(flatten)]
+    store: StoreLocation,
 }
 
 #[derive(Debug, clap::Args)]
@@ -53,8 +69,14 @@ impl Cli {
         match self {
             Self::Serve(config) => tokio::runtime::Runtime::new()?.block_on(crate::serve::run(*config)),
             Self::Token(options) => print_token(options),
+            Self::Backup(BackupOptions { file, store }) => backup(&store, &file).map(|held| report("Backed up", held)),
+            Self::Restore(BackupOptions { file, store }) => restore(&store, &file).map(|held| report("Restored", held)),
         }
     }
+}
+
+fn report(done: &str, Contents { documents, open_forks }: Contents) {
+    println!("{done}. Documents: {documents}. Open forks: {open_forks}.");
 }
 
 fn print_token(options: TokenOptions) -> anyhow::Result<()> {

@@ -100,11 +100,11 @@ export class TestServer {
 
   /** Ends the process, by default with kill -9, and gives its exit code. */
   async kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {
-    if (this.process.exitCode === null && this.process.signalCode === null) {
+    if (this.process?.exitCode === null && this.process.signalCode === null) {
       this.process.kill(signal)
       await once(this.process, 'exit')
     }
-    return this.process.exitCode
+    return this.process?.exitCode
   }
 
   /** kill -9, then a start on the same port and data. */

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import * as prng from 'lib0/prng'
 import { expect, test } from 'vitest'
-import { SLOW, ownServer, type Client, type TestServer } from '../support/server.ts'
+import { ON_POSTGRES, SLOW, ownServer, type Client, type TestServer } from '../support/server.ts'
 
 const ROUNDS = SLOW ? 200 : 6
 const DOCS = ['a', 'b', 'c', 'd']
@@ -106,7 +106,7 @@ test(`${ROUNDS} rounds of kill -9 lose nothing acknowledged, and double or halve
   if (SLOW) expect(oldestLoss).toBeLessThan(50)
 })
 
-test('an edit that nobody waits for reaches the disk by itself', async () => {
+test.skipIf(ON_POSTGRES)('an edit that nobody waits for reaches the disk by itself', async () => {
   const server = await ownServer()
   const alice = await server.connect('notes')
   alice.ydoc.getText('t').insert(0, 'unacknowledged')

@@ -2,10 +2,10 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { BINARY, cleanEnv, ownServer } from '../support/server.ts'
+import { BINARY, cleanEnv, ON_POSTGRES, ownServer } from '../support/server.ts'
 import { RawSocket, textOf, type, typed, update } from '../support/socket.ts'
 
-test.runIf(process.platform === 'linux')('a full disk stops acknowledgements and the relay, and then all recovers', async () => {
+test.runIf(process.platform === 'linux' && !ON_POSTGRES)('a full disk stops acknowledgements and the relay, and then all recovers', async () => {
   const server = await ownServer()
   const limitFileSize = (limit: string) => execFileSync('prlimit', [`--pid=${server.process.pid}`, `--fsize=${limit}:`])
   const ready = async () => (await server.request('GET', '/readyz')).status
@@ -32,7 +32,7 @@ test.runIf(process.platform === 'linux')('a full disk stops acknowledgements and
   expect(textOf(await server.connect('notes'))).toBe('first second')
 })
 
-test('a damaged record takes down its own document only, which can then be deleted', async () => {
+test.skipIf(ON_POSTGRES)('a damaged record takes down its own document only, which can then be deleted', async () => {
   const server = await ownServer()
   for (const doc of ['damaged', 'intact']) {
     const socket = await RawSocket.open(server, `/sync/${doc}`)
@@ -52,7 +52,7 @@ test('a damaged record takes down its own document only, which can then be delet
   expect((await server.request('DELETE', '/v1/docs/damaged')).status).toBe(204)
 })
 
-test('a second server refuses the data folder', async () => {
+test.skipIf(ON_POSTGRES)('a second server refuses the data folder', async () => {
   const server = await ownServer()
   const args = ['serve', '--listen', '127.0.0.1:0', '--data', server.data]
   const { status, stderr } = spawnSync(BINARY, args, { env: cleanEnv(), encoding: 'utf8', timeout: 60_000 })

@@ -16,6 +16,8 @@ pub struct Caller(Arc<Identity>);
 #[derive(Debug)]
 pub struct Identity {
     pub user: String,
+    /// What revocations know the user by.
+    pub(super) pseudonym: String,
     /// The name that others see, if the token gives one.
     pub name: Option<String>,
     /// The agent that works for `user`, if this is an agent's token.
@@ -42,6 +44,7 @@ impl Caller {
         Self(Arc::new(Identity {
             issued_at: since_epoch(claims.iat.as_ref()),
             expires_at: since_epoch(Some(&claims.exp)),
+            pseudonym: crate::store::pseudonym(&claims.sub),
             user: claims.sub,
             name: claims.name,
             admin: claims.admin && claims.act.is_none(),

@@ -15,7 +15,7 @@ use tokio::sync::watch;
 pub use self::caller::{Ai, Caller};
 pub use self::claims::{Access, Actor, Claims};
 pub use self::keys::Keys;
-use crate::store::Revocation;
+use crate::store::{Revocation, pseudonym};
 use crate::{ApiError, AppState};
 
 /// A user's id is a key in the store.
@@ -69,7 +69,7 @@ impl Auth {
             return Err(ApiError::unauthorized(format!("the token's \"sub\" must have 1 to {MAX_USER_BYTES} bytes")));
         }
         let issued_at = caller::since_epoch(claims.iat.as_ref());
-        let revoked_in = self.revoked.borrow().get(&claims.sub).map_or_else(Vec::new, |cutoffs| {
+        let revoked_in = self.revoked.borrow().get(&pseudonym(&claims.sub)).map_or_else(Vec::new, |cutoffs| {
             cutoffs.documents.iter().filter(|(_, until)| issued_at <= **until).map(|(doc, _)| doc.clone()).collect()
         });
         let caller = Caller::new(claims, revoked_in);
@@ -80,7 +80,7 @@ impl Auth {
     /// Whether a token that was verified earlier still holds for `doc`.
     pub fn check(&self, caller: &Caller, doc: &str) -> Result<(), Ended> {
         let covers = |until: Option<&Duration>| until.is_some_and(|until| caller.issued_at <= *until);
-        match self.revoked.borrow().get(&caller.user) {
+        match self.revoked.borrow().get(&caller.pseudonym) {
             Some(cutoffs) if covers(cutoffs.everywhere.as_ref()) => Err(Ended::Revoked),
             Some(cutoffs) if covers(cutoffs.documents.get(doc)) => Err(Ended::RevokedForDocument),
             _ if caller.time_left().is_zero() => Err(Ended::Expired),

@@ -55,6 +55,10 @@ impl Store for Disk {
         self.check()?.snapshot(read)
     }
 
+    fn fill(&self, work: &mut Work) -> Result<(), StoreError> {
+        self.check()?.fill(work)
+    }
+
     fn is_new(&self) -> bool {
         self.sqlite.is_new()
     }

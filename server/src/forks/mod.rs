@@ -4,6 +4,7 @@
 //! else reaches one through a [`ForkHandle`], which checks the caller and sends plain-data commands.
 
 mod command;
+mod erasure;
 mod events;
 mod expiry;
 mod handle;

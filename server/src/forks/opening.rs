@@ -40,8 +40,7 @@ pub(super) async fn open(
         let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
     }
-    // A user's forks open one after another, so that each is counted before the next.
-    let _turn = state.turns.take(format!("forks {}", caller.user)).await;
+    let _turn = turn_to_open(state, &caller.user).await;
     let (owner, limit) = (caller.user.clone(), state.limits.max_open_forks);
     if state.storage.read(move |store| store.forks().open_of(&owner)).await?.len() >= limit {
         let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
@@ -52,6 +51,11 @@ pub(super) async fn open(
     let fork = ForkHandle::new(state, caller, opened.header()).ok_or_else(no_such_fork)?;
     fork.change(Access::Suggest, Request::Open { state: Box::new(opened), options: Box::new(options), revert }).await?;
     Ok(fork)
+}
+
+/// A user's forks open one after another, so that each is counted before the next.
+pub(super) async fn turn_to_open(state: &AppState, user: &str) -> impl Send + use<> {
+    state.turns.take(format!("forks {user}")).await
 }
 
 /// The caller's open forks, oldest first, in one document or in all that they may read.

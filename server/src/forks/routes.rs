@@ -5,13 +5,13 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use yfork_core::content::Format;
 use yfork_core::fork::{BlockPage, ReadQuery, Start, Status};
 
-use super::{AcceptRequest, Fork, ForkHandle, NewFork, events, history, operations};
+use super::{AcceptRequest, Fork, ForkHandle, NewFork, erasure, events, history, operations};
 use crate::assistant::{self, RunRequest};
 use crate::auth::{Access, Caller};
 use crate::http::extract::{Json, Path, Query};
@@ -36,6 +36,7 @@ pub fn routes() -> Router<AppState> {
         .route("/v1/forks/{id}/reject", post(reject))
         .route("/v1/forks/{id}/rebase", post(rebase))
         .route("/v1/forks/{id}/sync", get(watch))
+        .route("/v1/users/{sub}", delete(erasure::erase_user))
 }
 
 /// The caller's fork whose id is in the path.

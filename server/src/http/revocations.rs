@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::extract::Json;
 use crate::auth::{Caller, MAX_USER_BYTES};
-use crate::store::{Revocation, Write};
+use crate::store::{Revocation, Write, pseudonym};
 use crate::{ApiError, AppState, DocName, clock};
 
 #[derive(Deserialize, Serialize)]
@@ -28,7 +28,7 @@ pub async fn revoke(
         ));
     }
     let doc = request.doc.as_deref().map(String::from);
-    let revocation = Revocation { user: request.user.clone(), doc, until: clock::now() };
+    let revocation = Revocation { user: pseudonym(&request.user), doc, until: clock::now() };
     // Access ends at once, even if the store is failing and the admin has to repeat the request.
     state.auth.revoke(revocation.clone());
     state.storage.commit(vec![Write::Revoke(revocation)]).await?;

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 use yfork_core::fork::Record;
 
 use super::sql::{Param, Sql, params};
-use super::{Store, StoreError};
+use super::{Store, StoreError, pseudonym};
 use crate::DocName;
 
 #[derive(Clone, Debug)]
@@ -182,7 +182,7 @@ pub fn apply(db: &dyn Sql, write: &ForkWrite, now: i64) -> Result<(), StoreError
         ),
         ForkWrite::Answer { key, user, answer: Answer { target, body_hash, status, body, fork } } => db.execute(
             "INSERT INTO answers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (key) DO NOTHING",
-            params![key, user, now, target, body_hash, status, fork, body],
+            params![key, pseudonym(user), now, target, body_hash, status, fork, body],
         ),
         ForkWrite::Prune { closed_before, answered_before } => {
             db.execute("DELETE FROM forks WHERE is_open = 0 AND used_at < ?1", params![closed_before])?;

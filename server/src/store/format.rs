@@ -12,6 +12,11 @@ pub fn pending(found: usize) -> Result<&'static [&'static str], StoreError> {
     MIGRATIONS.get(found..).ok_or(StoreError::TooNew { found, known: VERSION })
 }
 
+/// Whether the table is the store's, and not another program's in the same database.
+pub fn has_table(name: &str) -> bool {
+    MIGRATIONS.iter().any(|migration| migration.contains(&format!("CREATE TABLE {name} (")))
+}
+
 /// For a reader, which cannot migrate.
 pub fn require_current(found: usize) -> Result<(), StoreError> {
     match pending(found)? {

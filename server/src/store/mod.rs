@@ -3,6 +3,7 @@
 //! Each topic's reads and writes are written once, over [`sql::Sql`]. The two stores only provide transactions.
 
 mod appends;
+pub mod backup;
 mod claim;
 mod documents;
 mod forks;
@@ -26,7 +27,7 @@ pub use self::postgres::Postgres;
 use self::sql::Sql;
 pub use self::sqlite::Sqlite;
 pub use self::storage::{Storage, Ticket};
-pub use self::users::Revocation;
+pub use self::users::{Revocation, pseudonym};
 pub use self::writes::Write;
 
 /// A database. Its methods block, so the server calls them through [`Storage`].
@@ -38,6 +39,9 @@ pub trait Store: Send + Sync + 'static {
 
     /// Runs `read` on one consistent state of the database, beside the writer.
     fn snapshot(&self, read: &mut Work) -> Result<(), StoreError>;
+
+    /// Runs `work` in one transaction that may take long, and that gives rows their own numbers.
+    fn fill(&self, work: &mut Work) -> Result<(), StoreError>;
 
     /// Ends the document's epoch, once a commit that relies on it has ended, and begins a later one. None from a store
     /// that only this process can write.
@@ -91,8 +95,8 @@ pub enum StoreError {
     /// A later yfork wrote the store.
     #[error("its format is version {found}, and this yfork reads up to version {known}; upgrade yfork")]
     TooNew { found: usize, known: usize },
-    /// An earlier yfork wrote the store, and it was opened only to be read.
-    #[error("its format is version {found}, and this yfork's is {known}; use the yfork that serves it")]
+    /// An earlier yfork wrote it, and it was opened only to be read.
+    #[error("its format is version {found}, and this yfork's is {known}; use a yfork of that version")]
     TooOld { found: usize, known: usize },
     /// The file or the database holds something else.
     #[error("it is not a yfork store")]

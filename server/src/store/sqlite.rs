@@ -85,6 +85,13 @@ impl Store for Sqlite {
         result
     }
 
+    fn fill(&self, work: &mut Work) -> Result<(), StoreError> {
+        let writer = &mut *lock(&self.writer);
+        let db = writer.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        work(&*db)?;
+        Ok(db.commit()?)
+    }
+
     fn is_new(&self) -> bool {
         self.is_new
     }
@@ -115,7 +122,7 @@ pub(super) fn migrate(connection: &mut Connection) -> Result<usize, StoreError> 
 }
 
 /// Zero for an empty file.
-pub(super) fn version(db: &Connection) -> Result<usize, StoreError> {
+fn version(db: &Connection) -> Result<usize, StoreError> {
     let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
     if pragma("schema_version")? > 0 && pragma("application_id")? != APPLICATION_ID {
         return Err(StoreError::Foreign);

@@ -42,6 +42,8 @@ pub enum Write {
         day: u32,
         tokens: u32,
     },
+    /// Erases a user's forks and answers, and their name from the history.
+    EraseUser(String),
     Fork(ForkWrite),
 }
 
@@ -74,6 +76,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
         }
         Write::Revoke(revocation) => users::revoke(db, revocation),
         Write::Spend { user, day, tokens } => users::spend(db, user, *day, *tokens),
+        Write::EraseUser(user) => users::erase(db, user),
         Write::Fork(write) => forks::apply(db, write, now),
     }
 }

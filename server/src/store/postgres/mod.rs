@@ -112,6 +112,14 @@ impl Store for Postgres {
         self.beside(|session| session.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", |db| read(db)))
     }
 
+    fn fill(&self, work: &mut Work) -> Result<(), StoreError> {
+        self.write(|db, _| {
+            db.script("SET LOCAL idle_in_transaction_session_timeout = 0")?;
+            work(db)?;
+            continue_numbering(db)
+        })
+    }
+
     fn claim(&self, doc: &str) -> Result<Option<u64>, StoreError> {
         let upsert = "INSERT INTO epochs VALUES (?1, nextval('epoch_numbers'))
             ON CONFLICT (doc) DO UPDATE SET number = nextval('epoch_numbers') RETURNING number";
@@ -136,6 +144,18 @@ fn current_epochs(db: &dyn Sql, batches: &[&Batch]) -> Result<HashSet<u64>, Stor
     // No name holds a control character.
     let select = "SELECT number FROM epochs WHERE doc = ANY (string_to_array(?1, chr(10))) ORDER BY doc FOR SHARE";
     Ok(db.all(select, params![Vec::from_iter(docs).join("\n")])?.into_iter().collect())
+}
+
+/// Makes every column that numbers itself go on from its highest number.
+fn continue_numbering(db: &dyn Sql) -> Result<(), StoreError> {
+    let numbered = "SELECT CAST(table_name AS TEXT), CAST(column_name AS TEXT) FROM information_schema.columns
+        WHERE table_schema = current_schema() AND is_identity = 'YES'";
+    let columns = db.all::<(String, String)>(numbered, params![])?;
+    for (table, column) in columns.iter().filter(|(table, _)| format::has_table(table)) {
+        let set = format!("SELECT setval(pg_get_serial_sequence(?1, ?2), max({column})) FROM {table}");
+        db.execute(&set, params![table, column])?;
+    }
+    Ok(())
 }
 
 /// Gives the version that it found. Nodes that start together take turns.

@@ -1,0 +1,32 @@
+//! `DELETE /v1/users/{sub}`: forgetting a user.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+
+use super::command::Request;
+use super::handle::command;
+use super::opening::turn_to_open;
+use super::view::CLOSED;
+use crate::auth::Caller;
+use crate::http::extract::Path;
+use crate::store::Write;
+use crate::{ApiError, AppState};
+
+/// Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
+pub async fn erase_user(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(user): Path<String>,
+) -> Result<StatusCode, ApiError> {
+    caller.require_admin()?;
+    let _no_new_forks = turn_to_open(&state, &user).await;
+    let owner = user.clone();
+    for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
+        match state.documents.call(&fork.doc, command(&fork.id, Request::Reject(None))).await {
+            Err(error) if error.code != CLOSED && error.code != "damaged" => return Err(error),
+            _ => {}
+        }
+    }
+    state.storage.commit(vec![Write::EraseUser(user)]).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

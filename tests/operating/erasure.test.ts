@@ -1,0 +1,50 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { add, draftedFork, newDoc, readDoc, TestFork, unfinished } from '../forks/support'
+import { edit, say, startModel } from '../support/model'
+import { STORES, useStores } from './stores'
+
+const { newStore } = useStores()
+const TRACES = ['leaver-17', 'Leaving User', 'zebra']
+
+test.each(STORES)('erasure leaves neither drafts nor a name in %s', async (kind) => {
+  const [store, model] = [await newStore(kind), await startModel()]
+  onTestFinished(() => model.close())
+  const server = await store.serve({ args: model.args('openai-compatible') })
+  const leaver = { token: server.token('leaver-17', { name: 'Leaving User' }) }
+  const admin = { token: server.token('root', { admin: true }) }
+  const bobs = await draftedFork(server, { user: 'bob' })
+
+  const merged = await draftedFork(server, leaver)
+  await merged.fork.request('POST', '/accept', { headers: { 'idempotency-key': 'once' } })
+  const asked = await TestFork.open(server, bobs.doc, { title: 'zebra' }, leaver)
+  const [title] = await asked.ids()
+  model.script([...say('A zebra reply.'), ...edit([add(title, '<p>A zebra draft.</p>')])])
+  await asked.post('runs', { prompt: 'Write about a zebra.' })
+  await asked.until({ status: 'reviewing' })
+  const agents = await TestFork.open(server, bobs.doc, {}, { token: server.token('leaver-17', { act: { sub: 'bot' } }) })
+  const viewer = await agents.socket().synced()
+  const call = agents.stream(unfinished(add(title, '<p>zebra</p>'), add(title, '<p>Half ')))
+  await agents.until({ suggestions: [{}, {}] })
+  const revoked = await newDoc(server)
+  await server.request('POST', '/v1/revocations', { ...admin, json: { user: 'leaver-17', doc: revoked } })
+  const traces = async () => {
+    const tables = await store.dump()
+    return TRACES.filter((trace) => tables.includes(trace))
+  }
+  if (store.url) expect(await traces()).toEqual(TRACES)
+
+  expect((await server.request('DELETE', '/v1/users/leaver-17', { user: 'bob' })).status).toBe(403)
+  for (const time of [1, 2]) expect([time, (await server.request('DELETE', '/v1/users/leaver-17', admin)).status]).toEqual([time, 204])
+  await call.answer
+  await expect.poll(() => viewer.closes[0]?.code).toBe(4404)
+  await server.kill('SIGTERM')
+  expect(await traces()).toEqual([])
+  expect((await store.dump()).includes('bob')).toBe(true)
+
+  await server.start()
+  for (const fork of [merged.fork, asked, agents]) expect((await fork.request('GET')).status).toBe(404)
+  expect((await server.request('GET', `/v1/docs/${merged.doc}/merges`)).body.merges).toMatchObject([{ user: null, name: null }])
+  expect(await readDoc(server, merged.doc)).toContain('loft')
+  expect((await server.request('GET', `/v1/docs/${revoked}`, leaver)).status).toBe(403)
+  expect((await bobs.fork.post('accept')).body.accepted).toHaveLength(2)
+})

@@ -1,0 +1,75 @@
+import { execFileSync } from 'node:child_process'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { draftedFork, readDoc } from '../forks/support'
+import { Postgres } from '../support/services'
+import { textOf, type } from '../support/socket'
+import { useStores, yfork } from './stores'
+
+const { postgres, newStore } = useStores()
+
+test('a crash of PostgreSQL under load loses and doubles nothing', async () => {
+  const store = await newStore('PostgreSQL')
+  const server = await store.serve()
+  const { fork, doc } = await draftedFork(server)
+  const [alice, bob] = await Promise.all([server.connect('notes'), server.connect('notes', { user: 'bob' })])
+  const typing = setInterval(() => type(alice, 'x'), 5)
+  onTestFinished(() => clearInterval(typing))
+  await expect.poll(() => textOf(bob).length).toBeGreaterThan(20)
+
+  await postgres.kill()
+  await expect.poll(async () => (await server.request('GET', '/readyz')).status).toBe(503)
+  expect((await fork.post('accept')).status).toBe(503)
+  await postgres.start()
+  await expect.poll(async () => (await fork.post('accept')).status).toBe(200)
+  clearInterval(typing)
+  await expect.poll(() => textOf(bob)).toBe(textOf(alice))
+  await expect.poll(() => alice.saved().then(() => true)).toBe(true)
+  for (const client of [alice, bob]) client.close()
+
+  await server.restart()
+  expect(textOf(await server.connect('notes'))).toBe(textOf(alice))
+  expect(await readDoc(server, doc)).toMatch(/in the loft\.\s+The ferry leaves at eight\./)
+})
+
+test('a second lone server is refused, and no error shows the password', async () => {
+  const { url, serve, server } = await newStore('PostgreSQL')
+  await serve()
+  const start = (target: string) => yfork('serve', '--listen', '127.0.0.1:0', '--data', server.data, '--postgres', target)
+  const withPassword = url.replace('postgres@', 'postgres:hunter2@')
+  const cases = [
+    [withPassword, 'another yfork server is using it'],
+    [`${withPassword}_missing`, 'does not exist'],
+    [`${withPassword}?sslmode=require`, 'TLS'],
+    [`${withPassword}?sslmode=sometimes`, 'sslmode is'],
+    ['mysql://root:hunter2@127.0.0.1/notes', 'expected a URL'],
+  ]
+  for (const [target, words] of cases) {
+    const { status, stderr } = await start(target)
+    expect({ status, stderr, leaks: stderr.includes('hunter2') }).toEqual({ status: 1, stderr: expect.stringContaining(words), leaks: false })
+  }
+})
+
+test('sslmode encrypts, and verify-full checks the certificate and its name', async () => {
+  const secure = new Postgres()
+  onTestFinished(() => secure.stop())
+  const [key, certificate] = ['key.pem', 'certificate.pem'].map((file) => join(secure.folder, file))
+  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost', '-addext', 'basicConstraints=CA:FALSE']
+  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', certificate, ...subject], { stdio: 'ignore' })
+  secure.args = ['-c', 'ssl=on', '-c', `ssl_key_file=${key}`, '-c', `ssl_cert_file=${certificate}`]
+  await secure.start()
+  const { server } = await newStore('SQLite')
+  const encrypted = async (url: string) => {
+    await server.start({ env: { YFORK_POSTGRES: url } })
+    const found = await secure.query("SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'yfork'")
+    await server.kill('SIGTERM')
+    return found
+  }
+  const byName = secure.url.replace('127.0.0.1', 'localhost')
+  const trusted = `?sslmode=verify-full&sslrootcert=${certificate}`
+
+  expect(await encrypted(`${secure.url}?sslmode=disable`)).toBe('f')
+  for (const url of [secure.url, `${secure.url}?sslmode=require`, byName + trusted]) expect(await encrypted(url)).toBe('t')
+  await expect(encrypted(`${byName}?sslmode=verify-full`)).rejects.toThrow('invalid peer certificate')
+  await expect(encrypted(secure.url + trusted)).rejects.toThrow('not valid for name')
+})
