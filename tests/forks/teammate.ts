@@ -22,34 +22,34 @@ export class Teammate {
     return action
   }
 
-  private type(): void {
+  type(): void {
     const { view } = this.editor
     this.select()
     view.dispatch(view.state.tr.insertText(` p${++this.typed}x `))
   }
 
-  private enter(): void {
+  enter(): void {
     this.select()
     this.press('Enter')
   }
 
-  private join(): void {
+  join(): void {
     this.select(() => [0, 0])
     this.press('Backspace')
   }
 
-  private indent(): void {
+  indent(): void {
     this.select()
     this.press('Tab')
   }
 
-  private erase(): void {
+  erase(): void {
     const { view } = this.editor
     this.select((size) => [prng.uint32(this.random, 0, size), prng.uint32(this.random, 0, size)])
     view.dispatch(view.state.tr.deleteSelection())
   }
 
-  private retype(): void {
+  retype(): void {
     const { blocknote, tiptap } = this.editor
     this.select()
     if (blocknote) {
@@ -62,7 +62,7 @@ export class Teammate {
     }
   }
 
-  private drag(): void {
+  drag(): void {
     const { blocknote, view } = this.editor
     const { from, to, node } = this.selectBlock()
     if (blocknote) return prng.bool(this.random) ? blocknote.moveBlocksUp() : blocknote.moveBlocksDown()
@@ -71,14 +71,14 @@ export class Teammate {
     view.dispatch(tr.insert(tr.doc.resolve(0).posAtIndex(prng.uint32(this.random, 0, tr.doc.childCount)), node))
   }
 
-  private remove(): void {
+  remove(): void {
     const { blocknote, view } = this.editor
     const { from, to } = this.selectBlock()
     if (!blocknote) view.dispatch(view.state.tr.delete(from, to))
     else if (blocknote.document.length > 1) blocknote.removeBlocks([blocknote.getTextCursorPosition().block])
   }
 
-  private undo(): void {
+  undo(): void {
     this.editor.undo()
   }
 
