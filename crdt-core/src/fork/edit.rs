@@ -213,6 +213,9 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     fn in_scope(&mut self, given: &str) -> Result<Target, OperationError> {
+        if self.fork.state.ledger.is_full() {
+            return Err(OperationError::Full);
+        }
         match self.fork.resolve(given, self.pen.base)? {
             Target::Shared { id, .. } if !self.fork.state.head.focus.covers(&id) => {
                 Err(OperationError::OutOfScope(given.to_owned()))

@@ -1,5 +1,6 @@
 //! What can go wrong with a fork, and with one operation on it.
 
+use super::ledger::{MAX_BYTES, MAX_SUGGESTIONS};
 use crate::ydoc::LayoutError;
 
 /// Why a request on a fork was refused. Nothing has changed.
@@ -78,6 +79,9 @@ pub enum OperationError {
     /// The fork's reads showed the block in different states, and the call does not say which it saw.
     #[error("the block `{0}` was read in different states; pass the `base` of the read that this edit is made from")]
     BaseRequired(String),
+    /// The fork holds as much as one may.
+    #[error("the fork is full, at {MAX_SUGGESTIONS} suggestions or {} MiB; review it and open another", MAX_BYTES >> 20)]
+    Full,
 }
 
 impl OperationError {
@@ -89,6 +93,7 @@ impl OperationError {
             Self::Invalid(_) => "invalid_operation",
             Self::Unsupported(_) => "unsupported",
             Self::BaseRequired(_) => "base_required",
+            Self::Full => "too_large",
         }
     }
 }

@@ -12,6 +12,11 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Bound;
 
+/// The most suggestions in a fork's life, replaced and settled ones included.
+pub const MAX_SUGGESTIONS: usize = 200_000;
+/// The size that a fork's live suggestions may reach in the store.
+pub const MAX_BYTES: usize = 128 << 20;
+
 /// What is kept of a suggestion that is no longer live. It holds no text.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settled {
@@ -37,6 +42,8 @@ pub struct Ledger {
     gaps: FxHashMap<Anchor, BTreeSet<(Order, String)>>,
     journal: Vec<Undo>,
     numbered: u64,
+    /// The size of the live suggestions' records.
+    bytes: usize,
     /// Whether anything has changed since the view was drawn.
     pub undrawn: bool,
 }
@@ -54,6 +61,10 @@ impl Ledger {
 
     pub fn len(&self) -> usize {
         self.live.len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_BYTES || self.live.len() + self.settled.len() >= MAX_SUGGESTIONS
     }
 
     pub fn get(&self, id: &str) -> Option<&Suggestion> {
@@ -120,7 +131,7 @@ impl Ledger {
         }
         self.numbered += 1;
         self.journal.push(Undo::Inserted(id.clone()));
-        self.link(Suggestion { id, number: self.numbered, block, change, writing, review: None });
+        self.link(Suggestion { id, number: self.numbered, block, change, writing, bytes: 0, review: None });
     }
 
     /// Settles a suggestion, or with no status marks it as replaced.
@@ -166,8 +177,9 @@ impl Ledger {
         for undo in std::mem::take(&mut self.journal) {
             match undo {
                 Undo::Inserted(id) => {
-                    if let Some(suggestion) = self.get(&id) {
-                        outbox.put(fork, key(SUGGESTION, &id), suggestion);
+                    if let Some(suggestion) = self.live.get_mut(&id) {
+                        suggestion.bytes = outbox.put(fork, key(SUGGESTION, &id), suggestion);
+                        self.bytes += suggestion.bytes;
                         made.push(id);
                     }
                 }
@@ -189,6 +201,7 @@ impl Ledger {
 
     fn link(&mut self, suggestion: Suggestion) {
         self.undrawn = true;
+        self.bytes += suggestion.bytes;
         self.by_target.extend(suggestion.change.target().map(|item| (item, suggestion.id.clone())));
         if let Some((_, place)) = suggestion.change.placed() {
             self.placed.insert(suggestion.block.clone(), suggestion.id.clone());
@@ -200,6 +213,7 @@ impl Ledger {
     fn unlink(&mut self, id: &str) -> Option<Suggestion> {
         let suggestion = self.live.remove(id)?;
         self.undrawn = true;
+        self.bytes -= suggestion.bytes;
         if let Some(item) = suggestion.change.target() {
             self.by_target.remove(&item);
         }

@@ -52,7 +52,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use sightings::{Reads, Sightings};
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use suggestion::{Change, Suggestion};
 use timeline::{Timeline, Version};
 use view::View;
 use yrs::{BranchID, Doc, Transact, XmlOut};
@@ -98,6 +99,7 @@ struct State {
     ledger: Ledger,
     call: Option<Call>,
     view: Option<View>,
+    orders_blocks: OnceLock<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -131,9 +133,9 @@ impl Forks {
             (SEEN, Some(state)) => state.sightings.restore(name, decode(&key, &value)?),
             (SETTLED, Some(state)) => state.ledger.restore_settled(name, decode(&key, &value)?),
             (SUGGESTION, Some(state)) => {
-                let suggestion: suggestion::Suggestion = decode(&key, &value)?;
+                let suggestion: Suggestion = decode(&key, &value)?;
                 self.common.follow(&state.id, suggestion.change.items());
-                state.ledger.restore(suggestion);
+                state.ledger.restore(Suggestion { bytes: value.len(), ..suggestion });
             }
             _ => return Err(ForkError::Damaged { key, offset: 0 }),
         }
@@ -141,8 +143,8 @@ impl Forks {
     }
 
     fn add(&mut self, id: &str, head: Head) {
-        let (sightings, ledger) = Default::default();
-        self.forks.insert(id.into(), State { id: id.into(), head, sightings, ledger, call: None, view: None });
+        let (sightings, ledger, call, view, orders_blocks) = Default::default();
+        self.forks.insert(id.into(), State { id: id.into(), head, sightings, ledger, call, view, orders_blocks });
     }
 
     /// Opens a fork under a new, non-empty id. It copies nothing.
@@ -296,7 +298,7 @@ impl Fork<'_> {
     }
 
     /// Adds a provisional suggestion.
-    fn suggest(&mut self, id: String, block: String, change: suggestion::Change, writing: bool) {
+    fn suggest(&mut self, id: String, block: String, change: Change, writing: bool) {
         self.common.follow(&self.state.id, change.items());
         self.state.ledger.insert(id, block, change, writing);
     }

@@ -7,7 +7,7 @@ use super::stale::Witness;
 use super::suggestion::{Anchor, Change, Place};
 use super::walk::needs_filler;
 use super::{Fork, Kind, OperationError};
-use crate::content::{Editor, Node};
+use crate::content::{Editor, Node, Schema};
 use crate::operations::Position;
 use crate::ydoc::tree::Element;
 use crate::ydoc::{ItemId, complete, random_id};
@@ -25,7 +25,10 @@ impl Writer<'_, '_> {
         nodes: Vec<Node>,
     ) -> Result<Option<String>, OperationError> {
         for node in nodes {
-            self.check_top_level(&node)?;
+            if self.fork.state.ledger.is_full() {
+                return Err(OperationError::Full);
+            }
+
             let place = match last.and_then(|block| self.fork.state.ledger.placing(&block)).map(|it| it.id.clone()) {
                 Some(earlier) => self.place_beside(&Target::Placed(earlier), Position::After)?,
                 None => self.place_beside(target, side)?,
@@ -119,10 +122,6 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    fn check_top_level(&self, node: &Node) -> Result<(), OperationError> {
-        self.fork.schema().check(node).map_err(|error| OperationError::Unsupported(error.to_string()))
-    }
-
     /// Checks the top of the preview, for a schema that cares about the order of its blocks.
     pub fn check_root(&mut self) -> Result<(), OperationError> {
         if !self.fork.orders_blocks() {
@@ -155,12 +154,15 @@ impl Fork<'_> {
 
     /// Whether the schema asks more of a document than one or more blocks in any order.
     pub(super) fn orders_blocks(&self) -> bool {
-        let schema = self.schema();
-        let plain = schema.empty_block().name;
-        let allows = |names: &[&str]| schema.allows_children(schema.top_node(), names);
-        let mut blocks = schema.node_names().filter(|name| schema.may_hold(schema.top_node(), name));
-        self.layout().editor == Editor::Tiptap && !blocks.all(|name| allows(&[name]) && allows(&[&plain, name, name]))
+        *self.state.orders_blocks.get_or_init(|| self.layout().editor == Editor::Tiptap && orders_blocks(self.schema()))
     }
+}
+
+fn orders_blocks(schema: &Schema) -> bool {
+    let plain = schema.empty_block().name;
+    let allows = |names: &[&str]| schema.allows_children(schema.top_node(), names);
+    let mut blocks = schema.node_names().filter(|name| schema.may_hold(schema.top_node(), name));
+    !blocks.all(|name| allows(&[name]) && allows(&[&plain, name, name]))
 }
 
 fn overlap(cause: &str) -> OperationError {

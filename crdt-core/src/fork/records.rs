@@ -21,8 +21,12 @@ pub const PAST: &str = "past";
 pub struct Outbox(BTreeMap<(String, String), Option<Vec<u8>>>);
 
 impl Outbox {
-    pub fn put(&mut self, fork: &str, key: String, value: &impl Serialize) {
-        self.0.insert((fork.to_owned(), key), Some(encode(value).into_bytes()));
+    /// Gives the record's size.
+    pub fn put(&mut self, fork: &str, key: String, value: &impl Serialize) -> usize {
+        let bytes = encode(value).into_bytes();
+        let size = bytes.len();
+        self.0.insert((fork.to_owned(), key), Some(bytes));
+        size
     }
 
     pub fn delete(&mut self, fork: &str, key: String) {

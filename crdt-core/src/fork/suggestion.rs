@@ -21,6 +21,9 @@ pub struct Suggestion {
     /// Its operation is still arriving.
     #[serde(skip)]
     pub writing: bool,
+    /// The size of its record.
+    #[serde(skip)]
+    pub bytes: usize,
     #[serde(skip)]
     pub review: Option<Review>,
 }

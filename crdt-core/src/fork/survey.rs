@@ -22,10 +22,11 @@ pub fn survey(doc: &Doc, options: &ForkOptions) -> Result<(Layout, Schema), Layo
         return Err(LayoutError::AmbiguousEditor);
     }
     let mut types = FxHashSet::default();
-    let mut unvisited = blocks.reader.children(blocks.root())?;
+    let mut unvisited = Vec::new();
+    blocks.reader.push_children(blocks.root(), &mut unvisited)?;
     while let Some(node) = unvisited.pop() {
         let XmlOut::Element(element) = &node else { continue };
-        unvisited.extend(blocks.reader.children(element)?);
+        blocks.reader.push_children(element, &mut unvisited)?;
         if options.schema.is_none() && !types.contains(element.tag()) {
             types.insert(element.tag().clone());
             if let Some(Ok(sample)) = ancestry(node).find_map(as_block).map(|block| blocks.own_node(&block)) {

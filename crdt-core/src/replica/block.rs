@@ -8,7 +8,7 @@ use super::value;
 
 /// A kind of content, numbered as in Yjs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// Garbage-collected with its parent, so it has no place either.
     Collected = 0,
     Deleted = 1,
@@ -23,13 +23,13 @@ pub(super) enum Kind {
 
 /// The type that holds a block.
 #[derive(Debug, Clone)]
-pub(super) enum Parent<'a> {
+pub(crate) enum Parent<'a> {
     Root(Cow<'a, str>),
     Nested(ID),
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Block<'a> {
+pub(crate) struct Block<'a> {
     pub id: ID,
     /// In clocks, and never zero.
     pub len: u32,

@@ -6,7 +6,7 @@ use yrs::{ClientID, ID, IdSet};
 
 /// Some of one client's clocks, never none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Deletion {
+pub(crate) struct Deletion {
     pub client: ClientID,
     pub start: u32,
     pub end: u32,

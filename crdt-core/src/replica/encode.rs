@@ -11,7 +11,7 @@ use super::deletions::Deletion;
 use super::scan::scan;
 use super::{ANY_DEPTH, Refusal};
 
-pub(super) fn update(items: &[Block], deletions: &[Deletion]) -> Vec<u8> {
+pub(crate) fn update(items: &[Block], deletions: &[Deletion]) -> Vec<u8> {
     let mut update = blocks(items);
     append_deletions(deletions, &mut update);
     update

@@ -5,9 +5,9 @@
 //! and that is all that yrs and the other clients ever see. Content that yrs would alter is kept `verbatim`.
 
 mod batch;
-mod block;
-mod deletions;
-mod encode;
+pub(crate) mod block;
+pub(crate) mod deletions;
+pub(crate) mod encode;
 mod held;
 mod index;
 mod refusal;
@@ -22,7 +22,6 @@ use yrs::{BranchID, ClientID, Doc, OffsetKind, Options, ReadTxn, StateVector, Tr
 
 use batch::Batch;
 use deletions::Deleted;
-pub(crate) use encode::concat_updates;
 pub use encode::split_update;
 use held::Held;
 use index::Index;

@@ -4,18 +4,16 @@
 use super::tree::{ItemId, units};
 use super::value::to_any;
 use crate::content::{Attrs, Child, Marks, Node};
+use crate::replica::block::{self, Block, Kind};
+use crate::replica::deletions::Deletion;
+use crate::replica::encode;
 use serde_json::Value;
-use std::borrow::Borrow;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 use yrs::IdSet;
-use yrs::block::{
-    BLOCK_ITEM_ANY_REF_NUMBER, BLOCK_ITEM_DELETED_REF_NUMBER, BLOCK_ITEM_FORMAT_REF_NUMBER,
-    BLOCK_ITEM_STRING_REF_NUMBER, BLOCK_ITEM_TYPE_REF_NUMBER, HAS_ORIGIN, HAS_PARENT_SUB, HAS_RIGHT_ORIGIN,
-};
 use yrs::encoding::write::Write;
 use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
-use yrs::updates::encoder::{Encode, Encoder, EncoderV1};
 
 /// Content in the shape that Yjs stores it.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +56,13 @@ impl Token {
         tokens.collect()
     }
 
+    pub fn children(&self) -> &[Self] {
+        match self {
+            Self::Text(children) | Self::Element { children, .. } => children,
+            Self::Format(..) | Self::Chars(_) => &[],
+        }
+    }
+
     /// The formats that lead from one set of marks to another.
     pub fn transition(from: &Marks, to: &Marks) -> impl Iterator<Item = Self> + use<> {
         changes(from, to).into_iter().map(|(key, value)| Self::Format(key, value))
@@ -91,39 +96,11 @@ impl Slot {
     }
 }
 
-/// The payload of one item.
-pub enum Payload {
-    Format(String, Value),
-    Chars(String),
-    Text,
-    Element(String),
-    Attribute(Value),
-    Deleted(u32),
-}
-
-impl Payload {
-    fn units(&self) -> u32 {
-        match self {
-            Self::Chars(text) => units(text),
-            Self::Deleted(units) => *units,
-            _ => 1,
-        }
-    }
-}
-
-struct Item {
-    clock: u32,
-    slot: Slot,
-    /// The attribute that this item sets, if it is not part of the parent's sequence.
-    key: Option<String>,
-    payload: Payload,
-}
-
 /// The items of one client, in clock order.
 pub struct ItemLog {
     client: u64,
     clock: u32,
-    items: Vec<Item>,
+    items: Vec<Block<'static>>,
     deleted: IdSet,
     unsent_from: usize,
     unsent_deletions: IdSet,
@@ -145,61 +122,91 @@ impl ItemLog {
     }
 
     /// Adds one item, and returns the id of its last unit.
-    pub fn push(&mut self, slot: Slot, key: Option<String>, payload: Payload) -> ItemId {
-        let clock = self.clock;
-        self.clock += payload.units();
-        self.items.push(Item { clock, slot, key, payload });
+    fn push(&mut self, slot: Slot, key: Option<&str>, kind: Kind, len: u32, content: Vec<u8>) -> ItemId {
+        // An item with a neighbour takes its parent and key from it.
+        let alone = slot.left.is_none() && slot.right.is_none();
+        let parent = alone.then(|| match slot.parent {
+            Parent::Root(name) => block::Parent::Root(name.to_string().into()),
+            Parent::Item(id) => block::Parent::Nested(id.into()),
+        });
+        let block = Block {
+            origin: slot.left.map(Into::into),
+            right_origin: slot.right.map(Into::into),
+            parent,
+            key: key.filter(|_| alone).map(|key| key.to_owned().into()),
+            keyed: key.is_some(),
+            kind,
+            content: content.into(),
+            ..Block::collected(self.next_id().into(), len)
+        };
+        self.clock += len;
+        self.items.push(block);
         ItemId { client: self.client, clock: self.clock - 1 }
+    }
+
+    /// Sets an attribute. A value that replaces another must follow it, or it loses to it.
+    pub fn set_attribute(&mut self, element: ItemId, key: &str, value: &Value, replaces: Option<ItemId>) -> ItemId {
+        let mut content = Vec::new();
+        to_any(value).encode(&mut content);
+        self.push(Slot { left: replaces, ..Slot::inside(element) }, Some(key), Kind::Values, 1, content)
     }
 
     /// Adds a token without its children, and returns the id of its last unit.
     pub fn open(&mut self, slot: Slot, token: &Token) -> ItemId {
-        let payload = match token {
-            Token::Format(key, value) => Payload::Format(key.clone(), value.clone()),
-            Token::Chars(text) => Payload::Chars(text.clone()),
-            Token::Text(_) => Payload::Text,
-            Token::Element { name, .. } => Payload::Element(name.clone()),
+        let mut content = Vec::new();
+        let (kind, len) = match token {
+            Token::Format(key, value) => {
+                content.write_string(key);
+                content.write_string(&value.to_string());
+                (Kind::Format, 1)
+            }
+            Token::Chars(text) => {
+                content.extend_from_slice(text.as_bytes());
+                (Kind::Text, units(text))
+            }
+            Token::Text(_) => {
+                content.push(TYPE_REFS_XML_TEXT);
+                (Kind::Type, 1)
+            }
+            Token::Element { name, .. } => {
+                content.push(TYPE_REFS_XML_ELEMENT);
+                content.write_string(name);
+                (Kind::Type, 1)
+            }
         };
-        let id = self.push(slot, None, payload);
-        if let Token::Element { attrs, .. } = token {
-            self.set_attributes(id, attrs);
-        }
+        let id = self.push(slot, None, kind, len, content);
+        self.set_attributes(id, token);
         id
     }
 
     /// Adds tokens side by side, with everything in them.
-    pub fn write(&mut self, slot: &Slot, tokens: &[impl Borrow<Token>]) {
+    pub fn write(&mut self, slot: &Slot, tokens: &[Token]) {
         let mut left = slot.left;
         for token in tokens {
-            let id = self.open(Slot { left, ..slot.clone() }, token.borrow());
-            if let Token::Text(children) | Token::Element { children, .. } = token.borrow() {
-                self.write(&Slot::inside(id), children);
-            }
+            let id = self.open(Slot { left, ..slot.clone() }, token);
+            self.write(&Slot::inside(id), token.children());
             left = Some(id);
         }
     }
 
     /// Gives a new, empty Y.XmlElement or Y.XmlText what the token holds.
     pub fn fill(&mut self, id: ItemId, token: &Token) {
-        if let Token::Element { attrs, .. } = token {
-            self.set_attributes(id, attrs);
-        }
-        if let Token::Text(children) | Token::Element { children, .. } = token {
-            self.write(&Slot::inside(id), children);
-        }
+        self.set_attributes(id, token);
+        self.write(&Slot::inside(id), token.children());
     }
 
-    fn set_attributes(&mut self, element: ItemId, attrs: &Attrs) {
+    fn set_attributes(&mut self, element: ItemId, token: &Token) {
+        let Token::Element { attrs, .. } = token else { return };
         for (key, value) in attrs.iter().filter(|(_, value)| !value.is_null()) {
-            self.push(Slot::inside(element), Some(key.clone()), Payload::Attribute(value.clone()));
+            self.set_attribute(element, key, value, None);
         }
     }
 
     /// Deletes this log's items that start in a range of clocks. Their content is forgotten, their places are not.
     pub fn erase(&mut self, clocks: Range<u32>) {
-        let first = self.items.partition_point(|item| item.clock < clocks.start);
-        for item in self.items[first..].iter_mut().take_while(|item| item.clock < clocks.end) {
-            item.payload = Payload::Deleted(item.payload.units());
+        let first = self.items.partition_point(|item| item.id.clock < clocks.start);
+        for item in self.items[first..].iter_mut().take_while(|item| item.id.clock < clocks.end) {
+            (item.kind, item.content) = (Kind::Deleted, Cow::default());
         }
         self.delete(ItemId { client: self.client, clock: clocks.start }, clocks.len() as u32);
     }
@@ -212,77 +219,17 @@ impl ItemLog {
 
     /// Everything so far, as an update.
     pub fn encode_all(&self) -> Vec<u8> {
-        self.encode(&self.items, &self.deleted)
+        update(&self.items, &self.deleted)
     }
 
     /// What is new since the last call, as an update.
     pub fn take_update(&mut self) -> Option<Vec<u8>> {
         let from = std::mem::replace(&mut self.unsent_from, self.items.len());
         let deletions = std::mem::take(&mut self.unsent_deletions);
-        (from < self.items.len() || !deletions.is_empty()).then(|| self.encode(&self.items[from..], &deletions))
-    }
-
-    fn encode(&self, items: &[Item], deletions: &IdSet) -> Vec<u8> {
-        let mut out = EncoderV1::new();
-        out.write_var(u32::from(!items.is_empty()));
-        if let Some(first) = items.first() {
-            out.write_var(items.len());
-            out.write_var(self.client);
-            out.write_var(first.clock);
-        }
-        items.iter().for_each(|item| item.encode(&mut out));
-        deletions.encode(&mut out);
-        out.to_vec()
+        (from < self.items.len() || !deletions.is_empty()).then(|| update(&self.items[from..], &deletions))
     }
 }
 
-impl Item {
-    fn encode(&self, out: &mut EncoderV1) {
-        let Slot { parent, left, right } = &self.slot;
-        let kind = match self.payload {
-            Payload::Format(..) => BLOCK_ITEM_FORMAT_REF_NUMBER,
-            Payload::Chars(_) => BLOCK_ITEM_STRING_REF_NUMBER,
-            Payload::Text | Payload::Element(_) => BLOCK_ITEM_TYPE_REF_NUMBER,
-            Payload::Attribute(_) => BLOCK_ITEM_ANY_REF_NUMBER,
-            Payload::Deleted(_) => BLOCK_ITEM_DELETED_REF_NUMBER,
-        };
-        let flags =
-            [(left.is_some(), HAS_ORIGIN), (right.is_some(), HAS_RIGHT_ORIGIN), (self.key.is_some(), HAS_PARENT_SUB)];
-        out.write_info(flags.iter().filter(|(set, _)| *set).fold(kind, |info, (_, flag)| info | flag));
-        for origin in [left, right].into_iter().flatten() {
-            out.write_left_id(&(*origin).into());
-        }
-        // An item with a neighbour takes its parent and key from it.
-        if left.is_none() && right.is_none() {
-            out.write_parent_info(matches!(parent, Parent::Root(_)));
-            match parent {
-                Parent::Root(name) => out.write_string(name),
-                Parent::Item(id) => out.write_left_id(&(*id).into()),
-            }
-            self.key.iter().for_each(|key| out.write_string(key));
-        }
-        self.payload.encode(out);
-    }
-}
-
-impl Payload {
-    fn encode(&self, out: &mut EncoderV1) {
-        match self {
-            Self::Format(key, value) => {
-                out.write_key(key);
-                out.write_string(&value.to_string());
-            }
-            Self::Chars(text) => out.write_string(text),
-            Self::Text => out.write_type_ref(TYPE_REFS_XML_TEXT),
-            Self::Element(name) => {
-                out.write_type_ref(TYPE_REFS_XML_ELEMENT);
-                out.write_key(name);
-            }
-            Self::Attribute(value) => {
-                out.write_len(1);
-                out.write_any(&to_any(value));
-            }
-            Self::Deleted(units) => out.write_len(*units),
-        }
-    }
+fn update(items: &[Block], deletions: &IdSet) -> Vec<u8> {
+    encode::update(items, &Deletion::all_in(deletions).collect::<Vec<_>>())
 }

@@ -90,10 +90,16 @@ impl<'doc> Reader<'doc> {
         Ok(node.children)
     }
 
-    /// An element's children. yrs stops at the first that is not an XML node, so a short count means Yjs 14.
-    pub fn children(&self, parent: &impl XmlFragment) -> Result<Vec<XmlOut>, LayoutError> {
-        let children: Vec<XmlOut> = parent.children(&self.txn).collect();
-        if children.len() == parent.len(&self.txn) as usize { Ok(children) } else { Err(LayoutError::Yjs14) }
+    fn children(&self, parent: &impl XmlFragment) -> Result<Vec<XmlOut>, LayoutError> {
+        let mut children = Vec::new();
+        self.push_children(parent, &mut children).map(|()| children)
+    }
+
+    /// yrs stops at the first child that is not an XML node, so a short count means Yjs 14.
+    pub fn push_children(&self, parent: &impl XmlFragment, to: &mut Vec<XmlOut>) -> Result<(), LayoutError> {
+        let expected = to.len() + parent.len(&self.txn) as usize;
+        to.extend(parent.children(&self.txn));
+        if to.len() == expected { Ok(()) } else { Err(LayoutError::Yjs14) }
     }
 
     fn attrs(&self, source: &XmlElementRef) -> Attrs {

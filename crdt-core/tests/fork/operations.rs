@@ -230,3 +230,17 @@ fn reads_are_paged_and_searchable_under_short_ids() {
         ["<p>New line</p>", "<p>The new end</p>"]
     );
 }
+
+#[test]
+fn a_full_fork_takes_no_more_until_it_is_reviewed() {
+    let mut world = World::tiptap("<p>a</p>");
+    let add = json!([{"type": "add", "referenceId": world.ids()[0], "position": "after", "blocks": ["<p>b</p>"]}]);
+    let made = world.call(add.clone()).remove(0).unwrap();
+    // Padding the stored suggestion is far quicker than writing that much.
+    let (_, record) = world.store.iter_mut().find(|((_, key), _)| key.ends_with(&made[0])).unwrap();
+    record.extend(vec![b' '; 128 << 20]);
+    world.reload();
+    assert_eq!(world.call(add.clone()), [Err("too_large")]);
+    world.fork().reject(Some(&made)).unwrap();
+    assert!(world.call(add)[0].is_ok());
+}

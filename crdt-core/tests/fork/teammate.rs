@@ -78,9 +78,7 @@ impl World {
                     rewrite(txn, other, &content);
                     rewrite(txn, text, &theirs);
                 }
-                10 if &**holder.tag() == "heading" => {
-                    _ = holder.insert_attribute(txn, "level", rng.random_range(1..4))
-                }
+                10 if &**holder.tag() == "heading" => _ = holder.insert_attribute(txn, "level", rng.random_range(1..4)),
                 _ => add_block(txn, root, index, word, word, ids, nests),
             }
         });

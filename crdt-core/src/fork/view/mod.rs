@@ -12,10 +12,12 @@ use super::blocks::Block;
 use super::nodes::join;
 use super::suggestion::{Anchor, Change, Order};
 use super::{Fork, Frame};
-use crate::content::{Attrs, GROUP};
+use crate::content::{Attrs, Editor, GROUP};
+use crate::replica::encode::concat_updates;
 use crate::ydoc::ItemId;
 use crate::ydoc::items::{Slot, Token};
 use crate::ydoc::reader::find;
+use crate::ydoc::set_ids;
 use overlay::{Overlay, Wanted};
 use serde_json::json;
 use sketch::{Painter, flag};
@@ -94,7 +96,7 @@ impl Fork<'_> {
             self.draw(&mut view);
         }
         let update = match (view.overlay.log.take_update(), shared) {
-            (Some(marks), Some(shared)) => Some(crate::replica::concat_updates(shared, &marks)),
+            (Some(marks), Some(shared)) => Some(concat_updates(shared, &marks)),
             (marks, _) => marks,
         };
         let cursor = view
@@ -117,7 +119,7 @@ impl Fork<'_> {
         let filler = self.filler_cause().map(|cause| {
             let id = format!("{cause}-end");
             let mut filler = self.schema().empty_block();
-            crate::ydoc::set_ids(&mut filler, self.schema(), &mut |_| Some(id.as_str().into()));
+            set_ids(&mut filler, self.schema(), &mut |_| Some(id.as_str().into()));
             self.painter(&cause, leftmost).block(&filler, false)
         });
         let (lists, groups) = self.among_blocks(&sketches, filler.as_ref());
@@ -213,7 +215,7 @@ impl Fork<'_> {
                 match in_place.ok()? {
                     Some((sketch, _)) => sketch,
                     // The copy of a BlockNote block shows what is suggested under it, so it is drawn afresh each time.
-                    None if self.layout().editor == crate::content::Editor::BlockNote => {
+                    None if self.layout().editor == Editor::BlockNote => {
                         return self.replaced(id, &block).map(Arc::new);
                     }
                     None => self.replaced(id, &block)?,

@@ -5,7 +5,7 @@
 //! *mends* that text: it restates the shared marks at each place where they change.
 
 use super::sketch::SUGGESTION;
-use crate::ydoc::items::{ItemLog, Parent, Payload, Slot, Token};
+use crate::ydoc::items::{ItemLog, Parent, Slot, Token};
 use crate::ydoc::tree::{ItemId, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
@@ -111,14 +111,10 @@ impl Overlay {
             if earlier.is_some_and(|(_, set)| set.as_ref() == Some(&value)) {
                 continue;
             }
-            // An attribute's new value must follow its old one, or it loses to it.
+
             let left = earlier.map(|(item, _)| *item);
             left.into_iter().for_each(|item| self.log.erase(item.clock..item.clock + 1));
-            let item = self.log.push(
-                Slot { left, ..Slot::inside(element) },
-                Some(SUGGESTION.to_owned()),
-                Payload::Attribute(value.clone()),
-            );
+            let item = self.log.set_attribute(element, SUGGESTION, &value, left);
             self.flags.insert(element, (item, Some(value)));
         }
     }
