@@ -1,5 +1,6 @@
 // What the overlay costs the owner's browser, in a long document with many suggestions: `npm run bench:overlay`.
 // It counts the main thread's CPU time, so it includes all that an event causes: sockets, scripts, layout and paint.
+// A streamed update is set against the same word written straight into the DOM.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pipeOperations } from '../../client/src/server.ts'
 import { type EditorKind, Stage } from '../../tests/browser/support/stage.ts'
@@ -20,8 +21,15 @@ interface Cost {
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]
 
-/** The mean milliseconds that the tab spends on one `event`. */
-async function measure(tab: Tab, event: () => unknown): Promise<Cost> {
+const repeat = (event: () => unknown) => async (): Promise<void> => {
+  for (let count = 0; count < EVENTS; count++) {
+    await event()
+    await sleep(PAUSE_MS)
+  }
+}
+
+/** The mean milliseconds that the tab spends on each of the events that `cause` makes. */
+async function measure(tab: Tab, cause: () => Promise<void>): Promise<Cost> {
   const session = await tab.page.context().newCDPSession(tab.page)
   await session.send('Performance.enable', { timeDomain: 'threadTicks' })
   const read = async (): Promise<Record<string, number>> =>
@@ -29,10 +37,7 @@ async function measure(tab: Tab, event: () => unknown): Promise<Cost> {
       (await session.send('Performance.getMetrics')).metrics.map(({ name, value }) => [name, value * 1000]),
     )
   const before = await read()
-  for (let count = 0; count < EVENTS; count++) {
-    await event()
-    await sleep(PAUSE_MS)
-  }
+  await cause()
   const after = await read()
   await session.detach()
   return {
@@ -71,10 +76,38 @@ async function measureStream(stage: Stage, tab: Tab, fork: string, referenceId: 
     `{"operations": [{"type": "add", "referenceId": "${referenceId}", "position": "after", "blocks": ["<p>Streamed `,
   )
   await tab.editor.getByText('Streamed').waitFor()
-  const cost = await measure(tab, () => writer.write('on '))
+  const cost = await measure(
+    tab,
+    repeat(() => writer.write('on ')),
+  )
   await writer.write('</p>"]}]}')
   await writer.close()
   await piped
+  return cost
+}
+
+/** What the browser itself spends on showing one more word in this page, with no editor or SDK at work. */
+async function measureBareText(tab: Tab): Promise<Cost> {
+  const paragraph = await tab.editor.getByText('Paragraph 1001,').evaluateHandle((element) => {
+    // The editor would otherwise read the change back into its document.
+    ;(window as any).app.editor.view.domObserver.stop()
+    return element.appendChild(document.createTextNode(''))
+  })
+  const cost = await measure(tab, () =>
+    paragraph.evaluate(
+      async (text, [events, pause]) => {
+        for (let count = 0; count < events; count++) {
+          text.appendData('on ')
+          await new Promise((resolve) => setTimeout(resolve, pause))
+        }
+      },
+      [EVENTS, PAUSE_MS],
+    ),
+  )
+  await paragraph.evaluate((text) => {
+    text.remove()
+    ;(window as any).app.editor.view.domObserver.start()
+  })
   return cost
 }
 
@@ -100,15 +133,15 @@ async function run(stage: Stage, kind: EditorKind): Promise<[string, Cost[], Cos
   // The rounds alternate, so that drift affects both sides alike.
   for (let round = 0; round < ROUNDS; round++) {
     await tab.typeAfter('Paragraph 1000,', ' ')
-    for (const [index, event] of Object.values(events).entries()) rows[index][1].push(await measure(tab, event))
+    for (const [index, event] of Object.values(events).entries()) rows[index][1].push(await measure(tab, repeat(event)))
+    rows[2][1].push(await measureBareText(tab))
     const { fork, ids } = await draft(stage, doc)
     await tab.panel.getByText(`1 of ${SUGGESTIONS}`).waitFor()
     await tab.editor
       .getByText('remarkable')
       .nth((SUGGESTIONS * 3) / 5 - 1)
       .waitFor()
-    for (const [index, event] of Object.values(events).entries()) rows[index][2].push(await measure(tab, event))
-    rows[2][1].push({ script: 0, total: 0 })
+    for (const [index, event] of Object.values(events).entries()) rows[index][2].push(await measure(tab, repeat(event)))
     rows[2][2].push(await measureStream(stage, tab, fork, ids[1001]))
     await stage.server.request('POST', `/v1/forks/${fork}/reject`)
     await tab.panel.waitFor({ state: 'hidden' })
@@ -122,7 +155,7 @@ try {
   console.log(
     `${BLOCKS} blocks, ${SUGGESTIONS} suggestions. Main-thread ms for one event; medians of ${ROUNDS} rounds of ${EVENTS}.\n`,
   )
-  console.log('| Editor | Event | No draft | With the draft | Added | Added in scripts |\n|---|---|---|---|---|---|')
+  console.log('| Editor | Event | Without | With the overlay | Added | Added in scripts |\n|---|---|---|---|---|---|')
   for (const kind of ['tiptap', 'blocknote'] as const) {
     for (const [event, without, withDraft] of await run(stage, kind)) {
       const added = (part: keyof Cost): number =>

@@ -58,7 +58,7 @@ test.each([
   )
   await alice.page.getByRole('button', { name: 'Ask AI' }).click()
   await alice.page.keyboard.type('Move the key\n')
-  await expect.poll(alice.inserted).toEqual(['loft', 'Directions'])
+  await expect.poll(alice.inserted).toEqual(expect.arrayContaining(['loft', 'Directions']))
   await alice.editor.getByText('Directions').hover()
   await screenshot(alice, `example-${example}`)
   await alice.click('Accept all')

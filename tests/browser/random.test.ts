@@ -141,6 +141,7 @@ describe.each(KINDS)('%s', (kind) => {
         expect(content(bob), step).toBe(result)
       }
     }
+    await assistant.reject()
     expect(marksSeen).toBeGreaterThan(0)
   })
 })

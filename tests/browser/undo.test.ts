@@ -80,6 +80,19 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     bob.view.state.doc.check()
   })
 
+  test('an accept that formats words and adds to them is undone too', async () => {
+    const { assistant, history, bothRead, bob } = await drafted(kind, (id) => ({
+      type: 'update',
+      id,
+      block: '<p><b>First of all</b></p>',
+    }))
+    await assistant.accept()
+    await bothRead('First of all Last')
+    history.undo()
+    await bothRead('First Last')
+    expect(bob.view.dom.querySelector('strong')).toBeNull()
+  })
+
   test('an accept is a step of its own, between edits of the same moment', async () => {
     const { alice, assistant, history, bothRead } = await drafted(kind, add('<h2>one two three</h2>'))
     alice.view.dispatch(alice.view.state.tr.insertText('!', find(alice, 'Last') + 4))

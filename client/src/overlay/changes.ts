@@ -74,15 +74,17 @@ export class ChangeReader {
       if (items.some(isMarker)) this.#overlay = client
       if (client === this.#overlay) for (const item of items) this.#hosts.set(this.#hostOf(item), null)
     }
-    for (const type of changed.keys()) this.#forget(type as unknown as YType)
+    for (const [type, keys] of changed) this.#forget(type as unknown as YType, keys.has('suggestion'))
     if (deleteSet.clients.size > 0)
       for (const host of this.#hosts.keys()) if (host._item?.deleted) this.#hosts.delete(host)
   }
 
-  #forget(changed: YType): void {
+  /** A change shows in the new elements around it, and in the first shared one. */
+  #forget(changed: YType, flagChanged: boolean): void {
     for (let type: YType | null = changed; type; type = type._item && parentOf(type._item)) {
       this.#nodes.delete(type)
       if (this.#hosts.has(type)) this.#hosts.set(type, null)
+      if (!(type instanceof Y.XmlText || this.#isNew(type._item) || (flagChanged && type === changed))) return
     }
   }
 
@@ -100,12 +102,16 @@ export class ChangeReader {
   #readHost(host: YType): Change[] {
     const changes: Change[] = []
     let anchor: Anchor = { after: null, parent: host._item?.id ?? null }
-    for (const item of liveItems(host)) {
-      const child = typeOf(item)
-      if (child instanceof Y.XmlText)
-        this.#readText(child, this.#isNew(item) ? anchor : { after: null, parent: item.id }, changes)
-      else if (child instanceof Y.XmlElement) this.#readElement(child, anchor, changes)
-      if (!this.#isNew(item)) anchor = { after: item.id, parent: null }
+    let left: Y.ID | null = null
+    // The root may have many thousands of children, so an unmarked one costs as little as it can.
+    for (let item = host._start; item; item = item.right) {
+      const child = item.deleted ? null : typeOf(item)
+      if (!child) continue
+      const isNew = this.#isNew(item)
+      if (isNew && anchor.after !== left) anchor = { after: left, parent: null }
+      if (!isNew) left = item.id
+      if (child instanceof Y.XmlText) this.#readText(child, isNew ? anchor : { after: null, parent: item.id }, changes)
+      else if (isNew || child._map.has('suggestion')) this.#readElement(child as Y.XmlElement, anchor, changes)
     }
     return changes
   }

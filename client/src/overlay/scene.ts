@@ -92,10 +92,11 @@ export class Scene {
 
   /** The cursor follows the text as it appears, which may lag behind what the server has sent. */
   #placeCaret({ status }: AssistantState): void {
-    this.caret.dataset.name = this.mirror.writer
     const host = (status === 'ai-writing' || this.isTyping) && this.#writing?.dom
-    if (!host) this.caret.remove()
-    else if (!host.contains(this.caret)) lastText(host)?.after(this.caret)
+    const text = host && lastText(host)
+    if (!text) return this.caret.remove()
+    if (this.caret.dataset.name !== this.mirror.writer) this.caret.dataset.name = this.mirror.writer
+    if (text.nextSibling !== this.caret) text.after(this.caret)
   }
 }
 

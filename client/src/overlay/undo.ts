@@ -28,6 +28,8 @@ export async function acceptUndoably(
   })
   if (update.length === 0) return release()
   const decoded = Y.decodeUpdate(update)
+  // What the accept both wrote and deleted never needs restoring.
+  for (const { id, length } of decoded.structs) known.set(id.client, id.clock + length)
   const record = (): void => {
     if (!hasArrived(doc, decoded)) return
     doc.off('afterAllTransactions', record)

@@ -47,12 +47,9 @@ export class Widget {
     fresh.classList.toggle('yfork-current', this.dom?.classList.contains('yfork-current') ?? false)
     fresh.setAttribute('contenteditable', 'false')
     fresh.setAttribute('data-suggestion', this.suggestion)
-    if (this.dom?.tagName === fresh.tagName) {
-      for (const name of this.dom.getAttributeNames()) if (!fresh.hasAttribute(name)) this.dom.removeAttribute(name)
-      for (const { name, value } of fresh.attributes)
-        if (name !== 'style' && this.dom.getAttribute(name) !== value) this.dom.setAttribute(name, value)
-      if (fresh.style.length > 0) this.dom.style.cssText = fresh.style.cssText
-      this.dom.replaceChildren(...fresh.childNodes)
+    if (this.dom && isAlike(this.dom, fresh)) {
+      if (this.dom.className !== fresh.className) this.dom.className = fresh.className
+      patchChildren(this.dom, fresh)
     } else {
       // Drag and table handles follow the pointer, and would look for this content in the document.
       fresh.addEventListener('mousemove', (event) => event.stopPropagation())
@@ -77,3 +74,23 @@ export class Widget {
 }
 
 const serializerFor = (node: Node): DOMSerializer => DOMSerializer.fromSchema(node.type.schema)
+
+/** Whether two elements differ at most in their classes and content. */
+const isAlike = (a: Element, b: Element): boolean =>
+  a.tagName === b.tagName &&
+  a.attributes.length === b.attributes.length &&
+  [...a.attributes].every(({ name, value }) => name === 'class' || b.getAttribute(name) === value)
+
+/** Changes as little as it can, since the browser restyles and repaints whatever is replaced. */
+function patchChildren(target: Element, source: Element): void {
+  const old = [...target.childNodes].filter((node) => (node as Element).className !== 'yfork-caret')
+  for (const fresh of Array.from(source.childNodes) as Element[]) {
+    const node = old.shift() as Element | undefined
+    if (!node) target.append(fresh)
+    else if (node.nodeName !== fresh.nodeName || node.className !== fresh.className) node.replaceWith(fresh)
+    else if (node.nodeName === '#text') node.nodeValue = fresh.nodeValue
+    else if (isAlike(node, fresh)) patchChildren(node, fresh)
+    else node.replaceWith(fresh)
+  }
+  for (const node of old) node.remove()
+}

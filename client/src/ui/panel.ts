@@ -207,18 +207,20 @@ export class Panel {
     this.element.hidden = status === 'closed'
     this.element.dataset.status = status
     this.#head.hidden = !fork
-    this.#title.textContent = [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || 'Draft'
+    setText(this.#title, [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || 'Draft')
     setText(this.#reply, state.reply)
     setText(this.#note, online || state.error ? outcomeNote(state) : 'Reconnecting to the server… Your draft is kept.')
     this.#progress.hidden = !running
     const finished = suggestions.filter((suggestion) => suggestion.status !== 'writing').length
-    this.#activity.textContent =
-      status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`
+    setText(
+      this.#activity,
+      status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`,
+    )
     this.#prompt.row.hidden = running || (noModel && fork !== null)
     this.#prompt.update(fork || running ? 'follow-up' : 'first', this.#capabilities)
     this.#hint.hidden = !noModel || status !== 'user-input'
     this.#review.element.hidden = running || status === 'user-input'
-    this.#review.update(state)
+    if (!running) this.#review.update(state)
     this.#fillNotices(state, running)
     const message = announcement(state)
     if (this.#live.textContent !== message) this.#live.textContent = message
