@@ -78,14 +78,10 @@ impl<'a> Reader<'a> {
     /// Answers a reading tool.
     pub async fn look_up(&mut self, Lookup { text, after }: Lookup) -> Result<String, ApiError> {
         let start = after.filter(|id| !id.is_empty()).map_or(Start::Top, Start::After);
-        let Lines { page, lines, .. } = self.read(ReadQuery { start, find: text, ..up_to(self.budget / 2) }).await?;
-        let shown = fitting(&lines, self.budget / 2);
-        let ending = match page.blocks[..shown].last() {
-            Some(last) if shown < lines.len() || page.next.is_some() => format!("There is more after {}.", last.id),
-            Some(_) => "There is no more.".into(),
-            None => return Ok("No blocks.".into()),
-        };
-        Ok(format!("{}\n{ending}", section("document", &lines[..shown])))
+        let Lines { page, lines, .. } =
+            self.read(ReadQuery { start, find: text, ..shown_whole(self.budget / 2) }).await?;
+        let ending = page.next.map_or("There is no more.".into(), |next| format!("There is more after {next}."));
+        Ok(format!("{}\n{ending}", section("document", &lines)))
     }
 
     async fn window(&mut self) -> Result<(Lines, Range<usize>), ApiError> {
@@ -101,10 +97,9 @@ impl<'a> Reader<'a> {
 
     async fn outline(&mut self) -> Result<Option<String>, ApiError> {
         let Lines { page, lines, .. } =
-            self.read(ReadQuery { kind: Some("heading".into()), ..up_to(self.budget / 4) }).await?;
-        let shown = fitting(&lines, self.budget / 4);
-        let which = if shown < lines.len() || page.next.is_some() { "first headings" } else { "headings" };
-        Ok((shown > 0).then(|| format!("Its {which}:\n{}", section("outline", &lines[..shown]))))
+            self.read(ReadQuery { kind: Some("heading".into()), ..shown_whole(self.budget / 4) }).await?;
+        let which = if page.next.is_some() { "first headings" } else { "headings" };
+        Ok((!lines.is_empty()).then(|| format!("Its {which}:\n{}", section("outline", &lines))))
     }
 
     async fn read(&mut self, query: ReadQuery) -> Result<Lines, ApiError> {
@@ -122,6 +117,13 @@ impl<'a> Reader<'a> {
 
 fn up_to(max_bytes: usize) -> ReadQuery {
     ReadQuery { max_bytes, limit: usize::MAX, short_ids: true, with_before: true, ..ReadQuery::default() }
+}
+
+/// A page whose lines take about `bytes`. It must not be trimmed afterwards: the fork would take a block's new state
+/// for seen, though the model knows only an earlier one.
+fn shown_whole(bytes: usize) -> ReadQuery {
+    let json_bytes = bytes / 4;
+    ReadQuery { limit: 1 + json_bytes / r#"{"id":"","block":""} "#.len(), ..up_to(bytes - json_bytes) }
 }
 
 /// A block's text is escaped as HTML and then as JSON, so it can end neither its line nor its section.

@@ -33,13 +33,14 @@ pub fn system(custom: Option<&str>, schema: &Schema) -> String {
 }
 
 /// The HTML for each type that stock editors and their usual extensions have.
-const HTML_FORMS: [(&[&str], &str); 20] = [
+const HTML_FORMS: &[(&[&str], &str)] = &[
     (&["paragraph"], "<p>"),
     (&["heading"], "<h1> to <h6>"),
     (&["blockquote", "quote"], "<blockquote>"),
     (&["bulletList", "bulletListItem"], "<ul>"),
     (&["orderedList", "numberedListItem"], "<ol>"),
-    (&["taskList", "checkListItem"], "<ul><li data-checked=\"false\">"),
+    (&["taskList"], "<ul><li data-checked=\"false\">"),
+    (&["checkListItem"], "<ul><li><input type=\"checkbox\">"),
     (&["codeBlock"], "<pre><code>"),
     (&["horizontalRule", "divider"], "<hr>"),
     (&["table"], "<table>"),
