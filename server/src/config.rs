@@ -28,6 +28,9 @@ pub struct Config {
 
     #[command(flatten)]
     pub assistant: crate::assistant::Settings,
+
+    #[command(flatten)]
+    pub webhooks: crate::webhooks::Settings,
 }
 
 impl Config {

@@ -21,6 +21,7 @@ pub mod socket;
 mod state;
 pub mod store;
 mod turns;
+pub mod webhooks;
 mod welcome;
 
 pub use error::ApiError;

@@ -16,7 +16,7 @@ use crate::auth::Keys;
 use crate::config::Config;
 use crate::socket::linger;
 use crate::store::Sharing;
-use crate::{AppState, forks, http, welcome};
+use crate::{AppState, forks, http, webhooks, welcome};
 
 /// Room for every client to reconnect at once after a restart.
 const ACCEPT_BACKLOG: u32 = 8192;
@@ -32,6 +32,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let store = config.store.open(Sharing::Alone)?;
     let is_first_start = store.is_new();
     let state = AppState::new(config, keys, store)?;
+    webhooks::start(&state)?;
     if is_first_start {
         welcome::create(&state).await.context("cannot create the welcome document")?;
     }

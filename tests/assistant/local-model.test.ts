@@ -1,27 +1,18 @@
 // All three providers against real llama.cpp. Opt-in: run setup-local-model.sh, and set YFORK_LOCAL_MODEL to its folder.
 // The model is tiny, so this checks the wire and the flow, and not what the edit says.
 import { type ChildProcess, spawn } from 'node:child_process'
-import { once } from 'node:events'
-import { type AddressInfo, createServer } from 'node:net'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { marked, readDoc } from '../forks/support'
 import { providers } from '../support/model'
 import { startServer } from '../support/server'
+import { freePort } from '../support/services'
 import { ended, newFork, start } from './support'
 
 const FOLDER = process.env.YFORK_LOCAL_MODEL
 const PATIENCE = 20 * 60_000
 const fixturePath = (name: string) => fileURLToPath(new URL(`../fixtures/local-model/${name}`, import.meta.url))
-
-async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, '127.0.0.1')
-  await once(probe, 'listening')
-  const { port } = probe.address() as AddressInfo
-  await once(probe.close(), 'close')
-  return port
-}
 
 describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
   let llama: ChildProcess

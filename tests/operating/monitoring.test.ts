@@ -5,6 +5,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { bothEdits, never, newFork, run, start, useAssistant } from '../assistant/support'
 import { newDoc, retype } from '../forks/support'
 import { startServer } from '../support/server'
+import { startPostgres } from '../support/services'
 import { RawSocket, typed, update } from '../support/socket'
 
 // tests/run provides it.
@@ -48,6 +49,7 @@ describe('after a little of everything', () => {
       yfork_store_queue_batches: 0,
       yfork_store_commit_seconds_count: expect.toSatisfy((count) => count > 5),
       'yfork_forks_closed_total{reason="accept"}': 1,
+      yfork_forks_open: 2,
       yfork_runs_active: 1,
       'yfork_runs_total{outcome="done"}': 1,
       'yfork_runs_total{outcome="failed"}': 1,
@@ -88,6 +90,21 @@ describe('after a little of everything', () => {
     expect(events).toContainEqual(expect.objectContaining({ message: 'request', route: '/v1/docs/{doc}', status: 404, timestamp: expect.any(String) }))
     expect(server.log).not.toMatch(/secret-path|token=/)
   })
+})
+
+test('an idle server is not ready while its database is down, and still has metrics', async () => {
+  const postgres = await startPostgres()
+  const idle = await startServer({ args: ['--postgres', postgres.url] })
+  onTestFinished(() => idle.stop().then(() => postgres.stop()))
+  const state = async () => {
+    const [health, ready, metrics] = await Promise.all(['/healthz', '/readyz', '/metrics'].map((path) => idle.request('GET', path)))
+    return [health.status, ready.status, /^yfork_store_up (\d)/m.exec(metrics.body)![1]]
+  }
+  await expect.poll(state).toEqual([200, 200, '1'])
+  await postgres.kill()
+  expect(await state()).toEqual([200, 503, '0'])
+  await postgres.start()
+  await expect.poll(state).toEqual([200, 200, '1'])
 })
 
 test('the log can be text', async () => {

@@ -25,6 +25,9 @@ pub fn routes() -> Router<AppState> {
 pub struct ListOptions {
     /// An RFC 3339 time, or milliseconds since the Unix epoch.
     pub changed_since: Option<String>,
+    /// Also lists deleted documents, with the time of their deletion.
+    #[serde(default)]
+    pub include_deleted: bool,
     /// The `next` of the page before.
     pub after: Option<String>,
     pub limit: Option<usize>,
@@ -41,6 +44,8 @@ pub struct Page {
 pub struct Entry {
     pub name: String,
     pub updated_at: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
 }
 
 /// One page of the documents that the caller may read, in name order.
@@ -50,6 +55,7 @@ pub async fn list_documents(state: &AppState, caller: Caller, options: ListOptio
         prefix: String::new(),
         after: options.after.unwrap_or_default(),
         changed_since: options.changed_since.as_deref().map_or(Ok(0), parse_time)?,
+        include_deleted: options.include_deleted,
         limit: limit + 1,
     };
     // The list includes edits that are still queued; a failing store can still be read.
@@ -57,7 +63,8 @@ pub async fn list_documents(state: &AppState, caller: Caller, options: ListOptio
     let mut found = state.storage.read(move |store| readable(store, &caller, query)).await?;
     let next = (found.len() > limit).then(|| found[limit - 1].name.clone());
     found.truncate(limit);
-    let entry = |Listed { name, updated_at }| Entry { name, updated_at: crate::clock::rfc3339(updated_at) };
+    let entry =
+        |Listed { name, updated_at, deleted }| Entry { name, updated_at: crate::clock::rfc3339(updated_at), deleted };
     Ok(Page { docs: found.into_iter().map(entry).collect(), next })
 }
 

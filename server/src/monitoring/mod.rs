@@ -59,13 +59,18 @@ async fn check_store(state: &AppState) -> Result<(), StoreError> {
     if Instant::now().checked_sub(STORE_PATIENCE).is_some_and(|earlier| state.storage.is_behind(earlier)) {
         return Err(stalled());
     }
-    let read = state.storage.read(|store| store.forks().header(""));
+    let read = state.storage.read(|store| store.existence(""));
     timeout(STORE_PATIENCE, read).await.map_err(|_| stalled())?.map(drop)
 }
 
 async fn scrape(State(state): State<AppState>) -> Result<impl IntoResponse, ApiError> {
     let is_up = check_store(&state).await.is_ok();
     METRICS.store_up.set(is_up.into());
+    // While the store is down these keep their last values, and the others are needed all the more.
+    if is_up && let Ok((forks, webhooks)) = state.storage.read(|store| store.counts()).await {
+        METRICS.open_forks.set(forks);
+        METRICS.pending_webhooks.set(webhooks);
+    }
     let connections = state.limits.max_connections as usize - state.socket_slots.available_permits();
     METRICS.connections.set(connections as i64);
     METRICS.loaded_documents.set(state.documents.loaded() as i64);

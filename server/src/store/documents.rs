@@ -30,6 +30,7 @@ pub struct ListQuery {
     pub after: String,
     /// Milliseconds since the Unix epoch.
     pub changed_since: i64,
+    pub include_deleted: bool,
     pub limit: usize,
 }
 
@@ -38,6 +39,7 @@ pub struct Listed {
     pub name: String,
     /// Milliseconds since the Unix epoch.
     pub updated_at: i64,
+    pub deleted: bool,
 }
 
 impl dyn Store + '_ {
@@ -63,17 +65,18 @@ impl dyn Store + '_ {
     /// Documents in name order.
     pub fn list(
         &self,
-        ListQuery { prefix, after, changed_since, limit }: &ListQuery,
+        ListQuery { prefix, after, changed_since, include_deleted, limit }: &ListQuery,
     ) -> Result<Vec<Listed>, StoreError> {
-        let select = "SELECT name, coalesce(recent.at, updated_at)
+        let select = "SELECT name, coalesce(recent.at, updated_at), deleted
             FROM documents LEFT JOIN (SELECT doc, max(at) AS at FROM journal GROUP BY doc) AS recent ON recent.doc = name
-            WHERE name >= ?1 AND name != ?2 AND name < ?3 AND deleted = 0 AND coalesce(recent.at, updated_at) >= ?4
+            WHERE name >= ?1 AND name != ?2 AND name < ?3 AND deleted <= ?6 AND coalesce(recent.at, updated_at) >= ?4
             ORDER BY name LIMIT ?5";
         // This sorts after every name with the prefix, since it is longer than a name may be.
         let end =
             prefix.clone() + &char::MAX.to_string().repeat(crate::name::MAX_NAME_BYTES / char::MAX.len_utf8() + 1);
-        let rows = self.read(|db| db.all(select, params![prefix.max(after), after, end, changed_since, limit]))?;
-        Ok(rows.into_iter().map(|(name, updated_at)| Listed { name, updated_at }).collect())
+        let rows = self
+            .read(|db| db.all(select, params![prefix.max(after), after, end, changed_since, limit, include_deleted]))?;
+        Ok(rows.into_iter().map(|(name, updated_at, deleted)| Listed { name, updated_at, deleted }).collect())
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Each topic's reads and writes are written once, over [`sql::Sql`]. The two stores only provide transactions.
 
+mod announcer;
 mod appends;
 pub mod backup;
 mod claim;
@@ -9,6 +10,7 @@ mod documents;
 mod forks;
 mod format;
 mod location;
+pub mod outbox;
 mod postgres;
 mod record;
 pub mod sql;

@@ -63,3 +63,17 @@ CREATE TABLE answers (
 );
 CREATE INDEX answers_by_time ON answers (at);
 CREATE INDEX answers_by_fork ON answers (fork);
+
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    doc TEXT NOT NULL,
+    user_id TEXT,
+    due INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    claim TEXT,
+    body TEXT NOT NULL
+);
+CREATE INDEX outbox_by_time ON outbox (due);
+CREATE INDEX outbox_by_doc ON outbox (doc, kind);
+CREATE INDEX outbox_by_claim ON outbox (claim);

@@ -1,11 +1,12 @@
 //! Group commit: one thread turns the writes of every document into a few transactions a second.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, oneshot, watch};
 
+use super::announcer::Announcer;
 use super::claim::Claim;
 use super::{Batch, Epoch, Store, StoreError, Write};
 use crate::DocName;
@@ -42,6 +43,7 @@ impl Drop for Tenure {
 
 struct Shared {
     store: Arc<dyn Store>,
+    announcer: OnceLock<Mutex<Announcer>>,
     queue: Mutex<Queue>,
     wake: Condvar,
     progress: watch::Sender<Progress>,
@@ -83,6 +85,7 @@ impl Storage {
     pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
         let shared = Arc::new(Shared {
             store,
+            announcer: OnceLock::new(),
             queue: Mutex::default(),
             wake: Condvar::new(),
             progress: watch::Sender::default(),
@@ -120,7 +123,15 @@ impl Storage {
         if self.1.as_ref().is_some_and(|tenure| tenure.claim.is_lost()) { Err(StoreError::Fenced) } else { Ok(()) }
     }
 
-    fn enqueue(&self, writes: Vec<Write>, reply: Option<oneshot::Sender<Result<(), StoreError>>>) -> Ticket {
+    /// From now on, each change is stored with its webhook events.
+    pub fn announce_changes(&self, debounce: Duration) {
+        self.0.announcer.get_or_init(|| Mutex::new(Announcer::new(debounce)));
+    }
+
+    fn enqueue(&self, mut writes: Vec<Write>, reply: Option<oneshot::Sender<Result<(), StoreError>>>) -> Ticket {
+        if let Some(announcer) = self.0.announcer.get() {
+            super::lock(announcer).announce(&mut writes, self.epoch(), reply.is_some());
+        }
         let claim = self.1.as_ref().map(|tenure| tenure.claim.clone());
         let batch = Batch { writes, epoch: claim.as_ref().map(|claim| claim.epoch.clone()), ..Batch::default() };
         self.0.enqueue(Queued { batch, claim, reply })

@@ -1,5 +1,6 @@
 //! One suite for both stores, and what only PostgreSQL has to show.
 
+mod outbox;
 mod postgres;
 
 use std::time::Duration;
@@ -8,6 +9,7 @@ use bytes::Bytes;
 use tempfile::TempDir;
 use yfork_core::fork::Record;
 
+use self::outbox::*;
 use super::sql::params;
 use super::*;
 use crate::DocName;
@@ -66,6 +68,8 @@ suite! {
     keeps_the_latest_revocation_and_the_last_day_of_spending,
     keeps_a_fork_until_it_closes,
     pages_through_merges,
+    hands_each_due_event_to_one_claim,
+    keeps_at_most_two_change_events_of_a_document,
     a_failed_commit_stores_nothing,
     refuses_a_second_server,
 }
@@ -101,7 +105,8 @@ fn lists_by_prefix_and_page(open: Open) {
     let store = &*open().unwrap();
     commit(store, ["a", "Z", "b/", "b/1", "b/\u{10ffff}\u{10ffff}", "b0"].map(create));
     let list = |prefix: &str, after: &str, changed_since| {
-        let query = ListQuery { prefix: prefix.into(), after: after.into(), changed_since, limit: 4 };
+        let query =
+            ListQuery { prefix: prefix.into(), after: after.into(), changed_since, include_deleted: false, limit: 4 };
         store.list(&query).unwrap().into_iter().map(|listed| listed.name).collect::<Vec<_>>()
     };
     assert_eq!(list("b/", "", 0), ["b/", "b/1", "b/\u{10ffff}\u{10ffff}"]);

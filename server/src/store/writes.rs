@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::appends::Appends;
+use super::outbox::{self, OutboxWrite};
 use super::sql::{Sql, params};
 use super::{ForkWrite, Revocation, StoreError, documents, forks, users};
 use crate::{DocName, clock};
@@ -45,6 +46,7 @@ pub enum Write {
     /// Erases a user's forks and answers, and their name from the history.
     EraseUser(String),
     Fork(ForkWrite),
+    Outbox(OutboxWrite),
 }
 
 pub fn apply_all<'a>(
@@ -74,6 +76,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             forks::erase_document(db, doc)?;
             documents::reset(db, doc, true, retired, now)
         }
+        Write::Outbox(write) => outbox::apply(db, write),
         Write::Revoke(revocation) => users::revoke(db, revocation),
         Write::Spend { user, day, tokens } => users::spend(db, user, *day, *tokens),
         Write::EraseUser(user) => users::erase(db, user),

@@ -1,7 +1,8 @@
 //! Where PostgreSQL's words differ from SQLite's.
 
+/// SQLite has one writer, so it has no locked rows to pass over.
 pub fn statement(sql: &str) -> String {
-    sql.replace('?', "$")
+    sql.replace('?', "$").replace("/* unlocked */", "FOR UPDATE SKIP LOCKED")
 }
 
 /// Text sorts by its bytes, as in SQLite, whatever the database's locale.

@@ -1,0 +1,138 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { text } from 'node:stream/consumers'
+import { Webhook } from 'standardwebhooks'
+import { expect, onTestFinished, test } from 'vitest'
+import { draftedFork, newDoc } from '../forks/support'
+import { type ServerOptions, startServer, TestServer } from '../support/server'
+import { textOf, type } from '../support/socket'
+
+const secret = (seed: string) => `whsec_${Buffer.from(seed.repeat(32)).toString('base64')}`
+const [SECRET, OLD_SECRET] = [secret('n'), secret('o')]
+
+/** A receiver on loopback. It answers with `status`, or never if that is null. */
+async function startReceiver() {
+  const receiver = {
+    status: 204 as number | null,
+    attempts: [] as { headers: any; body: string; status: number | null; at: number }[],
+    /** What it has taken, verified by the standardwebhooks library. */
+    events: (key = SECRET): any[] =>
+      receiver.attempts.filter(({ status }) => status === 204).map(({ body, headers }) => new Webhook(key).verify(body, headers)),
+    types: (): string[] => receiver.events().map(({ type }) => type).sort(),
+    options: (debounce = '100ms'): ServerOptions => ({
+      args: ['--webhook', `http://127.0.0.1:${(http.address() as AddressInfo).port}/hook?key=private`, '--webhook-debounce', debounce],
+      env: { YFORK_WEBHOOK_SECRET: `${OLD_SECRET} ${SECRET}\n` },
+    }),
+  }
+  const http = createServer(async (request, response) => {
+    const { status } = receiver
+    receiver.attempts.push({ headers: request.headers, body: await text(request), status, at: Date.now() })
+    if (status !== null) response.writeHead(status).end()
+  })
+  await once(http.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => (http.closeAllConnections(), void http.close()))
+  return receiver
+}
+
+async function setUp(debounce?: string) {
+  const receiver = await startReceiver()
+  const server = await startServer(receiver.options(debounce))
+  onTestFinished(() => server.stop())
+  // The first start creates the welcome document.
+  await drained(server)
+  receiver.attempts.length = 0
+  return { receiver, server }
+}
+
+const pending = async (server: TestServer) => Number(/^yfork_webhooks_pending (\d+)/m.exec((await server.request('GET', '/metrics')).body)![1])
+const drained = (server: TestServer) => expect.poll(() => pending(server)).toBe(0)
+
+test('tells of a change, an accept and a deletion, signed with each secret, and nothing of a draft', async () => {
+  const { receiver, server } = await setUp()
+  const { fork, doc, loft, eight } = await draftedFork(server, { token: server.token('alice', { act: { sub: 'bot' } }) })
+  await fork.post('reject', { suggestions: [eight] })
+  await drained(server)
+  expect(receiver.events()).toEqual([{ type: 'doc.changed', timestamp: expect.any(String), data: { doc } }])
+
+  await fork.by({ user: 'alice' }).post('accept', { suggestions: [loft] })
+  await fork.by({ user: 'alice' }).post('accept', { suggestions: [loft] })
+  const [{ id: merge }] = (await server.request('GET', `/v1/docs/${doc}/merges`)).body.merges
+  await server.request('DELETE', `/v1/docs/${doc}`)
+  await drained(server)
+  expect(receiver.types()).toEqual(['doc.changed', 'doc.changed', 'doc.deleted', 'fork.accepted'])
+  expect(receiver.events(OLD_SECRET).find(({ type }) => type === 'fork.accepted').data).toEqual({ doc, fork: fork.id, merge, user: 'alice', agent: 'bot', model: null })
+  expect(JSON.stringify(receiver.attempts)).not.toMatch(/loft|eight|oars/)
+  expect(() => receiver.events(secret('x'))).toThrow('No matching signature')
+})
+
+test('gathers steady typing, and always follows the last change', async () => {
+  const { receiver, server } = await setUp('300ms')
+  const alice = await server.connect('notes')
+  const began = Date.now()
+  let lastChange = 0
+  while (receiver.attempts.length < 2) {
+    lastChange = Date.now()
+    type(alice, 'x')
+    await alice.saved()
+  }
+  const periods = (Date.now() - began) / 300
+  await drained(server)
+  expect(receiver.attempts.length).toBeLessThanOrEqual(periods + 1)
+  expect(receiver.attempts.at(-1)!.at).toBeGreaterThan(lastChange)
+})
+
+test('delivers across an outage and a kill -9, under the same ids', async () => {
+  const { receiver, server } = await setUp()
+  receiver.status = 503
+  const { fork } = await draftedFork(server)
+  await fork.post('accept')
+  await server.request('DELETE', `/v1/docs/${await newDoc(server)}`)
+  const ids = (status: number) =>
+    receiver.attempts.filter((attempt) => attempt.status === status && !attempt.body.includes('doc.changed')).map(({ headers }) => headers['webhook-id'])
+  await expect.poll(() => new Set(ids(503)).size).toBe(2)
+  const writer = await server.connect('typed-just-before')
+  await writer.saved()
+  await server.kill()
+
+  receiver.status = 204
+  await server.start()
+  await drained(server)
+  expect(ids(204).sort()).toEqual([...new Set(ids(503))].sort())
+  const changed = receiver.events().filter(({ type }) => type === 'doc.changed').map(({ data }) => data.doc)
+  expect(changed).toEqual(expect.arrayContaining([fork.doc, 'typed-just-before']))
+  expect(server.log).toContain('HTTP 503')
+  expect(server.log).not.toMatch(/private|whsec/)
+})
+
+test('a receiver that never answers holds up no edit, and its events do not pile up', async () => {
+  const { receiver, server } = await setUp('1ms')
+  receiver.status = null
+  const [alice, bob] = [await server.connect('notes'), await server.connect('notes', { user: 'bob' })]
+  while (receiver.attempts.length < 3) {
+    type(alice, 'x')
+    await alice.saved()
+  }
+  await expect.poll(() => textOf(bob)).toBe(textOf(alice))
+  expect(await pending(server)).toBeLessThanOrEqual(2)
+})
+
+test('changedSince can include deletions', async () => {
+  const { server } = await setUp()
+  const [kept, deleted] = [await newDoc(server), await newDoc(server)]
+  await server.request('DELETE', `/v1/docs/${deleted}`)
+  const list = async (query: string) => (await server.request('GET', `/v1/docs?${query}`)).body.docs
+  const since = (await list('')).find(({ name }: any) => name === kept).updatedAt
+  expect(await list(`changedSince=${since}`)).toEqual([{ name: kept, updatedAt: since }])
+  expect(await list(`changedSince=${since}&includeDeleted=true`)).toContainEqual({ name: deleted, updatedAt: expect.any(String), deleted: true })
+})
+
+test.each([
+  ['http://127.0.0.1:9/', undefined, 'needs YFORK_WEBHOOK_SECRET'],
+  ['http://127.0.0.1:9/', 'not-base64!', 'whsec_ and then base64'],
+  ['hooks', SECRET, 'http or https URL'],
+])('does not start with %s and the secret %s', async (url, key, message) => {
+  const server = new TestServer()
+  onTestFinished(() => server.stop())
+  await expect(server.start({ args: ['--webhook', url], env: { YFORK_WEBHOOK_SECRET: key } })).rejects.toThrow(message)
+})
