@@ -9,7 +9,9 @@ const TRACES = ['leaver-17', 'Leaving User', 'zebra']
 test.each(STORES)('erasure leaves neither drafts nor a name in %s', async (kind) => {
   const [store, model] = [await newStore(kind), await startModel()]
   onTestFinished(() => model.close())
-  const server = await store.serve({ args: model.args('openai-compatible') })
+  // The mock answers webhooks with 404, so they stay in the outbox.
+  const args = [...model.args('openai-compatible'), '--webhook', `${model.url}/hooks`]
+  const server = await store.serve({ args, env: { YFORK_WEBHOOK_SECRET: 'whsec_c2VjcmV0' } })
   const leaver = { token: server.token('leaver-17', { name: 'Leaving User' }) }
   const admin = { token: server.token('root', { admin: true }) }
   const bobs = await draftedFork(server, { user: 'bob' })

@@ -56,6 +56,7 @@ pub fn erase(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
         "DELETE FROM fork_memories WHERE fork IN (SELECT id FROM forks WHERE owner = ?1)",
         "DELETE FROM forks WHERE owner = ?1",
         "UPDATE merges SET user_id = NULL, user_name = NULL WHERE user_id = ?1",
+        "DELETE FROM outbox WHERE user_id = ?1",
     ];
     by_name.into_iter().try_for_each(|sql| db.execute(sql, params![user]))?;
     let by_pseudonym = ["DELETE FROM answers WHERE user_id = ?1", "DELETE FROM spending WHERE user_id = ?1"];
