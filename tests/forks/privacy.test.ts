@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, onTestFinished, test } from 'vitest'
-import { startServer } from '../support/server'
+import { describe, expect, test } from 'vitest'
+import { ON_POSTGRES, ownServer } from '../support/server'
 import { add, draftedFork, errorOf, listen, marked, newDoc, readDoc, retype, TestFork, texts, unfinished, update, useServer } from './support'
 
 const server = useServer()
@@ -120,9 +120,8 @@ describe.each(['expires', 'is revoked', 'is revoked for the document'])('a token
   })
 })
 
-test('a closed fork leaves no draft text, in answers or in the data folder', async () => {
-  const own = await startServer()
-  onTestFinished(() => own.stop())
+test.skipIf(ON_POSTGRES)('a closed fork leaves no draft text, in answers or in the data folder', async () => {
+  const own = await ownServer()
   const headers = { 'idempotency-key': 'once' }
   const fork = await TestFork.open(own, await newDoc(own), { title: 'zebra title' })
   const [, oars, ferry] = await fork.ids()

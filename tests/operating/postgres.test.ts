@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { draftedFork, readDoc } from '../forks/support'
+import { draftedFork, errorOf, readDoc } from '../forks/support'
 import { Postgres } from '../support/services'
 import { textOf, type } from '../support/socket'
 import { useStores, yfork } from './stores'
@@ -32,12 +32,27 @@ test('a crash of PostgreSQL under load loses and doubles nothing', async () => {
   expect(await readDoc(server, doc)).toMatch(/in the loft\.\s+The ferry leaves at eight\./)
 })
 
-test('a second lone server is refused, and no error shows the password', async () => {
+test('a damaged record takes down its own document only', async () => {
+  const store = await newStore('PostgreSQL')
+  const server = await store.serve()
+  const drafts = [await draftedFork(server), await draftedFork(server), await draftedFork(server)]
+  await server.kill('SIGTERM')
+  await postgres.query(`UPDATE log SET records = set_byte(records, 20, 255) WHERE doc = '${drafts[0].doc}'`, store.url)
+  await postgres.query(`UPDATE fork_records SET value = set_byte(value, 0, 255) WHERE doc = '${drafts[1].doc}'`, store.url)
+  await server.start()
+  const answers = await Promise.all(drafts.map(({ fork }) => fork.request('GET')))
+  expect(answers.map(errorOf)).toEqual([[500, 'damaged'], [500, 'damaged'], [200, undefined]])
+  expect((await server.request('GET', '/v1/forks')).body.forks).toMatchObject([{ id: drafts[2].fork.id }])
+})
+
+test('a database that cannot be used is refused with its cause, and never with the password', async () => {
   const { url, serve, server } = await newStore('PostgreSQL')
   await serve()
   const start = (target: string) => yfork('serve', '--listen', '127.0.0.1:0', '--data', server.data, '--postgres', target)
   const withPassword = url.replace('postgres@', 'postgres:hunter2@')
+  await postgres.query("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
   const cases = [
+    [url.replace(/test_\d+/, 'latin'), 'must be UTF8'],
     [withPassword, 'another yfork server is using it'],
     [`${withPassword}_missing`, 'does not exist'],
     [`${withPassword}?sslmode=require`, 'TLS'],

@@ -94,6 +94,8 @@ test.runIf(process.platform === 'linux')('a stalled reader is closed, costs no g
     for (let index = 0; index < mebibytes * 16; index++) {
       alice.ydoc.getMap('m').set('value', new Uint8Array(64 << 10).fill(index))
       await alice.saved()
+      // On a slow machine the provider would give up on its silent socket before the server does.
+      stalled.provider.wsLastMessageReceived = Date.now()
     }
     return residentMiB(own)
   }

@@ -11,7 +11,7 @@ use self::session::Session;
 use self::target::Target;
 use super::appends::Gathered;
 use super::sql::{Sql, params};
-use super::{Batch, Sharing, Store, StoreError, Ticket, Work, format, lock, writes};
+use super::{Batch, Sharing, Store, StoreError, Ticket, Work, format, lock, unavailable, writes};
 
 /// What only this store needs. A backup leaves it out.
 const OWN_TABLES: &str = "
@@ -161,6 +161,11 @@ fn continue_numbering(db: &dyn Sql) -> Result<(), StoreError> {
 /// Gives the version that it found. Nodes that start together take turns.
 fn migrate(db: &Session) -> Result<usize, StoreError> {
     db.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, hashtext(current_schema()))"))?;
+    // Any other encoding would refuse some users' text, and so hold up every write after it.
+    let encoding = "SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
+    if <dyn Sql>::one(db, encoding, params![])? != Some(true) {
+        return Err(unavailable("the database's encoding must be UTF8"));
+    }
     let found = version(db)?;
     for migration in (found == 0).then_some(&OWN_TABLES).into_iter().chain(format::pending(found)?) {
         db.script(&dialect::tables(migration))?;
