@@ -3,6 +3,7 @@ import { type Api, docPath, forkPath } from './api.ts'
 import { Drafts } from './drafts.ts'
 import { runError, YforkError } from './error.ts'
 import { Listeners } from './listeners.ts'
+import { retryOn } from './retry.ts'
 import { type AssistantState, CLOSED, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
 import { type Capabilities, type Connection, type Fork, isRunning, type Request, unsettled } from './types.ts'
 
@@ -47,8 +48,6 @@ export interface EditorLink {
   follow(): void
   reveal(suggestion: string): void
 }
-
-const ACCEPT_ATTEMPTS = 3
 
 const toIds = (ids: string | readonly string[]): string[] => (typeof ids === 'string' ? [ids] : [...ids])
 const runFields = (request: Request): object => (typeof request === 'string' ? { prompt: request } : request)
@@ -120,7 +119,10 @@ export class Assistant {
     const body = { ...this.editor?.forkFields(), ...fields, ...runFields(request) }
     this.#discardIfEmpty()
     this.#forkId = null
-    return this.#start(() => this.api.post(`${docPath(this.options.doc)}/forks`, body))
+    // The selection may be in text that is still on its way to the server.
+    return this.#start(() =>
+      retryOn('invalid_selection', () => this.api.post(`${docPath(this.options.doc)}/forks`, body)),
+    )
   }
 
   /** Continues the conversation in the draft on show. */
@@ -152,7 +154,11 @@ export class Assistant {
     if (suggestions.length === 0) return result
 
     const send = async (): Promise<Uint8Array> => {
-      const answer = await this.#sendAccept(path, { suggestions, onConflict: ids ? 'fail' : 'skip' })
+      const body = { suggestions, onConflict: ids ? 'fail' : 'skip' }
+      // An accept applies once however often it is sent, so a lost answer is asked for again.
+      const answer = await retryOn('unreachable', () =>
+        this.#drafts.apply(() => this.api.post<AcceptResult & { update: string; fork: Fork }>(path, body)),
+      )
       result.accepted = answer.accepted
       result.skipped.push(...answer.skipped)
       return fromBase64(answer.update)
@@ -246,18 +252,6 @@ export class Assistant {
     const path = this.#path('reject')
     this.#putAway.add(fork.id)
     this.#drafts.apply(() => this.api.post<Fork | { fork: Fork }>(path)).catch(() => {})
-  }
-
-  /** An accept applies once however often it is sent, so a lost answer is asked for again. */
-  async #sendAccept(path: string, body: object): Promise<AcceptResult & { update: string; fork: Fork }> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#drafts.apply(() => this.api.post<AcceptResult & { update: string; fork: Fork }>(path, body))
-      } catch (error) {
-        if (attempt === ACCEPT_ATTEMPTS || (error as YforkError).code !== 'unreachable') throw error
-        await new Promise((resolve) => setTimeout(resolve, 250 * attempt))
-      }
-    }
   }
 
   #merge(update: Uint8Array): void {

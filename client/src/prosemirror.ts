@@ -4,7 +4,7 @@ import * as Y from 'yjs'
 import type { Assistant, EditorLink, ForkFields } from './assistant.ts'
 import { adoptStyles } from './dom.ts'
 import { sharedFragment, syncPlugin, undoManager } from './overlay/binding.ts'
-import { decorate } from './overlay/decorations.ts'
+import { decorate, ranges } from './overlay/decorations.ts'
 import { type Frame, Overlay } from './overlay/overlay.ts'
 import { relativePosition } from './overlay/positions.ts'
 import { describeSchema, type Habits } from './overlay/schema.ts'
@@ -42,7 +42,11 @@ export function yforkPlugin(assistant: Assistant, options: PluginOptions = {}): 
     // Tiptap would answer any transaction by appending a paragraph, and showing a draft must write nothing.
     const dispatch = (frame: Frame): void =>
       view.dispatch(view.state.tr.setMeta(key, frame).setMeta('skipTrailingNode', true))
-    const overlay = new Overlay(assistant, view, dispatch, options.renderBlock)
+    const overlay = new Overlay(assistant, view, {
+      dispatch,
+      hasDrifted: () => hasDrifted(view.state),
+      renderBlock: options.renderBlock,
+    })
     return { view, overlay, link: editorLink(view, overlay, options) }
   }
   const detach = (): void => {
@@ -99,11 +103,18 @@ function applyTransaction(
   if (!frame && (!transaction.docChanged || value.drawings.length === 0)) return value
   // A local edit reaches Yjs only after this, so it is mapped. A remote one replaces whole blocks, so it cannot be.
   if (!frame && !transaction.getMeta(syncPlugin(previous))) {
-    const onRemove = (): void => overlay?.redraw()
-    return { ...value, decorations: value.decorations.map(transaction.mapping, transaction.doc, { onRemove }) }
+    overlay?.afterLocalChange()
+    return { ...value, decorations: value.decorations.map(transaction.mapping, transaction.doc) }
   }
   frame ??= { ...value, drawings: overlay?.afterRemoteChange(value.drawings) ?? [] }
-  return { ...frame, decorations: decorate(frame.drawings, sharedFragment(previous), transaction.doc) }
+  const decorations = decorate(frame.drawings, sharedFragment(previous), transaction.doc)
+  return { ...frame, decorations: DecorationSet.create(transaction.doc, decorations) }
+}
+
+/** The binding may record a local edit otherwise than the editor made it, and it is the Yjs items that count. */
+function hasDrifted(state: EditorState): boolean {
+  const { drawings, decorations } = key.getState(state)!
+  return ranges(decorations.find()) !== ranges(decorate(drawings, sharedFragment(state), state.doc))
 }
 
 /** While the prompt has the focus, the browser no longer shows the selection that it is about. */

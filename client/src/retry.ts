@@ -1,6 +1,23 @@
+import type { YforkError } from './error.ts'
+
+const ATTEMPTS = 3
 const DELAY_MS = { first: 200, longest: 3000 }
 /** The server sends something on an idle connection well within this time. */
 const SILENCE_MS = 45_000
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
+
+/** Repeats a call a few times while it fails with this error code. */
+export async function retryOn<T>(code: string, call: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await call()
+    } catch (error) {
+      if (attempt === ATTEMPTS || (error as YforkError).code !== code) throw error
+      await sleep(DELAY_MS.first * attempt)
+    }
+  }
+}
 
 /**
  * Makes one connection, and calls `alive` whenever it hears from the server. It resolves if the connection did its
@@ -27,6 +44,6 @@ export async function keepConnected(lifetime: AbortSignal, connect: Connect): Pr
     clearTimeout(watchdog)
     abort()
     // The jitter spreads out the clients of a restarted server.
-    if (!lifetime.aborted) await new Promise((resolve) => setTimeout(resolve, delay * (0.5 + Math.random() / 2)))
+    if (!lifetime.aborted) await sleep(delay * (0.5 + Math.random() / 2))
   }
 }

@@ -1,5 +1,6 @@
 // The first thing that a new user does, on the bundled page of a server with no model.
 import { expect, test } from 'vitest'
+import { screenshot } from './support/looks.ts'
 import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
 
@@ -39,6 +40,8 @@ test('a spelling draft is private until it is accepted, and rejecting it changes
   await expect.poll(alice.inserted).toEqual(fixes)
   await alice.typeAfter('Alice is here.', ' Still here.')
   await expect.poll(bob.text).toContain('Still here.')
+  await screenshot(alice, 'spelling-owner')
+  await screenshot(bob, 'spelling-teammate')
   for (const word of ['receive', 'separate', 'together', 'letter']) {
     expect([word, await alice.hasSeen(word), await bob.hasSeen(word)]).toEqual([word, true, false])
   }
@@ -58,9 +61,11 @@ test('without a model, the prompt says how to connect one', async () => {
   await alice.page.keyboard.press('Control+j')
   await expect.poll(() => alice.panel.getByRole('option').allTextContents()).toEqual(['Fix spelling'])
   expect(await alice.panel.innerText()).toContain('--provider')
+  await screenshot(alice, 'no-model')
 
   await alice.page.keyboard.type('Write a poem\n')
   await alice.panel.getByText('No model is connected', { exact: true }).waitFor()
+  await screenshot(alice, 'no-model-error')
   await alice.click('Close')
 
   await fixSpelling(alice)

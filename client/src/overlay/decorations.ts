@@ -1,5 +1,5 @@
 import type { Node } from 'prosemirror-model'
-import { Decoration, DecorationSet } from 'prosemirror-view'
+import { Decoration } from 'prosemirror-view'
 import type * as Y from 'yjs'
 import type { YjsId } from '../types.ts'
 import type { Anchor, Removal } from './changes.ts'
@@ -20,9 +20,16 @@ export const signature = (drawings: readonly Drawing[]): string =>
 export const anchorKey = ({ after, parent }: Anchor): string =>
   after ? `>${after.client}:${after.clock}` : `<${parent?.client}:${parent?.clock}`
 
-export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, doc: Node): DecorationSet {
+/** Equal for two lists that cover the same ranges. */
+export const ranges = (decorations: readonly Decoration[]): string =>
+  decorations
+    .map(({ from, to }) => `${from}-${to}`)
+    .sort()
+    .join()
+
+export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, doc: Node): Decoration[] {
   const positions = new Positions(fragment, doc)
-  const decorations = drawings.flatMap((drawing) => {
+  return drawings.flatMap((drawing) => {
     if (drawing.kind !== 'widget') return highlight(drawing, positions) ?? []
     const { anchor, key, dom, block } = drawing
     const place = anchor.after ? positions.range(anchor.after)?.to : positions.inside(anchor.parent)
@@ -31,7 +38,6 @@ export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, 
     const position = fragment.length === 0 && block ? doc.content.size : place
     return Decoration.widget(position, () => dom, { key, side: -1, marks: [], ignoreSelection: true })
   })
-  return DecorationSet.create(doc, decorations)
 }
 
 function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Positions): Decoration | null {

@@ -12,6 +12,14 @@ export interface Frame {
   prompting: boolean
 }
 
+/** How the overlay reaches its editor. */
+export interface Canvas {
+  dispatch(frame: Frame): void
+  /** Whether local edits have moved any decoration off its place. */
+  hasDrifted(): boolean
+  renderBlock?: RenderBlock
+}
+
 /** Input by which the user takes the view back from the AI. */
 const TAKEOVER_EVENTS = ['wheel', 'touchmove', 'pointerdown', 'keydown']
 const SCROLL_KEYS = /^(Page|Home|End)/
@@ -19,25 +27,25 @@ const SCROLL_KEYS = /^(Page|Home|End)/
 /** Keeps an editor's decorations in step with the assistant's draft, at most once a frame. */
 export class Overlay {
   readonly #assistant: Assistant
-  readonly #dispatch: (frame: Frame) => void
-  readonly #renderBlock: RenderBlock | undefined
+  readonly #canvas: Canvas
   readonly #unsubscribe: () => void
   readonly #view: EditorView
   #scene: Scene | null = null
   /** The scene that stays on show while its replacement loads. */
   #retired: Scene | null = null
-  #signature = ''
+  /** Of what the editor has drawn, or null if that has to be drawn again. */
+  #signature: string | null = ''
+  #mapped = false
   #cancelFrame: (() => void) | null = null
   #following = false
   /** Suggestions whose text may be in the shared document already, and would show twice. */
   readonly #merged = new Set<string>()
   #accepting: readonly string[] = []
 
-  constructor(assistant: Assistant, view: EditorView, dispatch: (frame: Frame) => void, renderBlock?: RenderBlock) {
+  constructor(assistant: Assistant, view: EditorView, canvas: Canvas) {
     this.#assistant = assistant
     this.#view = view
-    this.#dispatch = dispatch
-    this.#renderBlock = renderBlock
+    this.#canvas = canvas
     this.#unsubscribe = assistant.subscribe(() => {
       this.#trackAccepts()
       this.schedule()
@@ -51,13 +59,13 @@ export class Overlay {
   afterRemoteChange(drawings: readonly Drawing[]): readonly Drawing[] {
     if (this.#accepting.length === 0) return drawings
     for (const id of this.#accepting) this.#merged.add(id)
-    this.redraw()
+    this.#signature = null
+    this.schedule()
     return drawings.filter(({ suggestion }) => !this.#merged.has(suggestion))
   }
 
-  /** Draws everything anew, after an edit that took a decoration with it. */
-  redraw(): void {
-    this.#signature = '?'
+  afterLocalChange(): void {
+    this.#mapped = true
     this.schedule()
   }
 
@@ -119,11 +127,13 @@ export class Overlay {
     const drawings = scene?.mirror.fork ? scene.paint(state, this.#view.state.doc, (id) => this.#merged.has(id)) : []
     const frame = { drawings, prompting: state.status === 'user-input' }
     const next = signature(drawings) + (frame.prompting ? '!' : '')
+    if (this.#mapped && this.#canvas.hasDrifted()) this.#signature = null
+    this.#mapped = false
     // Redrawing the text under an input method would end the composition.
     const waiting = next !== this.#signature && this.#view.composing
     if (next !== this.#signature && !waiting) {
       this.#signature = next
-      this.#dispatch(frame)
+      this.#canvas.dispatch(frame)
       this.#assistant.arrange([...new Set(this.#marked().map(({ dataset }) => dataset.suggestion!))])
     }
     if (this.#following && scene?.caret.isConnected) scene.caret.scrollIntoView?.({ block: 'nearest' })
@@ -144,7 +154,7 @@ export class Overlay {
       this.#assistant,
       doc,
       { change: this.schedule, retired: () => this.#retire() },
-      this.#renderBlock,
+      this.#canvas.renderBlock,
     )
     if (fork && !this.#scene.mirror.fork) this.#scene.mirror.connect(fork.id)
     if (this.#scene.mirror.loaded || this.#retired?.mirror.fork !== fork?.id) this.#retired = null
