@@ -22,6 +22,10 @@ pub enum Cli {
     Backup(BackupOptions),
     /// Fill a new store from a backup
     Restore(BackupOptions),
+    /// Make documents of files, or of a Hocuspocus SQLite database
+    Import(crate::transfer::ImportOptions),
+    /// Write every document to a file
+    Export(crate::transfer::ExportOptions),
 }
 
 #[derive(Debug, clap::Args)]
@@ -71,6 +75,8 @@ impl Cli {
             Self::Token(options) => print_token(options),
             Self::Backup(BackupOptions { file, store }) => backup(&store, &file).map(|held| report("Backed up", held)),
             Self::Restore(BackupOptions { file, store }) => restore(&store, &file).map(|held| report("Restored", held)),
+            Self::Import(options) => crate::transfer::import(options),
+            Self::Export(options) => crate::transfer::export(options),
         }
     }
 }

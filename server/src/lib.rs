@@ -20,7 +20,9 @@ pub mod serve;
 pub mod socket;
 mod state;
 pub mod store;
+mod transfer;
 mod turns;
+mod versions;
 pub mod webhooks;
 mod welcome;
 

@@ -72,6 +72,25 @@ pub struct Limits {
     /// Time after which a fork that nobody uses is rejected
     #[arg(long, env = "YFORK_FORK_EXPIRY", value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
     pub fork_expiry: Duration,
+
+    /// Time between automatic versions of a document that is being edited
+    #[arg(long, env = "YFORK_VERSION_INTERVAL", value_name = "TIME", default_value = "10m", value_parser = parse_duration)]
+    pub version_interval: Duration,
+
+    /// Time that versions without a name are kept
+    #[arg(long, env = "YFORK_VERSION_RETENTION", value_name = "TIME", default_value = "90d", value_parser = parse_duration)]
+    pub version_retention: Duration,
+
+    /// Whether a writer's first connection creates a document; if not, only a PUT does
+    #[arg(
+        long,
+        env = "YFORK_SOCKETS_CREATE_DOCUMENTS",
+        value_name = "BOOL",
+        default_value = "true",
+        hide_possible_values = true
+    )]
+    #[arg(action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
+    pub sockets_create_documents: bool,
 }
 
 impl Limits {

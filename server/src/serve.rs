@@ -47,6 +47,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
 pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let accepting = tokio::spawn(accept_connections(state.clone(), listener));
     tokio::spawn(forks::expire_idle_forks(state.clone()));
+    tokio::spawn(crate::versions::thin_versions(state.clone()));
     stop.await;
     tracing::info!("shutting down");
     state.begin_stopping();

@@ -29,8 +29,8 @@ export function useDocuments() {
     return response.body
   }
 
-  async function getUpdate(name: string) {
-    const response = await server.fetch('GET', `/v1/docs/${name}?format=yjs`)
+  async function getUpdate(name: string, query = '') {
+    const response = await server.fetch('GET', `/v1/docs/${name}?format=yjs${query}`)
     return new Uint8Array(await response.arrayBuffer())
   }
 

@@ -7,7 +7,7 @@ use yfork_core::replica::Verdict;
 
 use super::long_work;
 use super::task::Document;
-use crate::store::Storage;
+use crate::store::{Storage, Version};
 use crate::{ApiError, forks};
 
 /// The caller has checked access. Every change is fsynced before its reply.
@@ -25,6 +25,10 @@ pub enum Command {
     /// Replies `Snapshot`.
     Snapshot,
     SetSchema(Schema),
+    /// Replies `Version`.
+    NameVersion(Option<String>),
+    /// Goes back to the version with this id. Replies `Version`, of the state before.
+    Restore(String),
     Delete,
     #[cfg(test)]
     Panic,
@@ -39,6 +43,7 @@ pub enum Reply {
     Incomplete,
     /// The whole document as a Yjs update, and its stored schema.
     Snapshot(Bytes, Option<Schema>),
+    Version(Version),
     Fork(forks::Reply),
 }
 
@@ -62,6 +67,8 @@ impl Document {
             Command::Update { update } => self.update(&update).await,
             Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot(), room.schema.clone())),
             Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),
+            Command::NameVersion(name) => self.name_version(name).await.map(Reply::Version),
+            Command::Restore(id) => self.restore(id).await.map(Reply::Version),
             Command::Fork(command) => self.drafts.execute(room, command).await.map(Reply::Fork),
             Command::Delete => room.delete().await.map(|()| Reply::Done),
             #[cfg(test)]

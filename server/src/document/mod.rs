@@ -7,6 +7,7 @@ mod joining;
 mod members;
 mod pacing;
 mod presence;
+mod restoring;
 mod room;
 mod supervisor;
 mod task;
@@ -20,7 +21,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 pub use self::commands::{Command, Reply};
 pub use self::inbound::{Inbound, Role};
-pub use self::room::{Room, long_work};
+pub use self::room::{Room, long_work, replica_of};
 use crate::forks::Notices;
 use crate::limits::Limits;
 use crate::socket::{Peer, PeerId};

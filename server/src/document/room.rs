@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use yfork_core::content::Schema;
-use yfork_core::replica::{Replica, Verdict};
+use yfork_core::replica::{self, Replica, Verdict};
 use yfork_core::wire::state_vector;
 use yrs::StateVector;
 use yrs::updates::encoder::Encode;
@@ -13,6 +13,7 @@ use super::joining::JoinCache;
 use crate::limits::Limits;
 use crate::socket::Peer;
 use crate::store::{Existence, Storage, StoreError, StoredDocument, Ticket, Write};
+use crate::versions::History;
 use crate::{ApiError, DocName};
 
 /// Work on more bytes than this takes about a millisecond, so other tasks are moved off the thread first.
@@ -29,6 +30,7 @@ pub struct Room {
     /// The editor's schema, if one was stored.
     pub schema: Option<Schema>,
     pub limits: Arc<Limits>,
+    pub history: History,
     pub(super) storage: Storage,
     pub(super) existence: Existence,
     /// The last write queued.
@@ -52,15 +54,16 @@ impl Room {
         limits: Arc<Limits>,
     ) -> Result<Self, StoreError> {
         let StoredDocument { existence, updates, schema, retired } = stored;
-        let replica = Replica::load(client_id(), limits.for_replica(), updates.iter().map(|update| &**update));
+
         let retired = if retired.is_empty() { state_vector::EMPTY } else { &retired };
         let snapshot_bytes = updates.iter().map(Bytes::len).max().unwrap_or(0);
         let mut room = Self {
-            replica: replica.map_err(damaged)?,
+            replica: replica_of(&updates, limits.for_replica())?,
             schema: schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?,
             retired: state_vector::decode(retired).map_err(damaged)?,
             snapshot_bytes,
             tail_weight: updates.iter().map(|update| update.len() + UPDATE_WEIGHT).sum::<usize>() - snapshot_bytes,
+            history: History::new(updates.len(), limits.version_interval),
             ticket: Ticket::default(),
             committed: Vec::new(),
             ended: None,
@@ -127,6 +130,8 @@ impl Room {
     pub(super) fn log(&mut self, update: &Bytes) -> Write {
         self.tail_weight += update.len() + UPDATE_WEIGHT;
         self.join_cache.append(update);
+        let version = self.history.append(&self.name);
+        self.save(version.into_iter().collect());
         Write::Append { doc: self.name.clone(), update: update.clone() }
     }
 
@@ -150,6 +155,7 @@ impl Room {
             (self.snapshot_bytes, self.tail_weight) = (self.size(), 0);
         } else {
             (self.snapshot_bytes, self.tail_weight) = (snapshot.len(), 0);
+            self.history.log_length = 1;
             self.save(vec![Write::Compact { doc: self.name.clone(), snapshot }]);
         }
     }
@@ -181,6 +187,7 @@ impl Room {
         self.storage.commit(writes).await?;
         (self.existence, self.replica, self.schema, self.retired) = (Existence::Present, replica, schema, retired);
         (self.snapshot_bytes, self.join_cache) = (snapshot.as_ref().map_or(0, Bytes::len), JoinCache::default());
+        self.history.log_length = snapshot.iter().count();
         self.committed.extend(snapshot);
         self.forbid_retired();
         Ok(())
@@ -230,6 +237,11 @@ pub fn long_work<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes > LONG_WORK_BYTES { tokio::task::block_in_place(work) } else { work() }
 }
 
+/// The document that a stored log holds.
+pub fn replica_of(log: &[Bytes], limits: replica::Limits) -> Result<Replica, StoreError> {
+    Replica::load(client_id(), limits, log.iter().map(|update| &**update)).map_err(damaged)
+}
+
 /// For an update that no sync follows to complete it.
 pub(super) fn require_applied(verdict: Verdict) -> Result<(), ApiError> {
     match verdict {
@@ -244,7 +256,7 @@ pub(super) fn deleted() -> ApiError {
 }
 
 /// The id under which the server writes during one load.
-fn client_id() -> u64 {
+pub(super) fn client_id() -> u64 {
     rand::random::<u32>().into()
 }
 

@@ -182,6 +182,10 @@ impl Document {
         }
         match self.room.existence {
             Existence::Deleted => return peer.close(room::deleted().into()),
+            Existence::Missing if !self.room.limits.sockets_create_documents => {
+                return peer
+                    .close(ApiError::not_found("not_found", "there is no such document; create it with a PUT").into());
+            }
             Existence::Missing if role == Role::Writer => self.room.create_empty(),
             _ => {}
         }

@@ -275,12 +275,14 @@ fn abandoned_documents_and_failed_opens_leave_no_tasks() {
     let count = if std::env::var_os("YFORK_SLOW").is_some() { 10_000 } else { 200 };
     let server = Server::start();
     let tasks = || server.runtime.metrics().num_alive_tasks();
-    wait_until(|| tasks() == 3);
+    drop(server.join("first"));
+    wait_until(|| server.state.documents.loaded() == 0);
+    let at_rest = tasks();
     (0..count).for_each(|index| drop(server.join(&format!("abandoned-{index}"))));
     wait_until(|| server.state.documents.loaded() == 0);
     server.disk.failing.store(true, SeqCst);
     for index in 0..count {
         assert_eq!(server.open(&format!("/sync/failed-{index}")).wait_for(&[0]), Err(1013));
     }
-    wait_until(|| server.state.documents.loaded() == 0 && tasks() == 3);
+    wait_until(|| server.state.documents.loaded() == 0 && tasks() <= at_rest);
 }

@@ -13,13 +13,13 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use yfork_core::content::{self, ContentError, Dropped, Editor, Format, Schema};
 use yfork_core::fork::ForkError;
-use yfork_core::replica::{self, Replica};
+use yfork_core::replica::Replica;
 use yfork_core::ydoc::{self, LayoutError};
 
 use super::extract::{Json, Path, Query, Upload};
 use crate::auth::{Access, Caller};
-use crate::document::{Command, Reply};
-use crate::{ApiError, AppState, DocName};
+use crate::document::{Command, Reply, replica_of};
+use crate::{ApiError, AppState, DocName, versions};
 
 const EMPTY_UPDATE: &[u8] = &[0, 0];
 
@@ -86,6 +86,8 @@ pub struct Place {
 struct ReadOptions {
     #[serde(default)]
     format: Encoding,
+    /// The id of an earlier version to read.
+    version: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -121,17 +123,35 @@ async fn read(
     Query(options): Query<ReadOptions>,
 ) -> Result<Response, ApiError> {
     caller.require(&name, Access::Read)?;
-    let Reply::Snapshot(snapshot, schema) = state.documents.call(&name, Command::Snapshot).await? else {
-        return Err(ApiError::internal("the document gave no snapshot"));
-    };
     let (format, media_type) = options.format.describe();
-    let limits = state.limits.for_replica();
-    let body = match format {
-        Some(format) => convert(move || export(&snapshot, schema, format, &place, limits)).await?.into(),
-        None => snapshot,
+    let (log, schema) = match options.version {
+        Some(id) => {
+            let stored = versions::load(&state.storage, &name, id).await?;
+            (
+                stored.updates,
+                stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(ApiError::internal)?,
+            )
+        }
+        None => match state.documents.call(&name, Command::Snapshot).await? {
+            Reply::Snapshot(snapshot, _) if format.is_none() => return Ok(content_as(media_type, snapshot)),
+            Reply::Snapshot(snapshot, schema) => (vec![snapshot], schema),
+            _ => return Err(ApiError::internal("the document gave no snapshot")),
+        },
     };
+    // This works on a copy, so that the document's task goes on relaying meanwhile.
+    let body = convert(move || {
+        let replica = replica_of(&log, state.limits.for_replica())?;
+        format.map_or_else(
+            || Ok(replica.snapshot()),
+            |format| export(&replica, schema, format, &place).map(String::into_bytes),
+        )
+    });
+    Ok(content_as(media_type, body.await?.into()))
+}
+
+fn content_as(media_type: &'static str, body: Bytes) -> Response {
     let headers = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    Ok((headers, body).into_response())
+    (headers, body).into_response()
 }
 
 async fn update(
@@ -173,15 +193,8 @@ pub fn import(source: &[u8], format: Format, place: &Place) -> Result<(Bytes, Ve
     Ok((ydoc::encode(&doc, &schema, fragment, &mut rand::rng()).into(), dropped))
 }
 
-/// Works on a copy, so that the document's task goes on relaying meanwhile.
-fn export(
-    snapshot: &[u8],
-    stored: Option<Schema>,
-    format: Format,
-    place: &Place,
-    limits: replica::Limits,
-) -> Result<String, ApiError> {
-    let replica = Replica::load(rand::random::<u32>().into(), limits, [snapshot])?;
+/// The editor's content in a document, as text. `stored` is the document's schema.
+pub fn export(replica: &Replica, stored: Option<Schema>, format: Format, place: &Place) -> Result<String, ApiError> {
     let layout = ydoc::locate(replica.doc(), place.fragment.as_deref(), place.editor).map_err(no_content)?;
     let doc = ydoc::read(replica.doc(), &layout).map_err(no_content)?;
     let schema = stored.filter(|schema| doc.children.is_empty() || schema.editor() == layout.editor);

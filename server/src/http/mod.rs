@@ -23,6 +23,7 @@ pub fn router(state: &AppState) -> Router {
     router
         .route("/v1/revocations", post(revocations::revoke))
         .merge(documents::routes())
+        .merge(crate::versions::routes())
         .merge(crate::assistant::routes())
         .merge(crate::mcp::routes())
         .merge(listing::routes())

@@ -47,14 +47,7 @@ impl dyn Store + '_ {
         self.read(|db| {
             let select = "SELECT deleted, retired_clients, schema FROM documents WHERE name = ?1";
             let Some((deleted, retired, schema)) = db.one(select, params![doc])? else { return Ok(Default::default()) };
-            let mut updates = Vec::new();
-            for select in [
-                "SELECT records FROM log WHERE doc = ?1 ORDER BY id",
-                "SELECT record FROM journal WHERE doc = ?1 ORDER BY id",
-            ] {
-                db.all(select, params![doc])?.into_iter().try_for_each(|row| record::read_all(row, &mut updates))?;
-            }
-            Ok(StoredDocument { existence: existence(Some(deleted)), updates, schema, retired })
+            Ok(StoredDocument { existence: existence(Some(deleted)), updates: log(db, doc)?, schema, retired })
         })
     }
 
@@ -78,6 +71,16 @@ impl dyn Store + '_ {
             .read(|db| db.all(select, params![prefix.max(after), after, end, changed_since, limit, include_deleted]))?;
         Ok(rows.into_iter().map(|(name, updated_at, deleted)| Listed { name, updated_at, deleted }).collect())
     }
+}
+
+pub fn log(db: &dyn Sql, doc: &str) -> Result<Vec<Bytes>, StoreError> {
+    let mut updates = Vec::new();
+    for select in
+        ["SELECT records FROM log WHERE doc = ?1 ORDER BY id", "SELECT record FROM journal WHERE doc = ?1 ORDER BY id"]
+    {
+        db.all(select, params![doc])?.into_iter().try_for_each(|row| record::read_all(row, &mut updates))?;
+    }
+    Ok(updates)
 }
 
 fn existence(deleted: Option<bool>) -> Existence {

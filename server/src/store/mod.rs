@@ -19,6 +19,7 @@ mod storage;
 #[cfg(test)]
 mod tests;
 mod users;
+mod versions;
 mod writes;
 
 pub use self::claim::Epoch;
@@ -30,6 +31,7 @@ use self::sql::Sql;
 pub use self::sqlite::Sqlite;
 pub use self::storage::{Storage, Ticket};
 pub use self::users::{Revocation, pseudonym};
+pub use self::versions::{Version, VersionKind, VersionWrite};
 pub use self::writes::Write;
 
 /// A database. Its methods block, so the server calls them through [`Storage`].

@@ -12,6 +12,19 @@ CREATE TABLE log (id INTEGER PRIMARY KEY, doc TEXT NOT NULL, records BLOB NOT NU
 CREATE INDEX log_by_doc ON log (doc);
 CREATE TABLE journal (id INTEGER PRIMARY KEY, doc TEXT NOT NULL, at INTEGER NOT NULL, record BLOB NOT NULL);
 
+CREATE TABLE versions (
+    doc TEXT NOT NULL,
+    id TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    kind INTEGER NOT NULL,
+    name TEXT,
+    log_length INTEGER NOT NULL,
+    log TEXT,
+    PRIMARY KEY (doc, id)
+);
+CREATE INDEX versions_by_log ON versions (doc, log);
+CREATE TABLE version_logs (doc TEXT NOT NULL, id TEXT NOT NULL, records BLOB NOT NULL, PRIMARY KEY (doc, id));
+
 CREATE TABLE revocations (user_id TEXT NOT NULL, doc TEXT NOT NULL, until INTEGER NOT NULL, PRIMARY KEY (user_id, doc));
 CREATE TABLE spending (user_id TEXT PRIMARY KEY, day INTEGER NOT NULL, tokens INTEGER NOT NULL);
 

@@ -70,6 +70,7 @@ suite! {
     pages_through_merges,
     hands_each_due_event_to_one_claim,
     keeps_at_most_two_change_events_of_a_document,
+    keeps_a_versions_log_until_its_last_version_goes,
     a_failed_commit_stores_nothing,
     refuses_a_second_server,
 }
@@ -164,6 +165,40 @@ fn merge(id: &str) -> Write {
     let entry = MergeEntry { user: Some("alice".into()), user_name: None, summary: id.into() };
     let merge = StoredMerge { record: vec![1], update: vec![2] };
     Write::Fork(ForkWrite::Merge { doc: name("a"), id: id.into(), entry, merge })
+}
+
+fn keeps_a_versions_log_until_its_last_version_goes(open: Open) {
+    let store = &*open().unwrap();
+    let add = |id: &str, log_length, unless_after: Option<&str>| {
+        let version = Version { id: id.into(), created_at: 5, kind: VersionKind::Automatic, name: None };
+        Write::Version(name("a"), VersionWrite::Add { version, log_length, unless_after: unless_after.map(Into::into) })
+    };
+    let remove = |id: &str| Write::Version(name("a"), VersionWrite::Remove { id: id.into() });
+    let log = |id| store.version("a", id).unwrap().map(|stored| stored.updates.concat());
+    let set_aside = || store.read(|db| db.all::<Vec<u8>>("SELECT records FROM version_logs", params![])).unwrap().len();
+
+    commit(store, [create("a"), append("a", "1"), add("v1", 1, Some("v0")), append("a", "2"), add("v2", 2, None)]);
+    let compact = Write::Compact { doc: name("a"), snapshot: "S".into() };
+    commit(
+        store,
+        [append("a", "3"), add("v3", 3, Some("v1")), compact, append("a", "4"), add("v4", 2, None), append("a", "5")],
+    );
+    assert_eq!(["v1", "v2", "v3", "v4"].map(log), [Some("1".into()), Some("12".into()), None, Some("S4".into())]);
+    assert_eq!(store.versions("a", Some("v4"), 1).unwrap().1[0].id, "v2");
+    assert_eq!(store.surplus_versions(6, 10, 2).unwrap(), [(name("a"), "v4".into())]);
+
+    commit(store, [remove("v2")]);
+    assert_eq!((log("v1"), set_aside()), (Some("1".into()), 1));
+    commit(store, [remove("v1")]);
+    assert_eq!(set_aside(), 0);
+    commit(
+        store,
+        [
+            Write::Compact { doc: name("a"), snapshot: "T".into() },
+            Write::Delete { doc: name("a"), retired: Vec::new() },
+        ],
+    );
+    assert_eq!((log("v4"), set_aside()), (None, 0));
 }
 
 fn pages_through_merges(open: Open) {

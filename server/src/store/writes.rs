@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::appends::Appends;
 use super::outbox::{self, OutboxWrite};
 use super::sql::{Sql, params};
-use super::{ForkWrite, Revocation, StoreError, documents, forks, users};
+use super::{ForkWrite, Revocation, StoreError, VersionWrite, documents, forks, users, versions};
 use crate::{DocName, clock};
 
 /// One change to the store. None can be refused for its content, so a failed one can be tried again.
@@ -47,6 +47,7 @@ pub enum Write {
     EraseUser(String),
     Fork(ForkWrite),
     Outbox(OutboxWrite),
+    Version(DocName, VersionWrite),
 }
 
 pub fn apply_all<'a>(
@@ -65,6 +66,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
         Write::Append { doc, update } => appends.append(db, doc, update, now),
         Write::Compact { doc, snapshot } => {
             appends.settle(db)?;
+            versions::set_log_aside(db, doc)?;
             documents::compact(db, doc, snapshot)
         }
         Write::Schema { doc, schema } => {
@@ -74,12 +76,14 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             appends.settle(db)?;
             documents::erase_log(db, doc)?;
             forks::erase_document(db, doc)?;
+            versions::erase_document(db, doc)?;
             documents::reset(db, doc, true, retired, now)
         }
         Write::Outbox(write) => outbox::apply(db, write),
         Write::Revoke(revocation) => users::revoke(db, revocation),
         Write::Spend { user, day, tokens } => users::spend(db, user, *day, *tokens),
         Write::EraseUser(user) => users::erase(db, user),
+        Write::Version(doc, write) => versions::apply(db, doc, write),
         Write::Fork(write) => forks::apply(db, write, now),
     }
 }

@@ -86,8 +86,13 @@ pub(super) fn is_color(text: &str) -> bool {
     }
 }
 
+/// The standard library reads back every fraction exactly, where the JSON parser may miss its last bit.
+fn number(text: &str) -> Option<Value> {
+    let text = text.trim();
+    text.parse::<i64>().ok().map(Value::from).or_else(|| Number::from_f64(text.parse().ok()?).map(Value::Number))
+}
+
 fn parse(name: &str, attr: Option<&AttrType>, text: &str) -> Option<Value> {
-    let number = |text: &str| text.trim().parse::<Number>().ok().map(Value::Number);
     let boolean = || Value::Bool(!text.eq_ignore_ascii_case("false"));
     match attr.and_then(|attr| attr.default.as_ref()) {
         Some(Value::String(_)) => Some(text.into()),

@@ -139,7 +139,8 @@ impl Generator {
         for attr in schema.node(name).unwrap().attrs.keys().filter(|attr| *attr != "id") {
             let value: Value = match attr.as_str() {
                 _ if self.rng.random() => continue,
-                "level" | "start" | "width" | "previewWidth" => self.rng.random_range(1..=6).into(),
+                "level" | "start" => self.rng.random_range(1..=6).into(),
+                "width" | "previewWidth" => self.rng.random_range(1.0..900.0).into(),
                 "checked" | "showPreview" | "isToggleable" => self.rng.random::<bool>().into(),
                 "textAlignment" => self.pick(&["center", "justify", "odd"]).into(),
                 "tone" | "user" => self.pick(&[&json!(7), &json!("7"), &json!({"a": [null]})]).clone(),

@@ -11,7 +11,7 @@ use crate::forks::state::Receipt;
 use crate::forks::view::MergeView;
 use crate::forks::{AcceptRequest, Fork, new_id};
 use crate::monitoring::metrics::METRICS;
-use crate::store::{ForkWrite, MergeEntry, StoredMerge, Write};
+use crate::store::{ForkWrite, MergeEntry, StoredMerge, VersionKind, Write};
 use crate::{ApiError, clock};
 
 impl Drafts {
@@ -37,6 +37,7 @@ impl Drafts {
         let mut receipt =
             Receipt { asked: request.suggestions.map(FromIterator::from_iter), accepted, skipped, merge: None };
         if let Some((update, merge)) = &merged {
+            writes.push(room.history.mark(&room.name, VersionKind::Accept, None).1);
             writes.push(self.record_merge(id, &mut receipt, user_name, merge, update)?);
         }
         let update = merged.map(|(update, _)| update);

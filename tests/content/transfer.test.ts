@@ -1,0 +1,150 @@
+// `yfork import` and `yfork export`.
+import { spawnSync } from 'node:child_process'
+import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/provider'
+import { expect, onTestFinished, test } from 'vitest'
+import { WebSocket } from 'ws'
+import * as Y from 'yjs'
+import { Judge } from '../support/judge'
+import { BINARY, TestServer, cleanEnv } from '../support/server'
+import { fixture } from './support'
+
+/** Written by Hocuspocus 4.8 with its SQLite extension, from two of the fixtures and a small board. */
+const HOCUSPOCUS = `${import.meta.dirname}/../fixtures/hocuspocus/documents.sqlite`
+
+function newServer() {
+  const server = new TestServer()
+  onTestFinished(async () => void (await (server.process ? server : await server.start()).stop()))
+  const run = (...args: string[]) => spawnSync(BINARY, [...args, '--data', server.data], { env: cleanEnv(), encoding: 'utf8' })
+  const text = async (doc: string) => (await server.request('GET', `/v1/docs/${encodeURIComponent(doc)}?format=text`)).body
+  return { server, run, text }
+}
+
+function folderOf(files: Record<string, string | Uint8Array> = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'yfork-files-'))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true })
+    writeFileSync(join(folder, path), content)
+  }
+  return folder
+}
+
+const filesIn = (folder: string) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name).slice(folder.length + 1))
+    .toSorted()
+
+test('a Hocuspocus file imports, and its documents open unchanged in real clients', async () => {
+  const { server, run } = newServer()
+  expect(run('import', HOCUSPOCUS)).toMatchObject({ status: 0, stdout: '3 imported, 0 skipped, 0 failed\n' })
+  expect(run('import', HOCUSPOCUS)).toMatchObject({ status: 0, stdout: '0 imported, 3 skipped, 0 failed\n' })
+  await server.start()
+
+  const websocketProvider = new HocuspocusProviderWebsocket({ url: `${server.wsUrl}/hocuspocus`, WebSocketPolyfill: WebSocket })
+  onTestFinished(() => websocketProvider.destroy())
+  const open = async (name: string) => {
+    const provider = new HocuspocusProvider({ websocketProvider, name, token: server.token() })
+    onTestFinished(() => provider.destroy())
+    provider.attach()
+    await expect.poll(() => provider.synced).toBe(true)
+    return provider.document
+  }
+  for (const [name, kind, file] of [
+    ['team/handbook', 'tiptap-ids', 'tiptap-rich'],
+    ['Café notes', 'blocknote', 'blocknote-basic'],
+  ] as const) {
+    const ydoc = await open(name)
+    const original = new Y.Doc()
+    Y.applyUpdate(original, fixture(`documents/${file}.ydoc`))
+    expect(Y.encodeStateAsUpdate(ydoc)).toEqual(Y.encodeStateAsUpdate(original))
+    const judge = (await Judge.open(kind, { rich: true })).follow(ydoc)
+    onTestFinished(() => judge.destroy())
+    expect([judge.states, judge.faults]).toEqual([1, []])
+  }
+  const board = await open('../board')
+  expect([board.getMap('cards').toJSON(), board.getArray('order').toJSON()]).toEqual([{ a: 'to do' }, ['a']])
+})
+
+test('a folder imports file by file, names each that fails, and can be imported again', async () => {
+  const { server, run, text } = newServer()
+  const folder = folderOf({
+    'team/Plan.MD': '\ufeff# Plan\r\n',
+    'page.html': '<p>page</p><script></script>',
+    'page.md': 'the same name',
+    'harbour.ydoc': fixture('documents/tiptap-basic.ydoc'),
+    'gone.txt': 'gone',
+    'broken.yjs': 'not an update',
+    'latin.md': Buffer.from('café!', 'latin1'),
+    'logo.png': '',
+    '.git/hidden.md': '',
+  })
+  symlinkSync(join(folderOf({ 'outside.md': 'outside' }), 'outside.md'), join(folder, 'link.md'))
+  const first = run('import', folder)
+  expect(first).toMatchObject({ status: 1, stdout: '4 imported, 2 skipped, 3 failed\n' })
+  for (const line of [/broken\.yjs: failed/, /latin\.md: failed.*UTF-8/, /page\.md: failed.*another file/, /logo\.png: skipped/, /page: dropped 1 × <script>/]) {
+    expect(first.stderr).toMatch(line)
+  }
+
+  await server.start()
+  expect(run('import', folder).stderr).toMatch(/another yfork server/)
+  await server.request('DELETE', '/v1/docs/gone')
+  await (await server.connect('latin')).saved()
+  await server.kill()
+  for (const file of ['broken.yjs', 'page.md']) rmSync(join(folder, file))
+  writeFileSync(join(folder, 'latin.md'), 'café!')
+  writeFileSync(join(folder, 'page.html'), '<p>rewritten</p>')
+  expect(run('import', folder)).toMatchObject({ status: 0, stdout: '1 imported, 6 skipped, 0 failed\n' })
+  const other = new Y.Doc()
+  other.getText('t').insert(0, 'other')
+  writeFileSync(join(folder, 'harbour.ydoc'), Y.encodeStateAsUpdate(other))
+  expect(run('import', folder).stderr).toMatch(/harbour\.ydoc: failed.*exists with other content/)
+
+  await server.start()
+  expect(await Promise.all(['team/Plan', 'page', 'latin', 'harbour', 'gone'].map(text))).toMatchObject([
+    'Plan',
+    'page',
+    'café!',
+    expect.stringContaining('Harbour notes'),
+    { error: { code: 'deleted' } },
+  ])
+})
+
+test('an export of a running server stays in its folder, and imports as the same documents', async () => {
+  const source = newServer()
+  await source.server.start()
+  await source.server.request('DELETE', '/v1/docs/welcome')
+  const names = ['team/plan', '../../escaped', '/rooted', 'a\\..\\b', 'Notes', 'notes', 'é'.repeat(250)]
+  for (const name of names) {
+    const upload = { body: name, headers: { 'content-type': 'text/plain' } }
+    await source.server.request('PUT', `/v1/docs/${encodeURIComponent(name)}`, upload)
+  }
+  for (const format of ['yjs', 'markdown', 'html']) {
+    const outer = folderOf()
+    const folder = join(outer, 'a/b/out')
+    expect(source.run('export', folder, '--format', format)).toMatchObject({ status: 0, stdout: '7 exported, 0 skipped, 0 failed\n' })
+    expect(filesIn(outer).map((path) => path.slice(0, 8))).toEqual(names.map(() => 'a/b/out/'))
+
+    const target = newServer()
+    expect(target.run('import', folder, '--editor', 'blocknote', '--prefix', 'x/').status).toBe(0)
+    await target.server.start()
+    expect(await Promise.all(names.map((name) => target.text(`x/${name}`)))).toEqual(names)
+  }
+})
+
+test('an export names the documents that its format cannot hold', () => {
+  const { run } = newServer()
+  const folder = folderOf()
+  expect(run('export', folder).stderr).toMatch(/no store/)
+  run('import', HOCUSPOCUS)
+  expect(run('export', folder, '--format', 'markdown')).toMatchObject({
+    status: 1,
+    stdout: '2 exported, 0 skipped, 1 failed\n',
+    stderr: expect.stringMatching(/board: failed.*only --format yjs keeps cards, order/),
+  })
+  expect(filesIn(folder)).toEqual(['Café notes.md', 'team/handbook.md'])
+  expect(readFileSync(join(folder, 'team/handbook.md'), 'utf8')).toMatch(/^# Lighthouse handbook\n/)
+})
