@@ -109,6 +109,42 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(() => stage.read(doc, 'json').then(JSON.parse)).toEqual(JSON.parse(before))
   })
 
+  test('the caret steps, types and deletes around an insertion as if it were not there', async () => {
+    const alice = await stage.openApp(kind, await stage.createDoc('<p>one two</p><p>three</p>', kind))
+    stage.model.script(({ idOf }) =>
+      edit([
+        { type: 'update', id: idOf('one'), block: '<p>one two and a half</p>' },
+        { type: 'add', referenceId: idOf('one'), position: 'after', blocks: ['<p>Between</p>'] },
+      ]),
+    )
+    await alice.caretAfter('one t')
+    await alice.ask('Count')
+    await expect.poll(alice.inserted).toEqual([' and a half', 'Between'])
+    await expect.poll(alice.status).toBe('user-reviewing')
+    const caret = () =>
+      alice.editor.evaluate(
+        ({ editor: { state } }: any) =>
+          `${state.selection.$head.parent.textContent}@${state.selection.$head.parentOffset}`,
+      )
+    for (const [key, place] of [
+      ['Escape', 'one two@5'],
+      ['End', 'one two@7'],
+      ['ArrowLeft', 'one two@6'],
+      ['ArrowRight', 'one two@7'],
+      ['ArrowRight', 'three@0'],
+      ['ArrowLeft', 'one two@7'],
+      ['!', 'one two!@8'],
+      ['Backspace', 'one two@7'],
+      ['Backspace', 'one tw@6'],
+    ]) {
+      await alice.page.keyboard.press(key)
+      await expect.poll(caret, { message: key }).toBe(place)
+    }
+    await alice.editor.getByText('Between').click()
+    await alice.page.keyboard.type('#1')
+    await expect.poll(alice.text).toContain('#1')
+  })
+
   test('a draft of an unedited document leaves it free to type in', async () => {
     const alice = await stage.openApp(kind, `unedited-${kind}`)
     stage.model.script(({ blocks }) => edit([{ type: 'update', id: blocks[0].id, block: '<h1>Title</h1><p>Body</p>' }]))

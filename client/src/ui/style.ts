@@ -63,7 +63,7 @@ export const PANEL_CSS = `
 .yfork-stepper > :nth-child(4) { margin-inline-start: 6px }
 .yfork-stepper > :nth-child(n + 4) { margin-inline-end: 4px; box-shadow: inset 0 0 0 1px var(--line) }
 
-.yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 4px 8px 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent); overflow-wrap: anywhere }
+.yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent); overflow-wrap: anywhere }
 .yfork-error { --tone: light-dark(#b91c1c, #ff9b9b) }
 .yfork-conflict { --tone: light-dark(#8f5200, #f5c164) }
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
@@ -78,7 +78,7 @@ export const PANEL_CSS = `
 @media (max-width: 520px) {
   .yfork-panel { bottom: max(8px, env(safe-area-inset-bottom)) }
   .yfork-input { font-size: 16px }
-  .yfork-panel:has(.yfork-conflict) > :is(.yfork-reply, .yfork-row), .yfork-choices .yfork-icon { display: none }
+  .yfork-panel:has(.yfork-conflict) > .yfork-reply, .yfork-choices .yfork-icon { display: none }
   .yfork-choices .yfork-button { padding: 0 9px }
   .yfork-stepper, .yfork-verdict { flex: 1 0 auto }
   .yfork-stepper > :nth-child(4) { margin-inline-start: auto }
