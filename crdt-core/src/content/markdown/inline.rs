@@ -206,7 +206,7 @@ fn target(url: &str, title: Option<&str>, out: &mut String) {
             _ => out.push(c),
         }
     }
-    if let Some(title) = title {
+    if let Some(title) = title.filter(|title| !title.is_empty()) {
         out.push_str(" \"");
         escape_all(title, "\\\"&", out);
         out.push('"');
