@@ -4,20 +4,25 @@ import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync,
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/provider'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test as anyTest } from 'vitest'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
 import { Judge } from '../support/judge'
-import { BINARY, TestServer, cleanEnv } from '../support/server'
+import { BINARY, ON_POSTGRES, TestServer, cleanEnv } from '../support/server'
+import { startPostgres } from '../support/services'
 import { fixture } from './support'
 
 /** Written by Hocuspocus 4.8 with its SQLite extension, from two of the fixtures and a small board. */
 const HOCUSPOCUS = `${import.meta.dirname}/../fixtures/hocuspocus/documents.sqlite`
 
-function newServer() {
+// These tests pick their own stores, so a run of the whole suite on another store leaves them out.
+const test = anyTest.skipIf(ON_POSTGRES)
+
+/** A server that is not started yet, and the command line on its store. */
+function newServer(env: Record<string, string> = {}) {
   const server = new TestServer()
-  onTestFinished(async () => void (await (server.process ? server : await server.start()).stop()))
-  const run = (...args: string[]) => spawnSync(BINARY, [...args, '--data', server.data], { env: cleanEnv(), encoding: 'utf8' })
+  onTestFinished(() => server.stop())
+  const run = (...args: string[]) => spawnSync(BINARY, [...args, '--data', server.data], { env: cleanEnv(env), encoding: 'utf8' })
   const text = async (doc: string) => (await server.request('GET', `/v1/docs/${encodeURIComponent(doc)}?format=text`)).body
   return { server, run, text }
 }
@@ -147,4 +152,17 @@ test('an export names the documents that its format cannot hold', () => {
   })
   expect(filesIn(folder)).toEqual(['Café notes.md', 'team/handbook.md'])
   expect(readFileSync(join(folder, 'team/handbook.md'), 'utf8')).toMatch(/^# Lighthouse handbook\n/)
+})
+
+test('both commands work on PostgreSQL', async () => {
+  const postgres = await startPostgres()
+  onTestFinished(() => postgres.stop())
+  const env = { YFORK_POSTGRES: postgres.url }
+  const [{ server, run, text }, folder] = [newServer(env), folderOf()]
+  expect(run('import', HOCUSPOCUS).stdout).toBe('3 imported, 0 skipped, 0 failed\n')
+  await server.start({ env })
+  expect(await text('Café notes')).toMatch(/^Harbour notes/)
+  expect(run('export', folder).stdout).toBe('3 exported, 0 skipped, 0 failed\n')
+  await server.kill('SIGTERM')
+  expect(run('import', folder).stdout).toBe('0 imported, 3 skipped, 0 failed\n')
 })
