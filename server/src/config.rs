@@ -19,6 +19,10 @@ pub struct Config {
     #[command(flatten)]
     pub store: StoreLocation,
 
+    /// Redis or Valkey, to run as one node of a cluster
+    #[arg(long, env = "YFORK_REDIS", hide_env_values = true, value_name = "URL", requires = "postgres")]
+    pub redis: Option<String>,
+
     /// Web origin that may call the server; repeat for several [default: any]
     #[arg(long, env = "YFORK_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin)]
     allow_origin: Vec<HeaderValue>,

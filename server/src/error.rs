@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use yfork_core::replica::Refusal;
 
@@ -12,9 +13,10 @@ use crate::monitoring::metrics::METRICS;
 use crate::store::StoreError;
 
 /// A refusal or a failure, as the caller should read it.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub struct ApiError {
+    #[serde(with = "status_number")]
     pub status: StatusCode,
     /// A stable name for the cause, in snake case.
     pub code: Cow<'static, str>,
@@ -105,5 +107,19 @@ impl IntoResponse for ApiError {
         };
         response.headers_mut().insert(name, HeaderValue::from_static(value));
         response
+    }
+}
+
+mod status_number {
+    use serde::de::Error;
+
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok, S::Error> {
+        status.as_u16().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<StatusCode, D::Error> {
+        StatusCode::from_u16(u16::deserialize(deserializer)?).map_err(D::Error::custom)
     }
 }

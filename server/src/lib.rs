@@ -4,6 +4,7 @@ pub mod assistant;
 pub mod auth;
 pub mod cli;
 pub mod clock;
+pub mod cluster;
 pub mod config;
 pub mod document;
 mod error;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -28,10 +28,16 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
+    let sharing = if config.redis.is_some() { Sharing::Cluster } else { Sharing::Alone };
+    let has_secret = std::env::var_os("YFORK_SECRET").is_some_and(|secret| !secret.is_empty());
+    ensure!(has_secret || sharing == Sharing::Alone, "a cluster needs YFORK_SECRET, with the same value on every node");
     let keys = Keys::load(&config.store.data)?;
-    let store = config.store.open(Sharing::Alone)?;
+    let store = config.store.open(sharing)?;
     let is_first_start = store.is_new();
     let state = AppState::new(config, keys, store)?;
+    if let Some(cluster) = &state.cluster {
+        cluster.start(&state).await?;
+    }
     webhooks::start(&state)?;
     if is_first_start {
         welcome::create(&state).await.context("cannot create the welcome document")?;
@@ -57,6 +63,9 @@ pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Out
     };
     let _ = timeout(DRAIN_TIME, drained).await;
     state.documents.flush().await;
+    if let Some(cluster) = &state.cluster {
+        cluster.hand_over(&state).await;
+    }
     state.storage.close().await.context("the last edits were not saved")
 }
 

@@ -7,6 +7,7 @@ use tokio::sync::{Semaphore, watch};
 
 use crate::assistant::Assistant;
 use crate::auth::{Auth, Keys};
+use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::document::Documents;
 use crate::limits::Limits;
@@ -25,6 +26,8 @@ pub struct Services {
     pub storage: Storage,
     pub documents: Documents,
     pub turns: Turns,
+    /// `None` on a server that runs alone.
+    pub cluster: Option<Cluster>,
     /// Each open socket holds one.
     pub socket_slots: Semaphore,
     stop: watch::Sender<bool>,
@@ -35,11 +38,13 @@ impl AppState {
         let limits = Arc::new(config.limits.clone());
         let auth = Auth::new(keys, store.revocations()?);
         let assistant = Assistant::new(&config.assistant)?;
+        let cluster = config.redis.as_deref().map(Cluster::new).transpose()?;
         let storage = Storage::start(store)?;
         Ok(Self(Arc::new(Services {
-            documents: Documents::new(storage.clone(), limits.clone()),
+            documents: Documents::new(storage.clone(), limits.clone(), cluster.clone()),
             socket_slots: Semaphore::new(limits.max_connections as usize),
-            turns: Turns::default(),
+            turns: Turns::new(cluster.clone()),
+            cluster,
             stop: watch::Sender::new(false),
             config,
             limits,

@@ -5,13 +5,38 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-#[derive(Default)]
-pub struct Turns(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>);
+use crate::ApiError;
+use crate::cluster::{Cluster, Lease};
+
+pub struct Turns(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>, Option<Cluster>);
+
+/// Lasts until it is dropped.
+pub struct Turn(Option<(OwnedMutexGuard<()>, Option<Lease>)>);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if let Some((here, Some(lease))) = self.0.take() {
+            // The next in line on this node would otherwise take over a lease that is about to be released.
+            tokio::spawn(async move {
+                lease.release().await;
+                drop(here);
+            });
+        }
+    }
+}
 
 impl Turns {
-    /// Waits for those who asked for this name earlier. The turn lasts until the guard is dropped.
-    pub async fn take(&self, name: String) -> OwnedMutexGuard<()> {
-        self.queue(name).lock_owned().await
+    pub fn new(cluster: Option<Cluster>) -> Self {
+        Self(Mutex::default(), cluster)
+    }
+
+    /// Waits for those who asked for this name earlier, on any node.
+    pub async fn take(&self, name: String) -> Result<Turn, ApiError> {
+        let here = self.queue(name.clone()).lock_owned().await;
+        let Some(cluster) = self.1.clone() else { return Ok(Turn(Some((here, None)))) };
+        // On a task of its own, so that a lease granted to a request that has been dropped is still released.
+        let acquiring = tokio::spawn(async move { Ok(Turn(Some((here, Some(cluster.acquire(&name).await?))))) });
+        acquiring.await.map_err(ApiError::internal)?
     }
 
     fn queue(&self, name: String) -> Arc<AsyncMutex<()>> {

@@ -11,13 +11,15 @@ import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { WebSocket } from 'ws'
 import { WebsocketProvider } from 'y-websocket'
 import * as Y from 'yjs'
-import { type Postgres, startPostgres } from './services'
+import { type Postgres, type Redis, startPostgres, startRedis } from './services'
 
 export const BINARY = process.env.YFORK_BIN ?? fileURLToPath(new URL('../../target/debug/yfork', import.meta.url))
 export const SECRET = 'a-secret-that-only-these-tests-use'
 export const SLOW = process.env.YFORK_SLOW === '1'
 /** Whether each server gets a PostgreSQL in place of its SQLite file. */
-export const ON_POSTGRES = process.env.YFORK_TEST_STORE === 'postgres'
+export const ON_POSTGRES = ['postgres', 'cluster'].includes(process.env.YFORK_TEST_STORE ?? '')
+/** Whether each server is three nodes, which take its requests and sockets in turn. */
+export const ON_CLUSTER = process.env.YFORK_TEST_STORE === 'cluster'
 
 const MESSAGE_SAVED = 102
 
@@ -71,11 +73,18 @@ export class TestServer {
   log = ''
   process!: ChildProcess
   private postgres?: Postgres
+  private redis?: Redis
+  private readonly otherNodes: TestServer[] = []
+  private turn = 0
   private options: ServerOptions = {}
   private readonly clients: Client[] = []
 
   get wsUrl(): string {
-    return this.url.replace('http', 'ws')
+    return this.nextUrl().replace('http', 'ws')
+  }
+
+  private nextUrl(): string {
+    return [this, ...this.otherNodes][this.turn++ % (this.otherNodes.length + 1)].url
   }
 
   /** Starts the process, again after `kill`. New options replace the earlier ones. */
@@ -83,8 +92,11 @@ export class TestServer {
     this.options = options
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0'
     const args = ['serve', '--listen', listen, '--data', this.data, ...(options.args ?? [])]
-    if (ON_POSTGRES) this.postgres ??= await startPostgres()
-    const child = spawn(BINARY, args, { env: cleanEnv({ YFORK_SECRET: SECRET, YFORK_POSTGRES: this.postgres?.url, ...options.env }) })
+    const ownsServices = !options.env?.YFORK_REDIS
+    if (ON_POSTGRES && ownsServices) this.postgres ??= await startPostgres()
+    if (ON_CLUSTER && ownsServices) this.redis ??= await startRedis()
+    const env = { YFORK_SECRET: SECRET, YFORK_POSTGRES: this.postgres?.url, YFORK_REDIS: this.redis?.url, ...options.env }
+    const child = spawn(BINARY, args, { env: cleanEnv(env) })
     this.process = child
     const killChild = () => child.kill('SIGKILL')
     process.once('exit', killChild)
@@ -95,15 +107,25 @@ export class TestServer {
       child.once('error', reject)
       child.once('close', (code) => reject(new Error(`yfork ended with ${code}:\n${this.log}`)))
     })
+    if (this.redis) await this.startOtherNodes({ ...options, env })
     return this
+  }
+
+  private async startOtherNodes(options: ServerOptions): Promise<void> {
+    if (this.otherNodes.length === 0) this.otherNodes.push(new TestServer(), new TestServer())
+    for (const { process: other } of await Promise.all(this.otherNodes.map((node) => node.start(options)))) {
+      other.stderr!.on('data', (text) => (this.log += text))
+    }
   }
 
   /** Ends the process, by default with kill -9, and gives its exit code. */
   async kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {
+    const others = Promise.all(this.otherNodes.map((node) => node.kill(signal)))
     if (this.process?.exitCode === null && this.process.signalCode === null) {
       this.process.kill(signal)
       await once(this.process, 'exit')
     }
+    await others
     return this.process?.exitCode
   }
 
@@ -117,7 +139,7 @@ export class TestServer {
   async stop(): Promise<void> {
     for (const client of this.clients.splice(0)) client.close()
     await this.kill()
-    await this.postgres?.stop()
+    await Promise.all([this.postgres, this.redis, ...this.otherNodes].map((part) => part?.stop()))
     rmSync(this.data, { recursive: true, force: true })
   }
 
@@ -133,7 +155,7 @@ export class TestServer {
       ...options.headers,
     }
     const body = json === undefined ? options.body : JSON.stringify(json)
-    return fetch(this.url + path, { method, headers, body, signal, duplex: 'half' } as RequestInit)
+    return fetch(this.nextUrl() + path, { method, headers, body, signal, duplex: 'half' } as RequestInit)
   }
 
   /** Like `fetch`, with the body read: parsed if it is JSON, else as text. */

@@ -39,17 +39,17 @@ function watchKeys(teammate: Client, root: string): number[] {
 }
 
 /** Drafts a paragraph and accepts it, over and over. Gives the drafts that the server had confirmed. */
-async function acceptDrafts(server: TestServer, doc: string, label: string) {
+async function acceptDrafts(server: TestServer, doc: string, user: string) {
   const drafts: { path: string; text: string; json: object; answered: boolean }[] = []
   await untilKilled(server, async () => {
-    const path = `/v1/forks/${(await server.request('POST', `/v1/docs/${doc}/forks`)).body.id}`
-    const [first] = (await server.request('GET', `${path}/blocks?limit=1`)).body.blocks
-    const text = `[${label} draft ${drafts.length}]`
+    const path = `/v1/forks/${(await server.request('POST', `/v1/docs/${doc}/forks`, { user })).body.id}`
+    const [first] = (await server.request('GET', `${path}/blocks?limit=1`, { user })).body.blocks
+    const text = `[${user} draft ${drafts.length}]`
     const operations = [{ type: 'add', referenceId: first.id, position: 'after', blocks: [`<p>${text}</p>`] }]
-    const { results } = (await server.request('POST', `${path}/operations`, { json: { operations } })).body
+    const { results } = (await server.request('POST', `${path}/operations`, { user, json: { operations } })).body
     const draft = { path, text, json: { suggestions: results[0].suggestions }, answered: false }
     drafts.push(draft)
-    expect((await server.request('POST', `${path}/accept`, { json: draft.json })).status).toBe(200)
+    expect((await server.request('POST', `${path}/accept`, { user, json: draft.json })).status).toBe(200)
     draft.answered = true
   })
   return drafts
@@ -68,9 +68,9 @@ async function load(server: TestServer, doc: string, round: number, typist: Clie
   return async (killedAt: number) => {
     const copies = async (text: string) => (await server.request('GET', `/v1/docs/${doc}?format=text`)).body.split(text).length - 1
     for (const { path, text, json, answered } of drafts) {
-      const [{ status }] = (await server.request('GET', path)).body.suggestions
+      const [{ status }] = (await server.request('GET', path, { user: root })).body.suggestions
       expect([status, await copies(text)]).toEqual(status === 'accepted' || answered || seen.includes(text) ? ['accepted', 1] : ['pending', 0])
-      expect([(await server.request('POST', `${path}/accept`, { json })).status, await copies(text)]).toEqual([200, 1])
+      expect([(await server.request('POST', `${path}/accept`, { user: root, json })).status, await copies(text)]).toEqual([200, 1])
     }
     const reader = await server.connect(doc)
     const stored = reader.ydoc.getText(root).length

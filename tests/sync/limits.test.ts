@@ -88,7 +88,9 @@ test.runIf(process.platform === 'linux')('a stalled reader is closed, costs no g
   const own = await ownServer()
   const [alice, stalled] = await Promise.all([own.connect('flood'), own.connect('flood', { user: 'bob' })])
   const socket = stalled.provider.ws as any
-  socket.pause()
+  // A stock client gives up by itself after 30 s, so a bare socket shows who ends the connection.
+  const bare = await RawSocket.open(own, '/sync/flood')
+  for (const reader of [socket, bare.ws]) reader.pause()
   // Each value replaces the last, so the document stays small and only a backlog could grow.
   const flood = async (mebibytes: number) => {
     for (let index = 0; index < mebibytes * 16; index++) {
@@ -103,9 +105,9 @@ test.runIf(process.platform === 'linux')('a stalled reader is closed, costs no g
   console.info(`RSS with a stalled reader: ${early.toFixed(1)} MiB, then ${late.toFixed(1)} MiB`)
   expect(late - early).toBeLessThan(24)
   type(alice, 'the end')
-  socket.resume()
+  for (const reader of [socket, bare.ws]) reader.resume()
   await expect.poll(() => textOf(stalled)).toBe('the end')
-  expect(stalled.closes.map(({ code }) => code)).toEqual([expect.toBeOneOf([1006, 1013])])
+  expect((await bare.closed).code).toBeOneOf([1006, 1013])
   expect(Y.equalSnapshots(Y.snapshot(stalled.ydoc), Y.snapshot(alice.ydoc))).toBe(true)
   expect(alice.closes).toEqual([])
 })

@@ -85,7 +85,7 @@ pub struct BlockPage {
     pub selection: Option<SelectionView>,
     pub cursor: Option<CursorView>,
     /// Whether the page begins at the top of the document.
-    #[serde(skip)]
+    #[serde(rename = "fromTop")]
     pub from_top: bool,
 }
 

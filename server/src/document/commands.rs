@@ -1,6 +1,7 @@
 //! What the HTTP routes ask of a document. Commands and replies are plain data.
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use yfork_core::content::Schema;
 use yfork_core::replica::Verdict;
@@ -11,7 +12,7 @@ use crate::store::{Storage, Version};
 use crate::{ApiError, forks};
 
 /// The caller has checked access. Every change is fsynced before its reply.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Command {
     /// Creates the document from a Yjs update, or answers 409.
     Create {
@@ -36,7 +37,7 @@ pub enum Command {
     Fork(forks::Command),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Done,
     /// Part of the update builds on changes that the document lacks. That part is held in memory and is not saved.
@@ -48,8 +49,14 @@ pub enum Reply {
 }
 
 impl Command {
+    /// The run that it begins, and the command that ends the run if its writer's node is lost.
+    pub fn begins_run(&self) -> Option<(u64, Self)> {
+        let Self::Fork(command) = self else { return None };
+        command.begins_run().map(|(run, ending)| (run, Self::Fork(ending)))
+    }
+
     /// Its share of the mailbox, in bytes.
-    pub(super) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         match self {
             Self::Create { update, .. } | Self::Update { update } => update.len().max(4096),
             Self::Fork(command) => command.weight(),

@@ -1,12 +1,13 @@
 //! What clients tell a document, whichever protocol they speak.
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use yfork_core::wire::Message;
 
 use crate::auth::Access;
 
 /// What a client is in a document. The transport has checked its access, and passes on only a writer's updates.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Its arrival creates a missing document.
     Writer,
@@ -22,7 +23,7 @@ impl Role {
 }
 
 /// A client's message. Its payload is still unchecked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Inbound {
     /// Sync step 1, with a state vector.
     Sync(Bytes),
@@ -59,7 +60,7 @@ impl Inbound {
     }
 
     /// About the memory that it holds.
-    pub(super) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         let payload = match self {
             Self::Sync(bytes)
             | Self::Update { update: bytes, .. }

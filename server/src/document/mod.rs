@@ -7,6 +7,7 @@ mod joining;
 mod members;
 mod pacing;
 mod presence;
+mod relay;
 mod restoring;
 mod room;
 mod supervisor;
@@ -17,11 +18,13 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::future::OptionFuture;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 pub use self::commands::{Command, Reply};
 pub use self::inbound::{Inbound, Role};
 pub use self::room::{Room, long_work, replica_of};
+use crate::cluster::Cluster;
 use crate::forks::Notices;
 use crate::limits::Limits;
 use crate::socket::{Peer, PeerId};
@@ -39,6 +42,7 @@ struct Registry {
     storage: Storage,
     limits: Arc<Limits>,
     notices: Notices,
+    cluster: Option<Cluster>,
     mailboxes: Mutex<HashMap<DocName, Mailbox>>,
 }
 
@@ -62,18 +66,28 @@ enum Letter {
     Command(Box<Command>, Option<oneshot::Sender<Result<Reply, ApiError>>>),
     /// Dropped once all that came before it has gone to the store.
     Flush(oneshot::Sender<()>),
+    /// The cluster has changed, so the task must see whether it may go on.
+    Wake,
 }
 
 impl Documents {
-    pub fn new(storage: Storage, limits: Arc<Limits>) -> Self {
-        Self(Arc::new(Registry { storage, limits, notices: Notices::default(), mailboxes: Mutex::default() }))
+    pub fn new(storage: Storage, limits: Arc<Limits>, cluster: Option<Cluster>) -> Self {
+        let notices = Notices::new(cluster.clone());
+        Self(Arc::new(Registry { storage, limits, notices, cluster, mailboxes: Mutex::default() }))
     }
 
     /// Runs a command on the document, which is loaded if need be.
     pub async fn call(&self, doc: &DocName, command: Command) -> Result<Reply, ApiError> {
         let (reply, answer) = oneshot::channel();
         self.post_command(doc, command, Some(reply)).await;
-        answer.await.unwrap_or_else(|_| Err(ApiError::internal("the document failed and will be reloaded; try again")))
+        receive(answer).await
+    }
+
+    /// Like `call`, for a command that has had its wait on another node. It is posted before this returns.
+    pub fn pass_on(&self, doc: &DocName, command: Command) -> impl Future<Output = Result<Reply, ApiError>> + use<> {
+        let (reply, answer) = oneshot::channel();
+        self.post(doc, Envelope { letter: Letter::Command(Box::new(command), Some(reply)), _space: None });
+        receive(answer)
     }
 
     /// Like `call`, but waits only for room in the mailbox.
@@ -89,15 +103,20 @@ impl Documents {
 
     /// Resolves once every document has handed what it received to the store.
     pub async fn flush(&self) {
-        let flush = |mailbox: &Mailbox| {
-            let (done, flushed) = oneshot::channel();
-            mailbox.post(Letter::Flush(done), None);
-            flushed
-        };
-        let pending: Vec<_> = self.mailboxes().values().map(flush).collect();
+        let pending: Vec<_> = self.mailboxes().values().map(Mailbox::flush).collect();
         for flushed in pending {
             let _ = flushed.await;
         }
+    }
+
+    /// Like `flush`, for one document. It is posted before this returns.
+    pub fn flush_one(&self, doc: &DocName) -> impl Future<Output = ()> + use<> {
+        let flushed = OptionFuture::from(self.mailboxes().get(doc).map(Mailbox::flush));
+        async { drop(flushed.await) }
+    }
+
+    pub fn wake_all(&self) {
+        self.mailboxes().values().for_each(|mailbox| mailbox.post(Letter::Wake, None));
     }
 
     /// What the documents announce about their forks.
@@ -156,7 +175,17 @@ impl Documents {
     }
 }
 
+async fn receive(answer: oneshot::Receiver<Result<Reply, ApiError>>) -> Result<Reply, ApiError> {
+    answer.await.unwrap_or_else(|_| Err(ApiError::internal("the document failed and will be reloaded; try again")))
+}
+
 impl Mailbox {
+    fn flush(&self) -> oneshot::Receiver<()> {
+        let (done, flushed) = oneshot::channel();
+        self.post(Letter::Flush(done), None);
+        flushed
+    }
+
     /// A letter larger than the mailbox waits until it has all of it.
     async fn reserve(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
         self.space.clone().acquire_many_owned(bytes.min(MAILBOX_BYTES) as u32).await.ok()
@@ -193,13 +222,20 @@ impl Seat {
 
     /// A client has one query in the mailbox at a time, so it cannot keep the others waiting with many.
     async fn ask(&mut self, query: Inbound) {
+        OptionFuture::from(self.last_query.take()).await;
+        self.last_query = (!self.peer.is_closed()).then(|| self.pass_on_query(query));
+    }
+
+    /// Posts at once what has had its wait on another node.
+    pub fn pass_on(&self, messages: Vec<Inbound>) {
+        self.mailbox.post(Letter::Messages(self.peer.id, messages), None);
+    }
+
+    /// Posts at once. The receiver resolves when the query has been answered.
+    pub fn pass_on_query(&self, query: Inbound) -> oneshot::Receiver<()> {
         let (answered, answer) = oneshot::channel();
-        if let Some(earlier) = self.last_query.replace(answer) {
-            let _ = earlier.await;
-        }
-        if !self.peer.is_closed() {
-            self.mailbox.post(Letter::Query(self.peer.id, query, answered), None);
-        }
+        self.mailbox.post(Letter::Query(self.peer.id, query, answered), None);
+        answer
     }
 
     async fn post(&self, messages: Vec<Inbound>) {

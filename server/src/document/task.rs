@@ -13,6 +13,7 @@ use super::members::Members;
 use super::pacing::Pace;
 use super::presence::Presence;
 use super::{Command, Envelope, Inbound, Letter, Role, Room, commands, room};
+use crate::cluster::{self, Lease};
 use crate::forks::{Drafts, Notices};
 use crate::limits::Limits;
 use crate::socket::{Close, Peer, PeerId};
@@ -68,15 +69,26 @@ impl Document {
         reader.read(load).await
     }
 
-    /// Serves until the document is unused, deleted, or out of step with the store.
-    pub(super) async fn run(mut self: Box<Self>, first: Envelope, mailbox: &mut UnboundedReceiver<Envelope>) {
+    /// Serves until the document is unused, deleted, out of step with the store, or no longer this node's.
+    /// Gives back a letter that it took and did not read.
+    pub(super) async fn run(
+        mut self: Box<Self>,
+        lease: Option<&Lease>,
+        first: Envelope,
+        mailbox: &mut UnboundedReceiver<Envelope>,
+    ) -> Option<Envelope> {
         let storage = self.room.storage.clone();
         let mut lost = pin!(storage.lost());
         let mut timer = pin!(sleep_until(Instant::now()));
         let mut next = Some(first);
         loop {
             let now = Instant::now();
-            self.read_mail(next, mailbox, now).await;
+            if lease.is_some_and(|lease| lease.is_over(now)) {
+                self.flush(now).await;
+                self.room.ended = Some(cluster::moving());
+            } else {
+                self.read_mail(next.take(), mailbox, now).await;
+            }
             if let Some(error) = self.room.ended.take() {
                 self.members.close_all(&error.into());
                 self.drafts.announce_all();
@@ -105,15 +117,16 @@ impl Document {
             };
         }
         super::long_work(self.room.size(), || drop(self));
+        next
     }
 
     async fn read_mail(&mut self, first: Option<Envelope>, mailbox: &mut UnboundedReceiver<Envelope>, now: Instant) {
         let waiting = std::iter::from_fn(|| mailbox.try_recv().ok());
         for envelope in first.into_iter().chain(waiting).take(LETTERS_PER_TURN) {
             self.used_at = now;
-            let may_be_long = matches!(envelope.letter, Letter::Query(..) | Letter::Command(..));
+            let ends_turn = matches!(envelope.letter, Letter::Query(..) | Letter::Command(..) | Letter::Wake);
             self.read(envelope.letter, now).await;
-            if may_be_long || self.gathered.is_full() {
+            if ends_turn || self.gathered.is_full() {
                 break;
             }
         }
@@ -138,6 +151,7 @@ impl Document {
                 }
             }
             Letter::Flush(_done) => self.flush(now).await,
+            Letter::Wake => {}
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a document's task is asked about its forks, and what it answers. Whoever asks has checked access.
 
 use bytes::Bytes;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use yfork_core::content::{Format, Schema};
 use yfork_core::fork::{BlockPage, ForkOptions, OnConflict, ReadQuery};
@@ -12,13 +12,19 @@ use super::{CallEnd, Fork, Outcome, RunError};
 /// Tells a run from the fork's earlier and later ones.
 pub type RunId = u64;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Command {
     pub(super) fork: String,
     pub(super) request: Request,
 }
 
 impl Command {
+    /// The run that it begins, and the command that interrupts that run.
+    pub fn begins_run(&self) -> Option<(RunId, Self)> {
+        let Request::BeginRun { run, .. } = self.request else { return None };
+        Some((run, Self { fork: self.fork.clone(), request: Request::Run(run, super::run::interruption()) }))
+    }
+
     /// Its share of the document's mailbox, in bytes.
     pub fn weight(&self) -> usize {
         match &self.request {
@@ -38,7 +44,7 @@ impl Command {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     /// With the record of a merge, the new fork proposes its inverse.
     Open {
@@ -73,7 +79,7 @@ pub(super) enum Request {
     },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Step {
     BeginCall(CallOptions),
     Write(Bytes),
@@ -82,7 +88,7 @@ pub(super) enum Step {
     Finish(RunEnd),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Done,
     Fork(Box<Fork>),
@@ -102,7 +108,7 @@ pub enum Reply {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunStart {
     pub prompt: Option<String>,
     pub model: Option<String>,
@@ -112,7 +118,7 @@ pub struct RunStart {
     pub retry: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunEnd {
     pub outcome: Outcome,
     pub error: Option<RunError>,
@@ -128,7 +134,7 @@ impl RunEnd {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallOptions {
     /// How the operations write their blocks.
     pub format: Format,
@@ -137,7 +143,7 @@ pub struct CallOptions {
 }
 
 // A misspelt "suggestions" would otherwise accept everything.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AcceptRequest {
     /// None accepts all, and closes the fork.

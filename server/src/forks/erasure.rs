@@ -19,7 +19,7 @@ pub async fn erase_user(
     Path(user): Path<String>,
 ) -> Result<StatusCode, ApiError> {
     caller.require_admin()?;
-    let _no_new_forks = turn_to_open(&state, &user).await;
+    let _no_new_forks = turn_to_open(&state, &user).await?;
     let owner = user.clone();
     for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
         match state.documents.call(&fork.doc, command(&fork.id, Request::Reject(None))).await {

@@ -56,6 +56,7 @@ pub async fn events(
     caller: Caller,
     Query(Filter { doc }): Query<Filter>,
 ) -> Result<impl IntoResponse, ApiError> {
+    let mut interruptions = state.documents.notices().interruptions();
     let subscription = state.documents.notices().subscribe(&caller.user);
     // A fork that was announced a moment ago may still be on its way to the store.
     state.storage.flush().await?;
@@ -73,6 +74,7 @@ pub async fn events(
         tokio::select! {
             _ = state.auth.ended(&caller, doc.as_deref().unwrap_or_default()) => {}
             () = state.stopping() => {}
+            _ = interruptions.changed() => {}
         }
     };
     let rounds = stream::unfold(feed, async |mut feed| feed.next().await.ok().map(|events| (events, feed)));

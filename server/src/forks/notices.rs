@@ -7,17 +7,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::{Notify, watch};
 
 use super::command::RunId;
+use crate::cluster::{Cluster, Notice};
 use crate::store::ForkHeader;
 
 /// Cheap to clone.
-#[derive(Clone, Default)]
-pub struct Notices(Arc<Mutex<Listeners>>);
+#[derive(Clone)]
+pub struct Notices(Arc<Mutex<Listeners>>, Option<Cluster>);
 
 #[derive(Default)]
 struct Listeners {
     by_user: HashMap<String, Vec<Arc<Inbox>>>,
     /// Dropping a sender tells its run that it has ended.
     runs: HashMap<RunId, watch::Sender<()>>,
+    interruptions: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -27,8 +29,31 @@ struct Inbox {
 }
 
 impl Notices {
+    pub fn new(cluster: Option<Cluster>) -> Self {
+        Self(Arc::default(), cluster)
+    }
+
     /// `header` is asked for only if it is news to someone.
     pub(super) fn changed(&self, owner: &str, fork: &str, header: impl Fn() -> ForkHeader) {
+        self.1.iter().for_each(|cluster| cluster.tell(|| Notice::ForkChanged(header())));
+        self.deliver(owner, fork, header);
+    }
+
+    /// Another node's `changed`.
+    pub fn hear_changed(&self, header: ForkHeader) {
+        self.deliver(&header.owner, &header.id, || header.clone());
+    }
+
+    /// Says that notices may have been lost, so that listeners start afresh.
+    pub fn interrupt(&self) {
+        lock(&self.0).interruptions.send_replace(());
+    }
+
+    pub(super) fn interruptions(&self) -> watch::Receiver<()> {
+        lock(&self.0).interruptions.subscribe()
+    }
+
+    fn deliver(&self, owner: &str, fork: &str, header: impl Fn() -> ForkHeader) {
         for inbox in lock(&self.0).by_user.get(owner).into_iter().flatten() {
             let mut changed = lock(&inbox.changed);
             if !changed.iter().any(|header| header.id == fork) {
@@ -45,6 +70,13 @@ impl Notices {
     }
 
     pub(super) fn run_ended(&self, run: RunId) {
+        self.1.iter().for_each(|cluster| cluster.tell(|| Notice::RunEnded(run)));
+        self.hear_run_ended(run);
+    }
+
+    /// Another node's `run_ended`.
+    pub fn hear_run_ended(&self, run: RunId) {
+        self.1.iter().for_each(|cluster| cluster.forget_run(run));
         lock(&self.0).runs.remove(&run);
     }
 

@@ -40,7 +40,7 @@ pub(super) async fn open(
         let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
     }
-    let _turn = turn_to_open(state, &caller.user).await;
+    let _turn = turn_to_open(state, &caller.user).await?;
     let (owner, limit) = (caller.user.clone(), state.limits.max_open_forks);
     if state.storage.read(move |store| store.forks().open_of(&owner)).await?.len() >= limit {
         let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
@@ -54,7 +54,7 @@ pub(super) async fn open(
 }
 
 /// A user's forks open one after another, so that each is counted before the next.
-pub(super) async fn turn_to_open(state: &AppState, user: &str) -> impl Send + use<> {
+pub(super) async fn turn_to_open(state: &AppState, user: &str) -> Result<crate::turns::Turn, ApiError> {
     state.turns.take(format!("forks {user}")).await
 }
 

@@ -160,6 +160,6 @@ impl Run {
     }
 }
 
-fn interruption() -> Step {
+pub(super) fn interruption() -> Step {
     Step::Finish(RunEnd::new(Outcome::Failed, Some(RunError::interrupted())))
 }

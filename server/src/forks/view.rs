@@ -8,7 +8,7 @@ use yfork_core::operations::ParseError;
 
 use crate::{ApiError, DocName};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fork {
     pub id: String,
@@ -24,7 +24,7 @@ pub struct Fork {
     pub suggestions: Vec<SuggestionView>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ForkStatus {
     Open,
@@ -98,7 +98,7 @@ impl From<ParseError> for RunError {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OperationResult {
     pub ok: bool,
     /// What the operation made; empty if it changed nothing.
@@ -109,7 +109,7 @@ pub struct OperationResult {
 }
 
 /// How a tool call ended.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallEnd {
     /// One for each finished operation.
     pub results: Vec<OperationResult>,

@@ -34,7 +34,7 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
         ApiError::bad_request("invalid_request", format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
     })?;
     let key = hash(json!([caller.user, caller.agent, key]).to_string());
-    let turn = state.turns.take(format!("answer {key:?}")).await;
+    let turn = state.turns.take(format!("answer {key:?}")).await?;
     let wanted = key.clone();
     if let Some(answer) = state.storage.read(move |store| store.forks().answer(&wanted)).await? {
         return replay(&state, &caller, answer, request).await;

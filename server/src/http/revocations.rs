@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::extract::Json;
 use crate::auth::{Caller, MAX_USER_BYTES};
+use crate::cluster::Notice;
 use crate::store::{Revocation, Write, pseudonym};
 use crate::{ApiError, AppState, DocName, clock};
 
@@ -31,6 +32,10 @@ pub async fn revoke(
     let revocation = Revocation { user: pseudonym(&request.user), doc, until: clock::now() };
     // Access ends at once, even if the store is failing and the admin has to repeat the request.
     state.auth.revoke(revocation.clone());
-    state.storage.commit(vec![Write::Revoke(revocation)]).await?;
+    let stored = state.storage.commit(vec![Write::Revoke(revocation.clone())]).await;
+    if let Some(cluster) = &state.cluster {
+        cluster.announce(Notice::Revoked(revocation)).await?;
+    }
+    stored?;
     Ok(Json(request))
 }

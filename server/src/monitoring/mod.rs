@@ -49,6 +49,7 @@ async fn ready(State(state): State<AppState>) -> Result<&'static str, ApiError> 
         return Err(ApiError::shutting_down());
     }
     check_store(&state).await?;
+    state.cluster.iter().try_for_each(|cluster| cluster.health())?;
     Ok("ok\n")
 }
 

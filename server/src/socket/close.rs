@@ -3,13 +3,14 @@
 use std::fmt::Display;
 
 use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
 
 use crate::ApiError;
 use crate::auth::Ended;
 use crate::monitoring::metrics::METRICS;
 
 /// A WebSocket close code and its reason. y-websocket reconnects after every code but 4400 to 4499.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Close {
     pub code: u16,
     pub reason: String,

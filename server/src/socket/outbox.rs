@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Waker};
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
+use serde::{Deserialize, Serialize};
 use tokio::net::tcp::OwnedWriteHalf;
 use tungstenite::protocol::frame::coding::Control;
 
@@ -37,7 +38,7 @@ struct Chunk {
 }
 
 /// Which limit a message counts against while it waits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Lane {
     /// Changes as they happen: the limit on pending bytes.
     Live,

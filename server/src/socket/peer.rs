@@ -10,6 +10,7 @@ use yfork_core::wire::hocuspocus::{Body, Frame};
 use yrs::encoding::write::Write;
 
 use super::{Close, Lane, Outbox, frames};
+use crate::cluster::RemoteSocket;
 
 /// From this size on, an update is shared among its readers rather than copied into a frame.
 const LARGE: usize = 16 << 10;
@@ -24,18 +25,32 @@ pub struct Peer(Arc<Link>);
 pub struct Link {
     pub id: PeerId,
     pub user: String,
-    outbox: Arc<Outbox>,
+    way: Way,
     /// On a Hocuspocus socket, the address that starts each message.
-    address: Option<String>,
+    pub address: Option<String>,
     /// Whether the document was closed on a Hocuspocus socket, which itself stays open.
     dismissed: AtomicBool,
 }
 
+enum Way {
+    Socket(Arc<Outbox>),
+    /// In a cluster, a socket on another node.
+    Remote(RemoteSocket),
+}
+
 impl Peer {
     pub(super) fn new(user: String, outbox: Arc<Outbox>, address: Option<String>) -> Self {
+        Self::by_way(user, Way::Socket(outbox), address)
+    }
+
+    pub fn remote(user: String, socket: RemoteSocket, address: Option<String>) -> Self {
+        Self::by_way(user, Way::Remote(socket), address)
+    }
+
+    fn by_way(user: String, way: Way, address: Option<String>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self(Arc::new(Link { id, user, outbox, address, dismissed: AtomicBool::new(false) }))
+        Self(Arc::new(Link { id, user, way, address, dismissed: AtomicBool::new(false) }))
     }
 
     pub fn speaks_hocuspocus(&self) -> bool {
@@ -77,8 +92,17 @@ impl Peer {
         if payload.len() < LARGE {
             head.extend_from_slice(payload);
             self.send_framed(&head.into());
-        } else if !self.is_dismissed() {
-            self.outbox.send_large(head.into(), payload.clone(), lane);
+        } else {
+            self.send_large(head.into(), payload.clone(), lane);
+        }
+    }
+
+    /// Sends one framed message, as its start and a shared body.
+    pub fn send_large(&self, head: Bytes, body: Bytes, lane: Lane) {
+        match &self.way {
+            _ if self.is_dismissed() => {}
+            Way::Socket(outbox) => outbox.send_large(head, body, lane),
+            Way::Remote(socket) => socket.send_large(&head, &body, lane),
         }
     }
 
@@ -90,8 +114,10 @@ impl Peer {
     /// Ends this peer. A final refusal spares the other documents of a Hocuspocus socket; any other closes the socket,
     /// since only that makes the provider come back.
     pub fn close(&self, close: Close) {
-        if !(self.speaks_hocuspocus() && close.is_final()) {
-            return self.outbox.close(&close);
+        match &self.way {
+            Way::Remote(socket) => return socket.close(close),
+            Way::Socket(outbox) if !(self.speaks_hocuspocus() && close.is_final()) => return outbox.close(&close),
+            Way::Socket(_) => {}
         }
         close.count();
         let denied = matches!(close.code, 4401 | 4403 | 4404).then_some(Body::Denied(&close.reason));
@@ -101,7 +127,7 @@ impl Peer {
 
     /// Whether nothing more will reach the client.
     pub fn is_closed(&self) -> bool {
-        self.is_dismissed() || self.outbox.is_closing()
+        self.is_dismissed() || matches!(&self.way, Way::Socket(outbox) if outbox.is_closing())
     }
 
     /// Sends nothing from now on.
@@ -113,9 +139,11 @@ impl Peer {
         self.dismissed.load(Ordering::Relaxed)
     }
 
-    fn send_framed(&self, frames: &Bytes) {
-        if !frames.is_empty() && !self.is_dismissed() {
-            self.outbox.send(frames);
+    pub fn send_framed(&self, frames: &Bytes) {
+        match &self.way {
+            _ if frames.is_empty() || self.is_dismissed() => {}
+            Way::Socket(outbox) => outbox.send(frames),
+            Way::Remote(socket) => socket.send(frames),
         }
     }
 }

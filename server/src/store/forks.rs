@@ -43,7 +43,7 @@ pub enum ForkWrite {
 }
 
 /// Whose a fork is, and where.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ForkHeader {
     pub id: String,
     pub doc: DocName,

@@ -14,7 +14,7 @@ pub fn pseudonym(user: &str) -> String {
 }
 
 /// Ends a user's tokens, in one document or everywhere.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Revocation {
     /// The user's [`pseudonym`].
     pub user: String,

@@ -1,0 +1,98 @@
+//! The task of a document whose home is another node: it passes the mailbox on. What the home sends back goes from
+//! the link straight to the clients and callers.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::timeout;
+
+use super::{Envelope, Letter};
+use crate::DocName;
+use crate::cluster::{self, Link, Packet, Waiter};
+use crate::socket::PeerId;
+
+/// How long the home is remembered while nobody uses it.
+const IDLE_TIME: Duration = Duration::from_millis(500);
+/// After so many bytes the relay waits for the home to catch up, so that the home's mailbox is bounded too.
+const WINDOW_BYTES: usize = 512 << 10;
+
+struct Relay<'a> {
+    doc: &'a DocName,
+    link: &'a Link,
+    peers: FxHashSet<PeerId>,
+    unconfirmed_bytes: usize,
+}
+
+/// Serves until it is unused or the home is gone. Gives back a letter that it took and did not pass on.
+pub(super) async fn relay(
+    doc: &DocName,
+    link: &Link,
+    first: Envelope,
+    mailbox: &mut UnboundedReceiver<Envelope>,
+) -> Option<Envelope> {
+    let mut relay = Relay { doc, link, peers: FxHashSet::default(), unconfirmed_bytes: 0 };
+    let (_in_use, mut next) = (link.begin_use(), Some(first));
+    while let Some(envelope) = next.take_if(|_| link.is_usable()) {
+        relay.pass_on(envelope);
+        if relay.unconfirmed_bytes > WINDOW_BYTES {
+            relay.catch_up().await;
+        }
+        next = if relay.peers.is_empty() {
+            timeout(IDLE_TIME, mailbox.recv()).await.ok().flatten()
+        } else {
+            mailbox.recv().await
+        };
+    }
+    for id in std::mem::take(&mut relay.peers) {
+        relay.leave(id).inspect(|peer| peer.close(cluster::moving().into()));
+    }
+    // What comes next may take another way, and must not overtake.
+    if relay.unconfirmed_bytes > 0 {
+        relay.catch_up().await;
+    }
+    next
+}
+
+impl Relay<'_> {
+    fn pass_on(&mut self, Envelope { letter, _space }: Envelope) {
+        let (doc, link) = (|| self.doc.clone(), self.link);
+        match letter {
+            Letter::Join(peer, role) => {
+                let (id, user, address) = (peer.id, peer.user.clone(), peer.address.clone());
+                self.peers.insert(id);
+                link.attach(peer);
+                link.send(Packet::Join { peer: id, doc: doc(), user, address, role });
+            }
+            Letter::Messages(id, messages) if self.peers.contains(&id) => {
+                self.unconfirmed_bytes += messages.iter().map(|message| message.weight()).sum::<usize>();
+                link.send(Packet::Messages(id, messages));
+            }
+            Letter::Query(id, query, _signal) if self.peers.contains(&id) => {
+                link.ask(Waiter::Done { _signal }, |call| Packet::Query(id, query, call));
+            }
+            Letter::Leave(id) if self.peers.remove(&id) => drop(self.leave(id)),
+            Letter::Command(command, reply) => {
+                self.unconfirmed_bytes += command.weight();
+                command.begins_run().into_iter().for_each(|(run, _)| link.expect_run_end(run));
+                match reply {
+                    Some(reply) => link.ask(Waiter::Reply(reply), |call| Packet::Command(doc(), command, Some(call))),
+                    None => link.send(Packet::Command(doc(), command, None)),
+                }
+            }
+            Letter::Flush(_signal) => link.ask(Waiter::Done { _signal }, |call| Packet::Flush(doc(), call)),
+            // These peers were closed in an earlier life of the task.
+            Letter::Messages(..) | Letter::Query(..) | Letter::Leave(_) | Letter::Wake => {}
+        }
+    }
+
+    fn leave(&self, id: PeerId) -> Option<crate::socket::Peer> {
+        self.link.send(Packet::Leave(id));
+        self.link.detach(id)
+    }
+
+    async fn catch_up(&mut self) {
+        self.link.confirm(|call| Packet::Flush(self.doc.clone(), call)).await;
+        self.unconfirmed_bytes = 0;
+    }
+}
