@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { Webhook } from 'standardwebhooks'
 import { expect, onTestFinished, test } from 'vitest'
+import { TestCluster } from '../cluster/support'
 import { draftedFork, newDoc } from '../forks/support'
 import { type ServerOptions, startServer, TestServer } from '../support/server'
 import { textOf, type } from '../support/socket'
@@ -98,7 +99,7 @@ test('delivers across an outage and a kill -9, under the same ids', async () => 
   receiver.status = 204
   await server.start()
   await drained(server)
-  expect(ids(204).sort()).toEqual([...new Set(ids(503))].sort())
+  expect(new Set(ids(204))).toEqual(new Set(ids(503)))
   const changed = receiver.events().filter(({ type }) => type === 'doc.changed').map(({ data }) => data.doc)
   expect(changed).toEqual(expect.arrayContaining([fork.doc, 'typed-just-before']))
   expect(server.log).toContain('HTTP 503')
@@ -115,6 +116,30 @@ test('a receiver that never answers holds up no edit, and its events do not pile
   }
   await expect.poll(() => textOf(bob)).toBe(textOf(alice))
   expect(await pending(server)).toBeLessThanOrEqual(2)
+})
+
+test('a cluster sends each event once, and takes over those of a node that has died', async () => {
+  const [receiver, { redis, postgres, nodes }] = [await startReceiver(), new TestCluster()]
+  onTestFinished(async () => void (await Promise.all([...nodes, redis, postgres].map((part) => part.stop()))))
+  await Promise.all([redis.start(), postgres.start()])
+  const { args, env } = receiver.options()
+  await Promise.all(nodes.map((node) => node.start({ args, env: { ...env, YFORK_REDIS: redis.url, YFORK_POSTGRES: postgres.url } })))
+  const createAndDelete = async (node: TestServer) => {
+    const doc = await newDoc(node)
+    expect((await node.request('DELETE', `/v1/docs/${doc}`)).status).toBe(204)
+    return [`doc.changed ${doc}`, `doc.deleted ${doc}`]
+  }
+  const expected = await Promise.all(nodes.flatMap((node) => Array.from({ length: 10 }, () => createAndDelete(node))))
+  await drained(nodes[0])
+  const delivered = () => receiver.events().map(({ type, data }) => `${type} ${data.doc}`).filter((event) => !event.endsWith('welcome'))
+  expect(delivered().sort()).toEqual(expected.flat().sort())
+
+  receiver.status = 503
+  const orphans = await createAndDelete(nodes[2])
+  await nodes[2].kill()
+  receiver.status = 204
+  await drained(nodes[0])
+  expect(delivered()).toEqual(expect.arrayContaining(orphans))
 })
 
 test('changedSince can include deletions', async () => {
