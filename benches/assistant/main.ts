@@ -96,7 +96,7 @@ function summary(latencies: number[]): Record<string, number> {
 try {
   const forks: string[] = []
   for (const [n, owner] of owners.entries()) forks.push(await openFork(owner, n))
-  const cpuBefore = serverCpu()
+  const [cpuBefore, ownBefore] = [serverCpu(), process.cpuUsage()]
   await Promise.all(
     forks.map(async (id, n) => {
       await sleep((n / RUNS) * RAMP_MS + Math.random() * (1000 / RATE))
@@ -113,7 +113,9 @@ try {
     'every delta': summary(owners.flatMap(({ latency }) => [...latency])),
     "a run's first text": summary(owners.map(({ latency }) => latency[0])),
   })
-  console.log(`Server CPU: ${(((serverCpu() - cpuBefore) * 1e6) / (RUNS * WORDS)).toFixed(0)} µs a delta`)
+  const { user, system } = process.cpuUsage(ownBefore)
+  const perDelta = (micros: number): string => `${(micros / (RUNS * WORDS)).toFixed(0)} µs`
+  console.log(`CPU for a delta: ${perDelta((serverCpu() - cpuBefore) * 1e6)} in yfork, ${perDelta(user + system)} here`)
 } finally {
   for (const { socket } of owners) socket?.terminate()
   await Promise.all([server.stop(), model.close()])

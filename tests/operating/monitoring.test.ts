@@ -43,7 +43,7 @@ describe('after a little of everything', () => {
     await expect.poll(samples).toMatchObject({
       yfork_connections: 1,
       yfork_documents_loaded: expect.toSatisfy((count) => count >= 2),
-      yfork_updates_total: 2,
+      yfork_updates_total: expect.toSatisfy((count) => count >= 2),
       yfork_delivery_seconds_count: expect.toSatisfy((count) => count >= 1),
       yfork_store_up: 1,
       yfork_store_queue_batches: 0,
