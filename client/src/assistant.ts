@@ -324,6 +324,8 @@ export class Assistant {
   #status(fork: Fork | null): Status {
     if (this.#starting) return 'thinking'
     if (this.#failure && !(fork && isRunning(fork))) return 'error'
+    // The pause after a tool call would flash by as thinking.
+    if (fork?.status === 'thinking' && this.#state.status === 'ai-writing') return 'ai-writing'
     if (fork) return STATUS_OF_FORK[fork.status]
     return this.#prompting ? 'user-input' : 'closed'
   }
