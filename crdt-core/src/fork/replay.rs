@@ -77,6 +77,7 @@ impl Script {
     pub fn run(mut self, txn: &mut TransactionMut) {
         for (id, steps) in &self.texts {
             if let Some(XmlOut::Text(text)) = find(txn, *id) {
+                text.apply_delta(txn, tidying(steps));
                 text.apply_delta(txn, additions(steps));
                 removals(steps).into_iter().for_each(|delta| text.apply_delta(txn, delta));
             }
@@ -119,6 +120,15 @@ fn insert_shell(txn: &mut TransactionMut, list: &XmlFragmentRef, index: u32, tok
         Token::Element { name, .. } => ItemId::of(&list.insert(txn, index, XmlElementPrelim::empty(name.as_str()))),
         _ => ItemId::of(&list.insert(txn, index, XmlTextPrelim::new(""))),
     }
+}
+
+/// Clears formats that mark nothing. New text could settle between two of them, which some viewer has already deleted.
+fn tidying(steps: &[Step]) -> Vec<Delta<Any>> {
+    let old = steps.iter().filter_map(|step| match step {
+        Step::Keep(run) | Step::Strike(run) | Step::Restyle(run, _) => Some(run.units()),
+        Step::Insert(_) => None,
+    });
+    old.flat_map(|units| [Delta::Deleted(0), Delta::Retain(units, None)]).chain([Delta::Deleted(0)]).collect()
 }
 
 /// New text goes in first, so that it lands inside the marks that the old text would take with it.

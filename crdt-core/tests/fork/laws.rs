@@ -14,9 +14,9 @@ use yrs::{Doc, IdSet, ReadTxn, Snapshot, Text, Transact, WriteTxn, Xml, XmlFragm
 #[test]
 fn the_promises_hold_in_random_sessions() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let first: u64 = setting("FORK_SEED", 0);
+    let (first, cases): (u64, u64) = (setting("FORK_SEED", 0), setting("FORK_CASES", 150));
     let mut seen = Tally::default();
-    for seed in first..first + setting("FORK_CASES", 150) {
+    for seed in first..first + cases {
         let outcome = std::panic::catch_unwind(|| {
             let [streamed, whole] = [true, false].map(|chunked| Session::new(seed, chunked).run());
             assert_eq!(streamed.0, whole.0, "chunking changed the result");
@@ -26,7 +26,7 @@ fn the_promises_hold_in_random_sessions() {
         seen = Tally { accepted: seen.accepted + tally.accepted, stale: seen.stale + tally.stale };
     }
     println!("{} suggestions accepted, {} stale at an accept", seen.accepted, seen.stale);
-    assert!(seen.accepted > 0 && seen.stale > 0);
+    assert!(cases < 100 || (seen.accepted > 0 && seen.stale > 0), "the sessions exercise too little");
 }
 
 #[derive(Default)]

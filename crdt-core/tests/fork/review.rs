@@ -201,3 +201,13 @@ fn current_follows_the_block_that_took_over_an_editor_id() {
     assert_eq!(world.forks.take_changed(), [FORK]);
     assert_eq!(world.suggestions()[0].current.as_deref(), Some("<p>Dragged here</p>"));
 }
+
+#[test]
+fn an_accept_does_not_rely_on_formats_that_mark_nothing() {
+    let mut world = World::tiptap("<p>one <b>two</b></p>");
+    // yrs leaves the formats of the deleted word behind, and the viewer deletes them in its own copy.
+    world.retype("one two", "one");
+    let id = world.ids().remove(0);
+    world.call(json!([{"type": "update", "id": id, "block": "<p>one <b>more</b></p>"}]));
+    assert_eq!(world.accept_all(), "<p>one <strong>more</strong></p>");
+}

@@ -138,25 +138,14 @@ impl World {
         edit(&mut txn, &root);
         let update = txn.encode_update_v1();
         drop(txn);
-        self.relay(&update);
-        // Yjs clients delete the formats that an edit leaves redundant, and sync that.
-        let bystander = self.bystander();
-        if receive(&bystander, &self.replica.snapshot()) {
-            let tidied = bystander.transact().encode_state_as_update_v1(&self.replica.state_vector());
-            receive(&self.teammate, &tidied);
-            self.relay(&tidied);
-        }
+        let (_, relayed) = self.replica.apply_one(&update, |doc, touched| self.forks.before_change(doc, touched));
+        self.frame(relayed.as_deref());
     }
 
     fn bystander(&self) -> Doc {
         let doc = client(1 << 31, true);
         doc.get_or_insert_xml_fragment(self.layout.fragment.as_str());
         doc
-    }
-
-    fn relay(&mut self, update: &[u8]) {
-        let (_, relayed) = self.replica.apply_one(update, |doc, touched| self.forks.before_change(doc, touched));
-        self.frame(relayed.as_deref());
     }
 
     pub fn read(&mut self) -> BlockPage {
