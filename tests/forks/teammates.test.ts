@@ -46,7 +46,7 @@ class Session {
   /** The words that the model saw and left out, or that a rebase showed it would overwrite. */
   private readonly doomed = new Set<string>()
   /** Ids that the person's own editor gave to two nodes, as Tiptap does when it splits a list. */
-  private readonly twinned = new Set<string | undefined>()
+  private readonly twinned = new Set<string>()
   private written = 0
   private fork!: TestFork
   private viewer!: Client
@@ -65,7 +65,8 @@ class Session {
     await this.personActs(prng.uint32(this.random, 0, 2))
     await this.review()
     const faults = this.judges.flatMap((judge) => judge.faults)
-    expect(faults.filter((fault) => !this.twinned.has(twinIn(fault)))).toEqual([])
+    const isPersons = (fault: string) => [...this.twinned].some((id) => fault.split(', making it')[0].split(`id="${id}"`).length > 2)
+    expect(faults.filter((fault) => !isPersons(fault))).toEqual([])
   }
 
   private async openFork(): Promise<void> {

@@ -13,6 +13,7 @@ describe.each(STORES)('a backup of %s', (from) => {
     const [source, target] = [await newStore(from), await newStore(to)]
     const server = await source.serve()
     const { fork, doc, loft } = await draftedFork(server)
+    const version = (await server.request('POST', `/v1/docs/${doc}/versions`, { json: { name: 'First' } })).body.id
     await fork.post('accept', { suggestions: [loft] })
     await server.request('POST', '/v1/revocations', { token: server.token('root', { admin: true }), json: { user: 'bob' } })
     const revoked = server.token('bob', { iat: Date.now() / 1000 - 60 })
@@ -45,6 +46,7 @@ describe.each(STORES)('a backup of %s', (from) => {
     await restored.restart()
     expect(await readDoc(restored, doc)).toMatch(/loft[^]*eight/)
     expect((await restored.request('GET', `/v1/docs/${doc}/merges`)).body.merges).toHaveLength(2)
+    expect((await restored.request('GET', `/v1/docs/${doc}?format=text&version=${version}`)).body).toMatch(/shed[^]*seven/)
   })
 
   test('is not restored over a store that is in use or holds anything', async () => {

@@ -1,9 +1,12 @@
 import { execFileSync } from 'node:child_process'
+import { once } from 'node:events'
+import { type AddressInfo, connect, createServer } from 'node:net'
 import { join } from 'node:path'
+import { pipeline, Transform } from 'node:stream'
 import { expect, onTestFinished, test } from 'vitest'
-import { draftedFork, errorOf, readDoc } from '../forks/support'
+import { draftedFork, errorOf, newDoc, readDoc } from '../forks/support'
 import { Postgres } from '../support/services'
-import { textOf, type } from '../support/socket'
+import { textOf, type, typed } from '../support/socket'
 import { useStores, yfork } from './stores'
 
 const { postgres, newStore } = useStores()
@@ -30,6 +33,21 @@ test('a crash of PostgreSQL under load loses and doubles nothing', async () => {
   await server.restart()
   expect(textOf(await server.connect('notes'))).toBe(textOf(alice))
   expect(await readDoc(server, doc)).toMatch(/in the loft\.\s+The ferry leaves at eight\./)
+})
+
+test('a large document is stored over a slow link', async () => {
+  const { server, url } = await newStore('PostgreSQL')
+  // One megabyte a second towards the database.
+  const link = createServer((client) => {
+    const slow = new Transform({ transform: (chunk, _, pass) => void setTimeout(() => pass(null, chunk), chunk.length / 1000) })
+    pipeline(client, slow, connect(postgres.port, '127.0.0.1'), client, () => {})
+  }).listen(0, '127.0.0.1')
+  onTestFinished(() => void link.close())
+  await once(link, 'listening')
+  await server.start({ env: { YFORK_POSTGRES: url.replace(/:\d+/, `:${(link.address() as AddressInfo).port}`) } })
+  const doc = await newDoc(server, typed('x'.repeat(4_000_000)))
+  await server.restart()
+  expect(textOf(await server.connect(doc))).toHaveLength(4_000_000)
 })
 
 test('a damaged record takes down its own document only', async () => {

@@ -22,6 +22,8 @@ use crate::store::{StoreError, unavailable};
 
 /// The longest wait for any one answer.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A statement this large may take seconds to send.
+const LARGE_BYTES: usize = 1 << 20;
 /// Past this many unanswered statements or bytes, the sender waits for the database to catch up.
 const MAX_PIPELINED: (usize, usize) = (4096, 32 << 20);
 
@@ -100,6 +102,11 @@ impl Session {
 
 impl Sql for Session {
     fn execute(&self, sql: &str, params: &[Param]) -> Result<(), StoreError> {
+        let size = params.iter().map(Param::size).sum::<usize>();
+        if size > LARGE_BYTES {
+            // PostgreSQL counts a transaction as idle until a whole statement has arrived.
+            self.script(&format!("SET LOCAL idle_in_transaction_session_timeout = {}", PATIENCE.as_millis()))?;
+        }
         let (client, statement, values) = (self.client.clone(), self.prepare(sql, params)?, owned(params));
         let mut answer = async move { client.execute_raw(&statement, values).await }.boxed();
         // The first poll sends it, which keeps the statements in order.
@@ -109,7 +116,7 @@ impl Sql for Session {
         let is_full = {
             let (answers, bytes) = &mut *self.pipelined.borrow_mut();
             answers.push(answer);
-            *bytes += params.iter().map(Param::size).sum::<usize>();
+            *bytes += size;
             answers.len() > MAX_PIPELINED.0 || *bytes > MAX_PIPELINED.1
         };
         if is_full { self.catch_up() } else { Ok(()) }
