@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use crate::ApiError;
-use crate::cluster::{Cluster, Lease};
+use crate::cluster::{self, Cluster, Lease};
 
 pub struct Turns(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>, Option<Cluster>);
 
@@ -32,11 +32,28 @@ impl Turns {
 
     /// Waits for those who asked for this name earlier, on any node.
     pub async fn take(&self, name: String) -> Result<Turn, ApiError> {
-        let here = self.queue(name.clone()).lock_owned().await;
-        let Some(cluster) = self.1.clone() else { return Ok(Turn(Some((here, None)))) };
+        loop {
+            let here = self.queue(name.clone()).lock_owned().await;
+            match self.claim(name.clone(), here).await? {
+                Some(turn) => return Ok(turn),
+                None => tokio::time::sleep(cluster::POLL).await,
+            }
+        }
+    }
+
+    /// `None` if someone has this name.
+    pub async fn try_take(&self, name: String) -> Result<Option<Turn>, ApiError> {
+        let Ok(here) = self.queue(name.clone()).try_lock_owned() else { return Ok(None) };
+        self.claim(name, here).await
+    }
+
+    /// Makes this node's turn the cluster's, unless another node has it.
+    async fn claim(&self, name: String, here: OwnedMutexGuard<()>) -> Result<Option<Turn>, ApiError> {
+        let Some(cluster) = self.1.clone() else { return Ok(Some(Turn(Some((here, None))))) };
         // On a task of its own, so that a lease granted to a request that has been dropped is still released.
-        let acquiring = tokio::spawn(async move { Ok(Turn(Some((here, Some(cluster.acquire(&name).await?))))) });
-        acquiring.await.map_err(ApiError::internal)?
+        let claiming =
+            async move { Ok(cluster.try_acquire(&name).await?.map(|lease| Turn(Some((here, Some(lease)))))) };
+        tokio::spawn(claiming).await.map_err(ApiError::internal)?
     }
 
     fn queue(&self, name: String) -> Arc<AsyncMutex<()>> {

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest'
 import { docBytes, fixture, marked, readDoc, type TestFork } from '../forks/support'
 import { call, edit, EDIT_TOOL, gate, providers, say, type Step } from '../support/model'
+import { ON_CLUSTER } from '../support/server'
 import { bothEdits, EIGHT, ended, LOFT, never, newFork, proposed, run, start, toEight, toLoft, useAssistant } from './support'
 
 const KEY = 'sk-model-key'
@@ -183,6 +184,8 @@ describe.each(providers)('%s', async (provider) => {
     const message = 'tool_choice: type "tool" and "any" are not supported for this model.'
     expect(await answer({ status: 400, body: { error: { message } } }, bothEdits())).toMatchObject(edited)
     expect(model.requests.map(({ forced }) => forced)).toEqual([true, false])
+    // Each node of a cluster learns it by itself.
+    if (ON_CLUSTER) return
     expect(await answer(bothEdits())).toMatchObject(edited)
     expect(model.requests.map(({ forced }) => forced)).toEqual([false])
   })

@@ -51,7 +51,8 @@ test('the longest pattern wins, for sockets and for the list', async () => {
 test('the list shows what changed since a time', async () => {
   const token = server.token('alice', { docs: { 'since/*': 'write' } })
   const list = async (query = '') => (await server.request('GET', `/v1/docs?${query}`, { token })).body
-  const [, changed] = await Promise.all([server.connect('since/old'), server.connect('since/new')])
+  const [unchanged, changed] = await Promise.all([server.connect('since/old'), server.connect('since/new')])
+  await Promise.all([unchanged.saved(), changed.saved()])
   const created = Math.max(...(await list()).docs.map((doc) => Date.parse(doc.updatedAt)))
   await expect.poll(() => Date.now()).toBeGreaterThan(created)
   type(changed, 'x')

@@ -3,13 +3,13 @@ import { once } from 'node:events'
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { BINARY, cleanEnv, ownServer } from '../support/server.ts'
+import { BINARY, ON_CLUSTER, cleanEnv, ownServer } from '../support/server.ts'
 
 const run = (...args: string[]) => spawnSync(BINARY, args, { env: cleanEnv(), encoding: 'utf8', timeout: 60_000 })
 const claimsOf = (token: string) => JSON.parse(Buffer.from(token.split('.')[1], 'base64url').toString())
 const withFolderSecret = { env: { YFORK_SECRET: undefined } }
 
-test('the first start makes a private secret, and `token` signs with it', async () => {
+test.skipIf(ON_CLUSTER)('the first start makes a private secret, and `token` signs with it', async () => {
   const server = await ownServer(withFolderSecret)
   expect(statSync(join(server.data, 'secret')).mode & 0o777).toBe(0o600)
   const { stdout } = run('token', '--user', 'alice', '--data', server.data)
@@ -34,10 +34,10 @@ test.each([
   expect(run(...args)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(advice) })
 })
 
-test.runIf(process.platform === 'linux')('on a terminal it prints sign-in links that work', async () => {
+test.runIf(process.platform === 'linux' && !ON_CLUSTER)('on a terminal it prints sign-in links that work', async () => {
   const server = await ownServer(withFolderSecret)
   await server.kill()
-  const env = cleanEnv({ BINARY, YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
+  const env = cleanEnv({ BINARY, ON_CLUSTER, YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
   const terminal = spawn('script', ['--quiet', '--command', 'exec "$BINARY" serve', '/dev/null'], { env })
   onTestFinished(async () => {
     terminal.stdin.write('\x03')

@@ -90,7 +90,9 @@ test(`${ROUNDS} rounds of kill -9 lose nothing acknowledged, and double or halve
   for (let round = 0; round < ROUNDS; round++) {
     const clients = await Promise.all(DOCS.map((doc) => Promise.all([server.connect(doc), server.connect(doc, { user: 'bob' })])))
     const loads = Promise.all(DOCS.map((doc, index) => load(server, doc, round, ...clients[index])))
-    await clients[0][0].saved()
+    // However slow the machine is, the load has taken hold before the kill.
+    const { ydoc } = clients[0][1]
+    await expect.poll(() => (round % 2 ? ydoc.getText(`round ${round}`).length > 0 : ydoc.getXmlFragment('default').toString().includes(`[round ${round} `))).toBe(true)
     await sleep(prng.int32(random, 200, 500))
     const killedAt = performance.now()
     await server.kill()

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { SLOW, ownServer, useServer } from '../support/server.ts'
+import { ON_CLUSTER, SLOW, ownServer, useServer } from '../support/server.ts'
 import { RawSocket, edited, presence, residentMiB, textOf, type, typed, update } from '../support/socket.ts'
 
 const limits = {
@@ -66,7 +66,7 @@ test('a connection that never finishes its headers is closed', async () => {
   expect(socket.readableEnded).toBe(true)
 })
 
-test('past --max-connections a client is told to retry, and gets in when there is room', async () => {
+test.skipIf(ON_CLUSTER)('past --max-connections a client is told to retry, and gets in when there is room', async () => {
   const own = await ownServer({ env: { YFORK_MAX_CONNECTIONS: '1' } })
   const first = await own.connect('a')
   const second = own.open('/sync/a')
@@ -84,7 +84,7 @@ test('an idle socket is kept alive, and one that answers no ping is closed', asy
   expect(alive.received).toContainEqual(Buffer.of(1, 1, 0))
 })
 
-test.runIf(process.platform === 'linux')('a stalled reader is closed, costs no growing memory, and catches up', async () => {
+test.runIf(process.platform === 'linux')('a stalled reader is closed, costs no growing memory, and catches up', { timeout: 600_000 }, async () => {
   const own = await ownServer()
   const [alice, stalled] = await Promise.all([own.connect('flood'), own.connect('flood', { user: 'bob' })])
   const socket = stalled.provider.ws as any

@@ -22,7 +22,6 @@ use serde_json::json;
 use self::conversation::Conversation;
 use self::memory::Memory;
 use self::provider::Model;
-use self::quota::{Slot, Slots};
 pub use self::request::RunRequest;
 use self::request::Task;
 pub use self::routes::routes;
@@ -39,7 +38,6 @@ pub struct Assistant {
     system_prompt: Option<String>,
     max_steps: u32,
     context_bytes: usize,
-    slots: Slots,
 }
 
 impl Assistant {
@@ -49,7 +47,6 @@ impl Assistant {
             system_prompt: settings.system_prompt()?,
             max_steps: settings.max_steps.get(),
             context_bytes: settings.context_tokens.get().saturating_mul(BYTES_PER_TOKEN),
-            slots: Slots::new(settings.max_runs_per_user.get()),
         })
     }
 
@@ -74,7 +71,7 @@ pub struct Admitted {
     caller: Caller,
     request: RunRequest,
     task: Task,
-    slot: Slot,
+    slot: crate::turns::Turn,
 }
 
 /// Checks a request against the token and its quotas, before any fork is touched.
@@ -83,7 +80,7 @@ pub async fn admit(state: &AppState, caller: &Caller, request: RunRequest) -> Re
     if let Task::Ask { .. } = task {
         quota::check_budget(&state.storage, caller).await?;
     }
-    let slot = state.assistant.slots.take(&caller.user)?;
+    let slot = quota::take_slot(state, &caller.user).await?;
     Ok(Admitted { state: state.clone(), caller: caller.clone(), request, task, slot })
 }
 

@@ -1,59 +1,24 @@
 //! What one user may spend: runs at once, and model tokens in a day.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
 use axum::http::StatusCode;
 
 use super::provider::Usage;
 use crate::auth::{Ai, Caller};
 use crate::monitoring::metrics::METRICS;
 use crate::store::{Storage, Write};
-use crate::{ApiError, clock};
+use crate::turns::Turn;
+use crate::{ApiError, AppState, clock};
 
-/// How many runs each user has going.
-#[derive(Clone)]
-pub struct Slots {
-    going: Arc<Mutex<HashMap<String, u32>>>,
-    limit: u32,
-}
-
-/// One run's place among its user's, until it is dropped.
-pub struct Slot {
-    slots: Slots,
-    user: String,
-}
-
-impl Slots {
-    pub fn new(limit: u32) -> Self {
-        Self { going: Arc::default(), limit }
-    }
-
-    pub fn take(&self, user: &str) -> Result<Slot, ApiError> {
-        let (mut users, limit) = (self.lock(), self.limit);
-        let going = users.entry(user.to_owned()).or_default();
-        if *going >= limit {
-            let message =
-                format!("you have {limit} runs going, the limit (--max-runs-per-user); wait for one or stop it");
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_runs", message));
-        }
-        *going += 1;
-        Ok(Slot { slots: self.clone(), user: user.to_owned() })
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, u32>> {
-        self.going.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        let mut users = self.slots.lock();
-        match users.get_mut(&self.user) {
-            Some(going @ 2..) => *going -= 1,
-            _ => drop(users.remove(&self.user)),
+/// One run's place among its user's, on all nodes, until it is dropped.
+pub async fn take_slot(state: &AppState, user: &str) -> Result<Turn, ApiError> {
+    let limit = state.config.assistant.max_runs_per_user.get();
+    for slot in 0..limit {
+        if let Some(turn) = state.turns.try_take(format!("run {slot} {user}")).await? {
+            return Ok(turn);
         }
     }
+    let message = format!("you have {limit} runs going, the limit (--max-runs-per-user); wait for one or stop it");
+    Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_runs", message))
 }
 
 /// Refuses a caller whose budget for today is spent.

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 
 use super::link::{Link, RemoteSocket, interrupted};
 use super::packet::{CallId, Notice, Packet};
@@ -28,7 +30,7 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, state: &AppS
         }
         Packet::Query(peer, query, call) => {
             let answered = link.ties().guests.get(&peer).map(|seat| seat.pass_on_query(query));
-            confirm_after(link, call, async { drop(futures_util::future::OptionFuture::from(answered).await) });
+            confirm_after(link, call, OptionFuture::from(answered).map(drop));
         }
         Packet::Leave(peer) => drop(link.ties().guests.remove(&peer)),
         Packet::Command(doc, command, call) => execute(doc, *command, call, link, state),

@@ -26,7 +26,7 @@ use crate::{ApiError, AppState};
 
 const REJOIN_AFTER: Duration = Duration::from_millis(200);
 /// How often a node that waits for a lease asks again.
-const POLL: Duration = Duration::from_millis(20);
+pub const POLL: Duration = Duration::from_millis(20);
 /// How long a node that stops has for each step of its handover.
 const HANDOVER_TIME: Duration = Duration::from_secs(5);
 
@@ -108,16 +108,10 @@ impl Cluster {
         }
     }
 
-    /// Waits until no other node has this name. Callers on this node must take turns by themselves.
-    pub async fn acquire(&self, name: &str) -> Result<Lease, ApiError> {
-        let name = format!("turn {name}");
-        loop {
-            let member = self.await_member().await?;
-            if claim(&member, &name).await? == Some(member.id) {
-                return Ok(self.lease(member, name));
-            }
-            sleep(POLL).await;
-        }
+    /// `None` if another node has this name. Callers on this node must take turns by themselves.
+    pub async fn try_acquire(&self, name: &str) -> Result<Option<Lease>, ApiError> {
+        let (name, member) = (format!("turn {name}"), self.await_member().await?);
+        Ok((claim(&member, &name).await? == Some(member.id)).then(|| self.lease(member, name)))
     }
 
     /// Tells the other nodes, without waiting.

@@ -19,6 +19,9 @@ const BATCHES_PER_READ: usize = 64;
 /// Names one membership. A node that loses it joins again under a new id.
 pub type NodeId = u64;
 
+/// One batch of mail.
+type Encoded = Vec<u8>;
+
 const PRELUDE: &str = "
     local time = redis.call('TIME')
     local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -113,7 +116,7 @@ impl Post {
         connect(client, MAIL_TIMEOUT).await.map(Self)
     }
 
-    pub async fn send(&mut self, batches: Vec<(NodeId, Vec<u8>)>) -> RedisResult<()> {
+    pub async fn send(&mut self, batches: Vec<(NodeId, Encoded)>) -> RedisResult<()> {
         let mut pipeline = redis::pipe();
         for (node, batch) in batches {
             pipeline.rpush(mail_key(node), batch).expire(mail_key(node), MAIL_LIFETIME_SECONDS);
@@ -122,10 +125,10 @@ impl Post {
     }
 
     /// Waits a while for mail, and takes it in order.
-    pub async fn receive(&mut self, node: NodeId) -> RedisResult<Vec<Vec<u8>>> {
+    pub async fn receive(&mut self, node: NodeId) -> RedisResult<Vec<Encoded>> {
         let (key, mut pipeline) = (mail_key(node), redis::pipe());
         pipeline.cmd("BLPOP").arg(&key).arg(LIFETIME.as_secs()).cmd("LPOP").arg(&key).arg(BATCHES_PER_READ);
-        let (first, rest): (Option<(String, Vec<u8>)>, Option<Vec<Vec<u8>>>) =
+        let (first, rest): (Option<(String, Encoded)>, Option<Vec<Encoded>>) =
             pipeline.query_async(&mut self.0).await?;
         Ok(first.map(|(_, batch)| batch).into_iter().chain(rest.into_iter().flatten()).collect())
     }

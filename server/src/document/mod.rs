@@ -18,6 +18,7 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
@@ -111,8 +112,7 @@ impl Documents {
 
     /// Like `flush`, for one document. It is posted before this returns.
     pub fn flush_one(&self, doc: &DocName) -> impl Future<Output = ()> + use<> {
-        let flushed = OptionFuture::from(self.mailboxes().get(doc).map(Mailbox::flush));
-        async { drop(flushed.await) }
+        OptionFuture::from(self.mailboxes().get(doc).map(Mailbox::flush)).map(drop)
     }
 
     pub fn wake_all(&self) {
