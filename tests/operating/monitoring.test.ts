@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { bothEdits, never, newFork, run, start, useAssistant } from '../assistant/support'
 import { newDoc, retype } from '../forks/support'
-import { startServer } from '../support/server'
+import { ON_CLUSTER, startServer } from '../support/server'
 import { startPostgres } from '../support/services'
 import { RawSocket, typed, update } from '../support/socket'
 
@@ -36,7 +36,8 @@ describe('after a little of everything', () => {
     await new RawSocket(`${server.wsUrl}/sync/secret-name?token=bad`).closed
   })
 
-  test('the metrics count it', async () => {
+  // Each node counts its own share.
+  test.skipIf(ON_CLUSTER)('the metrics count it', async () => {
     const socket = await RawSocket.open(server, `/sync/${await newDoc(server)}`)
     socket.send(update(typed('x'.repeat(5000))))
     await socket.closed
