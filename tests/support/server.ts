@@ -92,7 +92,7 @@ export class TestServer {
     this.options = options
     const listen = this.url ? new URL(this.url).host : '127.0.0.1:0'
     const args = ['serve', '--listen', listen, '--data', this.data, ...(options.args ?? [])]
-    const ownsServices = !options.env?.YFORK_REDIS
+    const ownsServices = !['YFORK_POSTGRES', 'YFORK_REDIS'].some((name) => name in (options.env ?? {}))
     if (ON_POSTGRES && ownsServices) this.postgres ??= await startPostgres()
     if (ON_CLUSTER && ownsServices) this.redis ??= await startRedis()
     const env = { YFORK_SECRET: SECRET, YFORK_POSTGRES: this.postgres?.url, YFORK_REDIS: this.redis?.url, ...options.env }
