@@ -29,7 +29,7 @@ impl Writer<'_> {
         let mut list: Option<(&str, &str)> = None;
         for block in blocks {
             let content = block.content();
-            let start = content.attrs.get("start").and_then(|start| start.as_i64());
+            let start = content.attrs.get("start").and_then(|start| start.as_number());
             let wanted = self.list_of(content).map(|tag| (tag, content.name.as_str()));
             if wanted != list || start.is_some() {
                 list.into_iter().for_each(|(tag, _)| self.end(tag));
