@@ -11,6 +11,7 @@ fn blocks_are_written_plainly() {
         (Tiptap, "<ul data-type=\"taskList\"><li data-checked=\"true\">a</li></ul>", "- [x] a"),
         (Tiptap, "<blockquote><p>a</p><pre><code class=\"language-c\">b\n\nc</code></pre></blockquote>", "> a\n>\n> ```c\n> b\n>\n> c\n> ```"),
         (Tiptap, "<table><tr><th>a|b</th></tr><tr><td>c</td></tr></table>", "| a\\|b |\n| --- |\n| c |"),
+        (Tiptap, "<img src=\"u\" width=\"143.23960272831727\">", "![](u)"),
         (BlockNote, "<ul><li><input type=\"checkbox\">a</li></ul>", "- [ ] a"),
         (BlockNote, "<h2 style=\"text-align:center\"><span style=\"color:red\">a</span></h2>", "## a"),
         (BlockNote, "<img data-caption=\"c\" alt=\"a\" src=\"u\">", "![a](u \"c\")"),
