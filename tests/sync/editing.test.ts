@@ -143,6 +143,7 @@ const badFiles = String(fixture('index.tsv')).trim().split('\n').slice(1).map((r
 test.each(badFiles)('%s harms neither the server nor a client', async (file, description) => {
   const frame = { update, state: step1, awareness: rawPresence, sync: (bytes) => bytes }[/\w+/.exec(description)![0]]!
   const [witness, sender] = await Promise.all([RawSocket.open(server, `/sync/${file}`), RawSocket.open(server, `/sync/${file}`)])
+  await witness.saved()
   sender.send(update(fixture('base.bin')), frame(fixture(file)), step2(Uint8Array.of(0, 0)))
   if (!(await sender.saved())) expect([4400, 4413]).toContain((await sender.closed).code)
 

@@ -32,6 +32,7 @@ test('a client that reconnects is seen again without moving', async () => {
 test('an id belongs to the socket that announced it', async () => {
   const open = (user) => RawSocket.open(server, '/sync/owned', server.token(user))
   const [alice, bob, watcher] = await Promise.all(['alice', 'bob', 'carol'].map(open))
+  await watcher.saved()
   alice.send(presence([1, 5, { name: 'Alice' }]))
   await alice.saved()
   bob.send(presence([1, 5, { name: 'Alice' }]), presence([1, 9, { name: 'Not Alice' }]), presence([1, 10, null]))
