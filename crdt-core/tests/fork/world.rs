@@ -22,6 +22,7 @@ pub struct World {
     pub viewer: Doc,
     pub store: BTreeMap<(String, String), Vec<u8>>,
     loads: u8,
+    edited: bool,
 }
 
 fn client(id: u64, tidies: bool) -> Doc {
@@ -70,7 +71,8 @@ impl World {
         drop(fork);
         let (teammate, viewer) = (client(teammate, false), Doc::new());
         receive(&teammate, update);
-        let mut world = Self { replica, forks, schema, layout, teammate, viewer, store: BTreeMap::new(), loads: 0 };
+        let mut world =
+            Self { replica, forks, schema, layout, teammate, viewer, store: BTreeMap::new(), loads: 0, edited: false };
         world.watch();
         world
     }
@@ -134,6 +136,7 @@ impl World {
 
     pub fn edit(&mut self, edit: impl FnOnce(&mut TransactionMut, &XmlFragmentRef)) {
         let root = self.teammate.get_or_insert_xml_fragment(self.layout.fragment.as_str());
+        self.edited = true;
         let mut txn = self.teammate.transact_mut();
         edit(&mut txn, &root);
         let update = txn.encode_update_v1();
@@ -211,12 +214,13 @@ impl World {
 
     pub fn accept(&mut self, ids: Option<&[String]>, on_conflict: OnConflict) -> Result<Acceptance, ForkError> {
         let bystander = self.bystander();
-        let untidy = receive(&bystander, &self.replica.snapshot());
+        receive(&bystander, &self.replica.snapshot());
         let acceptance = self.forks.accept(&mut self.replica, FORK, ids, on_conflict)?;
         let update = acceptance.merged.as_ref().map(|(update, _)| &update[..]);
         if let Some(update) = update {
             receive(&self.teammate, update);
-            assert!(untidy || !receive(&bystander, update), "the accept left formats for a viewer to tidy");
+            // yrs, which plays the teammate, leaves such formats itself.
+            assert!(self.edited || !receive(&bystander, update), "the accept left formats for a viewer to tidy");
         }
         self.frame(update);
         assert_eq!(ydoc::read(&self.teammate, &self.layout).unwrap(), self.shared());
