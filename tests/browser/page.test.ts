@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { say } from '../support/model.ts'
-import { screenshot } from './support/looks.ts'
+import { screenshot, seriousViolations } from './support/looks.ts'
 import { useStage } from './support/use-stage.ts'
 
 const stage = useStage()
@@ -135,6 +135,32 @@ test("another editor's document is shown read-only and unharmed, and its drafts 
   other.ydoc.getXmlFragment('default').push([new Y.XmlElement('diagram')])
   await tab.page.getByText('features of another editor').waitFor()
   expect(await stage.read(name, 'json')).toContain('diagram')
+})
+
+test('versions are listed, previewed, and restored into the open editor', async () => {
+  const doc = await stage.createDoc('<h1>Plan</h1><p>First thoughts</p>')
+  await stage.server.request('POST', `/v1/docs/${doc}/versions`, { json: { name: 'Outline' } })
+  const alice = await stage.openPage(doc)
+  await alice.typeAfter('thoughts', ', revised')
+  await expect.poll(() => stage.read(doc)).toContain('revised')
+  await alice.page.getByRole('button', { name: 'More' }).click()
+  await alice.page.getByRole('button', { name: 'Version history' }).click()
+  const history = alice.page.getByRole('dialog', { name: 'Version history' })
+  const preview = () => history.getByRole('textbox').textContent()
+
+  await history.getByRole('button', { name: 'Save a version' }).click()
+  await alice.page.keyboard.type('Second go\n')
+  await history.getByRole('button', { name: 'Second go' }).waitFor()
+  await expect.poll(preview).toBe('PlanFirst thoughts, revised')
+  await history.getByRole('button', { name: 'Outline' }).click()
+  await expect.poll(preview).toBe('PlanFirst thoughts')
+  await screenshot(alice, 'history')
+  expect(await seriousViolations(alice)).toEqual([])
+  await alice.page.setViewportSize({ width: 375, height: 700 })
+  await screenshot(alice, 'history-phone')
+
+  await history.getByRole('button', { name: 'Restore this version' }).click()
+  await expect.poll(alice.text).toBe('Plan\nFirst thoughts')
 })
 
 test('the page offers only what the token allows', async () => {

@@ -4,6 +4,7 @@ import { mountPanel, type Panel } from '@yfork/client/ui'
 import { docPath } from '../../src/api.ts'
 import { Connection } from './connection.ts'
 import { createEditor, createViewer } from './editor.ts'
+import { History } from './history.ts'
 import type { Library } from './library.ts'
 import { canHold } from './schema.ts'
 import type { Session } from './session.ts'
@@ -62,7 +63,7 @@ export class DocumentView {
       h('span', { class: 'label title' }, name),
       saveIndicator(this.#connection, this.#canWrite),
       people(this.#connection),
-      documentMenu(library, name, this.#canWrite),
+      documentMenu(library, name, this.#canWrite, () => new History(session.api, name, this.#canWrite).open()),
     )
     this.element = h('div', { class: 'document' }, topBar, this.#tools, this.#banner, this.#scroller)
 

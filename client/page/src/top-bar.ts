@@ -51,12 +51,13 @@ export function people({ provider: { awareness } }: Connection): HTMLElement {
   return element
 }
 
-export function documentMenu(library: Library, name: string, canWrite: boolean): HTMLElement {
+export function documentMenu(library: Library, name: string, canWrite: boolean, showHistory: () => void): HTMLElement {
   const item = (label: string, path: string, onclick: () => void): HTMLElement =>
     h('button', { class: 'nav-item', onclick }, icon(path), label)
   const menu = h(
     'div',
     { class: 'floating document-menu', popover: 'auto', onclick: () => menu.hidePopover() },
+    item('Version history', ICONS.history, showHistory),
     item('Download as Markdown', ICONS.download, () => void library.download(name, 'markdown')),
     item('Download as HTML', ICONS.download, () => void library.download(name, 'html')),
     canWrite && item('Delete', ICONS.trash, () => library.delete(name)),
