@@ -41,10 +41,11 @@ pub enum Received {
 
 impl Connection {
     pub async fn open(server: &Server, document: &str) -> Result<Self> {
-        let stream = TcpStream::connect(server.address).await?;
+        let (address, url) = server.locate(document);
+        let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
         let config = WebSocketConfig::default().read_buffer_size(16 << 10).max_frame_size(None).max_message_size(None);
-        let (sink, stream) = client_async_with_config(server.url(document), stream, Some(config)).await?.0.split();
+        let (sink, stream) = client_async_with_config(url, stream, Some(config)).await?.0.split();
         let addressed = server.product.speaks_hocuspocus();
         let mut sender = Sender { sink, address: addressed.then(|| document.to_owned()) };
         if addressed {

@@ -1,8 +1,10 @@
 //! Starts each server on a core of its own, puts the same load on it over loopback, and prints a table.
 
+mod chart;
 mod connection;
 mod documents;
 mod guard;
+mod process;
 mod report;
 mod room;
 mod scenario;
@@ -25,6 +27,10 @@ struct Cli {
     /// The servers to compare
     #[arg(long, value_delimiter = ',', default_value = "yfork,y-sweet,hocuspocus,y-websocket")]
     servers: Vec<Product>,
+
+    /// Also draw the CPU figures as an SVG chart
+    #[arg(long, value_name = "FILE")]
+    chart: Option<std::path::PathBuf>,
 
     /// Time the update guard alone instead, with no server
     #[arg(long)]
@@ -49,8 +55,8 @@ fn main() -> anyhow::Result<ExitCode> {
         for &product in &cli.servers {
             // Dropping the task set closes the run's sockets.
             let result = tokio::task::LocalSet::new().block_on(&runtime, async {
-                let server = cli.launcher.start(product).await?;
-                scenario.run(&cli.sizes, &server).await
+                let mut server = cli.launcher.start(product).await?;
+                scenario.run(&cli.sizes, &mut server).await
             });
             let row = Row { scenario, product, result };
             eprintln!("{}", row.line(&[]));
@@ -58,6 +64,9 @@ fn main() -> anyhow::Result<ExitCode> {
         }
     }
     report::print_table(&rows);
+    if let Some(file) = &cli.chart {
+        std::fs::write(file, chart::draw(&rows))?;
+    }
     let yfork_failed = rows.iter().any(|row| row.product.is_yfork() && row.result.is_err());
     Ok(if yfork_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -20,7 +20,7 @@ impl Measurement {
         Self { usage, latencies }
     }
 
-    fn cpu_micros_each(&self) -> f64 {
+    pub fn cpu_micros_each(&self) -> f64 {
         self.usage.cpu.as_secs_f64() * 1e6 / self.latencies.len() as f64
     }
 
@@ -70,6 +70,6 @@ pub fn print_table(rows: &[Row]) {
     }
 }
 
-fn name(value: &impl ValueEnum) -> String {
+pub fn name(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
 use clap::builder::RangedU64ValueParser;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -34,6 +35,8 @@ pub enum Scenario {
     Join,
     /// 10,000 clients in 1,000 documents, with one key in each to show that they are still served
     Idle,
+    /// One client opens a document of 500,000 keystrokes after a restart
+    Cold,
 }
 
 /// Overrides of the scenarios' sizes.
@@ -75,7 +78,7 @@ fn per_second(keys: u32) -> Pace {
 }
 
 impl Scenario {
-    pub async fn run(self, sizes: &Sizes, server: &Server) -> Result<Measurement> {
+    pub async fn run(self, sizes: &Sizes, server: &mut Server) -> Result<Measurement> {
         let run = self.run_to_the_end(sizes, server);
         timeout(Duration::from_secs(sizes.deadline), run)
             .await
@@ -83,7 +86,7 @@ impl Scenario {
             .with_context(|| format!("not done in {} s", sizes.deadline))?
     }
 
-    async fn run_to_the_end(self, sizes: &Sizes, server: &Server) -> Result<Measurement> {
+    async fn run_to_the_end(self, sizes: &Sizes, server: &mut Server) -> Result<Measurement> {
         let rooms = Shape { clients: 4, typists: 4, keys: 40, pace: per_second(5), cursors: true };
         let (documents, shape) = match self {
             Self::Rooms => (100, rooms),
@@ -96,6 +99,7 @@ impl Scenario {
                 let pace = Pace::Every(Duration::from_secs(5));
                 (1_000, Shape { clients: 10, typists: 1, keys: 1, pace, cursors: false })
             }
+            Self::Cold => return cold_open(server, sizes.keys.unwrap_or(125_000)).await,
             Self::Join => return join(server, sizes.clients.unwrap_or(200), sizes.document_bytes).await,
         };
         let clients = sizes.clients.unwrap_or(shape.clients);
@@ -145,15 +149,28 @@ async fn deliver(rooms: &mut [Room], keys: Range<usize>) -> Result<()> {
     Ok(())
 }
 
+/// Four clients type, as in the flood, and the server is killed once it has had time to save.
+async fn cold_open(server: &mut Server, keys: usize) -> Result<Measurement> {
+    let shape = Shape { clients: 4, typists: 4, keys, pace: Pace::InFlight(128), cursors: false };
+    let mut rooms = [Room::open(server, "cold".into(), shape, StdRng::seed_from_u64(0)).await?];
+    deliver(&mut rooms, 0..keys).await?;
+    let expected = documents::read(Connection::join(server, "cold").await?.1)?;
+    server.restart().await?;
+    let ((latency, updates, _), usage) = server.measure(timed_join(server, "cold")).await?;
+    ensure!(documents::read(updates)? == expected, "the restarted server gave another document");
+    Ok(Measurement::new(usage, vec![latency]))
+}
+
+async fn timed_join(server: &Server, document: &str) -> Result<(Duration, Vec<Bytes>, Connection)> {
+    let start = Instant::now();
+    let (connection, updates) = Connection::join(server, document).await?;
+    Ok((start.elapsed(), updates, connection))
+}
+
 async fn join(server: &Server, clients: usize, bytes: usize) -> Result<Measurement> {
     let document = documents::revised(bytes, &mut StdRng::seed_from_u64(0));
     let _author = upload(server, "big", &document).await?;
-    let timed_join = |_| async {
-        let start = Instant::now();
-        let (connection, updates) = Connection::join(server, "big").await?;
-        anyhow::Ok((start.elapsed(), updates, connection))
-    };
-    let (mut joined, usage) = server.measure(try_join_all((0..clients).map(timed_join))).await?;
+    let (mut joined, usage) = server.measure(try_join_all((0..clients).map(|_| timed_join(server, "big")))).await?;
 
     let latencies = joined.iter().map(|(latency, ..)| *latency).collect();
     let expected = documents::read([document.snapshot()])?;

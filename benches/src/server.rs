@@ -1,16 +1,22 @@
 //! Starts the servers, and reads what they use.
 
-use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::cell::Cell;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 use tokio::time::sleep;
+
+use crate::process::{Process, free_address};
+
+const SECRET: &str = "a-secret-that-only-this-benchmark-uses";
+/// y-sweet and Hocuspocus save at least every ten seconds.
+const SLOWEST_SAVE: Duration = Duration::from_secs(11);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Product {
@@ -20,15 +26,23 @@ pub enum Product {
     YSweet,
     Hocuspocus,
     YWebsocket,
+    /// Two yfork nodes on Redis and PostgreSQL, with clients spread over them
+    YforkCluster,
+    /// Two Hocuspocus nodes with its Redis extension
+    HocuspocusCluster,
 }
 
 impl Product {
     pub fn is_yfork(self) -> bool {
-        matches!(self, Self::Yfork | Self::YforkHocuspocus)
+        matches!(self, Self::Yfork | Self::YforkHocuspocus | Self::YforkCluster)
     }
 
     pub fn speaks_hocuspocus(self) -> bool {
-        matches!(self, Self::Hocuspocus | Self::YforkHocuspocus)
+        matches!(self, Self::Hocuspocus | Self::YforkHocuspocus | Self::HocuspocusCluster)
+    }
+
+    fn is_cluster(self) -> bool {
+        matches!(self, Self::YforkCluster | Self::HocuspocusCluster)
     }
 }
 
@@ -50,6 +64,10 @@ pub struct Launcher {
     #[arg(long, value_name = "LIST", default_value = "0")]
     server_cores: String,
 
+    /// A scratch database for yfork-cluster. Its CPU is not counted; that of Redis, which is started from PATH, is
+    #[arg(long, value_name = "URL")]
+    postgres: Option<String>,
+
     /// Record the measured part of the last run with perf
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
@@ -59,36 +77,50 @@ impl Launcher {
     /// Starts a server with its default settings and an empty store, and waits until it listens.
     pub async fn start(&self, product: Product) -> Result<Server> {
         let folder = TempDir::with_prefix_in("bench-", &self.scratch)?;
-        let (data, log) = (folder.path().join("data"), folder.path().join("log"));
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let data = folder.path().join("data");
         let token = if product.is_yfork() { self.token(&data)? } else { String::new() };
-        let mut command = self.command(product, address, &data);
-        let process =
-            command.stdout(Stdio::null()).stderr(File::create(&log)?).spawn().context("cannot run taskset")?;
-        let mut server = Server { product, address, token, process, profile: self.profile.clone(), _folder: folder };
-        for _ in 0..600 {
-            if tokio::net::TcpStream::connect(address).await.is_ok() {
-                return Ok(server);
+        let redis = if product.is_cluster() { Some(self.start_redis(folder.path()).await?) } else { None };
+        let mut nodes = Vec::new();
+        for _ in 0..if product.is_cluster() { 2 } else { 1 } {
+            let address = free_address()?;
+            let mut command = self.command(product, address, &data);
+            if let Some(redis) = &redis {
+                command.env("YFORK_REDIS", format!("redis://{}", redis.address));
             }
-            ensure!(server.process.try_wait()?.is_none(), "the server ended: {:?}", fs::read_to_string(&log)?);
-            sleep(Duration::from_millis(50)).await;
+            if product == Product::YforkCluster {
+                command.env("YFORK_POSTGRES", self.postgres.as_ref().context("yfork-cluster needs --postgres")?);
+            }
+            nodes.push(Process::start(command, address, folder.path()).await?);
         }
-        bail!("the server did not listen within 30 s")
+        Ok(Server { product, token, nodes, redis, turn: Cell::new(0), profile: self.profile.clone(), folder })
+    }
+
+    async fn start_redis(&self, folder: &Path) -> Result<Process> {
+        let (address, mut command) = (free_address()?, self.pinned());
+        command.args(["redis-server", "--bind", "127.0.0.1", "--save", "", "--port", &address.port().to_string()]);
+        Process::start(command, address, folder).await
+    }
+
+    fn pinned(&self) -> Command {
+        let mut command = Command::new("taskset");
+        command.args(["-c", &self.server_cores]).env("YFORK_SECRET", SECRET);
+        command
     }
 
     fn command(&self, product: Product, address: SocketAddr, data: &Path) -> Command {
         let (host, port) = (address.ip().to_string(), address.port().to_string());
-        let mut command = Command::new("taskset");
-        command.args(["-c", &self.server_cores]);
+        let mut command = self.pinned();
         match product {
-            Product::Yfork | Product::YforkHocuspocus => {
+            Product::Yfork | Product::YforkHocuspocus | Product::YforkCluster => {
                 command.arg(&self.yfork).args(["serve", "--listen", &address.to_string(), "--data"]).arg(data)
             }
             Product::YSweet => {
                 let y_sweet = self.peers.join("bin/y-sweet");
                 command.arg(y_sweet).args(["serve", "--prod", "--host", &host, "--port", &port]).arg(data)
             }
-            Product::Hocuspocus => command.arg("node").arg(self.peers.join("hocuspocus.mjs")).arg(port).arg(data),
+            Product::Hocuspocus | Product::HocuspocusCluster => {
+                command.arg("node").arg(self.peers.join("hocuspocus.mjs")).arg(port).arg(data)
+            }
             Product::YWebsocket => {
                 let script = self.peers.join("node_modules/@y/websocket-server/src/server.js");
                 command.arg("node").arg(script).env("HOST", host).env("PORT", port).env("YPERSISTENCE", data)
@@ -98,21 +130,23 @@ impl Launcher {
     }
 
     fn token(&self, data: &Path) -> Result<String> {
-        let output = Command::new(&self.yfork).args(["token", "--user", "bench", "--data"]).arg(data).output();
+        let output = self.pinned().arg(&self.yfork).args(["token", "--user", "bench", "--data"]).arg(data).output();
         let output = output.with_context(|| format!("cannot run {}", self.yfork.display()))?;
         ensure!(output.status.success(), "no token: {}", String::from_utf8_lossy(&output.stderr));
         Ok(String::from_utf8(output.stdout)?.trim().to_owned())
     }
 }
 
-/// A running server. Dropping it ends the process and removes its store.
+/// A running server. Dropping it ends its processes and removes its store.
 pub struct Server {
     pub product: Product,
-    pub address: SocketAddr,
     pub token: String,
-    process: Child,
+    nodes: Vec<Process>,
+    redis: Option<Process>,
+    /// How many clients have been given a node.
+    turn: Cell<usize>,
     profile: Option<PathBuf>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 /// What a server used.
@@ -124,15 +158,33 @@ pub struct Usage {
 }
 
 impl Server {
-    pub fn url(&self, document: &str) -> String {
+    /// The next node's address, and the document's URL there.
+    pub fn locate(&self, document: &str) -> (SocketAddr, String) {
+        let address = self.nodes[self.turn.replace(self.turn.get() + 1) % self.nodes.len()].address;
         let path = match self.product {
             Product::Yfork => format!("sync/{document}?token={}", self.token),
+            // The database outlives a run, so each run has its own names.
+            Product::YforkCluster => format!("sync/{}/{document}?token={}", self.nodes[0].pid(), self.token),
             Product::YforkHocuspocus => "hocuspocus".into(),
             Product::YSweet => format!("d/{document}/ws/{document}"),
-            Product::Hocuspocus => String::new(),
+            Product::Hocuspocus | Product::HocuspocusCluster => String::new(),
             Product::YWebsocket => document.into(),
         };
-        format!("ws://{}/{path}", self.address)
+        (address, format!("ws://{address}/{path}"))
+    }
+
+    /// Gives the server time to save, kills it, and starts it again on the same store.
+    pub async fn restart(&mut self) -> Result<()> {
+        sleep(SLOWEST_SAVE).await;
+        self.settle().await?;
+        for node in &mut self.nodes {
+            node.restart(self.folder.path()).await?;
+        }
+        Ok(())
+    }
+
+    fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.nodes.iter().chain(&self.redis)
     }
 
     /// Lets the server finish what came before, then runs `work` and reports what the server used for it.
@@ -143,14 +195,14 @@ impl Server {
         let result = work.await;
         let after = self.cpu();
         if let Some(mut profiler) = profiler {
-            kill(pid(&profiler), Signal::SIGINT)?;
+            kill(Pid::from_raw(profiler.id().cast_signed()), Signal::SIGINT)?;
             profiler.wait()?;
         }
         Ok((result?, Usage { cpu: after? - before, peak_mebibytes: self.peak_mebibytes()? }))
     }
 
     fn start_profiler(&self, file: &Path) -> Result<Child> {
-        let arguments = ["record", "--quiet", "-g", "-p", &self.process.id().to_string(), "-o"];
+        let arguments = ["record", "--quiet", "-g", "-p", &self.nodes[0].pid().to_string(), "-o"];
         Command::new("perf").args(arguments).arg(file).spawn().context("cannot run perf")
     }
 
@@ -167,23 +219,10 @@ impl Server {
     }
 
     fn cpu(&self) -> Result<Duration> {
-        Ok(nix::time::clock_getcpuclockid(pid(&self.process))?.now()?.into())
+        self.processes().map(Process::cpu).sum()
     }
 
     fn peak_mebibytes(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("the server ended")?;
-        Ok(field.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+        self.processes().map(Process::peak_mebibytes).sum()
     }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
-fn pid(process: &Child) -> Pid {
-    Pid::from_raw(process.id().cast_signed())
 }
