@@ -10,6 +10,7 @@ use yrs::{Doc, GetString, ReadTxn, Text, Transact, TransactionMut, Update, Write
 use yrs::{XmlElementPrelim, XmlFragment, XmlTextPrelim, XmlTextRef};
 
 const FRAGMENT: &str = "default";
+const KEYS_IN_A_ROW: u32 = 500;
 const PROSE: &str = "the quick brown fox jumps over the lazy dog while five boxing wizards jump quickly ";
 
 /// What one client will type.
@@ -20,15 +21,16 @@ pub struct Script {
 }
 
 impl Script {
-    /// Types at the end of the `paragraph`th paragraph of `document`.
+    /// Types at the start of the `paragraph`th paragraph of `document`, and goes back there now and then.
     pub fn new(document: &[u8], paragraph: usize, keys: usize, rng: &mut StdRng) -> Result<Self> {
         let client = rng.random::<u32>().into();
         let mut writer = Replica::load(client, Limits::default(), [document])?;
         let root = writer.doc().get_or_insert_xml_fragment(FRAGMENT);
         let text = root.successors(&writer.doc().transact()).filter_map(|node| node.into_xml_text()).nth(paragraph);
         let text = text.expect("each typist has a paragraph");
-        let letters = PROSE.split_inclusive(|_| true).cycle().take(keys);
-        Ok(Self { client, keys: letters.map(|letter| writer.edit(|txn| text.push(txn, letter)).1).collect() })
+        let letters = PROSE.split_inclusive(|_| true).cycle().zip((0..KEYS_IN_A_ROW).cycle()).take(keys);
+        let keys = letters.map(|(letter, at)| writer.edit(|txn| text.insert(txn, at, letter)).1).collect();
+        Ok(Self { client, keys })
     }
 
     /// The presence that y-prosemirror sends after a key. Its clock is the number of keys typed.
