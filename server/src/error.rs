@@ -6,7 +6,7 @@ use std::fmt::Display;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use utoipa::ToSchema;
 use yfork_core::replica::Refusal;
 
 use crate::monitoring::metrics::METRICS;
@@ -22,6 +22,26 @@ pub struct ApiError {
     pub code: Cow<'static, str>,
     /// What happened and what to do. It never holds a token, a prompt or draft text.
     pub message: String,
+}
+
+/// The body of a refusal or a failure.
+#[derive(Serialize, ToSchema)]
+pub struct Failure {
+    error: Cause,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Cause {
+    /// A stable name for the cause, in snake case.
+    code: String,
+    /// What happened and what to do.
+    message: String,
+}
+
+impl From<ApiError> for Cause {
+    fn from(error: ApiError) -> Self {
+        Self { code: error.code.into(), message: error.message }
+    }
 }
 
 impl ApiError {
@@ -98,9 +118,9 @@ impl From<Refusal> for ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         METRICS.refusals.with_label_values(&["http", &self.code]).inc();
-        let body = json!({"error": {"code": self.code, "message": self.message}});
-        let mut response = (self.status, axum::Json(body)).into_response();
-        let (name, value) = match self.status {
+        let status = self.status;
+        let mut response = (status, axum::Json(Failure { error: self.into() })).into_response();
+        let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
             _ => return response,

@@ -5,14 +5,16 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::ApiError;
 
 pub const MAX_NAME_BYTES: usize = 512;
 
 /// A checked document name. Cheap to clone.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
+#[schema(value_type = String, description = "A document's name: 1 to 512 bytes, with no control characters.")]
 pub struct DocName(Arc<str>);
 
 impl DocName {

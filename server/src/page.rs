@@ -1,9 +1,11 @@
 //! The bundled page, which `build.rs` makes from `client/page`.
 
-use axum::Router;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use utoipa::openapi::path::Operation;
+use utoipa::openapi::{Content, HttpMethod, Paths, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
 
 /// The page may use its own files and this server, and nothing else.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -36,10 +38,23 @@ static ASSETS: [(&str, Asset); 4] = [
     ("/assets/icon.svg", asset!("icon.svg", "image/svg+xml")),
 ];
 
-pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    ASSETS.iter().fold(Router::new(), |router, &(path, asset)| {
-        router.route(path, get(move |request: HeaderMap| async move { serve(asset, &request) }))
+pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
+    ASSETS.iter().fold(OpenApiRouter::default(), |router, &(path, asset)| {
+        let handler = get(move |request: HeaderMap| async move { serve(asset, &request) });
+        router.routes((Vec::new(), describe(path, asset), handler))
     })
+}
+
+fn describe(path: &str, asset: Asset) -> Paths {
+    let operation = Operation::builder()
+        .tag("Pages")
+        .summary(Some("A file of the bundled editor page"))
+        .security(Default::default())
+        .response("200", ResponseBuilder::new().description("The file").content(asset.media_type, Content::default()))
+        .response("304", ResponseBuilder::new().description("It still has the tag in `If-None-Match`"));
+    let mut paths = Paths::new();
+    paths.add_path_operation(path, vec![HttpMethod::Get], operation);
+    paths
 }
 
 fn serve(asset: Asset, request: &HeaderMap) -> Response {

@@ -1,9 +1,10 @@
 //! The editors whose documents yfork understands, and the formats that content travels in.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// A way of laying out a ProseMirror document.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Editor {
     /// Blocks sit directly in the top node. Plain ProseMirror is the same.
@@ -13,7 +14,7 @@ pub enum Editor {
 }
 
 /// A textual form of content.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     #[default]

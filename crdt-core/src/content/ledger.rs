@@ -4,11 +4,12 @@ use super::{ContentError, mark_name};
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
+use utoipa::ToSchema;
 
 const MAX_KINDS: usize = 64;
 
 /// A kind of content that was left out or simplified.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Dropped {
     pub what: String,
     pub count: usize,

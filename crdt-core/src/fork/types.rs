@@ -6,9 +6,10 @@ use crate::operations::ParseError;
 use crate::ydoc::ItemId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 /// How to open a fork. What is left out follows the document.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ForkOptions {
     pub fragment: Option<String>,
     pub editor: Option<Editor>,
@@ -20,7 +21,7 @@ pub struct ForkOptions {
 }
 
 /// The part of the document that operations may change.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(
     untagged,
     expecting = "a selection is {\"blocks\": [ids]}, or {\"anchor\", \"head\"} as Yjs relative positions"
@@ -75,7 +76,7 @@ pub enum Start {
 }
 
 /// A page of the document as it would read with every pending suggestion accepted.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BlockPage {
     pub blocks: Vec<BlockView>,
     /// Names this read, for the operations that are made from it.
@@ -89,7 +90,8 @@ pub struct BlockPage {
     pub from_top: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Block)]
 pub struct BlockView {
     pub id: String,
     /// A string, or an object in the JSON format.
@@ -100,6 +102,7 @@ pub struct BlockView {
     pub reason: Option<String>,
     /// The block without its suggestion, if the query asked for that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(ignore)]
     pub before: Option<Value>,
     /// How deeply a BlockNote block is nested; left out at the top level.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -110,7 +113,7 @@ fn is_zero(number: &usize) -> bool {
     *number == 0
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SelectionView {
     pub blocks: Vec<String>,
     /// The selected text as it was when the fork opened, for a selection given as a range.
@@ -118,7 +121,7 @@ pub struct SelectionView {
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CursorView {
     pub block: String,
@@ -137,7 +140,8 @@ pub struct CallReport {
 }
 
 /// A suggestion as its reviewer sees it. Content is HTML, and is gone once the suggestion is settled.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Suggestion)]
 pub struct SuggestionView {
     pub id: String,
     pub kind: Kind,
@@ -155,8 +159,9 @@ pub struct SuggestionView {
     pub current: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[schema(as = SuggestionKind)]
 pub enum Kind {
     Update,
     Add,
@@ -164,8 +169,9 @@ pub enum Kind {
     Move,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[schema(as = SuggestionStatus)]
 pub enum Status {
     Writing,
     Pending,
@@ -175,7 +181,7 @@ pub enum Status {
 }
 
 /// What an accept does about stale suggestions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnConflict {
     /// Refuse the whole accept.

@@ -3,11 +3,12 @@
 use super::ID_ATTR;
 use crate::content::{Attrs, Child, Marks, Node};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use yrs::branch::Branch;
 use yrs::{BranchID, ClientID, ID};
 
 /// The id of a Yjs item, or of one UTF-16 unit in a text item.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct ItemId {
     pub client: u64,
     pub clock: u32,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::provider::Model;
 use crate::ApiError;
@@ -11,12 +12,16 @@ use crate::ApiError;
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 const MAX_LANGUAGE_BYTES: usize = 100;
 
-/// The body of `POST /runs`, and the run's fields in a new fork.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// What to run: exactly one of `prompt`, `preset` and `builtin`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct RunRequest {
     prompt: Option<String>,
+    /// One of those that `/v1/assistant` lists.
     preset: Option<String>,
+    /// For the preset `translate`.
     language: Option<String>,
+    /// `spelling`, which needs no model.
+    #[schema(examples("spelling"))]
     builtin: Option<String>,
 }
 

@@ -3,6 +3,7 @@
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 use yfork_core::content::Format;
 
 pub const EDIT: &str = "applyDocumentOperations";
@@ -16,7 +17,7 @@ pub struct Tool {
 }
 
 /// The formats that a model can both read and write blocks in.
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline, description = "")]
 pub enum Markup {

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 use yfork_core::content::{Format, Schema};
 use yfork_core::fork::{BlockPage, ForkOptions, OnConflict, ReadQuery};
 
@@ -143,10 +144,10 @@ pub struct CallOptions {
 }
 
 // A misspelt "suggestions" would otherwise accept everything.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AcceptRequest {
-    /// None accepts all, and closes the fork.
+    /// Without ids it accepts all, and closes the fork.
     pub suggestions: Option<Vec<String>>,
     #[serde(default)]
     pub on_conflict: OnConflict,

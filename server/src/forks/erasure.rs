@@ -8,11 +8,19 @@ use super::handle::command;
 use super::opening::turn_to_open;
 use super::view::CLOSED;
 use crate::auth::Caller;
+use crate::error::Failure;
 use crate::http::extract::Path;
 use crate::store::Write;
 use crate::{ApiError, AppState};
 
-/// Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
+/// Erase a user's forks and prompts, and their name from history
+#[utoipa::path(
+    delete, path = "/v1/users/{sub}", operation_id = "eraseUser", tag = "Administration",
+    responses(
+        (status = 204, description = "They are erased"),
+        (status = 403, description = "The token is not an admin's", body = Failure),
+    ),
+)]
 pub async fn erase_user(
     State(state): State<AppState>,
     caller: Caller,
@@ -21,6 +29,7 @@ pub async fn erase_user(
     caller.require_admin()?;
     let _no_new_forks = turn_to_open(&state, &user).await?;
     let owner = user.clone();
+    // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
     for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
         match state.documents.call(&fork.doc, command(&fork.id, Request::Reject(None))).await {
             Err(error) if error.code != CLOSED && error.code != "damaged" => return Err(error),

@@ -13,11 +13,13 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
+use utoipa::IntoParams;
 
 use super::notices::Subscription;
 use super::opening::{is_out_of_reach, open_handles};
 use super::{Fork, ForkHandle, ForkStatus};
 use crate::auth::Caller;
+use crate::error::Failure;
 use crate::http::extract::Query;
 use crate::{ApiError, AppState, DocName};
 
@@ -25,8 +27,11 @@ const MIN_PAUSE: Duration = Duration::from_millis(30);
 /// Each event holds a whole fork, so a large one is sent less often: about 2 MB a second.
 const PAUSE_PER_BYTE: Duration = Duration::from_nanos(500);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Filter {
+    /// Only the forks of this document.
+    #[param(value_type = Option<String>)]
     doc: Option<DocName>,
 }
 
@@ -51,6 +56,17 @@ struct Sent {
     reply_bytes: usize,
 }
 
+/// Follow the caller's forks
+///
+/// The event `fork` holds a whole fork, and `reply` holds `{fork, text}` with more of the model's reply.
+#[utoipa::path(
+    get, path = "/v1/events", operation_id = "followForks", tag = "Forks",
+    params(Filter),
+    responses(
+        (status = 200, description = "Server-sent events, until the token ends", content(("text/event-stream"))),
+        (status = 403, description = "The token may not read the document", body = Failure),
+    ),
+)]
 pub async fn events(
     State(state): State<AppState>,
     caller: Caller,

@@ -3,10 +3,12 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::view::MergeView;
 use super::{Fork, NewFork, opening};
 use crate::auth::{Access, Caller};
+use crate::error::Failure;
 use crate::http::extract::{Json, Path, Query};
 use crate::store::{Existence, MergeEntry, Store, StoreError, StoredMerge};
 use crate::{ApiError, AppState, DocName};
@@ -14,20 +16,28 @@ use crate::{ApiError, AppState, DocName};
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct PageQuery {
     /// The `next` of the page before.
     after: Option<String>,
+    /// 100 by default, and 1,000 at most.
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = MergePage)]
 pub struct Page {
     merges: Vec<MergeView>,
     next: Option<String>,
 }
 
-/// Newest first.
+/// List a document's accepted changes
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/merges", operation_id = "listMerges", tag = "Review",
+    params(PageQuery),
+    responses((status = 200, description = "A page, newest first", body = Page)),
+)]
 pub async fn list(
     State(state): State<AppState>,
     caller: Caller,
@@ -56,6 +66,16 @@ fn view(MergeEntry { user, user_name, summary }: MergeEntry) -> Result<MergeView
     Ok(MergeView { user, name: user_name, ..rest })
 }
 
+/// Open a fork that proposes the inverse of a merge
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/merges/{id}/revert", operation_id = "revertMerge", tag = "Review",
+    request_body = NewFork,
+    responses(
+        (status = 201, description = "The new fork", body = Fork),
+        (status = 422, description = "`ambiguous`, `unsupported` or `idempotency_mismatch`", body = Failure),
+        (status = 429, description = "`too_many_forks`", body = Failure),
+    ),
+)]
 pub async fn revert(
     State(state): State<AppState>,
     caller: Caller,

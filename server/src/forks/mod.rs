@@ -13,6 +13,7 @@ mod host;
 mod notices;
 mod opening;
 mod operations;
+mod review;
 mod routes;
 mod run;
 mod state;

@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
+use utoipa::ToSchema;
 use yfork_core::fork::ForkOptions;
 
 use super::command::Request;
@@ -16,7 +17,7 @@ const MAX_TITLE_BYTES: usize = 1000;
 /// How many documents a list reads at once.
 const CONCURRENT_READS: usize = 8;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 pub struct NewFork {
     pub title: Option<String>,
     #[serde(flatten)]

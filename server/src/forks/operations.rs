@@ -10,31 +10,61 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tokio::time::timeout;
+use utoipa::{IntoParams, ToSchema};
 use yfork_core::content::Format;
 
 use super::routes::given;
-use super::{Applied, CallOptions, Fork, ForkHandle, OperationResult};
+use super::{Applied, CallOptions, Fork, ForkHandle, OperationResult, RunError};
 use crate::ApiError;
+use crate::error::Failure;
 use crate::http::extract::{Json, Query};
 
 const MAX_MODEL_BYTES: usize = 200;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(default)]
+#[into_params(parameter_in = Query)]
 pub struct Options {
+    /// How the blocks are written: `html`, `markdown` or `text`.
+    #[param(inline)]
     format: Format,
+    /// The read that the operations were made from.
     base: String,
+    /// The model's name, for the history.
     model: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = Applied)]
 struct Answer {
     results: Vec<OperationResult>,
     fork: Fork,
 }
 
+#[derive(Serialize, ToSchema)]
+struct BrokenOff {
+    error: RunError,
+    /// The operations that were finished, and stand. Left out if the call never began.
+    #[schema(required = false)]
+    results: Vec<OperationResult>,
+}
+
+/// Apply a tool call from your own model
+///
+/// The body is applied while it arrives, and counts as a run. A bad operation is skipped and reported.
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/operations", operation_id = "applyOperations", tag = "Forks",
+    params(Options),
+    request_body = ref("#/components/schemas/Operations"),
+    responses(
+        (status = 200, description = "A result for each operation", body = Answer),
+        (status = 409, description = "`busy` or `closed`", body = Failure),
+        (status = 413, description = "The input is over a limit", body = BrokenOff),
+        (status = 422, description = "`truncated`, `invalid_json` or `idempotency_mismatch`", body = BrokenOff),
+        (status = 503, description = "The call was interrupted, or the store is down", body = BrokenOff),
+    ),
+)]
 pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body) -> Result<Response, ApiError> {
     let Options { format, base, model } = options;
     if model.len() > MAX_MODEL_BYTES {
@@ -59,7 +89,7 @@ pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body)
         "interrupted" => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::UNPROCESSABLE_ENTITY,
     };
-    Ok((status, Json(json!({"error": error, "results": results}))).into_response())
+    Ok((status, Json(BrokenOff { error, results })).into_response())
 }
 
 /// A body that ends where it breaks off or pauses for too long.

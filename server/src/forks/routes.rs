@@ -1,42 +1,43 @@
 //! The HTTP routes and the socket of forks.
 
-use axum::Router;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
-use axum::routing::{delete, get, post};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 use yfork_core::content::Format;
-use yfork_core::fork::{BlockPage, ReadQuery, Start, Status};
+use yfork_core::fork::{BlockPage, ReadQuery, Start};
 
-use super::{AcceptRequest, Fork, ForkHandle, NewFork, erasure, events, history, operations};
+use super::{Fork, ForkHandle, NewFork, erasure, events, history, operations, review};
 use crate::assistant::{self, RunRequest};
 use crate::auth::{Access, Caller};
+use crate::error::Failure;
 use crate::http::extract::{Json, Path, Query};
-use crate::socket::{Target, Upgrade};
+use crate::socket::{Credentials, Target, Upgrade};
 use crate::{ApiError, AppState, DocName};
 
 const DEFAULT_PAGE: usize = 1000;
 const MAX_PAGE: usize = 10_000;
 
-pub fn routes() -> Router<AppState> {
-    Router::new()
-        .route("/v1/docs/{doc}/forks", get(list_in_document).post(create))
-        .route("/v1/docs/{doc}/merges", get(history::list))
-        .route("/v1/docs/{doc}/merges/{id}/revert", post(history::revert))
-        .route("/v1/events", get(events::events))
-        .route("/v1/forks", get(list))
-        .route("/v1/forks/{id}", get(async |fork: ForkHandle| fork.get().await.map(Json)))
-        .route("/v1/forks/{id}/blocks", get(blocks))
-        .route("/v1/forks/{id}/operations", post(operations::apply))
-        .route("/v1/forks/{id}/stop", post(async |fork: ForkHandle| fork.stop().await.map(Json)))
-        .route("/v1/forks/{id}/accept", post(accept))
-        .route("/v1/forks/{id}/reject", post(reject))
-        .route("/v1/forks/{id}/rebase", post(rebase))
-        .route("/v1/forks/{id}/sync", get(watch))
-        .route("/v1/users/{sub}", delete(erasure::erase_user))
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default()
+        .routes(routes!(list_in_document, create))
+        .routes(routes!(history::list))
+        .routes(routes!(history::revert))
+        .routes(routes!(events::events))
+        .routes(routes!(list))
+        .routes(routes!(show))
+        .routes(routes!(blocks))
+        .routes(routes!(operations::apply))
+        .routes(routes!(stop))
+        .routes(routes!(review::accept))
+        .routes(routes!(review::reject))
+        .routes(routes!(review::rebase))
+        .routes(routes!(watch))
+        .routes(routes!(erasure::erase_user))
 }
 
 /// The caller's fork whose id is in the path.
@@ -51,7 +52,7 @@ impl FromRequestParts<AppState> for ForkHandle {
 }
 
 /// A new fork, and perhaps a run to start in it.
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Opening {
     #[serde(flatten)]
     new: NewFork,
@@ -59,6 +60,19 @@ struct Opening {
     run: RunRequest,
 }
 
+/// Open a private draft
+///
+/// A run's fields start one at once. If that is refused, no fork stays open.
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/forks", operation_id = "openFork", tag = "Forks",
+    request_body = Opening,
+    responses(
+        (status = 201, description = "The new fork", body = Fork),
+        (status = 409, description = "`no_model`", body = Failure),
+        (status = 422, description = "`ambiguous`, `unsupported` or `idempotency_mismatch`", body = Failure),
+        (status = 429, description = "Too many open forks or runs, or a spent budget", body = Failure),
+    ),
+)]
 async fn create(
     State(state): State<AppState>,
     caller: Caller,
@@ -77,15 +91,26 @@ async fn create(
     Ok((StatusCode::CREATED, Json(fork.get().await?)))
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = ForkList)]
 struct Listing {
     forks: Vec<Fork>,
 }
 
+/// List the caller's open forks
+#[utoipa::path(
+    get, path = "/v1/forks", operation_id = "listForks", tag = "Forks",
+    responses((status = 200, description = "Oldest first", body = Listing)),
+)]
 async fn list(State(state): State<AppState>, caller: Caller) -> Result<Json<Listing>, ApiError> {
     super::list(&state, &caller, None).await.map(|forks| Json(Listing { forks }))
 }
 
+/// List the caller's open forks of a document
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/forks", operation_id = "listDocumentForks", tag = "Forks",
+    responses((status = 200, description = "Oldest first", body = Listing)),
+)]
 async fn list_in_document(
     State(state): State<AppState>,
     caller: Caller,
@@ -94,17 +119,34 @@ async fn list_in_document(
     super::list(&state, &caller, Some(&doc)).await.map(|forks| Json(Listing { forks }))
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(default, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
 struct BlocksQuery {
+    #[param(inline)]
     format: Format,
+    /// Only blocks that hold this text, in any letter case.
     find: String,
+    /// Only blocks of this type, such as `heading`.
     kind: String,
+    /// The `next` of the page before.
     after: String,
+    /// 1,000 by default, and 10,000 at most.
     limit: Option<usize>,
+    /// Gives ids such as `b7$` in place of long ones.
     short_ids: bool,
 }
 
+/// Read the blocks, with the pending suggestions applied
+#[utoipa::path(
+    get, path = "/v1/forks/{id}/blocks", operation_id = "readBlocks", tag = "Forks",
+    params(BlocksQuery),
+    responses(
+        (status = 200, description = "A page", body = BlockPage),
+        (status = 409, description = "`closed`", body = Failure),
+        (status = 422, description = "`unsupported`: the content is not what a fork can hold", body = Failure),
+    ),
+)]
 async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Json<BlockPage>, ApiError> {
     let query = ReadQuery {
         format: query.format,
@@ -118,36 +160,39 @@ async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Js
     fork.blocks(query).await.map(Json)
 }
 
-async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Result<Response, ApiError> {
-    let error = match fork.accept(request).await {
-        Err(error) if error.code == "stale" => error,
-        result => return result.map(|accepted| Json(accepted).into_response()),
-    };
-    let stale = fork.get().await?.suggestions.into_iter().filter(|suggestion| suggestion.status == Status::Stale);
-    let stale = stale.map(|it| json!({"id": it.id, "block": it.block, "reason": it.reason, "current": it.current}));
-    let body = json!({"error": {"code": error.code, "message": error.message}, "stale": Vec::from_iter(stale)});
-    Ok((error.status, Json(body)).into_response())
+/// Read a fork and its suggestions
+#[utoipa::path(
+    get, path = "/v1/forks/{id}", operation_id = "readFork", tag = "Forks",
+    responses((status = 200, description = "The fork", body = Fork)),
+)]
+async fn show(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
+    fork.get().await.map(Json)
 }
 
-type Ids = Vec<String>;
-
-// A misspelt "suggestions" would otherwise reject everything.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Named<T> {
-    suggestions: T,
+/// Stop the run, and keep what it has finished
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/stop", operation_id = "stopRun", tag = "Forks",
+    responses(
+        (status = 200, description = "The fork", body = Fork),
+        (status = 409, description = "`closed`", body = Failure),
+    ),
+)]
+async fn stop(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
+    fork.stop().await.map(Json)
 }
 
-async fn reject(fork: ForkHandle, Json(named): Json<Named<Option<Ids>>>) -> Result<impl IntoResponse, ApiError> {
-    let (rejected, fork) = fork.reject(named.suggestions).await?;
-    Ok(Json(json!({"rejected": rejected, "fork": fork})))
-}
-
-async fn rebase(fork: ForkHandle, Json(named): Json<Named<Ids>>) -> Result<impl IntoResponse, ApiError> {
-    let (rebased, fork) = fork.rebase(named.suggestions).await?;
-    Ok(Json(json!({"rebased": rebased, "fork": fork})))
-}
-
+/// Watch a fork by y-websocket
+///
+/// The socket is read-only, and shows the shared document with the suggestions as marks.
+#[utoipa::path(
+    get, path = "/v1/forks/{id}/sync", operation_id = "watchFork", tag = "Sockets",
+    security(()),
+    params(Credentials),
+    responses(
+        (status = 101, description = "The socket is open. A refusal follows as a close code"),
+        (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
+    ),
+)]
 async fn watch(upgrade: Upgrade, id: Result<Path<String>, ApiError>) -> Response {
     upgrade.serve(|state, caller| async move {
         let fork = ForkHandle::find(&state, &caller, &id?.0).await?;

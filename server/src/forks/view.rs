@@ -3,12 +3,13 @@
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 use yfork_core::fork::{CallReport, ForkError, SuggestionView};
 use yfork_core::operations::ParseError;
 
 use crate::{ApiError, DocName};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Fork {
     pub id: String,
@@ -24,7 +25,7 @@ pub struct Fork {
     pub suggestions: Vec<SuggestionView>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ForkStatus {
     Open,
@@ -35,20 +36,22 @@ pub enum ForkStatus {
     Closed,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = Run)]
 pub struct RunView {
     /// Counts the fork's runs, from 1.
     pub number: u64,
-    /// None while the run is going.
+    /// Null while the run is going.
     pub outcome: Option<Outcome>,
     pub prompt: Option<String>,
     pub model: Option<String>,
     pub reply: String,
+    #[schema(value_type = Object)]
     pub usage: serde_json::Map<String, Value>,
     pub error: Option<RunError>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     #[default]
@@ -61,7 +64,7 @@ pub enum Outcome {
 }
 
 /// What went wrong with a run, a tool call or one operation.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct RunError {
     pub code: String,
     pub message: String,
@@ -98,7 +101,7 @@ impl From<ParseError> for RunError {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct OperationResult {
     pub ok: bool,
     /// What the operation made; empty if it changed nothing.
@@ -129,7 +132,7 @@ impl From<CallReport> for CallEnd {
 }
 
 /// The answer to an accept.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Accepted {
     pub accepted: Vec<String>,
     pub skipped: Vec<String>,
@@ -139,11 +142,12 @@ pub struct Accepted {
 }
 
 /// One accept in a document's history. All its readers see it, so it tells nothing of the fork.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = Merge)]
 pub struct MergeView {
     pub id: String,
-    /// None once the user has been erased.
+    /// Null once the user has been erased.
     pub user: Option<String>,
     pub name: Option<String>,
     pub agent: Option<String>,

@@ -3,14 +3,15 @@
 use std::num::NonZero;
 use std::sync::LazyLock;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 use yfork_core::content::{self, ContentError, Dropped, Editor, Format, Schema};
 use yfork_core::fork::ForkError;
 use yfork_core::replica::Replica;
@@ -19,19 +20,17 @@ use yfork_core::ydoc::{self, LayoutError};
 use super::extract::{Json, Path, Query, Upload};
 use crate::auth::{Access, Caller};
 use crate::document::{Command, Reply, replica_of};
+use crate::error::Failure;
 use crate::{ApiError, AppState, DocName, versions};
 
 const EMPTY_UPDATE: &[u8] = &[0, 0];
 
-pub fn routes() -> Router<AppState> {
-    Router::new()
-        .route("/v1/docs/{doc}", get(read).put(create))
-        .route("/v1/docs/{doc}/updates", post(update))
-        .route("/v1/docs/{doc}/schema", put(set_schema))
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(read, create)).routes(routes!(update)).routes(routes!(set_schema))
 }
 
 /// What a whole document travels as.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 enum Encoding {
     #[default]
@@ -76,27 +75,49 @@ impl Encoding {
 }
 
 /// Where the editor's content is. What is left out follows the content.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Place {
+    #[param(inline)]
     pub editor: Option<Editor>,
+    /// The name of the Y.Doc's XML root.
     pub fragment: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct ReadOptions {
     #[serde(default)]
+    #[param(inline)]
     format: Encoding,
     /// The id of an earlier version to read.
     version: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = CreatedDocument)]
 struct Created {
     name: DocName,
     /// What the editor has no place for.
     dropped: Vec<Dropped>,
 }
 
+/// Create a document
+///
+/// JSON is ProseMirror's, and bytes are a Yjs update. No body makes an empty document.
+#[utoipa::path(
+    put, path = "/v1/docs/{doc}", operation_id = "createDocument", tag = "Documents",
+    params(Place),
+    request_body(content(
+        (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
+        (Object = "application/json"), ("application/octet-stream"),
+    )),
+    responses(
+        (status = 201, description = "It is created", body = Created),
+        (status = 409, description = "It exists already", body = Failure),
+        (status = 415, description = "The body has another media type", body = Failure),
+    ),
+)]
 async fn create(
     State(state): State<AppState>,
     caller: Caller,
@@ -115,6 +136,20 @@ async fn create(
     Ok((StatusCode::CREATED, Json(Created { name, dropped })))
 }
 
+/// Read a document, or one of its versions
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}", operation_id = "readDocument", tag = "Documents",
+    params(ReadOptions, Place),
+    responses(
+        (status = 200, description = "The content, in the format that was asked for", content(
+            (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
+            (Object = "application/json"), ("application/xml"), ("application/octet-stream"),
+        )),
+        (status = 413, description = "The stored document is over a limit that has since been lowered",
+            body = Failure),
+        (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
+    ),
+)]
 async fn read(
     State(state): State<AppState>,
     caller: Caller,
@@ -154,6 +189,16 @@ fn content_as(media_type: &'static str, body: Bytes) -> Response {
     (headers, body).into_response()
 }
 
+/// Apply a Yjs update
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/updates", operation_id = "updateDocument", tag = "Documents",
+    request_body(content(("application/octet-stream"))),
+    responses(
+        (status = 204, description = "It is on disk"),
+        (status = 409, description = "`incomplete_update`: it builds on changes that the document lacks",
+            body = Failure),
+    ),
+)]
 async fn update(
     State(state): State<AppState>,
     caller: Caller,
@@ -170,6 +215,14 @@ async fn update(
     }
 }
 
+/// Store the editor's schema
+///
+/// Reads, agents and forks that bring no schema use it.
+#[utoipa::path(
+    put, path = "/v1/docs/{doc}/schema", operation_id = "setSchema", tag = "Documents",
+    request_body = Schema,
+    responses((status = 204, description = "It is stored")),
+)]
 async fn set_schema(
     State(state): State<AppState>,
     caller: Caller,

@@ -1,11 +1,12 @@
 //! Listing and deleting documents.
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::{delete, get};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::extract::{Json, Path, Query};
 use crate::auth::{Access, Caller};
@@ -16,12 +17,13 @@ use crate::{ApiError, AppState, DocName};
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1000;
 
-pub fn routes() -> Router<AppState> {
-    Router::new().route("/v1/docs", get(list)).route("/v1/docs/{doc}", delete(remove))
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(list)).routes(routes!(remove))
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
 pub struct ListOptions {
     /// An RFC 3339 time, or milliseconds since the Unix epoch.
     pub changed_since: Option<String>,
@@ -30,17 +32,20 @@ pub struct ListOptions {
     pub include_deleted: bool,
     /// The `next` of the page before.
     pub after: Option<String>,
+    /// 100 by default, and 1,000 at most.
     pub limit: Option<usize>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = DocumentPage)]
 pub struct Page {
     pub docs: Vec<Entry>,
     pub next: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = DocumentEntry)]
 pub struct Entry {
     pub name: String,
     pub updated_at: String,
@@ -93,6 +98,12 @@ fn parse_time(text: &str) -> Result<i64, ApiError> {
     })
 }
 
+/// List the documents that the caller may read
+#[utoipa::path(
+    get, path = "/v1/docs", operation_id = "listDocuments", tag = "Documents",
+    params(ListOptions),
+    responses((status = 200, description = "A page, in name order", body = Page)),
+)]
 async fn list(
     State(state): State<AppState>,
     caller: Caller,
@@ -101,6 +112,11 @@ async fn list(
     list_documents(&state, caller, options).await.map(Json)
 }
 
+/// Delete a document, with its forks and versions
+#[utoipa::path(
+    delete, path = "/v1/docs/{doc}", operation_id = "deleteDocument", tag = "Documents",
+    responses((status = 204, description = "It is deleted")),
+)]
 async fn remove(
     State(state): State<AppState>,
     caller: Caller,

@@ -4,6 +4,7 @@ pub mod documents;
 pub mod extract;
 mod idempotency;
 pub mod listing;
+mod openapi;
 mod revocations;
 
 use std::time::Duration;
@@ -11,17 +12,19 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{Method, StatusCode};
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::routing::post;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use crate::{ApiError, AppState, forks, monitoring, socket};
 
-pub fn router(state: &AppState) -> Router {
-    let router = Router::new();
+/// Each route is added together with its description, so the OpenAPI file cannot miss one.
+fn routes() -> OpenApiRouter<AppState> {
+    let router = openapi::routes();
     #[cfg(feature = "page")]
     let router = router.merge(crate::page::routes());
     router
-        .route("/v1/revocations", post(revocations::revoke))
+        .routes(routes!(revocations::revoke))
         .merge(documents::routes())
         .merge(crate::versions::routes())
         .merge(crate::assistant::routes())
@@ -30,6 +33,10 @@ pub fn router(state: &AppState) -> Router {
         .merge(forks::routes())
         .merge(monitoring::routes())
         .merge(socket::routes())
+}
+
+pub fn router(state: &AppState) -> Router {
+    Router::from(routes())
         .fallback(async || ApiError::not_found("not_found", "there is no such route; percent-encode document names"))
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn_with_state(state.clone(), idempotency::once))

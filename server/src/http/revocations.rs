@@ -2,20 +2,36 @@
 
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::extract::Json;
 use crate::auth::{Caller, MAX_USER_BYTES};
 use crate::cluster::Notice;
+use crate::error::Failure;
 use crate::store::{Revocation, Write, pseudonym};
 use crate::{ApiError, AppState, DocName, clock};
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = Revocation)]
 pub struct Revoke {
+    /// The tokens' `sub`.
     user: String,
+    /// Ends them in this document only.
     doc: Option<DocName>,
 }
 
+/// End a user's tokens
+///
+/// Those issued until now stop working, and their sockets and runs end.
+#[utoipa::path(
+    post, path = "/v1/revocations", operation_id = "revokeTokens", tag = "Administration",
+    request_body = Revoke,
+    responses(
+        (status = 200, description = "What was revoked", body = Revoke),
+        (status = 403, description = "The token is not an admin's", body = Failure),
+    ),
+)]
 pub async fn revoke(
     State(state): State<AppState>,
     caller: Caller,

@@ -5,22 +5,41 @@ mod tools;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
+use utoipa_axum::routes;
 
 use self::tools::Tools;
 use crate::AppState;
 use crate::auth::Caller;
 
-pub fn routes() -> Router<AppState> {
-    Router::new().route("/mcp", any(serve))
+pub fn routes() -> OpenApiRouter<AppState> {
+    // The transport refuses other methods itself, as its clients expect.
+    OpenApiRouter::default().routes(routes!(serve).map(|_| any(serve)))
 }
 
+/// Send an MCP message
+///
+/// This is MCP's streamable HTTP with no sessions. Its own refusals are plain text or JSON-RPC errors.
+#[utoipa::path(
+    post, path = "/mcp", operation_id = "callMcp", tag = "Assistant",
+    request_body(content = Object, example = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})),
+    responses(
+        (status = 200, description = "The JSON-RPC answer",
+            content((Object = "application/json"), ("text/event-stream"))),
+        (status = 202, description = "A notification was taken"),
+        (status = 400, description = "The message or a header is malformed"),
+        (status = 404, description = "There is no such method"),
+        (status = 406, description = "`Accept` must list `application/json` and `text/event-stream`"),
+        (status = 413, description = "The body is too large"),
+        (status = 415, description = "The body is not a JSON-RPC message"),
+    ),
+)]
 async fn serve(State(state): State<AppState>, caller: Caller, request: Request) -> Response {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)

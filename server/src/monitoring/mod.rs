@@ -5,24 +5,25 @@ pub mod metrics;
 
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use tokio::time::timeout;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 pub use self::logging::start_logging;
 use self::metrics::METRICS;
+use crate::error::Failure;
 use crate::store::StoreError;
 use crate::{ApiError, AppState};
 
 /// A store that takes longer than this to answer, or to save, counts as down.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn routes() -> Router<AppState> {
-    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready)).route("/metrics", get(scrape))
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(alive)).routes(routes!(ready)).routes(routes!(scrape))
 }
 
 /// Times and logs each request by its route's pattern, since its path and query hold names and tokens.
@@ -44,6 +45,25 @@ pub async fn observe(request: Request, next: Next) -> Response {
     response
 }
 
+/// Check that the process answers
+#[utoipa::path(
+    get, path = "/healthz", operation_id = "checkHealth", tag = "Monitoring",
+    security(()),
+    responses((status = 200, description = "It does", body = String, content_type = "text/plain")),
+)]
+async fn alive() -> &'static str {
+    "ok\n"
+}
+
+/// Check that the server can take work
+#[utoipa::path(
+    get, path = "/readyz", operation_id = "checkReadiness", tag = "Monitoring",
+    security(()),
+    responses(
+        (status = 200, description = "It can", body = String, content_type = "text/plain"),
+        (status = 503, description = "It is stopping, or its store or cluster is down", body = Failure),
+    ),
+)]
 async fn ready(State(state): State<AppState>) -> Result<&'static str, ApiError> {
     if state.is_stopping() {
         return Err(ApiError::shutting_down());
@@ -64,6 +84,12 @@ async fn check_store(state: &AppState) -> Result<(), StoreError> {
     timeout(STORE_PATIENCE, read).await.map_err(|_| stalled())?.map(drop)
 }
 
+/// Read the metrics
+#[utoipa::path(
+    get, path = "/metrics", operation_id = "readMetrics", tag = "Monitoring",
+    security(()),
+    responses((status = 200, description = "Prometheus's text format", body = String, content_type = "text/plain")),
+)]
 async fn scrape(State(state): State<AppState>) -> Result<impl IntoResponse, ApiError> {
     let is_up = check_store(&state).await.is_ok();
     METRICS.store_up.set(is_up.into());

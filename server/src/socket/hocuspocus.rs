@@ -11,15 +11,28 @@ use yfork_core::wire::hocuspocus::{Body, Frame, PING, PONG};
 
 use super::connection::Session;
 use super::y_websocket::KEEP_ALIVE;
-use super::{Close, Outbox, Peer, Upgrade, frames, peer};
+use super::{Close, Credentials, Outbox, Peer, Upgrade, frames, peer};
 use crate::auth::{Access, Caller, Ended};
 use crate::document::{Inbound, Role, Seat};
+use crate::error::Failure;
 use crate::{ApiError, AppState, DocName};
 
 /// A provider is asked for a fresh token this long before its own expires, or halfway through a short one.
 const REFRESH_AHEAD: Duration = Duration::from_secs(30);
 const MAX_ADDRESS_BYTES: usize = 1024;
 
+/// Sync documents by Hocuspocus's protocol
+///
+/// Each document's token comes in an auth message. The path may end in a slash.
+#[utoipa::path(
+    get, path = "/hocuspocus", operation_id = "syncHocuspocus", tag = "Sockets",
+    security(()),
+    params(Credentials),
+    responses(
+        (status = 101, description = "The socket is open. A refusal follows as a close code"),
+        (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
+    ),
+)]
 pub async fn open(mut upgrade: Upgrade) -> Response {
     let url_token = upgrade.token.take();
     upgrade.accept(|mut connection| async move {

@@ -9,22 +9,23 @@ mod peer;
 mod upgrade;
 mod y_websocket;
 
-use axum::Router;
-use axum::routing::get;
-
 pub use self::close::Close;
 pub use self::connection::linger;
 pub use self::outbox::Lane;
 use self::outbox::Outbox;
 pub use self::peer::{Broadcast, Peer, PeerId};
-pub use self::upgrade::Upgrade;
+pub use self::upgrade::{Credentials, Upgrade};
 pub use self::y_websocket::Target;
 use crate::AppState;
+use axum::routing::get;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-pub fn routes() -> Router<AppState> {
-    Router::new()
-        .route("/sync/{*doc}", get(y_websocket::open_document))
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default()
+        .routes(routes!(y_websocket::open_document))
+        .routes(routes!(hocuspocus::open))
+        // Other spellings of the same two.
         .route("/sync/", get(y_websocket::open_document))
-        .route("/hocuspocus", get(hocuspocus::open))
         .route("/hocuspocus/", get(hocuspocus::open))
 }

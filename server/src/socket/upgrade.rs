@@ -10,6 +10,7 @@ use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use tokio::net::TcpStream;
 use tungstenite::handshake::derive_accept_key;
+use utoipa::IntoParams;
 
 use super::Close;
 use super::connection::Connection;
@@ -30,8 +31,10 @@ pub struct Upgrade {
     pub(super) token: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Credentials {
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Credentials {
+    /// The token, for clients that cannot set `Authorization`.
     token: Option<String>,
 }
 

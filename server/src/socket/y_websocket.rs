@@ -7,9 +7,10 @@ use bytes::Bytes;
 use yfork_core::wire::Message;
 
 use super::connection::{Connection, Session};
-use super::{Close, Peer, Upgrade};
+use super::{Close, Credentials, Peer, Upgrade};
 use crate::auth::{Access, Caller};
 use crate::document::{Inbound, Role, Seat};
+use crate::error::Failure;
 use crate::http::extract::Path;
 use crate::{ApiError, AppState, DocName};
 
@@ -22,6 +23,18 @@ pub struct Target {
     pub fork: Option<String>,
 }
 
+/// Sync a document by y-websocket
+///
+/// The name may hold plain slashes. A writer's first connection creates the document.
+#[utoipa::path(
+    get, path = "/sync/{*doc}", operation_id = "syncDocument", tag = "Sockets",
+    security(()),
+    params(Credentials),
+    responses(
+        (status = 101, description = "The socket is open. A refusal follows as a close code"),
+        (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
+    ),
+)]
 pub async fn open_document(upgrade: Upgrade, doc: Result<Path<DocName>, ApiError>) -> Response {
     upgrade.serve(|_, _| async { Ok(Target { doc: doc?.0, fork: None }) })
 }

@@ -1,6 +1,7 @@
 //! Versions. Each is the first `log_length` updates of its document's log, or of a log that compaction set aside.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::sql::{Sql, params};
 use super::{Existence, Store, StoreError, StoredDocument, documents, record};
@@ -20,7 +21,7 @@ pub struct Version {
 }
 
 /// Why a version was made. All but `named` hold the state just before a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum VersionKind {
     Automatic,

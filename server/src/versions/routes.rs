@@ -1,10 +1,11 @@
 //! Listing, naming, restoring and deleting versions. One is read with `?version=` on its document.
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use crate::auth::{Access, Caller};
 use crate::document::{Command, Reply};
@@ -16,29 +17,29 @@ const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1000;
 const MAX_NAME_CHARS: usize = 200;
 
-pub fn routes() -> Router<AppState> {
-    Router::new()
-        .route("/v1/docs/{doc}/versions", get(list).post(name))
-        .route("/v1/docs/{doc}/versions/{id}", delete(remove))
-        .route("/v1/docs/{doc}/versions/{id}/restore", post(restore))
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(list, name)).routes(routes!(remove)).routes(routes!(restore))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct ListOptions {
     /// The `next` of the page before.
     after: Option<String>,
+    /// 100 by default, and 1,000 at most.
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct VersionPage {
     /// Newest first.
     versions: Vec<VersionView>,
     next: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = Version)]
 struct VersionView {
     id: String,
     created_at: String,
@@ -52,17 +53,23 @@ impl From<Version> for VersionView {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Naming {
     name: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Restored {
     /// The version of the state that the restore replaced.
     before: String,
 }
 
+/// List a document's versions
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/versions", operation_id = "listVersions", tag = "Versions",
+    params(ListOptions),
+    responses((status = 200, description = "A page", body = VersionPage)),
+)]
 async fn list(
     State(state): State<AppState>,
     caller: Caller,
@@ -82,6 +89,12 @@ async fn list(
     Ok(Json(VersionPage { versions: found.into_iter().map(VersionView::from).collect(), next }))
 }
 
+/// Keep the present state as a named version
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/versions", operation_id = "nameVersion", tag = "Versions",
+    request_body = Naming,
+    responses((status = 201, description = "The version", body = VersionView)),
+)]
 async fn name(
     State(state): State<AppState>,
     caller: Caller,
@@ -97,6 +110,13 @@ async fn name(
     Ok((StatusCode::CREATED, Json(version.into())))
 }
 
+/// Restore a version
+///
+/// This is a forward edit, which open editors receive live.
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/versions/{id}/restore", operation_id = "restoreVersion", tag = "Versions",
+    responses((status = 200, description = "It is restored", body = Restored)),
+)]
 async fn restore(
     State(state): State<AppState>,
     caller: Caller,
@@ -106,6 +126,11 @@ async fn restore(
     Ok(Json(Restored { before: ask(&state, &doc, Command::Restore(id)).await?.id }))
 }
 
+/// Delete a version
+#[utoipa::path(
+    delete, path = "/v1/docs/{doc}/versions/{id}", operation_id = "deleteVersion", tag = "Versions",
+    responses((status = 204, description = "It is deleted")),
+)]
 async fn remove(
     State(state): State<AppState>,
     caller: Caller,

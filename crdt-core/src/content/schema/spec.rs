@@ -3,19 +3,28 @@
 use super::expr::Expr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use utoipa::openapi::{self, RefOr};
+use utoipa::{PartialSchema, ToSchema};
 
 /// The most node types, mark types, and attributes of one type, that a schema holds.
 pub(super) const MAX_TYPES: usize = 256;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// An editor's node and mark types.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(examples(json!({
+    "nodes": {"doc": {"content": "paragraph+"}, "paragraph": {"content": "text*"}, "text": {}},
+    "marks": {"bold": {}},
+})))]
 pub(super) struct Spec {
     #[serde(default = "default_top_node")]
     pub top_node: String,
     pub nodes: BTreeMap<String, NodeType>,
     /// In the editor's order, which is the order of marks in its JSON.
     #[serde(default, serialize_with = "write_marks", deserialize_with = "read_marks")]
+    #[schema(value_type = BTreeMap<String, MarkType>)]
     pub marks: Vec<(String, MarkType)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trailing_paragraph: Option<bool>,
@@ -23,10 +32,11 @@ pub(super) struct Spec {
     pub unique_ids: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub(crate) struct NodeType {
     #[serde(skip_serializing_if = "Expr::is_empty", deserialize_with = "or_default")]
+    #[schema(value_type = String)]
     pub content: Expr,
     #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "or_default")]
     pub group: String,
@@ -37,6 +47,7 @@ pub(crate) struct NodeType {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marks: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "or_default")]
+    #[schema(value_type = BTreeMap<String, AttrType>)]
     pub attrs: AttrTypes,
     /// The type is known only from examples, so further examples widen it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -46,7 +57,7 @@ pub(crate) struct NodeType {
     pub holds_inline: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub(crate) struct MarkType {
     #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "or_default")]
@@ -54,20 +65,37 @@ pub(crate) struct MarkType {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excludes: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "or_default")]
+    #[schema(value_type = BTreeMap<String, AttrType>)]
     pub attrs: AttrTypes,
 }
 
 pub(crate) type AttrTypes = BTreeMap<String, AttrType>;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub(crate) struct AttrType {
-    /// `None` is JavaScript's `undefined`, which JSON leaves out.
+    /// Absent for JavaScript's `undefined`, which JSON leaves out.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub default: Option<Value>,
     /// The allowed JavaScript types, as in `number|null`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub validate: Option<String>,
+}
+
+impl PartialSchema for super::Schema {
+    fn schema() -> RefOr<openapi::Schema> {
+        Spec::schema()
+    }
+}
+
+impl ToSchema for super::Schema {
+    fn name() -> Cow<'static, str> {
+        "EditorSchema".into()
+    }
+
+    fn schemas(schemas: &mut Vec<(String, RefOr<openapi::Schema>)>) {
+        Spec::schemas(schemas);
+    }
 }
 
 impl AttrType {
