@@ -140,8 +140,7 @@ impl Generator {
             let value: Value = match attr.as_str() {
                 _ if self.rng.random() => continue,
                 "level" | "start" => self.rng.random_range(1..=6).into(),
-                // The JSON parser may miss the last bit of a longer fraction.
-                "width" | "previewWidth" => (f64::from(self.rng.random_range(1..=6)) + 0.5).into(),
+                "width" | "previewWidth" => self.rng.random_range(1.0..900.0).into(),
                 "checked" | "showPreview" | "isToggleable" => self.rng.random::<bool>().into(),
                 "textAlignment" => self.pick(&["center", "justify", "odd"]).into(),
                 "tone" | "user" => self.pick(&[&json!(7), &json!("7"), &json!({"a": [null]})]).clone(),
