@@ -312,6 +312,8 @@ export class Assistant {
   /** The draft on show, or else the newest that has something for the user to see. */
   #pickFork(drafts: readonly Fork[]): Fork | null {
     const shown = drafts.find(({ id }) => id === this.#forkId)
+    // An event can close the draft before the accept's answer has made its undo step.
+    if (!shown && this.#forkId && this.#accepting.length > 0) return this.#state.fork
     // An agent's draft stays open after its last suggestion is settled, in case the agent writes more.
     if (shown && (!shown.agent || isRunning(shown) || this.#waiting(shown).length > 0)) return shown
     if (this.#prompting || this.#starting || this.#failure) return null

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process'
 import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
@@ -61,6 +62,12 @@ test.each([
   await expect.poll(alice.inserted).toEqual(expect.arrayContaining(['loft', 'Directions']))
   await alice.editor.getByText('Directions').hover()
   await screenshot(alice, `example-${example}`)
+  // The answer comes after the event that closes the draft, and the review must not end before it can be undone.
+  await alice.page.route('**/accept', async (route) => {
+    const response = await route.fetch()
+    await sleep(500)
+    await route.fulfill({ response })
+  })
   await alice.click('Accept all')
   await expect.poll(() => stage.read(doc)).toMatch(/loft\.\s+Directions/)
   await expect.poll(alice.status).toBe('closed')

@@ -86,8 +86,6 @@ export const PANEL_CSS = `
 }
 @media (prefers-reduced-motion: no-preference) {
   .yfork-panel { animation: yfork-rise .14s ease-out }
-  .yfork-activity { animation: yfork-pulse .7s ease-in-out infinite alternate }
 }
 @keyframes yfork-rise { from { translate: 0 4px } }
-@keyframes yfork-pulse { to { opacity: .82 } }
 `
