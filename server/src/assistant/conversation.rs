@@ -86,6 +86,8 @@ impl<'a> Conversation<'a> {
             result = self.converse(&instruction) => result,
         };
         self.charge();
+        // Another node may check the budget as soon as the run has ended. A failing store retries the write.
+        let _ = self.state.storage.flush().await;
         let turns = self.messages.drain(earlier..).filter_map(Message::into_turn);
         memory.record(instruction, turns.chain([take(&mut self.turn)]).collect());
         let mut usage = json!(self.usage);
