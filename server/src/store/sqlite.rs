@@ -19,8 +19,18 @@ pub struct Sqlite {
     path: PathBuf,
     writer: Mutex<Writer>,
     idle_readers: Mutex<Vec<Connection>>,
-    /// The system releases the lock when the process ends, however it ends.
-    _folder_lock: Option<File>,
+    /// Last, so that it outlives the connections.
+    _folder_lock: Option<FolderLock>,
+}
+
+/// The system releases the lock when the process ends, however it ends.
+struct FolderLock(File);
+
+impl Drop for FolderLock {
+    /// Closing is not enough: a child process that is just starting shares the descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 struct Writer {
@@ -48,7 +58,7 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(64);
         let is_new = migrate(&mut connection)? == 0;
         let writer = Mutex::new(Writer { journal: Journal::measure(&connection)?, connection });
-        Ok(Self { is_new, path, writer, idle_readers: Mutex::default(), _folder_lock: Some(folder_lock) })
+        Ok(Self { is_new, path, writer, idle_readers: Mutex::default(), _folder_lock: Some(FolderLock(folder_lock)) })
     }
 
     /// Opens a store's file, even while a server has it.
