@@ -17,10 +17,12 @@ pub enum Editor {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
+    /// Plain HTML, with `data-` attributes for what it has no name for.
     #[default]
     Html,
     /// CommonMark with GitHub's tables, tasks and strikethrough, and HTML for what those cannot say.
     Markdown,
+    /// Bare text. A blank line parts blocks.
     Text,
     /// ProseMirror's JSON.
     Json,
@@ -30,7 +32,7 @@ pub enum Format {
 
 impl Format {
     /// Whether someone who rewrites text in this format can be expected to repeat the mark with this key.
-    pub fn shows_mark(self, key: &str) -> bool {
+    pub(crate) fn shows_mark(self, key: &str) -> bool {
         match key {
             "bold" | "italic" | "strike" | "code" | "link" => self != Self::Text,
             "underline" | "textColor" | "backgroundColor" | "highlight" | "subscript" | "superscript" => {

@@ -11,7 +11,9 @@ const MAX_KINDS: usize = 64;
 /// A kind of content that was left out or simplified.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Dropped {
+    /// What it was and what became of it, such as `video (kept as a link)`.
     pub what: String,
+    /// How often it occurred.
     pub count: usize,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! HTML and Markdown are both parsed into one small DOM, which `html::read` turns into the editor's nodes and `fit`
 //! makes valid. What is written reads back as the same block, apart from attributes at their defaults and the marks
-//! that [`Format::shows_mark`] excludes.
+//! that the format has no form for.
 
 mod attrs;
 mod fit;
@@ -22,7 +22,8 @@ mod tests;
 
 pub use format::{Editor, Format};
 pub use ledger::Dropped;
-pub use node::{Attrs, Child, Marks, Node, Span, mark_name};
+pub(crate) use node::mark_name;
+pub use node::{Attrs, Child, Marks, Node, Span};
 pub use read::{ContentError, Imported, MAX_DEPTH, ReadOptions, read_blocks, read_document};
 pub use schema::{Schema, SchemaError};
 

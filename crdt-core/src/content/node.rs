@@ -13,26 +13,34 @@ pub type Marks = BTreeMap<String, Value>;
 /// An element, named after its type in the editor's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
+    /// Its type, such as `paragraph`.
     pub name: String,
+    /// Those that are left out have their defaults.
     pub attrs: Attrs,
+    /// Either blocks, or text and inline elements.
     pub children: Vec<Child>,
 }
 
 /// What an element holds. Adjacent spans differ in their marks, and none is empty.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Child {
+    /// A block, or an inline element such as a mention.
     Element(Node),
+    /// A run of text.
     Text(Span),
 }
 
 /// A run of text with one set of marks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Span {
+    /// The characters.
     pub text: String,
+    /// The marks on all of them.
     pub marks: Marks,
 }
 
 impl Node {
+    /// An element with no attributes and no content.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -59,6 +67,7 @@ impl Node {
         })
     }
 
+    /// [`Self::elements`], to change them.
     pub fn elements_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Node> {
         self.children.iter_mut().filter_map(|child| match child {
             Child::Element(node) => Some(node),
@@ -67,7 +76,7 @@ impl Node {
     }
 
     /// The type of each child, which for a span is `text`.
-    pub fn child_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn child_names(&self) -> impl Iterator<Item = &str> {
         self.children.iter().map(|child| match child {
             Child::Element(node) => node.name.as_str(),
             Child::Text(_) => "text",
@@ -76,7 +85,7 @@ impl Node {
 }
 
 /// The type of the mark with this key: `comment` for `comment--ocC4ydZQ`.
-pub fn mark_name(key: &str) -> &str {
+pub(crate) fn mark_name(key: &str) -> &str {
     let is_hash =
         |hash: &str| hash.len() == 8 && hash.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=".contains(&c));
     let parts = key.len().checked_sub(10).and_then(|at| key.split_at_checked(at));

@@ -4,12 +4,12 @@ use super::fit::Fitter;
 use super::html::{self, Element};
 use super::ledger::{Dropped, Ledger};
 use super::{Format, Node, Schema, SchemaError, Scope, json, markdown, table};
-
 use std::borrow::Cow;
 
 /// The deepest nesting of nodes that is read.
 pub const MAX_DEPTH: usize = 60;
 
+/// What [`read_blocks`] knows besides the source.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadOptions<'a> {
     /// The block being replaced or added beside. Bare text takes its type, and a bare `<li>` its kind of list.
@@ -21,9 +21,11 @@ pub struct ReadOptions<'a> {
 /// A document that was read.
 #[derive(Clone, Debug)]
 pub struct Imported {
+    /// The top node, which passes `schema`.
     pub doc: Node,
     /// The given schema, with the custom types that ProseMirror JSON brought.
     pub schema: Schema,
+    /// What was left out or simplified.
     pub dropped: Vec<Dropped>,
 }
 

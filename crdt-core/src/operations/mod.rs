@@ -24,26 +24,76 @@ const MAX_QUOTING: usize = 2;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum Operation {
-    Update { id: String, block: String },
-    Add { reference_id: String, position: Position, blocks: Vec<String> },
-    Delete { id: String },
-    Replace { id: String, find: String, with: String },
-    Move { id: String, reference_id: String, position: Position },
+    /// Rewrites a block's own content.
+    Update {
+        /// The block.
+        id: String,
+        /// All of its new content, in the call's format.
+        block: String,
+    },
+    /// Adds blocks beside another.
+    Add {
+        /// The block that they go beside.
+        reference_id: String,
+        /// On which side.
+        position: Position,
+        /// Their content, in the call's format. Never empty.
+        blocks: Vec<String>,
+    },
+    /// Deletes a block with those nested in it.
+    Delete {
+        /// The block.
+        id: String,
+    },
+    /// Changes a phrase in a block.
+    Replace {
+        /// The block.
+        id: String,
+        /// The phrase, as plain text. Never empty.
+        find: String,
+        /// What takes its place.
+        with: String,
+    },
+    /// Moves a block with those nested in it.
+    Move {
+        /// The block.
+        id: String,
+        /// The block that it goes beside.
+        reference_id: String,
+        /// On which side.
+        position: Position,
+    },
 }
 
 /// A side of the reference block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Position {
+    /// Above it.
     Before,
+    /// Below it, and below the blocks nested in it.
     After,
 }
 
 /// An unfinished operation whose target is known. Its last string may be unfinished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pending<'a> {
-    Update { id: &'a str, block: &'a str },
-    Add { reference_id: &'a str, position: Position, blocks: &'a [String] },
+    /// An [`Operation::Update`] so far.
+    Update {
+        /// The block.
+        id: &'a str,
+        /// The start of its new content.
+        block: &'a str,
+    },
+    /// An [`Operation::Add`] so far.
+    Add {
+        /// The block that they go beside.
+        reference_id: &'a str,
+        /// On which side.
+        position: Position,
+        /// Those that have begun.
+        blocks: &'a [String],
+    },
 }
 
 /// Why one operation is skipped. Those after it are still read.
@@ -83,7 +133,12 @@ pub enum ParseError {
     Truncated,
     /// The input is not JSON.
     #[error("the input is not valid JSON: expected {expected} at byte {offset}")]
-    InvalidJson { offset: usize, expected: &'static str },
+    InvalidJson {
+        /// The first byte that does not fit.
+        offset: usize,
+        /// What could have stood there.
+        expected: &'static str,
+    },
     /// The JSON is whole, but has no list of operations.
     #[error("the input must be an object with an \"operations\" array")]
     NoOperations,
@@ -109,12 +164,13 @@ pub struct Parser {
 }
 
 impl Parser {
+    /// A parser that has read nothing.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Reads more input, and appends the operations that it finishes to `out`, even if it then fails.
-    pub fn push(&mut self, bytes: &[u8], out: &mut Finished) -> Result<(), ParseError> {
+    pub fn push(&mut self, bytes: &[u8], out: &mut Vec<Result<Operation, InvalidOperation>>) -> Result<(), ParseError> {
         if self.error.is_none() {
             let (allowed, excess) = bytes.split_at(bytes.len().min(MAX_BYTES - self.lexer.offset()));
             let read = self.lexer.push(allowed, &mut |event| self.reader.event(event, out));

@@ -9,6 +9,7 @@ use yrs::{Doc, ReadTxn, Transact, XmlFragment, XmlOut};
 pub struct Layout {
     /// The name of the root Y.XmlFragment.
     pub fragment: String,
+    /// How the blocks are laid out in it.
     pub editor: Editor,
 }
 

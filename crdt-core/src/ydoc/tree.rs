@@ -10,7 +10,9 @@ use yrs::{BranchID, ClientID, ID};
 /// The id of a Yjs item, or of one UTF-16 unit in a text item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct ItemId {
+    /// The Yjs client that wrote it.
     pub client: u64,
+    /// How many units that client had written before it.
     pub clock: u32,
 }
 

@@ -15,16 +15,33 @@ pub enum SchemaError {
     UnknownMark(String),
     /// The children do not match the node's content expression.
     #[error("\"{parent}\" must hold \"{expected}\", but holds [{found:.200}]")]
-    Content { parent: String, expected: String, found: String },
+    Content {
+        /// The node's type.
+        parent: String,
+        /// Its content expression.
+        expected: String,
+        /// The types of its first children.
+        found: String,
+    },
     /// The node does not allow this mark on its text.
     #[error("text in \"{parent}\" cannot have the mark \"{mark}\"")]
-    MarkNotAllowed { parent: String, mark: String },
+    MarkNotAllowed {
+        /// The node's type.
+        parent: String,
+        /// The mark's type.
+        mark: String,
+    },
     /// Two marks on one run of text exclude each other.
     #[error("the marks \"{0}\" and \"{1}\" exclude each other")]
     ExcludedMarks(String, String),
     /// An attribute has a value of the wrong type, or out of range.
     #[error("the attribute \"{attribute}\" of \"{owner}\" has a value of the wrong type or size")]
-    Attribute { owner: String, attribute: String },
+    Attribute {
+        /// The type of the node or mark.
+        owner: String,
+        /// The attribute's name.
+        attribute: String,
+    },
     /// The cells do not form a rectangle.
     #[error("the rows of a table must be equally wide, and its merged cells must not overlap or stick out")]
     RaggedTable,

@@ -5,7 +5,7 @@
 
 use super::spec::{MAX_TYPES, Spec};
 use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, TIPTAP, TIPTAP_EXTENSIONS};
-use crate::content::{Child, Editor, Marks, Node, mark_name};
+use crate::content::{CONTAINER, Child, Editor, GROUP, Marks, Node, mark_name};
 use serde_json::Value;
 
 impl Schema {
@@ -13,7 +13,7 @@ impl Schema {
     pub fn learn(&mut self, node: &Node) {
         let top = self.top_node().to_owned();
         if node.name != top {
-            self.learn_type(&node.name, if self.editor() == Editor::Tiptap { &top } else { "blockGroup" }, false);
+            self.learn_type(&node.name, if self.editor() == Editor::Tiptap { &top } else { GROUP }, false);
         }
         self.learn_inside(node);
     }
@@ -48,8 +48,8 @@ impl Schema {
         let tiptap = self.editor() == Editor::Tiptap;
         let group = match parent {
             _ if inline => "inline",
-            "blockContainer" => "blockContent",
-            "blockGroup" => "blockGroupChild",
+            CONTAINER => "blockContent",
+            GROUP => "blockGroupChild",
             _ if tiptap && self.node(parent).is_some_and(|kind| !kind.learned) => "block",
             _ if known.is_some() => return,
             _ => "",

@@ -9,7 +9,7 @@ pub use check::SchemaError;
 pub(crate) use expr::State;
 pub(crate) use spec::{AttrType, AttrTypes, MarkType, NodeType};
 
-use super::{Child, Editor, Node, mark_name, table};
+use super::{CONTAINER, Child, Editor, GROUP, Node, mark_name, table};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 use spec::{Spec, answers_to};
@@ -46,34 +46,37 @@ impl Schema {
         if editor == Editor::Tiptap { TIPTAP.clone() } else { BLOCKNOTE.clone() }
     }
 
+    /// The layout that its documents have.
     pub fn editor(&self) -> Editor {
-        if self.has("blockContainer") { Editor::BlockNote } else { Editor::Tiptap }
+        if self.has(CONTAINER) { Editor::BlockNote } else { Editor::Tiptap }
     }
 
     /// The name of a document's node.
-    pub fn top_node(&self) -> &str {
+    pub(crate) fn top_node(&self) -> &str {
         &self.0.top_node
     }
 
+    /// Whether there is a node type of this name.
     pub fn has(&self, name: &str) -> bool {
         self.0.nodes.contains_key(name)
     }
 
+    /// Whether the mark with this key has a type here.
     pub fn has_mark(&self, key: &str) -> bool {
         self.mark(key).is_some()
     }
 
-    pub fn node_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn node_names(&self) -> impl Iterator<Item = &str> {
         self.0.nodes.keys().map(String::as_str)
     }
 
     /// The mark types, in the editor's order.
-    pub fn mark_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn mark_names(&self) -> impl Iterator<Item = &str> {
         self.0.marks.iter().map(|(name, _)| name.as_str())
     }
 
     /// Whether these children, with `text` for a run of text, are the whole valid content of a `parent`.
-    pub fn allows_children(&self, parent: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    pub(crate) fn allows_children(&self, parent: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
         self.node(parent).is_some_and(|parent| {
             let end = names.into_iter().try_fold(State::START, |state, name| self.step(parent, state, name.as_ref()));
             end.is_some_and(|end| parent.content.can_end(end))
@@ -81,7 +84,7 @@ impl Schema {
     }
 
     /// Whether the text in a `parent` may carry the mark with this key.
-    pub fn allows_mark(&self, parent: &str, key: &str) -> bool {
+    pub(crate) fn allows_mark(&self, parent: &str, key: &str) -> bool {
         self.node(parent).is_some_and(|parent| match &parent.marks {
             Some(list) => self.lists_mark(list, key),
             None => parent.holds_inline && self.has_mark(key),
@@ -93,15 +96,16 @@ impl Schema {
         self.node(name).is_some_and(|node| node.holds_inline && !node.inline)
     }
 
-    pub fn is_inline(&self, name: &str) -> bool {
+    pub(crate) fn is_inline(&self, name: &str) -> bool {
         name == "text" || self.node(name).is_some_and(|node| node.inline)
     }
 
     /// Whether this type holds nothing, as an image or a mention does.
-    pub fn is_leaf(&self, name: &str) -> bool {
+    pub(crate) fn is_leaf(&self, name: &str) -> bool {
         self.node(name).is_some_and(|node| node.content.is_empty())
     }
 
+    /// Whether this type holds code, where white space counts and prose tools keep out.
     pub fn is_code(&self, name: &str) -> bool {
         self.node(name).is_some_and(|node| node.code)
     }
@@ -109,7 +113,7 @@ impl Schema {
     /// Whether the editor keeps a unique `id` on this type. Unless the schema lists them, that is each block with one.
     pub fn carries_id(&self, name: &str) -> bool {
         match &self.0.unique_ids {
-            _ if name == "blockContainer" => true,
+            _ if name == CONTAINER => true,
             Some(names) => names.iter().any(|listed| listed == name),
             None => self.node(name).is_some_and(|node| {
                 !node.inline && node.attrs.contains_key("id") && !answers_to(name, &node.group, "blockContent")
@@ -118,18 +122,18 @@ impl Schema {
     }
 
     /// Whether the editor adds a paragraph after a last block of another type, as StarterKit does.
-    pub fn trailing_paragraph(&self) -> bool {
+    pub(crate) fn trailing_paragraph(&self) -> bool {
         self.0.trailing_paragraph.unwrap_or(self.editor() == Editor::Tiptap)
     }
 
     /// Whether the mark with the key `mark` cannot share text with the one with the key `other`.
-    pub fn excludes(&self, mark: &str, other: &str) -> bool {
+    pub(crate) fn excludes(&self, mark: &str, other: &str) -> bool {
         self.displaces(mark, other) || self.displaces(other, mark)
     }
 
     /// Gives `node` and all inside it the attributes that the editor would write: defaults and no nulls on
     /// nodes, every attribute on marks, and one width for the cells of a column.
-    pub fn fill_defaults(&self, node: &mut Node) {
+    pub(crate) fn fill_defaults(&self, node: &mut Node) {
         node.attrs.retain(|_, value| !value.is_null());
         for (name, attr) in self.node(&node.name).into_iter().flat_map(|node| &node.attrs) {
             if let Some(default) = attr.default.as_ref().filter(|value| !value.is_null()) {
@@ -148,7 +152,7 @@ impl Schema {
     }
 
     /// An empty paragraph as a block, with its defaults and no id.
-    pub fn empty_block(&self) -> Node {
+    pub(crate) fn empty_block(&self) -> Node {
         let paragraph = self.accepted_textblock(|name| self.is_block_content(name)).unwrap_or("paragraph");
         let mut block = self.block(Node::new(paragraph));
         self.fill_defaults(&mut block);
@@ -161,15 +165,15 @@ impl Schema {
             blocks.push(self.empty_block());
         }
         if self.editor() == Editor::BlockNote {
-            blocks = vec![Node::with("blockGroup", blocks)];
+            blocks = vec![Node::with(GROUP, blocks)];
         }
         Node::with(self.top_node(), blocks)
     }
 
     /// Makes a block of a content element, which in BlockNote takes a container.
     pub(crate) fn block(&self, content: Node) -> Node {
-        let fits = || !self.has(&content.name) || self.may_hold("blockContainer", &content.name);
-        if self.editor() == Editor::BlockNote && fits() { Node::with("blockContainer", [content]) } else { content }
+        let fits = || !self.has(&content.name) || self.may_hold(CONTAINER, &content.name);
+        if self.editor() == Editor::BlockNote && fits() { Node::with(CONTAINER, [content]) } else { content }
     }
 
     /// Whether `node` holds text and inline nodes, even if its type is unknown.
@@ -180,7 +184,7 @@ impl Schema {
 
     /// Whether this type can be what a block consists of.
     pub(crate) fn is_block_content(&self, name: &str) -> bool {
-        self.may_hold(if self.editor() == Editor::Tiptap { self.top_node() } else { "blockContainer" }, name)
+        self.may_hold(if self.editor() == Editor::Tiptap { self.top_node() } else { CONTAINER }, name)
     }
 
     /// Whether a `child` can be somewhere among the children of a `parent`.
