@@ -9,28 +9,87 @@ use crate::auth::{Access, Actor, Claims, Keys};
 use crate::config::{Config, DataFolder, parse_duration};
 use crate::store::StoreLocation;
 use crate::store::backup::{Contents, backup, restore};
+use crate::transfer::{ExportOptions, ImportOptions, export, import};
+
+const GETTING_STARTED: &str = "\
+Start with `yfork serve`, which needs no settings. `yfork help COMMAND` lists a command's options.";
+
+const SERVE_HELP: &str = "\
+Variables that have no flag:
+  YFORK_SECRET           Signs tokens; at least 32 bytes [default: one made in the data folder]
+  YFORK_SECRET_PREVIOUS  Still verifies tokens while the secret is being changed
+  YFORK_MODEL_KEY        The model's key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]
+  YFORK_WEBHOOK_SECRET   Signs webhooks
+  YFORK_LOG              The log's filter [default: warn,yfork=info]
+  YFORK_LOG_FORMAT       json or text [default: text on a terminal]
+
+A SIZE is written as 4096, 64KiB or 20MB, and a TIME as 500ms, 30s, 15m, 12h or 30d.
+
+Examples:
+  yfork serve
+  yfork serve --listen 0.0.0.0:1234 --data /var/lib/yfork
+  ANTHROPIC_API_KEY=KEY yfork serve --provider anthropic --model NAME";
+
+const TOKEN_HELP: &str = "\
+The token is signed with YFORK_SECRET, or else with the secret in the data folder, so give the server's own.
+
+Examples:
+  yfork token --user alice
+  yfork token --user bob --doc 'team-a/*=suggest' --doc handbook=read --ttl 1h
+  yfork token --user alice --agent release-bot";
+
+const BACKUP_HELP: &str = "\
+The file holds documents, versions and private drafts, but not the secret.
+
+Example:
+  yfork backup yfork.backup --data ./yfork-data";
+
+const RESTORE_HELP: &str = "\
+It never overwrites: the store must be empty, with no server on it. Any backup fits either kind of store.
+
+Example:
+  yfork restore yfork.backup --data ./new-data";
+
+const IMPORT_HELP: &str = "\
+Stop the server first. A file's path, less its extension, names its document. No existing content is changed.
+
+Examples:
+  yfork import ./wiki --editor blocknote
+  yfork import ./hocuspocus.sqlite";
+
+const EXPORT_HELP: &str = "\
+It works while the server runs. Versions and drafts are left out: `yfork backup` keeps those.
+
+Example:
+  yfork export ./out --format markdown";
 
 /// A Yjs sync server with private AI drafts
 #[derive(Debug, clap::Parser)]
-#[command(name = "yfork", version)]
+#[command(name = "yfork", version, after_help = GETTING_STARTED)]
 pub enum Cli {
     /// Run the server
+    #[command(after_help = SERVE_HELP)]
     Serve(Box<Config>),
     /// Print an access token
+    #[command(after_help = TOKEN_HELP)]
     Token(TokenOptions),
     /// Copy the store to a file, even while it is being served
+    #[command(after_help = BACKUP_HELP)]
     Backup(BackupOptions),
     /// Fill a new store from a backup
+    #[command(after_help = RESTORE_HELP)]
     Restore(BackupOptions),
     /// Make documents of files, or of a Hocuspocus SQLite database
-    Import(crate::transfer::ImportOptions),
+    #[command(after_help = IMPORT_HELP)]
+    Import(ImportOptions),
     /// Write every document to a file
-    Export(crate::transfer::ExportOptions),
+    #[command(after_help = EXPORT_HELP)]
+    Export(ExportOptions),
 }
 
 #[derive(Debug, clap::Args)]
 pub struct BackupOptions {
-    /// The backup
+    /// The backup's path
     file: PathBuf,
 
     #[command(flatten)]
@@ -50,7 +109,7 @@ pub struct TokenOptions {
     #[command(flatten)]
     data: DataFolder,
 
-    /// A name, or a prefix ending in *, with none, read, suggest or write; repeat for several
+    /// A document's name, or a prefix ending in *, with none, read, suggest or write; repeat for several
     #[arg(long, value_name = "PATTERN=ACCESS", default_value = "*=write", value_parser = parse_grant)]
     doc: Vec<(String, Access)>,
 
@@ -62,7 +121,7 @@ pub struct TokenOptions {
     #[arg(long, conflicts_with = "agent")]
     admin: bool,
 
-    /// How long the token lasts
+    /// How long the token lasts, such as 15m, 12h or 30d
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
     ttl: Duration,
 }
@@ -75,8 +134,8 @@ impl Cli {
             Self::Token(options) => print_token(options),
             Self::Backup(BackupOptions { file, store }) => backup(&store, &file).map(|held| report("Backed up", held)),
             Self::Restore(BackupOptions { file, store }) => restore(&store, &file).map(|held| report("Restored", held)),
-            Self::Import(options) => crate::transfer::import(options),
-            Self::Export(options) => crate::transfer::export(options),
+            Self::Import(options) => import(options),
+            Self::Export(options) => export(options),
         }
     }
 }

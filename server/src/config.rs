@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use axum::http::{HeaderValue, Uri};
 
+use crate::advice::Advise;
 use crate::limits::Limits;
 use crate::store::StoreLocation;
 
@@ -19,7 +20,7 @@ pub struct Config {
     #[command(flatten)]
     pub store: StoreLocation,
 
-    /// Redis or Valkey, to run as one node of a cluster
+    /// Redis or Valkey, such as redis://host:6379, to run as one node of a cluster
     #[arg(long, env = "YFORK_REDIS", hide_env_values = true, value_name = "URL", requires = "postgres")]
     pub redis: Option<String>,
 
@@ -53,6 +54,8 @@ pub struct DataFolder {
 }
 
 impl DataFolder {
+    pub const ADVICE: &str = "Let this user write to the folder, or choose another with --data.";
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -63,7 +66,9 @@ impl DataFolder {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         let created = builder.recursive(true).create(&self.path);
-        created.with_context(|| format!("cannot create the data folder {}", self.path.display()))?;
+        created
+            .with_context(|| format!("cannot create the data folder {}", self.path.display()))
+            .advise(Self::ADVICE)?;
         Ok(&self.path)
     }
 }

@@ -1,5 +1,6 @@
 //! The yfork server. Transports (`http`, `socket`) call the task of a `document`, which calls the `store`.
 
+mod advice;
 pub mod assistant;
 pub mod auth;
 pub mod cli;

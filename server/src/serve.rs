@@ -1,9 +1,9 @@
 //! The server's life: start, accept connections, drain.
 
-use std::net::SocketAddr;
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -12,6 +12,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use crate::advice::Advise;
 use crate::auth::Keys;
 use crate::config::Config;
 use crate::socket::linger;
@@ -29,21 +30,15 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
     let sharing = if config.redis.is_some() { Sharing::Cluster } else { Sharing::Alone };
-    let has_secret = std::env::var_os("YFORK_SECRET").is_some_and(|secret| !secret.is_empty());
-    ensure!(has_secret || sharing == Sharing::Alone, "a cluster needs YFORK_SECRET, with the same value on every node");
-    let keys = Keys::load(&config.store.data)?;
+    let keys = if sharing == Sharing::Cluster { Keys::shared() } else { Keys::load(&config.store.data) }?;
     let store = config.store.open(sharing)?;
-    let is_first_start = store.is_new();
     let state = AppState::new(config, keys, store)?;
     if let Some(cluster) = &state.cluster {
         cluster.start(&state).await?;
     }
     webhooks::start(&state)?;
-    if is_first_start {
-        welcome::create(&state).await.context("cannot create the welcome document")?;
-    }
-    let address = &state.config.listen;
-    let listener = listen(address).await.with_context(|| format!("cannot listen on {address} (--listen)"))?;
+    welcome::create(&state).await.context("cannot create the welcome document")?;
+    let listener = listen(&state.config.listen).await?;
     let signal = stop_signal()?;
     welcome::announce(&state, listener.local_addr()?)?;
     serve(state, listener, signal).await
@@ -70,11 +65,21 @@ pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Out
 }
 
 async fn listen(address: &str) -> anyhow::Result<TcpListener> {
-    let address: SocketAddr = tokio::net::lookup_host(address).await?.next().context("no such host")?;
+    let bound = bind(address).await;
+    let advice = match bound.as_ref().map_err(io::Error::kind) {
+        Err(ErrorKind::AddrInUse) => "Stop the program that uses the port, or choose another with --listen HOST:PORT.",
+        Err(ErrorKind::PermissionDenied) => "Choose a port above 1023 with --listen HOST:PORT.",
+        _ => "Give --listen an address of this machine and a port, such as 127.0.0.1:1234 or 0.0.0.0:1234.",
+    };
+    bound.with_context(|| format!("cannot listen on {address}")).advise(advice)
+}
+
+async fn bind(address: &str) -> io::Result<TcpListener> {
+    let address = tokio::net::lookup_host(address).await?.next().ok_or(ErrorKind::AddrNotAvailable)?;
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
-    Ok(socket.listen(ACCEPT_BACKLOG)?)
+    socket.listen(ACCEPT_BACKLOG)
 }
 
 /// Ends when the server is stopping and the last request has been answered.
@@ -118,7 +123,7 @@ async fn serve_http(state: AppState, router: Router, stream: TcpStream) {
 }
 
 #[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // With a handler in place, a limit on file size fails the write, as a full disk does, instead of killing the server.
@@ -132,7 +137,7 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { drop(interrupt.recv().await) })
 }

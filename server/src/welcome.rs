@@ -9,23 +9,32 @@ use yfork_core::content::Format;
 use crate::auth::{Access, Claims};
 use crate::document::Command;
 use crate::http::documents::{Place, import};
+use crate::store::ListQuery;
 use crate::{ApiError, AppState, DocName};
 
 const DOCUMENT: &str = "welcome";
 const DEMO_USERS: [(&str, &str); 2] = [("alice", "Alice"), ("bob", "Bob")];
 const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// Makes the document that the sign-in links open.
+/// Makes the document that the sign-in links open, in a store that has never held one.
 pub async fn create(state: &AppState) -> Result<(), ApiError> {
+    let any = ListQuery { include_deleted: true, limit: 1, ..ListQuery::default() };
+    if !state.storage.read(move |store| store.list(&any)).await?.is_empty() {
+        return Ok(());
+    }
     let (update, _) = import(include_bytes!("welcome.html"), Format::Html, &Place::default())?;
-    state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema: None }).await.map(drop)
+    match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema: None }).await {
+        // Another node of a new cluster was first.
+        Err(error) if error.code == "exists" => Ok(()),
+        created => created.map(drop),
+    }
 }
 
 /// Prints the address. Sign-in links go only to a terminal, so that no token ends up in a log.
 pub fn announce(state: &AppState, address: SocketAddr) -> anyhow::Result<()> {
     let mut out = std::io::stdout().lock();
     writeln!(out, "yfork is listening on http://{address}")?;
-    if !out.is_terminal() {
+    if !out.is_terminal() || !cfg!(feature = "page") {
         return Ok(());
     }
     let host =

@@ -1,6 +1,7 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { errorOf, newDoc, readDoc, retype, TestFork, update, useServer } from '../forks/support'
+import { errorOf, newDoc, readDoc, retype, TestFork, update } from '../forks/support'
+import { useServer } from '../support/server'
 import { LOFT } from './support'
 
 const server = useServer()

@@ -1,7 +1,8 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible'
 import { expect, onTestFinished, test } from 'vitest'
 import { draft } from '../../examples/ai-sdk/draft'
-import { marked, newDoc, TestFork, useServer } from '../forks/support'
+import { marked, newDoc, TestFork } from '../forks/support'
+import { useServer } from '../support/server'
 import { gate, startModel } from '../support/model'
 import { bothEdits, EIGHT, LOFT, proposed } from './support'
 

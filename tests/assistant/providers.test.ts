@@ -1,8 +1,9 @@
 // One suite that every provider passes.
 import { describe, expect, test } from 'vitest'
-import { docBytes, fixture, marked, readDoc, type TestFork } from '../forks/support'
+import { docBytes, marked, readDoc, type TestFork } from '../forks/support'
+import { fixture } from '../support/files'
 import { call, edit, EDIT_TOOL, gate, providers, say, type Step } from '../support/model'
-import { ON_CLUSTER } from '../support/server'
+import { ON_CLUSTER } from '../support/modes'
 import { bothEdits, EIGHT, ended, LOFT, never, newFork, proposed, run, start, toEight, toLoft, useAssistant } from './support'
 
 const KEY = 'sk-model-key'

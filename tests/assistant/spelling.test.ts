@@ -1,6 +1,8 @@
 // The server with no model.
 import { expect, test } from 'vitest'
-import { docBytes, errorOf, fixture, marked, newDoc, readDoc, TestFork, texts, useServer } from '../forks/support'
+import { docBytes, errorOf, marked, newDoc, readDoc, TestFork, texts } from '../forks/support'
+import { fixture } from '../support/files'
+import { useServer } from '../support/server'
 import { ended, newFork, proposed, run } from './support'
 
 const server = useServer()

@@ -9,7 +9,8 @@ import { yforkPlugin } from '@yfork/client/prosemirror'
 import { expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
 import { undo, ySyncPlugin, yUndoPlugin } from 'y-prosemirror'
-import { add, newDoc, readDoc, TestFork, update, useServer } from '../forks/support.ts'
+import { add, newDoc, readDoc, TestFork, update } from '../forks/support.ts'
+import { useServer } from '../support/server.ts'
 
 const server = useServer()
 const SPELLING = { builtin: 'spelling' } as const

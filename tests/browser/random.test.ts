@@ -3,10 +3,11 @@ import { openWithAssistant } from './support/live.ts'
 import * as prng from 'lib0/prng'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { newDoc, TestFork, useServer } from '../forks/support.ts'
+import { newDoc, TestFork } from '../forks/support.ts'
 import { Teammate } from '../forks/teammate.ts'
 import { fragmentName, KINDS, type LiveEditor, openEditor } from '../support/editors.ts'
-import { SLOW } from '../support/server.ts'
+import { SLOW } from '../support/modes.ts'
+import { useServer } from '../support/server.ts'
 
 const [FIRST, LAST] = (process.env.YFORK_SEEDS ?? (SLOW ? '1-50' : '1-3')).split('-').map(Number)
 const SEEDS = Array.from({ length: (LAST ?? FIRST) - FIRST + 1 }, (_, index) => FIRST + index)

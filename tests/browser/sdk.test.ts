@@ -5,7 +5,8 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { sdkSize } from '../../benches/overlay/size.ts'
 import { edit, gate, type MockModel, startModel } from '../support/model.ts'
-import { SECRET, startServer, type TestServer } from '../support/server.ts'
+import { startServer, type TestServer } from '../support/server.ts'
+import { SECRET } from '../support/tokens.ts'
 
 let model: MockModel
 let server: TestServer

@@ -2,7 +2,8 @@
 import { openWithAssistant } from './support/live.ts'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { newDoc, TestFork, useServer } from '../forks/support.ts'
+import { newDoc, TestFork } from '../forks/support.ts'
+import { useServer } from '../support/server.ts'
 import { type Kind, type LiveEditor, openEditor } from '../support/editors.ts'
 
 const server = useServer()

@@ -2,7 +2,7 @@
 
 import { beforeEach, expect, test } from 'vitest'
 import { TestFork, newDoc, unfinished, update } from '../forks/support.ts'
-import { SLOW } from '../support/server.ts'
+import { SLOW } from '../support/modes.ts'
 import { RawSocket, textOf, type, typed, update as updateMessage } from '../support/socket.ts'
 import { savedAtLast, useCluster } from './support.ts'
 

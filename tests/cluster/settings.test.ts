@@ -1,22 +1,11 @@
-import { execFileSync } from 'node:child_process'
-import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { ownServer } from '../support/server.ts'
 import { Redis, freePort, startPostgres } from '../support/services.ts'
 
-test('a cluster needs PostgreSQL and a shared secret', async () => {
-  const env = { YFORK_REDIS: `redis://127.0.0.1:${await freePort()}` }
-  await expect(ownServer({ env })).rejects.toThrow('--postgres')
-  const YFORK_POSTGRES = `postgres://127.0.0.1:${await freePort()}/yfork`
-  await expect(ownServer({ env: { ...env, YFORK_POSTGRES, YFORK_SECRET: undefined } })).rejects.toThrow('a cluster needs YFORK_SECRET')
-})
-
 test('Redis is reached over TLS with a password, and its certificate is checked', async () => {
   const [redis, postgres, port] = [new Redis(), await startPostgres(), await freePort()]
   onTestFinished(async () => void (await Promise.all([redis.stop(), postgres.stop()])))
-  const [certificate, key] = ['certificate.pem', 'key.pem'].map((name) => join(redis.folder, name))
-  const names = ['-subj', '/CN=redis', '-addext', 'subjectAltName=IP:127.0.0.1', '-addext', 'basicConstraints=critical,CA:FALSE']
-  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', certificate, ...names], { stdio: 'ignore' })
+  const { certificate, key } = await redis.certify('IP:127.0.0.1')
   redis.args = ['--tls-port', `${port}`, '--tls-cert-file', certificate, '--tls-key-file', key, '--tls-auth-clients', 'no', '--requirepass', 'open-sesame']
   await redis.start()
 

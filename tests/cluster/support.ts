@@ -1,7 +1,8 @@
 // Three nodes on a Redis and a PostgreSQL of their own, each within the test's reach.
 
 import { afterAll, beforeAll, expect } from 'vitest'
-import { TestServer, type Client } from '../support/server.ts'
+import type { Client } from '../support/client.ts'
+import { TestServer } from '../support/server.ts'
 import { Postgres, Redis } from '../support/services.ts'
 
 export class TestCluster {

@@ -2,8 +2,9 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { type Kind, openEditor, schemaOf } from '../support/editors'
+import { fixture } from '../support/files'
 import { Judge } from '../support/judge'
-import { fixture, useDocuments } from './support'
+import { useDocuments } from './support'
 
 const { server, put, create, get, getUpdate } = useDocuments()
 

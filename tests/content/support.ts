@@ -1,8 +1,5 @@
-import { readFileSync } from 'node:fs'
 import { afterAll, beforeAll, expect } from 'vitest'
 import { TestServer } from '../support/server'
-
-export const fixture = (path: string) => readFileSync(`${import.meta.dirname}/../fixtures/${path}`)
 
 /** A server for one test file, and calls on its documents. */
 export function useDocuments() {

@@ -7,10 +7,12 @@ import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/pro
 import { expect, onTestFinished, test as anyTest } from 'vitest'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
+import { fixture } from '../support/files'
 import { Judge } from '../support/judge'
-import { BINARY, ON_POSTGRES, TestServer, cleanEnv } from '../support/server'
+import { BINARY, cleanEnv } from '../support/binary'
+import { ON_POSTGRES } from '../support/modes'
+import { TestServer } from '../support/server'
 import { startPostgres } from '../support/services'
-import { fixture } from './support'
 
 /** Written by Hocuspocus 4.8 with its SQLite extension, from two of the fixtures and a small board. */
 const HOCUSPOCUS = `${import.meta.dirname}/../fixtures/hocuspocus/documents.sqlite`

@@ -1,9 +1,11 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { openEditor } from '../support/editors'
+import { fixture } from '../support/files'
 import { Judge } from '../support/judge'
-import { type Client, type TestServer, startServer } from '../support/server'
-import { fixture, useDocuments } from './support'
+import type { Client } from '../support/client'
+import { type TestServer, startServer } from '../support/server'
+import { useDocuments } from './support'
 
 const { server, create, get, getUpdate } = useDocuments()
 

@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { fragmentName, openEditor, schemaOf } from '../support/editors'
+import { fixture } from '../support/files'
 import { Judge } from '../support/judge'
-import { docBytes, errorOf, fixture, newDoc, readDoc, retype, TestFork, texts, update, useServer } from './support'
+import { useServer } from '../support/server'
+import { docBytes, errorOf, newDoc, readDoc, retype, TestFork, texts, update } from './support'
 
 const server = useServer()
 

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { ON_POSTGRES, ownServer } from '../support/server'
-import { add, draftedFork, errorOf, listen, marked, newDoc, readDoc, retype, TestFork, texts, unfinished, update, useServer } from './support'
+import { ON_POSTGRES } from '../support/modes'
+import { ownServer, useServer } from '../support/server'
+import { add, draftedFork, errorOf, listen, marked, newDoc, readDoc, retype, TestFork, texts, unfinished, update } from './support'
 
 const server = useServer()
 const agent = (name: string, user = 'alice') => ({ token: server.token(user, { act: { sub: name } }) })

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import * as Y from 'yjs'
-import { add, docBytes, draftedFork, errorOf, newDoc, readDoc, retype, TestFork, unfinished, update, useServer } from './support'
+import { useServer } from '../support/server'
+import { add, docBytes, draftedFork, errorOf, newDoc, readDoc, retype, TestFork, unfinished, update } from './support'
 
 const server = useServer()
 const statuses = (fork: any) => fork.suggestions.map(({ status }: any) => status)

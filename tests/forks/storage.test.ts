@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { add, draftedFork, errorOf, newDoc, readDoc, retype, TestFork, unfinished, update, useServer } from './support'
+import { useServer } from '../support/server'
+import { add, draftedFork, errorOf, newDoc, readDoc, retype, TestFork, unfinished, update } from './support'
 
 describe('after kill -9', () => {
   const server = useServer()

@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { fragmentName } from '../support/editors'
 import { Judge } from '../support/judge'
-import { add, docBytes, draftedFork, errorOf, listen, marked, newDoc, retype, TestFork, unfinished, update, useServer } from './support'
+import { useServer } from '../support/server'
+import { add, docBytes, draftedFork, errorOf, listen, marked, newDoc, retype, TestFork, unfinished, update } from './support'
 
 const server = useServer()
 

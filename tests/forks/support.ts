@@ -1,18 +1,8 @@
 // Forks as their owners use them: over HTTP, the fork socket and the event stream.
-import { readFileSync } from 'node:fs'
-import { afterAll, beforeAll, expect } from 'vitest'
+import { expect } from 'vitest'
 import * as Y from 'yjs'
-import { type As, type Client, type ConnectOptions, type RequestOptions, type ServerOptions, TestServer } from '../support/server'
-
-/** A server for the tests of one file or group. */
-export function useServer(options: ServerOptions = {}): TestServer {
-  const server = new TestServer()
-  beforeAll(async () => void (await server.start(options)))
-  afterAll(() => server.stop())
-  return server
-}
-
-export const fixture = (path: string) => readFileSync(new URL(`../fixtures/${path}`, import.meta.url))
+import type { Client } from '../support/client'
+import type { As, ConnectOptions, RequestOptions, TestServer } from '../support/server'
 
 export const NOTES = '<h1>Notes</h1><p>The oars are in the shed.</p><p>The ferry leaves at seven.</p>'
 

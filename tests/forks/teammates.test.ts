@@ -4,8 +4,10 @@ import { describe, expect, onTestFailed, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { fragmentName, type Kind, KINDS, openEditor, schemaOf } from '../support/editors'
 import { Judge } from '../support/judge'
-import { type Client, SLOW } from '../support/server'
-import { docBytes, newDoc, TestFork, update, useServer } from './support'
+import type { Client } from '../support/client'
+import { SLOW } from '../support/modes'
+import { useServer } from '../support/server'
+import { docBytes, newDoc, TestFork, update } from './support'
 import { Teammate } from './teammate'
 
 const [FIRST, LAST] = (process.env.YFORK_SEEDS ?? (SLOW ? '1-100' : '1-6')).split('-').map(Number)

@@ -2,8 +2,9 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { draftedFork, readDoc, TestFork } from '../forks/support'
+import { yfork } from '../support/binary'
 import { textOf, type } from '../support/socket'
-import { STORES, useStores, yfork } from './stores'
+import { STORES, useStores } from './stores'
 
 const { newStore } = useStores()
 const failure = (words: string) => ({ status: 1, stdout: '', stderr: expect.stringContaining(words) })

@@ -4,7 +4,8 @@ import { join } from 'node:path'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { bothEdits, never, newFork, run, start, useAssistant } from '../assistant/support'
 import { newDoc, retype } from '../forks/support'
-import { ON_CLUSTER, startServer } from '../support/server'
+import { ON_CLUSTER } from '../support/modes'
+import { ownServer } from '../support/server'
 import { startPostgres } from '../support/services'
 import { RawSocket, typed, update } from '../support/socket'
 
@@ -69,6 +70,11 @@ describe('after a little of everything', () => {
     expect(await scrape()).not.toMatch(/secret|doc-\d|alice|bob|PROPFIND|[0-9a-f]{32}/)
   })
 
+  test.each(['origin', 'forwarded', 'x-forwarded-for', 'x-real-ip'])('a request with %s needs an admin token for them', async (header) => {
+    const status = async (token: string | null) => (await server.request('GET', '/metrics', { token, headers: { [header]: 'x' } })).status
+    expect(await Promise.all([null, server.token(), server.token('ops', { admin: true })].map(status))).toEqual([403, 403, 200])
+  })
+
   test('promtool accepts the metrics', async () => {
     expect(promtool(['check', 'metrics'], await scrape())).toEqual({ status: 0, output: '' })
   })
@@ -95,8 +101,8 @@ describe('after a little of everything', () => {
 
 test('an idle server is not ready while its database is down, and still has metrics', async () => {
   const postgres = await startPostgres()
-  const idle = await startServer({ args: ['--postgres', postgres.url] })
-  onTestFinished(() => idle.stop().then(() => postgres.stop()))
+  onTestFinished(() => postgres.stop())
+  const idle = await ownServer({ args: ['--postgres', postgres.url] })
   const state = async () => {
     const [health, ready, metrics] = await Promise.all(['/healthz', '/readyz', '/metrics'].map((path) => idle.request('GET', path)))
     return [health.status, ready.status, /^yfork_store_up (\d)/m.exec(metrics.body)![1]]
@@ -109,8 +115,7 @@ test('an idle server is not ready while its database is down, and still has metr
 })
 
 test('the log can be text', async () => {
-  const plain = await startServer({ env: { YFORK_LOG_FORMAT: 'text' } })
-  onTestFinished(() => plain.stop())
+  const plain = await ownServer({ env: { YFORK_LOG_FORMAT: 'text' } })
   await plain.kill('SIGTERM')
   await expect.poll(() => plain.log).toMatch(/Z +INFO shutting down/)
 })

@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { add, listen, marked, newDoc, TestFork, unfinished, useServer } from '../forks/support'
-import { TestServer } from '../support/server'
+import { add, listen, marked, newDoc, TestFork, unfinished } from '../forks/support'
+import { TestServer, useServer } from '../support/server'
 import { freePort, Service } from '../support/services'
 
 class Nginx extends Service {

@@ -1,13 +1,12 @@
-import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
 import { type AddressInfo, connect, createServer } from 'node:net'
-import { join } from 'node:path'
 import { pipeline, Transform } from 'node:stream'
 import { expect, onTestFinished, test } from 'vitest'
 import { draftedFork, errorOf, newDoc, readDoc } from '../forks/support'
+import { yfork } from '../support/binary'
 import { Postgres } from '../support/services'
 import { textOf, type, typed } from '../support/socket'
-import { useStores, yfork } from './stores'
+import { useStores } from './stores'
 
 const { postgres, newStore } = useStores()
 
@@ -86,9 +85,7 @@ test('a database that cannot be used is refused with its cause, and never with t
 test('sslmode encrypts, and verify-full checks the certificate and its name', async () => {
   const secure = new Postgres()
   onTestFinished(() => secure.stop())
-  const [key, certificate] = ['key.pem', 'certificate.pem'].map((file) => join(secure.folder, file))
-  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost', '-addext', 'basicConstraints=CA:FALSE']
-  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', certificate, ...subject], { stdio: 'ignore' })
+  const { certificate, key } = await secure.certify('DNS:localhost')
   secure.args = ['-c', 'ssl=on', '-c', `ssl_key_file=${key}`, '-c', `ssl_cert_file=${certificate}`]
   await secure.start()
   const { server } = await newStore('SQLite')

@@ -1,18 +1,11 @@
 // Both stores behind one face, for tests that run on each.
-import { execFile } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterAll, beforeAll, onTestFinished } from 'vitest'
-import { BINARY, cleanEnv, type ServerOptions, TestServer } from '../support/server'
+import { afterAll, beforeAll } from 'vitest'
+import { type ServerOptions, unstartedServer } from '../support/server'
 import { Postgres } from '../support/services'
 
 export const STORES = ['SQLite', 'PostgreSQL'] as const
-
-export function yfork(...args: string[]): Promise<{ status: unknown; stdout: string; stderr: string }> {
-  return new Promise((resolve) => {
-    execFile(BINARY, args, { env: cleanEnv() }, (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr }))
-  })
-}
 
 export function useStores() {
   const postgres = new Postgres()
@@ -21,8 +14,7 @@ export function useStores() {
 
   /** An empty store, and a server for it that has not started. */
   async function newStore(kind: (typeof STORES)[number]) {
-    const server = new TestServer()
-    onTestFinished(() => server.stop())
+    const server = unstartedServer()
     const url = kind === 'PostgreSQL' ? await postgres.newDatabase() : ''
     return {
       server,

@@ -6,7 +6,7 @@ import { Webhook } from 'standardwebhooks'
 import { expect, onTestFinished, test } from 'vitest'
 import { TestCluster } from '../cluster/support'
 import { draftedFork, newDoc } from '../forks/support'
-import { type ServerOptions, startServer, TestServer } from '../support/server'
+import { ownServer, type ServerOptions, type TestServer } from '../support/server'
 import { textOf, type } from '../support/socket'
 
 const secret = (seed: string) => `whsec_${Buffer.from(seed.repeat(32)).toString('base64')}`
@@ -38,8 +38,7 @@ async function startReceiver() {
 
 async function setUp(debounce?: string) {
   const receiver = await startReceiver()
-  const server = await startServer(receiver.options(debounce))
-  onTestFinished(() => server.stop())
+  const server = await ownServer(receiver.options(debounce))
   // The first start creates the welcome document.
   await drained(server)
   receiver.attempts.length = 0
@@ -157,7 +156,5 @@ test.each([
   ['http://127.0.0.1:9/', 'not-base64!', 'whsec_ and then base64'],
   ['hooks', SECRET, 'http or https URL'],
 ])('does not start with %s and the secret %s', async (url, key, message) => {
-  const server = new TestServer()
-  onTestFinished(() => server.stop())
-  await expect(server.start({ args: ['--webhook', url], env: { YFORK_WEBHOOK_SECRET: key } })).rejects.toThrow(message)
+  await expect(ownServer({ args: ['--webhook', url], env: { YFORK_WEBHOOK_SECRET: key } })).rejects.toThrow(message)
 })

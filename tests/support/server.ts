@@ -1,49 +1,22 @@
 // Starts the real binary, and talks to it as its users do.
 
 import { spawn, type ChildProcess } from 'node:child_process'
-import { createHmac } from 'node:crypto'
 import { once } from 'node:events'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { afterAll, beforeAll, onTestFinished } from 'vitest'
-import { WebSocket } from 'ws'
-import { WebsocketProvider } from 'y-websocket'
 import * as Y from 'yjs'
-import { type Postgres, type Redis, startPostgres, startRedis } from './services'
-
-export const BINARY = process.env.YFORK_BIN ?? fileURLToPath(new URL('../../target/debug/yfork', import.meta.url))
-export const SECRET = 'a-secret-that-only-these-tests-use'
-export const SLOW = process.env.YFORK_SLOW === '1'
-/** Whether each server gets a PostgreSQL in place of its SQLite file. */
-export const ON_POSTGRES = ['postgres', 'cluster'].includes(process.env.YFORK_TEST_STORE ?? '')
-/** Whether each server is three nodes, which take its requests and sockets in turn. */
-export const ON_CLUSTER = process.env.YFORK_TEST_STORE === 'cluster'
-
-const MESSAGE_SAVED = 102
-
-// Every provider listens for the process's exit.
-process.setMaxListeners(0)
-
-/** Signs a token that lasts an hour and may write everywhere, unless `claims` say otherwise. */
-export function signToken(claims: Record<string, unknown>, secret = SECRET): string {
-  const now = Math.floor(Date.now() / 1000)
-  const payload = { iat: now, exp: now + 3600, docs: { '*': 'write' }, ...claims }
-  const signed = [{ alg: 'HS256', typ: 'JWT' }, payload].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')
-  return `${signed}.${createHmac('sha256', secret).update(signed).digest('base64url')}`
-}
-
-/** The environment for the binary, free of the developer's own settings and keys. */
-export function cleanEnv(env: Record<string, string | undefined> = {}): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(YFORK|OPENAI|ANTHROPIC)_/.test(name))
-  return { ...Object.fromEntries(inherited), ...env }
-}
+import { BINARY, cleanEnv, type Variables } from './binary.ts'
+import { Client } from './client.ts'
+import { ON_CLUSTER, ON_POSTGRES } from './modes.ts'
+import { type Postgres, type Redis, startPostgres, startRedis } from './services.ts'
+import { SECRET, signToken } from './tokens.ts'
 
 export interface ServerOptions {
   /** More flags for `yfork serve`. */
   args?: string[]
-  env?: Record<string, string | undefined>
+  env?: Variables
 }
 
 /** Who calls: `alice` with write access everywhere, unless a user or a token is given. `token: null` sends none. */
@@ -183,72 +156,6 @@ export function startServer(options: ServerOptions = {}): Promise<TestServer> {
   return new TestServer().start(options)
 }
 
-export class Client {
-  readonly ydoc: Y.Doc
-  readonly provider: WebsocketProvider
-  /** Every message that its sockets have received. */
-  readonly received: Buffer[] = []
-  /** How the server, or the network, ended each of its sockets. */
-  readonly closes: { code: number; reason: string }[] = []
-  private readonly receipts = new Map<string, () => void>()
-  private receiptsAsked = 0
-
-  constructor(url: string, room: string, ydoc: Y.Doc, token: string | null) {
-    const record = (data: ArrayBuffer) => this.record(Buffer.from(data))
-    class Recorded extends WebSocket {
-      constructor(address: string, protocols: string[]) {
-        super(address, protocols)
-        this.on('message', record)
-      }
-    }
-    this.ydoc = ydoc
-    const params: Record<string, string> = token === null ? {} : { token }
-    this.provider = new WebsocketProvider(url, room, ydoc, { params, disableBc: true, WebSocketPolyfill: Recorded as any })
-    this.provider.messageHandlers[MESSAGE_SAVED] = () => {}
-    this.provider.on('connection-close', (event) => event && this.closes.push({ code: event.code, reason: event.reason }))
-  }
-
-  /** Resolves once it is in sync, and rejects if the server refuses it for good. */
-  synced(): Promise<this> {
-    return new Promise((resolve, reject) => {
-      if (this.provider.synced) resolve(this)
-      this.provider.on('sync', (isSynced) => isSynced && resolve(this))
-      this.provider.once('closed', ({ code, reason }) => reject(new Error(`closed with ${code}: ${reason}`)))
-    })
-  }
-
-  /** Resolves once all that this socket has sent is on disk, and rejects if the socket closes first. */
-  async saved(): Promise<void> {
-    await this.synced()
-    const payload = Buffer.from(String(this.receiptsAsked++))
-    const message = Buffer.from([MESSAGE_SAVED, payload.length, ...payload])
-    await new Promise<void>((resolve, reject) => {
-      const fail = () => reject(new Error('the socket closed before its acknowledgement'))
-      this.provider.on('connection-close', fail)
-      this.receipts.set(message.toString('hex'), () => {
-        this.provider.off('connection-close', fail)
-        resolve()
-      })
-      this.provider.ws!.send(message)
-    })
-  }
-
-  /** Whether any message so far holds this text. */
-  hasReceived(text: string): boolean {
-    return this.received.some((message) => message.includes(text))
-  }
-
-  close(): void {
-    this.provider.destroy()
-    this.provider.awareness.destroy()
-  }
-
-  private record(message: Buffer): void {
-    this.received.push(message)
-    if (message[0] === MESSAGE_SAVED) this.receipts.get(message.toString('hex'))?.()
-  }
-}
-
 /** A server for all the tests of a file. */
 export function useServer(options: ServerOptions = {}): TestServer {
   const server = new TestServer()
@@ -257,9 +164,12 @@ export function useServer(options: ServerOptions = {}): TestServer {
   return server
 }
 
-/** A server that ends with the present test. */
-export async function ownServer(options: ServerOptions = {}): Promise<TestServer> {
+/** A server that has not started, and that ends with the present test. */
+export function unstartedServer(): TestServer {
   const server = new TestServer()
   onTestFinished(() => server.stop())
-  return server.start(options)
+  return server
 }
+
+/** A server that ends with the present test. */
+export const ownServer = (options: ServerOptions = {}): Promise<TestServer> => unstartedServer().start(options)

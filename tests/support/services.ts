@@ -58,6 +58,14 @@ export abstract class Service {
     await once(this.process, 'exit')
   }
 
+  /** Makes a self-signed certificate for a name such as `DNS:localhost`, and gives the paths of it and its key. */
+  async certify(name: string): Promise<{ certificate: string; key: string }> {
+    const [certificate, key] = ['certificate.pem', 'key.pem'].map((file) => join(this.folder, file))
+    const subject = ['-subj', '/CN=test', '-addext', `subjectAltName=${name}`, '-addext', 'basicConstraints=critical,CA:FALSE']
+    await run('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', certificate, ...subject])
+    return { certificate, key }
+  }
+
   async restart(): Promise<void> {
     await this.kill()
     await this.start()

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
-import { SECRET, ownServer, signToken, useServer } from '../support/server.ts'
+import { ownServer, useServer } from '../support/server.ts'
+import { SECRET, signToken } from '../support/tokens.ts'
 import { RawSocket, step1, textOf, type } from '../support/socket.ts'
 
 const server = useServer()
@@ -95,10 +96,11 @@ test('a revocation ends the tokens issued until then, and outlasts a restart', a
 })
 
 test('the previous secret verifies during a rotation, and not after it', async () => {
-  const own = await ownServer({ env: { YFORK_SECRET: 'new', YFORK_SECRET_PREVIOUS: SECRET } })
-  const both = () => Promise.all([own.token(), signToken({ sub: 'alice' }, 'new')].map((token) => status(token, own)))
+  const next = 'the-secret-that-follows-the-first-one'
+  const own = await ownServer({ env: { YFORK_SECRET: next, YFORK_SECRET_PREVIOUS: SECRET } })
+  const both = () => Promise.all([own.token(), signToken({ sub: 'alice' }, next)].map((token) => status(token, own)))
   expect(await both()).toEqual([200, 200])
-  await own.restart({ env: { YFORK_SECRET: 'new' } })
+  await own.restart({ env: { YFORK_SECRET: next } })
   expect(await both()).toEqual([401, 200])
 })
 

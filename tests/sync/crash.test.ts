@@ -3,7 +3,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import * as prng from 'lib0/prng'
 import { expect, test } from 'vitest'
-import { ON_POSTGRES, SLOW, ownServer, type Client, type TestServer } from '../support/server.ts'
+import type { Client } from '../support/client.ts'
+import { ON_POSTGRES, SLOW } from '../support/modes.ts'
+import { ownServer, type TestServer } from '../support/server.ts'
 
 const ROUNDS = SLOW ? 200 : 6
 const DOCS = ['a', 'b', 'c', 'd']

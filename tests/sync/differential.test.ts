@@ -9,7 +9,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { WebSocket } from 'ws'
 import * as sync from 'y-protocols/sync'
 import * as Y from 'yjs'
-import { SLOW, startServer, type TestServer } from '../support/server'
+import { SLOW } from '../support/modes'
+import { startServer, type TestServer } from '../support/server'
 import { edit, read, roots } from './differential-edits'
 
 const [SYNC, PRESENCE, PRESENCE_QUERY, SAVED] = [0, 1, 3, 102]

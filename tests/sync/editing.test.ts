@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import * as Y from 'yjs'
+import { fixture } from '../support/files.ts'
 import { useServer } from '../support/server.ts'
 import { RawSocket, rawPresence, step1, step2, textOf, type, typed, update } from '../support/socket.ts'
 
@@ -137,14 +137,14 @@ test('messages of unknown types are skipped, and text is refused', async () => {
   expect(await socket.closed).toEqual({ code: 4400, reason: 'messages must be binary, not text' })
 })
 
-const fixture = (name: string) => readFileSync(new URL(`../fixtures/bad-updates/${name}`, import.meta.url))
-const badFiles = String(fixture('index.tsv')).trim().split('\n').slice(1).map((row) => row.split('\t'))
+const badUpdate = (name: string) => fixture(`bad-updates/${name}`)
+const badFiles = String(badUpdate('index.tsv')).trim().split('\n').slice(1).map((row) => row.split('\t'))
 
 test.each(badFiles)('%s harms neither the server nor a client', async (file, description) => {
   const frame = { update, state: step1, awareness: rawPresence, sync: (bytes) => bytes }[/\w+/.exec(description)![0]]!
   const [witness, sender] = await Promise.all([RawSocket.open(server, `/sync/${file}`), RawSocket.open(server, `/sync/${file}`)])
   await witness.saved()
-  sender.send(update(fixture('base.bin')), frame(fixture(file)), step2(Uint8Array.of(0, 0)))
+  sender.send(update(badUpdate('base.bin')), frame(badUpdate(file)), step2(Uint8Array.of(0, 0)))
   if (!(await sender.saved())) expect([4400, 4413]).toContain((await sender.closed).code)
 
   const joiner = await RawSocket.open(server, `/sync/${file}`)

@@ -6,7 +6,8 @@ import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { SLOW, ownServer, type TestServer } from '../support/server.ts'
+import { SLOW } from '../support/modes.ts'
+import { ownServer, type TestServer } from '../support/server.ts'
 import { RawSocket, residentMiB, textOf, type } from '../support/socket.ts'
 
 /** A loopback proxy that sends the server's bytes on at a fixed rate. Gives its `ws://` address. */

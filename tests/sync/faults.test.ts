@@ -1,8 +1,9 @@
-import { execFileSync, spawnSync } from 'node:child_process'
+import { execFileSync } from 'node:child_process'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { BINARY, cleanEnv, ON_POSTGRES, ownServer } from '../support/server.ts'
+import { ON_POSTGRES } from '../support/modes.ts'
+import { ownServer } from '../support/server.ts'
 import { RawSocket, textOf, type, typed, update } from '../support/socket.ts'
 
 test.runIf(process.platform === 'linux' && !ON_POSTGRES)('a full disk stops acknowledgements and the relay, and then all recovers', async () => {
@@ -50,13 +51,6 @@ test.skipIf(ON_POSTGRES)('a damaged record takes down its own document only, whi
   expect([await socket.closed, socket.received]).toEqual([{ code: 1011, reason: expect.stringContaining('damaged') }, []])
   expect(textOf(await server.connect('intact'))).toBe('text of intact')
   expect((await server.request('DELETE', '/v1/docs/damaged')).status).toBe(204)
-})
-
-test.skipIf(ON_POSTGRES)('a second server refuses the data folder', async () => {
-  const server = await ownServer()
-  const args = ['serve', '--listen', '127.0.0.1:0', '--data', server.data]
-  const { status, stderr } = spawnSync(BINARY, args, { env: cleanEnv(), encoding: 'utf8', timeout: 60_000 })
-  expect([status, stderr]).toEqual([1, expect.stringContaining('another yfork server is using it')])
 })
 
 test('SIGTERM saves all that was sent, and tells clients to come back', async () => {

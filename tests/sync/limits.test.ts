@@ -2,7 +2,8 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { ON_CLUSTER, SLOW, ownServer, useServer } from '../support/server.ts'
+import { ON_CLUSTER, SLOW } from '../support/modes.ts'
+import { ownServer, useServer } from '../support/server.ts'
 import { RawSocket, edited, presence, residentMiB, textOf, type, typed, update } from '../support/socket.ts'
 
 const limits = {

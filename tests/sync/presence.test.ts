@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest'
-import { SLOW, useServer, type Client } from '../support/server.ts'
+import type { Client } from '../support/client.ts'
+import { SLOW } from '../support/modes.ts'
+import { useServer } from '../support/server.ts'
 import { RawSocket, presence } from '../support/socket.ts'
 
 const server = useServer()

@@ -15,7 +15,7 @@ use crate::config::parse_duration;
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Assistant")]
 pub struct Settings {
-    /// The model's API. The key is YFORK_MODEL_KEY, or else OPENAI_API_KEY or ANTHROPIC_API_KEY for those services.
+    /// The model's API. Without one, the assistant only fixes spelling.
     #[arg(long, env = "YFORK_PROVIDER", requires = "model", ignore_case = true)]
     pub provider: Option<ProviderName>,
 

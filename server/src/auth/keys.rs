@@ -1,10 +1,11 @@
 //! The secrets that sign and verify tokens.
 
+use std::fmt::Display;
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::errors::ErrorKind as TokenError;
@@ -12,9 +13,12 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 
 use super::Claims;
 use crate::ApiError;
+use crate::advice::Advise;
 use crate::config::DataFolder;
 
-const STRONG_SECRET_BYTES: usize = 32;
+/// What RFC 7518 asks of an HS256 key. Whoever holds one token can guess at the secret offline.
+const MIN_SECRET_BYTES: usize = 32;
+const MAKE_A_SECRET: &str = "Make one with: openssl rand -base64 32";
 
 pub struct Keys {
     signing: EncodingKey,
@@ -26,13 +30,17 @@ pub struct Keys {
 impl Keys {
     /// Takes `YFORK_SECRET`, or else the data folder's secret, which is made on first use.
     pub fn load(data: &DataFolder) -> anyhow::Result<Self> {
-        let secret = match secret_variable("YFORK_SECRET")? {
-            Some(secret) => secret,
-            None => folder_secret(data.create()?)?,
-        };
-        if secret.len() < STRONG_SECRET_BYTES {
-            tracing::warn!("the secret is short enough to guess; use at least {STRONG_SECRET_BYTES} random characters");
-        }
+        Self::from_environment(|| folder_secret(data.create()?))
+    }
+
+    /// Takes `YFORK_SECRET` only, since the nodes of a cluster must all have the same.
+    pub fn shared() -> anyhow::Result<Self> {
+        let missing = anyhow!("a cluster needs YFORK_SECRET, with the same value on every node");
+        Self::from_environment(|| Err(missing).advise(MAKE_A_SECRET))
+    }
+
+    fn from_environment(or_else: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<Self> {
+        let secret = secret_variable("YFORK_SECRET")?.map_or_else(or_else, Ok)?;
         Self::new(&secret, secret_variable("YFORK_SECRET_PREVIOUS")?.as_deref())
     }
 
@@ -75,19 +83,28 @@ impl Keys {
 }
 
 fn secret_variable(name: &str) -> anyhow::Result<Option<String>> {
-    let value = std::env::var_os(name).filter(|value| !value.is_empty());
-    value.map(|value| value.into_string().ok().with_context(|| format!("{name} is not UTF-8"))).transpose()
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    let secret = value.into_string().ok().with_context(|| format!("{name} is not UTF-8"));
+    secret.and_then(|secret| long_enough(secret, name)).map(Some).advise(MAKE_A_SECRET)
+}
+
+fn long_enough(secret: String, source: impl Display) -> anyhow::Result<String> {
+    ensure!(
+        secret.len() >= MIN_SECRET_BYTES,
+        "{source} is too short: a secret needs at least {MIN_SECRET_BYTES} bytes"
+    );
+    Ok(secret)
 }
 
 fn folder_secret(folder: &Path) -> anyhow::Result<String> {
     let path = folder.join("secret");
     if !path.exists() {
-        create_secret(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        create_secret(&path).with_context(|| format!("cannot create {}", path.display())).advise(DataFolder::ADVICE)?;
     }
-    let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()));
+    let text = text.advise("Run yfork as the user who owns the data folder, or set YFORK_SECRET.")?;
     let secret = text.trim_start_matches('\u{feff}').trim();
-    ensure!(!secret.is_empty(), "{} is empty; delete it to get a new secret", path.display());
-    Ok(secret.into())
+    long_enough(secret.into(), path.display()).advise("Delete the file, and yfork makes a new one.")
 }
 
 /// The secret appears whole or not at all, and of two commands that race, the first wins.
@@ -97,7 +114,7 @@ fn create_secret(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.write(true).create_new(true).open(&draft)?;
-    file.write_all(BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; STRONG_SECRET_BYTES]>()).as_bytes())?;
+    file.write_all(BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; MIN_SECRET_BYTES]>()).as_bytes())?;
     file.sync_all()?;
     let linked = fs::hard_link(&draft, path);
     fs::remove_file(&draft)?;

@@ -22,6 +22,7 @@ pub use self::link::{Link, RemoteSocket, Waiter};
 use self::member::Member;
 pub use self::packet::{Notice, Packet};
 use self::roster::{LIFETIME, NodeId};
+use crate::advice::Advise;
 use crate::{ApiError, AppState};
 
 const REJOIN_AFTER: Duration = Duration::from_millis(200);
@@ -70,7 +71,8 @@ impl Cluster {
 
     /// Joins the cluster, and from then on joins again whenever it must.
     pub async fn start(&self, state: &AppState) -> anyhow::Result<()> {
-        let mut member = Member::join(&self.0.client).await.context("cannot use Redis (--redis)")?;
+        let joined = Member::join(&self.0.client).await.context("cannot use Redis");
+        let mut member = joined.advise("Check the URL in --redis, and that Redis 6.2 or later is running there.")?;
         let (cluster, state) = (self.clone(), state.clone());
         tokio::spawn(async move {
             loop {

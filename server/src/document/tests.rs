@@ -59,10 +59,6 @@ impl Store for Disk {
         self.check()?.fill(work)
     }
 
-    fn is_new(&self) -> bool {
-        self.sqlite.is_new()
-    }
-
     fn close(&self) -> Result<(), StoreError> {
         self.sqlite.close()
     }

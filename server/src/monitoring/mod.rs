@@ -6,7 +6,7 @@ pub mod metrics;
 use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tokio::time::timeout;
@@ -15,12 +15,15 @@ use utoipa_axum::routes;
 
 pub use self::logging::start_logging;
 use self::metrics::METRICS;
+use crate::auth::Caller;
 use crate::error::Failure;
 use crate::store::StoreError;
 use crate::{ApiError, AppState};
 
 /// A store that takes longer than this to answer, or to save, counts as down.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
+/// Headers that browsers and proxies add, and a scraper beside the node does not.
+const SIGNS_OF_THE_PUBLIC: [&str; 4] = ["origin", "forwarded", "x-forwarded-for", "x-real-ip"];
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default().routes(routes!(alive)).routes(routes!(ready)).routes(routes!(scrape))
@@ -85,12 +88,24 @@ async fn check_store(state: &AppState) -> Result<(), StoreError> {
 }
 
 /// Read the metrics
+///
+/// A request from a web page or through a proxy needs an admin token, since the counts show when people draft.
 #[utoipa::path(
     get, path = "/metrics", operation_id = "readMetrics", tag = "Monitoring",
     security(()),
-    responses((status = 200, description = "Prometheus's text format", body = String, content_type = "text/plain")),
+    responses(
+        (status = 200, description = "Prometheus's text format", body = String, content_type = "text/plain"),
+        (status = 403, description = "The request is not direct, and has no admin token", body = Failure),
+    ),
 )]
-async fn scrape(State(state): State<AppState>) -> Result<impl IntoResponse, ApiError> {
+async fn scrape(
+    State(state): State<AppState>,
+    caller: Result<Caller, ApiError>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, ApiError> {
+    if SIGNS_OF_THE_PUBLIC.iter().any(|name| headers.contains_key(*name)) && !caller.is_ok_and(|caller| caller.admin) {
+        return Err(ApiError::forbidden("scrape the node directly, or send an admin token"));
+    }
     let is_up = check_store(&state).await.is_ok();
     METRICS.store_up.set(is_up.into());
     // While the store is down these keep their last values, and the others are needed all the more.

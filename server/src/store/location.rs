@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{anyhow, bail};
 
-use super::{Postgres, Sqlite, Store};
+use super::{Postgres, Sqlite, Store, StoreError};
+use crate::advice::Advise;
 use crate::config::DataFolder;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -32,13 +33,30 @@ impl StoreLocation {
     /// Opens or creates the store, and brings its format up to date.
     pub fn open(&self, sharing: Sharing) -> anyhow::Result<Arc<dyn Store>> {
         if let Some(url) = self.postgres.as_deref().filter(|url| !url.is_empty()) {
-            return Ok(Arc::new(Postgres::open(url, sharing).context("cannot open the database (--postgres)")?));
+            let advice = "Check the URL in --postgres, that PostgreSQL is running, and that the database exists.";
+            return share(Postgres::open(url, sharing), "the PostgreSQL database", advice);
         }
-        let folder = self.data.path();
-        let store = match sharing {
-            Sharing::ReadOnly => Sqlite::open_to_read(&folder.join(Sqlite::FILE)),
-            _ => Sqlite::open(self.data.create()?),
-        };
-        Ok(Arc::new(store.with_context(|| format!("cannot open the data folder {}", folder.display()))?))
+        let name = format!("the data folder {}", self.data.path().display());
+        if sharing == Sharing::ReadOnly {
+            let advice = "Give the --data or --postgres that the server runs with, as the user that it runs as.";
+            return share(Sqlite::open_to_read(&self.data.path().join(Sqlite::FILE)), &name, advice);
+        }
+        share(Sqlite::open(self.data.create()?), &name, DataFolder::ADVICE)
     }
+}
+
+/// `advice` is for a store that is out of reach.
+fn share(opened: Result<impl Store, StoreError>, name: &str, advice: &str) -> anyhow::Result<Arc<dyn Store>> {
+    let (cause, advice) = match opened {
+        Ok(store) => return Ok(Arc::new(store)),
+        Err(StoreError::Unavailable(cause)) => (cause, advice),
+        Err(error @ StoreError::Locked) => {
+            (error.to_string(), "Stop that server first, or name another store with --data or --postgres.")
+        }
+        Err(error @ (StoreError::Foreign | StoreError::Damaged(_))) => {
+            (error.to_string(), "Name a yfork store or a new one with --data or --postgres, or restore a backup.")
+        }
+        Err(error) => bail!("cannot open {name}: {error}"),
+    };
+    Err(anyhow!("cannot open {name}: {cause}")).advise(advice)
 }

@@ -53,9 +53,6 @@ pub trait Store: Send + Sync + 'static {
         Ok(None)
     }
 
-    /// Whether opening it created it.
-    fn is_new(&self) -> bool;
-
     /// Leaves the database tidy at shutdown. Nothing is lost without it.
     fn close(&self) -> Result<(), StoreError>;
 }

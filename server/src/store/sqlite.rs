@@ -15,7 +15,6 @@ use super::{Batch, Store, StoreError, Ticket, Work, format, lock, unavailable, w
 const APPLICATION_ID: u32 = 0x7966_726b;
 
 pub struct Sqlite {
-    is_new: bool,
     path: PathBuf,
     writer: Mutex<Writer>,
     idle_readers: Mutex<Vec<Connection>>,
@@ -56,9 +55,9 @@ impl Sqlite {
              PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;",
         )?;
         connection.set_prepared_statement_cache_capacity(64);
-        let is_new = migrate(&mut connection)? == 0;
+        migrate(&mut connection)?;
         let writer = Mutex::new(Writer { journal: Journal::measure(&connection)?, connection });
-        Ok(Self { is_new, path, writer, idle_readers: Mutex::default(), _folder_lock: Some(FolderLock(folder_lock)) })
+        Ok(Self { path, writer, idle_readers: Mutex::default(), _folder_lock: Some(FolderLock(folder_lock)) })
     }
 
     /// Opens a store's file, even while a server has it.
@@ -69,7 +68,7 @@ impl Sqlite {
         let connection = open_reader(path)?;
         format::require_current(version(&connection)?)?;
         let writer = Mutex::new(Writer { journal: Journal::default(), connection });
-        Ok(Self { is_new: false, path: path.into(), writer, idle_readers: Mutex::default(), _folder_lock: None })
+        Ok(Self { path: path.into(), writer, idle_readers: Mutex::default(), _folder_lock: None })
     }
 }
 
@@ -102,10 +101,6 @@ impl Store for Sqlite {
         Ok(db.commit()?)
     }
 
-    fn is_new(&self) -> bool {
-        self.is_new
-    }
-
     /// Empties the write-ahead log, so that the one file holds everything, and erased text is nowhere.
     fn close(&self) -> Result<(), StoreError> {
         Ok(lock(&self.writer).connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
@@ -119,16 +114,13 @@ fn open_reader(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-/// Gives the version that it found.
-pub(super) fn migrate(connection: &mut Connection) -> Result<usize, StoreError> {
+pub(super) fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
     let db = connection.transaction()?;
-    let found = version(&db)?;
-    for migration in format::pending(found)? {
+    for migration in format::pending(version(&db)?)? {
         db.execute_batch(migration)?;
         stamp(&db)?;
     }
-    db.commit()?;
-    Ok(found)
+    Ok(db.commit()?)
 }
 
 /// Zero for an empty file.

@@ -77,7 +77,6 @@ suite! {
 
 fn keeps_each_log_in_order_across_reopening(open: Open) {
     let store = open().unwrap();
-    assert!(store.is_new());
     commit(&*store, [create("a"), create("b")]);
     let mut updates: Vec<_> = (0..10_000).map(|index| Bytes::from(index.to_string())).collect();
     updates[100] = vec![1; 2 << 20].into();
@@ -86,7 +85,6 @@ fn keeps_each_log_in_order_across_reopening(open: Open) {
     }
     drop(store);
     let store = open().unwrap();
-    assert!(!store.is_new());
     assert_eq!(store.document("a").unwrap().updates, updates);
 }
 

@@ -24,6 +24,7 @@ pub struct ExportOptions {
     #[command(flatten)]
     store: StoreLocation,
 
+    /// What to write
     #[arg(long, default_value = "yjs", ignore_case = true)]
     format: FileKind,
 

@@ -29,7 +29,6 @@ const MIGRATION_LOCK: i64 = IN_USE_LOCK + 1;
 pub struct Postgres {
     target: Target,
     sharing: Sharing,
-    is_new: bool,
     /// Names this process in `writers`, which tells what a commit did when its answer was lost.
     writer_id: i64,
     writer: Mutex<Option<Session>>,
@@ -39,12 +38,11 @@ pub struct Postgres {
 impl Postgres {
     pub fn open(url: &str, sharing: Sharing) -> Result<Self, StoreError> {
         let (target, writer_id) = (Target::parse(url)?, rand::random());
-        let mut store =
-            Self { target, sharing, is_new: false, writer_id, writer: Mutex::default(), idle: Mutex::default() };
+        let store = Self { target, sharing, writer_id, writer: Mutex::default(), idle: Mutex::default() };
         if sharing == Sharing::ReadOnly {
             store.snapshot(&mut |db| format::require_current(version(db)?))?;
         } else {
-            store.is_new = store.write(|db, _| migrate(db))? == 0;
+            store.write(|db, _| migrate(db))?;
         }
         Ok(store)
     }
@@ -126,10 +124,6 @@ impl Store for Postgres {
         self.beside(|session| <dyn Sql>::one(session, upsert, params![doc]))
     }
 
-    fn is_new(&self) -> bool {
-        self.is_new
-    }
-
     fn close(&self) -> Result<(), StoreError> {
         self.write(|db, _| db.execute("DELETE FROM writers WHERE id = ?1", params![self.writer_id]))
     }
@@ -158,8 +152,8 @@ fn continue_numbering(db: &dyn Sql) -> Result<(), StoreError> {
     Ok(())
 }
 
-/// Gives the version that it found. Nodes that start together take turns.
-fn migrate(db: &Session) -> Result<usize, StoreError> {
+/// Nodes that start together take turns.
+fn migrate(db: &Session) -> Result<(), StoreError> {
     db.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, hashtext(current_schema()))"))?;
     // Any other encoding would refuse some users' text, and so hold up every write after it.
     let encoding = "SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
@@ -170,8 +164,7 @@ fn migrate(db: &Session) -> Result<usize, StoreError> {
     for migration in (found == 0).then_some(&OWN_TABLES).into_iter().chain(format::pending(found)?) {
         db.script(&dialect::tables(migration))?;
     }
-    db.execute("UPDATE store_format SET version = ?1 WHERE version < ?1", params![format::VERSION])?;
-    Ok(found)
+    db.execute("UPDATE store_format SET version = ?1 WHERE version < ?1", params![format::VERSION])
 }
 
 /// Zero for an empty database.

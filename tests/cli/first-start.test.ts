@@ -1,18 +1,19 @@
-import { spawn, spawnSync } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { BINARY, ON_CLUSTER, cleanEnv, ownServer } from '../support/server.ts'
+import { BINARY, cleanEnv, yfork } from '../support/binary.ts'
+import { ON_CLUSTER } from '../support/modes.ts'
+import { ownServer, unstartedServer } from '../support/server.ts'
+import { claimsOf } from '../support/tokens.ts'
 
-const run = (...args: string[]) => spawnSync(BINARY, args, { env: cleanEnv(), encoding: 'utf8', timeout: 60_000 })
-const claimsOf = (token: string) => JSON.parse(Buffer.from(token.split('.')[1], 'base64url').toString())
 const withFolderSecret = { env: { YFORK_SECRET: undefined } }
 
 test.skipIf(ON_CLUSTER)('the first start makes a private secret, and `token` signs with it', async () => {
   const server = await ownServer(withFolderSecret)
   expect(statSync(join(server.data, 'secret')).mode & 0o777).toBe(0o600)
-  const { stdout } = run('token', '--user', 'alice', '--data', server.data)
+  const { stdout } = await yfork('token', '--user', 'alice', '--data', server.data)
   expect(stdout).toMatch(/^[\w-]+\.[\w-]+\.[\w-]+\n$/)
   const claims = claimsOf(stdout)
   expect(claims).toEqual({ sub: 'alice', iat: claims.iat, exp: claims.iat + 30 * 86_400, docs: { '*': 'write' } })
@@ -21,23 +22,14 @@ test.skipIf(ON_CLUSTER)('the first start makes a private secret, and `token` sig
   expect(server.log).not.toMatch(/eyJ/)
 
   const flags = ['--doc', 'a=b/*=suggest', '--doc', 'c=read', '--agent', 'bot', '--ttl', '2h']
-  const agent = claimsOf(run('token', '--user', 'alice', '--data', server.data, ...flags).stdout)
+  const agent = claimsOf((await yfork('token', '--user', 'alice', '--data', server.data, ...flags)).stdout)
   expect(agent).toMatchObject({ docs: { 'a=b/*': 'suggest', c: 'read' }, act: { sub: 'bot' }, exp: agent.iat + 7200 })
-})
-
-test.each([
-  [['token', '--user', 'alice', '--doc', 'notes'], 'PATTERN=ACCESS'],
-  [['token', '--user', 'alice', '--doc', 'notes=owner'], 'none, read, suggest or write'],
-  [['token', '--user', 'alice', '--ttl', 'soon'], 'a time such as'],
-  [['serve', '--max-message-size', 'big'], 'a size such as'],
-])('%j says what is wrong', (args, advice) => {
-  expect(run(...args)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(advice) })
 })
 
 test.runIf(process.platform === 'linux' && !ON_CLUSTER)('on a terminal it prints sign-in links that work', async () => {
   const server = await ownServer(withFolderSecret)
   await server.kill()
-  const env = cleanEnv({ BINARY, ON_CLUSTER, YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
+  const env = cleanEnv({ BINARY, YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
   const terminal = spawn('script', ['--quiet', '--command', 'exec "$BINARY" serve', '/dev/null'], { env })
   onTestFinished(async () => {
     terminal.stdin.write('\x03')
@@ -51,18 +43,11 @@ test.runIf(process.platform === 'linux' && !ON_CLUSTER)('on a terminal it prints
   expect(bob.ydoc.getXmlFragment('default').length).toBeGreaterThan(1)
 })
 
-test('the welcome document is made at the first start only', async () => {
-  const server = await ownServer()
+test('the welcome document is made once, even after a start that failed', async () => {
+  const server = unstartedServer()
+  await expect(server.start({ args: ['--provider', 'openai', '--model', 'any'] })).rejects.toThrow('needs a key')
+  await server.start({})
   expect((await server.request('DELETE', '/v1/docs/welcome')).status).toBe(204)
   await server.restart()
   expect((await server.request('GET', '/v1/docs')).body).toEqual({ docs: [], next: null })
-})
-
-test('the manual lists every flag of `serve`', () => {
-  const docs = new URL('../../docs/', import.meta.url)
-  const pages = readdirSync(docs).filter((name) => name.endsWith('.md'))
-  const manual = pages.map((page) => readFileSync(new URL(page, docs), 'utf8')).join('')
-  const flags = [...run('serve', '--help').stdout.matchAll(/^ +(--[\w-]+) </gm)].map((match) => match[1])
-  expect(flags).toContain('--listen')
-  expect(flags.filter((flag) => !manual.includes(`\`${flag}\``))).toEqual([])
 })
