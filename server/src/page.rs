@@ -1,4 +1,4 @@
-//! The bundled page, which `build.rs` makes from `client/page`.
+//! The bundled page, which the build script makes from `client/page`.
 
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};

@@ -1,8 +1,9 @@
 //! The proofreader that needs no model. It corrects known English misspellings and leaves doubtful cases alone.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use unicase::UniCase;
+use rustc_hash::FxHashMap;
 use yfork_core::content::{Child, Node};
 
 /// Stands in for inline code, so that a word touching it is not taken for prose.
@@ -12,6 +13,11 @@ const MIN_LETTERS: usize = 3;
 const MAX_ACRONYM_LETTERS: usize = 4;
 /// The dictionary was made for identifiers, so it spells these corrections without their apostrophe.
 const CONTRACTIONS: [&str; 3] = ["couldn't", "shouldn't", "wouldn't"];
+
+static CORRECTIONS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+    let lines = include_str!(concat!(env!("OUT_DIR"), "/misspellings.txt")).lines();
+    lines.filter_map(|line| line.split_once(' ')).collect()
+});
 
 /// Corrects the node's text in place, at any depth, and says whether it changed.
 pub fn correct(node: &mut Node, is_code: &impl Fn(&str) -> bool) -> bool {
@@ -88,7 +94,7 @@ fn correction(word: &str, shouted: bool) -> Option<String> {
     if word.len() < MIN_LETTERS || !word.is_ascii() {
         return None;
     }
-    let &[only] = *typos_dict::WORD.find(&UniCase::new(word))? else { return None };
+    let only = *CORRECTIONS.get(word.to_ascii_lowercase().as_str())?;
     let only = CONTRACTIONS.into_iter().find(|spelled| spelled.replace('\'', "") == only).unwrap_or(only);
     let (first, rest) = word.split_at(1);
     if in_capitals(word) {

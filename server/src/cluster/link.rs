@@ -2,10 +2,11 @@
 //! node's membership ends. Then its clients are closed and its calls fail, and they start afresh.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, oneshot};
 
@@ -132,7 +133,7 @@ impl Link {
     }
 
     pub(super) fn ties(&self) -> MutexGuard<'_, Ties> {
-        self.ties.lock().unwrap_or_else(PoisonError::into_inner)
+        self.ties.lock()
     }
 
     pub(super) fn mark_leaving(&self) {
@@ -147,7 +148,7 @@ impl Link {
     }
 
     pub(super) fn take_batches(&self, from: NodeId) -> Vec<Batch> {
-        let outgoing = &mut *self.outgoing.lock().unwrap_or_else(PoisonError::into_inner);
+        let outgoing = &mut *self.outgoing.lock();
         let numbered = outgoing.batches.drain(..).map(|(payloads, packets)| {
             outgoing.sent += 1;
             Batch { from, number: outgoing.sent - 1, payloads, packets }
@@ -163,7 +164,7 @@ impl Link {
         if self.is_broken() {
             return;
         }
-        let outgoing = &mut *self.outgoing.lock().unwrap_or_else(PoisonError::into_inner);
+        let outgoing = &mut *self.outgoing.lock();
         if outgoing.batches.is_empty() || outgoing.bytes > BATCH_BYTES {
             outgoing.batches.push(Default::default());
             outgoing.places.clear();

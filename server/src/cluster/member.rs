@@ -2,10 +2,11 @@
 //! lost batch, ends it with all its leases and links, and the node joins again as a stranger.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
 use redis::Client;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
@@ -41,12 +42,12 @@ impl Member {
     }
 
     pub fn is_valid(&self, now: Instant) -> bool {
-        now < *lock(&self.valid_until) && !self.ended.is_cancelled()
+        now < *self.valid_until.lock() && !self.ended.is_cancelled()
     }
 
     /// The link to a node, made on first use. Once the membership has ended, it is born broken.
     pub fn link(&self, node: NodeId) -> Arc<Link> {
-        let mut links = lock(&self.links);
+        let mut links = self.links.lock();
         let new = || {
             let link = Link::new(node, self.has_mail.clone());
             if self.ended.is_cancelled() {
@@ -58,7 +59,7 @@ impl Member {
     }
 
     pub fn links(&self) -> Vec<Arc<Link>> {
-        lock(&self.links).values().cloned().collect()
+        self.links.lock().values().cloned().collect()
     }
 
     /// Tells every other node. The future resolves once each has acted on it, or is gone.
@@ -96,7 +97,7 @@ impl Member {
             let (mut gone, started) = (self.links(), Instant::now());
             let nodes = self.roster.renew(self.id).await?;
             ensure!(nodes.contains(&self.id) && self.is_valid(Instant::now()), "the membership has lapsed");
-            *lock(&self.valid_until) = started + LIFETIME;
+            *self.valid_until.lock() = started + LIFETIME;
             self.meet(&nodes);
             gone.retain(|link| !nodes.contains(&link.node));
             if !gone.is_empty() {
@@ -113,7 +114,7 @@ impl Member {
 
     fn part_with(&self, links: Vec<Arc<Link>>, state: &AppState) {
         for link in links {
-            lock(&self.links).remove(&link.node);
+            self.links.lock().remove(&link.node);
             dispatch::undo(&link, state);
         }
     }
@@ -145,7 +146,7 @@ impl Member {
     }
 
     fn receive(&self, batch: Batch, state: &AppState) -> anyhow::Result<()> {
-        if batch.number > 0 && !lock(&self.links).contains_key(&batch.from) {
+        if batch.number > 0 && !self.links.lock().contains_key(&batch.from) {
             // The last words of a node that has been declared dead.
             return Ok(());
         }
@@ -154,8 +155,4 @@ impl Member {
         ensure!(batch.number == expected, "mail was lost; Redis must not evict keys");
         batch.packets.into_iter().try_for_each(|packet| dispatch::handle(packet, &batch.payloads, &link, state))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -16,10 +16,11 @@ mod task;
 mod tests;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 pub use self::commands::{Command, Reply};
@@ -104,7 +105,7 @@ impl Documents {
 
     /// Resolves once every document has handed what it received to the store.
     pub async fn flush(&self) {
-        let pending: Vec<_> = self.mailboxes().values().map(Mailbox::flush).collect();
+        let pending: Vec<_> = self.0.mailboxes.lock().values().map(Mailbox::flush).collect();
         for flushed in pending {
             let _ = flushed.await;
         }
@@ -112,11 +113,11 @@ impl Documents {
 
     /// Like `flush`, for one document. It is posted before this returns.
     pub fn flush_one(&self, doc: &DocName) -> impl Future<Output = ()> + use<> {
-        OptionFuture::from(self.mailboxes().get(doc).map(Mailbox::flush)).map(drop)
+        OptionFuture::from(self.0.mailboxes.lock().get(doc).map(Mailbox::flush)).map(drop)
     }
 
     pub fn wake_all(&self) {
-        self.mailboxes().values().for_each(|mailbox| mailbox.post(Letter::Wake, None));
+        self.0.mailboxes.lock().values().for_each(|mailbox| mailbox.post(Letter::Wake, None));
     }
 
     /// What the documents announce about their forks.
@@ -126,12 +127,12 @@ impl Documents {
 
     /// How many documents have a task.
     pub fn loaded(&self) -> usize {
-        self.mailboxes().len()
+        self.0.mailboxes.lock().len()
     }
 
     /// The bytes that wait in all mailboxes.
     pub fn queued_bytes(&self) -> usize {
-        self.mailboxes().values().map(|mailbox| MAILBOX_BYTES - mailbox.space.available_permits()).sum()
+        self.0.mailboxes.lock().values().map(|mailbox| MAILBOX_BYTES - mailbox.space.available_permits()).sum()
     }
 
     async fn post_command(
@@ -140,7 +141,7 @@ impl Documents {
         command: Command,
         reply: Option<oneshot::Sender<Result<Reply, ApiError>>>,
     ) {
-        let mailbox = self.mailboxes().get(doc).cloned();
+        let mailbox = self.0.mailboxes.lock().get(doc).cloned();
         let space = match mailbox {
             Some(mailbox) => mailbox.reserve(command.weight()).await,
             None => None,
@@ -150,7 +151,7 @@ impl Documents {
 
     /// Posts under the lock that `next_or_retire` takes, so that no task ends with a command or a join unread.
     fn post(&self, doc: &DocName, envelope: Envelope) -> Mailbox {
-        let mut mailboxes = self.mailboxes();
+        let mut mailboxes = self.0.mailboxes.lock();
         let mailbox = mailboxes.entry(doc.clone()).or_insert_with(|| {
             let (sender, receiver) = mpsc::unbounded_channel();
             tokio::spawn(supervisor::supervise(self.clone(), doc.clone(), receiver));
@@ -162,16 +163,12 @@ impl Documents {
 
     /// The next envelope; or if there is none, takes the document off the list.
     fn next_or_retire(&self, doc: &DocName, receiver: &mut mpsc::UnboundedReceiver<Envelope>) -> Option<Envelope> {
-        let mut mailboxes = self.mailboxes();
+        let mut mailboxes = self.0.mailboxes.lock();
         let next = receiver.try_recv().ok();
         if next.is_none() {
             mailboxes.remove(doc);
         }
         next
-    }
-
-    fn mailboxes(&self) -> MutexGuard<'_, HashMap<DocName, Mailbox>> {
-        self.0.mailboxes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -2,8 +2,9 @@
 //! them for one fork take the room of one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use super::command::RunId;
@@ -46,16 +47,16 @@ impl Notices {
 
     /// Says that notices may have been lost, so that listeners start afresh.
     pub fn interrupt(&self) {
-        lock(&self.0).interruptions.send_replace(());
+        self.0.lock().interruptions.send_replace(());
     }
 
     pub(super) fn interruptions(&self) -> watch::Receiver<()> {
-        lock(&self.0).interruptions.subscribe()
+        self.0.lock().interruptions.subscribe()
     }
 
     fn deliver(&self, owner: &str, fork: &str, header: impl Fn() -> ForkHeader) {
-        for inbox in lock(&self.0).by_user.get(owner).into_iter().flatten() {
-            let mut changed = lock(&inbox.changed);
+        for inbox in self.0.lock().by_user.get(owner).into_iter().flatten() {
+            let mut changed = inbox.changed.lock();
             if !changed.iter().any(|header| header.id == fork) {
                 changed.push(header());
                 inbox.wake.notify_one();
@@ -65,7 +66,7 @@ impl Notices {
 
     pub(super) fn subscribe(&self, user: &str) -> Subscription {
         let inbox = Arc::new(Inbox::default());
-        lock(&self.0).by_user.entry(user.to_owned()).or_default().push(inbox.clone());
+        self.0.lock().by_user.entry(user.to_owned()).or_default().push(inbox.clone());
         Subscription { notices: self.clone(), user: user.to_owned(), inbox }
     }
 
@@ -77,13 +78,13 @@ impl Notices {
     /// Another node's `run_ended`.
     pub fn hear_run_ended(&self, run: RunId) {
         self.1.iter().for_each(|cluster| cluster.forget_run(run));
-        lock(&self.0).runs.remove(&run);
+        self.0.lock().runs.remove(&run);
     }
 
     /// The caller must see to it that `run_ended` follows.
     pub(super) fn await_run(&self, run: RunId) -> RunSignal {
         let (sender, receiver) = watch::channel(());
-        lock(&self.0).runs.insert(run, sender);
+        self.0.lock().runs.insert(run, sender);
         RunSignal(receiver)
     }
 }
@@ -108,21 +109,17 @@ impl Subscription {
     /// Waits for a change, and gives the forks that changed since the last call.
     pub async fn next(&self) -> Vec<ForkHeader> {
         self.inbox.wake.notified().await;
-        std::mem::take(&mut lock(&self.inbox.changed))
+        std::mem::take(&mut self.inbox.changed.lock())
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let by_user = &mut lock(&self.notices.0).by_user;
+        let by_user = &mut self.notices.0.lock().by_user;
         let inboxes = by_user.entry(self.user.clone()).or_default();
         inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
         if inboxes.is_empty() {
             by_user.remove(&self.user);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,7 +2,7 @@
 //!
 //! A stored answer names its fork and does not hold it, so it has no draft text. A replay shows the fork as it is then.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::Poll;
 
 use axum::body::{Body, to_bytes};
@@ -11,6 +11,7 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -62,7 +63,7 @@ async fn record(
     // A refusal changed nothing and may be tried again. A tool call that broke off did change something.
     if parts.status.is_success() || body.get("results").is_some() {
         let fork = fork_in(&mut body).map(Value::take).and_then(|fork| fork["id"].as_str().map(String::from));
-        let body_hash = body_hash.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let body_hash = body_hash.lock().take();
         let answer = Answer { target, body_hash, status: parts.status.as_u16(), body: body.to_string(), fork };
         state.storage.submit(vec![Write::Fork(ForkWrite::Answer { key, user: caller.user.clone(), answer })]);
         state.storage.flush().await?;
@@ -103,7 +104,7 @@ fn hashed(body: Body, result: Arc<Mutex<Option<Vec<u8>>>>) -> Body {
             Poll::Ready(Some(Ok(chunk))) => hasher.iter_mut().for_each(|hasher| hasher.update(chunk)),
             Poll::Ready(Some(Err(_))) => hasher = None,
             Poll::Ready(None) => hasher.take().into_iter().for_each(|hasher| {
-                *result.lock().unwrap_or_else(PoisonError::into_inner) = Some(hasher.finalize().to_vec());
+                *result.lock() = Some(hasher.finalize().to_vec());
             }),
             Poll::Pending => {}
         }

@@ -5,11 +5,11 @@
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::net::tcp::OwnedWriteHalf;
 use tungstenite::protocol::frame::coding::Control;
@@ -72,39 +72,39 @@ impl Outbox {
 
     /// Sends framed messages. A reader that is too far behind is closed; nothing is ever skipped.
     pub fn send(&self, frames: &Bytes) {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.activity.sent = true;
         state.send(frames);
     }
 
     /// Sends one message as its start and a shared body.
     pub fn send_large(&self, head: Bytes, body: Bytes, lane: Lane) {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.activity.sent = true;
         state.enqueue(head.chain(body), lane);
     }
 
     pub(super) fn send_control(&self, kind: Control, payload: &[u8]) {
-        self.state().send(&frames::control(kind, payload));
+        self.0.lock().send(&frames::control(kind, payload));
     }
 
     /// Drops the backlog and ends the connection. Only the first close counts.
     pub fn close(&self, close: &Close) {
-        self.state().close(close);
+        self.0.lock().close(close);
     }
 
     pub(super) fn is_closing(&self) -> bool {
-        self.state().closing
+        self.0.lock().closing
     }
 
     pub(super) fn take_activity(&self) -> Activity {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         Activity { behind: !state.queue.is_empty(), ..std::mem::take(&mut state.activity) }
     }
 
     /// Sends the backlog as the client takes it. Ready once the socket is closing.
     pub(super) fn poll_drain(&self, context: &mut Context) -> Poll<()> {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.drain(context);
         if state.closing {
             return Poll::Ready(());
@@ -115,7 +115,7 @@ impl Outbox {
 
     /// After `close`: ready once the close frame is out.
     pub(super) fn poll_closed(&self, context: &mut Context) -> Poll<()> {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.drain(context);
         if !state.queue.is_empty() {
             return Poll::Pending;
@@ -126,11 +126,7 @@ impl Outbox {
 
     /// Gives up on the client.
     pub(super) fn abandon(&self) {
-        self.state().abandon();
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().abandon();
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, TransactionBehavior, params_from_iter};
 
 use super::appends::Journal;
 use super::sql::{Param, Sql, Value, Visit};
-use super::{Batch, Store, StoreError, Ticket, Work, format, lock, unavailable, writes};
+use super::{Batch, Store, StoreError, Ticket, Work, format, unavailable, writes};
 
 /// Marks a file as a store: "yfrk".
 const APPLICATION_ID: u32 = 0x7966_726b;
@@ -74,7 +74,7 @@ impl Sqlite {
 
 impl Store for Sqlite {
     fn commit(&self, batches: &[&Batch]) -> Result<Vec<Ticket>, StoreError> {
-        let writer = &mut *lock(&self.writer);
+        let writer = &mut *self.writer.lock();
         let db = writer.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut journal = writer.journal;
         writes::apply_all(&*db, batches.iter().flat_map(|batch| &batch.writes), &mut journal)?;
@@ -87,15 +87,15 @@ impl Store for Sqlite {
     }
 
     fn snapshot(&self, read: &mut Work) -> Result<(), StoreError> {
-        let idle = lock(&self.idle_readers).pop();
+        let idle = self.idle_readers.lock().pop();
         let mut connection = idle.map_or_else(|| open_reader(&self.path), Ok)?;
         let result = read(&*connection.transaction()?);
-        lock(&self.idle_readers).push(connection);
+        self.idle_readers.lock().push(connection);
         result
     }
 
     fn fill(&self, work: &mut Work) -> Result<(), StoreError> {
-        let writer = &mut *lock(&self.writer);
+        let writer = &mut *self.writer.lock();
         let db = writer.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         work(&*db)?;
         Ok(db.commit()?)
@@ -103,7 +103,7 @@ impl Store for Sqlite {
 
     /// Empties the write-ahead log, so that the one file holds everything, and erased text is nowhere.
     fn close(&self) -> Result<(), StoreError> {
-        Ok(lock(&self.writer).connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        Ok(self.writer.lock().connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 }
 

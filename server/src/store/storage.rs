@@ -1,9 +1,10 @@
 //! Group commit: one thread turns the writes of every document into a few transactions a second.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use super::announcer::Announcer;
@@ -130,7 +131,7 @@ impl Storage {
 
     fn enqueue(&self, mut writes: Vec<Write>, reply: Option<oneshot::Sender<Result<(), StoreError>>>) -> Ticket {
         if let Some(announcer) = self.0.announcer.get() {
-            super::lock(announcer).announce(&mut writes, self.epoch(), reply.is_some());
+            announcer.lock().announce(&mut writes, self.epoch(), reply.is_some());
         }
         let claim = self.1.as_ref().map(|tenure| tenure.claim.clone());
         let batch = Batch { writes, epoch: claim.as_ref().map(|claim| claim.epoch.clone()), ..Batch::default() };
@@ -167,7 +168,7 @@ impl Storage {
 
     /// Commits what is queued now, without waiting for more.
     pub fn hurry(&self) {
-        let mut queue = self.0.queue();
+        let mut queue = self.0.queue.lock();
         if !queue.batches.is_empty() && !std::mem::replace(&mut queue.hurry, true) {
             self.0.wake.notify_one();
         }
@@ -175,7 +176,7 @@ impl Storage {
 
     /// The ticket of the last write queued.
     pub fn latest(&self) -> Ticket {
-        self.0.queue().latest
+        self.0.queue.lock().latest
     }
 
     /// How many batches are not on disk yet.
@@ -216,7 +217,7 @@ impl Storage {
     /// Saves all that is queued and stops the writing thread.
     pub async fn close(&self) -> Result<(), StoreError> {
         let flushed = self.flush().await;
-        self.0.queue().closed = true;
+        self.0.queue.lock().closed = true;
         self.0.wake.notify_one();
         // `read` logs a failure, and nothing is lost by it.
         let _ = self.read(|store| store.close()).await;
@@ -225,16 +226,12 @@ impl Storage {
 }
 
 impl Shared {
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn micros(&self, time: Instant) -> u64 {
         time.duration_since(self.started).as_micros() as u64
     }
 
     fn enqueue(&self, mut queued: Queued) -> Ticket {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         queue.latest.0 += 1;
         queued.batch.ticket = queue.latest;
         if queue.closed {
@@ -265,7 +262,7 @@ impl Shared {
             while let Err(error) = result {
                 self.report_failure(error);
                 std::thread::sleep(RETRY_AFTER);
-                if self.queue().closed {
+                if self.queue.lock().closed {
                     return;
                 }
                 saved = self.take_queued(&mut group);
@@ -278,15 +275,15 @@ impl Shared {
     /// False once the storage is closed.
     fn wait_until_due(&self) -> bool {
         let idle = |queue: &mut Queue| queue.oldest.is_none() && !queue.closed;
-        let queue = self.wake.wait_while(self.queue(), idle).unwrap_or_else(PoisonError::into_inner);
+        let mut queue = self.queue.lock();
+        self.wake.wait_while(&mut queue, idle);
         let Some(oldest) = queue.oldest else { return false };
-        let gather = GATHER.saturating_sub(oldest.elapsed());
-        drop(self.wake.wait_timeout_while(queue, gather, |queue| !queue.hurry));
+        self.wake.wait_while_until(&mut queue, |queue| !queue.hurry, oldest + GATHER);
         true
     }
 
     fn take_queued(&self, group: &mut Vec<Queued>) -> Ticket {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         group.append(&mut queue.batches);
         (queue.oldest, queue.hurry) = (None, false);
         queue.latest
@@ -325,7 +322,7 @@ impl Shared {
     }
 
     fn report_saved(&self, saved: Ticket) {
-        let queue = self.queue();
+        let queue = self.queue.lock();
         let overdue_at = queue.oldest.map_or(ALL_SAVED, |oldest| self.micros(oldest + SAVE_WITHIN));
         self.overdue_at.store(overdue_at, Ordering::Relaxed);
         drop(queue);

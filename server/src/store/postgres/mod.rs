@@ -5,13 +5,13 @@ mod session;
 mod target;
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
 use self::session::Session;
 use self::target::Target;
 use super::appends::Gathered;
 use super::sql::{Sql, params};
-use super::{Batch, Sharing, Store, StoreError, Ticket, Work, format, lock, unavailable, writes};
+use super::{Batch, Sharing, Store, StoreError, Ticket, Work, format, unavailable, writes};
+use parking_lot::Mutex;
 
 /// What only this store needs. A backup leaves it out.
 const OWN_TABLES: &str = "
@@ -49,7 +49,7 @@ impl Postgres {
 
     /// Runs a transaction on the writer's connection, which is made anew after any failure. `work` is told if it was.
     fn write<T>(&self, work: impl FnOnce(&Session, bool) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        let mut writer = lock(&self.writer);
+        let mut writer = self.writer.lock();
         let kept = writer.take().filter(Session::is_open);
         let is_reconnected = kept.is_none();
         let session = kept.map_or_else(|| self.connect_writer(), Ok)?;
@@ -72,10 +72,10 @@ impl Postgres {
 
     /// Runs `work` on a connection beside the writer's, which is dropped after any failure.
     fn beside<T>(&self, work: impl FnOnce(&Session) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find(Session::is_open);
+        let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(Session::is_open);
         let session = idle.map_or_else(|| self.target.connect(), Ok)?;
         let result = work(&session)?;
-        lock(&self.idle).push(session);
+        self.idle.lock().push(session);
         Ok(result)
     }
 

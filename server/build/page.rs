@@ -1,11 +1,11 @@
-//! Builds the bundled page from `client/`, when the `page` feature is on.
+//! Builds the bundled page from `client/`.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::{env, fs, io};
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
 
-const OLDEST_NODE: u32 = 20;
+pub const OLDEST_NODE: u32 = 20;
 
 /// What decides the packages to install. Paths are relative to the repository.
 const MANIFESTS: [&str; 5] =
@@ -20,22 +20,9 @@ const SOURCES: [&str; 6] = [
     "client/page/icon.svg",
 ];
 
-fn main() -> ExitCode {
-    println!("cargo::rerun-if-changed=build.rs");
-    if env::var_os("CARGO_FEATURE_PAGE").is_none() {
-        return ExitCode::SUCCESS;
-    }
-    let Err(error) = build_page() else { return ExitCode::SUCCESS };
-    eprintln!("Cannot build yfork's bundled page: {error}");
-    eprintln!("The page needs Node.js {OLDEST_NODE} or newer and npm on the PATH, and access to an npm registry.");
-    eprintln!("To build the server without the page, pass --no-default-features to cargo.");
-    ExitCode::FAILURE
-}
-
 /// Works on a copy in `OUT_DIR`, since a build must leave its sources as they are.
-fn build_page() -> io::Result<()> {
+pub fn build(out: &Path) -> io::Result<()> {
     check_node()?;
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let workspace = out.join("workspace");
     for path in MANIFESTS.iter().chain(&SOURCES) {
         println!("cargo::rerun-if-changed=../{path}");
