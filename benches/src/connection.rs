@@ -1,5 +1,7 @@
 //! One client's socket, in either protocol.
 
+use std::net::SocketAddr;
+
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use futures_util::stream::{SplitSink, SplitStream};
@@ -12,6 +14,9 @@ use yfork_core::wire::hocuspocus::{Body, Frame};
 use yfork_core::wire::{Message, state_vector};
 
 use crate::server::Server;
+
+/// The step 2 of a client that has nothing to give.
+pub const NOTHING: &[u8] = yrs::Update::EMPTY_V1;
 
 type Socket = WebSocketStream<TcpStream>;
 
@@ -42,32 +47,45 @@ pub enum Received {
 impl Connection {
     pub async fn open(server: &Server, document: &str) -> Result<Self> {
         let (address, url) = server.locate(document);
+        let mut connection = Self::connect(address, url).await?;
+        if server.product.speaks_hocuspocus() {
+            (connection.sender.address, connection.receiver.addressed) = (Some(document.to_owned()), true);
+            connection
+                .sender
+                .send_frame(Frame { address: document, body: Body::Token(&server.token) }.encode())
+                .await?;
+        }
+        Ok(connection)
+    }
+
+    /// Opens a fork's socket.
+    pub async fn watch(server: &Server, fork: &str, token: &str) -> Result<Self> {
+        let address = server.address();
+        Self::connect(address, format!("ws://{address}/v1/forks/{fork}/sync?token={token}")).await
+    }
+
+    async fn connect(address: SocketAddr, url: String) -> Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
         let config = WebSocketConfig::default().read_buffer_size(16 << 10).max_frame_size(None).max_message_size(None);
         let (sink, stream) = client_async_with_config(url, stream, Some(config)).await?.0.split();
-        let addressed = server.product.speaks_hocuspocus();
-        let mut sender = Sender { sink, address: addressed.then(|| document.to_owned()) };
-        if addressed {
-            sender.send_frame(Frame { address: document, body: Body::Token(&server.token) }.encode()).await?;
-        }
-        Ok(Self { sender, receiver: Receiver { stream, addressed } })
+        Ok(Self { sender: Sender { sink, address: None }, receiver: Receiver { stream, addressed: false } })
     }
 
     /// Opens the document as a new client does, and returns the updates that it got.
     pub async fn join(server: &Server, document: &str) -> Result<(Self, Vec<Bytes>)> {
         let mut connection = Self::open(server, document).await?;
-        let updates = connection.sync(state_vector::EMPTY).await?;
+        let updates = connection.sync(state_vector::EMPTY, NOTHING).await?;
         Ok((connection, updates))
     }
 
-    /// Sends step 1, and collects updates up to the answer.
-    pub async fn sync(&mut self, state_vector: &[u8]) -> Result<Vec<Bytes>> {
+    /// Sends step 1, and collects updates up to the answer. The server's own step 1 gets `offer`.
+    pub async fn sync(&mut self, state_vector: &[u8], offer: &[u8]) -> Result<Vec<Bytes>> {
         self.sender.send(Message::SyncStep1(state_vector)).await?;
         let mut updates = Vec::new();
         loop {
             match self.receiver.next().await? {
-                Received::Step1 => self.sender.send(Message::SyncStep2(yrs::Update::EMPTY_V1)).await?,
+                Received::Step1 => self.sender.send(Message::SyncStep2(offer)).await?,
                 Received::Update(update) => updates.push(update),
                 Received::Step2(update) => return Ok([updates, vec![update]].concat()),
                 Received::Presence(_) => {}

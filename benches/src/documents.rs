@@ -10,8 +10,23 @@ use yrs::{Doc, GetString, ReadTxn, Text, Transact, TransactionMut, Update, Write
 use yrs::{XmlElementPrelim, XmlFragment, XmlTextPrelim, XmlTextRef};
 
 const FRAGMENT: &str = "default";
-const KEYS_IN_A_ROW: u32 = 500;
 const PROSE: &str = "the quick brown fox jumps over the lazy dog while five boxing wizards jump quickly ";
+
+/// How a typist moves through the text.
+#[derive(Clone, Copy)]
+pub struct Habit {
+    /// After so many keys it goes back to the start of its paragraph.
+    keys_in_a_row: u32,
+    /// One key in so many replaces the one before it.
+    keys_per_typo: u32,
+}
+
+impl Habit {
+    /// Leaves few items behind, so that the document stays small.
+    pub const STEADY: Self = Self { keys_in_a_row: 500, keys_per_typo: u32::MAX };
+    /// Leaves a long history.
+    pub const REVISING: Self = Self { keys_in_a_row: 60, keys_per_typo: 15 };
+}
 
 /// What one client will type.
 pub struct Script {
@@ -21,15 +36,26 @@ pub struct Script {
 }
 
 impl Script {
-    /// Types at the start of the `paragraph`th paragraph of `document`, and goes back there now and then.
-    pub fn new(document: &[u8], paragraph: usize, keys: usize, rng: &mut StdRng) -> Result<Self> {
+    /// Types at the start of the `paragraph`th paragraph of `document`.
+    pub fn new(document: &[u8], paragraph: usize, keys: usize, habit: Habit, rng: &mut StdRng) -> Result<Self> {
         let client = rng.random::<u32>().into();
         let mut writer = Replica::load(client, Limits::default(), [document])?;
         let root = writer.doc().get_or_insert_xml_fragment(FRAGMENT);
         let text = root.successors(&writer.doc().transact()).filter_map(|node| node.into_xml_text()).nth(paragraph);
         let text = text.expect("each typist has a paragraph");
-        let letters = PROSE.split_inclusive(|_| true).cycle().zip((0..KEYS_IN_A_ROW).cycle()).take(keys);
-        let keys = letters.map(|(letter, at)| writer.edit(|txn| text.insert(txn, at, letter)).1).collect();
+        let mut caret = 0;
+        let mut press = |txn: &mut TransactionMut, letter: &str, number: u32| {
+            if number.is_multiple_of(habit.keys_in_a_row) {
+                caret = 0;
+            } else if number.is_multiple_of(habit.keys_per_typo) {
+                caret -= 1;
+                text.remove_range(txn, caret, 1);
+            }
+            text.insert(txn, caret, letter);
+            caret += 1;
+        };
+        let letters = PROSE.split_inclusive(|_| true).cycle().zip(0..).take(keys);
+        let keys = letters.map(|(letter, number)| writer.edit(|txn| press(txn, letter, number)).1).collect();
         Ok(Self { client, keys })
     }
 

@@ -9,7 +9,7 @@ use yfork_core::replica::{Limits, Replica, Verdict};
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, Text, Transact, TransactionMut, Update, WriteTxn};
 
-use crate::documents::{self, Script};
+use crate::documents::{self, Habit, Script};
 
 const KEYS: usize = 50_000;
 const SERVER: u64 = 1 << 40;
@@ -18,7 +18,7 @@ pub fn print_table() -> Result<()> {
     let rng = &mut StdRng::seed_from_u64(0);
     println!("| Job | yfork | Plain yrs |\n|---|--:|--:|");
     let line = documents::short(1, rng).snapshot();
-    let keys = Script::new(&line, 0, KEYS, rng)?.keys;
+    let keys = Script::new(&line, 0, KEYS, Habit::STEADY, rng)?.keys;
     let additions = [
         ("a one-line document", Vec::new()),
         ("a 20 MB document", vec![documents::revised(20_000_000, rng).snapshot()]),

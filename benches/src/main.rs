@@ -4,11 +4,14 @@ mod chart;
 mod connection;
 mod documents;
 mod guard;
+mod joining;
 mod process;
 mod report;
 mod room;
 mod scenario;
 mod server;
+mod soak;
+mod typing;
 
 use std::process::ExitCode;
 
@@ -17,6 +20,10 @@ use clap::{Parser, ValueEnum};
 use report::Row;
 use scenario::{Scenario, Sizes};
 use server::{Launcher, Product};
+
+/// The server's allocator, so that the guard is timed as it runs there.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Compares yfork with other Yjs servers. `benches/run` installs them and pins this program to another core.
 #[derive(Parser)]
@@ -52,7 +59,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut rows = Vec::new();
     for &scenario in scenarios {
-        for &product in &cli.servers {
+        for &product in cli.servers.iter().filter(|product| scenario.suits(**product)) {
             // Dropping the task set closes the run's sockets.
             let result = tokio::task::LocalSet::new().block_on(&runtime, async {
                 let mut server = cli.launcher.start(product).await?;

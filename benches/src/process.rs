@@ -60,9 +60,10 @@ impl Process {
         Ok(nix::time::clock_getcpuclockid(self.pid())?.now()?.into())
     }
 
-    pub fn peak_mebibytes(&self) -> Result<f64> {
+    /// One of the sizes in the kernel's status file.
+    pub fn mebibytes(&self, label: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
-        let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("the server ended")?;
+        let field = status.lines().find_map(|line| line.strip_prefix(label)).context("the server ended")?;
         Ok(field.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
     }
 

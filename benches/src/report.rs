@@ -12,12 +12,14 @@ pub struct Measurement {
     pub usage: Usage,
     /// How long each delivery or join took, in ascending order.
     pub latencies: Vec<Duration>,
+    /// What else the run showed, if anything.
+    pub note: String,
 }
 
 impl Measurement {
     pub fn new(usage: Usage, mut latencies: Vec<Duration>) -> Self {
         latencies.sort_unstable();
-        Self { usage, latencies }
+        Self { usage, latencies, note: String::new() }
     }
 
     pub fn cpu_micros_each(&self) -> f64 {
@@ -67,6 +69,12 @@ pub fn print_table(rows: &[Row]) {
     println!("|---|---|--:|--:|--:|--:|--:|--:|--:|");
     for row in rows {
         println!("{}", row.line(rows));
+    }
+    println!();
+    for Row { scenario, product, result } in rows {
+        if let Some(measured) = result.as_ref().ok().filter(|measured| !measured.note.is_empty()) {
+            println!("- {}, {}: {}.", name(scenario), name(product), measured.note);
+        }
     }
 }
 

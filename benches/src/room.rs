@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use rand::RngExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
@@ -18,9 +19,11 @@ use yfork_core::wire::{Message, presence};
 use yrs::Update;
 use yrs::updates::decoder::Decode;
 
-use crate::connection::{Connection, Received, Receiver, Sender};
-use crate::documents::{self, Script};
+use crate::connection::{Connection, NOTHING, Received, Receiver, Sender};
+use crate::documents::{self, Habit, Script};
 use crate::server::Server;
+
+const OPENED_AT_ONCE: usize = 20;
 
 /// How typists send their keys.
 #[derive(Clone, Copy)]
@@ -29,6 +32,12 @@ pub enum Pace {
     Every(Duration),
     /// As fast as possible, with no more than so many that someone has not received.
     InFlight(usize),
+}
+
+impl Pace {
+    pub fn per_second(keys: u32) -> Self {
+        Self::Every(Duration::from_secs(1) / keys)
+    }
 }
 
 /// Who is in each document, and what they do.
@@ -41,6 +50,14 @@ pub struct Shape {
     pub pace: Pace,
     /// Whether a cursor update follows each key.
     pub cursors: bool,
+    pub habit: Habit,
+}
+
+impl Shape {
+    /// One client types, and one reads.
+    pub fn pair(keys: usize, pace: Pace) -> Self {
+        Self { clients: 2, typists: 1, keys, pace, cursors: false, habit: Habit::STEADY }
+    }
 }
 
 struct Typist {
@@ -63,7 +80,7 @@ struct Ledger {
 }
 
 pub struct Room {
-    name: String,
+    pub name: String,
     shape: Shape,
     document: Vec<u8>,
     ledger: Rc<Ledger>,
@@ -72,20 +89,28 @@ pub struct Room {
 }
 
 /// Writes a document to the server. It stays loaded while the returned connection is open.
-pub async fn upload(server: &Server, name: &str, document: &Replica) -> Result<Connection> {
+async fn upload(server: &Server, name: &str, document: &Replica) -> Result<Connection> {
     let (mut author, _) = Connection::join(server, name).await?;
     author.sender.send(Message::Update(&document.snapshot())).await?;
-    author.sync(&document.encode_state_vector()).await?;
+    author.sync(&document.encode_state_vector(), NOTHING).await?;
     Ok(author)
 }
 
 impl Room {
-    /// Makes the document and its keystrokes, and connects its clients.
-    pub async fn open(server: &Server, name: String, shape: Shape, mut rng: StdRng) -> Result<Self> {
-        let original = documents::short(shape.typists, &mut rng);
+    /// Opens rooms named `room-0` and so on, each with a short document.
+    pub async fn open_many(server: &Server, count: usize, shape: Shape) -> Result<Vec<Self>> {
+        let open = |number| {
+            let mut rng = StdRng::seed_from_u64(number as u64);
+            Self::open(server, format!("room-{number}"), documents::short(shape.typists, &mut rng), shape, rng)
+        };
+        stream::iter(0..count).map(open).buffered(OPENED_AT_ONCE).try_collect().await
+    }
+
+    /// Uploads the document, makes its keystrokes, and connects its clients.
+    pub async fn open(server: &Server, name: String, original: Replica, shape: Shape, mut rng: StdRng) -> Result<Self> {
         let document = original.snapshot();
         let typists = (0..shape.typists).map(|paragraph| {
-            let script = Script::new(&document, paragraph, shape.keys, &mut rng)?;
+            let script = Script::new(&document, paragraph, shape.keys, shape.habit, &mut rng)?;
             Ok(Typist { script, phase: rng.random(), sent: RefCell::default(), delivered: Notify::new() })
         });
         let typists = typists.collect::<Result<_>>()?;
@@ -138,10 +163,16 @@ impl Room {
         self.ledger.latencies.take()
     }
 
+    /// What a client with these updates shows once it also has every key.
+    pub fn read_with_all_keys<'a>(&'a self, updates: impl IntoIterator<Item = &'a [u8]>) -> Result<String> {
+        let keys = self.ledger.typists.iter().flat_map(|typist| &typist.script.keys);
+        documents::read(updates.into_iter().chain(keys.map(Vec::as_slice)))
+    }
+
     /// Fails unless the first client, the last one and a new one all show what was typed.
     pub async fn check_convergence(&self, server: &Server) -> Result<()> {
         let keys_of = |seat: usize| self.ledger.typists.get(seat).into_iter().flat_map(|typist| &typist.script.keys);
-        let expected = documents::read([&self.document].into_iter().chain((0..self.shape.typists).flat_map(keys_of)))?;
+        let expected = self.read_with_all_keys([&self.document[..]])?;
         for (sample, seat) in self.ledger.samples.iter().zip([0, self.shape.clients - 1]) {
             let received = sample.take();
             let updates = received.iter().map(Bytes::as_ref).chain(keys_of(seat).map(|key| &key[..]));

@@ -78,7 +78,7 @@ impl Launcher {
     pub async fn start(&self, product: Product) -> Result<Server> {
         let folder = TempDir::with_prefix_in("bench-", &self.scratch)?;
         let data = folder.path().join("data");
-        let token = if product.is_yfork() { self.token(&data)? } else { String::new() };
+        let token = if product.is_yfork() { token(&self.yfork, "bench")? } else { String::new() };
         let redis = if product.is_cluster() { Some(self.start_redis(folder.path()).await?) } else { None };
         let mut nodes = Vec::new();
         for _ in 0..if product.is_cluster() { 2 } else { 1 } {
@@ -92,7 +92,8 @@ impl Launcher {
             }
             nodes.push(Process::start(command, address, folder.path()).await?);
         }
-        Ok(Server { product, token, nodes, redis, turn: Cell::new(0), profile: self.profile.clone(), folder })
+        let (yfork, profile) = (self.yfork.clone(), self.profile.clone());
+        Ok(Server { product, token, nodes, redis, turn: Cell::new(0), yfork, profile, folder })
     }
 
     async fn start_redis(&self, folder: &Path) -> Result<Process> {
@@ -128,13 +129,13 @@ impl Launcher {
         };
         command
     }
+}
 
-    fn token(&self, data: &Path) -> Result<String> {
-        let output = self.pinned().arg(&self.yfork).args(["token", "--user", "bench", "--data"]).arg(data).output();
-        let output = output.with_context(|| format!("cannot run {}", self.yfork.display()))?;
-        ensure!(output.status.success(), "no token: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
-    }
+fn token(yfork: &Path, user: &str) -> Result<String> {
+    let output = Command::new(yfork).args(["token", "--user", user]).env("YFORK_SECRET", SECRET).output();
+    let output = output.with_context(|| format!("cannot run {}", yfork.display()))?;
+    ensure!(output.status.success(), "no token: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
 }
 
 /// A running server. Dropping it ends its processes and removes its store.
@@ -145,6 +146,7 @@ pub struct Server {
     redis: Option<Process>,
     /// How many clients have been given a node.
     turn: Cell<usize>,
+    yfork: PathBuf,
     profile: Option<PathBuf>,
     folder: TempDir,
 }
@@ -158,9 +160,18 @@ pub struct Usage {
 }
 
 impl Server {
+    /// The next node's address.
+    pub fn address(&self) -> SocketAddr {
+        self.nodes[self.turn.replace(self.turn.get() + 1) % self.nodes.len()].address
+    }
+
+    pub fn token_for(&self, user: &str) -> Result<String> {
+        token(&self.yfork, user)
+    }
+
     /// The next node's address, and the document's URL there.
     pub fn locate(&self, document: &str) -> (SocketAddr, String) {
-        let address = self.nodes[self.turn.replace(self.turn.get() + 1) % self.nodes.len()].address;
+        let address = self.address();
         let path = match self.product {
             Product::Yfork => format!("sync/{document}?token={}", self.token),
             // The database outlives a run, so each run has its own names.
@@ -222,7 +233,12 @@ impl Server {
         self.processes().map(Process::cpu).sum()
     }
 
+    /// The resident memory now.
+    pub fn mebibytes(&self) -> Result<f64> {
+        self.processes().map(|process| process.mebibytes("VmRSS:")).sum()
+    }
+
     fn peak_mebibytes(&self) -> Result<f64> {
-        self.processes().map(Process::peak_mebibytes).sum()
+        self.processes().map(|process| process.mebibytes("VmHWM:")).sum()
     }
 }
