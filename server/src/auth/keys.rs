@@ -71,7 +71,10 @@ impl Keys {
         };
         decoded.map(|token| token.claims).map_err(|error| {
             ApiError::unauthorized(match error.kind() {
-                TokenError::InvalidSignature => "the token was not signed with this server's secret".into(),
+                TokenError::InvalidSignature => {
+                    "the token was not signed with this server's secret; check YFORK_SECRET, or --data of `yfork token`"
+                        .into()
+                }
                 TokenError::ImmatureSignature => "the token is not valid yet".into(),
                 TokenError::Json(cause) if cause.is_data() && jsonwebtoken::decode_header(token).is_ok() => {
                     format!("the token's claims are wrong: {cause}")
