@@ -1,6 +1,7 @@
 import * as Y from 'yjs'
 import { type Api, docPath, forkPath } from './api.ts'
 import { Drafts } from './drafts.ts'
+import type { EditorLink, ForkFields } from './editor-link.ts'
 import { runError, YforkError } from './error.ts'
 import { Listeners } from './listeners.ts'
 import { retryOn } from './retry.ts'
@@ -18,36 +19,12 @@ export interface AssistantOptions extends Connection {
   WebSocketPolyfill?: typeof WebSocket
 }
 
-/** Fields of a new fork. They override what the editor reports; `selection: null` frees the whole document. */
-export interface ForkFields {
-  title?: string
-  selection?: { blocks: string[] } | { anchor: unknown; head: unknown } | null
-  cursor?: unknown
-  fragment?: string
-  editor?: 'tiptap' | 'blocknote'
-  schema?: object
-}
-
 export interface AcceptResult {
   accepted: string[]
   skipped: string[]
 }
 
-/** What the assistant and its UI need from an editor. The editor plugins provide it. */
-export interface EditorLink {
-  readonly dom: HTMLElement
-  forkFields(): ForkFields
-  hasSelection(): boolean
-  /** Where a prompt about the selection belongs, in viewport coordinates. */
-  selectionBox(): { top: number; bottom: number }
-  focus(): void
-  undoManager(): Y.UndoManager | undefined
-  /** Runs an accept and applies its update so that one undo reverts it. */
-  undoable(accept: () => Promise<Uint8Array>): Promise<void>
-  /** Keeps the AI's cursor in view until the user takes over. */
-  follow(): void
-  reveal(suggestion: string): void
-}
+type AcceptAnswer = AcceptResult & { update: string; fork: Fork }
 
 const toIds = (ids: string | readonly string[]): string[] => (typeof ids === 'string' ? [ids] : [...ids])
 const runFields = (request: Request): object => (typeof request === 'string' ? { prompt: request } : request)
@@ -120,22 +97,21 @@ export class Assistant {
     this.#discardIfEmpty()
     this.#forkId = null
     // The selection may be in text that is still on its way to the server.
-    return this.#start(() =>
-      retryOn('invalid_selection', () => this.api.post(`${docPath(this.options.doc)}/forks`, body)),
-    )
+    const path = `${docPath(this.options.doc)}/forks`
+    return this.#start(() => retryOn('invalid_selection', () => this.#send(path, body)))
   }
 
   /** Continues the conversation in the draft on show. */
   readonly followUp = async (request: Request): Promise<Fork> => {
     const path = this.#path('runs')
-    return this.#start(() => this.api.post(path, runFields(request)))
+    return this.#start(() => this.#send(path, runFields(request)))
   }
 
   /** Runs the last request again, on today's content. */
   readonly retry = async (): Promise<Fork> => {
     if (this.#failure?.repeat) return this.#failure.repeat()
     const path = this.#path('retry')
-    return this.#start(() => this.api.post(path))
+    return this.#start(() => this.#send(path))
   }
 
   /** Stops the run and keeps what is finished. */
@@ -156,9 +132,7 @@ export class Assistant {
     const send = async (): Promise<Uint8Array> => {
       const body = { suggestions, onConflict: ids ? 'fail' : 'skip' }
       // An accept applies once however often it is sent, so a lost answer is asked for again.
-      const answer = await retryOn('unreachable', () =>
-        this.#drafts.apply(() => this.api.post<AcceptResult & { update: string; fork: Fork }>(path, body)),
-      )
+      const answer = await retryOn('unreachable', () => this.#send<AcceptAnswer>(path, body))
       result.accepted = answer.accepted
       result.skipped.push(...answer.skipped)
       return fromBase64(answer.update)
@@ -242,16 +216,19 @@ export class Assistant {
 
   async #post(action: string, body?: object): Promise<void> {
     const path = this.#path(action)
-    await this.#attempt(() => this.#drafts.apply(() => this.api.post<Fork | { fork: Fork }>(path, body)))
+    await this.#attempt(() => this.#send(path, body))
+  }
+
+  #send<Answer extends Fork | { fork: Fork } = Fork>(path: string, body?: object): Promise<Answer> {
+    return this.#drafts.apply(() => this.api.post<Answer>(path, body))
   }
 
   /** An empty draft that cannot be discarded now is harmless, and expires by itself. */
   #discardIfEmpty(): void {
     const { fork, suggestions } = this.#state
     if (!fork?.run || fork.agent || isRunning(fork) || suggestions.length > 0 || this.#starting) return
-    const path = this.#path('reject')
     this.#putAway.add(fork.id)
-    this.#drafts.apply(() => this.api.post<Fork | { fork: Fork }>(path)).catch(() => {})
+    this.#send(this.#path('reject')).catch(() => {})
   }
 
   #merge(update: Uint8Array): void {
@@ -262,7 +239,7 @@ export class Assistant {
     this.#prompting = false
     const run = async (): Promise<Fork> => {
       try {
-        const fork = await this.#drafts.apply(request)
+        const fork = await request()
         this.#forkId = fork.id
         return fork
       } finally {

@@ -16,6 +16,16 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
   return element
 }
 
+/** Listens before any element can, until the returned function is called. */
+export function capture<Type extends keyof WindowEventMap>(
+  type: Type,
+  listener: (event: WindowEventMap[Type]) => void,
+  passive = true,
+): () => void {
+  window.addEventListener(type, listener, { capture: true, passive })
+  return () => window.removeEventListener(type, listener, true)
+}
+
 /** A 24-unit line icon from its path data. */
 export function icon(path: string): SVGElement {
   const namespace = 'http://www.w3.org/2000/svg'

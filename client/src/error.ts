@@ -46,7 +46,7 @@ const KIND_OF_CODE: Record<string, ErrorKind> = {
 
 /** The fault that ended a run, if one did. */
 export function runError(run: Run | null | undefined): YforkError | null {
-  if (run?.outcome !== 'failed') return null
-  const { code, message } = run.error ?? { code: 'failed', message: 'The run failed. Try again.' }
+  if (run?.outcome !== 'failed' || !run.error) return null
+  const { code, message } = run.error
   return new YforkError(KIND_OF_CODE[code] ?? 'request', code, message)
 }

@@ -47,6 +47,13 @@ export const STATUS_OF_FORK: Record<Fork['status'], Status> = {
   closed: 'closed',
 }
 
+/** Whether a run is going, or about to. */
+export const isBusy = ({ status }: AssistantState): boolean => status === 'thinking' || status === 'ai-writing'
+
+/** The suggestion that the review points at. */
+export const currentSuggestion = ({ suggestions, current }: AssistantState): Suggestion | undefined =>
+  suggestions.find(({ id }) => id === current)
+
 /** Keeps the review on its suggestion, or moves it to the next one that is left. */
 export function nextCurrent(previous: AssistantState, suggestions: readonly Suggestion[]): string | null {
   const left = new Set(suggestions.map(({ id }) => id))

@@ -1,5 +1,5 @@
 import type { ChainedCommands, Editor } from '@tiptap/core'
-import { modKey } from '../../src/ui/button.ts'
+import { modKey } from '../../src/ui/keys.ts'
 import { ICONS } from './icons.ts'
 import { showDialog } from './widgets.ts'
 

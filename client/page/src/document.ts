@@ -2,6 +2,7 @@ import type { Editor } from '@tiptap/core'
 import { type Assistant, createAssistant } from '@yfork/client'
 import { mountPanel, type Panel } from '@yfork/client/ui'
 import { docPath } from '../../src/api.ts'
+import { combination } from '../../src/ui/keys.ts'
 import { Connection } from './connection.ts'
 import { createEditor, createViewer } from './editor.ts'
 import { History } from './history.ts'
@@ -181,15 +182,7 @@ export class DocumentView {
 
   /** The panel takes Ctrl+J in the editor. This is for when the focus is anywhere else. */
   #onKey(event: KeyboardEvent): void {
-    if (
-      !(event.ctrlKey || event.metaKey) ||
-      event.shiftKey ||
-      event.altKey ||
-      event.key !== 'j' ||
-      !this.#panel ||
-      document.querySelector('dialog[open]')
-    )
-      return
+    if (combination(event) !== 'Mod+j' || !this.#panel || document.querySelector('dialog[open]')) return
     event.preventDefault()
     this.#panel.open()
   }

@@ -1,12 +1,14 @@
 import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { liveItems, parentOf, typeOf, type YType } from './items.ts'
+import { findItem, liveItems, parentOf, typeOf, type YType } from './items.ts'
 import { elementNodes, type Formats, textNode } from './nodes.ts'
 
 /** A place in the shared document: after an item, or else at the start of a type (null is the root). */
 export interface Anchor {
   after: Y.ID | null
   parent: Y.ID | null
+  /** It goes before anything else at this place. */
+  leads?: boolean
 }
 
 /** Shared content that a suggestion strikes: one element, or the text from `first` to `last`. */
@@ -28,10 +30,10 @@ export interface Insertion {
 
 export type Change = Removal | Insertion
 
-type Flag = { id: string; type: 'insert' | 'delete' }
+/** `keepsNested` marks the copy of a BlockNote block whose nested blocks an accept leaves as they are. */
+type Flag = { id: string; type: 'insert' | 'delete'; keepsNested?: boolean }
 
-const flagOf = (type: YType | null): Flag | undefined =>
-  type instanceof Y.XmlElement ? (type.getAttribute('suggestion') as Flag | undefined) : undefined
+const flagOf = (element: Y.XmlElement): Flag | undefined => element.getAttribute('suggestion') as Flag | undefined
 
 const isMarker = ({ content, parentSub }: Y.Item): boolean =>
   parentSub === 'suggestion' ||
@@ -54,14 +56,12 @@ export class ChangeReader {
   }
 
   read(): Change[] {
-    const all: Change[] = []
     for (const [host, known] of this.#hosts) {
       const changes = known ?? (host._item?.deleted ? [] : this.#readHost(host))
       if (changes.length === 0) this.#hosts.delete(host)
       else this.#hosts.set(host, changes)
-      for (const change of changes) all.push(change)
     }
-    return all
+    return [...this.#hosts.values()].flatMap((changes) => changes!)
   }
 
   #notice({ doc, beforeState, afterState, changed, deleteSet }: Y.Transaction): void {
@@ -136,11 +136,24 @@ export class ChangeReader {
   #readElement(element: Y.XmlElement, anchor: Anchor, changes: Change[]): void {
     const { id } = element._item!
     const flag = flagOf(element)
-    if (this.#isNew(element._item)) {
+    if (flag?.keepsNested) {
+      this.#readOwnContent(element, flag.id, changes)
+    } else if (this.#isNew(element._item)) {
       for (const [suggestion, nodes] of this.#newContent(element)) insert(changes, suggestion, anchor, nodes)
     } else if (flag?.type === 'delete' && this.#isNew(element._map.get('suggestion') ?? null)) {
       changes.push({ kind: 'removal', suggestion: flag.id, first: id, last: id, block: true })
     }
+  }
+
+  /** Narrows the struck block before `copy`, and the copy, to their own content. The nested blocks show in place. */
+  #readOwnContent(copy: Y.XmlElement, suggestion: string, changes: Change[]): void {
+    const removal = changes.findLast((change) => change.suggestion === suggestion)
+    if (removal?.kind !== 'removal') return
+    const content = (block: YType): Y.XmlElement => (block as Y.XmlElement).firstChild as Y.XmlElement
+    const { id } = content(typeOf(findItem(copy.doc!, removal.first)!)!)._item!
+    removal.first = removal.last = id
+    const nodes = elementNodes(this.#schema, copy, elementNodes(this.#schema, content(copy)))
+    insert(changes, suggestion, { after: id, parent: null, leads: true }, nodes)
   }
 
   /** A new element's nodes by suggestion. An unflagged one, such as a new group, wraps each of its children. */

@@ -17,8 +17,7 @@ export const signature = (drawings: readonly Drawing[]): string =>
     .map((drawing) => (drawing.kind === 'widget' ? drawing.key + anchorKey(drawing.anchor) : JSON.stringify(drawing)))
     .join()
 
-export const anchorKey = ({ after, parent }: Anchor): string =>
-  after ? `>${after.client}:${after.clock}` : `<${parent?.client}:${parent?.clock}`
+export const anchorKey = (anchor: Anchor): string => JSON.stringify(anchor)
 
 /** Equal for two lists that cover the same ranges. */
 export const ranges = (decorations: readonly Decoration[]): string =>
@@ -36,7 +35,7 @@ export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, 
     if (place == null) return []
     // An unedited document shows a paragraph that Yjs lacks, and a widget before it would block all typing.
     const position = fragment.length === 0 && block ? doc.content.size : place
-    return Decoration.widget(position, () => dom, { key, side: -1, marks: [], ignoreSelection: true })
+    return Decoration.widget(position, () => dom, { key, side: anchor.leads ? -2 : -1, marks: [], ignoreSelection: true })
   })
 }
 

@@ -1,11 +1,12 @@
 import * as Y from 'yjs'
+import type { YjsId } from '../types.ts'
 
 export type YType = Y.XmlFragment | Y.XmlText
 
 /** The item that holds `id`, unless `doc` has not received it or has collected it. */
-export function findItem(doc: Y.Doc, id: { client: number; clock: number }): Y.Item | null {
+export function findItem(doc: Y.Doc, id: YjsId): Y.Item | null {
   if (Y.getState(doc.store, id.client) <= id.clock) return null
-  const struct = Y.getItem(doc.store, Y.createID(id.client, id.clock))
+  const struct = Y.getItem(doc.store, id as Y.ID)
   return struct instanceof Y.Item ? struct : null
 }
 
@@ -14,9 +15,11 @@ export const typeOf = (item: Y.Item): YType | null =>
 
 export const parentOf = (item: Y.Item): YType => item.parent as YType
 
-/** The items in `type` that are not deleted, format markers included. */
-export function liveItems(type: YType): Y.Item[] {
+/** The items in `type`, in order: deleted ones and format markers too. */
+export function allItems(type: YType): Y.Item[] {
   const items: Y.Item[] = []
-  for (let item = type._start; item; item = item.right) if (!item.deleted) items.push(item)
+  for (let item = type._start; item; item = item.right) items.push(item)
   return items
 }
+
+export const liveItems = (type: YType): Y.Item[] => allItems(type).filter(({ deleted }) => !deleted)

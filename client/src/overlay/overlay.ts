@@ -1,7 +1,7 @@
 import type { Node } from 'prosemirror-model'
 import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../assistant.ts'
-import { prefersReducedMotion } from '../dom.ts'
+import { capture, prefersReducedMotion } from '../dom.ts'
 import { type Drawing, signature } from './decorations.ts'
 import { Scene } from './scene.ts'
 import type { RenderBlock } from './widget.ts'
@@ -21,20 +21,21 @@ export interface Canvas {
 }
 
 /** Input by which the user takes the view back from the AI. */
-const TAKEOVER_EVENTS = ['wheel', 'touchmove', 'pointerdown', 'keydown']
+const TAKEOVER_EVENTS = ['wheel', 'touchmove', 'pointerdown', 'keydown'] as const
 const SCROLL_KEYS = /^(Page|Home|End)/
 
 /** Keeps an editor's decorations in step with the assistant's draft, at most once a frame. */
 export class Overlay {
   readonly #assistant: Assistant
   readonly #canvas: Canvas
-  readonly #unsubscribe: () => void
+  readonly #subscriptions: (() => void)[]
   readonly #view: EditorView
   #scene: Scene | null = null
   /** The scene that stays on show while its replacement loads. */
   #retired: Scene | null = null
   /** Of what the editor has drawn, or null if that has to be drawn again. */
   #signature: string | null = ''
+  /** A local edit has moved the decorations since the last frame. */
   #mapped = false
   #cancelFrame: (() => void) | null = null
   #following = false
@@ -46,12 +47,13 @@ export class Overlay {
     this.#assistant = assistant
     this.#view = view
     this.#canvas = canvas
-    this.#unsubscribe = assistant.subscribe(() => {
-      this.#trackAccepts()
-      this.schedule()
-    })
-    for (const type of TAKEOVER_EVENTS)
-      document.addEventListener(type, this.#takeOver, { capture: true, passive: true })
+    this.#subscriptions = [
+      assistant.subscribe(() => {
+        this.#trackAccepts()
+        this.schedule()
+      }),
+      ...TAKEOVER_EVENTS.map((type) => capture(type, this.#takeOver)),
+    ]
     this.schedule()
   }
 
@@ -95,8 +97,7 @@ export class Overlay {
   destroy(): void {
     this.#cancelFrame?.()
     this.#cancelFrame = () => {}
-    this.#unsubscribe()
-    for (const type of TAKEOVER_EVENTS) document.removeEventListener(type, this.#takeOver, { capture: true })
+    for (const unsubscribe of this.#subscriptions) unsubscribe()
     this.#scene?.mirror.destroy()
   }
 

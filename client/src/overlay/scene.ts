@@ -1,7 +1,7 @@
 import type { Node } from 'prosemirror-model'
 import type { Assistant } from '../assistant.ts'
 import { h } from '../dom.ts'
-import type { AssistantState } from '../state.ts'
+import { type AssistantState, isBusy } from '../state.ts'
 import { type Change, ChangeReader } from './changes.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
 import { Mirror, type MirrorEvents } from './mirror.ts'
@@ -34,7 +34,7 @@ export class Scene {
 
   /** Repaints the widgets that changed, and lists what the editor has to draw. */
   paint(state: AssistantState, doc: Node, isHidden: (suggestion: string) => boolean): Drawing[] {
-    const running = state.status === 'thinking' || state.status === 'ai-writing'
+    const running = isBusy(state)
     const changes = this.#reader.read().filter(({ suggestion }) => !isHidden(suggestion))
     const widgets = this.#matchWidgets(changes)
     this.#animate ||= running
@@ -100,7 +100,7 @@ export class Scene {
   }
 }
 
-function lastText(element: HTMLElement): Text | null {
-  const texts = document.createTreeWalker(element, 4 /* NodeFilter.SHOW_TEXT */)
-  return texts.lastChild() as Text | null
-}
+const SHOW_TEXT = 4
+
+const lastText = (element: HTMLElement): Text | null =>
+  document.createTreeWalker(element, SHOW_TEXT).lastChild() as Text | null

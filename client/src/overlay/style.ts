@@ -20,7 +20,7 @@ export const OVERLAY_CSS = `
   border-radius: 0 3px 3px 0;
 }
 .ProseMirror :is(tr, td, th, span, br).yfork-block { box-shadow: none }
-.ProseMirror hr.yfork-block, .ProseMirror img.yfork-block { outline: 4px solid var(--yfork-tint) }
+.ProseMirror :is(hr, img).yfork-block { outline: 4px solid var(--yfork-tint) }
 .yfork-inserted a[title] { color: var(--yfork-link, LinkText); text-decoration: underline }
 .yfork-media { display: inline-block; margin: 4px 0; padding: 14px 16px; border: 1px dashed var(--yfork-tone); border-radius: 6px; font-size: 14px }
 .yfork-target { background: color-mix(in srgb, var(--yfork-accent, #6d4aec) 22%, transparent) }

@@ -1,6 +1,6 @@
 import type { ContentMatch, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { liveItems, parentOf, typeOf, type YType } from './items.ts'
+import { allItems, liveItems, parentOf, typeOf, type YType } from './items.ts'
 
 /** Ranges of Yjs ids. Yjs calls them a delete set, whatever they are used for. */
 export type Ranges = ReturnType<typeof Y.createDeleteSet>
@@ -47,14 +47,8 @@ export function sparingOthers(transaction: Y.Transaction, step: Step, schema: Sc
     if (!typeOf(item) || (parent._item && added.has(parent._item)) || !holdsOthers(item)) continue
     spare(item, false)
     const siblings = allItems(parent)
-    if (
-      fits(
-        parent,
-        siblings.filter((sibling) => (sibling.deleted ? restored.has(sibling) : !removed.has(sibling))),
-        schema,
-      )
-    )
-      continue
+    const afterUndo = siblings.filter((sibling) => (sibling.deleted ? restored.has(sibling) : !removed.has(sibling)))
+    if (fits(parent, afterUndo, schema)) continue
     // There is no room for both the old element and the one that replaced it, so the replacement stays as it is.
     spare(item, true)
     for (const sibling of siblings) restored.delete(sibling)
@@ -77,12 +71,6 @@ function standIns(transaction: Y.Transaction, ranges: Ranges): Set<Y.Item> {
     ranges = toRanges(items.flatMap(({ redone, length }) => (redone ? { id: redone, length } : [])))
   }
   return live
-}
-
-function allItems(type: YType): Y.Item[] {
-  const items: Y.Item[] = []
-  for (let item = type._start; item; item = item.right) items.push(item)
-  return items
 }
 
 /** The fewest children that hold all the others' text and still make `type` valid. A table keeps its grid. */

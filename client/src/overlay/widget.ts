@@ -27,13 +27,11 @@ export class Widget {
     return this.nodes[0].isBlock
   }
 
-  /** Returns whether the content differs from before. */
-  setContent(nodes: readonly Node[]): boolean {
-    if (nodes.length === this.nodes.length && nodes.every((node, index) => node.eq(this.nodes[index]))) return false
+  setContent(nodes: readonly Node[]): void {
+    if (nodes.length === this.nodes.length && nodes.every((node, index) => node.eq(this.nodes[index]))) return
     this.nodes = nodes
     this.length = typingLength(nodes)
     this.#painted = -1
-    return true
   }
 
   /** Shows the first `steps` of the content, and returns whether it had to repaint. */
@@ -60,7 +58,7 @@ export class Widget {
   }
 
   #render(nodes: Node[], renderBlock?: RenderBlock): HTMLElement {
-    const serializer = serializerFor(nodes[0])
+    const serializer = DOMSerializer.fromSchema(nodes[0].type.schema)
     const content =
       (this.isBlock && renderBlock?.(nodes[0])) || serializer.serializeFragment(Fragment.fromArray(nodes), { document })
     const holder = h('ins', {}, content)
@@ -72,8 +70,6 @@ export class Widget {
     return block.hasChildNodes() && block.tagName !== 'SPAN' ? block : h('div', {}, block)
   }
 }
-
-const serializerFor = (node: Node): DOMSerializer => DOMSerializer.fromSchema(node.type.schema)
 
 /** Whether two elements differ at most in their classes and content. */
 const isAlike = (a: Element, b: Element): boolean =>

@@ -22,6 +22,3 @@ export function button(label: string, action: () => unknown, options: ButtonOpti
   }
   return h('button', attributes, options.icon && icon(options.icon), !options.compact && h('span', {}, label))
 }
-
-/** The name of the platform's command key. */
-export const modKey = (): string => (/Mac|iP/.test(navigator.platform) ? '⌘' : 'Ctrl')

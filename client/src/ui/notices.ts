@@ -14,17 +14,13 @@ export const errorNotice = (error: YforkError): HTMLElement =>
   h('div', { class: 'yfork-notice yfork-error' }, heading(errorTitle(error)), h('p', {}, error.message))
 
 /** Shows what someone changed under a suggestion, and the three ways on. */
-export function staleNotice(
-  assistant: Assistant,
-  { id, before, after, current, kind, reason }: Suggestion,
-  canRetry: boolean,
-): HTMLElement {
+export function staleNotice(assistant: Assistant, { id, before, after, current, kind, reason }: Suggestion): HTMLElement {
   const gone = !current
   const proposal = { delete: 'Delete this block', move: 'Move this block' }[kind as string]
   return h(
     'div',
     { class: 'yfork-notice yfork-conflict' },
-    heading(`Out of date: ${reason ?? 'someone changed this text'}`),
+    heading(`Out of date: ${reason}`),
     h(
       'dl',
       {},
@@ -38,7 +34,7 @@ export function staleNotice(
     h(
       'div',
       { class: 'yfork-choices' },
-      canRetry && button('Retry', assistant.retry, { icon: ICONS.retry }),
+      assistant.state.canRetry && button('Retry', assistant.retry, { icon: ICONS.retry }),
       !gone && button('Show over their text', () => assistant.rebase(id)),
       button('Discard', () => assistant.reject(id)),
     ),

@@ -1,10 +1,12 @@
 import type { Assistant } from '../assistant.ts'
-import { adoptStyles, h, icon } from '../dom.ts'
-import type { AssistantState } from '../state.ts'
+import { adoptStyles, capture, h, icon } from '../dom.ts'
+import { type AssistantState, currentSuggestion, isBusy } from '../state.ts'
 import type { Capabilities, Request } from '../types.ts'
 import { attempt, button } from './button.ts'
 import { ICONS } from './icons.ts'
+import { combination } from './keys.ts'
 import { errorNotice, staleNotice, suggestionNotice } from './notices.ts'
+import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
 import { ReviewBar } from './review.ts'
 import { PANEL_CSS } from './style.ts'
@@ -18,9 +20,6 @@ export interface PanelOptions {
   /** What to say when the server has no model. */
   noModelHint?: Node | string
 }
-
-const GAP = 8
-const WIDTH = { least: 480, most: 720 }
 
 /** The prompt, which opens under the selection, and the review bar, which docks at the foot of the editor. */
 export class Panel {
@@ -37,8 +36,7 @@ export class Panel {
   readonly #progress: HTMLElement
   readonly #hint: HTMLElement
   readonly #live = h('div', { class: 'yfork-live', role: 'status' })
-  readonly #stopListening = new AbortController()
-  readonly #unsubscribe: () => void
+  readonly #subscriptions: (() => void)[]
   #capabilities: Capabilities | null = null
   #shown: AssistantState | null = null
   #noticesKey = ''
@@ -83,22 +81,13 @@ export class Panel {
     container.append(this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
 
-    const listen = <Type extends keyof WindowEventMap>(
-      type: Type,
-      listener: (event: WindowEventMap[Type]) => void,
-    ): void => {
-      window.addEventListener(type, listener, true)
-      this.#stopListening.signal.addEventListener('abort', () => window.removeEventListener(type, listener, true))
-    }
-    listen('keydown', (event) => this.#onKey(event))
-    listen(
-      'pointerdown',
-      (event) =>
-        assistant.state.status === 'user-input' && !event.composedPath().includes(this.element) && assistant.close(),
-    )
-    listen('scroll', () => this.#place())
-    listen('resize', () => this.#place())
-    this.#unsubscribe = assistant.subscribe(() => this.#render())
+    this.#subscriptions = [
+      assistant.subscribe(() => this.#render()),
+      capture('keydown', (event) => this.#onKey(event), false),
+      capture('pointerdown', (event) => this.#closePromptUnlessIn(event)),
+      capture('scroll', () => this.#place()),
+      capture('resize', () => this.#place()),
+    ]
     this.#loadCapabilities()
     this.#render()
   }
@@ -112,8 +101,7 @@ export class Panel {
   }
 
   readonly destroy = (): void => {
-    this.#stopListening.abort()
-    this.#unsubscribe()
+    for (const unsubscribe of this.#subscriptions) unsubscribe()
     this.element.remove()
     this.#live.remove()
   }
@@ -133,6 +121,11 @@ export class Panel {
     void (state.fork ? followUp(request) : ask(request)).catch(() => this.#prompt.reset(text))
   }
 
+  #closePromptUnlessIn(event: Event): void {
+    const { state, close } = this.#assistant
+    if (state.status === 'user-input' && !event.composedPath().includes(this.element)) close()
+  }
+
   #hasFocus(): boolean {
     return this.element.matches(':focus-within')
   }
@@ -146,8 +139,7 @@ export class Panel {
     const inPanel = path.includes(this.element)
     const editor = this.#assistant.editor
     if (event.isComposing || !(inPanel || (editor && path.includes(editor.dom)))) return
-    const combination = `${event.ctrlKey || event.metaKey ? 'Mod+' : ''}${event.altKey ? 'Alt+' : ''}${event.shiftKey ? 'Shift+' : ''}${event.key.toLowerCase()}`
-    const action = this.#keymap(inPanel)[combination]
+    const action = this.#keymap(inPanel)[combination(event)]
     if (!action) return
     event.preventDefault()
     event.stopPropagation()
@@ -187,22 +179,15 @@ export class Panel {
     if (opened && !this.#capabilities) this.#loadCapabilities()
     // Measuring forces a layout, so it is not done for every streamed word.
     if (state.status !== previous?.status || state.status === 'user-input') this.#place()
-
-    const lostControl = hadFocus && (!this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus'))
-    // Whatever the user typed next would go to a draft that they have not looked at yet.
-    const finished =
-      state.status === 'closed' ||
-      (previous?.status === 'user-input'
-        ? state.fork
-        : previous?.fork && previous.fork.id !== state.fork?.id && !opened)
-    if (hadFocus && finished) editor?.focus()
-    else if (opened || lostControl || (hadFocus && previous?.status !== state.status && this.element.matches(':focus')))
-      this.#focus()
+    if (hadFocus && hasMovedOn(previous, state)) return editor?.focus()
+    const lostControl = !this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus')
+    const awaitsControl = previous?.status !== state.status && this.element.matches(':focus')
+    if (opened || (hadFocus && (lostControl || awaitsControl))) this.#focus()
   }
 
   #fill(state: AssistantState): void {
     const { status, fork, suggestions, online } = state
-    const running = status === 'thinking' || status === 'ai-writing'
+    const running = isBusy(state)
     const noModel = this.#capabilities?.model === null
     this.element.hidden = status === 'closed'
     this.element.dataset.status = status
@@ -227,42 +212,27 @@ export class Panel {
   }
 
   #fillNotices(state: AssistantState, running: boolean): void {
-    const current = running ? undefined : state.suggestions.find(({ id }) => id === state.current)
+    const current = running ? undefined : currentSuggestion(state)
     const explained = current?.status === 'stale' || !this.#assistant.editor ? current : undefined
     const key = JSON.stringify([state.error?.message, explained])
     if (key === this.#noticesKey) return
     this.#noticesKey = key
-    this.#notices.replaceChildren()
-    if (state.error) this.#notices.append(errorNotice(state.error))
-    if (explained)
-      this.#notices.append(
-        explained.status === 'stale'
-          ? staleNotice(this.#assistant, explained, state.canRetry)
-          : suggestionNotice(explained),
-      )
+    this.#notices.replaceChildren(state.error ? errorNotice(state.error) : '')
+    if (explained?.status === 'stale') this.#notices.append(staleNotice(this.#assistant, explained))
+    else if (explained) this.#notices.append(suggestionNotice(explained))
   }
 
   #place(): void {
-    if (this.element.hidden) return
     const { editor, state } = this.#assistant
-    const { style } = this.element
-    const viewport = document.documentElement.clientWidth
-    const column = editor?.dom.getBoundingClientRect() ?? this.element.parentElement!.getBoundingClientRect()
-    const width = Math.min(Math.max(column.width + 2 * GAP, WIDTH.least), WIDTH.most, viewport - 2 * GAP)
-    style.width = `${width}px`
-    style.left = `${Math.max(GAP, Math.min(column.left + (column.width - width) / 2, viewport - width - GAP))}px`
-    style.top =
-      state.status === 'user-input' && editor && column.height > 0 ? `${this.#promptTop(editor.selectionBox())}px` : ''
-    style.bottom = style.top ? 'auto' : ''
+    if (!this.element.hidden) place(this.element, editor, state.status === 'user-input')
   }
+}
 
-  /** Under the selection, or else above it, or else as low as it fits. */
-  #promptTop(selection: { top: number; bottom: number }): number {
-    const height = this.element.offsetHeight
-    const lowest = window.innerHeight - height - GAP
-    const [below, above] = [selection.bottom + GAP, selection.top - GAP - height]
-    return Math.max(GAP, Math.min(lowest, below <= lowest || above < GAP ? below : above))
-  }
+/** Whether what the user typed next would go to no draft, or to one that they have not looked at yet. */
+function hasMovedOn(previous: AssistantState | null, { status, fork }: AssistantState): boolean {
+  if (status === 'closed') return true
+  if (previous?.status === 'user-input') return fork !== null
+  return status !== 'user-input' && Boolean(previous?.fork) && previous!.fork!.id !== fork?.id
 }
 
 function setText(element: HTMLElement, text: string): void {

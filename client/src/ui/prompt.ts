@@ -2,6 +2,7 @@ import { h, icon } from '../dom.ts'
 import type { Capabilities, Preset, Request } from '../types.ts'
 import { button } from './button.ts'
 import { ICONS } from './icons.ts'
+import { combination } from './keys.ts'
 
 const LABELS: Record<Preset, string> = {
   spelling: 'Fix spelling',
@@ -67,11 +68,11 @@ export class Prompt {
   }
 
   #onKey(event: KeyboardEvent): void {
-    if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key]
-    if (step && this.#choices.length > 0)
-      this.#highlight((Math.max(this.#active, step < 0 ? 0 : -1) + step + this.#choices.length) % this.#choices.length)
-    else if (event.key !== 'Enter') return
+    const key = event.isComposing ? '' : combination(event)
+    const count = this.#choices.length
+    if (key === 'arrowdown' && count > 0) this.#highlight((this.#active + 1) % count)
+    else if (key === 'arrowup' && count > 0) this.#highlight((this.#active > 0 ? this.#active : count) - 1)
+    else if (key !== 'enter') return
     else if (this.#active >= 0) this.#choices[this.#active].pick()
     else this.#submit()
     event.preventDefault()
@@ -135,7 +136,6 @@ export class Prompt {
     for (const [at, option] of [...this.menu.children].entries())
       option.setAttribute('aria-selected', String(at === index))
     this.input.setAttribute('aria-controls', this.menu.id)
-    if (index < 0) this.input.removeAttribute('aria-activedescendant')
-    else this.input.setAttribute('aria-activedescendant', `${this.menu.id}-${index}`)
+    this.input.setAttribute('aria-activedescendant', this.menu.children[index]?.id ?? '')
   }
 }

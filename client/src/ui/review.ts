@@ -1,8 +1,9 @@
 import type { Assistant } from '../assistant.ts'
 import { h } from '../dom.ts'
-import type { AssistantState } from '../state.ts'
-import { button, modKey } from './button.ts'
+import { type AssistantState, currentSuggestion } from '../state.ts'
+import { button } from './button.ts'
 import { ICONS } from './icons.ts'
+import { modKey } from './keys.ts'
 import { position } from './wording.ts'
 
 /** The row of review buttons. They stay the same elements, so that they keep the focus. */
@@ -60,10 +61,10 @@ export class ReviewBar {
   }
 
   update(state: AssistantState): void {
-    const { suggestions, current, accepting, online } = state
+    const { suggestions, accepting, online } = state
     const several = suggestions.length > 1
     const pending = suggestions.filter(({ status }) => status === 'pending')
-    const isPending = pending.some(({ id }) => id === current)
+    const isPending = currentSuggestion(state)?.status === 'pending'
     const blocked = !this.#canAccept || !online || accepting.length > 0
     this.#stepper.hidden = !several
     this.#position.textContent = position(state)
@@ -71,11 +72,8 @@ export class ReviewBar {
     this.#close.hidden = suggestions.length > 0
     this.#rejectAll.hidden = this.acceptAll.hidden = suggestions.length === 0
     this.#rejectAll.lastChild!.textContent = several ? 'Reject all' : 'Reject'
-    this.acceptAll.lastChild!.textContent = !several
-      ? 'Accept'
-      : pending.length === suggestions.length || pending.length === 0
-        ? 'Accept all'
-        : `Accept ${pending.length}`
+    const share = pending.length > 0 && pending.length < suggestions.length ? pending.length : 'all'
+    this.acceptAll.lastChild!.textContent = several ? `Accept ${share}` : 'Accept'
     setEnabled(this.acceptOne, !blocked && isPending)
     setEnabled(this.acceptAll, !blocked && pending.length > 0)
     if (!this.#canAccept) this.acceptOne.title = this.acceptAll.title = 'Accepting needs write access to this document'

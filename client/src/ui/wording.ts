@@ -1,5 +1,5 @@
 import type { YforkError } from '../error.ts'
-import type { AssistantState } from '../state.ts'
+import { type AssistantState, currentSuggestion, isBusy } from '../state.ts'
 import type { Run } from '../types.ts'
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`
@@ -25,8 +25,9 @@ const OUTCOMES: Partial<Record<NonNullable<Run['outcome']>, string>> = {
 }
 
 /** How a finished run ended, when that is worth saying. */
-export function outcomeNote({ status, fork, suggestions, reply, error }: AssistantState): string {
-  if (!fork || error || status === 'thinking' || status === 'ai-writing') return ''
+export function outcomeNote(state: AssistantState): string {
+  const { fork, suggestions, reply, error } = state
+  if (!fork || error || isBusy(state)) return ''
   return (
     (fork.run?.outcome && OUTCOMES[fork.run.outcome]) ||
     (suggestions.length === 0 && !reply ? 'No changes to suggest.' : '')
@@ -47,13 +48,13 @@ export function plainText(html: string | null | undefined): string {
 
 /** What a screen reader hears. */
 export function announcement(state: AssistantState): string {
-  const { status, error, suggestions, current } = state
+  const { status, error } = state
   if (!state.online && status !== 'closed') return 'Reconnecting to the server.'
   if (error) return `${errorTitle(error)}. ${error.message}`
   if (status === 'thinking') return 'AI is thinking.'
   if (status === 'ai-writing') return 'AI is writing.'
   if (status !== 'user-reviewing') return ''
-  const suggestion = suggestions.find(({ id }) => id === current)
+  const suggestion = currentSuggestion(state)
   if (!suggestion) return outcomeNote(state) || state.reply
   const verb = { update: 'Change to', add: 'Add', delete: 'Delete', move: 'Move' }[suggestion.kind]
   const text = plainText(suggestion.after ?? suggestion.before).slice(0, 300)
