@@ -138,6 +138,20 @@ describe('a later run', () => {
     expect(model.requests[1].text).not.toContain('loft')
   })
 
+  test('retries a follow-up from the suggestions that it found, also after a restart', async () => {
+    const toAttic = (request: any) => edit([{ ...toLoft(request), block: '<p>The oars are in the attic.</p>' }])
+    model.script((request) => edit([toLoft(request)]), toAttic, (request) => edit([toEight(request)]))
+    const fork = await newFork(server)
+    const [loft] = (await run(fork)).suggestions
+    await run(fork, { prompt: 'Go on.' })
+    await server.restart()
+    await fork.post('retry')
+    const retried = await ended(fork)
+    expect(proposed(retried)).toEqual([LOFT, EIGHT])
+    expect(retried.suggestions[0]).toEqual(loft)
+    expect(model.requests[2].text).not.toContain('attic')
+  })
+
   test('retries a run that a crash interrupted', async () => {
     model.script([{ wait: never }], bothEdits())
     const fork = await newFork(server)

@@ -18,6 +18,29 @@ const preview = (tab: Tab) =>
     return copy.textContent!.replace(/\s/g, '')
   })
 
+test('a retyped BlockNote block shows its nested blocks once, with their own suggestions', async () => {
+  const doc = await stage.createDoc('<ul><li>Packing<ul><li>two oars</li><li>a rope</li></ul></li><li>Leaving</li></ul>', 'blocknote')
+  const alice = await stage.openApp('blocknote', doc)
+  stage.model.script(({ idOf }) =>
+    edit([
+      { type: 'update', id: idOf('Packing'), block: '<h2>Packing</h2>' },
+      { type: 'replace', id: idOf('oars'), find: 'two', with: 'four' },
+      { type: 'update', id: idOf('Leaving'), block: '<ul><li>Leaving<ul><li>at seven</li></ul></li></ul>' },
+      { type: 'update', id: idOf('Leaving'), block: '<h2>Leaving</h2>' },
+    ]),
+  )
+  await alice.ask('Use headings')
+  await expect.poll(alice.inserted).toEqual(['Packing', 'four', 'Leaving', 'at seven'])
+  expect(await alice.struck()).toEqual(['Packing', 'two', 'Leaving'])
+  await expect.poll(alice.status).toBe('user-reviewing')
+  await screenshot(alice, 'retyped-parent')
+
+  await alice.click('Accept this one')
+  await expect.poll(alice.struck).toEqual(['two', 'Leaving'])
+  expect(await alice.inserted()).toEqual(['four', 'Leaving', 'at seven'])
+  expect(await stage.read(doc, 'markdown')).toMatch(/^## Packing\s+- two oars/)
+})
+
 describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
   test('every kind of block previews as it reads once accepted, and no new media loads before that', async () => {
     const doc = await stage.createDoc(

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { useServer } from '../support/server'
-import { add, docBytes, draftedFork, errorOf, newDoc, readDoc, retype, TestFork, unfinished, update } from './support'
+import { add, docBytes, draftedFork, errorOf, marked, newDoc, readDoc, retype, TestFork, unfinished, update } from './support'
 
 const server = useServer()
 const statuses = (fork: any) => fork.suggestions.map(({ status }: any) => status)
@@ -206,4 +206,18 @@ describe('the merge history', () => {
     expect((await merges())[0]).toMatchObject({ user: 'bob', reverts: merge.id })
     expect((await server.request('POST', `/v1/docs/${await newDoc(server)}/merges/${merge.id}/revert`)).status).toBe(404)
   })
+})
+
+test.each(['<p>new <b>two</b> new</p>', '<p>two, plain</p>', '<p><i>new</i></p>'])('a viewer tidies no formats as %s comes and goes', async (block) => {
+  const fork = await TestFork.open(server, await newDoc(server, '<p><b>two</b></p>'))
+  const { ydoc } = await fork.socket().synced()
+  const shared = ydoc.getXmlFragment('default').toString()
+  let repairs = 0
+  ydoc.on('update', (_update, _origin, _doc, { local }) => (repairs += Number(local)))
+  const [id] = await fork.ids()
+  const [rewrite] = await fork.suggest([update(id, block), add(id, 'added')])
+  await expect.poll(() => marked(ydoc, 'insertion')).toMatch(/.added$/)
+  await fork.post('reject', { suggestions: [rewrite] })
+  await expect.poll(() => marked(ydoc, 'insertion')).toBe('added')
+  expect([ydoc.getXmlFragment('default').get(0).toString(), repairs]).toEqual([shared, 0])
 })

@@ -49,6 +49,8 @@ class Session {
   private readonly doomed = new Set<string>()
   /** Ids that the person's own editor gave to two nodes, as Tiptap does when it splits a list. */
   private readonly twinned = new Set<string>()
+  /** The fork's states in which Yjs itself tidied formats away. */
+  private readonly repairs: string[] = []
   private written = 0
   private fork!: TestFork
   private viewer!: Client
@@ -69,11 +71,13 @@ class Session {
     const faults = this.judges.flatMap((judge) => judge.faults)
     const isPersons = (fault: string) => [...this.twinned].some((id) => fault.split(', making it')[0].split(`id="${id}"`).length > 2)
     expect(faults.filter((fault) => !isPersons(fault))).toEqual([])
+    expect(this.repairs).toEqual([])
   }
 
   private async openFork(): Promise<void> {
     this.fork = await TestFork.open(server, this.doc, { schema: this.person.schema })
     this.viewer = await this.fork.socket().synced()
+    this.viewer.ydoc.on('update', (_update, _origin, _doc, { local }) => local && this.repairs.push(`${this.fragment(this.viewer)}`))
     this.judges.push((await Judge.open(this.kind, { rich: true, review: true })).follow(this.viewer.ydoc))
   }
 

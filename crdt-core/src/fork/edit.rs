@@ -4,6 +4,7 @@ use super::diff::{Differ, closest};
 use super::ids::Target;
 use super::merge::{apply, merge};
 use super::nodes::{join, split, text_of};
+use super::stale::Stale;
 use super::suggestion::{Anchor, Change, Origin, Update};
 use super::timeline::{Mark, Version};
 use super::{Fork, OperationError};
@@ -240,8 +241,10 @@ impl<'w, 'a> Writer<'w, 'a> {
         match target {
             Target::Shared { id, item, mark } => {
                 let base = self.version(id, *item, *mark)?.own;
+                let earlier = self.fork.state.ledger.targeting(*item).map(|earlier| earlier.id.clone());
+                let is_other_block = earlier.is_some_and(|id| self.fork.stale(&id) == Some(Stale::Replaced));
                 let suggested = match self.fork.state.ledger.targeting(*item).map(|earlier| &earlier.change) {
-                    Some(Change::Update(earlier)) => {
+                    Some(Change::Update(earlier)) if !is_other_block || earlier.base == base => {
                         merge(&earlier.base, earlier.patch(self.fork.schema()), &base).ok()
                     }
                     _ => None,

@@ -4,6 +4,7 @@
 //! and how the suggestion that it was replacing returns.
 
 use super::records::{Outbox, SETTLED, SUGGESTION};
+use super::retry::RetryPoint;
 use super::suggestion::{Anchor, Change, Order, Suggestion};
 use super::{Kind, Status};
 use crate::ydoc::ItemId;
@@ -61,6 +62,10 @@ impl Ledger {
 
     pub fn len(&self) -> usize {
         self.live.len()
+    }
+
+    pub fn last_number(&self) -> u64 {
+        self.numbered
     }
 
     pub fn is_full(&self) -> bool {
@@ -125,13 +130,26 @@ impl Ledger {
 
     /// Adds a suggestion, in place of any that its block has.
     pub fn insert(&mut self, id: String, block: String, change: Change, writing: bool) {
-        let replaced = change.target().and_then(|item| self.targeting(item)).or_else(|| self.placing(&block));
-        if let Some(replaced) = replaced.map(|replaced| replaced.id.clone()) {
+        if let Some(replaced) = self.on_block(&block, &change).map(|replaced| replaced.id.clone()) {
             self.remove(&replaced, None);
         }
         self.numbered += 1;
         self.journal.push(Undo::Inserted(id.clone()));
         self.link(Suggestion { id, number: self.numbered, block, change, writing, bytes: 0, review: None });
+    }
+
+    /// Brings back a replaced suggestion under its own id, for good, unless its block has another.
+    pub fn revive(&mut self, fork: &str, suggestion: Suggestion, outbox: &mut Outbox) {
+        if self.on_block(&suggestion.block, &suggestion.change).is_none() {
+            self.settled.remove(&suggestion.id);
+            outbox.delete(fork, key(SETTLED, &suggestion.id));
+            let bytes = outbox.put(fork, key(SUGGESTION, &suggestion.id), &suggestion);
+            self.link(Suggestion { bytes, review: None, ..suggestion });
+        }
+    }
+
+    fn on_block(&self, block: &str, change: &Change) -> Option<&Suggestion> {
+        change.target().and_then(|item| self.targeting(item)).or_else(|| self.placing(block))
     }
 
     /// Settles a suggestion, or with no status marks it as replaced.
@@ -172,7 +190,7 @@ impl Ledger {
     }
 
     /// Makes the provisional changes final, and gives the ids of the new suggestions.
-    pub fn commit(&mut self, fork: &str, outbox: &mut Outbox) -> Vec<String> {
+    pub fn commit(&mut self, fork: &str, retry: &mut RetryPoint, outbox: &mut Outbox) -> Vec<String> {
         let mut made = Vec::new();
         for undo in std::mem::take(&mut self.journal) {
             match undo {
@@ -184,11 +202,12 @@ impl Ledger {
                     }
                 }
                 Undo::Removed(suggestion, status) => {
-                    let Suggestion { id, number, block, change, .. } = *suggestion;
-                    let settled = Settled { number, kind: change.kind(), block, status };
-                    outbox.delete(fork, key(SUGGESTION, &id));
-                    outbox.put(fork, key(SETTLED, &id), &settled);
-                    self.settled.insert(id, settled);
+                    let Suggestion { id, number, block, change, .. } = &*suggestion;
+                    let settled = Settled { number: *number, kind: change.kind(), block: block.clone(), status };
+                    outbox.delete(fork, key(SUGGESTION, id));
+                    outbox.put(fork, key(SETTLED, id), &settled);
+                    self.settled.insert(id.clone(), settled);
+                    retry.note(fork, *suggestion, status, outbox);
                 }
             }
         }

@@ -5,9 +5,11 @@
 
 use super::diff::{Hunk, Patch};
 use super::stale::{Stale, Witness};
+use super::swaps::{Rewrite, text_in};
 use crate::content::{Attrs, Child, Marks, Node, Span};
 use crate::ydoc::tree::{Atom, Content, Element, ItemId, Run, Text};
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -71,6 +73,9 @@ pub fn merge<'a>(base: &Element, patch: &'a Patch, current: &'a Element) -> Resu
                 let (Atom::Element(base), Atom::Element(current)) = (anchors.then[*index], anchors.now[at]) else {
                     return Err(Stale::Changed);
                 };
+                if anchors.is_swapped(base, current) {
+                    return Err(Stale::Replaced);
+                }
                 fates[at] = Fate::Edit(Box::new(merge(base, patch, current)?));
             }
         }
@@ -85,13 +90,15 @@ struct Anchors<'base, 'now> {
     now: Vec<Atom<'now>>,
     /// None while nothing has changed, which is the usual case.
     places: Option<FxHashMap<ItemId, usize>>,
+    /// The text of each child element of the base, by its index.
+    texts: OnceCell<Vec<(usize, String)>>,
 }
 
 impl<'base, 'now> Anchors<'base, 'now> {
     fn new(base: &'base Element, current: &'now Element) -> Self {
         let now = current.atoms();
         let places = (base != current).then(|| now.iter().enumerate().map(|(at, atom)| (atom.id(), at)).collect());
-        Self { then: base.atoms(), now, places }
+        Self { then: base.atoms(), now, places, texts: OnceCell::new() }
     }
 
     fn find(&self, index: usize) -> Option<usize> {
@@ -99,12 +106,25 @@ impl<'base, 'now> Anchors<'base, 'now> {
         self.places.as_ref().map_or(Some(index), |places| places.get(&id).copied())
     }
 
+    /// Whether a child element, such as a list item or a row, now holds what one of its siblings held.
+    fn is_swapped(&self, then: &Element, now: &Element) -> bool {
+        let Some(rewrite) = self.places.as_ref().and_then(|_| Rewrite::of(then, now)) else { return false };
+        let text = |atom: &Atom| if let Atom::Element(element) = atom { Some(text_in(element)) } else { None };
+        let texts = self
+            .texts
+            .get_or_init(|| self.then.iter().enumerate().filter_map(|(at, atom)| Some((at, text(atom)?))).collect());
+        let mut sources = texts.iter().filter(|(_, theirs)| rewrite.resembles(theirs));
+        sources.any(|(index, theirs)| rewrite.took(theirs, self.find(*index).and_then(|at| text(&self.now[at]))))
+    }
+
     /// Where an insertion before the base atom `index` goes. Text needs both its neighbours, an element one.
     fn gap(&self, index: usize) -> Result<usize, Stale> {
         let anchor = |index: usize| {
             let at = self.find(index).ok_or(Stale::AnchorGone)?;
-            if let (Atom::Element(then), Atom::Element(now)) = (self.then[index], self.now[at]) {
-                Witness::of(then).check(now).map_err(|_| Stale::AnchorGone)?;
+            if let (Atom::Element(then), Atom::Element(now)) = (self.then[index], self.now[at])
+                && (Witness::of(then).check(now).is_err() || self.is_swapped(then, now))
+            {
+                return Err(Stale::AnchorGone);
             }
             Ok(at)
         };

@@ -22,12 +22,14 @@ mod rebase;
 mod records;
 mod replace;
 mod replay;
+mod retry;
 mod revert;
 mod review;
 mod sightings;
 mod stale;
 mod suggestion;
 mod survey;
+mod swaps;
 mod timeline;
 mod types;
 mod view;
@@ -47,13 +49,15 @@ use ids::EditorIds;
 use ledger::Ledger;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use records::{HEAD, Outbox, PAST, SEEN, SETTLED, SUGGESTION, decode};
+use records::{HEAD, Outbox, PAST, REPLACED, RETRY, SEEN, SETTLED, SUGGESTION, decode};
+use retry::RetryPoint;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use sightings::{Reads, Sightings};
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use suggestion::{Change, Suggestion};
+use swaps::Doubts;
 use timeline::{Timeline, Version};
 use view::View;
 use yrs::{BranchID, Doc, Transact, XmlOut};
@@ -77,6 +81,7 @@ struct Common {
     editor_ids: FxHashMap<String, EditorIds>,
     /// The blocks that suggestions depend on.
     interest: FxHashMap<ItemId, Interest>,
+    doubts: Doubts,
     /// The tick at which a block was last added or removed.
     rearranged: u64,
     changed: BTreeSet<Arc<str>>,
@@ -97,6 +102,7 @@ struct State {
     head: Head,
     sightings: Sightings,
     ledger: Ledger,
+    retry: RetryPoint,
     call: Option<Call>,
     view: Option<View>,
     orders_blocks: OnceLock<bool>,
@@ -132,6 +138,8 @@ impl Forks {
             (HEAD, _) => self.add(&fork, decode(&key, &value)?),
             (SEEN, Some(state)) => state.sightings.restore(name, decode(&key, &value)?),
             (SETTLED, Some(state)) => state.ledger.restore_settled(name, decode(&key, &value)?),
+            (RETRY, Some(state)) => state.retry.restore_number(decode(&key, &value)?),
+            (REPLACED, Some(state)) => state.retry.restore_replaced(decode(&key, &value)?),
             (SUGGESTION, Some(state)) => {
                 let suggestion: Suggestion = decode(&key, &value)?;
                 self.common.follow(&state.id, suggestion.change.items());
@@ -143,8 +151,9 @@ impl Forks {
     }
 
     fn add(&mut self, id: &str, head: Head) {
-        let (sightings, ledger, call, view, orders_blocks) = Default::default();
-        self.forks.insert(id.into(), State { id: id.into(), head, sightings, ledger, call, view, orders_blocks });
+        let (sightings, ledger, retry, call, view, orders_blocks) = Default::default();
+        self.forks
+            .insert(id.into(), State { id: id.into(), head, sightings, ledger, retry, call, view, orders_blocks });
     }
 
     /// Opens a fork under a new, non-empty id. It copies nothing.
@@ -163,7 +172,8 @@ impl Forks {
     pub fn close(&mut self, id: &str) {
         let Some(mut state) = self.forks.remove(id) else { return };
         state.ledger.roll_back(0);
-        for key in state.ledger.record_keys().chain(state.sightings.record_keys()).chain([HEAD.to_owned()]) {
+        let keys = state.ledger.record_keys().chain(state.sightings.record_keys()).chain(state.retry.record_keys());
+        for key in keys.chain([HEAD.to_owned()]) {
             self.common.outbox.delete(id, key);
         }
         self.common.changed.remove(id);
@@ -212,7 +222,7 @@ impl Forks {
     fn note_touched(&mut self, doc: &Doc, touched: &[BranchID]) -> Vec<Block> {
         let txn = doc.transact();
         let tick = self.common.timeline.tick();
-        let mut uncopied = Vec::new();
+        let (mut uncopied, mut in_doubt) = (Vec::new(), false);
         for branch in touched {
             let node = match branch {
                 BranchID::Nested(id) => find(&txn, (*id).into()),
@@ -224,10 +234,14 @@ impl Forks {
             }
             for (height, block) in node.into_iter().flat_map(ancestry).filter_map(as_block).enumerate() {
                 self.note_touched_block(ItemId::of(&block), tick);
+                in_doubt |= self.common.doubts.sources.contains(&ItemId::of(&block));
                 if height == 0 && self.common.timeline.needs_copy(ItemId::of(&block)) {
                     uncopied.push(block);
                 }
             }
+        }
+        if in_doubt || !uncopied.is_empty() {
+            std::mem::take(&mut self.common.doubts).blocks.into_iter().for_each(|it| self.note_touched_block(it, tick));
         }
         uncopied
     }
@@ -266,9 +280,9 @@ impl Forks {
 impl Common {
     fn new(seed: [u8; 32]) -> Self {
         let mut rng = StdRng::from_seed(seed);
-        let (timeline, editor_ids, interest, changed, outbox) = Default::default();
+        let (timeline, editor_ids, interest, doubts, changed, outbox) = Default::default();
         let views_built = rand::RngExt::random::<u32>(&mut rng).into();
-        Self { timeline, editor_ids, interest, rearranged: 0, changed, outbox, rng, views_built }
+        Self { timeline, editor_ids, interest, doubts, rearranged: 0, changed, outbox, rng, views_built }
     }
 
     fn follow(&mut self, fork: &Arc<str>, items: impl Iterator<Item = ItemId>) {
@@ -304,7 +318,7 @@ impl Fork<'_> {
     }
 
     fn commit(&mut self) -> Vec<String> {
-        self.state.ledger.commit(&self.state.id, &mut self.common.outbox)
+        self.state.ledger.commit(&self.state.id, &mut self.state.retry, &mut self.common.outbox)
     }
 
     fn save_head(&mut self) {

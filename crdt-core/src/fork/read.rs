@@ -29,10 +29,7 @@ impl Fork<'_> {
     pub fn read(&mut self, query: &ReadQuery) -> Result<BlockPage, ForkError> {
         self.refresh_draft();
         let (mut walk, from_top) = self.start(query)?;
-        let mark = self.common.timeline.mark();
-        if self.state.head.reads.note(mark) {
-            self.save_head();
-        }
+        let mark = self.remember_now();
         let needle = query.find.as_deref().map(str::to_lowercase);
         let wanted = |node: &Node| {
             query.kind.as_deref().is_none_or(|kind| kind == kind_of(node))
@@ -63,6 +60,15 @@ impl Fork<'_> {
         let next = next.map(|id| self.shown_id(&id, query));
         let (selection, cursor) = self.focus_views(query.short_ids);
         Ok(BlockPage { blocks, base: self.state.head.reads.latest_name(), next, selection, cursor, from_top })
+    }
+
+    /// Has the timeline keep what every block holds now, for as long as the fork remembers its reads.
+    pub(super) fn remember_now(&mut self) -> Mark {
+        let mark = self.common.timeline.mark();
+        if self.state.head.reads.note(mark) {
+            self.save_head();
+        }
+        mark
     }
 
     fn start(&mut self, query: &ReadQuery) -> Result<(Walk, bool), ForkError> {

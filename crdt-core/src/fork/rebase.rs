@@ -15,12 +15,18 @@ impl Fork<'_> {
             self.state.ledger.get(id)?.change.placed().map(|(_, place)| (place.anchor, place.order.clone()))
         };
         stale.sort_by_cached_key(place);
+        self.remember_now();
         for id in stale {
             let proposed = self.propose_again(&id);
+            let number = self.state.ledger.get(&id).map_or(0, |stale| stale.number);
             self.state.ledger.remove(&id, None);
             if let Some((block, change)) = proposed {
                 let id = random_id(&mut self.common.rng);
-                self.suggest(id, block, change, false);
+                self.suggest(id.clone(), block, change, false);
+                // It is still the work of the same run, which matters to a retry.
+                if let Some(rebased) = self.state.ledger.get_mut(&id) {
+                    rebased.number = number;
+                }
             }
         }
         result.extend(self.commit());

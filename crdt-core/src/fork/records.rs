@@ -13,6 +13,10 @@ pub const SUGGESTION: &str = "suggestion";
 pub const SETTLED: &str = "settled";
 /// One for each block that a read has shown.
 pub const SEEN: &str = "seen";
+/// The number of the last suggestion before the latest prompt, if there was one.
+pub const RETRY: &str = "retry";
+/// One for each suggestion that a retry would bring back.
+pub const REPLACED: &str = "replaced";
 /// The document's own: one for each copy of a block in the timeline.
 pub const PAST: &str = "past";
 

@@ -5,7 +5,7 @@
 use super::ids::public;
 use super::merge::{Plan, merge};
 use super::nodes::editor_id;
-use super::stale::Stale;
+use super::stale::{Stale, Witness};
 use super::suggestion::{Change, Origin, Place, Suggestion};
 use super::view::Sketch;
 use super::{Fork, Status, SuggestionView};
@@ -19,6 +19,12 @@ pub struct Review {
     outcome: Result<Option<Node>, Stale>,
     view: Option<SuggestionView>,
     pub sketch: Option<Arc<Sketch>>,
+}
+
+impl Review {
+    pub fn is_pending(&self) -> bool {
+        self.outcome.is_ok()
+    }
 }
 
 impl Fork<'_> {
@@ -78,11 +84,9 @@ impl Fork<'_> {
 
     fn judge(&mut self, id: &str) -> Result<Option<Node>, Stale> {
         let change = &self.state.ledger.get(id).ok_or(Stale::Removed)?.change;
-        if matches!(change, Change::Update(_)) {
-            let (current, after) = self.with_plan(id, |plan, _| (plan.element.to_node(), plan.result()))?;
-            let fits = self.schema().check(&after).is_ok()
-                || (self.admit(&current).is_ok() && self.schema().check(&after).is_ok());
-            return if fits { Ok(Some(after)) } else { Err(Stale::Invalid) };
+        if let Change::Update(update) = change {
+            let witness = Witness::of(&update.base);
+            return self.judge_update(id, &witness).map(Some);
         }
         if let Some(Origin { item, node }) = change.origin() {
             let block = self.blocks.get(*item).ok_or(Stale::Removed)?;
@@ -92,11 +96,24 @@ impl Fork<'_> {
             && let Some(item) = anchor.item()
         {
             let block = self.blocks.get(item).ok_or(Stale::AnchorGone)?;
-            if let Ok(now) = self.blocks.own(&block) {
-                witness.check(&now).map_err(|_| Stale::AnchorGone)?;
+            let witness = witness.clone();
+            if self.blocks.own(&block).is_ok_and(|now| witness.check(&now).is_err() || self.is_swapped(&witness, &now))
+            {
+                return Err(Stale::AnchorGone);
             }
         }
         Ok(None)
+    }
+
+    /// The block's own content once the update is accepted.
+    fn judge_update(&mut self, id: &str, witness: &Witness) -> Result<Node, Stale> {
+        let (current, after) = self.with_plan(id, |plan, _| (plan.element.clone(), plan.result()))?;
+        if self.is_swapped(witness, &current) {
+            return Err(Stale::Replaced);
+        }
+        let fits = self.schema().check(&after).is_ok()
+            || (self.admit(&current.to_node()).is_ok() && self.schema().check(&after).is_ok());
+        if fits { Ok(after) } else { Err(Stale::Invalid) }
     }
 
     fn numbered_view(&mut self, id: &str) -> Option<(u64, SuggestionView)> {

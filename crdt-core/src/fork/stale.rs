@@ -48,6 +48,17 @@ impl Witness {
         if same_id && same_text { Ok(()) } else { Err(Stale::Replaced) }
     }
 
+    /// The stretches of an element's text that this saw.
+    pub fn survivors(&self, current: &Element) -> Vec<String> {
+        let mut stretches = Vec::new();
+        for run in runs(current) {
+            let mut seen = run.atoms().map(|atom| self.held(atom.id()));
+            let parts = run.text.split(|_| seen.next() == Some(false));
+            stretches.extend(parts.filter(|part| !part.is_empty()).map(str::to_owned));
+        }
+        stretches
+    }
+
     fn held(&self, id: ItemId) -> bool {
         let before = &self.runs[..self.runs.partition_point(|(start, _)| *start <= id)];
         before.last().is_some_and(|(start, units)| start.client == id.client && id.clock - start.clock < *units)

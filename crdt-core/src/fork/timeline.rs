@@ -5,6 +5,7 @@
 
 use super::blocks::{Block, group_in};
 use super::records::{Outbox, PAST};
+use super::swaps::text_in;
 use crate::content::{CONTAINER, GROUP};
 use crate::ydoc::reader::Reader;
 use crate::ydoc::tree::Element;
@@ -12,6 +13,7 @@ use crate::ydoc::{ItemId, LayoutError};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 use yrs::XmlFragment;
 
 /// A moment in the document's life. Later ones are greater.
@@ -36,12 +38,14 @@ impl Version {
 
 /// What a block held at every mark after its previous copy's, up to and including `until`.
 #[derive(Serialize, Deserialize)]
-pub struct Copy {
+pub struct Past {
     until: Mark,
     version: Version,
+    #[serde(skip)]
+    text: OnceLock<String>,
 }
 
-impl Copy {
+impl Past {
     fn key(&self) -> String {
         let ItemId { client, clock } = self.version.own.id;
         format!("{PAST}/{client}/{clock}/{}", self.until)
@@ -55,12 +59,12 @@ pub struct Timeline {
     latest: Mark,
     /// The tick at which `latest` was taken.
     marked_at: Option<u64>,
-    copies: FxHashMap<ItemId, Vec<Copy>>,
+    copies: FxHashMap<ItemId, Vec<Past>>,
     copied_since_pruning: usize,
 }
 
 impl Timeline {
-    pub fn restore(&mut self, copy: Copy) {
+    pub fn restore(&mut self, copy: Past) {
         self.reach(copy.until);
         let copies = self.copies.entry(copy.version.own.id).or_default();
         copies.insert(copies.partition_point(|other| other.until < copy.until), copy);
@@ -93,7 +97,7 @@ impl Timeline {
     }
 
     pub fn keep(&mut self, version: Version, outbox: &mut Outbox) {
-        let copy = Copy { until: self.latest, version };
+        let copy = Past { until: self.latest, version, text: OnceLock::new() };
         outbox.put("", copy.key(), &copy);
         self.copies.entry(copy.version.own.id).or_default().push(copy);
         self.copied_since_pruning += 1;
@@ -101,8 +105,18 @@ impl Timeline {
 
     /// The block at a mark, or none if it has not changed since.
     pub fn at(&self, block: ItemId, mark: Mark) -> Option<&Version> {
-        let copies = self.copies.get(&block)?;
-        copies.get(copies.partition_point(|copy| copy.until < mark)).map(|copy| &copy.version)
+        Some(&covering(self.copies.get(&block)?, mark)?.version)
+    }
+
+    /// What a block has held, oldest first, each with the last mark at which it did.
+    pub fn versions(&self, block: ItemId) -> impl DoubleEndedIterator<Item = (Mark, &Version)> {
+        self.copies.get(&block).into_iter().flatten().map(|copy| (copy.until, &copy.version))
+    }
+
+    /// The text at a mark of each block that has changed since.
+    pub fn texts_at(&self, mark: Mark) -> impl Iterator<Item = (ItemId, &str)> {
+        let copies = self.copies.values().filter_map(move |copies| covering(copies, mark));
+        copies.map(|copy| (copy.version.own.id, copy.text.get_or_init(|| text_in(&copy.version.own)).as_str()))
     }
 
     /// The block that had this editor id at a mark, among those that have changed since.
@@ -131,4 +145,8 @@ impl Timeline {
             !copies.is_empty()
         });
     }
+}
+
+fn covering(copies: &[Past], mark: Mark) -> Option<&Past> {
+    copies.get(copies.partition_point(|copy| copy.until < mark))
 }

@@ -2,7 +2,7 @@
 
 use super::Fork;
 use super::blocks::Block;
-use super::nodes::{join, kind_of};
+use super::nodes::kind_of;
 use super::suggestion::Anchor;
 use crate::content::{Node, Schema};
 use crate::ydoc::ItemId;
@@ -111,16 +111,16 @@ impl Fork<'_> {
         }
     }
 
-    /// The blocks nested in a block, as the preview has them.
+    /// The blocks directly under a block, as the preview has them.
     pub(super) fn previewed_children(&mut self, parent: &Block) -> Vec<Node> {
         let mut walk = self.walk_from(Some(parent.clone()));
         let depth = walk.depth;
         while self.step(&mut walk).is_some_and(|(entry, _)| matches!(entry, Entry::Placed(_))) {}
-        let mut flat = Vec::new();
+        let mut children = Vec::new();
         while let Some((entry, level)) = self.step(&mut walk).filter(|(_, level)| *level > depth) {
-            flat.extend(self.previewed(&entry).map(|node| (node, level)));
+            children.extend((level == depth + 1).then(|| self.previewed(&entry)).flatten());
         }
-        nest(&mut flat.into_iter().peekable(), depth + 1)
+        children
     }
 
     /// The suggestion that leaves the preview empty, or ending in a way that the editor would repair.
@@ -159,13 +159,4 @@ impl Fork<'_> {
             structural.flat_map(|suggestion| suggestion.change.items()).filter_map(|item| self.blocks.get(item));
         blocks.find(|block| self.blocks.next(block).is_none() && self.blocks.parent(block).is_none())
     }
-}
-
-/// Builds the blocks of one level from a list in reading order.
-fn nest(flat: &mut std::iter::Peekable<impl Iterator<Item = (Node, usize)>>, depth: usize) -> Vec<Node> {
-    let mut blocks = Vec::new();
-    while let Some((node, _)) = flat.next_if(|(_, level)| *level >= depth) {
-        blocks.push(join(node, nest(flat, depth + 1)));
-    }
-    blocks
 }

@@ -3,7 +3,7 @@
 //! `FORK_CASES` sets how many seeds run, and `FORK_SEED` the first.
 
 use crate::model::Model;
-use crate::world::{FORK, World, fixture, flag, import, resolve, visit};
+use crate::world::{FORK, World, fixture, import, resolve};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -67,7 +67,7 @@ impl Session {
     fn run(mut self) -> (Vec<String>, Tally) {
         let mut trace = Vec::new();
         for step in 0..self.rng.random_range(3..14) {
-            let action = self.rng.random_range(0..16);
+            let action = self.rng.random_range(0..18);
             if std::env::var_os("FORK_TRACE").is_some() {
                 println!("step {step}, action {action}: {}", self.world.marked());
             }
@@ -78,6 +78,8 @@ impl Session {
                 11 | 12 => self.accept(false),
                 13 => self.reject(),
                 14 => self.rebase(),
+                15 => self.prompt(),
+                16 => self.retry(),
                 _ => self.reload(),
             }
             let shown = self
@@ -142,14 +144,11 @@ impl Session {
         let left = characters(self.world.replica.doc(), &fragment, &[]);
         assert!(present.intersection(&unstruck).all(|id| left.contains(id)), "accept removed text that was not struck");
         let expected = resolve(&view, &|id| pending.iter().any(|accepted| accepted == id));
-        // A copy of a BlockNote block shows everything that is suggested under it, chosen or not.
-        if all || !copies_children(&view) {
-            assert_eq!(
-                self.comparable(&self.world.shared()),
-                self.comparable(&expected),
-                "the result is not what the marks showed"
-            );
-        }
+        assert_eq!(
+            self.comparable(&self.world.shared()),
+            self.comparable(&expected),
+            "the result is not what the marks showed"
+        );
         assert!(
             preview.is_none_or(|preview| preview == self.world.preview()),
             "the result is not what the read showed"
@@ -198,6 +197,22 @@ impl Session {
         assert!(now.iter().filter(|view| rebased.contains(&view.id)).all(|view| view.status == Status::Pending));
     }
 
+    fn prompt(&mut self) {
+        self.world.fork().set_retry_point();
+        self.call();
+    }
+
+    /// A call that is retried at once leaves no trace.
+    fn retry(&mut self) {
+        self.world.fork().return_to_retry_point();
+        self.world.frame(None);
+        let before = (self.live(true), self.world.marked());
+        self.prompt();
+        self.world.fork().return_to_retry_point();
+        self.world.frame(None);
+        assert_eq!((self.live(true), self.world.marked()), before);
+    }
+
     fn reload(&mut self) {
         let before = (self.world.suggestions(), self.world.marked());
         self.world.reload();
@@ -208,12 +223,6 @@ impl Session {
 fn strip_ids(node: &mut Value) {
     node.get_mut("attrs").and_then(Value::as_object_mut).map(|attrs| attrs.shift_remove("id"));
     node.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten().for_each(strip_ids);
-}
-
-fn copies_children(view: &Node) -> bool {
-    let mut found = false;
-    visit(view, &mut |node| found |= node.name == "blockContainer" && node.children.len() > 1 && flag(node).is_some());
-    found
 }
 
 fn model_words(text: &str) -> BTreeSet<String> {

@@ -1,6 +1,6 @@
 //! Suggestions beside people's edits: what merges, what turns stale, and what settling does.
 
-use crate::world::{FORK, World};
+use crate::world::{FORK, World, resolve};
 use serde_json::json;
 use yfork_core::content::Format;
 use yfork_core::fork::{ForkError, ForkOptions, OnConflict, Status};
@@ -210,4 +210,119 @@ fn an_accept_does_not_rely_on_formats_that_mark_nothing() {
     let id = world.ids().remove(0);
     world.call(json!([{"type": "update", "id": id, "block": "<p>one <b>more</b></p>"}]));
     assert_eq!(world.accept_all(), "<p>one <strong>more</strong></p>");
+}
+
+#[test]
+fn suggestions_under_a_retyped_block_keep_their_own_ids() {
+    for chosen in 0..1 << 5 {
+        let mut world = World::blocknote("<ul><li>a<ul><li>b<ul><li>c</li></ul></li><li>d</li></ul></li></ul>");
+        let blocks = world.ids();
+        let made = world.call(json!([
+            {"type": "update", "id": blocks[0], "block": "<h2>a</h2>"},
+            {"type": "update", "id": blocks[1], "block": "<h3>b</h3>"},
+            {"type": "replace", "id": blocks[2], "find": "c", "with": "C"},
+            {"type": "add", "referenceId": blocks[2], "position": "after", "blocks": ["<p>new</p>"]},
+            {"type": "delete", "id": blocks[3]},
+        ]));
+        let ids = made.into_iter().flatten().flatten().enumerate();
+        let ids: Vec<String> = ids.filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, id)| id).collect();
+        let shown = resolve(&world.view(), &|id| ids.iter().any(|accepted| accepted == id));
+        world.accept(Some(&ids), OnConflict::Fail).unwrap();
+        assert_eq!(world.html(), world.html_of(&shown), "{chosen:05b}");
+    }
+}
+
+#[test]
+fn retyping_every_level_of_a_deep_list_draws_a_bounded_copy() {
+    const DEPTH: usize = 24;
+    let mut world = World::blocknote(&"<ul><li>item".repeat(DEPTH));
+    let retype = |id| json!({"type": "update", "id": id, "block": "<p>item</p>"});
+    let operations = json!({"operations": Vec::from_iter(world.ids().into_iter().map(retype))});
+    world.stream(&operations.to_string(), None, Format::Html, std::iter::repeat(usize::MAX));
+    assert_eq!(world.statuses(), [Status::Pending; DEPTH]);
+    assert!(world.marked().matches("item").count() < 16 * DEPTH * DEPTH);
+}
+
+const FERRY: &str = "The ferry leaves at seven today.";
+
+#[test]
+fn a_swap_is_no_edit_however_much_the_texts_share() {
+    for other in ["The oars are here.", "We rest today.", "The ferry leaves at ten today.", "The ferry"] {
+        let mut world = World::tiptap(&format!("<p>{FERRY}</p><p>{other}</p>"));
+        let id = world.ids().remove(0);
+        let made = world.call(json!([
+            {"type": "update", "id": id, "block": format!("<h2>{FERRY}</h2>")},
+            {"type": "add", "referenceId": id, "position": "after", "blocks": ["<p>x</p>"]},
+        ]));
+        world.swap(0, 1);
+        assert_eq!(world.statuses(), [Status::Stale; 2], "{other}");
+        world.retype(other, &format!("{other} Really"));
+        world.reload();
+        assert_eq!(world.statuses(), [Status::Stale; 2], "{other}");
+
+        world.fork().rebase(&made.into_iter().flatten().flatten().collect::<Vec<_>>()).unwrap();
+        assert_eq!(world.statuses(), [Status::Pending; 2], "{other}");
+        world.swap(0, 1);
+        assert_eq!(world.statuses(), [Status::Stale; 2], "{other}");
+    }
+}
+
+#[test]
+fn a_swap_in_a_list_leaves_only_the_swapped_items_stale() {
+    let list = "<ul><li>Buy oars</li><li>Buy rope</li><li>Buy tar</li></ul><p></p>";
+    for (rewritten, status) in [
+        (list.replace("Buy oars", "Sell oars"), Status::Stale),
+        (list.replace("oars</li>", "oars</li><li>Row</li>"), Status::Stale),
+        (list.replace("Buy tar", "Sell tar"), Status::Pending),
+    ] {
+        let mut world = World::tiptap(list);
+        let id = world.ids().remove(0);
+        world.call(json!([{"type": "update", "id": id, "block": rewritten.replace("<p></p>", "")}]));
+        world.swap(0, 1);
+        assert_eq!(world.statuses(), [status], "{rewritten}");
+    }
+}
+
+#[test]
+fn edits_of_similar_paragraphs_are_no_swap() {
+    let mut world = World::tiptap("<p>Buy oars</p><p>Buy oars and rope</p><p>A long paragraph to join on</p>");
+    let id = world.ids().remove(0);
+    world.call(json!([{"type": "replace", "id": id, "find": "Buy", "with": "Sell"}]));
+    world.retype("and rope", "and rope soon");
+    world.retype("oars", "oars and tar");
+    world.remove_block(2);
+    world.retype("tar", "tar. A long paragraph to join on");
+    assert_eq!(world.statuses(), [Status::Pending]);
+}
+
+#[test]
+fn a_retry_returns_to_the_suggestions_that_the_prompt_found() {
+    let mut world = World::tiptap("<p>one</p><p>two</p><p>three</p><p>four</p>");
+    let ids = world.ids();
+    let update = |id: &str, text: &str| json!({"type": "update", "id": id, "block": format!("<p>{text}</p>")});
+    world.call(json!([
+        update(&ids[0], "first"),
+        update(&ids[1], "second"),
+        {"type": "add", "referenceId": ids[1], "position": "after", "blocks": ["<p>added</p>"]},
+        update(&ids[2], "third"),
+    ]));
+    let earlier = world.suggestions();
+    world.fork().set_retry_point();
+    for _ in 0..2 {
+        let made = world.call(json!([
+            update(&ids[2], "3rd"),
+            update(&ids[0], "1st"),
+            update(&ids[0], "1."),
+            update(&ids[1], "two"),
+            {"type": "delete", "id": earlier[2].block},
+            update(&ids[3], "4th"),
+        ]));
+        world.fork().reject(Some(made[0].as_ref().unwrap())).unwrap();
+        world.reload();
+        world.fork().return_to_retry_point();
+        world.reload();
+        let pending = world.suggestions().into_iter().filter(|suggestion| suggestion.status == Status::Pending);
+        assert_eq!(Vec::from_iter(pending), earlier[..3]);
+    }
+    assert_eq!(world.accept_all(), "<p>first</p><p>second</p><p>added</p><p>three</p><p>four</p>");
 }

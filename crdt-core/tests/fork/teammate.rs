@@ -32,6 +32,14 @@ impl World {
         });
     }
 
+    /// Swaps two texts, as the bindings write a drag.
+    pub fn swap(&mut self, first: usize, second: usize) {
+        self.edit(|txn, root| {
+            let all = texts(txn, root);
+            swap(txn, &all[first], &all[second]);
+        });
+    }
+
     pub fn remove_block(&mut self, index: u32) {
         self.edit(|txn, root| top_list(txn, root).remove(txn, index));
     }
@@ -72,17 +80,18 @@ impl World {
                     add_block(txn, root, index, &content[start..], word, ids, nests);
                 }
                 8 if list.len(txn) > 1 => list.remove(txn, index),
-                9 => {
-                    let other = all.choose(rng).unwrap();
-                    let theirs = plain(txn, other);
-                    rewrite(txn, other, &content);
-                    rewrite(txn, text, &theirs);
-                }
+                9 => swap(txn, text, all.choose(rng).unwrap()),
                 10 if &**holder.tag() == "heading" => _ = holder.insert_attribute(txn, "level", rng.random_range(1..4)),
                 _ => add_block(txn, root, index, word, word, ids, nests),
             }
         });
     }
+}
+
+fn swap(txn: &mut TransactionMut, first: &XmlTextRef, second: &XmlTextRef) {
+    let texts = [plain(txn, first), plain(txn, second)];
+    rewrite(txn, second, &texts[0]);
+    rewrite(txn, first, &texts[1]);
 }
 
 fn rewrite(txn: &mut TransactionMut, text: &XmlTextRef, new: &str) {

@@ -244,7 +244,11 @@ impl World {
     }
 
     pub fn html(&self) -> String {
-        write_document(&self.shared(), &self.schema, Format::Html).replace('\n', "")
+        self.html_of(&self.shared())
+    }
+
+    pub fn html_of(&self, doc: &Node) -> String {
+        write_document(doc, &self.schema, Format::Html).replace('\n', "")
     }
 
     /// The view's text, with `[-struck-]` and `[+inserted+]` parts and `|` between text blocks.

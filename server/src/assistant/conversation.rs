@@ -6,7 +6,6 @@ use std::time::Instant;
 use bytes::Bytes;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use yfork_core::fork::Status;
 
 use super::context::{Context, Reader};
 use super::memory::Memory;
@@ -144,13 +143,11 @@ impl<'a> Conversation<'a> {
         drop(answer);
         self.charge();
         let step = self.answer_calls(forwarded.call.map(|(at, _)| at)).await?;
-        match self.turn.stop {
-            Some(Stop::Refused) => self.withdraw(&step).await?,
-            Some(Stop::Disowned) => {
-                self.withdraw(&step).await?;
-                return Err(RunError::new("parse_error", "The model's edit did not fit the tool's schema. Retry."));
-            }
-            _ => {}
+        if matches!(self.turn.stop, Some(Stop::Refused | Stop::Disowned)) {
+            self.run.withdraw(step.suggestions()).await?;
+        }
+        if self.turn.stop == Some(Stop::Disowned) {
+            return Err(RunError::new("parse_error", "The model's edit did not fit the tool's schema. Retry."));
         }
         Ok(step)
     }
@@ -226,21 +223,6 @@ impl<'a> Conversation<'a> {
             Err(error) if error.code == "unknown_block" => Ok(error.message),
             result => result,
         }
-    }
-
-    /// Takes back what the provider has taken back.
-    async fn withdraw(&self, step: &Step) -> Result<(), ApiError> {
-        let made = step.suggestions();
-        let unsettled = self
-            .run
-            .fork()
-            .get()
-            .await?
-            .suggestions
-            .into_iter()
-            .filter(|it| matches!(it.status, Status::Pending | Status::Stale));
-        let ids = Vec::from_iter(unsettled.map(|it| it.id).filter(|id| made.contains(id)));
-        if ids.is_empty() { Ok(()) } else { self.run.fork().reject(Some(ids)).await.map(drop) }
     }
 
     /// Counts the latest step. What the provider has not reported, as after a stop, is estimated.

@@ -1,7 +1,5 @@
 //! What the calls of one answer came to, for the loop and for the model.
 
-use std::collections::HashSet;
-
 use super::provider::{Call, Stop};
 use crate::forks::{CallEnd, Outcome, RunError};
 
@@ -38,9 +36,9 @@ impl Step {
     }
 
     /// The ids of the suggestions that its edits made.
-    pub fn suggestions(&self) -> HashSet<&String> {
+    pub fn suggestions(&self) -> Vec<String> {
         let results = self.edits.iter().flat_map(|edit| &edit.results);
-        results.flat_map(|result| result.suggestions.iter().flatten()).collect()
+        results.flat_map(|result| result.suggestions.iter().flatten().cloned()).collect()
     }
 
     pub fn is_empty_edit(&self) -> bool {

@@ -86,6 +86,7 @@ pub(super) enum Step {
     Write(Bytes),
     EndCall,
     Reply(String),
+    Withdraw(Vec<String>),
     Finish(RunEnd),
 }
 
@@ -115,7 +116,7 @@ pub struct RunStart {
     pub model: Option<String>,
     /// Replaces what [`super::ForkHandle::memory`] gives.
     pub memory: Option<Value>,
-    /// First withdraws what the last run suggested, and all that is stale.
+    /// First returns the fork to where the last prompt found it, and rejects all that is stale.
     pub retry: bool,
 }
 

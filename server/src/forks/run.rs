@@ -141,6 +141,11 @@ impl Run {
         }
     }
 
+    /// Takes back suggestions of this run. The earlier ones that they replaced return.
+    pub async fn withdraw(&self, suggestions: Vec<String>) -> Result<(), ApiError> {
+        self.call(Step::Withdraw(suggestions)).await.map(drop)
+    }
+
     /// Adds to the text that the model says to the owner.
     pub async fn reply(&self, text: &str) {
         self.fork.send(Request::Run(self.id, Step::Reply(text.to_owned()))).await;

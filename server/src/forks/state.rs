@@ -22,8 +22,6 @@ pub struct ForkState {
     pub created_at: i64,
     pub used_at: i64,
     pub run: Option<RunView>,
-    /// The blocks that had a suggestion before the last prompt. A retry leaves those.
-    pub blocks_before_run: HashSet<String>,
     /// The model behind each suggestion that the last run's model did not write.
     pub earlier_models: HashMap<String, Option<String>>,
     pub receipts: Vec<Receipt>,
@@ -60,7 +58,6 @@ impl ForkState {
             created_at: now,
             used_at: now,
             run: None,
-            blocks_before_run: HashSet::new(),
             earlier_models: HashMap::new(),
             receipts: Vec::new(),
             closed: None,
@@ -138,7 +135,7 @@ impl ForkState {
         if let Some(run) = &mut self.run {
             (run.prompt, run.reply) = (None, String::new());
         }
-        (self.title, self.blocks_before_run, self.earlier_models) = Default::default();
+        (self.title, self.earlier_models) = Default::default();
         self.closed = Some(Closed { by_accept, suggestions });
     }
 

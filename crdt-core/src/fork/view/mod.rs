@@ -3,28 +3,26 @@
 //! The server keeps no Y.Doc for it. Every mark is anchored by item id, so the overlay can be written directly,
 //! and a watched fork costs only what its suggestions add.
 
+mod nested;
 mod overlay;
 mod sketch;
+mod slots;
 
 pub use sketch::Sketch;
 
-use super::blocks::Block;
 use super::nodes::join;
-use super::suggestion::{Anchor, Change, Order};
+use super::suggestion::Change;
 use super::{Fork, Frame};
-use crate::content::{Attrs, Editor, GROUP};
 use crate::replica::encode::concat_updates;
-use crate::ydoc::ItemId;
-use crate::ydoc::items::{Slot, Token};
+use crate::ydoc::items::Token;
 use crate::ydoc::reader::find;
-use crate::ydoc::set_ids;
+use crate::ydoc::{ItemId, set_ids};
 use overlay::{Overlay, Wanted};
 use serde_json::json;
-use sketch::{Painter, flag};
-use std::collections::BTreeMap;
+use sketch::{Flag, Painter};
 use std::ops::Range;
 use std::sync::Arc;
-use yrs::{ReadTxn, StateVector};
+use yrs::{ClientID, ReadTxn, StateVector};
 
 /// The client ids of overlays. Among insertions at one place Yjs puts the lowest id first, and editors draw theirs from
 /// 32 bits or more.
@@ -34,13 +32,8 @@ pub struct View {
     overlay: Overlay,
     /// The tick of the last drawing.
     drawn_at: u64,
+    /// Whether the overlay's client id was then the lowest in the document.
     leftmost: bool,
-}
-
-/// A new block, and its rank among those in its slot.
-struct Standing<'a> {
-    rank: (u8, Option<Order>),
-    token: &'a Token,
 }
 
 impl Fork<'_> {
@@ -49,20 +42,22 @@ impl Fork<'_> {
     /// If the fork has viewers already, send them a frame first.
     pub fn overlay(&mut self) -> Vec<u8> {
         if self.state.view.is_none() {
-            let present = self.blocks.reader.txn().state_vector();
-            let unused = std::iter::repeat_with(|| {
-                self.common.views_built += 1;
-                CLIENTS.start + self.common.views_built % (CLIENTS.end - CLIENTS.start)
-            });
-            let mut unused =
-                unused.take(CLIENTS.count()).filter(|&client| present.get(&yrs::ClientID::new(client)) == 0);
-            let overlay = Overlay::new(unused.next().unwrap_or(CLIENTS.start));
-            self.state.view = Some(View { overlay, drawn_at: 0, leftmost: false });
+            self.state.view = Some(View { overlay: Overlay::new(self.unused_client()), drawn_at: 0, leftmost: false });
             self.state.ledger.undrawn = true;
             self.forget_sketches();
             self.frame(None);
         }
         self.state.view.as_ref().map(|view| view.overlay.log.encode_all()).unwrap_or_default()
+    }
+
+    fn unused_client(&mut self) -> u64 {
+        let present = self.blocks.reader.txn().state_vector();
+        let candidates = std::iter::repeat_with(|| {
+            self.common.views_built += 1;
+            CLIENTS.start + self.common.views_built % (CLIENTS.end - CLIENTS.start)
+        });
+        let is_unused = |&client: &u64| present.get(&ClientID::new(client)) == 0;
+        candidates.take(CLIENTS.count()).find(is_unused).unwrap_or(CLIENTS.start)
     }
 
     /// The overlay's client id, while the fork is watched.
@@ -116,26 +111,23 @@ impl Fork<'_> {
         }
         let ids = self.state.ledger.ids();
         let sketches: Vec<_> = ids.iter().filter_map(|id| Some((id, self.sketch(id, leftmost)?))).collect();
-        let filler = self.filler_cause().map(|cause| {
-            let id = format!("{cause}-end");
-            let mut filler = self.schema().empty_block();
-            set_ids(&mut filler, self.schema(), &mut |_| Some(id.as_str().into()));
-            self.painter(&cause, leftmost).block(&filler, false)
-        });
-        let (lists, groups) = self.among_blocks(&sketches, filler.as_ref());
-        let chains = sketches.iter().flat_map(|(_, sketch)| &sketch.chains);
-        let chains = chains.map(|chain| Wanted {
+        let filler = self.filler_token();
+        let chains = sketches.iter().flat_map(|(_, sketch)| &sketch.chains).map(|chain| Wanted {
             slot: chain.slot.clone(),
             tokens: chain.tokens.iter().collect(),
             disturbs: chain.disturbs,
         });
-        let groups = groups.iter().map(|(slot, group)| (slot.clone(), vec![group]));
-        let blocks = lists.into_iter().chain(groups).map(|(slot, tokens)| Wanted { slot, tokens, disturbs: false });
+        let slots = self.block_slots(&sketches, filler.as_ref());
+        let blocks = slots.iter().map(|(slot, tokens)| Wanted {
+            slot: slot.clone(),
+            tokens: tokens.iter().map(AsRef::as_ref).collect(),
+            disturbs: false,
+        });
         view.overlay.set_chains(chains.chain(blocks).collect());
         let struck =
-            sketches.iter().flat_map(|(id, sketch)| sketch.struck.iter().map(|element| (*element, flag(id, "delete"))));
+            sketches.iter().flat_map(|(id, sketch)| sketch.struck.iter().map(|&item| (item, Flag::Delete.value(id))));
         view.overlay.set_flags(struck.collect());
-        view.overlay.mend(|id| {
+        view.overlay.mend(leftmost, |id| {
             let text = find(self.blocks.reader.txn(), id)?.into_xml_text()?;
             self.blocks.reader.text(&text).ok()
         });
@@ -143,102 +135,51 @@ impl Fork<'_> {
         self.state.ledger.undrawn = false;
     }
 
-    /// The new blocks by slot, and the groups that BlockNote needs for those that have no list to go in.
-    #[expect(clippy::type_complexity)]
-    fn among_blocks<'a>(
-        &self,
-        sketches: &'a [(&String, Arc<Sketch>)],
-        filler: Option<&'a Token>,
-    ) -> (Vec<(Slot, Vec<&'a Token>)>, Vec<(Slot, Token)>) {
-        let mut anchored: BTreeMap<Anchor, Vec<Standing>> = BTreeMap::new();
-        for (id, sketch) in sketches {
-            let (Some(token), Some(suggestion)) = (&sketch.block, self.state.ledger.get(id)) else { continue };
-            let (anchor, order) = match (suggestion.change.placed(), suggestion.change.target()) {
-                (Some((_, place)), _) => (place.anchor, Some(place.order.clone())),
-                (None, Some(replaced)) => (Anchor::After(replaced), None),
-                (None, None) => continue,
-            };
-            let side = match anchor {
-                Anchor::After(_) => 0,
-                Anchor::Before(_) => 1,
-                Anchor::End(_) => 2,
-            };
-            anchored.entry(anchor).or_default().push(Standing { rank: (side, order), token });
-        }
-        if let Some(token) = filler {
-            anchored.entry(Anchor::End(None)).or_default().push(Standing { rank: (3, None), token });
-        }
-        let mut slots: BTreeMap<Result<Slot, Slot>, Vec<Standing>> = BTreeMap::new();
-        for (anchor, blocks) in anchored {
-            slots.entry(self.slot_of(anchor)).or_default().extend(blocks);
-        }
-        let (mut lists, mut groups) = (Vec::new(), Vec::new());
-        for (slot, mut blocks) in slots {
-            blocks.sort_by(|a, b| a.rank.cmp(&b.rank));
-            let tokens = blocks.into_iter().map(|block| block.token);
-            match slot {
-                Ok(slot) => lists.push((slot, tokens.collect())),
-                Err(slot) => groups.push((
-                    slot,
-                    Token::Element { name: GROUP.to_owned(), attrs: Attrs::new(), children: tokens.cloned().collect() },
-                )),
-            }
-        }
-        (lists, groups)
-    }
-
-    /// An anchor's slot among the blocks, or else the slot of the group that it lacks.
-    fn slot_of(&self, anchor: Anchor) -> Result<Slot, Slot> {
-        let blocks = &self.blocks;
-        let (parent, left, right) = match (anchor, anchor.item().and_then(|item| blocks.get(item))) {
-            (Anchor::Before(_), Some(block)) => (blocks.parent(&block), blocks.previous(&block), Some(block)),
-            (Anchor::After(_), Some(block)) => (blocks.parent(&block), Some(block.clone()), blocks.next(&block)),
-            (_, parent) => (parent.clone(), blocks.children(parent.as_ref()).last(), None),
-        };
-        blocks.slot(parent.as_ref(), left.as_ref(), right.as_ref()).ok_or_else(|| blocks.group_slot(parent.as_ref()).0)
+    /// The empty paragraph that an accept would add at the end, if it would.
+    fn filler_token(&mut self) -> Option<Token> {
+        let cause = self.filler_cause()?;
+        let mut filler = self.schema().empty_block();
+        set_ids(&mut filler, self.schema(), &mut |_| Some(format!("{cause}-end").into()));
+        Some(Painter::new(&cause, self.schema()).added(filler))
     }
 
     /// The marks of a suggestion; none if it is stale.
     fn sketch(&mut self, id: &str, leftmost: bool) -> Option<Arc<Sketch>> {
-        if self.stale(id).is_some() {
-            return None;
-        }
-        if let Some(sketch) = &self.state.ledger.get(id)?.review.as_ref()?.sketch {
-            return Some(sketch.clone());
-        }
-        let change = &self.state.ledger.get(id)?.change;
-        let sketch = match change {
-            Change::Update(update) => {
-                let block = self.blocks.get(update.base.id)?;
-                let in_place =
-                    self.with_plan(id, |plan, schema| Painter { id, schema, leftmost, named: 0 }.in_place(&plan));
-                match in_place.ok()? {
-                    Some((sketch, _)) => sketch,
-                    // The copy of a BlockNote block shows what is suggested under it, so it is drawn afresh each time.
-                    None if self.layout().editor == Editor::BlockNote => {
-                        return self.replaced(id, &block).map(Arc::new);
-                    }
-                    None => self.replaced(id, &block)?,
-                }
-            }
-            _ => {
-                let block =
-                    change.placed().map(|(node, _)| self.painter(id, leftmost).block(node, change.origin().is_some()));
-                Sketch { chains: Vec::new(), struck: change.target().into_iter().collect(), block }
+        let review = self.review(id).filter(|review| review.is_pending())?;
+        let sketch = match review.sketch.clone() {
+            Some(sketch) => sketch,
+            None => {
+                let sketch = Arc::new(self.new_sketch(id, leftmost)?);
+                self.review(id)?.sketch.insert(sketch).clone()
             }
         };
-        Some(self.review(id)?.sketch.insert(Arc::new(sketch)).clone())
+        // Nested blocks have suggestions of their own, so a copy that holds any is never kept.
+        let with_nested = sketch.block.as_ref().and_then(|_| self.copy_with_nested(id));
+        Some(with_nested.map_or(sketch, Arc::new))
     }
 
-    /// The old block struck, and the new one beside it.
-    fn replaced(&mut self, id: &str, block: &Block) -> Option<Sketch> {
-        let item = ItemId::of(block);
-        let node = join(self.updated(item)?.clone(), self.previewed_children(block));
-        Some(Sketch { chains: Vec::new(), struck: vec![item], block: Some(self.painter(id, true).block(&node, true)) })
+    fn new_sketch(&mut self, id: &str, leftmost: bool) -> Option<Sketch> {
+        let change = &self.state.ledger.get(id)?.change;
+        let mut painter = Painter::new(id, self.schema());
+        let block = match change {
+            Change::Update(_) => {
+                return self.with_plan(id, |plan, schema| Sketch::of(id, &plan, schema, leftmost)).ok();
+            }
+            Change::Add { node, .. } => Some(painter.added(node.clone())),
+            Change::Move { node, .. } => Some(painter.copy(node.clone(), Flag::Insert)),
+            Change::Delete { .. } => None,
+        };
+        Some(Sketch { chains: Vec::new(), struck: change.target().into_iter().collect(), block })
     }
 
-    fn painter<'a>(&'a self, id: &'a str, leftmost: bool) -> Painter<'a> {
-        Painter { id, schema: self.schema(), leftmost, named: 0 }
+    /// An updated block struck and its copy inserted, if any blocks are nested in it.
+    fn copy_with_nested(&mut self, id: &str) -> Option<Sketch> {
+        let Change::Update(update) = &self.state.ledger.get(id)?.change else { return None };
+        let block = self.blocks.get(update.base.id)?;
+        let nested = Some(self.nested_copies(&block)).filter(|nested| !nested.is_empty())?;
+        let node = join(self.updated(ItemId::of(&block))?.clone(), nested);
+        let copy = Painter::new(id, self.schema()).copy(node, Flag::InsertOwnContent);
+        Some(Sketch { chains: Vec::new(), struck: vec![ItemId::of(&block)], block: Some(copy) })
     }
 
     fn forget_sketches(&mut self) {

@@ -1,14 +1,15 @@
 //! The items that a fork adds to the shared document, and the smallest update from one picture of them to the next.
 //!
-//! Yjs deletes format items that it finds redundant. Plain text inserted at the end of a bold word makes the shared
-//! "end of bold" redundant, and a viewer deletes it in its own copy. So once such a chain is taken back, the overlay
-//! *mends* that text: it restates the shared marks at each place where they change.
+//! A viewer may delete format items that it finds redundant. Plain text inserted at the end of a bold word makes the
+//! shared "end of bold" so, and yrs deletes it in the viewer's own copy. Once such a chain is taken back, the overlay
+//! therefore *mends* that text: it restates the shared formats that may be gone.
 
 use super::sketch::SUGGESTION;
 use crate::ydoc::items::{ItemLog, Parent, Slot, Token};
-use crate::ydoc::tree::{ItemId, Text};
+use crate::ydoc::tree::{ItemId, Run, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
+use std::iter::once;
 use std::ops::Range;
 
 /// What should stand in a slot.
@@ -74,24 +75,18 @@ impl Overlay {
     }
 
     /// Restates the marks of the texts that need it. `read` gives a shared text as it is now, unless it is gone.
-    pub fn mend(&mut self, mut read: impl FnMut(ItemId) -> Option<Text>) {
+    ///
+    /// The `leftmost` client disturbs only the ends of marks. A repeated beginning would itself be deleted, by Yjs too.
+    pub fn mend(&mut self, leftmost: bool, mut read: impl FnMut(ItemId) -> Option<Text>) {
         for (id, mut old) in std::mem::take(&mut self.mended) {
             let Some(text) = read(id) else { continue };
             let mut restated = FxHashMap::default();
-            let edges: Vec<_> = [None].into_iter().chain(text.runs.iter().map(Some)).chain([None]).collect();
-            for pair in edges.windows(2) {
-                let [before, after] =
-                    [pair[0], pair[1]].map(|run| run.map(|run| run.marks.clone()).unwrap_or_default());
-                let tokens: Vec<Token> = Token::transition(&before, &after).collect();
-                let mut slot = Slot {
-                    left: pair[0].map(|run| run.last()),
-                    right: pair[1].map(|run| run.start),
-                    ..Slot::inside(id)
-                };
-                slot.left =
-                    self.chains.get(&slot).and_then(|(chain, _)| chain.last()).map(|drawn| drawn.last).or(slot.left);
-                let drawn =
-                    self.reconcile(&slot, old.remove(&slot).unwrap_or_default(), &tokens.iter().collect::<Vec<_>>());
+            for (mut slot, mut formats) in format_slots(&text) {
+                formats.retain(|format| !leftmost || matches!(format, Token::Format(_, Value::Null)));
+                if let Some(last) = self.chains.get(&slot).and_then(|(chain, _)| chain.last()) {
+                    slot.left = Some(last.last);
+                }
+                let drawn = self.reconcile(&slot, old.remove(&slot).unwrap_or_default(), &Vec::from_iter(&formats));
                 restated.insert(slot, drawn);
             }
             old.into_values().flatten().for_each(|drawn| self.erase(drawn));
@@ -111,7 +106,6 @@ impl Overlay {
             if earlier.is_some_and(|(_, set)| set.as_ref() == Some(&value)) {
                 continue;
             }
-
             let left = earlier.map(|(item, _)| *item);
             left.into_iter().for_each(|item| self.log.erase(item.clock..item.clock + 1));
             let item = self.log.set_attribute(element, SUGGESTION, &value, left);
@@ -169,7 +163,7 @@ impl Overlay {
         if let (Token::Chars(_), Parent::Item(text)) = (token, parent) {
             self.pen = Some((text, last));
         }
-        let clocks = std::iter::once(start..self.log.next_id().clock).collect();
+        let clocks = once(start..self.log.next_id().clock).collect();
         let mut drawn = Drawn { token: shell, clocks, last, children: Vec::new() };
         self.grow(&mut drawn, token, Slot::inside(last));
         drawn
@@ -180,6 +174,16 @@ impl Overlay {
         drawn.clocks.into_iter().for_each(|clocks| self.log.erase(clocks));
         drawn.children.into_iter().for_each(|child| self.erase(child));
     }
+}
+
+/// The places between a text's runs and at its ends, each with the formats that stand there.
+fn format_slots(text: &Text) -> impl Iterator<Item = (Slot, Vec<Token>)> {
+    let runs = || text.runs.iter().map(Some);
+    let marks = |run: Option<&Run>| run.map(|run| run.marks.clone()).unwrap_or_default();
+    once(None).chain(runs()).zip(runs().chain(once(None))).map(move |(left, right)| {
+        let slot = Slot { left: left.map(Run::last), right: right.map(|run| run.start), ..Slot::inside(text.id) };
+        (slot, Token::transition(&marks(left), &marks(right)).collect())
+    })
 }
 
 impl Drawn {

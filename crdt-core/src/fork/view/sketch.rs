@@ -7,8 +7,8 @@ use crate::ydoc::set_ids;
 use crate::ydoc::tree::{ItemId, Run};
 use serde_json::{Value, json};
 
-pub const INSERTION: &str = "insertion";
-pub const DELETION: &str = "deletion";
+const INSERTION: &str = "insertion";
+const DELETION: &str = "deletion";
 /// The attribute that flags a whole element. Neither binding syncs marks on nodes.
 pub const SUGGESTION: &str = "suggestion";
 
@@ -28,52 +28,85 @@ pub struct Chain {
     pub disturbs: bool,
 }
 
-pub struct Painter<'a> {
-    pub id: &'a str,
-    pub schema: &'a Schema,
-    /// The overlay has the lowest client id, so each chain lands directly after its left neighbour.
-    pub leftmost: bool,
-    /// How many elements have been given an id.
-    pub named: usize,
+/// What the attribute [`SUGGESTION`] says of an element.
+#[derive(Clone, Copy)]
+pub enum Flag {
+    Insert,
+    Delete,
+    /// The copy of a block whose nested blocks this suggestion leaves alone, so that a viewer need not show them twice.
+    InsertOwnContent,
 }
 
-pub fn flag(id: &str, kind: &str) -> Value {
-    json!({ "id": id, "type": kind })
-}
-
-impl Painter<'_> {
-    /// A block that is added. `copy` says that the shared document holds its ids, so that it needs others.
-    pub fn block(&mut self, node: &Node, copy: bool) -> Token {
-        let mut node = node.clone();
-        set_ids(&mut node, self.schema, &mut |id| {
-            self.named += 1;
-            id.filter(|_| !copy).or_else(|| Some(format!("{}-{}", self.id, self.named).into()))
-        });
-        node.attrs.insert(SUGGESTION.to_owned(), flag(self.id, "insert"));
-        self.mark_text(&mut node);
-        Token::element(&node)
+impl Flag {
+    pub fn value(self, id: &str) -> Value {
+        match self {
+            Self::Insert => json!({ "id": id, "type": "insert" }),
+            Self::Delete => json!({ "id": id, "type": "delete" }),
+            Self::InsertOwnContent => json!({ "id": id, "type": "insert", "keepsNested": true }),
+        }
     }
+}
 
-    fn mark_text(&self, node: &mut Node) {
-        for child in &mut node.children {
-            match child {
-                Child::Text(span) => span.marks = self.inserted(&span.marks),
-                Child::Element(inner) => self.mark_text(inner),
+pub fn flagged(mut node: Node, id: &str, flag: Flag) -> Node {
+    node.attrs.insert(SUGGESTION.to_owned(), flag.value(id));
+    node
+}
+
+impl Sketch {
+    /// An update's marks: inside its block if they can be, or else the block struck and a copy beside it.
+    pub fn of(id: &str, plan: &Plan, schema: &Schema, leftmost: bool) -> Self {
+        match (Painter { leftmost, ..Painter::new(id, schema) }).in_place(plan) {
+            Some((sketch, _)) => sketch,
+            None => {
+                let copy = Painter::new(id, schema).copy(plan.result(), Flag::Insert);
+                Self { chains: Vec::new(), struck: vec![plan.element.id], block: Some(copy) }
             }
         }
     }
+}
 
-    fn inserted(&self, marks: &Marks) -> Marks {
-        let mut marks = marks.clone();
-        marks.insert(INSERTION.to_owned(), json!({ "id": self.id }));
-        marks
+pub struct Painter<'a> {
+    id: &'a str,
+    schema: &'a Schema,
+    /// The overlay has the lowest client id, so each chain lands directly after its left neighbour.
+    leftmost: bool,
+    /// How many elements have been given an id.
+    named: usize,
+}
+
+impl<'a> Painter<'a> {
+    pub fn new(id: &'a str, schema: &'a Schema) -> Self {
+        Self { id, schema, leftmost: false, named: 0 }
+    }
+
+    /// A new block, under the ids that it will have.
+    pub fn added(&mut self, mut node: Node) -> Token {
+        set_ids(&mut node, self.schema, &mut |id| id.or_else(|| Some(self.next_id())));
+        self.inserted_element(node, Flag::Insert)
+    }
+
+    /// An element whose ids may be in use, and so takes others.
+    pub fn copy(&mut self, mut node: Node, flag: Flag) -> Token {
+        set_ids(&mut node, self.schema, &mut |_| Some(self.next_id()));
+        self.inserted_element(node, flag)
+    }
+
+    fn next_id(&mut self) -> Value {
+        self.named += 1;
+        format!("{}-{}", self.id, self.named).into()
+    }
+
+    fn inserted_element(&self, node: Node, flag: Flag) -> Token {
+        let mut node = flagged(node, self.id, flag);
+        mark_inserted(&mut node, self.id);
+        Token::element(&node)
     }
 
     /// Draws a plan inside its element, and gives the element as a viewer will see it.
     ///
     /// None means that the old element has to be shown struck and the new one inserted: its type or attributes change,
     /// or old and new children together would not be valid.
-    pub fn in_place(&mut self, plan: &Plan) -> Option<(Sketch, Node)> {
+    fn in_place(&mut self, plan: &Plan) -> Option<(Sketch, Node)> {
         if plan.patch.retype.is_some() || !plan.patch.attrs.is_empty() {
             return None;
         }
@@ -133,10 +166,10 @@ impl Painter<'_> {
         let mut tokens = Vec::new();
         for stretch in children.chunk_by(|a, b| matches!((a, b), (Child::Text(_), Child::Text(_)))) {
             if let [Child::Element(node)] = stretch {
-                tokens.push(self.block(node, true));
+                tokens.push(self.copy(node.clone(), Flag::Insert));
             } else {
                 let mut holder = Node { children: stretch.to_vec(), ..Node::default() };
-                self.mark_text(&mut holder);
+                mark_inserted(&mut holder, self.id);
                 tokens.extend(Token::sequence(&holder.children));
             }
         }
@@ -155,7 +188,10 @@ impl Painter<'_> {
                     Step::Insert(_) => {}
                 }
                 let written = step.outcome().filter(|_| !matches!(step, Step::Keep(_)));
-                new.extend(written.map(|(text, marks)| Span { text: text.to_owned(), marks: self.inserted(marks) }));
+                new.extend(
+                    written
+                        .map(|(text, marks)| Span { text: text.to_owned(), marks: inserted(marks.clone(), self.id) }),
+                );
             }
             let slot = |left: Option<&Run>, right: Option<&Run>| Slot {
                 left: left.map(Run::last),
@@ -209,4 +245,21 @@ impl Painter<'_> {
         tokens.extend(formats(closing));
         tokens
     }
+}
+
+/// Marks all text as inserted: by the innermost suggestion that inserts an element around it, or else by `id`.
+fn mark_inserted(node: &mut Node, id: &str) {
+    let flag = node.attrs.get(SUGGESTION).filter(|flag| flag["type"] == "insert");
+    let id = flag.and_then(|flag| flag["id"].as_str()).unwrap_or(id);
+    for child in &mut node.children {
+        match child {
+            Child::Text(span) => span.marks = inserted(std::mem::take(&mut span.marks), id),
+            Child::Element(inner) => mark_inserted(inner, id),
+        }
+    }
+}
+
+fn inserted(mut marks: Marks, id: &str) -> Marks {
+    marks.insert(INSERTION.to_owned(), json!({ "id": id }));
+    marks
 }

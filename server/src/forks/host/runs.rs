@@ -1,7 +1,7 @@
 //! A run's course: it begins, makes tool calls one at a time, and ends once.
 
 use serde_json::{Value, json};
-use yfork_core::fork::{ForkError, Status};
+use yfork_core::fork::ForkError;
 use yrs::Doc;
 
 use super::Drafts;
@@ -68,20 +68,17 @@ impl Drafts {
             return Ok(());
         }
         let mut fork = self.engine.fork(doc, id)?;
-        let unsettled = Vec::from_iter(fork.suggestions().into_iter().filter(is_unsettled));
+        if start.retry {
+            fork.return_to_retry_point();
+        } else if start.prompt.is_some() {
+            fork.set_retry_point();
+        }
         if start.model != model {
+            let unsettled = Vec::from_iter(fork.suggestions().into_iter().filter(is_unsettled));
             let mut known = std::mem::take(&mut state.earlier_models);
             let models =
                 unsettled.iter().map(|it| (it.id.clone(), known.remove(&it.id).unwrap_or_else(|| model.clone())));
             state.earlier_models = models.collect();
-        }
-        if start.retry {
-            let withdrawn = unsettled
-                .into_iter()
-                .filter(|it| it.status == Status::Stale || !state.blocks_before_run.contains(&it.block));
-            fork.reject(Some(&withdrawn.map(|it| it.id).collect::<Vec<_>>()))?;
-        } else if start.prompt.is_some() {
-            state.blocks_before_run = unsettled.into_iter().map(|it| it.block).collect();
         }
         Ok(())
     }
@@ -112,9 +109,13 @@ impl Drafts {
                 self.owe_frame(id);
             }
             Step::Reply(text) if view.outcome.is_none() => view.reply.push_str(&text),
+            Step::Withdraw(ids) if view.outcome.is_none() => {
+                self.engine.fork(doc, id)?.withdraw(&ids);
+                self.owe_frame(id);
+            }
             Step::EndCall => return self.take_results(doc, id, writes).map(Reply::Call),
             Step::Finish(end) => self.finish_run(doc, id, end, writes)?,
-            Step::BeginCall(_) | Step::Write(_) | Step::Reply(_) => return Ok(Reply::Done),
+            Step::BeginCall(_) | Step::Write(_) | Step::Reply(_) | Step::Withdraw(_) => return Ok(Reply::Done),
         }
         self.announce(id);
         Ok(Reply::Done)
