@@ -1,5 +1,5 @@
-# Three nodes with PostgreSQL, Redis and nginx. Set YFORK_SECRET and POSTGRES_PASSWORD (letters and digits), then:
-# docker compose -f deploy/compose.cluster.yaml up
+# Three nodes with PostgreSQL, Redis and nginx. Set YFORK_SECRET (32 bytes or more) and POSTGRES_PASSWORD
+# (letters and digits), then: docker compose -f deploy/compose.cluster.yaml up
 name: yfork-cluster
 
 x-node: &node
@@ -10,6 +10,7 @@ x-node: &node
     - YFORK_REDIS=redis://redis
     - YFORK_PROVIDER
     - YFORK_MODEL
+    - YFORK_MODEL_URL
     - YFORK_MODEL_KEY
   depends_on:
     postgres: { condition: service_healthy }

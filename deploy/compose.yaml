@@ -10,6 +10,7 @@ services:
       - YFORK_SECRET
       - YFORK_PROVIDER
       - YFORK_MODEL
+      - YFORK_MODEL_URL
       - YFORK_MODEL_KEY
     volumes: ["data:/data"]
     read_only: true

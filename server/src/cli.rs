@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -152,7 +153,16 @@ fn print_token(options: TokenOptions) -> anyhow::Result<()> {
         admin: options.admin,
         ..Claims::new(options.user, options.ttl)
     };
+    let folder = options.data.path();
+    let existed = folder.exists();
     println!("{}", Keys::load(&options.data)?.sign(&claims)?);
+    if !existed && folder.exists() && std::io::stderr().is_terminal() {
+        eprintln!(
+            "\nThis made a new secret in {}, so only a server that runs on that folder takes the token.",
+            folder.display()
+        );
+        eprintln!("If your server has another folder, name it with --data.");
+    }
     Ok(())
 }
 

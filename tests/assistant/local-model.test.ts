@@ -6,8 +6,8 @@ import { fileURLToPath } from 'node:url'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { marked, readDoc } from '../forks/support'
 import { providers } from '../support/model'
+import { freePort } from '../support/network'
 import { startServer } from '../support/server'
-import { freePort } from '../support/services'
 import { ended, newFork, start } from './support'
 
 const FOLDER = process.env.YFORK_LOCAL_MODEL

@@ -5,8 +5,9 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { type Variables, yfork, yforkWith } from '../support/binary.ts'
 import { fixturePath, ownFolder } from '../support/files.ts'
 import { ON_POSTGRES } from '../support/modes.ts'
+import { freePort } from '../support/network.ts'
 import { ownServer } from '../support/server.ts'
-import { freePort, Postgres } from '../support/services.ts'
+import { Postgres } from '../support/services.ts'
 import { SECRET } from '../support/tokens.ts'
 
 const postgres = new Postgres()

@@ -1,9 +1,10 @@
-import { spawn } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { BINARY, cleanEnv, yfork } from '../support/binary.ts'
+import { ownFolder } from '../support/files.ts'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { ownServer, unstartedServer } from '../support/server.ts'
 import { claimsOf } from '../support/tokens.ts'
@@ -41,6 +42,13 @@ test.runIf(process.platform === 'linux' && !ON_CLUSTER)('on a terminal it prints
   await expect.poll(() => tokens().map((token) => claimsOf(token).name)).toEqual(['Alice', 'Bob'])
   const bob = await server.connect('welcome', { token: tokens()[1] })
   expect(bob.ydoc.getXmlFragment('default').length).toBeGreaterThan(1)
+})
+
+test.runIf(process.platform === 'linux')('on a terminal, `token` says when it has made a secret that no server has', () => {
+  const options = { cwd: ownFolder(), env: cleanEnv({ BINARY }), encoding: 'utf8' } as const
+  const token = () => execFileSync('script', ['--quiet', '--command', '"$BINARY" token --user alice', '/dev/null'], options)
+  expect(token()).toMatch(/new secret in \.\/yfork-data[^]*--data/)
+  expect(token()).toMatch(/^eyJ\S+\s+$/)
 })
 
 test('the welcome document is made once, even after a start that failed', async () => {

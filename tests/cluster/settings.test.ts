@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest'
+import { freePort } from '../support/network.ts'
 import { ownServer } from '../support/server.ts'
-import { Redis, freePort, startPostgres } from '../support/services.ts'
+import { Redis, startPostgres } from '../support/services.ts'
 
 test('Redis is reached over TLS with a password, and its certificate is checked', async () => {
   const [redis, postgres, port] = [new Redis(), await startPostgres(), await freePort()]

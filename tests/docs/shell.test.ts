@@ -5,7 +5,8 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { fixturePath, ownFolder } from '../support/files.ts'
-import { freePort, Postgres, Redis } from '../support/services.ts'
+import { freePort } from '../support/network.ts'
+import { Postgres, Redis } from '../support/services.ts'
 import { claimsOf, SECRET } from '../support/tokens.ts'
 import { installed, runShell, sample } from './samples.ts'
 

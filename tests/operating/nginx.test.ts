@@ -3,8 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { add, listen, marked, newDoc, TestFork, unfinished } from '../forks/support'
+import { freePort } from '../support/network'
 import { TestServer, useServer } from '../support/server'
-import { freePort, Service } from '../support/services'
+import { Service } from '../support/services'
 
 class Nginx extends Service {
   protected readonly crash = 'SIGTERM'

@@ -1,9 +1,7 @@
-import { once } from 'node:events'
-import { type AddressInfo, connect, createServer } from 'node:net'
-import { pipeline, Transform } from 'node:stream'
 import { expect, onTestFinished, test } from 'vitest'
 import { draftedFork, errorOf, newDoc, readDoc } from '../forks/support'
 import { yfork } from '../support/binary'
+import { slowLink } from '../support/network'
 import { Postgres } from '../support/services'
 import { textOf, type, typed } from '../support/socket'
 import { useStores } from './stores'
@@ -36,14 +34,7 @@ test('a crash of PostgreSQL under load loses and doubles nothing', async () => {
 
 test('a large document is stored over a slow link', async () => {
   const { server, url } = await newStore('PostgreSQL')
-  // One megabyte a second towards the database.
-  const link = createServer((client) => {
-    const slow = new Transform({ transform: (chunk, _, pass) => void setTimeout(() => pass(null, chunk), chunk.length / 1000) })
-    pipeline(client, slow, connect(postgres.port, '127.0.0.1'), client, () => {})
-  }).listen(0, '127.0.0.1')
-  onTestFinished(() => void link.close())
-  await once(link, 'listening')
-  await server.start({ env: { YFORK_POSTGRES: url.replace(/:\d+/, `:${(link.address() as AddressInfo).port}`) } })
+  await server.start({ env: { YFORK_POSTGRES: url.replace(/:\d+/, `:${await slowLink(postgres.port, 1_000_000)}`) } })
   const doc = await newDoc(server, typed('x'.repeat(4_000_000)))
   await server.restart()
   expect(textOf(await server.connect(doc))).toHaveLength(4_000_000)

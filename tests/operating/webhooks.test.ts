@@ -1,11 +1,10 @@
-import { once } from 'node:events'
 import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { Webhook } from 'standardwebhooks'
 import { expect, onTestFinished, test } from 'vitest'
 import { TestCluster } from '../cluster/support'
 import { draftedFork, newDoc } from '../forks/support'
+import { listenOnFreePort } from '../support/network'
 import { ownServer, type ServerOptions, type TestServer } from '../support/server'
 import { textOf, type } from '../support/socket'
 
@@ -22,7 +21,7 @@ async function startReceiver() {
       receiver.attempts.filter(({ status }) => status === 204).map(({ body, headers }) => new Webhook(key).verify(body, headers)),
     types: (): string[] => receiver.events().map(({ type }) => type).sort(),
     options: (debounce = '100ms'): ServerOptions => ({
-      args: ['--webhook', `http://127.0.0.1:${(http.address() as AddressInfo).port}/hook?key=private`, '--webhook-debounce', debounce],
+      args: ['--webhook', `http://127.0.0.1:${port}/hook?key=private`, '--webhook-debounce', debounce],
       env: { YFORK_WEBHOOK_SECRET: `${OLD_SECRET} ${SECRET}\n` },
     }),
   }
@@ -31,7 +30,7 @@ async function startReceiver() {
     receiver.attempts.push({ headers: request.headers, body: await text(request), status, at: Date.now() })
     if (status !== null) response.writeHead(status).end()
   })
-  await once(http.listen(0, '127.0.0.1'), 'listening')
+  const port = await listenOnFreePort(http)
   onTestFinished(() => (http.closeAllConnections(), void http.close()))
   return receiver
 }

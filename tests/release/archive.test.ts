@@ -36,7 +36,7 @@ beforeAll(async () => {
 afterAll(() => rmSync(scratch, { recursive: true }))
 
 test('the archive unpacks as the docs say, and has its licences', async () => {
-  expect(await runShell(sample('docs/install.md', 'shasum'), scratch)).toMatch(new RegExp(`: OK\nyfork ${version}\n$`))
+  expect(await runShell(sample('docs/install.md', 'sha256sum'), scratch)).toMatch(new RegExp(`: OK\nyfork ${version}\n$`))
   expect(readdirSync(unpacked)).toEqual(expect.arrayContaining(['LICENSE', 'README.md', 'docs']))
   const notices = readFileSync(join(unpacked, 'THIRD-PARTY-NOTICES.txt'), 'utf8')
   for (const name of ['yrs', 'tokio', 'typos-dict', 'yjs', '@tiptap/core', 'eventsource-parser']) expect(notices).toContain(`\n${name} `)

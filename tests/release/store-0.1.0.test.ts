@@ -1,15 +1,14 @@
 // What release 0.1.0 wrote opens in every later release. Neither this file nor its fixtures may change.
 import { execFileSync } from 'node:child_process'
-import { once } from 'node:events'
 import { copyFileSync } from 'node:fs'
 import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { yfork } from '../support/binary.ts'
 import { fixturePath } from '../support/files.ts'
 import { edit, startModel } from '../support/model.ts'
+import { listenOnFreePort } from '../support/network.ts'
 import { TestServer } from '../support/server.ts'
 import { Postgres } from '../support/services.ts'
 
@@ -41,8 +40,7 @@ describe.each<[string, boolean, (target: string) => unknown]>([
   beforeAll(async () => {
     const url = isPostgres ? await postgres.newDatabase() : ''
     await load(url || server.data)
-    await once(receiver.listen(0, '127.0.0.1'), 'listening')
-    const args = [...KEEP_ALL, ...model.args(), '--webhook', `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`]
+    const args = [...KEEP_ALL, ...model.args(), '--webhook', `http://127.0.0.1:${await listenOnFreePort(receiver)}`]
     await server.start({ args, env: { YFORK_POSTGRES: url, YFORK_WEBHOOK_SECRET: 'whsec_c2VjcmV0' } })
   })
   afterAll(() => server.stop().then(() => void receiver.close()))

@@ -8,8 +8,9 @@ import * as Y from 'yjs'
 import { yfork } from '../support/binary.ts'
 import { fixture, fixturePath } from '../support/files.ts'
 import { edit, type MockModel, startModel } from '../support/model.ts'
+import { freePort } from '../support/network.ts'
 import { type RequestOptions, startServer, type TestServer } from '../support/server.ts'
-import { freePort, startPostgres } from '../support/services.ts'
+import { startPostgres } from '../support/services.ts'
 
 const CONTENT = `<h1>Café ☕</h1><p>The <strong>oars</strong> are in the shed.</p><p>The ferry leaves at seven.</p>
 <p>Bring a coat.</p><p>Tickets cost five.</p><p>Lunch is provided.</p><p>Maps are free.</p><p>See you there.</p>`

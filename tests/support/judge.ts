@@ -59,7 +59,7 @@ export class Judge {
 }
 
 /** The fragment as a ProseMirror document. Throws on whatever the schema does not declare or allow. */
-export function readStrictly(fragment: Y.XmlFragment, schema: Schema): Node {
+function readStrictly(fragment: Y.XmlFragment, schema: Schema): Node {
   const doc = schema.topNodeType.create(null, readChildren(fragment, schema))
   doc.check()
   return doc

@@ -7,9 +7,9 @@
 //   hold.open()
 import { once } from 'node:events'
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { text as readText } from 'node:stream/consumers'
 import { dialects, type Ending, type Provider } from './model-dialects.ts'
+import { listenOnFreePort } from './network.ts'
 
 export type { Provider }
 export const providers = Object.keys(dialects) as Provider[]
@@ -93,8 +93,7 @@ export async function startModel() {
     const step = steps.shift() ?? fallback
     await send(provider, typeof step === 'function' ? step(request) : step, response)
   })
-  await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening')
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`
+  const url = `http://127.0.0.1:${await listenOnFreePort(server)}/v1`
 
   return {
     url,

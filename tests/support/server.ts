@@ -1,7 +1,6 @@
 // Starts the real binary, and talks to it as its users do.
 
 import { spawn, type ChildProcess } from 'node:child_process'
-import { once } from 'node:events'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -10,6 +9,7 @@ import * as Y from 'yjs'
 import { BINARY, cleanEnv, type Variables } from './binary.ts'
 import { Client } from './client.ts'
 import { ON_CLUSTER, ON_POSTGRES } from './modes.ts'
+import { end, supervise } from './processes.ts'
 import { type Postgres, type Redis, startPostgres, startRedis } from './services.ts'
 import { SECRET, signToken } from './tokens.ts'
 
@@ -71,10 +71,7 @@ export class TestServer {
     const env = { YFORK_SECRET: SECRET, YFORK_POSTGRES: this.postgres?.url, YFORK_REDIS: this.redis?.url, ...options.env }
     const child = spawn(BINARY, args, { env: cleanEnv(env) })
     this.process = child
-    const killChild = () => child.kill('SIGKILL')
-    process.once('exit', killChild)
-    child.once('exit', () => process.off('exit', killChild))
-    for (const output of [child.stdout, child.stderr]) output.on('data', (text) => (this.log += text))
+    supervise(child, 'SIGKILL', (text) => (this.log += text))
     this.url = await new Promise((resolve, reject) => {
       child.stdout.once('data', (text) => resolve(/http:\S+/.exec(String(text))![0]))
       child.once('error', reject)
@@ -93,12 +90,7 @@ export class TestServer {
 
   /** Ends the process, by default with kill -9, and gives its exit code. */
   async kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {
-    const others = Promise.all(this.otherNodes.map((node) => node.kill(signal)))
-    if (this.process?.exitCode === null && this.process.signalCode === null) {
-      this.process.kill(signal)
-      await once(this.process, 'exit')
-    }
-    await others
+    await Promise.all([...this.otherNodes.map((node) => node.kill(signal)), end(this.process, signal)])
     return this.process?.exitCode
   }
 

@@ -2,22 +2,15 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync, rmSync } from 'node:fs'
-import { type AddressInfo, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { freePort } from './network.ts'
+import { end, supervise } from './processes.ts'
 
 const run = promisify(execFile)
-
-export async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, '127.0.0.1')
-  await once(probe, 'listening')
-  const { port } = probe.address() as AddressInfo
-  await once(probe.close(), 'close')
-  return port
-}
 
 /** A program that keeps its files in a temporary folder and serves on one port, the same across restarts. */
 export abstract class Service {
@@ -40,10 +33,7 @@ export abstract class Service {
     const [program, ...args] = [...this.command(), ...this.args]
     const child = (this.process = spawn(program, args))
     await once(child, 'spawn')
-    for (const output of [child.stdout, child.stderr]) output.on('data', (text) => (this.log += text))
-    const killChild = () => child.kill(this.crash)
-    process.once('exit', killChild)
-    child.once('exit', () => process.off('exit', killChild))
+    supervise(child, this.crash, (text) => (this.log += text))
     while (!(await this.probe().then(() => true, () => false))) {
       if (child.exitCode !== null) throw new Error(`${program} ended with ${child.exitCode}:\n${this.log}`)
       await setTimeout(50)
@@ -52,10 +42,8 @@ export abstract class Service {
   }
 
   /** Ends it without a clean shutdown. */
-  async kill(): Promise<void> {
-    if (this.process?.exitCode !== null || this.process.signalCode !== null) return
-    this.process.kill(this.crash)
-    await once(this.process, 'exit')
+  kill(): Promise<void> {
+    return end(this.process, this.crash)
   }
 
   /** Makes a self-signed certificate for a name such as `DNS:localhost`, and gives the paths of it and its key. */

@@ -1,28 +1,13 @@
 // Minutes each, so they run only with YFORK_SLOW=1.
 
 import { once } from 'node:events'
-import { connect, createServer, type AddressInfo } from 'node:net'
-import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { SLOW } from '../support/modes.ts'
-import { ownServer, type TestServer } from '../support/server.ts'
+import { slowLink } from '../support/network.ts'
+import { ownServer } from '../support/server.ts'
 import { RawSocket, residentMiB, textOf, type } from '../support/socket.ts'
-
-/** A loopback proxy that sends the server's bytes on at a fixed rate. Gives its `ws://` address. */
-async function slowLink(server: TestServer, bytesPerSecond: number): Promise<string> {
-  async function* throttle(chunks: AsyncIterable<Buffer>) {
-    for await (const chunk of chunks) yield await sleep((chunk.length / bytesPerSecond) * 1000, chunk)
-  }
-  const proxy = createServer((client) => {
-    const upstream = connect(Number(new URL(server.url).port), '127.0.0.1')
-    void Promise.allSettled([pipeline(client, upstream), pipeline(upstream, throttle, client)])
-  })
-  onTestFinished(() => void proxy.close())
-  await once(proxy.listen(0, '127.0.0.1'), 'listening')
-  return `ws://127.0.0.1:${(proxy.address() as AddressInfo).port}`
-}
 
 describe.runIf(SLOW)('endurance', { timeout: 900_000 }, () => {
   test('a 20 MB document syncs on one connection at 4 Mbit/s, while someone types', async () => {
@@ -32,7 +17,7 @@ describe.runIf(SLOW)('endurance', { timeout: 900_000 }, () => {
     paragraphs.push(Array.from({ length: 20_000 }, (_, index) => new Y.Text(`${index} `.padEnd(1000, 'lorem ipsum '))))
     await alice.saved()
     const typist = setInterval(() => type(alice, 'x'), 200)
-    const bob = await server.connect('large', { via: await slowLink(server, 500_000) })
+    const bob = await server.connect('large', { via: `ws://127.0.0.1:${await slowLink(Number(new URL(server.url).port), 500_000)}` })
     clearInterval(typist)
     await expect.poll(() => textOf(bob)).toBe(textOf(alice))
     expect([bob.ydoc.getArray('paragraphs').length, bob.closes]).toEqual([20_000, []])
