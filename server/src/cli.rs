@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
+use clap::error::{ContextKind, ContextValue};
+use clap::{Arg, CommandFactory, FromArgMatches};
 
 use crate::auth::{Access, Actor, Claims, Keys};
 use crate::config::{Config, DataFolder, parse_duration};
@@ -66,7 +68,7 @@ Example:
 
 /// A Yjs sync server with private AI drafts
 #[derive(Debug, clap::Parser)]
-#[command(name = "yfork", version, after_help = GETTING_STARTED)]
+#[command(name = "yfork", version, max_term_width = 120, after_help = GETTING_STARTED)]
 pub enum Cli {
     /// Run the server
     #[command(after_help = SERVE_HELP)]
@@ -128,6 +130,13 @@ pub struct TokenOptions {
 }
 
 impl Cli {
+    /// Reads the arguments and the environment. It exits after `--help` or a usage error.
+    pub fn read() -> Self {
+        let command = Self::command().mut_subcommands(|command| command.mut_args(ignore_empty_variable));
+        let cli = command.try_get_matches().and_then(|matches| Self::from_arg_matches(&matches));
+        cli.unwrap_or_else(|error| with_tip(error).exit())
+    }
+
     pub fn run(self) -> anyhow::Result<()> {
         crate::monitoring::start_logging()?;
         match self {
@@ -139,6 +148,20 @@ impl Cli {
             Self::Export(options) => export(options),
         }
     }
+}
+
+/// `YFORK_MODEL=` is how a settings file leaves something unset.
+fn ignore_empty_variable(arg: Arg) -> Arg {
+    let is_empty = arg.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    if is_empty { arg.env(None) } else { arg }
+}
+
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    if matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(arg)) if arg.starts_with("--provider ")) {
+        let tip = "for Ollama, Gemini and other services, use 'openai-compatible' with --model-url";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 fn report(done: &str, Contents { documents, open_forks }: Contents) {

@@ -23,7 +23,7 @@ test.each([
   [['token', '--user', 'alice', '--doc', 'notes=owner'], /none, read, suggest or write/],
   [['token', '--user', 'alice', '--ttl', 'soon'], /a time such as/],
   [['serve', '--max-message-size', 'big'], /a size such as/],
-  [['serve', '--provider', 'ollama', '--model', 'any'], /'ollama'[^]*openai, anthropic, openai-compatible/],
+  [['serve', '--provider', 'ollama', '--model', 'any'], /'ollama'[^]*openai, anthropic, openai-compatible[^]*with --model-url/],
   [['serve', '--provider', 'openai'], /required[^]*--model <NAME>/],
   [['serve', '--redis', 'redis://127.0.0.1'], /required[^]*--postgres <URL>/],
 ])('%j is a usage error', async (args, words) => {

@@ -51,6 +51,12 @@ test.runIf(process.platform === 'linux')('on a terminal, `token` says when it ha
   expect(token()).toMatch(/^eyJ\S+\s+$/)
 })
 
+test('an empty variable counts as unset', async () => {
+  const names = ['PROVIDER', 'MODEL', 'MODEL_URL', 'POSTGRES', 'REDIS', 'WEBHOOK', 'ALLOW_ORIGIN', 'MAX_DEPTH', 'SECRET_PREVIOUS']
+  const server = await ownServer({ env: Object.fromEntries(names.map((name) => [`YFORK_${name}`, ''])) })
+  expect((await server.request('GET', '/v1/assistant')).body.model).toBeNull()
+})
+
 test('the welcome document is made once, even after a start that failed', async () => {
   const server = unstartedServer()
   await expect(server.start({ args: ['--provider', 'openai', '--model', 'any'] })).rejects.toThrow('needs a key')

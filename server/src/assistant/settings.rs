@@ -108,7 +108,7 @@ impl Settings {
     pub(super) fn system_prompt(&self) -> anyhow::Result<Option<String>> {
         let Some(path) = &self.system_prompt_file else { return Ok(None) };
         let text = std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read --system-prompt-file {} as UTF-8", path.display()))?;
+            .with_context(|| format!("cannot read --system-prompt-file {}", path.display()))?;
         let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
         ensure!(!text.is_empty(), "--system-prompt-file {} is empty", path.display());
         Ok(Some(text))

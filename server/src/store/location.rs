@@ -32,7 +32,7 @@ pub enum Sharing {
 impl StoreLocation {
     /// Opens or creates the store, and brings its format up to date.
     pub fn open(&self, sharing: Sharing) -> anyhow::Result<Arc<dyn Store>> {
-        if let Some(url) = self.postgres.as_deref().filter(|url| !url.is_empty()) {
+        if let Some(url) = &self.postgres {
             let advice = "Check the URL in --postgres, that PostgreSQL is running, and that the database exists.";
             return share(Postgres::open(url, sharing), "the PostgreSQL database", advice);
         }
