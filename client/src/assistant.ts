@@ -323,7 +323,7 @@ export class Assistant {
       current: nextCurrent(this.#state, suggestions),
       accepting: this.#accepting,
       reply: run?.reply ?? '',
-      error: this.#failure?.error ?? runError(run),
+      error: this.#failure?.error ?? this.#drafts.refusal ?? runError(run),
       canRetry: Boolean(this.#failure?.repeat ?? fork?.run?.prompt),
       drafts,
       online: this.#drafts.online,

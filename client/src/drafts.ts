@@ -1,5 +1,6 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import { Api, docPath } from './api.ts'
+import type { YforkError } from './error.ts'
 import { Listeners } from './listeners.ts'
 import { keepConnected } from './retry.ts'
 import { type Connection, type Fork, isRunning } from './types.ts'
@@ -11,6 +12,8 @@ export class Drafts {
   forks: readonly Fork[] = []
   /** False from a failure of the event stream until it is back. */
   online = true
+  /** Set while the server refuses the token, which waiting will not mend. */
+  refusal: YforkError | null = null
   readonly #doc: string | undefined
   readonly #listeners = new Listeners()
   readonly subscribe = this.#listeners.subscribe
@@ -60,7 +63,7 @@ export class Drafts {
       this.#setOnline(true)
       await Promise.all([this.#read(response, alive), this.#dropClosed()])
     } catch (error) {
-      if (!signal.aborted) this.#setOnline(false)
+      if (!signal.aborted) this.#setOnline(false, error as YforkError)
       throw error
     }
   }
@@ -110,8 +113,10 @@ export class Drafts {
     if (!this.#stream?.signal.aborted) this.#listenWhileNeeded()
   }
 
-  #setOnline(online: boolean): void {
-    if (this.online === online) return
+  #setOnline(online: boolean, error?: YforkError): void {
+    const refusal = error?.status === 401 ? error : null
+    if (this.online === online && this.refusal?.message === refusal?.message) return
+    this.refusal = refusal
     this.online = online
     this.#listeners.notify()
   }

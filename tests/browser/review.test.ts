@@ -221,3 +221,12 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(bob.text).toBe(accepted.replace('Zebras', 'ZebBOBras'))
   })
 })
+
+test('a token that the server refuses is named as the cause, and not as a lost connection', async () => {
+  const alice = await stage.openApp('tiptap', await stage.createDoc('<p>Notes</p>'), { user: 'carol' })
+  const admin = stage.token({ claims: { admin: true } })
+  await stage.server.request('POST', '/v1/revocations', { token: admin, json: { user: 'carol' } })
+  await alice.editor.press('Control+j')
+  await alice.panel.getByText(/token.*revoked/i).waitFor()
+  expect(await alice.panel.innerText()).not.toContain('Reconnecting')
+})

@@ -49,8 +49,8 @@ export function plainText(html: string | null | undefined): string {
 /** What a screen reader hears. */
 export function announcement(state: AssistantState): string {
   const { status, error } = state
-  if (!state.online && status !== 'closed') return 'Reconnecting to the server.'
   if (error) return `${errorTitle(error)}. ${error.message}`
+  if (!state.online && status !== 'closed') return 'Reconnecting to the server.'
   if (status === 'thinking') return 'AI is thinking.'
   if (status === 'ai-writing') return 'AI is writing.'
   if (status !== 'user-reviewing') return ''
