@@ -15,7 +15,7 @@ use crate::connection::{Connection, NOTHING};
 use crate::documents::{self, Habit};
 use crate::report::Measurement;
 use crate::room::{Pace, Room, Shape};
-use crate::server::Server;
+use crate::server::{Product, Server};
 use crate::typing::deliver;
 
 /// More than anyone types before the slowest server is done.
@@ -26,7 +26,7 @@ const BACKGROUND_KEYS: usize = 10_000;
 pub enum Arrival {
     /// The document is quiet, and new to them.
     Fresh,
-    /// The same, while someone types 100 keys a second.
+    /// The same, while someone types 20 keys a second.
     WhileTyping,
     /// They have all of it already, as after a dropped connection.
     Returning,
@@ -48,7 +48,7 @@ pub async fn crowd(server: &Server, clients: usize, bytes: usize, arrival: Arriv
         _ => (NOTHING, state_vector::EMPTY, NOTHING),
     };
     let keys = if arrival == Arrival::WhileTyping { BACKGROUND_KEYS } else { 0 };
-    let mut room = Room::open(server, "big".into(), document, Shape::pair(keys, Pace::per_second(100)), rng).await?;
+    let mut room = Room::open(server, "big".into(), document, Shape::pair(keys, Pace::per_second(20)), rng).await?;
 
     let joins = try_join_all((0..clients).map(|_| join(server, "big", known, offer)));
     let (mut joined, usage) = server.measure(beside_typing(&mut room, keys, joins)).await?;
@@ -70,7 +70,12 @@ pub async fn cold(server: &mut Server, keys: usize) -> Result<Measurement> {
         Shape { clients: 4, typists: 4, keys, pace: Pace::InFlight(128), cursors: false, habit: Habit::REVISING };
     let mut rng = StdRng::seed_from_u64(1);
     let mut written = [Room::open(server, "cold".into(), documents::short(4, &mut rng), shape, rng).await?];
-    deliver(&mut written, 0..keys).await?;
+    if server.product == Product::YSweet {
+        // It rewrites the document for each update, so typing would take hours. What it stores is the same.
+        written[0].upload_all_keys(server).await?;
+    } else {
+        deliver(&mut written, 0..keys).await?;
+    }
     let (_, updates) = Connection::join(server, "cold").await?;
     let state = Replica::load(0, Limits::default(), updates.iter().map(Bytes::as_ref))?.encode_state_vector();
     let expected = documents::read(updates)?;

@@ -14,7 +14,7 @@ use rand::{RngExt, SeedableRng};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
-use yfork_core::replica::Replica;
+use yfork_core::replica::{Limits, Replica};
 use yfork_core::wire::{Message, presence};
 use yrs::Update;
 use yrs::updates::decoder::Decode;
@@ -165,8 +165,17 @@ impl Room {
 
     /// What a client with these updates shows once it also has every key.
     pub fn read_with_all_keys<'a>(&'a self, updates: impl IntoIterator<Item = &'a [u8]>) -> Result<String> {
-        let keys = self.ledger.typists.iter().flat_map(|typist| &typist.script.keys);
-        documents::read(updates.into_iter().chain(keys.map(Vec::as_slice)))
+        documents::read(updates.into_iter().chain(self.all_keys()))
+    }
+
+    /// Sends every key in one update, instead of typing.
+    pub async fn upload_all_keys(&self, server: &Server) -> Result<()> {
+        let typed = Replica::load(0, Limits::default(), [&self.document[..]].into_iter().chain(self.all_keys()))?;
+        upload(server, &self.name, &typed).await.map(drop)
+    }
+
+    fn all_keys(&self) -> impl Iterator<Item = &[u8]> {
+        self.ledger.typists.iter().flat_map(|typist| &typist.script.keys).map(Vec::as_slice)
     }
 
     /// Fails unless the first client, the last one and a new one all show what was typed.

@@ -25,7 +25,7 @@ pub enum Scenario {
     Flood,
     /// 200 clients open a 1.1 MB document at once; each counts as one delivery
     Join,
-    /// The same while someone types 100 keys a second
+    /// The same while someone types 20 keys a second
     BusyJoin,
     /// 200 clients that have that document already reconnect at once
     Rejoin,
