@@ -140,7 +140,7 @@ impl Cli {
     pub fn run(self) -> anyhow::Result<()> {
         crate::monitoring::start_logging()?;
         match self {
-            Self::Serve(config) => tokio::runtime::Runtime::new()?.block_on(crate::serve::run(*config)),
+            Self::Serve(config) => crate::runtime::build()?.block_on(crate::serve::run(*config)),
             Self::Token(options) => print_token(options),
             Self::Backup(BackupOptions { file, store }) => backup(&store, &file).map(|held| report("Backed up", held)),
             Self::Restore(BackupOptions { file, store }) => restore(&store, &file).map(|held| report("Restored", held)),

@@ -18,6 +18,7 @@ mod name;
 mod outbound;
 #[cfg(feature = "page")]
 mod page;
+mod runtime;
 pub mod serve;
 pub mod socket;
 mod state;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Inbound;
+use crate::runtime;
 
 /// The more clients there are, the longer changes gather between two flushes.
 const PAUSE_PER_MEMBER: Duration = Duration::from_micros(40);
@@ -55,6 +56,9 @@ impl Pace {
     }
 
     pub fn flushed(&mut self, now: Instant) {
+        if now > self.flushed_at + 2 * runtime::BEAT {
+            runtime::count_keystroke(now.into_std());
+        }
         *self = Self::new(now);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, stderr};
 
-use tracing_subscriber::filter::{EnvFilter, LevelFilter, Targets};
+use tracing_subscriber::filter::{EnvFilter, FilterExt, LevelFilter, Targets};
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
@@ -26,7 +26,7 @@ pub fn start_logging() -> anyhow::Result<()> {
         .with_default(LevelFilter::WARN)
         .with_target("rmcp", LevelFilter::OFF)
         .with_target("yfork", LevelFilter::TRACE);
-    tracing_subscriber::registry().with(format).with(wanted).with(allowed).init();
+    tracing_subscriber::registry().with(format.with_filter(wanted.and(allowed))).init();
     // A panic's own message can quote the text that it was working on.
     std::panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string);
