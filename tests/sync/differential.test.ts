@@ -5,23 +5,20 @@ import { once } from 'node:events'
 import * as decoding from 'lib0/decoding'
 import * as encoding from 'lib0/encoding'
 import * as prng from 'lib0/prng'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { WebSocket } from 'ws'
 import * as sync from 'y-protocols/sync'
 import * as Y from 'yjs'
 import { SLOW } from '../support/modes'
-import { startServer, type TestServer } from '../support/server'
+import { useServer } from '../support/server'
+import { typed } from '../support/socket'
 import { edit, read, roots } from './differential-edits'
 
 const [SYNC, PRESENCE, PRESENCE_QUERY, SAVED] = [0, 1, 3, 102]
 const SEEDS = Array.from({ length: SLOW ? 300 : 8 }, (_, seed) => seed + 1)
 const STEPS = 600
 
-let server: TestServer
-beforeAll(async () => {
-  server = await startServer()
-})
-afterAll(() => server.stop())
+const server = useServer()
 
 class Socket {
   /** Sync messages that have arrived and are not read yet. */
@@ -193,6 +190,13 @@ test.each(SEEDS)('the server refuses nothing and reads what its clients read, wi
 
 test('it reads the same after a restart', async () => {
   expect(finished.size).toBe(SEEDS.length)
+  await server.restart()
+  for (const [doc, expected] of finished) await expectServerToRead(doc, expected)
+})
+
+test('it reads the same from the log of a large document', async () => {
+  const body = Buffer.from(typed('padding '.repeat(10_000)))
+  for (const doc of finished.keys()) expect((await server.request('POST', `/v1/docs/${doc}/updates`, { body })).status).toBeLessThan(300)
   await server.restart()
   for (const [doc, expected] of finished) await expectServerToRead(doc, expected)
 })

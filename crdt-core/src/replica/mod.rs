@@ -8,6 +8,7 @@ mod batch;
 pub(crate) mod block;
 pub(crate) mod deletions;
 pub(crate) mod encode;
+mod fold;
 mod held;
 mod index;
 mod refusal;
@@ -23,6 +24,7 @@ use yrs::{BranchID, ClientID, Doc, OffsetKind, Options, ReadTxn, StateVector, Tr
 use batch::Batch;
 use deletions::Deleted;
 pub use encode::split_update;
+pub use fold::{Folded, fold};
 use held::Held;
 use index::Index;
 pub use refusal::Refusal;

@@ -18,11 +18,14 @@ const MAX_TAIL_UPDATES: usize = 128;
 /// The tail may hold text that has since been deleted, so it does not live long.
 const LIFETIME: Duration = Duration::from_secs(5);
 
+/// The last answer for new clients, and the last for those that come back. After a restart these all ask alike.
 #[derive(Default)]
-pub struct JoinCache(Option<Cached>);
+pub struct JoinCache([Option<Box<Answer>>; 2]);
 
-struct Cached {
-    /// The pieces of a snapshot, then the tail.
+/// What a client in one state lacks.
+pub struct Answer {
+    known: StateVector,
+    /// The pieces of a diff, then the tail.
     updates: Vec<Bytes>,
     /// How many more updates, and bytes, the tail may take.
     spare: (usize, usize),
@@ -31,42 +34,45 @@ struct Cached {
 
 impl JoinCache {
     /// `encode` gives what a client in the state `known` lacks.
-    pub fn send(&mut self, peer: &Peer, known: &StateVector, then: Option<&[u8]>, encode: impl FnOnce() -> Vec<u8>) {
-        let diff;
-        let updates = if known.is_empty() {
-            &self.0.get_or_insert_with(|| Cached::new(encode())).updates
-        } else {
-            diff = pieces(encode());
-            &diff
-        };
+    pub fn answer(&mut self, known: &StateVector, encode: impl FnOnce() -> Vec<u8>) -> &Answer {
+        let slot = &mut self.0[usize::from(known.is_empty())];
+        slot.take_if(|answer| answer.known != *known);
+        slot.get_or_insert_with(|| Box::new(Answer::new(known.clone(), encode())))
+    }
+
+    pub fn append(&mut self, update: &Bytes) {
+        self.0.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.append(update).is_none())));
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.0.iter().flatten().map(|answer| answer.expires).min()
+    }
+
+    pub fn expire(&mut self, now: Instant) {
+        self.0.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.expires <= now)));
+    }
+}
+
+impl Answer {
+    pub fn new(known: StateVector, diff: Vec<u8>) -> Self {
+        let spare = (MAX_TAIL_UPDATES.min(diff.len() / MIN_BYTES_PER_TAIL_UPDATE), diff.len() / 4);
+        Self { known, updates: pieces(diff), spare, expires: Instant::now() + LIFETIME }
+    }
+
+    /// Sends it, and `then`, with the last message as step 2.
+    pub fn send(&self, peer: &Peer, then: Option<&[u8]>) {
         let then = then.map(Bytes::copy_from_slice);
-        let mut updates = updates.iter().chain(&then).peekable();
+        let mut updates = self.updates.iter().chain(&then).peekable();
         while let Some(update) = updates.next() {
             peer.send_shared(updates.peek().is_none(), update, Lane::State);
         }
     }
 
-    pub fn append(&mut self, update: &Bytes) {
-        self.0 = self.0.take().and_then(|mut cached| {
-            cached.spare = (cached.spare.0.checked_sub(1)?, cached.spare.1.checked_sub(update.len())?);
-            cached.updates.push(update.clone());
-            Some(cached)
-        });
-    }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        self.0.as_ref().map(|cached| cached.expires)
-    }
-
-    pub fn expire(&mut self, now: Instant) {
-        self.0.take_if(|cached| cached.expires <= now);
-    }
-}
-
-impl Cached {
-    fn new(snapshot: Vec<u8>) -> Self {
-        let spare = (MAX_TAIL_UPDATES.min(snapshot.len() / MIN_BYTES_PER_TAIL_UPDATE), snapshot.len() / 4);
-        Self { updates: pieces(snapshot), spare, expires: Instant::now() + LIFETIME }
+    /// None if the tail is full.
+    fn append(&mut self, update: &Bytes) -> Option<()> {
+        self.spare = (self.spare.0.checked_sub(1)?, self.spare.1.checked_sub(update.len())?);
+        self.updates.push(update.clone());
+        Some(())
     }
 }
 

@@ -3,7 +3,9 @@
 mod commands;
 mod edits;
 mod inbound;
+mod inbox;
 mod joining;
+mod loading;
 mod members;
 mod pacing;
 mod presence;
@@ -25,6 +27,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 pub use self::commands::{Command, Reply};
 pub use self::inbound::{Inbound, Role};
+use self::inbox::Inbox;
 pub use self::room::{Room, long_work, replica_of};
 use crate::cluster::Cluster;
 use crate::forks::Notices;
@@ -154,7 +157,7 @@ impl Documents {
         let mut mailboxes = self.0.mailboxes.lock();
         let mailbox = mailboxes.entry(doc.clone()).or_insert_with(|| {
             let (sender, receiver) = mpsc::unbounded_channel();
-            tokio::spawn(supervisor::supervise(self.clone(), doc.clone(), receiver));
+            tokio::spawn(supervisor::supervise(self.clone(), doc.clone(), Inbox::new(receiver)));
             Mailbox { sender, space: Arc::new(Semaphore::new(MAILBOX_BYTES)) }
         });
         let _ = mailbox.sender.send(envelope);
@@ -162,9 +165,9 @@ impl Documents {
     }
 
     /// The next envelope; or if there is none, takes the document off the list.
-    fn next_or_retire(&self, doc: &DocName, receiver: &mut mpsc::UnboundedReceiver<Envelope>) -> Option<Envelope> {
+    fn next_or_retire(&self, doc: &DocName, inbox: &mut Inbox) -> Option<Envelope> {
         let mut mailboxes = self.0.mailboxes.lock();
-        let next = receiver.try_recv().ok();
+        let next = inbox.try_next();
         if next.is_none() {
             mailboxes.remove(doc);
         }
@@ -185,7 +188,12 @@ impl Mailbox {
 
     /// A letter larger than the mailbox waits until it has all of it.
     async fn reserve(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        self.space.clone().acquire_many_owned(bytes.min(MAILBOX_BYTES) as u32).await.ok()
+        let bytes = bytes.min(MAILBOX_BYTES) as u32;
+        match self.space.clone().try_acquire_many_owned(bytes) {
+            Ok(space) => Some(space),
+            // Boxed, since every socket's task would otherwise keep room for this rare wait.
+            Err(_) => Box::pin(self.space.clone().acquire_many_owned(bytes)).await.ok(),
+        }
     }
 
     /// A task that has ended closed its peers first, so their late letters may be lost.
@@ -205,6 +213,14 @@ pub struct Seat {
 impl Seat {
     /// Waits for room in the mailbox, so that a fast client is read no faster than its document works.
     pub async fn deliver(&mut self, messages: Vec<Inbound>) {
+        if messages.iter().any(Inbound::is_query) {
+            Box::pin(self.deliver_with_queries(messages)).await;
+        } else {
+            self.post(messages).await;
+        }
+    }
+
+    async fn deliver_with_queries(&mut self, messages: Vec<Inbound>) {
         let mut batch = Vec::new();
         for message in messages {
             if message.is_query() {

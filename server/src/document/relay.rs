@@ -4,13 +4,13 @@
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
+use super::inbox::Inbox;
 use super::{Envelope, Letter};
 use crate::DocName;
 use crate::cluster::{self, Link, Packet, Waiter};
-use crate::socket::PeerId;
+use crate::socket::{Peer, PeerId};
 
 /// How long the home is remembered while nobody uses it.
 const IDLE_TIME: Duration = Duration::from_millis(500);
@@ -24,25 +24,22 @@ struct Relay<'a> {
     unconfirmed_bytes: usize,
 }
 
-/// Serves until it is unused or the home is gone. Gives back a letter that it took and did not pass on.
-pub(super) async fn relay(
-    doc: &DocName,
-    link: &Link,
-    first: Envelope,
-    mailbox: &mut UnboundedReceiver<Envelope>,
-) -> Option<Envelope> {
+/// Serves until it is unused or the home is gone.
+pub(super) async fn relay(doc: &DocName, link: &Link, inbox: &mut Inbox) {
     let mut relay = Relay { doc, link, peers: FxHashSet::default(), unconfirmed_bytes: 0 };
-    let (_in_use, mut next) = (link.begin_use(), Some(first));
-    while let Some(envelope) = next.take_if(|_| link.is_usable()) {
+    let _in_use = link.begin_use();
+    while link.is_usable()
+        && let Some(envelope) = inbox.try_next()
+    {
         relay.pass_on(envelope);
         if relay.unconfirmed_bytes > WINDOW_BYTES {
             relay.catch_up().await;
         }
-        next = if relay.peers.is_empty() {
-            timeout(IDLE_TIME, mailbox.recv()).await.ok().flatten()
+        if relay.peers.is_empty() {
+            let _ = timeout(IDLE_TIME, inbox.peek(0)).await;
         } else {
-            mailbox.recv().await
-        };
+            inbox.peek(0).await;
+        }
     }
     for id in std::mem::take(&mut relay.peers) {
         relay.leave(id).inspect(|peer| peer.close(cluster::moving().into()));
@@ -51,7 +48,6 @@ pub(super) async fn relay(
     if relay.unconfirmed_bytes > 0 {
         relay.catch_up().await;
     }
-    next
 }
 
 impl Relay<'_> {
@@ -86,7 +82,7 @@ impl Relay<'_> {
         }
     }
 
-    fn leave(&self, id: PeerId) -> Option<crate::socket::Peer> {
+    fn leave(&self, id: PeerId) -> Option<Peer> {
         self.link.send(Packet::Leave(id));
         self.link.detach(id)
     }

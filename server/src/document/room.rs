@@ -17,7 +17,7 @@ use crate::versions::History;
 use crate::{ApiError, DocName};
 
 /// Work on more bytes than this takes about a millisecond, so other tasks are moved off the thread first.
-const LONG_WORK_BYTES: usize = 64 << 10;
+pub(super) const LONG_WORK_BYTES: usize = 64 << 10;
 /// A log is compacted when its tail outweighs both its snapshot and this, so the cost of an edit stays constant.
 const MIN_TAIL_WEIGHT: usize = 256 << 10;
 /// What one more update in the log adds to a load, counted in bytes.
@@ -108,7 +108,7 @@ impl Room {
     /// Answers step 1: what the peer lacks of the document, and `then`, with the last message as step 2.
     pub fn send_state(&mut self, peer: &Peer, known: &StateVector, then: Option<&[u8]>) {
         let size = self.size();
-        self.join_cache.send(peer, known, then, || long_work(size, || self.replica.diff(known)));
+        self.join_cache.answer(known, || long_work(size, || self.replica.diff(known))).send(peer, then);
     }
 
     /// The whole document as one update.

@@ -4,98 +4,72 @@ use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 
 use futures_util::FutureExt;
-use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::commands::{self, Command};
+use super::inbox::Inbox;
+use super::loading::load;
 use super::relay::relay;
-use super::task::Document;
-use super::{Documents, Envelope, Letter, Reply};
+use super::{Documents, Letter, Reply};
 use crate::cluster::{Cluster, Lease, Place};
 use crate::store::{Storage, StoreError, Write};
 use crate::{ApiError, DocName};
 
-pub(super) async fn supervise(documents: Documents, name: DocName, mut mailbox: UnboundedReceiver<Envelope>) {
-    let mut unread = None;
-    while let Some(first) = unread.take().or_else(|| documents.next_or_retire(&name, &mut mailbox)) {
+pub(super) async fn supervise(documents: Documents, name: DocName, mut inbox: Inbox) {
+    while let Some(first) = documents.next_or_retire(&name, &mut inbox) {
         if matches!(first.letter, Letter::Join(..) | Letter::Command(..)) {
-            unread = match &documents.0.cluster {
-                Some(cluster) => Box::pin(live_in_cluster(&documents, cluster, &name, first, &mut mailbox)).await,
-                None => live(&documents, &name, None, first, &mut mailbox).await,
-            };
+            inbox.put_back(first);
+            match &documents.0.cluster {
+                Some(cluster) => Box::pin(live_in_cluster(&documents, cluster, &name, &mut inbox)).await,
+                None => live(&documents, &name, None, &mut inbox).await,
+            }
         }
     }
 }
 
-async fn live_in_cluster(
-    documents: &Documents,
-    cluster: &Cluster,
-    name: &DocName,
-    first: Envelope,
-    mailbox: &mut UnboundedReceiver<Envelope>,
-) -> Option<Envelope> {
+async fn live_in_cluster(documents: &Documents, cluster: &Cluster, name: &DocName, inbox: &mut Inbox) {
     match cluster.locate(name).await {
         Ok(Place::Here(lease, _home)) => {
-            let unread = live(documents, name, Some(&lease), first, mailbox).await;
+            live(documents, name, Some(&lease), inbox).await;
             lease.release().await;
-            unread
         }
-        Ok(Place::There(link)) => relay(name, &link, first, mailbox).await,
-        Err(error) => {
-            let waiting = std::iter::from_fn(|| mailbox.try_recv().ok());
-            [first].into_iter().chain(waiting).for_each(|envelope| refuse(envelope.letter, error.clone()));
-            None
-        }
+        Ok(Place::There(link)) => relay(name, &link, inbox).await,
+        Err(error) => inbox.waiting().for_each(|envelope| refuse(envelope.letter, error.clone())),
     }
 }
 
-/// One life of the document on this node. Gives back a letter that came too late for it.
-async fn live(
-    documents: &Documents,
-    name: &DocName,
-    lease: Option<&Lease>,
-    first: Envelope,
-    mailbox: &mut UnboundedReceiver<Envelope>,
-) -> Option<Envelope> {
-    let (storage, limits) = (&documents.0.storage, &documents.0.limits);
-    match Document::load(name.clone(), storage.clone(), limits.clone(), documents.notices().clone()).await {
+/// One life of the document on this node.
+async fn live(documents: &Documents, name: &DocName, lease: Option<&Lease>, inbox: &mut Inbox) {
+    let storage = &documents.0.storage;
+    match Box::pin(load(&documents.0, name, inbox)).await {
         Ok(document) => {
             // Dropping the document closes its sockets, and their clients come back to a fresh load.
-            let ended = AssertUnwindSafe(document.run(lease, first, mailbox)).catch_unwind().await;
-            wait_until_saved(storage, mailbox).await;
-            ended.inspect_err(|_| tracing::error!(doc = %name, "a document's task panicked")).ok().flatten()
+            if AssertUnwindSafe(document.run(lease, inbox)).catch_unwind().await.is_err() {
+                tracing::error!(doc = %name, "a document's task panicked");
+            }
+            wait_until_saved(storage, inbox).await;
         }
-        Err(error) => {
-            refuse_waiting(storage, name, error, first, mailbox).await;
-            None
-        }
+        Err(error) => refuse_waiting(storage, name, error, inbox).await,
     }
 }
 
 /// The next load must see every write of the last life, so the name stays taken until they are saved.
-async fn wait_until_saved(storage: &Storage, mailbox: &mut UnboundedReceiver<Envelope>) {
+async fn wait_until_saved(storage: &Storage, inbox: &mut Inbox) {
     let Err(error) = storage.flush().await else { return };
     let mut saved = pin!(storage.saved(storage.latest()));
     loop {
         tokio::select! {
             biased;
             () = &mut saved => return,
-            Some(envelope) = mailbox.recv() => refuse(envelope.letter, error.clone().into()),
+            _ = inbox.peek(0) => inbox.waiting().for_each(|envelope| refuse(envelope.letter, error.clone().into())),
         }
     }
 }
 
 /// One failed load answers everyone who waited for it. A damaged document can still be deleted.
-async fn refuse_waiting(
-    storage: &Storage,
-    name: &DocName,
-    error: StoreError,
-    first: Envelope,
-    mailbox: &mut UnboundedReceiver<Envelope>,
-) {
+async fn refuse_waiting(storage: &Storage, name: &DocName, error: StoreError, inbox: &mut Inbox) {
     tracing::error!(doc = %name, %error, "cannot load a document");
-    let mut next = Some(first);
-    while let Some(Envelope { letter, .. }) = next {
-        match letter {
+    for envelope in inbox.waiting() {
+        match envelope.letter {
             Letter::Command(command, reply)
                 if matches!((&*command, &error), (Command::Delete, StoreError::Damaged(_))) =>
             {
@@ -104,7 +78,6 @@ async fn refuse_waiting(
             }
             letter => refuse(letter, error.clone().into()),
         }
-        next = mailbox.try_recv().ok();
     }
 }
 

@@ -1,24 +1,22 @@
 //! A loaded document: its loop, its timers, and its clients' messages.
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 use yfork_core::wire::{Message, state_vector};
 
 use super::edits::{Gathered, Item};
+use super::inbox::Inbox;
 use super::members::Members;
 use super::pacing::Pace;
 use super::presence::Presence;
-use super::{Command, Envelope, Inbound, Letter, Role, Room, commands, room};
+use super::{Command, Inbound, Letter, Role, Room, commands, room};
+use crate::ApiError;
 use crate::cluster::{self, Lease};
-use crate::forks::{Drafts, Notices};
-use crate::limits::Limits;
+use crate::forks::Drafts;
 use crate::socket::{Close, Peer, PeerId};
-use crate::store::{Existence, Storage, StoreError};
-use crate::{ApiError, DocName};
+use crate::store::{Existence, StoreError};
 
 /// How often presence is checked for expiry.
 const SWEEP_EVERY: Duration = Duration::from_secs(3);
@@ -42,52 +40,33 @@ pub struct Document {
 }
 
 impl Document {
-    pub(super) async fn load(
-        name: DocName,
-        storage: Storage,
-        limits: Arc<Limits>,
-        notices: Notices,
-    ) -> Result<Box<Self>, StoreError> {
-        let storage = storage.claim(&name).await?;
-        let reader = storage.clone();
-        let load = move |store: &dyn crate::store::Store| {
-            let stored = store.document(&name)?;
-            let room = Room::load(name, stored, storage, limits)?;
-            let now = Instant::now();
-            Ok(Box::new(Self {
-                drafts: Drafts::load(store, &room, notices)?,
-                room,
-                members: Members::default(),
-                presence: Presence::default(),
-                gathered: Gathered::default(),
-                pace: Pace::new(now),
-                times_forgotten: 0,
-                swept_at: now,
-                used_at: now,
-            }))
-        };
-        reader.read(load).await
+    pub(super) fn new(drafts: Drafts, room: Room) -> Self {
+        let now = Instant::now();
+        Self {
+            room,
+            drafts,
+            members: Members::default(),
+            presence: Presence::default(),
+            gathered: Gathered::default(),
+            pace: Pace::new(now),
+            times_forgotten: 0,
+            swept_at: now,
+            used_at: now,
+        }
     }
 
     /// Serves until the document is unused, deleted, out of step with the store, or no longer this node's.
-    /// Gives back a letter that it took and did not read.
-    pub(super) async fn run(
-        mut self: Box<Self>,
-        lease: Option<&Lease>,
-        first: Envelope,
-        mailbox: &mut UnboundedReceiver<Envelope>,
-    ) -> Option<Envelope> {
+    pub(super) async fn run(mut self: Box<Self>, lease: Option<&Lease>, inbox: &mut Inbox) {
         let storage = self.room.storage.clone();
         let mut lost = pin!(storage.lost());
         let mut timer = pin!(sleep_until(Instant::now()));
-        let mut next = Some(first);
         loop {
             let now = Instant::now();
             if lease.is_some_and(|lease| lease.is_over(now)) {
                 self.flush(now).await;
                 self.room.ended = Some(cluster::moving());
             } else {
-                self.read_mail(next.take(), mailbox, now).await;
+                self.read_mail(inbox, now).await;
             }
             if let Some(error) = self.room.ended.take() {
                 self.members.close_all(&error.into());
@@ -105,24 +84,19 @@ impl Document {
                 timer.as_mut().reset(deadline);
             }
             let awaited = self.members.awaited();
-            next = tokio::select! {
+            tokio::select! {
                 biased;
-                envelope = mailbox.recv() => envelope,
-                () = &mut timer => None,
-                () = &mut lost => {
-                    self.room.ended = Some(StoreError::Fenced.into());
-                    None
-                }
-                () = storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => None,
-            };
+                _ = inbox.peek(0) => {}
+                () = &mut timer => {}
+                () = &mut lost => self.room.ended = Some(StoreError::Fenced.into()),
+                () = storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => {}
+            }
         }
         super::long_work(self.room.size(), || drop(self));
-        next
     }
 
-    async fn read_mail(&mut self, first: Option<Envelope>, mailbox: &mut UnboundedReceiver<Envelope>, now: Instant) {
-        let waiting = std::iter::from_fn(|| mailbox.try_recv().ok());
-        for envelope in first.into_iter().chain(waiting).take(LETTERS_PER_TURN) {
+    async fn read_mail(&mut self, inbox: &mut Inbox, now: Instant) {
+        for envelope in inbox.waiting().take(LETTERS_PER_TURN) {
             self.used_at = now;
             let ends_turn = matches!(envelope.letter, Letter::Query(..) | Letter::Command(..) | Letter::Wake);
             self.read(envelope.letter, now).await;

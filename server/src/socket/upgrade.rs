@@ -67,9 +67,9 @@ impl FromRequestParts<AppState> for Upgrade {
 
 impl Upgrade {
     /// Answers the request, and gives the socket to `serve` on a task of its own.
-    pub(super) fn accept<F>(self, serve: impl FnOnce(Connection) -> F + Send + 'static) -> Response
+    pub(super) fn accept<F>(self, serve: impl FnOnce(Box<Connection>) -> F + Send + 'static) -> Response
     where
-        F: Future<Output = Connection> + Send,
+        F: Future<Output = Box<Connection>> + Send,
     {
         let Self { state, pending, accept_key, subprotocol, origin_allowed, .. } = self;
         tokio::spawn(async move {
@@ -95,9 +95,9 @@ impl Upgrade {
     }
 }
 
-async fn connect(state: AppState, pending: OnUpgrade) -> Option<Connection> {
+async fn connect(state: AppState, pending: OnUpgrade) -> Option<Box<Connection>> {
     let parts = pending.await.ok()?.downcast::<TokioIo<TcpStream>>().ok()?;
-    Some(Connection::new(state, parts.io.into_inner(), &parts.read_buf))
+    Some(Box::new(Connection::new(state, parts.io.into_inner(), &parts.read_buf)))
 }
 
 /// Browsers apply no CORS to sockets, so the list of origins is checked here. The server's own page always passes.

@@ -1,0 +1,96 @@
+//! Loading a document. While a large one is built, new clients get its content straight from the stored log.
+
+use std::pin::pin;
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+use yfork_core::replica::{Folded, fold};
+use yfork_core::wire::state_vector;
+use yrs::StateVector;
+use yrs::updates::encoder::Encode;
+
+use super::inbox::Inbox;
+use super::joining::Answer;
+use super::room::LONG_WORK_BYTES;
+use super::task::Document;
+use super::{Inbound, Letter, Registry, Role, Room};
+use crate::DocName;
+use crate::forks::Drafts;
+use crate::socket::{Peer, PeerId};
+use crate::store::{Store, StoreError, StoredDocument};
+
+/// What a first look at the store gives.
+enum Found {
+    Built(Box<Document>),
+    Large(StoredDocument),
+}
+
+/// Leaves every letter in the inbox.
+pub(super) async fn load(registry: &Registry, name: &DocName, inbox: &mut Inbox) -> Result<Box<Document>, StoreError> {
+    let storage = registry.storage.claim(name).await?;
+    let parts = (name.clone(), storage.clone(), registry.limits.clone(), registry.notices.clone());
+    let build = move |store: &dyn Store, stored| {
+        let (name, storage, limits, notices) = parts;
+        let room = Room::load(name, stored, storage, limits)?;
+        Ok(Box::new(Document::new(Drafts::load(store, &room, notices)?, room)))
+    };
+    let (name, build_now) = (name.clone(), build.clone());
+    let find = move |store: &dyn Store| match store.document(&name)? {
+        stored if stored.updates.iter().map(Bytes::len).sum::<usize>() > LONG_WORK_BYTES => Ok(Found::Large(stored)),
+        stored => build_now(store, stored).map(Found::Built),
+    };
+    let stored = match storage.read(find).await? {
+        Found::Built(document) => return Ok(document),
+        Found::Large(stored) => stored,
+    };
+    let mut lobby = Lobby { log: stored.updates.clone(), guests: FxHashMap::default(), answer: None };
+    let (mut building, mut position) = (pin!(storage.read(move |store| build(store, stored))), 0);
+    loop {
+        tokio::select! {
+            // Those who are here already are served before the build begins to compete for a core.
+            biased;
+            envelope = inbox.peek(position) => lobby.attend(&mut envelope.letter).await,
+            document = &mut building => return document,
+        }
+        position += 1;
+    }
+}
+
+/// The clients that wait for the document.
+struct Lobby {
+    log: Vec<Bytes>,
+    guests: FxHashMap<PeerId, Peer>,
+    /// The whole document, and its encoded state vector.
+    answer: Option<(Answer, Bytes)>,
+}
+
+impl Lobby {
+    async fn attend(&mut self, letter: &mut Letter) {
+        match letter {
+            Letter::Join(peer, Role::Reader | Role::Writer) => drop(self.guests.insert(peer.id, peer.clone())),
+            Letter::Query(id, Inbound::Sync(known), _) if *known == state_vector::EMPTY => {
+                if let Some(peer) = self.guests.remove(id)
+                    && let Some((answer, state)) = self.answer().await
+                {
+                    answer.send(&peer, None);
+                    // The document answers too, with whatever the letters before this one change.
+                    *known = state.clone();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// None if the log is damaged, which the build reports.
+    async fn answer(&mut self) -> Option<&(Answer, Bytes)> {
+        if !self.log.is_empty() {
+            let log = std::mem::take(&mut self.log);
+            let folding = tokio::task::spawn_blocking(move || {
+                let Folded { update, state } = fold(log.iter().map(Bytes::as_ref)).ok()?;
+                Some((Answer::new(StateVector::default(), update), state.encode_v1().into()))
+            });
+            self.answer = folding.await.ok().flatten();
+        }
+        self.answer.as_ref()
+    }
+}
