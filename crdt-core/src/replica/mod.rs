@@ -55,6 +55,7 @@ impl Default for Limits {
 pub struct Incoming<'a> {
     /// Any number that tells connections apart, so that the one that overfills the hold is the one refused.
     pub sender: u64,
+    /// In the v1 encoding, and unchecked.
     pub update: &'a [u8],
 }
 
@@ -104,6 +105,7 @@ impl Replica {
         Self::with_limits(client_id, Limits::default())
     }
 
+    /// Like [`Self::new`], with other limits.
     pub fn with_limits(client_id: u64, limits: Limits) -> Self {
         let client_id = ClientID::new(client_id);
         let doc = Doc::with_options(Options {
@@ -210,6 +212,7 @@ impl Replica {
         self.index.is_empty()
     }
 
+    /// How much of each client's work it has. Held changes do not count.
     pub fn state_vector(&self) -> StateVector {
         self.doc.transact().state_vector()
     }

@@ -31,20 +31,22 @@ pub enum Refusal {
     Incomplete,
     /// Types or values are nested too deeply.
     #[error("the content is over the nesting limit of {limit} levels")]
-    TooDeep { limit: usize },
+    TooDeep {
+        /// In levels.
+        limit: usize,
+    },
     /// The document would grow too large.
     #[error("the document would be over the size limit of {limit} bytes")]
-    DocumentTooLarge { limit: usize },
+    DocumentTooLarge {
+        /// In bytes.
+        limit: usize,
+    },
     /// The sender has too much waiting for changes that never came. What was ready of its update is applied.
     #[error("out-of-order changes are over the pending limit of {limit} bytes")]
-    TooMuchHeld { limit: usize },
-}
-
-impl Refusal {
-    /// Whether the update is over a limit, rather than invalid.
-    pub fn is_limit(&self) -> bool {
-        matches!(self, Self::TooDeep { .. } | Self::DocumentTooLarge { .. } | Self::TooMuchHeld { .. })
-    }
+    TooMuchHeld {
+        /// In bytes.
+        limit: usize,
+    },
 }
 
 impl From<DecodeError> for Refusal {

@@ -25,6 +25,7 @@ pub const PONG: &[u8] = &[10];
 pub struct Frame<'a> {
     /// The document's name, with `\0` and a session id when several providers on a socket share it. Answers repeat it.
     pub address: &'a str,
+    /// What follows the address.
     pub body: Body<'a>,
 }
 
@@ -50,6 +51,7 @@ pub enum Body<'a> {
 }
 
 impl<'a> Frame<'a> {
+    /// Reads one WebSocket message.
     pub fn decode(frame: &'a [u8]) -> Result<Self, DecodeError> {
         let mut reader = Reader::new(frame);
         let address = reader.string()?;
@@ -79,7 +81,7 @@ impl<'a> Frame<'a> {
 
     /// Appends the frame to `out`.
     pub fn write(&self, out: &mut Vec<u8>) {
-        write_address(self.address, out);
+        out.write_string(self.address);
         let (tags, text): (&[u64], _) = match self.body {
             Body::Message(message) => return message.write(out),
             Body::Token(token) => (&[AUTH, TOKEN], Some(token)),
@@ -98,14 +100,10 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// The frame as one WebSocket message.
     pub fn encode(&self) -> Vec<u8> {
         let mut frame = Vec::new();
         self.write(&mut frame);
         frame
     }
-}
-
-/// Appends the prefix that turns an encoded sync or presence [`Message`] into a frame.
-pub fn write_address(address: &str, out: &mut Vec<u8>) {
-    out.write_string(address);
 }

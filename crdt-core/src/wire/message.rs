@@ -28,11 +28,17 @@ pub enum Message<'a> {
     PresenceQuery,
     /// Message 102, with all that follows its type. It comes back once what was sent before it is saved.
     Saved(&'a [u8]),
-    /// A type that an application added, or y-websocket's unused auth message, with all that follows it.
-    Other { kind: u64, payload: &'a [u8] },
+    /// A type that an application added, or y-websocket's unused auth message.
+    Other {
+        /// The message's type.
+        kind: u64,
+        /// All that follows it.
+        payload: &'a [u8],
+    },
 }
 
 impl<'a> Message<'a> {
+    /// Reads one WebSocket message. Its payload stays unchecked.
     pub fn decode(frame: &'a [u8]) -> Result<Self, DecodeError> {
         let mut reader = Reader::new(frame);
         Self::read(reader.uint()?, reader)
@@ -76,6 +82,7 @@ impl<'a> Message<'a> {
         out.extend_from_slice(unsized_tail);
     }
 
+    /// The frame as one WebSocket message.
     pub fn encode(&self) -> Vec<u8> {
         let mut frame = Vec::new();
         self.write(&mut frame);

@@ -27,7 +27,12 @@ pub enum DecodeError {
     OutOfRange(&'static str),
     /// A tag names no known kind of message, content, type or value.
     #[error("unknown {what} {tag}")]
-    UnknownTag { what: &'static str, tag: u64 },
+    UnknownTag {
+        /// What the tag should have named.
+        what: &'static str,
+        /// The number that was read.
+        tag: u64,
+    },
     /// A string is not UTF-8.
     #[error("a string is not valid UTF-8")]
     InvalidUtf8,
@@ -36,7 +41,10 @@ pub enum DecodeError {
     InvalidJson,
     /// A value has more levels of arrays and objects than the limit.
     #[error("a value is over the nesting limit of {limit} levels")]
-    TooDeep { limit: usize },
+    TooDeep {
+        /// In levels.
+        limit: usize,
+    },
 }
 
 #[cfg(test)]

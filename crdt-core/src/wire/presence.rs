@@ -10,6 +10,7 @@ const MAX_DEPTH: usize = 256;
 /// One client's presence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Entry<'a> {
+    /// The Yjs client id.
     pub client: u64,
     /// Grows with each change. It fits 32 bits when decoded, so there is room to count on.
     pub clock: u64,
@@ -17,6 +18,7 @@ pub struct Entry<'a> {
     pub state: Option<&'a str>,
 }
 
+/// Reads the entries, and checks that each state is JSON that a browser can take.
 pub fn decode(payload: &[u8]) -> Result<Vec<Entry<'_>>, DecodeError> {
     let mut reader = Reader::new(payload);
     let entries = (0..reader.count()?).map(|_| read_entry(&mut reader)).collect::<Result<_, _>>()?;
@@ -29,6 +31,7 @@ fn read_entry<'a>(reader: &mut Reader<'a>) -> Result<Entry<'a>, DecodeError> {
     Ok(Entry { client, clock, state: (state.trim_ascii() != "null").then_some(state) })
 }
 
+/// Writes the entries as one payload.
 pub fn encode<'a>(entries: impl IntoIterator<Item = Entry<'a>, IntoIter: ExactSizeIterator>) -> Vec<u8> {
     let entries = entries.into_iter();
     let mut payload = Vec::with_capacity(256 * entries.len() + 1);

@@ -7,6 +7,7 @@ use super::{DecodeError, Reader};
 /// The encoded state vector of an empty document.
 pub const EMPTY: &[u8] = &[0];
 
+/// Reads a state vector. A client that is listed twice gets its higher clock.
 pub fn decode(payload: &[u8]) -> Result<StateVector, DecodeError> {
     let mut reader = Reader::new(payload);
     let mut state_vector = StateVector::default();
