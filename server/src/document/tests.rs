@@ -31,6 +31,8 @@ struct Disk {
     /// Commits wait while a test holds this.
     platter: Mutex<()>,
     commits_begun: AtomicUsize,
+    /// The content bytes of each commit.
+    committed: Mutex<Vec<usize>>,
     failing: AtomicBool,
 }
 
@@ -49,6 +51,7 @@ impl Store for Disk {
     fn commit(&self, batches: &[&Batch]) -> Result<Vec<Ticket>, StoreError> {
         self.commits_begun.fetch_add(1, SeqCst);
         let _platter = self.platter.lock();
+        self.committed.lock().push(batches.iter().flat_map(|batch| &batch.writes).map(Write::content_size).sum());
         self.check()?.commit(batches)
     }
 
@@ -79,7 +82,8 @@ impl Server {
         let (runtime, folder) = (Runtime::new().unwrap(), TempDir::new().unwrap());
         let Cli::Serve(config) = Cli::parse_from(["yfork", "serve", "--unload-after", "20ms"]) else { unreachable!() };
         let sqlite = Sqlite::open(folder.path()).unwrap();
-        let disk = Arc::new(Disk { sqlite, platter: Mutex::new(()), commits_begun: 0.into(), failing: false.into() });
+        let (platter, commits_begun, committed, failing) = Default::default();
+        let disk = Arc::new(Disk { sqlite, platter, commits_begun, committed, failing });
         let keys = Keys::new("secret", None).unwrap();
         let claims =
             Claims { docs: [("*".into(), Access::Write)].into(), ..Claims::new("alice".into(), PATIENCE * 60) };
@@ -228,6 +232,21 @@ fn a_late_store_holds_up_the_relay() {
     bob.assert_silent();
     drop(stalled);
     bob.wait_for(b"second").unwrap();
+}
+
+#[test]
+fn no_relayed_edit_waits_for_a_heavy_write() {
+    let server = Server::start();
+    let (storage, doc) = (&server.state.storage, DocName::parse("notes").unwrap());
+    let append = |size| storage.submit(vec![Write::Append { doc: doc.clone(), update: vec![0; size].into() }]);
+    let stalled = server.disk.platter.lock();
+    append(10);
+    append(5 << 20);
+    assert!(storage.is_behind(Instant::now()));
+    drop(stalled);
+    server.runtime.block_on(storage.flush()).unwrap();
+    assert!(!storage.is_behind(Instant::now()));
+    assert_eq!(Vec::from_iter(server.disk.committed.lock().iter().filter(|size| **size > 0)), [&10, &(5 << 20)]);
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod storage;
 mod tests;
 mod users;
 mod versions;
+mod writer;
 mod writes;
 
 pub use self::claim::Epoch;
@@ -29,9 +30,10 @@ pub use self::location::{Sharing, StoreLocation};
 pub use self::postgres::Postgres;
 use self::sql::Sql;
 pub use self::sqlite::Sqlite;
-pub use self::storage::{Storage, Ticket};
+pub use self::storage::Storage;
 pub use self::users::{Revocation, pseudonym};
 pub use self::versions::{Version, VersionKind, VersionWrite};
+pub use self::writer::Ticket;
 pub use self::writes::Write;
 
 /// A database. Its methods block, so the server calls them through [`Storage`].

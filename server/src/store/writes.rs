@@ -50,6 +50,20 @@ pub enum Write {
     Version(DocName, VersionWrite),
 }
 
+impl Write {
+    /// The bytes of the parts that can be large.
+    pub fn content_size(&self) -> usize {
+        match self {
+            Self::Append { update: content, .. } | Self::Compact { snapshot: content, .. } => content.len(),
+            Self::Fork(ForkWrite::Merge { merge, .. }) => merge.record.len() + merge.update.len(),
+            Self::Fork(ForkWrite::Records { records, .. }) => {
+                records.iter().flat_map(|record| &record.value).map(Vec::len).sum()
+            }
+            _ => 0,
+        }
+    }
+}
+
 pub fn apply_all<'a>(
     db: &dyn Sql,
     writes: impl IntoIterator<Item = &'a Write>,

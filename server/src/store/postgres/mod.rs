@@ -6,12 +6,13 @@ mod target;
 
 use std::collections::HashSet;
 
+use parking_lot::Mutex;
+
 use self::session::Session;
 use self::target::Target;
 use super::appends::Gathered;
 use super::sql::{Sql, params};
 use super::{Batch, Sharing, Store, StoreError, Ticket, Work, format, unavailable, writes};
-use parking_lot::Mutex;
 
 /// What only this store needs. A backup leaves it out.
 const OWN_TABLES: &str = "
