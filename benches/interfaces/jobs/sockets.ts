@@ -1,0 +1,51 @@
+// Both socket framings, and starting up.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type Framing, FRAMINGS, Link, Pair } from '../link.ts'
+import type { Job, Subject } from '../subject.ts'
+
+const KEYS = 5
+/** Long enough for the room to count as quiet, so that a key is not batched with the next. */
+const PAUSE_MS = 20
+
+function noteRoute({ session, doc }: Subject, framing: Framing): void {
+  session.note(framing === 'Hocuspocus' ? 'GET /hocuspocus' : `GET /sync/${doc}`)
+}
+
+async function open(it: Subject, framing: Framing): Promise<void> {
+  noteRoute(it, framing)
+  const link = await Link.toDocument(it.session.server, it.doc, framing)
+  await link.sync().finally(() => link.close())
+}
+
+export const sockets: Job[] = [
+  ...FRAMINGS.map((framing): Job => ({ name: `Open by ${framing}`, grows: 'linearly', round: (it, time) => time(() => open(it, framing)) })),
+  ...FRAMINGS.map(
+    (framing): Job => ({
+      name: `Keystroke by ${framing}`,
+      grows: 'never',
+      usesStore: framing === 'y-websocket',
+      async round({ session, doc }, time) {
+        const pair = await Pair.join(session.server, doc, framing)
+        for (let key = 0; key < KEYS; key++) await sleep(PAUSE_MS).then(() => time(() => pair.keystroke()))
+        pair.close()
+      },
+    }),
+  ),
+  {
+    name: 'Start after a kill',
+    grows: 'never',
+    usesStore: true,
+    restarts: true,
+    async round({ session }, time) {
+      await session.server.kill()
+      await time(() => session.server.start().then(() => session.bytes('GET', '/readyz')))
+    },
+  },
+  {
+    name: 'First open after a start',
+    grows: 'linearly',
+    usesStore: true,
+    restarts: true,
+    round: (it, time) => it.session.server.restart().then(() => time(() => open(it, 'y-websocket'))),
+  },
+]
