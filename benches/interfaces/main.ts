@@ -91,6 +91,7 @@ function printDelays(jobs: Job[], all: Series[]): void {
 async function steps(extreme: Extreme, editor: string, size: number): Promise<Map<string, number>> {
   const times = new Map<string, number>()
   await withSession(editor, (session) => extreme.run(session, size, (step) => timer(meter(session), (time) => times.set(step, time))))
+  console.error(`  ${editor}, ${count(size)}: ${[...times].map(([step, time]) => `${step} ${ms(time)}`).join(', ')}`)
   return times
 }
 
@@ -99,9 +100,9 @@ async function printExtremes(title: string, extremes: Extreme[], inEditors: stri
   for (const extreme of extremes) {
     console.error(extreme.name)
     const runs: Map<string, number>[][] = []
-    for (const editor of inEditors) runs.push([await steps(extreme, editor, extreme.size), await steps(extreme, editor, extreme.size / 10)])
+    for (const editor of inEditors) runs.push([await steps(extreme, editor, extreme.size / 10), await steps(extreme, editor, extreme.size)])
     for (const step of runs[0][0].keys()) columns.add(step)
-    rows.push([extreme.name, (step) => runs.map(([large, small]) => growing(large.get(step), small.get(step), 10, 'linearly')).join(' / ')])
+    rows.push([extreme.name, (step) => runs.map(([small, large]) => growing(large.get(step), small.get(step), 10, 'linearly')).join(' / ')])
   }
   table(`${title}: ${inEditors.join(' / ')}`, ['', ...columns], rows.map(([name, cell]) => [name, ...[...columns].map(cell)]))
 }

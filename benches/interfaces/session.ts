@@ -3,7 +3,8 @@ import { execFile } from 'node:child_process'
 import { mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { BINARY, cleanEnv, type RequestOptions, TestServer } from '../../tests/support/server.ts'
+import { BINARY, cleanEnv } from '../../tests/support/binary.ts'
+import { type RequestOptions, TestServer } from '../../tests/support/server.ts'
 import type { Postgres } from '../../tests/support/services.ts'
 
 /** Wraps the part of a job that counts. `step` names a column, where a job fills several. */
