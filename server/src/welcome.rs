@@ -8,8 +8,8 @@ use yfork_core::content::Format;
 
 use crate::auth::{Access, Claims};
 use crate::document::Command;
-use crate::http::documents::{Place, import};
 use crate::store::ListQuery;
+use crate::transfer::convert::{Place, import};
 use crate::{ApiError, AppState, DocName};
 
 const DOCUMENT: &str = "welcome";
@@ -22,7 +22,7 @@ pub async fn create(state: &AppState) -> Result<(), ApiError> {
     if !state.storage.read(move |store| store.list(&any)).await?.is_empty() {
         return Ok(());
     }
-    let (update, _) = import(include_bytes!("welcome.html"), Format::Html, &Place::default())?;
+    let update = import(include_bytes!("welcome.html"), Format::Html, &Place::default(), None)?.update;
     match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema: None }).await {
         // Another node of a new cluster was first.
         Err(error) if error.code == "exists" => Ok(()),

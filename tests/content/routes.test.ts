@@ -56,6 +56,64 @@ test('an import says what it dropped', async () => {
   expect((await put('text/markdown', '---\ntitle: T\n---\n# a')).body.dropped).toEqual([{ what: 'front matter', count: 1 }])
 })
 
+describe('what Tiptap has only as an extension', () => {
+  const RICH = '- [x] oars\n\n![chart](https://example.com/c.png)\n\n| Day | Tide |\n| - | - |\n| Monday | high |\n'
+
+  test('is kept and named, and the import outlasts an editor that deletes it', async () => {
+    const { name, body } = await put('text/markdown', RICH)
+    expect(body).toEqual({ name, dropped: [], needs: ['image', 'table', 'tableCell', 'tableHeader', 'tableRow', 'taskItem', 'taskList'] })
+    const [whole, alice] = [await get(name, 'html'), await server.connect(name)]
+    alice.ydoc.getXmlFragment('default').delete(0, 3)
+    await alice.saved()
+    const { versions } = (await server.request('GET', `/v1/docs/${name}/versions`)).body
+    expect(await get(name, `html&version=${versions.at(-1).id}`)).toBe(whole)
+  })
+
+  test.each([
+    ['none', undefined, ['image (kept as a link)', 'table (kept as lines of text)', 'task (kept as a bullet)']],
+    ['Image,+taskList', ['image', 'taskItem', 'taskList'], ['table (kept as lines of text)']],
+  ])('is simplified for an editor with the extensions %s, and its text stays', async (extensions, needs, dropped) => {
+    const { name, body } = await put('text/markdown', RICH, `extensions=${extensions}`)
+    expect([body.needs, body.dropped.map(({ what }: any) => what)]).toEqual([needs, dropped])
+    expect(await get(name, 'text')).toBe('oars\n\nchart\n\nDay | Tide\n\nMonday | high')
+  })
+
+  test('must be named rightly', async () => {
+    expect(await put('text/markdown', RICH, 'extensions=tables')).toMatchObject({ status: 400, body: { error: { message: expect.stringContaining('"tables"') } } })
+  })
+})
+
+test('a read has every edit that was relayed before it', async () => {
+  const name = await create('text/html', '<p>0</p>')
+  const [alice, bob] = [await server.connect(name), await server.connect(name, { user: 'bob' })]
+  const textOf = ({ ydoc }: typeof alice) => (ydoc.getXmlFragment('default').get(0) as Y.XmlElement).get(0) as Y.XmlText
+  for (let key = 1; key < 10; key++) {
+    textOf(alice).insert(key, String(key))
+    await new Promise((resolve) => bob.ydoc.once('update', resolve))
+    expect(await get(name, 'text')).toBe(textOf(bob).toString())
+  }
+})
+
+test("a page of a fork's blocks has only the documented fields", async () => {
+  const { id } = (await server.request('POST', `/v1/docs/${await create('text/html', HTML)}/forks`)).body
+  expect(Object.keys((await server.request('GET', `/v1/forks/${id}/blocks`)).body)).toEqual(['blocks', 'base', 'next', 'selection', 'cursor'])
+})
+
+test('a fork knows the types and ids that people have added since the last one opened', async () => {
+  const name = await create('text/html', '<p>a</p>')
+  const open = async () => `/v1/forks/${(await server.request('POST', `/v1/docs/${name}/forks`)).body.id}`
+  const addImage = async (fork: string, referenceId: string) => {
+    const operations = [{ type: 'add', referenceId, position: 'after', blocks: ['<img src="https://example.com/b.png">'] }]
+    return (await server.request('POST', `${fork}/operations`, { json: { operations } })).body
+  }
+  expect((await addImage(await open(), 'new$')).results[0].error.code).toBe('unknown_block')
+  const [alice, image] = [await server.connect(name), new Y.XmlElement('image')]
+  image.setAttribute('id', 'new')
+  alice.ydoc.getXmlFragment('default').insert(0, [image])
+  await alice.saved()
+  expect((await addImage(await open(), 'new$')).fork.suggestions).toMatchObject([{ after: '<img src="https://example.com/b.png">' }])
+})
+
 test.each([
   ['application/pdf', '%PDF', '', 415, /Content-Type/],
   ['text/html', Buffer.from('<p>café</p>', 'latin1'), '', 400, /not UTF-8 text \(byte 6\)/],

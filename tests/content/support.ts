@@ -1,12 +1,10 @@
-import { afterAll, beforeAll, expect } from 'vitest'
-import { TestServer } from '../support/server'
+import { expect } from 'vitest'
+import { useServer } from '../support/server'
 
 /** A server for one test file, and calls on its documents. */
 export function useDocuments() {
-  const server = new TestServer()
+  const server = useServer()
   let count = 0
-  beforeAll(() => server.start().then(() => {}))
-  afterAll(() => server.stop())
 
   async function put(type: string, body: string | Uint8Array, query = '') {
     const name = `doc-${count++}`

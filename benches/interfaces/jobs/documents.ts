@@ -1,11 +1,10 @@
 // Documents over HTTP: each format in and out, and versions.
-import { readFileSync } from 'node:fs'
+import { fixture } from '../../../tests/support/files.ts'
 import { typed } from '../../../tests/support/socket.ts'
 import { MEDIA_TYPES } from '../session.ts'
 import type { Job, Subject } from '../subject.ts'
 
-const schemaOf = (editor: string) =>
-  readFileSync(new URL(`../../../tests/fixtures/schemas/${editor === 'tiptap' ? 'tiptap-full' : editor}.json`, import.meta.url))
+const schemaOf = (editor: string) => fixture(`schemas/${editor === 'tiptap' ? 'tiptap-full' : editor}.json`)
 
 const nameVersion = async ({ session, path }: Subject): Promise<string> => (await session.call('POST', `${path}/versions`, { json: {} })).id
 

@@ -179,7 +179,7 @@ impl Reader<'_> {
             return Err(ContentError::TooDeep);
         }
         let mut node = Node { name: parsed.r#type, attrs: parsed.attrs.unwrap_or_default(), children: Vec::new() };
-        node.attrs.values_mut().for_each(make_whole);
+        node.attrs.iter_mut().for_each(|(_, value)| make_whole(value));
         if parsed.text.is_some() {
             return Err(ContentError::Json(format!(
                 "a \"{:.60}\" node has \"text\" in place of \"content\"",

@@ -1,6 +1,6 @@
 //! What reading one source has lost, and how much more it may allocate.
 
-use super::{ContentError, mark_name};
+use super::{Attrs, ContentError, mark_name};
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -45,9 +45,9 @@ impl Ledger {
     }
 
     /// Copies marks or attributes, unless the read has failed.
-    pub fn copy(&mut self, map: &BTreeMap<String, Value>) -> BTreeMap<String, Value> {
+    pub fn copy(&mut self, map: &Attrs) -> Attrs {
         let affordable = self.allowance.is_some() && self.spend(entries_size(map));
-        if affordable { map.clone() } else { BTreeMap::new() }
+        if affordable { map.clone() } else { Attrs::new() }
     }
 
     pub fn close(self) -> Result<Vec<Dropped>, ContentError> {

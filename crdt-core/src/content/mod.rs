@@ -11,6 +11,7 @@ mod html;
 mod inline;
 mod json;
 mod ledger;
+mod map;
 mod markdown;
 mod node;
 mod plain;
@@ -22,8 +23,9 @@ mod tests;
 
 pub use format::{Editor, Format};
 pub use ledger::Dropped;
+pub use map::Attrs;
 pub(crate) use node::mark_name;
-pub use node::{Attrs, Child, Marks, Node, Span};
+pub use node::{Child, Marks, Node, Span};
 pub use read::{ContentError, Imported, MAX_DEPTH, ReadOptions, read_blocks, read_document};
 pub use schema::{Schema, SchemaError};
 

@@ -1,21 +1,17 @@
 //! Editor content as a plain tree, apart from any CRDT.
 
+use super::Attrs;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use std::collections::BTreeMap;
-
-/// An element's attributes. Whole numbers are integers, and `undefined` reads as null.
-pub type Attrs = BTreeMap<String, Value>;
 
 /// The marks on a run of text: the Yjs format key (`bold`, `comment--ocC4ydZQ`) and its attributes object.
-pub type Marks = BTreeMap<String, Value>;
+pub type Marks = Attrs;
 
 /// An element, named after its type in the editor's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// Its type, such as `paragraph`.
     pub name: String,
-    /// Those that are left out have their defaults.
+    /// Those that are left out have their defaults. Whole numbers are integers, and `undefined` reads as null.
     pub attrs: Attrs,
     /// Either blocks, or text and inline elements.
     pub children: Vec<Child>,

@@ -7,7 +7,8 @@ use crate::ydoc::tree::Element;
 use crate::ydoc::{ID_ATTR, ItemId, Layout, LayoutError};
 use std::sync::Arc;
 use yrs::{
-    Any, Assoc, BranchID, Doc, Out, ReadTxn, StickyIndex, Xml, XmlElementRef, XmlFragment, XmlFragmentRef, XmlOut,
+    Any, Assoc, BranchID, Doc, GetString, Out, ReadTxn, StickyIndex, TextRef, Xml, XmlElementRef, XmlFragment,
+    XmlFragmentRef, XmlOut,
 };
 
 /// A live block of the shared document.
@@ -99,6 +100,32 @@ impl<'doc> Blocks<'doc> {
     /// [`Self::own`] without item ids.
     pub fn own_node(&self, block: &Block) -> Result<Node, LayoutError> {
         self.reader.plain(block, Some(GROUP))
+    }
+
+    /// [`text_of`](super::nodes::text_of) a block's own content.
+    pub fn own_text(&self, block: &Block) -> String {
+        let mut text = String::new();
+        self.append_text(block, &mut text);
+        text
+    }
+
+    fn append_text(&self, element: &XmlElementRef, text: &mut String) {
+        for child in element.children(self.reader.txn()) {
+            match child {
+                XmlOut::Text(run) => text.push_str(&AsRef::<TextRef>::as_ref(&run).get_string(self.reader.txn())),
+                XmlOut::Element(inner) if &**inner.tag() != GROUP => {
+                    text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+                    self.append_text(&inner, text);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether [`kind_of`](super::nodes::kind_of) a block is `kind`.
+    pub fn is_kind(&self, block: &Block, kind: &str) -> bool {
+        let content = block.first_child().and_then(XmlOut::into_xml_element).filter(|_| self.nests);
+        &**content.as_ref().unwrap_or(block).tag() == kind
     }
 
     pub fn subtree(&self, block: &Block) -> Result<Node, LayoutError> {

@@ -6,18 +6,9 @@ use super::blocks::Block;
 use super::timeline::Mark;
 use super::{Fork, OperationError};
 use crate::ydoc::ItemId;
-use std::collections::HashMap;
-use std::sync::Arc;
 
 /// Ids up to this long are worth no more tokens than a short one.
 const SHORT: usize = 6;
-
-/// Finds blocks by editor id. Entries are checked when used, and the whole is rebuilt only after a miss.
-#[derive(Default)]
-pub struct EditorIds {
-    items: HashMap<Arc<str>, ItemId>,
-    built_at: Option<u64>,
-}
 
 /// What an id names.
 pub enum Target {
@@ -58,18 +49,7 @@ impl Fork<'_> {
     }
 
     pub(super) fn by_editor_id(&mut self, id: &str) -> Option<Block> {
-        let blocks = &self.blocks;
-        let index = self.common.editor_ids.entry(self.state.head.layout.fragment.clone()).or_default();
-        let look_up = |index: &EditorIds| {
-            blocks.get(*index.items.get(id)?).filter(|block| blocks.editor_id(block).as_deref() == Some(id))
-        };
-        let now = Some(self.common.timeline.tick());
-        if index.built_at != now && look_up(index).is_none() {
-            let named = blocks.descendants(None).into_iter().rev();
-            let items = named.filter_map(|block| Some((blocks.editor_id(&block)?, ItemId::of(&block)))).collect();
-            *index = EditorIds { items, built_at: now };
-        }
-        look_up(index)
+        self.common.catalogs.of(&self.state.head.layout.fragment).block(&self.blocks, id)
     }
 
     /// The block that an id names in the document as it is now.

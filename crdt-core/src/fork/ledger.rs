@@ -68,6 +68,10 @@ impl Ledger {
         self.numbered
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn is_full(&self) -> bool {
         self.bytes > MAX_BYTES || self.live.len() + self.settled.len() >= MAX_SUGGESTIONS
     }

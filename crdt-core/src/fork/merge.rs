@@ -231,8 +231,10 @@ impl<'a> Pieces<'a> {
                     _ => steps.push(Step::of(Run { start: id, text: value.into(), marks: marks.clone() }, &fate)),
                 }
                 continues = true;
-                self.collect_inserts();
-                self.take_waiting_spans(&mut steps);
+                if self.inserts.front().is_some_and(|(gap, _)| *gap <= self.at) {
+                    self.collect_inserts();
+                    self.take_waiting_spans(&mut steps);
+                }
             }
         }
         steps.iter().any(|step| !matches!(step, Step::Keep(_))).then_some(steps)

@@ -8,6 +8,7 @@ mod accept;
 mod arrange;
 mod blocks;
 mod call;
+mod catalog;
 mod diff;
 mod edit;
 mod error;
@@ -44,8 +45,8 @@ use crate::ydoc::reader::{Reader, find};
 use crate::ydoc::{ItemId, Layout};
 use blocks::{Block, Blocks, ancestry, as_block};
 use call::Call;
+use catalog::Catalogs;
 use focus::Focus;
-use ids::EditorIds;
 use ledger::Ledger;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -78,7 +79,7 @@ pub struct Fork<'a> {
 /// What a document's forks share.
 struct Common {
     timeline: Timeline,
-    editor_ids: FxHashMap<String, EditorIds>,
+    catalogs: Catalogs,
     /// The blocks that suggestions depend on.
     interest: FxHashMap<ItemId, Interest>,
     doubts: Doubts,
@@ -158,7 +159,7 @@ impl Forks {
 
     /// Opens a fork under a new, non-empty id. It copies nothing.
     pub fn open(&mut self, doc: &Doc, id: &str, options: ForkOptions) -> Result<(), ForkError> {
-        let (layout, schema) = survey::survey(doc, &options)?;
+        let (layout, schema) = survey::survey(doc, &options, &mut self.common.catalogs)?;
         let reads = Reads::new(self.common.timeline.mark());
         self.add(id, Head { layout, schema, guessed: options.schema.is_none(), focus: Focus::default(), reads });
         let focused = self.fork(doc, id)?.set_focus(options.selection, options.cursor);
@@ -166,6 +167,21 @@ impl Forks {
             self.forks.remove(id);
         }
         focused
+    }
+
+    /// Reads a page as a new fork would, and leaves no fork and no record behind.
+    pub fn peek(&mut self, doc: &Doc, options: ForkOptions, query: &ReadQuery) -> Result<BlockPage, ForkError> {
+        const ID: &str = "peek";
+        let mut scratch = Self::load([], rand::RngExt::random(&mut self.common.rng))?;
+        std::mem::swap(&mut self.common.catalogs, &mut scratch.common.catalogs);
+        let page = scratch.open(doc, ID, options).and_then(|()| scratch.fork(doc, ID)?.read(query));
+        self.common.catalogs = scratch.common.catalogs;
+        page
+    }
+
+    /// The stored size of a fork's live suggestions, which is about what reviewing them has to read.
+    pub fn bytes(&self, id: &str) -> usize {
+        self.forks.get(id).map_or(0, |state| state.ledger.bytes())
     }
 
     /// Forgets a fork and all its text.
@@ -181,9 +197,6 @@ impl Forks {
             interest.forks.remove(id);
             !interest.forks.is_empty()
         });
-        if self.forks.is_empty() {
-            self.common.editor_ids.clear();
-        }
         self.prune();
     }
 
@@ -197,6 +210,7 @@ impl Forks {
     /// Its cost does not depend on the number of forks whose blocks the write misses.
     pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
         self.common.timeline.advance();
+        self.common.catalogs.before_change(doc, touched, !self.forks.is_empty());
         if self.forks.is_empty() {
             return;
         }
@@ -280,9 +294,9 @@ impl Forks {
 impl Common {
     fn new(seed: [u8; 32]) -> Self {
         let mut rng = StdRng::from_seed(seed);
-        let (timeline, editor_ids, interest, doubts, changed, outbox) = Default::default();
+        let (timeline, catalogs, interest, doubts, changed, outbox) = Default::default();
         let views_built = rand::RngExt::random::<u32>(&mut rng).into();
-        Self { timeline, editor_ids, interest, doubts, rearranged: 0, changed, outbox, rng, views_built }
+        Self { timeline, catalogs, interest, doubts, rearranged: 0, changed, outbox, rng, views_built }
     }
 
     fn follow(&mut self, fork: &Arc<str>, items: impl Iterator<Item = ItemId>) {

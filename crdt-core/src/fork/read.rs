@@ -28,7 +28,7 @@ impl Fork<'_> {
     /// A page of blocks, with every pending suggestion applied.
     pub fn read(&mut self, query: &ReadQuery) -> Result<BlockPage, ForkError> {
         self.refresh_draft();
-        let (mut walk, from_top) = self.start(query)?;
+        let (mut walk, skips_top) = self.start(query)?;
         let mark = self.remember_now();
         let needle = query.find.as_deref().map(str::to_lowercase);
         let wanted = |node: &Node| {
@@ -39,6 +39,7 @@ impl Fork<'_> {
         let mut filler_due = true;
         loop {
             let (id, rows) = match self.step(&mut walk) {
+                Some((Entry::Shared(block), _)) if self.is_unwanted(&block, query, needle.as_deref()) => continue,
                 Some((entry, depth)) => self.rows(entry, depth, &wanted),
                 None if std::mem::take(&mut filler_due) => self.filler_row(&wanted),
                 None => break,
@@ -59,7 +60,7 @@ impl Fork<'_> {
         }
         let next = next.map(|id| self.shown_id(&id, query));
         let (selection, cursor) = self.focus_views(query.short_ids);
-        Ok(BlockPage { blocks, base: self.state.head.reads.latest_name(), next, selection, cursor, from_top })
+        Ok(BlockPage { blocks, base: self.state.head.reads.latest_name(), next, selection, cursor, skips_top })
     }
 
     /// Has the timeline keep what every block holds now, for as long as the fork remembers its reads.
@@ -73,7 +74,7 @@ impl Fork<'_> {
 
     fn start(&mut self, query: &ReadQuery) -> Result<(Walk, bool), ForkError> {
         match &query.start {
-            Start::Top => Ok((self.walk_from(None), true)),
+            Start::Top => Ok((self.walk_from(None), false)),
             Start::After(id) => Ok((self.walk_after(id).ok_or_else(|| ForkError::UnknownBlock(id.clone()))?, false)),
             Start::BeforeFocus(count) => {
                 let ids: Vec<String> = self.state.head.focus.ids().cloned().collect();
@@ -88,8 +89,8 @@ impl Fork<'_> {
                     let Some(left) = room.checked_sub(size) else { break };
                     (first, room) = (Some(earlier), left);
                 }
-                let from_top = first.as_ref().is_none_or(|block| self.blocks.preceding(block).is_none());
-                Ok((self.walk_from(first), from_top))
+                let skips_top = first.as_ref().is_some_and(|block| self.blocks.preceding(block).is_some());
+                Ok((self.walk_from(first), skips_top))
             }
         }
     }
@@ -115,6 +116,13 @@ impl Fork<'_> {
                 return Some(walk);
             }
         }
+    }
+
+    /// Passes over most of what a search does not want, far quicker than a copy of each block would.
+    fn is_unwanted(&mut self, block: &Block, query: &ReadQuery, needle: Option<&str>) -> bool {
+        let misses = query.kind.as_deref().is_some_and(|kind| !self.blocks.is_kind(block, kind))
+            || needle.is_some_and(|needle| !self.blocks.own_text(block).to_lowercase().contains(needle));
+        misses && self.updated(ItemId::of(block)).is_none()
     }
 
     /// An entry's id, and those of its blocks that the query wants.

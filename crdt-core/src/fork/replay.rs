@@ -9,10 +9,10 @@ use crate::ydoc::tree::{ItemId, units};
 use crate::ydoc::value::to_any;
 use rand::Rng;
 use yrs::types::Delta;
+use yrs::types::xml::XmlIn;
 use yrs::updates::decoder::Decode;
 use yrs::{
-    Any, ReadTxn, Text, TransactionMut, Update, WriteTxn, Xml, XmlElementPrelim, XmlFragment, XmlFragmentRef, XmlOut,
-    XmlTextPrelim,
+    Any, ReadTxn, Text, TextRef, TransactionMut, Update, WriteTxn, Xml, XmlElementPrelim, XmlOut, XmlTextPrelim,
 };
 
 #[derive(Default)]
@@ -92,13 +92,10 @@ impl Script {
                 }
             }
         }
-        // From the last to the first, and deletions after all, so that every index still holds.
-        self.inserts.sort_by_key(|insert| insert.index);
-        let mut shells = Vec::new();
-        for Insert { parent, index, tokens } in self.inserts.iter().rev() {
-            let Some(list) = list_of(txn, parent) else { continue };
-            shells.extend(tokens.iter().rev().map(|token| (insert_shell(txn, &list, *index, token), token)));
-        }
+        // Deletions come after all, so that every index still holds.
+        self.inserts.sort_by(|a, b| (&a.parent, a.index).cmp(&(&b.parent, b.index)));
+        let lists = self.inserts.chunk_by(|a, b| a.parent == b.parent);
+        let shells: Vec<_> = lists.flat_map(|inserts| insert_shells(txn, inserts)).collect();
         // yrs has placed each new child among its neighbours. Its inside has none, and can be written directly.
         let mut log = ItemLog::new(txn.doc().client_id().get(), txn.store().get_local_state());
         shells.into_iter().for_each(|(id, token)| log.fill(id, token));
@@ -108,17 +105,29 @@ impl Script {
     }
 }
 
-fn list_of(txn: &mut TransactionMut, parent: &Parent) -> Option<XmlFragmentRef> {
-    match parent {
-        Parent::Root(name) => Some(txn.get_or_insert_xml_fragment(name.clone())),
-        Parent::Item(id) => find(txn, *id).map(|element| element.as_ptr().into()),
+/// Inserts empty children into one parent, and gives the id of each.
+///
+/// The parent is written as a text: a delta passes over its children once, where each insertion would start at the first.
+fn insert_shells<'a>(txn: &mut TransactionMut, inserts: &'a [Insert]) -> Vec<(ItemId, &'a Token)> {
+    let parent = match &inserts[0].parent {
+        Parent::Root(name) => Some(XmlOut::Fragment(txn.get_or_insert_xml_fragment(name.clone()))),
+        Parent::Item(id) => find(txn, *id),
+    };
+    let Some(parent) = parent else { return Vec::new() };
+    let (mut delta, mut passed) = (Vec::new(), 0);
+    for Insert { index, tokens, .. } in inserts {
+        delta.push(Delta::Retain(index - std::mem::replace(&mut passed, *index), None));
+        delta.extend(tokens.iter().map(|token| Delta::Inserted(shell(token), None)));
     }
+    let first = ItemId { client: txn.doc().client_id().get(), clock: txn.store().get_local_state() };
+    TextRef::from(parent.as_ptr()).apply_delta(txn, delta);
+    (0..).map(|count| first.plus(count)).zip(inserts.iter().flat_map(|insert| &insert.tokens)).collect()
 }
 
-fn insert_shell(txn: &mut TransactionMut, list: &XmlFragmentRef, index: u32, token: &Token) -> ItemId {
+fn shell(token: &Token) -> XmlIn {
     match token {
-        Token::Element { name, .. } => ItemId::of(&list.insert(txn, index, XmlElementPrelim::empty(name.as_str()))),
-        _ => ItemId::of(&list.insert(txn, index, XmlTextPrelim::new(""))),
+        Token::Element { name, .. } => XmlElementPrelim::empty(name.as_str()).into(),
+        _ => XmlTextPrelim::new("").into(),
     }
 }
 

@@ -1,14 +1,14 @@
 //! Settles a fork's layout and schema, and extends a guessed schema as the fork meets more of the document.
 
-use super::blocks::{Blocks, ancestry, as_block};
+use super::blocks::Blocks;
+use super::catalog::Catalogs;
 use super::{Fork, ForkOptions};
 use crate::content::{Editor, Node, Schema, SchemaError};
 use crate::ydoc::{Layout, LayoutError, locate};
-use rustc_hash::FxHashSet;
-use yrs::{Doc, XmlFragment, XmlOut};
+use yrs::{Doc, XmlFragment};
 
-/// Visits every element but reads no text, except in the first block that holds each type.
-pub fn survey(doc: &Doc, options: &ForkOptions) -> Result<(Layout, Schema), LayoutError> {
+/// Reads no text, except in one block for each type of element.
+pub fn survey(doc: &Doc, options: &ForkOptions, catalogs: &mut Catalogs) -> Result<(Layout, Schema), LayoutError> {
     let editor = options.editor.or(options.schema.as_ref().map(Schema::editor));
     let layout = locate(doc, options.fragment.as_deref(), editor)?;
     let mut schema = options.schema.clone().unwrap_or_else(|| Schema::stock(layout.editor));
@@ -21,18 +21,9 @@ pub fn survey(doc: &Doc, options: &ForkOptions) -> Result<(Layout, Schema), Layo
     if blocks.root().len(blocks.reader.txn()) == 0 && editor.is_none() && !named_tiptap {
         return Err(LayoutError::AmbiguousEditor);
     }
-    let mut types = FxHashSet::default();
-    let mut unvisited = Vec::new();
-    blocks.reader.push_children(blocks.root(), &mut unvisited)?;
-    while let Some(node) = unvisited.pop() {
-        let XmlOut::Element(element) = &node else { continue };
-        blocks.reader.push_children(element, &mut unvisited)?;
-        if options.schema.is_none() && !types.contains(element.tag()) {
-            types.insert(element.tag().clone());
-            if let Some(Ok(sample)) = ancestry(node).find_map(as_block).map(|block| blocks.own_node(&block)) {
-                schema.learn(&sample);
-            }
-        }
+    let samples = catalogs.of(&layout.fragment).samples(&blocks)?;
+    if options.schema.is_none() {
+        samples.iter().filter_map(|block| blocks.own_node(block).ok()).for_each(|sample| schema.learn(&sample));
     }
     Ok((layout, schema))
 }

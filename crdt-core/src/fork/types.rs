@@ -85,9 +85,10 @@ pub struct BlockPage {
     pub next: Option<String>,
     pub selection: Option<SelectionView>,
     pub cursor: Option<CursorView>,
-    /// Whether the page begins at the top of the document.
-    #[serde(rename = "fromTop")]
-    pub from_top: bool,
+    /// Whether [`Start::BeforeFocus`] left out blocks at the top of the document.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(ignore)]
+    pub skips_top: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -43,6 +43,34 @@ pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
     out
 }
 
+/// An update of one client's blocks that is written as they come, so that they need not all be kept.
+#[derive(Default)]
+pub(crate) struct Stream {
+    first: Option<ID>,
+    count: usize,
+    blocks: Vec<u8>,
+}
+
+impl Stream {
+    /// Each block must start at the clock where the last one ended.
+    pub fn push(&mut self, block: &Block) {
+        self.first.get_or_insert(block.id);
+        self.count += 1;
+        write_place(block, &mut self.blocks);
+        write_content(&[block], &mut self.blocks);
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        let Some(first) = self.first else { return update(&[], &[]) };
+        let mut head = vec![1];
+        head.write_var(self.count);
+        write_id(first, &mut head);
+        self.blocks.splice(..0, head);
+        append_deletions(&[], &mut self.blocks);
+        self.blocks
+    }
+}
+
 fn write_id(id: ID, out: &mut Vec<u8>) {
     out.write_var(id.client.get());
     out.write_var(id.clock);

@@ -11,8 +11,8 @@ pub(crate) mod encode;
 mod fold;
 mod held;
 mod index;
+pub(crate) mod past;
 mod refusal;
-mod rewind;
 mod scan;
 mod value;
 mod verbatim;
@@ -27,6 +27,7 @@ pub use encode::split_update;
 pub use fold::{Folded, fold};
 use held::Held;
 use index::Index;
+pub use past::{Past, rewind};
 pub use refusal::Refusal;
 use verbatim::Verbatim;
 

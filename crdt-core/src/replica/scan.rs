@@ -42,9 +42,35 @@ pub(super) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, Refus
     Ok(Scanned { sections, deletions })
 }
 
+/// Like [`scan`], for an update that the server wrote: hands on each block as it is read, and gives the deletions.
+pub(super) fn each_block<'a>(
+    update: &'a [u8],
+    max_depth: usize,
+    mut take: impl FnMut(Block<'a>),
+) -> Result<Vec<Deletion>, Refusal> {
+    let mut reader = Reader::new(update);
+    for _ in 0..reader.count()? {
+        let count = reader.count()?;
+        read_blocks(&mut reader, count, max_depth, &mut take)?;
+    }
+    Ok(read_deletions(&mut reader)?)
+}
+
 fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section<'a>, Refusal> {
-    let (count, client, mut clock) = (reader.count()?, reader.client()?, reader.clock()?);
+    let count = reader.count()?;
     let mut blocks = Vec::with_capacity(count.min(1024));
+    let client = read_blocks(reader, count, max_depth, |block| blocks.push(block))?;
+    Ok(Section { client, blocks })
+}
+
+/// Reads the rest of a section, and gives its client.
+fn read_blocks<'a>(
+    reader: &mut Reader<'a>,
+    count: usize,
+    max_depth: usize,
+    mut take: impl FnMut(Block<'a>),
+) -> Result<ClientID, Refusal> {
+    let (client, mut clock) = (reader.client()?, reader.clock()?);
     for _ in 0..count {
         let id = ID::new(client, clock);
         let block = match reader.byte()? {
@@ -60,10 +86,10 @@ fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section
         }
         clock = advance(clock, block.len)?;
         if block.len > 0 {
-            blocks.push(block);
+            take(block);
         }
     }
-    Ok(Section { client, blocks })
+    Ok(client)
 }
 
 fn advance(clock: u32, len: u32) -> Result<u32, DecodeError> {

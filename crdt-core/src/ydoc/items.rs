@@ -217,6 +217,11 @@ impl ItemLog {
         self.unsent_deletions.insert(start.into(), units);
     }
 
+    /// Moves the items so far out of the log.
+    pub fn drain_into(&mut self, update: &mut encode::Stream) {
+        self.items.drain(..).for_each(|item| update.push(&item));
+    }
+
     /// Everything so far, as an update.
     pub fn encode_all(&self) -> Vec<u8> {
         update(&self.items, &self.deleted)

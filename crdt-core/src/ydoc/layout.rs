@@ -2,6 +2,7 @@
 
 use crate::content::{Editor, GROUP};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use yrs::{Doc, ReadTxn, Transact, XmlFragment, XmlOut};
 
 /// Where an editor keeps its content in a Y.Doc.
@@ -39,14 +40,12 @@ pub enum LayoutError {
 /// Finds the editor's content. What the caller leaves open follows the document, and is Tiptap's where that is empty.
 pub fn locate(doc: &Doc, fragment: Option<&str>, editor: Option<Editor>) -> Result<Layout, LayoutError> {
     let txn = doc.transact();
-    let fragment = match fragment {
-        Some(name) => name.to_owned(),
-        None => only_xml_root(&txn)?.unwrap_or_else(|| default_fragment(editor).to_owned()),
+    let opening = |(name, _)| {
+        let root = txn.get_xml_fragment(name).filter(|root| root.len(&txn) > 0)?;
+        let first = root.first_child().and_then(XmlOut::into_xml_element);
+        Some((name, Opening::of(first.as_ref().map(|first| &**first.tag()))))
     };
-    match (editor_of(&txn, &fragment)?, editor) {
-        (Some(found), Some(named)) if found != named => Err(LayoutError::WrongEditor(fragment)),
-        (found, named) => Ok(Layout { fragment, editor: found.or(named).unwrap_or(Editor::Tiptap) }),
-    }
+    choose(txn.root_refs().filter_map(opening).collect(), fragment, editor)
 }
 
 /// The root that the editor binds to unless the app names another.
@@ -57,23 +56,36 @@ pub fn default_fragment(editor: Option<Editor>) -> &'static str {
     }
 }
 
-fn only_xml_root(txn: &impl ReadTxn) -> Result<Option<String>, LayoutError> {
-    let names = txn.root_refs().map(|(name, _)| name);
-    let mut names: Vec<String> =
-        names.filter(|name| matches!(editor_of(txn, name), Ok(Some(_)))).map(str::to_owned).collect();
-    if names.len() > 1 {
-        names.sort();
-        return Err(LayoutError::AmbiguousFragment(names));
-    }
-    Ok(names.pop())
+/// What the first child of a root shows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Opening {
+    Of(Editor),
+    NotXml,
 }
 
-/// The editor that a root's first element shows, or none for an empty root.
-fn editor_of(txn: &impl ReadTxn, fragment: &str) -> Result<Option<Editor>, LayoutError> {
-    let Some(root) = txn.get_xml_fragment(fragment).filter(|root| root.len(txn) > 0) else { return Ok(None) };
-    match root.first_child() {
-        Some(XmlOut::Element(first)) if &**first.tag() == GROUP => Ok(Some(Editor::BlockNote)),
-        Some(XmlOut::Element(_)) => Ok(Some(Editor::Tiptap)),
-        _ => Err(LayoutError::NotXml(fragment.to_owned())),
+impl Opening {
+    /// `element` is the child's name, if it is an element.
+    pub fn of(element: Option<&str>) -> Self {
+        element.map_or(Self::NotXml, |name| Self::Of(if name == GROUP { Editor::BlockNote } else { Editor::Tiptap }))
+    }
+}
+
+/// Settles the layout, given the roots that are not empty.
+pub(super) fn choose(
+    roots: BTreeMap<&str, Opening>,
+    fragment: Option<&str>,
+    editor: Option<Editor>,
+) -> Result<Layout, LayoutError> {
+    let xml: Vec<&str> = roots.iter().filter(|root| *root.1 != Opening::NotXml).map(|root| *root.0).collect();
+    let fragment = match (fragment, &xml[..]) {
+        (Some(name), _) | (None, &[name]) => name.to_owned(),
+        (None, []) => default_fragment(editor).to_owned(),
+        (None, _) => return Err(LayoutError::AmbiguousFragment(xml.into_iter().map(str::to_owned).collect())),
+    };
+    match (roots.get(fragment.as_str()), editor) {
+        (Some(Opening::NotXml), _) => Err(LayoutError::NotXml(fragment)),
+        (Some(&Opening::Of(found)), Some(named)) if found != named => Err(LayoutError::WrongEditor(fragment)),
+        (Some(&Opening::Of(editor)), _) => Ok(Layout { fragment, editor }),
+        (None, named) => Ok(Layout { fragment, editor: named.unwrap_or(Editor::Tiptap) }),
     }
 }

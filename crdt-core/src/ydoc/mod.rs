@@ -3,13 +3,16 @@
 pub(crate) mod items;
 mod layout;
 pub(crate) mod reader;
+mod stored;
 pub(crate) mod tree;
 pub(crate) mod value;
 
 pub use layout::{Layout, LayoutError, default_fragment, locate};
+pub use stored::read_past;
 pub use tree::ItemId;
 
-use crate::content::{Node, Schema};
+use crate::content::{GROUP, Node, Schema};
+use crate::replica::encode::Stream;
 use items::{ItemLog, Parent, Slot, Token};
 use rand::{Rng, RngExt};
 use reader::Reader;
@@ -31,13 +34,22 @@ pub fn read(doc: &Doc, layout: &Layout) -> Result<Node, LayoutError> {
 
 /// Encodes a new document as a Yjs update, with the defaults and ids that its editor would have written.
 pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -> Vec<u8> {
-    let mut top = top.clone();
-    complete(&mut top, schema, rng);
     // Well above the ids that fork views take.
     let mut log = ItemLog::new(rng.random_range(1 << 24..1 << 32), 0);
-    let slot = Slot { parent: Parent::Root(fragment.into()), left: None, right: None };
-    log.write(&slot, &Token::sequence(&top.children));
-    log.encode_all()
+    let (mut holder, mut slot) = (top, Slot { parent: Parent::Root(fragment.into()), left: None, right: None });
+    if let Some(group) = top.elements().next().filter(|first| first.name == GROUP) {
+        (holder, slot) = (group, Slot::inside(log.open(slot, &Token::element(&Node::new(GROUP)))));
+    }
+    // One block at a time, since its items take many times the memory of their bytes.
+    let mut update = Stream::default();
+    for mut block in holder.elements().cloned() {
+        complete(&mut block, schema, rng);
+        let (id, token) = (log.next_id(), Token::element(&block));
+        log.write(&slot, &[token]);
+        log.drain_into(&mut update);
+        slot.left = Some(id);
+    }
+    update.finish()
 }
 
 /// Gives a new node the default attributes and the unique ids that a viewer would otherwise write.

@@ -236,7 +236,10 @@ impl World {
     }
 
     pub fn shared(&self) -> Node {
-        ydoc::read(self.replica.doc(), &self.layout).unwrap()
+        let (shared, log) = (ydoc::read(self.replica.doc(), &self.layout).unwrap(), [self.replica.snapshot()]);
+        let past = yfork_core::replica::Past::of(&log).unwrap();
+        assert_eq!(ydoc::read_past(&past, None, Some(self.layout.editor)).unwrap().1, shared);
+        shared
     }
 
     pub fn view(&self) -> Node {

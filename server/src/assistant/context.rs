@@ -55,7 +55,7 @@ impl<'a> Reader<'a> {
     pub async fn context(&mut self) -> Result<Context, ApiError> {
         let (Lines { page, lines, .. }, shown) = self.window().await?;
         let (more_before, more_after) =
-            (shown.start > 0 || !page.from_top, shown.end < lines.len() || page.next.is_some());
+            (shown.start > 0 || page.skips_top, shown.end < lines.len() || page.next.is_some());
         let is_cut = more_before || more_after;
         let ids: HashSet<_> = page.blocks[shown.clone()].iter().map(|block| &block.id).collect();
         let lacks_subject =

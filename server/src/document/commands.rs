@@ -25,11 +25,13 @@ pub enum Command {
     },
     /// Replies `Snapshot`.
     Snapshot,
+    /// Replies once all that came before it can be read from the store.
+    Save,
     SetSchema(Schema),
     /// Replies `Version`.
     NameVersion(Option<String>),
-    /// Goes back to the version with this id. Replies `Version`, of the state before.
-    Restore(String),
+    /// Applies the update that goes back to a version. Replies `Version`, of the state before.
+    Restore(Bytes),
     Delete,
     #[cfg(test)]
     Panic,
@@ -42,8 +44,8 @@ pub enum Reply {
     Done,
     /// Part of the update builds on changes that the document lacks. That part is held in memory and is not saved.
     Incomplete,
-    /// The whole document as a Yjs update, and its stored schema.
-    Snapshot(Bytes, Option<Schema>),
+    /// The whole document as a Yjs update.
+    Snapshot(Bytes),
     Version(Version),
     Fork(forks::Reply),
 }
@@ -55,10 +57,15 @@ impl Command {
         command.begins_run().map(|(run, ending)| (run, Self::Fork(ending)))
     }
 
+    /// Whether its reply waits until all that the document has queued is on disk, while the document goes on.
+    pub fn is_durable(&self) -> bool {
+        matches!(self, Self::Save) || matches!(self, Self::Fork(command) if command.is_durable())
+    }
+
     /// Its share of the mailbox, in bytes.
     pub fn weight(&self) -> usize {
         match self {
-            Self::Create { update, .. } | Self::Update { update } => update.len().max(4096),
+            Self::Create { update, .. } | Self::Update { update } | Self::Restore(update) => update.len().max(4096),
             Self::Fork(command) => command.weight(),
             _ => 4096,
         }
@@ -72,10 +79,11 @@ impl Document {
         match command {
             Command::Create { update, schema } => room.create(&update, schema).await.map(|()| Reply::Done),
             Command::Update { update } => self.update(&update).await,
-            Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot(), room.schema.clone())),
+            Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot())),
+            Command::Save => Ok(Reply::Done),
             Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),
             Command::NameVersion(name) => self.name_version(name).await.map(Reply::Version),
-            Command::Restore(id) => self.restore(id).await.map(Reply::Version),
+            Command::Restore(update) => self.restore(&update).await.map(Reply::Version),
             Command::Fork(command) => self.drafts.execute(room, command).await.map(Reply::Fork),
             Command::Delete => room.delete().await.map(|()| Reply::Done),
             #[cfg(test)]

@@ -28,14 +28,16 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 pub use self::commands::{Command, Reply};
 pub use self::inbound::{Inbound, Role};
 use self::inbox::Inbox;
-pub use self::room::{Room, long_work, replica_of};
+pub use self::room::{Room, client_id, damaged, long_work, replica_of, require_present};
 use crate::cluster::Cluster;
 use crate::forks::Notices;
 use crate::limits::Limits;
 use crate::socket::{Peer, PeerId};
-use crate::store::Storage;
+use crate::store::{Storage, StoredDocument};
 use crate::{ApiError, DocName};
 
+/// A Yjs update that changes nothing.
+pub const EMPTY_UPDATE: &[u8] = &[0, 0];
 /// The bytes that may wait in a mailbox. Senders then wait, and so stop reading their sockets.
 const MAILBOX_BYTES: usize = 1 << 20;
 
@@ -98,6 +100,20 @@ impl Documents {
     /// Like `call`, but waits only for room in the mailbox.
     pub async fn send(&self, doc: &DocName, command: Command) {
         self.post_command(doc, command, None).await;
+    }
+
+    /// The document's log with every edit that has reached it, for long work that must not hold up its task.
+    pub async fn stored(&self, doc: &DocName) -> Result<StoredDocument, ApiError> {
+        if self.0.cluster.is_some() {
+            self.call(doc, Command::Save).await?;
+        } else {
+            // This loads nothing. A failing store can still be read.
+            self.flush_one(doc).await;
+            let _ = self.0.storage.flush().await;
+        }
+        let doc = doc.clone();
+        let stored = self.0.storage.read(move |store| store.document(&doc)).await?;
+        require_present(stored.existence).map(|()| stored)
     }
 
     /// Seats a client in the document. If it cannot stay, the document closes the peer.

@@ -1,12 +1,9 @@
 //! Naming the present state, and going back to an earlier one.
 
-use yfork_core::replica::Replica;
-
-use super::room::{client_id, replica_of, require_applied};
+use super::room::{long_work, require_applied};
 use super::task::Document;
-
+use crate::ApiError;
 use crate::store::{Version, VersionKind};
-use crate::{ApiError, versions};
 
 impl Document {
     pub(super) async fn name_version(&mut self, name: Option<String>) -> Result<Version, ApiError> {
@@ -18,17 +15,14 @@ impl Document {
     }
 
     /// Gives the version of the state that was replaced. No edit comes between the two, so nothing is lost.
-    pub(super) async fn restore(&mut self, id: String) -> Result<Version, ApiError> {
+    pub(super) async fn restore(&mut self, update: &[u8]) -> Result<Version, ApiError> {
         let Self { room, drafts, .. } = self;
         room.require_present()?;
-        room.storage.flush().await?;
-        let stored = versions::load(&room.storage, &room.name, id).await?;
-        // The version may be large though the document is small now.
-        let (verdict, applied) = tokio::task::block_in_place(|| {
-            let earlier = replica_of(&stored.updates, room.limits.for_replica())?;
-            let update = room.replica.rewind_to(&earlier, unused_client_id(&room.replica));
-            Ok::<_, ApiError>(room.replica.apply_one(&update, |doc, touched| drafts.before_change(doc, touched)))
-        })?;
+        room.storage.health()?;
+        // A few bytes may delete most of the document.
+        let (verdict, applied) = long_work(room.size() + update.len(), || {
+            room.replica.apply_one(update, |doc, touched| drafts.before_change(doc, touched))
+        });
         let (before, write) = room.history.mark(&room.name, VersionKind::Restore, None);
         let mut writes = drafts.changed(room);
         let restored = require_applied(verdict);
@@ -36,9 +30,4 @@ impl Document {
         room.commit(applied, writes).await?;
         restored.map(|()| before)
     }
-}
-
-fn unused_client_id(replica: &Replica) -> u64 {
-    let known = replica.state_vector();
-    std::iter::repeat_with(client_id).find(|id| !known.contains_client(&yrs::ClientID::new(*id))).unwrap_or_default()
 }

@@ -79,11 +79,7 @@ impl Room {
 
     /// 404 unless the document exists.
     pub fn require_present(&self) -> Result<(), ApiError> {
-        match self.existence {
-            Existence::Present => Ok(()),
-            Existence::Missing => Err(ApiError::not_found("not_found", "there is no such document")),
-            Existence::Deleted => Err(deleted()),
-        }
+        require_present(self.existence)
     }
 
     /// Queues writes. They are on disk within 50 ms, or retried until the store works.
@@ -251,15 +247,24 @@ pub(super) fn require_applied(verdict: Verdict) -> Result<(), ApiError> {
     }
 }
 
+/// 404 unless the document exists.
+pub fn require_present(existence: Existence) -> Result<(), ApiError> {
+    match existence {
+        Existence::Present => Ok(()),
+        Existence::Missing => Err(ApiError::not_found("not_found", "there is no such document")),
+        Existence::Deleted => Err(deleted()),
+    }
+}
+
 pub(super) fn deleted() -> ApiError {
     ApiError::not_found("deleted", "the document was deleted")
 }
 
 /// The id under which the server writes during one load.
-pub(super) fn client_id() -> u64 {
+pub fn client_id() -> u64 {
     rand::random::<u32>().into()
 }
 
-fn damaged(error: impl ToString) -> StoreError {
+pub fn damaged(error: impl ToString) -> StoreError {
     StoreError::Damaged(error.to_string())
 }

@@ -11,7 +11,7 @@ use super::inbox::Inbox;
 use super::members::Members;
 use super::pacing::Pace;
 use super::presence::Presence;
-use super::{Command, Inbound, Letter, Role, Room, commands, room};
+use super::{Inbound, Letter, Role, Room, commands, room};
 use crate::ApiError;
 use crate::cluster::{self, Lease};
 use crate::forks::Drafts;
@@ -114,7 +114,7 @@ impl Document {
             Letter::Leave(id) => self.leave(id),
             Letter::Command(command, reply) => {
                 self.flush(now).await;
-                let is_durable = matches!(&*command, Command::Fork(command) if command.is_durable());
+                let is_durable = command.is_durable();
                 let result = Box::pin(self.execute(*command)).await;
                 self.relay_committed();
                 match reply {

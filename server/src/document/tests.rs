@@ -117,7 +117,7 @@ impl Server {
     }
 
     fn text(&self, doc: &str) -> String {
-        let Ok(Reply::Snapshot(snapshot, _)) = self.call(doc, Command::Snapshot) else { panic!("no snapshot") };
+        let Ok(Reply::Snapshot(snapshot)) = self.call(doc, Command::Snapshot) else { panic!("no snapshot") };
         text_of([&*snapshot])
     }
 }

@@ -37,7 +37,7 @@ impl Command {
     /// Whether a successful reply waits until all that the document has queued is on disk. A refusal always does.
     pub fn is_durable(&self) -> bool {
         match &self.request {
-            Request::Get | Request::Schema => false,
+            Request::Get | Request::Schema | Request::Peek(..) => false,
             Request::BeginRun { only_call, .. } => only_call.is_none(),
             Request::Run(_, step) => matches!(step, Step::EndCall | Step::Finish(_)),
             _ => true,

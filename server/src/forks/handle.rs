@@ -13,9 +13,6 @@ use crate::auth::{Access, Caller};
 use crate::store::{ForkHeader, StoreError};
 use crate::{ApiError, AppState, DocName, document};
 
-/// A Yjs update that changes nothing.
-const EMPTY_UPDATE: [u8; 2] = [0, 0];
-
 /// Every use checks that the token still holds and grants enough in the fork's document.
 #[derive(Clone)]
 pub struct ForkHandle {
@@ -101,7 +98,7 @@ impl ForkHandle {
         let update = match (update, receipt.merge) {
             (Some(update), _) => update,
             (None, Some(merge)) => super::history::find(&self.state, &self.doc, merge).await?.update,
-            (None, None) => EMPTY_UPDATE.into(),
+            (None, None) => document::EMPTY_UPDATE.into(),
         };
         Ok(Accepted {
             accepted: receipt.accepted,
@@ -189,7 +186,7 @@ pub async fn peek(
     query: ReadQuery,
 ) -> Result<BlockPage, ApiError> {
     caller.require(doc, Access::Read)?;
-    match state.documents.call(doc, command("peek", Request::Peek(Box::new(options), query))).await? {
+    match state.documents.call(doc, command("", Request::Peek(Box::new(options), query))).await? {
         document::Reply::Fork(Reply::Page(page)) => Ok(page),
         _ => Err(wrong_reply()),
     }

@@ -2,28 +2,18 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::view::MergeView;
 use super::{Fork, NewFork, opening};
 use crate::auth::{Access, Caller};
+use crate::document::require_present;
 use crate::error::Failure;
 use crate::http::extract::{Json, Path, Query};
-use crate::store::{Existence, MergeEntry, Store, StoreError, StoredMerge};
+use crate::http::paging::Paging;
+use crate::store::{MergeEntry, Store, StoreError, StoredMerge};
 use crate::{ApiError, AppState, DocName};
-
-const DEFAULT_PAGE: usize = 100;
-const MAX_PAGE: usize = 1000;
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct PageQuery {
-    /// The `next` of the page before.
-    after: Option<String>,
-    /// 100 by default, and 1,000 at most.
-    limit: Option<usize>,
-}
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = MergePage)]
@@ -35,29 +25,25 @@ pub struct Page {
 /// List a document's accepted changes
 #[utoipa::path(
     get, path = "/v1/docs/{doc}/merges", operation_id = "listMerges", tag = "Review",
-    params(PageQuery),
+    params(Paging),
     responses((status = 200, description = "A page, newest first", body = Page)),
 )]
 pub async fn list(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
-    Query(PageQuery { after, limit }): Query<PageQuery>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page>, ApiError> {
     caller.require(&doc, Access::Read)?;
-    let limit = limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
     // A socket may have made the document a moment ago. A failing store can still be read.
     let _ = state.storage.flush().await;
-    let after = after.filter(|after| !after.is_empty());
+    let (after, wanted) = (paging.after(), paging.wanted());
     let read =
-        move |store: &dyn Store| Ok((store.existence(&doc)?, store.forks().merges(&doc, after.as_deref(), limit + 1)?));
+        move |store: &dyn Store| Ok((store.existence(&doc)?, store.forks().merges(&doc, after.as_deref(), wanted)?));
     let (existence, entries) = state.storage.read(read).await?;
-    if existence != Existence::Present {
-        return Err(ApiError::not_found("not_found", "there is no such document"));
-    }
-    let has_more = entries.len() > limit;
-    let merges: Vec<_> = entries.into_iter().take(limit).map(view).collect::<Result<_, _>>()?;
-    let next = merges.last().filter(|_| has_more).map(|merge| merge.id.clone());
+    require_present(existence)?;
+    let mut merges = entries.into_iter().map(view).collect::<Result<_, _>>()?;
+    let next = paging.cut(&mut merges, |merge| &merge.id);
     Ok(Json(Page { merges, next }))
 }
 

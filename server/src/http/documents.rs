@@ -1,29 +1,21 @@
 //! Creating and reading documents, in the editors' formats or as Yjs updates.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
-
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use yfork_core::content::{self, ContentError, Dropped, Editor, Format, Schema};
-use yfork_core::fork::ForkError;
-use yfork_core::replica::Replica;
-use yfork_core::ydoc::{self, LayoutError};
+use yfork_core::content::{Dropped, Format, Schema};
 
 use super::extract::{Json, Path, Query, Upload};
 use crate::auth::{Access, Caller};
-use crate::document::{Command, Reply, replica_of};
+use crate::document::{Command, EMPTY_UPDATE, Reply, replica_of};
 use crate::error::Failure;
+use crate::transfer::convert::{self, Imported, Place};
 use crate::{ApiError, AppState, DocName, versions};
-
-const EMPTY_UPDATE: &[u8] = &[0, 0];
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default().routes(routes!(read, create)).routes(routes!(update)).routes(routes!(set_schema))
@@ -74,14 +66,12 @@ impl Encoding {
     }
 }
 
-/// Where the editor's content is. What is left out follows the content.
-#[derive(Debug, Default, Deserialize, IntoParams)]
+#[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Place {
-    #[param(inline)]
-    pub editor: Option<Editor>,
-    /// The name of the Y.Doc's XML root.
-    pub fragment: Option<String>,
+struct CreateOptions {
+    /// The extensions that a Tiptap editor has beside StarterKit, with commas between: any of `table`, `taskList`,
+    /// `image` and `mention`, or `none`. Content that needs another is simplified. The default is all four.
+    extensions: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -100,6 +90,10 @@ struct Created {
     name: DocName,
     /// What the editor has no place for.
     dropped: Vec<Dropped>,
+    /// The types in it that need an extension. An editor that lacks one deletes that content for everyone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    needs: Vec<String>,
 }
 
 /// Create a document
@@ -107,7 +101,7 @@ struct Created {
 /// JSON is ProseMirror's, and bytes are a Yjs update. No body makes an empty document.
 #[utoipa::path(
     put, path = "/v1/docs/{doc}", operation_id = "createDocument", tag = "Documents",
-    params(Place),
+    params(Place, CreateOptions),
     request_body(content(
         (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
         (Object = "application/json"), ("application/octet-stream"),
@@ -123,17 +117,17 @@ async fn create(
     caller: Caller,
     Path(name): Path<DocName>,
     Query(place): Query<Place>,
+    Query(CreateOptions { extensions }): Query<CreateOptions>,
     headers: HeaderMap,
     Upload(body): Upload,
 ) -> Result<(StatusCode, Json<Created>), ApiError> {
     caller.require(&name, Access::Write)?;
-    let (update, dropped) = match Encoding::of_upload(&headers, &body)?.describe().0 {
-        Some(format) => convert(move || import(&body, format, &place)).await?,
-        None if body.is_empty() => (Bytes::from_static(EMPTY_UPDATE), Vec::new()),
-        None => (body, Vec::new()),
+    let Imported { update, dropped, needs } = match Encoding::of_upload(&headers, &body)?.describe().0 {
+        Some(format) => convert::in_turn(move || convert::import(&body, format, &place, extensions.as_deref())).await?,
+        None => Imported { update: if body.is_empty() { EMPTY_UPDATE.into() } else { body }, ..Imported::default() },
     };
     state.documents.call(&name, Command::Create { update, schema: None }).await?;
-    Ok((StatusCode::CREATED, Json(Created { name, dropped })))
+    Ok((StatusCode::CREATED, Json(Created { name, dropped, needs })))
 }
 
 /// Read a document, or one of its versions
@@ -159,29 +153,23 @@ async fn read(
 ) -> Result<Response, ApiError> {
     caller.require(&name, Access::Read)?;
     let (format, media_type) = options.format.describe();
-    let (log, schema) = match options.version {
-        Some(id) => {
-            let stored = versions::load(&state.storage, &name, id).await?;
-            (
-                stored.updates,
-                stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(ApiError::internal)?,
-            )
-        }
-        None => match state.documents.call(&name, Command::Snapshot).await? {
-            Reply::Snapshot(snapshot, _) if format.is_none() => return Ok(content_as(media_type, snapshot)),
-            Reply::Snapshot(snapshot, schema) => (vec![snapshot], schema),
-            _ => return Err(ApiError::internal("the document gave no snapshot")),
-        },
+    let stored = match (options.version, format) {
+        (Some(id), _) => versions::load(&state.storage, &name, id).await?,
+        (None, Some(_)) => state.documents.stored(&name).await?,
+        (None, None) => return Ok(content_as(media_type, snapshot(&state, &name).await?)),
     };
-    // This works on a copy, so that the document's task goes on relaying meanwhile.
-    let body = convert(move || {
-        let replica = replica_of(&log, state.limits.for_replica())?;
-        format.map_or_else(
-            || Ok(replica.snapshot()),
-            |format| export(&replica, schema, format, &place).map(String::into_bytes),
-        )
+    let body = convert::in_turn(move || match format {
+        Some(format) => convert::export(&stored, format, &place).map(|exported| exported.text.into_bytes()),
+        None => Ok(replica_of(&stored.updates, state.limits.for_replica())?.snapshot()),
     });
     Ok(content_as(media_type, body.await?.into()))
+}
+
+async fn snapshot(state: &AppState, name: &DocName) -> Result<Bytes, ApiError> {
+    match state.documents.call(name, Command::Snapshot).await? {
+        Reply::Snapshot(snapshot) => Ok(snapshot),
+        _ => Err(ApiError::internal("the document gave no snapshot")),
+    }
 }
 
 fn content_as(media_type: &'static str, body: Bytes) -> Response {
@@ -232,59 +220,4 @@ async fn set_schema(
     caller.require(&name, Access::Write)?;
     state.documents.call(&name, Command::SetSchema(schema)).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// Makes a new document of `source`, as a Yjs update.
-pub fn import(source: &[u8], format: Format, place: &Place) -> Result<(Bytes, Vec<Dropped>), ApiError> {
-    let read = |editor| content::read_document(source, format, &Schema::full(editor));
-    let imported = match read(place.editor.unwrap_or(Editor::Tiptap)) {
-        Err(ContentError::WrongEditor) if place.editor.is_none() => read(Editor::BlockNote),
-        other => other,
-    };
-    let content::Imported { doc, schema, dropped } = imported.map_err(unreadable)?;
-    let fragment = place.fragment.as_deref().unwrap_or(ydoc::default_fragment(Some(schema.editor())));
-    Ok((ydoc::encode(&doc, &schema, fragment, &mut rand::rng()).into(), dropped))
-}
-
-/// The editor's content in a document, as text. `stored` is the document's schema.
-pub fn export(replica: &Replica, stored: Option<Schema>, format: Format, place: &Place) -> Result<String, ApiError> {
-    let layout = ydoc::locate(replica.doc(), place.fragment.as_deref(), place.editor).map_err(no_content)?;
-    let doc = ydoc::read(replica.doc(), &layout).map_err(no_content)?;
-    let schema = stored.filter(|schema| doc.children.is_empty() || schema.editor() == layout.editor);
-    let schema = schema.unwrap_or_else(|| {
-        let mut stock = Schema::stock(layout.editor);
-        stock.learn(&doc);
-        stock
-    });
-    let doc = if doc.children.is_empty() { schema.document(Vec::new()) } else { doc };
-    Ok(content::write_document(&doc, &schema, format))
-}
-
-/// Runs a conversion off the runtime's threads, one to a core, since each takes many times its document's memory.
-async fn convert<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
-) -> Result<T, ApiError> {
-    static TURNS: LazyLock<Semaphore> =
-        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
-    let turn = TURNS.acquire().await.map_err(ApiError::internal)?;
-    let converting = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work()
-    });
-    converting.await.map_err(|_| ApiError::internal("the conversion failed"))?
-}
-
-fn no_content(error: LayoutError) -> ApiError {
-    let message = format!("{error}; format=yjs reads any document");
-    ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, ForkError::from(error).code(), message)
-}
-
-fn unreadable(error: ContentError) -> ApiError {
-    use ContentError::{TableTooWide, TooDeep, TooLarge, TooManyAttributes};
-    match error {
-        TooDeep | TooLarge | TooManyAttributes | TableTooWide => {
-            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
-        }
-        _ => ApiError::bad_request("invalid_content", error),
-    }
 }

@@ -9,13 +9,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::extract::{Json, Path, Query};
+use super::paging::Paging;
 use crate::auth::{Access, Caller};
 use crate::document::Command;
 use crate::store::{ListQuery, Listed, Store, StoreError};
 use crate::{ApiError, AppState, DocName};
-
-const DEFAULT_PAGE: usize = 100;
-const MAX_PAGE: usize = 1000;
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default().routes(routes!(list)).routes(routes!(remove))
@@ -24,16 +22,12 @@ pub fn routes() -> OpenApiRouter<AppState> {
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
 #[into_params(parameter_in = Query)]
-pub struct ListOptions {
+pub struct Filter {
     /// An RFC 3339 time, or milliseconds since the Unix epoch.
-    pub changed_since: Option<String>,
+    changed_since: Option<String>,
     /// Also lists deleted documents, with the time of their deletion.
     #[serde(default)]
-    pub include_deleted: bool,
-    /// The `next` of the page before.
-    pub after: Option<String>,
-    /// 100 by default, and 1,000 at most.
-    pub limit: Option<usize>,
+    include_deleted: bool,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -54,20 +48,23 @@ pub struct Entry {
 }
 
 /// One page of the documents that the caller may read, in name order.
-pub async fn list_documents(state: &AppState, caller: Caller, options: ListOptions) -> Result<Page, ApiError> {
-    let limit = options.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
+pub async fn list_documents(
+    state: &AppState,
+    caller: Caller,
+    filter: Filter,
+    paging: Paging,
+) -> Result<Page, ApiError> {
     let query = ListQuery {
         prefix: String::new(),
-        after: options.after.unwrap_or_default(),
-        changed_since: options.changed_since.as_deref().map_or(Ok(0), parse_time)?,
-        include_deleted: options.include_deleted,
-        limit: limit + 1,
+        after: paging.after().unwrap_or_default(),
+        changed_since: filter.changed_since.as_deref().map_or(Ok(0), parse_time)?,
+        include_deleted: filter.include_deleted,
+        limit: paging.wanted(),
     };
     // The list includes edits that are still queued; a failing store can still be read.
     let _ = state.storage.flush().await;
     let mut found = state.storage.read(move |store| readable(store, &caller, query)).await?;
-    let next = (found.len() > limit).then(|| found[limit - 1].name.clone());
-    found.truncate(limit);
+    let next = paging.cut(&mut found, |listed| &listed.name);
     let entry =
         |Listed { name, updated_at, deleted }| Entry { name, updated_at: crate::clock::rfc3339(updated_at), deleted };
     Ok(Page { docs: found.into_iter().map(entry).collect(), next })
@@ -101,15 +98,16 @@ fn parse_time(text: &str) -> Result<i64, ApiError> {
 /// List the documents that the caller may read
 #[utoipa::path(
     get, path = "/v1/docs", operation_id = "listDocuments", tag = "Documents",
-    params(ListOptions),
+    params(Filter, Paging),
     responses((status = 200, description = "A page, in name order", body = Page)),
 )]
 async fn list(
     State(state): State<AppState>,
     caller: Caller,
-    Query(options): Query<ListOptions>,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page>, ApiError> {
-    list_documents(&state, caller, options).await.map(Json)
+    list_documents(&state, caller, filter, paging).await.map(Json)
 }
 
 /// Delete a document, with its forks and versions

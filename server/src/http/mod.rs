@@ -1,10 +1,11 @@
 //! The HTTP routes.
 
-pub mod documents;
+mod documents;
 pub mod extract;
 mod idempotency;
 pub mod listing;
 mod openapi;
+pub mod paging;
 mod revocations;
 
 use std::time::Duration;

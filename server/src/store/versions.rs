@@ -65,6 +65,11 @@ impl dyn Store + '_ {
         Ok((self.existence(doc)?, rows.into_iter().map(version).collect::<Result<_, StoreError>>()?))
     }
 
+    pub fn has_version(&self, doc: &str, id: &str) -> Result<bool, StoreError> {
+        let select = "SELECT id FROM versions WHERE doc = ?1 AND id = ?2";
+        Ok(self.read(|db| db.one::<String>(select, params![doc, id]))?.is_some())
+    }
+
     /// The document with the log that it had in this version, and today's schema.
     pub fn version(&self, doc: &str, id: &str) -> Result<Option<StoredDocument>, StoreError> {
         self.read(|db| {

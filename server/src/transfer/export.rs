@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use yfork_core::content::Format;
-use yfork_core::replica::{Limits, Replica};
-use yfork_core::ydoc;
-use yrs::{ReadTxn, Transact};
+use yfork_core::replica::Limits;
 
+use super::convert::{self, Exported, Place};
 use super::paths::Paths;
 use super::{FileKind, Report, note};
 use crate::document::replica_of;
-use crate::http::documents::{self, Place};
-use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation};
+use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation, StoredDocument};
 
 #[derive(Debug, clap::Args)]
 pub struct ExportOptions {
@@ -51,10 +49,9 @@ fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOption
     if stored.existence != Existence::Present {
         return Ok(false);
     }
-    let replica = replica_of(&stored.updates, Limits::default())?;
     let content = match options.format.format() {
-        Some(format) => convert(&replica, stored.schema.as_deref(), format, name, options)?.into_bytes(),
-        None => replica.snapshot(),
+        Some(format) => as_text(&stored, format, name, options)?.into_bytes(),
+        None => replica_of(&stored.updates, Limits::default())?.snapshot(),
     };
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
@@ -64,23 +61,13 @@ fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOption
     Ok(true)
 }
 
-fn convert(
-    replica: &Replica,
-    schema: Option<&str>,
-    format: Format,
-    name: &str,
-    options: &ExportOptions,
-) -> anyhow::Result<String> {
-    let fragment = ydoc::locate(replica.doc(), options.fragment.as_deref(), None)?.fragment;
-    let mut roots: Vec<String> = replica.doc().transact().root_refs().map(|(root, _)| root.to_owned()).collect();
-    let has_content = roots.contains(&fragment);
-    roots.retain(|root| *root != fragment);
-    roots.sort();
-    if !roots.is_empty() {
-        let advice = format!("only --format yjs keeps {}", roots.join(", "));
+fn as_text(stored: &StoredDocument, format: Format, name: &str, options: &ExportOptions) -> anyhow::Result<String> {
+    let place = Place { editor: None, fragment: options.fragment.clone() };
+    let Exported { text, has_content, other_roots } = convert::export(stored, format, &place)?;
+    if !other_roots.is_empty() {
+        let advice = format!("only --format yjs keeps {}", other_roots.join(", "));
         anyhow::ensure!(has_content, "it holds no editor content; {advice}");
         note(name, advice);
     }
-    let schema = schema.map(serde_json::from_str).transpose()?;
-    Ok(documents::export(replica, schema, format, &Place { editor: None, fragment: Some(fragment) })?)
+    Ok(text)
 }

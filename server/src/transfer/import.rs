@@ -9,14 +9,14 @@ use anyhow::{Context, bail, ensure};
 use bytes::Bytes;
 use rusqlite::{Connection, OpenFlags};
 use tokio::runtime::{self, Runtime};
-use yfork_core::content::Editor;
+use yfork_core::content::{Editor, Format};
 use yfork_core::replica::{Limits, Verdict};
 
+use super::convert::{self, Imported, Place};
 use super::{FileKind, Report, note, paths};
 use crate::DocName;
 use crate::config::parse_size;
 use crate::document::replica_of;
-use crate::http::documents::{self, Place};
 use crate::store::{Existence, Sharing, Storage, Store, StoreLocation, Write};
 
 /// Documents are committed in groups of up to this many bytes, each counted as at least `MIN_WEIGHT`.
@@ -35,6 +35,10 @@ pub struct ImportOptions {
     /// The editor to convert for: tiptap or blocknote [default: tiptap]
     #[arg(long, value_name = "EDITOR", value_parser = parse_editor)]
     editor: Option<Editor>,
+
+    /// Tiptap's extensions beside StarterKit; content that needs another is simplified [default: table,taskList,image,mention]
+    #[arg(long, value_name = "LIST|none")]
+    extensions: Option<String>,
 
     /// The Y.XmlFragment that the editor binds to [default: "default" for Tiptap, "prosemirror" for BlockNote]
     #[arg(long, value_name = "NAME")]
@@ -60,6 +64,7 @@ pub fn import(options: ImportOptions) -> anyhow::Result<()> {
         runtime: runtime::Builder::new_current_thread().build()?,
         place: Place { editor: options.editor, fragment: options.fragment.clone() },
         limits: Limits { max_document_bytes: options.max_document_size, ..Limits::default() },
+        extensions: options.extensions.as_deref(),
         prefix: &options.prefix,
         report: Report::new("imported", 0),
         names: HashSet::new(),
@@ -82,6 +87,7 @@ struct Importer<'a> {
     runtime: Runtime,
     place: Place,
     limits: Limits,
+    extensions: Option<&'a str>,
     prefix: &'a str,
     report: Report,
     names: HashSet<DocName>,
@@ -158,11 +164,7 @@ impl Importer<'_> {
         let update = match kind.format() {
             None => content,
             Some(_) if !stored.updates.is_empty() => return Ok(false),
-            Some(format) => {
-                let (update, dropped) = documents::import(&content, format, &self.place)?;
-                dropped.iter().for_each(|dropped| note(&doc, format!("dropped {} × {}", dropped.count, dropped.what)));
-                update
-            }
+            Some(format) => self.convert(&doc, &content, format)?,
         };
         let (verdict, news) = replica_of(&stored.updates, self.limits)?.apply_one(&update, |_, _| {});
         match verdict {
@@ -182,6 +184,18 @@ impl Importer<'_> {
         self.writes.extend(is_new.then(|| Write::Create { doc: doc.clone(), retired: Vec::new() }));
         self.writes.extend(news.map(|update| Write::Append { doc, update: update.into() }));
         Ok(true)
+    }
+
+    fn convert(&self, doc: &DocName, source: &[u8], format: Format) -> anyhow::Result<Bytes> {
+        let Imported { update, dropped, needs } = convert::import(source, format, &self.place, self.extensions)?;
+        dropped.iter().for_each(|dropped| note(doc, format!("dropped {} × {}", dropped.count, dropped.what)));
+        if !needs.is_empty() && self.extensions.is_none() {
+            note(
+                doc,
+                format!("an editor without extensions for {} will delete those; see --extensions", needs.join(", ")),
+            );
+        }
+        Ok(update)
     }
 
     fn count(&mut self, source: impl std::fmt::Display, outcome: anyhow::Result<bool>) -> anyhow::Result<()> {

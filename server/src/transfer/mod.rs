@@ -1,5 +1,6 @@
-//! `yfork import` and `yfork export`: documents from and to files.
+//! Documents from and to other formats, and the commands `import` and `export` that move them as files.
 
+pub mod convert;
 mod export;
 mod import;
 mod paths;

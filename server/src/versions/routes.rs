@@ -3,31 +3,23 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use yfork_core::replica::rewind;
 
 use crate::auth::{Access, Caller};
-use crate::document::{Command, Reply};
+use crate::document::{Command, Reply, client_id, damaged, require_present};
 use crate::http::extract::{Json, Path, Query};
-use crate::store::{Existence, Version, VersionKind, VersionWrite, Write};
+use crate::http::paging::Paging;
+use crate::store::{Version, VersionKind, VersionWrite, Write};
+use crate::transfer::convert;
 use crate::{ApiError, AppState, DocName, clock};
 
-const DEFAULT_PAGE: usize = 100;
-const MAX_PAGE: usize = 1000;
 const MAX_NAME_CHARS: usize = 200;
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default().routes(routes!(list, name)).routes(routes!(remove)).routes(routes!(restore))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct ListOptions {
-    /// The `next` of the page before.
-    after: Option<String>,
-    /// 100 by default, and 1,000 at most.
-    limit: Option<usize>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,25 +59,21 @@ struct Restored {
 /// List a document's versions
 #[utoipa::path(
     get, path = "/v1/docs/{doc}/versions", operation_id = "listVersions", tag = "Versions",
-    params(ListOptions),
+    params(Paging),
     responses((status = 200, description = "A page", body = VersionPage)),
 )]
 async fn list(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
-    Query(options): Query<ListOptions>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<VersionPage>, ApiError> {
     caller.require(&doc, Access::Read)?;
-    let limit = options.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let after = options.after.filter(|id| !id.is_empty()).map(super::checked).transpose()?;
+    let (after, wanted) = (paging.after().map(super::checked).transpose()?, paging.wanted());
     let (existence, mut found) =
-        state.storage.read(move |store| store.versions(&doc, after.as_deref(), limit + 1)).await?;
-    if existence != Existence::Present {
-        return Err(ApiError::not_found("not_found", "there is no such document"));
-    }
-    let next = (found.len() > limit).then(|| found[limit - 1].id.clone());
-    found.truncate(limit);
+        state.storage.read(move |store| store.versions(&doc, after.as_deref(), wanted)).await?;
+    require_present(existence)?;
+    let next = paging.cut(&mut found, |version| &version.id);
     Ok(Json(VersionPage { versions: found.into_iter().map(VersionView::from).collect(), next }))
 }
 
@@ -123,7 +111,12 @@ async fn restore(
     Path((doc, id)): Path<(DocName, String)>,
 ) -> Result<Json<Restored>, ApiError> {
     caller.require(&doc, Access::Write)?;
-    Ok(Json(Restored { before: ask(&state, &doc, Command::Restore(id)).await?.id }))
+    // Two at once would each bring back their own copy of what was deleted.
+    let _turn = state.turns.take(format!("restore {doc}")).await?;
+    let now = state.documents.stored(&doc).await?.updates;
+    let then = super::load(&state.storage, &doc, id).await?.updates;
+    let update = convert::in_turn(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
+    Ok(Json(Restored { before: ask(&state, &doc, Command::Restore(update.into())).await?.id }))
 }
 
 /// Delete a version
@@ -137,7 +130,10 @@ async fn remove(
     Path((doc, id)): Path<(DocName, String)>,
 ) -> Result<StatusCode, ApiError> {
     caller.require(&doc, Access::Write)?;
-    super::load(&state.storage, &doc, id.clone()).await?;
+    let (name, wanted) = (doc.clone(), super::checked(id.clone())?);
+    if !state.storage.read(move |store| store.has_version(&name, &wanted)).await? {
+        return Err(super::unknown());
+    }
     state.storage.commit(vec![Write::Version(doc, VersionWrite::Remove { id })]).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
         } else if li.first().is_some_and(|first| first.tag == "details") && self.schema.has("toggleListItem") {
             flow.blocks.extend(blocks);
         } else {
-            item.attrs.extend(list.and_then(|mut list| list.attrs.remove_entry("start")));
+            item.attrs.extend(list.into_iter().flat_map(|list| list.attrs).filter(|(name, _)| name == "start"));
             flow.blocks.push(self.headed_by(item, blocks));
         }
     }
@@ -132,14 +132,14 @@ impl<'a> Reader<'a> {
     }
 
     /// A BlockNote block whose content is `head` with the text of the first of `blocks`, and whose children are the rest.
-    fn headed_by(&self, mut head: Node, mut blocks: Vec<Node>) -> Node {
+    fn headed_by(&self, head: Node, mut blocks: Vec<Node>) -> Node {
         let is_text =
             |block: &Node| block.name == CONTAINER && matches!(block.content().name.as_str(), "paragraph" | "heading");
         let mut container =
             if blocks.first().is_some_and(is_text) { blocks.remove(0) } else { Node::with(CONTAINER, paragraph()) };
         if let Some(content) = container.elements_mut().next() {
             content.name = head.name;
-            content.attrs.append(&mut head.attrs);
+            content.attrs.extend(head.attrs);
         }
         adopt(&mut container, blocks, 1);
         container

@@ -4,13 +4,20 @@
 //! than was seen.
 
 use super::spec::{MAX_TYPES, Spec};
-use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, TIPTAP, TIPTAP_EXTENSIONS};
+use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, TIPTAP_EXTENSIONS, add_extension};
 use crate::content::{CONTAINER, Child, Editor, GROUP, Marks, Node, mark_name};
 use serde_json::Value;
 
 impl Schema {
+    /// The stock schema, with the types that `doc` holds.
+    pub fn of(doc: &Node, editor: Editor) -> Self {
+        let mut schema = Self::stock(editor);
+        schema.learn(doc);
+        schema
+    }
+
     /// Adds the types, marks and attributes that `node`, a document or a block, holds.
-    pub fn learn(&mut self, node: &Node) {
+    pub(crate) fn learn(&mut self, node: &Node) {
         let top = self.top_node().to_owned();
         if node.name != top {
             self.learn_type(&node.name, if self.editor() == Editor::Tiptap { &top } else { GROUP }, false);
@@ -56,9 +63,7 @@ impl Schema {
         };
         let family = TIPTAP_EXTENSIONS.iter().find(|family| tiptap && family.contains(&name));
         self.change(|spec| {
-            for member in family.copied().unwrap_or_default() {
-                spec.nodes.entry((*member).to_owned()).or_insert_with(|| TIPTAP.0.nodes[*member].clone());
-            }
+            add_extension(spec, family.copied().unwrap_or_default());
             let marks = tiptap.then(String::new);
             let kind =
                 spec.nodes.entry(name.to_owned()).or_insert(NodeType { learned: true, marks, ..NodeType::default() });

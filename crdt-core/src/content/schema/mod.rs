@@ -27,6 +27,12 @@ static STARTER_KIT: LazyLock<Schema> = LazyLock::new(|| {
     schema
 });
 
+fn add_extension(spec: &mut Spec, family: &[&str]) {
+    for member in family {
+        spec.nodes.entry((*member).to_owned()).or_insert_with(|| TIPTAP.0.nodes[*member].clone());
+    }
+}
+
 fn built_in(json: &str) -> Schema {
     serde_json::from_str(json).expect("the built-in schemas are valid")
 }
@@ -44,6 +50,27 @@ impl Schema {
     /// The stock schema, and for Tiptap also tables, tasks, images and mentions.
     pub fn full(editor: Editor) -> Self {
         if editor == Editor::Tiptap { TIPTAP.clone() } else { BLOCKNOTE.clone() }
+    }
+
+    /// The stock schema with some of Tiptap's own extensions, each named by one of its types. Gives back a name that
+    /// is none of them.
+    pub fn extended<'a>(editor: Editor, extensions: impl IntoIterator<Item = &'a str>) -> Result<Self, &'a str> {
+        let mut schema = Self::stock(editor);
+        for name in extensions {
+            let is_named = |family: &&[&str]| family.iter().any(|member| member.eq_ignore_ascii_case(name));
+            let family = TIPTAP_EXTENSIONS.into_iter().find(is_named).ok_or(name)?;
+            if editor == Editor::Tiptap {
+                schema.change(|spec| add_extension(spec, family));
+            }
+        }
+        Ok(schema)
+    }
+
+    /// The types of nodes and marks here that the editor lacks unless it is extended.
+    pub fn beyond_stock(&self) -> Vec<String> {
+        let stock = Self::stock(self.editor());
+        let nodes = self.node_names().filter(|name| !stock.has(name));
+        nodes.chain(self.mark_names().filter(|name| !stock.has_mark(name))).map(str::to_owned).collect()
     }
 
     /// The layout that its documents have.

@@ -136,7 +136,7 @@ fn text_and_json_as_other_programs_save_them() {
 fn nodes_carry_only_what_the_source_states() {
     let blocks = read("<h1>a</h1>", Html, &Schema::stock(BlockNote));
     assert_eq!(blocks[0].attrs, Attrs::new());
-    assert_eq!(blocks[0].content().attrs, Attrs::from([("level".to_owned(), 1.into())]));
+    assert_eq!(blocks[0].content().attrs, Attrs::from_iter([("level".to_owned(), 1.into())]));
 }
 
 #[test]

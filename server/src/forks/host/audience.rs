@@ -41,7 +41,7 @@ pub struct Farewell {
 impl Drafts {
     /// A fork's viewer sent step 1, perhaps not for the first time. An error closes it.
     pub fn watch(&mut self, room: &mut Room, id: &str, peer: &Peer, known: &StateVector) -> Result<(), ApiError> {
-        let state = &self.open.get(id).ok_or_else(no_such_fork)?.state;
+        let (state, size) = (&self.open.get(id).ok_or_else(no_such_fork)?.state, self.size(id));
         let mut fork = self.engine.fork(room.replica.doc(), id)?;
         if fork.is_retired(known) {
             return Err(ApiError::conflict("rebuilt", "the fork was rebuilt; connect again with a new Y.Doc"));
@@ -49,7 +49,7 @@ impl Drafts {
         if let Some(audience) = self.audiences.get_mut(id) {
             audience.send_frame(&mut fork, state, None);
         }
-        let overlay = long_work(room.size(), || fork.overlay());
+        let overlay = long_work(size, || fork.overlay());
         let audience = self.audiences.entry(id.to_owned()).or_insert_with(Audience::new);
         let presence = audience.presence.is_some().then(|| audience.encode_presence(&fork));
         drop(fork);
@@ -87,7 +87,8 @@ impl Drafts {
     }
 
     pub fn tick(&mut self, room: &mut Room) {
-        self.send_frames(room, None);
+        let owed = self.audiences.iter().filter(|(_, audience)| audience.is_owed);
+        long_work(owed.map(|(id, _)| self.size(id)).sum(), || self.send_frames(room, None));
     }
 
     /// After a quiet spell the frame is due at once.

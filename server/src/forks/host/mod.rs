@@ -87,19 +87,35 @@ impl Drafts {
         if let Request::Accept { request, user_name } = request {
             return self.accept(room, &fork, request, user_name).await;
         }
-        let cost = match &request {
-            Request::Run(_, Step::Write(input)) => input.len(),
-            Request::Open { .. } | Request::Read(_) | Request::Peek(..) | Request::Reject(_) | Request::Rebase(_) => {
-                room.size()
-            }
-            _ => 0,
-        };
-        let mut writes = Vec::new();
+        let (cost, mut writes) = (self.cost(room, &fork, &request), Vec::new());
         let reply = long_work(cost, || self.answer(room, &fork, request, &mut writes));
         let mut records = self.changed(room);
         records.append(&mut writes);
         room.save(records);
         reply
+    }
+
+    /// About how many bytes answering a request may have to go through.
+    fn cost(&self, room: &Room, id: &str, request: &Request) -> usize {
+        match request {
+            // Only a closing brace ends an operation, which may be on any block.
+            Request::Run(_, Step::Write(input)) if input.contains(&b'}') => {
+                room.size() + self.written(id) + input.len()
+            }
+            Request::Run(..) | Request::Saved | Request::Schema => 0,
+            Request::Get | Request::Stop | Request::BeginRun { .. } | Request::Expire { .. } => self.size(id),
+            Request::Open { revert, .. } => room.size() + revert.as_ref().map_or(0, Vec::len),
+            _ => room.size() + self.size(id),
+        }
+    }
+
+    /// The bytes of a fork's suggestions, finished or not.
+    fn size(&self, id: &str) -> usize {
+        self.engine.bytes(id) + self.written(id)
+    }
+
+    fn written(&self, id: &str) -> usize {
+        self.open.get(id).and_then(|draft| draft.live.as_ref()).map_or(0, LiveRun::written)
     }
 
     fn answer(&mut self, room: &Room, id: &str, request: Request, writes: &mut Vec<Write>) -> Result<Reply, ApiError> {
@@ -116,9 +132,8 @@ impl Drafts {
             }
             Request::Peek(options, query) => {
                 room.require_present()?;
-                let mut scratch = Forks::load([], rand::random())?;
-                scratch.open(doc, id, ForkOptions { schema: room.schema.clone(), ..*options })?;
-                Ok(Reply::Page(scratch.fork(doc, id)?.read(&query)?))
+                let options = ForkOptions { schema: room.schema.clone(), ..*options };
+                Ok(Reply::Page(self.engine.peek(doc, options, &query)?))
             }
             Request::BeginRun { run, start, only_call } => self.begin_run(doc, id, run, start, only_call, writes),
             Request::Run(run, step) => self.step(doc, id, run, step, writes),

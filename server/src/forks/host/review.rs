@@ -27,12 +27,27 @@ impl Drafts {
         if let Some(receipt) = state.receipt_for(&request) {
             return Ok(Reply::Accepted { receipt, update: None, fork: self.view(room.replica.doc(), id)? });
         }
-        let ids = request.suggestions.as_deref();
-        if ids.is_none() && state.is_running() {
+        if request.suggestions.is_none() && state.is_running() {
             return Err(ForkError::Busy.into());
         }
-        let acceptance = long_work(room.size(), || self.engine.accept(&mut room.replica, id, ids, request.on_conflict));
-        let Acceptance { accepted, skipped, merged } = acceptance?;
+        let (reply, writes, farewell) =
+            long_work(room.size() + self.size(id), || self.merge(room, id, request, user_name))?;
+        let update = if let Reply::Accepted { update, .. } = &reply { update.clone() } else { None };
+        room.commit(update, writes).await?;
+        farewell.into_iter().for_each(Farewell::send);
+        Ok(reply)
+    }
+
+    /// The part of an accept that happens in memory. Gives what to store, and then to tell the fork's viewers.
+    fn merge(
+        &mut self,
+        room: &mut Room,
+        id: &str,
+        request: AcceptRequest,
+        user_name: Option<String>,
+    ) -> Result<(Reply, Vec<Write>, Option<Farewell>), ApiError> {
+        let Acceptance { accepted, skipped, merged } =
+            self.engine.accept(&mut room.replica, id, request.suggestions.as_deref(), request.on_conflict)?;
         let mut writes = Vec::new();
         let mut receipt =
             Receipt { asked: request.suggestions.map(FromIterator::from_iter), accepted, skipped, merge: None };
@@ -44,9 +59,7 @@ impl Drafts {
         let (fork, farewell) = self.settle(room.replica.doc(), id, &receipt, update.as_deref(), &mut writes)?;
         let mut records = self.changed(room);
         records.append(&mut writes);
-        room.commit(update.clone(), records).await?;
-        farewell.into_iter().for_each(Farewell::send);
-        Ok(Reply::Accepted { receipt, update, fork })
+        Ok((Reply::Accepted { receipt, update, fork }, records, farewell))
     }
 
     fn record_merge(

@@ -21,14 +21,19 @@ pub struct LiveRun {
 
 enum Call {
     None,
-    Open,
+    /// With the bytes of its input so far.
+    Open(usize),
     /// Its writer has yet to ask for the results.
     Ended(CallEnd),
 }
 
 impl LiveRun {
     pub fn is_writing(&self) -> bool {
-        matches!(self.call, Call::Open)
+        matches!(self.call, Call::Open(_))
+    }
+
+    pub fn written(&self) -> usize {
+        if let Call::Open(bytes) = self.call { bytes } else { 0 }
     }
 }
 
@@ -54,7 +59,7 @@ impl Drafts {
         let draft = self.draft(id)?;
         let number = draft.state.run.as_ref().map_or(0, |last| last.number) + 1;
         draft.state.run = Some(RunView { number, prompt: start.prompt, model: start.model, ..RunView::default() });
-        let call = if only_call.is_some() { Call::Open } else { Call::None };
+        let call = if only_call.is_some() { Call::Open(0) } else { Call::None };
         draft.live = Some(LiveRun { id: run, call, has_one_call: only_call.is_some() });
         writes.extend(remember(id, start.memory));
         self.record_change(id, writes).map(|()| Reply::Done)
@@ -99,9 +104,10 @@ impl Drafts {
         match step {
             Step::BeginCall(CallOptions { format, base }) if view.outcome.is_none() => {
                 self.engine.fork(doc, id)?.begin(base.as_deref(), format)?;
-                live.call = Call::Open;
+                live.call = Call::Open(0);
             }
             Step::Write(input) if live.is_writing() => {
+                live.call = Call::Open(live.written() + input.len());
                 let is_valid = self.engine.fork(doc, id)?.write(&input);
                 if !is_valid {
                     self.end_call(doc, id, writes)?;

@@ -6,11 +6,7 @@ use yrs::{
     Any, Array, ArrayPrelim, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, Transact, TransactionMut, WriteTxn,
 };
 
-use crate::replica::{Limits, Replica, Verdict};
-
-fn copy(replica: &Replica) -> Replica {
-    Replica::load(9999, Limits::default(), [&replica.snapshot()[..]]).unwrap()
-}
+use crate::replica::{Replica, Verdict, rewind};
 
 fn new_value(rng: &mut SmallRng) -> In {
     match rng.random_range(0..5) {
@@ -87,8 +83,11 @@ fn content(replica: &Replica) -> [Value; 3] {
     roots(&mut txn).map(|root| describe(&txn, &root))
 }
 
-fn apply(replica: &mut Replica, update: &[u8]) {
-    assert_eq!(replica.apply_one(update, |_, _| {}).0, Verdict::Applied);
+/// Gives what the server would add to its log.
+fn apply(replica: &mut Replica, update: &[u8]) -> Option<Vec<u8>> {
+    let (verdict, logged) = replica.apply_one(update, |_, _| {});
+    assert_eq!(verdict, Verdict::Applied);
+    logged
 }
 
 #[test]
@@ -96,6 +95,7 @@ fn any_earlier_state_comes_back_after_concurrent_edits_and_other_rewinds() {
     for seed in 0..if std::env::var_os("YFORK_SLOW").is_some() { 20_000 } else { 150 } {
         let rng = &mut SmallRng::seed_from_u64(seed);
         let (mut shared, mut writers, mut states) = (Replica::new(100), [1, 2, 300].map(Replica::new), Vec::new());
+        let mut log = Vec::new();
         for step in 0..80 {
             let writer = &mut writers[rng.random_range(0..3)];
             if rng.random_ratio(1, 3) {
@@ -105,14 +105,16 @@ fn any_earlier_state_comes_back_after_concurrent_edits_and_other_rewinds() {
                 let root = roots(txn)[rng.random_range(0..3)].clone();
                 change(txn, root, rng);
             };
-            apply(&mut shared, &writer.edit(edit).1);
+            log.extend(apply(&mut shared, &writer.edit(edit).1));
+            if rng.random_ratio(1, 30) {
+                log = vec![shared.snapshot()];
+            }
             if step % 8 == 0 {
-                states.push(copy(&shared));
+                states.push((log.clone(), content(&shared)));
             } else if step % 26 == 1 && step > 1 {
-                let earlier = &states[rng.random_range(0..states.len())];
-                let update = shared.rewind_to(earlier, 150 + step);
-                apply(&mut shared, &update);
-                assert_eq!(content(&shared), content(earlier), "seed {seed}, step {step}");
+                let (earlier, expected) = &states[rng.random_range(0..states.len())];
+                log.extend(apply(&mut shared, &rewind(&log, earlier, 150).unwrap()));
+                assert_eq!(&content(&shared), expected, "seed {seed}, step {step}");
             }
         }
     }
@@ -122,11 +124,11 @@ fn any_earlier_state_comes_back_after_concurrent_edits_and_other_rewinds() {
 fn only_what_changed_is_written() {
     let mut replica = Replica::new(1);
     replica.edit(|txn| txn.get_or_insert_text("t").insert(txn, 0, &"😀 word".repeat(1000)));
-    let earlier = copy(&replica);
-    assert_eq!(replica.rewind_to(&earlier, 2), [0, 0]);
+    let (earlier, expected) = ([replica.snapshot()], content(&replica));
+    assert_eq!(rewind(&earlier, &earlier, 1).unwrap(), [0, 0]);
     replica.edit(|txn| txn.get_or_insert_text("t").remove_range(txn, 700, 7));
-    let update = replica.rewind_to(&earlier, 2);
+    let update = rewind(&[replica.snapshot()], &earlier, 1).unwrap();
     apply(&mut replica, &update);
     assert!(update.len() < 30, "{} bytes", update.len());
-    assert_eq!(content(&replica), content(&earlier));
+    assert_eq!(content(&replica), expected);
 }

@@ -1,0 +1,109 @@
+//! Takes a document back to an earlier state by a forward edit, whatever its shape.
+//!
+//! Items that are in both states stay, with the cursors on them. Newer ones are deleted, and each one deleted since
+//! is copied, byte for byte, to the place of its tombstone. Formats are items too, so they need no rule of their own.
+
+use yrs::{ClientID, ID};
+
+use super::{Cuts, Owner, Past, Piece};
+use crate::replica::block::{Block, Kind, Parent};
+use crate::replica::deletions::{self, Deletion};
+use crate::replica::{Refusal, encode};
+
+/// The update that makes the document in the log `now` read as it did when its log was `then`.
+///
+/// It writes under the first client id from `client_id` on that is new to the document.
+pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Vec<u8>, Refusal> {
+    // With the same cuts, a piece of one state is a whole piece of the other.
+    let cuts = Cuts::of(now.iter().chain(then))?;
+    let (now, then) = (&Past::cut(now, &cuts)?, &Past::cut(then, &cuts)?);
+    let mut next = ID::new(ClientID::new(client_id), 0);
+    while now.clients.contains_key(&next.client) {
+        next.client = ClientID::new(next.client.get() + 1);
+    }
+    let mut edit = Edit { then, now, next, copies: Vec::new(), deletions: Vec::new() };
+    now.roots.values().for_each(|root| edit.rewind(*root));
+    deletions::normalize(&mut edit.deletions);
+    Ok(encode::update(&edit.copies, &edit.deletions))
+}
+
+struct Edit<'a> {
+    then: &'a Past<'a>,
+    now: &'a Past<'a>,
+    next: ID,
+    copies: Vec<Block<'a>>,
+    deletions: Vec<Deletion>,
+}
+
+/// Where a copy goes. With no neighbours, it is the first in a list of the new type `parent`.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    left: Option<ID>,
+    right: Option<ID>,
+    parent: Option<ID>,
+    key: Option<&'a str>,
+}
+
+impl<'a> Edit<'a> {
+    /// Rewinds a type that is in both states.
+    fn rewind(&mut self, owner: Owner) {
+        for (key, pieces) in self.now.lists(owner) {
+            let (mut missing, mut left) = (Vec::new(), None);
+            for piece in pieces {
+                let original = self.then.find(piece.id).map(|number| self.then.piece(number));
+                match (original.filter(|original| original.alive), piece.alive) {
+                    (Some(_), true) => {
+                        self.copy_all(missing.drain(..), Place { left, right: Some(piece.id), ..Place::default() });
+                        if piece.kind == Kind::Type {
+                            self.rewind(Owner::Nested(piece.id));
+                        }
+                    }
+                    (Some(original), false) => missing.push(original),
+                    (None, true) => self.delete(piece),
+                    (None, false) => {}
+                }
+                left = Some(piece.last_id());
+            }
+            self.copy_all(missing, Place { left, key, ..Place::default() });
+        }
+    }
+
+    fn delete(&mut self, &Piece { id, len, kind, .. }: &Piece) {
+        self.deletions.push(Deletion { client: id.client, start: id.clock, end: id.clock + len });
+        if kind == Kind::Type {
+            let inside = self.now.lists(Owner::Nested(id)).flat_map(|(_, pieces)| pieces);
+            inside.filter(|inner| inner.alive).for_each(|inner| self.delete(inner));
+        }
+    }
+
+    fn copy_all(&mut self, originals: impl IntoIterator<Item = &'a Piece<'a>>, mut place: Place<'a>) {
+        for original in originals {
+            place.left = Some(self.copy(original, place));
+        }
+    }
+
+    /// Copies a piece with all that was in it, and gives the copy's last id.
+    fn copy(&mut self, original: &'a Piece<'a>, place: Place<'a>) -> ID {
+        let parent = place.parent.filter(|_| place.left.is_none());
+        let copy = Block {
+            origin: place.left,
+            right_origin: place.right,
+            parent: parent.map(Parent::Nested),
+            key: parent.and(place.key).map(Into::into),
+            keyed: place.key.is_some(),
+            kind: original.kind,
+            content: (&*original.content).into(),
+            ..Block::collected(self.next, original.len)
+        };
+        let last = copy.last_id();
+        self.next.clock = copy.end();
+        self.copies.push(copy);
+        if original.kind == Kind::Type {
+            for (key, pieces) in self.then.lists(Owner::Nested(original.id)) {
+                let originals = pieces.filter(|piece| piece.alive);
+                self.copy_all(originals, Place { parent: Some(last), key, ..Place::default() });
+            }
+        }
+        last
+    }
+}
