@@ -12,7 +12,7 @@ use yfork_core::content::{Dropped, Format, Schema};
 
 use super::extract::{Json, Path, Query, Upload};
 use crate::auth::{Access, Caller};
-use crate::document::{Command, EMPTY_UPDATE, Reply, replica_of};
+use crate::document::{Command, EMPTY_UPDATE, Reply};
 use crate::error::Failure;
 use crate::transfer::convert::{self, Imported, Place};
 use crate::{ApiError, AppState, DocName, versions};
@@ -139,8 +139,6 @@ async fn create(
             (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
             (Object = "application/json"), ("application/xml"), ("application/octet-stream"),
         )),
-        (status = 413, description = "The stored document is over a limit that has since been lowered",
-            body = Failure),
         (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
     ),
 )]
@@ -160,7 +158,7 @@ async fn read(
     };
     let body = convert::in_turn(move || match format {
         Some(format) => convert::export(&stored, format, &place).map(|exported| exported.text.into_bytes()),
-        None => Ok(replica_of(&stored.updates, state.limits.for_replica())?.snapshot()),
+        None => convert::export_update(&stored),
     });
     Ok(content_as(media_type, body.await?.into()))
 }

@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use yfork_core::content::{self, ContentError, Dropped, Editor, Format, Schema};
 use yfork_core::fork::ForkError;
-use yfork_core::replica::Past;
+use yfork_core::replica::{Past, fold};
 use yfork_core::ydoc::{self, LayoutError};
 
 use crate::ApiError;
@@ -77,6 +77,11 @@ pub fn export(stored: &StoredDocument, format: Format, place: &Place) -> Result<
     let schema = schema.unwrap_or_else(|| Schema::of(&doc, layout.editor));
     let doc = if doc.children.is_empty() { schema.document(Vec::new()) } else { doc };
     Ok(Exported { text: content::write_document(&doc, &schema, format), has_content: !own.is_empty(), other_roots })
+}
+
+/// The whole document as one Yjs update.
+pub fn export_update(stored: &StoredDocument) -> Result<Vec<u8>, ApiError> {
+    Ok(fold(stored.updates.iter().map(|update| &**update)).map_err(damaged)?.update)
 }
 
 /// Runs a conversion off the runtime's threads, one to a core, since each takes many times its document's memory.

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use yfork_core::content::Format;
-use yfork_core::replica::Limits;
 
 use super::convert::{self, Exported, Place};
 use super::paths::Paths;
 use super::{FileKind, Report, note};
-use crate::document::replica_of;
 use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation, StoredDocument};
 
 #[derive(Debug, clap::Args)]
@@ -51,7 +49,7 @@ fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOption
     }
     let content = match options.format.format() {
         Some(format) => as_text(&stored, format, name, options)?.into_bytes(),
-        None => replica_of(&stored.updates, Limits::default())?.snapshot(),
+        None => convert::export_update(&stored)?,
     };
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
