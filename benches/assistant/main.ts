@@ -87,10 +87,10 @@ function serverCpu(): number {
   return (Number(fields[13]) + Number(fields[14])) / 100
 }
 
-function summary(latencies: number[]): Record<string, number> {
+function printRow(name: string, latencies: number[]): void {
   const sorted = Float64Array.from(latencies).sort()
-  const at = (share: number): number => Number(sorted[Math.ceil(share * sorted.length) - 1].toFixed(2))
-  return { count: sorted.length, 'p50 ms': at(0.5), 'p90 ms': at(0.9), 'p99 ms': at(0.99), 'max ms': at(1) }
+  const cells = [0.5, 0.99, 1].map((share) => sorted[Math.ceil(share * sorted.length) - 1].toFixed(1))
+  console.log(`| ${name} | ${sorted.length} | ${cells.join(' | ')} |`)
 }
 
 try {
@@ -108,14 +108,13 @@ try {
   for (const giveUp = performance.now() + DEADLINE_MS; missing() && performance.now() < giveUp; ) await sleep(50)
   if (missing()) throw new Error(`${missing()} words never reached their owners`)
 
-  console.log(`${RUNS} runs at ${RATE} deltas a second each, through ${flags.provider}`)
-  console.table({
-    'every delta': summary(owners.flatMap(({ latency }) => [...latency])),
-    "a run's first text": summary(owners.map(({ latency }) => latency[0])),
-  })
+  console.log(`${RUNS} runs at ${RATE} deltas a second each, through ${flags.provider}\n`)
+  console.log('| To the owner | Count | p50 (ms) | p99 (ms) | Worst (ms) |\n|---|--:|--:|--:|--:|')
+  printRow('Every delta', owners.flatMap(({ latency }) => [...latency]))
+  printRow("A run's first text", owners.map(({ latency }) => latency[0]))
   const { user, system } = process.cpuUsage(ownBefore)
   const perDelta = (micros: number): string => `${(micros / (RUNS * WORDS)).toFixed(0)} µs`
-  console.log(`CPU for a delta: ${perDelta((serverCpu() - cpuBefore) * 1e6)} in yfork, ${perDelta(user + system)} here`)
+  console.log(`\nCPU for a delta: ${perDelta((serverCpu() - cpuBefore) * 1e6)} in yfork, ${perDelta(user + system)} here`)
 } finally {
   for (const { socket } of owners) socket?.terminate()
   await Promise.all([server.stop(), model.close()])

@@ -5,6 +5,7 @@ mod connection;
 mod documents;
 mod guard;
 mod joining;
+mod launcher;
 mod process;
 mod report;
 mod room;
@@ -13,13 +14,15 @@ mod server;
 mod soak;
 mod typing;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 
+use launcher::Launcher;
 use report::Row;
 use scenario::{Scenario, Sizes};
-use server::{Launcher, Product};
+use server::Product;
 
 /// The server's allocator, so that the guard is timed as it runs there.
 #[global_allocator]
@@ -34,6 +37,10 @@ struct Cli {
     /// The servers to compare
     #[arg(long, value_delimiter = ',', default_value = "yfork,y-sweet,hocuspocus,y-websocket")]
     servers: Vec<Product>,
+
+    /// Run the servers in turn so many times, and report each one's median run by CPU
+    #[arg(long, default_value = "1")]
+    rounds: NonZeroUsize,
 
     /// Also draw the CPU figures as an SVG chart
     #[arg(long, value_name = "FILE")]
@@ -59,16 +66,20 @@ fn main() -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut rows = Vec::new();
     for &scenario in scenarios {
-        for &product in cli.servers.iter().filter(|product| scenario.suits(**product)) {
+        let products = Vec::from_iter(cli.servers.iter().copied().filter(|product| scenario.suits(*product)));
+        let mut runs = Vec::new();
+        for &product in products.iter().cycle().take(products.len() * cli.rounds.get()) {
             // Dropping the task set closes the run's sockets.
             let result = tokio::task::LocalSet::new().block_on(&runtime, async {
                 let mut server = cli.launcher.start(product).await?;
                 scenario.run(&cli.sizes, &mut server).await
             });
-            let row = Row { scenario, product, result };
-            eprintln!("{}", row.line(&[]));
-            rows.push(row);
+            let run = Row { scenario, product, result };
+            eprintln!("{}", run.line(&[]));
+            runs.push(run);
         }
+        let median_of = |product| Row::median(runs.extract_if(.., |run| run.product == product).collect());
+        rows.extend(products.into_iter().filter_map(median_of));
     }
     report::print_table(&rows);
     if let Some(file) = &cli.chart {

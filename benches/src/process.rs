@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tokio::time::sleep;
 
@@ -17,6 +18,7 @@ pub fn free_address() -> Result<SocketAddr> {
 /// Dropping it ends the process.
 pub struct Process {
     pub address: SocketAddr,
+    pub ended_by: Signal,
     command: Command,
     child: Child,
 }
@@ -25,8 +27,9 @@ impl Process {
     /// Runs the command with its log in `folder`, and waits until it listens on `address`.
     pub async fn start(mut command: Command, address: SocketAddr, folder: &Path) -> Result<Self> {
         let log = File::options().create(true).append(true).open(folder.join("log"))?;
-        let child = command.stdout(Stdio::null()).stderr(log).spawn().context("cannot run taskset")?;
-        let mut process = Self { address, command, child };
+        let spawned = command.stdout(Stdio::null()).stderr(log).spawn();
+        let child = spawned.with_context(|| format!("cannot run {command:?}"))?;
+        let mut process = Self { address, ended_by: Signal::SIGKILL, command, child };
         process.listening(folder).await?;
         Ok(process)
     }
@@ -68,7 +71,9 @@ impl Process {
     }
 
     fn end(&mut self) {
-        let _ = self.child.kill();
+        if let Ok(None) = self.child.try_wait() {
+            let _ = kill(self.pid(), self.ended_by);
+        }
         let _ = self.child.wait();
     }
 }

@@ -38,6 +38,14 @@ pub struct Row {
 }
 
 impl Row {
+    /// The run with the median CPU, or one that failed.
+    pub fn median(mut runs: Vec<Self>) -> Option<Self> {
+        let cpu = |run: &Self| run.result.as_ref().ok().map(|measured| measured.usage.cpu);
+        runs.sort_by_key(cpu);
+        let middle = if runs.first()?.result.is_err() { 0 } else { runs.len() / 2 };
+        Some(runs.swap_remove(middle))
+    }
+
     /// The row, with ratios to yfork's if that is among `rows`.
     pub fn line(&self, rows: &[Row]) -> String {
         let head = format!("| {} | {} |", name(&self.scenario), name(&self.product));
