@@ -64,7 +64,7 @@ impl Node {
     }
 
     /// [`Self::elements`], to change them.
-    pub fn elements_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Node> {
+    pub(crate) fn elements_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Node> {
         self.children.iter_mut().filter_map(|child| match child {
             Child::Element(node) => Some(node),
             Child::Text(_) => None,

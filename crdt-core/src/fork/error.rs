@@ -38,7 +38,12 @@ pub enum ForkError {
     Stale(Vec<String>),
     /// A stored record cannot be read.
     #[error("the stored fork record `{key}` is damaged at byte {offset}")]
-    Damaged { key: String, offset: usize },
+    Damaged {
+        /// The record's key.
+        key: String,
+        /// Where in its value reading failed.
+        offset: usize,
+    },
 }
 
 impl ForkError {

@@ -11,10 +11,13 @@ use utoipa::ToSchema;
 /// How to open a fork. What is left out follows the document.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ForkOptions {
+    /// The name of the Y.XmlFragment that the editor is bound to.
     pub fragment: Option<String>,
+    /// Whose layout the document has.
     pub editor: Option<Editor>,
     /// The editor's own schema. Without it: the stock one, plus the types that the document holds.
     pub schema: Option<Schema>,
+    /// Limits operations to these blocks.
     pub selection: Option<Selection>,
     /// A Yjs relative position in JSON, a block id, or `{"block": id}`.
     pub cursor: Option<Value>,
@@ -27,14 +30,26 @@ pub struct ForkOptions {
     expecting = "a selection is {\"blocks\": [ids]}, or {\"anchor\", \"head\"} as Yjs relative positions"
 )]
 pub enum Selection {
-    Blocks { blocks: Vec<String> },
-    Range { anchor: Value, head: Value },
+    /// These blocks, with all that is nested in them.
+    Blocks {
+        /// Their ids.
+        blocks: Vec<String>,
+    },
+    /// The blocks that a range touches.
+    Range {
+        /// One end, as a Yjs relative position in JSON.
+        anchor: Value,
+        /// The other end.
+        head: Value,
+    },
 }
 
 /// Which blocks to read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadQuery {
+    /// How to write each block.
     pub format: Format,
+    /// Where the page begins.
     pub start: Start,
     /// The most blocks in the page.
     pub limit: usize,
@@ -68,6 +83,7 @@ impl Default for ReadQuery {
 /// Where a read begins.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Start {
+    /// At the first block.
     Top,
     /// At the block that follows this one: the `next` of the page before.
     After(String),
@@ -78,12 +94,15 @@ pub enum Start {
 /// A page of the document as it would read with every pending suggestion accepted.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BlockPage {
+    /// In reading order.
     pub blocks: Vec<BlockView>,
     /// Names this read, for the operations that are made from it.
     pub base: String,
     /// What to pass as `after` for the next page.
     pub next: Option<String>,
+    /// The fork's selection, if it has one.
     pub selection: Option<SelectionView>,
+    /// The fork's cursor, if it has one.
     pub cursor: Option<CursorView>,
     /// Whether [`Start::BeforeFocus`] left out blocks at the top of the document.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -91,12 +110,15 @@ pub struct BlockPage {
     pub skips_top: bool,
 }
 
+/// One block of a read.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Block)]
 pub struct BlockView {
+    /// What operations call it.
     pub id: String,
     /// A string, or an object in the JSON format.
     pub block: Value,
+    /// Whether operations may change it.
     pub editable: bool,
     /// Why the block cannot be edited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -114,17 +136,21 @@ fn is_zero(number: &usize) -> bool {
     *number == 0
 }
 
+/// What was selected when the fork opened.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SelectionView {
+    /// The ids of the blocks that operations may change.
     pub blocks: Vec<String>,
     /// The selected text as it was when the fork opened, for a selection given as a range.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }
 
+/// Where the cursor was when the fork opened.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CursorView {
+    /// The id of the block that holds it.
     pub block: String,
     /// The end of the block's text before the cursor, for a cursor given as a position.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -144,11 +170,17 @@ pub struct CallReport {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Suggestion)]
 pub struct SuggestionView {
+    /// Names exactly this proposal: a later operation on the block makes a new id.
     pub id: String,
+    /// What it does to its block.
     pub kind: Kind,
+    /// The id of the block that it changes or adds.
     pub block: String,
+    /// The block without it; null for an added block.
     pub before: Option<String>,
+    /// The block with it; null for a deleted block.
     pub after: Option<String>,
+    /// Where its review stands.
     pub status: Status,
     /// The shared element that it changes or is anchored to.
     pub item: Option<ItemId>,
@@ -160,24 +192,35 @@ pub struct SuggestionView {
     pub current: Option<String>,
 }
 
+/// What a suggestion does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schema(as = SuggestionKind)]
 pub enum Kind {
+    /// Changes a block's own content.
     Update,
+    /// Inserts a block.
     Add,
+    /// Removes a block, with all that is nested in it.
     Delete,
+    /// Puts a block elsewhere, with all that is nested in it.
     Move,
 }
 
+/// Where a suggestion's review stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schema(as = SuggestionStatus)]
 pub enum Status {
+    /// Its operation is still arriving.
     Writing,
+    /// It can be accepted.
     Pending,
+    /// It collides with someone's edit.
     Stale,
+    /// It is in the shared document.
     Accepted,
+    /// It was discarded.
     Rejected,
 }
 
@@ -197,6 +240,7 @@ pub enum OnConflict {
 pub struct Acceptance {
     /// Includes the named suggestions that an earlier accept had already merged.
     pub accepted: Vec<String>,
+    /// The stale suggestions that stay in the fork.
     pub skipped: Vec<String>,
     /// The transaction's own update and what a revert needs; none if nothing was written.
     pub merged: Option<(Vec<u8>, super::Merge)>,
@@ -207,6 +251,7 @@ pub struct Acceptance {
 pub struct Record {
     /// The fork that it belongs to; empty for the document's own records.
     pub fork: String,
+    /// Unique within its fork.
     pub key: String,
     /// None deletes the record.
     pub value: Option<Vec<u8>>,
