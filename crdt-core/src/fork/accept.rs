@@ -10,6 +10,8 @@ use super::{Acceptance, Fork, ForkError, Forks, OnConflict, Status};
 use crate::content::Node;
 use crate::replica::Replica;
 use crate::ydoc::ItemId;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use rustc_hash::{FxHashMap, FxHashSet};
 use yrs::BranchID;
 
@@ -148,7 +150,7 @@ impl Fork<'_> {
         script: &mut Script,
         prepared: &mut Prepared,
     ) -> Option<()> {
-        let mut rng: rand::rngs::StdRng = rand::SeedableRng::from_rng(&mut self.common.rng);
+        let mut rng = StdRng::from_rng(&mut self.common.rng);
         let before = self.with_plan(id, |plan, schema| {
             let before = plan.element.to_node();
             if plan.patch.retype.is_some() {

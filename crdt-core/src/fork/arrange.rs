@@ -2,11 +2,11 @@
 
 use super::Fork;
 use super::blocks::Block;
+use super::filler::needs_filler;
 use super::nodes::kind_of;
 use super::replay::Script;
 use super::suggestion::{Anchor, Change, Order, Place};
-use super::walk::needs_filler;
-use crate::content::{Child, GROUP, Node};
+use crate::content::{Child, GROUP, Node, Schema};
 use crate::ydoc::ItemId;
 use crate::ydoc::items::Parent;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -62,49 +62,46 @@ impl Fork<'_> {
     }
 
     fn site_at(&mut self, anchor: Anchor, moves: &Moves, covered: &mut FxHashSet<Anchor>) -> Option<Site> {
-        let block = match anchor.item() {
-            Some(item) => Some(self.blocks.get(item)?),
-            None => None,
-        };
-        let (parent, nearest) = match (anchor, block) {
-            (Anchor::Before(_), Some(block)) => (self.blocks.parent(&block), self.blocks.previous(&block)),
-            (Anchor::After(_), Some(block)) => (self.blocks.parent(&block), Some(block)),
-            (_, parent) => (parent.clone(), self.blocks.children(parent.as_ref()).last()),
-        };
+        let (parent, nearest, _) = self.around(anchor)?;
         let stays = |block: &Block| !moves.leaving.contains_key(&ItemId::of(block));
         let left = std::iter::successors(nearest, |block| self.blocks.previous(block)).find(stays);
-        let mut next =
-            left.as_ref().map_or_else(|| self.blocks.first_child(parent.as_ref()), |left| self.blocks.next(left));
+        let mut right = self.following(parent.as_ref(), left.as_ref());
         let mut entries = Vec::new();
-        let mut gap = |fork: &mut Self, anchor: Anchor, entries: &mut Vec<Entry>| {
+        let mut gap = |anchor: Anchor, fork: &mut Self| {
             covered.insert(anchor);
-            for id in fork.pending_at(anchor) {
-                let node = fork.placed_node(&id).filter(|_| moves.accepted.contains(id.as_str())).cloned();
-                entries
-                    .push(node.map_or_else(|| Entry::Waits(id.clone()), |node| Entry::Arrives(Some(id.clone()), node)));
-            }
+            fork.entries_at(anchor, moves)
         };
         if let Some(left) = &left {
-            gap(self, Anchor::After(ItemId::of(left)), &mut entries);
+            entries.extend(gap(Anchor::After(ItemId::of(left)), self));
         }
-        while let Some(block) = next.clone() {
-            let item = ItemId::of(&block);
-            gap(self, Anchor::Before(item), &mut entries);
+        while let Some(block) = &right {
+            let item = ItemId::of(block);
+            entries.extend(gap(Anchor::Before(item), self));
             let Some((id, replacement)) = moves.leaving.get(&item) else { break };
             entries.push(Entry::Leaves(id.clone(), item));
             entries.extend(replacement.clone().map(|node| Entry::Arrives(Some(id.clone()), node)));
-            gap(self, Anchor::After(item), &mut entries);
-            next = self.blocks.next(&block);
+            entries.extend(gap(Anchor::After(item), self));
+            right = self.blocks.next(block);
         }
-        if next.is_none() {
-            gap(self, Anchor::End(parent.as_ref().map(ItemId::of)), &mut entries);
+        if right.is_none() {
+            entries.extend(gap(Anchor::End(parent.as_ref().map(ItemId::of)), self));
         }
-        let mut site = Site { parent, left, right: next, entries };
-        let last = site.arrivals().last().map(kind_of).or(site.left.as_ref().map(|left| &**left.tag()));
-        if site.parent.is_none() && site.right.is_none() && needs_filler(self.schema(), last) {
-            site.entries.push(Entry::Arrives(None, self.schema().empty_block()));
-        }
-        Some(site)
+        Some(Site { parent, left, right, entries }.with_filler(self.schema()))
+    }
+
+    fn entries_at(&mut self, anchor: Anchor, moves: &Moves) -> Vec<Entry> {
+        let entries = self.pending_at(anchor).into_iter().map(|id| {
+            match self.placed_node(&id).filter(|_| moves.accepted.contains(id.as_str())) {
+                Some(node) => Entry::Arrives(Some(id), node.clone()),
+                None => Entry::Waits(id),
+            }
+        });
+        entries.collect()
+    }
+
+    /// The block after `left`, or without one the first under `parent`.
+    fn following(&self, parent: Option<&Block>, left: Option<&Block>) -> Option<Block> {
+        left.map_or_else(|| self.blocks.first_child(parent), |left| self.blocks.next(left))
     }
 
     /// Whether the schema takes the top-level blocks in the order that these sites leave them.
@@ -133,13 +130,8 @@ impl Fork<'_> {
                 Some(Parent::Item(group)) if emptied => script.delete(group),
                 Some(list) => {
                     let index = site.left.as_ref().and_then(|left| indexes.get(&ItemId::of(left))).copied();
-                    script.insert(
-                        list,
-                        index.unwrap_or(0),
-                        nodes.into_iter().map(Child::Element).collect(),
-                        schema,
-                        rng,
-                    );
+                    let children = nodes.into_iter().map(Child::Element).collect();
+                    script.insert(list, index.unwrap_or(0), children, schema, rng);
                 }
                 None => {
                     let (slot, index) = self.blocks.group_slot(site.parent.as_ref());
@@ -174,8 +166,7 @@ impl Fork<'_> {
                 between.push(entry);
                 continue;
             };
-            let arrived =
-                left.as_ref().map_or_else(|| self.blocks.first_child(parent.as_ref()), |left| self.blocks.next(left));
+            let arrived = self.following(parent.as_ref(), left.as_ref());
             self.anchor_between(std::mem::take(&mut between), [&parent, &left, &arrived], arranged);
             match id {
                 Some(id) => arranged.arrived.extend(arrived.clone().map(|block| (id, block))),
@@ -220,6 +211,14 @@ impl Fork<'_> {
 }
 
 impl Site {
+    fn with_filler(mut self, schema: &Schema) -> Self {
+        let last = self.arrivals().last().map(kind_of).or(self.left.as_ref().map(|left| &**left.tag()));
+        if self.parent.is_none() && self.right.is_none() && needs_filler(schema, last) {
+            self.entries.push(Entry::Arrives(None, schema.empty_block()));
+        }
+        self
+    }
+
     fn arrivals(&self) -> impl Iterator<Item = &Node> {
         self.entries.iter().filter_map(|entry| if let Entry::Arrives(_, node) = entry { Some(node) } else { None })
     }

@@ -54,24 +54,41 @@ impl Call {
                 if draft.strings == 0 {
                     draft.last_block = self.last_added.get(&(reference_id.to_owned(), position)).cloned();
                 }
-                writer.fork.state.ledger.roll_back(draft.checkpoint);
-                for (index, source) in blocks.iter().enumerate().skip(draft.strings) {
-                    let partial = index + 1 == blocks.len();
-                    let last = writer.for_string(index, partial).add(
-                        reference_id,
-                        position,
-                        draft.last_block.clone(),
-                        source,
-                    )?;
-                    if !partial {
-                        (draft.strings, draft.last_block) = (index + 1, last);
-                        draft.checkpoint = writer.fork.state.ledger.checkpoint();
-                    }
-                }
+                draft.extend_add(writer, reference_id, position, blocks)?;
             }
             _ => return Ok(()),
         }
         writer.check_root()
+    }
+
+    fn apply(&mut self, operation: &Operation, writer: &mut Writer) -> Result<(), OperationError> {
+        match operation {
+            Operation::Update { id, block } => writer.update(id, block)?,
+            Operation::Delete { id } => writer.delete(id)?,
+            Operation::Replace { id, find, with } => writer.replace(id, find, with)?,
+            Operation::Move { id, reference_id, position } => writer.relocate(id, reference_id, *position)?,
+            Operation::Add { reference_id, position, blocks } => {
+                return self.add(writer, reference_id, *position, blocks);
+            }
+        }
+        writer.check_root()
+    }
+
+    fn add(
+        &mut self,
+        writer: &mut Writer,
+        reference: &str,
+        side: Position,
+        blocks: &[String],
+    ) -> Result<(), OperationError> {
+        let key = (reference.to_owned(), side);
+        let mut last = self.last_added.get(&key).cloned();
+        for (index, source) in blocks.iter().enumerate() {
+            last = writer.for_string(index, false).add(reference, side, last, source)?;
+        }
+        writer.check_root()?;
+        self.last_added.extend(last.map(|last| (key, last)));
+        Ok(())
     }
 }
 
@@ -99,7 +116,7 @@ impl Fork<'_> {
             self.withdraw_draft();
             let Some(mut call) = self.state.call.take() else { break };
             let outcome = operation.map_err(|error| OperationError::Invalid(error.to_string()));
-            let outcome = outcome.and_then(|operation| self.apply(&operation, &mut call));
+            let outcome = outcome.and_then(|operation| call.apply(&operation, &mut Writer::new(self, call.pen(false))));
             if outcome.is_err() {
                 self.state.ledger.roll_back(0);
             }
@@ -117,27 +134,6 @@ impl Fork<'_> {
             Some(call) => CallReport { error: call.parser.finish().err(), results: call.results },
             None => CallReport { results: Vec::new(), error: None },
         }
-    }
-
-    fn apply(&mut self, operation: &Operation, call: &mut Call) -> Result<(), OperationError> {
-        let mut writer = Writer::new(self, call.pen(false));
-        match operation {
-            Operation::Update { id, block } => writer.update(id, block)?,
-            Operation::Delete { id } => writer.delete(id)?,
-            Operation::Replace { id, find, with } => writer.replace(id, find, with)?,
-            Operation::Move { id, reference_id, position } => writer.relocate(id, reference_id, *position)?,
-            Operation::Add { reference_id, position, blocks } => {
-                let key = (reference_id.clone(), *position);
-                let mut last = call.last_added.get(&key).cloned();
-                for (index, source) in blocks.iter().enumerate() {
-                    last = writer.for_string(index, false).add(reference_id, *position, last, source)?;
-                }
-                writer.check_root()?;
-                call.last_added.extend(last.map(|last| (key, last)));
-                return Ok(());
-            }
-        }
-        writer.check_root()
     }
 
     /// Brings the draft up to date with the input.
@@ -160,6 +156,26 @@ impl Fork<'_> {
 }
 
 impl Draft {
+    /// Keeps the whole strings that are applied, and applies the others. The last is unfinished.
+    fn extend_add(
+        &mut self,
+        writer: &mut Writer,
+        reference: &str,
+        side: Position,
+        blocks: &[String],
+    ) -> Result<(), OperationError> {
+        writer.fork.state.ledger.roll_back(self.checkpoint);
+        for (index, source) in blocks.iter().enumerate().skip(self.strings) {
+            let partial = index + 1 == blocks.len();
+            let last = writer.for_string(index, partial).add(reference, side, self.last_block.clone(), source)?;
+            if !partial {
+                (self.strings, self.last_block) = (index + 1, last);
+                self.checkpoint = writer.fork.state.ledger.checkpoint();
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the input has grown enough to be applied again, which it then is.
     fn is_due(&mut self, strings: usize, length: usize) -> bool {
         let due = strings != self.applied.0 || length > self.applied.1 + self.applied.1 / REDRAFT_FRACTION;

@@ -4,16 +4,29 @@
 //! a suggestion that follows the shared document until it is accepted, rejected or turns stale. Nothing here knows of
 //! owners, clocks or storage: [`Forks`] hands out [`Record`]s to store, and takes them back on load.
 
+// The files, in the order in which a model's delta meets them:
+//
+// Opening     survey, focus
+// Reading     read, walk, filler, ids; sightings and timeline remember what was read
+// Writing     call, edit, known, rewrite, replace, place, rules, diff/
+// Keeping     suggestion, ledger, records
+// Judging     review, merge, stale, swaps
+// Showing     view/ draws the marks, describe lists the suggestions
+// Settling    accept, arrange, replay; rebase, retry, revert
+
 mod accept;
 mod arrange;
 mod blocks;
 mod call;
 mod catalog;
+mod describe;
 mod diff;
 mod edit;
 mod error;
+mod filler;
 mod focus;
 mod ids;
+mod known;
 mod ledger;
 mod merge;
 mod nodes;
@@ -26,6 +39,8 @@ mod replay;
 mod retry;
 mod revert;
 mod review;
+mod rewrite;
+mod rules;
 mod sightings;
 mod stale;
 mod suggestion;
@@ -200,6 +215,7 @@ impl Forks {
         self.prune();
     }
 
+    /// An open fork, to read, write or review.
     pub fn fork<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<Fork<'a>, ForkError> {
         let state = self.forks.get_mut(id).ok_or(ForkError::UnknownFork)?;
         Ok(Fork { blocks: Blocks::new(doc, &state.head.layout), state, common: &mut self.common })
@@ -307,17 +323,14 @@ impl Common {
 }
 
 impl Fork<'_> {
+    /// Where in the Y.Doc its content is, and in which editor's form.
     pub fn layout(&self) -> &Layout {
         &self.state.head.layout
     }
 
+    /// The schema that all its suggestions fit.
     pub fn schema(&self) -> &Schema {
         &self.state.head.schema
-    }
-
-    /// How many blocks the shared document has.
-    pub fn block_count(&self) -> usize {
-        self.blocks.descendants(None).len()
     }
 
     /// How many suggestions are not yet settled.

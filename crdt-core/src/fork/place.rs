@@ -1,19 +1,17 @@
-//! Where added and moved blocks go, and the rules that keep suggestions independent of one another.
+//! Where added and moved blocks go.
 
+use super::blocks::Block;
 use super::edit::Writer;
 use super::ids::Target;
 use super::nodes::editor_id;
 use super::stale::Witness;
 use super::suggestion::{Anchor, Change, Place};
-use super::walk::needs_filler;
-use super::{Fork, Kind, OperationError};
-use crate::content::{Editor, Node, Schema};
+use super::{Fork, OperationError};
+use crate::content::Node;
 use crate::operations::Position;
-use crate::ydoc::tree::Element;
-use crate::ydoc::{ItemId, complete, random_id};
-
-/// A schema that orders top-level blocks, as "a title, then anything" does, does so within this many of the top.
-const ORDERED_BLOCKS: usize = 16;
+use crate::ydoc::{complete, random_id};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 
 impl Writer<'_, '_> {
     /// Adds blocks in order: after the block `last` if there is one, else beside `target`. Gives the last block's id.
@@ -28,7 +26,6 @@ impl Writer<'_, '_> {
             if self.fork.state.ledger.is_full() {
                 return Err(OperationError::Full);
             }
-
             let place = match last.and_then(|block| self.fork.state.ledger.placing(&block)).map(|it| it.id.clone()) {
                 Some(earlier) => self.place_beside(&Target::Placed(earlier), Position::After)?,
                 None => self.place_beside(target, side)?,
@@ -43,7 +40,7 @@ impl Writer<'_, '_> {
     pub fn suggest_add(&mut self, block: Option<String>, mut node: Node, place: Place) -> String {
         // Both ids are drawn first, so that they do not depend on how much of the block has arrived.
         let (id, spare) = (random_id(&mut self.rng), random_id(&mut self.rng));
-        let mut rng: rand::rngs::StdRng = rand::SeedableRng::from_rng(&mut self.rng);
+        let mut rng = StdRng::from_rng(&mut self.rng);
         complete(&mut node, self.fork.schema(), &mut rng);
         let unique = editor_id(&node).filter(|_| self.fork.schema().carries_id(&node.name)).map(str::to_owned);
         self.fork.suggest(id.clone(), block.or(unique).unwrap_or(spare), Change::Add { node, place }, self.pen.writing);
@@ -57,11 +54,13 @@ impl Writer<'_, '_> {
             Target::Shared { id, item, mark } => {
                 self.check_not_taken_away(*item)?;
                 let anchor = if before { Anchor::Before(*item) } else { Anchor::After(*item) };
-                let seen = match self.version(id, *item, *mark) {
+                let witness = match self.version(id, *item, *mark) {
+                    Ok(seen) => Witness::of(&seen.own),
                     Err(unknown @ OperationError::UnknownBlock(_)) => return Err(unknown),
-                    seen => seen.ok().map(|version| version.own),
+                    // A block that cannot be read can still be stood beside.
+                    Err(_) => self.fork.witness(anchor),
                 };
-                Ok(self.place_at(anchor, seen.as_ref(), !before))
+                Ok(Place { anchor, witness, order: self.fork.state.ledger.outermost_order(anchor, !before) })
             }
             Target::Placed(suggestion) => {
                 let ledger = &self.fork.state.ledger;
@@ -72,101 +71,34 @@ impl Writer<'_, '_> {
                     ..place.clone()
                 })
             }
-            Target::Filler(_) => Ok(self.place_at(Anchor::End(None), None, false)),
+            Target::Filler(_) => Ok(self.fork.place_last(Anchor::End(None))),
         }
-    }
-
-    pub fn place_at(&mut self, anchor: Anchor, seen: Option<&Element>, first: bool) -> Place {
-        let witness = seen.map_or_else(|| self.fork.witness(anchor), Witness::of);
-        Place { anchor, witness, order: self.fork.state.ledger.outermost_order(anchor, first) }
-    }
-
-    /// What takes away the nearest ancestor of a block that is deleted or moved.
-    fn taken_with_ancestor(&mut self, item: ItemId) -> Option<Kind> {
-        let ancestors = self.fork.blocks.ancestors(&self.fork.blocks.get(item)?);
-        let struck = ancestors.iter().map(ItemId::of).find(|ancestor| self.fork.is_struck(*ancestor))?;
-        self.fork.effective(struck).map(|suggestion| suggestion.change.kind())
-    }
-
-    pub fn deleted_with_ancestor(&mut self, item: ItemId) -> bool {
-        self.taken_with_ancestor(item) == Some(Kind::Delete)
-    }
-
-    pub fn check_not_taken_away(&mut self, item: ItemId) -> Result<(), OperationError> {
-        match self.taken_with_ancestor(item) {
-            Some(_) => Err(overlap("the block is nested in one that is already to be deleted or moved")),
-            None => Ok(()),
-        }
-    }
-
-    pub fn check_nothing_inside(&mut self, item: ItemId) -> Result<(), OperationError> {
-        let Some(block) = self.fork.blocks.get(item) else { return Ok(()) };
-        let nested: Vec<ItemId> = self.fork.blocks.descendants(Some(&block)).iter().map(ItemId::of).collect();
-        let beside =
-            nested.iter().flat_map(|&item| [Anchor::Before(item), Anchor::After(item), Anchor::End(Some(item))]);
-        let placed = beside.chain([Anchor::End(Some(item))]).any(|anchor| !self.fork.pending_at(anchor).is_empty());
-        if placed || nested.iter().any(|&item| self.fork.effective(item).is_some()) {
-            return Err(overlap("a block nested in it already has a suggestion"));
-        }
-        Ok(())
-    }
-
-    pub fn check_move(&self, change: &Change) -> Result<(), OperationError> {
-        let (Some(moved), Some((_, place))) = (change.target(), change.placed()) else { return Ok(()) };
-        let anchor = place.anchor.item().and_then(|item| self.fork.blocks.get(item));
-        let under_itself =
-            anchor.is_some_and(|block| self.fork.blocks.ancestors(&block).iter().any(|it| ItemId::of(it) == moved));
-        if under_itself || place.anchor == Anchor::End(Some(moved)) {
-            return Err(OperationError::Invalid("a block cannot be moved into itself".to_owned()));
-        }
-        Ok(())
-    }
-
-    /// Checks the top of the preview, for a schema that cares about the order of its blocks.
-    pub fn check_root(&mut self) -> Result<(), OperationError> {
-        if !self.fork.orders_blocks() {
-            return Ok(());
-        }
-        let mut walk = self.fork.walk_from(None);
-        let mut names = Vec::new();
-        while names.len() < ORDERED_BLOCKS
-            && let Some((entry, _)) = self.fork.step(&mut walk)
-        {
-            names.extend(self.fork.previewed(&entry).map(|node| node.name));
-        }
-        let schema = self.fork.schema();
-        if needs_filler(schema, names.last().map(String::as_str)) {
-            names.push(schema.empty_block().name);
-        }
-        if schema.allows_children(schema.top_node(), &names) {
-            return Ok(());
-        }
-        Err(OperationError::Unsupported(format!("this editor's documents cannot begin with: {}", names.join(", "))))
     }
 }
 
 impl Fork<'_> {
+    /// An anchor's parent, and the shared blocks left and right of it; none if its block is gone.
+    pub(super) fn around(&self, anchor: Anchor) -> Option<(Option<Block>, Option<Block>, Option<Block>)> {
+        let blocks = &self.blocks;
+        let block = match anchor.item() {
+            Some(item) => Some(blocks.get(item)?),
+            None => None,
+        };
+        Some(match (anchor, block) {
+            (Anchor::Before(_), Some(block)) => (blocks.parent(&block), blocks.previous(&block), Some(block)),
+            (Anchor::After(_), Some(block)) => (blocks.parent(&block), Some(block.clone()), blocks.next(&block)),
+            (_, parent) => (parent.clone(), blocks.children(parent.as_ref()).last(), None),
+        })
+    }
+
     /// The witness of an anchor as it is now.
     pub(super) fn witness(&mut self, anchor: Anchor) -> Witness {
         let block = anchor.item().and_then(|item| self.blocks.get(item));
         block.and_then(|block| self.blocks.own(&block).ok()).map(|own| Witness::of(&own)).unwrap_or_default()
     }
 
-    /// Whether the schema asks more of a document than one or more blocks in any order.
-    pub(super) fn orders_blocks(&self) -> bool {
-        *self.state.orders_blocks.get_or_init(|| self.layout().editor == Editor::Tiptap && orders_blocks(self.schema()))
+    /// The place after all others at an anchor, as that is now.
+    pub(super) fn place_last(&mut self, anchor: Anchor) -> Place {
+        Place { anchor, witness: self.witness(anchor), order: self.state.ledger.outermost_order(anchor, false) }
     }
-}
-
-fn orders_blocks(schema: &Schema) -> bool {
-    let plain = schema.empty_block().name;
-    let allows = |names: &[&str]| schema.allows_children(schema.top_node(), names);
-    let mut blocks = schema.node_names().filter(|name| schema.may_hold(schema.top_node(), name));
-    !blocks.all(|name| allows(&[name]) && allows(&[&plain, name, name]))
-}
-
-fn overlap(cause: &str) -> OperationError {
-    OperationError::Invalid(format!(
-        "{cause}; a delete or a move covers everything nested, and cannot overlap another suggestion"
-    ))
 }

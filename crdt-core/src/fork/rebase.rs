@@ -83,6 +83,6 @@ impl Fork<'_> {
                 },
             }
         });
-        Place { anchor, witness: self.witness(anchor), order: self.state.ledger.outermost_order(anchor, false) }
+        self.place_last(anchor)
     }
 }

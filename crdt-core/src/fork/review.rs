@@ -2,46 +2,28 @@
 //!
 //! This is a pure function of the two, worked out when someone asks and kept until one of its blocks changes.
 
-use super::ids::public;
+use super::blocks::Block;
 use super::merge::{Plan, merge};
 use super::nodes::editor_id;
 use super::stale::{Stale, Witness};
 use super::suggestion::{Change, Origin, Place, Suggestion};
 use super::view::Sketch;
-use super::{Fork, Status, SuggestionView};
-use crate::content::{Format, Node, Schema, write_block};
+use super::{Fork, SuggestionView};
+use crate::content::{Node, Schema};
 use crate::ydoc::ItemId;
 use std::sync::Arc;
 
 pub struct Review {
+    /// When it was worked out.
     tick: u64,
     /// For an update, the block's own content once it is accepted.
-    outcome: Result<Option<Node>, Stale>,
-    view: Option<SuggestionView>,
+    pub outcome: Result<Option<Node>, Stale>,
+    /// Made when the suggestion is first listed, as `sketch` is when it is first drawn.
+    pub view: Option<SuggestionView>,
     pub sketch: Option<Arc<Sketch>>,
 }
 
-impl Review {
-    pub fn is_pending(&self) -> bool {
-        self.outcome.is_ok()
-    }
-}
-
 impl Fork<'_> {
-    /// Every suggestion that has not been replaced, oldest first.
-    pub fn suggestions(&mut self) -> Vec<SuggestionView> {
-        self.refresh_draft();
-        let settled = self.state.ledger.settled().iter().filter_map(|(id, settled)| {
-            let (id, kind, block, status) = (id.clone(), settled.kind, public(&settled.block), settled.status?);
-            let (before, after, item, reason, current) = Default::default();
-            Some((settled.number, SuggestionView { id, kind, block, before, after, status, item, reason, current }))
-        });
-        let mut views: Vec<_> = settled.collect();
-        views.extend(self.state.ledger.ids().iter().filter_map(|id| self.numbered_view(id)));
-        views.sort_by_key(|(number, _)| *number);
-        views.into_iter().map(|(_, view)| view).collect()
-    }
-
     /// The up-to-date review of a live suggestion.
     pub(super) fn review(&mut self, id: &str) -> Option<&mut Review> {
         let suggestion = self.state.ledger.get(id)?;
@@ -116,49 +98,8 @@ impl Fork<'_> {
         if fits { Ok(after) } else { Err(Stale::Invalid) }
     }
 
-    fn numbered_view(&mut self, id: &str) -> Option<(u64, SuggestionView)> {
-        // What a stale suggestion shows as current may be another element than the one that it depends on.
-        if self.stale(id).is_some() || self.review(id)?.view.is_none() {
-            let view = self.describe(id);
-            self.review(id)?.view = view;
-        }
-        let suggestion = self.state.ledger.get(id)?;
-        Some((suggestion.number, suggestion.review.as_ref()?.view.clone()?))
-    }
-
-    fn describe(&mut self, id: &str) -> Option<SuggestionView> {
-        let stale = self.stale(id);
-        let standing = self.standing_for(id);
-        self.common.follow(&self.state.id, standing.iter().map(ItemId::of));
-        let now = standing.and_then(|block| self.blocks.own_node(&block).ok());
-        let Suggestion { block, change, writing, review, .. } = self.state.ledger.get(id)?;
-        let html = |node: &Node| write_block(node, self.schema(), Format::Html);
-        let (before, after) = match (change, &review.as_ref()?.outcome) {
-            (Change::Update(_), Ok(Some(after))) => (now.as_ref().map(html), Some(html(after))),
-            (Change::Update(update), _) => (Some(html(&update.base.to_node())), Some(html(&update.proposal))),
-            _ => (change.origin().map(|from| html(&from.node)), change.placed().map(|(node, _)| html(node))),
-        };
-        let status = match stale {
-            _ if *writing => Status::Writing,
-            Some(_) => Status::Stale,
-            None => Status::Pending,
-        };
-        let stale = stale.filter(|_| status == Status::Stale);
-        Some(SuggestionView {
-            id: id.to_owned(),
-            kind: change.kind(),
-            block: public(block),
-            before,
-            after,
-            status,
-            item: change.items().next(),
-            reason: stale.map(|stale| stale.to_string()),
-            current: stale.map(|_| now.as_ref().map(html).unwrap_or_default()),
-        })
-    }
-
     /// The block that stands today for a suggestion's target, or else for its anchor.
-    pub(super) fn standing_for(&mut self, id: &str) -> Option<super::Block> {
+    pub(super) fn standing_for(&mut self, id: &str) -> Option<Block> {
         let change = &self.state.ledger.get(id)?.change;
         let item = change.items().next()?;
         let named = match change {
@@ -170,7 +111,7 @@ impl Fork<'_> {
     }
 
     /// An element, or the one that its editor id has passed to.
-    pub(super) fn successor(&mut self, item: ItemId, editor_id: Option<String>) -> Option<super::Block> {
+    pub(super) fn successor(&mut self, item: ItemId, editor_id: Option<String>) -> Option<Block> {
         let block = self.blocks.get(item);
         match editor_id {
             Some(id) if block.as_ref().and_then(|block| self.blocks.editor_id(block)).as_deref() != Some(&id) => {

@@ -2,12 +2,12 @@
 
 use super::Fork;
 use super::blocks::Block;
-use super::nodes::kind_of;
 use super::suggestion::Anchor;
-use crate::content::{Node, Schema};
+use crate::content::Node;
 use crate::ydoc::ItemId;
 use std::collections::VecDeque;
 
+/// One block of the preview.
 pub enum Entry {
     Shared(Block),
     /// A shared block that a suggestion takes away, with the blocks nested in it.
@@ -28,11 +28,6 @@ pub struct Walk {
     stop: Stop,
     depth: usize,
     ready: VecDeque<(Entry, usize)>,
-}
-
-/// Whether a document that ends in a block of the type `last`, by a suggestion's doing, needs an empty paragraph after it.
-pub fn needs_filler(schema: &Schema, last: Option<&str>) -> bool {
-    last.is_none_or(|last| schema.trailing_paragraph() && last != schema.empty_block().name)
 }
 
 impl Fork<'_> {
@@ -121,42 +116,5 @@ impl Fork<'_> {
             children.extend((level == depth + 1).then(|| self.previewed(&entry)).flatten());
         }
         children
-    }
-
-    /// The suggestion that leaves the preview empty, or ending in a way that the editor would repair.
-    pub(super) fn filler_cause(&mut self) -> Option<String> {
-        let at_end = self.pending_at(Anchor::End(None));
-        let mut cause = None;
-        let mut placed = at_end.last().cloned();
-        let mut block = if placed.is_some() { None } else { Some(self.suggested_last_block()?) };
-        let mut last = None;
-        while let Some(here) = block.take() {
-            let item = ItemId::of(&here);
-            placed = self.pending_at(Anchor::After(item)).pop();
-            if placed.is_some() {
-                break;
-            }
-            let struck = self.is_struck(item);
-            let kind = self.updated(item).map(|node| node.name.clone()).filter(|kind| **kind != **here.tag());
-            if struck || kind.is_some() {
-                cause = cause.or(self.effective(item).map(|suggestion| suggestion.id.clone()));
-            }
-            if !struck {
-                last = Some(kind.unwrap_or_else(|| here.tag().to_string()));
-                break;
-            }
-            placed = self.pending_at(Anchor::Before(item)).pop();
-            block = self.blocks.previous(&here).filter(|_| placed.is_none());
-        }
-        let last = placed.as_ref().and_then(|id| self.placed_node(id)).map(|node| kind_of(node).to_owned()).or(last);
-        cause.or(placed).filter(|_| needs_filler(self.schema(), last.as_deref()))
-    }
-
-    /// The document's last top-level block, if a suggestion is on it or beside it. This does not walk the document.
-    fn suggested_last_block(&self) -> Option<Block> {
-        let structural = self.state.ledger.live().filter(|suggestion| suggestion.change.rearranges());
-        let mut blocks =
-            structural.flat_map(|suggestion| suggestion.change.items()).filter_map(|item| self.blocks.get(item));
-        blocks.find(|block| self.blocks.next(block).is_none() && self.blocks.parent(block).is_none())
     }
 }

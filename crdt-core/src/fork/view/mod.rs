@@ -145,7 +145,7 @@ impl Fork<'_> {
 
     /// The marks of a suggestion; none if it is stale.
     fn sketch(&mut self, id: &str, leftmost: bool) -> Option<Arc<Sketch>> {
-        let review = self.review(id).filter(|review| review.is_pending())?;
+        let review = self.review(id).filter(|review| review.outcome.is_ok())?;
         let sketch = match review.sketch.clone() {
             Some(sketch) => sketch,
             None => {

@@ -56,12 +56,7 @@ impl Fork<'_> {
     }
 
     fn opening(&self, anchor: Anchor) -> Opening {
-        let blocks = &self.blocks;
-        let (parent, left, right) = match (anchor, anchor.item().and_then(|item| blocks.get(item))) {
-            (Anchor::Before(_), Some(block)) => (blocks.parent(&block), blocks.previous(&block), Some(block)),
-            (Anchor::After(_), Some(block)) => (blocks.parent(&block), Some(block.clone()), blocks.next(&block)),
-            (_, parent) => (parent.clone(), blocks.children(parent.as_ref()).last(), None),
-        };
+        let (blocks, (parent, left, right)) = (&self.blocks, self.around(anchor).unwrap_or_default());
         match blocks.slot(parent.as_ref(), left.as_ref(), right.as_ref()) {
             Some(slot) => Opening::AmongBlocks(slot),
             None => Opening::ForGroup(blocks.group_slot(parent.as_ref()).0),
