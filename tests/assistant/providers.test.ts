@@ -114,6 +114,13 @@ describe.each(providers)('%s', async (provider) => {
     expect(await answer(firstEditThen('refusal'))).toMatchObject({ outcome: 'refused', proposed: [], requests: 1 })
   })
 
+  test('brings back the suggestion that a refused follow-up had replaced', async () => {
+    model.script((request) => edit([{ ...toLoft(request), block: '<p>No oars.</p>' }]), firstEditThen('refusal'))
+    const fork = await newFork(server)
+    await run(fork)
+    expect(proposed(await run(fork))).toEqual(['<p>No oars.</p>'])
+  })
+
   test('takes a cut call for truncated though the provider calls it complete', async () => {
     expect(await answer(call(EDIT_TOOL, '{"operations": [{"type": "upd'))).toMatchObject({ outcome: 'truncated' })
   })

@@ -4,13 +4,12 @@ import * as prng from 'lib0/prng'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { newDoc, TestFork } from '../forks/support.ts'
-import { Teammate } from '../forks/teammate.ts'
+import { seeds, Teammate } from '../forks/teammate.ts'
 import { fragmentName, KINDS, type LiveEditor, openEditor } from '../support/editors.ts'
 import { SLOW } from '../support/modes.ts'
 import { useServer } from '../support/server.ts'
 
-const [FIRST, LAST] = (process.env.YFORK_SEEDS ?? (SLOW ? '1-50' : '1-3')).split('-').map(Number)
-const SEEDS = Array.from({ length: (LAST ?? FIRST) - FIRST + 1 }, (_, index) => FIRST + index)
+const SEEDS = seeds(SLOW ? 50 : 3)
 const ROUNDS = 6
 
 const START = `<h1>w1x w2x</h1><p>w3x w4x <em>w5x</em><br>w6x w7x</p><p></p><ul><li>w8x w9x<ul><li>w10x</li></ul></li><li>w11x</li></ul>
@@ -21,10 +20,7 @@ const server = useServer()
 /** Each character of a fork, after + if it is inserted, - if it is struck, and = otherwise. */
 function marksInFork(parent: Y.XmlFragment, sign = '='): string {
   const parts = parent.toArray().map((child: any) => {
-    if (!(child instanceof Y.XmlText)) {
-      const flag = child.getAttribute('suggestion')?.type
-      return marksInFork(child, sign === '=' && flag ? (flag === 'insert' ? '+' : '-') : sign)
-    }
+    if (!(child instanceof Y.XmlText)) return marksInElement(child, sign)
     const signOf = ({ insertion, deletion }: any = {}) => (insertion ? '+' : deletion ? '-' : sign)
     return child
       .toDelta()
@@ -32,6 +28,15 @@ function marksInFork(parent: Y.XmlFragment, sign = '='): string {
       .join('')
   })
   return parts.join('')
+}
+
+/** Of a retyped BlockNote block and its copy, the nested blocks count once. */
+function marksInElement(element: any, sign: string): string {
+  const [flag, next] = [element, element.nextSibling].map((node) => node?.getAttribute?.('suggestion'))
+  if (flag?.keepsNested) return ''
+  if (!next?.keepsNested) return marksInFork(element, sign === '=' && flag ? (flag.type === 'insert' ? '+' : '-') : sign)
+  const [content, group] = element.toArray()
+  return marksInFork(content, '-') + marksInFork(element.nextSibling.firstChild, '+') + (group ? marksInFork(group) : '')
 }
 
 /** The same, read from what the editor shows. */

@@ -100,3 +100,17 @@ describe.each([
     })
   })
 })
+
+test.each([1, 2, 3])('in Tiptap without ids, a paragraph dragged past %i like it leaves its suggestion stale', async (distance) => {
+  const days = ['Monday', 'Tuesday', 'Wednesday', 'Thursday'].map((day) => `<p>On ${day} the ferry leaves at seven.</p>`)
+  const fork = await TestFork.open(server, await newDoc(server, `${days.join('')}<p>On Friday it rests.</p>`))
+  const ids = await fork.ids()
+  await fork.suggest([update(ids[0], days[0].replace('seven', 'eight')), update(ids[4], '<p>On Friday it sails.</p>')])
+  const bob = await server.connect(fork.doc, { user: 'bob' })
+  const { view } = await openEditor('tiptap', bob.ydoc)
+  const dragged = view.state.doc.firstChild!
+  const { tr } = view.state
+  view.dispatch(tr.delete(0, dragged.nodeSize).insert(tr.doc.resolve(0).posAtIndex(distance), dragged))
+  await bob.saved()
+  expect((await fork.get()).suggestions).toMatchObject([{ status: 'stale' }, { status: 'pending' }])
+})

@@ -1,18 +1,16 @@
 // The other tests trust the judge, so it must pass what the editors wrote and catch what they would not.
-import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
-import { fragmentName, type Kind } from '../support/editors'
-import { Judge } from '../support/judge'
 import * as Y from 'yjs'
+import { fragmentName } from '../support/editors'
+import { fixture } from '../support/files'
+import { Judge } from '../support/judge'
+import { texts } from './support'
 
-function fixture(name: string) {
+function load(name: string) {
   const ydoc = new Y.Doc()
-  Y.applyUpdate(ydoc, readFileSync(new URL(`../fixtures/documents/${name}.ydoc`, import.meta.url)))
+  Y.applyUpdate(ydoc, fixture(`documents/${name}.ydoc`))
   return ydoc
 }
-
-const firstText = (ydoc: Y.Doc, kind: Kind) =>
-  [...ydoc.getXmlFragment(fragmentName(kind)).createTreeWalker((type) => type instanceof Y.XmlText)][0] as Y.XmlText
 
 describe.each([
   ['tiptap', 'tiptap-basic', false],
@@ -21,12 +19,12 @@ describe.each([
   ['blocknote', 'blocknote-rich', true],
 ] as const)('%s on %s', (kind, name, rich) => {
   test('passes the fixture, and suggestion marks only in review', async () => {
-    const ydoc = fixture(name)
+    const ydoc = load(name)
     const stock = (await Judge.open(kind, { rich })).follow(ydoc)
     const review = (await Judge.open(kind, { rich, review: true })).follow(ydoc)
     expect(stock.faults).toEqual([])
 
-    const text = firstText(ydoc, kind)
+    const [text] = texts(ydoc, fragmentName(kind))
     text.insert(0, 'New ', { insertion: { id: 's1' } })
     ;(text.parent as Y.XmlElement<any>).setAttribute('suggestion', { id: 's2', type: 'delete' })
     expect(review.faults).toEqual([])
@@ -37,7 +35,7 @@ describe.each([
 })
 
 test('catches the paragraph that Tiptap adds after a last heading', async () => {
-  const ydoc = fixture('tiptap-basic')
+  const ydoc = load('tiptap-basic')
   const judge = (await Judge.open('tiptap')).follow(ydoc)
   ydoc.getXmlFragment('default').push([new Y.XmlElement('heading')])
   expect(judge.faults).toEqual([expect.stringMatching(/^the viewer wrote a repair/)])

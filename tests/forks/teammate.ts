@@ -3,6 +3,12 @@ import type { LiveEditor } from '../support/editors'
 import { TextSelection } from '@tiptap/pm/state'
 import * as prng from 'lib0/prng'
 
+/** The seeds from 1 to `count`, unless YFORK_SEEDS names one or a range. */
+export function seeds(count: number): number[] {
+  const [first, last = first] = (process.env.YFORK_SEEDS ?? `1-${count}`).split('-').map(Number)
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index)
+}
+
 export class Teammate {
   private typed = 0
 

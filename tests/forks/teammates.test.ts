@@ -8,10 +8,9 @@ import type { Client } from '../support/client'
 import { SLOW } from '../support/modes'
 import { useServer } from '../support/server'
 import { docBytes, newDoc, TestFork, update } from './support'
-import { Teammate } from './teammate'
+import { seeds, Teammate } from './teammate'
 
-const [FIRST, LAST] = (process.env.YFORK_SEEDS ?? (SLOW ? '1-100' : '1-6')).split('-').map(Number)
-const SEEDS = Array.from({ length: (LAST ?? FIRST) - FIRST + 1 }, (_, index) => FIRST + index)
+const SEEDS = seeds(SLOW ? 100 : 6)
 const ROUNDS = 6
 
 const server = useServer()

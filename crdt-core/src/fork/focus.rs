@@ -72,23 +72,24 @@ impl Fork<'_> {
             Some(Selection::Blocks { blocks }) => focus.selected = Some(self.select_blocks(&blocks)?),
             None => {}
         }
-        match cursor {
-            Some(Value::String(id)) => {
-                let block = self.by_id(&self.long_id(&id)).ok_or(ForkError::UnknownBlock(id))?;
-                focus.cursor = Some(self.id_of(&block));
-            }
-            // A cursor only guides the writer, so one in text that has not arrived yet is no reason to refuse.
-            Some(position) => {
-                if let Some(Point { block, before, .. }) = self.point(&position)? {
-                    focus.cursor = Some(self.id_of(&block));
-                    focus.text_before_cursor =
-                        Some(before.chars().skip(before.chars().count().saturating_sub(CURSOR_CHARS)).collect());
-                }
-            }
-            None => {}
+        if let Some(cursor) = cursor {
+            self.place_cursor(cursor, &mut focus)?;
         }
         self.state.head.focus = focus;
         self.save_head();
+        Ok(())
+    }
+
+    fn place_cursor(&mut self, cursor: Value, focus: &mut Focus) -> Result<(), ForkError> {
+        if let Value::String(id) = cursor {
+            let block = self.by_id(&self.long_id(&id)).ok_or(ForkError::UnknownBlock(id))?;
+            focus.cursor = Some(self.id_of(&block));
+        // A cursor only guides the writer, so one in text that has not arrived yet is no reason to refuse.
+        } else if let Some(Point { block, before, .. }) = self.point(&cursor)? {
+            let skipped = before.chars().count().saturating_sub(CURSOR_CHARS);
+            focus.cursor = Some(self.id_of(&block));
+            focus.text_before_cursor = Some(before.chars().skip(skipped).collect());
+        }
         Ok(())
     }
 

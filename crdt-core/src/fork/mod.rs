@@ -10,9 +10,11 @@
 // Reading     read, walk, filler, ids; sightings and timeline remember what was read
 // Writing     call, edit, known, rewrite, replace, place, rules, diff/
 // Keeping     suggestion, ledger, records
-// Judging     review, merge, stale, swaps
+// Judging     follow, review, merge/, stale, swaps
 // Showing     view/ draws the marks, describe lists the suggestions
 // Settling    accept, arrange, replay; rebase, retry, revert
+//
+// blocks, catalog and nodes answer questions about the shared document for all of them.
 
 mod accept;
 mod arrange;
@@ -25,6 +27,7 @@ mod edit;
 mod error;
 mod filler;
 mod focus;
+mod follow;
 mod ids;
 mod known;
 mod ledger;
@@ -55,28 +58,28 @@ pub use error::{ForkError, OperationError};
 pub use revert::Merge;
 pub use types::*;
 
-use crate::content::{GROUP, Schema};
-use crate::ydoc::reader::{Reader, find};
+use crate::content::Schema;
 use crate::ydoc::{ItemId, Layout};
-use blocks::{Block, Blocks, ancestry, as_block};
+use blocks::Blocks;
 use call::Call;
 use catalog::Catalogs;
 use focus::Focus;
+use follow::Interest;
 use ledger::Ledger;
-use rand::SeedableRng;
 use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use records::{HEAD, Outbox, PAST, REPLACED, RETRY, SEEN, SETTLED, SUGGESTION, decode};
 use retry::RetryPoint;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sightings::{Reads, Sightings};
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use suggestion::{Change, Suggestion};
 use swaps::Doubts;
-use timeline::{Timeline, Version};
+use timeline::{Mark, Timeline};
 use view::View;
-use yrs::{BranchID, Doc, Transact, XmlOut};
+use yrs::Doc;
 
 /// The open forks of one document.
 pub struct Forks {
@@ -100,19 +103,15 @@ struct Common {
     doubts: Doubts,
     /// The tick at which a block was last added or removed.
     rearranged: u64,
+    /// The forks to announce.
     changed: BTreeSet<Arc<str>>,
     outbox: Outbox,
     rng: StdRng,
+    /// Picks the next overlay's client id. It starts at random, so that a reload is unlikely to repeat one.
     views_built: u64,
 }
 
-#[derive(Default)]
-struct Interest {
-    forks: FxHashSet<Arc<str>>,
-    /// The tick of the last change in or under the block.
-    touched: u64,
-}
-
+/// One open fork.
 struct State {
     id: Arc<str>,
     head: Head,
@@ -121,9 +120,11 @@ struct State {
     retry: RetryPoint,
     call: Option<Call>,
     view: Option<View>,
+    /// Whether the schema cares about the order of top-level blocks.
     orders_blocks: OnceLock<bool>,
 }
 
+/// What is stored about a fork as a whole.
 #[derive(Serialize, Deserialize)]
 struct Head {
     layout: Layout,
@@ -142,7 +143,9 @@ impl Forks {
         for record in heads.into_iter().chain(rest) {
             forks.restore(record)?;
         }
-        forks.marks_in_use().last().into_iter().for_each(|&mark| forks.common.timeline.reach(mark));
+        if let Some(&latest) = forks.marks_in_use().last() {
+            forks.common.timeline.reach(latest);
+        }
         Ok(forks)
     }
 
@@ -187,7 +190,7 @@ impl Forks {
     /// Reads a page as a new fork would, and leaves no fork and no record behind.
     pub fn peek(&mut self, doc: &Doc, options: ForkOptions, query: &ReadQuery) -> Result<BlockPage, ForkError> {
         const ID: &str = "peek";
-        let mut scratch = Self::load([], rand::RngExt::random(&mut self.common.rng))?;
+        let mut scratch = Self::load([], self.common.rng.random())?;
         std::mem::swap(&mut self.common.catalogs, &mut scratch.common.catalogs);
         let page = scratch.open(doc, ID, options).and_then(|()| scratch.fork(doc, ID)?.read(query));
         self.common.catalogs = scratch.common.catalogs;
@@ -221,83 +224,12 @@ impl Forks {
         Ok(Fork { blocks: Blocks::new(doc, &state.head.layout), state, common: &mut self.common })
     }
 
-    /// Must be called before every write to the document, with the types that the write will change.
-    ///
-    /// Its cost does not depend on the number of forks whose blocks the write misses.
-    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
-        self.common.timeline.advance();
-        self.common.catalogs.before_change(doc, touched, !self.forks.is_empty());
-        if self.forks.is_empty() {
-            return;
-        }
-        let uncopied = self.note_touched(doc, touched);
-        if uncopied.is_empty() {
-            return;
-        }
-        let mut reader = Reader::new(doc);
-        for block in uncopied {
-            // A block that cannot be read cannot be edited either.
-            if self.common.timeline.needs_copy(ItemId::of(&block))
-                && let Ok(version) = Version::of(&mut reader, &block)
-            {
-                self.common.timeline.keep(version, &mut self.common.outbox);
-            }
-        }
-        if self.common.timeline.is_overgrown() {
-            self.prune();
-        }
-    }
-
-    /// Tells the forks that depend on the touched blocks, and gives the blocks that the timeline needs a copy of.
-    fn note_touched(&mut self, doc: &Doc, touched: &[BranchID]) -> Vec<Block> {
-        let txn = doc.transact();
-        let tick = self.common.timeline.tick();
-        let (mut uncopied, mut in_doubt) = (Vec::new(), false);
-        for branch in touched {
-            let node = match branch {
-                BranchID::Nested(id) => find(&txn, (*id).into()),
-                BranchID::Root(_) => None,
-            };
-            let is_group = matches!(&node, Some(XmlOut::Element(element)) if &**element.tag() == GROUP);
-            if is_group || matches!(branch, BranchID::Root(_)) {
-                self.common.rearranged = tick;
-            }
-            for (height, block) in node.into_iter().flat_map(ancestry).filter_map(as_block).enumerate() {
-                self.note_touched_block(ItemId::of(&block), tick);
-                in_doubt |= self.common.doubts.sources.contains(&ItemId::of(&block));
-                if height == 0 && self.common.timeline.needs_copy(ItemId::of(&block)) {
-                    uncopied.push(block);
-                }
-            }
-        }
-        if in_doubt || !uncopied.is_empty() {
-            std::mem::take(&mut self.common.doubts).blocks.into_iter().for_each(|it| self.note_touched_block(it, tick));
-        }
-        uncopied
-    }
-
-    fn note_touched_block(&mut self, block: ItemId, tick: u64) {
-        let Some(interest) = self.common.interest.get_mut(&block).filter(|interest| interest.touched < tick) else {
-            return;
-        };
-        interest.touched = tick;
-        for id in &interest.forks {
-            self.common.changed.insert(id.clone());
-            self.forks.entry(id.clone()).and_modify(|state| state.ledger.undrawn = true);
-        }
-    }
-
     /// What to store. It must reach the disk no later than the next update of the document.
     pub fn take_records(&mut self) -> Vec<Record> {
         self.common.outbox.take()
     }
 
-    /// The forks whose suggestions may read differently since the last call, because the shared document changed.
-    pub fn take_changed(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.common.changed).iter().map(|id| id.to_string()).collect()
-    }
-
-    fn marks_in_use(&self) -> BTreeSet<timeline::Mark> {
+    fn marks_in_use(&self) -> BTreeSet<Mark> {
         self.forks.values().flat_map(|state| state.head.reads.marks().chain(state.sightings.marks())).collect()
     }
 
@@ -311,14 +243,8 @@ impl Common {
     fn new(seed: [u8; 32]) -> Self {
         let mut rng = StdRng::from_seed(seed);
         let (timeline, catalogs, interest, doubts, changed, outbox) = Default::default();
-        let views_built = rand::RngExt::random::<u32>(&mut rng).into();
+        let views_built = rng.random::<u32>().into();
         Self { timeline, catalogs, interest, doubts, rearranged: 0, changed, outbox, rng, views_built }
-    }
-
-    fn follow(&mut self, fork: &Arc<str>, items: impl Iterator<Item = ItemId>) {
-        for item in items {
-            self.interest.entry(item).or_default().forks.insert(fork.clone());
-        }
     }
 }
 

@@ -129,24 +129,24 @@ fn shown_whole(bytes: usize) -> ReadQuery {
 /// A block's text is escaped as HTML and then as JSON, so it can end neither its line nor its section.
 fn line(block: &BlockView, selected: &HashSet<&String>, max_bytes: usize) -> String {
     let html = block.block.as_str().unwrap_or_default();
-    let fits = (0..=max_bytes.min(html.len())).rfind(|&end| html.is_char_boundary(end)).unwrap_or(0);
+    let fits = html.floor_char_boundary(max_bytes);
     let mut line = json!({"id": block.id, "block": html[..fits]});
     let is_selected = selected.contains(&block.id);
-    let notes = [
-        ("depth", (block.depth > 0).then(|| json!(block.depth))),
-        (
-            "before",
-            block.before.clone().filter(|before| before.as_str().is_some_and(|html| html.len() <= max_bytes / 2)),
-        ),
-        ("selected", is_selected.then_some(Value::Bool(true))),
-        ("readOnly", (!block.editable && (is_selected || selected.is_empty())).then(|| json!(block.reason))),
-        (
-            "cut",
-            (fits < html.len()).then(|| json!("Only its start is shown. Change it with replace, never with update.")),
-        ),
-    ];
-    for (key, note) in notes {
-        note.into_iter().for_each(|note| line[key] = note);
+    if block.depth > 0 {
+        line["depth"] = block.depth.into();
+    }
+    if let Some(before) = block.before.as_ref().and_then(Value::as_str).filter(|html| html.len() <= max_bytes / 2) {
+        line["before"] = before.into();
+    }
+    if is_selected {
+        line["selected"] = true.into();
+    }
+    // Beside a selection every block is read-only, and the prompt says so once.
+    if !block.editable && (is_selected || selected.is_empty()) {
+        line["readOnly"] = json!(block.reason);
+    }
+    if fits < html.len() {
+        line["cut"] = "Only its start is shown. Change it with replace, never with update.".into();
     }
     line.to_string()
 }

@@ -11,7 +11,7 @@ use super::context::{Context, Reader};
 use super::memory::Memory;
 use super::provider::{Call, Message, Model, ModelError, Request, Stop, Turn, Usage};
 use super::step::Step;
-use super::tools::{self, EDIT, FIND, Markup, READ};
+use super::tools::{self, EDIT, FIND, Markup, READ, Tool};
 use super::{BYTES_PER_TOKEN, prompt, quota};
 use crate::auth::Caller;
 use crate::forks::{CallOptions, Outcome, Run, RunEnd, RunError};
@@ -22,6 +22,7 @@ const MAX_LOOKUPS_PER_STEP: usize = 4;
 const PARTLY_READ: &str = "This is more text than the assistant reads at once, so it saw only a part. \
                            Select another part to work on that.";
 
+/// One run, from its prompt to its outcome.
 pub struct Conversation<'a> {
     state: &'a AppState,
     caller: &'a Caller,
@@ -35,6 +36,7 @@ pub struct Conversation<'a> {
     steps: u32,
     /// The size of the request whose answer is still to be charged for.
     uncharged_request: Option<usize>,
+    /// The owner has been told something in words.
     has_replied: bool,
     has_looked_up: bool,
 }
@@ -42,11 +44,13 @@ pub struct Conversation<'a> {
 /// How much of the streaming turn has gone to the fork.
 #[derive(Default)]
 struct Forwarded {
+    /// In bytes, as `input` is.
     text: usize,
     /// Many models put a blank line before a call, and that is no reply.
     has_words: bool,
-    /// The call that is being written, and how much of its input.
-    call: Option<(usize, usize)>,
+    /// The index of the call that is being written.
+    call: Option<usize>,
+    input: usize,
 }
 
 impl From<ModelError> for RunError {
@@ -100,12 +104,21 @@ impl<'a> Conversation<'a> {
         let Context { text, is_cut, lacks_subject } = self.reader.context().await?;
         self.messages.push(Message::User(format!("{text}\n\nInstruction: {instruction}")));
         let mut tools = vec![tools::edit(Markup::Html)];
-        tools.extend(is_cut.then(|| [tools::read(), tools::find()]).into_iter().flatten());
+        if is_cut {
+            tools.extend([tools::read(), tools::find()]);
+        }
+        let outcome = self.take_steps(&system, &tools).await?;
+        if outcome == Outcome::Done && lacks_subject && !self.has_looked_up {
+            self.begin_paragraph(PARTLY_READ).await;
+        }
+        Ok(outcome)
+    }
 
+    async fn take_steps(&mut self, system: &str, tools: &[Tool]) -> Result<Outcome, RunError> {
         // Once it has called the edit tool, the model may also answer in words, or give up.
         let mut force = true;
-        let outcome = loop {
-            let step = self.step(Request { system: &system, tools: &tools, force, messages: &[] }).await?;
+        loop {
+            let step = self.step(system, tools, force).await?;
             let turn = take(&mut self.turn);
             // A forced model says "nothing to change" with an empty edit, and then gets a turn to say why.
             let owes_answer = force && !self.has_replied && step.is_empty_edit();
@@ -113,25 +126,21 @@ impl<'a> Conversation<'a> {
             self.messages.push(Message::Model(turn));
             force &= !step.has_edits();
             match outcome {
-                Some(outcome) => break outcome,
+                Some(outcome) => return Ok(outcome),
                 None if self.steps < self.state.assistant.max_steps => {}
-                None if owes_answer => break Outcome::Done,
+                None if owes_answer => return Ok(Outcome::Done),
                 None => return step.parse_failure().map_or(Ok(Outcome::StepLimit), Err),
             }
             quota::check_budget(&self.state.storage, self.caller).await?;
-        };
-        if outcome == Outcome::Done && lacks_subject && !self.has_looked_up {
-            self.begin_paragraph(PARTLY_READ).await;
         }
-        Ok(outcome)
     }
 
     /// One model call. Its first edit streams into the fork, and its other calls follow when it ends.
-    async fn step(&mut self, request: Request<'_>) -> Result<Step, RunError> {
+    async fn step(&mut self, system: &str, tools: &[Tool], force: bool) -> Result<Step, RunError> {
         self.steps += 1;
-        self.uncharged_request = Some(request.system.len() + self.messages.iter().map(Message::size).sum::<usize>());
+        self.uncharged_request = Some(system.len() + self.messages.iter().map(Message::size).sum::<usize>());
         let began = Instant::now();
-        let asked = self.model.ask(Request { messages: &self.messages, ..request }, &mut self.turn).await;
+        let asked = self.model.ask(Request { system, messages: &self.messages, tools, force }, &mut self.turn).await;
         let mut answer = asked.inspect_err(|_| self.uncharged_request = None)?;
         METRICS.first_output_seconds.observe(began.elapsed().as_secs_f64());
         let mut forwarded = Forwarded::default();
@@ -142,7 +151,7 @@ impl<'a> Conversation<'a> {
         }
         drop(answer);
         self.charge();
-        let step = self.answer_calls(forwarded.call.map(|(at, _)| at)).await?;
+        let step = self.answer_calls(forwarded.call).await?;
         if matches!(self.turn.stop, Some(Stop::Refused | Stop::Disowned)) {
             self.run.withdraw(step.suggestions()).await?;
         }
@@ -152,7 +161,24 @@ impl<'a> Conversation<'a> {
         Ok(step)
     }
 
+    /// Hands the fork what the turn has gained.
     async fn forward(&mut self, forwarded: &mut Forwarded) -> Result<(), ApiError> {
+        self.forward_text(forwarded).await;
+        if forwarded.call.is_none()
+            && let Some(at) = self.turn.calls.iter().position(|call| call.name == EDIT)
+        {
+            self.begin_edit().await?;
+            forwarded.call = Some(at);
+        }
+        let input = forwarded.call.map_or("", |at| &self.turn.calls[at].input[forwarded.input..]);
+        if !input.is_empty() {
+            forwarded.input += input.len();
+            self.run.write(Bytes::copy_from_slice(input.as_bytes())).await;
+        }
+        Ok(())
+    }
+
+    async fn forward_text(&mut self, forwarded: &mut Forwarded) {
         let text = self.turn.text[forwarded.text..].to_owned();
         forwarded.text += text.len();
         if forwarded.has_words && !text.is_empty() {
@@ -161,19 +187,6 @@ impl<'a> Conversation<'a> {
             forwarded.has_words = true;
             self.begin_paragraph(text.trim_start()).await;
         }
-        if forwarded.call.is_none()
-            && let Some(at) = self.turn.calls.iter().position(|call| call.name == EDIT)
-        {
-            self.begin_edit().await?;
-            forwarded.call = Some((at, 0));
-        }
-        if let Some((at, sent)) = &mut forwarded.call
-            && let input @ [_, ..] = &self.turn.calls[*at].input.as_bytes()[*sent..]
-        {
-            *sent += input.len();
-            self.run.write(Bytes::copy_from_slice(input)).await;
-        }
-        Ok(())
     }
 
     async fn begin_paragraph(&mut self, text: &str) {
@@ -197,9 +210,9 @@ impl<'a> Conversation<'a> {
             self.run.write(call.input.clone().into()).await;
             step.note_edit(call, self.run.end_call().await?);
         }
-        for (earlier, call) in calls.iter_mut().filter(|call| call.name != EDIT).enumerate() {
+        for (index, call) in calls.iter_mut().filter(|call| call.name != EDIT).enumerate() {
             step.has_other_calls = true;
-            call.result = self.look_up(call, earlier).await?;
+            call.result = self.look_up(call, index).await?;
         }
         // Providers refuse a conversation that holds a call whose input is not an object.
         for call in &mut calls {
@@ -211,10 +224,10 @@ impl<'a> Conversation<'a> {
         Ok(step)
     }
 
-    async fn look_up(&mut self, call: &Call, earlier: usize) -> Result<String, ApiError> {
+    async fn look_up(&mut self, call: &Call, lookups_so_far: usize) -> Result<String, ApiError> {
         let lookup = match serde_json::from_str(&call.input) {
             _ if ![READ, FIND].contains(&call.name.as_str()) => return Ok(format!("No such tool. Edit with {EDIT}.")),
-            _ if earlier >= MAX_LOOKUPS_PER_STEP => return Ok("Too many reads at once. Ask again.".into()),
+            _ if lookups_so_far >= MAX_LOOKUPS_PER_STEP => return Ok("Too many reads at once. Ask again.".into()),
             Ok(lookup) => lookup,
             Err(error) => return Ok(format!("The input cannot be read: {error}")),
         };

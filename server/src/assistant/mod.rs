@@ -28,11 +28,13 @@ pub use self::routes::routes;
 pub use self::settings::Settings;
 use crate::auth::{Ai, Caller};
 use crate::forks::{ForkHandle, RunStart};
+use crate::turns::Turn;
 use crate::{ApiError, AppState};
 
 /// A cautious average: English takes about four bytes a token, and markup and other scripts take fewer.
 const BYTES_PER_TOKEN: usize = 3;
 
+/// The server's model, if it has one, and the limits of a run.
 pub struct Assistant {
     model: Option<Arc<Model>>,
     system_prompt: Option<String>,
@@ -71,7 +73,7 @@ pub struct Admitted {
     caller: Caller,
     request: RunRequest,
     task: Task,
-    slot: crate::turns::Turn,
+    slot: Turn,
 }
 
 /// Checks a request against the token and its quotas, before any fork is touched.

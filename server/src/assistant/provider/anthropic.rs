@@ -17,7 +17,10 @@ impl Provider for Anthropic {
 
     fn sign(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
         let request = request.header("anthropic-version", "2026-10-21");
-        key.into_iter().fold(request, |request, key| request.header("x-api-key", key))
+        match key {
+            Some(key) => request.header("x-api-key", key),
+            None => request,
+        }
     }
 
     fn tool(&self, tool: &Tool) -> Value {

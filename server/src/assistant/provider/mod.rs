@@ -29,7 +29,10 @@ pub trait Provider: Send + Sync {
 
     /// Adds the key and any other header that the API needs.
     fn sign(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
-        key.into_iter().fold(request, RequestBuilder::bearer_auth)
+        match key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
     }
 
     /// A tool's definition.
