@@ -1,7 +1,7 @@
 import * as Y from 'yjs'
 import { type Api, docPath, forkPath } from './api.ts'
 import { Drafts } from './drafts.ts'
-import type { EditorLink, ForkFields } from './editor-link.ts'
+import type { EditorLink, ForkFields } from './editor/types.ts'
 import { runError, YforkError } from './error.ts'
 import { Listeners } from './listeners.ts'
 import { retryOn } from './retry.ts'

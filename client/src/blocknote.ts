@@ -10,13 +10,16 @@ import type { Assistant } from './assistant.ts'
 import { adoptStyles, h } from './dom.ts'
 import { yforkPlugin } from './prosemirror.ts'
 
-// BlockNote numbers list items by their place in its document, which lacks the suggested ones, so CSS counts while there are any.
+// BlockNote numbers list items by their place in its document, which lacks the suggested ones.
+// So while there are any, CSS counts instead, and skips what is struck.
 const NUMBERED = '[data-content-type=numberedListItem]'
 const CSS = `
 .yfork-counting, .yfork-counting .bn-block > .bn-block-group:not(.bn-block-group + *) { counter-reset: yfork }
-.yfork-counting .bn-block-content:not(${NUMBERED}) { counter-set: yfork 0 }
-.yfork-counting ${NUMBERED} { counter-increment: yfork; --index: counter(yfork) }
-.yfork-counting ${NUMBERED}[data-start] { counter-set: yfork attr(data-start type(<integer>)) }
+.yfork-counting .bn-block-content:not(.yfork-deleted, .yfork-deleted *) {
+  &:not(${NUMBERED}) { counter-set: yfork 0 }
+  &${NUMBERED} { counter-increment: yfork; --index: counter(yfork) }
+  &${NUMBERED}[data-start] { counter-set: yfork attr(data-start type(<integer>)) }
+}
 .bn-editor .yfork-inserted .bn-block-content { white-space: break-spaces }
 `
 

@@ -1,16 +1,14 @@
 import { type EditorState, Plugin, PluginKey, type Transaction } from 'prosemirror-state'
 import { Decoration, DecorationSet, type EditorView } from 'prosemirror-view'
-import * as Y from 'yjs'
 import type { Assistant } from './assistant.ts'
 import { adoptStyles } from './dom.ts'
-import type { EditorLink, ForkFields } from './editor-link.ts'
-import { sharedFragment, syncPlugin, undoManager } from './overlay/binding.ts'
+import { sharedFragment, syncPlugin } from './editor/binding.ts'
+import { editorLink } from './editor/link.ts'
+import { describeSchema, type Habits } from './editor/schema.ts'
+import type { EditorLink } from './editor/types.ts'
 import { decorate, ranges } from './overlay/decorations.ts'
 import { type Frame, Overlay } from './overlay/overlay.ts'
-import { relativePosition } from './overlay/positions.ts'
-import { describeSchema, type Habits } from './overlay/schema.ts'
 import { OVERLAY_CSS } from './overlay/style.ts'
-import { acceptUndoably } from './overlay/undo.ts'
 import type { RenderBlock } from './overlay/widget.ts'
 
 export { describeSchema, type Habits, type RenderBlock }
@@ -125,42 +123,4 @@ function decorationsOf(state: EditorState): DecorationSet {
   return prompting && !empty
     ? decorations.add(state.doc, [Decoration.inline(from, to, { class: 'yfork-target' })])
     : decorations
-}
-
-function editorLink(view: EditorView, overlay: Overlay, options: PluginOptions): EditorLink {
-  return {
-    dom: view.dom,
-    forkFields: () => forkFields(view.state, options),
-    hasSelection: () => !view.state.selection.empty,
-    selectionBox: () => ({
-      top: view.coordsAtPos(view.state.selection.from).top,
-      bottom: view.coordsAtPos(view.state.selection.to, -1).bottom,
-    }),
-    focus: () => view.focus(),
-    undoManager: () => undoManager(view.state),
-    async undoable(accept) {
-      const manager = undoManager(view.state)
-      if (manager) return acceptUndoably(manager, view.state.schema, accept)
-      // With no undo stack to feed, the merge simply arrives by sync.
-      await accept()
-    },
-    follow: () => overlay.follow(),
-    reveal: (suggestion) => overlay.reveal(suggestion),
-  }
-}
-
-function forkFields(state: EditorState, options: PluginOptions): ForkFields {
-  const fragment = sharedFragment(state)
-  const fields = {
-    editor: options.editor ?? 'tiptap',
-    fragment: Y.findRootTypeKey(fragment),
-    schema: describeSchema(state.schema, options),
-  }
-  // A selection of table cells has a range for each.
-  const { ranges, empty } = state.selection
-  const ends = ranges.flatMap(({ $from, $to }) => [$from.pos, $to.pos])
-  const [anchor, head] = [Math.min(...ends), Math.max(...ends)].map((position) =>
-    relativePosition(fragment, state.doc, position),
-  )
-  return empty || !anchor || !head ? { ...fields, cursor: head } : { ...fields, selection: { anchor, head } }
 }

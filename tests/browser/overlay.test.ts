@@ -1,7 +1,7 @@
 // How a draft is drawn, in stock editors.
 import { describe, expect, test } from 'vitest'
 import { edit, gate } from '../support/model.ts'
-import { screenshot } from './support/looks.ts'
+import { listNumbers, screenshot } from './support/looks.ts'
 import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
 
@@ -39,6 +39,15 @@ test('a retyped BlockNote block shows its nested blocks once, with their own sug
   await expect.poll(alice.struck).toEqual(['two', 'Leaving'])
   expect(await alice.inserted()).toEqual(['four', 'Leaving', 'at seven'])
   expect(await stage.read(doc, 'markdown')).toMatch(/^## Packing\s+- two oars/)
+})
+
+test('a BlockNote list is numbered as it will be once accepted', async () => {
+  const doc = await stage.createDoc('<ul><li>Aa<ul><li>Bb</li><li>Cc</li></ul></li><li>Dd</li></ul>', 'blocknote')
+  const alice = await stage.openApp('blocknote', doc)
+  const numbered = (id: string, text: string) => ({ type: 'update', id, block: `<ol><li>${text}</li></ol>` })
+  stage.model.script(({ idOf }) => edit(['Aa', 'Bb', 'Cc', 'Dd'].map((text) => numbered(idOf(text), text))))
+  await alice.ask('Number these')
+  await expect.poll(() => listNumbers(alice)).toEqual(['1', '1', '2', '2'])
 })
 
 describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {

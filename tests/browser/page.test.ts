@@ -53,11 +53,14 @@ test('documents are made, written by keyboard, imported, downloaded and deleted'
     .poll(() => stage.read('team/Q&A <b> 100%', 'markdown'))
     .toMatch(/- \[x\] Ship it[^]*\| [*_]Name[*_] *(\| *){4}\n/)
 
-  const choosing = page.waitForEvent('filechooser')
-  await page.getByRole('button', { name: 'Import' }).click()
-  await (
-    await choosing
-  ).setFiles({ name: 'Minutes.MD', mimeType: '', buffer: Buffer.from('\ufeff# Minutes\r\n\r\n- one\r\n') })
+  const importFile = async (name: string, content: string) => {
+    const choosing = page.waitForEvent('filechooser')
+    await page.getByRole('button', { name: 'Import' }).click()
+    await (await choosing).setFiles({ name, mimeType: '', buffer: Buffer.from(content) })
+  }
+  await importFile('Plain.txt', '# of *oars*')
+  await expect.poll(text).toBe('# of *oars*')
+  await importFile('Minutes.MD', '\ufeff# Minutes\r\n\r\n- one\r\n')
   await expect.poll(text).toBe('Minutes\none')
   await page.getByRole('link', { name: 'Minutes' }).waitFor()
 

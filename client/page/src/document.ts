@@ -1,18 +1,16 @@
 import type { Editor } from '@tiptap/core'
 import { type Assistant, createAssistant } from '@yfork/client'
 import { mountPanel, type Panel } from '@yfork/client/ui'
-import { docPath } from '../../src/api.ts'
 import { combination } from '../../src/ui/keys.ts'
 import { Connection } from './connection.ts'
-import { createEditor, createViewer } from './editor.ts'
+import { createEditor } from './editor.ts'
 import { History } from './history.ts'
 import type { Library } from './library.ts'
 import { canHold } from './schema.ts'
 import type { Session } from './session.ts'
 import { documentMenu, people, saveIndicator } from './top-bar.ts'
-import { emptyState, h, messageOf, toast } from './widgets.ts'
-
-const VIEWER_REFRESH_MS = 400
+import { createViewer, followDocument } from './viewer.ts'
+import { emptyState, h, messageOf } from './widgets.ts'
 
 /** Why the server closed the socket for good, by close code. */
 const REFUSALS: Record<number, string> = {
@@ -100,35 +98,32 @@ export class DocumentView {
   }
 
   #open(): void {
-    const { url, token, drafts, user } = this.#session
-    const connection = this.#connection
-    if (this.#session.access(this.name) !== 'read')
-      this.#assistant = createAssistant({ url, token, drafts, doc: this.name, ydoc: connection.ydoc })
-    const assistant = this.#assistant
-    if (canHold(connection.ydoc)) {
-      const ai = assistant ? { assistant, open: () => this.#panel?.open() } : undefined
-      const onUnknownContent = (): void => this.#openViewer()
-      this.#editor = createEditor({
-        sheet: this.#newSheet(),
-        tools: this.#tools,
-        connection,
-        user,
-        canWrite: this.#canWrite,
-        ai,
-        onUnknownContent,
-      })
-      if (this.#editor.state.doc.lastChild?.content.size === 0 && this.#editor.state.doc.childCount <= 2)
-        this.#editor.commands.focus('end')
-    } else {
-      this.#openViewer()
-    }
-    if (assistant)
-      this.#panel = mountPanel(assistant, {
-        container: this.element,
-        canAccept: this.#canWrite,
-        noModelHint: noModelHint(),
-      })
+    const { url, token, drafts } = this.#session
+    const { ydoc } = this.#connection
+    const mayDraft = this.#session.access(this.name) !== 'read'
+    const assistant = mayDraft ? createAssistant({ url, token, drafts, doc: this.name, ydoc }) : null
+    this.#assistant = assistant
+    if (canHold(ydoc)) this.#openEditor()
+    else this.#openViewer()
+    const panelOptions = { container: this.element, canAccept: this.#canWrite, noModelHint: noModelHint() }
+    this.#panel = assistant && mountPanel(assistant, panelOptions)
     if (this.#wantedDraft) this.openDraft(this.#wantedDraft)
+  }
+
+  #openEditor(): void {
+    const assistant = this.#assistant
+    this.#editor = createEditor({
+      sheet: this.#newSheet(),
+      tools: this.#tools,
+      connection: this.#connection,
+      user: this.#session.user,
+      canWrite: this.#canWrite,
+      ai: assistant ? { assistant, open: () => this.#panel?.open() } : undefined,
+      onUnknownContent: () => this.#openViewer(),
+    })
+    const { childCount, lastChild } = this.#editor.state.doc
+    const isNew = childCount <= 2 && lastChild?.content.size === 0
+    if (isNew) this.#editor.commands.focus('end')
   }
 
   #newSheet(): HTMLElement {
@@ -141,23 +136,10 @@ export class DocumentView {
 
   /** An editor deletes what its schema lacks, so such a document is shown from the server's HTML instead. */
   #openViewer(): void {
-    const viewer = createViewer(this.#newSheet())
-    this.#editor = viewer
+    this.#editor = createViewer(this.#newSheet())
     this.#banner.textContent =
       'This document uses features of another editor, so it is read-only here. You can still review its AI drafts.'
-    const load = async (): Promise<void> => {
-      const html = await (await this.#session.api.fetch(`${docPath(this.name)}?format=html`)).text()
-      if (!viewer.isDestroyed) viewer.commands.setContent(html)
-    }
-    let timer = 0
-    const loadSoon = (delay: number): void => {
-      timer ||= setTimeout(() => {
-        timer = 0
-        if (!viewer.isDestroyed) load().catch((error: unknown) => toast(messageOf(error)))
-      }, delay)
-    }
-    this.#connection.ydoc.on('update', () => loadSoon(VIEWER_REFRESH_MS))
-    loadSoon(0)
+    followDocument(this.#editor, this.#session.api, this.name, this.#connection.ydoc)
   }
 
   #refused(title: string, reason: string): void {

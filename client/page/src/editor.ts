@@ -6,7 +6,7 @@ import { Placeholder } from '@tiptap/extensions'
 import { Plugin } from '@tiptap/pm/state'
 import type { Assistant } from '@yfork/client'
 import { yforkExtension } from '@yfork/client/tiptap'
-import { askAi, BLOCKS, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
+import { askAi, BLOCKS, type Command, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
 import type { Connection } from './connection.ts'
 import { CONTENT, FRAGMENT } from './schema.ts'
 import { slashMenu } from './slash-menu.ts'
@@ -28,7 +28,7 @@ export interface EditorSetup {
 }
 
 /** The page's styles come from its style sheet, since its policy forbids inline ones. */
-const COMMON = {
+export const COMMON_OPTIONS = {
   injectCSS: false,
   editorProps: {
     attributes: { role: 'textbox', 'aria-multiline': 'true', 'aria-label': 'Document', tabindex: '0' },
@@ -41,7 +41,7 @@ export function createEditor(setup: EditorSetup): Editor {
   const { sheet, connection, user, canWrite, ai } = setup
   const aiCommands = ai ? [askAi(ai.open)] : []
   const editor = new Editor({
-    ...COMMON,
+    ...COMMON_OPTIONS,
     element: sheet,
     editable: canWrite,
     enableContentCheck: true,
@@ -65,10 +65,6 @@ export function createEditor(setup: EditorSetup): Editor {
   sheet.addEventListener('click', (event) => onSheetClick(editor, event))
   return editor
 }
-
-/** Shows HTML, for a document that the page must not edit. */
-export const createViewer = (sheet: HTMLElement): Editor =>
-  new Editor({ ...COMMON, element: sheet, editable: false, extensions: CONTENT })
 
 function caret({ name, color }: Record<string, unknown>): HTMLElement {
   const element = h('span', { class: 'caret', 'data-name': String(name ?? 'Someone'), 'aria-hidden': 'true' })
@@ -95,7 +91,7 @@ const spaceAsksAi = (open: () => void): Extension =>
     ],
   })
 
-function addSelectionBar(editor: Editor, sheet: HTMLElement, groups: Parameters<typeof toolbar>[2]): void {
+function addSelectionBar(editor: Editor, sheet: HTMLElement, groups: Command[][]): void {
   const element = h('div', { class: 'floating' }, toolbar(editor, 'Selection', groups))
   // The bar would otherwise stay over the text while the prompt has the focus.
   editor.on(
@@ -142,13 +138,8 @@ function onSheetClick(editor: Editor, event: MouseEvent): void {
   const link = target.closest<HTMLAnchorElement>('a[href]')
   if (link && editor.isEditable && (event.ctrlKey || event.metaKey)) window.open(link.href, '_blank', 'noopener')
   // A click under the text gives a line to write on.
-  if (
-    target !== event.currentTarget ||
-    !editor.isEditable ||
-    !editor.state.selection.empty ||
-    event.clientY < editor.view.dom.getBoundingClientRect().bottom
-  )
-    return
+  const isUnderText = target === event.currentTarget && event.clientY >= editor.view.dom.getBoundingClientRect().bottom
+  if (!isUnderText || !editor.isEditable || !editor.state.selection.empty) return
   const { lastChild, content } = editor.state.doc
   if (lastChild?.type.name !== 'paragraph') editor.commands.insertContentAt(content.size, { type: 'paragraph' })
   editor.commands.focus('end')

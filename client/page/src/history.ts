@@ -1,8 +1,8 @@
 import type { Editor } from '@tiptap/core'
 import type { Api } from '@yfork/client'
 import { docPath } from '../../src/api.ts'
-import { createViewer } from './editor.ts'
 import { ICONS } from './icons.ts'
+import { createViewer } from './viewer.ts'
 import { h, iconButton, messageOf, showDialog, toast } from './widgets.ts'
 
 interface Version {

@@ -14,7 +14,7 @@ const PAGE_SIZE = 500
 const MEDIA_TYPES: Record<string, string> = {
   md: 'text/markdown',
   markdown: 'text/markdown',
-  txt: 'text/markdown',
+  txt: 'text/plain',
   html: 'text/html',
   htm: 'text/html',
   json: 'application/json',
@@ -73,7 +73,7 @@ export class Library {
   async import(file: File): Promise<void> {
     const [, stem, extension = ''] = /^(.*?)(?:\.([^.]+))?$/s.exec(file.name)!
     const type = MEDIA_TYPES[extension.toLowerCase()]
-    if (!type) return toast(`${file.name} cannot be imported. Use Markdown, HTML or ProseMirror JSON.`)
+    if (!type) return toast(`${file.name} cannot be imported. Use Markdown, text, HTML or ProseMirror JSON.`)
     const value = (this.#session.writablePrefix ?? '') + stem
     const submit = (name: string): Promise<void> => this.#put(name, type, file)
     await submit(value).catch((error: unknown) => {

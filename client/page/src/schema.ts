@@ -4,8 +4,8 @@ import { TaskItem, TaskList } from '@tiptap/extension-list'
 import { TableKit } from '@tiptap/extension-table'
 import { StarterKit } from '@tiptap/starter-kit'
 import * as Y from 'yjs'
-import { h, icon } from './widgets.ts'
 import { ICONS } from './icons.ts'
+import { h, icon } from './widgets.ts'
 
 export const FRAGMENT = 'default'
 

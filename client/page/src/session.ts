@@ -1,5 +1,6 @@
 import { type Api, type Drafts, watchDrafts } from '@yfork/client'
 import type { Access, Claims } from '@yfork/client/server'
+import { fromBase64UrlEncoded } from 'lib0/buffer'
 
 const TOKEN_KEY = 'yfork-token'
 
@@ -55,8 +56,7 @@ export function forgetToken(token: string): void {
 
 export function readClaims(token: string): Claims | null {
   try {
-    const base64 = token.split('.')[1].replaceAll('-', '+').replaceAll('_', '/')
-    const claims = JSON.parse(new TextDecoder().decode(Uint8Array.from(atob(base64), (char) => char.charCodeAt(0))))
+    const claims = JSON.parse(new TextDecoder().decode(fromBase64UrlEncoded(token.split('.')[1])))
     return typeof claims.sub === 'string' ? claims : null
   } catch {
     return null

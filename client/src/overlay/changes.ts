@@ -1,6 +1,6 @@
 import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { findItem, liveItems, parentOf, typeOf, type YType } from './items.ts'
+import { findItem, liveItems, parentOf, typeOf, type YType } from '../editor/items.ts'
 import { elementNodes, type Formats, textNode } from './nodes.ts'
 
 /** A place in the shared document: after an item, or else at the start of a type (null is the root). */

@@ -3,7 +3,7 @@ import { Decoration } from 'prosemirror-view'
 import type * as Y from 'yjs'
 import type { YjsId } from '../types.ts'
 import type { Anchor, Removal } from './changes.ts'
-import { Positions } from './positions.ts'
+import { Positions } from '../editor/positions.ts'
 
 /** One thing to draw, placed by Yjs ids so that it can be found again after any edit. */
 export type Drawing =
@@ -35,7 +35,8 @@ export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, 
     if (place == null) return []
     // An unedited document shows a paragraph that Yjs lacks, and a widget before it would block all typing.
     const position = fragment.length === 0 && block ? doc.content.size : place
-    return Decoration.widget(position, () => dom, { key, side: anchor.leads ? -2 : -1, marks: [], ignoreSelection: true })
+    const side = anchor.leads ? -2 : -1
+    return Decoration.widget(position, () => dom, { key, side, marks: [], ignoreSelection: true })
   })
 }
 
@@ -45,9 +46,8 @@ function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Pos
   const to = positions.range(stale ? drawing.item : drawing.last)?.to
   if (from === undefined || to === undefined || from >= to) return null
   const block = stale || drawing.block
-  const attributes = {
-    class: `${stale ? 'yfork-stale' : 'yfork-deleted'} ${block ? 'yfork-block' : 'yfork-inline'}${drawing.current ? ' yfork-current' : ''}`,
-    'data-suggestion': drawing.suggestion,
-  }
+  const classes = [stale ? 'yfork-stale' : 'yfork-deleted', block ? 'yfork-block' : 'yfork-inline']
+  if (drawing.current) classes.push('yfork-current')
+  const attributes = { class: classes.join(' '), 'data-suggestion': drawing.suggestion }
   return block ? Decoration.node(from, to, attributes) : Decoration.inline(from, to, { ...attributes, nodeName: 'del' })
 }

@@ -1,5 +1,4 @@
 import { createDecoder, type Decoder, readVarString, readVarUint, readVarUint8Array } from 'lib0/decoding'
-import { encode, writeVarUint, writeVarUint8Array } from 'lib0/encoding'
 import * as Y from 'yjs'
 import { forkPath } from '../api.ts'
 import type { Assistant } from '../assistant.ts'
@@ -77,12 +76,13 @@ export class Mirror {
     })
   }
 
+  /** Yjs's encoder writes the protocol's numbers and buffers too, and adds nothing to the SDK's size. */
   #step1(): Uint8Array<ArrayBuffer> {
-    return encode((message) => {
-      writeVarUint(message, MESSAGE.sync)
-      writeVarUint(message, SYNC.step1)
-      writeVarUint8Array(message, Y.encodeStateVector(this.doc))
-    })
+    const message = new Y.UpdateEncoderV1()
+    message.writeLen(MESSAGE.sync)
+    message.writeLen(SYNC.step1)
+    message.writeBuf(Y.encodeStateVector(this.doc))
+    return message.toUint8Array() as Uint8Array<ArrayBuffer>
   }
 
   #receive(message: Decoder): void {

@@ -141,7 +141,7 @@ export class Overlay {
     if (waiting || scene?.isTyping) this.schedule()
   }
 
-  /** The scene for the draft on show. It is made when the prompt opens, since copying a long document takes a moment. */
+  /** The scene for the draft on show. It is made when the prompt opens, since copying a document takes a moment. */
   #sceneFor(doc: Node): Scene | null {
     const { status, fork } = this.#assistant.state
     const shown = this.#scene?.mirror.fork

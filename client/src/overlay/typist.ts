@@ -1,6 +1,6 @@
 import { prefersReducedMotion } from '../dom.ts'
 
-/** Each frame types a share of the backlog, so a burst of any size takes about a second and a steady stream barely lags. */
+/** Each frame types a share of the backlog, so any burst takes about a second and a steady stream barely lags. */
 const CATCH_UP_MS = 160
 const MIN_STEPS_PER_MS = 0.09
 

@@ -14,7 +14,8 @@ export const errorNotice = (error: YforkError): HTMLElement =>
   h('div', { class: 'yfork-notice yfork-error' }, heading(errorTitle(error)), h('p', {}, error.message))
 
 /** Shows what someone changed under a suggestion, and the three ways on. */
-export function staleNotice(assistant: Assistant, { id, before, after, current, kind, reason }: Suggestion): HTMLElement {
+export function staleNotice(assistant: Assistant, suggestion: Suggestion): HTMLElement {
+  const { id, before, after, current, kind, reason } = suggestion
   const gone = !current
   const proposal = { delete: 'Delete this block', move: 'Move this block' }[kind as string]
   return h(

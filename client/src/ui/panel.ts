@@ -10,7 +10,7 @@ import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
 import { ReviewBar } from './review.ts'
 import { PANEL_CSS } from './style.ts'
-import { announcement, count, outcomeNote } from './wording.ts'
+import { activity, announcement, note } from './wording.ts'
 
 export interface PanelOptions {
   /** Where to put it. The default is the document's body. */
@@ -186,7 +186,7 @@ export class Panel {
   }
 
   #fill(state: AssistantState): void {
-    const { status, fork, suggestions, online } = state
+    const { status, fork } = state
     const running = isBusy(state)
     const noModel = this.#capabilities?.model === null
     this.element.hidden = status === 'closed'
@@ -194,13 +194,9 @@ export class Panel {
     this.#head.hidden = !fork
     setText(this.#title, [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || 'Draft')
     setText(this.#reply, state.reply)
-    setText(this.#note, online || state.error ? outcomeNote(state) : 'Reconnecting to the server… Your draft is kept.')
+    setText(this.#note, note(state))
     this.#progress.hidden = !running
-    const finished = suggestions.filter((suggestion) => suggestion.status !== 'writing').length
-    setText(
-      this.#activity,
-      status === 'thinking' ? 'Thinking…' : `Writing…${finished > 0 ? ` ${count(finished, 'suggestion')} so far` : ''}`,
-    )
+    setText(this.#activity, activity(state))
     this.#prompt.row.hidden = running || (noModel && fork !== null)
     this.#prompt.update(fork || running ? 'follow-up' : 'first', this.#capabilities)
     this.#hint.hidden = !noModel || status !== 'user-input'

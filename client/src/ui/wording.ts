@@ -25,13 +25,23 @@ const OUTCOMES: Partial<Record<NonNullable<Run['outcome']>, string>> = {
 }
 
 /** How a finished run ended, when that is worth saying. */
-export function outcomeNote(state: AssistantState): string {
+function outcomeNote(state: AssistantState): string {
   const { fork, suggestions, reply, error } = state
   if (!fork || error || isBusy(state)) return ''
   return (
     (fork.run?.outcome && OUTCOMES[fork.run.outcome]) ||
     (suggestions.length === 0 && !reply ? 'No changes to suggest.' : '')
   )
+}
+
+export const note = (state: AssistantState): string =>
+  state.online || state.error ? outcomeNote(state) : 'Reconnecting to the server… Your draft is kept.'
+
+/** What the run is doing. */
+export function activity({ status, suggestions }: AssistantState): string {
+  const finished = suggestions.filter((suggestion) => suggestion.status !== 'writing').length
+  if (status === 'thinking') return 'Thinking…'
+  return finished > 0 ? `Writing… ${count(finished, 'suggestion')} so far` : 'Writing…'
 }
 
 export function position({ suggestions, current }: AssistantState): string {
@@ -58,5 +68,6 @@ export function announcement(state: AssistantState): string {
   if (!suggestion) return outcomeNote(state) || state.reply
   const verb = { update: 'Change to', add: 'Add', delete: 'Delete', move: 'Move' }[suggestion.kind]
   const text = plainText(suggestion.after ?? suggestion.before).slice(0, 300)
-  return `${outcomeNote(state)} Suggestion ${position(state)}${suggestion.status === 'stale' ? ', out of date' : ''}. ${verb}: ${text}`.trim()
+  const staleness = suggestion.status === 'stale' ? ', out of date' : ''
+  return `${outcomeNote(state)} Suggestion ${position(state)}${staleness}. ${verb}: ${text}`.trim()
 }

@@ -23,3 +23,12 @@ export async function seriousViolations({ page }: Tab): Promise<string[]> {
       )
   })
 }
+
+/** The list numbers that the page draws, in order. CSS counters show only in the layout. */
+export async function listNumbers({ page }: Tab): Promise<string[]> {
+  const devtools = await page.context().newCDPSession(page)
+  const { documents, strings } = await devtools.send('DOMSnapshot.captureSnapshot', { computedStyles: [] })
+  const { nodes, layout } = documents[0]
+  const generated = layout.text.filter((_, box) => strings[nodes.nodeName![layout.nodeIndex[box]]] === '::before')
+  return generated.map((text) => strings[text] ?? '').join('').match(/\d+/g) ?? []
+}

@@ -1,0 +1,50 @@
+import type { EditorState } from 'prosemirror-state'
+import type { EditorView } from 'prosemirror-view'
+import * as Y from 'yjs'
+import type { Overlay } from '../overlay/overlay.ts'
+import { sharedFragment, undoManager } from './binding.ts'
+import { relativePosition } from './positions.ts'
+import { describeSchema, type Habits } from './schema.ts'
+import type { EditorLink, ForkFields } from './types.ts'
+import { acceptUndoably } from './undo.ts'
+
+type Traits = Habits & Pick<ForkFields, 'editor'>
+
+/** What the assistant may ask of a ProseMirror editor. */
+export function editorLink(view: EditorView, overlay: Overlay, traits: Traits): EditorLink {
+  return {
+    dom: view.dom,
+    forkFields: () => forkFields(view.state, traits),
+    hasSelection: () => !view.state.selection.empty,
+    selectionBox: () => ({
+      top: view.coordsAtPos(view.state.selection.from).top,
+      bottom: view.coordsAtPos(view.state.selection.to, -1).bottom,
+    }),
+    focus: () => view.focus(),
+    undoManager: () => undoManager(view.state),
+    async undoable(accept) {
+      const manager = undoManager(view.state)
+      if (manager) return acceptUndoably(manager, view.state.schema, accept)
+      // With no undo stack to feed, the merge simply arrives by sync.
+      await accept()
+    },
+    follow: () => overlay.follow(),
+    reveal: (suggestion) => overlay.reveal(suggestion),
+  }
+}
+
+function forkFields(state: EditorState, traits: Traits): ForkFields {
+  const fragment = sharedFragment(state)
+  const fields = {
+    editor: traits.editor ?? 'tiptap',
+    fragment: Y.findRootTypeKey(fragment),
+    schema: describeSchema(state.schema, traits),
+  }
+  // A selection of table cells has a range for each.
+  const { ranges, empty } = state.selection
+  const ends = ranges.flatMap(({ $from, $to }) => [$from.pos, $to.pos])
+  const [anchor, head] = [Math.min(...ends), Math.max(...ends)].map((position) =>
+    relativePosition(fragment, state.doc, position),
+  )
+  return empty || !anchor || !head ? { ...fields, cursor: head } : { ...fields, selection: { anchor, head } }
+}
