@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util'
 import { type Postgres, startPostgres } from '../../tests/support/services.ts'
 import { untimed } from './coverage.ts'
 import { commands } from './jobs/commands.ts'
-import { documents } from './jobs/documents.ts'
+import { documents, schema } from './jobs/documents.ts'
 import { bulks, crowds, type Extreme, shapes } from './jobs/extremes.ts'
 import { fixed } from './jobs/fixed.ts'
 import { forks } from './jobs/forks.ts'
@@ -107,7 +107,7 @@ async function printExtremes(title: string, extremes: Extreme[], inEditors: stri
   table(`${title}: ${inEditors.join(' / ')}`, ['', ...columns], rows.map(([name, cell]) => [name, ...[...columns].map(cell)]))
 }
 
-const jobs = wanted([...documents, ...forks, ...mcp, ...sockets, ...commands])
+const jobs = wanted([...documents, ...forks, ...mcp, ...sockets, ...commands, schema])
 const onSqlite: Series[] = []
 for (const editor of editors) onSqlite.push(await series(jobs, editor))
 printSeries(`Milliseconds on SQLite: ${editors.join(' / ')}`, jobs, onSqlite)

@@ -6,7 +6,7 @@ import type { Job, Subject } from './subject.ts'
 
 const MAX_ROUNDS = 7
 /** No further round begins once a job has taken this long, with its preparations. */
-const BUDGET_MS = 120
+const BUDGET_MS = 150
 
 /** The routes and MCP tools that were called while a meter ran. */
 export const used = new Set<string>()
@@ -31,7 +31,7 @@ export function timer(meter: Meter, keep: (time: number) => void): Timer {
 export async function median(job: Job, subject: Subject, meter: Meter): Promise<number> {
   const [times, start] = [[] as number[], performance.now()]
   const time = timer(meter, (taken) => times.push(taken))
-  while (times.length < 2 || (times.length < MAX_ROUNDS && performance.now() - start < BUDGET_MS)) {
+  while (times.length < MAX_ROUNDS && performance.now() - start < BUDGET_MS) {
     await job.round(subject, time)
     await subject.endRound()
   }

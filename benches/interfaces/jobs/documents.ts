@@ -35,15 +35,6 @@ export const documents: Job[] = [
     round: ({ session, path }, time) => session.call('POST', `${path}/updates`, { body: typed('x') as BodyInit }, time),
   },
   {
-    name: 'PUT a schema',
-    grows: 'never',
-    async round(it, time) {
-      const path = `/v1/docs/${await it.session.create(await it.as('yjs'), 'yjs')}`
-      await it.session.call('PUT', `${path}/schema`, { body: schemaOf(it.session.editor) }, time)
-      await it.session.call('DELETE', path)
-    },
-  },
-  {
     name: 'DELETE a document',
     grows: 'linearly',
     usesStore: true,
@@ -85,3 +76,10 @@ export const documents: Job[] = [
     round: async (it, time) => it.session.call('DELETE', `${it.path}/versions/${await nameVersion(it)}`, {}, time),
   },
 ]
+
+/** It must come last, since a stored schema spares the other jobs from guessing one. */
+export const schema: Job = {
+  name: 'PUT a schema',
+  grows: 'never',
+  round: ({ session, path }, time) => session.call('PUT', `${path}/schema`, { body: schemaOf(session.editor) }, time),
+}

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashSet;
 use yrs::ID;
 use yrs::block::{BLOCK_SKIP_REF_NUMBER, HAS_ORIGIN, HAS_PARENT_SUB, HAS_RIGHT_ORIGIN};
 use yrs::encoding::write::Write;
@@ -10,6 +11,9 @@ use super::block::{Block, Kind, Parent};
 use super::deletions::Deletion;
 use super::scan::scan;
 use super::{ANY_DEPTH, Refusal};
+
+/// So few blocks cannot cause enough splits to be worth a search for them.
+const FEW_BLOCKS: usize = 256;
 
 pub(crate) fn update(items: &[Block], deletions: &[Deletion]) -> Vec<u8> {
     let mut update = blocks(items);
@@ -22,10 +26,11 @@ pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
     let mut sorted: Vec<&Block> = blocks.iter().collect();
     sorted.sort_by_key(|block| (Reverse(block.id.client), block.id.clock));
     let sections = || sorted.chunk_by(|a, b| a.id.client == b.id.client);
+    let seams = seams(blocks);
     let mut out = Vec::with_capacity(32 + blocks.iter().map(Block::weight).sum::<usize>());
     out.write_var(sections().count());
     for section in sections() {
-        let joined = || section.chunk_by(|a, b| a.is_continued_by(b));
+        let joined = || section.chunk_by(|a, b| a.is_continued_by(b) && !seams.contains(&b.id));
         let gaps = section.windows(2).filter(|pair| pair[0].end() < pair[1].id.clock).count();
         out.write_var(joined().count() + gaps);
         write_id(section[0].id, &mut out);
@@ -43,31 +48,49 @@ pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
     out
 }
 
-/// An update of one client's blocks that is written as they come, so that they need not all be kept.
+/// The ids before which one of the blocks was inserted. A reader would have to split a block that was joined there,
+/// and each split moves all later items of that client, in yrs and in Yjs.
+fn seams(blocks: &[Block]) -> FxHashSet<ID> {
+    let of_block = |block: &Block| {
+        let after_origin = block.origin.map(|origin| ID::new(origin.client, origin.clock + 1));
+        after_origin.filter(|id| *id != block.id).into_iter().chain(block.right_origin)
+    };
+    if blocks.len() > FEW_BLOCKS { blocks.iter().flat_map(of_block).collect() } else { FxHashSet::default() }
+}
+
+/// An update that is written as its blocks come, so that they need not all be kept.
 #[derive(Default)]
 pub(crate) struct Stream {
-    first: Option<ID>,
-    count: usize,
-    blocks: Vec<u8>,
+    /// For each client: its first id, and the number and bytes of its blocks.
+    sections: Vec<(ID, usize, Vec<u8>)>,
 }
 
 impl Stream {
-    /// Each block must start at the clock where the last one ended.
+    /// Each client's blocks must come together, in clock order and with no gap.
     pub fn push(&mut self, block: &Block) {
-        self.first.get_or_insert(block.id);
-        self.count += 1;
-        write_place(block, &mut self.blocks);
-        write_content(&[block], &mut self.blocks);
+        match self.sections.last_mut() {
+            Some((first, count, bytes)) if first.client == block.id.client => {
+                *count += 1;
+                write_place(block, bytes);
+                write_content(&[block], bytes);
+            }
+            _ => {
+                self.sections.push((block.id, 0, Vec::new()));
+                self.push(block);
+            }
+        }
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
-        let Some(first) = self.first else { return update(&[], &[]) };
-        let mut head = vec![1];
-        head.write_var(self.count);
-        write_id(first, &mut head);
-        self.blocks.splice(..0, head);
-        append_deletions(&[], &mut self.blocks);
-        self.blocks
+    pub fn finish(self) -> Vec<u8> {
+        let mut out = Vec::new();
+        out.write_var(self.sections.len());
+        for (first, count, bytes) in self.sections {
+            out.write_var(count);
+            write_id(first, &mut out);
+            out.extend(bytes);
+        }
+        append_deletions(&[], &mut out);
+        out
     }
 }
 

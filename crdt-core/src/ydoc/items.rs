@@ -217,9 +217,10 @@ impl ItemLog {
         self.unsent_deletions.insert(start.into(), units);
     }
 
-    /// Moves the items so far out of the log.
-    pub fn drain_into(&mut self, update: &mut encode::Stream) {
-        self.items.drain(..).for_each(|item| update.push(&item));
+    /// Moves the items so far out of the log, and gives their number.
+    pub fn drain_into(&mut self, update: &mut encode::Stream) -> usize {
+        self.items.iter().for_each(|item| update.push(item));
+        self.items.drain(..).len()
     }
 
     /// Everything so far, as an update.

@@ -21,6 +21,8 @@ use yrs::{Doc, ReadTxn};
 
 /// The attribute that holds an editor's own block id.
 pub(crate) const ID_ATTR: &str = "id";
+/// An edit inside an item moves all later items of its client, in yrs and in Yjs. So a large import has many clients.
+const ITEMS_PER_CLIENT: usize = 16_384;
 
 /// Reads the whole document. One that nobody has edited has no children.
 pub fn read(doc: &Doc, layout: &Layout) -> Result<Node, LayoutError> {
@@ -35,19 +37,23 @@ pub fn read(doc: &Doc, layout: &Layout) -> Result<Node, LayoutError> {
 /// Encodes a new document as a Yjs update, with the defaults and ids that its editor would have written.
 pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -> Vec<u8> {
     // Well above the ids that fork views take.
-    let mut log = ItemLog::new(rng.random_range(1 << 24..1 << 32), 0);
+    let mut log = ItemLog::new(rng.random_range(1 << 25..1 << 32), 0);
     let (mut holder, mut slot) = (top, Slot { parent: Parent::Root(fragment.into()), left: None, right: None });
     if let Some(group) = top.elements().next().filter(|first| first.name == GROUP) {
         (holder, slot) = (group, Slot::inside(log.open(slot, &Token::element(&Node::new(GROUP)))));
     }
     // One block at a time, since its items take many times the memory of their bytes.
-    let mut update = Stream::default();
+    let (mut update, mut items) = (Stream::default(), 0);
     for mut block in holder.elements().cloned() {
         complete(&mut block, schema, rng);
         let (id, token) = (log.next_id(), Token::element(&block));
         log.write(&slot, &[token]);
-        log.drain_into(&mut update);
         slot.left = Some(id);
+        items += log.drain_into(&mut update);
+        if items >= ITEMS_PER_CLIENT {
+            // Yjs takes the highest client first.
+            (log, items) = (ItemLog::new(log.client() - 1, 0), 0);
+        }
     }
     update.finish()
 }

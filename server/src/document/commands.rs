@@ -24,6 +24,7 @@ pub enum Command {
         update: Bytes,
     },
     /// Replies `Snapshot`.
+    #[cfg(test)]
     Snapshot,
     /// Replies once all that came before it can be read from the store.
     Save,
@@ -45,6 +46,7 @@ pub enum Reply {
     /// Part of the update builds on changes that the document lacks. That part is held in memory and is not saved.
     Incomplete,
     /// The whole document as a Yjs update.
+    #[cfg(test)]
     Snapshot(Bytes),
     Version(Version),
     Fork(forks::Reply),
@@ -79,6 +81,7 @@ impl Document {
         match command {
             Command::Create { update, schema } => room.create(&update, schema).await.map(|()| Reply::Done),
             Command::Update { update } => self.update(&update).await,
+            #[cfg(test)]
             Command::Snapshot => room.require_present().map(|()| Reply::Snapshot(room.snapshot())),
             Command::Save => Ok(Reply::Done),
             Command::SetSchema(schema) => room.set_schema(schema).await.map(|()| Reply::Done),

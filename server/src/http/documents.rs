@@ -3,7 +3,6 @@
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -151,28 +150,16 @@ async fn read(
 ) -> Result<Response, ApiError> {
     caller.require(&name, Access::Read)?;
     let (format, media_type) = options.format.describe();
-    let stored = match (options.version, format) {
-        (Some(id), _) => versions::load(&state.storage, &name, id).await?,
-        (None, Some(_)) => state.documents.stored(&name).await?,
-        (None, None) => return Ok(content_as(media_type, snapshot(&state, &name).await?)),
+    let stored = match options.version {
+        Some(id) => versions::load(&state.storage, &name, id).await?,
+        None => state.documents.stored(&name).await?,
     };
     let body = convert::in_turn(move || match format {
         Some(format) => convert::export(&stored, format, &place).map(|exported| exported.text.into_bytes()),
         None => convert::export_update(&stored),
     });
-    Ok(content_as(media_type, body.await?.into()))
-}
-
-async fn snapshot(state: &AppState, name: &DocName) -> Result<Bytes, ApiError> {
-    match state.documents.call(name, Command::Snapshot).await? {
-        Reply::Snapshot(snapshot) => Ok(snapshot),
-        _ => Err(ApiError::internal("the document gave no snapshot")),
-    }
-}
-
-fn content_as(media_type: &'static str, body: Bytes) -> Response {
     let headers = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    (headers, body).into_response()
+    Ok((headers, body.await?).into_response())
 }
 
 /// Apply a Yjs update

@@ -124,7 +124,7 @@ impl<'a> Past<'a> {
     fn push(&mut self, Block { id, len, origin, right_origin, parent, key, kind, content, .. }: Block<'a>) {
         let number = self.pieces.len() as PieceNumber;
         let starts = self.clients.entry(id.client).or_default();
-        // A write that was tried again may have been stored twice.
+        // As in a replica, what comes a second time is ignored.
         if starts.last().is_some_and(|(clock, _)| *clock >= id.clock) {
             return;
         }
