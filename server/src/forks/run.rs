@@ -1,20 +1,25 @@
 //! Writing to a fork: a run, as its writer holds it.
 
+use std::ops::RangeInclusive;
 use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
 use futures_util::{Stream, StreamExt};
 use tokio::sync::oneshot;
 
 use super::command::{Reply, Request, RunId, Step};
+use super::error::CLOSED;
 use super::notices::RunSignal;
-use super::view::CLOSED;
 use super::{CallEnd, CallOptions, Fork, ForkHandle, OperationResult, Outcome, RunEnd, RunError, RunStart};
 use crate::ApiError;
 use crate::auth::Access;
 
 /// A long input goes to the document in pieces, and people's edits get a turn between them.
-const PIECE_BYTES: usize = 8 << 10;
+const PIECE_BYTES: RangeInclusive<usize> = 128..=8 << 10;
+const FIRST_PIECE_BYTES: usize = 1 << 10;
+/// Pieces shrink while they take longer than this. A few bytes can be a long job, if they are about a huge block.
+const PIECE_TIME: Duration = Duration::from_millis(10);
 
 /// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
 pub struct Run {
@@ -106,9 +111,10 @@ impl Run {
 
     /// Adds to the call's input. It does not wait for the document to read it.
     pub async fn write(&self, mut input: Bytes) {
-        while input.len() > PIECE_BYTES {
+        let mut size = FIRST_PIECE_BYTES;
+        while input.len() > size {
             // Waiting here keeps the mailbox short for those who type.
-            let _ = self.call(Step::Write(input.split_to(PIECE_BYTES))).await;
+            size = self.write_piece(input.split_to(size), size).await;
         }
         self.fork.send(Request::Run(self.id, Step::Write(input))).await;
     }
@@ -116,22 +122,32 @@ impl Run {
     /// Writes `input` until it or the run ends. What arrives while the document reads one piece goes into the next.
     async fn pipe(&self, input: impl Stream<Item = Bytes>) {
         let mut input = pin!(input.take_until(self.stopped()).fuse());
-        let mut waiting = BytesMut::new();
+        let (mut waiting, mut size) = (BytesMut::new(), FIRST_PIECE_BYTES);
         loop {
             if waiting.is_empty() {
                 let Some(chunk) = input.next().await else { return };
                 waiting.extend_from_slice(&chunk);
             }
-            let piece = waiting.split_to(waiting.len().min(PIECE_BYTES));
-            let mut written = pin!(self.call(Step::Write(piece.freeze())));
-            loop {
+            let piece = waiting.split_to(waiting.len().min(size));
+            let mut written = pin!(self.write_piece(piece.freeze(), size));
+            size = loop {
                 tokio::select! {
                     biased;
-                    _ = &mut written => break,
-                    Some(chunk) = input.next(), if waiting.len() < PIECE_BYTES => waiting.extend_from_slice(&chunk),
+                    next_size = &mut written => break next_size,
+                    Some(chunk) = input.next(), if waiting.len() < *PIECE_BYTES.end() => {
+                        waiting.extend_from_slice(&chunk);
+                    }
                 }
-            }
+            };
         }
+    }
+
+    /// Waits until the document has read a piece of up to `size` bytes, and gives the size for the next.
+    async fn write_piece(&self, piece: Bytes, size: usize) -> usize {
+        let started = Instant::now();
+        let _ = self.call(Step::Write(piece)).await;
+        let size = if started.elapsed() > PIECE_TIME { size / 2 } else { size * 2 };
+        size.clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
     }
 
     pub async fn end_call(&self) -> Result<CallEnd, ApiError> {
