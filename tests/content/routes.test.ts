@@ -83,6 +83,21 @@ describe('what Tiptap has only as an extension', () => {
   })
 })
 
+test.each(['tiptap', 'blocknote'])('a large %s import is spread over clients, and edits inside its items leave them split', async (editor) => {
+  const html = Array.from({ length: 8000 }, (_, n) => `<p>Line ${n}</p>`).join('')
+  const name = await create('text/html', html, `editor=${editor}`)
+  const alice = await server.connect(name)
+  const { ydoc } = alice
+  expect([await get(name, 'html'), ydoc.store.clients.size]).toEqual([html, editor === 'tiptap' ? 2 : 4])
+
+  const texts = [...ydoc.getXmlFragment([...ydoc.share.keys()][0]).createTreeWalker((type) => type instanceof Y.XmlText)] as Y.XmlText[]
+  ydoc.transact(() => texts.slice(0, 300).forEach((text) => text.insert(4, 's')))
+  await alice.saved()
+  expect(await get(name, 'html')).toBe(html.replace(/Line (\d+)/g, (line, n) => (n < 300 ? `Lines ${n}` : line)))
+  const copy = await create('application/octet-stream', Y.encodeStateAsUpdate(ydoc))
+  expect(Y.decodeUpdate(await getUpdate(copy)).structs).toHaveLength(Y.decodeUpdate(Y.encodeStateAsUpdate(ydoc)).structs.length)
+})
+
 test('a read has every edit that was relayed before it', async () => {
   const name = await create('text/html', '<p>0</p>')
   const [alice, bob] = [await server.connect(name), await server.connect(name, { user: 'bob' })]
