@@ -61,3 +61,13 @@ pub(super) fn label(node: &Node) -> Option<String> {
     }
     first(&["caption", "label", "alt", "name", "title"]).map(str::to_owned)
 }
+
+/// JavaScript has one kind of number, so `2.0` is `2`.
+pub(super) fn make_whole(value: &mut Value) {
+    match value.as_f64() {
+        Some(number) if value.is_f64() && number.fract() == 0.0 && number.abs() < 1e15 => {
+            *value = (number as i64).into()
+        }
+        _ => value.as_array_mut().into_iter().flatten().for_each(make_whole),
+    }
+}

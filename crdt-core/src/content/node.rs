@@ -1,7 +1,11 @@
 //! Editor content as a plain tree, apart from any CRDT.
 
-use super::Attrs;
+use super::{Attrs, CONTAINER, GROUP};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::hash::BuildHasher;
 
 /// The marks on a run of text: the Yjs format key (`bold`, `comment--ocC4ydZQ`) and its attributes object.
 pub type Marks = Attrs;
@@ -78,6 +82,46 @@ impl Node {
             Child::Text(_) => "text",
         })
     }
+
+    /// What a block consists of: the block itself, or the content element of a BlockNote container.
+    pub(crate) fn content(&self) -> &Node {
+        self.elements().next().filter(|_| self.name == CONTAINER).unwrap_or(self)
+    }
+
+    /// The blocks nested under a BlockNote container.
+    pub(super) fn nested(&self) -> impl Iterator<Item = &Node> {
+        self.elements()
+            .take_while(|_| self.name == CONTAINER)
+            .filter(|node| node.name == GROUP)
+            .flat_map(Node::elements)
+    }
+
+    pub(crate) fn into_elements(self) -> impl DoubleEndedIterator<Item = Node> {
+        self.children.into_iter().filter_map(|child| match child {
+            Child::Element(node) => Some(node),
+            Child::Text(_) => None,
+        })
+    }
+
+    pub(crate) fn push(&mut self, child: Child) {
+        match (self.children.last_mut(), child) {
+            (Some(Child::Text(last)), Child::Text(span)) if last.marks == span.marks => last.text.push_str(&span.text),
+            (_, Child::Text(span)) if span.text.is_empty() => {}
+            (_, child) => self.children.push(child),
+        }
+    }
+
+    pub(crate) fn string(&self, attribute: &str) -> Option<&str> {
+        self.attrs.get(attribute)?.as_str()
+    }
+
+    pub(super) fn is_checked(&self) -> bool {
+        self.attrs.get("checked").is_some_and(|checked| *checked == true)
+    }
+
+    pub(super) fn level(&self) -> usize {
+        self.attrs.get("level").and_then(|level| level.as_u64()).map_or(1, |level| level.clamp(1, 6) as usize)
+    }
 }
 
 /// The type of the mark with this key: `comment` for `comment--ocC4ydZQ`.
@@ -86,4 +130,9 @@ pub(crate) fn mark_name(key: &str) -> &str {
         |hash: &str| hash.len() == 8 && hash.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=".contains(&c));
     let parts = key.len().checked_sub(10).and_then(|at| key.split_at_checked(at));
     parts.filter(|(_, suffix)| suffix.strip_prefix("--").is_some_and(is_hash)).map_or(key, |(name, _)| name)
+}
+
+/// The Yjs key of a mark that may overlap its own kind. Editors only strip the suffix, so any hash serves.
+pub(super) fn overlapping_key(name: &str, value: &Value) -> String {
+    format!("{name}--{}", BASE64_STANDARD.encode(&FxBuildHasher.hash_one(value).to_le_bytes()[..6]))
 }

@@ -1,3 +1,4 @@
+use super::parser::Finished;
 use super::*;
 use serde_json::json;
 

@@ -4,9 +4,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use super::command::Request;
+use super::error::CLOSED;
 use super::handle::command;
 use super::opening::turn_to_open;
-use super::view::CLOSED;
 use crate::auth::Caller;
 use crate::error::Failure;
 use crate::http::extract::Path;

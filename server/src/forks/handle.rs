@@ -6,8 +6,8 @@ use yfork_core::content::Schema;
 use yfork_core::fork::{BlockPage, ForkOptions, ReadQuery, Status};
 
 use super::command::{Command, Reply, Request};
+use super::error::{CLOSED, closed, no_such_fork};
 use super::state::{ForkState, Receipt};
-use super::view::{CLOSED, closed, no_such_fork};
 use super::{AcceptRequest, Accepted, Fork};
 use crate::auth::{Access, Caller};
 use crate::store::{ForkHeader, StoreError};

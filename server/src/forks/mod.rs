@@ -5,6 +5,7 @@
 
 mod command;
 mod erasure;
+mod error;
 mod events;
 mod expiry;
 mod handle;

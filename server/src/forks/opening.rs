@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 use yfork_core::fork::ForkOptions;
 
 use super::command::Request;
+use super::error::no_such_fork;
 use super::state::ForkState;
-use super::view::no_such_fork;
 use super::{Fork, ForkHandle, ForkStatus};
 use crate::auth::{Access, Caller};
 use crate::{ApiError, AppState, DocName};

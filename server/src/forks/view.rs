@@ -1,10 +1,9 @@
 //! Forks as their owners see them.
 
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use yfork_core::fork::{CallReport, ForkError, SuggestionView};
+use yfork_core::fork::{CallReport, SuggestionView};
 use yfork_core::operations::ParseError;
 
 use crate::{ApiError, DocName};
@@ -156,31 +155,4 @@ pub struct MergeView {
     pub blocks: Vec<String>,
     /// The merge that this one takes back.
     pub reverts: Option<String>,
-}
-
-impl From<ForkError> for ApiError {
-    fn from(error: ForkError) -> Self {
-        let status = match error {
-            ForkError::UnknownFork => return closed(),
-            ForkError::UnknownSuggestion(_) => StatusCode::NOT_FOUND,
-            ForkError::Superseded(_) | ForkError::Settled(_) | ForkError::Busy | ForkError::Stale(_) => {
-                StatusCode::CONFLICT
-            }
-            ForkError::Layout(_) => StatusCode::UNPROCESSABLE_ENTITY,
-            ForkError::Damaged { .. } => StatusCode::INTERNAL_SERVER_ERROR,
-            _ => StatusCode::BAD_REQUEST,
-        };
-        Self::new(status, error.code(), error)
-    }
-}
-
-pub(super) const CLOSED: &str = "closed";
-
-pub(super) fn closed() -> ApiError {
-    ApiError::conflict(CLOSED, "the fork is closed; open a new one")
-}
-
-/// Someone else's fork gets the same answer as one that never existed.
-pub(super) fn no_such_fork() -> ApiError {
-    ApiError::not_found("not_found", "there is no such fork")
 }

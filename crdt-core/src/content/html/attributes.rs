@@ -4,11 +4,11 @@
 //! goes into one JSON object, `data-attrs`.
 
 use super::dom::Element;
-use super::write::escape_quoted;
-use crate::content::attrs::is_safe;
+use super::escape::escape_quoted;
+use crate::content::Attrs;
+use crate::content::attrs::{is_safe, make_whole};
 use crate::content::ledger::Ledger;
 use crate::content::schema::{AttrType, AttrTypes};
-use crate::content::{Attrs, json};
 use serde_json::{Map, Number, Value};
 use std::borrow::Cow;
 
@@ -26,7 +26,7 @@ pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, ledger: &m
         element.attr("data-attrs").and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     for (name, attr) in types {
         let mut value = exact.swap_remove(name).or_else(|| parse(name, Some(attr), find(element, name)?));
-        value.iter_mut().for_each(json::make_whole);
+        value.iter_mut().for_each(make_whole);
         match value.filter(|value| attr.fits(owner, name, value)) {
             Some(value) if is_safe(owner, name, &value) => _ = attrs.insert(name.clone(), value),
             Some(_) => ledger.lose("unsafe URL"),

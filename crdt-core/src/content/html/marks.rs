@@ -4,7 +4,8 @@ use super::attributes::{self, is_color};
 use super::dom::Element;
 use super::read::Reader;
 use super::tags::{is_block, is_common};
-use crate::content::{Marks, json, mark_name};
+use crate::content::node::overlapping_key;
+use crate::content::{Marks, mark_name};
 use serde_json::{Value, json};
 
 impl Reader<'_> {
@@ -56,7 +57,7 @@ impl Reader<'_> {
         self.schema.complete_mark(key, &mut value);
         let lacks_value = kind.attrs.contains_key("stringValue") && value.get("stringValue").is_none();
         let key = if key == name && !self.schema.displaces(key, key) {
-            json::overlapping_key(name, &value)
+            overlapping_key(name, &value)
         } else {
             key.to_owned()
         };

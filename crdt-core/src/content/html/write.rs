@@ -1,6 +1,7 @@
 //! Nodes as plain HTML. A type that HTML lacks is a `div` or `span` with `data-type`, or `data-mark` for a mark.
 
 use super::attributes::{self, is_color};
+use super::escape::{escape, escape_quoted, escape_reference};
 use crate::content::inline::{self, Inline, Mark, Text};
 use crate::content::{Child, Editor, Node, Schema, Scope, attrs};
 use std::fmt::Write;
@@ -265,30 +266,5 @@ impl Writer<'_> {
 
     fn end(&mut self, tag: &str) {
         self.out.extend(["</", tag, ">"]);
-    }
-}
-
-pub(in crate::content) fn escape(c: char, out: &mut String) {
-    match c {
-        '&' => out.push_str("&amp;"),
-        '<' => out.push_str("&lt;"),
-        '>' => out.push_str("&gt;"),
-        '\u{a0}' => out.push_str("&nbsp;"),
-        _ => out.push(c),
-    }
-}
-
-pub(in crate::content) fn escape_reference(c: char, out: &mut String) {
-    let _ = write!(out, "&#{};", u32::from(c));
-}
-
-/// Escapes text for one line between double quotes.
-pub(super) fn escape_quoted(text: &str, out: &mut String) {
-    for c in text.chars() {
-        match c {
-            '"' => out.push_str("&quot;"),
-            '\u{1}'..' ' => escape_reference(c, out),
-            _ => escape(c, out),
-        }
     }
 }

@@ -1,101 +1,12 @@
-//! ProseMirror's JSON, as `editor.getJSON()` gives it.
+//! From JSON to nodes. It comes from an editor, so it is checked and never repaired.
 
-use super::ledger::Ledger;
-use super::schema::AttrTypes;
-use super::{Attrs, CONTAINER, Child, ContentError, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Scope, Span};
-use super::{attrs, mark_name};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use rustc_hash::FxBuildHasher;
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use crate::content::attrs::{self, make_whole};
+use crate::content::ledger::Ledger;
+use crate::content::node::overlapping_key;
+use crate::content::{Attrs, CONTAINER, Child, ContentError, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Span};
+use serde::Deserialize;
 use serde_json::Value;
-use std::collections::{BTreeMap, HashSet};
-use std::hash::BuildHasher;
-
-pub(super) fn write(node: &Node, schema: &Schema, scope: Scope) -> String {
-    serde_json::to_string(&Written { item: node, schema, scope }).expect("all keys are strings")
-}
-
-struct Written<'a, T: ?Sized> {
-    item: &'a T,
-    schema: &'a Schema,
-    scope: Scope,
-}
-
-impl<'a, T: ?Sized> Written<'a, T> {
-    fn part<U: ?Sized>(&self, item: &'a U) -> Written<'a, U> {
-        Written { item, schema: self.schema, scope: self.scope }
-    }
-}
-
-/// Own attributes over the defaults.
-fn complete<'a>(
-    types: Option<&'a AttrTypes>,
-    own: impl Iterator<Item = (&'a String, &'a Value)>,
-) -> BTreeMap<&'a str, &'a Value> {
-    let defaults = types.into_iter().flatten().filter_map(|(name, attr)| Some((name, attr.default.as_ref()?)));
-    defaults.chain(own).map(|(name, value)| (name.as_str(), value)).collect()
-}
-
-impl Serialize for Written<'_, Node> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self { item: node, schema, scope } = *self;
-        let attrs = match scope {
-            Scope::Block => attrs::of_node(node, schema).into_iter().collect(),
-            Scope::Document => {
-                let own = node.attrs.iter().filter(|(_, value)| !value.is_null());
-                complete(schema.node(&node.name).map(|kind| &kind.attrs), own)
-            }
-        };
-        let mut map = to.serialize_map(None)?;
-        map.serialize_entry("type", &node.name)?;
-        if !attrs.is_empty() {
-            map.serialize_entry("attrs", &attrs)?;
-        }
-        if !node.children.is_empty() {
-            map.serialize_entry("content", &node.children.iter().map(|child| self.part(child)).collect::<Vec<_>>())?;
-        }
-        map.end()
-    }
-}
-
-#[derive(Serialize)]
-struct WrittenMark<'a> {
-    r#type: &'a str,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    attrs: BTreeMap<&'a str, &'a Value>,
-}
-
-impl Serialize for Written<'_, Child> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let span = match self.item {
-            Child::Element(node) => return self.part(node).serialize(to),
-            Child::Text(span) => span,
-        };
-        let marks = span.marks.iter().map(|(key, value)| WrittenMark {
-            r#type: mark_name(key),
-            attrs: match self.scope {
-                Scope::Block => attrs::of_mark(key, value, self.schema).into_iter().collect(),
-                Scope::Document => {
-                    complete(self.schema.mark(key).map(|kind| &kind.attrs), value.as_object().into_iter().flatten())
-                }
-            },
-        });
-        let mut marks: Vec<WrittenMark<'_>> = marks.collect();
-        // The keys of overlapping marks are hashes, so their values give a steadier order.
-        marks.sort_by_cached_key(|mark| {
-            let rank = self.schema.mark_names().take_while(|name| *name != mark.r#type).count();
-            (rank, mark.attrs.values().next().copied().and_then(Value::as_str))
-        });
-        let mut map = to.serialize_map(None)?;
-        map.serialize_entry("type", "text")?;
-        if !marks.is_empty() {
-            map.serialize_entry("marks", &marks)?;
-        }
-        map.serialize_entry("text", &span.text)?;
-        map.end()
-    }
-}
+use std::collections::HashSet;
 
 /// A node or a mark. Other keys would be content that gets lost.
 #[derive(Deserialize)]
@@ -109,7 +20,11 @@ struct Parsed {
 }
 
 /// Reads one block, or an array of them.
-pub(super) fn read_blocks(source: &str, schema: &Schema, ledger: &mut Ledger) -> Result<Vec<Node>, ContentError> {
+pub(in crate::content) fn read_blocks(
+    source: &str,
+    schema: &Schema,
+    ledger: &mut Ledger,
+) -> Result<Vec<Node>, ContentError> {
     let parsed = if source.trim_start().starts_with('[') { parse(source)? } else { vec![parse(source)?] };
     let read = |parsed| {
         let mut block = schema.block(Reader { schema, ledger }.node(parsed, 2)?);
@@ -123,7 +38,11 @@ pub(super) fn read_blocks(source: &str, schema: &Schema, ledger: &mut Ledger) ->
 }
 
 /// Reads a document's blocks. The JSON comes from an editor, so `schema` learns the custom types in it.
-pub(super) fn read_document(source: &str, schema: &mut Schema, ledger: &mut Ledger) -> Result<Vec<Node>, ContentError> {
+pub(in crate::content) fn read_document(
+    source: &str,
+    schema: &mut Schema,
+    ledger: &mut Ledger,
+) -> Result<Vec<Node>, ContentError> {
     let top = schema.top_node().to_owned();
     let not_a_document = || ContentError::Json(format!("it must be an object whose \"type\" is \"{top}\""));
     if source.trim_start().starts_with('[') {
@@ -149,16 +68,6 @@ fn parse<'a, T: Deserialize<'a>>(source: &'a str) -> Result<T, ContentError> {
         message if message.starts_with("recursion limit") => ContentError::TooDeep,
         message => ContentError::Json(format!("{message:.300}")),
     })
-}
-
-/// JavaScript has one kind of number, so `2.0` is `2`.
-pub(super) fn make_whole(value: &mut Value) {
-    match value.as_f64() {
-        Some(number) if value.is_f64() && number.fract() == 0.0 && number.abs() < 1e15 => {
-            *value = (number as i64).into()
-        }
-        _ => value.as_array_mut().into_iter().flatten().for_each(make_whole),
-    }
 }
 
 fn remove_ids(node: &mut Node, schema: &Schema, unwanted: &mut impl FnMut(&Value) -> bool) {
@@ -229,9 +138,4 @@ impl Reader<'_> {
         }
         safe
     }
-}
-
-/// The Yjs key of a mark that may overlap its own kind. Editors only strip the suffix, so any hash serves.
-pub(super) fn overlapping_key(name: &str, value: &Value) -> String {
-    format!("{name}--{}", BASE64_STANDARD.encode(&FxBuildHasher.hash_one(value).to_le_bytes()[..6]))
 }

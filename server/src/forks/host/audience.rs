@@ -13,8 +13,8 @@ use yrs::StateVector;
 use super::Drafts;
 use crate::ApiError;
 use crate::document::{Room, long_work};
+use crate::forks::error::no_such_fork;
 use crate::forks::state::ForkState;
-use crate::forks::view::no_such_fork;
 use crate::socket::{Close, Peer, PeerId};
 
 const FRAME: Duration = Duration::from_millis(16);
