@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use yfork_core::replica::{Incoming, Limits, Refusal, Replica, Verdict, split_update};
+use yfork_core::replica::{Incoming, Limits, Refusal, Replica, Verdict, fold, split_update};
 use yrs::encoding::write::Write;
 use yrs::{Text, WriteTxn};
 
@@ -34,12 +34,12 @@ pub fn check_batches(batches: &[Vec<impl AsRef<[u8]>>]) {
     }
     relayed.push(server.edit(|txn| txn.get_or_insert_text("own").insert(txn, 0, "edit")).1);
 
-    let snapshot = server.snapshot();
-    for updates in [&relayed, &vec![snapshot.clone()], &split_update(&snapshot, 100).unwrap()] {
+    let (snapshot, folded) = (server.snapshot(), fold(&relayed).unwrap().update);
+    for updates in [&relayed, &vec![snapshot.clone()], &vec![folded.clone()], &split_update(&snapshot, 100).unwrap()] {
         let restored = Replica::load(SERVER, LIMITS, updates.iter().map(Vec::as_slice)).unwrap();
         assert_eq!(restored.state_vector(), server.state_vector());
     }
-    hand_to_yjs(&relayed, &snapshot);
+    [snapshot, folded].iter().for_each(|whole| hand_to_yjs(&relayed, whole));
 }
 
 /// Writes the case to standard output for `load-in-yjs.mjs`, if that is listening.

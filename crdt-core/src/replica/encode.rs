@@ -1,5 +1,6 @@
 //! Writes blocks and deletions as Yjs v1 updates.
 
+use std::borrow::Borrow;
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
@@ -40,8 +41,7 @@ pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
                 out.push(BLOCK_SKIP_REF_NUMBER);
                 out.write_var(parts[0].id.clock - clock);
             }
-            write_place(parts[0], &mut out);
-            write_content(parts, &mut out);
+            write_joined(parts, &mut out);
             clock = parts[parts.len() - 1].end();
         }
     }
@@ -60,38 +60,51 @@ fn seams(blocks: &[Block]) -> FxHashSet<ID> {
 
 /// An update that is written as its blocks come, so that they need not all be kept.
 #[derive(Default)]
-pub(crate) struct Stream {
-    /// For each client: its first id, and the number and bytes of its blocks.
-    sections: Vec<(ID, usize, Vec<u8>)>,
-}
+pub(crate) struct Stream(Vec<Section>);
 
 impl Stream {
     /// Each client's blocks must come together, in clock order and with no gap.
     pub fn push(&mut self, block: &Block) {
-        match self.sections.last_mut() {
-            Some((first, count, bytes)) if first.client == block.id.client => {
-                *count += 1;
-                write_place(block, bytes);
-                write_content(&[block], bytes);
-            }
-            _ => {
-                self.sections.push((block.id, 0, Vec::new()));
-                self.push(block);
-            }
+        match self.0.last_mut() {
+            Some(section) if section.first.client == block.id.client => section.push(&[block]),
+            _ => self.0.push_mut(Section::new(block.id)).push(&[block]),
         }
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let mut out = Vec::new();
-        out.write_var(self.sections.len());
-        for (first, count, bytes) in self.sections {
-            out.write_var(count);
-            write_id(first, &mut out);
-            out.extend(bytes);
-        }
-        append_deletions(&[], &mut out);
-        out
+        sections(&self.0, &[])
     }
+}
+
+/// One client's blocks, written already.
+pub(super) struct Section {
+    pub first: ID,
+    count: usize,
+    bytes: Vec<u8>,
+}
+
+impl Section {
+    pub fn new(first: ID) -> Self {
+        Self { first, count: 0, bytes: Vec::new() }
+    }
+
+    /// Writes parts that continue each other as the next block.
+    pub fn push<'a>(&mut self, parts: &[impl Borrow<Block<'a>>]) {
+        self.count += 1;
+        write_joined(parts, &mut self.bytes);
+    }
+}
+
+pub(super) fn sections(sections: &[Section], deletions: &[Deletion]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(sections.iter().map(|section| section.bytes.len() + 32).sum());
+    out.write_var(sections.len());
+    for Section { first, count, bytes } in sections {
+        out.write_var(*count);
+        write_id(*first, &mut out);
+        out.extend_from_slice(bytes);
+    }
+    append_deletions(deletions, &mut out);
+    out
 }
 
 fn write_id(id: ID, out: &mut Vec<u8>) {
@@ -123,15 +136,18 @@ fn write_place(block: &Block, out: &mut Vec<u8>) {
     }
 }
 
-fn write_content(parts: &[&Block], out: &mut Vec<u8>) {
-    match parts[0].kind {
-        Kind::Collected | Kind::Deleted | Kind::Values => out.write_var(parts.iter().map(|part| part.len).sum::<u32>()),
-        Kind::Text => out.write_var(parts.iter().map(|part| part.content.len()).sum::<usize>()),
+/// Writes blocks that continue each other as one.
+fn write_joined<'a>(parts: &[impl Borrow<Block<'a>>], out: &mut Vec<u8>) {
+    let (first, parts) = (parts[0].borrow(), parts.iter().map(Borrow::borrow));
+    write_place(first, out);
+    match first.kind {
+        Kind::Collected | Kind::Deleted | Kind::Values => {
+            out.write_var(parts.clone().map(|part| part.len).sum::<u32>())
+        }
+        Kind::Text => out.write_var(parts.clone().map(|part| part.content.len()).sum::<usize>()),
         _ => {}
     }
-    for part in parts {
-        out.extend_from_slice(&part.content);
-    }
+    parts.for_each(|part| out.extend_from_slice(&part.content));
 }
 
 /// The second part of an update. Each client's ranges must be together, and in order.

@@ -1,12 +1,15 @@
 //! Turns a stored log into one update without building the document, which takes several times as long.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashMap;
 use yrs::{ClientID, ID, StateVector};
 
 use super::block::{Block, Kind, Parent};
 use super::deletions::{self, Deletion};
-use super::scan::scan;
-use super::{ANY_DEPTH, Refusal, encode};
+use super::encode::{self, Section};
+use super::scan::each_block;
+use super::{ANY_DEPTH, Refusal};
 
 /// A whole document, ready for a client that has none of it.
 #[derive(Debug)]
@@ -18,52 +21,114 @@ pub struct Folded {
 }
 
 /// Joins the updates that a replica gave out, oldest first. They name every deletion, even those that follow from others.
-pub fn fold<'a>(log: impl IntoIterator<Item = &'a [u8]>) -> Result<Folded, Refusal> {
-    let (mut clients, mut deleted) = (FxHashMap::<ClientID, Vec<Block>>::default(), Vec::new());
+pub fn fold(log: &[impl AsRef<[u8]>]) -> Result<Folded, Refusal> {
+    let mut deleted = Vec::new();
     for update in log {
-        let scanned = scan(update, ANY_DEPTH)?;
-        for section in scanned.sections {
-            clients.entry(section.client).or_default().extend(section.blocks);
-        }
-        deleted.extend(scanned.deletions);
+        deleted.append(&mut each_block(update.as_ref(), ANY_DEPTH, drop)?);
     }
     deletions::normalize(&mut deleted);
-    let (mut blocks, mut state) = (Vec::new(), StateVector::default());
-    for block in clients.into_values().flatten() {
-        if block.id.clock != state.get(&block.id.client) {
-            return Err(Refusal::Incomplete);
-        }
-        state.set_max(block.id.client, block.end());
-        push_erased(block, &deleted, &mut blocks);
+
+    let (mut clients, mut has_gap) = (FxHashMap::<ClientID, Client>::default(), false);
+    for update in log {
+        let mut previous = None;
+        each_block(update.as_ref(), ANY_DEPTH, |mut block| {
+            let client = clients.entry(block.id.client).or_insert_with(|| Client::new(block.id.client, &deleted));
+            has_gap |= block.id.clock > client.clock;
+            // Blocks of one update are apart for a reason: a reader would have to split them again.
+            if previous.replace(block.id.client) == Some(block.id.client) {
+                client.end_run();
+            }
+            if has_deleted_parent(&block, &deleted) {
+                block = Block::collected(block.id, block.len);
+            }
+            client.add(block);
+        })?;
     }
-    Ok(Folded { update: encode::update(&blocks, &deleted), state })
+    if has_gap {
+        return Err(Refusal::Incomplete);
+    }
+
+    let state = clients.iter().map(|(id, client)| (*id, client.clock)).collect();
+    let mut sections = Vec::from_iter(clients.into_values().map(Client::finish));
+    sections.sort_unstable_by_key(|section| Reverse(section.first.client));
+    Ok(Folded { update: encode::sections(&sections, &deleted), state })
 }
 
-/// Adds the block in parts, of which the deleted ones keep only their place.
-fn push_erased<'a>(mut block: Block<'a>, deleted: &[Deletion], out: &mut Vec<Block<'a>>) {
-    if let Some(Parent::Nested(parent)) = block.parent
-        && next_deletion(deleted, parent).is_some_and(|deletion| deletion.start <= parent.clock)
-    {
-        // Its key goes too.
-        block = Block::collected(block.id, block.len);
-    }
-    while !matches!(block.kind, Kind::Collected | Kind::Deleted)
-        && let Some(deletion) = next_deletion(deleted, block.id).filter(|deletion| deletion.start < block.end())
-    {
-        let is_deleted = deletion.start <= block.id.clock;
-        let edge = if is_deleted { deletion.end } else { deletion.start };
-        let rest = (edge < block.end()).then(|| block.split_off(edge - block.id.clock));
-        if is_deleted {
-            (block.kind, block.content) = (Kind::Deleted, Default::default());
-        }
-        let Some(rest) = rest else { break };
-        out.push(std::mem::replace(&mut block, rest));
-    }
-    out.push(block);
+/// One client's part of the result.
+struct Client<'a> {
+    /// The next clock expected.
+    clock: u32,
+    /// The deletions from that clock on, and then those of other clients.
+    deleted: &'a [Deletion],
+    /// The last keystrokes, each of which continues the one before.
+    run: Vec<Block<'a>>,
+    written: Section,
 }
 
-/// The first of the client's deletions that covers `id` or comes after it.
-fn next_deletion(deleted: &[Deletion], id: ID) -> Option<&Deletion> {
-    let next = deleted.partition_point(|deletion| (deletion.client, deletion.end) <= (id.client, id.clock));
-    deleted.get(next).filter(|deletion| deletion.client == id.client)
+impl<'a> Client<'a> {
+    fn new(id: ClientID, deleted: &'a [Deletion]) -> Self {
+        let first = ID::new(id, 0);
+        Self { clock: 0, deleted: deletions_from(first, deleted), run: Vec::new(), written: Section::new(first) }
+    }
+
+    /// Adds the block in parts, of which the deleted ones keep only their place.
+    fn add(&mut self, mut block: Block<'a>) {
+        // A write that was tried again may have been stored twice.
+        if block.end() <= self.clock {
+            return;
+        } else if block.id.clock < self.clock {
+            block = block.split_off(self.clock - block.id.clock);
+        }
+        self.clock = block.end();
+        while !matches!(block.kind, Kind::Collected | Kind::Deleted)
+            && let Some(deletion) = self.next_deletion(block.id).filter(|deletion| deletion.start < block.end())
+        {
+            let is_deleted = deletion.start <= block.id.clock;
+            let edge = if is_deleted { deletion.end } else { deletion.start };
+            let rest = (edge < block.end()).then(|| block.split_off(edge - block.id.clock));
+            if is_deleted {
+                (block.kind, block.content) = (Kind::Deleted, Default::default());
+            }
+            let Some(rest) = rest else { break };
+            self.push(std::mem::replace(&mut block, rest));
+        }
+        self.push(block);
+    }
+
+    /// The first deletion that covers `id` or comes after it. Ids only grow, so those before are dropped.
+    fn next_deletion(&mut self, id: ID) -> Option<Deletion> {
+        let passed = self.deleted.iter().take_while(|deletion| deletion.last_id() < id).count();
+        self.deleted = &self.deleted[passed..];
+        self.deleted.first().copied().filter(|deletion| deletion.client == id.client)
+    }
+
+    fn push(&mut self, block: Block<'a>) {
+        if self.run.last().is_some_and(|last| !last.is_continued_by(&block)) {
+            self.end_run();
+        }
+        self.run.push(block);
+    }
+
+    fn end_run(&mut self) {
+        if !self.run.is_empty() {
+            self.written.push(&self.run);
+            self.run.clear();
+        }
+    }
+
+    fn finish(mut self) -> Section {
+        self.end_run();
+        self.written
+    }
+}
+
+/// Such a block is left out whole, since even its key is deleted content.
+fn has_deleted_parent(block: &Block, deleted: &[Deletion]) -> bool {
+    let Some(Parent::Nested(parent)) = block.parent else { return false };
+    deletions_from(parent, deleted).first().is_some_and(|deletion| deletion.first_id() <= parent)
+}
+
+/// The deletions that cover `id` or come after it.
+fn deletions_from(id: ID, deleted: &[Deletion]) -> &[Deletion] {
+    &deleted[deleted.partition_point(|deletion| deletion.last_id() < id)..]
 }

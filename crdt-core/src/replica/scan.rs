@@ -13,6 +13,8 @@ use super::{Refusal, value};
 use crate::wire::{DecodeError, Reader, json};
 
 const KIND_BITS: u8 = 0b1_1111;
+/// A count is only the sender's word.
+const MAX_RESERVED_BLOCKS: usize = 1 << 16;
 
 /// A well-formed update.
 pub(super) struct Scanned<'a> {
@@ -58,7 +60,7 @@ pub(super) fn each_block<'a>(
 
 fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section<'a>, Refusal> {
     let count = reader.count()?;
-    let mut blocks = Vec::with_capacity(count.min(1024));
+    let mut blocks = Vec::with_capacity(count.min(MAX_RESERVED_BLOCKS));
     let client = read_blocks(reader, count, max_depth, |block| blocks.push(block))?;
     Ok(Section { client, blocks })
 }

@@ -86,7 +86,7 @@ impl Lobby {
         if !self.log.is_empty() {
             let log = std::mem::take(&mut self.log);
             let folding = tokio::task::spawn_blocking(move || {
-                let Folded { update, state } = fold(log.iter().map(Bytes::as_ref)).ok()?;
+                let Folded { update, state } = fold(&log).ok()?;
                 Some((Answer::new(StateVector::default(), update), state.encode_v1().into()))
             });
             self.answer = folding.await.ok().flatten();

@@ -81,7 +81,7 @@ pub fn export(stored: &StoredDocument, format: Format, place: &Place) -> Result<
 
 /// The whole document as one Yjs update.
 pub fn export_update(stored: &StoredDocument) -> Result<Vec<u8>, ApiError> {
-    Ok(fold(stored.updates.iter().map(|update| &**update)).map_err(damaged)?.update)
+    Ok(fold(&stored.updates).map_err(damaged)?.update)
 }
 
 /// Runs a conversion off the runtime's threads, one to a core, since each takes many times its document's memory.

@@ -98,6 +98,7 @@ impl<'r, 'a> Batch<'r, 'a> {
 
     /// Admits every block that is ready, each after those that it builds on, and returns what is left.
     fn admit_sections(&mut self, sections: Vec<Section<'a>>) -> Result<Vec<Queue<'a>>, Refusal> {
+        self.blocks.reserve(sections.iter().map(|section| section.blocks.len()).sum());
         let queue = |Section { client, blocks }| Queue { client, blocks: VecDeque::from(blocks), waiting: false };
         let mut queues: Vec<_> = sections.into_iter().map(queue).collect();
         let mut stack = Vec::new();

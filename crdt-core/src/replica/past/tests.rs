@@ -6,7 +6,7 @@ use yrs::{
     Any, Array, ArrayPrelim, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, Transact, TransactionMut, WriteTxn,
 };
 
-use crate::replica::{Replica, Verdict, rewind};
+use crate::replica::{Replica, Verdict, fold, rewind};
 
 fn new_value(rng: &mut SmallRng) -> In {
     match rng.random_range(0..5) {
@@ -91,7 +91,7 @@ fn apply(replica: &mut Replica, update: &[u8]) -> Option<Vec<u8>> {
 }
 
 #[test]
-fn any_earlier_state_comes_back_after_concurrent_edits_and_other_rewinds() {
+fn a_log_gives_back_every_earlier_state_and_folds_into_the_last() {
     for seed in 0..if std::env::var_os("YFORK_SLOW").is_some() { 20_000 } else { 150 } {
         let rng = &mut SmallRng::seed_from_u64(seed);
         let (mut shared, mut writers, mut states) = (Replica::new(100), [1, 2, 300].map(Replica::new), Vec::new());
@@ -117,6 +117,11 @@ fn any_earlier_state_comes_back_after_concurrent_edits_and_other_rewinds() {
                 assert_eq!(&content(&shared), expected, "seed {seed}, step {step}");
             }
         }
+        // A write that was tried again may be in the log twice.
+        log.extend(log.last().cloned());
+        let folded = fold(&log).unwrap();
+        let joiner = Replica::load(999, Default::default(), [&folded.update[..]]).unwrap();
+        assert_eq!((content(&joiner), folded.state), (content(&shared), shared.state_vector()), "seed {seed}");
     }
 }
 
