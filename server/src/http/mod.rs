@@ -11,7 +11,7 @@ mod revocations;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{Method, StatusCode};
+use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{from_fn, from_fn_with_state};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 use utoipa_axum::router::OpenApiRouter;
@@ -38,7 +38,7 @@ fn routes() -> OpenApiRouter<AppState> {
 
 pub fn router(state: &AppState) -> Router {
     Router::from(routes())
-        .fallback(async || ApiError::not_found("not_found", "there is no such route; percent-encode document names"))
+        .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn_with_state(state.clone(), idempotency::once))
         .layer(from_fn(monitoring::observe))
@@ -55,6 +55,14 @@ fn cors(state: &AppState) -> CorsLayer {
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers(Any)
         .max_age(Duration::from_secs(7200))
+}
+
+async fn no_route(uri: Uri) -> ApiError {
+    let message = match uri.path() {
+        "/" => "this server was built without its page; build it again without --no-default-features",
+        _ => "there is no such route; percent-encode document names",
+    };
+    ApiError::not_found("not_found", message)
 }
 
 async fn wrong_method(method: Method) -> ApiError {
