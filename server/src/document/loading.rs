@@ -1,9 +1,12 @@
 //! Loading a document. While a large one is built, new clients get its content straight from the stored log.
 
+use std::future::ready;
 use std::pin::pin;
+use std::time::Duration;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
+use tokio::time::sleep;
 use yfork_core::replica::{Folded, fold};
 use yfork_core::wire::state_vector;
 use yrs::StateVector;
@@ -18,6 +21,9 @@ use crate::DocName;
 use crate::forks::Drafts;
 use crate::socket::{Peer, PeerId};
 use crate::store::{Store, StoreError, StoredDocument};
+
+/// Time for an answer to leave before the build competes with it for a core.
+const HEAD_START: Duration = Duration::from_millis(4);
 
 /// What a first look at the store gives.
 enum Found {
@@ -43,17 +49,12 @@ pub(super) async fn load(registry: &Registry, name: &DocName, inbox: &mut Inbox)
         Found::Built(document) => return Ok(document),
         Found::Large(stored) => stored,
     };
-    let mut lobby = Lobby { log: stored.updates.clone(), guests: FxHashMap::default(), answer: None };
-    let (mut building, mut position) = (pin!(storage.read(move |store| build(store, stored))), 0);
-    loop {
-        tokio::select! {
-            // Those who are here already are served before the build begins to compete for a core.
-            biased;
-            envelope = inbox.peek(position) => lobby.attend(&mut envelope.letter).await,
-            document = &mut building => return document,
-        }
-        position += 1;
+    let mut lobby = Lobby { log: stored.updates.clone(), guests: FxHashMap::default(), answer: None, seen: 0 };
+    lobby.attend_until(ready(()), inbox).await;
+    if lobby.answer.is_some() {
+        lobby.attend_until(sleep(HEAD_START), inbox).await;
     }
+    lobby.attend_until(storage.read(move |store| build(store, stored)), inbox).await
 }
 
 /// The clients that wait for the document.
@@ -62,9 +63,24 @@ struct Lobby {
     guests: FxHashMap<PeerId, Peer>,
     /// The whole document, and its encoded state vector.
     answer: Option<(Answer, Bytes)>,
+    /// How many letters of the inbox it has looked at.
+    seen: usize,
 }
 
 impl Lobby {
+    /// Serves those who are here, and then all who come before `end` resolves.
+    async fn attend_until<T>(&mut self, end: impl Future<Output = T>, inbox: &mut Inbox) -> T {
+        let mut end = pin!(end);
+        loop {
+            tokio::select! {
+                biased;
+                envelope = inbox.peek(self.seen) => self.attend(&mut envelope.letter).await,
+                result = &mut end => return result,
+            }
+            self.seen += 1;
+        }
+    }
+
     async fn attend(&mut self, letter: &mut Letter) {
         match letter {
             Letter::Join(peer, Role::Reader | Role::Writer) => drop(self.guests.insert(peer.id, peer.clone())),
