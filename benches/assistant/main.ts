@@ -3,12 +3,12 @@
 //
 // The mock model and the owners' sockets share this process and its clock, so its own delays count against yfork.
 import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import { WebSocket } from 'ws'
 import { EDIT_TOOL, type ModelRequest, type Part, type Provider, startModel } from '../../tests/support/model.ts'
 import { startServer } from '../../tests/support/server.ts'
+import { serverCpu } from '../interfaces/meters.ts'
 
 const { values: flags } = parseArgs({
   options: {
@@ -81,12 +81,6 @@ async function openFork(owner: Owner, n: number): Promise<string> {
   return id
 }
 
-/** User and system time, in seconds. Linux only. */
-function serverCpu(): number {
-  const fields = readFileSync(`/proc/${server.process.pid}/stat`, 'utf8').split(' ')
-  return (Number(fields[13]) + Number(fields[14])) / 100
-}
-
 function printRow(name: string, latencies: number[]): void {
   const sorted = Float64Array.from(latencies).sort()
   const cells = [0.5, 0.99, 1].map((share) => sorted[Math.ceil(share * sorted.length) - 1].toFixed(1))
@@ -96,14 +90,15 @@ function printRow(name: string, latencies: number[]): void {
 try {
   const forks: string[] = []
   for (const [n, owner] of owners.entries()) forks.push(await openFork(owner, n))
-  const [cpuBefore, ownBefore] = [serverCpu(), process.cpuUsage()]
-  await Promise.all(
-    forks.map(async (id, n) => {
+  const ownBefore = process.cpuUsage()
+  const used = await serverCpu(server)(async () => {
+    const start = async (id: string, n: number): Promise<void> => {
       await sleep((n / RUNS) * RAMP_MS + Math.random() * (1000 / RATE))
       await call('POST', `/v1/forks/${id}/runs`, { user: `user-${n}`, json: { prompt: String(n) } })
-    }),
-  )
-  await Promise.all(model.requests.map(({ closed }) => closed))
+    }
+    await Promise.all(forks.map(start))
+    await Promise.all(model.requests.map(({ closed }) => closed))
+  })
   const missing = (): number => owners.reduce((sum, owner) => sum + owner.missing, 0)
   for (const giveUp = performance.now() + DEADLINE_MS; missing() && performance.now() < giveUp; ) await sleep(50)
   if (missing()) throw new Error(`${missing()} words never reached their owners`)
@@ -114,7 +109,7 @@ try {
   printRow("A run's first text", owners.map(({ latency }) => latency[0]))
   const { user, system } = process.cpuUsage(ownBefore)
   const perDelta = (micros: number): string => `${(micros / (RUNS * WORDS)).toFixed(0)} µs`
-  console.log(`\nCPU for a delta: ${perDelta((serverCpu() - cpuBefore) * 1e6)} in yfork, ${perDelta(user + system)} here`)
+  console.log(`\nCPU for a delta: ${perDelta(used * 1000)} in yfork, ${perDelta(user + system)} here`)
 } finally {
   for (const { socket } of owners) socket?.terminate()
   await Promise.all([server.stop(), model.close()])

@@ -1,17 +1,20 @@
 // What forks cost, through the HTTP API and the fork socket, beside the JavaScript that does the same job elsewhere.
 // Usage: YFORK_BIN=target/release/yfork npm run bench:forks -- [first] [call] [accept] [many]
 import { once } from 'node:events'
-import { readFileSync, readdirSync } from 'node:fs'
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parsePartialJson } from 'ai'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
+import { edit, startModel } from '../../tests/support/model.ts'
 import { startServer, type TestServer } from '../../tests/support/server.ts'
+import { residentMiB } from '../../tests/support/socket.ts'
+import { serverCpu, wallClock } from '../interfaces/meters.ts'
 
 const ROUNDS = 15
 const DELTA_BYTES = 4
 const EDITORS = ['tiptap', 'blocknote']
+const model = await startModel()
 
 interface Draft {
   path: string
@@ -24,12 +27,6 @@ const reworded = (n: number, word: string): string => `<p>${sentence(n).replace(
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]
 const ms = (value: number): string => `${value.toFixed(value < 100 ? 2 : 0)} ms`
 const row = (...cells: string[]): void => console.log(`| ${cells.join(' | ')} |`)
-
-async function timed(work: () => unknown): Promise<number> {
-  const start = performance.now()
-  await work()
-  return performance.now() - start
-}
 
 async function medianOf(rounds: number, round: (n: number) => Promise<number>): Promise<number> {
   const times: number[] = []
@@ -66,6 +63,13 @@ class Bench {
     return this.send('POST', `${path}/operations`, { json: { operations }, user })
   }
 
+  /** Has the server's model write, and waits until it is done. */
+  async run({ path, user }: Draft): Promise<void> {
+    let { run } = await this.send('POST', `${path}/runs`, { json: { prompt: 'Edit' }, user })
+    while (!run.outcome) ({ run } = await sleep(200).then(() => this.send('GET', path, { user })))
+    if (run.outcome !== 'done') throw new Error(JSON.stringify(run))
+  }
+
   /** A viewer that takes every frame and applies none. */
   async watch({ path, user }: Draft): Promise<WebSocket> {
     const socket = new WebSocket(`${this.server.wsUrl}${path}/sync?token=${this.server.token(user)}`)
@@ -81,22 +85,12 @@ class Bench {
     const head = `POST ${path}/operations HTTP/1.1\r\nhost: bench\r\nauthorization: Bearer ${this.server.token(user)}\r\n`
     const request = Buffer.from(`${head}content-type: application/json\r\ntransfer-encoding: chunked\r\n\r\n${deltas.join('')}0\r\n\r\n`)
     const socket = connect(Number(new URL(this.server.url).port), '127.0.0.1')
-    return timed(async () => {
+    return wallClock(async () => {
       socket.write(request)
       const [answer] = await once(socket, 'data')
       if (!String(answer).startsWith('HTTP/1.1 200') || answer.includes('"ok":false')) throw new Error(String(answer).slice(0, 500))
       socket.destroy()
     })
-  }
-
-  rssMiB(): number {
-    return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${this.server.process.pid}/status`, 'utf8'))![1]) / 1024
-  }
-
-  /** CPU time of the server's live threads. */
-  cpuMicros(): number {
-    const tasks = `/proc/${this.server.process.pid}/task`
-    return readdirSync(tasks).reduce((sum, task) => sum + parseInt(readFileSync(`${tasks}/${task}/schedstat`, 'utf8')), 0) / 1000
   }
 }
 
@@ -104,9 +98,9 @@ async function first(bench: Bench): Promise<void> {
   for (const editor of EDITORS) {
     const doc = await bench.document(20_000, editor)
     const { ydoc } = await bench.server.connect(doc)
-    const copy = await medianOf(5, () => timed(() => Y.applyUpdate(new Y.Doc(), Y.encodeStateAsUpdate(ydoc))))
+    const copy = await medianOf(5, () => wallClock(async () => Y.applyUpdate(new Y.Doc(), Y.encodeStateAsUpdate(ydoc))))
     const fork = await medianOf(ROUNDS, () =>
-      timed(async () => {
+      wallClock(async () => {
         const draft = await bench.draft(doc, 'limit=20')
         await bench.operate(draft, { type: 'update', id: draft.ids[3], block: reworded(3, 'south') })
       }),
@@ -132,11 +126,18 @@ async function call(bench: Bench): Promise<void> {
         return bench.stream(draft, inputs[scale]).finally(() => viewer.close())
       })
     const [small, large] = [await atScale(1, 9), await atScale(10, 3)]
-    const parsing = await timed(async () => {
+    const parsing = await wallClock(async () => {
       for (let end = DELTA_BYTES; end < inputs[1].length; end += DELTA_BYTES) await parsePartialJson(inputs[1].slice(0, end))
     })
     const [size, largeSize] = [1, 10].map((scale) => Math.round(inputs[scale].length / 1000))
     row(`${size} KB call in 4-byte deltas, watched: ${shape}`, `${ms(small)}; ${largeSize} KB: ${ms(large)}`, `parsePartialJson alone: ${ms(parsing)}`, `${(parsing / small).toFixed(0)}x`)
+    const used = await medianOf(5, async () => {
+      const draft = await bench.draft(doc, 'limit=1000')
+      const viewer = await bench.watch(draft)
+      model.script(edit(operations(draft.ids, 1), { chunk: DELTA_BYTES }))
+      return serverCpu(bench.server)(() => bench.run(draft)).finally(() => viewer.close())
+    })
+    row('The same from a model provider, as server CPU', ms(used), '', `${(parsing / used).toFixed(0)}x`)
   }
 }
 
@@ -153,7 +154,7 @@ async function accept(bench: Bench): Promise<void> {
           const middle = blocks / 2 + round
           const draft = await bench.draft(doc, `find=Entry+${middle}+of`)
           await bench.operate(draft, operation(draft.ids[0], middle))
-          return timed(() => bench.send('POST', `${draft.path}/accept`, { json: {} }))
+          return wallClock(() => bench.send('POST', `${draft.path}/accept`, { json: {} }))
         })
       }
       const [small, large] = [await atSize(100), await atSize(20_000)]
@@ -167,23 +168,24 @@ async function many(bench: Bench): Promise<void> {
   const teammate = await bench.server.connect(doc, { user: 'bob' })
   const text = (teammate.ydoc.getXmlFragment('default').get(1999) as Y.XmlElement).get(0) as Y.XmlText
   const keystroke = async (keys = 1000): Promise<string> => {
-    const before = bench.cpuMicros()
-    for (let key = 0; key < keys; key++) await sleep(2, text.insert(text.length, 'x'))
-    await teammate.saved()
-    return `${((bench.cpuMicros() - before) / keys).toFixed(0)} µs`
+    const used = await serverCpu(bench.server)(async () => {
+      for (let key = 0; key < keys; key++) await sleep(2, text.insert(text.length, 'x'))
+      await teammate.saved()
+    })
+    return `${((used * 1000) / keys).toFixed(0)} µs`
   }
-  const [alone, empty] = [await keystroke(), bench.rssMiB()]
+  const [alone, empty] = [await keystroke(), residentMiB(bench.server)]
   const drafts: Draft[] = []
   for (let n = 0; n < 1000; n++) {
     drafts.push(await bench.draft(doc, 'limit=50', `user-${n % 20}`))
     await bench.operate(drafts[n], { type: 'update', id: drafts[n].ids[n % 50], block: reworded(n % 50, 'south') })
   }
-  const open = bench.rssMiB()
+  const open = residentMiB(bench.server)
   row('1,000 open forks of 2,000 blocks, each read and with a suggestion', `${(open - empty).toFixed(0)} MiB more`, '', '')
   row("Server CPU for a teammate's keystroke that misses them", await keystroke(), `with no forks: ${alone}`, '')
   const viewers: WebSocket[] = []
   for (const draft of drafts.slice(0, 100)) viewers.push(await bench.watch(draft))
-  row('100 of them watched', `${(bench.rssMiB() - open).toFixed(0)} MiB more`, '', '')
+  row('100 of them watched', `${(residentMiB(bench.server) - open).toFixed(0)} MiB more`, '', '')
   viewers.forEach((viewer) => viewer.close())
 }
 
@@ -191,6 +193,7 @@ const scenarios: Record<string, (bench: Bench) => Promise<void>> = { first, call
 row('Work', 'yfork', 'Beside', 'Ratio')
 row('---', '---', '---', '---')
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(scenarios)) {
-  const server = await startServer()
+  const server = await startServer({ args: model.args() })
   await scenarios[name](new Bench(server)).finally(() => server.stop())
 }
+await model.close()

@@ -14,7 +14,7 @@ use super::step::Step;
 use super::tools::{self, EDIT, FIND, Markup, READ, Tool};
 use super::{BYTES_PER_TOKEN, prompt, quota};
 use crate::auth::Caller;
-use crate::forks::{CallOptions, Outcome, Run, RunEnd, RunError};
+use crate::forks::{CallOptions, GATHER_TIME, Outcome, Run, RunEnd, RunError};
 use crate::monitoring::metrics::METRICS;
 use crate::{ApiError, AppState};
 
@@ -146,8 +146,10 @@ impl<'a> Conversation<'a> {
         let mut forwarded = Forwarded::default();
         self.forward(&mut forwarded).await?;
         while !self.turn.closed {
-            answer.advance(&mut self.turn).await?;
+            // What came before a failure still counts.
+            let gathered = answer.gather(&mut self.turn, (Instant::now() + GATHER_TIME).into()).await;
             self.forward(&mut forwarded).await?;
+            gathered?;
         }
         drop(answer);
         self.charge();

@@ -27,7 +27,7 @@ pub use self::host::Drafts;
 pub use self::notices::Notices;
 pub use self::opening::{NewFork, create, list};
 pub use self::routes::routes;
-pub use self::run::{Applied, Run};
+pub use self::run::{Applied, GATHER_TIME, Run};
 pub use self::view::{Accepted, CallEnd, Fork, ForkStatus, OperationResult, Outcome, RunError, RunView};
 
 /// An id that nobody can guess.

@@ -1,6 +1,7 @@
 //! `/operations`: a tool call from the caller's own model, applied while its body arrives.
 
 use std::future::ready;
+use std::pin::Pin;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -10,7 +11,7 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use utoipa::{IntoParams, ToSchema};
 use yfork_core::content::Format;
 
@@ -76,7 +77,7 @@ pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body)
     let mut input = Input::new(body, fork.state.limits.request_timeout);
     let chunks = stream::unfold(&mut input, |input| async { Some((input.next().await?, input)) });
     let applied = fork.apply(CallOptions { format, base: given(base) }, given(model), chunks).await;
-    let Input { chunks, patience, timed_out } = input;
+    let Input { chunks, patience, timed_out, .. } = input;
     // Closing on a client that is still sending could destroy the answer before it is read.
     tokio::spawn(timeout(patience, chunks.count()));
     let Applied { results, error, fork } = applied?;
@@ -96,18 +97,26 @@ pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body)
 struct Input {
     chunks: BoxStream<'static, Bytes>,
     patience: Duration,
+    /// Moving a timer is cheaper than making one for each chunk.
+    pause: Pin<Box<Sleep>>,
     timed_out: bool,
 }
 
 impl Input {
     fn new(body: Body, patience: Duration) -> Self {
         let chunks = body.into_data_stream().scan((), |(), chunk| ready(chunk.ok()));
-        Self { chunks: chunks.fuse().boxed(), patience, timed_out: false }
+        Self { chunks: chunks.fuse().boxed(), patience, pause: Box::pin(sleep(patience)), timed_out: false }
     }
 
     async fn next(&mut self) -> Option<Bytes> {
-        let next = timeout(self.patience, self.chunks.next()).await;
-        self.timed_out = next.is_err();
-        next.ok()?
+        self.pause.as_mut().reset(Instant::now() + self.patience);
+        tokio::select! {
+            biased;
+            next = self.chunks.next() => next,
+            () = &mut self.pause => {
+                self.timed_out = true;
+                None
+            }
+        }
     }
 }

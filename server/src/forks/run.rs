@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use futures_util::{Stream, StreamExt};
 use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
 
 use super::command::{Reply, Request, RunId, Step};
 use super::error::CLOSED;
@@ -20,6 +21,8 @@ const PIECE_BYTES: RangeInclusive<usize> = 128..=8 << 10;
 const FIRST_PIECE_BYTES: usize = 1 << 10;
 /// Pieces shrink while they take longer than this. A few bytes can be a long job, if they are about a huge block.
 const PIECE_TIME: Duration = Duration::from_millis(10);
+/// Deltas that come faster than this share a piece, since a trip to the document costs far more than a few bytes do.
+pub const GATHER_TIME: Duration = Duration::from_millis(1);
 
 /// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
 pub struct Run {
@@ -119,25 +122,25 @@ impl Run {
         self.fork.send(Request::Run(self.id, Step::Write(input))).await;
     }
 
-    /// Writes `input` until it or the run ends. What arrives while the document reads one piece goes into the next.
+    /// Writes `input` until it or the run ends. What arrives soon after a piece, or while it is read, goes into the next.
     async fn pipe(&self, input: impl Stream<Item = Bytes>) {
         let mut input = pin!(input.take_until(self.stopped()).fuse());
-        let (mut waiting, mut size) = (BytesMut::new(), FIRST_PIECE_BYTES);
+        let (mut waiting, mut size, mut next_write) = (BytesMut::new(), FIRST_PIECE_BYTES, Instant::now());
         loop {
             if waiting.is_empty() {
                 let Some(chunk) = input.next().await else { return };
                 waiting.extend_from_slice(&chunk);
             }
+            if Instant::now() < next_write {
+                let _ = timeout_at(next_write, gather(&mut input, &mut waiting, size)).await;
+            }
+            next_write = Instant::now() + GATHER_TIME;
             let piece = waiting.split_to(waiting.len().min(size));
             let mut written = pin!(self.write_piece(piece.freeze(), size));
-            size = loop {
-                tokio::select! {
-                    biased;
-                    next_size = &mut written => break next_size,
-                    Some(chunk) = input.next(), if waiting.len() < *PIECE_BYTES.end() => {
-                        waiting.extend_from_slice(&chunk);
-                    }
-                }
+            size = tokio::select! {
+                biased;
+                next_size = &mut written => next_size,
+                () = gather(&mut input, &mut waiting, *PIECE_BYTES.end()) => written.await,
             };
         }
     }
@@ -178,6 +181,15 @@ impl Run {
             Err(error) if error.code == CLOSED => Ok(Reply::Done),
             reply => reply,
         }
+    }
+}
+
+/// Reads until `waiting` has so many bytes, or the input ends.
+async fn gather(input: &mut (impl Stream<Item = Bytes> + Unpin), waiting: &mut BytesMut, bytes: usize) {
+    while waiting.len() < bytes
+        && let Some(chunk) = input.next().await
+    {
+        waiting.extend_from_slice(&chunk);
     }
 }
 

@@ -10,6 +10,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
+use tokio::time::{Instant, timeout_at};
 
 use super::error::Fault;
 use super::{ModelError, Options, Provider, Request, Stop, Turn};
@@ -127,8 +128,23 @@ impl Answer {
         Self { provider, events: SseByteStream::new(bytes).boxed(), unparsed, saw_event: false }
     }
 
+    /// Adds the next event to the turn, and any others that arrive before `until`.
+    pub async fn gather(&mut self, turn: &mut Turn, until: Instant) -> Result<(), ModelError> {
+        self.advance(turn).await?;
+        if Instant::now() >= until {
+            return Ok(());
+        }
+        let others = async {
+            while !turn.closed {
+                self.advance(turn).await?;
+            }
+            Ok(())
+        };
+        timeout_at(until, others).await.unwrap_or(Ok(()))
+    }
+
     /// Adds the next event to the turn. A turn that this closes has its stop reason.
-    pub async fn advance(&mut self, turn: &mut Turn) -> Result<(), ModelError> {
+    async fn advance(&mut self, turn: &mut Turn) -> Result<(), ModelError> {
         match self.events.next().await.map(|event| event.map_err(stream_error)) {
             Some(Ok(event)) => self.decode(event.data.as_deref().unwrap_or_default().trim(), turn)?,
             // Only usage can follow the stop reason, and the answer stands without it.
