@@ -37,9 +37,9 @@ export class Link {
     return link
   }
 
-  /** Asks for the whole state, and waits for its last piece. */
-  async sync(): Promise<this> {
-    this.send(step1())
+  /** Asks for the whole state, and waits for its last piece. Unless it may be `shared`, no earlier answer serves. */
+  async sync({ shared = false } = {}): Promise<this> {
+    this.send(shared ? step1() : step1(Y.encodeStateVector(new Map([[this.ydoc.clientID, 1]]))))
     await this.receive(([kind, step]) => kind === 0 && step === 1)
     return this
   }
@@ -87,7 +87,7 @@ export class Pair {
   ) {}
 
   static async join(server: TestServer, doc: string, framing?: Framing): Promise<Pair> {
-    const reader = await (await Link.toDocument(server, doc, framing)).sync()
+    const reader = await (await Link.toDocument(server, doc, framing)).sync({ shared: true })
     return new Pair(await Link.toDocument(server, doc, framing), reader)
   }
 

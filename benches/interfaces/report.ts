@@ -10,7 +10,7 @@ const isTooSlow = (time: number, smaller: number, allowed: number): boolean => t
 
 export function ms(time: number | undefined): string {
   if (time === undefined) return '–'
-  return time < 10 ? time.toFixed(1) : Math.round(time).toLocaleString('en-US')
+  return time < 9.95 ? time.toFixed(1) : Math.round(time).toLocaleString('en-US')
 }
 
 /** A time, flagged if it outgrew the time that the job took at `1 / factor` of the size. */

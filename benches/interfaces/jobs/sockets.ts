@@ -7,14 +7,10 @@ const KEYS = 5
 /** Long enough for the room to count as quiet, so that a key is not batched with the next. */
 const PAUSE_MS = 20
 
-function noteRoute({ session, doc }: Subject, framing: Framing): void {
-  session.note(framing === 'Hocuspocus' ? 'GET /hocuspocus' : `GET /sync/${doc}`)
-}
-
-async function open(it: Subject, framing: Framing): Promise<void> {
-  noteRoute(it, framing)
+async function open(it: Subject, framing: Framing, shared = false): Promise<void> {
+  it.session.note(framing === 'Hocuspocus' ? 'GET /hocuspocus' : `GET /sync/${it.doc}`)
   const link = await Link.toDocument(it.session.server, it.doc, framing)
-  await link.sync().finally(() => link.close())
+  await link.sync({ shared }).finally(() => link.close())
 }
 
 export const sockets: Job[] = [
@@ -46,6 +42,6 @@ export const sockets: Job[] = [
     grows: 'linearly',
     usesStore: true,
     restarts: true,
-    round: (it, time) => it.session.server.restart().then(() => time(() => open(it, 'y-websocket'))),
+    round: (it, time) => it.session.server.restart().then(() => time(() => open(it, 'y-websocket', true))),
   },
 ]

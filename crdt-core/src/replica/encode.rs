@@ -10,7 +10,7 @@ use yrs::encoding::write::Write;
 
 use super::block::{Block, Kind, Parent};
 use super::deletions::Deletion;
-use super::scan::scan;
+use super::scan::{each_block, scan};
 use super::{ANY_DEPTH, Refusal};
 
 /// So few blocks cannot cause enough splits to be worth a search for them.
@@ -37,10 +37,7 @@ pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
         write_id(section[0].id, &mut out);
         let mut clock = section[0].id.clock;
         for parts in joined() {
-            if clock < parts[0].id.clock {
-                out.push(BLOCK_SKIP_REF_NUMBER);
-                out.write_var(parts[0].id.clock - clock);
-            }
+            write_gap(clock, parts[0], &mut out);
             write_joined(parts, &mut out);
             clock = parts[parts.len() - 1].end();
         }
@@ -58,12 +55,12 @@ fn seams(blocks: &[Block]) -> FxHashSet<ID> {
     if blocks.len() > FEW_BLOCKS { blocks.iter().flat_map(of_block).collect() } else { FxHashSet::default() }
 }
 
-/// An update that is written as its blocks come, so that they need not all be kept.
+/// An update that is written as its blocks come, so that they need not all be kept. It joins none of them.
 #[derive(Default)]
 pub(crate) struct Stream(Vec<Section>);
 
 impl Stream {
-    /// Each client's blocks must come together, in clock order and with no gap.
+    /// Each client's blocks must come together, and in clock order.
     pub fn push(&mut self, block: &Block) {
         match self.0.last_mut() {
             Some(section) if section.first.client == block.id.client => section.push(&[block]),
@@ -71,26 +68,29 @@ impl Stream {
         }
     }
 
-    pub fn finish(self) -> Vec<u8> {
-        sections(&self.0, &[])
+    pub fn finish(self, deletions: &[Deletion]) -> Vec<u8> {
+        sections(&self.0, deletions)
     }
 }
 
 /// One client's blocks, written already.
 pub(super) struct Section {
     pub first: ID,
+    /// The clock after its last block.
+    end: u32,
     count: usize,
     bytes: Vec<u8>,
 }
 
 impl Section {
     pub fn new(first: ID) -> Self {
-        Self { first, count: 0, bytes: Vec::new() }
+        Self { first, end: first.clock, count: 0, bytes: Vec::new() }
     }
 
     /// Writes parts that continue each other as the next block.
     pub fn push<'a>(&mut self, parts: &[impl Borrow<Block<'a>>]) {
-        self.count += 1;
+        self.count += 1 + usize::from(write_gap(self.end, parts[0].borrow(), &mut self.bytes));
+        self.end = parts[parts.len() - 1].borrow().end();
         write_joined(parts, &mut self.bytes);
     }
 }
@@ -98,13 +98,22 @@ impl Section {
 pub(super) fn sections(sections: &[Section], deletions: &[Deletion]) -> Vec<u8> {
     let mut out = Vec::with_capacity(sections.iter().map(|section| section.bytes.len() + 32).sum());
     out.write_var(sections.len());
-    for Section { first, count, bytes } in sections {
+    for Section { first, count, bytes, .. } in sections {
         out.write_var(*count);
         write_id(*first, &mut out);
         out.extend_from_slice(bytes);
     }
     append_deletions(deletions, &mut out);
     out
+}
+
+/// Writes the clocks that are left out between `end` and the block, and tells whether there are any.
+fn write_gap(end: u32, block: &Block, out: &mut Vec<u8>) -> bool {
+    if end < block.id.clock {
+        out.push(BLOCK_SKIP_REF_NUMBER);
+        out.write_var(block.id.clock - end);
+    }
+    end < block.id.clock
 }
 
 fn write_id(id: ID, out: &mut Vec<u8>) {
@@ -169,25 +178,30 @@ pub(super) fn append_deletions(deletions: &[Deletion], out: &mut Vec<u8>) {
 /// Each client's first item is kept for the last one, so Yjs holds the others until then and applies all in one
 /// transaction: an editor that saw half a document would repair it. Yjs merges what it holds for each, so keep them few.
 pub fn split_update(whole: &[u8], max_bytes: usize) -> Result<Vec<Vec<u8>>, Refusal> {
-    let scanned = scan(whole, ANY_DEPTH)?;
-    let (mut updates, mut firsts, mut piece, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for section in scanned.sections {
-        let mut blocks = section.blocks.into_iter();
-        let Some(mut first) = blocks.next() else { continue };
-        let mut rest = cut(&mut first, 1);
-        firsts.push(first);
-        while let Some(mut block) = rest.take().or_else(|| blocks.next()) {
+    let (mut updates, mut firsts, mut piece, mut bytes) = (Vec::new(), Vec::<Block>::new(), Stream::default(), 0);
+    let deletions = each_block(whole, ANY_DEPTH, |mut block| {
+        let mut rest = if firsts.last().is_some_and(|first| first.id.client == block.id.client) {
+            Some(block)
+        } else {
+            let rest = cut(&mut block, 1);
+            firsts.push(block);
+            rest
+        };
+        while let Some(mut block) = rest {
             rest = cut(&mut block, max_bytes.saturating_sub(bytes).max(1));
             bytes += block.weight();
-            piece.push(block);
+            piece.push(&block);
             if bytes >= max_bytes {
-                updates.push(update(&std::mem::take(&mut piece), &[]));
+                updates.push(std::mem::take(&mut piece).finish(&[]));
                 bytes = 0;
             }
         }
-    }
-    firsts.append(&mut piece);
-    updates.push(update(&firsts, &scanned.deletions));
+    })?;
+    let (rest, mut last) = (piece.finish(&[]), Stream::default());
+    each_block(&rest, ANY_DEPTH, |block| firsts.push(block))?;
+    firsts.sort_by_key(|block| (Reverse(block.id.client), block.id.clock));
+    firsts.iter().for_each(|block| last.push(block));
+    updates.push(last.finish(&deletions));
     Ok(updates)
 }
 

@@ -12,7 +12,7 @@ use yrs::{Any, ID};
 
 use super::block::{Block, Kind};
 use super::deletions::Deletion;
-use super::scan::scan;
+use super::scan::each_block;
 use super::{ANY_DEPTH, encode, value};
 use crate::wire::{Reader, json};
 
@@ -43,14 +43,17 @@ impl Verbatim {
         if self.0.is_empty() {
             return update;
         }
-        let scanned = scan(&update, ANY_DEPTH).expect("yrs writes valid updates");
-        let mut blocks: Vec<_> = scanned.sections.into_iter().flat_map(|section| section.blocks).collect();
-        for block in blocks.iter_mut().filter(|block| !matches!(block.kind, Kind::Text | Kind::Deleted)) {
-            let Some((_, (kind, original))) = self.0.range(block.id..=block.last_id()).next() else { continue };
-            block.content = if block.len == 1 { Cow::Borrowed(original) } else { self.restore_values(block).into() };
-            block.kind = *kind;
-        }
-        encode::update(&blocks, &scanned.deletions)
+        let mut restored = encode::Stream::default();
+        let deletions = each_block(&update, ANY_DEPTH, |block| restored.push(&self.original(block)));
+        restored.finish(&deletions.expect("yrs writes valid updates"))
+    }
+
+    fn original<'a>(&'a self, block: Block<'a>) -> Block<'a> {
+        let may_differ = !matches!(block.kind, Kind::Text | Kind::Deleted);
+        let found = may_differ.then(|| self.0.range(block.id..=block.last_id()).next()).flatten();
+        let Some((_, (kind, original))) = found else { return block };
+        let content = if block.len == 1 { Cow::Borrowed(&**original) } else { self.restore_values(&block).into() };
+        Block { kind: *kind, content, ..block }
     }
 
     fn restore_values(&self, block: &Block) -> Vec<u8> {

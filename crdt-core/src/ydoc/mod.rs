@@ -55,7 +55,7 @@ pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -
             (log, items) = (ItemLog::new(log.client() - 1, 0), 0);
         }
     }
-    update.finish()
+    update.finish(&[])
 }
 
 /// Gives a new node the default attributes and the unique ids that a viewer would otherwise write.
