@@ -102,8 +102,11 @@ fn pair_alike(
     new: &Side,
     mut news: Range<usize>,
 ) -> Vec<(usize, usize)> {
+    // Without a choice there is nothing to weigh. A deep list would otherwise be read again at each level.
+    let has_choice = olds.len() > 1 || news.len() > 1;
     let score = |(index, written): (usize, usize)| {
-        can_pair(differ, old.nodes[index], new.nodes[written]).then(|| likeness(&old.texts[index], &new.texts[written]))
+        let weigh = || if has_choice { likeness(&old.texts[index], &new.texts[written]) } else { 1.0 };
+        can_pair(differ, old.nodes[index], new.nodes[written]).then(weigh)
     };
     let mut pairs = Vec::new();
     while !olds.is_empty() && !news.is_empty() {

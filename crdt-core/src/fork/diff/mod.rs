@@ -61,6 +61,7 @@ impl<'a> Differ<'a> {
 
     pub fn diff(self, old: &Node, new: &Node) -> Patch {
         let hunks = match (self.holds_text(old), self.holds_text(new)) {
+            (true, true) if old.children == new.children => Vec::new(),
             (true, true) => words::diff(self, old, new),
             (false, false) => children::diff(self, old, new),
             _ => vec![Hunk::Splice { range: 0..atom_count(old), insert: self.fresh(&new.children) }],
@@ -78,6 +79,9 @@ impl<'a> Differ<'a> {
 
     fn attr_changes(self, old: &Node, new: &Node) -> Attrs {
         let retyped = old.name != new.name;
+        if !retyped && !self.is_exact() && new.attrs.iter().all(|(key, value)| old.attrs.get(key) == Some(value)) {
+            return Attrs::new();
+        }
         let mut wanted = if self.is_exact() { Attrs::new() } else { old.attrs.clone() };
         wanted
             .retain(|key, _| !retyped || self.schema.node(&new.name).is_some_and(|kind| kind.attrs.contains_key(key)));

@@ -20,8 +20,13 @@ pub struct Anchors<'base, 'now> {
 impl<'base, 'now> Anchors<'base, 'now> {
     pub fn new(base: &'base Element, current: &'now Element) -> Self {
         let now = current.atoms();
-        let places = (base != current).then(|| now.iter().enumerate().map(|(at, atom)| (atom.id(), at)).collect());
+        let has_changed = !std::ptr::eq(base, current) && base != current;
+        let places = has_changed.then(|| now.iter().enumerate().map(|(at, atom)| (atom.id(), at)).collect());
         Self { then: base.atoms(), now, places, texts: OnceCell::new() }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.places.is_some()
     }
 
     pub fn atoms_now(&self) -> usize {

@@ -42,13 +42,15 @@ pub enum Step {
 
 /// Fails if a change since `base` collides with the patch.
 pub fn merge<'a>(base: &Element, patch: &'a Patch, current: &'a Element) -> Result<Plan<'a>, Stale> {
-    Witness::of(base).check(current)?;
+    let anchors = Anchors::new(base, current);
+    if anchors.has_changed() {
+        Witness::of(base).check(current)?;
+    }
     let collides =
         |(key, wanted)| current.attrs.get(key) != base.attrs.get(key) && current.attrs.get(key) != Some(wanted);
     if patch.attrs.iter().any(collides) {
         return Err(Stale::Changed);
     }
-    let anchors = Anchors::new(base, current);
     let mut fates: Vec<Fate> = (0..anchors.atoms_now()).map(|_| Fate::Keep).collect();
     let mut inserts = VecDeque::new();
     for hunk in &patch.hunks {
