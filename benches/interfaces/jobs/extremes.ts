@@ -15,15 +15,17 @@ const DEPTH = 25
 const nested = (first: number, depth: number): string => (depth === 0 ? '' : item(first, depth > 1 ? `<ul>${nested(first + 1, depth - 1)}</ul>` : ''))
 const marked = (n: number): string => [`<strong>${words(n, 1)}</strong>`, `<em>${words(n, 1)}</em>`, `<a href="https://example.com/${n}">${words(n, 1)}</a>`][n % 3]
 
-/** Takes a document in and out, then changes a word here and there in its first block, or in its first 100. */
-function shape(name: string, size: number, html: (size: number) => string): Extreme {
+const reword = (block: string): string => block.replaceAll('ferry', 'barge')
+
+/** Takes a document in and out, then rewrites its first block, or its first 100: unless told otherwise, a word in forty. */
+function shape(name: string, size: number, html: (size: number) => string, rewrite = reword): Extreme {
   const run: Extreme['run'] = async (session, size, step) => {
     const doc = await session.create(html(size), 'html', step('PUT html'))
     await session.bytes('GET', `/v1/docs/${doc}`, {}, step('GET html'))
     await session.create(await session.bytes('GET', `/v1/docs/${doc}?format=markdown`, {}, step('GET markdown')), 'markdown', step('PUT markdown'))
     const draft = await Draft.open(session, doc)
     const blocks = await draft.blocks('limit=100', step('Read'))
-    await draft.suggest(blocks.map(({ id, block }) => ({ type: 'update', id, block: block.replaceAll('ferry', 'barge') })), step('Rewrite'))
+    await draft.suggest(blocks.map(({ id, block }) => ({ type: 'update', id, block: rewrite(block) })), step('Rewrite'))
     await step('Watch')(() => draft.watch())
     await draft.post('accept', {}, step('Accept'))
     await (await Draft.revert(session, doc, step('Revert'))).post('reject')
@@ -33,6 +35,7 @@ function shape(name: string, size: number, html: (size: number) => string): Extr
 
 export const shapes: Extreme[] = [
   shape('One paragraph of 100,000 words', 100_000, (size) => `<p>${words(1, size)}</p>`),
+  shape('One paragraph of 20,000 words, all rewritten', 20_000, (size) => `<p>${words(1, size)}</p>`, (block) => `<p>${words(2, block.split(' ').length)}</p>`),
   shape('One paragraph of 20,000 marked words', 20_000, (size) => `<p>${times(size, marked).join(' ')}</p>`),
   shape('One code block of 20,000 lines', 20_000, (size) => `<pre>${times(size, (n) => words(n, 5)).join('\n')}</pre>`),
   shape('One table of 2,000 rows and 10 columns', 2000, (size) => `<table>${tableRow(0, 10, 'th')}${times(size, (n) => tableRow(n, 10)).join('')}</table>`),
@@ -72,6 +75,15 @@ async function inBatches(count: number, work: (n: number) => Promise<unknown>): 
 }
 
 export const crowds: Extreme[] = [
+  {
+    name: 'One list of 500 items, with an operation for each',
+    size: 500,
+    async run(session, size, step) {
+      const draft = await Draft.open(session, await session.create(`<ul>${times(size, (n) => item(n)).join('')}</ul>`))
+      const [{ id }] = await draft.blocks('limit=1')
+      await draft.suggest(times(size, (n) => ({ type: 'replace', id, find: `Item ${n}:`, with: `Point ${n}:` })), step('Call'))
+    },
+  },
   {
     name: '100 open forks of one document, each with 100 suggestions',
     size: 100,

@@ -42,6 +42,11 @@ export const sockets: Job[] = [
     grows: 'linearly',
     usesStore: true,
     restarts: true,
-    round: (it, time) => it.session.server.restart().then(() => time(() => open(it, 'y-websocket', true))),
+    async round(it, time) {
+      await it.session.server.restart()
+      await time(() => open(it, 'y-websocket', true))
+      // The first client is served before the document is built, and that must not slow the next job.
+      await open(it, 'y-websocket')
+    },
   },
 ]
