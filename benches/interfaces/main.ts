@@ -1,5 +1,6 @@
 // Times every interface of the real binary, and prints Markdown tables. See benches/README.md.
-// Usage: YFORK_BIN=target/release/yfork npm run bench:interfaces -- [PATTERN]... [--blocks N]... [--editor NAME]... [--cpu]
+// Usage: YFORK_BIN=target/release/yfork npm run bench:interfaces -- [PATTERN]... [--blocks N]... [--editor NAME]...
+//   [--history with|without] [--no-postgres] [--cpu]
 import { parseArgs } from 'node:util'
 import { type Postgres, startPostgres } from '../../tests/support/services.ts'
 import { untimed } from './coverage.ts'
