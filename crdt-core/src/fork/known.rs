@@ -62,12 +62,13 @@ impl Writer<'_, '_> {
 
     /// A shared block under its earlier update, if it has one that a read would have shown.
     fn with_suggestion(&mut self, base: &Element) -> Option<Node> {
-        let id = self.fork.state.ledger.targeting(base.id)?.id.clone();
-        let is_swapped = self.fork.stale(&id) == Some(Stale::Replaced);
-        let Change::Update(earlier) = &self.fork.state.ledger.get(&id)?.change else { return None };
-        if is_swapped && earlier.base != *base {
+        let earlier = self.fork.state.ledger.targeting(base.id)?;
+        let has_other_base = matches!(&earlier.change, Change::Update(update) if update.base != *base);
+        let id = earlier.id.clone();
+        if has_other_base && self.fork.stale(&id) == Some(Stale::Replaced) {
             return None;
         }
+        let Change::Update(earlier) = &self.fork.state.ledger.get(&id)?.change else { return None };
         Some(merge(&earlier.base, earlier.patch(self.fork.schema()), base).ok()?.result())
     }
 
