@@ -14,13 +14,16 @@ use std::collections::HashMap;
 /// The work then stays linear in the block's size, and a block under 2 KB never waits for more than 4 bytes.
 const REDRAFT_FRACTION: usize = 512;
 
+/// One side of the block with this id.
+type Side = (String, Position);
+
 pub struct Call {
     parser: Parser,
     base: Option<Mark>,
     format: Format,
     results: Vec<Result<Vec<String>, OperationError>>,
     /// For each side of a reference, the block that this call last added there. Further ones follow that block.
-    last_added: HashMap<(String, Position), String>,
+    last_added: HashMap<Side, String>,
     /// Draws the ids of the operation that is arriving, so that they are the same in its draft and when it is whole.
     seed: u64,
     draft: Draft,
@@ -42,53 +45,36 @@ impl Call {
     }
 
     fn redraft(&mut self, writer: &mut Writer) -> Result<(), OperationError> {
-        let draft = &mut self.draft;
         match self.parser.pending() {
-            Some(Pending::Update { id, block }) if draft.is_due(1, block.len()) => {
+            Some(Pending::Update { id, block }) if self.draft.is_due(1, block.len()) => {
                 writer.fork.state.ledger.roll_back(0);
                 writer.for_string(0, true).update(id, block)?;
             }
             Some(Pending::Add { reference_id, position, blocks })
-                if draft.is_due(blocks.len(), blocks.last().map_or(0, String::len)) =>
+                if self.draft.is_due(blocks.len(), blocks.last().map_or(0, String::len)) =>
             {
-                if draft.strings == 0 {
-                    draft.last_block = self.last_added.get(&(reference_id.to_owned(), position)).cloned();
-                }
-                draft.extend_add(writer, reference_id, position, blocks)?;
+                self.draft.add(writer, &(reference_id.to_owned(), position), blocks, &self.last_added)?;
             }
             _ => return Ok(()),
         }
         writer.check_root()
     }
 
-    fn apply(&mut self, operation: &Operation, writer: &mut Writer) -> Result<(), OperationError> {
+    /// Applies a whole operation. An `add` goes on from the strings that its draft has applied.
+    fn apply(&mut self, operation: Operation, mut draft: Draft, writer: &mut Writer) -> Result<(), OperationError> {
+        writer.fork.state.ledger.roll_back(draft.checkpoint);
         match operation {
-            Operation::Update { id, block } => writer.update(id, block)?,
-            Operation::Delete { id } => writer.delete(id)?,
-            Operation::Replace { id, find, with } => writer.replace(id, find, with)?,
-            Operation::Move { id, reference_id, position } => writer.relocate(id, reference_id, *position)?,
+            Operation::Update { id, block } => writer.update(&id, &block)?,
+            Operation::Delete { id } => writer.delete(&id)?,
+            Operation::Replace { id, find, with } => writer.replace(&id, &find, &with)?,
+            Operation::Move { id, reference_id, position } => writer.relocate(&id, &reference_id, position)?,
             Operation::Add { reference_id, position, blocks } => {
-                return self.add(writer, reference_id, *position, blocks);
+                let side = (reference_id, position);
+                draft.add(writer, &side, &blocks, &self.last_added)?;
+                return writer.check_root().map(|()| self.last_added.extend(draft.last_block.map(|last| (side, last))));
             }
         }
         writer.check_root()
-    }
-
-    fn add(
-        &mut self,
-        writer: &mut Writer,
-        reference: &str,
-        side: Position,
-        blocks: &[String],
-    ) -> Result<(), OperationError> {
-        let key = (reference.to_owned(), side);
-        let mut last = self.last_added.get(&key).cloned();
-        for (index, source) in blocks.iter().enumerate() {
-            last = writer.for_string(index, false).add(reference, side, last, source)?;
-        }
-        writer.check_root()?;
-        self.last_added.extend(last.map(|last| (key, last)));
-        Ok(())
     }
 }
 
@@ -113,10 +99,11 @@ impl Fork<'_> {
         let mut finished = Vec::new();
         let readable = call.parser.push(bytes, &mut finished).is_ok();
         for operation in finished {
-            self.withdraw_draft();
             let Some(mut call) = self.state.call.take() else { break };
+            let draft = std::mem::take(&mut call.draft);
             let outcome = operation.map_err(|error| OperationError::Invalid(error.to_string()));
-            let outcome = outcome.and_then(|operation| call.apply(&operation, &mut Writer::new(self, call.pen(false))));
+            let outcome =
+                outcome.and_then(|operation| call.apply(operation, draft, &mut Writer::new(self, call.pen(false))));
             if outcome.is_err() {
                 self.state.ledger.roll_back(0);
             }
@@ -156,18 +143,22 @@ impl Fork<'_> {
 }
 
 impl Draft {
-    /// Keeps the whole strings that are applied, and applies the others. The last is unfinished.
-    fn extend_add(
+    /// Keeps the whole strings that are applied, and applies the others. While it is arriving, the last is unfinished.
+    fn add(
         &mut self,
         writer: &mut Writer,
-        reference: &str,
-        side: Position,
+        side: &Side,
         blocks: &[String],
+        last_added: &HashMap<Side, String>,
     ) -> Result<(), OperationError> {
+        if self.strings == 0 {
+            self.last_block = last_added.get(side).cloned();
+        }
         writer.fork.state.ledger.roll_back(self.checkpoint);
+        let (reference, position) = side;
         for (index, source) in blocks.iter().enumerate().skip(self.strings) {
-            let partial = index + 1 == blocks.len();
-            let last = writer.for_string(index, partial).add(reference, side, self.last_block.clone(), source)?;
+            let partial = writer.pen.writing && index + 1 == blocks.len();
+            let last = writer.for_string(index, partial).add(reference, *position, self.last_block.clone(), source)?;
             if !partial {
                 (self.strings, self.last_block) = (index + 1, last);
                 self.checkpoint = writer.fork.state.ledger.checkpoint();

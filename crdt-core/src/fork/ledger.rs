@@ -200,6 +200,7 @@ impl Ledger {
             match undo {
                 Undo::Inserted(id) => {
                     if let Some(suggestion) = self.live.get_mut(&id) {
+                        suggestion.finish();
                         suggestion.bytes = outbox.put(fork, key(SUGGESTION, &id), suggestion);
                         self.bytes += suggestion.bytes;
                         made.push(id);

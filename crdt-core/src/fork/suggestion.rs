@@ -28,6 +28,16 @@ pub struct Suggestion {
     pub review: Option<Review>,
 }
 
+impl Suggestion {
+    /// Its operation is whole. Its marks stay as they are, and its status does not.
+    pub fn finish(&mut self) {
+        self.writing = false;
+        if let Some(review) = &mut self.review {
+            review.view = None;
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {

@@ -64,7 +64,8 @@ impl Fields {
         }
         let blocks = self.blocks_field();
         let ready = match blocks.shape {
-            Shape::Array => !blocks.strings.is_empty(),
+            // Strings that have been handed out must stay, and an array under "block" would yield to a later "blocks".
+            Shape::Array => !self.field("blocks").strings.is_empty(),
             Shape::String => !may_be_array(&blocks.strings[0]),
             _ => false,
         };

@@ -244,3 +244,18 @@ fn a_full_fork_takes_no_more_until_it_is_reviewed() {
     world.fork().reject(Some(&made)).unwrap();
     assert!(world.call(add)[0].is_ok());
 }
+
+#[test]
+fn the_blocks_of_an_add_are_writing_until_all_have_arrived() {
+    let mut world = World::tiptap("<p>a</p>");
+    let add = json!({"type": "add", "referenceId": world.ids()[0], "position": "after", "blocks": ["b", "c", "d e"]});
+    let input = json!({"operations": [add]}).to_string();
+    let (head, tail) = input.split_at(input.find(" e").unwrap());
+    world.fork().begin(None, Format::Html).unwrap();
+    world.fork().write(head.as_bytes());
+    let drafted = world.suggestions();
+    assert_eq!(world.statuses(), [Status::Writing; 3]);
+    world.fork().write(tail.as_bytes());
+    assert_eq!(world.fork().end().results, [Ok(drafted.into_iter().map(|suggestion| suggestion.id).collect())]);
+    assert_eq!(world.statuses(), [Status::Pending; 3]);
+}
