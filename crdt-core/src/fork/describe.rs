@@ -22,13 +22,16 @@ impl Fork<'_> {
     }
 
     fn numbered_view(&mut self, id: &str) -> Option<(u64, SuggestionView)> {
-        // What a stale suggestion shows as current may be another element than the one that it depends on.
-        if self.stale(id).is_some() || self.review(id)?.view.is_none() {
-            let view = self.describe(id);
-            self.review(id)?.view = view;
+        let number = self.state.ledger.get(id)?.number;
+        // A stale one is never kept: what it shows as current may be another element than the one that it depends on.
+        if self.stale(id).is_some() {
+            return Some((number, self.describe(id)?));
         }
-        let suggestion = self.state.ledger.get(id)?;
-        Some((suggestion.number, suggestion.review.as_ref()?.view.clone()?))
+        if let Some(view) = &self.state.ledger.get(id)?.review.as_ref()?.view {
+            return Some((number, view.clone()));
+        }
+        let view = self.describe(id)?;
+        Some((number, self.review(id)?.view.insert(view).clone()))
     }
 
     fn describe(&mut self, id: &str) -> Option<SuggestionView> {

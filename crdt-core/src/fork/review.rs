@@ -6,10 +6,10 @@ use super::blocks::Block;
 use super::merge::{Plan, merge};
 use super::nodes::editor_id;
 use super::stale::{Stale, Witness};
-use super::suggestion::{Change, Origin, Place, Suggestion};
+use super::suggestion::{Anchor, Change, Origin, Place, Suggestion};
 use super::view::Sketch;
 use super::{Fork, SuggestionView};
-use crate::content::{Node, Schema};
+use crate::content::{Editor, Node, Schema};
 use crate::ydoc::ItemId;
 use std::sync::Arc;
 
@@ -39,7 +39,24 @@ impl Fork<'_> {
     }
 
     pub(super) fn stale(&mut self, id: &str) -> Option<Stale> {
-        self.review(id)?.outcome.as_ref().err().copied()
+        let own = self.review(id)?.outcome.as_ref().err().copied();
+        own.or_else(|| self.is_covered(id).then_some(Stale::Covered))
+    }
+
+    /// Operations refuse to overlap, but a rebase or a person's undo can bring back a delete or a move over this.
+    fn is_covered(&mut self, id: &str) -> bool {
+        let ledger = &self.state.ledger;
+        let Some(Suggestion { change, .. }) = ledger.get(id).filter(|_| self.layout().editor == Editor::BlockNote)
+        else {
+            return false;
+        };
+        let ancestors =
+            change.items().filter_map(|item| self.blocks.get(item)).flat_map(|it| self.blocks.ancestors(&it));
+        let parent =
+            change.placed().and_then(|(_, place)| if let Anchor::End(parent) = place.anchor { parent } else { None });
+        let around = ancestors.map(|block| ItemId::of(&block)).chain(parent).filter_map(|item| ledger.targeting(item));
+        let covering = Vec::from_iter(around.filter(|it| it.change.origin().is_some()).map(|it| it.id.clone()));
+        covering.iter().any(|id| self.review(id).is_some_and(|review| review.outcome.is_ok()))
     }
 
     /// The suggestion on a shared block, unless it is stale.

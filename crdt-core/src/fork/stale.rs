@@ -17,6 +17,9 @@ pub enum Stale {
     /// What an insertion was to stand beside is gone.
     #[error("someone removed or rewrote what this suggestion was to be placed beside")]
     AnchorGone,
+    /// A delete or a move that was stale when this was suggested covers it, now that it is pending again.
+    #[error("another suggestion deletes or moves the block that this is nested in")]
+    Covered,
     /// The suggestion and a person's edit are each valid, and together are not.
     #[error("together with someone's edit, this suggestion no longer fits the editor's schema")]
     Invalid,

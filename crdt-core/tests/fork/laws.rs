@@ -194,7 +194,13 @@ impl Session {
         let rebased = self.world.fork().rebase(&ids).unwrap();
         self.world.frame(None);
         let now = self.world.suggestions();
-        assert!(now.iter().filter(|view| rebased.contains(&view.id)).all(|view| view.status == Status::Pending));
+        let is_covered =
+            |view: &SuggestionView| view.reason.as_ref().is_some_and(|it| it.starts_with("another suggestion"));
+        assert!(
+            now.iter()
+                .filter(|view| rebased.contains(&view.id))
+                .all(|view| view.status == Status::Pending || is_covered(view))
+        );
     }
 
     fn prompt(&mut self) {

@@ -326,3 +326,23 @@ fn a_retry_returns_to_the_suggestions_that_the_prompt_found() {
     }
     assert_eq!(world.accept_all(), "<p>first</p><p>second</p><p>added</p><p>three</p><p>four</p>");
 }
+
+#[test]
+fn a_delete_that_is_pending_again_leaves_what_it_covers_stale() {
+    for by_rebase in [true, false] {
+        let mut world = World::blocknote("<ul><li>parent<ul><li>child</li></ul></li></ul><p>other</p>");
+        let ids = world.ids();
+        let delete = world.call(json!([{"type": "delete", "id": ids[0]}])).remove(0).unwrap();
+        world.retype("parent", "parents");
+        world.call(json!([{"type": "move", "id": ids[2], "referenceId": ids[1], "position": "after"}]));
+        assert_eq!(world.statuses(), [Status::Stale, Status::Pending]);
+        if by_rebase {
+            world.fork().rebase(&delete).unwrap();
+        } else {
+            world.retype("parents", "parent");
+        }
+        assert_eq!(world.statuses(), [Status::Pending, Status::Stale]);
+        world.accept(None, OnConflict::Skip).unwrap();
+        assert_eq!(world.html(), "<p>other</p>");
+    }
+}

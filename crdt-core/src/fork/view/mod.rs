@@ -145,8 +145,10 @@ impl Fork<'_> {
 
     /// The marks of a suggestion; none if it is stale.
     fn sketch(&mut self, id: &str, leftmost: bool) -> Option<Arc<Sketch>> {
-        let review = self.review(id).filter(|review| review.outcome.is_ok())?;
-        let sketch = match review.sketch.clone() {
+        if self.stale(id).is_some() {
+            return None;
+        }
+        let sketch = match self.state.ledger.get(id)?.review.as_ref()?.sketch.clone() {
             Some(sketch) => sketch,
             None => {
                 let sketch = Arc::new(self.new_sketch(id, leftmost)?);
