@@ -109,6 +109,14 @@ impl Sender {
 }
 
 impl Receiver {
+    pub async fn next_update(&mut self) -> Result<Bytes> {
+        loop {
+            if let Received::Update(update) = self.next().await? {
+                return Ok(update);
+            }
+        }
+    }
+
     pub async fn next(&mut self) -> Result<Received> {
         loop {
             let frame = match self.stream.next().await.context("the server hung up")?? {

@@ -70,8 +70,8 @@ pub async fn cold(server: &mut Server, keys: usize) -> Result<Measurement> {
         Shape { clients: 4, typists: 4, keys, pace: Pace::InFlight(128), cursors: false, habit: Habit::REVISING };
     let mut rng = StdRng::seed_from_u64(1);
     let mut written = [Room::open(server, "cold".into(), documents::short(4, &mut rng), shape, rng).await?];
-    if server.product == Product::YSweet {
-        // It rewrites the document for each update, so typing would take hours. What it stores is the same.
+    if matches!(server.product, Product::YSweet | Product::YWebsocket) {
+        // These would take many minutes to store the keys one by one.
         written[0].upload_all_keys(server).await?;
     } else {
         deliver(&mut written, 0..keys).await?;
@@ -84,6 +84,11 @@ pub async fn cold(server: &mut Server, keys: usize) -> Result<Measurement> {
     let mut other = Room::open_many(server, 1, Shape::pair(BACKGROUND_KEYS, Pace::per_second(1000))).await?.remove(0);
     let opening = async {
         let (start, mut joined) = (Instant::now(), join(server, "cold", state_vector::EMPTY, NOTHING).await?);
+        // y-websocket answers with an empty document, and sends the content once it has loaded that.
+        while joined.updates.iter().all(|update| update == NOTHING) {
+            joined.updates.push(joined.connection.receiver.next_update().await?);
+            joined.latency = start.elapsed();
+        }
         // A server may answer before it has loaded the document. This answer shows that it could take a key.
         joined.connection.sync(&state, NOTHING).await?;
         Ok((joined, start.elapsed()))
