@@ -1,14 +1,18 @@
 //! Sending a document's state. A crowd that joins at once shares one encoding, plus the updates since.
 
+use std::future::pending;
 use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use yfork_core::replica::split_update;
+use yfork_core::replica::{Folded, fold, split_update};
 use yrs::StateVector;
 
 use super::long_work;
-use crate::socket::{Lane, Peer};
+use crate::DocName;
+use crate::socket::{Lane, Peer, PeerId};
+use crate::store::Storage;
 
 /// Providers hang up after 30 s without a whole message, so a large state goes in pieces that a slow link can carry.
 const PIECE_BYTES: usize = 2 << 20;
@@ -18,9 +22,20 @@ const MAX_TAIL_UPDATES: usize = 128;
 /// The tail may hold text that has since been deleted, so it does not live long.
 const LIFETIME: Duration = Duration::from_secs(5);
 
-/// The last answer for new clients, and the last for those that come back. After a restart these all ask alike.
 #[derive(Default)]
-pub struct JoinCache([Option<Box<Answer>>; 2]);
+pub struct JoinCache {
+    /// The last answer for clients that come back, who after a restart all ask alike, and the last for new ones.
+    answers: [Option<Box<Answer>>; 2],
+    folding: Option<Box<Folding>>,
+}
+
+/// An answer for new clients that another thread is making from the stored log.
+struct Folding {
+    job: JoinHandle<Option<Answer>>,
+    /// The updates since it began.
+    tail: Vec<Bytes>,
+    waiting: Vec<PeerId>,
+}
 
 /// What a client in one state lacks.
 pub struct Answer {
@@ -35,28 +50,66 @@ pub struct Answer {
 impl JoinCache {
     /// `encode` gives what a client in the state `known` lacks.
     pub fn answer(&mut self, known: &StateVector, encode: impl FnOnce() -> Vec<u8>) -> &Answer {
-        let slot = &mut self.0[usize::from(known.is_empty())];
+        let slot = &mut self.answers[usize::from(known.is_empty())];
         slot.take_if(|answer| answer.known != *known);
         slot.get_or_insert_with(|| Box::new(Answer::new(known.clone(), encode())))
     }
 
+    pub fn has_whole_document(&self) -> bool {
+        self.answers[1].is_some()
+    }
+
+    /// Has the whole document made ready for the peer, off the document's task. `folded` tells when it is.
+    pub fn fold_for(&mut self, peer: PeerId, doc: &DocName, storage: &Storage) {
+        let start = || {
+            let (doc, storage) = (doc.clone(), storage.clone());
+            let job = tokio::spawn(async move {
+                storage.flush().await.ok()?;
+                let read = storage.read(move |store| Ok(Answer::of_log(&store.document(&doc)?.updates)));
+                read.await.ok()?.map(|(answer, _)| answer)
+            });
+            Box::new(Folding { job, tail: Vec::new(), waiting: Vec::new() })
+        };
+        self.folding.get_or_insert_with(start).waiting.push(peer);
+    }
+
+    /// Waits for the fold, and gives the peers that it was for. If it failed, the cache is as it was.
+    pub async fn folded(&mut self) -> Vec<PeerId> {
+        let Some(Folding { job, tail, waiting }) = self.folding.as_deref_mut() else { return pending().await };
+        if let Ok(Some(mut answer)) = job.await
+            && tail.iter().all(|update| answer.append(update).is_some())
+        {
+            self.answers[1] = Some(Box::new(answer));
+        }
+        let waiting = std::mem::take(waiting);
+        self.folding = None;
+        waiting
+    }
+
     pub fn append(&mut self, update: &Bytes) {
-        self.0.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.append(update).is_none())));
+        self.folding.iter_mut().for_each(|folding| folding.tail.push(update.clone()));
+        self.answers.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.append(update).is_none())));
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.0.iter().flatten().map(|answer| answer.expires).min()
+        self.answers.iter().flatten().map(|answer| answer.expires).min()
     }
 
     pub fn expire(&mut self, now: Instant) {
-        self.0.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.expires <= now)));
+        self.answers.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.expires <= now)));
     }
 }
 
 impl Answer {
-    pub fn new(known: StateVector, diff: Vec<u8>) -> Self {
+    fn new(known: StateVector, diff: Vec<u8>) -> Self {
         let spare = (MAX_TAIL_UPDATES.min(diff.len() / MIN_BYTES_PER_TAIL_UPDATE), diff.len() / 4);
         Self { known, updates: pieces(diff), spare, expires: Instant::now() + LIFETIME }
+    }
+
+    /// The whole document, and the state of a client that has it. None if the log is damaged.
+    pub fn of_log(log: &[Bytes]) -> Option<(Self, StateVector)> {
+        let Folded { update, state } = fold(log).ok()?;
+        Some((Self::new(StateVector::default(), update), state))
     }
 
     /// Sends it, and `then`, with the last message as step 2.

@@ -7,9 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use tokio::time::sleep;
-use yfork_core::replica::{Folded, fold};
 use yfork_core::wire::state_vector;
-use yrs::StateVector;
 use yrs::updates::encoder::Encode;
 
 use super::inbox::Inbox;
@@ -101,11 +99,8 @@ impl Lobby {
     async fn answer(&mut self) -> Option<&(Answer, Bytes)> {
         if !self.log.is_empty() {
             let log = std::mem::take(&mut self.log);
-            let folding = tokio::task::spawn_blocking(move || {
-                let Folded { update, state } = fold(&log).ok()?;
-                Some((Answer::new(StateVector::default(), update), state.encode_v1().into()))
-            });
-            self.answer = folding.await.ok().flatten();
+            let folded = tokio::task::spawn_blocking(move || Answer::of_log(&log)).await.ok().flatten();
+            self.answer = folded.map(|(answer, state)| (answer, state.encode_v1().into()));
         }
         self.answer.as_ref()
     }

@@ -25,6 +25,8 @@ pub struct Member {
     pub peer: Peer,
     pub role: Role,
     pub habit: CursorHabit,
+    /// It is sent no updates meanwhile, since the state will end with them.
+    pub awaits_state: bool,
     /// Receipts that wait for a held update.
     parked: Vec<Receipt>,
 }
@@ -56,7 +58,10 @@ impl Members {
     const MAX_PARKED: usize = 4096;
 
     pub fn add(&mut self, peer: Peer, role: Role) {
-        self.seated.insert(peer.id, Member { peer, role, habit: CursorHabit::default(), parked: Vec::new() });
+        self.seated.insert(
+            peer.id,
+            Member { peer, role, habit: CursorHabit::default(), awaits_state: false, parked: Vec::new() },
+        );
     }
 
     pub fn remove(&mut self, id: PeerId) -> Option<Member> {
@@ -80,14 +85,15 @@ impl Members {
     pub fn broadcast(&self, update: Option<(&Bytes, Author)>, presence: Option<(&[u8], Author)>) {
         let ((update, editor), (presence, mover)) = (update.unzip(), presence.unzip());
         let mut broadcast = Broadcast::new(update, presence);
-        for peer in self.in_shared_document() {
+        for Member { peer, awaits_state, .. } in self.in_shared_document() {
             let own = Some(Author::Only(peer.id));
-            broadcast.send(peer, editor != own, mover != own);
+            broadcast.send(peer, editor != own && !awaits_state, mover != own);
         }
     }
 
     pub fn relay_stateless(&self, from: PeerId, text: &Bytes) {
-        self.in_shared_document().filter(|peer| peer.id != from).for_each(|peer| peer.send_stateless(text));
+        let others = self.in_shared_document().filter(|member| member.peer.id != from);
+        others.for_each(|member| member.peer.send_stateless(text));
     }
 
     pub fn close_all(&mut self, close: &Close) {
@@ -144,8 +150,8 @@ impl Members {
         self.incomplete.iter().copied().collect()
     }
 
-    fn in_shared_document(&self) -> impl Iterator<Item = &Peer> {
-        self.seated.values().filter(|member| !matches!(member.role, Role::Viewer(_))).map(|member| &member.peer)
+    fn in_shared_document(&self) -> impl Iterator<Item = &Member> {
+        self.seated.values().filter(|member| !matches!(member.role, Role::Viewer(_)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Documents in memory. One task owns each, and everything reaches it through its mailbox.
 
+mod arrival;
 mod commands;
 mod edits;
 mod inbound;

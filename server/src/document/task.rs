@@ -11,11 +11,10 @@ use super::inbox::Inbox;
 use super::members::Members;
 use super::pacing::Pace;
 use super::presence::Presence;
-use super::{Inbound, Letter, Role, Room, commands, room};
-use crate::ApiError;
+use super::{Inbound, Letter, Role, Room, commands};
 use crate::cluster::{self, Lease};
 use crate::forks::Drafts;
-use crate::socket::{Close, Peer, PeerId};
+use crate::socket::{Close, PeerId};
 use crate::store::{Existence, StoreError};
 
 /// How often presence is checked for expiry.
@@ -86,6 +85,7 @@ impl Document {
             let awaited = self.members.awaited();
             tokio::select! {
                 biased;
+                waiting = self.room.join_cache.folded() => self.serve_waiting(waiting),
                 _ = inbox.peek(0) => {}
                 () = &mut timer => {}
                 () = &mut lost => self.room.ended = Some(StoreError::Fenced.into()),
@@ -164,30 +164,6 @@ impl Document {
         is_unused.then(|| self.used_at + if exists { self.room.limits.unload_after } else { UNLOAD_MISSING_AFTER })
     }
 
-    fn join(&mut self, peer: Peer, role: Role) {
-        if let Err(error) = self.room.storage.health() {
-            return peer.close(ApiError::from(error).into());
-        }
-        match self.room.existence {
-            Existence::Deleted => return peer.close(room::deleted().into()),
-            Existence::Missing if !self.room.limits.sockets_create_documents => {
-                return peer
-                    .close(ApiError::not_found("not_found", "there is no such document; create it with a PUT").into());
-            }
-            Existence::Missing if role == Role::Writer => self.room.create_empty(),
-            _ => {}
-        }
-        if !matches!(role, Role::Viewer(_)) {
-            // A Hocuspocus provider counts on step 1 coming after its own.
-            let known = (!peer.speaks_hocuspocus()).then(|| self.room.replica.encode_state_vector());
-            let presence = (!self.presence.is_empty()).then(|| self.presence.encode());
-            let greeting =
-                known.as_deref().map(Message::SyncStep1).into_iter().chain(presence.as_deref().map(Message::Presence));
-            peer.send(&greeting.collect::<Vec<_>>());
-        }
-        self.members.add(peer, role);
-    }
-
     fn receive_all(&mut self, id: PeerId, messages: impl IntoIterator<Item = Inbound>, now: Instant) {
         if let Err(close) = messages.into_iter().try_for_each(|message| self.receive(id, message, now)) {
             self.dismiss(id, close);
@@ -199,19 +175,7 @@ impl Document {
         self.pace.note(&message, &mut member.habit, now);
         let peer = &member.peer;
         match (message, &member.role) {
-            (Inbound::Sync(known), role) => {
-                let known = state_vector::decode(&known).map_err(Close::malformed)?;
-                if self.room.holds_deleted_history(&known) {
-                    return Err(room::deleted().into());
-                }
-                match role {
-                    Role::Viewer(fork) => self.drafts.watch(&mut self.room, fork, peer, &known)?,
-                    _ => self.room.send_state(peer, &known, None),
-                }
-                if peer.speaks_hocuspocus() {
-                    peer.send(&[Message::SyncStep1(&self.room.replica.encode_state_vector())]);
-                }
-            }
+            (Inbound::Sync(known), _) => self.sync(id, &state_vector::decode(&known).map_err(Close::malformed)?)?,
             (Inbound::Saved(payload), _) if payload.len() > MAX_SAVED_PAYLOAD => {
                 return Err(Close::new(4413, format!("message 102 is over the limit of {MAX_SAVED_PAYLOAD} bytes")));
             }

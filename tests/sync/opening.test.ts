@@ -1,4 +1,4 @@
-// A large document that is not in memory: its first clients are served from the stored log while it loads.
+// Opening a large document. New clients are served from the stored log, both while it loads and afterwards.
 
 import { expect, test } from 'vitest'
 import * as Y from 'yjs'
@@ -47,6 +47,21 @@ test('clients that arrive together miss none of the edits that they bring', asyn
       return textOf({ ydoc })
     }
     await expect.poll(withOwnEdit).toBe(textOf({ ydoc: written }))
+  }
+})
+
+test('newcomers to a very large document that is being typed in get all of it, and nothing deleted', async () => {
+  const alice = await server.connect('busy')
+  type(alice, 'secret' + 'é😀 '.repeat(300_000))
+  await alice.saved()
+  alice.ydoc.getText('t').delete(0, 6)
+  await alice.saved()
+  const typing = setInterval(() => type(alice, '.'), 2)
+  const newcomers = await Promise.all([1, 2, 3].map(() => server.connect('busy'))).finally(() => clearInterval(typing))
+  for (const newcomer of newcomers) {
+    expect(textOf(newcomer).length).toBeGreaterThanOrEqual(1_200_000)
+    await expect.poll(() => textOf(newcomer) === textOf(alice)).toBe(true)
+    expect(newcomer.hasReceived('secret')).toBe(false)
   }
 })
 
