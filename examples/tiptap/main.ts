@@ -10,7 +10,7 @@ import * as Y from 'yjs'
 // A real app gets the token from its backend.
 const {
   url = 'ws://127.0.0.1:1234',
-  doc = 'welcome',
+  doc = 'notes',
   token = '',
 } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)))
 

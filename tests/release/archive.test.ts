@@ -63,7 +63,7 @@ import { createRoot } from 'react-dom/client'
 createRoot(document.querySelector('#root')!).render(<StrictMode><App /></StrictMode>)`
 
 describe.each([
-  { example: 'tiptap', kind: 'tiptap', main: 'main.ts', page: 'README.md', name: 'welcome', rest: '' },
+  { example: 'tiptap', kind: 'tiptap', main: 'main.ts', page: 'README.md', name: 'notes', rest: '' },
   { example: 'blocknote-react', kind: 'blocknote', main: 'main.tsx', page: 'docs/editors.md', name: 'plan', rest: RENDER },
 ] as const)('$example', { timeout: 600_000 }, ({ example, kind, main, page, name, rest }) => {
   const folder = join(scratch, example)
