@@ -6,6 +6,7 @@ use super::DecodeError;
 
 /// JavaScript's `Number.MAX_SAFE_INTEGER`: lib0 throws on more.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
+const MAX_HIGHER_BYTES: usize = 7;
 
 #[derive(Clone)]
 pub(crate) struct Reader<'a>(&'a [u8]);
@@ -39,10 +40,12 @@ impl<'a> Reader<'a> {
         self.0.split_off(..len).ok_or(DecodeError::Truncated)
     }
 
+    #[inline]
     pub fn byte(&mut self) -> Result<u8, DecodeError> {
         self.0.split_off_first().copied().ok_or(DecodeError::Truncated)
     }
 
+    #[inline]
     pub fn uint(&mut self) -> Result<u64, DecodeError> {
         let first = self.byte()?;
         if first < 0x80 { Ok(first.into()) } else { self.higher_bits(first & 0x7f, 7) }
@@ -55,15 +58,16 @@ impl<'a> Reader<'a> {
         Ok((first & 0x40 != 0, magnitude))
     }
 
-    fn higher_bits(&mut self, low: u8, low_bits: u32) -> Result<u64, DecodeError> {
+    /// Every item holds client ids of five bytes, so loading a document is largely this loop.
+    #[inline]
+    fn higher_bits(&mut self, low: u8, low_bits: usize) -> Result<u64, DecodeError> {
         let mut value = u64::from(low);
-        for shift in (low_bits..53).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 && value <= MAX_INTEGER {
-                return Ok(value);
-            } else if byte < 0x80 {
-                break;
+        for index in 0..MAX_HIGHER_BYTES {
+            let byte = *self.0.get(index).ok_or(DecodeError::Truncated)?;
+            value |= u64::from(byte & 0x7f) << (low_bits + 7 * index);
+            if byte < 0x80 {
+                self.0 = &self.0[index + 1..];
+                return if value <= MAX_INTEGER { Ok(value) } else { Err(DecodeError::OutOfRange("number")) };
             }
         }
         Err(DecodeError::OutOfRange("number"))
@@ -74,11 +78,13 @@ impl<'a> Reader<'a> {
         usize::try_from(self.uint()?).ok().filter(|&count| count <= self.0.len()).ok_or(DecodeError::Truncated)
     }
 
+    #[inline]
     pub fn client(&mut self) -> Result<ClientID, DecodeError> {
         self.uint().map(ClientID::new)
     }
 
     /// A clock or a length in clocks. yrs computes with these as `i32`.
+    #[inline]
     pub fn clock(&mut self) -> Result<u32, DecodeError> {
         let clock = i32::try_from(self.uint()?).map_err(|_| DecodeError::OutOfRange("clock"))?;
         Ok(clock.unsigned_abs())
