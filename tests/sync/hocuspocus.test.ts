@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
 import { ownServer, useServer } from '../support/server.ts'
-import { RawSocket, textOf, type } from '../support/socket.ts'
+import { RawSocket, textOf, type, typed } from '../support/socket.ts'
 
 const server = useServer()
 const inSeconds = (seconds: number) => Date.now() / 1000 + seconds
@@ -37,6 +37,16 @@ async function connect(name: string, options?: any) {
   await expect.poll(() => client.provider.synced && !client.provider.hasUnsyncedChanges).toBe(true)
   return client
 }
+
+test('a large document opens from its log, while it loads and afterwards, and takes edits', async () => {
+  const [own, long] = [await ownServer(), 'word '.repeat(300_000)]
+  const open = () => connect('large', { socket: openSocket(own), token: own.token() })
+  await own.request('PUT', '/v1/docs/large', { body: Buffer.from(typed(long)), headers: { 'content-type': 'application/octet-stream' } })
+  await own.restart()
+  const [alice, bob] = [await open(), await open()]
+  type(bob, 'end')
+  await expect.poll(() => textOf(alice) === `${long}end` && !bob.provider.hasUnsyncedChanges).toBe(true)
+})
 
 test('both protocols share a document and its presence', async () => {
   const [alice, bob] = await Promise.all([connect('team/shared'), server.connect('team/shared', { user: 'bob' })])
