@@ -51,7 +51,10 @@ describe.runIf(SLOW)('endurance', { timeout: 900_000 }, () => {
     const levels: number[] = []
     for (let start = 0; start < 10_000; start += 20) {
       await Promise.all(Array.from({ length: 20 }, (_, index) => abandon(`doc-${start + index}`)))
-      if (start % 2000 === 1980) levels.push(residentMiB(server))
+      if (start % 2000 !== 1980) continue
+      // How many documents are still loaded depends on the machine's speed.
+      await expect.poll(async () => (await server.request('GET', '/metrics')).body).toContain('\nyfork_documents_loaded 0\n')
+      levels.push(residentMiB(server))
     }
     console.info(`RSS after each 2,000: ${levels.map(Math.round).join(', ')} MiB`)
     expect(levels[4] - levels[1]).toBeLessThan(10)
