@@ -24,8 +24,10 @@ const LIFETIME: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct JoinCache {
-    /// The last answer for clients that come back, who after a restart all ask alike, and the last for new ones.
-    answers: [Option<Box<Answer>>; 2],
+    /// The last answer for a new client.
+    whole: Option<Box<Answer>>,
+    /// The last for one that came back. After a restart they all ask alike.
+    diff: Option<Box<Answer>>,
     folding: Option<Box<Folding>>,
 }
 
@@ -50,13 +52,13 @@ pub struct Answer {
 impl JoinCache {
     /// `encode` gives what a client in the state `known` lacks.
     pub fn answer(&mut self, known: &StateVector, encode: impl FnOnce() -> Vec<u8>) -> &Answer {
-        let slot = &mut self.answers[usize::from(known.is_empty())];
+        let slot = if known.is_empty() { &mut self.whole } else { &mut self.diff };
         slot.take_if(|answer| answer.known != *known);
         slot.get_or_insert_with(|| Box::new(Answer::new(known.clone(), encode())))
     }
 
     pub fn has_whole_document(&self) -> bool {
-        self.answers[1].is_some()
+        self.whole.is_some()
     }
 
     /// Has the whole document made ready for the peer, off the document's task. `folded` tells when it is.
@@ -79,7 +81,7 @@ impl JoinCache {
         if let Ok(Some(mut answer)) = job.await
             && tail.iter().all(|update| answer.append(update).is_some())
         {
-            self.answers[1] = Some(Box::new(answer));
+            self.whole = Some(Box::new(answer));
         }
         let waiting = std::mem::take(waiting);
         self.folding = None;
@@ -88,15 +90,21 @@ impl JoinCache {
 
     pub fn append(&mut self, update: &Bytes) {
         self.folding.iter_mut().for_each(|folding| folding.tail.push(update.clone()));
-        self.answers.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.append(update).is_none())));
+        self.retain(|answer| answer.append(update).is_some());
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.answers.iter().flatten().map(|answer| answer.expires).min()
+        self.whole.iter().chain(&self.diff).map(|answer| answer.expires).min()
     }
 
     pub fn expire(&mut self, now: Instant) {
-        self.answers.iter_mut().for_each(|slot| drop(slot.take_if(|answer| answer.expires <= now)));
+        self.retain(|answer| now < answer.expires);
+    }
+
+    fn retain(&mut self, mut keep: impl FnMut(&mut Answer) -> bool) {
+        for slot in [&mut self.whole, &mut self.diff] {
+            slot.take_if(|answer| !keep(answer));
+        }
     }
 }
 

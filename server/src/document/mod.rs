@@ -37,8 +37,6 @@ use crate::socket::{Peer, PeerId};
 use crate::store::{Storage, StoredDocument};
 use crate::{ApiError, DocName};
 
-/// A Yjs update that changes nothing.
-pub const EMPTY_UPDATE: &[u8] = &[0, 0];
 /// The bytes that may wait in a mailbox. Senders then wait, and so stop reading their sockets.
 const MAILBOX_BYTES: usize = 1 << 20;
 

@@ -98,7 +98,7 @@ impl ForkHandle {
         let update = match (update, receipt.merge) {
             (Some(update), _) => update,
             (None, Some(merge)) => super::history::find(&self.state, &self.doc, merge).await?.update,
-            (None, None) => document::EMPTY_UPDATE.into(),
+            (None, None) => yrs::Update::EMPTY_V1.into(),
         };
         Ok(Accepted {
             accepted: receipt.accepted,

@@ -11,7 +11,7 @@ use yfork_core::content::{Dropped, Format, Schema};
 
 use super::extract::{Json, Path, Query, Upload};
 use crate::auth::{Access, Caller};
-use crate::document::{Command, EMPTY_UPDATE, Reply};
+use crate::document::{Command, Reply};
 use crate::error::Failure;
 use crate::transfer::convert::{self, Imported, Place};
 use crate::{ApiError, AppState, DocName, versions};
@@ -123,7 +123,10 @@ async fn create(
     caller.require(&name, Access::Write)?;
     let Imported { update, dropped, needs } = match Encoding::of_upload(&headers, &body)?.describe().0 {
         Some(format) => convert::in_turn(move || convert::import(&body, format, &place, extensions.as_deref())).await?,
-        None => Imported { update: if body.is_empty() { EMPTY_UPDATE.into() } else { body }, ..Imported::default() },
+        None => Imported {
+            update: if body.is_empty() { yrs::Update::EMPTY_V1.into() } else { body },
+            ..Imported::default()
+        },
     };
     state.documents.call(&name, Command::Create { update, schema: None }).await?;
     Ok((StatusCode::CREATED, Json(Created { name, dropped, needs })))
