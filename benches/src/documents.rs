@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use rand::RngExt;
 use rand::rngs::StdRng;
-use yfork_core::replica::{Limits, Replica};
-use yfork_core::wire::presence;
+use yfork_yjs::replica::{Limits, Replica};
+use yfork_yjs::wire::presence;
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, GetString, ReadTxn, Text, Transact, TransactionMut, Update, WriteTxn};
 use yrs::{XmlElementPrelim, XmlFragment, XmlTextPrelim, XmlTextRef};

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use yfork_core::replica::{Limits, Replica, Verdict};
+use yfork_yjs::replica::{Limits, Replica, Verdict};
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, Text, Transact, TransactionMut, Update, WriteTxn};
 

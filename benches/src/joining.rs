@@ -8,8 +8,8 @@ use futures_util::future::try_join_all;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio::time::Instant;
-use yfork_core::replica::{Limits, Replica};
-use yfork_core::wire::state_vector;
+use yfork_yjs::replica::{Limits, Replica};
+use yfork_yjs::wire::state_vector;
 
 use crate::connection::{Connection, NOTHING};
 use crate::documents::{self, Habit};

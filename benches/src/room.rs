@@ -14,8 +14,8 @@ use rand::{RngExt, SeedableRng};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
-use yfork_core::replica::{Limits, Replica};
-use yfork_core::wire::{Message, presence};
+use yfork_yjs::replica::{Limits, Replica};
+use yfork_yjs::wire::{Message, presence};
 use yrs::Update;
 use yrs::updates::decoder::Decode;
 

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use yfork_core::content::{
+use yfork_content::{
     ContentError, Editor, Format, Node, ReadOptions, Schema, read_blocks, read_document, write_block, write_document,
 };
 

@@ -2,7 +2,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use yfork_core::operations::{InvalidOperation, Operation, ParseError, Parser};
+use yfork_forks::operations::{InvalidOperation, Operation, ParseError, Parser};
 
 type Outcome = (Vec<Result<Operation, InvalidOperation>>, Result<(), ParseError>, String);
 

@@ -3,9 +3,9 @@
 
 use std::sync::LazyLock;
 
-use yfork_core::replica::{Limits, Replica};
-use yfork_core::wire::hocuspocus::Frame;
-use yfork_core::wire::{Message, presence, state_vector};
+use yfork_yjs::replica::{Limits, Replica};
+use yfork_yjs::wire::hocuspocus::Frame;
+use yfork_yjs::wire::{Message, presence, state_vector};
 
 static DOCUMENT: LazyLock<Replica> = LazyLock::new(|| {
     let base = include_bytes!("../../tests/fixtures/bad-updates/base.bin");

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use yfork_core::replica::{Incoming, Limits, Refusal, Replica, Verdict, fold, split_update};
+use yfork_yjs::replica::{Incoming, Limits, Refusal, Replica, Verdict, fold, split_update};
 use yrs::encoding::write::Write;
 use yrs::{Text, WriteTxn};
 

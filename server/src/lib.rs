@@ -1,34 +1,21 @@
-//! The yfork server. Transports (`http`, `socket`) call the task of a `document`, which calls the `store`.
+//! The yfork server. Each layer uses only those below it.
+//!
+//! | Layer | Holds |
+//! |---|---|
+//! | `cli` | The commands, their settings, and start-up |
+//! | `api` | Every route: HTTP, WebSockets and MCP |
+//! | `assistant` | The model loop, its context and its providers |
+//! | `service` | Who may do what, quotas, and handles to documents and forks |
+//! | `host` | Mailboxes and supervision, on this node or across a cluster |
+//! | `document` | One loaded document with its clients and forks |
+//! | `store` | SQLite and PostgreSQL |
+//! | `common` | Errors, names, limits, the clock and metrics |
 
-mod advice;
-pub mod assistant;
-pub mod auth;
+mod api;
+mod assistant;
 pub mod cli;
-pub mod clock;
-pub mod cluster;
-pub mod config;
-pub mod document;
-mod error;
-pub mod forks;
-pub mod http;
-pub mod limits;
-mod mcp;
-pub mod monitoring;
-mod name;
-mod outbound;
-#[cfg(feature = "page")]
-mod page;
-mod runtime;
-pub mod serve;
-pub mod socket;
-mod state;
-pub mod store;
-mod transfer;
-mod turns;
-mod versions;
-pub mod webhooks;
-mod welcome;
-
-pub use error::ApiError;
-pub use name::DocName;
-pub use state::AppState;
+mod common;
+mod document;
+mod host;
+mod service;
+mod store;

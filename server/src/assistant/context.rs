@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yfork_core::fork::{BlockPage, BlockView, ReadQuery, Start};
+use yfork_forks::fork::{BlockPage, BlockView, ReadQuery, Start};
 
 use super::tools::{FIND, READ};
-use crate::ApiError;
-use crate::forks::ForkHandle;
+use crate::common::ApiError;
+use crate::service::forks::ForkHandle;
 
 /// A longer selection is whole blocks for all that matters, and they are shown anyway.
 const MAX_QUOTE_BYTES: usize = 4000;

@@ -7,16 +7,19 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::Assistant;
 use super::context::{Context, Reader};
 use super::memory::Memory;
 use super::provider::{Call, Message, Model, ModelError, Request, Stop, Turn, Usage};
 use super::step::Step;
 use super::tools::{self, EDIT, FIND, Markup, READ, Tool};
 use super::{BYTES_PER_TOKEN, prompt, quota};
-use crate::auth::Caller;
-use crate::forks::{CallOptions, GATHER_TIME, Outcome, Run, RunEnd, RunError};
-use crate::monitoring::metrics::METRICS;
-use crate::{ApiError, AppState};
+use crate::common::ApiError;
+use crate::common::metrics::METRICS;
+use crate::document::forks::command::{CallOptions, RunEnd};
+use crate::document::forks::view::{Outcome, RunError};
+use crate::service::auth::Caller;
+use crate::service::forks::{GATHER_TIME, Run};
 
 const MAX_LOOKUPS_PER_STEP: usize = 4;
 const PARTLY_READ: &str = "This is more text than the assistant reads at once, so it saw only a part. \
@@ -24,7 +27,7 @@ const PARTLY_READ: &str = "This is more text than the assistant reads at once, s
 
 /// One run, from its prompt to its outcome.
 pub struct Conversation<'a> {
-    state: &'a AppState,
+    assistant: &'a Assistant,
     caller: &'a Caller,
     run: &'a Run,
     model: &'a Model,
@@ -62,13 +65,13 @@ impl From<ModelError> for RunError {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(state: &'a AppState, caller: &'a Caller, run: &'a Run, model: &'a Model) -> Self {
+    pub fn new(assistant: &'a Assistant, caller: &'a Caller, run: &'a Run, model: &'a Model) -> Self {
         Self {
-            state,
+            assistant,
             caller,
             run,
             model,
-            reader: Reader::new(run.fork(), state.assistant.context_bytes),
+            reader: Reader::new(run.fork(), assistant.context_bytes),
             messages: Vec::new(),
             turn: Turn::default(),
             usage: Usage::default(),
@@ -90,7 +93,7 @@ impl<'a> Conversation<'a> {
         };
         self.charge();
         // Another node may check the budget as soon as the run has ended. A failing store retries the write.
-        let _ = self.state.storage.flush().await;
+        let _ = self.assistant.services.storage.flush().await;
         let turns = self.messages.drain(earlier..).filter_map(Message::into_turn);
         memory.record(instruction, turns.chain([take(&mut self.turn)]).collect());
         let mut usage = json!(self.usage);
@@ -100,7 +103,7 @@ impl<'a> Conversation<'a> {
     }
 
     async fn converse(&mut self, instruction: &str) -> Result<Outcome, RunError> {
-        let system = prompt::system(self.state.assistant.system_prompt.as_deref(), &self.run.fork().schema().await?);
+        let system = prompt::system(self.assistant.system_prompt.as_deref(), &self.run.fork().schema().await?);
         let Context { text, is_cut, lacks_subject } = self.reader.context().await?;
         self.messages.push(Message::User(format!("{text}\n\nInstruction: {instruction}")));
         let mut tools = vec![tools::edit(Markup::Html)];
@@ -127,11 +130,11 @@ impl<'a> Conversation<'a> {
             force &= !step.has_edits();
             match outcome {
                 Some(outcome) => return Ok(outcome),
-                None if self.steps < self.state.assistant.max_steps => {}
+                None if self.steps < self.assistant.max_steps => {}
                 None if owes_answer => return Ok(Outcome::Done),
                 None => return step.parse_failure().map_or(Ok(Outcome::StepLimit), Err),
             }
-            quota::check_budget(&self.state.storage, self.caller).await?;
+            quota::check_budget(&self.assistant.services.storage, self.caller).await?;
         }
     }
 
@@ -252,6 +255,6 @@ impl<'a> Conversation<'a> {
             usage.output_tokens = usage.output_tokens.max(estimate(self.turn.size()));
         }
         self.usage.add(usage);
-        quota::charge(&self.state.storage, self.caller, usage);
+        quota::charge(&self.assistant.services.storage, self.caller, usage);
     }
 }

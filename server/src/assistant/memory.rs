@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::RunRequest;
 use super::provider::{Message, Turn};
 use super::tools::EDIT;
-use crate::ApiError;
-use crate::forks::ForkHandle;
+use crate::common::ApiError;
+use crate::service::forks::ForkHandle;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {

@@ -5,10 +5,9 @@ mod conversation;
 mod memory;
 pub mod prompt;
 mod proofread;
-mod provider;
+pub mod provider;
 mod quota;
-mod request;
-mod routes;
+pub mod request;
 mod settings;
 mod spelling;
 mod step;
@@ -24,27 +23,32 @@ use self::memory::Memory;
 use self::provider::Model;
 pub use self::request::RunRequest;
 use self::request::Task;
-pub use self::routes::routes;
 pub use self::settings::Settings;
-use crate::auth::{Ai, Caller};
-use crate::forks::{ForkHandle, RunStart};
-use crate::turns::Turn;
-use crate::{ApiError, AppState};
+use crate::common::ApiError;
+use crate::document::forks::command::RunStart;
+use crate::service::Services;
+use crate::service::auth::{Ai, Caller};
+use crate::service::forks::ForkHandle;
+use crate::service::named_locks::Turn;
 
 /// A cautious average: English takes about four bytes a token, and markup and other scripts take fewer.
 const BYTES_PER_TOKEN: usize = 3;
 
 /// The server's model, if it has one, and the limits of a run.
 pub struct Assistant {
+    services: Services,
     model: Option<Arc<Model>>,
     system_prompt: Option<String>,
     max_steps: u32,
+    max_runs_per_user: usize,
     context_bytes: usize,
 }
 
 impl Assistant {
-    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+    pub fn new(settings: &Settings, services: Services) -> anyhow::Result<Self> {
         Ok(Self {
+            services,
+            max_runs_per_user: settings.max_runs_per_user.get() as usize,
             model: settings.model()?.map(Arc::new),
             system_prompt: settings.system_prompt()?,
             max_steps: settings.max_steps.get(),
@@ -52,7 +56,7 @@ impl Assistant {
         })
     }
 
-    fn model_for(&self, caller: &Caller) -> Result<&Arc<Model>, ApiError> {
+    pub fn model_for(&self, caller: &Caller) -> Result<&Arc<Model>, ApiError> {
         if caller.ai == Ai::Forbidden {
             return Err(ApiError::new(
                 StatusCode::FORBIDDEN,
@@ -69,7 +73,7 @@ impl Assistant {
 
 /// A request that its caller may run. It holds one of their places for runs.
 pub struct Admitted {
-    state: AppState,
+    assistant: Arc<Assistant>,
     caller: Caller,
     request: RunRequest,
     task: Task,
@@ -77,36 +81,36 @@ pub struct Admitted {
 }
 
 /// Checks a request against the token and its quotas, before any fork is touched.
-pub async fn admit(state: &AppState, caller: &Caller, request: RunRequest) -> Result<Admitted, ApiError> {
-    let task = request.task(state.assistant.model_for(caller))?;
+pub async fn admit(assistant: &Arc<Assistant>, caller: &Caller, request: RunRequest) -> Result<Admitted, ApiError> {
+    let task = request.task(assistant.model_for(caller))?;
     if let Task::Ask { .. } = task {
-        quota::check_budget(&state.storage, caller).await?;
+        quota::check_budget(&assistant.services.storage, caller).await?;
     }
-    let slot = quota::take_slot(state, &caller.user).await?;
-    Ok(Admitted { state: state.clone(), caller: caller.clone(), request, task, slot })
+    let slot = quota::take_slot(&assistant.services, assistant.max_runs_per_user, &caller.user).await?;
+    Ok(Admitted { assistant: assistant.clone(), caller: caller.clone(), request, task, slot })
 }
 
 /// Runs the fork's last request again, in place of what that suggested.
-async fn retry(state: &AppState, caller: &Caller, fork: &ForkHandle) -> Result<(), ApiError> {
+pub async fn retry(assistant: &Arc<Assistant>, caller: &Caller, fork: &ForkHandle) -> Result<(), ApiError> {
     let mut memory = Memory::of(fork).await?;
     if memory.request.is_empty() {
         return Err(ApiError::conflict("nothing_to_retry", "the fork is closed, or the assistant has not run in it"));
     }
     memory.retry();
-    admit(state, caller, memory.request.clone()).await?.launch(fork, memory, true).await
+    admit(assistant, caller, memory.request.clone()).await?.launch(fork, memory, true).await
 }
 
 impl Admitted {
     /// Starts the run as a follow-up to the fork's earlier ones.
     pub async fn start(self, fork: &ForkHandle) -> Result<(), ApiError> {
         let mut memory = Memory::of(fork).await?;
-        memory.follow_up(self.request.clone(), self.state.assistant.context_bytes / 2);
+        memory.follow_up(self.request.clone(), self.assistant.context_bytes / 2);
         self.launch(fork, memory, false).await
     }
 
     /// The run gets a task of its own, so it goes on when its caller leaves.
     async fn launch(self, fork: &ForkHandle, memory: Memory, retry: bool) -> Result<(), ApiError> {
-        let Self { state, caller, task, slot, .. } = self;
+        let Self { assistant, caller, task, slot, .. } = self;
         let (prompt, model) = match &task {
             Task::Proofread => (request::SPELLING.label, proofread::NAME),
             Task::Ask { model, label, .. } => (label.as_str(), model.name()),
@@ -118,7 +122,7 @@ impl Admitted {
             let end = match task {
                 Task::Proofread => proofread::run(&run).await,
                 Task::Ask { model, instruction, .. } => {
-                    Conversation::new(&state, &caller, &run, &model).hold(instruction, memory).await
+                    Conversation::new(&assistant, &caller, &run, &model).hold(instruction, memory).await
                 }
             };
             // Whoever sees the run end may start another at once.

@@ -1,6 +1,6 @@
 //! The system prompt.
 
-use yfork_core::content::{Editor, Schema};
+use yfork_content::{Editor, Schema};
 
 use super::tools::{EDIT, Markup};
 

@@ -1,12 +1,14 @@
 //! A run of the proofreader. It reads the fork page by page, and writes operations as a model would.
 
 use serde_json::{Value, json};
-use yfork_core::content::{Format, ReadOptions, Schema, read_blocks, write_block};
-use yfork_core::fork::{BlockView, ReadQuery, Start};
+use yfork_content::{Format, ReadOptions, Schema, read_blocks, write_block};
+use yfork_forks::fork::{BlockView, ReadQuery, Start};
 
 use super::spelling;
-use crate::ApiError;
-use crate::forks::{CallOptions, Outcome, Run, RunEnd};
+use crate::common::ApiError;
+use crate::document::forks::command::{CallOptions, RunEnd};
+use crate::document::forks::view::Outcome;
+use crate::service::forks::Run;
 
 /// Stands for the model in a run and in the merge history.
 pub const NAME: &str = "builtin:spelling";

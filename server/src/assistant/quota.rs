@@ -3,15 +3,15 @@
 use axum::http::StatusCode;
 
 use super::provider::Usage;
-use crate::auth::{Ai, Caller};
-use crate::monitoring::metrics::METRICS;
+use crate::common::metrics::METRICS;
+use crate::common::{ApiError, clock};
+use crate::service::Services;
+use crate::service::auth::{Ai, Caller};
+use crate::service::named_locks::Turn;
 use crate::store::{Storage, Write};
-use crate::turns::Turn;
-use crate::{ApiError, AppState, clock};
 
 /// One run's place among its user's, on all nodes, until it is dropped.
-pub async fn take_slot(state: &AppState, user: &str) -> Result<Turn, ApiError> {
-    let limit = state.config.assistant.max_runs_per_user.get();
+pub async fn take_slot(state: &Services, limit: usize, user: &str) -> Result<Turn, ApiError> {
     for slot in 0..limit {
         if let Some(turn) = state.turns.try_take(format!("run {slot} {user}")).await? {
             return Ok(turn);

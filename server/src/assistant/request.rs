@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::provider::Model;
-use crate::ApiError;
+use crate::common::ApiError;
 
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 const MAX_LANGUAGE_BYTES: usize = 100;

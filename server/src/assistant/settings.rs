@@ -10,7 +10,7 @@ use reqwest::Url;
 use serde::Serialize;
 
 use super::provider::{Anthropic, Chat, Model, Options, Provider, Responses};
-use crate::config::parse_duration;
+use crate::common::units::parse_duration;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Assistant")]
@@ -135,7 +135,7 @@ fn destination(
         key.iter().all(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
         "the model key holds a space or a non-ASCII character"
     );
-    let url = crate::outbound::parse_url(url);
+    let url = crate::common::outbound::parse_url(url);
     Ok((url.context("--model-url must be an http or https URL, such as http://localhost:11434/v1")?, key))
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use yfork_core::content::{Child, Node};
+use yfork_content::{Child, Node};
 
 /// Stands in for inline code, so that a word touching it is not taken for prose.
 const OPAQUE: char = '\u{fffc}';
@@ -113,7 +113,7 @@ fn correction(word: &str, shouted: bool) -> Option<String> {
 mod tests {
     use super::*;
     use serde_json::json;
-    use yfork_core::content::Marks;
+    use yfork_content::Marks;
 
     /// A node of text runs, each with a mark or "".
     fn node(name: &str, runs: &[(&str, &str)]) -> Node {

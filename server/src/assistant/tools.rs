@@ -4,7 +4,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
-use yfork_core::content::Format;
+use yfork_content::Format;
 
 pub const EDIT: &str = "applyDocumentOperations";
 pub const READ: &str = "readBlocks";

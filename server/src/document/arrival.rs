@@ -1,19 +1,19 @@
 //! A client's way into a loaded document: it is seated and greeted, and then asks for what it lacks.
 
-use yfork_core::wire::Message;
+use yfork_yjs::wire::Message;
 use yrs::StateVector;
 
 use super::task::Document;
 use super::{Role, room};
-use crate::ApiError;
-use crate::socket::{Close, Peer, PeerId};
+use crate::common::ApiError;
+use crate::host::socket::{Close, Peer, PeerId};
 use crate::store::Existence;
 
 /// Encoding a larger document would hold up its typing, so new clients get it from the stored log.
 const MAX_BYTES_ENCODED_ON_TASK: usize = 1 << 20;
 
 impl Document {
-    pub(super) fn join(&mut self, peer: Peer, role: Role) {
+    pub fn join(&mut self, peer: Peer, role: Role) {
         if let Err(error) = self.room.storage.health() {
             return peer.close(ApiError::from(error).into());
         }
@@ -38,7 +38,7 @@ impl Document {
     }
 
     /// Takes a client's step 1.
-    pub(super) fn sync(&mut self, id: PeerId, known: &StateVector) -> Result<(), Close> {
+    pub fn sync(&mut self, id: PeerId, known: &StateVector) -> Result<(), Close> {
         let (Some(member), room) = (self.members.get_mut(id), &mut self.room) else { return Ok(()) };
         if room.holds_deleted_history(known) {
             return Err(room::deleted().into());
@@ -57,7 +57,7 @@ impl Document {
     }
 
     /// The whole document is ready for these clients.
-    pub(super) fn serve_waiting(&mut self, waiting: Vec<PeerId>) {
+    pub fn serve_waiting(&mut self, waiting: Vec<PeerId>) {
         waiting.into_iter().for_each(|id| self.answer_step_1(id, &StateVector::default()));
     }
 

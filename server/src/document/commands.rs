@@ -3,13 +3,14 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
-use yfork_core::content::Schema;
-use yfork_core::replica::Verdict;
+use yfork_content::Schema;
+use yfork_yjs::replica::Verdict;
 
+use super::forks;
 use super::long_work;
 use super::task::Document;
+use crate::common::ApiError;
 use crate::store::{Storage, Version};
-use crate::{ApiError, forks};
 
 /// The caller has checked access. Every change is fsynced before its reply.
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,7 +38,7 @@ pub enum Command {
     #[cfg(test)]
     Panic,
     /// Replies `Fork`.
-    Fork(forks::Command),
+    Fork(forks::command::Command),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,7 +50,7 @@ pub enum Reply {
     #[cfg(test)]
     Snapshot(Bytes),
     Version(Version),
-    Fork(forks::Reply),
+    Fork(forks::command::Reply),
 }
 
 impl Command {
@@ -76,7 +77,7 @@ impl Command {
 
 impl Document {
     /// Runs after all earlier updates have been applied and relayed.
-    pub(super) async fn execute(&mut self, command: Command) -> Result<Reply, ApiError> {
+    pub async fn execute(&mut self, command: Command) -> Result<Reply, ApiError> {
         let room = &mut self.room;
         match command {
             Command::Create { update, schema } => room.create(&update, schema).await.map(|()| Reply::Done),
@@ -117,7 +118,7 @@ impl Document {
 }
 
 /// Answers once what is queued is on disk. The document does not wait for that.
-pub(super) fn answer_when_saved(
+pub fn answer_when_saved(
     storage: &Storage,
     reply: oneshot::Sender<Result<Reply, ApiError>>,
     result: Result<Reply, ApiError>,
@@ -126,7 +127,7 @@ pub(super) fn answer_when_saved(
     tokio::spawn(async move { reply.send(storage.flush().await.map_err(ApiError::from).and(result)).is_ok() });
 }
 
-pub(super) fn answer(reply: Option<oneshot::Sender<Result<Reply, ApiError>>>, result: Result<Reply, ApiError>) {
+pub fn answer(reply: Option<oneshot::Sender<Result<Reply, ApiError>>>, result: Result<Reply, ApiError>) {
     if let Some(reply) = reply {
         let _ = reply.send(result);
     }

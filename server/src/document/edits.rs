@@ -2,15 +2,15 @@
 
 use bytes::Bytes;
 use tokio::time::Instant;
-use yfork_core::replica::{Incoming, Outcome, Refusal, Verdict};
-use yfork_core::wire::Message;
+use yfork_yjs::replica::{Incoming, Outcome, Refusal, Verdict};
+use yfork_yjs::wire::Message;
 
 use super::members::{Author, Receipt};
 use super::task::Document;
 use super::{long_work, room};
-use crate::ApiError;
-use crate::monitoring::metrics::METRICS;
-use crate::socket::{Close, PeerId};
+use crate::common::ApiError;
+use crate::common::metrics::METRICS;
+use crate::host::socket::{Close, PeerId};
 
 const MAX_GATHERED_BYTES: usize = 256 << 10;
 
@@ -50,12 +50,12 @@ impl Gathered {
 
 impl Document {
     /// When to flush, if there is anything to. A quiet room's time has passed already.
-    pub(super) fn flush_time(&self) -> Option<Instant> {
+    pub fn flush_time(&self) -> Option<Instant> {
         (!self.gathered.items.is_empty() || self.presence.has_changes())
             .then(|| self.pace.next_flush(self.members.count()))
     }
 
-    pub(super) async fn flush(&mut self, now: Instant) {
+    pub async fn flush(&mut self, now: Instant) {
         let mut gathered = std::mem::take(&mut self.gathered);
         // An edit is relayed only while the store can be expected to save it in time.
         if gathered.updates().next().is_some()
@@ -85,7 +85,7 @@ impl Document {
     }
 
     /// Relays the updates that a command has saved.
-    pub(super) fn relay_committed(&mut self) {
+    pub fn relay_committed(&mut self) {
         for update in std::mem::take(&mut self.room.committed) {
             self.members.broadcast(Some((&update, Author::Several)), None);
             self.relayed(&update);
@@ -93,7 +93,7 @@ impl Document {
     }
 
     /// Why an update was refused, in terms of this document.
-    pub(super) fn explain(&self, refusal: Refusal) -> ApiError {
+    pub fn explain(&self, refusal: Refusal) -> ApiError {
         match refusal {
             Refusal::ForbiddenClient(client) if self.room.is_retired(client) => room::deleted(),
             refusal => refusal.into(),
@@ -125,7 +125,7 @@ impl Document {
     }
 
     /// Settles with the peers whose updates were held, once those have been applied or forgotten.
-    pub(super) fn review_held(&mut self) {
+    pub fn review_held(&mut self) {
         let times_forgotten = self.room.replica.times_forgotten();
         let forgotten = std::mem::replace(&mut self.times_forgotten, times_forgotten) != times_forgotten;
         if forgotten || !self.room.replica.is_waiting() {

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use yfork_core::wire::Message;
+use yfork_yjs::wire::Message;
 
-use crate::auth::Access;
+use crate::common::Access;
 
 /// What a client is in a document. The transport has checked its access, and passes on only a writer's updates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ impl Inbound {
     }
 
     /// Whether answering it takes time in proportion to the document, however short it is.
-    pub(super) fn is_query(&self) -> bool {
+    pub fn is_query(&self) -> bool {
         matches!(self, Self::Sync(_) | Self::PresenceQuery)
     }
 

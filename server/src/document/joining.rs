@@ -6,12 +6,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use yfork_core::replica::{Folded, fold, split_update};
+use yfork_yjs::replica::{Folded, fold, split_update};
 use yrs::StateVector;
 
 use super::long_work;
-use crate::DocName;
-use crate::socket::{Lane, Peer, PeerId};
+use crate::common::DocName;
+use crate::host::socket::{Lane, Peer, PeerId};
 use crate::store::Storage;
 
 /// Providers hang up after 30 s without a whole message, so a large state goes in pieces that a slow link can carry.

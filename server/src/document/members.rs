@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
-use yfork_core::wire::Message;
-use yfork_core::wire::hocuspocus::Body;
+use yfork_yjs::wire::Message;
+use yfork_yjs::wire::hocuspocus::Body;
 
 use super::Role;
 use super::pacing::CursorHabit;
-use crate::socket::{Broadcast, Close, Peer, PeerId};
+use crate::host::socket::{Broadcast, Close, Peer, PeerId};
 use crate::store::{Storage, Ticket};
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Inbound;
-use crate::runtime;
+use crate::host::runtime;
 
 /// The more clients there are, the longer changes gather between two flushes.
 const PAUSE_PER_MEMBER: Duration = Duration::from_micros(40);

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use tokio::time::Instant;
-use yfork_core::wire::Message;
-use yfork_core::wire::presence::{self, Entry};
+use yfork_yjs::wire::Message;
+use yfork_yjs::wire::presence::{self, Entry};
 
 use super::members::Author;
-use crate::ApiError;
-use crate::limits::Limits;
-use crate::socket::{Close, Peer, PeerId};
+use crate::common::ApiError;
+use crate::common::limits::Limits;
+use crate::host::socket::{Close, Peer, PeerId};
 
 /// Clients renew their state every 15 s, and forget one that is this old.
 const LIFETIME: Duration = Duration::from_secs(30);

@@ -2,11 +2,11 @@
 
 use super::room::{long_work, require_applied};
 use super::task::Document;
-use crate::ApiError;
+use crate::common::ApiError;
 use crate::store::{Version, VersionKind};
 
 impl Document {
-    pub(super) async fn name_version(&mut self, name: Option<String>) -> Result<Version, ApiError> {
+    pub async fn name_version(&mut self, name: Option<String>) -> Result<Version, ApiError> {
         let room = &mut self.room;
         room.require_present()?;
         let (version, write) = room.history.mark(&room.name, VersionKind::Named, name);
@@ -15,7 +15,7 @@ impl Document {
     }
 
     /// Gives the version of the state that was replaced. No edit comes between the two, so nothing is lost.
-    pub(super) async fn restore(&mut self, update: &[u8]) -> Result<Version, ApiError> {
+    pub async fn restore(&mut self, update: &[u8]) -> Result<Version, ApiError> {
         let Self { room, drafts, .. } = self;
         room.require_present()?;
         room.storage.health()?;

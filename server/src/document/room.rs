@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use yfork_core::content::Schema;
-use yfork_core::replica::{self, Replica, Verdict};
-use yfork_core::wire::state_vector;
+use yfork_content::Schema;
+use yfork_yjs::replica::{self, Replica, Verdict};
+use yfork_yjs::wire::state_vector;
 use yrs::StateVector;
 use yrs::updates::encoder::Encode;
 
+use super::history::History;
 use super::joining::JoinCache;
-use crate::limits::Limits;
-use crate::socket::Peer;
+use crate::common::limits::Limits;
+use crate::common::{ApiError, DocName};
+use crate::host::socket::Peer;
 use crate::store::{Existence, Storage, StoreError, StoredDocument, Ticket, Write};
-use crate::versions::History;
-use crate::{ApiError, DocName};
 
 /// Work on more bytes than this takes about a millisecond, so other tasks are moved off the thread first.
-pub(super) const LONG_WORK_BYTES: usize = 64 << 10;
+pub const LONG_WORK_BYTES: usize = 64 << 10;
 /// A log is compacted when its tail outweighs both its snapshot and this, so the cost of an edit stays constant.
 const MIN_TAIL_WEIGHT: usize = 256 << 10;
 /// What one more update in the log adds to a load, counted in bytes.
@@ -31,15 +31,15 @@ pub struct Room {
     pub schema: Option<Schema>,
     pub limits: Arc<Limits>,
     pub history: History,
-    pub(super) storage: Storage,
-    pub(super) existence: Existence,
+    pub storage: Storage,
+    pub existence: Existence,
     /// The last write queued.
-    pub(super) ticket: Ticket,
+    pub ticket: Ticket,
     /// Saved updates that the clients have not been sent yet.
-    pub(super) committed: Vec<Bytes>,
+    pub committed: Vec<Bytes>,
     /// Why memory can no longer be trusted, so that the task must end.
-    pub(super) ended: Option<ApiError>,
-    pub(super) join_cache: JoinCache,
+    pub ended: Option<ApiError>,
+    pub join_cache: JoinCache,
     /// What deleted documents of this name held.
     retired: StateVector,
     snapshot_bytes: usize,
@@ -47,7 +47,7 @@ pub struct Room {
 }
 
 impl Room {
-    pub(super) fn load(
+    pub fn load(
         name: DocName,
         stored: StoredDocument,
         storage: Storage,
@@ -123,7 +123,7 @@ impl Room {
     }
 
     /// Takes note of an update that the replica has, and gives the write that stores it.
-    pub(super) fn log(&mut self, update: &Bytes) -> Write {
+    pub fn log(&mut self, update: &Bytes) -> Write {
         self.tail_weight += update.len() + UPDATE_WEIGHT;
         self.join_cache.append(update);
         let version = self.history.append(&self.name);
@@ -131,14 +131,14 @@ impl Room {
         Write::Append { doc: self.name.clone(), update: update.clone() }
     }
 
-    pub(super) fn compact_if_due(&mut self) {
+    pub fn compact_if_due(&mut self) {
         if self.tail_weight > self.snapshot_bytes.max(MIN_TAIL_WEIGHT) {
             self.compact();
         }
     }
 
     /// A lower bar than while editing, so that the next load is quick.
-    pub(super) fn compact_before_unloading(&mut self) {
+    pub fn compact_before_unloading(&mut self) {
         if self.tail_weight > self.snapshot_bytes / 8 + 1024 {
             self.compact();
         }
@@ -157,12 +157,12 @@ impl Room {
     }
 
     /// A writer's first connection does this.
-    pub(super) fn create_empty(&mut self) {
+    pub fn create_empty(&mut self) {
         self.existence = Existence::Present;
         self.save(vec![Write::Create { doc: self.name.clone(), retired: Vec::new() }]);
     }
 
-    pub(super) async fn create(&mut self, update: &[u8], schema: Option<Schema>) -> Result<(), ApiError> {
+    pub async fn create(&mut self, update: &[u8], schema: Option<Schema>) -> Result<(), ApiError> {
         if self.existence == Existence::Present {
             return Err(ApiError::conflict(
                 "exists",
@@ -189,14 +189,14 @@ impl Room {
         Ok(())
     }
 
-    pub(super) async fn set_schema(&mut self, schema: Schema) -> Result<(), ApiError> {
+    pub async fn set_schema(&mut self, schema: Schema) -> Result<(), ApiError> {
         self.require_present()?;
         self.storage.commit(vec![self.schema_write(&schema)?]).await?;
         self.schema = Some(schema);
         Ok(())
     }
 
-    pub(super) async fn delete(&mut self) -> Result<(), ApiError> {
+    pub async fn delete(&mut self) -> Result<(), ApiError> {
         self.require_present()?;
         let mut retired = self.replica.state_vector();
         retired.merge(self.retired.clone());
@@ -206,12 +206,12 @@ impl Room {
     }
 
     /// Whether the client wrote a deleted document of this name.
-    pub(super) fn is_retired(&self, client: u64) -> bool {
+    pub fn is_retired(&self, client: u64) -> bool {
         self.retired.contains_client(&yrs::ClientID::new(client))
     }
 
     /// Whether a client in this state holds some of a deleted document of this name.
-    pub(super) fn holds_deleted_history(&self, known: &StateVector) -> bool {
+    pub fn holds_deleted_history(&self, known: &StateVector) -> bool {
         let mut suspects = known.iter().filter(|(client, _)| self.retired.contains_client(client)).peekable();
         suspects.peek().is_some() && {
             let present = self.replica.state_vector();
@@ -239,7 +239,7 @@ pub fn replica_of(log: &[Bytes], limits: replica::Limits) -> Result<Replica, Sto
 }
 
 /// For an update that no sync follows to complete it.
-pub(super) fn require_applied(verdict: Verdict) -> Result<(), ApiError> {
+pub fn require_applied(verdict: Verdict) -> Result<(), ApiError> {
     match verdict {
         Verdict::Applied => Ok(()),
         Verdict::Held => Err(ApiError::bad_request("invalid_update", "the update builds on changes that it lacks")),
@@ -256,7 +256,7 @@ pub fn require_present(existence: Existence) -> Result<(), ApiError> {
     }
 }
 
-pub(super) fn deleted() -> ApiError {
+pub fn deleted() -> ApiError {
     ApiError::not_found("deleted", "the document was deleted")
 }
 

@@ -4,17 +4,18 @@ use std::pin::pin;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
-use yfork_core::wire::{Message, state_vector};
+use yfork_yjs::wire::{Message, state_vector};
 
 use super::edits::{Gathered, Item};
-use super::inbox::Inbox;
+use super::forks::Drafts;
 use super::members::Members;
 use super::pacing::Pace;
 use super::presence::Presence;
-use super::{Inbound, Letter, Role, Room, commands};
-use crate::cluster::{self, Lease};
-use crate::forks::Drafts;
-use crate::socket::{Close, PeerId};
+use super::{Inbound, Role, Room, commands};
+use crate::host::cluster::{self, Lease};
+use crate::host::documents::Letter;
+use crate::host::inbox::Inbox;
+use crate::host::socket::{Close, PeerId};
 use crate::store::{Existence, StoreError};
 
 /// How often presence is checked for expiry.
@@ -26,20 +27,20 @@ const LETTERS_PER_TURN: usize = 256;
 const MAX_SAVED_PAYLOAD: usize = 1024;
 
 pub struct Document {
-    pub(super) room: Room,
-    pub(super) drafts: Drafts,
-    pub(super) members: Members,
-    pub(super) presence: Presence,
-    pub(super) gathered: Gathered,
-    pub(super) pace: Pace,
+    pub room: Room,
+    pub drafts: Drafts,
+    pub members: Members,
+    pub presence: Presence,
+    pub gathered: Gathered,
+    pub pace: Pace,
     /// The replica's count when held updates were last reviewed.
-    pub(super) times_forgotten: u64,
+    pub times_forgotten: u64,
     swept_at: Instant,
     used_at: Instant,
 }
 
 impl Document {
-    pub(super) fn new(drafts: Drafts, room: Room) -> Self {
+    pub fn new(drafts: Drafts, room: Room) -> Self {
         let now = Instant::now();
         Self {
             room,
@@ -55,7 +56,7 @@ impl Document {
     }
 
     /// Serves until the document is unused, deleted, out of step with the store, or no longer this node's.
-    pub(super) async fn run(mut self: Box<Self>, lease: Option<&Lease>, inbox: &mut Inbox) {
+    pub async fn run(mut self: Box<Self>, lease: Option<&Lease>, inbox: &mut Inbox) {
         let storage = self.room.storage.clone();
         let mut lost = pin!(storage.lost());
         let mut timer = pin!(sleep_until(Instant::now()));
@@ -196,7 +197,7 @@ impl Document {
     }
 
     /// Closes a client, and ignores whatever else it has sent.
-    pub(super) fn dismiss(&mut self, id: PeerId, close: Close) {
+    pub fn dismiss(&mut self, id: PeerId, close: Close) {
         if let Some(member) = self.members.get(id) {
             tracing::debug!(doc = %self.room.name, code = close.code, reason = close.reason, "closing a client");
             member.peer.close(close);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::outbox::{DOC_CHANGED, Event, OutboxWrite};
 use super::{ForkWrite, MergeEntry, Write};
-use crate::{DocName, clock};
+use crate::common::{DocName, clock};
 
 /// Between the end of a debounce window and its delivery, for another node's clock being ahead.
 const CLOCK_MARGIN_MILLIS: i64 = 250;

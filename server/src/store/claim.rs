@@ -2,7 +2,7 @@
 
 use tokio::sync::watch;
 
-use crate::DocName;
+use crate::common::DocName;
 
 /// One tenure of a document. Numbers only grow.
 #[derive(Clone, Debug, PartialEq, Eq)]

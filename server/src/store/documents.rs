@@ -65,8 +65,8 @@ impl dyn Store + '_ {
             WHERE name >= ?1 AND name != ?2 AND name < ?3 AND deleted <= ?6 AND coalesce(recent.at, updated_at) >= ?4
             ORDER BY name LIMIT ?5";
         // This sorts after every name with the prefix, since it is longer than a name may be.
-        let end =
-            prefix.clone() + &char::MAX.to_string().repeat(crate::name::MAX_NAME_BYTES / char::MAX.len_utf8() + 1);
+        let end = prefix.clone()
+            + &char::MAX.to_string().repeat(crate::common::name::MAX_NAME_BYTES / char::MAX.len_utf8() + 1);
         let rows = self
             .read(|db| db.all(select, params![prefix.max(after), after, end, changed_since, limit, include_deleted]))?;
         Ok(rows.into_iter().map(|(name, updated_at, deleted)| Listed { name, updated_at, deleted }).collect())

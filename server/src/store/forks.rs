@@ -1,11 +1,11 @@
 //! What is kept of forks, their merges, and the answers to requests that may be repeated.
 
 use sha2::{Digest, Sha256};
-use yfork_core::fork::Record;
+use yfork_forks::fork::Record;
 
 use super::sql::{Param, Sql, params};
 use super::{Store, StoreError, pseudonym};
-use crate::DocName;
+use crate::common::DocName;
 
 #[derive(Clone, Debug)]
 pub enum ForkWrite {

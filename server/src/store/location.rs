@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
 
-use super::{Postgres, Sqlite, Store, StoreError};
-use crate::advice::Advise;
-use crate::config::DataFolder;
+use super::{DataFolder, Postgres, Sqlite, Store, StoreError};
+use crate::common::advice::Advise;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct StoreLocation {

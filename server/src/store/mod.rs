@@ -7,6 +7,7 @@ mod appends;
 pub mod backup;
 mod claim;
 mod documents;
+mod folder;
 mod forks;
 mod format;
 mod location;
@@ -25,7 +26,8 @@ mod writes;
 
 pub use self::claim::Epoch;
 pub use self::documents::{Existence, ListQuery, Listed, StoredDocument};
-pub use self::forks::{Answer, ForkHeader, ForkStore, ForkWrite, MergeEntry, StoredForks, StoredMerge};
+pub use self::folder::DataFolder;
+pub use self::forks::{Answer, ForkHeader, ForkWrite, MergeEntry, StoredMerge};
 pub use self::location::{Sharing, StoreLocation};
 pub use self::postgres::Postgres;
 use self::sql::Sql;
@@ -108,4 +110,18 @@ pub enum StoreError {
 
 fn unavailable(error: impl ToString) -> StoreError {
     StoreError::Unavailable(error.to_string())
+}
+
+impl From<StoreError> for crate::common::ApiError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Damaged(_) => Self::new(
+                axum::http::StatusCode::INTERNAL_SERVER_ERROR,
+                "damaged",
+                "the document's stored data is damaged; restore it from a backup, or delete it",
+            ),
+            StoreError::Fenced => Self::unavailable("moved", "the document is being loaded again; try again"),
+            _ => Self::unavailable("store_unavailable", "the store is not working; try again later"),
+        }
+    }
 }

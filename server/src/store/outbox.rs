@@ -5,7 +5,7 @@
 
 use super::sql::{Sql, params};
 use super::{Store, StoreError};
-use crate::DocName;
+use crate::common::DocName;
 
 pub(super) const DOC_CHANGED: &str = "doc.changed";
 

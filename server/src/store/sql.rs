@@ -89,7 +89,7 @@ to_param! {
     usize: Integer(number => i64::try_from(*number).unwrap_or(i64::MAX));
     bool: Integer(flag => i64::from(*flag));
     String: Text(text => text.as_str());
-    crate::DocName: Text(name => &**name);
+    crate::common::DocName: Text(name => &**name);
     Vec<u8>: Blob(bytes => bytes.as_slice());
     bytes::Bytes: Blob(bytes => &**bytes);
 }
@@ -141,7 +141,7 @@ from_value! {
     u16: Integer(number) => number.try_into().ok();
     bool: Integer(number) => Some(number != 0);
     String: Text(text) => Some(text);
-    crate::DocName: Text(name) => name.try_into().ok();
+    crate::common::DocName: Text(name) => name.try_into().ok();
     Vec<u8>: Blob(bytes) => Some(bytes);
     bytes::Bytes: Blob(bytes) => Some(bytes.into());
 }

@@ -10,7 +10,7 @@ use super::announcer::Announcer;
 use super::claim::Claim;
 use super::writer::{Queued, Writer};
 use super::{Batch, Epoch, Store, StoreError, Ticket, Write};
-use crate::DocName;
+use crate::common::DocName;
 
 const CONCURRENT_READS: usize = 8;
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tempfile::TempDir;
-use yfork_core::fork::Record;
+use yfork_forks::fork::Record;
 
 use self::outbox::*;
 use super::sql::params;
 use super::*;
-use crate::DocName;
+use crate::common::DocName;
 
 fn name(doc: &str) -> DocName {
     DocName::parse(doc).unwrap()
@@ -111,7 +111,7 @@ fn lists_by_prefix_and_page(open: Open) {
     assert_eq!(list("b/", "", 0), ["b/", "b/1", "b/\u{10ffff}\u{10ffff}"]);
     assert_eq!(list("", "b/1", 0), ["b/\u{10ffff}\u{10ffff}", "b0"]);
     assert_eq!(list("", "", 0), ["Z", "a", "b/", "b/1"]);
-    let later = crate::clock::now_millis() + 1;
+    let later = crate::common::clock::now_millis() + 1;
     std::thread::sleep(Duration::from_millis(2));
     commit(store, [append("b0", "edit")]);
     assert_eq!(list("", "", later), ["b0"]);

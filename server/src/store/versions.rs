@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::sql::{Sql, params};
 use super::{Existence, Store, StoreError, StoredDocument, documents, record};
-use crate::DocName;
+use crate::common::DocName;
 
 /// The most versions that one search for surplus ones gives.
 const MAX_SURPLUS: usize = 100_000;

@@ -9,7 +9,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::claim::Claim;
 use super::{Batch, Store, StoreError, Write};
-use crate::monitoring::metrics::METRICS;
+use crate::common::metrics::METRICS;
 
 /// The promise: a relayed edit is on disk within this time.
 const SAVE_WITHIN: Duration = Duration::from_millis(50);

@@ -6,7 +6,7 @@ use super::appends::Appends;
 use super::outbox::{self, OutboxWrite};
 use super::sql::{Sql, params};
 use super::{ForkWrite, Revocation, StoreError, VersionWrite, documents, forks, users, versions};
-use crate::{DocName, clock};
+use crate::common::{DocName, clock};
 
 /// One change to the store. None can be refused for its content, so a failed one can be tried again.
 #[derive(Clone, Debug)]

@@ -4,9 +4,9 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::{
-    DEFAULT_OUTPUT_TOKENS, Message, ModelError, Options, Provider, Request, Stop, Thinking, Tool, Turn, Usage,
+    DEFAULT_OUTPUT_TOKENS, Message, ModelError, Options, Provider, Request, Stop, Thinking, Tool, Turn, Usage, count,
+    text,
 };
-use super::{count, text};
 
 pub struct Anthropic;
 

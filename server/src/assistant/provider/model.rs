@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::error::Fault;
 use super::{ModelError, Options, Provider, Request, Stop, Turn};
-use crate::outbound;
+use crate::common::outbound;
 
 const MAX_RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);

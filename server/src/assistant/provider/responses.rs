@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{DEFAULT_OUTPUT_TOKENS, Message, ModelError, Options, Provider, Request, Stop, Tool, Turn, Usage};
-use super::{count, text};
+use super::{
+    DEFAULT_OUTPUT_TOKENS, Message, ModelError, Options, Provider, Request, Stop, Tool, Turn, Usage, count, text,
+};
 
 pub struct Responses;
 

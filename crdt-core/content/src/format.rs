@@ -1,0 +1,44 @@
+//! The editors whose documents yfork understands, and the formats that content travels in.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A way of laying out a ProseMirror document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Editor {
+    /// Blocks sit directly in the top node. Plain ProseMirror is the same.
+    Tiptap,
+    /// Each block sits in a `blockContainer`, inside a `blockGroup`.
+    BlockNote,
+}
+
+/// A textual form of content.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Plain HTML, with `data-` attributes for what it has no name for.
+    #[default]
+    Html,
+    /// CommonMark with GitHub's tables, tasks and strikethrough, and HTML for what those cannot say.
+    Markdown,
+    /// Bare text. A blank line parts blocks.
+    Text,
+    /// ProseMirror's JSON.
+    Json,
+    /// Elements named after the editor's own types. It is written, never read.
+    Xml,
+}
+
+impl Format {
+    /// Whether someone who rewrites text in this format can be expected to repeat the mark with this key.
+    pub fn shows_mark(self, key: &str) -> bool {
+        match key {
+            "bold" | "italic" | "strike" | "code" | "link" => self != Self::Text,
+            "underline" | "textColor" | "backgroundColor" | "highlight" | "subscript" | "superscript" => {
+                !matches!(self, Self::Text | Self::Markdown)
+            }
+            _ => false,
+        }
+    }
+}

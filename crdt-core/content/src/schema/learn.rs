@@ -1,0 +1,172 @@
+//! Extends a stock schema by the evidence of a document: an editor that wrote something can read it.
+//!
+//! A guess that is too wide would let yfork write what the editor then deletes, so custom types allow little more
+//! than was seen.
+
+use super::spec::{MAX_TYPES, Spec};
+use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, TIPTAP_EXTENSIONS, add_extension};
+use crate::{CONTAINER, Child, Editor, GROUP, Marks, Node, mark_name};
+use serde_json::Value;
+
+impl Schema {
+    /// The stock schema, with the types that `doc` holds.
+    pub fn of(doc: &Node, editor: Editor) -> Self {
+        let mut schema = Self::stock(editor);
+        schema.learn(doc);
+        schema
+    }
+
+    /// Adds the types, marks and attributes that `node`, a document or a block, holds.
+    pub fn learn(&mut self, node: &Node) {
+        let top = self.top_node().to_owned();
+        if node.name != top {
+            self.learn_type(&node.name, if self.editor() == Editor::Tiptap { &top } else { GROUP }, false);
+        }
+        self.learn_inside(node);
+    }
+
+    fn learn_inside(&mut self, node: &Node) {
+        let Some(kind) = self.node(&node.name) else { return };
+        // A custom BlockNote block holds inline content or nothing.
+        let inline = kind.holds_inline || (kind.learned && (kind.group == "blockContent" || self.holds_inline(node)));
+        if lacks_any(&kind.attrs, node.attrs.keys()) {
+            self.change_node(&node.name, |kind| add_attrs(&mut kind.attrs, node.attrs.keys()));
+        }
+        for child in &node.children {
+            match child {
+                Child::Element(inner) => {
+                    self.learn_type(&inner.name, &node.name, inline);
+                    self.learn_inside(inner);
+                }
+                Child::Text(span) => self.learn_marks(&node.name, &span.marks),
+            }
+        }
+        let learned = self.node(&node.name).is_some_and(|kind| kind.learned);
+        if learned && !self.allows_children(&node.name, node.child_names()) {
+            self.widen(node, inline);
+        }
+    }
+
+    fn learn_type(&mut self, name: &str, parent: &str, inline: bool) {
+        let known = self.node(name);
+        if known.is_some_and(|kind| !kind.learned || !kind.group.is_empty()) || self.0.nodes.len() >= MAX_TYPES {
+            return;
+        }
+        let tiptap = self.editor() == Editor::Tiptap;
+        let group = match parent {
+            _ if inline => "inline",
+            CONTAINER => "blockContent",
+            GROUP => "blockGroupChild",
+            _ if tiptap && self.node(parent).is_some_and(|kind| !kind.learned) => "block",
+            _ if known.is_some() => return,
+            _ => "",
+        };
+        let family = TIPTAP_EXTENSIONS.iter().find(|family| tiptap && family.contains(&name));
+        self.change(|spec| {
+            add_extension(spec, family.copied().unwrap_or_default());
+            let marks = tiptap.then(String::new);
+            let kind =
+                spec.nodes.entry(name.to_owned()).or_insert(NodeType { learned: true, marks, ..NodeType::default() });
+            // Tiptap's image is a block or inline, as the app configures it.
+            if kind.learned || name == "image" {
+                (kind.group, kind.inline) = (group.to_owned(), inline);
+            }
+        });
+    }
+
+    /// Lets a custom type hold what `node` does.
+    fn widen(&mut self, node: &Node, inline: bool) {
+        let Some(old) = self.node(&node.name).map(|kind| kind.content.source()) else { return };
+        let content = match old {
+            _ if inline && self.editor() == Editor::Tiptap && node.elements().next().is_none() => "text*".to_owned(),
+            _ if inline => "inline*".to_owned(),
+            _ if node.children.is_empty() => format!("({old})?"),
+            "" => self.shape(node),
+            _ => format!("{old} | {}", self.shape(node)),
+        };
+        if let Ok(content) = content.try_into() {
+            self.change_node(&node.name, |kind| (kind.content, kind.holds_inline) = (content, inline));
+        }
+    }
+
+    /// A content expression for the children of `node`: ordinary blocks mix freely, custom parts keep their order.
+    fn shape(&self, node: &Node) -> String {
+        let ordinary = |name: &str| self.node(name).is_some_and(|kind| !kind.group.is_empty());
+        let names: Vec<&str> = node.child_names().collect();
+        let runs = names.chunk_by(|a, b| a == b || (ordinary(a) && ordinary(b))).map(|run| {
+            let mut types = run.to_vec();
+            types.sort_unstable();
+            types.dedup();
+            if run.len() > 1 || ordinary(run[0]) { format!("({})+", types.join(" | ")) } else { run[0].to_owned() }
+        });
+        runs.collect::<Vec<_>>().join(" ")
+    }
+
+    fn learn_marks(&mut self, parent: &str, marks: &Marks) {
+        let mut earlier: Vec<&str> = Vec::new();
+        for (key, value) in marks {
+            let name = mark_name(key);
+            let attrs = || value.as_object().into_iter().flat_map(|attrs| attrs.keys());
+            match self.mark(key) {
+                None if self.0.marks.len() >= MAX_TYPES => continue,
+                Some(mark) if !lacks_any(&mark.attrs, attrs()) => {}
+                // Only marks that may overlap their own kind have a suffix.
+                _ => self.change(|spec| add_attrs(&mut mark_entry(spec, name, name != key).attrs, attrs())),
+            }
+            if !self.allows_mark(parent, key) {
+                self.allow_mark(parent, name);
+            }
+            for other in &earlier {
+                self.reconcile(name, other);
+                self.reconcile(other, name);
+            }
+            if earlier.last() != Some(&name) {
+                earlier.push(name);
+            }
+        }
+    }
+
+    /// Stock formatting in a stock code block is damage, not evidence. A comment there is evidence.
+    fn allow_mark(&mut self, parent: &str, mark: &str) {
+        let custom = !Self::stock(self.editor()).has_mark(mark);
+        match self.node(parent).map(|kind| (kind.learned, kind.marks.clone().unwrap_or_default())) {
+            Some((true, _)) if !custom => self.change_node(parent, |kind| kind.marks = Some("_".to_owned())),
+            Some((_, list)) if custom => self.change_node(parent, |kind| kind.marks = Some(format!("{list} {mark}"))),
+            _ => {}
+        }
+    }
+
+    /// Stops `mark` from excluding `other`, since they were seen together.
+    fn reconcile(&mut self, mark: &str, other: &str) {
+        if self.displaces(mark, other) {
+            let rest: Vec<&str> =
+                self.mark_names().filter(|name| *name != other && self.displaces(mark, name)).collect();
+            let rest = rest.join(" ");
+            self.change(|spec| mark_entry(spec, mark, false).excludes = Some(rest));
+        }
+    }
+
+    fn change_node(&mut self, name: &str, edit: impl FnOnce(&mut NodeType)) {
+        self.change(|spec| spec.nodes.get_mut(name).map_or((), edit));
+    }
+}
+
+fn mark_entry<'a>(spec: &'a mut Spec, name: &str, overlaps: bool) -> &'a mut MarkType {
+    let at = spec.marks.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+        spec.marks.push((name.to_owned(), MarkType { excludes: overlaps.then(String::new), ..MarkType::default() }));
+        spec.marks.len() - 1
+    });
+    &mut spec.marks[at].1
+}
+
+fn lacks_any<'a>(types: &AttrTypes, mut names: impl Iterator<Item = &'a String>) -> bool {
+    types.len() < MAX_TYPES && names.any(|name| !types.contains_key(name))
+}
+
+fn add_attrs<'a>(types: &mut AttrTypes, names: impl Iterator<Item = &'a String>) {
+    for name in names {
+        if types.len() < MAX_TYPES {
+            types.entry(name.clone()).or_insert(AttrType { default: Some(Value::Null), validate: None });
+        }
+    }
+}

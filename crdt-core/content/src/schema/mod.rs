@@ -1,0 +1,286 @@
+//! What an editor accepts. Editors delete whatever their schema refuses, so nothing is written without asking it.
+
+mod check;
+mod expr;
+mod learn;
+mod spec;
+
+pub use check::SchemaError;
+pub use expr::State;
+pub use spec::{AttrType, AttrTypes, MarkType, NodeType};
+
+use super::{CONTAINER, Child, Editor, GROUP, Node, mark_name, table};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Map, Value};
+use spec::{Spec, answers_to};
+use std::sync::{Arc, LazyLock};
+
+/// Tiptap's own node types beyond StarterKit, in the families that come together.
+const TIPTAP_EXTENSIONS: [&[&str]; 4] =
+    [&["table", "tableRow", "tableCell", "tableHeader"], &["taskList", "taskItem"], &["image"], &["mention"]];
+
+static TIPTAP: LazyLock<Schema> = LazyLock::new(|| built_in(include_str!("tiptap.json")));
+static BLOCKNOTE: LazyLock<Schema> = LazyLock::new(|| built_in(include_str!("blocknote.json")));
+static STARTER_KIT: LazyLock<Schema> = LazyLock::new(|| {
+    let mut schema = TIPTAP.clone();
+    schema.change(|spec| spec.nodes.retain(|name, _| !TIPTAP_EXTENSIONS.concat().contains(&name.as_str())));
+    schema
+});
+
+fn add_extension(spec: &mut Spec, family: &[&str]) {
+    for member in family {
+        spec.nodes.entry((*member).to_owned()).or_insert_with(|| TIPTAP.0.nodes[*member].clone());
+    }
+}
+
+fn built_in(json: &str) -> Schema {
+    serde_json::from_str(json).expect("the built-in schemas are valid")
+}
+
+/// An editor's node and mark types. Cloning is cheap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schema(Arc<Spec>);
+
+impl Schema {
+    /// What the editor has with no extensions. For Tiptap that is StarterKit.
+    pub fn stock(editor: Editor) -> Self {
+        if editor == Editor::Tiptap { STARTER_KIT.clone() } else { BLOCKNOTE.clone() }
+    }
+
+    /// The stock schema, and for Tiptap also tables, tasks, images and mentions.
+    pub fn full(editor: Editor) -> Self {
+        if editor == Editor::Tiptap { TIPTAP.clone() } else { BLOCKNOTE.clone() }
+    }
+
+    /// The stock schema with some of Tiptap's own extensions, each named by one of its types. Gives back a name that
+    /// is none of them.
+    pub fn extended<'a>(editor: Editor, extensions: impl IntoIterator<Item = &'a str>) -> Result<Self, &'a str> {
+        let mut schema = Self::stock(editor);
+        for name in extensions {
+            let is_named = |family: &&[&str]| family.iter().any(|member| member.eq_ignore_ascii_case(name));
+            let family = TIPTAP_EXTENSIONS.into_iter().find(is_named).ok_or(name)?;
+            if editor == Editor::Tiptap {
+                schema.change(|spec| add_extension(spec, family));
+            }
+        }
+        Ok(schema)
+    }
+
+    /// The types of nodes and marks here that the editor lacks unless it is extended.
+    pub fn beyond_stock(&self) -> Vec<String> {
+        let stock = Self::stock(self.editor());
+        let nodes = self.node_names().filter(|name| !stock.has(name));
+        nodes.chain(self.mark_names().filter(|name| !stock.has_mark(name))).map(str::to_owned).collect()
+    }
+
+    /// The layout that its documents have.
+    pub fn editor(&self) -> Editor {
+        if self.has(CONTAINER) { Editor::BlockNote } else { Editor::Tiptap }
+    }
+
+    /// The name of a document's node.
+    pub fn top_node(&self) -> &str {
+        &self.0.top_node
+    }
+
+    /// Whether there is a node type of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.nodes.contains_key(name)
+    }
+
+    /// Whether the mark with this key has a type here.
+    pub fn has_mark(&self, key: &str) -> bool {
+        self.mark(key).is_some()
+    }
+
+    pub fn node_names(&self) -> impl Iterator<Item = &str> {
+        self.0.nodes.keys().map(String::as_str)
+    }
+
+    /// The mark types, in the editor's order.
+    pub fn mark_names(&self) -> impl Iterator<Item = &str> {
+        self.0.marks.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Whether these children, with `text` for a run of text, are the whole valid content of a `parent`.
+    pub fn allows_children(&self, parent: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        self.node(parent).is_some_and(|parent| {
+            let end = names.into_iter().try_fold(State::START, |state, name| self.step(parent, state, name.as_ref()));
+            end.is_some_and(|end| parent.content.can_end(end))
+        })
+    }
+
+    /// Whether the text in a `parent` may carry the mark with this key.
+    pub fn allows_mark(&self, parent: &str, key: &str) -> bool {
+        self.node(parent).is_some_and(|parent| match &parent.marks {
+            Some(list) => self.lists_mark(list, key),
+            None => parent.holds_inline && self.has_mark(key),
+        })
+    }
+
+    /// Whether this is a block that holds text.
+    pub fn is_textblock(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.holds_inline && !node.inline)
+    }
+
+    pub fn is_inline(&self, name: &str) -> bool {
+        name == "text" || self.node(name).is_some_and(|node| node.inline)
+    }
+
+    /// Whether this type holds nothing, as an image or a mention does.
+    pub fn is_leaf(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.content.is_empty())
+    }
+
+    /// Whether this type holds code, where white space counts and prose tools keep out.
+    pub fn is_code(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.code)
+    }
+
+    /// Whether the editor keeps a unique `id` on this type. Unless the schema lists them, that is each block with one.
+    pub fn carries_id(&self, name: &str) -> bool {
+        match &self.0.unique_ids {
+            _ if name == CONTAINER => true,
+            Some(names) => names.iter().any(|listed| listed == name),
+            None => self.node(name).is_some_and(|node| {
+                !node.inline && node.attrs.contains_key("id") && !answers_to(name, &node.group, "blockContent")
+            }),
+        }
+    }
+
+    /// Whether the editor adds a paragraph after a last block of another type, as StarterKit does.
+    pub fn trailing_paragraph(&self) -> bool {
+        self.0.trailing_paragraph.unwrap_or(self.editor() == Editor::Tiptap)
+    }
+
+    /// Whether the mark with the key `mark` cannot share text with the one with the key `other`.
+    pub fn excludes(&self, mark: &str, other: &str) -> bool {
+        self.displaces(mark, other) || self.displaces(other, mark)
+    }
+
+    /// Gives `node` and all inside it the attributes that the editor would write: defaults and no nulls on
+    /// nodes, every attribute on marks, and one width for the cells of a column.
+    pub fn fill_defaults(&self, node: &mut Node) {
+        node.attrs.retain(|_, value| !value.is_null());
+        for (name, attr) in self.node(&node.name).into_iter().flat_map(|node| &node.attrs) {
+            if let Some(default) = attr.default.as_ref().filter(|value| !value.is_null()) {
+                node.attrs.entry(name.clone()).or_insert_with(|| default.clone());
+            }
+        }
+        for child in &mut node.children {
+            match child {
+                Child::Element(inner) => self.fill_defaults(inner),
+                Child::Text(span) => span.marks.iter_mut().for_each(|(key, value)| self.complete_mark(key, value)),
+            }
+        }
+        if node.name == "table" {
+            table::share_widths(node);
+        }
+    }
+
+    /// An empty paragraph as a block, with its defaults and no id.
+    pub fn empty_block(&self) -> Node {
+        let paragraph = self.accepted_textblock(|name| self.is_block_content(name)).unwrap_or("paragraph");
+        let mut block = self.block(Node::new(paragraph));
+        self.fill_defaults(&mut block);
+        block
+    }
+
+    /// A top node that holds `blocks`, or an empty paragraph if there are none.
+    pub fn document(&self, mut blocks: Vec<Node>) -> Node {
+        if blocks.is_empty() {
+            blocks.push(self.empty_block());
+        }
+        if self.editor() == Editor::BlockNote {
+            blocks = vec![Node::with(GROUP, blocks)];
+        }
+        Node::with(self.top_node(), blocks)
+    }
+
+    /// Makes a block of a content element, which in BlockNote takes a container.
+    pub fn block(&self, content: Node) -> Node {
+        let fits = || !self.has(&content.name) || self.may_hold(CONTAINER, &content.name);
+        if self.editor() == Editor::BlockNote && fits() { Node::with(CONTAINER, [content]) } else { content }
+    }
+
+    /// Whether `node` holds text and inline nodes, even if its type is unknown.
+    pub fn holds_inline(&self, node: &Node) -> bool {
+        self.node(&node.name).is_some_and(|kind| kind.holds_inline)
+            || node.child_names().any(|name| self.is_inline(name))
+    }
+
+    /// Whether this type can be what a block consists of.
+    pub fn is_block_content(&self, name: &str) -> bool {
+        self.may_hold(if self.editor() == Editor::Tiptap { self.top_node() } else { CONTAINER }, name)
+    }
+
+    /// Whether a `child` can be somewhere among the children of a `parent`.
+    pub fn may_hold(&self, parent: &str, child: &str) -> bool {
+        let (Some(parent), Some(node)) = (self.node(parent), self.node(child)) else { return false };
+        parent.content.names().any(|wanted| answers_to(child, &node.group, wanted))
+    }
+
+    /// The plainest type of text block that `accepts` takes.
+    pub fn accepted_textblock(&self, accepts: impl Fn(&str) -> bool) -> Option<&str> {
+        let plain = self.node_names().filter(|name| !self.is_code(name));
+        std::iter::once("paragraph").chain(plain).find(|name| self.is_textblock(name) && accepts(name))
+    }
+
+    pub fn node(&self, name: &str) -> Option<&NodeType> {
+        self.0.nodes.get(name)
+    }
+
+    pub fn mark(&self, key: &str) -> Option<&MarkType> {
+        let name = mark_name(key);
+        self.0.marks.iter().find(|(known, _)| known == name).map(|(_, mark)| mark)
+    }
+
+    pub fn step(&self, parent: &NodeType, state: State, child: &str) -> Option<State> {
+        let groups = &self.node(child)?.group;
+        parent.content.step(state, |wanted| answers_to(child, groups, wanted))
+    }
+
+    pub fn complete_mark(&self, key: &str, value: &mut Value) {
+        let Some(mark) = self.mark(key) else { return };
+        if !value.is_object() {
+            *value = Value::Object(Map::new());
+        }
+        for (name, attr) in &mark.attrs {
+            if let (Some(default), None) = (&attr.default, value.get(name)) {
+                value[name] = default.clone();
+            }
+        }
+    }
+
+    /// Whether adding `mark` to text removes `other`.
+    pub fn displaces(&self, mark: &str, other: &str) -> bool {
+        self.mark(mark).is_some_and(|spec| match &spec.excludes {
+            Some(list) => self.lists_mark(list, other),
+            None => mark_name(mark) == mark_name(other),
+        })
+    }
+
+    fn lists_mark(&self, list: &str, key: &str) -> bool {
+        let Some(mark) = self.mark(key) else { return false };
+        list.split_ascii_whitespace().any(|wanted| wanted == "_" || answers_to(mark_name(key), &mark.group, wanted))
+    }
+
+    fn change(&mut self, edit: impl FnOnce(&mut Spec)) {
+        edit(Arc::make_mut(&mut self.0));
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Schema {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let mut spec = Spec::deserialize(from)?;
+        spec.validate().map_err(de::Error::custom)?;
+        spec.derive();
+        Ok(Self(Arc::new(spec)))
+    }
+}

@@ -1,0 +1,130 @@
+//! Which marks the words of a rewritten text block end up with.
+//!
+//! A writer cannot be expected to repeat every mark: its format may not show comments, custom marks or colours.
+//! Such *hidden* marks stay on unchanged words and pass to the words that replace them.
+
+use super::words::Inline;
+use super::{Differ, Hunk};
+use crate::ydoc::items::changes;
+use serde_json::Value;
+use std::ops::Range;
+use yfork_content::{Child, Format, Marks, Node, mark_name};
+
+pub struct Rules<'a> {
+    differ: Differ<'a>,
+    proposal: &'a Node,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(differ: Differ<'a>, proposal: &'a Node) -> Self {
+        Self { differ, proposal }
+    }
+
+    /// The formatting changes between equal text, whose first old atom has the index `offset`.
+    pub fn restyles(&self, offset: usize, old: &[Inline], new: &[Inline]) -> Vec<Hunk> {
+        let pairs: Vec<_> = old.iter().zip(new).map(|(old, new)| old.marks().zip(new.marks())).collect();
+        let mut hunks = Vec::new();
+        let mut start = 0;
+        for run in pairs.chunk_by(|a, b| a == b) {
+            let end = start + run.len();
+            // Markdown cannot begin or end emphasis on a space.
+            let unsayable = self.differ.format == Format::Markdown && old[start..end].iter().all(Inline::is_space);
+            if let Some((old, new)) = run[0].filter(|(old, new)| old != new && !unsayable) {
+                let changes = changes(old, &self.kept(old, new));
+                hunks.extend(
+                    (!changes.is_empty()).then(|| Hunk::Restyle { range: offset + start..offset + end, changes }),
+                );
+            }
+            start = end;
+        }
+        hunks
+    }
+
+    /// The marks of unchanged text that the writer gave the marks `new`.
+    fn kept(&self, old: &Marks, new: &Marks) -> Marks {
+        // A mark that is written back keeps its old key and value: formats spell neither exactly.
+        let restated = new.iter().map(|(key, value)| {
+            let same = |(old_key, old_value): &(&String, &Value)| {
+                mark_name(old_key) == mark_name(key) && self.same_mark(old_value, value)
+            };
+            let (key, value) = old.iter().find(same).unwrap_or((key, value));
+            (key.clone(), value.clone())
+        });
+        self.with_hidden(&restated.collect(), old)
+    }
+
+    /// A link is the same link if it goes to the same place; attributes that are null count as absent.
+    fn same_mark(&self, old: &Value, new: &Value) -> bool {
+        let agree = |key: &str| old[key] == new[key];
+        if !self.differ.is_exact() && old["href"].is_string() {
+            return agree("href") && agree("title");
+        }
+        [old, new].into_iter().filter_map(Value::as_object).flat_map(|attrs| attrs.keys()).all(|key| agree(key))
+    }
+
+    /// Adds to stated marks the hidden ones of `others` that can stand beside them.
+    fn with_hidden(&self, stated: &Marks, others: &Marks) -> Marks {
+        let schema = self.differ.schema;
+        let mut marks = stated.clone();
+        for (key, value) in others.iter().filter(|(key, _)| self.is_hidden(key) && !stated.contains_key(*key)) {
+            let clashes = marks.keys().any(|other| schema.excludes(key, other));
+            if !clashes && schema.allows_mark(&self.proposal.name, key) {
+                marks.insert(key.clone(), value.clone());
+            }
+        }
+        marks
+    }
+
+    fn is_hidden(&self, key: &str) -> bool {
+        !self.differ.is_exact() && !self.differ.format.shows_mark(key)
+    }
+
+    /// The marks that pass to text written over `range`: those that cover it, and any comment that begins or ends in it.
+    pub fn inherited(&self, old: &[Inline], range: Range<usize>) -> Marks {
+        let covering = |atoms: &mut dyn Iterator<Item = &Marks>| {
+            let mut common = atoms.next().cloned().unwrap_or_default();
+            atoms.for_each(|marks| common.retain(|key, value| marks.get(key) == Some(value)));
+            common
+        };
+        if range.is_empty() {
+            let sides = [range.start.checked_sub(1), Some(range.start)];
+            let sides = sides.map(|index| index.and_then(|index| old.get(index)?.marks()));
+            return if sides.contains(&None) { Marks::new() } else { covering(&mut sides.into_iter().flatten()) };
+        }
+        let struck = || old[range.clone()].iter().filter(|atom| !atom.is_space()).filter_map(Inline::marks);
+        let mut marks = covering(&mut struck());
+        for (key, value) in struck().flatten().filter(|(key, _)| is_comment(key)) {
+            if !marks.contains_key(key) && !self.is_stated(key) {
+                marks.insert(key.clone(), value.clone());
+            }
+        }
+        marks
+    }
+
+    fn is_stated(&self, key: &str) -> bool {
+        self.proposal.children.iter().any(|child| matches!(child, Child::Text(span) if span.marks.contains_key(key)))
+    }
+
+    /// Written atoms as content, with the hidden marks that they inherit.
+    pub fn content(&self, atoms: &[Inline], inherited: &Marks) -> Vec<Child> {
+        let mut holder = Node::default();
+        for run in atoms.chunk_by(|a, b| a.marks().is_some() && a.marks() == b.marks()) {
+            match run[0] {
+                Inline::Node(node) => holder.children.push(Child::Element(node.clone())),
+                Inline::Char(_, marks) => {
+                    let chars = run.iter().filter_map(|atom| match atom {
+                        Inline::Char(value, _) => Some(value),
+                        Inline::Node(_) => None,
+                    });
+                    holder.push_text(&chars.collect::<String>(), &self.with_hidden(marks, inherited));
+                }
+            }
+        }
+        holder.children
+    }
+}
+
+/// Marks that may overlap themselves, as comments do, have a hash in their key.
+fn is_comment(key: &str) -> bool {
+    mark_name(key) != key || key.starts_with("comment")
+}

@@ -1,0 +1,109 @@
+//! The `replace` operation: changes one place in a block without repeating the rest.
+
+use super::OperationError;
+use super::edit::Writer;
+use super::nodes::split;
+use std::ops::Range;
+use yfork_content::{Child, Format, Marks, Node, Schema, write_block};
+
+impl Writer<'_, '_> {
+    /// `find` is looked for in the block's text, and failing that in its markup as the writer read it.
+    pub fn replace(&mut self, id: &str, find: &str, with: &str) -> Result<(), OperationError> {
+        let known = self.editable(id)?;
+        let mut proposal = known.seen.clone();
+        let mut holders = Vec::new();
+        text_holders(&mut proposal, &mut holders);
+        let texts: Vec<String> = holders.iter().map(|holder| flat_text(holder)).collect();
+        if let Some((holder, at)) = only_match(&texts, find)? {
+            splice(holders[holder], at..at + find.len(), with, self.fork.schema());
+            return self.rewrite(known, &proposal, Vec::new(), Format::Json, false).map(drop);
+        }
+        let mut markup = [write_block(&known.seen, self.fork.schema(), self.pen.format)];
+        let absent =
+            || OperationError::Invalid(format!("\"find\" is not in the block `{id}`; copy it exactly, or use update"));
+        let (_, at) = only_match(&markup, find)?.ok_or_else(absent)?;
+        markup[0].replace_range(at..at + find.len(), with);
+        match <[Node; 1]>::try_from(self.parse(&markup[0], Some(&known.seen))?) {
+            Ok([block]) => self.rewrite(known, &split(block).0, Vec::new(), self.pen.format, false).map(drop),
+            Err(_) => self.update(id, &markup[0]),
+        }
+    }
+}
+
+/// Which text holds `find`, and at which byte. Among several matches, a single whole-word one is meant.
+fn only_match(texts: &[String], find: &str) -> Result<Option<(usize, usize)>, OperationError> {
+    let places =
+        texts.iter().enumerate().flat_map(|(index, text)| text.match_indices(find).map(move |(at, _)| (index, at)));
+    let matches: Vec<(usize, usize)> = places.collect();
+    let mut whole = matches.iter().copied().filter(|&(index, at)| {
+        let (before, after) = (&texts[index][..at], &texts[index][at + find.len()..]);
+        !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
+    });
+    match (matches.len(), whole.next(), whole.next()) {
+        (0 | 1, ..) => Ok(matches.first().copied()),
+        (_, Some(only), None) => Ok(Some(only)),
+        (count, ..) => {
+            Err(OperationError::Invalid(format!("\"find\" is in the block {count} times; add the words around it")))
+        }
+    }
+}
+
+fn text_holders<'a>(node: &'a mut Node, found: &mut Vec<&'a mut Node>) {
+    if node.children.iter().any(|child| matches!(child, Child::Text(_))) {
+        found.push(node);
+    } else {
+        node.elements_mut().for_each(|child| text_holders(child, found));
+    }
+}
+
+fn stand_in(child: &Child) -> &str {
+    match child {
+        Child::Text(span) => &span.text,
+        Child::Element(node) if node.name == "hardBreak" => "\n",
+        Child::Element(_) => "\u{fffc}",
+    }
+}
+
+fn flat_text(holder: &Node) -> String {
+    holder.children.iter().map(stand_in).collect()
+}
+
+/// Replaces a range of [`flat_text`]. What `with` repeats at either end keeps its own marks.
+fn splice(holder: &mut Node, found: Range<usize>, with: &str, schema: &Schema) {
+    let old = flat_text(holder)[found.clone()].to_owned();
+    let common = |a: &mut dyn Iterator<Item = char>, b: &mut dyn Iterator<Item = char>| -> usize {
+        a.zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
+    };
+    let head = common(&mut old.chars(), &mut with.chars());
+    let tail = common(&mut old[head..].chars().rev(), &mut with[head..].chars().rev());
+    let (cut, inserted) = (found.start + head..found.end - tail, &with[head..with.len() - tail]);
+    // New text takes the marks of the first character that it replaces, or of the found one that it follows.
+    let styled_like = if cut.is_empty() && head > 0 { cut.start - 1 } else { cut.start };
+    let mut start = 0;
+    for child in std::mem::take(&mut holder.children) {
+        let (text, range) = (stand_in(&child), start..start + stand_in(&child).len());
+        let within = |at: usize| at.clamp(range.start, range.end) - range.start;
+        let (before, after) = (&text[..within(cut.start)], &text[within(cut.end)..]);
+        let keep = |holder: &mut Node, part: &str| match &child {
+            Child::Text(span) => holder.push_text(part, &span.marks),
+            Child::Element(_) => holder.children.extend((!part.is_empty()).then(|| child.clone())),
+        };
+        keep(holder, before);
+        if range.contains(&styled_like) {
+            let marks = if let Child::Text(span) = &child { &span.marks } else { &Marks::new() };
+            push_lines(holder, inserted, marks, schema);
+        }
+        keep(holder, after);
+        start = range.end;
+    }
+}
+
+fn push_lines(holder: &mut Node, text: &str, marks: &Marks, schema: &Schema) {
+    if schema.is_code(&holder.name) {
+        return holder.push_text(text, marks);
+    }
+    for (index, line) in text.split('\n').enumerate() {
+        holder.children.extend((index > 0).then(|| Child::Element(Node::new("hardBreak"))));
+        holder.push_text(line.trim_end_matches('\r'), marks);
+    }
+}

@@ -1,0 +1,92 @@
+//! Copies XML content out of a stored log, as [`Reader`](super::reader::Reader) does out of a Y.Doc.
+
+use super::layout::{self, Opening};
+use super::value::to_json;
+use super::{Layout, LayoutError};
+use serde_json::Value;
+use yfork_content::{Attrs, Child, Editor, Marks, Node};
+use yfork_yjs::replica::Past;
+use yfork_yjs::replica::block::Kind;
+use yfork_yjs::replica::past::{Owner, Piece};
+use yfork_yjs::wire::{Reader, json};
+use yrs::Any;
+use yrs::encoding::read::Cursor;
+use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
+
+/// Finds the editor's content as [`locate`](super::locate) does, and reads it as [`read`](super::read) does.
+pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) -> Result<(Layout, Node), LayoutError> {
+    let opening = |name| {
+        let (_, pieces) = past.lists(past.root(name)?).find(|(key, _)| key.is_none())?;
+        let first = pieces.filter(|piece| piece.alive && piece.kind != Kind::Format).map(element_name).next()?;
+        Some((name, Opening::of(first)))
+    };
+    let layout = layout::choose(past.root_names().filter_map(opening).collect(), fragment, editor)?;
+    let children = past.root(&layout.fragment).map(|root| element(past, root, "")).transpose()?;
+    Ok((layout, Node { children: children.unwrap_or_default().children, ..Node::new("doc") }))
+}
+
+fn element_name<'a>(piece: &'a Piece) -> Option<&'a str> {
+    let name = piece.content.strip_prefix(&[TYPE_REFS_XML_ELEMENT]).filter(|_| piece.kind == Kind::Type)?;
+    Reader::new(name).string().ok()
+}
+
+fn element(past: &Past, owner: Owner, name: &str) -> Result<Node, LayoutError> {
+    let mut node = Node::new(name);
+    let mut attrs = Vec::new();
+    for (key, pieces) in past.lists(owner) {
+        match key {
+            Some(key) => attrs.extend(pieces.last().and_then(attribute).map(|value| (key.to_owned(), value))),
+            None => pieces.filter(|piece| piece.alive).try_for_each(|piece| add_child(past, piece, &mut node))?,
+        }
+    }
+    Ok(Node { attrs: Attrs::from_iter(attrs), ..node })
+}
+
+fn add_child(past: &Past, piece: &Piece, node: &mut Node) -> Result<(), LayoutError> {
+    let owner = Owner::Nested(piece.id);
+    match (element_name(piece), piece.kind, &*piece.content) {
+        (Some(name), ..) => node.children.push(Child::Element(element(past, owner, name)?)),
+        (_, Kind::Type, [TYPE_REFS_XML_TEXT]) => add_text(past, owner, node)?,
+        (_, Kind::Format, _) => {}
+        _ => return Err(LayoutError::Yjs14),
+    }
+    Ok(())
+}
+
+fn add_text(past: &Past, owner: Owner, node: &mut Node) -> Result<(), LayoutError> {
+    let mut marks = Marks::new();
+    let pieces = past.lists(owner).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
+    for piece in pieces.filter(|piece| piece.alive) {
+        match (piece.kind, str::from_utf8(&piece.content)) {
+            (Kind::Text, Ok(text)) => node.push_text(text, &marks),
+            (Kind::Format, _) => format(&piece.content, &mut marks).ok_or(LayoutError::Embed)?,
+            _ => return Err(LayoutError::Embed),
+        }
+    }
+    Ok(())
+}
+
+/// Sets a mark, or ends it.
+fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
+    let mut reader = Reader::new(content);
+    let (key, text) = (reader.string().ok()?, reader.string().ok()?);
+    match Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))) {
+        Ok(Any::Null) => marks.remove(key),
+        value => {
+            marks.insert(key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it)))
+        }
+    };
+    Some(())
+}
+
+/// The value that the last piece under a key gives it.
+fn attribute(piece: &Piece) -> Option<Value> {
+    let mut cursor = Cursor::new(&piece.content);
+    let value = match piece.kind {
+        _ if !piece.alive => None,
+        Kind::Values => std::iter::from_fn(|| Any::decode(&mut cursor).ok()).last(),
+        Kind::Binary => Reader::new(&piece.content).bytes().ok().map(Any::from),
+        _ => None,
+    };
+    Some(to_json(&value?)).filter(|value| !value.is_null())
+}

@@ -1,0 +1,270 @@
+//! The promises, as laws over random interleavings of operations, people's edits, accepts, rejects and restarts.
+//!
+//! `FORK_CASES` sets how many seeds run, and `FORK_SEED` the first.
+
+use crate::model::Model;
+use crate::world::{FORK, World, fixture, import, resolve};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use yfork_content::{Editor, Format, Node, Schema, write_document};
+use yfork_forks::fork::{BlockPage, ForkError, ForkOptions, OnConflict, Status, SuggestionView};
+use yrs::{Doc, IdSet, ReadTxn, Snapshot, Text, Transact, WriteTxn, Xml, XmlFragment, XmlOut};
+
+#[test]
+fn the_promises_hold_in_random_sessions() {
+    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let (first, cases): (u64, u64) = (setting("FORK_SEED", 0), setting("FORK_CASES", 150));
+    let mut seen = Tally::default();
+    for seed in first..first + cases {
+        let outcome = std::panic::catch_unwind(|| {
+            let [streamed, whole] = [true, false].map(|chunked| Session::new(seed, chunked).run());
+            assert_eq!(streamed.0, whole.0, "chunking changed the result");
+            whole.1
+        });
+        let tally = outcome.unwrap_or_else(|_| panic!("failed with FORK_SEED={seed}"));
+        seen = Tally { accepted: seen.accepted + tally.accepted, stale: seen.stale + tally.stale };
+    }
+    println!("{} suggestions accepted, {} stale at an accept", seen.accepted, seen.stale);
+    assert!(cases < 100 || (seen.accepted > 0 && seen.stale > 0), "the sessions exercise too little");
+}
+
+#[derive(Default)]
+struct Tally {
+    accepted: usize,
+    stale: usize,
+}
+
+struct Session {
+    world: World,
+    model: Model,
+    rng: StdRng,
+    chunks: Option<StdRng>,
+    page: BlockPage,
+    /// The model's words that some accept showed as inserted.
+    approved: BTreeSet<String>,
+    tally: Tally,
+}
+
+impl Session {
+    fn new(seed: u64, chunked: bool) -> Self {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let mut model = Model::new(StdRng::from_rng(&mut rng));
+        let schema = match seed % 3 {
+            0 => Schema::full(Editor::Tiptap),
+            1 => serde_json::from_slice(&fixture("schemas/tiptap-full.json")).unwrap(),
+            _ => Schema::full(Editor::BlockNote),
+        };
+        let update = if rng.random_ratio(1, 12) { vec![0, 0] } else { import(&schema, &model.document()) };
+        // A teammate with a client id below the overlay's changes where its items land.
+        let teammate = if rng.random_ratio(1, 4) { 7 } else { 1 << 30 };
+        let mut world = World::new(&update, ForkOptions { schema: Some(schema), ..ForkOptions::default() }, teammate);
+        let (page, chunks) = (world.read(), chunked.then(|| StdRng::seed_from_u64(!seed)));
+        Self { world, model, rng, chunks, page, approved: BTreeSet::new(), tally: Tally::default() }
+    }
+
+    /// Gives what the session showed and left, and what it covered.
+    fn run(mut self) -> (Vec<String>, Tally) {
+        let mut trace = Vec::new();
+        for step in 0..self.rng.random_range(3..14) {
+            let action = self.rng.random_range(0..18);
+            if std::env::var_os("FORK_TRACE").is_some() {
+                println!("step {step}, action {action}: {}", self.world.marked());
+            }
+            match action {
+                0..=4 => self.call(),
+                5..=8 => self.world.random_edit(&mut self.rng, &format!("me{step}")),
+                9 | 10 => self.page = self.world.read(),
+                11 | 12 => self.accept(false),
+                13 => self.reject(),
+                14 => self.rebase(),
+                15 => self.prompt(),
+                16 => self.retry(),
+                _ => self.reload(),
+            }
+            let shown = self
+                .world
+                .suggestions()
+                .into_iter()
+                .map(|view| format!("{:?}", SuggestionView { item: None, block: String::new(), ..view }));
+            trace.extend(shown);
+        }
+        self.accept(true);
+        trace.push(self.world.html());
+        self.world.forks.close(FORK);
+        self.world.save();
+        assert_eq!(self.world.store.keys().next(), None, "a closed fork leaves no record");
+        (trace, self.tally)
+    }
+
+    fn call(&mut self) {
+        let operations: Vec<Value> =
+            (0..self.rng.random_range(1..4)).map(|_| self.model.operation(&self.page.blocks)).collect();
+        let mut input = json!({ "operations": operations }).to_string();
+        if self.rng.random_ratio(1, 8) {
+            input.truncate(input.floor_char_boundary(self.rng.random_range(0..input.len())));
+        }
+        if std::env::var_os("FORK_TRACE").is_some() {
+            println!("{input}");
+        }
+        let before = self.world.replica.snapshot();
+        let sizes = std::iter::repeat_with(|| self.chunks.as_mut().map_or(usize::MAX, |rng| rng.random_range(1..60)));
+        self.world.stream(&input, Some(&self.page.base), Format::Html, sizes);
+        assert_eq!(self.world.replica.snapshot(), before, "a fork writes nothing to the shared document");
+    }
+
+    fn live(&mut self, all: bool) -> Vec<SuggestionView> {
+        let live =
+            self.world.suggestions().into_iter().filter(|view| matches!(view.status, Status::Pending | Status::Stale));
+        live.filter(|_| all || self.rng.random()).collect()
+    }
+
+    fn accept(&mut self, all: bool) {
+        let chosen = self.live(all);
+        let ids: Vec<String> = chosen.iter().map(|view| view.id.clone()).collect();
+        let with = |status| chosen.iter().filter(|view| view.status == status).map(|view| view.id.clone()).collect();
+        let (pending, stale): (Vec<String>, Vec<String>) = (with(Status::Pending), with(Status::Stale));
+        let waiting: Vec<_> = self
+            .live(true)
+            .into_iter()
+            .filter(|view| view.status == Status::Pending && !ids.contains(&view.id))
+            .collect();
+        let (view, bytes) = (self.world.view(), self.world.replica.snapshot());
+        let preview = all.then(|| self.world.preview());
+        let fragment = self.world.layout.fragment.clone();
+        let unstruck = characters(&self.world.viewer, &fragment, &pending);
+        let present = characters(self.world.replica.doc(), &fragment, &[]);
+        if !stale.is_empty() {
+            assert_eq!(self.world.accept(Some(&ids), OnConflict::Fail).unwrap_err(), ForkError::Stale(stale.clone()));
+            assert_eq!(self.world.replica.snapshot(), bytes, "a refused accept changes nothing");
+        }
+
+        let acceptance = self.world.accept(Some(&ids), OnConflict::Skip).unwrap();
+        assert_eq!((&acceptance.accepted, &acceptance.skipped), (&pending, &stale));
+        let left = characters(self.world.replica.doc(), &fragment, &[]);
+        assert!(present.intersection(&unstruck).all(|id| left.contains(id)), "accept removed text that was not struck");
+        let expected = resolve(&view, &|id| pending.iter().any(|accepted| accepted == id));
+        assert_eq!(
+            self.comparable(&self.world.shared()),
+            self.comparable(&expected),
+            "the result is not what the marks showed"
+        );
+        assert!(
+            preview.is_none_or(|preview| preview == self.world.preview()),
+            "the result is not what the read showed"
+        );
+        assert!(self.world.shared().children.is_empty() || self.world.schema.check(&self.world.shared()).is_ok());
+        let now = self.world.suggestions();
+        let stays = |old: &SuggestionView| {
+            now.iter().any(|new| (&new.id, new.status, &new.after) == (&old.id, old.status, &old.after))
+        };
+        assert!(waiting.iter().all(stays), "accepting one suggestion disturbed another");
+
+        self.approved.extend(model_words(&format!("{expected:?}")));
+        let written = model_words(&String::from_utf8_lossy(&self.world.replica.snapshot()));
+        assert!(written.is_subset(&self.approved), "text that was never accepted is in the shared document");
+        let again = self.world.accept(Some(&pending), OnConflict::Fail).unwrap();
+        assert!(again.merged.is_none() && again.accepted == pending, "an accept applies once");
+        self.tally = Tally { accepted: self.tally.accepted + pending.len(), stale: self.tally.stale + stale.len() };
+    }
+
+    /// A document without the empty paragraphs at its end, which depend on which suggestions go together.
+    fn comparable(&self, doc: &Node) -> String {
+        let json: Value = serde_json::from_str(&write_document(doc, &self.world.schema, Format::Json)).unwrap();
+        let top = if json["content"][0]["type"] == "blockGroup" { &json["content"][0] } else { &json };
+        let mut blocks: Vec<Value> = top["content"].as_array().cloned().unwrap_or_default();
+        blocks.iter_mut().for_each(strip_ids);
+        let is_blank = |block: &Value| {
+            [block, &block["content"][0]].iter().any(|node| node["type"] == "paragraph" && node["content"].is_null())
+        };
+        while blocks.pop_if(|block| is_blank(block)).is_some() {}
+        json!(blocks).to_string()
+    }
+
+    fn reject(&mut self) {
+        let ids: Vec<String> = self.live(false).into_iter().map(|view| view.id).collect();
+        let before = self.world.replica.snapshot();
+        assert_eq!(self.world.fork().reject(Some(&ids)).unwrap(), ids);
+        self.world.frame(None);
+        assert_eq!(self.world.replica.snapshot(), before, "reject changes no byte");
+    }
+
+    fn rebase(&mut self) {
+        let ids: Vec<String> = self.live(false).into_iter().map(|view| view.id).collect();
+        let rebased = self.world.fork().rebase(&ids).unwrap();
+        self.world.frame(None);
+        let now = self.world.suggestions();
+        let is_covered =
+            |view: &SuggestionView| view.reason.as_ref().is_some_and(|it| it.starts_with("another suggestion"));
+        assert!(
+            now.iter()
+                .filter(|view| rebased.contains(&view.id))
+                .all(|view| view.status == Status::Pending || is_covered(view))
+        );
+    }
+
+    fn prompt(&mut self) {
+        self.world.fork().set_retry_point();
+        self.call();
+    }
+
+    /// A call that is retried at once leaves no trace.
+    fn retry(&mut self) {
+        self.world.fork().return_to_retry_point();
+        self.world.frame(None);
+        let before = (self.live(true), self.world.marked());
+        self.prompt();
+        self.world.fork().return_to_retry_point();
+        self.world.frame(None);
+        assert_eq!((self.live(true), self.world.marked()), before);
+    }
+
+    fn reload(&mut self) {
+        let before = (self.world.suggestions(), self.world.marked());
+        self.world.reload();
+        assert_eq!((self.world.suggestions(), self.world.marked()), before, "a restart changes nothing");
+    }
+}
+
+fn strip_ids(node: &mut Value) {
+    node.get_mut("attrs").and_then(Value::as_object_mut).map(|attrs| attrs.shift_remove("id"));
+    node.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten().for_each(strip_ids);
+}
+
+fn model_words(text: &str) -> BTreeSet<String> {
+    let numbers = text.split("ai").skip(1).filter_map(|rest| rest.split_once('z')).map(|(number, _)| number);
+    numbers.filter(|number| number.parse::<u32>().is_ok()).map(str::to_owned).collect()
+}
+
+/// The ids of a document's characters, leaving out those that the named suggestions strike.
+fn characters(doc: &Doc, fragment: &str, striking: &[String]) -> BTreeSet<(u64, u32)> {
+    let mut txn = doc.transact_mut();
+    let everything = Snapshot::new(txn.state_vector(), IdSet::new());
+    let names = |value: String| striking.iter().any(|id| value.contains(id.as_str()));
+    let root = txn.get_or_insert_xml_fragment(fragment);
+    let mut nodes: Vec<XmlOut> = root.children(&txn).collect();
+    let mut ids = BTreeSet::new();
+    while let Some(node) = nodes.pop() {
+        match node {
+            XmlOut::Element(element)
+                if element.get_attribute(&txn, "suggestion").is_some_and(|flag| names(flag.to_string(&txn))) => {}
+            XmlOut::Element(element) => nodes.extend(element.children(&txn)),
+            XmlOut::Text(text) => {
+                for chunk in
+                    text.diff_range(&mut txn, Some(&everything), Some(&Snapshot::default()), |change| change.id)
+                {
+                    if !chunk
+                        .attributes
+                        .is_some_and(|marks| marks.get("deletion").is_some_and(|mark| names(mark.to_string())))
+                    {
+                        let (start, units) =
+                            (chunk.ychange.unwrap(), chunk.insert.to_string(&txn).encode_utf16().count() as u32);
+                        ids.extend((0..units).map(|offset| (start.client.get(), start.clock + offset)));
+                    }
+                }
+            }
+            XmlOut::Fragment(_) => {}
+        }
+    }
+    ids
+}

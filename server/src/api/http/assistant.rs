@@ -1,0 +1,132 @@
+//! The assistant's HTTP routes, and the tool definitions for a loop of your own.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::api::extract::{Json, Query};
+use crate::api::state::AppState;
+use crate::assistant;
+use crate::assistant::provider::{Anthropic, Chat, Provider, Responses};
+use crate::assistant::request::{PRESETS, SPELLING};
+use crate::assistant::{RunRequest, prompt, tools};
+use crate::common::ApiError;
+use crate::common::error::Failure;
+use crate::document::forks::view::Fork;
+use crate::service::auth::Caller;
+use crate::service::forks::ForkHandle;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default()
+        .routes(routes!(capabilities))
+        .routes(routes!(tool_definitions))
+        .routes(routes!(start))
+        .routes(routes!(retry))
+}
+
+type Started = Result<(StatusCode, Json<Fork>), ApiError>;
+
+/// Start the server's assistant, or follow up
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/runs", operation_id = "startRun", tag = "Assistant",
+    request_body = RunRequest,
+    responses(
+        (status = 202, description = "The run has begun", body = Fork),
+        (status = 409, description = "`no_model`, `busy` or `closed`", body = Failure),
+        (status = 429, description = "Too many runs at once, or a spent budget", body = Failure),
+    ),
+)]
+async fn start(
+    State(state): State<AppState>,
+    caller: Caller,
+    fork: ForkHandle,
+    Json(run): Json<RunRequest>,
+) -> Started {
+    assistant::admit(&state.assistant, &caller, run).await?.start(&fork).await?;
+    Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
+}
+
+/// Run the last request again, on today's content
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/retry", operation_id = "retryRun", tag = "Assistant",
+    responses(
+        (status = 202, description = "The run has begun", body = Fork),
+        (status = 409, description = "`nothing_to_retry`, `no_model` or `busy`", body = Failure),
+        (status = 429, description = "Too many runs at once, or a spent budget", body = Failure),
+    ),
+)]
+async fn retry(State(state): State<AppState>, caller: Caller, fork: ForkHandle) -> Started {
+    assistant::retry(&state.assistant, &caller, &fork).await?;
+    Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Capabilities {
+    /// Null if there is none, or the token may not use it.
+    model: Option<String>,
+    presets: Vec<&'static str>,
+}
+
+/// See what the caller may run
+#[utoipa::path(
+    get, path = "/v1/assistant", operation_id = "describeAssistant", tag = "Assistant",
+    responses((status = 200, description = "The model and the presets", body = Capabilities)),
+)]
+async fn capabilities(State(state): State<AppState>, caller: Caller) -> Json<Capabilities> {
+    Json(match state.assistant.model_for(&caller) {
+        Ok(model) => Capabilities { model: Some(model.name().into()), presets: PRESETS.map(|it| it.name).into() },
+        Err(_) => Capabilities { model: None, presets: vec![SPELLING.name] },
+    })
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+struct ToolsQuery {
+    #[param(inline)]
+    format: ToolFormat,
+    /// How the model is to write blocks.
+    #[param(inline)]
+    blocks: tools::Markup,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum ToolFormat {
+    Openai,
+    OpenaiChat,
+    Anthropic,
+    #[default]
+    JsonSchema,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ToolDefinitions {
+    /// In the shape that the provider takes.
+    tools: Vec<Value>,
+    /// For the system prompt.
+    guidance: String,
+}
+
+/// Get tool definitions for a loop of your own
+#[utoipa::path(
+    get, path = "/v1/tools", operation_id = "listTools", tag = "Assistant",
+    params(ToolsQuery),
+    responses((status = 200, description = "The tools and their guidance", body = ToolDefinitions)),
+)]
+async fn tool_definitions(_: Caller, Query(query): Query<ToolsQuery>) -> Json<ToolDefinitions> {
+    let tool = tools::edit(query.blocks);
+    let definition = match query.format {
+        ToolFormat::Openai => Responses.tool(&tool),
+        ToolFormat::OpenaiChat => Chat.tool(&tool),
+        ToolFormat::Anthropic => Anthropic.tool(&tool),
+        ToolFormat::JsonSchema => {
+            json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema})
+        }
+    };
+    Json(ToolDefinitions { tools: vec![definition], guidance: prompt::guidance(query.blocks) })
+}

@@ -1,0 +1,214 @@
+//! Creating and reading documents, in the editors' formats or as Yjs updates.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use yfork_content::{Dropped, Format, Schema};
+
+use crate::api::extract::{Json, Path, Query, Upload};
+use crate::api::state::AppState;
+use crate::common::Access;
+use crate::common::error::Failure;
+use crate::common::{ApiError, DocName};
+use crate::document::{Command, Reply};
+use crate::service::auth::Caller;
+use crate::service::convert::{self, Imported, Place};
+use crate::service::versions;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(read, create)).routes(routes!(update)).routes(routes!(set_schema))
+}
+
+/// What a whole document travels as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    #[default]
+    Html,
+    Markdown,
+    Text,
+    Json,
+    Xml,
+    Yjs,
+}
+
+impl Encoding {
+    /// The format of the content, and its media type. A Yjs update needs no conversion.
+    fn describe(self) -> (Option<Format>, &'static str) {
+        match self {
+            Self::Html => (Some(Format::Html), "text/html; charset=utf-8"),
+            Self::Markdown => (Some(Format::Markdown), "text/markdown; charset=utf-8"),
+            Self::Text => (Some(Format::Text), "text/plain; charset=utf-8"),
+            Self::Json => (Some(Format::Json), "application/json"),
+            Self::Xml => (Some(Format::Xml), "application/xml"),
+            Self::Yjs => (None, "application/octet-stream"),
+        }
+    }
+
+    fn of_upload(headers: &HeaderMap, body: &[u8]) -> Result<Self, ApiError> {
+        let declared = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        match declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+            "text/html" | "application/xhtml+xml" => Ok(Self::Html),
+            "text/markdown" | "text/x-markdown" => Ok(Self::Markdown),
+            "text/plain" => Ok(Self::Text),
+            "application/json" => Ok(Self::Json),
+            "application/octet-stream" => Ok(Self::Yjs),
+            _ if body.is_empty() => Ok(Self::Text),
+            _ => Err(ApiError::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "unsupported_media_type",
+                "set Content-Type to text/html, text/markdown, text/plain, application/json (ProseMirror) or \
+                 application/octet-stream (a Yjs update)",
+            )),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct CreateOptions {
+    /// The extensions that a Tiptap editor has beside StarterKit, with commas between: any of `table`, `taskList`,
+    /// `image` and `mention`, or `none`. Content that needs another is simplified. The default is all four.
+    extensions: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ReadOptions {
+    #[serde(default)]
+    #[param(inline)]
+    format: Encoding,
+    /// The id of an earlier version to read.
+    version: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = CreatedDocument)]
+struct Created {
+    name: DocName,
+    /// What the editor has no place for.
+    dropped: Vec<Dropped>,
+    /// The types in it that need an extension. An editor that lacks one deletes that content for everyone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    needs: Vec<String>,
+}
+
+/// Create a document
+///
+/// JSON is ProseMirror's, and bytes are a Yjs update. No body makes an empty document.
+#[utoipa::path(
+    put, path = "/v1/docs/{doc}", operation_id = "createDocument", tag = "Documents",
+    params(Place, CreateOptions),
+    request_body(content(
+        (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
+        (Object = "application/json"), ("application/octet-stream"),
+    )),
+    responses(
+        (status = 201, description = "It is created", body = Created),
+        (status = 409, description = "It exists already", body = Failure),
+        (status = 415, description = "The body has another media type", body = Failure),
+    ),
+)]
+async fn create(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Query(place): Query<Place>,
+    Query(CreateOptions { extensions }): Query<CreateOptions>,
+    headers: HeaderMap,
+    Upload(body): Upload,
+) -> Result<(StatusCode, Json<Created>), ApiError> {
+    caller.require(&name, Access::Write)?;
+    let Imported { update, dropped, needs } = match Encoding::of_upload(&headers, &body)?.describe().0 {
+        Some(format) => convert::in_turn(move || convert::import(&body, format, &place, extensions.as_deref())).await?,
+        None => Imported {
+            update: if body.is_empty() { yrs::Update::EMPTY_V1.into() } else { body },
+            ..Imported::default()
+        },
+    };
+    state.documents.call(&name, Command::Create { update, schema: None }).await?;
+    Ok((StatusCode::CREATED, Json(Created { name, dropped, needs })))
+}
+
+/// Read a document, or one of its versions
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}", operation_id = "readDocument", tag = "Documents",
+    params(ReadOptions, Place),
+    responses(
+        (status = 200, description = "The content, in the format that was asked for", content(
+            (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
+            (Object = "application/json"), ("application/xml"), ("application/octet-stream"),
+        )),
+        (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
+    ),
+)]
+async fn read(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Query(place): Query<Place>,
+    Query(options): Query<ReadOptions>,
+) -> Result<Response, ApiError> {
+    caller.require(&name, Access::Read)?;
+    let (format, media_type) = options.format.describe();
+    let stored = match options.version {
+        Some(id) => versions::load(&state.storage, &name, id).await?,
+        None => state.documents.stored(&name).await?,
+    };
+    let body = convert::in_turn(move || match format {
+        Some(format) => convert::export(&stored, format, &place).map(|exported| exported.text.into_bytes()),
+        None => convert::export_update(&stored),
+    });
+    let headers = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    Ok((headers, body.await?).into_response())
+}
+
+/// Apply a Yjs update
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/updates", operation_id = "updateDocument", tag = "Documents",
+    request_body(content(("application/octet-stream"))),
+    responses(
+        (status = 204, description = "It is on disk"),
+        (status = 409, description = "`incomplete_update`: it builds on changes that the document lacks",
+            body = Failure),
+    ),
+)]
+async fn update(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Upload(update): Upload,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&name, Access::Write)?;
+    match state.documents.call(&name, Command::Update { update }).await? {
+        Reply::Incomplete => Err(ApiError::conflict(
+            "incomplete_update",
+            "part of the update builds on changes that the document lacks, and is not saved; send those, then this again",
+        )),
+        _ => Ok(StatusCode::NO_CONTENT),
+    }
+}
+
+/// Store the editor's schema
+///
+/// Reads, agents and forks that bring no schema use it.
+#[utoipa::path(
+    put, path = "/v1/docs/{doc}/schema", operation_id = "setSchema", tag = "Documents",
+    request_body = Schema,
+    responses((status = 204, description = "It is stored")),
+)]
+async fn set_schema(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Json(schema): Json<Schema>,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&name, Access::Write)?;
+    state.documents.call(&name, Command::SetSchema(schema)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

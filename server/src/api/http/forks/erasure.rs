@@ -1,0 +1,42 @@
+//! `DELETE /v1/users/{sub}`: forgetting a user.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+
+use crate::api::extract::Path;
+use crate::api::state::AppState;
+use crate::common::ApiError;
+use crate::common::error::Failure;
+use crate::document::forks::command::Request;
+use crate::document::forks::error::CLOSED;
+use crate::service::auth::Caller;
+use crate::service::forks::handle::command;
+use crate::service::forks::opening::turn_to_open;
+use crate::store::Write;
+
+/// Erase a user's forks and prompts, and their name from history
+#[utoipa::path(
+    delete, path = "/v1/users/{sub}", operation_id = "eraseUser", tag = "Administration",
+    responses(
+        (status = 204, description = "They are erased"),
+        (status = 403, description = "The token is not an admin's", body = Failure),
+    ),
+)]
+pub async fn erase_user(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(user): Path<String>,
+) -> Result<StatusCode, ApiError> {
+    caller.require_admin()?;
+    let _no_new_forks = turn_to_open(&state, &user).await?;
+    let owner = user.clone();
+    // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
+    for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
+        match state.documents.call(&fork.doc, command(&fork.id, Request::Reject(None))).await {
+            Err(error) if error.code != CLOSED && error.code != "damaged" => return Err(error),
+            _ => {}
+        }
+    }
+    state.storage.commit(vec![Write::EraseUser(user)]).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

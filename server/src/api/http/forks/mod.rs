@@ -1,0 +1,216 @@
+//! The HTTP routes and the socket of forks.
+
+mod erasure;
+mod events;
+mod history;
+mod operations;
+mod review;
+
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use yfork_content::Format;
+use yfork_forks::fork::{BlockPage, ReadQuery, Start};
+
+use crate::api::extract::{Json, Path, Query};
+use crate::api::state::AppState;
+use crate::api::websocket::{Credentials, Target, Upgrade};
+use crate::assistant::{self, RunRequest};
+use crate::common::Access;
+use crate::common::error::Failure;
+use crate::common::{ApiError, DocName};
+use crate::document::forks::view::Fork;
+use crate::service::auth::Caller;
+use crate::service::forks;
+use crate::service::forks::{ForkHandle, NewFork};
+
+const DEFAULT_PAGE: usize = 1000;
+const MAX_PAGE: usize = 10_000;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default()
+        .routes(routes!(list_in_document, create))
+        .routes(routes!(history::list))
+        .routes(routes!(history::revert))
+        .routes(routes!(events::events))
+        .routes(routes!(list))
+        .routes(routes!(show))
+        .routes(routes!(blocks))
+        .routes(routes!(operations::apply))
+        .routes(routes!(stop))
+        .routes(routes!(review::accept))
+        .routes(routes!(review::reject))
+        .routes(routes!(review::rebase))
+        .routes(routes!(watch))
+        .routes(routes!(erasure::erase_user))
+}
+
+/// The caller's fork whose id is in the path.
+impl FromRequestParts<AppState> for ForkHandle {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
+        let caller = Caller::from_request_parts(parts, state).await?;
+        let Path(id) = Path::<String>::from_request_parts(parts, state).await?;
+        Self::find(state, &caller, &id).await
+    }
+}
+
+/// A new fork, and perhaps a run to start in it.
+#[derive(Deserialize, ToSchema)]
+struct Opening {
+    #[serde(flatten)]
+    new: NewFork,
+    #[serde(flatten)]
+    run: RunRequest,
+}
+
+/// Open a private draft
+///
+/// A run's fields start one at once. If that is refused, no fork stays open.
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/forks", operation_id = "openFork", tag = "Forks",
+    request_body = Opening,
+    responses(
+        (status = 201, description = "The new fork", body = Fork),
+        (status = 409, description = "`no_model`", body = Failure),
+        (status = 422, description = "`ambiguous`, `unsupported` or `idempotency_mismatch`", body = Failure),
+        (status = 429, description = "Too many open forks or runs, or a spent budget", body = Failure),
+    ),
+)]
+async fn create(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+    Json(Opening { new, run }): Json<Opening>,
+) -> Result<(StatusCode, Json<Fork>), ApiError> {
+    caller.require(&doc, Access::Suggest)?;
+    let run = if run.is_empty() { None } else { Some(assistant::admit(&state.assistant, &caller, run).await?) };
+    let fork = forks::create(&state, &caller, &doc, new).await?;
+    if let Some(run) = run
+        && let Err(error) = run.start(&fork).await
+    {
+        let _ = fork.reject(None).await;
+        return Err(error);
+    }
+    Ok((StatusCode::CREATED, Json(fork.get().await?)))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = ForkList)]
+struct Listing {
+    forks: Vec<Fork>,
+}
+
+/// List the caller's open forks
+#[utoipa::path(
+    get, path = "/v1/forks", operation_id = "listForks", tag = "Forks",
+    responses((status = 200, description = "Oldest first", body = Listing)),
+)]
+async fn list(State(state): State<AppState>, caller: Caller) -> Result<Json<Listing>, ApiError> {
+    forks::list(&state, &caller, None).await.map(|forks| Json(Listing { forks }))
+}
+
+/// List the caller's open forks of a document
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/forks", operation_id = "listDocumentForks", tag = "Forks",
+    responses((status = 200, description = "Oldest first", body = Listing)),
+)]
+async fn list_in_document(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+) -> Result<Json<Listing>, ApiError> {
+    forks::list(&state, &caller, Some(&doc)).await.map(|forks| Json(Listing { forks }))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct BlocksQuery {
+    #[param(inline)]
+    format: Format,
+    /// Only blocks that hold this text, in any letter case.
+    find: String,
+    /// Only blocks of this type, such as `heading`.
+    kind: String,
+    /// The `next` of the page before.
+    after: String,
+    /// 1,000 by default, and 10,000 at most.
+    limit: Option<usize>,
+    /// Gives ids such as `b7$` in place of long ones.
+    short_ids: bool,
+}
+
+/// Read the blocks, with the pending suggestions applied
+#[utoipa::path(
+    get, path = "/v1/forks/{id}/blocks", operation_id = "readBlocks", tag = "Forks",
+    params(BlocksQuery),
+    responses(
+        (status = 200, description = "A page", body = BlockPage),
+        (status = 409, description = "`closed`", body = Failure),
+        (status = 422, description = "`unsupported`: the content is not what a fork can hold", body = Failure),
+    ),
+)]
+async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Json<BlockPage>, ApiError> {
+    let query = ReadQuery {
+        format: query.format,
+        start: given(query.after).map_or(Start::Top, Start::After),
+        limit: query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE),
+        find: given(query.find),
+        kind: given(query.kind),
+        short_ids: query.short_ids,
+        ..ReadQuery::default()
+    };
+    fork.blocks(query).await.map(Json)
+}
+
+/// Read a fork and its suggestions
+#[utoipa::path(
+    get, path = "/v1/forks/{id}", operation_id = "readFork", tag = "Forks",
+    responses((status = 200, description = "The fork", body = Fork)),
+)]
+async fn show(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
+    fork.get().await.map(Json)
+}
+
+/// Stop the run, and keep what it has finished
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/stop", operation_id = "stopRun", tag = "Forks",
+    responses(
+        (status = 200, description = "The fork", body = Fork),
+        (status = 409, description = "`closed`", body = Failure),
+    ),
+)]
+async fn stop(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
+    fork.stop().await.map(Json)
+}
+
+/// Watch a fork by y-websocket
+///
+/// The socket is read-only, and shows the shared document with the suggestions as marks.
+#[utoipa::path(
+    get, path = "/v1/forks/{id}/sync", operation_id = "watchFork", tag = "Sockets",
+    security(()),
+    params(Credentials),
+    responses(
+        (status = 101, description = "The socket is open. A refusal follows as a close code"),
+        (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
+    ),
+)]
+async fn watch(upgrade: Upgrade, id: Result<Path<String>, ApiError>) -> Response {
+    upgrade.serve(|state, caller| async move {
+        let fork = ForkHandle::find(&state, &caller, &id?.0).await?;
+        Ok(Target { doc: fork.doc().clone(), fork: Some(fork.id().to_owned()) })
+    })
+}
+
+/// An empty query parameter counts as left out.
+pub(super) fn given(parameter: String) -> Option<String> {
+    (!parameter.is_empty()).then_some(parameter)
+}

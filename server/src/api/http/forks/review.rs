@@ -1,0 +1,106 @@
+//! The routes that accept, reject and rebase suggestions.
+
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use yfork_forks::fork::Status;
+
+use crate::api::extract::Json;
+use crate::common::ApiError;
+use crate::common::error::{Cause, Failure};
+use crate::document::forks::command::AcceptRequest;
+use crate::document::forks::view::{Accepted, Fork};
+use crate::service::forks::ForkHandle;
+
+#[derive(Serialize, ToSchema)]
+struct AcceptConflict {
+    error: Cause,
+    /// Only with the code `stale`.
+    #[schema(required = false)]
+    stale: Vec<StaleSuggestion>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct StaleSuggestion {
+    id: String,
+    block: String,
+    reason: Option<String>,
+    /// What the block holds now, as HTML.
+    current: Option<String>,
+}
+
+/// Accept suggestions into the shared document
+///
+/// The same request sent again changes nothing, and gives the same answer.
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/accept", operation_id = "acceptSuggestions", tag = "Review",
+    request_body = AcceptRequest,
+    responses(
+        (status = 200, description = "What was accepted", body = Accepted),
+        (status = 409, description = "`stale`, `superseded`, `settled`, `busy` or `closed`", body = AcceptConflict),
+    ),
+)]
+pub async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Result<Response, ApiError> {
+    let error = match fork.accept(request).await {
+        Err(error) if error.code == "stale" => error,
+        result => return result.map(|accepted| Json(accepted).into_response()),
+    };
+    let stale = fork.get().await?.suggestions.into_iter().filter(|suggestion| suggestion.status == Status::Stale);
+    let stale = stale.map(|it| StaleSuggestion { id: it.id, block: it.block, reason: it.reason, current: it.current });
+    Ok((error.status, Json(AcceptConflict { error: error.into(), stale: stale.collect() })).into_response())
+}
+
+// A misspelt "suggestions" would otherwise reject everything.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RejectRequest {
+    /// Without ids it stops the run, rejects all and closes the fork.
+    suggestions: Option<Vec<String>>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Rejected {
+    rejected: Vec<String>,
+    fork: Fork,
+}
+
+/// Reject suggestions
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/reject", operation_id = "rejectSuggestions", tag = "Review",
+    request_body = RejectRequest,
+    responses(
+        (status = 200, description = "What was rejected", body = Rejected),
+        (status = 409, description = "`superseded`, `settled`, `busy` or `closed`", body = Failure),
+    ),
+)]
+pub async fn reject(fork: ForkHandle, Json(request): Json<RejectRequest>) -> Result<Json<Rejected>, ApiError> {
+    let (rejected, fork) = fork.reject(request.suggestions).await?;
+    Ok(Json(Rejected { rejected, fork }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RebaseRequest {
+    suggestions: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Rebased {
+    /// The new ids.
+    rebased: Vec<String>,
+    fork: Fork,
+}
+
+/// Propose stale suggestions again, over today's text
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/rebase", operation_id = "rebaseSuggestions", tag = "Review",
+    request_body = RebaseRequest,
+    responses(
+        (status = 200, description = "What was proposed", body = Rebased),
+        (status = 409, description = "`superseded`, `settled`, `busy` or `closed`", body = Failure),
+    ),
+)]
+pub async fn rebase(fork: ForkHandle, Json(request): Json<RebaseRequest>) -> Result<Json<Rebased>, ApiError> {
+    let (rebased, fork) = fork.rebase(request.suggestions).await?;
+    Ok(Json(Rebased { rebased, fork }))
+}

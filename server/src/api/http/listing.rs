@@ -1,0 +1,49 @@
+//! Listing and deleting documents.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::api::extract::{Json, Path, Query};
+use crate::api::state::AppState;
+use crate::common::Access;
+use crate::common::{ApiError, DocName};
+use crate::document::Command;
+use crate::service::auth::Caller;
+use crate::service::listing::{Filter, Page, list_documents};
+use crate::service::paging::Paging;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(list)).routes(routes!(remove))
+}
+
+/// List the documents that the caller may read
+#[utoipa::path(
+    get, path = "/v1/docs", operation_id = "listDocuments", tag = "Documents",
+    params(Filter, Paging),
+    responses((status = 200, description = "A page, in name order", body = Page)),
+)]
+async fn list(
+    State(state): State<AppState>,
+    caller: Caller,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page>, ApiError> {
+    list_documents(&state, caller, filter, paging).await.map(Json)
+}
+
+/// Delete a document, with its forks and versions
+#[utoipa::path(
+    delete, path = "/v1/docs/{doc}", operation_id = "deleteDocument", tag = "Documents",
+    responses((status = 204, description = "It is deleted")),
+)]
+async fn remove(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&doc, Access::Write)?;
+    state.documents.call(&doc, Command::Delete).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

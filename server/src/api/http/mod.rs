@@ -1,0 +1,27 @@
+//! The HTTP routes. A new one goes in the file of its subject, with its description.
+
+mod assistant;
+mod documents;
+mod forks;
+pub mod idempotency;
+mod listing;
+pub mod monitoring;
+pub mod openapi;
+mod revocations;
+mod versions;
+
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::state::AppState;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default()
+        .routes(routes!(revocations::revoke))
+        .merge(documents::routes())
+        .merge(versions::routes())
+        .merge(assistant::routes())
+        .merge(listing::routes())
+        .merge(forks::routes())
+        .merge(monitoring::routes())
+}

@@ -1,0 +1,74 @@
+//! The OpenAPI file, made from the handlers' annotations, and its reference page.
+
+mod conventions;
+mod reference;
+
+use std::sync::OnceLock;
+
+use axum::Extension;
+use axum::http::header;
+use axum::response::{Html, IntoResponse};
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::api::extract::Json;
+use crate::api::state::AppState;
+use crate::common::error::Failure;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(description = "A Yjs sync server with private AI drafts. Requests carry `Authorization: Bearer TOKEN`."),
+    security(("token" = [])),
+    components(schemas(Failure)),
+    tags(
+        (name = "Documents", description = "Shared content, in the editors' formats or as Yjs updates."),
+        (name = "Versions", description = "Earlier states of a document."),
+        (name = "Forks", description = "Private drafts. A fork answers 404 to everyone but its owner."),
+        (name = "Review", description = "Settling suggestions, and the history of accepted ones."),
+        (name = "Assistant", description = "The server's model, and tools for agents."),
+        (name = "Sockets", description = "WebSockets. The token is checked after the upgrade."),
+        (name = "Administration", description = "These need an admin token."),
+        (name = "Monitoring", description = "These need no token."),
+        (name = "Pages", description = "These need no token."),
+    ),
+)]
+struct Outline;
+
+/// Describes every route. It runs only when someone first asks for the file.
+type Describe = fn() -> utoipa::openapi::OpenApi;
+
+/// The outline of the file, for the other routes to join.
+pub fn routes(describe: Describe) -> OpenApiRouter<AppState> {
+    let router = OpenApiRouter::with_openapi(Outline::openapi());
+    router.routes(routes!(file)).routes(routes!(page)).layer(Extension(describe))
+}
+
+fn spec(describe: Describe) -> &'static Value {
+    static SPEC: OnceLock<Value> = OnceLock::new();
+    SPEC.get_or_init(|| conventions::apply(json!(describe())))
+}
+
+/// Read the OpenAPI file
+#[utoipa::path(
+    get, path = "/openapi.json", operation_id = "readOpenApi", tag = "Pages",
+    security(()),
+    responses((status = 200, description = "OpenAPI 3.1", body = Object)),
+)]
+async fn file(Extension(describe): Extension<Describe>) -> Json<&'static Value> {
+    Json(spec(describe))
+}
+
+/// Read the API reference
+#[utoipa::path(
+    get, path = "/docs", operation_id = "readReference", tag = "Pages",
+    security(()),
+    responses((status = 200, description = "The OpenAPI file as a page", body = String, content_type = "text/html")),
+)]
+async fn page(Extension(describe): Extension<Describe>) -> impl IntoResponse {
+    static PAGE: OnceLock<String> = OnceLock::new();
+    let headers =
+        [(header::CONTENT_SECURITY_POLICY, reference::policy()), (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into())];
+    (headers, Html(PAGE.get_or_init(|| reference::render(spec(describe))).as_str()))
+}

@@ -1,0 +1,149 @@
+//! Listing, naming, restoring and deleting versions. One is read with `?version=` on its document.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use yfork_yjs::replica::rewind;
+
+use crate::api::extract::{Json, Path, Query};
+use crate::api::state::AppState;
+use crate::common::Access;
+use crate::common::{ApiError, DocName, clock};
+use crate::document::{Command, Reply, client_id, damaged, require_present};
+use crate::service::auth::Caller;
+use crate::service::convert;
+use crate::service::paging::Paging;
+use crate::service::versions;
+use crate::store::{Version, VersionKind, VersionWrite, Write};
+
+const MAX_NAME_CHARS: usize = 200;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default().routes(routes!(list, name)).routes(routes!(remove)).routes(routes!(restore))
+}
+
+#[derive(Serialize, ToSchema)]
+struct VersionPage {
+    /// Newest first.
+    versions: Vec<VersionView>,
+    next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Version)]
+struct VersionView {
+    id: String,
+    created_at: String,
+    kind: VersionKind,
+    name: Option<String>,
+}
+
+impl From<Version> for VersionView {
+    fn from(Version { id, created_at, kind, name }: Version) -> Self {
+        Self { id, created_at: clock::rfc3339(created_at), kind, name }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Naming {
+    name: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Restored {
+    /// The version of the state that the restore replaced.
+    before: String,
+}
+
+/// List a document's versions
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/versions", operation_id = "listVersions", tag = "Versions",
+    params(Paging),
+    responses((status = 200, description = "A page", body = VersionPage)),
+)]
+async fn list(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<VersionPage>, ApiError> {
+    caller.require(&doc, Access::Read)?;
+    let (after, wanted) = (paging.after().map(versions::checked).transpose()?, paging.wanted());
+    let (existence, mut found) =
+        state.storage.read(move |store| store.versions(&doc, after.as_deref(), wanted)).await?;
+    require_present(existence)?;
+    let next = paging.cut(&mut found, |version| &version.id);
+    Ok(Json(VersionPage { versions: found.into_iter().map(VersionView::from).collect(), next }))
+}
+
+/// Keep the present state as a named version
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/versions", operation_id = "nameVersion", tag = "Versions",
+    request_body = Naming,
+    responses((status = 201, description = "The version", body = VersionView)),
+)]
+async fn name(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+    Json(Naming { name }): Json<Naming>,
+) -> Result<(StatusCode, Json<VersionView>), ApiError> {
+    caller.require(&doc, Access::Write)?;
+    if name.as_ref().is_some_and(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
+        let rule = format!("a version's name has up to {MAX_NAME_CHARS} characters and no control characters");
+        return Err(ApiError::bad_request("invalid_request", rule));
+    }
+    let version = ask(&state, &doc, Command::NameVersion(name)).await?;
+    Ok((StatusCode::CREATED, Json(version.into())))
+}
+
+/// Restore a version
+///
+/// This is a forward edit, which open editors receive live.
+#[utoipa::path(
+    post, path = "/v1/docs/{doc}/versions/{id}/restore", operation_id = "restoreVersion", tag = "Versions",
+    responses((status = 200, description = "It is restored", body = Restored)),
+)]
+async fn restore(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path((doc, id)): Path<(DocName, String)>,
+) -> Result<Json<Restored>, ApiError> {
+    caller.require(&doc, Access::Write)?;
+    // Two at once would each bring back their own copy of what was deleted.
+    let _turn = state.turns.take(format!("restore {doc}")).await?;
+    let now = state.documents.stored(&doc).await?.updates;
+    let then = versions::load(&state.storage, &doc, id).await?.updates;
+    let update = convert::in_turn(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
+    Ok(Json(Restored { before: ask(&state, &doc, Command::Restore(update.into())).await?.id }))
+}
+
+/// Delete a version
+#[utoipa::path(
+    delete, path = "/v1/docs/{doc}/versions/{id}", operation_id = "deleteVersion", tag = "Versions",
+    responses((status = 204, description = "It is deleted")),
+)]
+async fn remove(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path((doc, id)): Path<(DocName, String)>,
+) -> Result<StatusCode, ApiError> {
+    caller.require(&doc, Access::Write)?;
+    let (name, wanted) = (doc.clone(), versions::checked(id.clone())?);
+    if !state.storage.read(move |store| store.has_version(&name, &wanted)).await? {
+        return Err(versions::unknown());
+    }
+    state.storage.commit(vec![Write::Version(doc, VersionWrite::Remove { id })]).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn ask(state: &AppState, doc: &DocName, command: Command) -> Result<Version, ApiError> {
+    match state.documents.call(doc, command).await? {
+        Reply::Version(version) => Ok(version),
+        _ => Err(ApiError::internal("the document gave no version")),
+    }
+}

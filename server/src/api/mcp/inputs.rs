@@ -1,0 +1,96 @@
+//! The inputs of the MCP tools. Their doc comments are the descriptions that agents read.
+
+use rmcp::schemars::{self, JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
+use serde_json::Value;
+use yfork_content::Editor;
+use yfork_forks::fork::ForkOptions;
+
+use crate::assistant::tools::{self, Markup};
+use crate::common::DocName;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct List {
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// Documents in a page. The default is 100.
+    pub limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Read {
+    /// The document's name. Not needed with `draft`.
+    #[schemars(with = "Option<String>")]
+    pub doc: Option<DocName>,
+    /// A draft's id, to read the document with that draft's suggestions applied. Give it when you mean to edit.
+    #[serde(alias = "fork")]
+    pub draft: Option<String>,
+    /// How blocks are written. The default is html.
+    pub format: Option<Markup>,
+    /// The `next` of the page before, or any block's id.
+    pub after: Option<String>,
+    /// The most blocks to return. The default is 200.
+    pub limit: Option<usize>,
+    #[serde(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Layout {
+    /// Only when an error asks for it: tiptap or blocknote.
+    #[schemars(with = "Option<String>")]
+    editor: Option<Editor>,
+    /// Only when an error asks for it: the name of the document's XML root.
+    fragment: Option<String>,
+}
+
+impl From<Layout> for ForkOptions {
+    fn from(Layout { editor, fragment }: Layout) -> Self {
+        Self { editor, fragment, ..Self::default() }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Find {
+    /// A word or phrase, as plain text. Letter case does not matter.
+    #[serde(alias = "query")]
+    pub text: String,
+    #[serde(flatten)]
+    pub read: Read,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Open {
+    /// The document's name.
+    #[schemars(with = "String")]
+    pub doc: DocName,
+    /// What the draft is for, as its reviewer will see it.
+    pub title: Option<String>,
+    #[serde(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Suggest {
+    /// The draft's id.
+    #[serde(alias = "fork")]
+    pub draft: String,
+    /// The edits, in order.
+    #[schemars(schema_with = "operations")]
+    pub operations: Value,
+    /// The `base` of the read that the edits are made from.
+    pub base: Option<String>,
+    /// How the operations write blocks. The default is html.
+    pub format: Option<Markup>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Draft {
+    /// The draft's id.
+    #[serde(alias = "fork")]
+    pub draft: String,
+}
+
+fn operations(_: &mut SchemaGenerator) -> Schema {
+    tools::operations("A whole block, in the call's format.").try_into().unwrap_or_default()
+}

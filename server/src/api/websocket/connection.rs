@@ -1,0 +1,220 @@
+//! A socket's task: it reads messages for a session, and watches over the client, its token and the server.
+
+use std::future::poll_fn;
+use std::mem::MaybeUninit;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::net::tcp::OwnedReadHalf;
+use tokio::time::{Instant, sleep, timeout};
+use tungstenite::protocol::frame::coding::Control;
+
+use crate::api::state::AppState;
+use crate::common::ApiError;
+use crate::host::socket::frames::{Decoder, Frame};
+use crate::host::socket::{Close, Outbox};
+
+/// Providers reconnect after 30 s without a message. A silent socket gets one within two beats.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+/// How long a client has to take the close frame and answer it.
+const LINGER: Duration = Duration::from_secs(2);
+const RATE_WINDOW_SECONDS: u32 = 10;
+const MAX_SIZE_BEFORE_TOKEN: usize = 256 << 10;
+/// A backlog is cheaper in the outbox, where all readers share its bytes. Data in flight is not limited by this.
+#[cfg(target_os = "linux")]
+const MAX_UNSENT_IN_KERNEL: u32 = 64 << 10;
+const READ_SIZE: usize = 32 << 10;
+
+/// One protocol's side of a socket.
+pub trait Session {
+    /// Handles the messages of one read.
+    async fn receive(&mut self, messages: &[Bytes]) -> Result<(), Close>;
+
+    /// Enforces the tokens, and says how soon to do so again.
+    fn check_tokens(&mut self) -> Result<Duration, Close>;
+
+    /// Whether a token has arrived since this was last asked.
+    fn has_new_token(&mut self) -> bool {
+        false
+    }
+
+    /// Sends a message that means nothing.
+    fn keep_alive(&self);
+
+    /// Whether the client has shown a token.
+    fn is_known(&self) -> bool;
+}
+
+pub struct Connection {
+    pub state: AppState,
+    pub outbox: Arc<Outbox>,
+    reader: OwnedReadHalf,
+    decoder: Decoder,
+    messages: Vec<Bytes>,
+    /// When the present rate window began, and the frames since.
+    rate: (Instant, u64),
+    heard: bool,
+    alive_at: Instant,
+}
+
+impl Connection {
+    /// `early` is what the client sent right behind its upgrade request.
+    pub fn new(state: AppState, stream: TcpStream, early: &[u8]) -> Self {
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT_IN_KERNEL);
+        let (reader, writer) = stream.into_split();
+        let outbox = Arc::new(Outbox::new(writer, &state.limits));
+        let mut decoder = Decoder::default();
+        decoder.push(early);
+        let now = Instant::now();
+        Self { state, outbox, reader, decoder, messages: Vec::new(), rate: (now, 0), heard: false, alive_at: now }
+    }
+
+    /// Serves the session until either side ends it.
+    pub async fn serve(&mut self, session: &mut impl Session) {
+        let Err(close) = self.exchange(session).await else { return };
+        self.outbox.close(&close);
+        if close.code == Close::RESTARTING {
+            // Edits that the client sent before it saw the close frame still count.
+            let _ = Box::pin(timeout(LINGER, self.read_to_end(session))).await;
+        }
+    }
+
+    /// Sends the close frame, and hangs up.
+    pub async fn finish(self) {
+        let _ = timeout(LINGER, poll_fn(|context| self.outbox.poll_closed(context))).await;
+        self.outbox.abandon();
+        linger(self.reader).await;
+    }
+
+    /// Ends with the reason to close, or with `Ok` if the outbox has been closed already.
+    async fn exchange(&mut self, session: &mut impl Session) -> Result<(), Close> {
+        let state = self.state.clone();
+        let heartbeat = HEARTBEAT.min(state.limits.socket_timeout / 4);
+        let mut next_beat = Instant::now() + heartbeat;
+        let mut revocations = state.auth.revocations();
+        let mut stopping = pin!(state.stopping());
+        let mut alarm = pin!(sleep(session.check_tokens()?.min(heartbeat)));
+        loop {
+            self.deliver(session).await?;
+            if session.has_new_token() {
+                alarm.as_mut().reset(Instant::now());
+            }
+            let mut due = false;
+            tokio::select! {
+                biased;
+                () = &mut stopping => return Err(Close::new(Close::RESTARTING, "the server is shutting down")),
+                () = &mut alarm => due = true,
+                _ = revocations.changed() => due = true,
+                open = poll_fn(|context| self.poll_exchange(context)) => if !open? { return Ok(()) },
+            }
+            if due {
+                let now = Instant::now();
+                if now >= next_beat {
+                    next_beat = now + heartbeat;
+                    self.beat(session, now)?;
+                }
+                alarm.as_mut().reset(now + session.check_tokens()?.min(next_beat - now));
+            }
+        }
+    }
+
+    async fn read_to_end(&mut self, session: &mut impl Session) -> Result<(), Close> {
+        poll_fn(|context| self.outbox.poll_closed(context)).await;
+        loop {
+            poll_fn(|context| self.poll_read(context)).await?;
+            self.deliver(session).await?;
+        }
+    }
+
+    /// Sends the backlog and reads. False once the outbox is closing.
+    fn poll_exchange(&mut self, context: &mut Context) -> Poll<Result<bool, Close>> {
+        match self.outbox.poll_drain(context) {
+            Poll::Ready(()) => Poll::Ready(Ok(false)),
+            Poll::Pending => self.poll_read(context).map_ok(|()| true),
+        }
+    }
+
+    /// Reads through the stack, so that a waiting socket holds no buffer.
+    fn poll_read(&mut self, context: &mut Context) -> Poll<Result<(), Close>> {
+        let mut space = [MaybeUninit::uninit(); READ_SIZE];
+        let mut buffer = ReadBuf::uninit(&mut space);
+        let read = ready!(Pin::new(&mut self.reader).poll_read(context, &mut buffer));
+        if read.is_err() || buffer.filled().is_empty() {
+            return Poll::Ready(Err(Close::new(Close::NORMAL, "")));
+        }
+        self.heard = true;
+        self.decoder.push(buffer.filled());
+        Poll::Ready(Ok(()))
+    }
+
+    /// Hands over every whole message, even those just before a close or a bad frame.
+    async fn deliver(&mut self, session: &mut impl Session) -> Result<(), Close> {
+        let decoded = self.decode();
+        if !self.messages.is_empty() {
+            session.receive(&self.messages).await?;
+            self.messages.clear();
+            self.messages.shrink_to(4);
+        }
+        if !session.is_known() && self.decoder.buffered() > MAX_SIZE_BEFORE_TOKEN {
+            return Err(ApiError::unauthorized("send a token before a large message").into());
+        }
+        decoded
+    }
+
+    fn decode(&mut self) -> Result<(), Close> {
+        while let Some(frame) = self.decoder.next(self.state.limits.max_message_size)? {
+            self.count_frame()?;
+            match frame {
+                Frame::Message(message) => self.messages.push(message),
+                Frame::Ping(payload) => self.outbox.send_control(Control::Pong, &payload),
+                Frame::Pong => {}
+                Frame::Close => return Err(Close::new(Close::NORMAL, "")),
+            }
+        }
+        Ok(())
+    }
+
+    fn count_frame(&mut self) -> Result<(), Close> {
+        let (limit, (since, frames)) = (self.state.limits.max_message_rate, &mut self.rate);
+        *frames += 1;
+        if *frames > u64::from(limit) * u64::from(RATE_WINDOW_SECONDS) {
+            if since.elapsed().as_secs() < RATE_WINDOW_SECONDS.into() {
+                return Err(Close::try_later(format!("over {limit} messages a second (--max-message-rate)")));
+            }
+            self.rate = (Instant::now(), 0);
+        }
+        Ok(())
+    }
+
+    fn beat(&mut self, session: &impl Session, now: Instant) -> Result<(), Close> {
+        let activity = self.outbox.take_activity();
+        let heard = std::mem::take(&mut self.heard);
+        if activity.drained || (heard && !activity.behind) {
+            self.alive_at = now;
+        }
+        let (silence, patience) = (now - self.alive_at, self.state.limits.socket_timeout);
+        if silence >= patience {
+            return Err(Close::try_later(format!("no answer for {patience:?} (--socket-timeout)")));
+        }
+        if silence >= patience / 2 {
+            self.outbox.send_control(Control::Ping, &[]);
+        }
+        if !activity.sent {
+            session.keep_alive();
+            self.outbox.take_activity();
+        }
+        Ok(())
+    }
+}
+
+/// Reads on for a while, until the client hangs up. Closing with bytes unread would reset the connection, and a client
+/// that is still sending would never learn why it was refused.
+pub async fn linger(mut client: impl AsyncRead + Unpin) {
+    let _ = timeout(LINGER, tokio::io::copy(&mut client, &mut tokio::io::sink())).await;
+}

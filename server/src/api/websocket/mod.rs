@@ -1,0 +1,23 @@
+//! WebSockets: the y-websocket and Hocuspocus protocols, over one small transport.
+
+mod connection;
+mod hocuspocus;
+mod upgrade;
+mod y_websocket;
+
+pub use self::connection::linger;
+pub use self::upgrade::{Credentials, Upgrade};
+pub use self::y_websocket::Target;
+use crate::api::state::AppState;
+use axum::routing::get;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::default()
+        .routes(routes!(y_websocket::open_document))
+        .routes(routes!(hocuspocus::open))
+        // Other spellings of the same two.
+        .route("/sync/", get(y_websocket::open_document))
+        .route("/hocuspocus/", get(hocuspocus::open))
+}

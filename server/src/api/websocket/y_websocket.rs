@@ -1,0 +1,114 @@
+//! The y-websocket protocol: one document or fork to a socket, with the token in the URL.
+
+use std::time::Duration;
+
+use axum::response::Response;
+use bytes::Bytes;
+use yfork_yjs::wire::Message;
+
+use super::connection::{Connection, Session};
+use super::{Credentials, Upgrade};
+use crate::api::extract::Path;
+use crate::api::state::AppState;
+use crate::common::Access;
+use crate::common::error::Failure;
+use crate::common::{ApiError, DocName};
+use crate::document::{Inbound, Role};
+use crate::host::documents::Seat;
+use crate::host::socket::{Close, Peer};
+use crate::service::auth::Caller;
+
+/// A presence message with no entries.
+pub const KEEP_ALIVE: Message = Message::Presence(&[0]);
+
+/// What a socket shows: a document, or one of its forks.
+pub struct Target {
+    pub doc: DocName,
+    pub fork: Option<String>,
+}
+
+/// Sync a document by y-websocket
+///
+/// The name may hold plain slashes. A writer's first connection creates the document.
+#[utoipa::path(
+    get, path = "/sync/{*doc}", operation_id = "syncDocument", tag = "Sockets",
+    security(()),
+    params(Credentials),
+    responses(
+        (status = 101, description = "The socket is open. A refusal follows as a close code"),
+        (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
+    ),
+)]
+pub async fn open_document(upgrade: Upgrade, doc: Result<Path<DocName>, ApiError>) -> Response {
+    upgrade.serve(|_, _| async { Ok(Target { doc: doc?.0, fork: None }) })
+}
+
+impl Upgrade {
+    /// Verifies the token, lets `resolve` say what the socket shows, and checks read access to that document.
+    /// An error becomes the matching close code.
+    pub fn serve<F>(mut self, resolve: impl FnOnce(AppState, Caller) -> F + Send + 'static) -> Response
+    where
+        F: Future<Output = Result<Target, ApiError>> + Send,
+    {
+        let token = self.token.take();
+        self.accept(|mut connection| async move {
+            match Box::pin(Client::admit(&connection, token, resolve)).await {
+                Ok(mut client) => connection.serve(&mut client).await,
+                Err(error) => connection.outbox.close(&error.into()),
+            }
+            connection
+        })
+    }
+}
+
+struct Client {
+    state: AppState,
+    caller: Caller,
+    seat: Seat,
+    can_write: bool,
+}
+
+impl Client {
+    async fn admit<F: Future<Output = Result<Target, ApiError>>>(
+        connection: &Connection,
+        token: Option<String>,
+        resolve: impl FnOnce(AppState, Caller) -> F,
+    ) -> Result<Self, ApiError> {
+        let state = connection.state.clone();
+        let token = token.ok_or_else(|| ApiError::unauthorized("add ?token= to the URL; `yfork token` makes one"))?;
+        let caller = state.auth.verify(&token)?;
+        let Target { doc, fork } = resolve(state.clone(), caller.clone()).await?;
+        caller.require(&doc, Access::Read)?;
+        let role = fork.map_or_else(|| Role::for_access(caller.access(&doc)), Role::Viewer);
+        let can_write = role == Role::Writer;
+        let seat = state.documents.join(doc, Peer::new(caller.user.clone(), connection.outbox.clone(), None), role);
+        Ok(Self { state, caller, seat, can_write })
+    }
+}
+
+impl Session for Client {
+    async fn receive(&mut self, messages: &[Bytes]) -> Result<(), Close> {
+        let mut inbound = Vec::with_capacity(messages.len());
+        let decoded = messages.iter().try_for_each(|frame| {
+            inbound.extend(Inbound::new(Message::decode(frame).map_err(Close::malformed)?, frame));
+            Ok(())
+        });
+        // A read-only provider answers step 1 like any other, so its updates are dropped without a word.
+        inbound.retain(|message| self.can_write || !matches!(message, Inbound::Update { .. }));
+        self.seat.deliver(inbound).await;
+        decoded
+    }
+
+    fn check_tokens(&mut self) -> Result<Duration, Close> {
+        self.state.auth.check(&self.caller, &self.seat.doc)?;
+        Ok(self.caller.time_left())
+    }
+
+    fn keep_alive(&self) {
+        self.seat.peer.send(&[KEEP_ALIVE]);
+    }
+
+    fn is_known(&self) -> bool {
+        true
+    }
+}

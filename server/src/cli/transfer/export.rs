@@ -1,0 +1,71 @@
+//! Writes every document to a file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use yfork_content::Format;
+
+use super::paths::Paths;
+use super::{FileKind, Report, note};
+use crate::service::convert::{self, Exported, Place};
+use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation, StoredDocument};
+
+#[derive(Debug, clap::Args)]
+pub struct ExportOptions {
+    /// Folder to write to; files of the same names are replaced
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+
+    #[command(flatten)]
+    store: StoreLocation,
+
+    /// What to write
+    #[arg(long, default_value = "yjs", ignore_case = true)]
+    format: FileKind,
+
+    /// The Y.XmlFragment that holds the editor's content [default: a document's only one]
+    #[arg(long, value_name = "NAME")]
+    fragment: Option<String>,
+}
+
+pub fn export(options: ExportOptions) -> anyhow::Result<()> {
+    let store = options.store.open(Sharing::ReadOnly)?;
+    fs::create_dir_all(&options.folder).with_context(|| format!("cannot create {}", options.folder.display()))?;
+    let listed = store.list(&ListQuery { limit: i32::MAX as usize, ..ListQuery::default() })?;
+    let (mut report, mut paths) = (Report::new("exported", listed.len()), Paths::default());
+    for name in listed.iter().map(|listed| &listed.name) {
+        let path = options.folder.join(paths.of(name, options.format.extensions()[0]));
+        report.count(name, export_one(&*store, name, &path, &options));
+    }
+    report.finish()
+}
+
+/// False if the document was deleted meanwhile.
+fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOptions) -> anyhow::Result<bool> {
+    let stored = store.document(name)?;
+    if stored.existence != Existence::Present {
+        return Ok(false);
+    }
+    let content = match options.format.format() {
+        Some(format) => as_text(&stored, format, name, options)?.into_bytes(),
+        None => convert::export_update(&stored)?,
+    };
+    let write = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        fs::write(path, content)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(true)
+}
+
+fn as_text(stored: &StoredDocument, format: Format, name: &str, options: &ExportOptions) -> anyhow::Result<String> {
+    let place = Place { editor: None, fragment: options.fragment.clone() };
+    let Exported { text, has_content, other_roots } = convert::export(stored, format, &place)?;
+    if !other_roots.is_empty() {
+        let advice = format!("only --format yjs keeps {}", other_roots.join(", "));
+        anyhow::ensure!(has_content, "it holds no editor content; {advice}");
+        note(name, advice);
+    }
+    Ok(text)
+}

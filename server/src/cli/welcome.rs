@@ -1,0 +1,51 @@
+//! What someone who has just started the server sees.
+
+use std::io::{IsTerminal, Write};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use yfork_content::Format;
+
+use crate::common::Access;
+use crate::common::{ApiError, DocName};
+use crate::document::Command;
+use crate::service::Services;
+use crate::service::auth::Claims;
+use crate::service::convert::{Place, import};
+use crate::store::ListQuery;
+
+const DOCUMENT: &str = "welcome";
+const DEMO_USERS: [(&str, &str); 2] = [("alice", "Alice"), ("bob", "Bob")];
+const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Makes the document that the sign-in links open, in a store that has never held one.
+pub async fn create(state: &Services) -> Result<(), ApiError> {
+    let any = ListQuery { include_deleted: true, limit: 1, ..ListQuery::default() };
+    if !state.storage.read(move |store| store.list(&any)).await?.is_empty() {
+        return Ok(());
+    }
+    let update = import(include_bytes!("welcome.html"), Format::Html, &Place::default(), None)?.update;
+    match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema: None }).await {
+        // Another node of a new cluster was first.
+        Err(error) if error.code == "exists" => Ok(()),
+        created => created.map(drop),
+    }
+}
+
+/// Prints the address. Sign-in links go only to a terminal, so that no token ends up in a log.
+pub fn announce(state: &Services, address: SocketAddr) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    writeln!(out, "yfork is listening on http://{address}")?;
+    if !out.is_terminal() || !cfg!(feature = "page") {
+        return Ok(());
+    }
+    let host =
+        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+    writeln!(out, "\nOpen these in two windows to write together:")?;
+    for (user, name) in DEMO_USERS {
+        let docs = [("*".into(), Access::Write)].into();
+        let claims = Claims { name: Some(name.into()), docs, ..Claims::new(user.into(), LINK_LIFETIME) };
+        writeln!(out, "\n  {name}: http://{host}/#doc={DOCUMENT}&token={}", state.auth.keys.sign(&claims)?)?;
+    }
+    Ok(writeln!(out)?)
+}

@@ -1,0 +1,15 @@
+//! What every layer uses.
+
+mod access;
+pub mod advice;
+pub mod clock;
+pub mod error;
+pub mod limits;
+pub mod metrics;
+pub mod name;
+pub mod outbound;
+pub mod units;
+
+pub use self::access::Access;
+pub use self::error::ApiError;
+pub use self::name::DocName;

@@ -1,0 +1,160 @@
+//! What the server stores about a fork, beside the engine's records of its suggestions.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use yfork_forks::fork::{OnConflict, Status, SuggestionView};
+
+use super::command::AcceptRequest;
+use super::view::{Fork, ForkStatus, Outcome, RunView};
+use crate::common::{DocName, clock};
+use crate::service::auth::Caller;
+use crate::store::{ForkHeader, ForkWrite, StoreError, Write};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ForkState {
+    pub id: String,
+    pub doc: DocName,
+    pub owner: String,
+    pub agent: Option<String>,
+    pub title: Option<String>,
+    /// The merge that it proposes to take back.
+    pub reverts: Option<String>,
+    pub created_at: i64,
+    pub used_at: i64,
+    pub run: Option<RunView>,
+    /// The model behind each suggestion that the last run's model did not write.
+    pub earlier_models: HashMap<String, Option<String>>,
+    pub receipts: Vec<Receipt>,
+    pub closed: Option<Closed>,
+}
+
+/// What an accept answered, so that its repetition can answer the same.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub asked: Option<BTreeSet<String>>,
+    pub accepted: Vec<String>,
+    pub skipped: Vec<String>,
+    /// None if nothing was written.
+    pub merge: Option<String>,
+}
+
+/// All that is left of a closed fork's review.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closed {
+    pub by_accept: bool,
+    pub suggestions: Vec<SuggestionView>,
+}
+
+impl ForkState {
+    pub fn new(caller: &Caller, doc: DocName, title: Option<String>, reverts: Option<String>) -> Self {
+        let now = clock::now_millis();
+        Self {
+            id: super::new_id(),
+            doc,
+            owner: caller.user.clone(),
+            agent: caller.agent.clone(),
+            title,
+            reverts,
+            created_at: now,
+            used_at: now,
+            run: None,
+            earlier_models: HashMap::new(),
+            receipts: Vec::new(),
+            closed: None,
+        }
+    }
+
+    pub fn decode(stored: &str) -> Result<Self, StoreError> {
+        // serde's message could quote a prompt.
+        serde_json::from_str(stored).map_err(|_| StoreError::Damaged("a fork's state cannot be read".into()))
+    }
+
+    pub fn header(&self) -> ForkHeader {
+        ForkHeader { id: self.id.clone(), doc: self.doc.clone(), owner: self.owner.clone(), agent: self.agent.clone() }
+    }
+
+    pub fn write(&self) -> Write {
+        let state = serde_json::to_string(self).expect("a fork's state is plain JSON");
+        Write::Fork(ForkWrite::Put {
+            header: self.header(),
+            is_open: self.closed.is_none(),
+            used_at: self.used_at,
+            state,
+        })
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.outcome.is_none())
+    }
+
+    pub fn model(&self) -> Option<&String> {
+        self.run.as_ref()?.model.as_ref()
+    }
+
+    /// The names of the models that wrote these suggestions.
+    pub fn models_of(&self, suggestions: &[String]) -> Option<String> {
+        let model_of = |id| self.earlier_models.get(id).map_or(self.model(), Option::as_ref);
+        let models: BTreeSet<_> = suggestions.iter().filter_map(model_of).map(String::as_str).collect();
+        (!models.is_empty()).then(|| Vec::from_iter(models).join(", "))
+    }
+
+    /// The fork with these suggestions, while a tool call is or is not being written.
+    pub fn view(&self, suggestions: Vec<SuggestionView>, is_writing: bool) -> Fork {
+        let has_work = suggestions.iter().any(is_unsettled);
+        let status = match self.run.as_ref().map(|run| run.outcome) {
+            _ if self.closed.is_some() => ForkStatus::Closed,
+            Some(None) if is_writing => ForkStatus::Writing,
+            Some(None) => ForkStatus::Thinking,
+            Some(Some(Outcome::Failed)) => ForkStatus::Error,
+            _ if has_work => ForkStatus::Reviewing,
+            Some(Some(Outcome::Refused | Outcome::Truncated | Outcome::StepLimit)) => ForkStatus::Error,
+            _ => ForkStatus::Open,
+        };
+        Fork {
+            id: self.id.clone(),
+            doc: self.doc.clone(),
+            owner: self.owner.clone(),
+            agent: self.agent.clone(),
+            title: self.title.clone(),
+            status,
+            created_at: clock::rfc3339(self.created_at),
+            run: self.run.clone(),
+            suggestions,
+        }
+    }
+
+    pub fn closed_view(&self) -> Fork {
+        self.view(self.closed.as_ref().map_or_else(Vec::new, |closed| closed.suggestions.clone()), false)
+    }
+
+    /// Forgets every word that was written in or about the draft.
+    pub fn close(&mut self, mut suggestions: Vec<SuggestionView>, by_accept: bool) {
+        for suggestion in &mut suggestions {
+            (suggestion.before, suggestion.after, suggestion.current, suggestion.reason) = (None, None, None, None);
+        }
+        if let Some(run) = &mut self.run {
+            (run.prompt, run.reply) = (None, String::new());
+        }
+        (self.title, self.earlier_models) = Default::default();
+        self.closed = Some(Closed { by_accept, suggestions });
+    }
+
+    /// The answer to an earlier accept that asked the same.
+    pub fn receipt_for(&self, request: &AcceptRequest) -> Option<Receipt> {
+        let asked = request.suggestions.clone().map(BTreeSet::from_iter);
+        let may_skip = request.on_conflict == OnConflict::Skip;
+        self.receipts.iter().find(|receipt| receipt.asked == asked && (may_skip || receipt.skipped.is_empty())).cloned()
+    }
+
+    /// Whether the fork was closed with all these suggestions in this status.
+    pub fn closed_with(&self, ids: &[String], status: Status) -> bool {
+        let settled = self.closed.iter().flat_map(|closed| &closed.suggestions).filter(|it| it.status == status);
+        let settled: HashSet<_> = settled.map(|suggestion| &suggestion.id).collect();
+        ids.iter().all(|id| settled.contains(id))
+    }
+}
+
+pub fn is_unsettled(suggestion: &SuggestionView) -> bool {
+    !matches!(suggestion.status, Status::Accepted | Status::Rejected)
+}

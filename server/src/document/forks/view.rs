@@ -1,0 +1,158 @@
+//! Forks as their owners see them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+use yfork_forks::fork::{CallReport, SuggestionView};
+use yfork_forks::operations::ParseError;
+
+use crate::common::{ApiError, DocName};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Fork {
+    pub id: String,
+    pub doc: DocName,
+    pub owner: String,
+    /// The agent that opened it for its owner.
+    pub agent: Option<String>,
+    pub title: Option<String>,
+    pub status: ForkStatus,
+    pub created_at: String,
+    /// The run that is going, or else the last one.
+    pub run: Option<RunView>,
+    pub suggestions: Vec<SuggestionView>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ForkStatus {
+    Open,
+    Thinking,
+    Writing,
+    Reviewing,
+    Error,
+    Closed,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = Run)]
+pub struct RunView {
+    /// Counts the fork's runs, from 1.
+    pub number: u64,
+    /// Null while the run is going.
+    pub outcome: Option<Outcome>,
+    pub prompt: Option<String>,
+    pub model: Option<String>,
+    pub reply: String,
+    #[schema(value_type = Object)]
+    pub usage: serde_json::Map<String, Value>,
+    pub error: Option<RunError>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Done,
+    Stopped,
+    Refused,
+    Truncated,
+    StepLimit,
+    Failed,
+}
+
+/// What went wrong with a run, a tool call or one operation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RunError {
+    pub code: String,
+    pub message: String,
+}
+
+impl RunError {
+    pub fn new(code: &str, message: impl ToString) -> Self {
+        Self { code: code.to_owned(), message: message.to_string() }
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new("interrupted", "the server interrupted the run; what it had finished is kept, and you can retry")
+    }
+
+    pub fn is_truncation(&self) -> bool {
+        self.code == "truncated"
+    }
+}
+
+impl From<ApiError> for RunError {
+    fn from(error: ApiError) -> Self {
+        Self::new(&error.code, error.message)
+    }
+}
+
+impl From<ParseError> for RunError {
+    fn from(error: ParseError) -> Self {
+        let code = match error {
+            ParseError::Truncated => "truncated",
+            ParseError::InvalidJson { .. } | ParseError::NoOperations => "invalid_json",
+            ParseError::TooLarge | ParseError::TooMany | ParseError::TooDeep => "too_large",
+        };
+        Self::new(code, error)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct OperationResult {
+    pub ok: bool,
+    /// What the operation made; empty if it changed nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestions: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<RunError>,
+}
+
+/// How a tool call ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CallEnd {
+    /// One for each finished operation.
+    pub results: Vec<OperationResult>,
+    /// Why the input could not be read to its end. A stop is not an error.
+    pub error: Option<RunError>,
+}
+
+impl From<CallReport> for CallEnd {
+    fn from(report: CallReport) -> Self {
+        let results = report.results.into_iter().map(|result| OperationResult {
+            ok: result.is_ok(),
+            error: result.as_ref().err().map(|error| RunError::new(error.code(), error)),
+            suggestions: result.ok(),
+        });
+        Self { results: results.collect(), error: report.error.map(RunError::from) }
+    }
+}
+
+/// The answer to an accept.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Accepted {
+    pub accepted: Vec<String>,
+    pub skipped: Vec<String>,
+    /// The Yjs update of the accept's own transaction, in base64.
+    pub update: String,
+    pub fork: Fork,
+}
+
+/// One accept in a document's history. All its readers see it, so it tells nothing of the fork.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Merge)]
+pub struct MergeView {
+    pub id: String,
+    /// Null once the user has been erased.
+    pub user: Option<String>,
+    pub name: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub accepted_at: String,
+    pub blocks: Vec<String>,
+    /// The merge that this one takes back.
+    pub reverts: Option<String>,
+}

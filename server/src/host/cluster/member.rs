@@ -1,0 +1,158 @@
+//! One membership of this node in the cluster. Any doubt about it, such as an error from Redis, a late heartbeat or a
+//! lost batch, ends it with all its leases and links, and the node joins again as a stranger.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use redis::Client;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::dispatch;
+use super::link::Link;
+use super::local::LocalNode;
+use super::packet::{Batch, Notice, Packet};
+use super::roster::{LIFETIME, NodeId, Post, Roster};
+use crate::document::long_work;
+
+const HEARTBEAT: Duration = Duration::from_millis(250);
+
+pub struct Member {
+    pub id: NodeId,
+    pub roster: Roster,
+    /// Measured from before the last heartbeat was sent, so it passes before other nodes may take the leases.
+    valid_until: Mutex<Instant>,
+    pub ended: CancellationToken,
+    links: Mutex<HashMap<NodeId, Arc<Link>>>,
+    has_mail: Arc<Notify>,
+}
+
+impl Member {
+    pub async fn join(client: &Client) -> anyhow::Result<Self> {
+        let (id, roster, started) = (rand::random(), Roster::connect(client).await?, Instant::now());
+        let nodes = roster.join(id).await?;
+        let (ended, links, has_mail) = Default::default();
+        let member = Self { id, roster, valid_until: Mutex::new(started + LIFETIME), ended, links, has_mail };
+        member.meet(&nodes);
+        Ok(member)
+    }
+
+    pub fn is_valid(&self, now: Instant) -> bool {
+        now < *self.valid_until.lock() && !self.ended.is_cancelled()
+    }
+
+    /// The link to a node, made on first use. Once the membership has ended, it is born broken.
+    pub fn link(&self, node: NodeId) -> Arc<Link> {
+        let mut links = self.links.lock();
+        let new = || {
+            let link = Link::new(node, self.has_mail.clone());
+            if self.ended.is_cancelled() {
+                link.sever();
+            }
+            Arc::new(link)
+        };
+        links.entry(node).or_insert_with(new).clone()
+    }
+
+    pub fn links(&self) -> Vec<Arc<Link>> {
+        self.links.lock().values().cloned().collect()
+    }
+
+    /// Tells every other node. The future resolves once each has acted on it, or is gone.
+    pub fn announce(&self, notice: Notice) -> impl Future<Output = ()> + use<> {
+        let tell = |link: &Arc<Link>| {
+            let notice = notice.clone();
+            link.confirm(move |call| Packet::Notice(notice, Some(call)))
+        };
+        let heard = futures_util::future::join_all(self.links().iter().map(tell).collect::<Vec<_>>());
+        async { drop(heard.await) }
+    }
+
+    /// Keeps the membership and carries its mail, until it must end.
+    pub async fn serve(&self, client: &Client, node: &LocalNode) -> anyhow::Result<()> {
+        tokio::select! {
+            biased;
+            () = self.ended.cancelled() => Ok(()),
+            result = self.beat(node) => result,
+            result = self.send_mail(client) => result,
+            result = self.receive_mail(client, node) => result,
+        }
+    }
+
+    /// Ends the membership here. Other nodes learn of it from the roster.
+    pub fn end(&self, node: &LocalNode) {
+        self.ended.cancel();
+        self.part_with(self.links(), node);
+        node.documents.wake_all();
+    }
+
+    async fn beat(&self, node: &LocalNode) -> anyhow::Result<()> {
+        loop {
+            sleep(HEARTBEAT).await;
+            // A link that is made during the call may be to a node that joined after Redis answered.
+            let (mut gone, started) = (self.links(), Instant::now());
+            let nodes = self.roster.renew(self.id).await?;
+            ensure!(nodes.contains(&self.id) && self.is_valid(Instant::now()), "the membership has lapsed");
+            *self.valid_until.lock() = started + LIFETIME;
+            self.meet(&nodes);
+            gone.retain(|link| !nodes.contains(&link.node));
+            if !gone.is_empty() {
+                tracing::info!(nodes = nodes.len(), "a node has left the cluster");
+                self.part_with(gone, node);
+                node.documents.wake_all();
+            }
+        }
+    }
+
+    fn meet(&self, nodes: &[NodeId]) {
+        nodes.iter().filter(|node| **node != self.id).for_each(|node| drop(self.link(*node)));
+    }
+
+    fn part_with(&self, links: Vec<Arc<Link>>, node: &LocalNode) {
+        for link in links {
+            self.links.lock().remove(&link.node);
+            dispatch::undo(&link, node);
+        }
+    }
+
+    async fn send_mail(&self, client: &Client) -> anyhow::Result<()> {
+        let mut post = Post::connect(client).await?;
+        loop {
+            self.has_mail.notified().await;
+            let mut mail = Vec::new();
+            for link in self.links() {
+                for batch in link.take_batches(self.id) {
+                    mail.push((link.node, batch.encode()?));
+                }
+            }
+            if !mail.is_empty() {
+                post.send(mail).await?;
+            }
+        }
+    }
+
+    async fn receive_mail(&self, client: &Client, node: &LocalNode) -> anyhow::Result<()> {
+        let mut post = Post::connect(client).await?;
+        loop {
+            for bytes in post.receive(self.id).await? {
+                let batch = long_work(bytes.len() / 16, || Batch::decode(&bytes));
+                self.receive(batch.context("cannot read a node's mail; do all run the same version?")?, node)?;
+            }
+        }
+    }
+
+    fn receive(&self, batch: Batch, node: &LocalNode) -> anyhow::Result<()> {
+        if batch.number > 0 && !self.links.lock().contains_key(&batch.from) {
+            // The last words of a node that has been declared dead.
+            return Ok(());
+        }
+        let link = self.link(batch.from);
+        let expected = std::mem::replace(&mut link.ties().received, batch.number + 1);
+        ensure!(batch.number == expected, "mail was lost; Redis must not evict keys");
+        batch.packets.into_iter().try_for_each(|packet| dispatch::handle(packet, &batch.payloads, &link, node))
+    }
+}

@@ -1,0 +1,79 @@
+//! What nodes say to each other. A node whose client uses another node's document is that client's *edge*.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::roster::NodeId;
+use crate::common::{ApiError, DocName};
+use crate::document::{Command, Inbound, Reply, Role};
+use crate::host::socket::{Close, Lane, PeerId};
+use crate::store::{ForkHeader, Revocation};
+
+/// Pairs a question with its answer.
+pub type CallId = u64;
+
+/// All that one node had for another at one moment.
+#[derive(Serialize, Deserialize)]
+pub struct Batch {
+    pub from: NodeId,
+    /// Counts from zero on each link, so that a lost batch is noticed.
+    pub number: u64,
+    /// Bytes for clients' sockets. A broadcast is here once, however many of the edge's clients get it.
+    pub payloads: Vec<Bytes>,
+    pub packets: Vec<Packet>,
+}
+
+/// Peers go by the id that their edge gave them.
+#[derive(Serialize, Deserialize)]
+pub enum Packet {
+    /// Edge to home: a client enters a document.
+    Join {
+        peer: PeerId,
+        doc: DocName,
+        user: String,
+        address: Option<String>,
+        role: Role,
+    },
+    /// Edge to home: a client's messages.
+    Messages(PeerId, Vec<Inbound>),
+    /// Edge to home: a message that is answered once it has been handled.
+    Query(PeerId, Inbound, CallId),
+    /// Edge to home: a client is gone.
+    Leave(PeerId),
+    /// Edge to home: a command, and where its reply goes.
+    Command(DocName, Box<Command>, Option<CallId>),
+    /// Edge to home: answered once the document has handled all that came before.
+    Flush(DocName, CallId),
+    /// Home to edge: this payload is frames for a client.
+    Send(PeerId, usize),
+    /// Home to edge: these payloads are the start and the body of a message for a client.
+    SendLarge(PeerId, usize, usize, Lane),
+    /// Home to edge: end a client.
+    Close(PeerId, Close),
+    Answer(CallId, Box<Result<Reply, ApiError>>),
+    /// To every node, with an answer if it is asked for.
+    Notice(Notice, Option<CallId>),
+}
+
+/// News for every node.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Notice {
+    /// The sender has joined, and wants the news from now on.
+    Joined,
+    /// The sender is about to give up its documents. Answered once nothing more will be sent for them.
+    Leaving,
+    Revoked(Revocation),
+    ForkChanged(ForkHeader),
+    RunEnded(u64),
+}
+
+impl Batch {
+    /// With field names, since commands hold types that leave out fields or flatten them.
+    pub fn encode(&self) -> Result<Vec<u8>, rmp_serde::encode::Error> {
+        rmp_serde::to_vec_named(self)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, rmp_serde::decode::Error> {
+        rmp_serde::from_slice(bytes)
+    }
+}

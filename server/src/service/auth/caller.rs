@@ -1,0 +1,115 @@
+//! Who is calling, and what they may do.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Number;
+
+use super::claims::{AiClaim, Claims};
+use crate::common::Access;
+use crate::common::{ApiError, clock};
+
+/// A verified token. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Caller(Arc<Identity>);
+
+#[derive(Debug)]
+pub struct Identity {
+    pub user: String,
+    /// What revocations know the user by.
+    pub(super) pseudonym: String,
+    /// The name that others see, if the token gives one.
+    pub name: Option<String>,
+    /// The agent that works for `user`, if this is an agent's token.
+    pub agent: Option<String>,
+    pub admin: bool,
+    pub ai: Ai,
+    /// Since the Unix epoch. A token that does not say counts as the oldest possible.
+    pub(super) issued_at: Duration,
+    expires_at: Duration,
+    grants: Vec<(String, Access)>,
+    /// Documents where the token had been revoked when it was verified.
+    revoked_in: Vec<String>,
+}
+
+/// Whether the caller may use the server's model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ai {
+    Forbidden,
+    Allowed { tokens_per_day: Option<u64> },
+}
+
+impl Caller {
+    pub(super) fn new(claims: Claims, revoked_in: Vec<String>) -> Self {
+        Self(Arc::new(Identity {
+            issued_at: since_epoch(claims.iat.as_ref()),
+            expires_at: since_epoch(Some(&claims.exp)),
+            pseudonym: crate::store::pseudonym(&claims.sub),
+            user: claims.sub,
+            name: claims.name,
+            admin: claims.admin && claims.act.is_none(),
+            agent: claims.act.map(|actor| actor.sub),
+            ai: match claims.ai {
+                Some(AiClaim::Allowed(false)) => Ai::Forbidden,
+                Some(AiClaim::Budget { tokens_per_day }) => Ai::Allowed { tokens_per_day },
+                Some(AiClaim::Allowed(true)) | None => Ai::Allowed { tokens_per_day: None },
+            },
+            grants: claims.docs.into_iter().collect(),
+            revoked_in,
+        }))
+    }
+
+    /// The access that the longest matching pattern grants. A document's own name beats every prefix.
+    pub fn access(&self, doc: &str) -> Access {
+        if self.revoked_in.iter().any(|revoked| revoked == doc) {
+            return Access::None;
+        }
+        let matches = self.grants.iter().filter_map(|(pattern, access)| match pattern.strip_suffix('*') {
+            Some(prefix) => doc.starts_with(prefix).then_some((prefix.len(), *access)),
+            None => (pattern == doc).then_some((usize::MAX, *access)),
+        });
+        let granted = matches.max().map_or(Access::None, |(_, access)| access);
+        if self.agent.is_some() { granted.min(Access::Suggest) } else { granted }
+    }
+
+    pub fn require(&self, doc: &str, needed: Access) -> Result<(), ApiError> {
+        match self.access(doc) {
+            granted if granted >= needed => Ok(()),
+            granted => Err(ApiError::forbidden(format!(
+                "this needs {needed} access to the document, and the token has {granted}"
+            ))),
+        }
+    }
+
+    pub fn require_admin(&self) -> Result<(), ApiError> {
+        if self.admin { Ok(()) } else { Err(ApiError::forbidden("this needs an admin token")) }
+    }
+
+    /// Every document that the caller may read starts with one of these. Sorted, and none is a prefix of another.
+    pub fn readable_prefixes(&self) -> Vec<String> {
+        let readable = self.grants.iter().filter(|(_, access)| *access >= Access::Read);
+        let mut prefixes: Vec<_> = readable.map(|(pattern, _)| pattern.strip_suffix('*').unwrap_or(pattern)).collect();
+        prefixes.sort_unstable();
+        prefixes.dedup_by(|later, earlier| later.starts_with(*earlier));
+        prefixes.into_iter().map(String::from).collect()
+    }
+
+    /// Zero once the token has expired.
+    pub fn time_left(&self) -> Duration {
+        self.expires_at.saturating_sub(clock::now())
+    }
+}
+
+impl Deref for Caller {
+    type Target = Identity;
+
+    fn deref(&self) -> &Identity {
+        &self.0
+    }
+}
+
+pub(super) fn since_epoch(seconds: Option<&Number>) -> Duration {
+    // The bound keeps a far-off expiry from overflowing the clock that it is added to.
+    Duration::from_secs_f64(seconds.and_then(Number::as_f64).unwrap_or(0.0).clamp(0.0, 1e11))
+}

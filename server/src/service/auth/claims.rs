@@ -1,0 +1,61 @@
+//! What a token says.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+use crate::common::{Access, clock};
+
+/// A token's payload.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claims {
+    pub sub: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub iat: Option<Number>,
+    pub exp: Number,
+    /// Access by name, or by a prefix ending in `*`.
+    #[serde(default)]
+    pub docs: BTreeMap<String, Access>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ai: Option<AiClaim>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub admin: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub act: Option<Actor>,
+}
+
+/// The agent that works for the token's user.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Actor {
+    pub sub: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "\"ai\" is true, false or {\"tokensPerDay\": a whole number}")]
+pub enum AiClaim {
+    Allowed(bool),
+    #[serde(rename_all = "camelCase")]
+    Budget {
+        tokens_per_day: Option<u64>,
+    },
+}
+
+impl Claims {
+    /// Claims that start now and grant nothing.
+    pub fn new(user: String, lifetime: Duration) -> Self {
+        let now = clock::now();
+        Self {
+            sub: user,
+            name: None,
+            iat: Some(now.as_secs().into()),
+            exp: (now + lifetime).as_secs().into(),
+            docs: BTreeMap::new(),
+            ai: None,
+            admin: false,
+            act: None,
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The secrets that sign and verify tokens.
+
+use std::fmt::Display;
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use jsonwebtoken::errors::ErrorKind as TokenError;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+
+use super::Claims;
+use crate::common::ApiError;
+use crate::common::advice::Advise;
+use crate::store::DataFolder;
+
+/// What RFC 7518 asks of an HS256 key. Whoever holds one token can guess at the secret offline.
+const MIN_SECRET_BYTES: usize = 32;
+const MAKE_A_SECRET: &str = "Make one with: openssl rand -base64 32";
+
+pub struct Keys {
+    signing: EncodingKey,
+    current: DecodingKey,
+    previous: Option<DecodingKey>,
+    validation: Validation,
+}
+
+impl Keys {
+    /// Takes `YFORK_SECRET`, or else the data folder's secret, which is made on first use.
+    pub fn load(data: &DataFolder) -> anyhow::Result<Self> {
+        Self::from_environment(|| folder_secret(data.create()?))
+    }
+
+    /// Takes `YFORK_SECRET` only, since the nodes of a cluster must all have the same.
+    pub fn shared() -> anyhow::Result<Self> {
+        let missing = anyhow!("a cluster needs YFORK_SECRET, with the same value on every node");
+        Self::from_environment(|| Err(missing).advise(MAKE_A_SECRET))
+    }
+
+    fn from_environment(or_else: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<Self> {
+        let secret = secret_variable("YFORK_SECRET")?.map_or_else(or_else, Ok)?;
+        Self::new(&secret, secret_variable("YFORK_SECRET_PREVIOUS")?.as_deref())
+    }
+
+    pub fn new(secret: &str, previous: Option<&str>) -> anyhow::Result<Self> {
+        let mut validation = Validation::new(Algorithm::HS256);
+        // `Auth` checks the expiry itself, with no leeway; the leeway here forgives a signer's fast clock in `nbf`.
+        validation.validate_exp = false;
+        validation.validate_nbf = true;
+        validation.validate_aud = false;
+        Ok(Self {
+            signing: EncodingKey::from_secret(secret.as_bytes())?,
+            current: DecodingKey::from_secret(secret.as_bytes())?,
+            previous: previous.map(|secret| DecodingKey::from_secret(secret.as_bytes())).transpose()?,
+            validation,
+        })
+    }
+
+    pub fn sign(&self, claims: &Claims) -> anyhow::Result<String> {
+        Ok(jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &self.signing)?)
+    }
+
+    /// Checks the signature and the shape of the claims.
+    pub fn verify(&self, token: &str) -> Result<Claims, ApiError> {
+        let decode = |key| jsonwebtoken::decode::<Claims>(token, key, &self.validation);
+        let decoded = match (decode(&self.current), &self.previous) {
+            (Err(error), Some(previous)) if matches!(error.kind(), TokenError::InvalidSignature) => decode(previous),
+            (decoded, _) => decoded,
+        };
+        decoded.map(|token| token.claims).map_err(|error| {
+            ApiError::unauthorized(match error.kind() {
+                TokenError::InvalidSignature => {
+                    "the token was not signed with this server's secret; check YFORK_SECRET, or --data of `yfork token`"
+                        .into()
+                }
+                TokenError::ImmatureSignature => "the token is not valid yet".into(),
+                TokenError::Json(cause) if cause.is_data() && jsonwebtoken::decode_header(token).is_ok() => {
+                    format!("the token's claims are wrong: {cause}")
+                }
+                _ => "the token is not an HS256 JWT".into(),
+            })
+        })
+    }
+}
+
+fn secret_variable(name: &str) -> anyhow::Result<Option<String>> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    let secret = value.into_string().ok().with_context(|| format!("{name} is not UTF-8"));
+    secret.and_then(|secret| long_enough(secret, name)).map(Some).advise(MAKE_A_SECRET)
+}
+
+fn long_enough(secret: String, source: impl Display) -> anyhow::Result<String> {
+    ensure!(
+        secret.len() >= MIN_SECRET_BYTES,
+        "{source} is too short: a secret needs at least {MIN_SECRET_BYTES} bytes"
+    );
+    Ok(secret)
+}
+
+fn folder_secret(folder: &Path) -> anyhow::Result<String> {
+    let path = folder.join("secret");
+    if !path.exists() {
+        create_secret(&path).with_context(|| format!("cannot create {}", path.display())).advise(DataFolder::ADVICE)?;
+    }
+    let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()));
+    let text = text.advise("Run yfork as the user who owns the data folder, or set YFORK_SECRET.")?;
+    let secret = text.trim_start_matches('\u{feff}').trim();
+    long_enough(secret.into(), path.display()).advise("Delete the file, and yfork makes a new one.")
+}
+
+/// The secret appears whole or not at all, and of two commands that race, the first wins.
+fn create_secret(path: &Path) -> io::Result<()> {
+    let draft = path.with_extension(rand::random::<u32>().to_string());
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create_new(true).open(&draft)?;
+    file.write_all(BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; MIN_SECRET_BYTES]>()).as_bytes())?;
+    file.sync_all()?;
+    let linked = fs::hard_link(&draft, path);
+    fs::remove_file(&draft)?;
+    linked.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,13 @@
+//! Who may reach a fork. Routes and the assistant hold a [`ForkHandle`], which checks the caller and sends commands to
+//! the fork's document.
+
+mod expiry;
+pub mod handle;
+pub mod merges;
+pub mod opening;
+mod run;
+
+pub use self::expiry::expire_idle_forks;
+pub use self::handle::{ForkHandle, peek};
+pub use self::opening::{NewFork, create, list};
+pub use self::run::{Applied, GATHER_TIME, Run};

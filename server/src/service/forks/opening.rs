@@ -1,0 +1,95 @@
+//! Opening forks, and finding a caller's open ones.
+
+use axum::http::StatusCode;
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use yfork_forks::fork::ForkOptions;
+
+use super::ForkHandle;
+use crate::common::Access;
+use crate::common::{ApiError, DocName};
+use crate::document::forks::command::Request;
+use crate::document::forks::error::no_such_fork;
+use crate::document::forks::state::ForkState;
+use crate::document::forks::view::{Fork, ForkStatus};
+use crate::service::Services;
+use crate::service::auth::Caller;
+
+const MAX_TITLE_BYTES: usize = 1000;
+/// How many documents a list reads at once.
+const CONCURRENT_READS: usize = 8;
+
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+pub struct NewFork {
+    pub title: Option<String>,
+    #[serde(flatten)]
+    pub options: ForkOptions,
+}
+
+pub async fn create(state: &Services, caller: &Caller, doc: &DocName, new: NewFork) -> Result<ForkHandle, ApiError> {
+    open(state, caller, doc, new, None).await
+}
+
+/// `revert` is the id and the record of a merge to take back.
+pub async fn open(
+    state: &Services,
+    caller: &Caller,
+    doc: &DocName,
+    NewFork { title, options }: NewFork,
+    revert: Option<(String, Vec<u8>)>,
+) -> Result<ForkHandle, ApiError> {
+    caller.require(doc, Access::Suggest)?;
+    if title.as_ref().is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
+        let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+    }
+    let _turn = turn_to_open(state, &caller.user).await?;
+    let (owner, limit) = (caller.user.clone(), state.limits.max_open_forks);
+    if state.storage.read(move |store| store.forks().open_of(&owner)).await?.len() >= limit {
+        let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
+    }
+    let (reverts, revert) = revert.unzip();
+    let opened = ForkState::new(caller, doc.clone(), title, reverts);
+    let fork = ForkHandle::new(state, caller, opened.header()).ok_or_else(no_such_fork)?;
+    fork.change(Access::Suggest, Request::Open { state: Box::new(opened), options: Box::new(options), revert }).await?;
+    Ok(fork)
+}
+
+/// A user's forks open one after another, so that each is counted before the next.
+pub async fn turn_to_open(state: &Services, user: &str) -> Result<crate::service::named_locks::Turn, ApiError> {
+    state.turns.take(format!("forks {user}")).await
+}
+
+/// The caller's open forks, oldest first, in one document or in all that they may read.
+pub async fn list(state: &Services, caller: &Caller, doc: Option<&DocName>) -> Result<Vec<Fork>, ApiError> {
+    let handles = open_handles(state, caller, doc).await?;
+    let mut views = stream::iter(handles).map(|fork| async move { fork.get().await }).buffered(CONCURRENT_READS);
+    let mut forks = Vec::new();
+    while let Some(view) = views.next().await {
+        match view {
+            Ok(fork) if fork.status != ForkStatus::Closed => forks.push(fork),
+            Err(error) if !is_out_of_reach(&error) => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(forks)
+}
+
+pub async fn open_handles(
+    state: &Services,
+    caller: &Caller,
+    doc: Option<&DocName>,
+) -> Result<Vec<ForkHandle>, ApiError> {
+    doc.map_or(Ok(()), |doc| caller.require(doc, Access::Read))?;
+    let owner = caller.user.clone();
+    let headers = state.storage.read(move |store| store.forks().open_of(&owner)).await?;
+    let wanted = headers.into_iter().filter(|header| doc.is_none_or(|doc| *doc == header.doc));
+    Ok(wanted.filter_map(|header| ForkHandle::new(state, caller, header)).collect())
+}
+
+/// Whether the error is about one fork's document, so that the caller's other forks can still be shown.
+pub fn is_out_of_reach(error: &ApiError) -> bool {
+    matches!(error.status, StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) || error.code == "damaged"
+}

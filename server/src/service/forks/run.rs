@@ -1,0 +1,196 @@
+//! Writing to a fork: a run, as its writer holds it.
+
+use std::ops::RangeInclusive;
+use std::pin::pin;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::{Stream, StreamExt};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
+
+use super::ForkHandle;
+use crate::common::Access;
+use crate::common::ApiError;
+use crate::document::forks::command::interruption;
+use crate::document::forks::command::{CallOptions, Reply, Request, RunEnd, RunId, RunStart, Step};
+use crate::document::forks::error::CLOSED;
+use crate::document::forks::view::{CallEnd, Fork, OperationResult, Outcome, RunError};
+use crate::host::notices::RunSignal;
+
+/// A long input goes to the document in pieces, and people's edits get a turn between them.
+const PIECE_BYTES: RangeInclusive<usize> = 128..=8 << 10;
+const FIRST_PIECE_BYTES: usize = 1 << 10;
+/// Pieces shrink while they take longer than this. A few bytes can be a long job, if they are about a huge block.
+const PIECE_TIME: Duration = Duration::from_millis(10);
+/// Deltas that come faster than this share a piece, since a trip to the document costs far more than a few bytes do.
+pub const GATHER_TIME: Duration = Duration::from_millis(1);
+
+/// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
+pub struct Run {
+    fork: ForkHandle,
+    id: RunId,
+    signal: RunSignal,
+    /// Tells the guard when the writer is gone.
+    _alive: oneshot::Sender<()>,
+}
+
+/// The end of a run that was one tool call.
+#[derive(Debug)]
+pub struct Applied {
+    pub results: Vec<OperationResult>,
+    /// Why the input could not be read to its end. The finished operations stand.
+    pub error: Option<RunError>,
+    pub fork: Fork,
+}
+
+impl ForkHandle {
+    /// 409 `busy` while another run is going.
+    pub async fn begin_run(&self, start: RunStart) -> Result<Run, ApiError> {
+        self.start(start, None).await
+    }
+
+    /// Runs one tool call, applying `input` as it arrives, until that ends or the run is stopped.
+    pub async fn apply(
+        &self,
+        call: CallOptions,
+        model: Option<String>,
+        input: impl Stream<Item = Bytes>,
+    ) -> Result<Applied, ApiError> {
+        let run = self.start(RunStart { model, ..RunStart::default() }, Some(call)).await?;
+        run.pipe(input).await;
+        let CallEnd { results, error } = run.end_call().await?;
+        Ok(Applied { results, error, fork: self.get().await? })
+    }
+
+    async fn start(&self, start: RunStart, only_call: Option<CallOptions>) -> Result<Run, ApiError> {
+        self.require(Access::Suggest)?;
+        self.state.storage.health()?;
+        let id = rand::random();
+        let signal = self.state.documents.notices().await_run(id);
+        let (alive, writer_gone) = oneshot::channel();
+        let (begun, has_begun) = oneshot::channel();
+        let run = Run { fork: self.clone(), id, signal: signal.clone(), _alive: alive };
+        // On a task of its own, so that no run is left going when its writer's request is dropped.
+        let fork = self.clone();
+        tokio::spawn(async move {
+            let last_step = if only_call.is_some() { Step::EndCall } else { interruption() };
+            let result = fork.call(Request::BeginRun { run: id, start, only_call }).await;
+            let is_going = result.is_ok();
+            let _ = begun.send(result);
+            if is_going && let Some(step) = fork.guard(signal, writer_gone, last_step).await {
+                let _ = fork.call(Request::Run(id, step)).await;
+            }
+            fork.state.documents.notices().run_ended(id);
+        });
+        has_begun.await.map_err(ApiError::internal)?.map(|_| run)
+    }
+
+    /// Waits for the run's end, or for a reason to end it, and then gives the step that does so.
+    async fn guard(&self, signal: RunSignal, writer_gone: oneshot::Receiver<()>, last_step: Step) -> Option<Step> {
+        tokio::select! {
+            biased;
+            () = signal.ended() => None,
+            ended = self.state.auth.ended(&self.caller, self.doc()) => {
+                Some(Step::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
+            }
+            () = self.state.stopping() => Some(interruption()),
+            _ = writer_gone => Some(last_step),
+        }
+    }
+}
+
+impl Run {
+    pub fn fork(&self) -> &ForkHandle {
+        &self.fork
+    }
+
+    /// Resolves when the run has ended: by a stop or a reject, or with its token, its document or the server.
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        self.signal.clone().ended()
+    }
+
+    pub async fn begin_call(&self, call: CallOptions) -> Result<(), ApiError> {
+        self.call(Step::BeginCall(call)).await.map(drop)
+    }
+
+    /// Adds to the call's input. It does not wait for the document to read it.
+    pub async fn write(&self, mut input: Bytes) {
+        let mut size = FIRST_PIECE_BYTES;
+        while input.len() > size {
+            // Waiting here keeps the mailbox short for those who type.
+            size = self.write_piece(input.split_to(size), size).await;
+        }
+        self.fork.send(Request::Run(self.id, Step::Write(input))).await;
+    }
+
+    /// Writes `input` until it or the run ends. What arrives soon after a piece, or while it is read, goes into the next.
+    async fn pipe(&self, input: impl Stream<Item = Bytes>) {
+        let mut input = pin!(input.take_until(self.stopped()).fuse());
+        let (mut waiting, mut size, mut next_write) = (BytesMut::new(), FIRST_PIECE_BYTES, Instant::now());
+        loop {
+            if waiting.is_empty() {
+                let Some(chunk) = input.next().await else { return };
+                waiting.extend_from_slice(&chunk);
+            }
+            if Instant::now() < next_write {
+                let _ = timeout_at(next_write, gather(&mut input, &mut waiting, size)).await;
+            }
+            next_write = Instant::now() + GATHER_TIME;
+            let piece = waiting.split_to(waiting.len().min(size));
+            let mut written = pin!(self.write_piece(piece.freeze(), size));
+            size = tokio::select! {
+                biased;
+                next_size = &mut written => next_size,
+                () = gather(&mut input, &mut waiting, *PIECE_BYTES.end()) => written.await,
+            };
+        }
+    }
+
+    /// Waits until the document has read a piece of up to `size` bytes, and gives the size for the next.
+    async fn write_piece(&self, piece: Bytes, size: usize) -> usize {
+        let started = Instant::now();
+        let _ = self.call(Step::Write(piece)).await;
+        let size = if started.elapsed() > PIECE_TIME { size / 2 } else { size * 2 };
+        size.clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
+    }
+
+    pub async fn end_call(&self) -> Result<CallEnd, ApiError> {
+        match self.call(Step::EndCall).await? {
+            Reply::Call(end) => Ok(end),
+            _ => Ok(CallEnd::default()),
+        }
+    }
+
+    /// Takes back suggestions of this run. The earlier ones that they replaced return.
+    pub async fn withdraw(&self, suggestions: Vec<String>) -> Result<(), ApiError> {
+        self.call(Step::Withdraw(suggestions)).await.map(drop)
+    }
+
+    /// Adds to the text that the model says to the owner.
+    pub async fn reply(&self, text: &str) {
+        self.fork.send(Request::Run(self.id, Step::Reply(text.to_owned()))).await;
+    }
+
+    /// After a stop the outcome stays as it is, and the usage and the memory are still kept.
+    pub async fn finish(self, end: RunEnd) -> Result<(), ApiError> {
+        self.call(Step::Finish(end)).await.map(drop)
+    }
+
+    /// The fork may have been closed under its run, which is no fault of the writer's.
+    async fn call(&self, step: Step) -> Result<Reply, ApiError> {
+        match self.fork.call(Request::Run(self.id, step)).await {
+            Err(error) if error.code == CLOSED => Ok(Reply::Done),
+            reply => reply,
+        }
+    }
+}
+
+/// Reads until `waiting` has so many bytes, or the input ends.
+async fn gather(input: &mut (impl Stream<Item = Bytes> + Unpin), waiting: &mut BytesMut, bytes: usize) {
+    while waiting.len() < bytes
+        && let Some(chunk) = input.next().await
+    {
+        waiting.extend_from_slice(&chunk);
+    }
+}

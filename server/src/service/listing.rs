@@ -1,0 +1,90 @@
+//! Finding the documents that a caller may read.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Services;
+use super::auth::Caller;
+use super::paging::Paging;
+use crate::common::{Access, ApiError};
+use crate::store::{ListQuery, Listed, Store, StoreError};
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// An RFC 3339 time, or milliseconds since the Unix epoch.
+    changed_since: Option<String>,
+    /// Also lists deleted documents, with the time of their deletion.
+    #[serde(default)]
+    include_deleted: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = DocumentPage)]
+pub struct Page {
+    pub docs: Vec<Entry>,
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = DocumentEntry)]
+pub struct Entry {
+    pub name: String,
+    pub updated_at: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
+}
+
+/// One page of the documents that the caller may read, in name order.
+pub async fn list_documents(
+    state: &Services,
+    caller: Caller,
+    filter: Filter,
+    paging: Paging,
+) -> Result<Page, ApiError> {
+    let query = ListQuery {
+        prefix: String::new(),
+        after: paging.after().unwrap_or_default(),
+        changed_since: filter.changed_since.as_deref().map_or(Ok(0), parse_time)?,
+        include_deleted: filter.include_deleted,
+        limit: paging.wanted(),
+    };
+    // The list includes edits that are still queued; a failing store can still be read.
+    let _ = state.storage.flush().await;
+    let mut found = state.storage.read(move |store| readable(store, &caller, query)).await?;
+    let next = paging.cut(&mut found, |listed| &listed.name);
+    let entry = |Listed { name, updated_at, deleted }| Entry {
+        name,
+        updated_at: crate::common::clock::rfc3339(updated_at),
+        deleted,
+    };
+    Ok(Page { docs: found.into_iter().map(entry).collect(), next })
+}
+
+/// At least `query.limit` documents, if there are so many. Only the name ranges that the token covers are read.
+fn readable(store: &dyn Store, caller: &Caller, query: ListQuery) -> Result<Vec<Listed>, StoreError> {
+    let mut found = Vec::new();
+    for prefix in caller.readable_prefixes() {
+        let mut query = ListQuery { prefix, ..query.clone() };
+        while found.len() < query.limit {
+            let page = store.list(&query)?;
+            let last = page.get(query.limit - 1).map(|listed| listed.name.clone());
+            found.extend(page.into_iter().filter(|listed| caller.access(&listed.name) >= Access::Read));
+            let Some(last) = last else { break };
+            query.after = last;
+        }
+    }
+    Ok(found)
+}
+
+fn parse_time(text: &str) -> Result<i64, ApiError> {
+    // A query string reads the unescaped plus of a time zone as a space.
+    let rfc3339 = || text.parse::<Timestamp>().or_else(|_| text.replace(' ', "+").parse());
+    text.parse().or_else(|_| rfc3339().map(Timestamp::as_millisecond)).map_err(|_| {
+        let message = "changedSince is a time such as 2030-01-31T12:00:00Z, or milliseconds since 1970";
+        ApiError::bad_request("invalid_request", message)
+    })
+}

@@ -1,0 +1,13 @@
+//! Who may do what, and the handles through which routes and the assistant reach documents and forks.
+
+pub mod auth;
+pub mod convert;
+pub mod forks;
+pub mod listing;
+pub mod named_locks;
+pub mod paging;
+mod services;
+pub mod versions;
+pub mod webhooks;
+
+pub use self::services::Services;

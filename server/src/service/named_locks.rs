@@ -1,0 +1,70 @@
+//! Locks by name, for requests that must not overlap.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+use crate::common::ApiError;
+use crate::host::cluster::{self, Cluster, Lease};
+
+pub struct Turns(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>, Option<Cluster>);
+
+/// Lasts until it is dropped.
+pub struct Turn(Option<(OwnedMutexGuard<()>, Option<Lease>)>);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if let Some((here, Some(lease))) = self.0.take() {
+            // The next in line on this node would otherwise take over a lease that is about to be released.
+            tokio::spawn(async move {
+                lease.release().await;
+                drop(here);
+            });
+        }
+    }
+}
+
+impl Turns {
+    pub fn new(cluster: Option<Cluster>) -> Self {
+        Self(Mutex::default(), cluster)
+    }
+
+    /// Waits for those who asked for this name earlier, on any node.
+    pub async fn take(&self, name: String) -> Result<Turn, ApiError> {
+        loop {
+            let here = self.queue(name.clone()).lock_owned().await;
+            match self.claim(name.clone(), here).await? {
+                Some(turn) => return Ok(turn),
+                None => tokio::time::sleep(cluster::POLL).await,
+            }
+        }
+    }
+
+    /// `None` if someone has this name.
+    pub async fn try_take(&self, name: String) -> Result<Option<Turn>, ApiError> {
+        let Ok(here) = self.queue(name.clone()).try_lock_owned() else { return Ok(None) };
+        self.claim(name, here).await
+    }
+
+    /// Makes this node's turn the cluster's, unless another node has it.
+    async fn claim(&self, name: String, here: OwnedMutexGuard<()>) -> Result<Option<Turn>, ApiError> {
+        let Some(cluster) = self.1.clone() else { return Ok(Some(Turn(Some((here, None))))) };
+        // On a task of its own, so that a lease granted to a request that has been dropped is still released.
+        let claiming =
+            async move { Ok(cluster.try_acquire(&name).await?.map(|lease| Turn(Some((here, Some(lease)))))) };
+        tokio::spawn(claiming).await.map_err(ApiError::internal)?
+    }
+
+    fn queue(&self, name: String) -> Arc<AsyncMutex<()>> {
+        let mut queues = self.0.lock();
+        if queues.len() == queues.capacity() {
+            queues.retain(|_, queue| queue.strong_count() > 0);
+        }
+        let slot = queues.entry(name).or_default();
+        let queue = slot.upgrade().unwrap_or_default();
+        *slot = Arc::downgrade(&queue);
+        queue
+    }
+}

@@ -1,0 +1,77 @@
+//! What all requests share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use tokio::sync::{Semaphore, watch};
+
+use super::auth::{Auth, Keys};
+use super::named_locks::Turns;
+use crate::common::limits::Limits;
+use crate::host::cluster::{Cluster, LocalNode};
+use crate::host::documents::Documents;
+use crate::store::{Storage, Store};
+
+/// The running server. Cheap to clone.
+#[derive(Clone)]
+pub struct Services(Arc<Shared>);
+
+pub struct Shared {
+    pub limits: Arc<Limits>,
+    pub auth: Auth,
+    pub storage: Storage,
+    pub documents: Documents,
+    pub turns: Turns,
+    /// `None` on a server that runs alone.
+    pub cluster: Option<Cluster>,
+    /// Each open socket holds one.
+    pub socket_slots: Semaphore,
+    stop: watch::Sender<bool>,
+}
+
+impl Services {
+    pub fn new(limits: Limits, keys: Keys, store: Arc<dyn Store>, redis: Option<&str>) -> anyhow::Result<Self> {
+        let limits = Arc::new(limits);
+        let auth = Auth::new(keys, store.revocations()?);
+        let cluster = redis.map(Cluster::new).transpose()?;
+        let storage = Storage::start(store)?;
+        Ok(Self(Arc::new(Shared {
+            documents: Documents::new(storage.clone(), limits.clone(), cluster.clone()),
+            socket_slots: Semaphore::new(limits.max_connections as usize),
+            turns: Turns::new(cluster.clone()),
+            cluster,
+            stop: watch::Sender::new(false),
+            limits,
+            auth,
+            storage,
+        })))
+    }
+
+    /// What the cluster's mail may reach on this node.
+    pub fn as_node(&self) -> LocalNode {
+        let services = self.clone();
+        let revoke = Arc::new(move |revocation| services.auth.revoke(revocation));
+        LocalNode { documents: self.documents.clone(), storage: self.storage.clone(), revoke }
+    }
+
+    /// Resolves when the server begins to shut down. Long answers and runs should then end.
+    pub async fn stopping(&self) {
+        let _ = self.stop.subscribe().wait_for(|stop| *stop).await;
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.stop.borrow()
+    }
+
+    pub fn begin_stopping(&self) {
+        self.stop.send_replace(true);
+    }
+}
+
+impl Deref for Services {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
