@@ -1,8 +1,9 @@
-import { Api, forkPath } from './api.ts'
-import type { Connection, Fork } from './types.ts'
+import { Api, forkPath } from './api/client.ts'
+import type { Connection } from './api/types.ts'
+import type { Applied, OperationResult, RunError } from './api/wire.ts'
 
-export { Api } from './api.ts'
-export { YforkError } from './error.ts'
+export { Api } from './api/client.ts'
+export { YforkError } from './api/error.ts'
 
 export type Access = 'none' | 'read' | 'suggest' | 'write'
 
@@ -57,10 +58,9 @@ export interface PipeOptions extends Connection {
   signal?: AbortSignal
 }
 
-export interface PipeResult {
+export interface PipeResult extends Applied {
   /** One for each operation. */
-  results: ({ ok: true; suggestions: string[] } | { ok: false; error: { code: string; message: string } })[]
-  fork: Fork
+  results: (OperationResult & ({ ok: true; suggestions: string[] } | { ok: false; error: RunError }))[]
 }
 
 /** Streams a model's tool input into a fork, whose owner sees the edits while the model is still writing. */

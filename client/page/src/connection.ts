@@ -2,7 +2,7 @@ import * as decoding from 'lib0/decoding'
 import * as encoding from 'lib0/encoding'
 import { messageSync, WebsocketProvider } from 'y-websocket'
 import * as Y from 'yjs'
-import { Listeners } from '../../src/listeners.ts'
+import { Listeners } from '../../src/common/listeners.ts'
 import type { Session } from './session.ts'
 
 /** The server echoes this message once everything sent before it is on disk. */

@@ -1,6 +1,6 @@
 import type { Editor } from '@tiptap/core'
 import type { Api } from '@yfork/client'
-import { docPath } from '../../src/api.ts'
+import { docPath } from '../../src/api/client.ts'
 import { ICONS } from './icons.ts'
 import { createViewer } from './viewer.ts'
 import { h, iconButton, messageOf, showDialog, toast } from './widgets.ts'

@@ -1,5 +1,5 @@
-import { docPath } from '../../src/api.ts'
-import { Listeners } from '../../src/listeners.ts'
+import { docPath } from '../../src/api/client.ts'
+import { Listeners } from '../../src/common/listeners.ts'
 import { linkTo } from './route.ts'
 import type { Session } from './session.ts'
 import { h, messageOf, showDialog, toast } from './widgets.ts'

@@ -1,7 +1,7 @@
 import { Editor } from '@tiptap/core'
 import type { Api } from '@yfork/client'
 import type * as Y from 'yjs'
-import { docPath } from '../../src/api.ts'
+import { docPath } from '../../src/api/client.ts'
 import { COMMON_OPTIONS } from './editor.ts'
 import { CONTENT } from './schema.ts'
 import { messageOf, toast } from './widgets.ts'

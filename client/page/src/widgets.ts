@@ -1,4 +1,4 @@
-import { h, icon } from '../../src/dom.ts'
+import { h, icon } from '../../src/common/dom.ts'
 import { ICONS } from './icons.ts'
 
 export { h, icon }

@@ -1,4 +1,4 @@
-import { h, icon } from '../dom.ts'
+import { h, icon } from '../common/dom.ts'
 
 interface ButtonOptions {
   icon?: string

@@ -1,4 +1,4 @@
-import type { Assistant } from '../assistant.ts'
+import type { Assistant } from '../review/assistant.ts'
 import { Panel, type PanelOptions } from './panel.ts'
 
 export type { Panel, PanelOptions }

@@ -1,4 +1,4 @@
-import type { EditorLink } from '../editor/types.ts'
+import type { EditorLink } from '../review/editor.ts'
 
 const GAP = 8
 const WIDTH = { least: 480, most: 720 }

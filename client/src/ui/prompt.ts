@@ -1,5 +1,5 @@
-import { h, icon } from '../dom.ts'
-import type { Capabilities, Preset, Request } from '../types.ts'
+import { h, icon } from '../common/dom.ts'
+import type { Capabilities, Preset, Request } from '../api/types.ts'
 import { button } from './button.ts'
 import { ICONS } from './icons.ts'
 import { combination } from './keys.ts'

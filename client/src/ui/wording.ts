@@ -1,6 +1,6 @@
-import type { YforkError } from '../error.ts'
-import { type AssistantState, currentSuggestion, isBusy } from '../state.ts'
-import type { Run } from '../types.ts'
+import type { YforkError } from '../api/error.ts'
+import { type AssistantState, currentSuggestion, isBusy } from '../review/state.ts'
+import type { Run } from '../api/types.ts'
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`
 

@@ -6,9 +6,9 @@ import {
   nodeToBlock,
 } from '@blocknote/core'
 import type { Node } from 'prosemirror-model'
-import type { Assistant } from './assistant.ts'
-import { adoptStyles, h } from './dom.ts'
-import { yforkPlugin } from './prosemirror.ts'
+import type { Assistant } from '../../review/assistant.ts'
+import { adoptStyles, h } from '../../common/dom.ts'
+import { yforkPlugin } from '../prosemirror/index.ts'
 
 // BlockNote numbers list items by their place in its document, which lacks the suggested ones.
 // So while there are any, CSS counts instead, and skips what is struck.

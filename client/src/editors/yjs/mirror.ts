@@ -1,8 +1,8 @@
 import { createDecoder, type Decoder, readVarString, readVarUint, readVarUint8Array } from 'lib0/decoding'
 import * as Y from 'yjs'
-import { forkPath } from '../api.ts'
-import type { Assistant } from '../assistant.ts'
-import { keepConnected } from '../retry.ts'
+import { forkPath } from '../../api/client.ts'
+import type { Assistant } from '../../review/assistant.ts'
+import { keepConnected } from '../../api/retry.ts'
 
 // The reading half of the y-websocket protocol. A provider would also upload, and take a quarter of the SDK's size.
 const MESSAGE = { sync: 0, presence: 1 }

@@ -1,6 +1,6 @@
 import { type Editor, Extension } from '@tiptap/core'
-import type { Assistant } from './assistant.ts'
-import { type Habits, yforkPlugin } from './prosemirror.ts'
+import type { Assistant } from '../../review/assistant.ts'
+import { type Habits, yforkPlugin } from '../prosemirror/index.ts'
 
 /** The Tiptap extension that shows an assistant's drafts. Add it beside `Collaboration`. */
 export function yforkExtension(assistant: Assistant): Extension {

@@ -1,6 +1,6 @@
 import type { Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { sparingOthers, type Ranges, toRanges } from './undo-scope.ts'
+import { sparingOthers, type Ranges, toRanges } from './scope.ts'
 
 type StackItem = Y.UndoManager['undoStack'][number]
 type Decoded = ReturnType<typeof Y.decodeUpdate>

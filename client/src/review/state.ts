@@ -1,5 +1,5 @@
-import type { YforkError } from './error.ts'
-import type { Fork, Suggestion } from './types.ts'
+import type { YforkError } from '../api/error.ts'
+import type { Fork, Suggestion } from '../api/types.ts'
 
 export type Status = 'closed' | 'user-input' | 'thinking' | 'ai-writing' | 'user-reviewing' | 'error'
 

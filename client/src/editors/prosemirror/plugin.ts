@@ -1,17 +1,15 @@
 import { type EditorState, Plugin, PluginKey, type Transaction } from 'prosemirror-state'
 import { Decoration, DecorationSet, type EditorView } from 'prosemirror-view'
-import type { Assistant } from './assistant.ts'
-import { adoptStyles } from './dom.ts'
-import { sharedFragment, syncPlugin } from './editor/binding.ts'
-import { editorLink } from './editor/link.ts'
-import { describeSchema, type Habits } from './editor/schema.ts'
-import type { EditorLink } from './editor/types.ts'
+import type { Assistant } from '../../review/assistant.ts'
+import { adoptStyles } from '../../common/dom.ts'
+import { sharedFragment, syncPlugin } from './binding.ts'
+import { editorLink } from './link.ts'
+import type { Habits } from './schema.ts'
+import type { EditorLink } from '../../review/editor.ts'
 import { decorate, ranges } from './overlay/decorations.ts'
 import { type Frame, Overlay } from './overlay/overlay.ts'
 import { OVERLAY_CSS } from './overlay/style.ts'
 import type { RenderBlock } from './overlay/widget.ts'
-
-export { describeSchema, type Habits, type RenderBlock }
 
 export interface PluginOptions extends Habits {
   /** The document's layout. Plain ProseMirror has Tiptap's, the default. */

@@ -1,9 +1,10 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
-import { Api, docPath } from './api.ts'
+import { Api, docPath } from './client.ts'
 import type { YforkError } from './error.ts'
-import { Listeners } from './listeners.ts'
+import { Listeners } from '../common/listeners.ts'
 import { keepConnected } from './retry.ts'
 import { type Connection, type Fork, isRunning } from './types.ts'
+import type { ForkList } from './wire.ts'
 
 /** The caller's open forks, in one document or in all, kept current by the server's events. */
 export class Drafts {
@@ -83,7 +84,7 @@ export class Drafts {
     const known = this.forks
     if (known.length === 0) return
     const path = this.#doc === undefined ? '/v1/forks' : `${docPath(this.#doc)}/forks`
-    const open = new Set((await this.api.get<{ forks: Fork[] }>(path)).forks.map(({ id }) => id))
+    const open = new Set((await this.api.get<ForkList>(path)).forks.map(({ id }) => id))
     for (const fork of known) if (!open.has(fork.id)) this.#put({ ...fork, status: 'closed' })
   }
 

@@ -1,7 +1,7 @@
 import { DOMSerializer, Fragment, type Node } from 'prosemirror-model'
-import { h } from '../dom.ts'
+import { h } from '../../../common/dom.ts'
 import { defuse, withoutNewMedia } from './media.ts'
-import { typedPrefix, typingLength } from './nodes.ts'
+import { typedPrefix, typingLength } from '../nodes.ts'
 
 /** Draws a new block as the editor would, or leaves it to the schema's own `toDOM` by returning null. */
 export type RenderBlock = (node: Node) => HTMLElement | null

@@ -1,10 +1,10 @@
 import * as Y from 'yjs'
-import type { YjsId } from '../types.ts'
+import type { ItemId } from '../../api/types.ts'
 
 export type YType = Y.XmlFragment | Y.XmlText
 
 /** The item that holds `id`, unless `doc` has not received it or has collected it. */
-export function findItem(doc: Y.Doc, id: YjsId): Y.Item | null {
+export function findItem(doc: Y.Doc, id: ItemId): Y.Item | null {
   if (Y.getState(doc.store, id.client) <= id.clock) return null
   const struct = Y.getItem(doc.store, id as Y.ID)
   return struct instanceof Y.Item ? struct : null

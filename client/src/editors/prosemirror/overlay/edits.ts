@@ -1,7 +1,7 @@
 import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { findItem, liveItems, parentOf, typeOf, type YType } from '../editor/items.ts'
-import { elementNodes, type Formats, textNode } from './nodes.ts'
+import { findItem, liveItems, parentOf, typeOf, type YType } from '../../yjs/items.ts'
+import { elementNodes, type Formats, textNode } from '../nodes.ts'
 
 /** A place in the shared document: after an item, or else at the start of a type (null is the root). */
 export interface Anchor {

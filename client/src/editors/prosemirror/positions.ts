@@ -1,7 +1,7 @@
 import type { Node } from 'prosemirror-model'
 import * as Y from 'yjs'
-import type { YjsId } from '../types.ts'
-import { findItem, liveItems, parentOf, typeOf, type YType } from './items.ts'
+import type { ItemId } from '../../api/types.ts'
+import { findItem, liveItems, parentOf, typeOf, type YType } from '../yjs/items.ts'
 
 /** Where a type's content starts in the editor, with the editor's node for an element. */
 interface Place {
@@ -24,7 +24,7 @@ export class Positions {
   }
 
   /** The range of one character or element. It is empty if that is deleted, and null if it has no place. */
-  range(id: YjsId): { from: number; to: number } | null {
+  range(id: ItemId): { from: number; to: number } | null {
     const item = findItem(this.#fragment.doc!, id)
     const place = item && this.#children(parentOf(item)).get(item)
     if (!item || !place) return null
@@ -36,7 +36,7 @@ export class Positions {
   }
 
   /** The start of an element's or text's content, or of the document for null. */
-  inside(id: YjsId | null): number | null {
+  inside(id: ItemId | null): number | null {
     const item = id && findItem(this.#fragment.doc!, id)
     const type = id ? item && typeOf(item) : this.#fragment
     return (type && this.#content(type)?.start) ?? null

@@ -1,15 +1,15 @@
 import type { Node } from 'prosemirror-model'
 import { Decoration } from 'prosemirror-view'
 import type * as Y from 'yjs'
-import type { YjsId } from '../types.ts'
-import type { Anchor, Removal } from './changes.ts'
-import { Positions } from '../editor/positions.ts'
+import type { ItemId } from '../../../api/types.ts'
+import type { Anchor, Removal } from './edits.ts'
+import { Positions } from '../positions.ts'
 
 /** One thing to draw, placed by Yjs ids so that it can be found again after any edit. */
 export type Drawing =
   | (Removal & { current: boolean })
   | { kind: 'widget'; suggestion: string; anchor: Anchor; key: string; dom: HTMLElement; block: boolean }
-  | { kind: 'stale'; suggestion: string; item: YjsId; current: boolean }
+  | { kind: 'stale'; suggestion: string; item: ItemId; current: boolean }
 
 /** Equal for two lists that the editor would draw alike. */
 export const signature = (drawings: readonly Drawing[]): string =>

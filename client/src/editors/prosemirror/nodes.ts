@@ -1,6 +1,6 @@
 import type { Mark, Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { liveItems, typeOf, type YType } from '../editor/items.ts'
+import { liveItems, typeOf, type YType } from '../yjs/items.ts'
 
 /** The format attributes in force at some point of a Yjs text. */
 export type Formats = Record<string, Record<string, unknown> | null>

@@ -1,18 +1,19 @@
-import * as Y from 'yjs'
-import { type Api, docPath, forkPath } from './api.ts'
-import { Drafts } from './drafts.ts'
-import type { EditorLink, ForkFields } from './editor/types.ts'
-import { runError, YforkError } from './error.ts'
-import { Listeners } from './listeners.ts'
-import { retryOn } from './retry.ts'
+import { applyUpdate, type Doc } from 'yjs'
+import { type Api, docPath, forkPath } from '../api/client.ts'
+import { Drafts } from '../api/drafts.ts'
+import type { EditorLink, ForkFields } from './editor.ts'
+import { runError, YforkError } from '../api/error.ts'
+import { Listeners } from '../common/listeners.ts'
+import { retryOn } from '../api/retry.ts'
 import { type AssistantState, CLOSED, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
-import { type Capabilities, type Connection, type Fork, isRunning, type Request, unsettled } from './types.ts'
+import { type Capabilities, type Connection, type Fork, isRunning, type Request, unsettled } from '../api/types.ts'
+import type { Accepted } from '../api/wire.ts'
 
 export interface AssistantOptions extends Connection {
   /** The document's name on the server. */
   doc: string
   /** The shared document that the editor is bound to. */
-  ydoc: Y.Doc
+  ydoc: Doc
   /** A feed from `watchDrafts` to use in place of an event stream of its own. */
   drafts?: Drafts
   /** For runtimes without a global `WebSocket`. */
@@ -23,8 +24,6 @@ export interface AcceptResult {
   accepted: string[]
   skipped: string[]
 }
-
-type AcceptAnswer = AcceptResult & { update: string; fork: Fork }
 
 const toIds = (ids: string | readonly string[]): string[] => (typeof ids === 'string' ? [ids] : [...ids])
 const runFields = (request: Request): object => (typeof request === 'string' ? { prompt: request } : request)
@@ -132,7 +131,7 @@ export class Assistant {
     const send = async (): Promise<Uint8Array> => {
       const body = { suggestions, onConflict: ids ? 'fail' : 'skip' }
       // An accept applies once however often it is sent, so a lost answer is asked for again.
-      const answer = await retryOn('unreachable', () => this.#send<AcceptAnswer>(path, body))
+      const answer = await retryOn('unreachable', () => this.#send<Accepted>(path, body))
       result.accepted = answer.accepted
       result.skipped.push(...answer.skipped)
       return fromBase64(answer.update)
@@ -232,7 +231,7 @@ export class Assistant {
   }
 
   #merge(update: Uint8Array): void {
-    if (update.length > 0) Y.applyUpdate(this.options.ydoc, update, this)
+    if (update.length > 0) applyUpdate(this.options.ydoc, update, this)
   }
 
   #start(request: () => Promise<Fork>): Promise<Fork> {

@@ -1,5 +1,5 @@
 import { Fragment, type Node } from 'prosemirror-model'
-import { h } from '../dom.ts'
+import { h } from '../../../common/dom.ts'
 
 // A model that read injected instructions could send text out in a URL, so a preview loads only what the document does.
 

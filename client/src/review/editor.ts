@@ -1,5 +1,3 @@
-import type * as Y from 'yjs'
-
 /** Fields of a new fork. They override what the editor reports; `selection: null` frees the whole document. */
 export interface ForkFields {
   title?: string
@@ -18,7 +16,7 @@ export interface EditorLink {
   /** Where a prompt about the selection belongs, in viewport coordinates. */
   selectionBox(): { top: number; bottom: number }
   focus(): void
-  undoManager(): Y.UndoManager | undefined
+  undoManager(): { undo(): unknown; redo(): unknown } | undefined
   /** Runs an accept and applies its update so that one undo reverts it. */
   undoable(accept: () => Promise<Uint8Array>): Promise<void>
   /** Keeps the AI's cursor in view until the user takes over. */

@@ -1,12 +1,12 @@
 import type { EditorState } from 'prosemirror-state'
 import type { EditorView } from 'prosemirror-view'
 import * as Y from 'yjs'
-import type { Overlay } from '../overlay/overlay.ts'
+import type { Overlay } from './overlay/overlay.ts'
 import { sharedFragment, undoManager } from './binding.ts'
 import { relativePosition } from './positions.ts'
 import { describeSchema, type Habits } from './schema.ts'
-import type { EditorLink, ForkFields } from './types.ts'
-import { acceptUndoably } from './undo.ts'
+import type { EditorLink, ForkFields } from '../../review/editor.ts'
+import { acceptUndoably } from './undo/accept.ts'
 
 type Traits = Habits & Pick<ForkFields, 'editor'>
 

@@ -1,6 +1,6 @@
 import type { ContentMatch, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { allItems, liveItems, parentOf, typeOf, type YType } from './items.ts'
+import { allItems, liveItems, parentOf, typeOf, type YType } from '../../yjs/items.ts'
 
 /** Ranges of Yjs ids. Yjs calls them a delete set, whatever they are used for. */
 export type Ranges = ReturnType<typeof Y.createDeleteSet>

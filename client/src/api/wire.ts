@@ -1,0 +1,231 @@
+// Generated from the server's OpenAPI file by `npm run wire-types`. Do not edit.
+
+export type Body = Accepted | Applied | Capabilities | Failure | ForkList | RunRequest | BlockPage
+
+/**
+ * The answer to an accept.
+ */
+export interface Accepted {
+  accepted: string[]
+  skipped: string[]
+  /**
+   * The Yjs update of the accept's own transaction, in base64.
+   */
+  update: string
+  fork: Fork
+}
+export interface Fork {
+  id: string
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  doc: string
+  owner: string
+  /**
+   * The agent that opened it for its owner.
+   */
+  agent?: string | null
+  title?: string | null
+  status: 'open' | 'thinking' | 'writing' | 'reviewing' | 'error' | 'closed'
+  createdAt: string
+  run?: Run | null
+  suggestions: Suggestion[]
+}
+export interface Run {
+  /**
+   * Counts the fork's runs, from 1.
+   */
+  number: number
+  outcome?: ('done' | 'stopped' | 'refused' | 'truncated' | 'step_limit' | 'failed') | null
+  prompt?: string | null
+  model?: string | null
+  reply: string
+  usage: {}
+  error?: RunError | null
+}
+/**
+ * What went wrong with a run, a tool call or one operation.
+ */
+export interface RunError {
+  code: string
+  message: string
+}
+/**
+ * A suggestion as its reviewer sees it. Content is HTML, and is gone once the suggestion is settled.
+ */
+export interface Suggestion {
+  /**
+   * Names exactly this proposal: a later operation on the block makes a new id.
+   */
+  id: string
+  /**
+   * What a suggestion does.
+   */
+  kind: 'update' | 'add' | 'delete' | 'move'
+  /**
+   * The id of the block that it changes or adds.
+   */
+  block: string
+  /**
+   * The block without it; null for an added block.
+   */
+  before?: string | null
+  /**
+   * The block with it; null for a deleted block.
+   */
+  after?: string | null
+  /**
+   * Where a suggestion's review stands.
+   */
+  status: 'writing' | 'pending' | 'stale' | 'accepted' | 'rejected'
+  item?: ItemId | null
+  /**
+   * Why it is stale.
+   */
+  reason?: string | null
+  /**
+   * For a stale suggestion, what the block holds now; empty if it is gone.
+   */
+  current?: string | null
+}
+/**
+ * The id of a Yjs item, or of one UTF-16 unit in a text item.
+ */
+export interface ItemId {
+  /**
+   * The Yjs client that wrote it.
+   */
+  client: number
+  /**
+   * How many units that client had written before it.
+   */
+  clock: number
+}
+export interface Applied {
+  results: OperationResult[]
+  fork: Fork
+}
+export interface OperationResult {
+  ok: boolean
+  /**
+   * What the operation made; empty if it changed nothing.
+   */
+  suggestions?: string[] | null
+  error?: RunError | null
+}
+export interface Capabilities {
+  /**
+   * Null if there is none, or the token may not use it.
+   */
+  model?: string | null
+  presets: string[]
+}
+/**
+ * The body of a refusal or a failure.
+ */
+export interface Failure {
+  error: Cause
+}
+export interface Cause {
+  /**
+   * A stable name for the cause, in snake case.
+   */
+  code: string
+  /**
+   * What happened and what to do.
+   */
+  message: string
+}
+export interface ForkList {
+  forks: Fork[]
+}
+/**
+ * What to run: exactly one of `prompt`, `preset` and `builtin`.
+ */
+export interface RunRequest {
+  prompt?: string | null
+  /**
+   * One of those that `/v1/assistant` lists.
+   */
+  preset?: string | null
+  /**
+   * For the preset `translate`.
+   */
+  language?: string | null
+  /**
+   * `spelling`, which needs no model.
+   */
+  builtin?: string | null
+}
+/**
+ * A page of the document as it would read with every pending suggestion accepted.
+ */
+export interface BlockPage {
+  /**
+   * In reading order.
+   */
+  blocks: Block[]
+  /**
+   * Names this read, for the operations that are made from it.
+   */
+  base: string
+  /**
+   * What to pass as `after` for the next page.
+   */
+  next?: string | null
+  selection?: SelectionView | null
+  cursor?: CursorView | null
+}
+/**
+ * One block of a read.
+ */
+export interface Block {
+  /**
+   * What operations call it.
+   */
+  id: string
+  /**
+   * A string, or an object in the JSON format.
+   */
+  block: {
+    [k: string]: unknown
+  }
+  /**
+   * Whether operations may change it.
+   */
+  editable: boolean
+  /**
+   * Why the block cannot be edited.
+   */
+  reason?: string | null
+  /**
+   * How deeply a BlockNote block is nested; left out at the top level.
+   */
+  depth?: number
+}
+/**
+ * What was selected when the fork opened.
+ */
+export interface SelectionView {
+  /**
+   * The ids of the blocks that operations may change.
+   */
+  blocks: string[]
+  /**
+   * The selected text as it was when the fork opened, for a selection given as a range.
+   */
+  text?: string | null
+}
+/**
+ * Where the cursor was when the fork opened.
+ */
+export interface CursorView {
+  /**
+   * The id of the block that holds it.
+   */
+  block: string
+  /**
+   * The end of the block's text before the cursor, for a cursor given as a position.
+   */
+  textBefore?: string | null
+}

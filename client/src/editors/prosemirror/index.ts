@@ -1,0 +1,3 @@
+export type { RenderBlock } from './overlay/widget.ts'
+export { type PluginOptions, yforkPlugin } from './plugin.ts'
+export { describeSchema, type Habits } from './schema.ts'
