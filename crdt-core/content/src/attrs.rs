@@ -52,14 +52,29 @@ pub(super) fn is_safe(owner: &str, name: &str, value: &Value) -> bool {
     }
 }
 
-/// What a reader sees of a node that holds no text: a mention's name, or a file's.
+/// What a reader sees of a node that holds no text: a mention's name, a file's, or a formula.
 pub(super) fn label(node: &Node) -> Option<String> {
     let first = |names: &[&str]| names.iter().find_map(|name| node.string(name).filter(|text| !text.is_empty()));
     if node.name == "mention" {
         let sign = node.string("mentionSuggestionChar").unwrap_or("@");
         return first(&["label", "name", "user", "id"]).map(|name| format!("{sign}{name}"));
     }
-    first(&["caption", "label", "alt", "name", "title"]).map(str::to_owned)
+    first(&[
+        "latex",
+        "tex",
+        "formula",
+        "equation",
+        "expression",
+        "math",
+        "emoji",
+        "text",
+        "caption",
+        "label",
+        "alt",
+        "name",
+        "title",
+    ])
+    .map(str::to_owned)
 }
 
 /// JavaScript has one kind of number, so `2.0` is `2`.

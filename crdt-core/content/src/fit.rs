@@ -1,8 +1,8 @@
 //! Makes nodes valid in a schema while keeping their text: retypes, unwraps and fills in what it must.
 
-use super::ledger::Ledger;
 use super::schema::{NodeType, State};
 use super::table::Grid;
+use super::tally::Tally;
 use super::{CONTAINER, Child, ContentError, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Span};
 use std::collections::VecDeque;
 
@@ -13,7 +13,7 @@ const MAX_FILL: usize = 4;
 
 pub(super) struct Fitter<'a> {
     pub schema: &'a Schema,
-    pub ledger: &'a mut Ledger,
+    pub tally: &'a mut Tally,
 }
 
 /// The children that are still to be placed.
@@ -29,7 +29,7 @@ impl Fitter<'_> {
             if schema.may_hold(root, &node.name) {
                 blocks.extend(self.node(node, 2, &mut queue)?);
             } else if let Some(node) = self.degrade(node, |name| schema.may_hold(root, name), &mut queue) {
-                self.ledger.lose(format!("{} node", node.name));
+                self.tally.lose(format!("{} node", node.name));
             }
         }
         Ok(blocks)
@@ -50,7 +50,7 @@ impl Fitter<'_> {
         match self.fill(kind, state, MAX_FILL, &|state| kind.content.can_end(state)) {
             Some((missing, _)) => node.children.extend(missing.into_iter().map(Child::Element)),
             None => {
-                self.ledger.lose(format!("incomplete {} node", node.name));
+                self.tally.lose(format!("incomplete {} node", node.name));
                 prepend(after, node.into_elements().filter(|inner| !schema.is_inline(&inner.name)));
                 return Ok(None);
             }
@@ -106,13 +106,13 @@ impl Fitter<'_> {
             let Some(name) = schema.accepted_textblock(accepts) else { return Some(node) };
             let old = std::mem::replace(&mut node.name, name.to_owned());
             if old != "paragraph" {
-                self.ledger.lose(format!("{old} (kept as {name})"));
+                self.tally.lose(format!("{old} (kept as {name})"));
             }
             queue.push_front(node);
         } else if node.children.is_empty() && schema.has(&node.name) {
             return Some(node);
         } else {
-            self.ledger.lose(format!(
+            self.tally.lose(format!(
                 "{} {}",
                 node.name,
                 if node.children.is_empty() { "node" } else { "(kept its content)" }
@@ -148,7 +148,7 @@ impl Fitter<'_> {
                     Some(next) => state = next,
                     None => {
                         node.children.pop();
-                        self.ledger.lose(format!("text in a {} node", node.name));
+                        self.tally.lose(format!("text in a {} node", node.name));
                     }
                 }
             }
@@ -160,7 +160,7 @@ impl Fitter<'_> {
         let text = match inline.name.as_str() {
             "hardBreak" => if parent.code { "\n" } else { " " }.to_owned(),
             name => {
-                self.ledger.lose(format!("{name} (kept as text)"));
+                self.tally.lose(format!("{name} (kept as text)"));
                 super::plain::text([inline], self.schema)
             }
         };
@@ -171,7 +171,7 @@ impl Fitter<'_> {
         marks.retain(|key, _| {
             let allowed = self.schema.allows_mark(parent, key);
             if !allowed {
-                self.ledger.lose_mark(key);
+                self.tally.lose_mark(key);
             }
             allowed
         });
@@ -179,7 +179,7 @@ impl Fitter<'_> {
 
     fn square(&mut self, table: &mut Node) -> Result<(), ContentError> {
         let grid = Grid::of(table).ok_or(ContentError::TableTooWide)?;
-        if !self.ledger.spend(grid.gaps() * CELL_SIZE) {
+        if !self.tally.spend(grid.gaps() * CELL_SIZE) {
             return Err(ContentError::TooLarge);
         }
         grid.square(table, |name| self.empty(name, MAX_FILL).unwrap_or_default());

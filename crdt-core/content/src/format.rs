@@ -1,17 +1,7 @@
-//! The editors whose documents yfork understands, and the formats that content travels in.
+//! The formats that content travels in.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-/// A way of laying out a ProseMirror document.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Editor {
-    /// Blocks sit directly in the top node. Plain ProseMirror is the same.
-    Tiptap,
-    /// Each block sits in a `blockContainer`, inside a `blockGroup`.
-    BlockNote,
-}
 
 /// A textual form of content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]

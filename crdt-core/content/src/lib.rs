@@ -5,12 +5,14 @@
 //! that the format has no form for.
 
 mod attrs;
+pub mod editor;
+mod error;
 mod fit;
 mod format;
 mod html;
 mod inline;
 mod json;
-mod ledger;
+mod limits;
 mod map;
 mod markdown;
 mod node;
@@ -18,21 +20,20 @@ mod plain;
 mod read;
 mod schema;
 mod table;
+mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use format::{Editor, Format};
-pub use ledger::Dropped;
-pub use map::Attrs;
-pub use node::mark_name;
-pub use node::{Child, Marks, Node, Span};
-pub use read::{ContentError, Imported, MAX_DEPTH, ReadOptions, read_blocks, read_document};
+pub use editor::blocknote::{CONTAINER, GROUP};
+pub use editor::{Editor, ListKind};
+pub use error::ContentError;
+pub use format::Format;
+pub use limits::{MAX_BLOCK_NODES, MAX_DEPTH, MAX_NODES};
+pub use map::{Attrs, AttrsPool};
+pub use node::{Child, Marks, Node, Span, mark_name};
+pub use read::{Imported, ReadOptions, read_blocks, read_blocks_listing, read_document};
 pub use schema::{Schema, SchemaError};
-
-/// BlockNote's block: one content element, then an optional group.
-pub const CONTAINER: &str = "blockContainer";
-/// BlockNote's list of blocks, at the root and inside a block that has children.
-pub const GROUP: &str = "blockGroup";
+pub use tally::Dropped;
 
 /// Whom content is written for, or comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]

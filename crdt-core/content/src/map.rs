@@ -6,16 +6,56 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
-/// JSON values by name, in a sorted vector. Most nodes and spans have a few, and a B-tree would take 1 KB for each.
+/// How many maps a pool remembers.
+const POOL_SIZE: usize = 16;
+
+static EMPTY: LiteMap<String, Value> = LiteMap::new();
+
+/// JSON values by name, in a sorted vector. Clones share it until one of them is changed, since most cells of a table
+/// and most spans of a text have the same ones.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "BTreeMap<String, Value>")]
-pub struct Attrs(LiteMap<String, Value>);
+pub struct Attrs(Option<Arc<LiteMap<String, Value>>>);
 
 impl Attrs {
     /// An empty map, which allocates nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Removes the entries that `keep` refuses. A map that loses none stays shared.
+    pub fn retain(&mut self, mut keep: impl FnMut(&String, &Value) -> bool) {
+        let Some(first) = self.iter().position(|(name, value)| !keep(name, value)) else { return };
+        let kept =
+            self.iter().enumerate().filter(|(at, (name, value))| *at < first || (*at > first && keep(name, value)));
+        *self = kept.map(|(_, (name, value))| (name.clone(), value.clone())).collect();
+    }
+
+    /// Takes an entry out. A map that lacks it stays shared.
+    pub fn remove(&mut self, name: &str) -> Option<Value> {
+        self.contains_key(name).then(|| self.deref_mut().remove(name))?
+    }
+}
+
+/// Lets equal maps that were made one by one share their memory.
+#[derive(Debug, Default)]
+pub struct AttrsPool(Vec<Attrs>);
+
+impl AttrsPool {
+    /// A recent map that equals `attrs`, or else `attrs` itself.
+    pub fn share(&mut self, attrs: Attrs) -> Attrs {
+        if attrs.is_empty() {
+            return Attrs::new();
+        }
+        let at = self.0.iter().position(|known| *known == attrs).unwrap_or_else(|| {
+            self.0.truncate(POOL_SIZE - 1);
+            self.0.push(attrs);
+            self.0.len() - 1
+        });
+        self.0[..=at].rotate_right(1);
+        self.0[0].clone()
     }
 }
 
@@ -28,7 +68,7 @@ impl fmt::Debug for Attrs {
 /// The characters of a span share its marks, and are compared one by one.
 impl PartialEq for Attrs {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.0 == other.0
+        std::ptr::eq::<LiteMap<_, _>>(&**self, &**other) || **self == **other
     }
 }
 
@@ -36,13 +76,13 @@ impl Deref for Attrs {
     type Target = LiteMap<String, Value>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        self.0.as_deref().unwrap_or(&EMPTY)
     }
 }
 
 impl DerefMut for Attrs {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
+        Arc::make_mut(self.0.get_or_insert_with(|| Arc::new(LiteMap::with_capacity(1))))
     }
 }
 
@@ -61,7 +101,8 @@ impl From<BTreeMap<String, Value>> for Attrs {
 
 impl FromIterator<(String, Value)> for Attrs {
     fn from_iter<I: IntoIterator<Item = (String, Value)>>(entries: I) -> Self {
-        Self(entries.into_iter().collect())
+        let map: LiteMap<String, Value> = entries.into_iter().collect();
+        Self((!map.is_empty()).then(|| Arc::new(map)))
     }
 }
 
@@ -70,7 +111,7 @@ impl IntoIterator for Attrs {
     type IntoIter = std::vec::IntoIter<Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.0.map(Arc::unwrap_or_clone).unwrap_or_default().into_iter()
     }
 }
 
@@ -79,6 +120,6 @@ impl<'a> IntoIterator for &'a Attrs {
     type IntoIter = <&'a LiteMap<String, Value> as IntoIterator>::IntoIter;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.iter()
+        self.iter()
     }
 }

@@ -1,6 +1,7 @@
 //! Editor content as a plain tree, apart from any CRDT.
 
-use super::{Attrs, CONTAINER, GROUP};
+use super::editor::blocknote::{CONTAINER, GROUP};
+use super::{Attrs, Schema, plain};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -55,7 +56,7 @@ impl Node {
         match self.children.last_mut() {
             _ if text.is_empty() => {}
             Some(Child::Text(last)) if last.marks == *marks => last.text.push_str(text),
-            _ => self.children.push(Child::Text(Span { text: text.to_owned(), marks: marks.clone() })),
+            _ => self.append(Child::Text(Span { text: text.to_owned(), marks: marks.clone() })),
         }
     }
 
@@ -96,6 +97,7 @@ impl Node {
             .flat_map(Node::elements)
     }
 
+    /// [`Self::elements`], to keep them.
     pub fn into_elements(self) -> impl DoubleEndedIterator<Item = Node> {
         self.children.into_iter().filter_map(|child| match child {
             Child::Element(node) => Some(node),
@@ -103,14 +105,34 @@ impl Node {
         })
     }
 
+    /// Appends a child, joining a span to the last one when the marks agree.
     pub fn push(&mut self, child: Child) {
         match (self.children.last_mut(), child) {
             (Some(Child::Text(last)), Child::Text(span)) if last.marks == span.marks => last.text.push_str(&span.text),
             (_, Child::Text(span)) if span.text.is_empty() => {}
-            (_, child) => self.children.push(child),
+            (_, child) => self.append(child),
         }
     }
 
+    /// Most elements have one child, and a vector would make room for four.
+    fn append(&mut self, child: Child) {
+        self.children.reserve_exact(usize::from(self.children.is_empty()));
+        self.children.push(child);
+    }
+
+    /// How many elements and spans this is, with all inside it.
+    pub fn count(&self) -> usize {
+        let count = |child: &Child| if let Child::Element(inner) = child { inner.count() } else { 1 };
+        1 + self.children.iter().map(count).sum::<usize>()
+    }
+
+    /// The plain text, as the format `text` has it: a line for each block inside, a tab between the cells of a row,
+    /// and the name or formula of an element that holds no text.
+    pub fn text(&self, schema: &Schema) -> String {
+        plain::text([self], schema)
+    }
+
+    /// The value of an attribute, if it is text.
     pub fn string(&self, attribute: &str) -> Option<&str> {
         self.attrs.get(attribute)?.as_str()
     }

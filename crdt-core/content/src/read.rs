@@ -2,12 +2,9 @@
 
 use super::fit::Fitter;
 use super::html::{self, Element};
-use super::ledger::{Dropped, Ledger};
-use super::{Format, Node, Schema, SchemaError, Scope, json, markdown, table};
+use super::tally::{Dropped, Tally};
+use super::{ContentError, Format, Node, Schema, Scope, json, markdown};
 use std::borrow::Cow;
-
-/// The deepest nesting of nodes that is read.
-pub const MAX_DEPTH: usize = 60;
 
 /// What [`read_blocks`] knows besides the source.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,44 +26,6 @@ pub struct Imported {
     pub dropped: Vec<Dropped>,
 }
 
-/// Why a source cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ContentError {
-    /// The bytes are not UTF-8 from this offset on.
-    #[error("the content is not UTF-8 text (byte {0}); save it as UTF-8")]
-    NotUtf8(usize),
-    /// The source is not ProseMirror JSON.
-    #[error("the content is not ProseMirror JSON: {0}")]
-    Json(String),
-    /// The JSON has the other editor's layout.
-    #[error("the JSON was written by another editor than the one named")]
-    WrongEditor,
-    /// The content breaks the schema in a way that cannot be repaired.
-    #[error(transparent)]
-    Schema(#[from] SchemaError),
-    /// Nothing is left once what the editor cannot hold is dropped.
-    #[error("the editor can hold none of this content: {0}")]
-    Unsupported(String),
-    /// The format is only written.
-    #[error("XML is only for reading; write HTML or Markdown")]
-    WriteOnlyFormat,
-    /// Tags or nodes nest too deep.
-    #[error(
-        "the content nests too deep: the limit is {MAX_DEPTH} levels of nodes, and {} of tags",
-        html::MAX_TAG_DEPTH
-    )]
-    TooDeep,
-    /// One tag has too many attributes.
-    #[error("a tag has more than {} attributes; write a less-than sign as &lt;", html::MAX_ATTRIBUTES)]
-    TooManyAttributes,
-    /// A table has too many columns.
-    #[error("a table has more than {} columns", table::MAX_COLUMNS)]
-    TableTooWide,
-    /// Repeated marks or missing table cells would take far more memory than the source.
-    #[error("the content grows to many times its size, through very long links or very uneven table rows")]
-    TooLarge,
-}
-
 /// Reads valid blocks with no ids. A finished source gives at least one.
 ///
 /// Nodes have only the attributes that the source states or implies. Marks have all of theirs.
@@ -76,28 +35,38 @@ pub fn read_blocks(
     schema: &Schema,
     options: ReadOptions<'_>,
 ) -> Result<Vec<Node>, ContentError> {
+    read_blocks_listing(source, format, schema, options).map(|(blocks, _)| blocks)
+}
+
+/// [`read_blocks`], and what it had to leave out or simplify.
+pub fn read_blocks_listing(
+    source: &str,
+    format: Format,
+    schema: &Schema,
+    options: ReadOptions<'_>,
+) -> Result<(Vec<Node>, Vec<Dropped>), ContentError> {
     let source = source.trim_start_matches('\u{feff}');
     let (format, source) = unfence(source, format, options);
-    let mut ledger = Ledger::new(source);
+    let mut tally = Tally::new(source);
     let mut blocks = match format {
         Format::Json if options.partial => Vec::new(),
-        Format::Json => json::read_blocks(source, schema, &mut ledger)?,
-        _ => read_markup(source, format, schema, Scope::Block, options, &mut ledger)?,
+        Format::Json => json::read_blocks(source, schema, &mut tally)?,
+        _ => read_markup(source, format, schema, Scope::Block, options, &mut tally)?,
     };
-    let dropped = ledger.close()?;
+    let dropped = tally.close()?;
     if blocks.is_empty() && !options.partial {
         if !dropped.is_empty() {
             let kinds: Vec<String> = dropped.into_iter().map(|dropped| dropped.what).collect();
             return Err(ContentError::Unsupported(kinds.join(", ")));
         }
-        blocks = Fitter { schema, ledger: &mut Ledger::new("") }.blocks(vec![html::like(
+        blocks = Fitter { schema, tally: &mut Tally::new("") }.blocks(vec![html::like(
             options.context,
             Node::new("paragraph"),
             schema,
         )])?;
     }
     blocks.iter().try_for_each(|block| schema.check(block))?;
-    Ok(blocks)
+    Ok((blocks, dropped))
 }
 
 /// Reads a whole document, and lists what it had to leave out or simplify.
@@ -108,17 +77,17 @@ pub fn read_document(bytes: &[u8], format: Format, schema: &Schema) -> Result<Im
     if let Some(at) = source.bytes().take(2).position(|byte| byte == 0) {
         return Err(ContentError::NotUtf8(at));
     }
-    let (mut schema, mut ledger) = (schema.clone(), Ledger::new(source));
+    let (mut schema, mut tally) = (schema.clone(), Tally::new(source));
     if let Some(body) = markdown::after_front_matter(source).filter(|_| format == Format::Markdown) {
-        ledger.lose("front matter");
+        tally.lose("front matter");
         source = body;
     }
     let blocks = match format {
-        Format::Json => json::read_document(source, &mut schema, &mut ledger)?,
-        _ => read_markup(source, format, &schema, Scope::Document, ReadOptions::default(), &mut ledger)?,
+        Format::Json => json::read_document(source, &mut schema, &mut tally)?,
+        _ => read_markup(source, format, &schema, Scope::Document, ReadOptions::default(), &mut tally)?,
     };
     let doc = schema.document(blocks);
-    let dropped = ledger.close()?;
+    let dropped = tally.close()?;
     schema.check(&doc)?;
     Ok(Imported { doc, schema, dropped })
 }
@@ -129,7 +98,7 @@ fn read_markup(
     schema: &Schema,
     scope: Scope,
     options: ReadOptions<'_>,
-    ledger: &mut Ledger,
+    tally: &mut Tally,
 ) -> Result<Vec<Node>, ContentError> {
     let root = match format {
         Format::Html => html::parse(source, options.partial)?,
@@ -137,8 +106,8 @@ fn read_markup(
         Format::Text => Element::of_text(&with_line_feeds(source)),
         Format::Json | Format::Xml => return Err(ContentError::WriteOnlyFormat),
     };
-    let nodes = html::read(&root, schema, scope, options.context, ledger);
-    Fitter { schema, ledger }.blocks(nodes)
+    let nodes = html::read(&root, schema, scope, options.context, tally);
+    Fitter { schema, tally }.blocks(nodes)
 }
 
 fn with_line_feeds(text: &str) -> Cow<'_, str> {

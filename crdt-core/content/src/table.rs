@@ -1,11 +1,9 @@
 //! Table geometry. Editors repair a table that is not a rectangle, each viewer in its own way.
 
+use super::limits::MAX_COLUMNS;
 use super::{Child, Node};
 use serde_json::Value;
 use std::ops::Range;
-
-/// The most columns that a table may have.
-pub(super) const MAX_COLUMNS: usize = 1000;
 
 /// Where the cells of a table lie, once spans that overlap or stick out are cut short.
 pub(super) struct Grid {
@@ -53,7 +51,9 @@ impl Grid {
     pub fn square(&self, table: &mut Node, empty: impl Fn(&str) -> Node) {
         for (cell, (columns, rows)) in cells_mut(table).zip(&self.cells) {
             for (name, count) in [("colspan", columns.len()), ("rowspan", *rows)] {
-                cell.attrs.entry(name.to_owned()).and_modify(|span| *span = count.into());
+                if span(cell, name) != count {
+                    cell.attrs.insert(name.to_owned(), count.into());
+                }
             }
         }
         for (row, covered) in table.elements_mut().zip(&self.covered).filter(|(_, covered)| **covered < self.width) {

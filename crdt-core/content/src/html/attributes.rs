@@ -7,8 +7,8 @@ use super::dom::Element;
 use super::escape::escape_quoted;
 use crate::Attrs;
 use crate::attrs::{is_safe, make_whole};
-use crate::ledger::Ledger;
 use crate::schema::{AttrType, AttrTypes};
+use crate::tally::Tally;
 use serde_json::{Map, Number, Value};
 use std::borrow::Cow;
 
@@ -17,7 +17,7 @@ const RESERVED: [&str; 8] =
     ["type", "mark", "attrs", "nodeType", "contentType", "inlineContentType", "styleType", "nestingLevel"];
 
 /// The attributes among `types` that `element` states, with no unsafe URL and none of the wrong type.
-pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, ledger: &mut Ledger) -> Attrs {
+pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, tally: &mut Tally) -> Attrs {
     let mut attrs = Attrs::new();
     if element.attrs.is_empty() {
         return attrs;
@@ -29,7 +29,7 @@ pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, ledger: &m
         value.iter_mut().for_each(make_whole);
         match value.filter(|value| attr.fits(owner, name, value)) {
             Some(value) if is_safe(owner, name, &value) => _ = attrs.insert(name.clone(), value),
-            Some(_) => ledger.lose("unsafe URL"),
+            Some(_) => tally.lose("unsafe URL"),
             None => {}
         }
     }

@@ -64,7 +64,7 @@ impl<'a> Reader<'a> {
         if kind == ListKind::Bullets || self.schema.has(kind.names().0) || self.schema.has(kind.names().2) {
             return kind;
         }
-        self.ledger.lose(if kind == ListKind::Tasks {
+        self.tally.lose(if kind == ListKind::Tasks {
             "task (kept as a bullet)"
         } else {
             "numbered item (kept as a bullet)"
@@ -194,7 +194,7 @@ impl<'a> Reader<'a> {
         if self.schema.has("table") {
             return self.push_block(table, flow);
         }
-        self.ledger.lose("table (kept as lines of text)");
+        self.tally.lose("table (kept as lines of text)");
         for row in table.into_elements() {
             let mut line = Node::new("paragraph");
             for (x, cell) in row.into_elements().enumerate() {
@@ -261,7 +261,7 @@ impl<'a> Reader<'a> {
         while let Some(block) = blocks.pop() {
             if self.schema.holds_inline(&block) {
                 if !matches!(block.name.as_str(), "paragraph" | "tableParagraph") {
-                    self.ledger.lose(format!("{} (kept as text)", block.name));
+                    self.tally.lose(format!("{} (kept as text)", block.name));
                 }
                 lines.push(block);
             } else if self.schema.is_leaf(&block.name) {
@@ -270,7 +270,7 @@ impl<'a> Reader<'a> {
                 lines.extend(link.map(|link| Node { children: vec![Child::Text(link)], ..Node::new("paragraph") }));
             } else {
                 if block.name == "table" {
-                    self.ledger.lose("table (kept as lines of text)");
+                    self.tally.lose("table (kept as lines of text)");
                 }
                 blocks.extend(block.into_elements().rev());
             }

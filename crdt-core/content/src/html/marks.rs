@@ -22,7 +22,7 @@ impl Reader<'_> {
         if element.tag == "mark" && !self.schema.has_mark("highlight") && self.schema.has_mark("backgroundColor") {
             added.insert(0, ("backgroundColor".to_owned(), json!({"stringValue": "yellow"})));
         }
-        let mut marks = (!added.is_empty()).then(|| self.ledger.copy(outside))?;
+        let mut marks = (!added.is_empty()).then(|| self.tally.copy(outside))?;
         added.into_iter().for_each(|(key, value)| self.add(&mut marks, key, value));
         Some(marks)
     }
@@ -48,10 +48,10 @@ impl Reader<'_> {
     fn mark(&mut self, key: &str, element: &Element) -> Option<(String, Value)> {
         let name = mark_name(key);
         let Some(kind) = self.schema.mark(key) else {
-            self.ledger.lose_mark(key);
+            self.tally.lose_mark(key);
             return None;
         };
-        let attrs = attributes::read(name, &kind.attrs, element, self.ledger);
+        let attrs = attributes::read(name, &kind.attrs, element, self.tally);
         let lost_target = element.tag == "a" && kind.attrs.contains_key("href") && !attrs.contains_key("href");
         let mut value = Value::from_iter(attrs);
         self.schema.complete_mark(key, &mut value);
@@ -97,9 +97,9 @@ impl Reader<'_> {
         let clashes = |other: &str| other != key && schema.excludes(&key, other);
         let yields = |other: &str| key != "link" && (other == "link" || !schema.displaces(&key, other));
         if marks.keys().any(|other| clashes(other) && yields(other)) {
-            return self.ledger.lose_mark(&key);
+            return self.tally.lose_mark(&key);
         }
-        marks.keys().filter(|other| clashes(other)).for_each(|other| self.ledger.lose_mark(other));
+        marks.keys().filter(|other| clashes(other)).for_each(|other| self.tally.lose_mark(other));
         marks.retain(|other, _| !clashes(other));
         marks.insert(key, value);
     }

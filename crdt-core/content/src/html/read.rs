@@ -4,7 +4,7 @@ use super::attributes;
 use super::dom::{Dom, Element};
 use super::flow::Flow;
 use super::tags::{is_block, is_cell, is_common, is_heading, is_list};
-use crate::ledger::Ledger;
+use crate::tally::Tally;
 use crate::{CONTAINER, Child, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Scope, Span, attrs};
 use serde_json::json;
 
@@ -13,9 +13,9 @@ pub(crate) fn read(
     schema: &Schema,
     scope: Scope,
     context: Option<&Node>,
-    ledger: &mut Ledger,
+    tally: &mut Tally,
 ) -> Vec<Node> {
-    let mut reader = Reader { schema, editor: schema.editor(), scope, context, ledger, nesting: 0 };
+    let mut reader = Reader { schema, editor: schema.editor(), scope, context, tally, nesting: 0 };
     let mut flow = Flow::new(schema);
     flow.context = context;
     let is_code = context.is_some_and(|context| schema.is_code(&context.content().name));
@@ -30,7 +30,7 @@ pub(super) struct Reader<'a> {
     pub editor: Editor,
     scope: Scope,
     pub context: Option<&'a Node>,
-    pub ledger: &'a mut Ledger,
+    pub tally: &'a mut Tally,
     /// How many BlockNote blocks enclose the place being read.
     pub nesting: usize,
 }
@@ -51,7 +51,7 @@ impl<'a> Reader<'a> {
                 |test: fn(&str) -> bool| children.iter().take_while(|next| next.is(test) || next.is_blank()).count();
             let mut used = 1;
             match child {
-                Dom::Literal(text) => flow.text(text.clone(), self.ledger.copy(marks)),
+                Dom::Literal(text) => flow.text(text.clone(), self.tally.copy(marks)),
                 Dom::Text(text) if flow.preformatted => self.code_text(text, marks, flow),
                 Dom::Text(text) if is_root && self.scope == Scope::Block => self.paragraphs(text, flow),
                 Dom::Text(text) => self.text(text, marks, flow),
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
     fn element(&mut self, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
         let tag = element.tag.as_str();
         if element.attrs.iter().any(|(name, _)| name.starts_with("on")) {
-            self.ledger.lose("event handler");
+            self.tally.lose("event handler");
         }
         if self.skips(element) {
             return;
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
             "title" | "meta" | "link" | "base" | "style" | "template" | "colgroup" | "annotation" | "rp" => {}
             "input" if matches!(element.attr("type"), Some("hidden")) || is_checkbox(element) => {}
             "svg" if element.attr("aria-hidden") == Some("true") => {}
-            tag @ ("script" | "svg" | "canvas" | "object" | "input" | "select") => self.ledger.lose(format!("<{tag}>")),
+            tag @ ("script" | "svg" | "canvas" | "object" | "input" | "select") => self.tally.lose(format!("<{tag}>")),
             _ => return false,
         }
         true
@@ -172,7 +172,7 @@ impl<'a> Reader<'a> {
         }
         let known = schema.node_names().find(|known| *known == name);
         if known.is_none() {
-            self.ledger.lose(format!("{name:.60} (kept its content)"));
+            self.tally.lose(format!("{name:.60} (kept its content)"));
         }
         known
     }
@@ -204,11 +204,11 @@ impl<'a> Reader<'a> {
     pub fn node(&mut self, name: &str, element: &Element) -> Node {
         let mut node = Node::new(name);
         if let Some(kind) = self.schema.node(name) {
-            node.attrs = attributes::read(name, &kind.attrs, element, self.ledger);
+            node.attrs = attributes::read(name, &kind.attrs, element, self.tally);
             node.attrs.retain(|attr, value| !value.is_null() && (attr != "id" || !self.schema.carries_id(name)));
             let is_aligned = attributes::alignment(element).is_some_and(|side| side != "left");
             if is_aligned && kind.holds_inline && !kind.attrs.keys().any(|attr| attributes::is_alignment(attr)) {
-                self.ledger.lose("text alignment");
+                self.tally.lose("text alignment");
             }
         }
         node
@@ -238,7 +238,7 @@ impl<'a> Reader<'a> {
 
     fn copy_template(&mut self, flow: &Flow<'a>) -> Node {
         match &flow.template {
-            Some(open) => Node { attrs: self.ledger.copy(&open.attrs), ..Node::new(&open.name) },
+            Some(open) => Node { attrs: self.tally.copy(&open.attrs), ..Node::new(&open.name) },
             None => Node::new("paragraph"),
         }
     }
@@ -285,9 +285,9 @@ impl<'a> Reader<'a> {
     fn code_text(&mut self, text: &str, marks: &Marks, flow: &mut Flow<'a>) {
         let text = text.strip_prefix('\n').filter(|_| flow.is_line_empty()).unwrap_or(text);
         let body = text.strip_suffix('\n');
-        flow.text(body.unwrap_or(text).to_owned(), self.ledger.copy(marks));
+        flow.text(body.unwrap_or(text).to_owned(), self.tally.copy(marks));
         if body.is_some() {
-            flow.space(Span { text: "\n".to_owned(), marks: self.ledger.copy(marks) });
+            flow.space(Span { text: "\n".to_owned(), marks: self.tally.copy(marks) });
         }
     }
 
@@ -315,13 +315,13 @@ impl<'a> Reader<'a> {
         let words = text.trim_ascii();
         if text.starts_with(|c: char| c.is_ascii_whitespace()) && !flow.is_line_empty() {
             let lead = &text[..text.len() - text.trim_ascii_start().len()];
-            flow.space(Span { text: self.collapse(lead), marks: self.ledger.copy(marks) });
+            flow.space(Span { text: self.collapse(lead), marks: self.tally.copy(marks) });
         }
         if !words.is_empty() {
-            flow.text(self.collapse(words), self.ledger.copy(marks));
+            flow.text(self.collapse(words), self.tally.copy(marks));
             let tail = &text[text.trim_ascii_end().len()..];
             if !tail.is_empty() {
-                flow.space(Span { text: self.collapse(tail), marks: self.ledger.copy(marks) });
+                flow.space(Span { text: self.collapse(tail), marks: self.tally.copy(marks) });
             }
         }
     }
@@ -343,7 +343,7 @@ impl<'a> Reader<'a> {
         let name = if element.tag == "img" { "image" } else { element.tag.as_str() };
         let source = element.attr("src").or_else(|| element.elements().find_map(|source| source.attr("src")));
         if source.is_some_and(|url| !attrs::is_safe(name, "src", &url.into())) {
-            return self.ledger.lose("unsafe URL");
+            return self.tally.lose("unsafe URL");
         }
         if !self.schema.is_leaf(name) {
             let label = element.attr("alt").or_else(|| element.attr("title")).filter(|label| !label.is_empty());
@@ -351,7 +351,7 @@ impl<'a> Reader<'a> {
             return link.into_iter().for_each(|link| flow.inline(Child::Text(link)));
         }
         if marks.contains_key("link") {
-            self.ledger.lose(format!("link around {name}"));
+            self.tally.lose(format!("link around {name}"));
         }
         let mut node = self.node(name, element);
         for (attr, text) in [("src", source), ("url", source), ("caption", caption.as_deref())] {
@@ -372,7 +372,7 @@ impl<'a> Reader<'a> {
         } else {
             ""
         };
-        self.ledger.lose(format!("{name}{kept}"));
+        self.tally.lose(format!("{name}{kept}"));
         let link = url.map(|url| {
             let mut value = json!({"href": url});
             self.schema.complete_mark("link", &mut value);

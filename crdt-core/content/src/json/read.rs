@@ -1,8 +1,8 @@
 //! From JSON to nodes. It comes from an editor, so it is checked and never repaired.
 
 use crate::attrs::{self, make_whole};
-use crate::ledger::Ledger;
 use crate::node::overlapping_key;
+use crate::tally::Tally;
 use crate::{Attrs, CONTAINER, Child, ContentError, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Span};
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,10 +20,10 @@ struct Parsed {
 }
 
 /// Reads one block, or an array of them.
-pub(crate) fn read_blocks(source: &str, schema: &Schema, ledger: &mut Ledger) -> Result<Vec<Node>, ContentError> {
+pub(crate) fn read_blocks(source: &str, schema: &Schema, tally: &mut Tally) -> Result<Vec<Node>, ContentError> {
     let parsed = if source.trim_start().starts_with('[') { parse(source)? } else { vec![parse(source)?] };
     let read = |parsed| {
-        let mut block = schema.block(Reader { schema, ledger }.node(parsed, 2)?);
+        let mut block = schema.block(Reader { schema, tally }.node(parsed, 2)?);
         if !schema.is_block_content(&block.content().name) {
             return Err(ContentError::Unsupported(format!("{:.60} node", block.content().name)));
         }
@@ -34,13 +34,13 @@ pub(crate) fn read_blocks(source: &str, schema: &Schema, ledger: &mut Ledger) ->
 }
 
 /// Reads a document's blocks. The JSON comes from an editor, so `schema` learns the custom types in it.
-pub(crate) fn read_document(source: &str, schema: &mut Schema, ledger: &mut Ledger) -> Result<Vec<Node>, ContentError> {
+pub(crate) fn read_document(source: &str, schema: &mut Schema, tally: &mut Tally) -> Result<Vec<Node>, ContentError> {
     let top = schema.top_node().to_owned();
     let not_a_document = || ContentError::Json(format!("it must be an object whose \"type\" is \"{top}\""));
     if source.trim_start().starts_with('[') {
         return Err(not_a_document());
     }
-    let mut doc = Reader { schema, ledger }.node(parse(source)?, 0)?;
+    let mut doc = Reader { schema, tally }.node(parse(source)?, 0)?;
     let editor = doc.child_names().next().map(|name| if name == GROUP { Editor::BlockNote } else { Editor::Tiptap });
     match editor {
         _ if doc.name != top => return Err(not_a_document()),
@@ -71,7 +71,7 @@ fn remove_ids(node: &mut Node, schema: &Schema, unwanted: &mut impl FnMut(&Value
 
 struct Reader<'a> {
     schema: &'a Schema,
-    ledger: &'a mut Ledger,
+    tally: &'a mut Tally,
 }
 
 impl Reader<'_> {
@@ -88,7 +88,7 @@ impl Reader<'_> {
             )));
         }
         if parsed.marks.is_some_and(|marks| !marks.is_empty()) {
-            self.ledger.lose(format!("marks on a {:.60} node", node.name));
+            self.tally.lose(format!("marks on a {:.60} node", node.name));
         }
         node.attrs.retain(|name, value| !value.is_null() && self.is_safe(&node.name, name, value));
         for child in parsed.content.unwrap_or_default() {
@@ -126,7 +126,7 @@ impl Reader<'_> {
     fn is_safe(&mut self, owner: &str, name: &str, value: &Value) -> bool {
         let safe = attrs::is_safe(owner, name, value);
         if !safe {
-            self.ledger.lose("unsafe URL");
+            self.tally.lose("unsafe URL");
         }
         safe
     }

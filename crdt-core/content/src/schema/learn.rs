@@ -4,8 +4,9 @@
 //! than was seen.
 
 use super::spec::{MAX_TYPES, Spec};
-use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, TIPTAP_EXTENSIONS, add_extension};
-use crate::{CONTAINER, Child, Editor, GROUP, Marks, Node, mark_name};
+use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, add_extension};
+use crate::editor::blocknote::{BLOCK_TYPES, CONTAINER, CONTENT_TYPES, GROUP};
+use crate::{Child, Editor, Marks, Node, mark_name};
 use serde_json::Value;
 
 impl Schema {
@@ -20,7 +21,7 @@ impl Schema {
     pub fn learn(&mut self, node: &Node) {
         let top = self.top_node().to_owned();
         if node.name != top {
-            self.learn_type(&node.name, if self.editor() == Editor::Tiptap { &top } else { GROUP }, false);
+            self.learn_type(&node.name, self.editor().names().group.unwrap_or(&top), false);
         }
         self.learn_inside(node);
     }
@@ -28,7 +29,7 @@ impl Schema {
     fn learn_inside(&mut self, node: &Node) {
         let Some(kind) = self.node(&node.name) else { return };
         // A custom BlockNote block holds inline content or nothing.
-        let inline = kind.holds_inline || (kind.learned && (kind.group == "blockContent" || self.holds_inline(node)));
+        let inline = kind.holds_inline || (kind.learned && (kind.group == CONTENT_TYPES || self.holds_inline(node)));
         if lacks_any(&kind.attrs, node.attrs.keys()) {
             self.change_node(&node.name, |kind| add_attrs(&mut kind.attrs, node.attrs.keys()));
         }
@@ -52,18 +53,19 @@ impl Schema {
         if known.is_some_and(|kind| !kind.learned || !kind.group.is_empty()) || self.0.nodes.len() >= MAX_TYPES {
             return;
         }
-        let tiptap = self.editor() == Editor::Tiptap;
+        let editor = self.editor();
+        let tiptap = editor == Editor::Tiptap;
         let group = match parent {
             _ if inline => "inline",
-            CONTAINER => "blockContent",
-            GROUP => "blockGroupChild",
+            CONTAINER => CONTENT_TYPES,
+            GROUP => BLOCK_TYPES,
             _ if tiptap && self.node(parent).is_some_and(|kind| !kind.learned) => "block",
             _ if known.is_some() => return,
             _ => "",
         };
-        let family = TIPTAP_EXTENSIONS.iter().find(|family| tiptap && family.contains(&name));
+        let family = editor.names().extensions.iter().find(|family| family.contains(&name));
         self.change(|spec| {
-            add_extension(spec, family.copied().unwrap_or_default());
+            add_extension(spec, editor, family.copied().unwrap_or_default());
             let marks = tiptap.then(String::new);
             let kind =
                 spec.nodes.entry(name.to_owned()).or_insert(NodeType { learned: true, marks, ..NodeType::default() });

@@ -4,37 +4,51 @@ mod check;
 mod expr;
 mod learn;
 mod spec;
+mod within;
 
 pub use check::SchemaError;
 pub use expr::State;
 pub use spec::{AttrType, AttrTypes, MarkType, NodeType};
 
-use super::{CONTAINER, Child, Editor, GROUP, Node, mark_name, table};
+use super::editor::blocknote::{CONTAINER, CONTENT_TYPES};
+use super::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 use spec::{Spec, answers_to};
 use std::sync::{Arc, LazyLock};
 
-/// Tiptap's own node types beyond StarterKit, in the families that come together.
-const TIPTAP_EXTENSIONS: [&[&str]; 4] =
-    [&["table", "tableRow", "tableCell", "tableHeader"], &["taskList", "taskItem"], &["image"], &["mention"]];
+static TIPTAP: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse(Editor::Tiptap));
+static BLOCKNOTE: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse(Editor::BlockNote));
 
-static TIPTAP: LazyLock<Schema> = LazyLock::new(|| built_in(include_str!("tiptap.json")));
-static BLOCKNOTE: LazyLock<Schema> = LazyLock::new(|| built_in(include_str!("blocknote.json")));
-static STARTER_KIT: LazyLock<Schema> = LazyLock::new(|| {
-    let mut schema = TIPTAP.clone();
-    schema.change(|spec| spec.nodes.retain(|name, _| !TIPTAP_EXTENSIONS.concat().contains(&name.as_str())));
-    schema
-});
+/// An editor's schema with none of its own extensions, and with all of them.
+struct BuiltIn {
+    stock: Schema,
+    full: Schema,
+}
 
-fn add_extension(spec: &mut Spec, family: &[&str]) {
-    for member in family {
-        spec.nodes.entry((*member).to_owned()).or_insert_with(|| TIPTAP.0.nodes[*member].clone());
+impl BuiltIn {
+    fn of(editor: Editor) -> &'static Self {
+        match editor {
+            Editor::Tiptap => &TIPTAP,
+            Editor::BlockNote => &BLOCKNOTE,
+        }
+    }
+
+    fn parse(editor: Editor) -> Self {
+        let full: Schema = serde_json::from_str(editor.names().schema).expect("the built-in schemas are valid");
+        let (mut stock, extensions) = (full.clone(), editor.names().extensions.concat());
+        stock.change(|spec| spec.nodes.retain(|name, _| !extensions.contains(&name.as_str())));
+        Self { stock, full }
     }
 }
 
-fn built_in(json: &str) -> Schema {
-    serde_json::from_str(json).expect("the built-in schemas are valid")
+/// Adds the types of one of the editor's own extensions.
+fn add_extension(spec: &mut Spec, editor: Editor, family: &[&str]) {
+    for member in family {
+        if let Some(kind) = BuiltIn::of(editor).full.node(member) {
+            spec.nodes.entry((*member).to_owned()).or_insert_with(|| kind.clone());
+        }
+    }
 }
 
 /// An editor's node and mark types. Cloning is cheap.
@@ -44,12 +58,12 @@ pub struct Schema(Arc<Spec>);
 impl Schema {
     /// What the editor has with no extensions. For Tiptap that is StarterKit.
     pub fn stock(editor: Editor) -> Self {
-        if editor == Editor::Tiptap { STARTER_KIT.clone() } else { BLOCKNOTE.clone() }
+        BuiltIn::of(editor).stock.clone()
     }
 
     /// The stock schema, and for Tiptap also tables, tasks, images and mentions.
     pub fn full(editor: Editor) -> Self {
-        if editor == Editor::Tiptap { TIPTAP.clone() } else { BLOCKNOTE.clone() }
+        BuiltIn::of(editor).full.clone()
     }
 
     /// The stock schema with some of Tiptap's own extensions, each named by one of its types. Gives back a name that
@@ -58,9 +72,9 @@ impl Schema {
         let mut schema = Self::stock(editor);
         for name in extensions {
             let is_named = |family: &&[&str]| family.iter().any(|member| member.eq_ignore_ascii_case(name));
-            let family = TIPTAP_EXTENSIONS.into_iter().find(is_named).ok_or(name)?;
-            if editor == Editor::Tiptap {
-                schema.change(|spec| add_extension(spec, family));
+            let family = Editor::Tiptap.names().extensions.iter().copied().find(is_named).ok_or(name)?;
+            if editor.names().extensions.contains(&family) {
+                schema.change(|spec| add_extension(spec, editor, family));
             }
         }
         Ok(schema)
@@ -143,14 +157,14 @@ impl Schema {
             _ if name == CONTAINER => true,
             Some(names) => names.iter().any(|listed| listed == name),
             None => self.node(name).is_some_and(|node| {
-                !node.inline && node.attrs.contains_key("id") && !answers_to(name, &node.group, "blockContent")
+                !node.inline && node.attrs.contains_key("id") && !answers_to(name, &node.group, CONTENT_TYPES)
             }),
         }
     }
 
     /// Whether the editor adds a paragraph after a last block of another type, as StarterKit does.
     pub fn trailing_paragraph(&self) -> bool {
-        self.0.trailing_paragraph.unwrap_or(self.editor() == Editor::Tiptap)
+        self.0.trailing_paragraph.unwrap_or(self.editor().names().trailing_paragraph)
     }
 
     /// Whether the mark with the key `mark` cannot share text with the one with the key `other`.
@@ -161,15 +175,27 @@ impl Schema {
     /// Gives `node` and all inside it the attributes that the editor would write: defaults and no nulls on
     /// nodes, every attribute on marks, and one width for the cells of a column.
     pub fn fill_defaults(&self, node: &mut Node) {
-        node.attrs.retain(|_, value| !value.is_null());
+        self.fill_from(node, &mut AttrsPool::default());
+    }
+
+    /// The attributes that the editor would write on `node` itself: its own, and the defaults that are not null.
+    pub fn written_attrs(&self, node: &Node) -> Attrs {
+        let mut attrs = node.attrs.clone();
+        attrs.retain(|_, value| !value.is_null());
         for (name, attr) in self.node(&node.name).into_iter().flat_map(|node| &node.attrs) {
-            if let Some(default) = attr.default.as_ref().filter(|value| !value.is_null()) {
-                node.attrs.entry(name.clone()).or_insert_with(|| default.clone());
+            if let Some(default) = attr.default.as_ref().filter(|value| !value.is_null() && !attrs.contains_key(name)) {
+                attrs.insert(name.clone(), default.clone());
             }
         }
+        attrs
+    }
+
+    fn fill_from(&self, node: &mut Node, pool: &mut AttrsPool) {
+        node.attrs = pool.share(self.written_attrs(node));
         for child in &mut node.children {
             match child {
-                Child::Element(inner) => self.fill_defaults(inner),
+                Child::Element(inner) => self.fill_from(inner, pool),
+                Child::Text(span) if span.marks.is_empty() => {}
                 Child::Text(span) => span.marks.iter_mut().for_each(|(key, value)| self.complete_mark(key, value)),
             }
         }
@@ -191,16 +217,19 @@ impl Schema {
         if blocks.is_empty() {
             blocks.push(self.empty_block());
         }
-        if self.editor() == Editor::BlockNote {
-            blocks = vec![Node::with(GROUP, blocks)];
+        if let Some(group) = self.editor().names().group {
+            blocks = vec![Node::with(group, blocks)];
         }
         Node::with(self.top_node(), blocks)
     }
 
     /// Makes a block of a content element, which in BlockNote takes a container.
     pub fn block(&self, content: Node) -> Node {
-        let fits = || !self.has(&content.name) || self.may_hold(CONTAINER, &content.name);
-        if self.editor() == Editor::BlockNote && fits() { Node::with(CONTAINER, [content]) } else { content }
+        let fits = |container: &&str| !self.has(&content.name) || self.may_hold(container, &content.name);
+        match self.editor().names().container.filter(fits) {
+            Some(container) => Node::with(container, [content]),
+            None => content,
+        }
     }
 
     /// Whether `node` holds text and inline nodes, even if its type is unknown.
@@ -211,7 +240,7 @@ impl Schema {
 
     /// Whether this type can be what a block consists of.
     pub fn is_block_content(&self, name: &str) -> bool {
-        self.may_hold(if self.editor() == Editor::Tiptap { self.top_node() } else { CONTAINER }, name)
+        self.may_hold(self.editor().names().container.unwrap_or(self.top_node()), name)
     }
 
     /// Whether a `child` can be somewhere among the children of a `parent`.

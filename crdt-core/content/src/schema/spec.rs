@@ -30,6 +30,9 @@ pub(super) struct Spec {
     pub trailing_paragraph: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unique_ids: Option<Vec<String>>,
+    /// Types were taken out, so a content expression may name some that are missing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub narrowed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -135,7 +138,7 @@ impl Spec {
         if let Some(name) = [&self.top_node, "text"].into_iter().find(|name| !self.nodes.contains_key(*name)) {
             return Err(format!("the schema lacks the node type \"{name}\""));
         }
-        for (name, node) in &self.nodes {
+        for (name, node) in self.nodes.iter().filter(|_| !self.narrowed) {
             if let Some(missing) = node.content.names().find(|wanted| self.members(wanted).next().is_none()) {
                 return Err(format!("the content of \"{name}\" names \"{missing}\", which is no node type or group"));
             }
@@ -151,7 +154,7 @@ impl Spec {
         self.nodes.values_mut().zip(flags).for_each(|(node, flag)| node.holds_inline = flag);
     }
 
-    fn members(&self, wanted: &str) -> impl Iterator<Item = (&String, &NodeType)> {
+    pub fn members(&self, wanted: &str) -> impl Iterator<Item = (&String, &NodeType)> {
         self.nodes.iter().filter(move |(name, node)| answers_to(name, &node.group, wanted))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use yfork_content::{Editor, GROUP};
+use yfork_content::Editor;
 use yrs::{Doc, ReadTxn, Transact, XmlFragment, XmlOut};
 
 /// Where an editor keeps its content in a Y.Doc.
@@ -56,6 +56,12 @@ pub fn default_fragment(editor: Option<Editor>) -> &'static str {
     }
 }
 
+/// Whether a root of this name holds a title, which apps keep beside the body: `title`, `pageTitle` or `subtitle`.
+pub fn is_title(root: &str) -> bool {
+    let root = root.to_ascii_lowercase();
+    root.contains("title") || matches!(root.as_str(), "heading" | "headline" | "header" | "subject" | "name")
+}
+
 /// What the first child of a root shows.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Opening {
@@ -66,7 +72,7 @@ pub(super) enum Opening {
 impl Opening {
     /// `element` is the child's name, if it is an element.
     pub fn of(element: Option<&str>) -> Self {
-        element.map_or(Self::NotXml, |name| Self::Of(if name == GROUP { Editor::BlockNote } else { Editor::Tiptap }))
+        element.map_or(Self::NotXml, |name| Self::Of(Editor::of_first_element(name)))
     }
 }
 
@@ -76,7 +82,10 @@ pub(super) fn choose(
     fragment: Option<&str>,
     editor: Option<Editor>,
 ) -> Result<Layout, LayoutError> {
-    let xml: Vec<&str> = roots.iter().filter(|root| *root.1 != Opening::NotXml).map(|root| *root.0).collect();
+    let mut xml: Vec<&str> = roots.iter().filter(|root| *root.1 != Opening::NotXml).map(|root| *root.0).collect();
+    if !xml.iter().all(|name| is_title(name)) {
+        xml.retain(|name| !is_title(name));
+    }
     let fragment = match (fragment, &xml[..]) {
         (Some(name), _) | (None, &[name]) => name.to_owned(),
         (None, []) => default_fragment(editor).to_owned(),

@@ -4,7 +4,7 @@ use super::layout::{self, Opening};
 use super::value::to_json;
 use super::{Layout, LayoutError};
 use serde_json::Value;
-use yfork_content::{Attrs, Child, Editor, Marks, Node};
+use yfork_content::{Attrs, AttrsPool, Child, Editor, Marks, Node};
 use yfork_yjs::replica::Past;
 use yfork_yjs::replica::block::Kind;
 use yfork_yjs::replica::past::{Owner, Piece};
@@ -21,7 +21,8 @@ pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) ->
         Some((name, Opening::of(first)))
     };
     let layout = layout::choose(past.root_names().filter_map(opening).collect(), fragment, editor)?;
-    let children = past.root(&layout.fragment).map(|root| element(past, root, "")).transpose()?;
+    let children =
+        past.root(&layout.fragment).map(|root| element(past, root, "", &mut AttrsPool::default())).transpose()?;
     Ok((layout, Node { children: children.unwrap_or_default().children, ..Node::new("doc") }))
 }
 
@@ -30,35 +31,35 @@ fn element_name<'a>(piece: &'a Piece) -> Option<&'a str> {
     Reader::new(name).string().ok()
 }
 
-fn element(past: &Past, owner: Owner, name: &str) -> Result<Node, LayoutError> {
+fn element(past: &Past, owner: Owner, name: &str, pool: &mut AttrsPool) -> Result<Node, LayoutError> {
     let mut node = Node::new(name);
     let mut attrs = Vec::new();
     for (key, pieces) in past.lists(owner) {
         match key {
             Some(key) => attrs.extend(pieces.last().and_then(attribute).map(|value| (key.to_owned(), value))),
-            None => pieces.filter(|piece| piece.alive).try_for_each(|piece| add_child(past, piece, &mut node))?,
+            None => pieces.filter(|piece| piece.alive).try_for_each(|piece| add_child(past, piece, &mut node, pool))?,
         }
     }
-    Ok(Node { attrs: Attrs::from_iter(attrs), ..node })
+    Ok(Node { attrs: pool.share(Attrs::from_iter(attrs)), ..node })
 }
 
-fn add_child(past: &Past, piece: &Piece, node: &mut Node) -> Result<(), LayoutError> {
+fn add_child(past: &Past, piece: &Piece, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
     let owner = Owner::Nested(piece.id);
     match (element_name(piece), piece.kind, &*piece.content) {
-        (Some(name), ..) => node.children.push(Child::Element(element(past, owner, name)?)),
-        (_, Kind::Type, [TYPE_REFS_XML_TEXT]) => add_text(past, owner, node)?,
+        (Some(name), ..) => node.push(Child::Element(element(past, owner, name, pool)?)),
+        (_, Kind::Type, [TYPE_REFS_XML_TEXT]) => add_text(past, owner, node, pool)?,
         (_, Kind::Format, _) => {}
         _ => return Err(LayoutError::Yjs14),
     }
     Ok(())
 }
 
-fn add_text(past: &Past, owner: Owner, node: &mut Node) -> Result<(), LayoutError> {
+fn add_text(past: &Past, owner: Owner, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
     let mut marks = Marks::new();
     let pieces = past.lists(owner).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
     for piece in pieces.filter(|piece| piece.alive) {
         match (piece.kind, str::from_utf8(&piece.content)) {
-            (Kind::Text, Ok(text)) => node.push_text(text, &marks),
+            (Kind::Text, Ok(text)) => node.push_text(text, &pool.share(marks.clone())),
             (Kind::Format, _) => format(&piece.content, &mut marks).ok_or(LayoutError::Embed)?,
             _ => return Err(LayoutError::Embed),
         }

@@ -17,13 +17,13 @@ pub struct Dropped {
     pub count: usize,
 }
 
-pub(super) struct Ledger {
+pub(super) struct Tally {
     dropped: BTreeMap<String, usize>,
     /// Bytes left for copies. Every span repeats the marks around it, so a small source could fill the memory.
     allowance: Option<usize>,
 }
 
-impl Ledger {
+impl Tally {
     pub fn new(source: &str) -> Self {
         Self { dropped: BTreeMap::new(), allowance: Some((4 << 20) + 32 * source.len()) }
     }

@@ -1,0 +1,25 @@
+//! Tiptap, and plain ProseMirror. The stock editor is StarterKit.
+
+use super::Names;
+
+pub(super) static NAMES: Names = Names {
+    rule: "horizontalRule",
+    quote: "blockquote",
+    cell_text: "paragraph",
+    group: None,
+    container: None,
+    lists: [
+        (Some("bulletList"), "listItem"),
+        (Some("orderedList"), "listItem"),
+        (Some("taskList"), "taskItem"),
+        (Some("bulletList"), "listItem"),
+    ],
+    schema: include_str!("tiptap.json"),
+    extensions: &[
+        &["table", "tableRow", "tableCell", "tableHeader"],
+        &["taskList", "taskItem"],
+        &["image"],
+        &["mention"],
+    ],
+    trailing_paragraph: true,
+};

@@ -1,0 +1,10 @@
+//! How much one source may hold.
+
+/// The deepest nesting of nodes that is read.
+pub const MAX_DEPTH: usize = 60;
+/// The most elements and runs of text in an import. A table cell with text is three.
+pub const MAX_NODES: usize = 1_000_000;
+/// The same for the content of an operation, which a fork keeps in several forms.
+pub const MAX_BLOCK_NODES: usize = 250_000;
+/// The most columns that a table may have.
+pub(crate) const MAX_COLUMNS: usize = 1000;
