@@ -42,6 +42,23 @@ export interface Run {
   reply: string
   usage: {}
   error?: RunError | null
+  /**
+   * Whether `prompt` is a question, which `reply` answers in Markdown.
+   */
+  question?: boolean
+  /**
+   * Whether work is left that `/resume` can carry on once the run has ended.
+   */
+  resumable?: boolean
+  progress?: Progress | null
+  /**
+   * The blocks that the answer to a question cites.
+   */
+  references?: BlockReference[]
+  /**
+   * The calls of the app's tools.
+   */
+  tools?: AppToolCall[]
 }
 /**
  * What went wrong with a run, a tool call or one operation.
@@ -49,6 +66,36 @@ export interface Run {
 export interface RunError {
   code: string
   message: string
+}
+/**
+ * How many parts of a long job are finished.
+ */
+export interface Progress {
+  done: number
+  total: number
+}
+export interface BlockReference {
+  /**
+   * What stands for the block in the reply, between square brackets.
+   */
+  label: string
+  /**
+   * The block's id.
+   */
+  block: string
+}
+/**
+ * One call of a tool that `--tool-server` offers.
+ */
+export interface AppToolCall {
+  id: string
+  name: string
+  /**
+   * The tool's name for people.
+   */
+  title: string
+  input: {}
+  state: 'waiting' | 'running' | 'done' | 'failed' | 'declined'
 }
 /**
  * A suggestion as its reviewer sees it. Content is HTML, and is gone once the suggestion is settled.
@@ -215,6 +262,24 @@ export interface SelectionView {
    * The selected text as it was when the fork opened, for a selection given as a range.
    */
   text?: string | null
+  place?: SelectionPlace | null
+}
+/**
+ * Tells selected words from others that read the same.
+ */
+export interface SelectionPlace {
+  /**
+   * The end of the first block's text before the selection.
+   */
+  textBefore: string
+  /**
+   * Which occurrence of the selected text in that block it is, counted from 1.
+   */
+  occurrence: number
+  /**
+   * For a selection within one table, the row and column of the cell at each end, counted from 1.
+   */
+  cells?: number[][] | null
 }
 /**
  * Where the cursor was when the fork opened.

@@ -25,10 +25,9 @@ pub use self::request::RunRequest;
 use self::request::Task;
 pub use self::settings::Settings;
 use crate::common::ApiError;
-use crate::document::forks::command::RunStart;
 use crate::service::Services;
 use crate::service::auth::{Ai, Caller};
-use crate::service::forks::ForkHandle;
+use crate::service::forks::{ForkHandle, RunStart};
 use crate::service::named_locks::Turn;
 
 /// A cautious average: English takes about four bytes a token, and markup and other scripts take fewer.
@@ -57,7 +56,7 @@ impl Assistant {
     }
 
     pub fn model_for(&self, caller: &Caller) -> Result<&Arc<Model>, ApiError> {
-        if caller.ai == Ai::Forbidden {
+        if matches!(caller.ai, Ai::Forbidden) {
             return Err(ApiError::new(
                 StatusCode::FORBIDDEN,
                 "ai_forbidden",
@@ -115,9 +114,18 @@ impl Admitted {
             Task::Proofread => (request::SPELLING.label, proofread::NAME),
             Task::Ask { model, label, .. } => (label.as_str(), model.name()),
         };
-        let start =
-            RunStart { prompt: Some(prompt.into()), model: Some(model.into()), memory: Some(json!(memory)), retry };
+        let start = RunStart {
+            prompt: Some(prompt.into()),
+            model: Some(model.into()),
+            memory: Some(json!(memory)),
+            same_prompt: retry,
+            ..RunStart::default()
+        };
         let run = fork.begin_run(start).await?;
+        tracing::debug!(tenant = caller.tenant, "a run began");
+        if retry {
+            run.return_to_retry_point().await?;
+        }
         tokio::spawn(async move {
             let end = match task {
                 Task::Proofread => proofread::run(&run).await,

@@ -6,9 +6,9 @@ use yfork_forks::fork::{BlockView, ReadQuery, Start};
 
 use super::spelling;
 use crate::common::ApiError;
-use crate::document::forks::command::{CallOptions, RunEnd};
 use crate::document::forks::view::Outcome;
 use crate::service::forks::Run;
+use crate::service::forks::{CallOptions, RunEnd};
 
 /// Stands for the model in a run and in the merge history.
 pub const NAME: &str = "builtin:spelling";

@@ -23,7 +23,8 @@ pub async fn take_slot(state: &Services, limit: usize, user: &str) -> Result<Tur
 
 /// Refuses a caller whose budget for today is spent.
 pub async fn check_budget(storage: &Storage, caller: &Caller) -> Result<(), ApiError> {
-    let Ai::Allowed { tokens_per_day: Some(budget) } = caller.ai else { return Ok(()) };
+    let Ai::Allowed(limits) = &caller.ai else { return Ok(()) };
+    let Some(budget) = limits.tokens_per_day else { return Ok(()) };
     // The last step's charge may still be queued.
     storage.flush().await?;
     let user = caller.user.clone();

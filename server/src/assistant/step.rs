@@ -1,7 +1,7 @@
 //! What the calls of one answer came to, for the loop and for the model.
 
 use super::provider::{Call, Stop};
-use crate::document::forks::view::{CallEnd, Outcome, RunError};
+use crate::service::forks::{CallEnd, Outcome, RunError};
 
 const MAX_REPORTED_FAILURES: usize = 50;
 

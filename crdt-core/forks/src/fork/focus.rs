@@ -1,15 +1,15 @@
 //! Where the user was when the fork opened: the selection, which limits operations, and the cursor.
 
-use super::blocks::Block;
+use super::blocks::{Block, ancestry};
 use super::ids::public;
 use super::nodes::text_of;
-use super::{CursorView, Fork, ForkError, Selection, SelectionView};
+use super::{CursorView, Fork, ForkError, Selection, SelectionPlace, SelectionView};
 use crate::ydoc::ItemId;
 use crate::ydoc::tree::units;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashSet;
-use yrs::{StickyIndex, XmlOut};
+use yrs::{StickyIndex, XmlFragment, XmlOut};
 
 /// How much text before the cursor, and how much of a selection, is kept to show a writer where they are.
 const CURSOR_CHARS: usize = 200;
@@ -20,6 +20,8 @@ pub struct Focus {
     /// Block ids in reading order; none for a fork of the whole document.
     selected: Option<Vec<String>>,
     selected_text: Option<String>,
+    #[serde(default)]
+    selected_place: Option<SelectionPlace>,
     cursor: Option<String>,
     text_before_cursor: Option<String>,
     /// `selected` for lookup, made on first use.
@@ -58,6 +60,12 @@ struct Point {
     block: Block,
     before: String,
     after: String,
+    /// The row and column of the table cell that holds it.
+    cell: Option<[u32; 2]>,
+}
+
+fn last_chars(text: &str) -> String {
+    text.chars().skip(text.chars().count().saturating_sub(CURSOR_CHARS)).collect()
 }
 
 impl Fork<'_> {
@@ -86,9 +94,8 @@ impl Fork<'_> {
             focus.cursor = Some(self.id_of(&block));
         // A cursor only guides the writer, so one in text that has not arrived yet is no reason to refuse.
         } else if let Some(Point { block, before, .. }) = self.point(&cursor)? {
-            let skipped = before.chars().count().saturating_sub(CURSOR_CHARS);
             focus.cursor = Some(self.id_of(&block));
-            focus.text_before_cursor = Some(before.chars().skip(skipped).collect());
+            focus.text_before_cursor = Some(last_chars(&before));
         }
         Ok(())
     }
@@ -127,7 +134,13 @@ impl Fork<'_> {
             (false, false) => self.blocks.own_node(block).map(|node| text_of(&node)).unwrap_or_default(),
         });
         let chars = texts.flat_map(|text| text.chars().chain(['\n']).collect::<Vec<_>>()).take(SELECTION_CHARS);
-        focus.selected_text = Some(chars.collect::<String>().trim_matches('\n').to_owned());
+        let text = chars.collect::<String>().trim_matches('\n').to_owned();
+        focus.selected_place = Some(SelectionPlace {
+            text_before: last_chars(&start.before),
+            occurrence: if text.is_empty() { 1 } else { 1 + start.before.matches(&text).count() },
+            cells: start.cell.zip(end.cell).filter(|_| start.block == end.block).map(<[_; 2]>::from),
+        });
+        focus.selected_text = Some(text);
         focus.selected = Some(blocks.iter().map(|block| self.id_of(block)).collect());
         Ok(())
     }
@@ -142,7 +155,8 @@ impl Fork<'_> {
         let position: StickyIndex = serde_json::from_value(json.clone()).map_err(|_| malformed())?;
         let Some((block, holder, index)) = self.blocks.at(&position) else { return Ok(None) };
         let own = self.blocks.own(&block)?;
-        let mut point = Point { block, before: String::new(), after: String::new() };
+        let mut point =
+            Point { block, before: String::new(), after: String::new(), cell: self.cell_at(&holder, index) };
         let mut passed = !matches!(holder, XmlOut::Text(_)) && index == 0;
         for (number, text) in own.texts().into_iter().enumerate() {
             let holds = text.id == ItemId::of(&holder);
@@ -158,12 +172,24 @@ impl Fork<'_> {
         Ok(Some(point))
     }
 
+    /// The row and column of the cell that holds a position, or that directly follows it.
+    fn cell_at(&self, holder: &XmlOut, index: u32) -> Option<[u32; 2]> {
+        let path = Vec::from_iter(ancestry(holder.clone()).filter_map(XmlOut::into_xml_element));
+        let row = path.iter().position(|element| &**element.tag() == "tableRow")?;
+        let index_of = |at: usize| {
+            let mut siblings = path.get(at + 1)?.children(self.blocks.reader.txn());
+            siblings.position(|sibling| ItemId::of(&sibling) == ItemId::of(&path[at])).map(|index| index as u32)
+        };
+        Some([1 + index_of(row)?, 1 + row.checked_sub(1).map_or(Some(index), index_of)?])
+    }
+
     pub(super) fn focus_views(&mut self, short_ids: bool) -> (Option<SelectionView>, Option<CursorView>) {
         let Focus { selected, selected_text, cursor, text_before_cursor, .. } = &self.state.head.focus;
         let (selected, text, cursor, text_before) =
             (selected.clone(), selected_text.clone(), cursor.clone(), text_before_cursor.clone());
+        let place = self.state.head.focus.selected_place.clone();
         let mut name = |id: &String| if short_ids { public(&self.short_id(id)) } else { public(id) };
-        let selection = selected.map(|ids| SelectionView { blocks: ids.iter().map(&mut name).collect(), text });
+        let selection = selected.map(|ids| SelectionView { blocks: ids.iter().map(&mut name).collect(), text, place });
         (selection, cursor.map(|id| CursorView { block: name(&id), text_before }))
     }
 }

@@ -152,6 +152,15 @@ impl Ledger {
         }
     }
 
+    /// Brings back a replaced suggestion until the next [`Self::roll_back`], unless its block has another.
+    pub fn reinstate(&mut self, Suggestion { id, number, block, change, .. }: &Suggestion) {
+        if self.on_block(block, change).is_none() {
+            let (id, block, change) = (id.clone(), block.clone(), change.clone());
+            self.journal.push(Undo::Inserted(id.clone()));
+            self.link(Suggestion { id, number: *number, block, change, writing: false, bytes: 0, review: None });
+        }
+    }
+
     fn on_block(&self, block: &str, change: &Change) -> Option<&Suggestion> {
         change.target().and_then(|item| self.targeting(item)).or_else(|| self.placing(block))
     }

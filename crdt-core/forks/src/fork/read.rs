@@ -27,6 +27,9 @@ struct Row {
 impl Fork<'_> {
     /// A page of blocks, with every pending suggestion applied.
     pub fn read(&mut self, query: &ReadQuery) -> Result<BlockPage, ForkError> {
+        if query.at_retry_point {
+            return self.at_retry_point(|fork| fork.read(&ReadQuery { at_retry_point: false, ..query.clone() }));
+        }
         self.refresh_draft();
         let (mut walk, skips_top) = self.start(query)?;
         let mark = self.remember_now();

@@ -57,16 +57,27 @@ impl Fork<'_> {
         }
     }
 
-    /// Rejects all that was suggested since the retry point, brings back what that replaced, and rejects what is stale.
+    /// Rejects all that was suggested since the retry point, and brings back what that replaced.
     pub fn return_to_retry_point(&mut self) {
         self.withdraw_draft();
+        let blocks = Vec::from_iter(self.state.retry.replaced.keys().cloned());
+        self.take_back(&self.since_retry_point(), &blocks);
+    }
+
+    /// Lets `look` see the fork as [`Self::return_to_retry_point`] would leave it, and changes no suggestion.
+    pub(super) fn at_retry_point<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
+        self.withdraw_draft();
+        self.since_retry_point().iter().for_each(|id| self.state.ledger.remove(id, None));
+        self.state.retry.replaced.values().for_each(|earlier| self.state.ledger.reinstate(earlier));
+        let seen = look(self);
+        self.withdraw_draft();
+        seen
+    }
+
+    fn since_retry_point(&self) -> Vec<String> {
         let mut later = self.state.ledger.ids();
         later.retain(|id| self.state.ledger.get(id).is_some_and(|it| it.number > self.state.retry.number));
-        let blocks = Vec::from_iter(self.state.retry.replaced.keys().cloned());
-        self.take_back(&later, &blocks);
-        let mut stale = self.state.ledger.ids();
-        stale.retain(|id| self.stale(id).is_some());
-        self.take_back(&stale, &[]);
+        later
     }
 
     /// Rejects those of these suggestions that are live. Their blocks get back what they had at the retry point.

@@ -63,6 +63,8 @@ pub struct ReadQuery {
     pub short_ids: bool,
     /// Give a block that a suggestion changes its shared content too.
     pub with_before: bool,
+    /// Read the fork as a return to its retry point would leave it.
+    pub at_retry_point: bool,
 }
 
 impl Default for ReadQuery {
@@ -76,6 +78,7 @@ impl Default for ReadQuery {
             kind: None,
             short_ids: false,
             with_before: false,
+            at_retry_point: false,
         }
     }
 }
@@ -144,6 +147,21 @@ pub struct SelectionView {
     /// The selected text as it was when the fork opened, for a selection given as a range.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Where that text was in its block.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<SelectionPlace>,
+}
+
+/// Tells selected words from others that read the same.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SelectionPlace {
+    /// The end of the first block's text before the selection.
+    pub text_before: String,
+    /// Which occurrence of the selected text in that block it is, counted from 1.
+    pub occurrence: usize,
+    /// For a selection within one table, the row and column of the cell at each end, counted from 1.
+    pub cells: Option<[[u32; 2]; 2]>,
 }
 
 /// Where the cursor was when the fork opened.

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::api::extract::{Json, Query};
+use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;
 use crate::assistant;
 use crate::assistant::provider::{Anthropic, Chat, Provider, Responses};
@@ -26,6 +26,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(tool_definitions))
         .routes(routes!(start))
         .routes(routes!(retry))
+        .routes(routes!(decide_tool))
 }
 
 type Started = Result<(StatusCode, Json<Fork>), ApiError>;
@@ -62,6 +63,30 @@ async fn start(
 async fn retry(State(state): State<AppState>, caller: Caller, fork: ForkHandle) -> Started {
     assistant::retry(&state.assistant, &caller, &fork).await?;
     Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ToolDecision {
+    approve: bool,
+}
+
+/// Approve or decline a call of the app's tools
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/tools/{call}", operation_id = "decideToolCall", tag = "Assistant",
+    request_body = ToolDecision,
+    responses(
+        (status = 200, description = "The run goes on", body = Fork),
+        (status = 409, description = "`not_waiting`", body = Failure),
+    ),
+)]
+async fn decide_tool(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path((fork, call)): Path<(String, String)>,
+    Json(ToolDecision { approve }): Json<ToolDecision>,
+) -> Result<Json<Fork>, ApiError> {
+    ForkHandle::find(&state, &caller, &fork).await?.decide_tool(call, approve).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]

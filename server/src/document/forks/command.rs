@@ -8,7 +8,7 @@ use yfork_content::{Format, Schema};
 use yfork_forks::fork::{BlockPage, ForkOptions, OnConflict, ReadQuery};
 
 use super::state::{ForkState, Receipt};
-use super::view::{CallEnd, Fork, Outcome, RunError};
+use super::view::{CallEnd, Fork, Outcome, RunError, RunNews};
 
 /// Tells a run from the fork's earlier and later ones.
 pub type RunId = u64;
@@ -68,6 +68,10 @@ pub enum Request {
     },
     Run(RunId, Step),
     Stop,
+    DecideTool {
+        call: String,
+        approve: bool,
+    },
     Accept {
         request: AcceptRequest,
         user_name: Option<String>,
@@ -87,6 +91,11 @@ pub enum Step {
     EndCall,
     Reply(String),
     Withdraw(Vec<String>),
+    /// Takes back all that was suggested since the last prompt, and brings back what that replaced.
+    ReturnToRetryPoint,
+    Report(RunNews),
+    /// Replaces what the fork remembers for its next run.
+    Remember(Value),
     Finish(RunEnd),
 }
 
@@ -116,8 +125,10 @@ pub struct RunStart {
     pub model: Option<String>,
     /// Replaces the fork's stored conversation.
     pub memory: Option<Value>,
-    /// First returns the fork to where the last prompt found it, and rejects all that is stale.
-    pub retry: bool,
+    /// It works on the last prompt again, as a retry or a resume does, so the retry point stays where it is.
+    pub same_prompt: bool,
+    pub question: bool,
+    pub resumable: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -55,7 +55,7 @@ impl Drafts {
         for state in stored.states {
             let mut state = ForkState::decode(&state)?;
             if let Some(run) = state.run.as_mut().filter(|run| run.outcome.is_none()) {
-                (run.outcome, run.error) = (Some(Outcome::Failed), Some(RunError::interrupted()));
+                run.end(Outcome::Failed, Some(RunError::interrupted()));
             }
             open.insert(state.id.clone(), Draft { state, live: None });
         }
@@ -143,6 +143,7 @@ impl Drafts {
             Request::BeginRun { run, start, only_call } => self.begin_run(doc, id, run, start, only_call, writes),
             Request::Run(run, step) => self.step(doc, id, run, step, writes),
             Request::Stop => self.stop(doc, id, writes).and_then(|()| self.view(doc, id)).map(Reply::Fork),
+            Request::DecideTool { call, approve } => self.decide_tool(doc, id, &call, approve, writes),
             Request::Reject(ids) => self.reject(doc, id, ids, writes),
             Request::Rebase(ids) => {
                 let ids = self.engine.fork(doc, id)?.rebase(&ids)?;

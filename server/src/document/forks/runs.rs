@@ -58,10 +58,11 @@ impl Drafts {
         METRICS.active_runs.inc();
         let draft = self.draft(id)?;
         let number = draft.state.run.as_ref().map_or(0, |last| last.number) + 1;
-        draft.state.run = Some(RunView { number, prompt: start.prompt, model: start.model, ..RunView::default() });
+        let RunStart { prompt, model, memory, question, resumable, .. } = start;
+        draft.state.run = Some(RunView { number, prompt, model, question, resumable, ..RunView::default() });
         let call = if only_call.is_some() { Call::Open(0) } else { Call::None };
         draft.live = Some(LiveRun { id: run, call, has_one_call: only_call.is_some() });
-        writes.extend(remember(id, start.memory));
+        writes.extend(remember(id, memory));
         self.record_change(id, writes).map(|()| Reply::Done)
     }
 
@@ -69,13 +70,11 @@ impl Drafts {
     fn prepare_run(&mut self, doc: &Doc, id: &str, start: &RunStart) -> Result<(), ApiError> {
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let model = state.model().cloned();
-        if start.prompt.is_none() && !start.retry && start.model == model {
+        if start.prompt.is_none() && start.model == model {
             return Ok(());
         }
         let mut fork = self.engine.fork(doc, id)?;
-        if start.retry {
-            fork.return_to_retry_point();
-        } else if start.prompt.is_some() {
+        if start.prompt.is_some() && !start.same_prompt {
             fork.set_retry_point();
         }
         if start.model != model {
@@ -119,9 +118,18 @@ impl Drafts {
                 self.engine.fork(doc, id)?.withdraw(&ids);
                 self.owe_frame(id);
             }
+            Step::ReturnToRetryPoint if view.outcome.is_none() => {
+                self.engine.fork(doc, id)?.return_to_retry_point();
+                self.owe_frame(id);
+            }
+            Step::Report(news) if view.outcome.is_none() => {
+                view.note(news);
+                writes.push(draft.used());
+            }
+            Step::Remember(memory) => writes.extend(remember(id, Some(memory))),
             Step::EndCall => return self.take_results(doc, id, writes).map(Reply::Call),
             Step::Finish(end) => self.finish_run(doc, id, end, writes)?,
-            Step::BeginCall(_) | Step::Write(_) | Step::Reply(_) | Step::Withdraw(_) => return Ok(Reply::Done),
+            _ => return Ok(Reply::Done),
         }
         self.announce(id);
         Ok(Reply::Done)
@@ -129,6 +137,19 @@ impl Drafts {
 
     pub(super) fn stop(&mut self, doc: &Doc, id: &str, writes: &mut Vec<Write>) -> Result<(), ApiError> {
         self.finish_run(doc, id, RunEnd::new(Outcome::Stopped, None), writes)
+    }
+
+    pub(super) fn decide_tool(
+        &mut self,
+        doc: &Doc,
+        id: &str,
+        call: &str,
+        approve: bool,
+        writes: &mut Vec<Write>,
+    ) -> Result<Reply, ApiError> {
+        self.draft(id)?.state.run.as_mut().unwrap_or(&mut RunView::default()).decide(call, approve)?;
+        self.record_change(id, writes)?;
+        self.view(doc, id).map(Reply::Fork)
     }
 
     fn take_results(&mut self, doc: &Doc, id: &str, writes: &mut Vec<Write>) -> Result<CallEnd, ApiError> {
@@ -173,7 +194,7 @@ impl Drafts {
         let draft = self.open.get_mut(id).ok_or(ForkError::UnknownFork)?;
         let (Some(live), Some(view)) = (&draft.live, &mut draft.state.run) else { return Ok(()) };
         if view.outcome.is_none() {
-            (view.outcome, view.error) = (Some(end.outcome), end.error);
+            view.end(end.outcome, end.error);
             self.runs_going -= 1;
             METRICS.active_runs.dec();
             METRICS.runs.with_label_values(&[json!(end.outcome).as_str().unwrap_or_default()]).inc();

@@ -133,9 +133,7 @@ impl ForkState {
         for suggestion in &mut suggestions {
             (suggestion.before, suggestion.after, suggestion.current, suggestion.reason) = (None, None, None, None);
         }
-        if let Some(run) = &mut self.run {
-            (run.prompt, run.reply) = (None, String::new());
-        }
+        self.run.iter_mut().for_each(RunView::erase_words);
         (self.title, self.earlier_models) = Default::default();
         self.closed = Some(Closed { by_accept, suggestions });
     }

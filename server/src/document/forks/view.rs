@@ -48,6 +48,112 @@ pub struct RunView {
     #[schema(value_type = Object)]
     pub usage: serde_json::Map<String, Value>,
     pub error: Option<RunError>,
+    /// Whether `prompt` is a question, which `reply` answers in Markdown.
+    #[serde(default)]
+    pub question: bool,
+    /// Whether work is left that `/resume` can carry on once the run has ended.
+    #[serde(default)]
+    pub resumable: bool,
+    /// Null unless the work is done in parts.
+    #[serde(default)]
+    pub progress: Option<Progress>,
+    /// The blocks that the answer to a question cites.
+    #[serde(default)]
+    pub references: Vec<BlockReference>,
+    /// The calls of the app's tools.
+    #[serde(default)]
+    pub tools: Vec<AppToolCall>,
+}
+
+/// How many parts of a long job are finished.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct BlockReference {
+    /// What stands for the block in the reply, between square brackets.
+    pub label: String,
+    /// The block's id.
+    pub block: String,
+}
+
+/// One call of a tool that `--tool-server` offers.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AppToolCall {
+    pub id: String,
+    pub name: String,
+    /// The tool's name for people.
+    pub title: String,
+    #[schema(value_type = Object)]
+    pub input: Value,
+    pub state: ToolState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolState {
+    /// It needs the owner's approval.
+    Waiting,
+    Running,
+    Done,
+    Failed,
+    Declined,
+}
+
+/// News from a run's writer.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum RunNews {
+    Progress(Progress),
+    Cited(BlockReference),
+    /// A new call, or the new state of an earlier one.
+    Tool(AppToolCall),
+}
+
+impl RunView {
+    pub fn note(&mut self, news: RunNews) {
+        match news {
+            RunNews::Progress(progress) => self.progress = Some(progress),
+            RunNews::Cited(reference) => self.references.push(reference),
+            RunNews::Tool(call) => match self.tools.iter_mut().find(|known| known.id == call.id) {
+                Some(known) => *known = call,
+                None => self.tools.push(call),
+            },
+        }
+    }
+
+    /// Lets a waiting tool call run, or declines it. Giving the same answer again changes nothing.
+    pub fn decide(&mut self, call: &str, approve: bool) -> Result<(), ApiError> {
+        let call = self.tools.iter_mut().find(|known| known.id == call);
+        let call = call.ok_or_else(|| ApiError::not_found("not_found", "the run has no such tool call"))?;
+        match call.state {
+            ToolState::Waiting => call.state = if approve { ToolState::Running } else { ToolState::Declined },
+            state if (state == ToolState::Declined) != approve => {}
+            _ => return Err(ApiError::conflict("not_waiting", "the tool call is no longer waiting for approval")),
+        }
+        Ok(())
+    }
+
+    pub fn end(&mut self, outcome: Outcome, error: Option<RunError>) {
+        (self.outcome, self.error) = (Some(outcome), error);
+        self.resumable &= outcome != Outcome::Done;
+        for call in &mut self.tools {
+            call.state = match call.state {
+                ToolState::Waiting => ToolState::Declined,
+                ToolState::Running => ToolState::Failed,
+                state => state,
+            };
+        }
+    }
+
+    /// Forgets every word that the owner or the model wrote.
+    pub fn erase_words(&mut self) {
+        (self.prompt, self.reply, self.resumable) = (None, String::new(), false);
+        self.references.clear();
+        self.tools.clear();
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

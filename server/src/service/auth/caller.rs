@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Number;
 
-use super::claims::{AiClaim, Claims};
+use super::claims::{AiClaim, AiLimits, Claims};
 use crate::common::Access;
 use crate::common::{ApiError, clock};
 
@@ -24,7 +24,10 @@ pub struct Identity {
     /// The agent that works for `user`, if this is an agent's token.
     pub agent: Option<String>,
     pub admin: bool,
+    pub tenant: Option<String>,
     pub ai: Ai,
+    /// Whether the token grants the models by name, which lets a reader ask them questions.
+    names_ai: bool,
     /// Since the Unix epoch. A token that does not say counts as the oldest possible.
     pub(super) issued_at: Duration,
     expires_at: Duration,
@@ -33,11 +36,11 @@ pub struct Identity {
     revoked_in: Vec<String>,
 }
 
-/// Whether the caller may use the server's model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whether the caller may use the server's models.
+#[derive(Debug)]
 pub enum Ai {
     Forbidden,
-    Allowed { tokens_per_day: Option<u64> },
+    Allowed(AiLimits),
 }
 
 impl Caller {
@@ -50,10 +53,12 @@ impl Caller {
             name: claims.name,
             admin: claims.admin && claims.act.is_none(),
             agent: claims.act.map(|actor| actor.sub),
+            tenant: claims.tenant,
+            names_ai: matches!(claims.ai, Some(AiClaim::Allowed(true) | AiClaim::Limited(_))),
             ai: match claims.ai {
                 Some(AiClaim::Allowed(false)) => Ai::Forbidden,
-                Some(AiClaim::Budget { tokens_per_day }) => Ai::Allowed { tokens_per_day },
-                Some(AiClaim::Allowed(true)) | None => Ai::Allowed { tokens_per_day: None },
+                Some(AiClaim::Limited(limits)) => Ai::Allowed(limits),
+                Some(AiClaim::Allowed(true)) | None => Ai::Allowed(AiLimits::default()),
             },
             grants: claims.docs.into_iter().collect(),
             revoked_in,
@@ -80,6 +85,11 @@ impl Caller {
                 "this needs {needed} access to the document, and the token has {granted}"
             ))),
         }
+    }
+
+    /// The access that it takes to open a fork for a run, and to start that run.
+    pub fn access_to_run(&self, is_question: bool) -> Access {
+        if is_question && self.names_ai { Access::Read } else { Access::Suggest }
     }
 
     pub fn require_admin(&self) -> Result<(), ApiError> {

@@ -21,6 +21,9 @@ pub struct Claims {
     pub docs: BTreeMap<String, Access>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ai: Option<AiClaim>,
+    /// The customer that the user belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub admin: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,14 +36,20 @@ pub struct Actor {
     pub sub: String,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(untagged, expecting = "\"ai\" is true, false or {\"tokensPerDay\": a whole number}")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "\"ai\" is true, false or {\"tokensPerDay\": a whole number, \"models\": [names]}")]
 pub enum AiClaim {
     Allowed(bool),
-    #[serde(rename_all = "camelCase")]
-    Budget {
-        tokens_per_day: Option<u64>,
-    },
+    Limited(AiLimits),
+}
+
+/// What a token's user may do with the server's models.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AiLimits {
+    pub tokens_per_day: Option<u64>,
+    /// The names of the models that they may use. The first is their default.
+    pub models: Option<Vec<String>>,
 }
 
 impl Claims {
@@ -54,6 +63,7 @@ impl Claims {
             exp: (now + lifetime).as_secs().into(),
             docs: BTreeMap::new(),
             ai: None,
+            tenant: None,
             admin: false,
             act: None,
         }

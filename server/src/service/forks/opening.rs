@@ -31,15 +31,37 @@ pub async fn create(state: &Services, caller: &Caller, doc: &DocName, new: NewFo
     open(state, caller, doc, new, None).await
 }
 
+/// Opens a fork for a run, which takes less access if that is a question.
+pub async fn create_for_run(
+    state: &Services,
+    caller: &Caller,
+    doc: &DocName,
+    new: NewFork,
+    is_question: bool,
+) -> Result<ForkHandle, ApiError> {
+    open_with(caller.access_to_run(is_question), state, caller, doc, new, None).await
+}
+
 /// `revert` is the id and the record of a merge to take back.
 pub async fn open(
+    state: &Services,
+    caller: &Caller,
+    doc: &DocName,
+    new: NewFork,
+    revert: Option<(String, Vec<u8>)>,
+) -> Result<ForkHandle, ApiError> {
+    open_with(Access::Suggest, state, caller, doc, new, revert).await
+}
+
+async fn open_with(
+    access: Access,
     state: &Services,
     caller: &Caller,
     doc: &DocName,
     NewFork { title, options }: NewFork,
     revert: Option<(String, Vec<u8>)>,
 ) -> Result<ForkHandle, ApiError> {
-    caller.require(doc, Access::Suggest)?;
+    caller.require(doc, access)?;
     if title.as_ref().is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
         let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
@@ -53,7 +75,7 @@ pub async fn open(
     let (reverts, revert) = revert.unzip();
     let opened = ForkState::new(caller, doc.clone(), title, reverts);
     let fork = ForkHandle::new(state, caller, opened.header()).ok_or_else(no_such_fork)?;
-    fork.change(Access::Suggest, Request::Open { state: Box::new(opened), options: Box::new(options), revert }).await?;
+    fork.change(access, Request::Open { state: Box::new(opened), options: Box::new(options), revert }).await?;
     Ok(fork)
 }
 

@@ -63,8 +63,16 @@ impl ForkHandle {
         Ok(Applied { results, error, fork: self.get().await? })
     }
 
+    /// Approves or declines a call of the app's tools that the run is waiting with.
+    pub async fn decide_tool(&self, call: String, approve: bool) -> Result<Fork, ApiError> {
+        if self.caller.agent.is_some() {
+            return Err(ApiError::forbidden("an agent cannot approve a tool call; the person it works for does"));
+        }
+        self.view(self.change(Access::Suggest, Request::DecideTool { call, approve }).await).await
+    }
+
     async fn start(&self, start: RunStart, only_call: Option<CallOptions>) -> Result<Run, ApiError> {
-        self.require(Access::Suggest)?;
+        self.require(self.caller.access_to_run(start.question))?;
         self.state.storage.health()?;
         let id = rand::random();
         let signal = self.state.documents.notices().await_run(id);
@@ -165,6 +173,11 @@ impl Run {
     /// Takes back suggestions of this run. The earlier ones that they replaced return.
     pub async fn withdraw(&self, suggestions: Vec<String>) -> Result<(), ApiError> {
         self.call(Step::Withdraw(suggestions)).await.map(drop)
+    }
+
+    /// Takes back all that was suggested since the last prompt, and brings back what that replaced.
+    pub async fn return_to_retry_point(&self) -> Result<(), ApiError> {
+        self.call(Step::ReturnToRetryPoint).await.map(drop)
     }
 
     /// Adds to the text that the model says to the owner.

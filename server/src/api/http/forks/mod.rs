@@ -91,7 +91,7 @@ async fn create(
 ) -> Result<(StatusCode, Json<Fork>), ApiError> {
     caller.require(&doc, Access::Suggest)?;
     let run = if run.is_empty() { None } else { Some(assistant::admit(&state.assistant, &caller, run).await?) };
-    let fork = forks::create(&state, &caller, &doc, new).await?;
+    let fork = forks::opening::create_for_run(&state, &caller, &doc, new, false).await?;
     if let Some(run) = run
         && let Err(error) = run.start(&fork).await
     {
