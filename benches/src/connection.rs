@@ -10,8 +10,8 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message as SocketMessage;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
-use yfork_yjs::wire::hocuspocus::{Body, Frame};
-use yfork_yjs::wire::{Message, state_vector};
+use yfork_yjs::protocol::hocuspocus::{Body, Frame};
+use yfork_yjs::protocol::{Message, state_vector};
 
 use crate::server::Server;
 

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use rand::RngExt;
 use rand::rngs::StdRng;
-use yfork_yjs::replica::{Limits, Replica};
-use yfork_yjs::wire::presence;
+use yfork_yjs::guard::{Replica, UpdateLimits};
+use yfork_yjs::protocol::presence;
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, GetString, ReadTxn, Text, Transact, TransactionMut, Update, WriteTxn};
 use yrs::{XmlElementPrelim, XmlFragment, XmlTextPrelim, XmlTextRef};
@@ -39,7 +39,7 @@ impl Script {
     /// Types at the start of the `paragraph`th paragraph of `document`.
     pub fn new(document: &[u8], paragraph: usize, keys: usize, habit: Habit, rng: &mut StdRng) -> Result<Self> {
         let client = rng.random::<u32>().into();
-        let mut writer = Replica::load(client, Limits::default(), [document])?;
+        let mut writer = Replica::load(client, UpdateLimits::default(), [document])?;
         let root = writer.doc().get_or_insert_xml_fragment(FRAGMENT);
         let text = root.successors(&writer.doc().transact()).filter_map(|node| node.into_xml_text()).nth(paragraph);
         let text = text.expect("each typist has a paragraph");

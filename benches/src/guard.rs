@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use yfork_yjs::replica::{Limits, Replica, Verdict};
+use yfork_yjs::guard::{Replica, UpdateLimits, Verdict};
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, Text, Transact, TransactionMut, Update, WriteTxn};
 
@@ -26,7 +26,8 @@ pub fn print_table() -> Result<()> {
     ];
     for (name, updates) in additions {
         let document =
-            Replica::load(SERVER, Limits::default(), updates.iter().chain([&line]).map(Vec::as_slice))?.snapshot();
+            Replica::load(SERVER, UpdateLimits::default(), updates.iter().chain([&line]).map(Vec::as_slice))?
+                .snapshot();
         print_row(&format!("Load {name}"), time_load(&[&document])?);
         print_row(&format!("A keystroke in {name}"), time_updates(&document, &keys)?.map(|time| time / KEYS as u32));
     }
@@ -80,7 +81,7 @@ fn apply_plainly(doc: Doc, updates: &[impl AsRef<[u8]>]) -> Result<Doc> {
 
 /// The best of three, since a load pays for whatever the allocator has left to tidy up.
 fn time_load(updates: &[impl AsRef<[u8]>]) -> Result<[Duration; 2]> {
-    let load = || Ok(Replica::load(SERVER, Limits::default(), updates.iter().map(AsRef::as_ref))?);
+    let load = || Ok(Replica::load(SERVER, UpdateLimits::default(), updates.iter().map(AsRef::as_ref))?);
     (0..3).try_fold([Duration::MAX; 2], |[guarded, plain], _| {
         Ok([guarded.min(time(load)?), plain.min(time(|| apply_plainly(Doc::new(), updates))?)])
     })
@@ -88,7 +89,7 @@ fn time_load(updates: &[impl AsRef<[u8]>]) -> Result<[Duration; 2]> {
 
 /// Applies each update in a batch of its own.
 fn time_updates(document: &[u8], updates: &[Vec<u8>]) -> Result<[Duration; 2]> {
-    let mut replica = Replica::load(SERVER, Limits::default(), [document])?;
+    let mut replica = Replica::load(SERVER, UpdateLimits::default(), [document])?;
     let guarded = time(|| {
         let applied = updates.iter().all(|update| replica.apply_one(update, |_, _| {}).0 == Verdict::Applied);
         ensure!(applied, "an update was not applied");

@@ -8,8 +8,8 @@ use futures_util::future::try_join_all;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tokio::time::Instant;
-use yfork_yjs::replica::{Limits, Replica};
-use yfork_yjs::wire::state_vector;
+use yfork_yjs::guard::{Replica, UpdateLimits};
+use yfork_yjs::protocol::state_vector;
 
 use crate::connection::{Connection, NOTHING};
 use crate::documents::{self, Habit};
@@ -77,7 +77,7 @@ pub async fn cold(server: &mut Server, keys: usize) -> Result<Measurement> {
         deliver(&mut written, 0..keys).await?;
     }
     let (_, updates) = Connection::join(server, "cold").await?;
-    let state = Replica::load(0, Limits::default(), updates.iter().map(Bytes::as_ref))?.encode_state_vector();
+    let state = Replica::load(0, UpdateLimits::default(), updates.iter().map(Bytes::as_ref))?.encode_state_vector();
     let expected = documents::read(updates)?;
     server.restart().await?;
 

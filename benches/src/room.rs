@@ -14,8 +14,8 @@ use rand::{RngExt, SeedableRng};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
-use yfork_yjs::replica::{Limits, Replica};
-use yfork_yjs::wire::{Message, presence};
+use yfork_yjs::guard::{Replica, UpdateLimits};
+use yfork_yjs::protocol::{Message, presence};
 use yrs::Update;
 use yrs::updates::decoder::Decode;
 
@@ -170,7 +170,7 @@ impl Room {
 
     /// Sends every key in one update, instead of typing.
     pub async fn upload_all_keys(&self, server: &Server) -> Result<()> {
-        let typed = Replica::load(0, Limits::default(), [&self.document[..]].into_iter().chain(self.all_keys()))?;
+        let typed = Replica::load(0, UpdateLimits::default(), [&self.document[..]].into_iter().chain(self.all_keys()))?;
         upload(server, &self.name, &typed).await.map(drop)
     }
 

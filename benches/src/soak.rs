@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use reqwest::{Body, Client, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use yfork_yjs::wire::state_vector;
+use yfork_yjs::protocol::state_vector;
 
 use crate::connection::{Connection, NOTHING};
 use crate::report::Measurement;

@@ -3,13 +3,13 @@
 
 use std::sync::LazyLock;
 
-use yfork_yjs::replica::{Limits, Replica};
-use yfork_yjs::wire::hocuspocus::Frame;
-use yfork_yjs::wire::{Message, presence, state_vector};
+use yfork_yjs::guard::{UpdateLimits, Replica};
+use yfork_yjs::protocol::hocuspocus::Frame;
+use yfork_yjs::protocol::{Message, presence, state_vector};
 
 static DOCUMENT: LazyLock<Replica> = LazyLock::new(|| {
     let base = include_bytes!("../../tests/fixtures/bad-updates/base.bin");
-    Replica::load(99, Limits::default(), [&base[..]]).unwrap()
+    Replica::load(99, UpdateLimits::default(), [&base[..]]).unwrap()
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

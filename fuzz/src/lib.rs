@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use yfork_yjs::replica::{Incoming, Limits, Refusal, Replica, Verdict, fold, split_update};
+use yfork_yjs::guard::{Incoming, UpdateLimits, Refusal, Replica, Verdict};
+use yfork_yjs::history::{fold};
+use yfork_yjs::codec::encode::{split_update};
 use yrs::encoding::write::Write;
 use yrs::{Text, WriteTxn};
 
@@ -10,7 +12,7 @@ use yrs::{Text, WriteTxn};
 const BASE: &[u8] = include_bytes!("../../tests/fixtures/bad-updates/base.bin");
 
 const SERVER: u64 = 99;
-const LIMITS: Limits = Limits { max_depth: 256, max_document_bytes: 1 << 20, max_held_bytes: 4 << 10 };
+const LIMITS: UpdateLimits = UpdateLimits { max_depth: 256, max_document_bytes: 1 << 20, max_held_bytes: 4 << 10 };
 
 /// Applies each batch on top of [`BASE`], and panics if a follower or a joiner cannot take the result.
 pub fn check_batches(batches: &[Vec<impl AsRef<[u8]>>]) {

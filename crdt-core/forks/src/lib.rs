@@ -15,7 +15,7 @@
 //! ```
 //! use yfork_content::{Editor, Format, Schema, read_document, write_document};
 //! use yfork_forks::fork::{ForkOptions, Forks, OnConflict, ReadQuery};
-//! use yfork_yjs::replica::Replica;
+//! use yfork_yjs::guard::Replica;
 //! use yfork_forks::ydoc;
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {

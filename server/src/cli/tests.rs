@@ -10,9 +10,9 @@ use clap::Parser;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
-use yfork_yjs::replica::Replica;
-use yfork_yjs::wire::hocuspocus::{Body, Frame};
-use yfork_yjs::wire::{Message, state_vector};
+use yfork_yjs::guard::Replica;
+use yfork_yjs::protocol::hocuspocus::{Body, Frame};
+use yfork_yjs::protocol::{Message, state_vector};
 use yrs::{GetString, Text, Transact, WriteTxn};
 
 use super::Cli;

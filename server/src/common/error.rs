@@ -7,7 +7,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use yfork_yjs::replica::Refusal;
+use yfork_yjs::guard::Refusal;
 
 use super::metrics::METRICS;
 

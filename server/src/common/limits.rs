@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use yfork_yjs::replica;
+use yfork_yjs::guard;
 
 use super::units::{parse_duration, parse_size};
 
@@ -95,8 +95,8 @@ pub struct Limits {
 
 impl Limits {
     /// The limits that the update guard enforces.
-    pub fn for_replica(&self) -> replica::Limits {
-        replica::Limits {
+    pub fn for_replica(&self) -> guard::UpdateLimits {
+        guard::UpdateLimits {
             max_depth: self.max_depth.into(),
             max_document_bytes: self.max_document_size,
             max_held_bytes: self.max_held_size,

@@ -1,6 +1,6 @@
 //! A client's way into a loaded document: it is seated and greeted, and then asks for what it lacks.
 
-use yfork_yjs::wire::Message;
+use yfork_yjs::protocol::Message;
 use yrs::StateVector;
 
 use super::task::Document;

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use yfork_content::Schema;
-use yfork_yjs::replica::Verdict;
+use yfork_yjs::guard::Verdict;
 
 use super::forks;
 use super::long_work;

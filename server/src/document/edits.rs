@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use tokio::time::Instant;
-use yfork_yjs::replica::{Incoming, Outcome, Refusal, Verdict};
-use yfork_yjs::wire::Message;
+use yfork_yjs::guard::{Incoming, Outcome, Refusal, Verdict};
+use yfork_yjs::protocol::Message;
 
 use super::members::{Author, Receipt};
 use super::task::Document;

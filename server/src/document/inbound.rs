@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use yfork_yjs::wire::Message;
+use yfork_yjs::protocol::Message;
 
 use crate::common::Access;
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use yfork_yjs::replica::{Folded, fold, split_update};
+use yfork_yjs::codec::encode::split_update;
+use yfork_yjs::history::{Folded, fold};
 use yrs::StateVector;
 
 use super::long_work;

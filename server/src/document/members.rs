@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
-use yfork_yjs::wire::Message;
-use yfork_yjs::wire::hocuspocus::Body;
+use yfork_yjs::protocol::Message;
+use yfork_yjs::protocol::hocuspocus::Body;
 
 use super::Role;
 use super::pacing::CursorHabit;

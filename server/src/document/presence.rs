@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use tokio::time::Instant;
-use yfork_yjs::wire::Message;
-use yfork_yjs::wire::presence::{self, Entry};
+use yfork_yjs::protocol::Message;
+use yfork_yjs::protocol::presence::{self, Entry};
 
 use super::members::Author;
 use crate::common::ApiError;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use yfork_content::Schema;
-use yfork_yjs::replica::{self, Replica, Verdict};
-use yfork_yjs::wire::state_vector;
+use yfork_yjs::guard::{self, Replica, Verdict};
+use yfork_yjs::protocol::state_vector;
 use yrs::StateVector;
 use yrs::updates::encoder::Encode;
 
@@ -234,7 +234,7 @@ pub fn long_work<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
 }
 
 /// The document that a stored log holds.
-pub fn replica_of(log: &[Bytes], limits: replica::Limits) -> Result<Replica, StoreError> {
+pub fn replica_of(log: &[Bytes], limits: guard::UpdateLimits) -> Result<Replica, StoreError> {
     Replica::load(client_id(), limits, log.iter().map(|update| &**update)).map_err(damaged)
 }
 

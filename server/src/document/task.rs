@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
-use yfork_yjs::wire::{Message, state_vector};
+use yfork_yjs::protocol::{Message, state_vector};
 
 use super::edits::{Gathered, Item};
 use super::forks::Drafts;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use tokio::time::sleep;
-use yfork_yjs::wire::state_vector;
+use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
 
 use super::documents::{Letter, Registry};

@@ -11,7 +11,7 @@ use utoipa::IntoParams;
 use yfork_content::{ContentError, Dropped, Editor, Format, Schema};
 use yfork_forks::fork::ForkError;
 use yfork_forks::ydoc::{self, LayoutError};
-use yfork_yjs::replica::{Past, fold};
+use yfork_yjs::history::{Past, fold};
 
 use crate::common::ApiError;
 use crate::document::damaged;

@@ -12,7 +12,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::Node;
-use yfork_yjs::replica::Replica;
+use yfork_yjs::guard::Replica;
 use yrs::BranchID;
 
 /// An accept that has been planned and checked, and has written nothing yet.

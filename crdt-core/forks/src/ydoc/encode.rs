@@ -5,7 +5,7 @@ use super::{ID_ATTR, ItemId, random_id};
 use rand::{Rng, RngExt};
 use serde_json::Value;
 use yfork_content::{Child, Node, Schema};
-use yfork_yjs::replica::encode::Stream;
+use yfork_yjs::codec::encode::Stream;
 
 /// An edit inside an item moves all later items of its client, in yrs and in Yjs. So a large import has many clients.
 const ITEMS_PER_CLIENT: usize = 16_384;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use yfork_content::{Child, Editor, Format, Node, Schema, read_document, write_document};
 use yfork_forks::fork::*;
 use yfork_forks::ydoc::{self, Layout};
-use yfork_yjs::replica::Replica;
+use yfork_yjs::guard::Replica;
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, OffsetKind, Options, ReadTxn, Transact, TransactionMut, Update, XmlFragmentRef};
 
@@ -237,7 +237,7 @@ impl World {
 
     pub fn shared(&self) -> Node {
         let (shared, log) = (ydoc::read(self.replica.doc(), &self.layout).unwrap(), [self.replica.snapshot()]);
-        let past = yfork_yjs::replica::Past::of(&log).unwrap();
+        let past = yfork_yjs::history::Past::of(&log).unwrap();
         assert_eq!(ydoc::read_past(&past, None, Some(self.layout.editor)).unwrap().1, shared);
         shared
     }

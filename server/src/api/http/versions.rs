@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use yfork_yjs::replica::rewind;
+use yfork_yjs::history::rewind;
 
 use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use axum::response::Response;
 use bytes::Bytes;
-use yfork_yjs::wire::Message;
-use yfork_yjs::wire::hocuspocus::{Body, Frame, PING, PONG};
+use yfork_yjs::protocol::Message;
+use yfork_yjs::protocol::hocuspocus::{Body, Frame, PING, PONG};
 
 use super::connection::Session;
 use super::y_websocket::KEEP_ALIVE;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::response::Response;
 use bytes::Bytes;
-use yfork_yjs::wire::Message;
+use yfork_yjs::protocol::Message;
 
 use super::connection::{Connection, Session};
 use super::{Credentials, Upgrade};

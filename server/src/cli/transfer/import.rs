@@ -10,7 +10,7 @@ use bytes::Bytes;
 use rusqlite::{Connection, OpenFlags};
 use tokio::runtime::{self, Runtime};
 use yfork_content::{Editor, Format};
-use yfork_yjs::replica::{Limits, Verdict};
+use yfork_yjs::guard::{UpdateLimits, Verdict};
 
 use super::{FileKind, Report, note, paths};
 use crate::common::DocName;
@@ -63,7 +63,7 @@ pub fn import(options: ImportOptions) -> anyhow::Result<()> {
         storage: Storage::start(store.clone())?,
         runtime: runtime::Builder::new_current_thread().build()?,
         place: Place { editor: options.editor, fragment: options.fragment.clone() },
-        limits: Limits { max_document_bytes: options.max_document_size, ..Limits::default() },
+        limits: UpdateLimits { max_document_bytes: options.max_document_size, ..UpdateLimits::default() },
         extensions: options.extensions.as_deref(),
         prefix: &options.prefix,
         report: Report::new("imported", 0),
@@ -86,7 +86,7 @@ struct Importer<'a> {
     storage: Storage,
     runtime: Runtime,
     place: Place,
-    limits: Limits,
+    limits: UpdateLimits,
     extensions: Option<&'a str>,
     prefix: &'a str,
     report: Report,

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use yfork_forks::fork::Fork;
-use yfork_yjs::wire::Message;
-use yfork_yjs::wire::presence::{self, Entry};
+use yfork_yjs::protocol::Message;
+use yfork_yjs::protocol::presence::{self, Entry};
 use yrs::StateVector;
 
 use super::Drafts;

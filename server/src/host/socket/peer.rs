@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bytes::Bytes;
-use yfork_yjs::wire::Message;
-use yfork_yjs::wire::hocuspocus::{Body, Frame};
+use yfork_yjs::protocol::Message;
+use yfork_yjs::protocol::hocuspocus::{Body, Frame};
 use yrs::encoding::write::Write;
 
 use super::{Close, Lane, Outbox, frames};

@@ -21,7 +21,7 @@ use serde_json::json;
 use sketch::{Flag, Painter};
 use std::ops::Range;
 use std::sync::Arc;
-use yfork_yjs::replica::encode::concat_updates;
+use yfork_yjs::codec::encode::concat_updates;
 use yrs::{ClientID, ReadTxn, StateVector};
 
 /// The client ids of overlays. Among insertions at one place Yjs puts the lowest id first, and editors draw theirs from

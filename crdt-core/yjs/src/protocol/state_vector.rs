@@ -2,7 +2,7 @@
 
 use yrs::StateVector;
 
-use super::{DecodeError, Reader};
+use crate::codec::{DecodeError, Reader};
 
 /// The encoded state vector of an empty document.
 pub const EMPTY: &[u8] = &[0];

@@ -9,27 +9,26 @@ use yrs::{ClientID, ID};
 
 use super::block::{Block, Kind, Parent};
 use super::deletions::Deletion;
-use super::{Refusal, value};
-use crate::wire::{DecodeError, Reader, json};
+use super::{DecodeError, Reader, json, value};
 
 const KIND_BITS: u8 = 0b1_1111;
 /// A count is only the sender's word.
 const MAX_RESERVED_BLOCKS: usize = 1 << 16;
 
 /// A well-formed update.
-pub(super) struct Scanned<'a> {
+pub(crate) struct Scanned<'a> {
     /// One for each client, the highest id first, which is the order that Yjs resolves conflicts fastest in.
     pub sections: Vec<Section<'a>>,
     pub deletions: Vec<Deletion>,
 }
 
 /// One client's blocks, in clock order and perhaps with gaps.
-pub(super) struct Section<'a> {
+pub(crate) struct Section<'a> {
     pub client: ClientID,
     pub blocks: Vec<Block<'a>>,
 }
 
-pub(super) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, Refusal> {
+pub(crate) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, DecodeError> {
     let mut reader = Reader::new(update);
     let mut sections = Vec::new();
     for _ in 0..reader.count()? {
@@ -37,7 +36,7 @@ pub(super) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, Refus
     }
     sections.sort_unstable_by_key(|section| Reverse(section.client));
     if let Some(pair) = sections.windows(2).find(|pair| pair[0].client == pair[1].client) {
-        return Err(Refusal::RepeatedClient(pair[0].client.get()));
+        return Err(DecodeError::RepeatedClient(pair[0].client.get()));
     }
     let deletions = read_deletions(&mut reader)?;
     reader.finish()?;
@@ -45,20 +44,20 @@ pub(super) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, Refus
 }
 
 /// Like [`scan`], for an update that the server wrote: hands on each block as it is read, and gives the deletions.
-pub(super) fn each_block<'a>(
+pub(crate) fn each_block<'a>(
     update: &'a [u8],
     max_depth: usize,
     mut take: impl FnMut(Block<'a>),
-) -> Result<Vec<Deletion>, Refusal> {
+) -> Result<Vec<Deletion>, DecodeError> {
     let mut reader = Reader::new(update);
     for _ in 0..reader.count()? {
         let count = reader.count()?;
         read_blocks(&mut reader, count, max_depth, &mut take)?;
     }
-    Ok(read_deletions(&mut reader)?)
+    read_deletions(&mut reader)
 }
 
-fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section<'a>, Refusal> {
+fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section<'a>, DecodeError> {
     let count = reader.count()?;
     let mut blocks = Vec::with_capacity(count.min(MAX_RESERVED_BLOCKS));
     let client = read_blocks(reader, count, max_depth, |block| blocks.push(block))?;
@@ -71,7 +70,7 @@ fn read_blocks<'a>(
     count: usize,
     max_depth: usize,
     mut take: impl FnMut(Block<'a>),
-) -> Result<ClientID, Refusal> {
+) -> Result<ClientID, DecodeError> {
     let (client, mut clock) = (reader.client()?, reader.clock()?);
     for _ in 0..count {
         let id = ID::new(client, clock);
@@ -84,7 +83,7 @@ fn read_blocks<'a>(
             info => read_item(reader, id, info, max_depth)?,
         };
         if block.dependencies().any(|other| other.client == client && other.clock >= clock) {
-            return Err(Refusal::SelfReference);
+            return Err(DecodeError::SelfReference);
         }
         clock = advance(clock, block.len)?;
         if block.len > 0 {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use yrs::{BranchID, ClientID, ID};
 
 use super::Refusal;
-use super::block::{Block, Kind, Parent};
-use super::deletions::Deletion;
+use crate::codec::block::{Block, Kind, Parent};
+use crate::codec::deletions::Deletion;
 
 /// How many runs the search for a proof of reversed origins follows.
 const ORDER_SEARCH_STEPS: usize = 32;
@@ -19,46 +19,48 @@ pub(super) type TypeNumber = u32;
 #[derive(Default)]
 pub(super) struct Index {
     slots: FxHashMap<ClientID, u32>,
-    clients: Vec<Client>,
+    clients: Vec<ClientRuns>,
     roots: HashMap<Arc<str>, TypeNumber>,
-    types: Vec<Type>,
+    types: Vec<SharedType>,
+    /// How many blocks were added that yrs cannot join to the one before.
+    item_count: usize,
 }
 
-struct Client {
+struct ClientRuns {
     id: ClientID,
     /// The next clock expected. There are no gaps below it.
     clock: u32,
-    runs: Vec<Run>,
+    runs: Vec<ItemRun>,
 }
 
-struct Type {
+struct SharedType {
     id: BranchID,
     depth: usize,
 }
 
 /// An item's id in half the space.
 #[derive(Clone, Copy, PartialEq)]
-struct Item {
+struct PackedId {
     slot: u32,
     clock: u32,
 }
 
-const NO_ITEM: Item = Item { slot: u32::MAX, clock: 0 };
+const NO_ITEM: PackedId = PackedId { slot: u32::MAX, clock: 0 };
 
 /// Items that were each written after the one before, up to the next run. Unbroken typing is one run.
 #[derive(Clone, Copy, PartialEq)]
-struct Run {
+struct ItemRun {
     start: u32,
-    origin: Item,
-    right_origin: Item,
+    origin: PackedId,
+    right_origin: PackedId,
     parent: TypeNumber,
     keyed: bool,
-    role: Role,
+    role: ItemRole,
 }
 
 /// What an item was on arrival. It may have been deleted since.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum ItemRole {
     Collected,
     /// Its content is gone, so it may have been a type.
     Deleted,
@@ -75,6 +77,11 @@ pub(super) struct Checkpoint {
 impl Index {
     pub fn is_empty(&self) -> bool {
         self.clients.is_empty()
+    }
+
+    /// About how many items yrs holds, before any is split.
+    pub fn item_count(&self) -> usize {
+        self.item_count
     }
 
     pub fn clock(&self, client: ClientID) -> u32 {
@@ -99,7 +106,10 @@ impl Index {
         let Some((parent, keyed)) = self.place(block, origin, right_origin)? else {
             *block = Block::collected(block.id, block.len);
             let (origin, right_origin) = (NO_ITEM, NO_ITEM);
-            self.push(block, Run { start, origin, right_origin, parent: 0, keyed: false, role: Role::Collected });
+            self.push(
+                block,
+                ItemRun { start, origin, right_origin, parent: 0, keyed: false, role: ItemRole::Collected },
+            );
             return Ok(None);
         };
         let role = match block.kind {
@@ -108,23 +118,23 @@ impl Index {
                 if depth > max_depth {
                     return Err(Refusal::TooDeep { limit: max_depth });
                 }
-                Role::Type(self.add_type(BranchID::Nested(block.id), depth))
+                ItemRole::Type(self.add_type(BranchID::Nested(block.id), depth))
             }
-            Kind::Deleted => Role::Deleted,
-            _ => Role::Content,
+            Kind::Deleted => ItemRole::Deleted,
+            _ => ItemRole::Content,
         };
         block.keyed = keyed;
-        self.push(block, Run { start, origin, right_origin, parent, keyed, role });
+        self.push(block, ItemRun { start, origin, right_origin, parent, keyed, role });
         Ok(Some(parent))
     }
 
     /// The block's parent, and whether it is under a key there.
-    fn place(&mut self, block: &Block, left: Item, right: Item) -> Result<Option<(TypeNumber, bool)>, Refusal> {
+    fn place(&mut self, block: &Block, left: PackedId, right: PackedId) -> Result<Option<(TypeNumber, bool)>, Refusal> {
         let parent = match &block.parent {
             Some(Parent::Root(name)) => self.root(name),
             Some(Parent::Nested(id)) => match self.run(self.item(Some(*id))).map(|run| run.role) {
-                Some(Role::Type(number)) => number,
-                Some(Role::Content) => return Err(Refusal::InvalidParent),
+                Some(ItemRole::Type(number)) => number,
+                Some(ItemRole::Content) => return Err(Refusal::InvalidParent),
                 _ => return Ok(None),
             },
             None => return self.place_between(left, right),
@@ -132,11 +142,11 @@ impl Index {
         Ok(Some((parent, block.key.is_some())))
     }
 
-    fn place_between(&self, left: Item, right: Item) -> Result<Option<(TypeNumber, bool)>, Refusal> {
+    fn place_between(&self, left: PackedId, right: PackedId) -> Result<Option<(TypeNumber, bool)>, Refusal> {
         match (self.run(left), self.run(right)) {
             (None, None)
-            | (Some(Run { role: Role::Collected, .. }), _)
-            | (_, Some(Run { role: Role::Collected, .. })) => Ok(None),
+            | (Some(ItemRun { role: ItemRole::Collected, .. }), _)
+            | (_, Some(ItemRun { role: ItemRole::Collected, .. })) => Ok(None),
             // A key's new value always goes last.
             (_, Some(run)) if run.keyed => Err(Refusal::SeparateOrigins),
             (Some(run), None) | (None, Some(run)) => Ok(Some((run.parent, run.keyed))),
@@ -155,7 +165,7 @@ impl Index {
         if after.start == right.clock && after.origin == left {
             return false;
         }
-        let step = |item: Item| Some((item, self.run(item)?));
+        let step = |item: PackedId| Some((item, self.run(item)?));
         std::iter::successors(step(left), |(_, run)| step(run.origin))
             .take(ORDER_SEARCH_STEPS)
             // An item that was itself written before `right` ends the search.
@@ -163,20 +173,21 @@ impl Index {
             .any(|(item, run)| item.slot == right.slot && (run.start..=item.clock).contains(&right.clock))
     }
 
-    fn push(&mut self, block: &Block, run: Run) {
+    fn push(&mut self, block: &Block, run: ItemRun) {
         let slot = *self.slots.entry(block.id.client).or_insert_with(|| {
-            self.clients.push(Client { id: block.id.client, clock: 0, runs: Vec::with_capacity(1) });
+            self.clients.push(ClientRuns { id: block.id.client, clock: 0, runs: Vec::with_capacity(1) });
             self.clients.len() as u32 - 1
         });
         let client = &mut self.clients[slot as usize];
         let continues = client.runs.last().is_some_and(|last| {
-            let follows = run.role == Role::Collected || run.origin == Item { slot, clock: run.start - 1 };
-            follows && *last == Run { start: last.start, origin: last.origin, ..run }
+            let follows = run.role == ItemRole::Collected || run.origin == PackedId { slot, clock: run.start - 1 };
+            follows && *last == ItemRun { start: last.start, origin: last.origin, ..run }
         });
         if !continues {
             client.runs.push(run);
         }
         client.clock = block.end();
+        self.item_count += usize::from(!continues || block.kind != Kind::Text);
     }
 
     fn root(&mut self, name: &str) -> TypeNumber {
@@ -189,20 +200,20 @@ impl Index {
     }
 
     fn add_type(&mut self, id: BranchID, depth: usize) -> TypeNumber {
-        self.types.push(Type { id, depth });
+        self.types.push(SharedType { id, depth });
         self.type_count() - 1
     }
 
-    fn item(&self, id: Option<ID>) -> Item {
-        id.and_then(|id| Some(Item { slot: *self.slots.get(&id.client)?, clock: id.clock })).unwrap_or(NO_ITEM)
+    fn item(&self, id: Option<ID>) -> PackedId {
+        id.and_then(|id| Some(PackedId { slot: *self.slots.get(&id.client)?, clock: id.clock })).unwrap_or(NO_ITEM)
     }
 
-    fn run(&self, item: Item) -> Option<&Run> {
+    fn run(&self, item: PackedId) -> Option<&ItemRun> {
         self.runs_from(item).first()
     }
 
     /// The run that holds the item, and its client's later ones.
-    fn runs_from(&self, item: Item) -> &[Run] {
+    fn runs_from(&self, item: PackedId) -> &[ItemRun] {
         let runs = self.clients.get(item.slot as usize).map_or(&[][..], |client| &client.runs);
         &runs[runs.partition_point(|run| run.start <= item.clock).saturating_sub(1)..]
     }
@@ -212,11 +223,22 @@ impl Index {
         let runs = self.runs_from(self.item(Some(deletion.first_id()))).iter();
         runs.take_while(|run| run.start < deletion.end)
             .flat_map(|run| match run.role {
-                Role::Collected | Role::Deleted => [None, None],
-                Role::Content => [Some(run.parent), None],
-                Role::Type(number) => [Some(run.parent), Some(number)],
+                ItemRole::Collected | ItemRole::Deleted => [None, None],
+                ItemRole::Content => [Some(run.parent), None],
+                ItemRole::Type(number) => [Some(run.parent), Some(number)],
             })
             .flatten()
+    }
+
+    /// The parts of a range of existing items that arrived with content.
+    pub fn content_in(&self, range: Deletion) -> impl Iterator<Item = Deletion> {
+        let runs = self.runs_from(self.item(Some(range.first_id())));
+        let ends = runs.iter().skip(1).map(|next| next.start).chain([range.end]);
+        runs.iter()
+            .zip(ends)
+            .take_while(move |(run, _)| run.start < range.end)
+            .filter(|(run, _)| matches!(run.role, ItemRole::Content | ItemRole::Type(_)))
+            .map(move |(run, end)| Deletion { start: run.start.max(range.start), end: end.min(range.end), ..range })
     }
 
     pub fn type_count(&self) -> TypeNumber {

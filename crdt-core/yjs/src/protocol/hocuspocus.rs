@@ -2,8 +2,9 @@
 
 use yrs::encoding::write::Write;
 
+use super::Message;
 use super::message::SYNC;
-use super::{DecodeError, Message, Reader};
+use crate::codec::{DecodeError, Reader};
 
 const AUTH: u64 = 2;
 const SYNC_REPLY: u64 = 4;

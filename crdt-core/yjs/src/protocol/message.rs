@@ -2,7 +2,7 @@
 
 use yrs::encoding::write::Write;
 
-use super::{DecodeError, Reader};
+use crate::codec::{DecodeError, Reader};
 
 pub(super) const SYNC: u64 = 0;
 const PRESENCE: u64 = 1;

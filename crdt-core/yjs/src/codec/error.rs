@@ -1,17 +1,4 @@
-//! Checked, zero-copy decoding and encoding of what Yjs providers send.
-//!
-//! [`Message`] is a y-websocket frame, and [`hocuspocus`] wraps the same messages in its own framing.
-//! Payloads stay bytes: an update is checked by [`crate::replica`], the others by [`state_vector`] and [`presence`].
-
-pub mod hocuspocus;
-pub mod json;
-mod message;
-pub mod presence;
-mod reader;
-pub mod state_vector;
-
-pub use message::Message;
-pub use reader::Reader;
+//! Why bytes could not be decoded.
 
 /// Why bytes could not be decoded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -39,6 +26,15 @@ pub enum DecodeError {
     /// A field that clients hand to `JSON.parse` is not JSON.
     #[error("a value is not valid JSON")]
     InvalidJson,
+    /// A client has two sections in the update.
+    #[error("the update lists client {0} twice")]
+    RepeatedClient(u64),
+    /// An item builds on itself, or on a later item of its own client.
+    #[error("an item refers to itself or to its own future")]
+    SelfReference,
+    /// The updates of a log build on one that is not among them.
+    #[error("the updates build on changes that are missing")]
+    Incomplete,
     /// A value has more levels of arrays and objects than the limit.
     #[error("a value is over the nesting limit of {limit} levels")]
     TooDeep {
@@ -46,6 +42,3 @@ pub enum DecodeError {
         limit: usize,
     },
 }
-
-#[cfg(test)]
-mod tests;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use yrs::ID;
 
-use super::block::Block;
-use super::deletions::Deletion;
+use crate::codec::block::Block;
+use crate::codec::deletions::Deletion;
 
-pub(super) enum Change {
+pub(super) enum HeldChange {
     Insert(Block<'static>),
     Delete(Deletion),
 }
@@ -17,16 +17,20 @@ type Key = (ID, ID, ID);
 
 pub(super) struct Waiting {
     pub sender: u64,
-    pub change: Change,
+    pub change: HeldChange,
 }
 
 impl Waiting {
     fn memory(&self) -> usize {
-        let content = match &self.change {
-            Change::Insert(block) => block.weight(),
-            Change::Delete(_) => 0,
-        };
-        size_of::<(Key, Self)>() + content
+        size_of::<(Key, Self)>() + self.weight()
+    }
+
+    /// What it would add to the encoded document, or more.
+    fn weight(&self) -> usize {
+        match &self.change {
+            HeldChange::Insert(block) => block.weight(),
+            HeldChange::Delete(_) => 0,
+        }
     }
 }
 
@@ -46,10 +50,19 @@ impl Held {
         self.bytes
     }
 
+    pub fn count(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// What all of it would add to the encoded document, or more.
+    pub fn weight(&self) -> usize {
+        self.bytes - self.count() * size_of::<(Key, Waiting)>()
+    }
+
     pub fn insert(&mut self, missing: ID, waiting: Waiting) {
         let key = match &waiting.change {
-            Change::Insert(block) => (missing, block.id, block.last_id()),
-            Change::Delete(deletion) => (missing, deletion.first_id(), deletion.last_id()),
+            HeldChange::Insert(block) => (missing, block.id, block.last_id()),
+            HeldChange::Delete(deletion) => (missing, deletion.first_id(), deletion.last_id()),
         };
         self.bytes += waiting.memory();
         self.bytes -= self.waiting.insert(key, waiting).map_or(0, |repeated| repeated.memory());

@@ -1,64 +1,21 @@
-//! A shared document behind the update guard. Nothing else may feed bytes to yrs.
-//!
-//! An update is scanned into blocks (`scan`), which are checked against a small shadow of the document (`index`) and
-//! join a `batch`, or are `held` until what they build on arrives. The batch is then written as one update (`encode`),
-//! and that is all that yrs and the other clients ever see. Content that yrs would alter is kept `verbatim`.
+//! The document as the rest of the server uses it.
 
-mod batch;
-pub mod block;
-pub mod deletions;
-pub mod encode;
-mod fold;
-mod held;
-mod index;
-pub mod past;
-mod refusal;
-mod scan;
-mod value;
-mod verbatim;
-
-use rustc_hash::FxHashSet;
 use yrs::updates::encoder::Encode;
-use yrs::{BranchID, ClientID, Doc, OffsetKind, Options, ReadTxn, StateVector, Transact, TransactionMut};
+use yrs::{BranchID, ClientID, Doc, ReadTxn, StateVector, Transact, TransactionMut};
 
-use batch::Batch;
-use deletions::Deleted;
-pub use encode::split_update;
-pub use fold::{Folded, fold};
-use held::Held;
-use index::Index;
-pub use past::{Past, rewind};
-pub use refusal::Refusal;
-use verbatim::Verbatim;
+use super::batch::{Incoming, UpdateBatch};
+use super::refusal::Refusal;
+use super::state::{ReplicaState, UpdateLimits};
+use crate::codec::DecodeError;
 
-/// The nesting limit for bytes that passed the guard before, perhaps under another limit.
-const ANY_DEPTH: usize = usize::MAX;
-
-/// What a document may grow to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
-    /// Levels of shared types, and of arrays and objects in one value. yrs recurses over both.
-    pub max_depth: usize,
-    /// The size of the encoded document. Deletions always pass.
-    pub max_document_bytes: usize,
-    /// The memory for changes that came before what they build on.
-    pub max_held_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { max_depth: 256, max_document_bytes: 64 << 20, max_held_bytes: 8 << 20 }
-    }
-}
-
-/// An update from outside.
-#[derive(Debug, Clone, Copy)]
-pub struct Incoming<'a> {
-    /// Any number that tells connections apart, so that the one that overfills the hold is the one refused.
-    pub sender: u64,
-    /// In the v1 encoding, and unchecked.
-    pub update: &'a [u8],
-}
+/// The most that the bytes of an update, times the items that each may have to pass, can come to in a quick update.
+/// The worst such update takes some tens of milliseconds.
+const MAX_QUICK_STEPS: usize = 1 << 21;
+/// Copying so many bytes of text costs about as much as passing one item.
+const BYTES_PER_STEP: usize = 256;
+/// The fewest bytes that an item takes in an update, and how many times its bytes it may add to the estimated size.
+const MIN_ITEM_BYTES: usize = 5;
+const MAX_GROWTH: usize = 8;
 
 /// What became of one update.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -82,69 +39,37 @@ pub struct Outcome {
 }
 
 /// A Yjs document that is safe to feed with anyone's bytes.
-pub struct Replica {
-    doc: Doc,
-    limits: Limits,
-    index: Index,
-    deleted: Deleted,
-    held: Held,
-    verbatim: Verbatim,
-    forbidden: FxHashSet<ClientID>,
-    size: Size,
-}
-
-/// The size of the encoded document: measured, or else overestimated.
-#[derive(Clone, Copy)]
-struct Size {
-    bytes: usize,
-    measured: bool,
-}
+pub struct Replica(ReplicaState);
 
 impl Replica {
     /// An empty document with the default limits. [`Self::edit`] writes under `client_id` (53 bits), and nobody else may.
     pub fn new(client_id: u64) -> Self {
-        Self::with_limits(client_id, Limits::default())
+        Self::with_limits(client_id, UpdateLimits::default())
     }
 
     /// Like [`Self::new`], with other limits.
-    pub fn with_limits(client_id: u64, limits: Limits) -> Self {
-        let client_id = ClientID::new(client_id);
-        let doc = Doc::with_options(Options {
-            offset_kind: OffsetKind::Utf16,
-            skip_gc: false,
-            cleanup_formatting: false,
-            ..Options::with_guid_and_client_id("".into(), client_id)
-        });
-        Self {
-            doc,
-            limits,
-            index: Index::default(),
-            deleted: Deleted::default(),
-            held: Held::default(),
-            verbatim: Verbatim::default(),
-            forbidden: [client_id].into_iter().collect(),
-            size: Size { bytes: 0, measured: true },
-        }
+    pub fn with_limits(client_id: u64, limits: UpdateLimits) -> Self {
+        Self(ReplicaState::new(client_id, limits))
     }
 
     /// Restores a document from a snapshot and the updates after it. `limits` bind only what comes later.
     pub fn load<'a>(
         client_id: u64,
-        limits: Limits,
+        limits: UpdateLimits,
         updates: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Self, Refusal> {
         let mut replica = Self::with_limits(client_id, limits);
-        let mut batch = Batch::trusted(&mut replica);
+        let mut batch = UpdateBatch::trusted(&mut replica.0);
         for update in updates {
             batch.add(Incoming { sender: 0, update })?;
         }
         batch.restore();
-        if replica.is_waiting() { Err(Refusal::Incomplete) } else { Ok(replica) }
+        if replica.is_waiting() { Err(DecodeError::Incomplete.into()) } else { Ok(replica) }
     }
 
     /// The document, for reading. Write only through [`Self::edit`], and encode only through [`Self::diff`].
     pub fn doc(&self) -> &Doc {
-        &self.doc
+        &self.0.doc
     }
 
     /// Checks each update, and applies all that is valid and ready in one transaction.
@@ -157,11 +82,11 @@ impl Replica {
         before_change: impl FnOnce(&Doc, &[BranchID]),
     ) -> Outcome {
         let times_forgotten = self.times_forgotten();
-        let mut batch = Batch::new(self);
+        let mut batch = UpdateBatch::new(&mut self.0);
         let added: Vec<_> = updates.into_iter().map(|incoming| batch.add(incoming)).collect();
         let update = batch.commit(before_change);
         // An update that had to wait may have been completed by a later one.
-        let completed = |id| self.times_forgotten() == times_forgotten && self.index.contains(id);
+        let completed = |id| self.times_forgotten() == times_forgotten && self.0.index.contains(id);
         let verdicts = added.iter().map(|added| match added {
             Ok(held) if held.iter().all(completed) => Verdict::Applied,
             Ok(_) => Verdict::Held,
@@ -180,14 +105,33 @@ impl Replica {
         (outcome.verdicts.remove(0), outcome.update)
     }
 
+    /// Whether applying any updates of so many bytes is sure to be quick.
+    ///
+    /// Size alone does not tell: to place one item, yrs may pass every other, and copy the longest text.
+    pub fn applies_quickly(&self, bytes: usize) -> bool {
+        let ReplicaState { index, deleted, held, limits, .. } = &self.0;
+        let (bytes, size) = (bytes + held.count() * MIN_ITEM_BYTES, self.0.estimated_size());
+        let steps = bytes.saturating_mul(bytes + index.item_count() + deleted.range_count() + size / BYTES_PER_STEP);
+        // Near the limit, the whole document is measured.
+        steps <= MAX_QUICK_STEPS && size + held.weight() + bytes * MAX_GROWTH <= limits.max_document_bytes
+    }
+
+    /// Refuses a change of the server's own that would add so many bytes past the size limit.
+    pub fn require_room(&mut self, bytes: usize) -> Result<(), Refusal> {
+        let limit = self.0.limits.max_document_bytes;
+        let fits = bytes == 0 || self.0.estimated_size() + bytes <= limit || self.0.exact_size() + bytes <= limit;
+        if fits { Ok(()) } else { Err(Refusal::DocumentTooLarge { limit }) }
+    }
+
     /// Makes the server's own change in one transaction, and returns that transaction's update.
+    /// It cannot be taken back, so ask [`Self::require_room`] first.
     pub fn edit<T>(&mut self, write: impl FnOnce(&mut TransactionMut) -> T) -> (T, Vec<u8>) {
-        let doc = self.doc.clone();
+        let doc = self.0.doc.clone();
         let mut txn = doc.transact_mut();
         let result = write(&mut txn);
         txn.commit();
         let update = txn.encode_update_v1();
-        let mut batch = Batch::trusted(self);
+        let mut batch = UpdateBatch::trusted(&mut self.0);
         batch.add(Incoming { sender: 0, update: &update }).expect("yrs writes valid updates");
         batch.record(txn.delete_set());
         (result, update)
@@ -195,27 +139,27 @@ impl Replica {
 
     /// Refuses from now on every update that brings new items of these clients.
     pub fn forbid_clients(&mut self, clients: impl IntoIterator<Item = u64>) {
-        self.forbidden.extend(clients.into_iter().map(ClientID::new));
+        self.0.forbidden.extend(clients.into_iter().map(ClientID::new));
     }
 
     /// Whether any change is held until what it builds on arrives.
     pub fn is_waiting(&self) -> bool {
-        !self.held.is_empty()
+        !self.0.held.is_empty()
     }
 
     /// How often the hold has overflowed. Each time, all held changes were forgotten, and must be sent again.
     pub fn times_forgotten(&self) -> u64 {
-        self.held.times_forgotten
+        self.0.held.times_forgotten
     }
 
     /// Whether nothing was ever written.
     pub fn is_empty(&self) -> bool {
-        self.index.is_empty()
+        self.0.index.is_empty()
     }
 
     /// How much of each client's work it has. Held changes do not count.
     pub fn state_vector(&self) -> StateVector {
-        self.doc.transact().state_vector()
+        self.0.doc.transact().state_vector()
     }
 
     /// The payload of sync step 1.
@@ -225,7 +169,7 @@ impl Replica {
 
     /// The update that brings a client with this state up to date. It holds every deletion, however old.
     pub fn diff(&self, known: &StateVector) -> Vec<u8> {
-        self.verbatim.restore(self.doc.transact().encode_diff_v1(known))
+        self.0.diff(known)
     }
 
     /// The whole document as one update.
@@ -233,6 +177,3 @@ impl Replica {
         self.diff(&StateVector::default())
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,44 +1,10 @@
-//! Ranges of deleted clocks.
+//! What a document has deleted.
 
 use std::collections::BTreeMap;
 
-use yrs::{ClientID, ID, IdSet};
+use yrs::ID;
 
-/// Some of one client's clocks, never none.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Deletion {
-    pub client: ClientID,
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Deletion {
-    pub fn first_id(&self) -> ID {
-        ID::new(self.client, self.start)
-    }
-
-    pub fn last_id(&self) -> ID {
-        ID::new(self.client, self.end - 1)
-    }
-
-    pub fn all_in(set: &IdSet) -> impl Iterator<Item = Self> {
-        set.iter().flat_map(|(&client, ranges)| {
-            ranges.into_iter().map(move |range| Self { client, start: range.start, end: range.end })
-        })
-    }
-}
-
-/// Sorts the ranges and joins those that touch, as Yjs and yrs expect them.
-pub(super) fn normalize(deletions: &mut Vec<Deletion>) {
-    deletions.sort_unstable();
-    deletions.dedup_by(|next, kept| {
-        let touches = next.client == kept.client && next.start <= kept.end;
-        if touches {
-            kept.end = kept.end.max(next.end);
-        }
-        touches
-    });
-}
+use crate::codec::deletions::Deletion;
 
 /// All that the document has deleted. Every step 2 repeats it, and that must neither cost nor count as a change.
 #[derive(Default)]
@@ -50,6 +16,17 @@ pub(super) struct Deleted {
 impl Deleted {
     pub fn covers(&self, deletion: &Deletion) -> bool {
         self.last_from(deletion.first_id()).is_some_and(|known| known.end >= deletion.end)
+    }
+
+    pub fn range_count(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// How many clocks of the range were deleted before.
+    pub fn overlap(&self, range: &Deletion) -> u32 {
+        let first = self.last_from(range.first_id()).map_or(range.first_id(), |known| known.first_id());
+        let known = self.ranges.range(first..=range.last_id());
+        known.map(|(start, &end)| end.min(range.end).saturating_sub(start.clock.max(range.start))).sum()
     }
 
     pub fn insert(&mut self, mut deletion: Deletion) {

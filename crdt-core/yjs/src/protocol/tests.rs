@@ -1,6 +1,7 @@
 use super::hocuspocus::{Body, Frame};
 use super::presence::Entry;
 use super::*;
+use crate::codec::{DecodeError, json};
 
 macro_rules! fixture {
     ($name:literal) => {

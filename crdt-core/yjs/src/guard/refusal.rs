@@ -1,6 +1,6 @@
 //! Why an update is refused.
 
-use crate::wire::DecodeError;
+use crate::codec::DecodeError;
 
 /// Why an update is refused. No Yjs client causes one, except by passing a limit.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -8,12 +8,6 @@ pub enum Refusal {
     /// The bytes are not a Yjs update in the v1 encoding.
     #[error("not a Yjs v1 update: {0}")]
     Malformed(DecodeError),
-    /// A client has two sections in the update.
-    #[error("the update lists client {0} twice")]
-    RepeatedClient(u64),
-    /// An item builds on itself, or on a later item of its own client.
-    #[error("an item refers to itself or to its own future")]
-    SelfReference,
     /// An item's neighbours are not in one list.
     #[error("an item's neighbours belong to different parents")]
     SeparateOrigins,
@@ -26,9 +20,6 @@ pub enum Refusal {
     /// The update brings new items under the server's own client id, or a forbidden one.
     #[error("client id {0} may not write to this document")]
     ForbiddenClient(u64),
-    /// Stored updates build on one that is not among them.
-    #[error("the updates build on changes that are missing")]
-    Incomplete,
     /// Types or values are nested too deeply.
     #[error("the content is over the nesting limit of {limit} levels")]
     TooDeep {

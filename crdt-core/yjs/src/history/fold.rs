@@ -5,34 +5,49 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use yrs::{ClientID, ID, StateVector};
 
-use super::block::{Block, Kind, Parent};
-use super::deletions::{self, Deletion};
-use super::encode::{self, Section};
-use super::scan::each_block;
-use super::{ANY_DEPTH, Refusal};
+use crate::codec::block::{Block, Kind, Parent};
+use crate::codec::deletions::{self, Deletion};
+use crate::codec::encode::{self, WrittenSection};
+use crate::codec::scan::each_block;
+use crate::codec::{ANY_DEPTH, DecodeError};
 
-/// A whole document, ready for a client that has none of it.
+/// What a client lacks of a document.
 #[derive(Debug)]
 pub struct Folded {
-    /// It reads as [`Replica::snapshot`](super::Replica::snapshot) does, and likewise holds no deleted content.
+    /// It reads as [`Replica::snapshot`](crate::guard::Replica::snapshot) does, and likewise holds no deleted content.
     pub update: Vec<u8>,
     /// The state of a client that has applied it.
     pub state: StateVector,
 }
 
 /// Joins the updates that a replica gave out, oldest first. They name every deletion, even those that follow from others.
-pub fn fold(log: &[impl AsRef<[u8]>]) -> Result<Folded, Refusal> {
+pub fn fold(log: &[impl AsRef<[u8]>]) -> Result<Folded, DecodeError> {
+    fold_since(log, &StateVector::default())
+}
+
+/// The state of a client that has the whole log.
+pub fn state_of(log: &[impl AsRef<[u8]>]) -> Result<StateVector, DecodeError> {
+    let mut state = StateVector::default();
+    for update in log {
+        each_block(update.as_ref(), ANY_DEPTH, |block| state.set_max(block.id.client, block.end()))?;
+    }
+    Ok(state)
+}
+
+/// Like [`fold`], for a client that has the state `known` already.
+pub fn fold_since(log: &[impl AsRef<[u8]>], known: &StateVector) -> Result<Folded, DecodeError> {
     let mut deleted = Vec::new();
     for update in log {
         deleted.append(&mut each_block(update.as_ref(), ANY_DEPTH, drop)?);
     }
     deletions::normalize(&mut deleted);
 
-    let (mut clients, mut has_gap) = (FxHashMap::<ClientID, Client>::default(), false);
+    let (mut clients, mut has_gap) = (FxHashMap::<ClientID, ClientFold>::default(), false);
     for update in log {
         let mut previous = None;
         each_block(update.as_ref(), ANY_DEPTH, |mut block| {
-            let client = clients.entry(block.id.client).or_insert_with(|| Client::new(block.id.client, &deleted));
+            let id = block.id.client;
+            let client = clients.entry(id).or_insert_with(|| ClientFold::new(ID::new(id, known.get(&id)), &deleted));
             has_gap |= block.id.clock > client.clock;
             // Blocks of one update are apart for a reason: a reader would have to split them again.
             if previous.replace(block.id.client) == Some(block.id.client) {
@@ -45,30 +60,35 @@ pub fn fold(log: &[impl AsRef<[u8]>]) -> Result<Folded, Refusal> {
         })?;
     }
     if has_gap {
-        return Err(Refusal::Incomplete);
+        return Err(DecodeError::Incomplete);
     }
 
     let state = clients.iter().map(|(id, client)| (*id, client.clock)).collect();
-    let mut sections = Vec::from_iter(clients.into_values().map(Client::finish));
+    let mut sections =
+        Vec::from_iter(clients.into_values().map(ClientFold::finish).filter(|section| !section.is_empty()));
     sections.sort_unstable_by_key(|section| Reverse(section.first.client));
     Ok(Folded { update: encode::sections(&sections, &deleted), state })
 }
 
 /// One client's part of the result.
-struct Client<'a> {
+struct ClientFold<'a> {
     /// The next clock expected.
     clock: u32,
     /// The deletions from that clock on, and then those of other clients.
     deleted: &'a [Deletion],
     /// The last keystrokes, each of which continues the one before.
     run: Vec<Block<'a>>,
-    written: Section,
+    written: WrittenSection,
 }
 
-impl<'a> Client<'a> {
-    fn new(id: ClientID, deleted: &'a [Deletion]) -> Self {
-        let first = ID::new(id, 0);
-        Self { clock: 0, deleted: deletions_from(first, deleted), run: Vec::new(), written: Section::new(first) }
+impl<'a> ClientFold<'a> {
+    fn new(first: ID, deleted: &'a [Deletion]) -> Self {
+        Self {
+            clock: first.clock,
+            deleted: deletions_from(first, deleted),
+            run: Vec::new(),
+            written: WrittenSection::new(first),
+        }
     }
 
     /// Adds the block in parts, of which the deleted ones keep only their place.
@@ -116,7 +136,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn finish(mut self) -> Section {
+    fn finish(mut self) -> WrittenSection {
         self.end_run();
         self.written
     }

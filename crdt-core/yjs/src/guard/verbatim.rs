@@ -10,11 +10,10 @@ use yrs::encoding::write::Write;
 use yrs::types::TYPE_REFS_MAP;
 use yrs::{Any, ID};
 
-use super::block::{Block, Kind};
-use super::deletions::Deletion;
-use super::scan::each_block;
-use super::{ANY_DEPTH, encode, value};
-use crate::wire::{Reader, json};
+use crate::codec::block::{Block, Kind};
+use crate::codec::deletions::Deletion;
+use crate::codec::scan::each_block;
+use crate::codec::{ANY_DEPTH, Reader, encode, json, value};
 
 /// The original content of each live, fragile item.
 #[derive(Default)]

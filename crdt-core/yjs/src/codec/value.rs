@@ -3,10 +3,12 @@
 use serde_json::Value;
 use yrs::encoding::write::Write;
 
-use super::ANY_DEPTH;
-use crate::wire::{DecodeError, Reader};
+use super::{DecodeError, Reader};
 
-pub(super) const UNDEFINED: u8 = 127;
+/// The nesting limit for bytes that passed the guard before, perhaps under another limit.
+pub const ANY_DEPTH: usize = usize::MAX;
+
+pub(crate) const UNDEFINED: u8 = 127;
 const NULL: u8 = 126;
 const INTEGER: u8 = 125;
 const FLOAT_32: u8 = 124;
@@ -15,12 +17,12 @@ const BIG_INTEGER: u8 = 122;
 const FALSE: u8 = 121;
 const TRUE: u8 = 120;
 const STRING: u8 = 119;
-pub(super) const OBJECT: u8 = 118;
+pub(crate) const OBJECT: u8 = 118;
 const ARRAY: u8 = 117;
 const BYTES: u8 = 116;
 
 /// Checks one value, and tells whether it is fragile: yrs shuffles keys, and turns a `BigInt` or -0 into an integer.
-pub(super) fn check(reader: &mut Reader, max_depth: usize) -> Result<bool, DecodeError> {
+pub(crate) fn check(reader: &mut Reader, max_depth: usize) -> Result<bool, DecodeError> {
     check_at(reader, 0, max_depth)
 }
 
@@ -50,12 +52,12 @@ fn check_at(reader: &mut Reader, depth: usize, max_depth: usize) -> Result<bool,
 }
 
 /// Each of the checked values in `values`, and whether it is fragile.
-pub(super) fn each(values: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
+pub(crate) fn each(values: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
     let mut reader = Reader::new(values);
     std::iter::from_fn(move || reader.spanning(|reader| check(reader, ANY_DEPTH)).ok())
 }
 
-pub(super) fn write_json(value: &Value, out: &mut Vec<u8>) {
+pub(crate) fn write_json(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.push(NULL),
         Value::Bool(truth) => out.push(if *truth { TRUE } else { FALSE }),

@@ -3,35 +3,39 @@
 use std::borrow::Borrow;
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashSet;
 use yrs::ID;
 use yrs::block::{BLOCK_SKIP_REF_NUMBER, HAS_ORIGIN, HAS_PARENT_SUB, HAS_RIGHT_ORIGIN};
 use yrs::encoding::write::Write;
 
 use super::block::{Block, Kind, Parent};
+use super::cuts::Cuts;
 use super::deletions::Deletion;
 use super::scan::{each_block, scan};
-use super::{ANY_DEPTH, Refusal};
-
-/// So few blocks cannot cause enough splits to be worth a search for them.
-const FEW_BLOCKS: usize = 256;
+use super::{ANY_DEPTH, DecodeError};
 
 pub fn update(items: &[Block], deletions: &[Deletion]) -> Vec<u8> {
-    let mut update = blocks(items);
+    let mut update = blocks(items, &Cuts::of_changes(items, &[]));
     append_deletions(deletions, &mut update);
     update
 }
 
-/// The first part of an update. Blocks may come in any order, and those that continue each other are joined.
-pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
+/// The first part of an update. Blocks may come in any order, and those that continue each other are joined,
+/// except at a cut.
+pub(crate) fn blocks(blocks: &[Block], cuts: &Cuts) -> Vec<u8> {
     let mut sorted: Vec<&Block> = blocks.iter().collect();
     sorted.sort_by_key(|block| (Reverse(block.id.client), block.id.clock));
     let sections = || sorted.chunk_by(|a, b| a.id.client == b.id.client);
-    let seams = seams(blocks);
     let mut out = Vec::with_capacity(32 + blocks.iter().map(Block::weight).sum::<usize>());
     out.write_var(sections().count());
     for section in sections() {
-        let joined = || section.chunk_by(|a, b| a.is_continued_by(b) && !seams.contains(&b.id));
+        let joined = || {
+            let mut ahead = cuts.of_client(section[0].id.client);
+            ahead = &ahead[ahead.partition_point(|cut| *cut < section[0].id.clock)..];
+            section.chunk_by(move |a, b| {
+                ahead = &ahead[ahead.iter().take_while(|cut| **cut < b.id.clock).count()..];
+                a.is_continued_by(b) && ahead.first() != Some(&b.id.clock)
+            })
+        };
         let gaps = section.windows(2).filter(|pair| pair[0].end() < pair[1].id.clock).count();
         out.write_var(joined().count() + gaps);
         write_id(section[0].id, &mut out);
@@ -45,26 +49,16 @@ pub(super) fn blocks(blocks: &[Block]) -> Vec<u8> {
     out
 }
 
-/// The ids before which one of the blocks was inserted. A reader would have to split a block that was joined there,
-/// and each split moves all later items of that client, in yrs and in Yjs.
-fn seams(blocks: &[Block]) -> FxHashSet<ID> {
-    let of_block = |block: &Block| {
-        let after_origin = block.origin.map(|origin| ID::new(origin.client, origin.clock + 1));
-        after_origin.filter(|id| *id != block.id).into_iter().chain(block.right_origin)
-    };
-    if blocks.len() > FEW_BLOCKS { blocks.iter().flat_map(of_block).collect() } else { FxHashSet::default() }
-}
-
 /// An update that is written as its blocks come, so that they need not all be kept. It joins none of them.
 #[derive(Default)]
-pub struct Stream(Vec<Section>);
+pub struct Stream(Vec<WrittenSection>);
 
 impl Stream {
     /// Each client's blocks must come together, and in clock order.
     pub fn push(&mut self, block: &Block) {
         match self.0.last_mut() {
             Some(section) if section.first.client == block.id.client => section.push(&[block]),
-            _ => self.0.push_mut(Section::new(block.id)).push(&[block]),
+            _ => self.0.push_mut(WrittenSection::new(block.id)).push(&[block]),
         }
     }
 
@@ -74,7 +68,7 @@ impl Stream {
 }
 
 /// One client's blocks, written already.
-pub(super) struct Section {
+pub(crate) struct WrittenSection {
     pub first: ID,
     /// The clock after its last block.
     end: u32,
@@ -82,9 +76,13 @@ pub(super) struct Section {
     bytes: Vec<u8>,
 }
 
-impl Section {
+impl WrittenSection {
     pub fn new(first: ID) -> Self {
         Self { first, end: first.clock, count: 0, bytes: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
     }
 
     /// Writes parts that continue each other as the next block.
@@ -95,10 +93,10 @@ impl Section {
     }
 }
 
-pub(super) fn sections(sections: &[Section], deletions: &[Deletion]) -> Vec<u8> {
+pub(crate) fn sections(sections: &[WrittenSection], deletions: &[Deletion]) -> Vec<u8> {
     let mut out = Vec::with_capacity(sections.iter().map(|section| section.bytes.len() + 32).sum());
     out.write_var(sections.len());
-    for Section { first, count, bytes, .. } in sections {
+    for WrittenSection { first, count, bytes, .. } in sections {
         out.write_var(*count);
         write_id(*first, &mut out);
         out.extend_from_slice(bytes);
@@ -160,7 +158,7 @@ fn write_joined<'a>(parts: &[impl Borrow<Block<'a>>], out: &mut Vec<u8>) {
 }
 
 /// The second part of an update. Each client's ranges must be together, and in order.
-pub(super) fn append_deletions(deletions: &[Deletion], out: &mut Vec<u8>) {
+pub(crate) fn append_deletions(deletions: &[Deletion], out: &mut Vec<u8>) {
     let clients = || deletions.chunk_by(|a, b| a.client == b.client);
     out.write_var(clients().count());
     for ranges in clients() {
@@ -177,7 +175,7 @@ pub(super) fn append_deletions(deletions: &[Deletion], out: &mut Vec<u8>) {
 ///
 /// Each client's first item is kept for the last one, so Yjs holds the others until then and applies all in one
 /// transaction: an editor that saw half a document would repair it. Yjs merges what it holds for each, so keep them few.
-pub fn split_update(whole: &[u8], max_bytes: usize) -> Result<Vec<Vec<u8>>, Refusal> {
+pub fn split_update(whole: &[u8], max_bytes: usize) -> Result<Vec<Vec<u8>>, DecodeError> {
     let (mut updates, mut firsts, mut piece, mut bytes) = (Vec::new(), Vec::<Block>::new(), Stream::default(), 0);
     let deletions = each_block(whole, ANY_DEPTH, |mut block| {
         let mut rest = if firsts.last().is_some_and(|first| first.id.client == block.id.client) {

@@ -2,7 +2,7 @@
 
 use yrs::encoding::write::Write;
 
-use super::{DecodeError, Reader, json};
+use crate::codec::{DecodeError, Reader, json};
 
 /// Clients compare states by recursion, so a deeper one could overflow their stacks.
 const MAX_DEPTH: usize = 256;

@@ -1,8 +1,12 @@
 use yrs::updates::decoder::Decode;
-use yrs::{GetString, ID, Map, MapPrelim, Text, Update, WriteTxn, XmlElementPrelim, XmlFragment, XmlTextPrelim};
+use yrs::{
+    BranchID, ClientID, Doc, GetString, ID, Map, MapPrelim, ReadTxn, Text, Transact, Update, WriteTxn,
+    XmlElementPrelim, XmlFragment, XmlTextPrelim,
+};
 
 use super::*;
-use crate::wire::DecodeError;
+use crate::codec::encode::split_update;
+use crate::codec::{DecodeError, block, encode, scan};
 
 const SERVER: u64 = 999;
 
@@ -11,7 +15,7 @@ fn fixture(name: &str) -> Vec<u8> {
 }
 
 fn loaded(snapshot: &[u8]) -> Replica {
-    Replica::load(SERVER, Limits::default(), [snapshot]).unwrap()
+    Replica::load(SERVER, UpdateLimits::default(), [snapshot]).unwrap()
 }
 
 fn apply(replica: &mut Replica, update: &[u8]) -> Verdict {
@@ -55,9 +59,9 @@ fn each_bad_update_is_refused_for_its_own_cause_and_changes_nothing() {
         ("invalid-utf8", Refusal::Malformed(DecodeError::InvalidUtf8)),
         ("any-depth-30000", Refusal::TooDeep { limit: 256 }),
         ("xml-depth-3000-deleted", Refusal::TooDeep { limit: 256 }),
-        ("self-origin", Refusal::SelfReference),
+        ("self-origin", Refusal::Malformed(DecodeError::SelfReference)),
         ("invalid-parent-half-applied", Refusal::InvalidParent),
-        ("duplicate-client-section-use-after-free", Refusal::RepeatedClient(2)),
+        ("duplicate-client-section-use-after-free", Refusal::Malformed(DecodeError::RepeatedClient(2))),
         ("origins-reversed", Refusal::ReversedOrigins),
         ("origins-in-different-parents", Refusal::SeparateOrigins),
     ];
@@ -169,12 +173,15 @@ fn the_ready_part_of_an_update_with_a_gap_is_applied() {
         apply_all(&mut Replica::new(SERVER), &[&with_gap, &keys[1]]).verdicts,
         [Verdict::Applied, Verdict::Applied]
     );
-    assert_eq!(Replica::load(SERVER, Limits::default(), [&with_gap[..]]).err(), Some(Refusal::Incomplete));
+    assert_eq!(
+        Replica::load(SERVER, UpdateLimits::default(), [&with_gap[..]]).err(),
+        Some(DecodeError::Incomplete.into())
+    );
 }
 
 #[test]
 fn the_sender_that_fills_the_hold_is_the_one_refused() {
-    let mut replica = Replica::with_limits(SERVER, Limits { max_held_bytes: 10_000, ..Limits::default() });
+    let mut replica = Replica::with_limits(SERVER, UpdateLimits { max_held_bytes: 10_000, ..UpdateLimits::default() });
     let mut send = |sender: u64, len: usize| {
         let mut writer = Replica::new(sender);
         insert(&mut writer, 0, "never sent");
@@ -192,14 +199,15 @@ fn a_forgotten_deletion_does_not_count_as_applied_when_its_item_arrives() {
     let (typed, deleted) = (insert(&mut alice, 0, "a"), remove(&mut alice, 0, 1));
     insert(&mut bob, 0, "never sent");
     let flood = insert(&mut bob, 0, &"x".repeat(2_000));
-    let mut replica = Replica::with_limits(SERVER, Limits { max_held_bytes: 1_000, ..Limits::default() });
+    let mut replica = Replica::with_limits(SERVER, UpdateLimits { max_held_bytes: 1_000, ..UpdateLimits::default() });
     assert_eq!(apply_all(&mut replica, &[&deleted, &flood, &typed]).verdicts[0], Verdict::Held);
 }
 
 #[test]
 fn a_full_document_takes_deletions_and_then_has_room() {
     let mut alice = Replica::new(1);
-    let mut replica = Replica::with_limits(SERVER, Limits { max_document_bytes: 1_000, ..Limits::default() });
+    let mut replica =
+        Replica::with_limits(SERVER, UpdateLimits { max_document_bytes: 1_000, ..UpdateLimits::default() });
     for at in 0..900 {
         assert_eq!(apply(&mut replica, &insert(&mut alice, at, "x")), Verdict::Applied);
     }
@@ -210,16 +218,89 @@ fn a_full_document_takes_deletions_and_then_has_room() {
 }
 
 #[test]
+fn a_full_document_takes_an_edit_that_mostly_deletes_but_not_without_end() {
+    let limits = UpdateLimits { max_document_bytes: 4_000, ..UpdateLimits::default() };
+    let (mut alice, mut replica) = (Replica::new(1), Replica::with_limits(SERVER, limits));
+    assert_eq!(apply(&mut replica, &insert(&mut alice, 0, &"x".repeat(3_985))), Verdict::Applied);
+    let mut copy_five = |at| {
+        let copy = |txn: &mut yrs::TransactionMut| {
+            let text = txn.get_or_insert_text("t");
+            text.remove_range(txn, at, 5);
+            text.insert(txn, 0, "xxxxx");
+        };
+        apply(&mut replica, &alice.edit(copy).1)
+    };
+    let taken = (1..100).take_while(|round| copy_five(round * 20) == Verdict::Applied).count();
+    assert!((5..20).contains(&taken), "{taken}");
+    assert!(replica.snapshot().len() <= 4_300);
+}
+
+#[test]
+fn deleting_what_is_deleted_already_makes_no_room() {
+    let limits = UpdateLimits { max_document_bytes: 1_000, ..UpdateLimits::default() };
+    let (mut alice, mut replica) = (Replica::new(1), Replica::with_limits(SERVER, limits));
+    for update in [insert(&mut alice, 0, &"x".repeat(900)), remove(&mut alice, 0, 900)] {
+        assert_eq!(apply(&mut replica, &update), Verdict::Applied);
+    }
+    insert(&mut alice, 0, &"y".repeat(1_200));
+    assert_eq!(apply(&mut replica, &alice.snapshot()), Verdict::Refused(Refusal::DocumentTooLarge { limit: 1_000 }));
+}
+
+#[test]
+fn held_changes_count_towards_the_size_limit() {
+    let limits = UpdateLimits { max_document_bytes: 1_000, ..UpdateLimits::default() };
+    let (mut alice, mut replica) = (Replica::new(1), Replica::with_limits(SERVER, limits));
+    let (first, paste) = (insert(&mut alice, 0, "a"), insert(&mut alice, 1, &"x".repeat(5_000)));
+    assert_eq!(apply(&mut replica, &paste), Verdict::Held);
+    assert_eq!(apply(&mut replica, &first), Verdict::Refused(Refusal::DocumentTooLarge { limit: 1_000 }));
+}
+
+#[test]
+fn the_server_asks_for_room_by_the_measured_size() {
+    let limits = UpdateLimits { max_document_bytes: 1_000, ..UpdateLimits::default() };
+    let mut replica = Replica::with_limits(SERVER, limits);
+    (0..900).for_each(|at| drop(insert(&mut replica, at, "x")));
+    assert_eq!(replica.require_room(50), Ok(()));
+    assert_eq!(replica.require_room(150), Err(Refusal::DocumentTooLarge { limit: 1_000 }));
+    insert(&mut replica, 0, &"x".repeat(200));
+    assert_eq!(replica.require_room(0), Ok(()));
+}
+
+#[test]
+fn an_update_is_quick_only_if_it_is_short_for_its_document() {
+    let mut replica = Replica::new(SERVER);
+    assert_eq!([30, 1_000, 35_000].map(|bytes| replica.applies_quickly(bytes)), [true, true, false]);
+    (0..5_000).for_each(|_| drop(insert(&mut replica, 0, "x")));
+    assert_eq!([30, 1_000].map(|bytes| replica.applies_quickly(bytes)), [true, false]);
+}
+
+#[test]
+fn a_paste_reaches_yrs_cut_where_later_edits_fall() {
+    let mut alice = Replica::new(1);
+    let paste = insert(&mut alice, 0, &"one 😀 two ".repeat(300));
+    let edits =
+        (0..300).rev().flat_map(|word| [remove(&mut alice, word * 11, 3), insert(&mut alice, word * 11 + 4, "2")]);
+    let log = Vec::from_iter([paste].into_iter().chain(edits));
+    let log = Vec::from_iter(log.iter().map(Vec::as_slice));
+    assert_eq!(text(Replica::load(SERVER, UpdateLimits::default(), log.clone()).unwrap().doc()), text(alice.doc()));
+
+    let mut lengths = Vec::new();
+    let update = apply_all(&mut Replica::new(SERVER), &log).update.unwrap();
+    scan::each_block(&update, 1, |block| lengths.push(block.len)).unwrap();
+    assert_eq!(lengths.iter().max(), Some(&4));
+}
+
+#[test]
 fn a_document_of_many_small_blocks_fits_a_limit_of_its_own_size() {
     let mut alice = Replica::new(1);
     (0..500).for_each(|_| drop(insert(&mut alice, 0, "x")));
-    let limits = Limits { max_document_bytes: alice.snapshot().len() + 1, ..Limits::default() };
+    let limits = UpdateLimits { max_document_bytes: alice.snapshot().len() + 1, ..UpdateLimits::default() };
     assert_eq!(apply(&mut Replica::with_limits(SERVER, limits), &alice.snapshot()), Verdict::Applied);
 }
 
 #[test]
 fn depth_counts_across_updates_and_binds_no_stored_document() {
-    let limits = Limits { max_depth: 3, ..Limits::default() };
+    let limits = UpdateLimits { max_depth: 3, ..UpdateLimits::default() };
     let (mut alice, mut replica) = (Replica::new(1), Replica::with_limits(SERVER, limits));
     let mut map = alice.doc().get_or_insert_map("m");
     for depth in 1..=4 {
@@ -291,7 +372,7 @@ fn reversed_origins_as_undo_writes_them_are_mended() {
 #[test]
 fn what_is_stored_loads_without_being_judged_again() {
     let stored = [fixture("base"), fixture("origins-reversed")];
-    assert!(Replica::load(SERVER, Limits::default(), stored.iter().map(Vec::as_slice)).is_ok());
+    assert!(Replica::load(SERVER, UpdateLimits::default(), stored.iter().map(Vec::as_slice)).is_ok());
 }
 
 #[test]

@@ -5,29 +5,30 @@
 
 use yrs::{ClientID, ID};
 
-use super::{Cuts, Owner, Past, Piece};
-use crate::replica::block::{Block, Kind, Parent};
-use crate::replica::deletions::{self, Deletion};
-use crate::replica::{Refusal, encode};
+use super::{Owner, Past, Piece};
+use crate::codec::block::{Block, Kind, Parent};
+use crate::codec::cuts::Cuts;
+use crate::codec::deletions::{self, Deletion};
+use crate::codec::{DecodeError, encode};
 
 /// The update that makes the document in the log `now` read as it did when its log was `then`.
 ///
 /// It writes under the first client id from `client_id` on that is new to the document.
-pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Vec<u8>, Refusal> {
+pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Vec<u8>, DecodeError> {
     // With the same cuts, a piece of one state is a whole piece of the other.
-    let cuts = Cuts::of(now.iter().chain(then))?;
+    let cuts = Cuts::of_log(now.iter().chain(then))?;
     let (now, then) = (&Past::cut(now, &cuts)?, &Past::cut(then, &cuts)?);
     let mut next = ID::new(ClientID::new(client_id), 0);
-    while now.clients.contains_key(&next.client) {
+    while now.has_client(next.client) {
         next.client = ClientID::new(next.client.get() + 1);
     }
-    let mut edit = Edit { then, now, next, copies: Vec::new(), deletions: Vec::new() };
-    now.roots.values().for_each(|root| edit.rewind(*root));
+    let mut edit = Rewinder { then, now, next, copies: Vec::new(), deletions: Vec::new() };
+    now.roots().for_each(|root| edit.rewind(root));
     deletions::normalize(&mut edit.deletions);
     Ok(encode::update(&edit.copies, &edit.deletions))
 }
 
-struct Edit<'a> {
+struct Rewinder<'a> {
     then: &'a Past<'a>,
     now: &'a Past<'a>,
     next: ID,
@@ -37,14 +38,14 @@ struct Edit<'a> {
 
 /// Where a copy goes. With no neighbours, it is the first in a list of the new type `parent`.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct Neighbours<'a> {
     left: Option<ID>,
     right: Option<ID>,
     parent: Option<ID>,
     key: Option<&'a str>,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> Rewinder<'a> {
     /// Rewinds a type that is in both states.
     fn rewind(&mut self, owner: Owner) {
         for (key, pieces) in self.now.lists(owner) {
@@ -53,7 +54,10 @@ impl<'a> Edit<'a> {
                 let original = self.then.find(piece.id).map(|number| self.then.piece(number));
                 match (original.filter(|original| original.alive), piece.alive) {
                     (Some(_), true) => {
-                        self.copy_all(missing.drain(..), Place { left, right: Some(piece.id), ..Place::default() });
+                        self.copy_all(
+                            missing.drain(..),
+                            Neighbours { left, right: Some(piece.id), ..Neighbours::default() },
+                        );
                         if piece.kind == Kind::Type {
                             self.rewind(Owner::Nested(piece.id));
                         }
@@ -64,7 +68,7 @@ impl<'a> Edit<'a> {
                 }
                 left = Some(piece.last_id());
             }
-            self.copy_all(missing, Place { left, key, ..Place::default() });
+            self.copy_all(missing, Neighbours { left, key, ..Neighbours::default() });
         }
     }
 
@@ -76,14 +80,14 @@ impl<'a> Edit<'a> {
         }
     }
 
-    fn copy_all(&mut self, originals: impl IntoIterator<Item = &'a Piece<'a>>, mut place: Place<'a>) {
+    fn copy_all(&mut self, originals: impl IntoIterator<Item = &'a Piece<'a>>, mut place: Neighbours<'a>) {
         for original in originals {
             place.left = Some(self.copy(original, place));
         }
     }
 
     /// Copies a piece with all that was in it, and gives the copy's last id.
-    fn copy(&mut self, original: &'a Piece<'a>, place: Place<'a>) -> ID {
+    fn copy(&mut self, original: &'a Piece<'a>, place: Neighbours<'a>) -> ID {
         let parent = place.parent.filter(|_| place.left.is_none());
         let copy = Block {
             origin: place.left,
@@ -101,7 +105,7 @@ impl<'a> Edit<'a> {
         if original.kind == Kind::Type {
             for (key, pieces) in self.then.lists(Owner::Nested(original.id)) {
                 let originals = pieces.filter(|piece| piece.alive);
-                self.copy_all(originals, Place { parent: Some(last), key, ..Place::default() });
+                self.copy_all(originals, Neighbours { parent: Some(last), key, ..Neighbours::default() });
             }
         }
         last

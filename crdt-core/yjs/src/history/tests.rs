@@ -6,7 +6,8 @@ use yrs::{
     Any, Array, ArrayPrelim, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, Transact, TransactionMut, WriteTxn,
 };
 
-use crate::replica::{Replica, Verdict, fold, rewind};
+use super::{fold, fold_since, rewind, state_of};
+use crate::guard::{Replica, Verdict};
 
 fn new_value(rng: &mut SmallRng) -> In {
     match rng.random_range(0..5) {
@@ -122,6 +123,11 @@ fn a_log_gives_back_every_earlier_state_and_folds_into_the_last() {
         let folded = fold(&log).unwrap();
         let joiner = Replica::load(999, Default::default(), [&folded.update[..]]).unwrap();
         assert_eq!((content(&joiner), folded.state), (content(&shared), shared.state_vector()), "seed {seed}");
+        assert_eq!(state_of(&log).unwrap(), shared.state_vector(), "seed {seed}");
+        for writer in &mut writers {
+            apply(writer, &fold_since(&log, &writer.state_vector()).unwrap().update);
+            assert_eq!(content(writer), content(&shared), "seed {seed}");
+        }
     }
 }
 

@@ -1,0 +1,39 @@
+//! Ranges of deleted clocks.
+
+use yrs::{ClientID, ID, IdSet};
+
+/// Some of one client's clocks, never none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deletion {
+    pub client: ClientID,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Deletion {
+    pub fn first_id(&self) -> ID {
+        ID::new(self.client, self.start)
+    }
+
+    pub fn last_id(&self) -> ID {
+        ID::new(self.client, self.end - 1)
+    }
+
+    pub fn all_in(set: &IdSet) -> impl Iterator<Item = Self> {
+        set.iter().flat_map(|(&client, ranges)| {
+            ranges.into_iter().map(move |range| Self { client, start: range.start, end: range.end })
+        })
+    }
+}
+
+/// Sorts the ranges and joins those that touch, as Yjs and yrs expect them.
+pub(crate) fn normalize(deletions: &mut Vec<Deletion>) {
+    deletions.sort_unstable();
+    deletions.dedup_by(|next, kept| {
+        let touches = next.client == kept.client && next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+}

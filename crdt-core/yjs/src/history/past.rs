@@ -1,0 +1,258 @@
+//! A state of a document, read straight from its stored log.
+//!
+//! This only puts the items in order. That is several times quicker than loading a Y.Doc, and shows what yrs keeps to
+//! itself: where each item lies, deleted ones included.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use yrs::{ClientID, ID};
+
+use crate::codec::block::{Block, Kind, Parent};
+use crate::codec::cuts::Cuts;
+use crate::codec::{ANY_DEPTH, DecodeError, scan};
+
+/// A place in [`Past::pieces`].
+type PieceNumber = u32;
+
+/// The items of a log in their document order. It borrows their content from the log.
+#[derive(Default)]
+pub struct Past<'a> {
+    /// In the order of their arrival.
+    pieces: Vec<Piece<'a>>,
+    /// Each client's pieces, by their first clock.
+    clients: FxHashMap<ClientID, Vec<(u32, PieceNumber)>>,
+    roots: BTreeMap<Cow<'a, str>, Owner>,
+    /// Sorted by owner and key.
+    lists: Vec<List<'a>>,
+}
+
+/// A shared type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    Root(usize),
+    Nested(ID),
+}
+
+/// A type's sequence, or under a key the values that the key has had.
+struct List<'a> {
+    owner: Owner,
+    key: Option<Cow<'a, str>>,
+    first: Option<PieceNumber>,
+}
+
+/// A part of an item that nothing was inserted into, and that is deleted whole or not at all.
+pub struct Piece<'a> {
+    pub id: ID,
+    pub kind: Kind,
+    /// As in a [`Block`].
+    pub content: Cow<'a, [u8]>,
+    pub alive: bool,
+    pub(super) len: u32,
+    origin: Option<ID>,
+    right_origin: Option<ID>,
+    /// A place in [`Past::lists`]. A collected piece has none.
+    list: Option<u32>,
+    next: Option<PieceNumber>,
+}
+
+impl Piece<'_> {
+    pub(super) fn last_id(&self) -> ID {
+        ID::new(self.id.client, self.id.clock + self.len - 1)
+    }
+}
+
+impl<'a> Past<'a> {
+    /// Reads updates that a [`Replica`](crate::guard::Replica) gave out, in their order.
+    pub fn of(log: &'a [impl AsRef<[u8]>]) -> Result<Self, DecodeError> {
+        Self::cut(log, &Cuts::of_log(log)?)
+    }
+
+    /// The names of the roots that hold an item, or once did, in order.
+    pub fn root_names(&self) -> impl Iterator<Item = &str> {
+        self.roots.keys().map(|name| &**name)
+    }
+
+    pub fn root(&self, name: &str) -> Option<Owner> {
+        self.roots.get(name).copied()
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = Owner> {
+        self.roots.values().copied()
+    }
+
+    pub(super) fn has_client(&self, client: ClientID) -> bool {
+        self.clients.contains_key(&client)
+    }
+
+    /// Each list of a type with its key, deleted pieces included. The sequence comes first, and has no key.
+    pub fn lists(&self, owner: Owner) -> impl Iterator<Item = (Option<&str>, impl Iterator<Item = &Piece<'a>>)> {
+        let lists = self.lists[self.lists.partition_point(|list| list.owner < owner)..].iter();
+        lists.take_while(move |list| list.owner == owner).map(|list| {
+            let numbers = std::iter::successors(list.first, |&number| self.piece(number).next);
+            (list.key.as_deref(), numbers.map(|number| self.piece(number)))
+        })
+    }
+
+    /// `cuts` holds at least those of this log.
+    pub(super) fn cut(log: &'a [impl AsRef<[u8]>], cuts: &Cuts) -> Result<Self, DecodeError> {
+        let mut past = Self { pieces: Vec::with_capacity(cuts.count()), ..Self::default() };
+        let mut deletions = Vec::new();
+        for update in log {
+            deletions.append(&mut scan::each_block(update.as_ref(), ANY_DEPTH, |block| {
+                cuts.split(block, |piece| past.push(piece))
+            })?);
+        }
+        for deletion in deletions {
+            let starts = past.clients.get(&deletion.client).map_or(&[][..], Vec::as_slice);
+            let starts = &starts[starts.partition_point(|(clock, _)| *clock < deletion.start)..];
+            for (_, number) in starts.iter().take_while(|(clock, _)| *clock < deletion.end) {
+                past.pieces[*number as usize].alive = false;
+            }
+        }
+        past.merge_lists();
+        past.link_all().map(|()| past)
+    }
+
+    /// Until `merge_lists`, each piece that names its parent has a list of its own.
+    fn push(&mut self, Block { id, len, origin, right_origin, parent, key, kind, content, .. }: Block<'a>) {
+        let number = self.pieces.len() as PieceNumber;
+        let starts = self.clients.entry(id.client).or_default();
+        // As in a replica, what comes a second time is ignored.
+        if starts.last().is_some_and(|(clock, _)| *clock >= id.clock) {
+            return;
+        }
+        starts.push((id.clock, number));
+        let next_root = Owner::Root(self.roots.len());
+        let owner = parent.map(|parent| match parent {
+            Parent::Root(name) => *self.roots.entry(name).or_insert(next_root),
+            Parent::Nested(id) => Owner::Nested(id),
+        });
+        self.lists.extend(owner.map(|owner| List { owner, key, first: Some(number) }));
+        let alive = !matches!(kind, Kind::Collected | Kind::Deleted);
+        self.pieces.push(Piece { id, kind, content, alive, len, origin, right_origin, list: None, next: None });
+    }
+
+    fn merge_lists(&mut self) {
+        self.lists.sort_by(|a, b| (a.owner, &a.key).cmp(&(b.owner, &b.key)));
+        let is_same = |a: &List, b: &List| a.owner == b.owner && a.key == b.key;
+        for (place, same) in (0..).zip(self.lists.chunk_by_mut(is_same)) {
+            for number in same.iter_mut().filter_map(|list| list.first.take()) {
+                self.pieces[number as usize].list = Some(place);
+            }
+        }
+        self.lists.dedup_by(|a, b| is_same(a, b));
+    }
+
+    pub(super) fn piece(&self, number: PieceNumber) -> &Piece<'a> {
+        &self.pieces[number as usize]
+    }
+
+    /// The piece that holds this id.
+    pub(super) fn find(&self, id: ID) -> Option<PieceNumber> {
+        let starts = self.clients.get(&id.client)?;
+        let (_, number) = *starts[..starts.partition_point(|(clock, _)| *clock <= id.clock)].last()?;
+        (id <= self.piece(number).last_id()).then_some(number)
+    }
+
+    /// Links every piece after those that it builds on.
+    fn link_all(&mut self) -> Result<(), DecodeError> {
+        let count = self.pieces.len();
+        let (mut visited, mut passes, mut stack) = (vec![false; count], Passes::new(count), Vec::new());
+        for first in 0..count {
+            stack.extend((!std::mem::replace(&mut visited[first], true)).then_some(first as PieceNumber));
+            while let Some(&number) = stack.last() {
+                let needed @ [_, left, right] = self.dependencies(number)?;
+                if let Some(other) = needed.into_iter().flatten().find(|&other| !visited[other as usize]) {
+                    visited[other as usize] = true;
+                    stack.push(other);
+                } else {
+                    self.link(number, left, right, &mut passes);
+                    stack.pop();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The piece that its client wrote before, and its left and right origins.
+    fn dependencies(&self, number: PieceNumber) -> Result<[Option<PieceNumber>; 3], DecodeError> {
+        let piece = self.piece(number);
+        // Most often it is the piece that arrived just before, which needs no search.
+        let neighbour = |id| number.checked_sub(1).filter(|&before| self.piece(before).last_id() == id);
+        let find = |id: Option<ID>| {
+            id.map(|id| neighbour(id).or_else(|| self.find(id)).ok_or(DecodeError::Incomplete)).transpose()
+        };
+        let earlier = piece.id.clock.checked_sub(1).map(|clock| ID::new(piece.id.client, clock));
+        Ok([find(earlier)?, find(piece.origin)?, find(piece.right_origin)?])
+    }
+
+    fn link(
+        &mut self,
+        number: PieceNumber,
+        left: Option<PieceNumber>,
+        right: Option<PieceNumber>,
+        passes: &mut Passes,
+    ) {
+        let Some(list) = self.piece(left.or(right).unwrap_or(number)).list else { return };
+        let link = match self.settle(number, left, right, list, passes) {
+            Some(left) => &mut self.pieces[left as usize].next,
+            None => &mut self.lists[list as usize].first,
+        };
+        let next = link.replace(number);
+        let piece = &mut self.pieces[number as usize];
+        (piece.list, piece.next) = (Some(list), next);
+    }
+
+    /// The piece that a new one follows, by Yjs's rule for concurrent insertions between `left` and `right`.
+    fn settle(
+        &self,
+        number: PieceNumber,
+        mut left: Option<PieceNumber>,
+        right: Option<PieceNumber>,
+        list: u32,
+        passes: &mut Passes,
+    ) -> Option<PieceNumber> {
+        let new = self.piece(number);
+        let start = left.map_or(self.lists[list as usize].first, |left| self.piece(left).next);
+        let (search_began, mut last_moved) = (passes.now, passes.now);
+        let rivals = std::iter::successors(start, |&other| self.piece(other).next);
+        for other in rivals.take_while(|&other| Some(other) != right) {
+            passes.note(other);
+            let rival = self.piece(other);
+            let goes_first = if rival.origin == new.origin {
+                if rival.id.client >= new.id.client && rival.right_origin == new.right_origin {
+                    break;
+                }
+                rival.id.client < new.id.client
+            } else {
+                match rival.origin.and_then(|origin| self.find(origin)).map(|origin| passes.last[origin as usize]) {
+                    Some(passed) if passed > search_began => passed <= last_moved,
+                    _ => break,
+                }
+            };
+            if goes_first {
+                (left, last_moved) = (Some(other), passes.now);
+            }
+        }
+        left
+    }
+}
+
+/// When a search for a place last passed each piece.
+struct Passes {
+    last: Vec<u64>,
+    now: u64,
+}
+
+impl Passes {
+    fn new(count: usize) -> Self {
+        Self { last: vec![0; count], now: 0 }
+    }
+
+    fn note(&mut self, number: PieceNumber) {
+        self.now += 1;
+        self.last[number as usize] = self.now;
+    }
+}
