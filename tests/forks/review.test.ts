@@ -137,9 +137,13 @@ describe('accept', () => {
     expect(await docBytes(server, doc)).toEqual(before)
 
     const skipping = await fork.post('accept', { onConflict: 'skip' })
-    expect(skipping.body).toMatchObject({ accepted: [eight], skipped: [loft], fork: { status: 'closed' } })
+    expect(skipping.body).toMatchObject({ accepted: [eight], skipped: [loft], fork: { status: 'reviewing' } })
     expect((await fork.post('accept', { onConflict: 'skip' })).body).toEqual(skipping.body)
     expect(await readDoc(server, doc)).toMatch(/barn[^]*eight/)
+
+    await fork.post('rebase', { suggestions: [loft] })
+    expect((await fork.post('accept', { onConflict: 'skip' })).body).toMatchObject({ skipped: [], fork: { status: 'closed' } })
+    expect(await readDoc(server, doc)).toMatch(/loft[^]*eight/)
   })
 
   test('after a rebase overwrites what the review showed', async () => {

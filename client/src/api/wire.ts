@@ -26,6 +26,10 @@ export interface Fork {
    */
   agent?: string | null
   title?: string | null
+  /**
+   * The name of the root in the Y.Doc that it changes.
+   */
+  fragment?: string | null
   status: 'open' | 'thinking' | 'writing' | 'reviewing' | 'error' | 'closed'
   createdAt: string
   run?: Run | null
@@ -158,7 +162,24 @@ export interface OperationResult {
    * What the operation made; empty if it changed nothing.
    */
   suggestions?: string[] | null
+  /**
+   * What the operation left out or simplified, if anything.
+   */
+  dropped?: Dropped[]
   error?: RunError | null
+}
+/**
+ * A kind of content that was left out or simplified.
+ */
+export interface Dropped {
+  /**
+   * What it was and what became of it, such as `video (kept as a link)`.
+   */
+  what: string
+  /**
+   * How often it occurred.
+   */
+  count: number
 }
 export interface Capabilities {
   /**

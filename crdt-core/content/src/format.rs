@@ -31,4 +31,9 @@ impl Format {
             _ => false,
         }
     }
+
+    /// Whether a read in this format shows the mark with this key and value. It hides a link to a local file, for one.
+    pub fn shows_mark_with(self, key: &str, value: &serde_json::Value) -> bool {
+        self.shows_mark(key) && value.get("href").is_none_or(|href| crate::attrs::is_safe(key, "href", href))
+    }
 }

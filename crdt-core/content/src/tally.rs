@@ -1,7 +1,7 @@
 //! What reading one source has lost, and how much more it may allocate.
 
 use super::{Attrs, ContentError, mark_name};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use utoipa::ToSchema;
@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 const MAX_KINDS: usize = 64;
 
 /// A kind of content that was left out or simplified.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Dropped {
     /// What it was and what became of it, such as `video (kept as a link)`.
     pub what: String,

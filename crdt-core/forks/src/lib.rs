@@ -14,7 +14,7 @@
 //!
 //! ```
 //! use yfork_content::{Editor, Format, Schema, read_document, write_document};
-//! use yfork_forks::fork::{ForkOptions, Forks, OnConflict, ReadQuery};
+//! use yfork_forks::{AcceptOptions, ForkOptions, Forks, ReadQuery};
 //! use yfork_yjs::guard::Replica;
 //! use yfork_forks::ydoc;
 //!
@@ -28,7 +28,7 @@
 //! let text = |replica: &Replica| ydoc::read(replica.doc(), &layout).map(|doc| write_document(&doc, &schema, Format::Text));
 //!
 //! // The model reads a fork, and its tool input arrives in pieces of any size.
-//! let mut forks = Forks::load([], rand::random())?;
+//! let mut forks = Forks::new(rand::random());
 //! forks.open(replica.doc(), "draft", ForkOptions::default())?;
 //! let mut fork = forks.fork(replica.doc(), "draft")?;
 //! let page = fork.read(&ReadQuery::default())?;
@@ -43,7 +43,7 @@
 //! assert_eq!(text(&replica)?.trim(), "The oars are in the shed.");
 //!
 //! // Only the accept writes to the shared document. A server stores its update, and relays it to the editors.
-//! let acceptance = forks.accept(&mut replica, "draft", None, OnConflict::Fail)?;
+//! let acceptance = forks.accept(&mut replica, "draft", &AcceptOptions::default())?;
 //! assert_eq!(acceptance.accepted.len(), 1);
 //! assert_eq!(text(&replica)?.trim(), "The oars are in the loft.");
 //! # Ok(())
@@ -55,3 +55,5 @@
 pub mod fork;
 pub mod operations;
 pub mod ydoc;
+
+pub use fork::*;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yfork_forks::fork::{BlockPage, BlockView, ReadQuery, Start};
+use yfork_forks::{BlockPage, BlockView, ReadQuery, Start};
 
 use super::tools::{FIND, READ};
 use crate::common::ApiError;

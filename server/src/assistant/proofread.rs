@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yfork_content::{Format, ReadOptions, Schema, read_blocks, write_block};
-use yfork_forks::fork::{BlockView, ReadQuery, Start};
+use yfork_forks::{BlockView, ReadQuery, Start};
 
 use super::spelling;
 use crate::common::ApiError;

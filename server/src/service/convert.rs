@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use yfork_content::{ContentError, Dropped, Editor, Format, Schema};
-use yfork_forks::fork::ForkError;
+use yfork_forks::ForkError;
 use yfork_forks::ydoc::{self, LayoutError};
 use yfork_yjs::history::{Past, fold};
 

@@ -1,7 +1,7 @@
 //! What is kept of forks, their merges, and the answers to requests that may be repeated.
 
 use sha2::{Digest, Sha256};
-use yfork_forks::fork::Record;
+use yfork_forks::Record;
 
 use super::sql::{Param, Sql, params};
 use super::{Store, StoreError, pseudonym};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tempfile::TempDir;
-use yfork_forks::fork::Record;
+use yfork_forks::Record;
 
 use self::outbox::*;
 use super::sql::params;

@@ -52,8 +52,15 @@ fn add_extension(spec: &mut Spec, editor: Editor, family: &[&str]) {
 }
 
 /// An editor's node and mark types. Cloning is cheap.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Schema(Arc<Spec>);
+
+/// Comparing a schema with its clone is cheap too.
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
 
 impl Schema {
     /// What the editor has with no extensions. For Tiptap that is StarterKit.

@@ -6,7 +6,7 @@ use super::replay::Script;
 use super::revert::{Applied, Merge};
 use super::sightings::Sighting;
 use super::suggestion::{Anchor, Change, Origin};
-use super::{Acceptance, Fork, ForkError, Forks, OnConflict, Status};
+use super::{AcceptOptions, Acceptance, Fork, ForkError, Forks, OnConflict, Status};
 use crate::ydoc::ItemId;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -35,11 +35,10 @@ impl Forks {
         &mut self,
         replica: &mut Replica,
         fork: &str,
-        ids: Option<&[String]>,
-        on_conflict: OnConflict,
+        options: &AcceptOptions,
     ) -> Result<Acceptance, ForkError> {
         let doc = replica.doc().clone();
-        let (prepared, script, mut acceptance) = self.fork(&doc, fork)?.prepare(ids, on_conflict)?;
+        let (prepared, script, mut acceptance) = self.fork(&doc, fork)?.prepare(options)?;
         if !prepared.ids.is_empty() {
             self.before_change(&doc, &prepared.touched);
             let ((), update) = replica.edit(|txn| script.run(txn));
@@ -89,8 +88,7 @@ impl Fork<'_> {
 
     fn prepare(
         &mut self,
-        ids: Option<&[String]>,
-        on_conflict: OnConflict,
+        &AcceptOptions { ids, on_conflict, schema }: &AcceptOptions,
     ) -> Result<(Prepared, Script, Acceptance), ForkError> {
         let (live, mut accepted) = self.choose(ids, Some(Status::Accepted))?;
         let (mut skipped, mut fresh): (Vec<_>, Vec<_>) = live.into_iter().partition(|id| self.stale(id).is_some());
@@ -104,6 +102,15 @@ impl Fork<'_> {
         };
         if on_conflict == OnConflict::Fail && !skipped.is_empty() {
             return Err(ForkError::Stale(skipped));
+        }
+        for schema in self.state.narrowed.clone().iter().chain(schema) {
+            for id in &prepared.ids {
+                let updated = self.review(id).and_then(|review| review.outcome.clone().ok()?);
+                let written = updated.as_ref().or(self.placed_node(id));
+                written
+                    .map_or(Ok(()), |node| schema.check(node))
+                    .map_err(|it| ForkError::DoesNotFit(id.clone(), it))?;
+            }
         }
         accepted.extend(prepared.ids.iter().cloned());
         Ok((prepared, script, Acceptance { accepted, skipped, merged: None }))

@@ -4,7 +4,7 @@
 
 use super::edit::{Pen, Writer};
 use super::timeline::Mark;
-use super::{CallReport, Fork, ForkError, OperationError};
+use super::{CallReport, Fork, ForkError, OperationError, Suggested};
 use crate::operations::{Operation, Parser, Pending, Position};
 use rand::RngExt;
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ pub struct Call {
     parser: Parser,
     base: Option<Mark>,
     format: Format,
-    results: Vec<Result<Vec<String>, OperationError>>,
+    results: Vec<Result<Suggested, OperationError>>,
     /// For each side of a reference, the block that this call last added there. Further ones follow that block.
     last_added: HashMap<Side, String>,
     /// Draws the ids of the operation that is arriving, so that they are the same in its draft and when it is whole.
@@ -37,6 +37,8 @@ struct Draft {
     last_block: Option<String>,
     /// How many strings there were, and how long the last was, when the draft was applied.
     applied: (usize, usize),
+    /// What the whole strings lost.
+    dropped: Vec<yfork_content::Dropped>,
 }
 
 impl Call {
@@ -102,12 +104,14 @@ impl Fork<'_> {
             let Some(mut call) = self.state.call.take() else { break };
             let draft = std::mem::take(&mut call.draft);
             let outcome = operation.map_err(|error| OperationError::Invalid(error.to_string()));
-            let outcome =
-                outcome.and_then(|operation| call.apply(operation, draft, &mut Writer::new(self, call.pen(false))));
+            let mut writer = Writer::new(self, call.pen(false));
+            writer.dropped.clone_from(&draft.dropped);
+            let outcome = outcome.and_then(|operation| call.apply(operation, draft, &mut writer));
+            let dropped = writer.dropped;
             if outcome.is_err() {
                 self.state.ledger.roll_back(0);
             }
-            call.results.push(outcome.map(|()| self.commit()));
+            call.results.push(outcome.map(|()| Suggested { suggestions: self.commit(), dropped }));
             call.seed = self.common.rng.random();
             self.state.call = Some(call);
         }
@@ -160,6 +164,9 @@ impl Draft {
             let partial = writer.pen.writing && index + 1 == blocks.len();
             let last = writer.for_string(index, partial).add(reference, *position, self.last_block.clone(), source)?;
             if !partial {
+                if writer.pen.writing {
+                    self.dropped.append(&mut writer.dropped);
+                }
                 (self.strings, self.last_block) = (index + 1, last);
                 self.checkpoint = writer.fork.state.ledger.checkpoint();
             }

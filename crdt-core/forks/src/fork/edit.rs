@@ -11,7 +11,7 @@ use crate::operations::Position;
 use crate::ydoc::random_id;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use yfork_content::{Format, Node, ReadOptions, read_blocks};
+use yfork_content::{Dropped, Format, Node, ReadOptions, read_blocks_listing};
 
 /// What a call writes its operations with.
 #[derive(Clone, Copy)]
@@ -31,11 +31,12 @@ pub struct Writer<'w, 'a> {
     /// The string being applied is unfinished.
     partial: bool,
     pub rng: StdRng,
+    pub dropped: Vec<Dropped>,
 }
 
 impl<'w, 'a> Writer<'w, 'a> {
     pub fn new(fork: &'w mut Fork<'a>, pen: Pen) -> Self {
-        Self { fork, pen, partial: false, rng: StdRng::seed_from_u64(pen.seed) }
+        Self { fork, pen, partial: false, dropped: Vec::new(), rng: StdRng::seed_from_u64(pen.seed) }
     }
 
     /// Turns to one string of the operation. Each draws its own ids, whatever came before it.
@@ -123,10 +124,12 @@ impl<'w, 'a> Writer<'w, 'a> {
         Ok(())
     }
 
-    pub fn parse(&self, source: &str, context: Option<&Node>) -> Result<Vec<Node>, OperationError> {
+    pub fn parse(&mut self, source: &str, context: Option<&Node>) -> Result<Vec<Node>, OperationError> {
         let options = ReadOptions { context, partial: self.partial };
-        let nodes = read_blocks(source, self.pen.format, self.fork.schema(), options);
-        nodes.map_err(|error| OperationError::Unsupported(error.to_string()))
+        let nodes = read_blocks_listing(source, self.pen.format, self.fork.schema(), options);
+        let (nodes, dropped) = nodes.map_err(|error| OperationError::Unsupported(error.to_string()))?;
+        self.dropped.extend(dropped.into_iter().filter(|_| !self.partial));
+        Ok(nodes)
     }
 
     pub fn suggest(&mut self, block: String, change: Change) -> String {

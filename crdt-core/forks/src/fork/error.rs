@@ -36,6 +36,9 @@ pub enum ForkError {
     /// These suggestions collide with someone's edit.
     #[error("someone changed what {} would change; rebase, reject or skip the stale suggestions", .0.join(", "))]
     Stale(Vec<String>),
+    /// An editor would delete what the accept was to write.
+    #[error("nothing was accepted, because your editor could not show the suggestion `{0}`: {1}")]
+    DoesNotFit(String, yfork_content::SchemaError),
     /// A stored record cannot be read.
     #[error("the stored fork record `{key}` is damaged at byte {offset}")]
     Damaged {
@@ -52,7 +55,7 @@ impl ForkError {
         match self {
             Self::UnknownFork => "not_found",
             Self::Layout(LayoutError::AmbiguousFragment(_) | LayoutError::AmbiguousEditor) => "ambiguous",
-            Self::Layout(_) => "unsupported",
+            Self::Layout(_) | Self::DoesNotFit(..) => "unsupported",
             Self::InvalidSelection(_) => "invalid_selection",
             Self::UnknownBlock(_) => "unknown_block",
             Self::UnknownBase(_) => "unknown_base",

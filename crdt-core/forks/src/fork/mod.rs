@@ -96,6 +96,7 @@ pub struct Fork<'a> {
 
 /// What a document's forks share.
 struct Common {
+    ceiling: Option<Schema>,
     timeline: Timeline,
     catalogs: Catalogs,
     /// The blocks that suggestions depend on.
@@ -115,6 +116,8 @@ struct Common {
 struct State {
     id: Arc<str>,
     head: Head,
+    /// Its schema within the document's stored one, if there is one.
+    narrowed: Option<Schema>,
     sightings: Sightings,
     ledger: Ledger,
     retry: RetryPoint,
@@ -136,17 +139,37 @@ struct Head {
 }
 
 impl Forks {
-    /// Restores a document's forks from all its records, in any order. Ids are drawn from `seed`, which must be fresh.
-    pub fn load(records: impl IntoIterator<Item = Record>, seed: [u8; 32]) -> Result<Self, ForkError> {
-        let mut forks = Self { forks: FxHashMap::default(), common: Common::new(seed) };
+    /// A document with no forks. Ids are drawn from `seed`, which must be fresh.
+    pub fn new(seed: [u8; 32]) -> Self {
+        Self { forks: FxHashMap::default(), common: Common::new(seed) }
+    }
+
+    /// Restores a document's forks from all its records, in any order. Also gives the ids of the forks that cannot be
+    /// read, which are left out.
+    pub fn load(records: impl IntoIterator<Item = Record>, seed: [u8; 32]) -> (Self, Vec<String>) {
+        let (mut forks, mut unreadable) = (Self::new(seed), BTreeSet::new());
         let (heads, rest): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| record.key == HEAD);
         for record in heads.into_iter().chain(rest) {
-            forks.restore(record)?;
+            let fork = record.fork.clone();
+            if forks.restore(record).is_err() {
+                // Any fork may depend on a record that they share.
+                let all = forks.forks.keys().filter(|_| fork.is_empty()).map(|id| id.to_string());
+                unreadable.extend(all.chain((!fork.is_empty()).then(|| fork.clone())));
+            }
         }
+        forks.forks.retain(|id, _| !unreadable.contains(&**id));
         if let Some(&latest) = forks.marks_in_use().last() {
             forks.common.timeline.reach(latest);
         }
-        Ok(forks)
+        (forks, unreadable.into_iter().collect())
+    }
+
+    /// Sets the document's stored schema. No fork writes what it lacks, whatever schema the fork was opened with.
+    pub fn set_ceiling(&mut self, ceiling: Option<&Schema>) {
+        if self.common.ceiling.as_ref() != ceiling {
+            self.common.ceiling = ceiling.cloned();
+            self.forks.values_mut().for_each(|state| state.narrow(ceiling));
+        }
     }
 
     fn restore(&mut self, Record { fork, key, value }: Record) -> Result<(), ForkError> {
@@ -171,8 +194,10 @@ impl Forks {
 
     fn add(&mut self, id: &str, head: Head) {
         let (sightings, ledger, retry, call, view, orders_blocks) = Default::default();
-        self.forks
-            .insert(id.into(), State { id: id.into(), head, sightings, ledger, retry, call, view, orders_blocks });
+        let mut state =
+            State { id: id.into(), head, narrowed: None, sightings, ledger, retry, call, view, orders_blocks };
+        state.narrow(self.common.ceiling.as_ref());
+        self.forks.insert(id.into(), state);
     }
 
     /// Opens a fork under a new, non-empty id. It copies nothing.
@@ -190,7 +215,7 @@ impl Forks {
     /// Reads a page as a new fork would, and leaves no fork and no record behind.
     pub fn peek(&mut self, doc: &Doc, options: ForkOptions, query: &ReadQuery) -> Result<BlockPage, ForkError> {
         const ID: &str = "peek";
-        let mut scratch = Self::load([], self.common.rng.random())?;
+        let mut scratch = Self::new(self.common.rng.random());
         std::mem::swap(&mut self.common.catalogs, &mut scratch.common.catalogs);
         let page = scratch.open(doc, ID, options).and_then(|()| scratch.fork(doc, ID)?.read(query));
         self.common.catalogs = scratch.common.catalogs;
@@ -239,12 +264,19 @@ impl Forks {
     }
 }
 
+impl State {
+    fn narrow(&mut self, ceiling: Option<&Schema>) {
+        let Head { schema, guessed, .. } = &self.head;
+        self.narrowed = ceiling.map(|ceiling| if *guessed { ceiling.clone() } else { schema.within(ceiling) });
+    }
+}
+
 impl Common {
     fn new(seed: [u8; 32]) -> Self {
         let mut rng = StdRng::from_seed(seed);
         let (timeline, catalogs, interest, doubts, changed, outbox) = Default::default();
         let views_built = rng.random::<u32>().into();
-        Self { timeline, catalogs, interest, doubts, rearranged: 0, changed, outbox, rng, views_built }
+        Self { ceiling: None, timeline, catalogs, interest, doubts, rearranged: 0, changed, outbox, rng, views_built }
     }
 }
 
@@ -256,7 +288,7 @@ impl Fork<'_> {
 
     /// The schema that all its suggestions fit.
     pub fn schema(&self) -> &Schema {
-        &self.state.head.schema
+        self.state.narrowed.as_ref().unwrap_or(&self.state.head.schema)
     }
 
     /// How many suggestions are not yet settled.

@@ -23,19 +23,28 @@ pub fn survey(doc: &Doc, options: &ForkOptions, catalogs: &mut Catalogs) -> Resu
     }
     let samples = catalogs.of(&layout.fragment).samples(&blocks)?;
     if options.schema.is_none() {
-        samples.iter().filter_map(|block| blocks.own_node(block).ok()).for_each(|sample| schema.learn(&sample));
+        samples.iter().filter_map(|block| blocks.own_node(block).ok()).for_each(|sample| learn(&mut schema, &sample));
     }
     Ok((layout, schema))
+}
+
+/// Any client can name an element, and a schema that cannot spell the name could be stored but not read back.
+fn learn(schema: &mut Schema, block: &Node) {
+    let mut wider = schema.clone();
+    wider.learn(block);
+    if super::records::decode::<Schema>("", super::records::encode(&wider).as_bytes()).is_ok() {
+        *schema = wider;
+    }
 }
 
 impl Fork<'_> {
     /// Checks a shared block against the schema. A guessed schema learns from it first, since an editor wrote it.
     pub(super) fn admit(&mut self, block: &Node) -> Result<(), SchemaError> {
         let verdict = self.schema().check(block);
-        if verdict.is_ok() || !self.state.head.guessed {
+        if verdict.is_ok() || !self.state.head.guessed || self.state.narrowed.is_some() {
             return verdict;
         }
-        self.state.head.schema.learn(block);
+        learn(&mut self.state.head.schema, block);
         self.schema().check(block).inspect(|()| self.save_head())
     }
 }

@@ -6,7 +6,7 @@ use crate::ydoc::ItemId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use yfork_content::{Editor, Format, Schema};
+use yfork_content::{Dropped, Editor, Format, Schema};
 
 /// How to open a fork. What is left out follows the document.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -175,11 +175,20 @@ pub struct CursorView {
     pub text_before: Option<String>,
 }
 
+/// What one operation did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Suggested {
+    /// The ids of the suggestions that it made.
+    pub suggestions: Vec<String>,
+    /// What it had to leave out or simplify.
+    pub dropped: Vec<Dropped>,
+}
+
 /// How a tool call ended.
 #[derive(Debug)]
 pub struct CallReport {
     /// For each finished operation, the suggestions that it made or why it was skipped.
-    pub results: Vec<Result<Vec<String>, OperationError>>,
+    pub results: Vec<Result<Suggested, OperationError>>,
     /// Set when the input was cut off or was not JSON. The finished operations stand.
     pub error: Option<ParseError>,
 }
@@ -251,6 +260,17 @@ pub enum OnConflict {
     Fail,
     /// Accept the others, and leave the stale ones in the fork.
     Skip,
+}
+
+/// What to accept, and how.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AcceptOptions<'a> {
+    /// The suggestions; none for all of them.
+    pub ids: Option<&'a [String]>,
+    /// What to do about those that are stale.
+    pub on_conflict: OnConflict,
+    /// The schema of the reviewer's editor, which what the accept writes must also fit.
+    pub schema: Option<&'a Schema>,
 }
 
 /// What an accept did.

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use yfork_content::{Editor, Format, Node, Schema, write_document};
-use yfork_forks::fork::{BlockPage, ForkError, ForkOptions, OnConflict, Status, SuggestionView};
+use yfork_forks::{BlockPage, ForkError, ForkOptions, OnConflict, Status, SuggestionView};
 use yrs::{Doc, IdSet, ReadTxn, Snapshot, Text, Transact, WriteTxn, Xml, XmlFragment, XmlOut};
 
 #[test]

@@ -3,7 +3,7 @@
 use rand::seq::IndexedRandom;
 use rand::{RngExt, rngs::StdRng};
 use serde_json::{Value, json};
-use yfork_forks::fork::BlockView;
+use yfork_forks::BlockView;
 
 const WORDS: [&str; 14] =
     ["the", "a", "ferry", "leaves", "at", "seven,", "pier.", "灯台", "港口", "👩‍🔬", "𝒳", "café", "don't", "&amp;"];

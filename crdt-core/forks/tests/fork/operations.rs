@@ -3,8 +3,8 @@
 use crate::world::{World, fixture};
 use serde_json::json;
 use yfork_content::{Editor, Format, Schema};
-use yfork_forks::fork::{ForkOptions, ReadQuery, Selection, Start, Status};
 use yfork_forks::operations::ParseError;
+use yfork_forks::{ForkOptions, ReadQuery, Selection, Start, Status};
 
 /// Updates the first block, and gives the marks that this shows.
 fn marked(world: &mut World, block: &str) -> String {
@@ -256,6 +256,7 @@ fn the_blocks_of_an_add_are_writing_until_all_have_arrived() {
     let drafted = world.suggestions();
     assert_eq!(world.statuses(), [Status::Writing; 3]);
     world.fork().write(tail.as_bytes());
-    assert_eq!(world.fork().end().results, [Ok(drafted.into_iter().map(|suggestion| suggestion.id).collect())]);
+    let made = world.fork().end().results.remove(0).unwrap().suggestions;
+    assert_eq!(made, Vec::from_iter(drafted.into_iter().map(|suggestion| suggestion.id)));
     assert_eq!(world.statuses(), [Status::Pending; 3]);
 }

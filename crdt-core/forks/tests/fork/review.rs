@@ -3,7 +3,7 @@
 use crate::world::{FORK, World, resolve};
 use serde_json::json;
 use yfork_content::Format;
-use yfork_forks::fork::{ForkError, ForkOptions, OnConflict, Status};
+use yfork_forks::{ForkError, ForkOptions, OnConflict, Status};
 
 const SHED: &str = "<p>The rake is in the shed today.</p><p>Other</p>";
 const LOFT: &str = "<p>The rake is in the loft today.</p>";
@@ -159,8 +159,7 @@ fn two_forks_on_one_block_merge_or_turn_stale() {
         fork.write(json!({"operations": [{"type": "update", "id": id, "block": other}]}).to_string().as_bytes());
         fork.end();
         drop(fork);
-        let (update, _) =
-            world.forks.accept(&mut world.replica, "other", None, OnConflict::Fail).unwrap().merged.unwrap();
+        let (update, _) = world.forks.accept(&mut world.replica, "other", &Default::default()).unwrap().merged.unwrap();
         assert!(world.forks.take_changed().contains(&FORK.to_owned()));
         world.frame(Some(&update));
         assert_eq!(world.statuses(), [status]);

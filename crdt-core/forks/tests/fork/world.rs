@@ -4,8 +4,8 @@ use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use yfork_content::{Child, Editor, Format, Node, Schema, read_document, write_document};
-use yfork_forks::fork::*;
 use yfork_forks::ydoc::{self, Layout};
+use yfork_forks::*;
 use yfork_yjs::guard::Replica;
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, OffsetKind, Options, ReadTxn, Transact, TransactionMut, Update, XmlFragmentRef};
@@ -64,7 +64,7 @@ impl World {
     pub fn new(update: &[u8], options: ForkOptions, teammate: u64) -> Self {
         let mut replica = Replica::new(SERVER);
         replica.apply_one(update, |_, _| {});
-        let mut forks = Forks::load([], [0; 32]).unwrap();
+        let mut forks = Forks::new([0; 32]);
         forks.open(replica.doc(), FORK, options).unwrap();
         let fork = forks.fork(replica.doc(), FORK).unwrap();
         let (schema, layout) = (fork.schema().clone(), fork.layout().clone());
@@ -130,7 +130,7 @@ impl World {
         self.replica = Replica::load(SERVER + u64::from(self.loads), Default::default(), [&snapshot[..]]).unwrap();
         let records =
             self.store.clone().into_iter().map(|((fork, key), value)| Record { fork, key, value: Some(value) });
-        self.forks = Forks::load(records.rev(), [self.loads; 32]).unwrap();
+        self.forks = Forks::load(records.rev(), [self.loads; 32]).0;
         self.watch();
     }
 
@@ -201,7 +201,7 @@ impl World {
     ) -> Vec<Result<Vec<String>, &'static str>> {
         let report = self.stream(&json!({ "operations": operations }).to_string(), base, format, std::iter::repeat(7));
         assert_eq!(report.error, None);
-        report.results.into_iter().map(|result| result.map_err(|error| error.code())).collect()
+        report.results.into_iter().map(|result| result.map(|it| it.suggestions).map_err(|error| error.code())).collect()
     }
 
     pub fn suggestions(&mut self) -> Vec<SuggestionView> {
@@ -215,7 +215,8 @@ impl World {
     pub fn accept(&mut self, ids: Option<&[String]>, on_conflict: OnConflict) -> Result<Acceptance, ForkError> {
         let bystander = self.bystander();
         receive(&bystander, &self.replica.snapshot());
-        let acceptance = self.forks.accept(&mut self.replica, FORK, ids, on_conflict)?;
+        let acceptance =
+            self.forks.accept(&mut self.replica, FORK, &AcceptOptions { ids, on_conflict, schema: None })?;
         let update = acceptance.merged.as_ref().map(|(update, _)| &update[..]);
         if let Some(update) = update {
             receive(&self.teammate, update);

@@ -4,7 +4,7 @@ use rmcp::schemars::{self, JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::Value;
 use yfork_content::Editor;
-use yfork_forks::fork::ForkOptions;
+use yfork_forks::ForkOptions;
 
 use crate::assistant::tools::{self, Markup};
 use crate::common::DocName;

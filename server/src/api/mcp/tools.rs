@@ -5,7 +5,7 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
-use yfork_forks::fork::{ReadQuery, Start};
+use yfork_forks::{ReadQuery, Start};
 
 use super::inputs::{Draft, Find, List, Open, Read, Suggest};
 use crate::api::state::AppState;

@@ -1,6 +1,6 @@
 //! An accept on a disk that stalls or fails.
 
-use yfork_forks::fork::Status;
+use yfork_forks::Status;
 use yrs::{XmlElementPrelim, XmlFragment, XmlTextPrelim};
 
 use super::*;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use yfork_forks::fork::Fork;
+use yfork_forks::Fork;
 use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::presence::{self, Entry};
 use yrs::StateVector;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use yfork_content::{Format, Schema};
-use yfork_forks::fork::{BlockPage, ForkOptions, OnConflict, ReadQuery};
+use yfork_forks::{BlockPage, ForkOptions, OnConflict, ReadQuery};
 
 use super::state::{ForkState, Receipt};
 use super::view::{CallEnd, Fork, Outcome, RunError, RunNews};
@@ -159,10 +159,12 @@ pub struct CallOptions {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AcceptRequest {
-    /// Without ids it accepts all, and closes the fork.
+    /// Without ids it accepts all, and closes the fork unless some were skipped.
     pub suggestions: Option<Vec<String>>,
     #[serde(default)]
     pub on_conflict: OnConflict,
+    /// The schema of the reviewer's editor. Nothing is accepted unless all that would be written fits it.
+    pub schema: Option<Schema>,
 }
 
 pub fn interruption() -> Step {

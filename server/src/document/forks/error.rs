@@ -1,7 +1,7 @@
 //! How a fork's refusals reach the caller.
 
 use axum::http::StatusCode;
-use yfork_forks::fork::ForkError;
+use yfork_forks::ForkError;
 
 use crate::common::ApiError;
 
@@ -13,7 +13,7 @@ impl From<ForkError> for ApiError {
             ForkError::Superseded(_) | ForkError::Settled(_) | ForkError::Busy | ForkError::Stale(_) => {
                 StatusCode::CONFLICT
             }
-            ForkError::Layout(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            ForkError::Layout(_) | ForkError::DoesNotFit(..) => StatusCode::UNPROCESSABLE_ENTITY,
             ForkError::Damaged { .. } => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };

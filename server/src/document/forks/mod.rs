@@ -13,7 +13,7 @@ pub mod view;
 use std::collections::HashMap;
 
 use tokio::time::Instant;
-use yfork_forks::fork::{ForkOptions, Forks, Merge};
+use yfork_forks::{ForkOptions, Forks, Merge};
 use yrs::{BranchID, Doc};
 
 use self::audience::Audience;
@@ -50,7 +50,8 @@ impl Drafts {
     /// Runs on a blocking thread, right after the document is read.
     pub fn load(store: &dyn Store, room: &Room, notices: Notices) -> Result<Self, StoreError> {
         let stored = store.forks().in_document(&room.name)?;
-        let engine = Forks::load(stored.records, rand::random());
+        let (mut engine, unreadable) = Forks::load(stored.records, rand::random());
+        engine.set_ceiling(room.schema.as_ref());
         let mut open = HashMap::new();
         for state in stored.states {
             let mut state = ForkState::decode(&state)?;
@@ -59,7 +60,7 @@ impl Drafts {
             }
             open.insert(state.id.clone(), Draft { state, live: None });
         }
-        let engine = engine.map_err(|error| StoreError::Damaged(error.to_string()))?;
+        open.retain(|id, _| !unreadable.contains(id));
         Ok(Self { engine, open, audiences: HashMap::new(), next_frame: None, runs_going: 0, notices })
     }
 
@@ -89,6 +90,7 @@ impl Drafts {
     }
 
     pub async fn execute(&mut self, room: &mut Room, Command { fork, request }: Command) -> Result<Reply, ApiError> {
+        self.engine.set_ceiling(room.schema.as_ref());
         if let Request::Accept { request, user_name } = request {
             return self.accept(room, &fork, request, user_name).await;
         }
@@ -158,7 +160,7 @@ impl Drafts {
     fn open(
         &mut self,
         room: &Room,
-        state: ForkState,
+        mut state: ForkState,
         mut options: ForkOptions,
         revert: Option<Vec<u8>>,
         writes: &mut Vec<Write>,
@@ -173,6 +175,7 @@ impl Drafts {
             }
             None => self.engine.open(doc, &id, options)?,
         }
+        state.fragment = Some(self.engine.fork(doc, &id)?.layout().fragment.clone());
         self.open.insert(id.clone(), Draft { state, live: None });
         self.record_change(&id, writes).map(|()| Reply::Done)
     }

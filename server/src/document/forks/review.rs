@@ -1,6 +1,6 @@
 //! Accepting, rejecting and closing.
 
-use yfork_forks::fork::{Acceptance, ForkError, Merge};
+use yfork_forks::{AcceptOptions, Acceptance, ForkError, Merge, Status, SuggestionView};
 use yrs::Doc;
 
 use super::audience::Farewell;
@@ -13,6 +13,10 @@ use crate::common::{ApiError, clock};
 use crate::document::{Room, long_work};
 use crate::store::{ForkWrite, MergeEntry, StoredMerge, VersionKind, Write};
 
+fn is_stale(suggestion: &SuggestionView) -> bool {
+    suggestion.status == Status::Stale
+}
+
 impl Drafts {
     /// The update, the merge and the fork's new state go in one transaction, and nobody hears of them before it ends.
     pub(super) async fn accept(
@@ -22,11 +26,15 @@ impl Drafts {
         request: AcceptRequest,
         user_name: Option<String>,
     ) -> Result<Reply, ApiError> {
-        let state = &self.draft(id)?.state;
-        if let Some(receipt) = state.receipt_for(&request) {
-            return Ok(Reply::Accepted { receipt, update: None, fork: self.view(room.replica.doc(), id)? });
+        if let Some(receipt) = self.draft(id)?.state.receipt_for(&request) {
+            let fork = self.view(room.replica.doc(), id)?;
+            // Once a skipped suggestion has been rebased, or more have come, accepting all is a new request.
+            let mut left = fork.suggestions.iter().filter(|it| super::state::is_unsettled(it));
+            if receipt.asked.is_some() || left.clone().map(|it| &it.id).eq(&receipt.skipped) && left.all(is_stale) {
+                return Ok(Reply::Accepted { receipt, update: None, fork });
+            }
         }
-        if request.suggestions.is_none() && state.is_running() {
+        if request.suggestions.is_none() && self.draft(id)?.state.is_running() {
             return Err(ForkError::Busy.into());
         }
         let (reply, writes, farewell) =
@@ -45,8 +53,9 @@ impl Drafts {
         request: AcceptRequest,
         user_name: Option<String>,
     ) -> Result<(Reply, Vec<Write>, Option<Farewell>), ApiError> {
-        let Acceptance { accepted, skipped, merged } =
-            self.engine.accept(&mut room.replica, id, request.suggestions.as_deref(), request.on_conflict)?;
+        let AcceptRequest { suggestions, on_conflict, schema } = &request;
+        let options = AcceptOptions { ids: suggestions.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
+        let Acceptance { accepted, skipped, merged } = self.engine.accept(&mut room.replica, id, &options)?;
         let mut writes = Vec::new();
         let mut receipt =
             Receipt { asked: request.suggestions.map(FromIterator::from_iter), accepted, skipped, merge: None };
@@ -96,9 +105,12 @@ impl Drafts {
         update: Option<&[u8]>,
         writes: &mut Vec<Write>,
     ) -> Result<(Box<Fork>, Option<Farewell>), ApiError> {
-        let closes = receipt.asked.is_none() || (!receipt.accepted.is_empty() && self.is_reviewed(doc, id)?);
+        let took_all = receipt.asked.is_none() && receipt.skipped.is_empty();
+        let closes = took_all || (!receipt.accepted.is_empty() && self.is_reviewed(doc, id)?);
         if closes || receipt.merge.is_some() {
-            self.draft(id)?.state.receipts.push(receipt.clone());
+            let receipts = &mut self.draft(id)?.state.receipts;
+            receipts.retain(|earlier| earlier.asked != receipt.asked);
+            receipts.push(receipt.clone());
         }
         if closes {
             return self.close(doc, id, true, update, writes);

@@ -1,7 +1,7 @@
 //! A run's course: it begins, makes tool calls one at a time, and ends once.
 
 use serde_json::{Value, json};
-use yfork_forks::fork::ForkError;
+use yfork_forks::ForkError;
 use yrs::Doc;
 
 use super::Drafts;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use yfork_forks::fork::{OnConflict, Status, SuggestionView};
+use yfork_forks::{OnConflict, Status, SuggestionView};
 
 use super::command::AcceptRequest;
 use super::view::{Fork, ForkStatus, Outcome, RunView};
@@ -18,6 +18,8 @@ pub struct ForkState {
     pub owner: String,
     pub agent: Option<String>,
     pub title: Option<String>,
+    /// The root that it changes. Forks of format 1 did not note it.
+    pub fragment: Option<String>,
     /// The merge that it proposes to take back.
     pub reverts: Option<String>,
     pub created_at: i64,
@@ -55,6 +57,7 @@ impl ForkState {
             owner: caller.user.clone(),
             agent: caller.agent.clone(),
             title,
+            fragment: None,
             reverts,
             created_at: now,
             used_at: now,
@@ -117,6 +120,7 @@ impl ForkState {
             owner: self.owner.clone(),
             agent: self.agent.clone(),
             title: self.title.clone(),
+            fragment: self.fragment.clone(),
             status,
             created_at: clock::rfc3339(self.created_at),
             run: self.run.clone(),

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use yfork_forks::fork::{CallReport, SuggestionView};
+use yfork_content::Dropped;
 use yfork_forks::operations::ParseError;
+use yfork_forks::{CallReport, SuggestionView};
 
 use crate::common::{ApiError, DocName};
 
@@ -17,6 +18,8 @@ pub struct Fork {
     /// The agent that opened it for its owner.
     pub agent: Option<String>,
     pub title: Option<String>,
+    /// The name of the root in the Y.Doc that it changes.
+    pub fragment: Option<String>,
     pub status: ForkStatus,
     pub created_at: String,
     /// The run that is going, or else the last one.
@@ -212,6 +215,9 @@ pub struct OperationResult {
     /// What the operation made; empty if it changed nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suggestions: Option<Vec<String>>,
+    /// What the operation left out or simplified, if anything.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<RunError>,
 }
@@ -230,7 +236,8 @@ impl From<CallReport> for CallEnd {
         let results = report.results.into_iter().map(|result| OperationResult {
             ok: result.is_ok(),
             error: result.as_ref().err().map(|error| RunError::new(error.code(), error)),
-            suggestions: result.ok(),
+            dropped: result.as_ref().map(|made| made.dropped.clone()).unwrap_or_default(),
+            suggestions: result.ok().map(|made| made.suggestions),
         });
         Self { results: results.collect(), error: report.error.map(RunError::from) }
     }

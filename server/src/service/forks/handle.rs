@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use yfork_content::Schema;
-use yfork_forks::fork::{BlockPage, ForkOptions, ReadQuery, Status};
+use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
 
 use crate::common::Access;
 use crate::common::{ApiError, DocName};

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::ToSchema;
-use yfork_forks::fork::ForkOptions;
+use yfork_forks::ForkOptions;
 
 use super::ForkHandle;
 use crate::common::Access;

@@ -66,7 +66,9 @@ impl<'a> Rules<'a> {
     fn with_hidden(&self, stated: &Marks, others: &Marks) -> Marks {
         let schema = self.differ.schema;
         let mut marks = stated.clone();
-        for (key, value) in others.iter().filter(|(key, _)| self.is_hidden(key) && !stated.contains_key(*key)) {
+        for (key, value) in
+            others.iter().filter(|(key, value)| self.is_hidden(key, value) && !stated.contains_key(*key))
+        {
             let clashes = marks.keys().any(|other| schema.excludes(key, other));
             if !clashes && schema.allows_mark(&self.proposal.name, key) {
                 marks.insert(key.clone(), value.clone());
@@ -75,8 +77,8 @@ impl<'a> Rules<'a> {
         marks
     }
 
-    fn is_hidden(&self, key: &str) -> bool {
-        !self.differ.is_exact() && !self.differ.format.shows_mark(key)
+    fn is_hidden(&self, key: &str, value: &Value) -> bool {
+        !self.differ.is_exact() && !self.differ.format.shows_mark_with(key, value)
     }
 
     /// The marks that pass to text written over `range`: those that cover it, and any comment that begins or ends in it.

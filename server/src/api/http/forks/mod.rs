@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use yfork_content::Format;
-use yfork_forks::fork::{BlockPage, ReadQuery, Start};
+use yfork_forks::{BlockPage, ReadQuery, Start};
 
 use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;

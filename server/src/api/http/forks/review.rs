@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use yfork_forks::fork::Status;
+use yfork_forks::Status;
 
 use crate::api::extract::Json;
 use crate::common::ApiError;
