@@ -32,10 +32,13 @@ spec:
       containers:
         - name: yfork
           image: yfork:0.1.0
+          env:
+            - { name: YFORK_METRICS_LISTEN, value: "0.0.0.0:9100" }
           envFrom:
             - secretRef: { name: yfork }
           ports:
             - { name: http, containerPort: 1234 }
+            - { name: metrics, containerPort: 9100 }
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2

@@ -147,7 +147,7 @@ test.each(providers)('no key, token, prompt or draft reaches the log, the metric
   const mcp = await server.request('POST', '/mcp', { token, headers, json: { jsonrpc: '2.0', id: 1, method: 'tools/call', params } })
   expect(mcp.body.result.isError).toBe(true)
   errors.push(mcp.body, (await fork.post('runs', { prompt: PROMPT, preset: PROMPT })).body, (await fork.post('runs', { preset: PROMPT })).body)
-  errors.push((await fork.request('POST', '/runs', { json: PROMPT })).body, (await server.request('GET', '/metrics')).body)
+  errors.push((await fork.request('POST', '/runs', { json: PROMPT })).body, (await server.metrics()))
 
   await server.kill('SIGTERM')
   expect(server.log).toContain('HTTP 401')

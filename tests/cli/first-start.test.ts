@@ -3,11 +3,11 @@ import { once } from 'node:events'
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { BINARY, cleanEnv, yfork } from '../support/binary.ts'
+import { BINARY, cleanEnv, yfork, type Variables } from '../support/binary.ts'
 import { ownFolder } from '../support/files.ts'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { ownServer, unstartedServer } from '../support/server.ts'
-import { claimsOf } from '../support/tokens.ts'
+import { claimsOf, SECRET } from '../support/tokens.ts'
 
 const withFolderSecret = { env: { YFORK_SECRET: undefined } }
 
@@ -27,18 +27,34 @@ test.skipIf(ON_CLUSTER)('the first start makes a private secret, and `token` sig
   expect(agent).toMatchObject({ docs: { 'a=b/*': 'suggest', c: 'read' }, act: { sub: 'bot' }, exp: agent.iat + 7200 })
 })
 
-test.runIf(process.platform === 'linux' && !ON_CLUSTER)('on a terminal it prints sign-in links that work', async () => {
-  const server = await ownServer(withFolderSecret)
-  await server.kill()
-  const env = cleanEnv({ BINARY, YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
-  const terminal = spawn('script', ['--quiet', '--command', 'exec "$BINARY" serve', '/dev/null'], { env })
+/** Serves on a terminal, and gives what its screen shows. */
+function serveOnTerminal(variables: Variables): () => string {
+  const terminal = spawn('script', ['--quiet', '--command', 'exec "$BINARY" serve', '/dev/null'], { env: cleanEnv({ BINARY, ...variables }) })
   onTestFinished(async () => {
     terminal.stdin.write('\x03')
     await once(terminal, 'exit')
   })
   let screen = ''
   terminal.stdout.on('data', (text) => (screen += text))
-  const tokens = () => [...screen.matchAll(/\/#doc=welcome&token=(\S+)\s/g)].map((match) => match[1])
+  return () => screen
+}
+
+test.runIf(process.platform === 'linux').each([
+  ["an operator's secret", { YFORK_SECRET: SECRET, YFORK_LISTEN: '127.0.0.1:0' }],
+  ['an address that others reach', { YFORK_LISTEN: '0.0.0.0:0' }],
+])('with %s it prints no sign-in links', async (_, variables) => {
+  const screen = serveOnTerminal({ YFORK_DATA: ownFolder(), YFORK_LOG: 'yfork=debug', ...variables })
+  await expect.poll(screen).toMatch(/listening on \S+\s/)
+  await fetch(`http://127.0.0.1:${/http:\S+:(\d+)/.exec(screen())![1]}/healthz`)
+  await expect.poll(screen).toContain('/healthz')
+  expect(screen()).not.toContain('token=')
+})
+
+test.runIf(process.platform === 'linux' && !ON_CLUSTER)('on a terminal it prints sign-in links that work', async () => {
+  const server = await ownServer(withFolderSecret)
+  await server.kill()
+  const screen = serveOnTerminal({ YFORK_DATA: server.data, YFORK_LISTEN: new URL(server.url).host })
+  const tokens = () => [...screen().matchAll(/\/#doc=welcome&token=(\S+)\s/g)].map((match) => match[1])
   await expect.poll(() => tokens().map((token) => claimsOf(token).name)).toEqual(['Alice', 'Bob'])
   const bob = await server.connect('welcome', { token: tokens()[1] })
   expect(bob.ydoc.getXmlFragment('default').length).toBeGreaterThan(1)

@@ -13,7 +13,7 @@ import { RawSocket, typed, update } from '../support/socket'
 const PROMTOOL = process.env.YFORK_PROMTOOL ?? 'promtool'
 const { server, model } = await useAssistant(undefined, { args: ['--max-message-size', '4096'], env: { YFORK_LOG: 'yfork=debug' } })
 
-const scrape = async (): Promise<string> => (await server.request('GET', '/metrics', { token: null })).body
+const scrape = () => server.metrics()
 const samples = async (): Promise<Record<string, number>> =>
   Object.fromEntries([...(await scrape()).matchAll(/^([^#].*) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]))
 
@@ -70,11 +70,6 @@ describe('after a little of everything', () => {
     expect(await scrape()).not.toMatch(/secret|doc-\d|alice|bob|PROPFIND|[0-9a-f]{32}/)
   })
 
-  test.each(['origin', 'forwarded', 'x-forwarded-for', 'x-real-ip'])('a request with %s needs an admin token for them', async (header) => {
-    const status = async (token: string | null) => (await server.request('GET', '/metrics', { token, headers: { [header]: 'x' } })).status
-    expect(await Promise.all([null, server.token(), server.token('ops', { admin: true })].map(status))).toEqual([403, 403, 200])
-  })
-
   test('promtool accepts the metrics', async () => {
     expect(promtool(['check', 'metrics'], await scrape())).toEqual({ status: 0, output: '' })
   })
@@ -104,7 +99,7 @@ test('an idle server is not ready while its database is down, and still has metr
   onTestFinished(() => postgres.stop())
   const idle = await ownServer({ args: ['--postgres', postgres.url] })
   const state = async () => {
-    const [health, ready, metrics] = await Promise.all(['/healthz', '/readyz', '/metrics'].map((path) => idle.request('GET', path)))
+    const [health, ready, metrics] = await Promise.all(['/healthz', '/readyz', '/metrics'].map((path) => idle.request('GET', path, { token: idle.token('ops', { admin: true }) })))
     return [health.status, ready.status, /^yfork_store_up (\d)/m.exec(metrics.body)![1]]
   }
   await expect.poll(state).toEqual([200, 200, '1'])

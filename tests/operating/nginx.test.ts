@@ -59,7 +59,7 @@ test('passes a large document whose name holds a slash', async () => {
 })
 
 test('hides the metrics, and logs no token', async () => {
-  expect([(await node.request('GET', '/metrics')).status, (await proxied.request('GET', '/metrics')).status]).toEqual([200, 404])
+  expect([(await node.request('GET', '/metrics')).status, (await proxied.request('GET', '/metrics', { token: null })).status]).toEqual([403, 404])
   const token = proxied.token()
   ;(await proxied.connect('logged', { token })).close()
   const logs = () => nginx.log + ['yfork.log', 'yfork-error.log'].map((file) => readFileSync(join(nginx.folder, file))).join()

@@ -44,7 +44,7 @@ async function setUp(debounce?: string) {
   return { receiver, server }
 }
 
-const pending = async (server: TestServer) => Number(/^yfork_webhooks_pending (\d+)/m.exec((await server.request('GET', '/metrics')).body)![1])
+const pending = async (server: TestServer) => Number(/^yfork_webhooks_pending (\d+)/m.exec((await server.metrics()))![1])
 const drained = (server: TestServer) => expect.poll(() => pending(server)).toBe(0)
 
 test('tells of a change, an accept and a deletion, signed with each secret, and nothing of a draft', async () => {

@@ -70,7 +70,7 @@ async function fill(model: MockModel, postgres?: string): Promise<TestServer> {
   const server = await startServer({ args, env: { YFORK_POSTGRES: postgres, YFORK_WEBHOOK_SECRET: 'whsec_c2VjcmV0' } })
   for (const editor of ['tiptap', 'blocknote'] as const) await writeDocument(server, model, editor)
   // Unloading compacts these two, while the next stays as a plain log.
-  while (!(await server.request('GET', '/metrics')).body.includes('yfork_documents_loaded 0')) await sleep(100)
+  while (!(await server.metrics()).includes('yfork_documents_loaded 0')) await sleep(100)
   const board = await server.connect('board')
   board.ydoc.getMap('shapes').set('circle', { radius: 2.5 })
   await board.saved()

@@ -130,6 +130,10 @@ export class TestServer {
     return { status: response.status, body: await (isJson ? response.json() : response.text()), headers: response.headers }
   }
 
+  async metrics(): Promise<string> {
+    return (await this.request('GET', '/metrics', { token: this.token('ops', { admin: true }) })).body
+  }
+
   /** A stock y-websocket client on a path such as `/sync/notes` or `/v1/forks/ID/sync`. It does not wait. */
   open(path: string, options: ConnectOptions = {}): Client {
     const { user, token = this.token(user), ydoc = new Y.Doc(), via = this.wsUrl } = options

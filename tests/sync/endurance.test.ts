@@ -53,7 +53,7 @@ describe.runIf(SLOW)('endurance', { timeout: 900_000 }, () => {
       await Promise.all(Array.from({ length: 20 }, (_, index) => abandon(`doc-${start + index}`)))
       if (start % 2000 !== 1980) continue
       // How many documents are still loaded depends on the machine's speed.
-      await expect.poll(async () => (await server.request('GET', '/metrics')).body).toContain('\nyfork_documents_loaded 0\n')
+      await expect.poll(async () => (await server.metrics())).toContain('\nyfork_documents_loaded 0\n')
       levels.push(residentMiB(server))
     }
     console.info(`RSS after each 2,000: ${levels.map(Math.round).join(', ')} MiB`)

@@ -84,12 +84,14 @@ test('two sessions of one document share a socket', async () => {
   await expect.poll(() => second.provider.awareness!.getStates().size).toBe(1)
 })
 
-test('a reader has the readonly scope, and its edit stays unsynced', async () => {
+test('a reader has the readonly scope, and neither its edits nor its stateless messages reach anyone', async () => {
   const bob = await connect('readonly', { token: server.token('bob', { docs: { '*': 'suggest' } }) })
   const alice = await connect('readonly')
   type(bob, 'refused')
   bob.provider.sendStateless('after the edit')
-  await expect.poll(() => alice.stateless).toEqual(['after the edit'])
+  bob.provider.setAwarenessField('last', true)
+  await expect.poll(() => alice.provider.awareness!.getStates().get(bob.ydoc.clientID)?.last).toBe(true)
+  expect(alice.stateless).toEqual([])
   expect([bob.provider.authorizedScope, bob.provider.hasUnsyncedChanges]).toEqual(['readonly', true])
   expect(textOf(await connect('readonly'))).toBe('')
 })

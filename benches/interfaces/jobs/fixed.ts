@@ -1,10 +1,11 @@
 // The routes that read no document.
 import type { Job } from '../subject.ts'
 
-const PATHS = ['/healthz', '/readyz', '/metrics', '/openapi.json', '/docs', '/v1/assistant', '/v1/tools']
+const PATHS = ['/healthz', '/readyz', '/openapi.json', '/docs', '/v1/assistant', '/v1/tools']
 
 export const fixed: Job[] = [
   ...PATHS.map((path): Job => ({ name: `GET ${path}`, round: ({ session }, time) => session.bytes('GET', path, {}, time) })),
+  { name: 'GET /metrics', round: ({ session }, time) => session.bytes('GET', '/metrics', { token: session.server.token('alice', { admin: true }) }, time) },
   {
     name: 'GET the page and its files',
     async round({ session }, time) {

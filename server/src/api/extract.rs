@@ -6,11 +6,19 @@ use axum::http::{HeaderMap, StatusCode, header};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use hyper::body::Body;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::admission::Allowance;
 use crate::api::state::AppState;
-use crate::common::ApiError;
+use crate::common::{Access, ApiError, DocName};
 use crate::service::auth::Caller;
+
+/// An update is held as it came, as it was checked, and in the store's queue.
+pub const UPDATE_COPIES: usize = 3;
+/// Parsed JSON takes up to this many times its text.
+const JSON_COPIES: usize = 16;
+const MAX_JSON_BYTES: usize = 16 << 20;
 
 /// The token in an `Authorization: Bearer` header.
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -22,8 +30,42 @@ impl FromRequestParts<AppState> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
+        if let Some(caller) = parts.extensions.get::<Self>() {
+            return Ok(caller.clone());
+        }
         let missing = || ApiError::unauthorized("send a token as `Authorization: Bearer`; `yfork token` makes one");
-        state.auth.verify(bearer_token(&parts.headers).ok_or_else(missing)?)
+        let caller = state.auth.verify(bearer_token(&parts.headers).ok_or_else(missing)?)?;
+        Allowance::from_request_parts(parts, state).await?.charge_to(&caller.user).await;
+        parts.extensions.insert(caller.clone());
+        Ok(caller)
+    }
+}
+
+/// Refuses all but an admin, before the body is read.
+pub struct Admin;
+
+impl FromRequestParts<AppState> for Admin {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
+        Caller::from_request_parts(parts, state).await?.require_admin().map(|()| Self)
+    }
+}
+
+/// The document in the path, which the caller may write. Others are refused before the body is read.
+pub struct Writable(pub DocName);
+
+impl FromRequestParts<AppState> for Writable {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
+        #[derive(Deserialize)]
+        struct Named {
+            doc: DocName,
+        }
+        let caller = Caller::from_request_parts(parts, state).await?;
+        let Path(Named { doc }) = Path::from_request_parts(parts, state).await?;
+        caller.require(&doc, Access::Write).map(|()| Self(doc))
     }
 }
 
@@ -50,32 +92,53 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// A whole request body.
+/// A whole request body, such as a document or an update.
 pub struct Upload(pub Bytes);
 
 impl FromRequest<AppState> for Upload {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &AppState) -> Result<Self, ApiError> {
-        let (limit, patience) = (state.limits.max_message_size, state.limits.request_timeout);
-        let too_large = || ApiError::too_large("the body's size", limit, "max-message-size");
-        let too_slow = |_| {
-            let message = format!("the body paused for over {patience:?} (--request-timeout)");
-            ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", message)
-        };
-        if request.body().size_hint().lower() > limit as u64 {
+        read_body(request, state, state.limits.max_message_size(), UPDATE_COPIES).await.map(Self)
+    }
+}
+
+/// The body of a request in JSON, before it is parsed.
+pub async fn read_json_body(request: Request, state: &AppState) -> Result<Bytes, ApiError> {
+    read_body(request, state, MAX_JSON_BYTES.min(state.limits.max_message_size()), JSON_COPIES).await
+}
+
+/// Reads nothing until the budget has room for `copies` times the body's size.
+async fn read_body(request: Request, state: &AppState, limit: usize, copies: usize) -> Result<Bytes, ApiError> {
+    let patience = state.limits.request_timeout;
+    let too_large = || match limit < state.limits.max_message_size() {
+        true => ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("the body is over {limit} bytes")),
+        false => ApiError::too_large("the body's size", limit, "max-message-size"),
+    };
+    let too_slow = |_| {
+        let message = format!("the body paused for over {patience:?} (--request-timeout)");
+        ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", message)
+    };
+    let (mut parts, body) = request.into_parts();
+    let allowance = Allowance::from_request_parts(&mut parts, state).await?;
+    let mut needed = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let (mut chunks, mut body, mut chunk) = (body.into_data_stream(), Vec::new(), Bytes::new());
+    loop {
+        if needed > limit {
             return Err(too_large());
         }
-        let mut chunks = request.into_body().into_data_stream();
-        let mut body = Vec::new();
-        while let Some(chunk) = tokio::time::timeout(patience, chunks.next()).await.map_err(too_slow)? {
-            let chunk = chunk.map_err(|_| ApiError::bad_request("invalid_request", "the body was cut off"))?;
-            if body.len() + chunk.len() > limit {
-                return Err(too_large());
-            }
-            body.extend_from_slice(&chunk);
+        // A body of unknown length doubles its room as it grows.
+        if needed > body.capacity() {
+            let capacity = needed.max(2 * body.capacity()).min(limit);
+            allowance.hold(capacity * copies).await?;
+            body.reserve_exact(capacity - body.len());
         }
-        Ok(Self(body.into()))
+        body.extend_from_slice(&chunk);
+        let Some(next) = tokio::time::timeout(patience, chunks.next()).await.map_err(too_slow)? else {
+            return Ok(body.into());
+        };
+        chunk = next.map_err(|_| ApiError::bad_request("invalid_request", "the body was cut off"))?;
+        needed = body.len() + chunk.len();
     }
 }
 
@@ -86,7 +149,7 @@ impl<T: DeserializeOwned> FromRequest<AppState> for Json<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &AppState) -> Result<Self, ApiError> {
-        let Upload(body) = Upload::from_request(request, state).await?;
+        let body = read_json_body(request, state).await?;
         let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let text = if text.trim_ascii().is_empty() { b"{}" } else { text };
         serde_json::from_slice(text).map(Self).map_err(|error| {

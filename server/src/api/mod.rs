@@ -1,22 +1,27 @@
 //! Every route: HTTP, WebSockets, MCP and the page.
 
+mod admission;
+mod backoff;
 mod extract;
 mod http;
+mod listener;
 mod mcp;
 #[cfg(feature = "page")]
 mod page;
 mod state;
-pub mod websocket;
+mod websocket;
 
 use std::time::Duration;
 
 use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{from_fn, from_fn_with_state};
+use axum::routing::get;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 use utoipa_axum::router::OpenApiRouter;
 
 use self::http::{idempotency, monitoring, openapi};
+pub use self::listener::accept_connections;
 pub use self::state::AppState;
 use crate::common::ApiError;
 
@@ -33,9 +38,15 @@ pub fn router(state: &AppState) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn_with_state(state.clone(), idempotency::once))
+        .layer(from_fn_with_state(state.clone(), admission::admit))
         .layer(from_fn(monitoring::observe))
         .layer(cors(state))
         .with_state(state.clone())
+}
+
+/// What `--metrics-listen` serves.
+pub fn metrics_router(state: &AppState) -> Router {
+    Router::new().route("/metrics", get(monitoring::scrape)).with_state(state.clone())
 }
 
 /// Tokens travel in a header and never in a cookie, so any origin is safe by default.

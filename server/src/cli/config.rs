@@ -11,6 +11,10 @@ pub struct Config {
     #[arg(long, env = "YFORK_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:1234")]
     pub listen: String,
 
+    /// Address and port that serves /metrics with no token; on the main port it takes an admin's
+    #[arg(long, env = "YFORK_METRICS_LISTEN", value_name = "ADDRESS")]
+    pub metrics_listen: Option<String>,
+
     #[command(flatten)]
     pub store: StoreLocation,
 

@@ -5,17 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::Router;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::time::timeout;
 
 use super::config::Config;
 use super::welcome;
-use crate::api::websocket::linger;
 use crate::api::{self, AppState};
 use crate::assistant::Assistant;
 use crate::common::advice::Advise;
@@ -42,7 +36,12 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     }
     webhooks::start(&state, &config.webhooks)?;
     welcome::create(&state).await.context("cannot create the welcome document")?;
-    let listener = listen(&config.listen).await?;
+    let listener = listen(&config.listen, "--listen").await?;
+    if let Some(address) = &config.metrics_listen {
+        let listener = listen(address, "--metrics-listen").await?;
+        tracing::info!(address = %listener.local_addr()?, "serving /metrics");
+        tokio::spawn(api::accept_connections(Services::clone(&state), api::metrics_router(&state), listener));
+    }
     let signal = stop_signal()?;
     welcome::announce(&state, listener.local_addr()?)?;
     serve(state, listener, signal).await
@@ -57,7 +56,7 @@ pub fn start(config: &Config, keys: Keys, store: Arc<dyn Store>) -> anyhow::Resu
 
 /// Serves until `stop` resolves, then saves everything that was received.
 pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let accepting = tokio::spawn(accept_connections(state.clone(), listener));
+    let accepting = tokio::spawn(api::accept_connections(Services::clone(&state), api::router(&state), listener));
     tokio::spawn(forks::expire_idle_forks(Services::clone(&state)));
     tokio::spawn(crate::service::versions::thin_versions(Services::clone(&state)));
     stop.await;
@@ -75,14 +74,16 @@ pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Out
     state.storage.close().await.context("the last edits were not saved")
 }
 
-async fn listen(address: &str) -> anyhow::Result<TcpListener> {
+async fn listen(address: &str, flag: &str) -> anyhow::Result<TcpListener> {
     let bound = bind(address).await;
     let advice = match bound.as_ref().map_err(io::Error::kind) {
-        Err(ErrorKind::AddrInUse) => "Stop the program that uses the port, or choose another with --listen HOST:PORT.",
-        Err(ErrorKind::PermissionDenied) => "Choose a port above 1023 with --listen HOST:PORT.",
-        _ => "Give --listen an address of this machine and a port, such as 127.0.0.1:1234 or 0.0.0.0:1234.",
+        Err(ErrorKind::AddrInUse) => {
+            format!("Stop the program that uses the port, or choose another with {flag} HOST:PORT.")
+        }
+        Err(ErrorKind::PermissionDenied) => format!("Choose a port above 1023 with {flag} HOST:PORT."),
+        _ => format!("Give {flag} an address of this machine and a port, such as 127.0.0.1:1234 or 0.0.0.0:1234."),
     };
-    bound.with_context(|| format!("cannot listen on {address}")).advise(advice)
+    bound.with_context(|| format!("cannot listen on {address}")).advise(&advice)
 }
 
 async fn bind(address: &str) -> io::Result<TcpListener> {
@@ -91,46 +92,6 @@ async fn bind(address: &str) -> io::Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(ACCEPT_BACKLOG)
-}
-
-/// Ends when the server is stopping and the last request has been answered.
-async fn accept_connections(state: AppState, listener: TcpListener) {
-    let router = api::router(&state);
-    let mut connections = JoinSet::new();
-    loop {
-        tokio::select! {
-            () = state.stopping() => break,
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(serve_http(state.clone(), router.clone(), stream))),
-                Err(error) => {
-                    tracing::warn!(%error, "cannot accept a connection");
-                    sleep(Duration::from_millis(100)).await;
-                }
-            },
-        }
-    }
-    drop(listener);
-    while connections.join_next().await.is_some() {}
-}
-
-async fn serve_http(state: AppState, router: Router, stream: TcpStream) {
-    let _ = stream.set_nodelay(true);
-    let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(state.limits.request_timeout)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
-    let mut connection = connection.with_upgrades();
-    tokio::select! {
-        _ = &mut connection => {}
-        () = state.stopping() => {
-            std::pin::Pin::new(&mut connection).graceful_shutdown();
-            return drop(connection.await);
-        }
-    }
-    if let Some(parts) = connection.into_parts() {
-        linger(parts.io.into_inner()).await;
-    }
 }
 
 #[cfg(unix)]

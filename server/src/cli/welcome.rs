@@ -32,20 +32,20 @@ pub async fn create(state: &Services) -> Result<(), ApiError> {
     }
 }
 
-/// Prints the address. Sign-in links go only to a terminal, so that no token ends up in a log.
+/// Prints the address. Sign-in links open every document, so they are only for a trial: on a terminal, with a secret
+/// that the server made, and an address that no other machine reaches.
 pub fn announce(state: &Services, address: SocketAddr) -> anyhow::Result<()> {
     let mut out = std::io::stdout().lock();
     writeln!(out, "yfork is listening on http://{address}")?;
-    if !out.is_terminal() || !cfg!(feature = "page") {
+    let is_trial = state.auth.keys.is_generated && address.ip().is_loopback();
+    if !(is_trial && out.is_terminal() && cfg!(feature = "page")) {
         return Ok(());
     }
-    let host =
-        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
     writeln!(out, "\nOpen these in two windows to write together:")?;
     for (user, name) in DEMO_USERS {
         let docs = [("*".into(), Access::Write)].into();
         let claims = Claims { name: Some(name.into()), docs, ..Claims::new(user.into(), LINK_LIFETIME) };
-        writeln!(out, "\n  {name}: http://{host}/#doc={DOCUMENT}&token={}", state.auth.keys.sign(&claims)?)?;
+        writeln!(out, "\n  {name}: http://{address}/#doc={DOCUMENT}&token={}", state.auth.keys.sign(&claims)?)?;
     }
     Ok(writeln!(out)?)
 }

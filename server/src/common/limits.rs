@@ -9,9 +9,13 @@ use super::units::{parse_duration, parse_size};
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
-    /// Largest socket message or request body
-    #[arg(long, env = "YFORK_MAX_MESSAGE_SIZE", value_name = "SIZE", default_value = "32MiB", value_parser = parse_size)]
-    pub max_message_size: usize,
+    /// Largest socket message or request body [default: a sixteenth more than --max-document-size]
+    #[arg(long, env = "YFORK_MAX_MESSAGE_SIZE", value_name = "SIZE", value_parser = parse_size)]
+    max_message_size: Option<usize>,
+
+    /// Memory for the bodies, answers and conversions of large requests; more of them wait
+    #[arg(long, env = "YFORK_MAX_REQUEST_MEMORY", value_name = "SIZE", default_value = "384MiB", value_parser = parse_size)]
+    pub max_request_memory: usize,
 
     /// Largest document, as an encoded Yjs state
     #[arg(long, env = "YFORK_MAX_DOCUMENT_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = parse_size)]
@@ -53,7 +57,7 @@ pub struct Limits {
     #[arg(long, env = "YFORK_AUTH_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     pub auth_timeout: Duration,
 
-    /// Time for a request's headers to arrive, and the longest pause in its body
+    /// Time for a request's headers to arrive, and the longest pause in its body or in reading its answer
     #[arg(long, env = "YFORK_REQUEST_TIMEOUT", value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
     pub request_timeout: Duration,
 
@@ -94,6 +98,11 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// By default a whole document fits, since a client that was offline sends all that it wrote as one message.
+    pub fn max_message_size(&self) -> usize {
+        self.max_message_size.unwrap_or(self.max_document_size.saturating_add(self.max_document_size / 16))
+    }
+
     /// The limits that the update guard enforces.
     pub fn for_replica(&self) -> guard::UpdateLimits {
         guard::UpdateLimits {

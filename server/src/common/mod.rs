@@ -5,6 +5,7 @@ pub mod advice;
 pub mod clock;
 pub mod error;
 pub mod limits;
+pub mod memory;
 pub mod metrics;
 pub mod name;
 pub mod outbound;

@@ -1,12 +1,8 @@
 //! Between documents and the editors' formats, for the HTTP routes and the commands alike.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
-
 use axum::http::StatusCode;
 use bytes::Bytes;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use yfork_content::{ContentError, Dropped, Editor, Format, Schema};
 use yfork_forks::ForkError;
@@ -87,20 +83,6 @@ pub fn export(stored: &StoredDocument, format: Format, place: &Place) -> Result<
 /// The whole document as one Yjs update.
 pub fn export_update(stored: &StoredDocument) -> Result<Vec<u8>, ApiError> {
     Ok(fold(&stored.updates).map_err(damaged)?.update)
-}
-
-/// Runs a conversion off the runtime's threads, one to a core, since each takes many times its document's memory.
-pub async fn in_turn<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
-) -> Result<T, ApiError> {
-    static TURNS: LazyLock<Semaphore> =
-        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
-    let turn = TURNS.acquire().await.map_err(ApiError::internal)?;
-    let converting = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work()
-    });
-    converting.await.map_err(|_| ApiError::internal("the conversion failed"))?
 }
 
 fn no_content(error: LayoutError) -> ApiError {

@@ -3,6 +3,7 @@
 pub mod auth;
 pub mod convert;
 pub mod forks;
+pub mod jobs;
 pub mod listing;
 pub mod named_locks;
 pub mod paging;

@@ -8,6 +8,7 @@ use tokio::sync::{Semaphore, watch};
 use super::auth::{Auth, Keys};
 use super::named_locks::Turns;
 use crate::common::limits::Limits;
+use crate::common::memory::Memory;
 use crate::host::cluster::{Cluster, LocalNode};
 use crate::host::documents::Documents;
 use crate::store::{Storage, Store};
@@ -18,6 +19,7 @@ pub struct Services(Arc<Shared>);
 
 pub struct Shared {
     pub limits: Arc<Limits>,
+    pub memory: Memory,
     pub auth: Auth,
     pub storage: Storage,
     pub documents: Documents,
@@ -37,6 +39,7 @@ impl Services {
         let storage = Storage::start(store)?;
         Ok(Self(Arc::new(Shared {
             documents: Documents::new(storage.clone(), limits.clone(), cluster.clone()),
+            memory: Memory::new(limits.max_request_memory),
             socket_slots: Semaphore::new(limits.max_connections as usize),
             turns: Turns::new(cluster.clone()),
             cluster,

@@ -9,7 +9,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use yfork_content::{Dropped, Format, Schema};
 
-use crate::api::extract::{Json, Path, Query, Upload};
+use crate::api::admission::Allowance;
+use crate::api::extract::{Json, Path, Query, Upload, Writable};
 use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::error::Failure;
@@ -17,6 +18,7 @@ use crate::common::{ApiError, DocName};
 use crate::document::{Command, Reply};
 use crate::service::auth::Caller;
 use crate::service::convert::{self, Imported, Place};
+use crate::service::jobs::Job;
 use crate::service::versions;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -82,7 +84,7 @@ struct ReadOptions {
     #[serde(default)]
     #[param(inline)]
     format: Encoding,
-    /// The id of an earlier version to read.
+    /// The id of an earlier version to read, which needs `write`.
     version: Option<String>,
 }
 
@@ -117,15 +119,18 @@ struct Created {
 async fn create(
     State(state): State<AppState>,
     caller: Caller,
-    Path(name): Path<DocName>,
+    Writable(name): Writable,
     Query(place): Query<Place>,
     Query(CreateOptions { extensions }): Query<CreateOptions>,
     headers: HeaderMap,
     Upload(body): Upload,
 ) -> Result<(StatusCode, Json<Created>), ApiError> {
-    caller.require(&name, Access::Write)?;
     let Imported { update, dropped, needs } = match Encoding::of_upload(&headers, &body)?.describe().0 {
-        Some(format) => convert::in_turn(move || convert::import(&body, format, &place, extensions.as_deref())).await?,
+        Some(format) => {
+            let job = Job::Import(format, body.len());
+            let import = move || convert::import(&body, format, &place, extensions.as_deref());
+            job.admit(&state, &caller).await?.run(import).await?
+        }
         None => Imported {
             update: if body.is_empty() { yrs::Update::EMPTY_V1.into() } else { body },
             ..Imported::default()
@@ -153,14 +158,19 @@ async fn read(
     Path(name): Path<DocName>,
     Query(place): Query<Place>,
     Query(options): Query<ReadOptions>,
+    allowance: Allowance,
 ) -> Result<Response, ApiError> {
-    caller.require(&name, Access::Read)?;
+    // Earlier versions hold text that someone has deleted since.
+    caller.require(&name, if options.version.is_some() { Access::Write } else { Access::Read })?;
     let (format, media_type) = options.format.describe();
+    let size = versions::log_size(&state, &name, options.version.clone()).await?;
+    allowance.hold(size).await?;
+    let admitted = Job::Export(format, size).admit(&state, &caller).await?;
     let stored = match options.version {
         Some(id) => versions::load(&state.storage, &name, id).await?,
         None => state.documents.stored(&name).await?,
     };
-    let body = convert::in_turn(move || match format {
+    let body = admitted.run(move || match format {
         Some(format) => convert::export(&stored, format, &place).map(|exported| exported.text.into_bytes()),
         None => convert::export_update(&stored),
     });
@@ -180,11 +190,9 @@ async fn read(
 )]
 async fn update(
     State(state): State<AppState>,
-    caller: Caller,
-    Path(name): Path<DocName>,
+    Writable(name): Writable,
     Upload(update): Upload,
 ) -> Result<StatusCode, ApiError> {
-    caller.require(&name, Access::Write)?;
     match state.documents.call(&name, Command::Update { update }).await? {
         Reply::Incomplete => Err(ApiError::conflict(
             "incomplete_update",
@@ -204,11 +212,9 @@ async fn update(
 )]
 async fn set_schema(
     State(state): State<AppState>,
-    caller: Caller,
-    Path(name): Path<DocName>,
+    Writable(name): Writable,
     Json(schema): Json<Schema>,
 ) -> Result<StatusCode, ApiError> {
-    caller.require(&name, Access::Write)?;
     state.documents.call(&name, Command::SetSchema(schema)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

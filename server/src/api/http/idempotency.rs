@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use axum::body::{Body, to_bytes};
-use axum::extract::{FromRequest, Request, State};
+use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::api::extract::{Json, Upload, bearer_token};
+use crate::api::extract::{Json, Upload};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::service::auth::Caller;
@@ -26,12 +26,12 @@ const MAX_KEY_BYTES: usize = 255;
 
 pub async fn once(State(state): State<AppState>, request: Request, next: Next) -> Result<Response, ApiError> {
     let applies = request.method() == Method::POST && request.uri().path().starts_with("/v1/");
-    let (true, Some(key), Some(token)) =
-        (applies, request.headers().get("idempotency-key"), bearer_token(request.headers()))
-    else {
+    let Some(key) = request.headers().get("idempotency-key").filter(|_| applies) else {
         return Ok(next.run(request).await);
     };
-    let caller = state.auth.verify(token)?;
+    let (key, (mut parts, body)) = (key.clone(), request.into_parts());
+    let caller = Caller::from_request_parts(&mut parts, &state).await?;
+    let request = Request::from_parts(parts, body);
     let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).ok_or_else(|| {
         ApiError::bad_request("invalid_request", format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
     })?;

@@ -5,10 +5,9 @@ use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::api::extract::{Json, Path, Query};
+use crate::api::extract::{Json, Query, Writable};
 use crate::api::state::AppState;
-use crate::common::Access;
-use crate::common::{ApiError, DocName};
+use crate::common::ApiError;
 use crate::document::Command;
 use crate::service::auth::Caller;
 use crate::service::listing::{Filter, Page, list_documents};
@@ -38,12 +37,7 @@ async fn list(
     delete, path = "/v1/docs/{doc}", operation_id = "deleteDocument", tag = "Documents",
     responses((status = 204, description = "It is deleted")),
 )]
-async fn remove(
-    State(state): State<AppState>,
-    caller: Caller,
-    Path(doc): Path<DocName>,
-) -> Result<StatusCode, ApiError> {
-    caller.require(&doc, Access::Write)?;
+async fn remove(State(state): State<AppState>, Writable(doc): Writable) -> Result<StatusCode, ApiError> {
     state.documents.call(&doc, Command::Delete).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -3,27 +3,25 @@
 use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderMap, header};
+use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tokio::time::timeout;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::api::extract::Admin;
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::common::metrics::METRICS;
-use crate::service::auth::Caller;
 use crate::store::StoreError;
 
 /// A store that takes longer than this to answer, or to save, counts as down.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
-/// Headers that browsers and proxies add, and a scraper beside the node does not.
-const SIGNS_OF_THE_PUBLIC: [&str; 4] = ["origin", "forwarded", "x-forwarded-for", "x-real-ip"];
 
 pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(alive)).routes(routes!(ready)).routes(routes!(scrape))
+    OpenApiRouter::default().routes(routes!(alive)).routes(routes!(ready)).routes(routes!(scrape_as_admin))
 }
 
 /// Times and logs each request by its route's pattern, since its path and query hold names and tokens.
@@ -86,23 +84,19 @@ async fn check_store(state: &AppState) -> Result<(), StoreError> {
 
 /// Read the metrics
 ///
-/// A request from a web page or through a proxy needs an admin token, since the counts show when people draft.
+/// The counts show when people draft, so this needs an admin token. `--metrics-listen` serves them with none.
 #[utoipa::path(
     get, path = "/metrics", operation_id = "readMetrics", tag = "Monitoring",
-    security(()),
     responses(
         (status = 200, description = "Prometheus's text format", body = String, content_type = "text/plain"),
-        (status = 403, description = "The request is not direct, and has no admin token", body = Failure),
+        (status = 403, description = "The token is not an admin's", body = Failure),
     ),
 )]
-async fn scrape(
-    State(state): State<AppState>,
-    caller: Result<Caller, ApiError>,
-    headers: HeaderMap,
-) -> Result<impl IntoResponse, ApiError> {
-    if SIGNS_OF_THE_PUBLIC.iter().any(|name| headers.contains_key(*name)) && !caller.is_ok_and(|caller| caller.admin) {
-        return Err(ApiError::forbidden("scrape the node directly, or send an admin token"));
-    }
+async fn scrape_as_admin(state: State<AppState>, _: Admin) -> Result<impl IntoResponse, ApiError> {
+    scrape(state).await
+}
+
+pub async fn scrape(State(state): State<AppState>) -> Result<impl IntoResponse, ApiError> {
     let is_up = check_store(&state).await.is_ok();
     METRICS.store_up.set(is_up.into());
     // While the store is down these keep their last values, and the others are needed all the more.
@@ -114,6 +108,7 @@ async fn scrape(
     METRICS.connections.set(connections as i64);
     METRICS.loaded_documents.set(state.documents.loaded() as i64);
     METRICS.mailbox_bytes.set(state.documents.queued_bytes() as i64);
+    METRICS.request_memory.set((state.memory.transfers.held() + state.memory.work.held()) as i64);
     METRICS.store_queue.set(state.storage.unsaved() as i64);
     Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], METRICS.render().map_err(ApiError::internal)?))
 }

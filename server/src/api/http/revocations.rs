@@ -4,25 +4,26 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::api::extract::Json;
+use crate::api::extract::{Admin, Json};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName, clock};
 use crate::host::cluster::Notice;
-use crate::service::auth::{Caller, MAX_USER_BYTES};
+use crate::service::auth::{EVERYONE, MAX_USER_BYTES};
 use crate::store::{Revocation, Write, pseudonym};
 
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Revocation)]
 pub struct Revoke {
-    /// The tokens' `sub`.
-    user: String,
-    /// Ends them in this document only.
+    /// The tokens' `sub`. With `doc` it may be left out, to end everyone's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<String>,
+    /// Ends them only in this document, or in all that start with a prefix that ends in `*`.
     doc: Option<DocName>,
 }
 
-/// End a user's tokens
+/// End tokens
 ///
 /// Those issued until now stop working, and their sockets and runs end.
 #[utoipa::path(
@@ -35,18 +36,19 @@ pub struct Revoke {
 )]
 pub async fn revoke(
     State(state): State<AppState>,
-    caller: Caller,
+    _: Admin,
     Json(request): Json<Revoke>,
 ) -> Result<Json<Revoke>, ApiError> {
-    caller.require_admin()?;
-    if !(1..=MAX_USER_BYTES).contains(&request.user.len()) {
-        return Err(ApiError::bad_request(
-            "invalid_request",
-            format!("\"user\" must have 1 to {MAX_USER_BYTES} bytes"),
-        ));
-    }
+    let user = match (&request.user, &request.doc) {
+        (Some(user), _) if (1..=MAX_USER_BYTES).contains(&user.len()) => pseudonym(user),
+        (None, Some(_)) => EVERYONE.to_owned(),
+        _ => {
+            let rule = format!("name a \"user\" of 1 to {MAX_USER_BYTES} bytes, a \"doc\", or both");
+            return Err(ApiError::bad_request("invalid_request", rule));
+        }
+    };
     let doc = request.doc.as_deref().map(String::from);
-    let revocation = Revocation { user: pseudonym(&request.user), doc, until: clock::now() };
+    let revocation = Revocation { user, doc, until: clock::now() };
     // Access ends at once, even if the store is failing and the admin has to repeat the request.
     state.auth.revoke(revocation.clone());
     let stored = state.storage.commit(vec![Write::Revoke(revocation.clone())]).await;

@@ -8,13 +8,13 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use yfork_yjs::history::rewind;
 
-use crate::api::extract::{Json, Path, Query};
+use crate::api::extract::{Json, Path, Query, Writable};
 use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
 use crate::document::{Command, Reply, client_id, damaged, require_present};
 use crate::service::auth::Caller;
-use crate::service::convert;
+use crate::service::jobs::Job;
 use crate::service::paging::Paging;
 use crate::service::versions;
 use crate::store::{Version, VersionKind, VersionWrite, Write};
@@ -88,11 +88,9 @@ async fn list(
 )]
 async fn name(
     State(state): State<AppState>,
-    caller: Caller,
-    Path(doc): Path<DocName>,
+    Writable(doc): Writable,
     Json(Naming { name }): Json<Naming>,
 ) -> Result<(StatusCode, Json<VersionView>), ApiError> {
-    caller.require(&doc, Access::Write)?;
     if name.as_ref().is_some_and(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
         let rule = format!("a version's name has up to {MAX_NAME_CHARS} characters and no control characters");
         return Err(ApiError::bad_request("invalid_request", rule));
@@ -116,9 +114,12 @@ async fn restore(
     caller.require(&doc, Access::Write)?;
     // Two at once would each bring back their own copy of what was deleted.
     let _turn = state.turns.take(format!("restore {doc}")).await?;
+    let size =
+        versions::log_size(&state, &doc, None).await? + versions::log_size(&state, &doc, Some(id.clone())).await?;
+    let admitted = Job::Restore(size).admit(&state, &caller).await?;
     let now = state.documents.stored(&doc).await?.updates;
     let then = versions::load(&state.storage, &doc, id).await?.updates;
-    let update = convert::in_turn(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
+    let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
     Ok(Json(Restored { before: ask(&state, &doc, Command::Restore(update.into())).await?.id }))
 }
 

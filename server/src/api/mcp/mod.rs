@@ -15,7 +15,9 @@ use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
 use self::tools::Tools;
+use crate::api::extract::read_json_body;
 use crate::api::state::AppState;
+use crate::common::ApiError;
 use crate::service::auth::Caller;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -40,17 +42,20 @@ pub fn routes() -> OpenApiRouter<AppState> {
         (status = 415, description = "The body is not a JSON-RPC message"),
     ),
 )]
-async fn serve(State(state): State<AppState>, caller: Caller, request: Request) -> Response {
+async fn serve(State(state): State<AppState>, caller: Caller, request: Request) -> Result<Response, ApiError> {
+    let (parts, body) = request.into_parts();
+    let body = read_json_body(Request::from_parts(parts.clone(), body), &state).await?;
+    let request: Request = Request::from_parts(parts, body.into());
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        .with_max_request_body_bytes(state.limits.max_message_size)
+        .with_max_request_body_bytes(state.limits.max_message_size())
         // The host check guards servers that have no tokens, and would refuse every name but localhost.
         .disable_allowed_hosts();
     let tools = Tools { origin: origin(request.headers()), state, caller };
     let service =
         StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
-    service.handle(request).await.into_response()
+    Ok(service.handle(request).await.into_response())
 }
 
 /// The server's address as the caller knows it. It goes only into links for that caller.

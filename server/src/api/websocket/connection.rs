@@ -14,20 +14,18 @@ use tokio::net::tcp::OwnedReadHalf;
 use tokio::time::{Instant, sleep, timeout};
 use tungstenite::protocol::frame::coding::Control;
 
+use crate::api::extract::UPDATE_COPIES;
+use crate::api::listener::{LINGER, linger};
 use crate::api::state::AppState;
 use crate::common::ApiError;
+use crate::common::memory::{Reservation, SMALL_BYTES};
 use crate::host::socket::frames::{Decoder, Frame};
 use crate::host::socket::{Close, Outbox};
 
-/// Providers reconnect after 30 s without a message. A silent socket gets one within two beats.
+/// Providers reconnect after 30 s without a message. A silent socket gets one within two heartbeats.
 const HEARTBEAT: Duration = Duration::from_secs(10);
-/// How long a client has to take the close frame and answer it.
-const LINGER: Duration = Duration::from_secs(2);
 const RATE_WINDOW_SECONDS: u32 = 10;
 const MAX_SIZE_BEFORE_TOKEN: usize = 256 << 10;
-/// A backlog is cheaper in the outbox, where all readers share its bytes. Data in flight is not limited by this.
-#[cfg(target_os = "linux")]
-const MAX_UNSENT_IN_KERNEL: u32 = 64 << 10;
 const READ_SIZE: usize = 32 << 10;
 
 /// One protocol's side of a socket.
@@ -46,8 +44,8 @@ pub trait Session {
     /// Sends a message that means nothing.
     fn keep_alive(&self);
 
-    /// Whether the client has shown a token.
-    fn is_known(&self) -> bool;
+    /// A user whose token the client has shown.
+    fn user(&self) -> Option<&str>;
 }
 
 pub struct Connection {
@@ -56,6 +54,8 @@ pub struct Connection {
     reader: OwnedReadHalf,
     decoder: Decoder,
     messages: Vec<Bytes>,
+    /// For the large message that is arriving.
+    reservation: Option<Box<Reservation>>,
     /// When the present rate window began, and the frames since.
     rate: (Instant, u64),
     heard: bool,
@@ -65,14 +65,22 @@ pub struct Connection {
 impl Connection {
     /// `early` is what the client sent right behind its upgrade request.
     pub fn new(state: AppState, stream: TcpStream, early: &[u8]) -> Self {
-        #[cfg(target_os = "linux")]
-        let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT_IN_KERNEL);
         let (reader, writer) = stream.into_split();
         let outbox = Arc::new(Outbox::new(writer, &state.limits));
         let mut decoder = Decoder::default();
         decoder.push(early);
         let now = Instant::now();
-        Self { state, outbox, reader, decoder, messages: Vec::new(), rate: (now, 0), heard: false, alive_at: now }
+        Self {
+            state,
+            outbox,
+            reader,
+            decoder,
+            messages: Vec::new(),
+            reservation: None,
+            rate: (now, 0),
+            heard: false,
+            alive_at: now,
+        }
     }
 
     /// Serves the session until either side ends it.
@@ -89,14 +97,14 @@ impl Connection {
     pub async fn finish(self) {
         let _ = timeout(LINGER, poll_fn(|context| self.outbox.poll_closed(context))).await;
         self.outbox.abandon();
-        linger(self.reader).await;
+        linger(self.reader, LINGER).await;
     }
 
     /// Ends with the reason to close, or with `Ok` if the outbox has been closed already.
     async fn exchange(&mut self, session: &mut impl Session) -> Result<(), Close> {
         let state = self.state.clone();
         let heartbeat = HEARTBEAT.min(state.limits.socket_timeout / 4);
-        let mut next_beat = Instant::now() + heartbeat;
+        let mut next_heartbeat = Instant::now() + heartbeat;
         let mut revocations = state.auth.revocations();
         let mut stopping = pin!(state.stopping());
         let mut alarm = pin!(sleep(session.check_tokens()?.min(heartbeat)));
@@ -115,11 +123,11 @@ impl Connection {
             }
             if due {
                 let now = Instant::now();
-                if now >= next_beat {
-                    next_beat = now + heartbeat;
-                    self.beat(session, now)?;
+                if now >= next_heartbeat {
+                    next_heartbeat = now + heartbeat;
+                    self.check_alive(session, now)?;
                 }
-                alarm.as_mut().reset(now + session.check_tokens()?.min(next_beat - now));
+                alarm.as_mut().reset(now + session.check_tokens()?.min(next_heartbeat - now));
             }
         }
     }
@@ -161,17 +169,33 @@ impl Connection {
             self.messages.clear();
             self.messages.shrink_to(4);
         }
-        if !session.is_known() && self.decoder.buffered() > MAX_SIZE_BEFORE_TOKEN {
-            return Err(ApiError::unauthorized("send a token before a large message").into());
+        decoded?;
+        let expected = self.decoder.expected();
+        match session.user() {
+            Some(user) if expected > SMALL_BYTES => Box::pin(self.make_room(user, expected)).await,
+            None if self.decoder.buffered() > MAX_SIZE_BEFORE_TOKEN => {
+                Err(ApiError::unauthorized("send a token before a large message").into())
+            }
+            _ => Ok(()),
         }
-        decoded
+    }
+
+    /// The socket is not read until the memory budget has room for the rest of its message.
+    async fn make_room(&mut self, user: &str, message_bytes: usize) -> Result<(), Close> {
+        let reservation = self.reservation.get_or_insert_with(|| Box::new(self.state.memory.transfers.open(user)));
+        let resized = timeout(self.state.limits.request_timeout, reservation.resize(message_bytes * UPDATE_COPIES));
+        let no_room = |_| Close::try_later("there is no room for a large message now (--max-request-memory)");
+        Ok(resized.await.map_err(no_room)??)
     }
 
     fn decode(&mut self) -> Result<(), Close> {
-        while let Some(frame) = self.decoder.next(self.state.limits.max_message_size)? {
+        while let Some(frame) = self.decoder.next(self.state.limits.max_message_size())? {
             self.count_frame()?;
             match frame {
-                Frame::Message(message) => self.messages.push(message),
+                Frame::Message(message) => self.messages.push(match self.reservation.take() {
+                    Some(reservation) => reservation.attach(message),
+                    None => message,
+                }),
                 Frame::Ping(payload) => self.outbox.send_control(Control::Pong, &payload),
                 Frame::Pong => {}
                 Frame::Close => return Err(Close::new(Close::NORMAL, "")),
@@ -192,7 +216,7 @@ impl Connection {
         Ok(())
     }
 
-    fn beat(&mut self, session: &impl Session, now: Instant) -> Result<(), Close> {
+    fn check_alive(&mut self, session: &impl Session, now: Instant) -> Result<(), Close> {
         let activity = self.outbox.take_activity();
         let heard = std::mem::take(&mut self.heard);
         if activity.drained || (heard && !activity.behind) {
@@ -211,10 +235,4 @@ impl Connection {
         }
         Ok(())
     }
-}
-
-/// Reads on for a while, until the client hangs up. Closing with bytes unread would reset the connection, and a client
-/// that is still sending would never learn why it was refused.
-pub async fn linger(mut client: impl AsyncRead + Unpin) {
-    let _ = timeout(LINGER, tokio::io::copy(&mut client, &mut tokio::io::sink())).await;
 }

@@ -39,6 +39,8 @@ const MAX_ADDRESS_BYTES: usize = 1024;
 )]
 pub async fn open(mut upgrade: Upgrade) -> Response {
     let url_token = upgrade.token.take();
+    // Providers of this protocol share one URL, and back off by themselves.
+    upgrade.attempt = None;
     upgrade.accept(|mut connection| async move {
         let (state, outbox) = (connection.state.clone(), connection.outbox.clone());
         let mut client = Client {
@@ -70,6 +72,7 @@ struct Client {
 struct Channel {
     seat: Seat,
     caller: Caller,
+    may_write: bool,
     /// When the token has this long left, ask for another. `None` once asked.
     refresh_at: Option<Duration>,
     /// What the present read has brought.
@@ -124,8 +127,8 @@ impl Session for Client {
         self.channels.values().take(1).for_each(|channel| channel.seat.peer.send(&[KEEP_ALIVE]));
     }
 
-    fn is_known(&self) -> bool {
-        !self.channels.is_empty()
+    fn user(&self) -> Option<&str> {
+        self.channels.values().next().map(|channel| channel.caller.user.as_str())
     }
 }
 
@@ -139,7 +142,7 @@ impl Client {
             (Body::Token(token), _) => self.authenticate(frame, token),
             (Body::Close(_), _) => self.leave(frame.address),
             (Body::Message(message), Some(channel)) => channel.take(message, bytes),
-            (Body::Stateless(text), Some(channel)) => {
+            (Body::Stateless(text), Some(channel)) if channel.may_write => {
                 channel.inbound.push(Inbound::Stateless(bytes.slice_ref(text.as_bytes())))
             }
             // Edits that a provider sends while it fetches its token come again in the first sync.
@@ -163,7 +166,8 @@ impl Client {
             }
         };
         let role = Role::for_access(caller.access(&doc));
-        self.answer(frame, Body::Authenticated(if role == Role::Writer { "read-write" } else { "readonly" }));
+        let may_write = role == Role::Writer;
+        self.answer(frame, Body::Authenticated(if may_write { "read-write" } else { "readonly" }));
         let seat = match self.channels.remove(frame.address) {
             Some(Channel { seat, .. }) if seat.peer.user == caller.user && !seat.peer.is_dismissed() => seat,
             _ => {
@@ -172,7 +176,8 @@ impl Client {
             }
         };
         let refresh_at = Some(REFRESH_AHEAD.min(caller.time_left() / 2)).filter(|ahead| ahead.as_millis() > 250);
-        self.channels.insert(frame.address.into(), Channel { seat, caller, refresh_at, inbound: Vec::new() });
+        self.channels
+            .insert(frame.address.into(), Channel { seat, caller, may_write, refresh_at, inbound: Vec::new() });
         self.has_new_token = true;
     }
 
@@ -204,9 +209,7 @@ impl Client {
 impl Channel {
     fn take(&mut self, message: Message, bytes: &Bytes) {
         match message {
-            Message::SyncStep2(update) | Message::Update(update)
-                if self.caller.access(&self.seat.doc) < Access::Write =>
-            {
+            Message::SyncStep2(update) | Message::Update(update) if !self.may_write => {
                 // Every provider answers step 1, and an answer that brings no items is no attempt to write.
                 let harmless = matches!(message, Message::SyncStep2(_)) && update.first() == Some(&0);
                 self.seat.peer.send_bodies([Body::SyncStatus(harmless)]);

@@ -5,7 +5,6 @@ mod hocuspocus;
 mod upgrade;
 mod y_websocket;
 
-pub use self::connection::linger;
 pub use self::upgrade::{Credentials, Upgrade};
 pub use self::y_websocket::Target;
 use crate::api::state::AppState;

@@ -1,5 +1,7 @@
 //! From an HTTP request to a socket.
 
+use std::time::Instant;
+
 use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -8,13 +10,14 @@ use axum::response::{IntoResponse, Response};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
-use tokio::net::TcpStream;
 use tungstenite::handshake::derive_accept_key;
 use utoipa::IntoParams;
 
 use super::connection::Connection;
+use crate::api::backoff::Attempt;
 use crate::api::extract::Query;
 use crate::api::extract::bearer_token;
+use crate::api::listener::HttpStream;
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::host::socket::Close;
@@ -30,6 +33,8 @@ pub struct Upgrade {
     origin_allowed: bool,
     /// From `?token=`, or else from the `Authorization` header.
     pub(super) token: Option<String>,
+    /// What a refusal is counted under.
+    pub(super) attempt: Option<Attempt>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -55,13 +60,20 @@ impl FromRequestParts<AppState> for Upgrade {
             return Err(ApiError::new(StatusCode::UPGRADE_REQUIRED, "upgrade_required", message));
         };
         let offered = headers.get(header::SEC_WEBSOCKET_PROTOCOL).and_then(|offered| offered.to_str().ok());
+        let token = in_query.and_then(|query| query.0.token).or_else(|| bearer_token(headers).map(String::from));
+        let attempt = state.backoff.attempt((parts.uri.path(), &token, headers.get(header::ORIGIN)));
+        let delay = state.backoff.delay(attempt, Instant::now());
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
         Ok(Self {
             state: state.clone(),
             pending,
             accept_key: derive_accept_key(key.as_bytes()),
             subprotocol: offered.and_then(|offered| offered.split(',').next()).map(|first| first.trim().into()),
             origin_allowed: origin_allowed(state, headers),
-            token: in_query.and_then(|query| query.0.token).or_else(|| bearer_token(headers).map(String::from)),
+            token,
+            attempt: Some(attempt),
         })
     }
 }
@@ -72,7 +84,7 @@ impl Upgrade {
     where
         F: Future<Output = Box<Connection>> + Send,
     {
-        let Self { state, pending, accept_key, subprotocol, origin_allowed, .. } = self;
+        let Self { state, pending, accept_key, subprotocol, origin_allowed, attempt, .. } = self;
         tokio::spawn(async move {
             let Some(mut connection) = connect(state.clone(), pending).await else { return };
             let slot = state.socket_slots.try_acquire();
@@ -83,6 +95,9 @@ impl Upgrade {
                 connection.outbox.close(&ApiError::forbidden("this origin is not allowed (--allow-origin)").into());
             } else {
                 connection = serve(connection).await;
+            }
+            if let Some(attempt) = attempt.filter(|_| connection.outbox.was_refused()) {
+                state.backoff.note_refusal(attempt, Instant::now());
             }
             Box::pin(connection.finish()).await;
         });
@@ -97,8 +112,8 @@ impl Upgrade {
 }
 
 async fn connect(state: AppState, pending: OnUpgrade) -> Option<Box<Connection>> {
-    let parts = pending.await.ok()?.downcast::<TokioIo<TcpStream>>().ok()?;
-    Some(Box::new(Connection::new(state, parts.io.into_inner(), &parts.read_buf)))
+    let parts = pending.await.ok()?.downcast::<TokioIo<HttpStream>>().ok()?;
+    Some(Box::new(Connection::new(state, parts.io.into_inner().tcp, &parts.read_buf)))
 }
 
 /// Browsers apply no CORS to sockets, so the list of origins is checked here. The server's own page always passes.

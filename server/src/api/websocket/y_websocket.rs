@@ -108,7 +108,7 @@ impl Session for Client {
         self.seat.peer.send(&[KEEP_ALIVE]);
     }
 
-    fn is_known(&self) -> bool {
-        true
+    fn user(&self) -> Option<&str> {
+        Some(&self.caller.user)
     }
 }

@@ -28,6 +28,8 @@ pub struct Decoder {
     unread: BytesMut,
     /// The start of a message that arrives in several frames.
     fragments: Option<Vec<u8>>,
+    /// What the unfinished frame still lacks.
+    missing: usize,
 }
 
 impl Decoder {
@@ -38,6 +40,11 @@ impl Decoder {
     /// The bytes held of an unfinished message.
     pub fn buffered(&self) -> usize {
         self.unread.len() + self.fragments.as_ref().map_or(0, Vec::len)
+    }
+
+    /// The bytes that it will hold once the unfinished frame has arrived.
+    pub fn expected(&self) -> usize {
+        self.buffered() + self.missing
     }
 
     /// Refuses a message over `max_size` from its header alone.
@@ -80,7 +87,8 @@ impl Decoder {
             return Err(ApiError::too_large("the message's size", max_size, "max-message-size").into());
         }
         let (start, length) = (cursor.position() as usize, length as usize);
-        if self.unread.len() - start < length {
+        self.missing = length.saturating_sub(self.unread.len() - start);
+        if self.missing > 0 {
             return Ok(None);
         }
         self.unread.advance(start);

@@ -26,6 +26,7 @@ struct State {
     /// By lane, the bytes that may still be queued. The first chunk is free, so one large message always fits.
     credit: [isize; 2],
     closing: bool,
+    was_refused: bool,
     activity: Activity,
     waker: Option<Waker>,
 }
@@ -65,6 +66,7 @@ impl Outbox {
             credit: [limits.max_pending_size, limits.max_document_size]
                 .map(|limit| limit.try_into().unwrap_or(isize::MAX)),
             closing: false,
+            was_refused: false,
             activity: Activity::default(),
             waker: None,
         }))
@@ -95,6 +97,11 @@ impl Outbox {
 
     pub fn is_closing(&self) -> bool {
         self.0.lock().closing
+    }
+
+    /// Whether it was closed for a reason that connecting again would meet too.
+    pub fn was_refused(&self) -> bool {
+        self.0.lock().was_refused
     }
 
     pub fn take_activity(&self) -> Activity {
@@ -163,6 +170,7 @@ impl State {
             return;
         }
         close.count();
+        self.was_refused = close.is_final();
         self.queue.truncate(1);
         self.credit = [0; 2];
         self.enqueue(frames::control(Control::Close, &close.payload()).chain(Bytes::new()), Lane::Live);

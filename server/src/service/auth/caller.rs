@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Number;
+use tokio::sync::watch;
 
 use super::claims::{AiClaim, AiLimits, Claims};
+use super::revocations::Revocations;
 use crate::common::Access;
 use crate::common::{ApiError, clock};
 
@@ -32,8 +34,7 @@ pub struct Identity {
     pub(super) issued_at: Duration,
     expires_at: Duration,
     grants: Vec<(String, Access)>,
-    /// Documents where the token had been revoked when it was verified.
-    revoked_in: Vec<String>,
+    revoked: watch::Receiver<Revocations>,
 }
 
 /// Whether the caller may use the server's models.
@@ -44,7 +45,7 @@ pub enum Ai {
 }
 
 impl Caller {
-    pub(super) fn new(claims: Claims, revoked_in: Vec<String>) -> Self {
+    pub(super) fn new(claims: Claims, revoked: watch::Receiver<Revocations>) -> Self {
         Self(Arc::new(Identity {
             issued_at: since_epoch(claims.iat.as_ref()),
             expires_at: since_epoch(Some(&claims.exp)),
@@ -61,13 +62,13 @@ impl Caller {
                 Some(AiClaim::Allowed(true)) | None => Ai::Allowed(AiLimits::default()),
             },
             grants: claims.docs.into_iter().collect(),
-            revoked_in,
+            revoked,
         }))
     }
 
     /// The access that the longest matching pattern grants. A document's own name beats every prefix.
     pub fn access(&self, doc: &str) -> Access {
-        if self.revoked_in.iter().any(|revoked| revoked == doc) {
+        if self.revoked.borrow().end_in(doc, &self.pseudonym, self.issued_at) {
             return Access::None;
         }
         let matches = self.grants.iter().filter_map(|(pattern, access)| match pattern.strip_suffix('*') {
@@ -119,7 +120,7 @@ impl Deref for Caller {
     }
 }
 
-pub(super) fn since_epoch(seconds: Option<&Number>) -> Duration {
+fn since_epoch(seconds: Option<&Number>) -> Duration {
     // The bound keeps a far-off expiry from overflowing the clock that it is added to.
     Duration::from_secs_f64(seconds.and_then(Number::as_f64).unwrap_or(0.0).clamp(0.0, 1e11))
 }

@@ -21,6 +21,8 @@ const MIN_SECRET_BYTES: usize = 32;
 const MAKE_A_SECRET: &str = "Make one with: openssl rand -base64 32";
 
 pub struct Keys {
+    /// Whether the secret is the data folder's, and not one that an operator set.
+    pub is_generated: bool,
     signing: EncodingKey,
     current: DecodingKey,
     previous: Option<DecodingKey>,
@@ -40,8 +42,10 @@ impl Keys {
     }
 
     fn from_environment(or_else: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<Self> {
-        let secret = secret_variable("YFORK_SECRET")?.map_or_else(or_else, Ok)?;
-        Self::new(&secret, secret_variable("YFORK_SECRET_PREVIOUS")?.as_deref())
+        let given = secret_variable("YFORK_SECRET")?;
+        let is_generated = given.is_none();
+        let keys = Self::new(&given.map_or_else(or_else, Ok)?, secret_variable("YFORK_SECRET_PREVIOUS")?.as_deref())?;
+        Ok(Self { is_generated, ..keys })
     }
 
     pub fn new(secret: &str, previous: Option<&str>) -> anyhow::Result<Self> {
@@ -51,6 +55,7 @@ impl Keys {
         validation.validate_nbf = true;
         validation.validate_aud = false;
         Ok(Self {
+            is_generated: false,
             signing: EncodingKey::from_secret(secret.as_bytes())?,
             current: DecodingKey::from_secret(secret.as_bytes())?,
             previous: previous.map(|secret| DecodingKey::from_secret(secret.as_bytes())).transpose()?,

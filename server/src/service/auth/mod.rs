@@ -3,18 +3,18 @@
 mod caller;
 mod claims;
 mod keys;
-
-use std::collections::HashMap;
-use std::time::Duration;
+mod revocations;
 
 use tokio::sync::watch;
 
 pub use self::caller::{Ai, Caller};
 pub use self::claims::{Actor, Claims};
 pub use self::keys::Keys;
+pub use self::revocations::EVERYONE;
+use self::revocations::Revocations;
 use crate::common::ApiError;
 use crate::host::socket::Close;
-use crate::store::{Revocation, pseudonym};
+use crate::store::Revocation;
 
 /// A user's id is a key in the store.
 pub const MAX_USER_BYTES: usize = 1024;
@@ -42,16 +42,9 @@ impl From<Ended> for ApiError {
     }
 }
 
-/// One user's tokens issued until these times are void.
-#[derive(Default)]
-pub struct Cutoffs {
-    everywhere: Option<Duration>,
-    documents: HashMap<String, Duration>,
-}
-
 pub struct Auth {
     pub keys: Keys,
-    revoked: watch::Sender<HashMap<String, Cutoffs>>,
+    revoked: watch::Sender<Revocations>,
 }
 
 impl Auth {
@@ -66,23 +59,22 @@ impl Auth {
         if !(1..=MAX_USER_BYTES).contains(&claims.sub.len()) {
             return Err(ApiError::unauthorized(format!("the token's \"sub\" must have 1 to {MAX_USER_BYTES} bytes")));
         }
-        let issued_at = caller::since_epoch(claims.iat.as_ref());
-        let revoked_in = self.revoked.borrow().get(&pseudonym(&claims.sub)).map_or_else(Vec::new, |cutoffs| {
-            cutoffs.documents.iter().filter(|(_, until)| issued_at <= **until).map(|(doc, _)| doc.clone()).collect()
-        });
-        let caller = Caller::new(claims, revoked_in);
+        let caller = Caller::new(claims, self.revocations());
         self.check(&caller, "")?;
         Ok(caller)
     }
 
     /// Whether a token that was verified earlier still holds for `doc`.
     pub fn check(&self, caller: &Caller, doc: &str) -> Result<(), Ended> {
-        let covers = |until: Option<&Duration>| until.is_some_and(|until| caller.issued_at <= *until);
-        match self.revoked.borrow().get(&caller.pseudonym) {
-            Some(cutoffs) if covers(cutoffs.everywhere.as_ref()) => Err(Ended::Revoked),
-            Some(cutoffs) if covers(cutoffs.documents.get(doc)) => Err(Ended::RevokedForDocument),
-            _ if caller.time_left().is_zero() => Err(Ended::Expired),
-            _ => Ok(()),
+        let revoked = self.revoked.borrow();
+        if revoked.end_everywhere(&caller.pseudonym, caller.issued_at) {
+            Err(Ended::Revoked)
+        } else if !doc.is_empty() && revoked.end_in(doc, &caller.pseudonym, caller.issued_at) {
+            Err(Ended::RevokedForDocument)
+        } else if caller.time_left().is_zero() {
+            Err(Ended::Expired)
+        } else {
+            Ok(())
         }
     }
 
@@ -97,20 +89,21 @@ impl Auth {
         }
     }
 
+    /// Resolves when the token is next revoked for some documents, so that its holder can be told to get a new one.
+    pub async fn narrowed(&self, caller: &Caller) {
+        let mut revocations = self.revocations();
+        let count = |revoked: &Revocations| revoked.count_narrowing(&caller.pseudonym, caller.issued_at);
+        let before = count(&revocations.borrow());
+        let _ = revocations.wait_for(|revoked| count(revoked) > before).await;
+    }
+
     /// Changes with every revocation.
-    pub fn revocations(&self) -> watch::Receiver<HashMap<String, Cutoffs>> {
+    pub fn revocations(&self) -> watch::Receiver<Revocations> {
         self.revoked.subscribe()
     }
 
-    pub fn revoke(&self, Revocation { user, doc, until }: Revocation) {
-        self.revoked.send_modify(|users| {
-            let cutoffs = users.entry(user).or_default();
-            let cutoff = match doc {
-                Some(doc) => cutoffs.documents.entry(doc).or_default(),
-                None => cutoffs.everywhere.get_or_insert_default(),
-            };
-            *cutoff = until.max(*cutoff);
-        });
+    pub fn revoke(&self, revocation: Revocation) {
+        self.revoked.send_modify(|revoked| revoked.add(revocation));
     }
 }
 

@@ -6,6 +6,7 @@
 mod thinning;
 
 pub use self::thinning::thin_versions;
+use super::Services;
 use crate::common::{ApiError, DocName};
 use crate::store::{Existence, Storage, StoredDocument};
 
@@ -14,6 +15,19 @@ pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<Stored
     let (doc, id) = (doc.clone(), checked(id)?);
     let stored = storage.read(move |store| store.version(&doc, &id)).await?;
     stored.filter(|stored| stored.existence == Existence::Present).ok_or_else(unknown)
+}
+
+/// The bytes that reading the document, or one of its versions, would load.
+pub async fn log_size(services: &Services, doc: &DocName, version: Option<String>) -> Result<usize, ApiError> {
+    let (doc, version) = (doc.clone(), version.map(checked).transpose()?);
+    let stored = services
+        .storage
+        .read(move |store| match version {
+            Some(id) => store.version(&doc, &id),
+            None => store.document(&doc).map(Some),
+        })
+        .await?;
+    Ok(stored.iter().flat_map(|stored| &stored.updates).map(|update| update.len()).sum())
 }
 
 /// PostgreSQL fails on some text, such as a NUL, where it should find nothing.

@@ -3,13 +3,13 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::extract::Admin;
 use crate::api::extract::Path;
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::forks::command::Request;
 use crate::document::forks::error::CLOSED;
-use crate::service::auth::Caller;
 use crate::service::forks::handle::command;
 use crate::service::forks::opening::turn_to_open;
 use crate::store::Write;
@@ -24,10 +24,9 @@ use crate::store::Write;
 )]
 pub async fn erase_user(
     State(state): State<AppState>,
-    caller: Caller,
+    _: Admin,
     Path(user): Path<String>,
 ) -> Result<StatusCode, ApiError> {
-    caller.require_admin()?;
     let _no_new_forks = turn_to_open(&state, &user).await?;
     let owner = user.clone();
     // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.

@@ -91,6 +91,7 @@ pub async fn events(
     let ended = async move {
         tokio::select! {
             _ = state.auth.ended(&caller, doc.as_deref().unwrap_or_default()) => {}
+            () = state.auth.narrowed(&caller), if doc.is_none() => {}
             () = state.stopping() => {}
             _ = interruptions.changed() => {}
         }

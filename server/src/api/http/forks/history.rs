@@ -71,7 +71,8 @@ pub async fn revert(
     Path((doc, id)): Path<(DocName, String)>,
     Json(new): Json<NewFork>,
 ) -> Result<(StatusCode, Json<Fork>), ApiError> {
-    caller.require(&doc, Access::Suggest)?;
+    // A merge holds text that it deleted.
+    caller.require(&doc, Access::Write)?;
     let merge = find(&state, &doc, id.clone()).await?;
     let fork = opening::open(&state, &caller, &doc, new, Some((id, merge.record))).await?;
     Ok((StatusCode::CREATED, Json(fork.get().await?)))

@@ -16,6 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 use yfork_content::Format;
 
 use super::given;
+use crate::api::admission::Allowance;
 use crate::api::extract::{Json, Query};
 use crate::common::ApiError;
 use crate::common::error::Failure;
@@ -24,6 +25,8 @@ use crate::document::forks::view::{Fork, OperationResult, RunError};
 use crate::service::forks::{Applied, ForkHandle};
 
 const MAX_MODEL_BYTES: usize = 200;
+/// The input is held as text, as content, and in the answer.
+const INPUT_COPIES: usize = 4;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default)]
@@ -68,7 +71,12 @@ struct BrokenOff {
         (status = 503, description = "The call was interrupted, or the store is down", body = BrokenOff),
     ),
 )]
-pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body) -> Result<Response, ApiError> {
+pub async fn apply(
+    fork: ForkHandle,
+    Query(options): Query<Options>,
+    allowance: Allowance,
+    body: Body,
+) -> Result<Response, ApiError> {
     let Options { format, base, model } = options;
     if model.len() > MAX_MODEL_BYTES {
         return Err(ApiError::bad_request("invalid_request", format!("model is over {MAX_MODEL_BYTES} bytes")));
@@ -76,7 +84,7 @@ pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body)
     if !matches!(format, Format::Html | Format::Markdown | Format::Text) {
         return Err(ApiError::bad_request("invalid_request", "operations are written in html, markdown or text"));
     }
-    let mut input = Input::new(body, fork.state.limits.request_timeout);
+    let mut input = Input::new(body, allowance, fork.state.limits.request_timeout);
     let chunks = stream::unfold(&mut input, |input| async { Some((input.next().await?, input)) });
     let applied = fork.apply(CallOptions { format, base: given(base) }, given(model), chunks).await;
     let Input { chunks, patience, timed_out, .. } = input;
@@ -95,22 +103,38 @@ pub async fn apply(fork: ForkHandle, Query(options): Query<Options>, body: Body)
     Ok((status, Json(BrokenOff { error, results })).into_response())
 }
 
-/// A body that ends where it breaks off or pauses for too long.
+/// A body that ends where it breaks off, pauses for too long, or is refused more memory.
 struct Input {
     chunks: BoxStream<'static, Bytes>,
     patience: Duration,
     /// Moving a timer is cheaper than making one for each chunk.
     pause: Pin<Box<Sleep>>,
     timed_out: bool,
+    allowance: Allowance,
+    received: usize,
 }
 
 impl Input {
-    fn new(body: Body, patience: Duration) -> Self {
+    fn new(body: Body, allowance: Allowance, patience: Duration) -> Self {
         let chunks = body.into_data_stream().scan((), |(), chunk| ready(chunk.ok()));
-        Self { chunks: chunks.fuse().boxed(), patience, pause: Box::pin(sleep(patience)), timed_out: false }
+        Self {
+            chunks: chunks.fuse().boxed(),
+            patience,
+            pause: Box::pin(sleep(patience)),
+            timed_out: false,
+            allowance,
+            received: 0,
+        }
     }
 
     async fn next(&mut self) -> Option<Bytes> {
+        let chunk = self.next_in_time().await?;
+        self.received += chunk.len();
+        self.allowance.hold(self.received.next_power_of_two().saturating_mul(INPUT_COPIES)).await.ok()?;
+        Some(chunk)
+    }
+
+    async fn next_in_time(&mut self) -> Option<Bytes> {
         self.pause.as_mut().reset(Instant::now() + self.patience);
         tokio::select! {
             biased;

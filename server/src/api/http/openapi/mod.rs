@@ -30,7 +30,7 @@ use crate::common::error::Failure;
         (name = "Assistant", description = "The server's model, and tools for agents."),
         (name = "Sockets", description = "WebSockets. The token is checked after the upgrade."),
         (name = "Administration", description = "These need an admin token."),
-        (name = "Monitoring", description = "These need no token."),
+        (name = "Monitoring", description = "The probes need no token."),
         (name = "Pages", description = "These need no token."),
     ),
 )]
