@@ -27,6 +27,7 @@ impl Document {
             _ => {}
         }
         if !matches!(role, Role::Viewer(_)) {
+            self.presence.join(&peer.user, tokio::time::Instant::now());
             // A Hocuspocus provider counts on step 1 coming after its own.
             let known = (!peer.speaks_hocuspocus()).then(|| self.room.replica.encode_state_vector());
             let presence = (!self.presence.is_empty()).then(|| self.presence.encode());
@@ -46,9 +47,15 @@ impl Document {
         if let Role::Viewer(fork) = &member.role {
             return Ok(self.drafts.watch(room, fork, &member.peer, known)?);
         }
+        // A client that has next to nothing shares the answer of those that have nothing.
+        let clocks = |state: &StateVector| state.iter().map(|(_, clock)| u64::from(*clock)).sum::<u64>();
+        let (present, nothing) = (room.replica.state_vector(), StateVector::default());
+        let shared: StateVector = known.iter().map(|(id, clock)| (*id, present.get(id).min(*clock))).collect();
+        let known = if clocks(&shared) * 2 < clocks(&present) { &nothing } else { known };
         let is_long =
             known.is_empty() && room.size() > MAX_BYTES_ENCODED_ON_TASK && !room.join_cache.has_whole_document();
-        if is_long && !std::mem::replace(&mut member.awaits_state, true) {
+        if is_long {
+            member.awaits_state = true;
             room.join_cache.fold_for(id, &room.name, &room.storage);
         } else {
             self.answer_step_1(id, known);

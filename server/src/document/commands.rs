@@ -7,7 +7,6 @@ use yfork_content::Schema;
 use yfork_yjs::guard::Verdict;
 
 use super::forks;
-use super::long_work;
 use super::task::Document;
 use crate::common::ApiError;
 use crate::store::{Storage, Version};
@@ -99,7 +98,7 @@ impl Document {
         let Self { room, drafts, .. } = self;
         room.require_present()?;
         room.storage.health()?;
-        let (verdict, applied) = long_work(update.len(), || {
+        let (verdict, applied) = tokio::task::block_in_place(|| {
             room.replica.apply_one(update, |doc, touched| drafts.before_change(doc, touched))
         });
         if applied.is_some() {

@@ -107,7 +107,8 @@ impl Document {
         if gathered.updates().map(|incoming| author.add(incoming.sender)).count() == 0 {
             return (None, author, Vec::new());
         }
-        let Outcome { update, verdicts } = long_work(gathered.bytes, || {
+        let is_quick = room.replica.applies_quickly(gathered.updates().map(|incoming| incoming.update.len()).sum());
+        let Outcome { update, verdicts } = long_work(if is_quick { 0 } else { usize::MAX }, || {
             room.replica.apply(gathered.updates(), |doc, touched| drafts.before_change(doc, touched))
         });
         let update = update.map(Bytes::from);

@@ -68,8 +68,8 @@ impl JoinCache {
             let (doc, storage) = (doc.clone(), storage.clone());
             let job = tokio::spawn(async move {
                 storage.flush().await.ok()?;
-                let read = storage.read(move |store| Ok(Answer::of_log(&store.document(&doc)?.updates)));
-                read.await.ok()?.map(|(answer, _)| answer)
+                let log = storage.read(move |store| store.document(&doc)).await.ok()?.updates;
+                tokio::task::spawn_blocking(move || Answer::of_log(&log)).await.ok()?.map(|(answer, _)| answer)
             });
             Box::new(Folding { job, tail: Vec::new(), waiting: Vec::new() })
         };

@@ -2,11 +2,15 @@
 //!
 //! y-websocket clients send back every change that they hear of. So each id belongs to the peer that announced it, and
 //! what others say about it is ignored.
+//!
+//! A client that loses its socket drops the others' states but keeps their clocks, and ignores a state until its clock
+//! grows. Only its owner can safely raise a clock. It does so when it is told that it has left, so that is how the
+//! server asks for a *renewal*.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::time::Instant;
 use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::presence::{self, Entry};
@@ -18,6 +22,8 @@ use crate::host::socket::{Close, Peer, PeerId};
 
 /// Clients renew their state every 15 s, and forget one that is this old.
 const LIFETIME: Duration = Duration::from_secs(30);
+/// Each round of renewals reaches everyone from everyone, so clients that return within this time share one.
+const RENEWAL_PAUSE: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub struct Presence {
@@ -26,6 +32,41 @@ pub struct Presence {
     owned: FxHashMap<PeerId, Vec<u64>>,
     changed: Vec<u64>,
     author: Author,
+    /// The peers that have sent a state. A client's first is its own, and later ones may be echoes.
+    announced: FxHashSet<PeerId>,
+    /// When each user last lost a socket.
+    departures: HashMap<String, Instant>,
+    /// Until then, other clients may remember a new id's clock from before the document was loaded.
+    may_be_known_until: Option<Instant>,
+    renewals: Renewals,
+}
+
+/// Tells one client that some ids have left.
+pub struct Removal {
+    payload: Vec<u8>,
+    asks_renewal: bool,
+}
+
+impl Removal {
+    /// A y-websocket provider sends its raised clock by itself, and a Hocuspocus provider only when it is asked.
+    pub fn messages(&self, is_hocuspocus: bool) -> Vec<Message<'_>> {
+        let query = (self.asks_renewal && is_hocuspocus).then_some(Message::PresenceQuery);
+        [Message::Presence(&self.payload)].into_iter().chain(query).collect()
+    }
+}
+
+#[derive(Default)]
+struct Renewals {
+    /// Up to when states may be known to a returning client, and when to ask their owners.
+    pending: Option<(Instant, Instant)>,
+    last_round: Option<Instant>,
+}
+
+impl Renewals {
+    fn request(&mut self, known_until: Instant, now: Instant) {
+        let due = self.last_round.map_or(now, |last| last + RENEWAL_PAUSE);
+        self.pending = self.pending.max(Some((known_until, due)));
+    }
 }
 
 struct Slot {
@@ -39,21 +80,59 @@ struct Slot {
 }
 
 impl Presence {
-    pub fn receive(&mut self, peer: &Peer, payload: &[u8], limits: &Limits, now: Instant) -> Result<(), Close> {
-        let mut removed = Vec::new();
-        for entry in presence::decode(payload).map_err(Close::malformed)? {
+    /// For a document that has just been loaded. If it `existed`, its clients may be coming back from its last load.
+    pub fn new(existed: bool, now: Instant) -> Self {
+        Self { may_be_known_until: existed.then(|| now + LIFETIME), ..Self::default() }
+    }
+
+    pub fn join(&mut self, user: &str, now: Instant) {
+        if let Some(&left_at) = self.departures.get(user) {
+            self.renewals.request(left_at, now);
+        }
+    }
+
+    /// Gives what to answer, if anything.
+    pub fn receive(
+        &mut self,
+        peer: &Peer,
+        payload: &[u8],
+        limits: &Limits,
+        now: Instant,
+    ) -> Result<Option<Removal>, Close> {
+        let entries = presence::decode(payload).map_err(Close::malformed)?;
+        let is_first = entries.iter().any(|entry| entry.state.is_some()) && self.announced.insert(peer.id);
+        let mut to_renew = Vec::new();
+        for entry in entries {
             let slot = self.slots.get(&entry.client);
+            if is_first && slot.is_some_and(|slot| slot.state.is_some() && slot.user == peer.user) {
+                // The client is back before its old socket has timed out.
+                self.renewals.request(now, now);
+                to_renew.extend(slot.filter(|slot| slot.clock == entry.clock).map(|slot| slot.removal(entry.client)));
+            }
             if self.may_set(peer, slot, &entry) {
+                let may_be_known = slot.is_none() && self.may_be_known_until.is_some_and(|until| now < until);
+                to_renew.extend((is_first && may_be_known).then_some(Entry { state: None, ..entry }));
                 self.set(peer, entry, limits, now)?;
             } else if let Some(slot) = slot.filter(|slot| slot.state.is_none() && entry.state.is_some()) {
-                removed.push(Entry { client: entry.client, clock: slot.clock, state: None });
+                to_renew.push(slot.removal(entry.client));
             }
         }
-        if !removed.is_empty() {
-            // A client that reconnects repeats its old clock. Told that it has left, it announces itself with a new one.
-            peer.send(&[Message::Presence(&presence::encode(removed))]);
-        }
-        Ok(())
+        Ok((!to_renew.is_empty()).then(|| Removal { payload: presence::encode(to_renew), asks_renewal: is_first }))
+    }
+
+    /// When to call `take_renewals`.
+    pub fn renewal_time(&self) -> Option<Instant> {
+        self.renewals.pending.map(|(_, due)| due)
+    }
+
+    /// What to send to each peer whose state a returning client would ignore.
+    pub fn take_renewals(&mut self, now: Instant) -> Vec<(PeerId, Removal)> {
+        let Some((known_until, _)) = self.renewals.pending.take() else { return Vec::new() };
+        self.renewals.last_round = Some(now);
+        let known = self.slots.iter().filter(|(_, slot)| slot.state.is_some() && slot.renewed <= known_until);
+        let ask =
+            |client, slot: &Slot| Removal { payload: presence::encode([slot.removal(client)]), asks_renewal: true };
+        known.map(|(&client, slot)| (slot.owner, ask(client, slot))).collect()
     }
 
     fn may_set(&self, peer: &Peer, slot: Option<&Slot>, entry: &Entry) -> bool {
@@ -105,7 +184,11 @@ impl Presence {
         Ok(())
     }
 
-    pub fn leave(&mut self, peer: PeerId, now: Instant) {
+    pub fn leave(&mut self, peer: PeerId, user: &str, now: Instant) {
+        self.announced.remove(&peer);
+        if !self.is_empty() {
+            self.departures.insert(user.to_owned(), now);
+        }
         for client in self.owned.remove(&peer).unwrap_or_default() {
             if let Some(slot) = self.slots.get_mut(&client).filter(|slot| slot.state.is_some()) {
                 slot.change(client, None, now, &mut self.changed);
@@ -128,6 +211,7 @@ impl Presence {
             self.author = Author::Several;
             true
         });
+        self.departures.retain(|_, left_at| now < *left_at + LIFETIME);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -158,6 +242,10 @@ impl Presence {
 impl Slot {
     fn entry(&self, client: u64) -> Entry<'_> {
         Entry { client, clock: self.clock, state: self.state.as_deref() }
+    }
+
+    fn removal(&self, client: u64) -> Entry<'static> {
+        Entry { client, clock: self.clock, state: None }
     }
 
     fn change(&mut self, client: u64, state: Option<&str>, now: Instant, changed: &mut Vec<u64>) {

@@ -1,6 +1,6 @@
 //! Naming the present state, and going back to an earlier one.
 
-use super::room::{long_work, require_applied};
+use super::room::require_applied;
 use super::task::Document;
 use crate::common::ApiError;
 use crate::store::{Version, VersionKind};
@@ -19,8 +19,7 @@ impl Document {
         let Self { room, drafts, .. } = self;
         room.require_present()?;
         room.storage.health()?;
-        // A few bytes may delete most of the document.
-        let (verdict, applied) = long_work(room.size() + update.len(), || {
+        let (verdict, applied) = tokio::task::block_in_place(|| {
             room.replica.apply_one(update, |doc, touched| drafts.before_change(doc, touched))
         });
         let (before, write) = room.history.mark(&room.name, VersionKind::Restore, None);

@@ -170,7 +170,7 @@ impl Room {
             ));
         }
         let mut replica = Replica::with_limits(client_id(), self.limits.for_replica());
-        let (verdict, update) = long_work(update.len(), || replica.apply_one(update, |_, _| {}));
+        let (verdict, update) = tokio::task::block_in_place(|| replica.apply_one(update, |_, _| {}));
         require_applied(verdict)?;
         // Whoever uploads all that a client wrote in the deleted document is restoring that client's work.
         let restored = replica.state_vector();

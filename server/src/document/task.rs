@@ -43,10 +43,10 @@ impl Document {
     pub fn new(drafts: Drafts, room: Room) -> Self {
         let now = Instant::now();
         Self {
+            presence: Presence::new(room.existence == Existence::Present, now),
             room,
             drafts,
             members: Members::default(),
-            presence: Presence::default(),
             gathered: Gathered::default(),
             pace: Pace::new(now),
             times_forgotten: 0,
@@ -136,6 +136,13 @@ impl Document {
             self.swept_at = now;
             self.presence.expire(now);
         }
+        if is_due(self.presence.renewal_time()) {
+            for (id, request) in self.presence.take_renewals(now) {
+                self.members
+                    .get(id)
+                    .inspect(|member| member.peer.send(&request.messages(member.peer.speaks_hocuspocus())));
+            }
+        }
         if is_due(self.flush_time()) || self.gathered.is_full() {
             self.flush(now).await;
         }
@@ -149,10 +156,17 @@ impl Document {
 
     fn deadline(&self) -> Option<Instant> {
         let cache = self.room.join_cache.deadline();
-        [self.flush_time(), self.drafts.deadline(), self.sweep_time(), cache, self.unload_time()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.flush_time(),
+            self.drafts.deadline(),
+            self.sweep_time(),
+            self.presence.renewal_time(),
+            cache,
+            self.unload_time(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     fn sweep_time(&self) -> Option<Instant> {
@@ -189,7 +203,10 @@ impl Document {
                 }
                 self.gathered.push(id, Item::Update { update, is_step_2 });
             }
-            (Inbound::Presence(entries), _) => self.presence.receive(peer, &entries, &self.room.limits, now)?,
+            (Inbound::Presence(entries), _) => {
+                let answer = self.presence.receive(peer, &entries, &self.room.limits, now)?;
+                answer.inspect(|answer| peer.send(&answer.messages(peer.speaks_hocuspocus())));
+            }
             (Inbound::PresenceQuery, _) => peer.send(&[Message::Presence(&self.presence.encode())]),
             (Inbound::Stateless(text), _) => self.members.relay_stateless(id, &text),
         }
@@ -206,9 +223,10 @@ impl Document {
     }
 
     fn leave(&mut self, id: PeerId) {
-        match self.members.remove(id).map(|member| member.role) {
-            Some(Role::Viewer(fork)) => self.drafts.unwatch(&mut self.room, &fork, id),
-            _ => self.presence.leave(id, Instant::now()),
+        let Some(member) = self.members.remove(id) else { return };
+        match member.role {
+            Role::Viewer(fork) => self.drafts.unwatch(&mut self.room, &fork, id),
+            _ => self.presence.leave(id, &member.peer.user, Instant::now()),
         }
     }
 }

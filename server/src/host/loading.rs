@@ -18,42 +18,37 @@ use crate::document::forks::Drafts;
 use crate::document::joining::Answer;
 use crate::document::room::LONG_WORK_BYTES;
 use crate::document::task::Document;
-use crate::document::{Inbound, Role, Room};
-use crate::store::{Store, StoreError, StoredDocument};
+use crate::document::{Inbound, Role, Room, damaged};
+use crate::store::StoreError;
 
 /// Time for an answer to leave before the build competes with it for a core.
 const HEAD_START: Duration = Duration::from_millis(4);
 
-/// What a first look at the store gives.
-enum Found {
-    Built(Box<Document>),
-    Large(StoredDocument),
-}
-
 /// Leaves every letter in the inbox.
 pub(super) async fn load(registry: &Registry, name: &DocName, inbox: &mut Inbox) -> Result<Box<Document>, StoreError> {
     let storage = registry.storage.claim(name).await?;
-    let parts = (name.clone(), storage.clone(), registry.limits.clone(), registry.notices.clone());
-    let build = move |store: &dyn Store, stored| {
-        let (name, storage, limits, notices) = parts;
-        let room = Room::load(name, stored, storage, limits)?;
-        Ok(Box::new(Document::new(Drafts::load(store, &room, notices)?, room)))
+    let (name, limits, notices) = (name.clone(), registry.limits.clone(), registry.notices.clone());
+    let doc = name.clone();
+    let (stored, forks) =
+        storage.read(move |store| Ok((store.document(&doc)?, store.forks().in_document(&doc)?))).await?;
+    let log = stored.updates.clone();
+    // Not as part of the read, since only a few reads run at once and a build may take any time.
+    let build = async {
+        let build = move || {
+            let room = Room::load(name, stored, storage, limits)?;
+            Ok(Box::new(Document::new(Drafts::load(forks, &room, notices)?, room)))
+        };
+        tokio::task::spawn_blocking(build).await.unwrap_or_else(|error| Err(damaged(error)))
     };
-    let (name, build_now) = (name.clone(), build.clone());
-    let find = move |store: &dyn Store| match store.document(&name)? {
-        stored if stored.updates.iter().map(Bytes::len).sum::<usize>() > LONG_WORK_BYTES => Ok(Found::Large(stored)),
-        stored => build_now(store, stored).map(Found::Built),
-    };
-    let stored = match storage.read(find).await? {
-        Found::Built(document) => return Ok(document),
-        Found::Large(stored) => stored,
-    };
-    let mut lobby = Lobby { log: stored.updates.clone(), guests: FxHashMap::default(), answer: None, seen: 0 };
+    if log.iter().map(Bytes::len).sum::<usize>() <= LONG_WORK_BYTES {
+        return build.await;
+    }
+    let mut lobby = Lobby { log, guests: FxHashMap::default(), answer: None, seen: 0 };
     lobby.attend_until(ready(()), inbox).await;
     if lobby.answer.is_some() {
         lobby.attend_until(sleep(HEAD_START), inbox).await;
     }
-    lobby.attend_until(storage.read(move |store| build(store, stored)), inbox).await
+    lobby.attend_until(build, inbox).await
 }
 
 /// The clients that wait for the document.

@@ -27,7 +27,7 @@ mod writes;
 pub use self::claim::Epoch;
 pub use self::documents::{Existence, ListQuery, Listed, StoredDocument};
 pub use self::folder::DataFolder;
-pub use self::forks::{Answer, ForkHeader, ForkWrite, MergeEntry, StoredMerge};
+pub use self::forks::{Answer, ForkHeader, ForkWrite, MergeEntry, StoredForks, StoredMerge};
 pub use self::location::{Sharing, StoreLocation};
 pub use self::postgres::Postgres;
 use self::sql::Sql;

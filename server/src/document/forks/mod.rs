@@ -26,7 +26,7 @@ use super::{Room, long_work};
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, clock};
 use crate::host::notices::Notices;
-use crate::store::{ForkWrite, Store, StoreError, Write};
+use crate::store::{ForkWrite, StoreError, StoredForks, Write};
 
 /// It is dropped when the document is unloaded, deleted or reloaded.
 pub struct Drafts {
@@ -48,8 +48,7 @@ struct Draft {
 
 impl Drafts {
     /// Runs on a blocking thread, right after the document is read.
-    pub fn load(store: &dyn Store, room: &Room, notices: Notices) -> Result<Self, StoreError> {
-        let stored = store.forks().in_document(&room.name)?;
+    pub fn load(stored: StoredForks, room: &Room, notices: Notices) -> Result<Self, StoreError> {
         let (mut engine, unreadable) = Forks::load(stored.records, rand::random());
         engine.set_ceiling(room.schema.as_ref());
         let mut open = HashMap::new();

@@ -1,0 +1,27 @@
+// Updates that are short, and slow to apply.
+
+import * as encoding from 'lib0/encoding'
+
+const TYPE_TEXT = 4
+const TYPE_BINARY = 3
+const HAS_ORIGIN = 0x80
+
+/** `count` items in a row by one client, then as many by another that each claim the place after the first. */
+export function competing(count: number): Uint8Array {
+  return encoding.encode((encoder) => {
+    const write = (...numbers: number[]) => numbers.forEach((number) => encoding.writeVarUint(encoder, number))
+    const item = (type: number, originClock: number) => {
+      encoding.writeUint8(encoder, type | HAS_ORIGIN)
+      write(1, originClock, 1, 120)
+    }
+    write(2, count, 2, 0)
+    // This one makes the others wait until the row is there.
+    item(TYPE_TEXT, count - 1)
+    for (let index = 1; index < count; index++) item(TYPE_TEXT, 0)
+    write(count, 1, 0, TYPE_BINARY, 1)
+    encoding.writeVarString(encoder, 't')
+    write(1, 120)
+    for (let index = 1; index < count; index++) item(TYPE_BINARY, index - 1)
+    write(0)
+  })
+}
