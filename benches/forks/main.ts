@@ -48,7 +48,7 @@ class Bench {
   async document(blocks: number, editor = 'tiptap'): Promise<string> {
     const doc = `doc-${this.documents++}`
     const body = Array.from({ length: blocks }, (_, n) => `<p>${sentence(n)}</p>`).join('')
-    await this.send('PUT', `/v1/docs/${doc}?editor=${editor}`, { body, headers: { 'content-type': 'text/html' } })
+    await this.send('PUT', `/v1/docs/${doc}?editor=${editor}&extensions=table,taskList,image,mention`, { body, headers: { 'content-type': 'text/html' } })
     return doc
   }
 

@@ -77,7 +77,7 @@ export class Session {
   /** Creates a document, and gives its name. */
   async create(body: string | Uint8Array, format = 'html', time?: Timer): Promise<string> {
     const options = { body: body as BodyInit, headers: { 'content-type': MEDIA_TYPES[format] } }
-    return (await this.call('PUT', `/v1/docs/${this.newName()}?editor=${this.editor}`, options, time)).name
+    return (await this.call('PUT', `/v1/docs/${this.newName()}?editor=${this.editor}&extensions=table,taskList,image,mention`, options, time)).name
   }
 
   async mcp(method: string, params: object, time?: Timer): Promise<any> {

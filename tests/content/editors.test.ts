@@ -8,6 +8,8 @@ import { useDocuments } from './support'
 
 const { server, put, create, get, getUpdate } = useDocuments()
 
+const EXTENSIONS = 'extensions=table,taskList,image,mention'
+
 async function open(kind: Kind, update?: Uint8Array) {
   const ydoc = new Y.Doc()
   if (update) Y.applyUpdate(ydoc, update)
@@ -90,7 +92,7 @@ describe.each([
     const { tiptap, blocknote } = await stockRich(editor)
     const exports = blocknote ? [blocknote.blocksToHTMLLossy(), blocknote.blocksToFullHTML(blocknote.document)] : [tiptap.getHTML()]
     for (const html of exports) {
-      const { name, body } = await put('text/html', html, `editor=${editor}`)
+      const { name, body } = await put('text/html', html, `editor=${editor}&${EXTENSIONS}`)
       expect(body.dropped).toEqual([])
       expect(plain(await shown(editor, name))).toEqual(plain(tiptap.getJSON()))
     }
@@ -99,12 +101,12 @@ describe.each([
   test('exported HTML imports as the same document', async () => {
     const { tiptap, ydoc } = await stockRich(editor)
     const html = await get(await create('application/octet-stream', Y.encodeStateAsUpdate(ydoc)), 'html')
-    const name = await create('text/html', html, `editor=${editor}`)
+    const name = await create('text/html', html, `editor=${editor}&${EXTENSIONS}`)
     expect(plain(await shown(editor, name))).toEqual(plain(tiptap.getJSON()))
   })
 
   test('Markdown imports as a valid document, and exports as it was', async () => {
-    const name = await create('text/markdown', MARKDOWN, `editor=${editor}`)
+    const name = await create('text/markdown', MARKDOWN, `editor=${editor}&${EXTENSIONS}`)
     expect(JSON.stringify(await shown(editor, name))).toMatch(/"checked":true.*"language":"js".*"tableHeader".*tower\.png/)
     expect(await get(name, 'markdown')).toBe(MARKDOWN.replace('- [x]', '\n* [x]'))
   })
@@ -112,13 +114,13 @@ describe.each([
   test('untidy HTML imports as a document that needs no repair', async () => {
     const html = `<ul><ul><li><img src=a.png></ul><li><h2>b<pre>c</pre></ul><b><code>d</code></b><blockquote></blockquote>
       <table><tr><td rowspan=7 colwidth=80><table><td>e</table><td colspan=0><hr><tr><tr><th colspan=3>f</table><ol></ol>g`
-    const name = await create('text/html', html, `editor=${editor}`)
+    const name = await create('text/html', html, `editor=${editor}&${EXTENSIONS}`)
     const text = [...JSON.stringify(await shown(editor, name)).matchAll(/"text":"(.)"/g)].map(([, letter]) => letter)
     expect(text.join('')).toBe('bcdefg')
   })
 
   test('an empty import is one empty paragraph', async () => {
-    const name = await create('text/html', '', `editor=${editor}`)
+    const name = await create('text/html', '', `editor=${editor}&${EXTENSIONS}`)
     expect(plain(await shown(editor, name))).toEqual(plain((await open(editor)).tiptap.getJSON()))
   })
 

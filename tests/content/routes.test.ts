@@ -53,14 +53,14 @@ test('an import says what it dropped', async () => {
   const { name, body } = await put('text/html', '<p onclick="x()" align="center">a<sup>2</sup> <a href="javascript:x()">b</a></p><script>x()</script><svg></svg>')
   expect(await get(name, 'html')).toBe('<p>a2 b</p>')
   expect(body.dropped.map(({ what }: any) => what)).toEqual(['<script>', '<svg>', 'event handler', 'superscript formatting (kept as text)', 'text alignment', 'unsafe URL'])
-  expect((await put('text/markdown', '---\ntitle: T\n---\n# a')).body.dropped).toEqual([{ what: 'front matter', count: 1 }])
+  expect((await put('text/markdown', '---\ntitle: T\n---\n# a')).body.dropped).toEqual([{ what: 'front matter (kept as a code block)', count: 1 }])
 })
 
 describe('what Tiptap has only as an extension', () => {
   const RICH = '- [x] oars\n\n![chart](https://example.com/c.png)\n\n| Day | Tide |\n| - | - |\n| Monday | high |\n'
 
-  test('is kept and named, and the import outlasts an editor that deletes it', async () => {
-    const { name, body } = await put('text/markdown', RICH)
+  test('is kept when it is named, and the import outlasts an editor that deletes it', async () => {
+    const { name, body } = await put('text/markdown', RICH, 'extensions=table,taskList,image')
     expect(body).toEqual({ name, dropped: [], needs: ['image', 'table', 'tableCell', 'tableHeader', 'tableRow', 'taskItem', 'taskList'] })
     const [whole, alice] = [await get(name, 'html'), await server.connect(name)]
     alice.ydoc.getXmlFragment('default').delete(0, 3)

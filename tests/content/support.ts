@@ -2,8 +2,8 @@ import { expect } from 'vitest'
 import { useServer } from '../support/server'
 
 /** A server for one test file, and calls on its documents. */
-export function useDocuments() {
-  const server = useServer()
+export function useDocuments(...options: Parameters<typeof useServer>) {
+  const server = useServer(...options)
   let count = 0
 
   async function put(type: string, body: string | Uint8Array, query = '') {

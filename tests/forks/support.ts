@@ -12,7 +12,7 @@ let documents = 0
 export async function newDoc(server: TestServer, body: string | Uint8Array = NOTES, editor = 'tiptap'): Promise<string> {
   const doc = `doc-${++documents}`
   const headers = { 'content-type': typeof body === 'string' ? 'text/html' : 'application/octet-stream' }
-  const created = await server.request('PUT', `/v1/docs/${doc}?editor=${editor}`, { body: body as BodyInit, headers })
+  const created = await server.request('PUT', `/v1/docs/${doc}?editor=${editor}&extensions=table,taskList,image,mention`, { body: body as BodyInit, headers })
   expect(created).toMatchObject({ status: 201 })
   return doc
 }

@@ -1,7 +1,7 @@
 //! Which attributes are worth writing, and which are safe to carry.
 
 use super::schema::AttrTypes;
-use super::{Node, Schema};
+use super::{Node, Schema, math};
 use serde_json::Value;
 
 pub(super) type Stated<'a> = Vec<(&'a str, &'a Value)>;
@@ -52,29 +52,15 @@ pub(super) fn is_safe(owner: &str, name: &str, value: &Value) -> bool {
     }
 }
 
-/// What a reader sees of a node that holds no text: a mention's name, a file's, or a formula.
+/// What a reader sees of a node that holds no text: a formula, or the name of a person, a file or a page.
 pub(super) fn label(node: &Node) -> Option<String> {
     let first = |names: &[&str]| names.iter().find_map(|name| node.string(name).filter(|text| !text.is_empty()));
     if node.name == "mention" {
         let sign = node.string("mentionSuggestionChar").unwrap_or("@");
         return first(&["label", "name", "user", "id"]).map(|name| format!("{sign}{name}"));
     }
-    first(&[
-        "latex",
-        "tex",
-        "formula",
-        "equation",
-        "expression",
-        "math",
-        "emoji",
-        "text",
-        "caption",
-        "label",
-        "alt",
-        "name",
-        "title",
-    ])
-    .map(str::to_owned)
+    let names = ["caption", "label", "alt", "emoji", "text", "name", "title", "content", "value", "date"];
+    first(&math::ATTRIBUTES).or_else(|| first(&names)).map(str::to_owned)
 }
 
 /// JavaScript has one kind of number, so `2.0` is `2`.

@@ -3,7 +3,7 @@
 use super::schema::{NodeType, State};
 use super::table::Grid;
 use super::tally::Tally;
-use super::{CONTAINER, Child, ContentError, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Span};
+use super::{AttrsPool, Child, ContentError, MAX_DEPTH, Marks, Node, Schema, Span};
 use std::collections::VecDeque;
 
 /// What an added table cell counts as, in bytes.
@@ -14,6 +14,7 @@ const MAX_FILL: usize = 4;
 pub(super) struct Fitter<'a> {
     pub schema: &'a Schema,
     pub tally: &'a mut Tally,
+    pub pool: AttrsPool,
 }
 
 /// The children that are still to be placed.
@@ -23,7 +24,7 @@ impl Fitter<'_> {
     /// Fits each node as a block on its own, wherever in the document it may go.
     pub fn blocks(&mut self, nodes: Vec<Node>) -> Result<Vec<Node>, ContentError> {
         let schema = self.schema;
-        let root = if schema.editor() == Editor::BlockNote { GROUP } else { schema.top_node() };
+        let root = schema.editor().names().group.unwrap_or(schema.top_node());
         let (mut queue, mut blocks) = (Queue::from(nodes), Vec::new());
         while let Some(node) = queue.pop_front() {
             if schema.may_hold(root, &node.name) {
@@ -43,6 +44,7 @@ impl Fitter<'_> {
             return Err(ContentError::TooDeep);
         }
         node.attrs.retain(|name, value| kind.attrs.get(name).is_some_and(|attr| attr.fits(&node.name, name, value)));
+        node.attrs = self.pool.share(std::mem::take(&mut node.attrs));
         let state = match kind.holds_inline {
             true => self.inline_content(&mut node, kind, depth)?,
             false => self.block_content(&mut node, kind, depth, after)?,
@@ -161,7 +163,7 @@ impl Fitter<'_> {
             "hardBreak" => if parent.code { "\n" } else { " " }.to_owned(),
             name => {
                 self.tally.lose(format!("{name} (kept as text)"));
-                super::plain::text([inline], self.schema)
+                inline.text(self.schema)
             }
         };
         Span { text, marks: Marks::new() }
@@ -198,7 +200,10 @@ impl Fitter<'_> {
         let mut made = Vec::new();
         while !done(state) {
             let depth = most.checked_sub(made.len() + 1)?;
-            let names = ["paragraph", "tableCell", CONTAINER].into_iter().chain(self.schema.node_names());
+            let names = ["paragraph", "tableCell"]
+                .into_iter()
+                .chain(self.schema.editor().names().container)
+                .chain(self.schema.node_names());
             let mut steps = names
                 .filter(|name| *name != "text")
                 .filter_map(|name| Some((name, self.schema.step(kind, state, name)?)));

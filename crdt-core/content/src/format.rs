@@ -10,7 +10,7 @@ pub enum Format {
     /// Plain HTML, with `data-` attributes for what it has no name for.
     #[default]
     Html,
-    /// CommonMark with GitHub's tables, tasks and strikethrough, and HTML for what those cannot say.
+    /// CommonMark with GitHub's and Obsidian's additions, and HTML for what those cannot say.
     Markdown,
     /// Bare text. A blank line parts blocks.
     Text,
@@ -24,8 +24,8 @@ impl Format {
     /// Whether someone who rewrites text in this format can be expected to repeat the mark with this key.
     pub fn shows_mark(self, key: &str) -> bool {
         match key {
-            "bold" | "italic" | "strike" | "code" | "link" => self != Self::Text,
-            "underline" | "textColor" | "backgroundColor" | "highlight" | "subscript" | "superscript" => {
+            "bold" | "italic" | "strike" | "code" | "link" | "highlight" => self != Self::Text,
+            "underline" | "textColor" | "backgroundColor" | "subscript" | "superscript" => {
                 !matches!(self, Self::Text | Self::Markdown)
             }
             _ => false,

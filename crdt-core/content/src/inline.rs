@@ -43,13 +43,18 @@ struct Run<'a> {
 
 /// Nests the children of `block` in the marks that `shows` accepts, with as few tags as it can.
 pub(super) fn nest<'a>(block: &'a Node, shows: impl Fn(&str) -> bool) -> Vec<Inline<'a>> {
+    nest_marks(block, |(key, _)| shows(key))
+}
+
+/// [`nest`], where a mark's attributes also decide whether it is shown.
+pub(super) fn nest_marks<'a>(block: &'a Node, shows: impl Fn(Mark<'a>) -> bool) -> Vec<Inline<'a>> {
     let mut runs: Vec<Run<'a>> = Vec::with_capacity(block.children.len());
     for child in &block.children {
         match child {
             Child::Element(node) => runs.push(Run { item: Inline::Node(node), marks: Vec::new() }),
             Child::Text(span) => {
                 let marks = span.marks.iter().map(|(key, value)| (key.as_str(), value));
-                let mut marks: Vec<Mark<'a>> = marks.filter(|mark| shows(mark.0) && is_safe(*mark)).collect();
+                let mut marks: Vec<Mark<'a>> = marks.filter(|mark| shows(*mark) && is_safe(*mark)).collect();
                 marks.sort_by_key(|mark| rank(mark.0));
                 marks.truncate(MAX_NESTING);
                 match runs.last_mut() {

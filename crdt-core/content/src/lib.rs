@@ -13,8 +13,11 @@ mod html;
 mod inline;
 mod json;
 mod limits;
+mod links;
+mod losses;
 mod map;
 mod markdown;
+mod math;
 mod node;
 mod plain;
 mod read;
@@ -23,12 +26,14 @@ mod table;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod viewer;
 
 pub use editor::blocknote::{CONTAINER, GROUP};
 pub use editor::{Editor, ListKind};
 pub use error::ContentError;
 pub use format::Format;
 pub use limits::{MAX_BLOCK_NODES, MAX_DEPTH, MAX_NODES};
+pub use losses::export_losses;
 pub use map::{Attrs, AttrsPool};
 pub use node::{Child, Marks, Node, Span, mark_name};
 pub use read::{Imported, ReadOptions, read_blocks, read_blocks_listing, read_document};
@@ -49,7 +54,7 @@ pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
     let content = block.content();
     match format {
         Format::Html => html::write([content], schema, Scope::Block),
-        Format::Markdown => markdown::write([content], schema, Scope::Block),
+        Format::Markdown => markdown::write(&[content], schema, Scope::Block),
         Format::Text => plain::text([content], schema),
         Format::Json => json::write(content, schema, Scope::Block),
         Format::Xml => plain::xml([content], schema, Scope::Block),
@@ -58,15 +63,16 @@ pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
 
 /// Writes a whole document, given its top node.
 pub fn write_document(doc: &Node, schema: &Schema, format: Format) -> String {
-    let blocks = doc.elements().flat_map(|node| {
-        let is_group = node.name == GROUP;
-        node.elements().take_while(move |_| is_group).chain((!is_group).then_some(node))
-    });
+    let blocks = doc.blocks();
+    let blocks = viewer::without_trailing_paragraph(&blocks, schema);
     match format {
-        Format::Html => html::write(blocks, schema, Scope::Document),
+        Format::Html => html::write(blocks.iter().copied(), schema, Scope::Document),
         Format::Markdown => markdown::write(blocks, schema, Scope::Document),
-        Format::Text => plain::text(blocks, schema),
+        Format::Text => plain::text(blocks.iter().copied(), schema),
         Format::Json => json::write(doc, schema, Scope::Document),
-        Format::Xml => plain::xml(doc.elements(), schema, Scope::Document),
+        Format::Xml => {
+            let top: Vec<&Node> = doc.elements().collect();
+            plain::xml(viewer::without_trailing_paragraph(&top, schema).iter().copied(), schema, Scope::Document)
+        }
     }
 }

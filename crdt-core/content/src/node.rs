@@ -89,6 +89,22 @@ impl Node {
         self.elements().next().filter(|_| self.name == CONTAINER).unwrap_or(self)
     }
 
+    /// The top-level blocks of a document.
+    pub fn blocks(&self) -> Vec<&Node> {
+        let mut blocks = Vec::new();
+        for node in self.elements() {
+            if node.name == GROUP { blocks.extend(node.elements()) } else { blocks.push(node) }
+        }
+        blocks
+    }
+
+    /// [`Self::blocks`], to keep them.
+    pub fn into_blocks(self) -> Vec<Node> {
+        self.into_elements()
+            .flat_map(|node| if node.name == GROUP { node.into_elements().collect() } else { vec![node] })
+            .collect()
+    }
+
     /// The blocks nested under a BlockNote container.
     pub(super) fn nested(&self) -> impl Iterator<Item = &Node> {
         self.elements()

@@ -3,7 +3,9 @@
 use super::fit::Fitter;
 use super::html::{self, Element};
 use super::tally::{Dropped, Tally};
-use super::{ContentError, Format, Node, Schema, Scope, json, markdown};
+use super::{
+    AttrsPool, ContentError, Format, MAX_BLOCK_NODES, MAX_NODES, Node, Schema, Scope, json, links, markdown, viewer,
+};
 use std::borrow::Cow;
 
 /// What [`read_blocks`] knows besides the source.
@@ -59,11 +61,7 @@ pub fn read_blocks_listing(
             let kinds: Vec<String> = dropped.into_iter().map(|dropped| dropped.what).collect();
             return Err(ContentError::Unsupported(kinds.join(", ")));
         }
-        blocks = Fitter { schema, tally: &mut Tally::new("") }.blocks(vec![html::like(
-            options.context,
-            Node::new("paragraph"),
-            schema,
-        )])?;
+        blocks = fit(vec![html::like(options.context, Node::new("paragraph"), schema)], schema, &mut Tally::new(""))?;
     }
     blocks.iter().try_for_each(|block| schema.check(block))?;
     Ok((blocks, dropped))
@@ -72,24 +70,51 @@ pub fn read_blocks_listing(
 /// Reads a whole document, and lists what it had to leave out or simplify.
 pub fn read_document(bytes: &[u8], format: Format, schema: &Schema) -> Result<Imported, ContentError> {
     let source = str::from_utf8(bytes).map_err(|error| ContentError::NotUtf8(error.valid_up_to()))?;
-    let mut source = source.trim_start_matches('\u{feff}');
+    let source = source.trim_start_matches('\u{feff}');
     // UTF-16 without a byte order mark is valid UTF-8, with every other byte zero.
     if let Some(at) = source.bytes().take(2).position(|byte| byte == 0) {
         return Err(ContentError::NotUtf8(at));
     }
     let (mut schema, mut tally) = (schema.clone(), Tally::new(source));
-    if let Some(body) = markdown::after_front_matter(source).filter(|_| format == Format::Markdown) {
-        tally.lose("front matter");
-        source = body;
-    }
     let blocks = match format {
         Format::Json => json::read_document(source, &mut schema, &mut tally)?,
         _ => read_markup(source, format, &schema, Scope::Document, ReadOptions::default(), &mut tally)?,
     };
-    let doc = schema.document(blocks);
-    let dropped = tally.close()?;
-    schema.check(&doc)?;
-    Ok(Imported { doc, schema, dropped })
+    Imported::new(blocks, schema, tally)
+}
+
+impl Imported {
+    fn new(blocks: Vec<Node>, schema: Schema, tally: Tally) -> Result<Self, ContentError> {
+        let (mut doc, dropped) = (schema.document(blocks), tally.close()?);
+        viewer::prepare(&mut doc, &schema);
+        schema.check(&doc)?;
+        Ok(Self { doc, schema, dropped })
+    }
+
+    /// Simplifies the blocks that hold what `schema` lacks, as the custom types of ProseMirror JSON may be.
+    pub fn within(self, schema: &Schema) -> Result<Self, ContentError> {
+        if self.schema == *schema {
+            return Ok(self);
+        }
+        let (mut blocks, mut tally) = (Vec::new(), Tally::continuing(self.dropped));
+        for block in self.doc.into_blocks() {
+            if schema.check(&block).is_ok() {
+                blocks.push(block);
+            } else {
+                // The reader of HTML knows the plainer form of each type.
+                let html = html::write([&block], &self.schema, Scope::Document);
+                blocks.extend(read_markup(
+                    &html,
+                    Format::Html,
+                    schema,
+                    Scope::Document,
+                    ReadOptions::default(),
+                    &mut tally,
+                )?);
+            }
+        }
+        Self::new(blocks, schema.clone(), tally)
+    }
 }
 
 fn read_markup(
@@ -100,14 +125,36 @@ fn read_markup(
     options: ReadOptions<'_>,
     tally: &mut Tally,
 ) -> Result<Vec<Node>, ContentError> {
+    let limit = if scope == Scope::Block { MAX_BLOCK_NODES } else { MAX_NODES };
+    let source = if format == Format::Html { source.into() } else { with_line_feeds(source) };
     let root = match format {
-        Format::Html => html::parse(source, options.partial)?,
-        Format::Markdown => markdown::parse(&with_line_feeds(source), options.partial)?,
-        Format::Text => Element::of_text(&with_line_feeds(source)),
+        Format::Html => html::parse(&source, options.partial)?,
+        Format::Markdown => {
+            markdown::check_size(&source, limit)?;
+            markdown::parse(&source, schema, scope, options.partial, tally)?
+        }
+        // Each line is a run of text, and a break or a paragraph.
+        Format::Text if source.lines().filter(|line| !line.trim().is_empty()).nth(limit / 2).is_some() => {
+            return Err(ContentError::TooManyNodes(limit));
+        }
+        Format::Text => Element::of_text(&source),
         Format::Json | Format::Xml => return Err(ContentError::WriteOnlyFormat),
     };
     let nodes = html::read(&root, schema, scope, options.context, tally);
-    Fitter { schema, tally }.blocks(nodes)
+    drop(root);
+    let mut blocks = fit(nodes, schema, tally)?;
+    if format == Format::Markdown || (format == Format::Text && scope == Scope::Document) {
+        links::link_addresses(&mut blocks, schema, options.context, tally);
+    }
+    viewer::part_numbered_lists(&mut blocks, schema);
+    if blocks.iter().map(Node::count).sum::<usize>() > limit {
+        return Err(ContentError::TooManyNodes(limit));
+    }
+    Ok(blocks)
+}
+
+fn fit(nodes: Vec<Node>, schema: &Schema, tally: &mut Tally) -> Result<Vec<Node>, ContentError> {
+    Fitter { schema, tally, pool: AttrsPool::default() }.blocks(nodes)
 }
 
 fn with_line_feeds(text: &str) -> Cow<'_, str> {

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use utoipa::ToSchema;
 
 const MAX_KINDS: usize = 64;
+/// Twice the default limit of a document, whose update holds these copies.
+const MAX_ALLOWANCE: usize = 128 << 20;
 
 /// A kind of content that was left out or simplified.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -19,13 +21,18 @@ pub struct Dropped {
 
 pub(super) struct Tally {
     dropped: BTreeMap<String, usize>,
-    /// Bytes left for copies. Every span repeats the marks around it, so a small source could fill the memory.
+    /// Bytes left for copies. Every span repeats the marks around it, so a small source could encode as a huge update.
     allowance: Option<usize>,
 }
 
 impl Tally {
     pub fn new(source: &str) -> Self {
-        Self { dropped: BTreeMap::new(), allowance: Some((4 << 20) + 32 * source.len()) }
+        Self { dropped: BTreeMap::new(), allowance: Some(((4 << 20) + 32 * source.len()).min(MAX_ALLOWANCE)) }
+    }
+
+    /// A tally that adds to an earlier one, of a source that has been found affordable.
+    pub fn continuing(dropped: Vec<Dropped>) -> Self {
+        Self { dropped: dropped.into_iter().map(|it| (it.what, it.count)).collect(), allowance: Some(MAX_ALLOWANCE) }
     }
 
     pub fn lose(&mut self, what: impl Into<String>) {
@@ -52,7 +59,11 @@ impl Tally {
 
     pub fn close(self) -> Result<Vec<Dropped>, ContentError> {
         self.allowance.ok_or(ContentError::TooLarge)?;
-        Ok(self.dropped.into_iter().map(|(what, count)| Dropped { what, count }).collect())
+        Ok(self.into_dropped())
+    }
+
+    pub fn into_dropped(self) -> Vec<Dropped> {
+        self.dropped.into_iter().map(|(what, count)| Dropped { what, count }).collect()
     }
 }
 

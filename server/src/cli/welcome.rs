@@ -4,17 +4,19 @@ use std::io::{IsTerminal, Write};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use yfork_content::Format;
+use yfork_content::{Editor, Format, Schema};
 
 use crate::common::Access;
 use crate::common::{ApiError, DocName};
 use crate::document::Command;
 use crate::service::Services;
 use crate::service::auth::Claims;
-use crate::service::convert::{Place, import};
+use crate::service::convert::{Place, Target, import};
 use crate::store::ListQuery;
 
 const DOCUMENT: &str = "welcome";
+/// What the page's editor has beside StarterKit.
+const PAGE_EXTENSIONS: [&str; 3] = ["table", "taskList", "image"];
 const DEMO_USERS: [(&str, &str); 2] = [("alice", "Alice"), ("bob", "Bob")];
 const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -24,8 +26,15 @@ pub async fn create(state: &Services) -> Result<(), ApiError> {
     if !state.storage.read(move |store| store.list(&any)).await?.is_empty() {
         return Ok(());
     }
-    let update = import(include_bytes!("welcome.html"), Format::Html, &Place::default(), None)?.update;
-    match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema: None }).await {
+    let schema = Schema::extended(Editor::Tiptap, PAGE_EXTENSIONS).ok();
+    let target = Target {
+        place: &Place::default(),
+        extensions: None,
+        stored: schema.as_ref(),
+        default: &state.limits.default_schema,
+    };
+    let update = import(include_bytes!("welcome.html"), Format::Html, target)?.update;
+    match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema }).await {
         // Another node of a new cluster was first.
         Err(error) if error.code == "exists" => Ok(()),
         created => created.map(drop),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use yfork_yjs::guard;
 
+use super::default_schema::DefaultSchema;
 use super::units::{parse_duration, parse_size};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -95,6 +96,9 @@ pub struct Limits {
     )]
     #[arg(action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
     pub sockets_create_documents: bool,
+
+    #[command(flatten)]
+    pub default_schema: DefaultSchema,
 }
 
 impl Limits {

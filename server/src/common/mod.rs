@@ -3,6 +3,7 @@
 mod access;
 pub mod advice;
 pub mod clock;
+pub mod default_schema;
 pub mod error;
 pub mod limits;
 pub mod memory;

@@ -4,12 +4,13 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use yfork_content::{ContentError, Dropped, Editor, Format, Schema};
+use yfork_content::{ContentError, Dropped, Editor, Format, Node, Schema};
 use yfork_forks::ForkError;
 use yfork_forks::ydoc::{self, LayoutError};
 use yfork_yjs::history::{Past, fold};
 
 use crate::common::ApiError;
+use crate::common::default_schema::DefaultSchema;
 use crate::document::damaged;
 use crate::store::StoredDocument;
 
@@ -32,52 +33,116 @@ pub struct Imported {
     pub needs: Vec<String>,
 }
 
-pub struct Exported {
-    pub text: String,
+/// What an import is told of the editor that will open the document.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub place: &'a Place,
+    /// Tiptap's extensions beside StarterKit, with commas between.
+    pub extensions: Option<&'a str>,
+    /// The schema that the document stores.
+    pub stored: Option<&'a Schema>,
+    pub default: &'a DefaultSchema,
+}
+
+impl Target<'_> {
+    /// The schema that someone has declared for this editor, if any.
+    fn schema(self, editor: Editor) -> Result<Option<Schema>, ApiError> {
+        let stored = self.stored.filter(|schema| schema.editor() == editor);
+        let Some(list) = self.extensions.filter(|list| !list.is_empty()) else {
+            return Ok(stored.or(self.default.for_editor(Some(editor))).cloned());
+        };
+        let names = list.split(',').map(str::trim).filter(|name| !name.eq_ignore_ascii_case("none"));
+        let named = Schema::extended(editor, names).map_err(|name| {
+            let message =
+                format!("there is no extension \"{name:.60}\"; name table, taskList, image, mention, or none");
+            ApiError::bad_request("invalid_request", message)
+        })?;
+        Ok(Some(stored.map_or_else(|| named.clone(), |ceiling| named.within(ceiling))))
+    }
+}
+
+/// The editor's content in a stored document.
+pub struct Content {
+    pub doc: Node,
+    pub schema: Schema,
     /// Whether the editor's root was ever written.
-    pub has_content: bool,
-    /// The roots that the text leaves out.
+    pub is_written: bool,
+    /// The roots that `doc` leaves out.
     pub other_roots: Vec<String>,
 }
 
-/// Makes a new document of `source`. `extensions` lists those that a Tiptap editor has; without it, all are assumed.
-pub fn import(source: &[u8], format: Format, place: &Place, extensions: Option<&str>) -> Result<Imported, ApiError> {
-    let read =
-        |editor| Ok::<_, ApiError>(yfork_content::read_document(source, format, &schema_with(editor, extensions)?));
-    let imported = match read(place.editor.unwrap_or(Editor::Tiptap))? {
-        Err(ContentError::WrongEditor) if place.editor.is_none() => read(Editor::BlockNote)?,
+impl Content {
+    /// Reads the root that `place` names, or else the titles and then the body.
+    pub fn of(stored: &StoredDocument, place: &Place, default: &DefaultSchema) -> Result<Self, ApiError> {
+        let past = Past::of(&stored.updates).map_err(damaged)?;
+        let (layout, body) = ydoc::read_past(&past, place.fragment.as_deref(), place.editor).map_err(no_content)?;
+        let mut roots: Vec<&str> = past.root_names().collect();
+        let is_written = roots.contains(&layout.fragment.as_str());
+        roots.retain(|name| *name != layout.fragment);
+        // A subtitle follows the title.
+        roots.sort_by_key(|name| (name.to_ascii_lowercase().contains("sub"), *name));
+        let mut titles = Vec::new();
+        roots.retain(|name| {
+            let is_wanted = place.fragment.is_none() && ydoc::is_title(name);
+            let title = is_wanted.then(|| ydoc::read_past(&past, Some(name), None).ok()).flatten();
+            title.map(|(_, title)| titles.extend(title.into_blocks())).is_none()
+        });
+        let other_roots = roots.into_iter().map(str::to_owned).collect();
+        drop(past);
+
+        let is_empty = body.children.is_empty();
+        let schema = stored_schema(stored)?.filter(|schema| is_empty || schema.editor() == layout.editor);
+        let editor = place.editor.or((!is_empty).then_some(layout.editor));
+        let schema = schema.or_else(|| default.for_editor(editor).cloned());
+        let schema = schema.unwrap_or_else(|| Schema::of(&body, layout.editor));
+        titles.retain(|block| !block.text(&schema).is_empty());
+        let doc = if titles.is_empty() && !is_empty {
+            body
+        } else {
+            schema.document(titles.into_iter().map(|block| schema.block(block)).chain(body.into_blocks()).collect())
+        };
+        Ok(Self { doc, schema, is_written, other_roots })
+    }
+
+    pub fn write(&self, format: Format) -> String {
+        yfork_content::write_document(&self.doc, &self.schema, format)
+    }
+
+    /// What [`Self::write`] leaves out.
+    pub fn losses(&self, format: Format) -> Vec<Dropped> {
+        let roots = self.other_roots.iter().map(|name| Dropped { what: format!("the root \"{name:.60}\""), count: 1 });
+        yfork_content::export_losses(&self.doc, &self.schema, format).into_iter().chain(roots).collect()
+    }
+}
+
+pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError> {
+    Ok(stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?)
+}
+
+/// Makes a new document of `source`, with only what its editor can hold.
+pub fn import(source: &[u8], format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
+    let read = |editor| {
+        let declared = target.schema(editor)?;
+        let read =
+            yfork_content::read_document(source, format, &declared.clone().unwrap_or_else(|| Schema::stock(editor)));
+        // JSON comes from an editor, so its types show what that editor has, unless a schema says otherwise.
+        Ok::<_, ApiError>(match declared {
+            Some(schema) => read.and_then(|imported| imported.within(&schema)),
+            None => read,
+        })
+    };
+    let declared = target.stored.or(target.default.for_editor(None)).filter(|_| target.extensions.is_none());
+    let editor = target.place.editor.or(declared.map(Schema::editor)).unwrap_or(Editor::Tiptap);
+    let imported = match read(editor)? {
+        Err(ContentError::WrongEditor) if target.place.editor.is_none() => {
+            read(if editor == Editor::Tiptap { Editor::BlockNote } else { Editor::Tiptap })?
+        }
         other => other,
     };
     let yfork_content::Imported { doc, schema, dropped } = imported.map_err(unreadable)?;
-    let fragment = place.fragment.as_deref().unwrap_or(ydoc::default_fragment(Some(schema.editor())));
+    let fragment = target.place.fragment.as_deref().unwrap_or(ydoc::default_fragment(Some(schema.editor())));
     let update = ydoc::encode(&doc, &schema, fragment, &mut rand::rng()).into();
     Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock() })
-}
-
-fn schema_with(editor: Editor, extensions: Option<&str>) -> Result<Schema, ApiError> {
-    let Some(list) = extensions.filter(|list| !list.is_empty()) else { return Ok(Schema::full(editor)) };
-    let names = list.split(',').map(str::trim).filter(|name| !name.eq_ignore_ascii_case("none"));
-    Schema::extended(editor, names).map_err(|name| {
-        let message = format!("there is no extension \"{name:.60}\"; name table, taskList, image, mention, or none");
-        ApiError::bad_request("invalid_request", message)
-    })
-}
-
-/// The editor's content in a document, as text.
-pub fn export(stored: &StoredDocument, format: Format, place: &Place) -> Result<Exported, ApiError> {
-    let past = Past::of(&stored.updates).map_err(damaged)?;
-    let (layout, doc) = ydoc::read_past(&past, place.fragment.as_deref(), place.editor).map_err(no_content)?;
-    let (own, other_roots): (Vec<_>, _) = past.root_names().map(str::to_owned).partition(|it| *it == layout.fragment);
-    drop(past);
-    let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
-    let schema = schema.filter(|schema| doc.children.is_empty() || schema.editor() == layout.editor);
-    let schema = schema.unwrap_or_else(|| Schema::of(&doc, layout.editor));
-    let doc = if doc.children.is_empty() { schema.document(Vec::new()) } else { doc };
-    Ok(Exported {
-        text: yfork_content::write_document(&doc, &schema, format),
-        has_content: !own.is_empty(),
-        other_roots,
-    })
 }
 
 /// The whole document as one Yjs update.
@@ -91,11 +156,9 @@ fn no_content(error: LayoutError) -> ApiError {
 }
 
 fn unreadable(error: ContentError) -> ApiError {
-    use ContentError::{TableTooWide, TooDeep, TooLarge, TooManyAttributes};
-    match error {
-        TooDeep | TooLarge | TooManyAttributes | TableTooWide => {
-            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
-        }
-        _ => ApiError::bad_request("invalid_content", error),
+    if error.is_too_large() {
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
+    } else {
+        ApiError::bad_request("invalid_content", error)
     }
 }

@@ -1,9 +1,10 @@
 //! From JSON to nodes. It comes from an editor, so it is checked and never repaired.
 
+use super::size;
 use crate::attrs::{self, make_whole};
 use crate::node::overlapping_key;
 use crate::tally::Tally;
-use crate::{Attrs, CONTAINER, Child, ContentError, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Span};
+use crate::{Attrs, Child, ContentError, Editor, MAX_BLOCK_NODES, MAX_DEPTH, MAX_NODES, Marks, Node, Schema, Span};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -21,6 +22,7 @@ struct Parsed {
 
 /// Reads one block, or an array of them.
 pub(crate) fn read_blocks(source: &str, schema: &Schema, tally: &mut Tally) -> Result<Vec<Node>, ContentError> {
+    size::check(source, MAX_BLOCK_NODES)?;
     let parsed = if source.trim_start().starts_with('[') { parse(source)? } else { vec![parse(source)?] };
     let read = |parsed| {
         let mut block = schema.block(Reader { schema, tally }.node(parsed, 2)?);
@@ -35,13 +37,14 @@ pub(crate) fn read_blocks(source: &str, schema: &Schema, tally: &mut Tally) -> R
 
 /// Reads a document's blocks. The JSON comes from an editor, so `schema` learns the custom types in it.
 pub(crate) fn read_document(source: &str, schema: &mut Schema, tally: &mut Tally) -> Result<Vec<Node>, ContentError> {
+    size::check(source, MAX_NODES)?;
     let top = schema.top_node().to_owned();
     let not_a_document = || ContentError::Json(format!("it must be an object whose \"type\" is \"{top}\""));
     if source.trim_start().starts_with('[') {
         return Err(not_a_document());
     }
     let mut doc = Reader { schema, tally }.node(parse(source)?, 0)?;
-    let editor = doc.child_names().next().map(|name| if name == GROUP { Editor::BlockNote } else { Editor::Tiptap });
+    let editor = doc.child_names().next().map(Editor::of_first_element);
     match editor {
         _ if doc.name != top => return Err(not_a_document()),
         None => return Ok(Vec::new()),
@@ -51,8 +54,7 @@ pub(crate) fn read_document(source: &str, schema: &mut Schema, tally: &mut Tally
     schema.check(&doc)?;
     let mut seen = HashSet::new();
     remove_ids(&mut doc, schema, &mut |id| !seen.insert(id.clone()));
-    let blocks = doc.into_elements();
-    Ok(if schema.has(CONTAINER) { blocks.flat_map(Node::into_elements).collect() } else { blocks.collect() })
+    Ok(doc.into_blocks())
 }
 
 fn parse<'a, T: Deserialize<'a>>(source: &'a str) -> Result<T, ContentError> {

@@ -1,22 +1,83 @@
 //! A text block's content as one stretch of Markdown. Where a delimiter would not be read as one, a tag stands in.
 
+use super::syntax::{self, HIDDEN};
+use super::{alert, read};
 use crate::html::{self, escape_reference};
 use crate::inline::{self, Inline, Mark, Text};
-use crate::{Format, Node, Schema, Scope, attrs};
+use crate::tally::Tally;
+use crate::{Format, Node, Schema, Scope, attrs, links, math};
+use std::ops::Range;
 
 /// Where the text stands, which decides what needs escaping.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
     Paragraph,
+    /// The first paragraph of a quote, which may start with an alert's marker.
+    Quote,
     Heading,
     Cell,
 }
 
+/// How much is written as people write it, though a reader might take it otherwise.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Leniency {
+    /// Every sign is escaped, so the text surely reads back.
+    None,
+    /// Math, wiki links, footnotes, alerts and highlights are in their own syntax.
+    Extensions,
+    /// A lone `$`, `==` or pair of brackets is not escaped either.
+    All,
+}
+
+/// Writes the most lenient form that reads back as the escaped one does.
 pub(super) fn line(block: &Node, place: Place, schema: &Schema, scope: Scope) -> String {
-    let mut writer = Writer { schema, scope, place, starred: false, out: String::new() };
-    writer.items(&inline::nest(block, |key| Format::Markdown.shows_mark(key)));
-    // A bar ends a cell even inside code, a link or a tag.
-    if place == Place::Cell { writer.out.replace('|', "\\|") } else { writer.out }
+    let items = inline::nest_marks(block, |mark| writes_mark(mark, schema));
+    let write = |leniency| {
+        let mut writer = Writer {
+            schema,
+            scope,
+            place,
+            leniency,
+            starred: false,
+            in_link: false,
+            in_note: false,
+            out: String::new(),
+        };
+        writer.items(&items);
+        // A bar ends a cell even inside code, a link or a tag.
+        if place == Place::Cell { writer.out.replace('|', "\\|") } else { writer.out }
+    };
+    let escaped = write(Leniency::None);
+    if !escaped.contains(['\\', '<']) && !escaped.contains("](") {
+        return escaped;
+    }
+    let reading = |line: &str| match place {
+        Place::Paragraph => reading(line, schema, scope),
+        Place::Quote => reading(&format!("> {}", line.replace('\n', "\n> ")), schema, scope),
+        Place::Heading => reading(&format!("# {line}"), schema, scope),
+        Place::Cell => reading(&format!("| {line} |\n|-|"), schema, scope),
+    };
+    let mut meant = None;
+    let mut forms = [Leniency::All, Leniency::Extensions].into_iter().map(write).take_while(|form| *form != escaped);
+    let reads_back =
+        |form: &String| reading(form).is_some_and(|read| *meant.get_or_insert_with(|| reading(&escaped)) == Some(read));
+    forms.find(reads_back).unwrap_or(escaped)
+}
+
+/// The nodes that some Markdown stands for.
+pub(super) fn reading(markdown: &str, schema: &Schema, scope: Scope) -> Option<Vec<Node>> {
+    let mut tally = Tally::new(markdown);
+    super::check_size(markdown, crate::MAX_BLOCK_NODES).ok()?;
+    let root = read::parse(markdown, schema, scope, false, &mut tally).ok()?;
+    let mut nodes = html::read(&root, schema, scope, None, &mut tally);
+    links::link_addresses(&mut nodes, schema, None, &mut tally);
+    Some(nodes)
+}
+
+/// Whether Markdown has a form for this mark. In an editor with no highlights, yellow stands for one.
+pub(crate) fn writes_mark((key, value): Mark<'_>, schema: &Schema) -> bool {
+    Format::Markdown.shows_mark(key)
+        || (key == "backgroundColor" && value["stringValue"] == "yellow" && !schema.has_mark("highlight"))
 }
 
 /// An image, if Markdown can say where it is.
@@ -38,33 +99,134 @@ struct Writer<'a> {
     schema: &'a Schema,
     scope: Scope,
     place: Place,
+    leniency: Leniency,
     /// An enclosing mark is written with stars.
     starred: bool,
+    in_link: bool,
+    /// Obsidian's `^[` has begun a note.
+    in_note: bool,
     out: String,
 }
 
 impl Writer<'_> {
     fn items(&mut self, items: &[Inline<'_>]) {
-        for (at, item) in items.iter().enumerate() {
-            let next = items.get(at + 1);
-            match item {
-                Inline::Text(text) => self.text(text),
-                Inline::Node(node) if node.name == "hardBreak" && self.place == Place::Paragraph => {
-                    let between_text = at > 0 && matches!(next, Some(Inline::Text(_) | Inline::Mark(..)));
-                    self.out.push_str(if between_text { "\\\n" } else { "<br>" });
+        let is_plain = |item: &Inline<'_>| matches!(item, Inline::Text(_)) || is_break(item);
+        let mut at = 0;
+        for run in items.chunk_by(|a, b| is_plain(a) && is_plain(b)) {
+            at += run.len();
+            match (&run[0], items.get(at)) {
+                (Inline::Mark(mark, inside), Some(Inline::Text(next))) => {
+                    self.mark(*mark, inside, next.text.chars().next())
                 }
-                Inline::Node(node) => self.node(node),
-                Inline::Mark(mark, inside) => {
-                    let after = if let Some(Inline::Text(text)) = next { text.text.chars().next() } else { None };
-                    self.mark(*mark, inside, after);
-                }
+                (Inline::Mark(mark, inside), _) => self.mark(*mark, inside, None),
+                (Inline::Node(node), _) if node.name != "hardBreak" => self.node(node),
+                (_, next) => self.lines(run, matches!(next, Some(Inline::Mark(..)))),
             }
         }
+    }
+
+    /// Writes text and line breaks with no marks between them. Math may span several of its lines.
+    fn lines(&mut self, run: &[Inline<'_>], precedes_mark: bool) {
+        let is_first = self.out.is_empty();
+        let mut view = String::new();
+        for item in run {
+            match item {
+                Inline::Text(text) => {
+                    view.extend(text.text.chars().map(|c| if c < ' ' && c != '\t' { HIDDEN } else { c }))
+                }
+                _ => view.push('\n'),
+            }
+        }
+        let verbatim = self.verbatim(&view, is_first);
+        let (mut at, mut items) = (0, run.iter().enumerate());
+        while let Some((index, item)) = items.next() {
+            let is_verbatim = |at: usize| {
+                verbatim.get(verbatim.partition_point(|range| range.end <= at)).is_some_and(|range| range.start <= at)
+            };
+            let precedes_text = |skip| run.get(index + skip).map_or(precedes_mark, |next| !is_break(next));
+            match item {
+                Inline::Text(text) => {
+                    self.text(text, |offset| is_verbatim(at + offset));
+                    at += text.text.len();
+                    continue;
+                }
+                _ if is_verbatim(at) => self.out.push('\n'),
+                _ if !self.has_lines() || self.out.is_empty() => self.out.push_str("<br>"),
+                _ if view[at..].starts_with("\n\n") && precedes_text(2) && self.paragraph_gap().is_some() => {
+                    self.out.push_str(self.paragraph_gap().unwrap_or_default());
+                    items.next();
+                    at += 1;
+                }
+                _ if !precedes_text(1) => self.out.push_str("<br>"),
+                _ if self.is_alert() && !self.out.contains('\n') => self.out.push('\n'),
+                _ => self.out.push_str("\\\n"),
+            }
+            at += 1;
+        }
+    }
+
+    /// The stretches of `view` to write with no escapes.
+    fn verbatim(&self, view: &str, is_first: bool) -> Vec<Range<usize>> {
+        let (mut found, mut at) = (Vec::new(), 0);
+        while at < view.len() && self.leniency > Leniency::None {
+            let length = match syntax::verbatim_at(view, at, view.len()) {
+                Some(math) if math.delimiter.is_some() && math::node_type(self.schema, false).is_some() => None,
+                Some(stretch) => Some(stretch.range.len()),
+                None => view.get(at..).and_then(|rest| self.brackets(rest, is_first && at == 0)),
+            };
+            match length.map(|length| at..at + length) {
+                Some(range) if !view[range.clone()].contains(HIDDEN) => {
+                    at = range.end;
+                    // What is inside brackets is still Markdown.
+                    if view[range.clone()].starts_with('[') && !view[range.clone()].starts_with("[[") {
+                        found.extend([range.start..range.start + 1, range.end - 1..range.end]);
+                    } else {
+                        found.push(range);
+                    }
+                }
+                _ => at += if view.as_bytes()[at] == b'\\' { 2 } else { 1 },
+            }
+        }
+        found
+    }
+
+    /// The length of a leading pair of brackets that needs no escapes, such as a footnote's label.
+    fn brackets(&self, text: &str, starts_block: bool) -> Option<usize> {
+        let inside = text.strip_prefix('[').filter(|_| !self.in_link)?;
+        let inside = &inside[..inside.find(['[', ']', '\n']).filter(|end| inside[*end..].starts_with(']'))?];
+        let is_bare = match inside.chars().next()? {
+            '^' => !inside.contains(|c: char| !c.is_alphanumeric() && !"^-_".contains(c)),
+            '!' if starts_block => self.place == Place::Quote,
+            // In an item, this would be a checkbox.
+            ' ' | 'x' | 'X' if starts_block && inside.len() == 1 => false,
+            _ => self.leniency == Leniency::All && !inside.contains('$'),
+        };
+        is_bare.then_some(inside.len() + 2)
+    }
+
+    fn has_lines(&self) -> bool {
+        matches!(self.place, Place::Paragraph | Place::Quote)
+    }
+
+    fn is_alert(&self) -> bool {
+        self.place == Place::Quote && alert::split_marker(&self.out).is_some()
+    }
+
+    /// What parts the paragraphs of a footnote or an alert that is one text block.
+    fn paragraph_gap(&self) -> Option<&'static str> {
+        let label_end = self.out.strip_prefix("[^").and_then(|rest| rest.split_once(']'));
+        if label_end.is_some_and(|(_, rest)| rest.starts_with(": ")) {
+            return Some("\n\n    ");
+        }
+        (self.is_alert() && self.schema.is_textblock(self.schema.editor().names().quote)).then_some("\n\n")
     }
 
     fn node(&mut self, node: &Node) {
         if let Some(image) = (node.name == "image").then(|| image(node, self.schema)).flatten() {
             return self.out.push_str(&image);
+        }
+        if let Some(tex) = math::formula(node, self.schema).filter(|_| self.leniency > Leniency::None) {
+            return self.out.extend(["$", tex, "$"]);
         }
         let start = self.out.len();
         self.html().node(node, true);
@@ -73,7 +235,7 @@ impl Writer<'_> {
         let mut in_tag = false;
         for c in html.chars() {
             in_tag = c == '<' || (in_tag && c != '>');
-            if c == '|' || (!in_tag && "\\[]*_`~".contains(c)) {
+            if c == '|' || (!in_tag && "\\[]*_`~$=:".contains(c)) {
                 escape_reference(c, &mut self.out)
             } else {
                 self.out.push(c)
@@ -89,9 +251,16 @@ impl Writer<'_> {
                 && value.as_str().is_some_and(|text| !text.is_empty() && !text.contains('\0'))
         });
         match (mark.0, inside, mark.1["href"].as_str()) {
+            ("link", [Inline::Text(text)], Some(href))
+                if is_plain && stated.len() == 1 && self.is_bare(&text.text, href) =>
+            {
+                self.out.push_str(&text.text)
+            }
             ("link", _, Some(href)) if is_plain => {
                 self.out.push('[');
+                self.in_link = true;
                 self.items(inside);
+                self.in_link = false;
                 target(
                     href,
                     stated.iter().find(|(name, _)| *name == "title").and_then(|(_, title)| title.as_str()),
@@ -100,6 +269,12 @@ impl Writer<'_> {
             }
             ("code", [Inline::Text(code)], _) if stated.is_empty() && self.can_quote(&code.text) => {
                 self.code(&code.text)
+            }
+            ("highlight" | "backgroundColor", ..) if stated.is_empty() || mark.0 != "highlight" => {
+                let (open, close) = if self.leniency > Leniency::None { ("==", "==") } else { ("<mark>", "</mark>") };
+                self.out.push_str(open);
+                self.items(inside);
+                self.out.push_str(close);
             }
             _ => match self.delimiter(mark.0, inside, after).filter(|_| stated.is_empty()) {
                 Some(delimiter) => {
@@ -120,6 +295,13 @@ impl Writer<'_> {
                 }
             },
         }
+    }
+
+    /// Whether a link is only its address, which a file needs no brackets for. A model is shown that it is a link.
+    fn is_bare(&self, text: &str, href: &str) -> bool {
+        self.leniency == Leniency::All
+            && self.scope == Scope::Document
+            && links::target_of(text).is_some_and(|it| it == href)
     }
 
     /// The delimiter that will open and close here, by CommonMark's rules on what may stand next to one.
@@ -157,26 +339,38 @@ impl Writer<'_> {
         self.out.extend([&fence, pad, code, pad, &fence]);
     }
 
-    fn text(&mut self, text: &Text<'_>) {
+    fn text(&mut self, text: &Text<'_>, is_verbatim: impl Fn(usize) -> bool) {
         let source: &str = &text.text;
         // Where a leading `1.` would start a list.
         let number_end = source.bytes().take_while(u8::is_ascii_digit).count();
         for (at, c) in source.char_indices() {
             let (before, after) = (source[..at].chars().next_back(), source[at + c.len_utf8()..].chars().next());
             let is_markup = match c {
+                '[' if before == Some('^') && self.leniency == Leniency::All && !self.in_link && !is_verbatim(at) => {
+                    self.in_note = true;
+                    false
+                }
+                ']' if self.in_note && !self.in_link => !std::mem::take(&mut self.in_note),
                 '\\' | '*' | '`' | '[' | ']' | '~' => true,
                 '_' => !(before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric)),
                 '<' => after != Some(' '),
                 '&' => after.is_none_or(|next| next.is_ascii_alphanumeric() || next == '#'),
                 '!' => after.is_none() && !text.ends_line,
                 '#' if self.place == Place::Heading => after.is_none_or(|next| next == '#' || next == ' '),
-                '#' | '>' | '-' | '+' | '=' | '|' | ':' => {
-                    at == 0 && text.starts_line && self.place == Place::Paragraph
+                '$' => self.leniency < Leniency::All || before == Some('$') || after == Some('$'),
+                // The reader would take a delimiter that follows for a part of the address.
+                ':' if after == Some('/') && self.starred && !self.in_link => self.leniency == Leniency::None,
+                '=' if self.leniency < Leniency::All && read::has_highlights(self.schema) => {
+                    before.is_none() || after.is_none_or(|next| next == '=')
                 }
+                '#' if after.is_some_and(char::is_alphanumeric) => false,
+                '=' if at == 0 && !source.trim_start_matches('=').trim().is_empty() => false,
+                '#' | '>' | '-' | '+' | '=' | '|' | ':' => at == 0 && text.starts_line && self.has_lines(),
                 '.' | ')' => at == number_end && at > 0 && text.starts_line && after.is_none_or(|next| next == ' '),
                 _ => false,
             };
             match c {
+                _ if is_verbatim(at) => self.out.push(c),
                 '\u{a0}' => html::escape(c, &mut self.out),
                 _ if text.needs_reference(at, c, self.scope)
                     || (c.is_whitespace() && c != ' ' && (before.is_none() || after.is_none())) =>
@@ -191,6 +385,10 @@ impl Writer<'_> {
     fn html(&mut self) -> html::Writer<'_> {
         html::Writer { schema: self.schema, scope: self.scope, one_line: true, out: &mut self.out }
     }
+}
+
+fn is_break(item: &Inline<'_>) -> bool {
+    matches!(item, Inline::Node(node) if node.name == "hardBreak")
 }
 
 /// Ends a link or an image: `](url "title")`.

@@ -1,9 +1,28 @@
-//! Markdown, in and out.
+//! Markdown, in and out, as GitHub, Obsidian and Notion write it.
+//!
+//! What they add to CommonMark, such as math and wiki links, becomes the editor's own node if it has one. Otherwise its
+//! source stays as text, which the writer recognises and gives back as it was.
 
+mod alert;
+mod front_matter;
 mod inline;
+mod masked;
 mod partial;
+mod prose;
 mod read;
+mod size;
+mod syntax;
 mod write;
 
-pub(super) use read::{after_front_matter, parse};
-pub(super) use write::write;
+pub(super) use inline::writes_mark;
+pub(super) use read::parse;
+pub(super) use size::check as check_size;
+pub(super) use write::{has_form, write};
+
+use pulldown_cmark::{OffsetIter, Options, Parser};
+
+fn events(source: &str) -> OffsetIter<'_> {
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS | Options::ENABLE_FOOTNOTES;
+    Parser::new_ext(source, options).into_offset_iter()
+}

@@ -1,6 +1,6 @@
 //! Finds how much of an unfinished Markdown source already reads as it finally will.
 
-use super::read::events;
+use super::events;
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 /// Cutting at one open delimiter can leave another open, but only as often as they nest.
@@ -9,7 +9,7 @@ const MAX_CUTS: usize = 4;
 pub(super) fn settled(source: &str) -> &str {
     let mut source = without_last_line(source);
     // The next character decides whether a final delimiter closes anything.
-    source = source.strip_suffix("\\\n").unwrap_or(source).trim_end_matches(['*', '_', '~', '`', '\\', '!']);
+    source = source.strip_suffix("\\\n").unwrap_or(source).trim_end_matches(['*', '_', '~', '`', '\\', '!', '=']);
     for _ in 0..MAX_CUTS {
         let Some(at) = open_delimiter(source) else { break };
         source = without_last_line(&source[..at]);
@@ -57,6 +57,9 @@ fn open_delimiter(source: &str) -> Option<usize> {
                             && match after[0] {
                                 b'`' => true,
                                 b'*' | b'~' => touches,
+                                b'$' => {
+                                    after.get(1).is_none_or(|next| *next == b'$' || (touches && !next.is_ascii_digit()))
+                                }
                                 b'_' => touches && before.last().is_none_or(|last| !last.is_ascii_alphanumeric()),
                                 b'[' => at >= bracket || Some(at) == link,
                                 b'<' => touches && at >= angle,

@@ -1,31 +1,61 @@
 //! Blocks as Markdown. A block that Markdown has no form for is one line of HTML.
 
-use super::inline::{Place, image, line, longest_run};
-use crate::{CONTAINER, Child, Editor, Node, Schema, Scope, attrs, html, table};
+use super::inline::{Place, image, line, longest_run, reading};
+use super::{alert, front_matter};
+use crate::editor::Names;
+use crate::{Child, ListKind, Node, Schema, Scope, attrs, html, math, table};
 
 /// CommonMark allows nine digits.
 const MAX_START: u64 = 999_000_000;
 
-pub(crate) fn write<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
-    let mut writer = Writer { schema, scope, editor: schema.editor(), indent: String::new(), out: String::new() };
-    // Spacing is not content in a Markdown file.
-    let is_spacing = |block: &&Node| {
-        block.content().name == "paragraph" && block.content().children.is_empty() && block.nested().next().is_none()
-    };
-    writer.blocks(
-        &blocks.into_iter().filter(|block| scope == Scope::Block || !is_spacing(block)).collect::<Vec<_>>(),
-        false,
-    );
+pub(crate) fn write(mut blocks: &[&Node], schema: &Schema, scope: Scope) -> String {
+    let mut writer = Writer::new(schema, scope);
+    if let Some(settings) = blocks.first().filter(|_| scope == Scope::Document).and_then(|first| settings(first)) {
+        writer.out.push_str(settings);
+        blocks = &blocks[1..];
+    }
+    writer.blocks(blocks, if writer.out.is_empty() { After::Nothing } else { After::Block });
     if scope == Scope::Document && !writer.out.is_empty() {
         writer.out.push('\n');
     }
     writer.out
 }
 
+/// Whether `node` is written as Markdown, where it is inside no HTML.
+pub(crate) fn has_form(node: &Node, schema: &Schema, scope: Scope) -> bool {
+    let writer = Writer::new(schema, scope);
+    match writer.names.kind_of(&node.name) {
+        Some(_) => writer.list_of(&[node]).is_some(),
+        None if schema.is_inline(&node.name) => node.name == "image",
+        None if !schema.is_block_content(&node.name) || node.name == "paragraph" => true,
+        None => writer.is_quote(node) || writer.leaf(node, Place::Paragraph).is_some(),
+    }
+}
+
+/// The text of a code block that an import made of front matter.
+fn settings(block: &Node) -> Option<&str> {
+    let code = block.content();
+    let [Child::Text(span)] = code.children.as_slice() else { return None };
+    let found = front_matter::find(&span.text).filter(|found| found.text == span.text && !found.text.contains('\r'))?;
+    let is_settings = code.name == "codeBlock" && code.string("language") == Some(found.language);
+    (is_settings && block.nested().next().is_none()).then_some(found.text)
+}
+
+/// What the blocks being written come after.
+#[derive(Clone, Copy, PartialEq)]
+enum After {
+    Nothing,
+    /// The `>` that opens a quote.
+    QuoteSign,
+    /// An item's own text.
+    ItemText,
+    Block,
+}
+
 struct Writer<'a> {
     schema: &'a Schema,
     scope: Scope,
-    editor: Editor,
+    names: &'static Names,
     /// What each new line starts with, inside quotes and items.
     indent: String,
     out: String,
@@ -44,74 +74,82 @@ struct Item<'a> {
     rest: Vec<&'a Node>,
 }
 
-impl Writer<'_> {
-    /// `in_item` says that the blocks follow an item's own text.
-    fn blocks(&mut self, mut blocks: &[&Node], in_item: bool) {
-        let mut first = true;
+impl<'a> Writer<'a> {
+    fn new(schema: &'a Schema, scope: Scope) -> Self {
+        Self { schema, scope, names: schema.editor().names(), indent: String::new(), out: String::new() }
+    }
+
+    fn blocks(&mut self, mut blocks: &[&Node], mut after: After) {
         // Whether the list just written was numbered, and had the other marker. Equal neighbours would merge.
         let mut previous = None;
         while let Some(&block) = blocks.first() {
-            let used = self.run_length(blocks);
-            let list = self.list_of(&blocks[..used]);
+            let run;
+            (run, blocks) = blocks.split_at(self.run_length(blocks));
+            if self.is_spacing(block) {
+                continue;
+            }
+            let list = self.list_of(run);
             let may_touch = list.as_ref().is_some_and(|list| {
                 list.start.is_none_or(|start| start == 1) && !list.items[0].text.children.is_empty()
             });
-            match (first, in_item) {
-                (true, false) => {}
-                (true, true) if may_touch => self.newline(),
+            match after {
+                After::Nothing | After::QuoteSign => {}
+                After::ItemText if may_touch => self.newline(),
                 _ => self.blank_line(),
             }
             let other_marker = list.as_ref().is_some_and(|list| previous == Some((list.start.is_some(), false)));
             match &list {
                 Some(list) => self.list(list, other_marker),
-                None if used > 1 => self.html(&blocks[..used]),
-                None => self.block(block),
+                None if run.len() > 1 => self.html(run),
+                None => self.block(block, if after == After::QuoteSign { Place::Quote } else { Place::Paragraph }),
             }
             previous = list.map(|list| (list.start.is_some(), other_marker));
-            (first, blocks) = (false, &blocks[used..]);
+            after = After::Block;
         }
     }
 
-    /// How many BlockNote items at the start of `blocks` form one list. Any other block stands alone.
+    /// An empty paragraph between the blocks of a file is not content.
+    fn is_spacing(&self, block: &Node) -> bool {
+        let is_empty = block.content().name == "paragraph" && block.content().children.is_empty();
+        is_empty && block.nested().next().is_none() && self.scope == Scope::Document && self.indent.is_empty()
+    }
+
+    /// How many blocks at the start of `blocks` are the items of one list. Any other block stands alone.
     fn run_length(&self, blocks: &[&Node]) -> usize {
         let name = &blocks[0].content().name;
         let continues = |block: &&&Node| {
             block.content().name == *name && block.content().attrs.get("start").is_none_or(|start| start.is_null())
         };
-        if self.is_item(name) { 1 + blocks[1..].iter().take_while(continues).count() } else { 1 }
+        let is_item = self.names.has_flat_lists() && self.kind_of(blocks[0]).is_some();
+        if is_item { 1 + blocks[1..].iter().take_while(continues).count() } else { 1 }
     }
 
-    fn is_item(&self, name: &str) -> bool {
-        self.editor == Editor::BlockNote && matches!(name, "bulletListItem" | "numberedListItem" | "checkListItem")
+    /// The kind of list that a block is or belongs to, if Markdown has it.
+    fn kind_of(&self, block: &Node) -> Option<ListKind> {
+        self.names.kind_of(&block.content().name).filter(|kind| *kind != ListKind::Toggles)
     }
 
     fn list_of<'n>(&self, blocks: &[&'n Node]) -> Option<List<'n>> {
-        let head = blocks[0].content();
+        let (head, kind, is_flat) = (blocks[0].content(), self.kind_of(blocks[0])?, self.names.has_flat_lists());
         let item = |block: &'n Node| {
             let (own, mut rest) = (block.content(), block.elements());
-            let checked = matches!(own.name.as_str(), "taskItem" | "checkListItem").then(|| own.is_checked());
-            let item = match self.editor {
-                Editor::BlockNote => Item { checked, text: own, rest: block.nested().collect() },
-                Editor::Tiptap => {
-                    Item { checked, text: rest.next().filter(|first| first.name == "paragraph")?, rest: rest.collect() }
-                }
+            let checked = (kind == ListKind::Tasks).then(|| own.is_checked());
+            let item = if is_flat {
+                Item { checked, text: own, rest: block.nested().collect() }
+            } else {
+                Item { checked, text: rest.next().filter(|first| first.name == "paragraph")?, rest: rest.collect() }
             };
             let may_be_empty = item.checked.is_none() && item.rest.is_empty();
             (has_text(item.text) || (may_be_empty && item.text.children.is_empty())).then_some(item)
         };
-        let items: Vec<Item<'n>> = match head.name.as_str() {
-            name if self.is_item(name) => blocks.iter().copied().map(item).collect::<Option<_>>()?,
-            "bulletList" | "orderedList" | "taskList" if self.editor == Editor::Tiptap => {
-                head.elements().map(item).collect::<Option<_>>()?
-            }
-            _ => return None,
-        };
+        let items: Option<Vec<Item<'n>>> =
+            if is_flat { blocks.iter().copied().map(item).collect() } else { head.elements().map(item).collect() };
         let start = match head.attrs.get("start").filter(|start| !start.is_null()) {
-            _ if !matches!(head.name.as_str(), "orderedList" | "numberedListItem") => None,
+            _ if kind != ListKind::Numbers => None,
             Some(start) => Some(start.as_u64().filter(|start| *start < MAX_START)?),
             None => Some(1),
         };
-        (!items.is_empty()).then_some(List { start, items })
+        Some(List { start, items: items.filter(|items| !items.is_empty())? })
     }
 
     fn list(&mut self, list: &List<'_>, other_marker: bool) {
@@ -127,41 +165,85 @@ impl Writer<'_> {
             self.out.push_str(item.checked.map_or("", |checked| if checked { "[x] " } else { "[ ] " }));
             self.indented(&" ".repeat(marker.len()), |this| {
                 this.lines(&line(item.text, Place::Paragraph, this.schema, this.scope));
-                this.blocks(&item.rest, true);
+                this.blocks(&item.rest, After::ItemText);
             });
         }
     }
 
     /// Writes a block that is no list.
-    fn block(&mut self, block: &Node) {
+    fn block(&mut self, block: &Node, place: Place) {
         let node = block.content();
+        if self.is_quote(node) {
+            self.quote(node);
+        } else if let Some(markdown) = self.leaf(node, place) {
+            self.lines(&markdown);
+        } else {
+            return self.html(&[block]);
+        }
+        // Markdown nests only under items, so other blocks' children follow them.
+        self.blocks(&block.nested().collect::<Vec<_>>(), After::Block);
+    }
+
+    fn is_quote(&self, node: &Node) -> bool {
+        let has_content = has_text(node) || !self.schema.is_textblock(&node.name);
+        has_content && (node.name == self.names.quote || self.alert_kind(node).is_some())
+    }
+
+    /// The kind of an alert that is the editor's own node, if its marker says all that the node does.
+    fn alert_kind(&self, node: &Node) -> Option<String> {
+        let (_, attr) = alert::node_type(self.schema).filter(|(name, _)| *name == node.name)?;
+        let kind = node.string(attr).filter(|kind| !kind.is_empty() && kind.bytes().all(|c| c.is_ascii_lowercase()))?;
+        attrs::of_node(node, self.schema).iter().all(|(name, _)| *name == attr).then(|| kind.to_ascii_uppercase())
+    }
+
+    fn quote(&mut self, node: &Node) {
+        self.out.push_str("> ");
+        self.indented("> ", |this| {
+            let kind = this.alert_kind(node);
+            if let Some(kind) = &kind {
+                this.out.extend(["[!", kind, "]"]);
+            }
+            let first = node.elements().next().filter(|first| first.name == "paragraph" && has_text(first));
+            let is_text = this.schema.is_textblock(&node.name);
+            // A paragraph goes on the line after a marker, and any other block after an empty one.
+            let after = match kind {
+                None => After::QuoteSign,
+                Some(_) if is_text || first.is_some() => {
+                    this.newline();
+                    After::Nothing
+                }
+                Some(_) => After::Block,
+            };
+            if is_text {
+                let place = if after == After::QuoteSign { Place::Quote } else { Place::Paragraph };
+                this.lines(&line(node, place, this.schema, this.scope));
+            } else {
+                this.blocks(&node.elements().collect::<Vec<_>>(), after);
+            }
+        });
+    }
+
+    /// A block that holds no others, if Markdown has a form for it.
+    fn leaf(&self, node: &Node, place: Place) -> Option<String> {
         let text = |place| line(node, place, self.schema, self.scope);
-        let markdown = match (node.name.as_str(), self.editor) {
-            ("paragraph", _) if has_text(node) => Some(text(Place::Paragraph)),
-            ("heading", _) => {
+        match node.name.as_str() {
+            "paragraph" if has_text(node) => Some(text(place)),
+            "heading" => {
                 Some(format!("{} {}", "#".repeat(node.level()), text(Place::Heading)).trim_ascii_end().to_owned())
             }
-            ("quote", Editor::BlockNote) if has_text(node) => {
-                Some(format!("> {}", text(Place::Paragraph).replace('\n', "\n> ")))
-            }
-            ("blockquote", Editor::Tiptap) => {
-                self.out.push_str("> ");
-                self.indented("> ", |this| this.blocks(&node.elements().collect::<Vec<_>>(), false));
-                return;
-            }
-            ("horizontalRule", Editor::Tiptap) | ("divider", Editor::BlockNote) => Some("---".to_owned()),
-            ("codeBlock", _) => self.code(node),
-            ("image", _) => image(node, self.schema),
-            ("table", _) => self.table(node),
-            _ => None,
-        };
-        let Some(markdown) = markdown else { return self.html(&[block]) };
-        self.lines(&markdown);
-        // Markdown nests only under items, so other blocks' children follow them.
-        if block.name == CONTAINER && block.nested().next().is_some() {
-            self.blank_line();
-            self.blocks(&block.nested().collect::<Vec<_>>(), false);
+            name if name == self.names.rule => Some("---".to_owned()),
+            "codeBlock" => self.code(node),
+            "image" => image(node, self.schema),
+            "table" => self.table(node),
+            _ => self.math(node),
         }
+    }
+
+    fn math(&self, node: &Node) -> Option<String> {
+        let tex = math::formula(node, self.schema)?;
+        let markdown = format!("$$\n{tex}\n$$");
+        let read = reading(&markdown, self.schema, self.scope)?;
+        matches!(&read[..], [only] if math::formula(only.content(), self.schema) == Some(tex)).then_some(markdown)
     }
 
     fn code(&self, node: &Node) -> Option<String> {
@@ -197,7 +279,7 @@ impl Writer<'_> {
                 let is_simple = (cell.name == "tableHeader") == (y == 0)
                     && (table::span(cell, "colspan"), table::span(cell, "rowspan")) == (1, 1)
                     && self.alignment(cell) == *alignment
-                    && matches!(text.name.as_str(), "paragraph" | "tableParagraph");
+                    && text.name == self.names.cell_text;
                 is_simple.then(|| line(text, Place::Cell, self.schema, self.scope))
             };
             let cells = row.elements().zip(&alignments).map(cell).collect::<Option<Vec<_>>>()?;

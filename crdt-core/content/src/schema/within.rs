@@ -5,11 +5,12 @@ use super::spec::Spec;
 
 impl Schema {
     /// The types and attributes that both schemas have, under the rules of `ceiling`, which passes whatever this does.
+    /// A ceiling for the other editor says nothing about this one.
     pub fn within(&self, ceiling: &Self) -> Self {
-        let mut common = ceiling.clone();
-        if self == ceiling {
-            return common;
+        if self == ceiling || self.editor() != ceiling.editor() {
+            return self.clone();
         }
+        let mut common = ceiling.clone();
         common.change(|spec| {
             spec.narrowed = true;
             spec.nodes.retain(|name, _| self.has(name) || *name == spec.top_node);

@@ -38,7 +38,9 @@ fn essence(node: &Node, schema: &Schema, format: Format) -> Node {
 fn assert_reads_back(block: &Node, schema: &Schema, label: &str) {
     for format in [Format::Html, Format::Markdown, Format::Json] {
         let source = write_block(block, schema, format);
-        for context in [None, Some(block)] {
+        // An address in new Markdown becomes a link.
+        let is_new = !(format == Format::Markdown && source.contains("://"));
+        for context in is_new.then_some(None).into_iter().chain([Some(block)]) {
             let read = read_blocks(&source, format, schema, ReadOptions { context, partial: false });
             let read = read.unwrap_or_else(|error| panic!("{label}: {source:?}: {error}"));
             let read: Vec<Node> = read.iter().map(|block| essence(block, schema, format)).collect();
@@ -84,6 +86,10 @@ fn every_document_reads_back_the_same_from_html() {
             Node::with("doc", if editor == Tiptap { blocks.collect() } else { vec![Node::with(GROUP, blocks)] })
         });
         for doc in std::iter::once(doc).chain(random) {
+            let mut blocks = doc.into_blocks();
+            viewer::part_numbered_lists(&mut blocks, &schema);
+            let mut doc = schema.document(blocks);
+            viewer::prepare(&mut doc, &schema);
             let html = write_document(&doc, &schema, Format::Html);
             let read = read_document(html.as_bytes(), Format::Html, &schema).unwrap();
             let [got, want] = [&read.doc, &doc].map(|doc| [essence(doc, &schema, Format::Html)]);

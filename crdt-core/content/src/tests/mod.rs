@@ -1,5 +1,6 @@
 mod generate;
 mod laws;
+mod markdown;
 mod reading;
 mod schemas;
 mod writing;

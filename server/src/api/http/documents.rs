@@ -17,12 +17,17 @@ use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::document::{Command, Reply};
 use crate::service::auth::Caller;
-use crate::service::convert::{self, Imported, Place};
-use crate::service::jobs::Job;
+use crate::service::convert::{self, Content, Imported, Place, Target};
+use crate::service::jobs::{AdmittedJob, Job};
 use crate::service::versions;
+use crate::store::StoredDocument;
 
 pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(read, create)).routes(routes!(update)).routes(routes!(set_schema))
+    OpenApiRouter::default()
+        .routes(routes!(read, create))
+        .routes(routes!(dropped))
+        .routes(routes!(update))
+        .routes(routes!(set_schema))
 }
 
 /// What a whole document travels as.
@@ -74,7 +79,8 @@ impl Encoding {
 #[into_params(parameter_in = Query)]
 struct CreateOptions {
     /// The extensions that a Tiptap editor has beside StarterKit, with commas between: any of `table`, `taskList`,
-    /// `image` and `mention`, or `none`. Content that needs another is simplified. The default is all four.
+    /// `image` and `mention`, or `none`. Content that needs another is simplified. Without it, the server's
+    /// `--schema` decides, or else the editor is taken to have none.
     extensions: Option<String>,
 }
 
@@ -98,6 +104,11 @@ struct Created {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     needs: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ExportLosses {
+    dropped: Vec<Dropped>,
 }
 
 /// Create a document
@@ -128,7 +139,12 @@ async fn create(
     let Imported { update, dropped, needs } = match Encoding::of_upload(&headers, &body)?.describe().0 {
         Some(format) => {
             let job = Job::Import(format, body.len());
-            let import = move || convert::import(&body, format, &place, extensions.as_deref());
+            let default = state.limits.default_schema.clone();
+            let import = move || {
+                let target =
+                    Target { place: &place, extensions: extensions.as_deref(), stored: None, default: &default };
+                convert::import(&body, format, target)
+            };
             job.admit(&state, &caller).await?.run(import).await?
         }
         None => Imported {
@@ -160,22 +176,61 @@ async fn read(
     Query(options): Query<ReadOptions>,
     allowance: Allowance,
 ) -> Result<Response, ApiError> {
-    // Earlier versions hold text that someone has deleted since.
-    caller.require(&name, if options.version.is_some() { Access::Write } else { Access::Read })?;
     let (format, media_type) = options.format.describe();
-    let size = versions::log_size(&state, &name, options.version.clone()).await?;
-    allowance.hold(size).await?;
-    let admitted = Job::Export(format, size).admit(&state, &caller).await?;
-    let stored = match options.version {
-        Some(id) => versions::load(&state.storage, &name, id).await?,
-        None => state.documents.stored(&name).await?,
-    };
+    let (admitted, stored) = load(&state, &caller, &name, options, Some(&allowance)).await?;
     let body = admitted.run(move || match format {
-        Some(format) => convert::export(&stored, format, &place).map(|exported| exported.text.into_bytes()),
+        Some(format) => Ok(Content::of(&stored, &place, &state.limits.default_schema)?.write(format).into_bytes()),
         None => convert::export_update(&stored),
     });
     let headers = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
     Ok((headers, body.await?).into_response())
+}
+
+/// List what a format cannot hold of a document
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/dropped", operation_id = "listDropped", tag = "Documents",
+    params(ReadOptions, Place),
+    responses(
+        (status = 200, description = "What a read with the same parameters leaves out", body = ExportLosses),
+        (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
+    ),
+)]
+async fn dropped(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(name): Path<DocName>,
+    Query(place): Query<Place>,
+    Query(options): Query<ReadOptions>,
+) -> Result<Json<ExportLosses>, ApiError> {
+    let format = options.format.describe().0;
+    let (admitted, stored) = load(&state, &caller, &name, options, None).await?;
+    let dropped = admitted.run(move || match format {
+        Some(format) => Ok(Content::of(&stored, &place, &state.limits.default_schema)?.losses(format)),
+        None => Ok(Vec::new()),
+    });
+    Ok(Json(ExportLosses { dropped: dropped.await? }))
+}
+
+/// A document as it is now or in a version, once there is memory to convert it and, with an `allowance`, to send it.
+async fn load(
+    state: &AppState,
+    caller: &Caller,
+    name: &DocName,
+    options: ReadOptions,
+    allowance: Option<&Allowance>,
+) -> Result<(AdmittedJob, StoredDocument), ApiError> {
+    // Earlier versions hold text that someone has deleted since.
+    caller.require(name, if options.version.is_some() { Access::Write } else { Access::Read })?;
+    let size = versions::log_size(state, name, options.version.clone()).await?;
+    if let Some(allowance) = allowance {
+        allowance.hold(size).await?;
+    }
+    let admitted = Job::Export(options.format.describe().0, size).admit(state, caller).await?;
+    let stored = match options.version {
+        Some(id) => versions::load(&state.storage, name, id).await?,
+        None => state.documents.stored(name).await?,
+    };
+    Ok((admitted, stored))
 }
 
 /// Apply a Yjs update

@@ -8,7 +8,8 @@ use yfork_content::Format;
 
 use super::paths::Paths;
 use super::{FileKind, Report, note};
-use crate::service::convert::{self, Exported, Place};
+use crate::common::default_schema::DefaultSchema;
+use crate::service::convert::{self, Content, Place};
 use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation, StoredDocument};
 
 #[derive(Debug, clap::Args)]
@@ -24,9 +25,12 @@ pub struct ExportOptions {
     #[arg(long, default_value = "yjs", ignore_case = true)]
     format: FileKind,
 
-    /// The Y.XmlFragment that holds the editor's content [default: a document's only one]
+    /// The Y.XmlFragment that holds the editor's content [default: a document's title and body]
     #[arg(long, value_name = "NAME")]
     fragment: Option<String>,
+
+    #[command(flatten)]
+    schema: DefaultSchema,
 }
 
 pub fn export(options: ExportOptions) -> anyhow::Result<()> {
@@ -61,11 +65,11 @@ fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOption
 
 fn as_text(stored: &StoredDocument, format: Format, name: &str, options: &ExportOptions) -> anyhow::Result<String> {
     let place = Place { editor: None, fragment: options.fragment.clone() };
-    let Exported { text, has_content, other_roots } = convert::export(stored, format, &place)?;
-    if !other_roots.is_empty() {
-        let advice = format!("only --format yjs keeps {}", other_roots.join(", "));
-        anyhow::ensure!(has_content, "it holds no editor content; {advice}");
+    let content = Content::of(stored, &place, &options.schema)?;
+    if !content.other_roots.is_empty() {
+        let advice = format!("only --format yjs keeps {}", content.other_roots.join(", "));
+        anyhow::ensure!(content.is_written, "it holds no editor content; {advice}");
         note(name, advice);
     }
-    Ok(text)
+    Ok(content.write(format))
 }

@@ -14,10 +14,11 @@ use yfork_yjs::guard::{UpdateLimits, Verdict};
 
 use super::{FileKind, Report, note, paths};
 use crate::common::DocName;
+use crate::common::default_schema::DefaultSchema;
 use crate::common::units::parse_size;
 use crate::document::replica_of;
-use crate::service::convert::{self, Imported, Place};
-use crate::store::{Existence, Sharing, Storage, Store, StoreLocation, Write};
+use crate::service::convert::{self, Imported, Place, Target};
+use crate::store::{Existence, Sharing, Storage, Store, StoreLocation, StoredDocument, Write};
 
 /// Documents are committed in groups of up to this many bytes, each counted as at least `MIN_WEIGHT`.
 const COMMIT_BYTES: usize = 4 << 20;
@@ -36,9 +37,12 @@ pub struct ImportOptions {
     #[arg(long, value_name = "EDITOR", value_parser = parse_editor)]
     editor: Option<Editor>,
 
-    /// Tiptap's extensions beside StarterKit; content that needs another is simplified [default: table,taskList,image,mention]
+    /// Tiptap's extensions beside StarterKit; content that needs another is simplified [default: as --schema says, or none]
     #[arg(long, value_name = "LIST|none")]
     extensions: Option<String>,
+
+    #[command(flatten)]
+    schema: DefaultSchema,
 
     /// The Y.XmlFragment that the editor binds to [default: "default" for Tiptap, "prosemirror" for BlockNote]
     #[arg(long, value_name = "NAME")]
@@ -65,6 +69,7 @@ pub fn import(options: ImportOptions) -> anyhow::Result<()> {
         place: Place { editor: options.editor, fragment: options.fragment.clone() },
         limits: UpdateLimits { max_document_bytes: options.max_document_size, ..UpdateLimits::default() },
         extensions: options.extensions.as_deref(),
+        schema: &options.schema,
         prefix: &options.prefix,
         report: Report::new("imported", 0),
         names: HashSet::new(),
@@ -88,6 +93,7 @@ struct Importer<'a> {
     place: Place,
     limits: UpdateLimits,
     extensions: Option<&'a str>,
+    schema: &'a DefaultSchema,
     prefix: &'a str,
     report: Report,
     names: HashSet<DocName>,
@@ -164,7 +170,7 @@ impl Importer<'_> {
         let update = match kind.format() {
             None => content,
             Some(_) if !stored.updates.is_empty() => return Ok(false),
-            Some(format) => self.convert(&doc, &content, format)?,
+            Some(format) => self.convert(&doc, &stored, &content, format)?,
         };
         let (verdict, news) = replica_of(&stored.updates, self.limits)?.apply_one(&update, |_, _| {});
         match verdict {
@@ -186,10 +192,14 @@ impl Importer<'_> {
         Ok(true)
     }
 
-    fn convert(&self, doc: &DocName, source: &[u8], format: Format) -> anyhow::Result<Bytes> {
-        let Imported { update, dropped, needs } = convert::import(source, format, &self.place, self.extensions)?;
+    fn convert(&self, doc: &DocName, stored: &StoredDocument, source: &[u8], format: Format) -> anyhow::Result<Bytes> {
+        let stored = convert::stored_schema(stored)?;
+        let target =
+            Target { place: &self.place, extensions: self.extensions, stored: stored.as_ref(), default: self.schema };
+        let Imported { update, dropped, needs } = convert::import(source, format, target)?;
         dropped.iter().for_each(|dropped| note(doc, format!("dropped {} × {}", dropped.count, dropped.what)));
-        if !needs.is_empty() && self.extensions.is_none() {
+        if !needs.is_empty() && self.extensions.is_none() && stored.is_none() && self.schema.for_editor(None).is_none()
+        {
             note(
                 doc,
                 format!("an editor without extensions for {} will delete those; see --extensions", needs.join(", ")),

@@ -1,0 +1,237 @@
+//! Hides from the CommonMark parser what it would misread, and gives it back afterwards.
+//!
+//! Math, wiki links and the signs of a highlight are each replaced by a numbered placeholder.
+
+use super::prose::{Prose, TextBlock};
+use super::syntax::{self, Verbatim};
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::ops::Range;
+
+/// A placeholder has punctuation at both ends, as what it hides does, so emphasis beside it reads the same.
+/// U+FDD0 and U+FDD1 are set aside by Unicode for a program's own use.
+const OPEN: &str = "⸨\u{fdd0}";
+const CLOSE: char = '⸩';
+/// The parser takes this for a letter.
+const LETTER: char = '\u{fdd1}';
+
+pub(super) struct Masked<'a> {
+    /// What the parser reads.
+    pub text: Cow<'a, str>,
+    pub pieces: Pieces,
+    /// Where in `text` the last block starts a highlight that it does not end.
+    pub open_highlight: Option<usize>,
+}
+
+/// What the placeholders hide. Each is given back once.
+#[derive(Default)]
+pub(super) struct Pieces(Vec<Option<Piece>>);
+
+pub(super) enum Piece {
+    /// Text between placeholders.
+    Text(String),
+    Verbatim(String),
+    Math {
+        source: String,
+        delimiter: usize,
+        is_block: bool,
+    },
+    /// The `==` that starts a highlight, or else ends it.
+    Highlight {
+        starts: bool,
+    },
+}
+
+impl<'a> Masked<'a> {
+    /// `highlights` says whether `==` is markup.
+    pub fn new(source: &'a str, highlights: bool) -> Self {
+        let may_differ = source.contains('$')
+            || ["[[", "\\(", "\\[", "http"].iter().any(|sign| source.contains(sign))
+            || (highlights && source.contains("=="))
+            || (!source.is_ascii() && source.contains(['*', '~', '\u{fdd0}', LETTER]));
+        if !may_differ {
+            return Self { text: source.into(), pieces: Pieces::default(), open_highlight: None };
+        }
+        let own = ['\u{fdd0}', LETTER];
+        let source: Cow<'_, str> =
+            if source.contains(own) { source.replace(own, "\u{fffd}").into() } else { source.into() };
+        let Prose { view, blocks } = Prose::of(&source);
+        let mut masker =
+            Masker { source: &source, view: &view, highlights, copied: 0, out: String::new(), pieces: Vec::new() };
+        let open_highlight = blocks.iter().fold(None, |_, block| masker.block(block));
+        masker.replace(source.len()..source.len(), None);
+        Self { text: masker.out.into(), pieces: Pieces(masker.pieces), open_highlight }
+    }
+}
+
+impl Pieces {
+    /// The parts of some parsed text, in order.
+    pub fn split(&mut self, text: &str) -> Vec<Piece> {
+        let mut parts = Vec::new();
+        for (at, part) in text.split(OPEN).enumerate() {
+            let (number, rest) = part.split_once(CLOSE).filter(|_| at > 0).unwrap_or(("", part));
+            parts.extend(number.parse().ok().and_then(|number: usize| self.0.get_mut(number)?.take()));
+            parts.extend((!rest.is_empty()).then(|| Piece::Text(rest.replace(LETTER, ""))));
+        }
+        parts
+    }
+
+    /// Some parsed text as the source had it.
+    pub fn restore<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        if !Self::may_be_in(text) {
+            return text.into();
+        }
+        let source = |piece| match piece {
+            Piece::Text(text) | Piece::Verbatim(text) | Piece::Math { source: text, .. } => text,
+            Piece::Highlight { .. } => "==".to_owned(),
+        };
+        self.split(text).into_iter().map(source).collect::<String>().into()
+    }
+
+    pub fn may_be_in(text: &str) -> bool {
+        !text.is_ascii() && text.contains(['\u{fdd0}', LETTER])
+    }
+}
+
+struct Masker<'a> {
+    source: &'a str,
+    view: &'a str,
+    highlights: bool,
+    /// How much of the source `out` stands for.
+    copied: usize,
+    out: String,
+    pieces: Vec<Option<Piece>>,
+}
+
+impl Masker<'_> {
+    /// Gives the place in `out` of a highlight that the block leaves open.
+    fn block(&mut self, block: &TextBlock) -> Option<usize> {
+        let (mut at, end) = (block.range.start.max(self.copied), block.range.end);
+        // The piece and the place of a `==` that may yet turn out to start a highlight.
+        let mut opener = None;
+        while at < end {
+            let byte = self.view.as_bytes()[at];
+            let found = b"$\\[!h".contains(&byte).then(|| syntax::verbatim_at(self.view, at, end)).flatten();
+            let run = || self.view.as_bytes()[at..end].iter().take_while(|next| **next == byte).count();
+            at = match (found, byte) {
+                (Some(found), _) if found.range.end <= end || !block.is_cell => self.verbatim(found, block),
+                (_, b'\\') => at + 2,
+                (_, b'*' | b'~') => self.emphasis(at..at + run()),
+                (_, b'=') if self.highlights => self.highlight(at..at + run(), &mut opener),
+                _ => at + 1,
+            };
+        }
+        opener.map(|(_, at)| at)
+    }
+
+    fn verbatim(&mut self, Verbatim { range, delimiter }: Verbatim, block: &TextBlock) -> usize {
+        let written = &self.source[range.clone()];
+        let is_display = written.starts_with("$$") || written.starts_with("\\[");
+        let text = match written.contains('\n') {
+            true => without_prefixes(written, self.prefix(block), is_display),
+            false if block.is_cell => written.replace("\\|", "|"),
+            false => written.to_owned(),
+        };
+        let starts_line = || {
+            range.start == block.range.start
+                || self.source[..range.start].trim_end_matches([' ', '\t', '>']).ends_with('\n')
+        };
+        let ends_line =
+            || self.source[range.end..].trim_start_matches([' ', '\t']).bytes().next().is_none_or(|c| c == b'\n');
+        let piece = match delimiter {
+            Some(delimiter) => {
+                let is_block = is_display && (text.contains('\n') || (starts_line() && ends_line()));
+                Piece::Math { source: text, delimiter, is_block }
+            }
+            None => Piece::Verbatim(text),
+        };
+        self.replace(range.clone(), Some(piece));
+        range.end
+    }
+
+    /// The markers of the quotes and items that the block starts behind. Nesting is limited, so they are short.
+    fn prefix(&self, block: &TextBlock) -> &[u8] {
+        let before = &self.source.as_bytes()[..block.range.start];
+        &before[before.len() - before.iter().rev().take(256).take_while(|c| **c != b'\n').count()..]
+    }
+
+    /// CommonMark wants a space outside a delimiter that has punctuation inside, as in `**注意：**船`, and Chinese, Japanese
+    /// and Korean put none there. A letter between the two lifts that rule.
+    fn emphasis(&mut self, run: Range<usize>) -> usize {
+        if let (Some(before), Some(after)) = self.neighbours(&run)
+            && (is_cjk(before) || is_cjk(after))
+            && !before.is_whitespace()
+            && !after.is_whitespace()
+            && before.is_alphanumeric() != after.is_alphanumeric()
+            && self.is_alone(&run)
+            && (run.len() > 1 || self.view.as_bytes()[run.start] == b'*')
+        {
+            let at = if after.is_alphanumeric() { run.start } else { run.end };
+            self.replace(at..at, None);
+            self.out.push(LETTER);
+        }
+        run.end
+    }
+
+    /// Whether no delimiter beside this run relies on it for being punctuation.
+    fn is_alone(&self, run: &Range<usize>) -> bool {
+        let (before, after) = (&self.source[..run.start], &self.source[run.end..]);
+        let signs = ['*', '~'];
+        !before.ends_with('_')
+            && !after.starts_with('_')
+            && (!before.ends_with(signs) || before.trim_end_matches(signs).ends_with(char::is_alphanumeric))
+            && (!after.starts_with(signs) || after.trim_start_matches(signs).starts_with(char::is_alphanumeric))
+    }
+
+    /// `==` starts or ends a highlight at the edge of a word, so `a==b` is a comparison.
+    fn highlight(&mut self, run: Range<usize>, opener: &mut Option<(usize, usize)>) -> usize {
+        let (before, after) = self.neighbours(&run);
+        let is_edge = |inner: Option<char>, outer: Option<char>| {
+            run.len() == 2
+                && inner.is_some_and(|c| !c.is_whitespace())
+                && outer.is_none_or(|c| !c.is_ascii_alphanumeric())
+        };
+        if let Some((first, _)) = opener.take_if(|_| is_edge(before, after)) {
+            self.pieces[first] = Some(Piece::Highlight { starts: true });
+            self.replace(run.clone(), Some(Piece::Highlight { starts: false }));
+        } else if is_edge(after, before) && after != Some('>') {
+            *opener = Some((self.pieces.len(), self.out.len() + run.start - self.copied));
+            self.replace(run.clone(), Some(Piece::Text("==".to_owned())));
+        }
+        run.end
+    }
+
+    fn neighbours(&self, run: &Range<usize>) -> (Option<char>, Option<char>) {
+        (self.source[..run.start].chars().next_back(), self.source[run.end..].chars().next())
+    }
+
+    /// Copies the source up to `range`, and puts a placeholder for `piece` in its place.
+    fn replace(&mut self, range: Range<usize>, piece: Option<Piece>) {
+        self.out.push_str(&self.source[self.copied..range.start]);
+        self.copied = range.end;
+        if piece.is_some() {
+            let _ = write!(self.out, "{OPEN}{}{CLOSE}", self.pieces.len());
+            self.pieces.push(piece);
+        }
+    }
+}
+
+/// Takes the quote signs and indentation that `prefix` stands for off each line but the first.
+fn without_prefixes(text: &str, prefix: &[u8], keeps_lines: bool) -> String {
+    let mut lines = text.split('\n');
+    let mut out = lines.next().unwrap_or_default().trim_end().to_owned();
+    for mut line in lines {
+        for sign in prefix {
+            let rest = if *sign == b'>' { line.trim_start().strip_prefix('>') } else { line.strip_prefix([' ', '\t']) };
+            line = rest.unwrap_or(line);
+        }
+        out.extend(if keeps_lines { ["\n", line.trim_end()] } else { [" ", line.trim()] });
+    }
+    out
+}
+
+fn is_cjk(c: char) -> bool {
+    matches!(c,
+        '\u{1100}'..='\u{11ff}' | '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}'
+        | '\u{fe30}'..='\u{fe4f}' | '\u{ff00}'..='\u{ffef}' | '\u{20000}'..='\u{3ffff}')
+}
