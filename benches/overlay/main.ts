@@ -168,7 +168,7 @@ try {
       console.log(`| ${[kind, event, ...figures.map((figure) => figure.toFixed(1))].join(' | ')} |`)
     }
   }
-  console.log(`\nThe whole SDK without its peers, minified and gzipped: ${await sdkSize()} bytes`)
+  console.log('\nThe SDK for a BlockNote app, without its peers, in gzipped bytes:', await sdkSize('blocknote'))
 } finally {
   await stage.stop()
 }

@@ -23,13 +23,13 @@ test('an import that points down passes', () => {
 test.each([
   ['common/dom.ts', '../api/wire.ts', 'no-restricted-imports'],
   ['api/retry.ts', '../review/state.ts', 'no-restricted-imports'],
-  ['review/state.ts', '../editors/yjs/items.ts', 'no-restricted-imports'],
+  ['review/state.ts', '../editors/shared/items.ts', 'no-restricted-imports'],
   ['review/state.ts', 'yjs', 'no-restricted-imports'],
-  ['ui/keys.ts', '../editors/yjs/items.ts', 'no-restricted-imports'],
+  ['ui/keys.ts', '../editors/shared/items.ts', 'no-restricted-imports'],
   ['editors/tiptap/index.ts', '../../ui/keys.ts', 'no-restricted-imports'],
   ['editors/tiptap/index.ts', '../blocknote/index.ts', 'no-restricted-imports'],
   ['editors/prosemirror/schema.ts', '@tiptap/core', 'no-restricted-imports'],
-  ['editors/yjs/mirror.ts', '../prosemirror/schema.ts', 'no-restricted-imports'],
+  ['editors/shared/mirror.ts', '../prosemirror/schema.ts', 'no-restricted-imports'],
   ['api/error.ts', './client.ts', 'no-cycle'],
 ])('%s may not import %s', (file, source, rule) => {
   const { status, stdout } = lintWith(file, `export * from '${source}'`)

@@ -24,8 +24,8 @@ const typeIn = (editor: LiveEditor, word: string) =>
   editor.view.dispatch(editor.view.state.tr.insertText('BOB', find(editor, word) + 1))
 
 /** Alice and Bob on "First" and "Last", and Alice's draft of one operation on "First". */
-async function drafted(kind: Kind, operation: (id: string) => object) {
-  const doc = await newDoc(server, '<p>First</p><p>Last</p>', kind)
+async function drafted(kind: Kind, operation: (id: string) => object, first = 'First') {
+  const doc = await newDoc(server, `<p>${first}</p><p>Last</p>`, kind)
   const { client: mine, editor: alice, assistant } = await openWithAssistant(server, kind, doc)
   const theirs = await server.connect(doc, { user: 'bob' })
   const bob = await openEditor(kind, theirs.ydoc, { rich: true })
@@ -137,5 +137,63 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(() => mine.ydoc.gc).toBe(true)
     expect(history.canUndo()).toBe(false)
     await bothRead('First of all Last')
+  })
+})
+
+describe.each(['tiptap', 'blocknote'] as const)("%s, when a teammate's edit copies the accepted text", (kind) => {
+  const BEFORE = 'First we met, then the big old boat left the quay.'
+  const lines = ({ view: { state } }: LiveEditor) => state.doc.textBetween(0, state.doc.content.size, '¶').split('¶')
+  const words = (editor: LiveEditor) => lines(editor).join('')
+
+  function pressEnter({ view, tiptap }: LiveEditor, position: number) {
+    tiptap.commands.setTextSelection(position)
+    view.someProp('handleKeyDown', (handle) => handle(view, new window.KeyboardEvent('keydown', { key: 'Enter' })))
+  }
+
+  async function accepted(after: string) {
+    const html = (text: string) => text.replace('old', '<em>old</em>')
+    const draft = await drafted(kind, (id) => ({ type: 'update', id, block: `<p>${html(after)}</p>` }), html(BEFORE))
+    await draft.assistant.accept()
+    await expect.poll(() => words(draft.bob)).toBe(`${after}Last`)
+    return draft
+  }
+
+  test.each([
+    ['replacements', 'First we talked, then the big new ship left the quay.'],
+    ['a deletion', 'First we met, then the boat left the quay.'],
+    ['an insertion', 'First we met, then the big old boat slowly left the quay.'],
+  ])('undo and redo of %s follow an Enter at any place', async (_name, after) => {
+    for (let offset = 0; offset <= after.length; offset += 4) {
+      const { alice, bob, history } = await accepted(after)
+      pressEnter(bob, find(bob, 'First') + offset)
+      await expect.poll(() => lines(alice)).toHaveLength(3)
+      history.undo()
+      const italics = [...alice.view.dom.querySelectorAll('em')].map(({ textContent }) => textContent).join('')
+      expect([offset, words(alice), italics]).toEqual([offset, `${BEFORE}Last`, 'old'])
+      history.redo()
+      expect([offset, words(alice)]).toEqual([offset, `${after}Last`])
+      await expect.poll(() => lines(bob)).toEqual(lines(alice))
+    }
+  })
+
+  test('undo follows a retype', async () => {
+    const { alice, bob, history, bothRead } = await accepted(BEFORE.replace('boat', 'ship'))
+    const at = find(bob, 'First')
+    bob.view.dispatch(bob.view.state.tr.setBlockType(at, at, bob.view.state.schema.nodes.heading, { level: 2 }))
+    await expect.poll(() => alice.view.dom.querySelector('h2')).not.toBeNull()
+    history.undo()
+    await bothRead(`${BEFORE} Last`)
+  })
+
+  test("undo leaves words that a teammate has rewritten, and does not go on to the user's own typing", async () => {
+    const draft = await drafted(kind, (id) => ({ type: 'replace', id, find: 'boat', with: 'ship' }), BEFORE)
+    const { alice, bob, assistant, history, bothRead } = draft
+    alice.view.dispatch(alice.view.state.tr.insertText('!', find(alice, 'Last') + 4))
+    await assistant.accept()
+    await bothRead(`${BEFORE.replace('boat', 'ship')} Last!`)
+    bob.view.dispatch(bob.view.state.tr.insertText('ferry', find(bob, 'ship'), find(bob, 'ship') + 4))
+    await bothRead(`${BEFORE.replace('boat', 'ferry')} Last!`)
+    history.undo()
+    expect(text(alice)).toBe(`${BEFORE.replace('boat', 'ferry')} Last!`)
   })
 })

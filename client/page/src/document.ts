@@ -85,7 +85,7 @@ export class DocumentView {
   openDraft(id: string): void {
     this.#wantedDraft = id
     this.#assistant?.openFork(id).then(
-      ({ suggestions }) => suggestions[0] && this.#panel?.open(),
+      ({ suggestions }) => suggestions[0] && this.#panel?.focus(),
       () => {},
     )
   }

@@ -1,5 +1,4 @@
 import { type Fork, isRunning, unsettled } from '@yfork/client'
-import { count } from '../../src/ui/wording.ts'
 import { ICONS } from './icons.ts'
 import type { Library } from './library.ts'
 import { linkTo, readRoute } from './route.ts'
@@ -60,7 +59,8 @@ function inbox({ drafts }: Session): HTMLElement {
 }
 
 function draftItem(fork: Fork): HTMLElement {
-  const progress = isRunning(fork) ? 'writing…' : count(unsettled(fork).length, 'suggestion')
+  const { length } = unsettled(fork)
+  const progress = isRunning(fork) ? 'writing…' : `${length} suggestion${length === 1 ? '' : 's'}`
   const title = h('span', { class: 'label' }, fork.title ?? fork.run?.prompt ?? 'Draft')
   const detail = h('small', { class: 'label' }, [progress, fork.agent, fork.doc].filter(Boolean).join(' · '))
   return h(

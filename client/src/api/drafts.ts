@@ -1,6 +1,6 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import { Api, docPath } from './client.ts'
-import type { YforkError } from './error.ts'
+import { isTokenRefusal, type YforkError } from './error.ts'
 import { Listeners } from '../common/listeners.ts'
 import { keepConnected } from './retry.ts'
 import { type Connection, type Fork, isRunning } from './types.ts'
@@ -19,9 +19,9 @@ export class Drafts {
   readonly #listeners = new Listeners()
   readonly subscribe = this.#listeners.subscribe
   readonly #closed = new Set<string>()
-  /** For each fork, the value of `#clock` at its last event. */
-  readonly #heard = new Map<string, number>()
-  #clock = 0
+  /** For each fork, the value of `#eventCount` at its last event. */
+  readonly #lastEvent = new Map<string, number>()
+  #eventCount = 0
   #stream: AbortController | null = null
 
   constructor(options: Connection & { doc?: string }) {
@@ -33,10 +33,10 @@ export class Drafts {
 
   /** Sends a request that answers with a fork, and shows that answer unless an event has overtaken it. */
   async apply<T extends Fork | { fork: Fork }>(request: () => Promise<T>): Promise<T> {
-    const sent = this.#clock
+    const sent = this.#eventCount
     const answer = await request()
     const fork = ('fork' in answer ? answer.fork : answer) as Fork
-    const overtaken = (this.#heard.get(fork.id) ?? 0) > sent && this.#runsAhead(fork) <= 0
+    const overtaken = (this.#lastEvent.get(fork.id) ?? 0) > sent && this.#runsAhead(fork) <= 0
     if (fork.status === 'closed' || !overtaken) this.#put(fork)
     return answer
   }
@@ -62,7 +62,10 @@ export class Drafts {
     try {
       const response = await this.api.fetch(`/v1/events${query}`, { signal })
       this.#setOnline(true)
+      const token = await this.api.token()
       await Promise.all([this.#read(response, alive), this.#dropClosed()])
+      // A stream ends with its token. One that was revoked for a single document would still be let in again.
+      await this.api.token(token)
     } catch (error) {
       if (!signal.aborted) this.#setOnline(false, error as YforkError)
       throw error
@@ -73,9 +76,15 @@ export class Drafts {
     const parser = createParser({ onEvent: (event) => this.#receive(event) })
     const decoder = new TextDecoder()
     const reader = response.body!.getReader()
-    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-      alive()
-      parser.feed(decoder.decode(chunk.value, { stream: true }))
+    // A stream keeps the access of the token that opened it.
+    const unsubscribe = this.api.onRenewal(() => void reader.cancel().catch(() => {}))
+    try {
+      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+        alive()
+        parser.feed(decoder.decode(chunk.value, { stream: true }))
+      }
+    } finally {
+      unsubscribe()
     }
   }
 
@@ -91,7 +100,7 @@ export class Drafts {
   #receive({ event, data }: EventSourceMessage): void {
     if (event === 'fork') {
       const fork: Fork = JSON.parse(data)
-      this.#heard.set(fork.id, ++this.#clock)
+      this.#lastEvent.set(fork.id, ++this.#eventCount)
       if (fork.status === 'closed' || this.#runsAhead(fork) >= 0) this.#put(fork)
     } else if (event === 'reply') {
       const delta: { fork: string; text: string } = JSON.parse(data)
@@ -115,7 +124,7 @@ export class Drafts {
   }
 
   #setOnline(online: boolean, error?: YforkError): void {
-    const refusal = error?.status === 401 ? error : null
+    const refusal = error && isTokenRefusal(error) ? error : null
     if (this.online === online && this.refusal?.message === refusal?.message) return
     this.refusal = refusal
     this.online = online

@@ -36,6 +36,12 @@ export async function refusal(response: Response): Promise<YforkError> {
   return new YforkError('request', 'unexpected_answer', message, response.status)
 }
 
+/** Whether the same request may succeed later. */
+export const isTemporary = ({ status = 500 }: YforkError): boolean => status >= 500 || [401, 408, 429].includes(status)
+
+/** Whether a newer token may help. One that was revoked for a single document is `forbidden` there. */
+export const isTokenRefusal = ({ status, code }: YforkError): boolean => status === 401 || code === 'forbidden'
+
 const KIND_OF_CODE: Record<string, ErrorKind> = {
   network_error: 'network',
   provider_error: 'provider',

@@ -1,5 +1,11 @@
 import type * as wire from './wire.ts'
 
+export type { ItemId, Run } from './wire.ts'
+export type Suggestion = wire.Suggestion & {
+  changes?: { id: string; status: wire.Suggestion['status']; before: string; after: string }[]
+}
+export type Fork = Omit<wire.Fork, 'suggestions'> & { suggestions: Suggestion[] }
+
 /** A token, or a function that gives a fresh one whenever the server refuses the last. */
 export type Token = string | (() => string | Promise<string>)
 
@@ -10,18 +16,15 @@ export interface Connection {
   token: Token
 }
 
-export type { Fork, ItemId, Run, Suggestion } from './wire.ts'
-
 export type Preset = 'spelling' | 'improve' | 'shorten' | 'lengthen' | 'translate' | 'summarise' | 'continue'
-
-/** What to ask for. A string is a prompt. */
-export type Request = string | { prompt: string } | { preset: Preset; language?: string } | { builtin: 'spelling' }
 
 /** What the server's assistant offers this user. */
 export type Capabilities = Omit<Required<wire.Capabilities>, 'presets'> & { presets: Preset[] }
 
-export const isRunning = (fork: wire.Fork): boolean => fork.status === 'thinking' || fork.status === 'writing'
+export const isRunning = (fork: Fork): boolean => fork.status === 'thinking' || fork.status === 'writing'
 
-/** The suggestions that nobody has accepted or rejected yet. */
-export const unsettled = (fork: wire.Fork): wire.Suggestion[] =>
-  fork.suggestions.filter(({ status }) => status !== 'accepted' && status !== 'rejected')
+/** Whether nobody has accepted or rejected a suggestion or a change yet. */
+export const isUnsettled = ({ status }: Pick<Suggestion, 'status'>): boolean =>
+  status !== 'accepted' && status !== 'rejected'
+
+export const unsettled = (fork: Fork): Suggestion[] => fork.suggestions.filter(isUnsettled)

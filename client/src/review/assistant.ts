@@ -1,13 +1,17 @@
 import { applyUpdate, type Doc } from 'yjs'
 import { type Api, docPath, forkPath } from '../api/client.ts'
 import { Drafts } from '../api/drafts.ts'
-import type { EditorLink, ForkFields } from './editor.ts'
-import { runError, YforkError } from '../api/error.ts'
-import { Listeners } from '../common/listeners.ts'
+import { isTemporary, runError, YforkError } from '../api/error.ts'
 import { retryOn } from '../api/retry.ts'
-import { type AssistantState, CLOSED, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
-import { type Capabilities, type Connection, type Fork, isRunning, type Request, unsettled } from '../api/types.ts'
+import { type Capabilities, type Connection, type Fork, isRunning, unsettled } from '../api/types.ts'
 import type { Accepted } from '../api/wire.ts'
+import { Listeners } from '../common/listeners.ts'
+import type { EditorLink, ForkFields } from './editor.ts'
+import { Editors } from './editors.ts'
+import { Inbox } from './inbox.ts'
+import { fieldsOf, type Request } from './request.ts'
+import { type AssistantState, CLOSED, isNamedBy, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
+import { STRINGS, type Strings } from './strings.ts'
 
 export interface AssistantOptions extends Connection {
   /** The document's name on the server. */
@@ -16,6 +20,8 @@ export interface AssistantOptions extends Connection {
   ydoc: Doc
   /** A feed from `watchDrafts` to use in place of an event stream of its own. */
   drafts?: Drafts
+  /** Replaces the texts that the panel and the editor show. */
+  strings?: Partial<Strings>
   /** For runtimes without a global `WebSocket`. */
   WebSocketPolyfill?: typeof WebSocket
 }
@@ -25,8 +31,14 @@ export interface AcceptResult {
   skipped: string[]
 }
 
+/** A call that failed, and how to make it again if that may help. */
+interface FailedCall {
+  error: YforkError
+  repeat?: () => Promise<Fork>
+  isAccept?: boolean
+}
+
 const toIds = (ids: string | readonly string[]): string[] => (typeof ids === 'string' ? [ids] : [...ids])
-const runFields = (request: Request): object => (typeof request === 'string' ? { prompt: request } : request)
 const fromBase64 = (text: string): Uint8Array => Uint8Array.from(atob(text), (char) => char.charCodeAt(0))
 
 /**
@@ -36,31 +48,27 @@ const fromBase64 = (text: string): Uint8Array => Uint8Array.from(atob(text), (ch
 export class Assistant {
   readonly options: AssistantOptions
   readonly api: Api
-  /** The attached editor, if any. */
-  editor: EditorLink | null = null
+  readonly strings: Strings
+  readonly editors = new Editors(() => this.#publish())
   readonly #drafts: Drafts
+  readonly #inbox = new Inbox()
   readonly #listeners = new Listeners()
   readonly subscribe = this.#listeners.subscribe
   readonly #unsubscribe: () => void
   #state = CLOSED
+  #destroyed = false
   #forkId: string | null = null
   #prompting = false
   /** The request that is starting a run. */
   #starting: Promise<unknown> | null = null
-  /** The last call that failed, and how to repeat it if it was to start a run. */
-  #failure: { error: YforkError; repeat?: () => Promise<Fork> } | null = null
+  #failure: FailedCall | null = null
   #accepting: readonly string[] = []
-  /** Each suggestion's place in the editor. */
-  #ranks = new Map<string, number>()
-  /** The draft in which the user has picked a suggestion. */
-  #steered: string | null = null
-  /** Suggestions that this client settled, which a late event may still list. */
-  readonly #settled = new Set<string>()
-  /** Drafts that the user put away, and their suggestions: only newer ones bring such a draft back. */
-  readonly #putAway = new Set<string>()
+  /** The draft in which a change has been picked. In any other the review points at the first. */
+  #pickedIn: string | null = null
 
   constructor(options: AssistantOptions) {
     this.options = options
+    this.strings = { ...STRINGS, ...options.strings }
     this.#drafts = options.drafts ?? new Drafts(options)
     this.api = this.#drafts.api
     this.#unsubscribe = this.#drafts.subscribe(() => this.#publish())
@@ -69,6 +77,12 @@ export class Assistant {
 
   get state(): AssistantState {
     return this.#state
+  }
+
+  /** The editor of the draft on show, or else the one that last had the focus. */
+  get editor(): EditorLink | null {
+    const { fork } = this.#state
+    return (fork && this.editors.holding(fork)) ?? this.editors.target
   }
 
   /** `state` as a function, for `useSyncExternalStore`. */
@@ -82,17 +96,22 @@ export class Assistant {
     this.#show(null, true)
   }
 
-  /** Closes the prompt, or puts the draft away for `openFork`. A draft with nothing in it is discarded. */
+  /** Closes the prompt, or puts the draft away for `openFork`. A draft with no suggestions is discarded. */
   readonly close = (): void => {
-    const { fork, suggestions } = this.#state
-    if (fork) for (const { id } of [fork, ...suggestions]) this.#putAway.add(id)
+    if (this.#state.fork) this.#inbox.release(this.#state.fork)
     this.#discardIfEmpty()
+    this.hide()
+  }
+
+  /** Puts the draft away for `openFork`, even if it holds only an answer or an error. */
+  readonly hide = (): void => {
+    if (this.#state.fork) this.#inbox.putAway(this.#state.fork)
     this.#show(null)
   }
 
   /** Starts a new draft from the editor's selection. Resolves once the run has started. */
   readonly ask = (request: Request, fields: ForkFields = {}): Promise<Fork> => {
-    const body = { ...this.editor?.forkFields(), ...fields, ...runFields(request) }
+    const body = { ...this.editors.target?.forkFields(), ...fields, ...fieldsOf(request) }
     this.#discardIfEmpty()
     this.#forkId = null
     // The selection may be in text that is still on its way to the server.
@@ -103,10 +122,10 @@ export class Assistant {
   /** Continues the conversation in the draft on show. */
   readonly followUp = async (request: Request): Promise<Fork> => {
     const path = this.#path('runs')
-    return this.#start(() => this.#send(path, runFields(request)))
+    return this.#start(() => this.#send(path, fieldsOf(request)))
   }
 
-  /** Runs the last request again, on today's content. */
+  /** Makes a failed request or accept again, or else runs the last request again on today's content. */
   readonly retry = async (): Promise<Fork> => {
     if (this.#failure?.repeat) return this.#failure.repeat()
     const path = this.#path('retry')
@@ -119,74 +138,63 @@ export class Assistant {
     if (this.#state.fork) await this.#post('stop')
   }
 
-  /** Accepts the given suggestions, or else every pending one in `state`. Never one that arrives later. */
+  /** Accepts the given suggestions or changes, or else every pending one in `state`. Never one that arrives later. */
   readonly accept = async (ids?: string | readonly string[]): Promise<AcceptResult> => {
-    const path = this.#path('accept')
-    const shown = (status: string): string[] =>
-      this.#state.suggestions.filter((suggestion) => suggestion.status === status).map(({ id }) => id)
-    const suggestions = toIds(ids ?? shown('pending')).filter((id) => !this.#accepting.includes(id))
-    const result: AcceptResult = { accepted: [], skipped: ids ? [] : shown('stale') }
-    if (suggestions.length === 0) return result
-
-    const send = async (): Promise<Uint8Array> => {
-      const body = { suggestions, onConflict: ids ? 'fail' : 'skip' }
-      // An accept applies once however often it is sent, so a lost answer is asked for again.
-      const answer = await retryOn('unreachable', () => this.#send<Accepted>(path, body))
-      result.accepted = answer.accepted
-      result.skipped.push(...answer.skipped)
-      return fromBase64(answer.update)
+    const fork = this.#shownFork()
+    if (ids !== undefined) return this.#accept(fork, toIds(ids), 'fail')
+    const { changes } = this.#state
+    // A stale suggestion is refused whole by its own id, so its other changes go by theirs.
+    const shown = (wanted: string): string[] => {
+      const matching = changes.filter(({ status, suggestion }) => status === wanted && suggestion.status !== 'writing')
+      return [...new Set(matching.map(({ id, suggestion }) => (suggestion.status === wanted ? suggestion.id : id)))]
     }
-    this.#accepting = [...this.#accepting, ...suggestions]
-    try {
-      await this.#attempt(() => this.editor?.undoable(send) ?? send().then((update) => this.#merge(update)))
-    } finally {
-      this.#accepting = this.#accepting.filter((id) => !suggestions.includes(id))
-      this.#settle(result.accepted)
-    }
-    return result
+    const { accepted, skipped } = await this.#accept(fork, shown('pending'), 'skip')
+    return { accepted, skipped: [...shown('stale'), ...skipped] }
   }
 
-  /** Rejects the given suggestions, or else stops and discards the whole draft. */
+  /** Rejects the given suggestions or changes, or else stops and discards the whole draft. */
   readonly reject = async (ids?: string | readonly string[]): Promise<void> => {
     await this.#starting
     if (!this.#state.fork) return this.close()
+    const { fork } = this.#state
     const suggestions = ids === undefined ? undefined : toIds(ids)
     if (suggestions?.length === 0) return
     await this.#post('reject', { suggestions })
-    this.#settle(suggestions ?? [])
+    this.#inbox.settle(fork, suggestions ?? [])
+    this.#publish()
   }
 
-  /** Proposes stale suggestions again over today's text, so that the review shows what they would overwrite. */
+  /** Proposes stale suggestions or changes again over today's text, so that the review shows what they would overwrite. */
   readonly rebase = (ids: string | readonly string[]): Promise<void> =>
     this.#post('rebase', { suggestions: toIds(ids) })
 
-  /** Shows one of the user's drafts of this document. */
+  /** Shows one of the user's drafts of this document, and scrolls to it. */
   readonly openFork = async (id: string): Promise<Fork> => {
     const fork = await this.#attempt(async () => {
       const found = await this.#drafts.apply(() => this.api.get<Fork>(forkPath(id)))
-      if (found.status === 'closed') throw new YforkError('request', 'closed', 'That draft has been reviewed already.')
-      if (found.doc === this.options.doc) return found
-      throw new YforkError('request', 'other_document', `That draft belongs to the document "${found.doc}".`)
+      // An agent's draft stays open after its last suggestion is settled.
+      const isSpent = found.agent && found.suggestions.length > 0 && !isRunning(found) && unsettled(found).length === 0
+      const isOver = found.status === 'closed' || isSpent
+      if (!isOver && found.doc === this.options.doc) return found
+      // Another draft would be taken for the one that was asked for.
+      this.#forkId = null
+      throw isOver
+        ? new YforkError('request', 'closed', 'It has been accepted or rejected already, so nothing is left to review.')
+        : new YforkError('request', 'other_document', `That draft belongs to the document "${found.doc}".`)
     })
     this.#show(id)
     this.editor?.follow()
     return fork
   }
 
-  /** Points the review at a suggestion. */
+  /** Points the review at a change, or at a suggestion's first. */
   readonly select = (id: string): void => {
-    if (id === this.#state.current || !this.#state.suggestions.some((suggestion) => suggestion.id === id)) return
-    this.#steered = this.#forkId
-    this.#state = { ...this.#state, current: id }
+    const change = this.#state.changes.find((candidate) => isNamedBy(candidate, id))
+    if (!change) return
+    this.#pickedIn = this.#forkId
+    if (change.id === this.#state.currentChange) return
+    this.#state = { ...this.#state, current: change.suggestion.id, currentChange: change.id }
     this.#listeners.notify()
-  }
-
-  /** Puts the suggestions in the order in which an editor shows them. The server lists them as they were written. */
-  arrange(ids: readonly string[]): void {
-    if (ids.join() === [...this.#ranks.keys()].join()) return
-    this.#ranks = new Map(ids.map((id, rank) => [id, rank]))
-    if (this.#steered !== this.#forkId) this.#state = { ...this.#state, current: null, suggestions: [] }
-    this.#publish()
   }
 
   readonly next = (): void => this.#step(1)
@@ -195,22 +203,60 @@ export class Assistant {
   readonly destroy = (): void => {
     this.#unsubscribe()
     if (!this.options.drafts) this.#drafts.destroy()
+    this.#destroyed = true
     this.#state = CLOSED
     this.#listeners.notify()
   }
 
   #step(by: number): void {
-    const { suggestions, current } = this.#state
-    const target = suggestions.at((suggestions.findIndex(({ id }) => id === current) + by) % suggestions.length)
+    const { changes, currentChange } = this.#state
+    const target = changes.at((changes.findIndex(({ id }) => id === currentChange) + by) % changes.length)
     if (!target) return
     this.select(target.id)
     this.editor?.reveal(target.id)
   }
 
-  #path(action: string): string {
+  async #accept(fork: Fork, ids: string[], onConflict: 'fail' | 'skip'): Promise<AcceptResult> {
+    const suggestions = ids.filter((id) => !this.#accepting.includes(id))
+    const result: AcceptResult = { accepted: [], skipped: [] }
+    if (suggestions.length === 0) return result
+    const editor = this.editors.holding(fork)
+    // The writer's schema may have more than this editor's, which would delete the difference.
+    const body = { suggestions, onConflict, schema: editor?.forkFields().schema }
+    const send = async (): Promise<Uint8Array> => {
+      // An accept applies once however often it is sent, so a lost answer is asked for again.
+      const answer = await retryOn('unreachable', () => this.#send<Accepted>(`${forkPath(fork.id)}/accept`, body))
+      result.accepted = answer.accepted
+      result.skipped = answer.skipped
+      return fromBase64(answer.update)
+    }
+    const repeat = (): Promise<Fork> => this.#accept(fork, ids, onConflict).then(() => fork)
+    this.#accepting = [...this.#accepting, ...suggestions]
+    try {
+      await this.#attempt(
+        () => editor?.undoable(send) ?? send().then((update) => this.#merge(update)),
+        (error) => (isTemporary(error) ? { repeat, isAccept: true } : {}),
+      )
+    } finally {
+      this.#accepting = this.#accepting.filter((id) => !suggestions.includes(id))
+      this.#inbox.settle(fork, result.accepted)
+      this.#publish()
+    }
+    return result
+  }
+
+  #merge(update: Uint8Array): void {
+    if (update.length > 0) applyUpdate(this.options.ydoc, update, this)
+  }
+
+  #shownFork(): Fork {
     const { fork } = this.#state
     if (!fork) throw new YforkError('request', 'no_draft', 'No draft is open. Call ask or openFork first.')
-    return `${forkPath(fork.id)}/${action}`
+    return fork
+  }
+
+  #path(action: string): string {
+    return `${forkPath(this.#shownFork().id)}/${action}`
   }
 
   async #post(action: string, body?: object): Promise<void> {
@@ -226,12 +272,9 @@ export class Assistant {
   #discardIfEmpty(): void {
     const { fork, suggestions } = this.#state
     if (!fork?.run || fork.agent || isRunning(fork) || suggestions.length > 0 || this.#starting) return
-    this.#putAway.add(fork.id)
+    if (this.#inbox.isPutAway(fork)) return
+    this.#inbox.putAway(fork)
     this.#send(this.#path('reject')).catch(() => {})
-  }
-
-  #merge(update: Uint8Array): void {
-    if (update.length > 0) applyUpdate(this.options.ydoc, update, this)
   }
 
   #start(request: () => Promise<Fork>): Promise<Fork> {
@@ -248,30 +291,27 @@ export class Assistant {
     const started = run()
     const starting = started.catch(() => {})
     this.#starting = starting
-    this.editor?.follow()
-    return this.#attempt(
+    const attempt = this.#attempt(
       () => started,
-      () => this.#start(request),
+      () => ({ repeat: () => this.#start(request) }),
     )
+    this.editor?.follow()
+    return attempt
   }
 
-  async #attempt<T>(call: () => Promise<T>, repeat?: () => Promise<Fork>): Promise<T> {
+  /** Makes a call whose failure shows in the state, with what `recovery` says can be done about it. */
+  async #attempt<T>(call: () => Promise<T>, recovery?: (error: YforkError) => Partial<FailedCall>): Promise<T> {
     this.#failure = null
     this.#publish()
     try {
       return await call()
     } catch (error) {
       // A stale refusal needs no message of its own: the suggestion shows it.
-      if (error instanceof YforkError && error.code !== 'stale') this.#failure = { error, repeat }
+      if (error instanceof YforkError && error.code !== 'stale') this.#failure = { error, ...recovery?.(error) }
       throw error
     } finally {
       this.#publish()
     }
-  }
-
-  #settle(ids: readonly string[]): void {
-    for (const id of ids) this.#settled.add(id)
-    this.#publish()
   }
 
   #show(forkId: string | null, prompting = false): void {
@@ -281,22 +321,14 @@ export class Assistant {
     this.#publish()
   }
 
-  #waiting(fork: Fork): Fork['suggestions'] {
-    return unsettled(fork).filter(({ id }) => !this.#settled.has(id))
-  }
-
   /** The draft on show, or else the newest that has something for the user to see. */
   #pickFork(drafts: readonly Fork[]): Fork | null {
     const shown = drafts.find(({ id }) => id === this.#forkId)
     // An event can close the draft before the accept's answer has made its undo step.
     if (!shown && this.#forkId && this.#accepting.length > 0) return this.#state.fork
     // An agent's draft stays open after its last suggestion is settled, in case the agent writes more.
-    if (shown && (!shown.agent || isRunning(shown) || this.#waiting(shown).length > 0)) return shown
-    if (this.#prompting || this.#starting || this.#failure) return null
-    const isNew = ({ id }: { id: string }): boolean => !this.#putAway.has(id)
-    return (
-      drafts.findLast((fork) => this.#waiting(fork).some(isNew) || (fork.run && !fork.agent && isNew(fork))) ?? null
-    )
+    if (shown && (!shown.agent || isRunning(shown) || this.#inbox.changesIn(shown).length > 0)) return shown
+    return this.#prompting || this.#starting || this.#failure ? null : this.#inbox.newest(drafts)
   }
 
   #status(fork: Fork | null): Status {
@@ -309,23 +341,31 @@ export class Assistant {
   }
 
   #publish(): void {
+    if (this.#destroyed) return
     const drafts = this.#drafts.forks.filter(({ doc }) => doc === this.options.doc)
     const fork = this.#pickFork(drafts)
-    const rank = ({ id }: { id: string }): number => this.#ranks.get(id) ?? this.#ranks.size
-    const suggestions = fork ? this.#waiting(fork).sort((a, b) => rank(a) - rank(b)) : []
+    const { order, drawn } = this.editors.reportOn(fork)
+    const changes = fork ? this.#inbox.changesIn(fork, order) : []
+    const current = this.#pickedIn === fork?.id ? nextCurrent(this.#state, changes) : changes.at(0)
     const run = this.#starting ? null : fork?.run
+    const failure = this.#failure
     this.#forkId = fork?.id ?? null
     this.#state = {
       status: this.#status(fork),
       fork,
-      suggestions,
-      current: nextCurrent(this.#state, suggestions),
+      suggestions: [...new Set(changes.map(({ suggestion }) => suggestion))],
+      changes,
+      current: current?.suggestion.id ?? null,
+      currentChange: current?.id ?? null,
+      drawn: drawn && new Set(drawn),
       accepting: this.#accepting,
       reply: run?.reply ?? '',
-      error: this.#failure?.error ?? this.#drafts.refusal ?? runError(run),
-      canRetry: Boolean(this.#failure?.repeat ?? fork?.run?.prompt),
+      error: failure?.error ?? this.#drafts.refusal ?? runError(run),
+      canRetry: Boolean(failure ? failure.repeat : fork?.run?.prompt),
+      acceptFailed: failure?.isAccept ?? false,
       drafts,
       online: this.#drafts.online,
+      unsupported: this.editors.unsupported,
     }
     this.#listeners.notify()
   }

@@ -1,3 +1,5 @@
+// The seam between the review and an editor. A new editor implements `EditorLink` in a folder of its own under editors/.
+
 /** Fields of a new fork. They override what the editor reports; `selection: null` frees the whole document. */
 export interface ForkFields {
   title?: string
@@ -11,6 +13,8 @@ export interface ForkFields {
 /** What the assistant and its UI need from an editor. The editor plugins provide it. */
 export interface EditorLink {
   readonly dom: HTMLElement
+  /** The name of the Y.Doc's root that it edits. */
+  readonly fragment: string
   forkFields(): ForkFields
   hasSelection(): boolean
   /** Where a prompt about the selection belongs, in viewport coordinates. */
@@ -19,7 +23,20 @@ export interface EditorLink {
   undoManager(): { undo(): unknown; redo(): unknown } | undefined
   /** Runs an accept and applies its update so that one undo reverts it. */
   undoable(accept: () => Promise<Uint8Array>): Promise<void>
-  /** Keeps the AI's cursor in view until the user takes over. */
+  /** Keeps the AI's cursor in view, and then goes to the draft's changes, until the user takes over. */
   follow(): void
-  reveal(suggestion: string): void
+  /** Scrolls to a change or a suggestion. */
+  reveal(id: string): void
+  /** Where a change is drawn, in viewport coordinates, or null if that is out of view. */
+  boxOf(change: string): DOMRect | null
+}
+
+/** What an editor tells the assistant about itself. */
+export interface EditorReport {
+  /** The ids of the suggestions that it marks, from top to bottom. */
+  order: readonly string[]
+  /** The ids of the changes that a person can see whole, or null until it has loaded the draft. */
+  drawn: readonly string[] | null
+  /** What the shared document holds and its schema lacks. */
+  unsupported: readonly string[]
 }

@@ -1,41 +1,67 @@
 import type { YforkError } from '../api/error.ts'
-import type { Fork, Suggestion } from '../api/types.ts'
+import { type Fork, isUnsettled, type Suggestion } from '../api/types.ts'
 
 export type Status = 'closed' | 'user-input' | 'thinking' | 'ai-writing' | 'user-reviewing' | 'error'
 
-/** A snapshot: each change makes a new one. */
+/** The unit of review: one edit of a suggestion, which can be accepted or rejected by itself. */
+export interface Change {
+  readonly id: string
+  readonly status: Suggestion['status']
+  /** The plain text that it strikes. */
+  readonly before: string
+  /** The plain text that it inserts. */
+  readonly after: string
+  readonly suggestion: Suggestion
+}
+
+/** A snapshot, which is replaced whenever anything in it changes. */
 export interface AssistantState {
   readonly status: Status
   /** The draft on show. */
   readonly fork: Fork | null
   /** Its suggestions that are being written, pending or stale. */
   readonly suggestions: readonly Suggestion[]
+  /** Their changes, from top to bottom. */
+  readonly changes: readonly Change[]
   /** The id of the suggestion that the review points at. */
   readonly current: string | null
+  /** The id of the change in it that the review points at. */
+  readonly currentChange: string | null
+  /** The ids of the changes that can be seen in an editor, or null while that editor loads the draft. */
+  readonly drawn: ReadonlySet<string> | null
   /** The ids whose accept is on its way to the server. */
   readonly accepting: readonly string[]
   /** What the model said besides its edits. */
   readonly reply: string
   readonly error: YforkError | null
-  /** Whether there is a request to run again. An agent's draft has none. */
+  /** Whether there is a request to send again. An agent's draft has none. */
   readonly canRetry: boolean
+  /** Whether `error` is an accept's, so that `retry` accepts again and runs no model. */
+  readonly acceptFailed: boolean
   /** All the user's open drafts of this document. */
   readonly drafts: readonly Fork[]
   /** False while the server is out of reach. */
   readonly online: boolean
+  /** What the document holds and an editor's schema lacks. While there is any, that editor is read-only. */
+  readonly unsupported: readonly string[]
 }
 
 export const CLOSED: AssistantState = {
   status: 'closed',
   fork: null,
   suggestions: [],
+  changes: [],
   current: null,
+  currentChange: null,
+  drawn: null,
   accepting: [],
   reply: '',
   error: null,
   canRetry: false,
+  acceptFailed: false,
   drafts: [],
   online: true,
+  unsupported: [],
 }
 
 export const STATUS_OF_FORK: Record<Fork['status'], Status> = {
@@ -50,16 +76,26 @@ export const STATUS_OF_FORK: Record<Fork['status'], Status> = {
 /** Whether a run is going, or about to. */
 export const isBusy = ({ status }: AssistantState): boolean => status === 'thinking' || status === 'ai-writing'
 
-/** The suggestion that the review points at. */
-export const currentSuggestion = ({ suggestions, current }: AssistantState): Suggestion | undefined =>
-  suggestions.find(({ id }) => id === current)
+/** Whether there are changes to step through. */
+export const isReviewable = (state: AssistantState): boolean => state.changes.length > 0 && !isBusy(state)
 
-/** Keeps the review on its suggestion, or moves it to the next one that is left. */
-export function nextCurrent(previous: AssistantState, suggestions: readonly Suggestion[]): string | null {
-  const left = new Set(suggestions.map(({ id }) => id))
-  const from = Math.max(
-    0,
-    previous.suggestions.findIndex(({ id }) => id === previous.current),
-  )
-  return (previous.suggestions.slice(from).find(({ id }) => left.has(id)) ?? suggestions[0])?.id ?? null
+export const currentChange = (state: AssistantState): Change | undefined =>
+  state.changes.find(({ id }) => id === state.currentChange)
+
+/** Whether an id names this change, or its whole suggestion. */
+export const isNamedBy = (change: Change, id: string): boolean => change.id === id || change.suggestion.id === id
+
+/** A suggestion's unsettled changes. One that lists none counts as a single change. */
+export function changesOf(suggestion: Suggestion): Change[] {
+  const { id, status, changes } = suggestion
+  const listed = changes?.length ? changes : [{ id, status, before: '', after: '' }]
+  return listed.filter(isUnsettled).map((change) => ({ ...change, suggestion }))
+}
+
+/** Keeps the review on its change, or moves it to the next one that is left. */
+export function nextCurrent(previous: AssistantState, changes: readonly Change[]): Change | undefined {
+  const left = new Map(changes.map((change) => [change.id, change]))
+  const from = previous.changes.findIndex(({ id }) => id === previous.currentChange)
+  const next = previous.changes.slice(Math.max(0, from)).find(({ id }) => left.has(id))
+  return next ? left.get(next.id) : changes[0]
 }

@@ -5,7 +5,9 @@ interface ButtonOptions {
   /** Shows the icon alone, with the label as its name and tooltip. */
   compact?: boolean
   primary?: boolean
-  shortcut?: string
+  tooltip?: string
+  /** Acts on each click of a double click. Any other button might act on what the first click brought up. */
+  repeats?: boolean
 }
 
 /** Runs an assistant's call. Its failure needs no handling here, because it shows in the state. */
@@ -15,10 +17,24 @@ export function button(label: string, action: () => unknown, options: ButtonOpti
   const attributes = {
     type: 'button',
     class: `yfork-button${options.primary ? ' yfork-primary' : ''}${options.compact ? ' yfork-compact' : ''}`,
-    title: options.shortcut ? `${label} (${options.shortcut})` : options.compact && label,
+    title: options.tooltip ?? (options.compact && label),
     'aria-label': options.compact && label,
-    onclick: (event: Event) =>
-      (event.currentTarget as Element).getAttribute('aria-disabled') !== 'true' && attempt(action),
+    onclick({ currentTarget, detail }: MouseEvent) {
+      const isEnabled = (currentTarget as Element).getAttribute('aria-disabled') !== 'true'
+      if (isEnabled && (detail < 2 || options.repeats)) attempt(action)
+    },
   }
   return h('button', attributes, options.icon && icon(options.icon), !options.compact && h('span', {}, label))
+}
+
+/** A `disabled` button would drop the focus. */
+export const setEnabled = (control: HTMLElement, enabled: boolean): void =>
+  control.setAttribute('aria-disabled', String(!enabled))
+
+export const setLabel = (control: HTMLElement, label: string): void => setText(control.lastChild as HTMLElement, label)
+
+/** Sets an element's text, and hides it while it has none. */
+export function setText(element: HTMLElement, text: string): void {
+  if (element.textContent !== text) element.textContent = text
+  element.hidden = text.trim() === ''
 }

@@ -1,80 +1,76 @@
-import type { Assistant } from '../review/assistant.ts'
-import { h, icon } from '../common/dom.ts'
 import type { YforkError } from '../api/error.ts'
-import type { Suggestion } from '../api/types.ts'
+import { h, icon } from '../common/dom.ts'
+import type { Assistant } from '../review/assistant.ts'
+import { type AssistantState, type Change, currentChange, isReviewable } from '../review/state.ts'
+import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
+import { difference, plainLines } from './difference.ts'
 import { ICONS } from './icons.ts'
-import { errorTitle, plainText } from './wording.ts'
 
-const CONTEXT_CHARS = 60
+/** The error, and the collision that the review points at. */
+export class Notices {
+  readonly element = h('div')
+  readonly #assistant: Assistant
+  #shown = ''
 
-const heading = (text: string): HTMLElement => h('strong', {}, icon(ICONS.warning), text)
+  constructor(assistant: Assistant) {
+    this.#assistant = assistant
+  }
 
-export const errorNotice = (error: YforkError): HTMLElement =>
-  h('div', { class: 'yfork-notice yfork-error' }, heading(errorTitle(error)), h('p', {}, error.message))
+  update(state: AssistantState): void {
+    const { error } = state
+    const current = isReviewable(state) ? currentChange(state) : undefined
+    const stale = current?.status === 'stale' ? current : undefined
+    const canRerun = state.canRetry && !state.acceptFailed
+    const key = JSON.stringify([error?.message, stale, canRerun])
+    if (key === this.#shown) return
+    this.#shown = key
+    this.element.replaceChildren(
+      error ? errorNotice(error, this.#assistant.strings) : '',
+      stale ? staleNotice(this.#assistant, stale, canRerun) : '',
+    )
+  }
+}
 
-/** Shows what someone changed under a suggestion, and the three ways on. */
-export function staleNotice(assistant: Assistant, suggestion: Suggestion): HTMLElement {
-  const { id, before, after, current, kind, reason } = suggestion
+const heading = (text: string, path = ICONS.warning): HTMLElement => h('strong', {}, icon(path), text)
+
+function errorNotice(error: YforkError, strings: Strings): HTMLElement {
+  // A link to a draft that is over is news, not a fault.
+  const isFault = error.code !== 'closed'
+  return h(
+    'div',
+    { class: isFault ? 'yfork-notice yfork-error' : 'yfork-notice' },
+    heading(strings.errorTitle(error), isFault ? ICONS.warning : ICONS.check),
+    h('p', {}, strings.errorMessage(error)),
+  )
+}
+
+/** Shows what someone changed under a change, and the three ways on. */
+function staleNotice(assistant: Assistant, { id, suggestion }: Change, canRerun: boolean): HTMLElement {
+  const { strings } = assistant
+  const { before, after, current, kind, reason } = suggestion
   const gone = !current
-  const proposal = { delete: 'Delete this block', move: 'Move this block' }[kind as string]
+  const proposal = { delete: strings.deleteBlock, move: strings.moveBlock }[kind as string]
   return h(
     'div',
     { class: 'yfork-notice yfork-conflict' },
-    heading(`Out of date: ${reason}`),
+    heading(strings.stale(reason ?? '')),
     h(
       'dl',
       {},
-      h('dt', {}, 'Their edit'),
+      h('dt', {}, strings.theirEdit),
       kind === 'add'
-        ? h('dd', {}, gone ? 'The block next to it is gone' : plainText(current))
-        : difference(before, current),
-      h('dt', {}, 'AI’s edit'),
-      proposal ? h('dd', {}, proposal) : difference(kind === 'add' ? '' : before, after),
+        ? h('dd', {}, gone ? strings.neighbourGone : plainLines(current).join('\n'))
+        : difference(before, current, strings),
+      h('dt', {}, strings.aiEdit),
+      proposal ? h('dd', {}, proposal) : difference(before, after, strings),
     ),
     h(
       'div',
       { class: 'yfork-choices' },
-      assistant.state.canRetry && button('Retry', assistant.retry, { icon: ICONS.retry }),
-      !gone && button('Show over their text', () => assistant.rebase(id)),
-      button('Discard', () => assistant.reject(id)),
+      canRerun && button(strings.retry, assistant.retry, { icon: ICONS.retry }),
+      !gone && button(strings.rebase, () => assistant.rebase(id)),
+      button(strings.discard, () => assistant.reject(id)),
     ),
-  )
-}
-
-/** A suggestion in words, for when no editor draws it. */
-export const suggestionNotice = ({ kind, before, after }: Suggestion): HTMLElement =>
-  h(
-    'div',
-    { class: 'yfork-notice' },
-    h(
-      'dl',
-      {},
-      h('dt', {}, `Suggested ${kind}`),
-      difference(kind === 'add' ? '' : before, kind === 'move' ? before : after),
-    ),
-  )
-
-/** The span in which two blocks differ, as whole words, with a little of the text around it. */
-function difference(before: string | null | undefined, after: string | null | undefined): HTMLElement {
-  const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' })
-  const [old, fresh] = [before, after].map((html) =>
-    Array.from(segmenter.segment(plainText(html)), ({ segment }) => segment),
-  )
-  const shared = Math.min(old.length, fresh.length)
-  let start = 0
-  let end = 0
-  while (start < shared && old[start] === fresh[start]) start++
-  while (start + end < shared && old.at(-end - 1) === fresh.at(-end - 1)) end++
-  const [head, tail] = [old.slice(0, start).join(''), old.slice(old.length - end).join('')]
-  const [removed, added] = [old, fresh].map((words) => words.slice(start, words.length - end).join(''))
-  return h(
-    'dd',
-    {},
-    head.length > CONTEXT_CHARS ? `…${head.slice(-CONTEXT_CHARS)}` : head,
-    removed && h('del', {}, removed),
-    added && h('ins', {}, added),
-    tail.length > CONTEXT_CHARS ? `${tail.slice(0, CONTEXT_CHARS)}…` : tail,
-    !removed && !added && before !== after && h('em', {}, ' (formatting)'),
   )
 }

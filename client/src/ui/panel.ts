@@ -1,14 +1,16 @@
-import type { Assistant } from '../review/assistant.ts'
+import type { Capabilities } from '../api/types.ts'
 import { adoptStyles, capture, h, icon } from '../common/dom.ts'
-import { type AssistantState, currentSuggestion, isBusy } from '../review/state.ts'
-import type { Capabilities, Request } from '../api/types.ts'
-import { attempt, button } from './button.ts'
+import type { Assistant } from '../review/assistant.ts'
+import type { Request } from '../review/request.ts'
+import { type AssistantState, isBusy, isReviewable } from '../review/state.ts'
+import { attempt, button, setText } from './button.ts'
+import { Cards } from './cards.ts'
 import { ICONS } from './icons.ts'
-import { combination } from './keys.ts'
-import { errorNotice, staleNotice, suggestionNotice } from './notices.ts'
+import { Notices } from './notices.ts'
 import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
 import { ReviewBar } from './review-bar.ts'
+import { Shortcuts } from './shortcuts.ts'
 import { PANEL_CSS } from './style.ts'
 import { activity, announcement, note } from './wording.ts'
 
@@ -25,13 +27,14 @@ export interface PanelOptions {
 export class Panel {
   readonly element: HTMLElement
   readonly #assistant: Assistant
-  readonly #prompt = new Prompt((request) => this.#send(request))
+  readonly #prompt: Prompt
   readonly #review: ReviewBar
+  readonly #notices: Notices
+  readonly #cards: Cards
   readonly #title = h('span', { class: 'yfork-title' })
   readonly #head: HTMLElement
   readonly #reply = h('p', { class: 'yfork-reply', tabindex: '0' })
   readonly #note = h('p', { class: 'yfork-note' })
-  readonly #notices = h('div')
   readonly #activity = h('span', { class: 'yfork-activity' })
   readonly #progress: HTMLElement
   readonly #hint: HTMLElement
@@ -39,39 +42,39 @@ export class Panel {
   readonly #subscriptions: (() => void)[]
   #capabilities: Capabilities | null = null
   #shown: AssistantState | null = null
-  #noticesKey = ''
+  /** What became of the selection on which the prompt was opened. */
+  #selection: 'none' | 'held' | 'gone' = 'none'
 
   constructor(assistant: Assistant, { container = document.body, canAccept = true, noModelHint }: PanelOptions) {
+    const { strings } = assistant
     this.#assistant = assistant
-    this.#review = new ReviewBar(assistant, canAccept)
-    const putAway = button('Hide for later', assistant.close, { icon: ICONS.minimise, compact: true })
+    this.#prompt = new Prompt(strings, (request) => this.#send(request))
+    this.#review = new ReviewBar(assistant, canAccept, this.#render)
+    this.#notices = new Notices(assistant)
+    this.#cards = new Cards(assistant, this.#render)
     this.#head = h(
       'div',
       { class: 'yfork-head' },
       this.#title,
-      h('span', { class: 'yfork-private' }, 'Only you can see this'),
-      putAway,
+      h('span', { class: 'yfork-private' }, strings.private),
+      button(strings.hide, assistant.hide, { icon: ICONS.minimise, compact: true }),
     )
     this.#progress = h(
       'div',
       { class: 'yfork-row yfork-progress' },
       icon(ICONS.sparkle),
       this.#activity,
-      button('Stop', assistant.stop, { icon: ICONS.stop, shortcut: 'Esc' }),
+      button(strings.stop, assistant.stop, { icon: ICONS.stop, tooltip: strings.withShortcut(strings.stop, 'Esc') }),
     )
-    this.#hint = h(
-      'div',
-      { class: 'yfork-hint' },
-      noModelHint ??
-        'No model is connected, so only spelling is on offer. To add one, start yfork with --provider and --model.',
-    )
+    this.#hint = h('div', { class: 'yfork-hint' }, noModelHint ?? strings.noModel)
     this.element = h(
       'section',
-      { class: 'yfork-panel', 'aria-label': 'AI assistant', tabindex: '-1', hidden: true },
+      { class: 'yfork-panel', 'aria-label': strings.panel, tabindex: '-1', hidden: true },
       this.#head,
       this.#reply,
       this.#note,
-      this.#notices,
+      this.#notices.element,
+      this.#cards.element,
       this.#progress,
       this.#prompt.row,
       this.#prompt.menu,
@@ -81,9 +84,10 @@ export class Panel {
     container.append(this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
 
+    const controls = { panel: this.element, input: this.#prompt.input, review: this.#review, open: this.#onOpenKey }
     this.#subscriptions = [
-      assistant.subscribe(() => this.#render()),
-      capture('keydown', (event) => this.#onKey(event), false),
+      assistant.subscribe(this.#render),
+      capture('keydown', new Shortcuts(assistant, controls).onKey, false),
       capture('pointerdown', (event) => this.#closePromptUnlessIn(event)),
       capture('scroll', () => this.#place()),
       capture('resize', () => this.#place()),
@@ -92,18 +96,34 @@ export class Panel {
     this.#render()
   }
 
-  /** Opens the prompt. If a draft is on show and nothing is selected, it moves the focus to that draft's bar. */
+  /** Opens the prompt. If the user's own draft of this editor is on show and nothing is selected, it goes to that draft's bar. */
   readonly open = (): void => {
-    const { state, editor, open } = this.#assistant
-    if (state.status === 'closed' || (state.status !== 'user-input' && editor?.hasSelection() && !this.#hasFocus()))
-      open()
-    this.#focus()
+    const { state, editors, editor, open } = this.#assistant
+    const isAboutOtherText = !this.#hasFocus() && (editors.target !== editor || editor?.hasSelection())
+    if (state.status === 'closed' || state.fork?.agent || (state.status !== 'user-input' && isAboutOtherText)) open()
+    this.focus()
+  }
+
+  /** Moves the focus to the prompt, or to the bar of the draft on show. */
+  readonly focus = (): void => {
+    ;(this.#prompt.row.hidden ? this.element : this.#prompt.input).focus({ preventScroll: true })
   }
 
   readonly destroy = (): void => {
     for (const unsubscribe of this.#subscriptions) unsubscribe()
+    this.#review.destroy()
+    this.#cards.destroy()
     this.element.remove()
     this.#live.remove()
+  }
+
+  /** A second press leaves the empty prompt for the draft that stepped aside, so that the keyboard reaches its bar. */
+  readonly #onOpenKey = (): void => {
+    const { state, close, getState } = this.#assistant
+    const leavesPrompt = state.status === 'user-input' && this.#hasFocus() && this.#prompt.input.value === ''
+    if (leavesPrompt) close()
+    if (leavesPrompt && getState().fork) this.focus()
+    else this.open()
   }
 
   #loadCapabilities(): void {
@@ -114,11 +134,14 @@ export class Panel {
   }
 
   #send(request: Request): void {
-    const { state, followUp, ask } = this.#assistant
+    const { state, editor, followUp, ask } = this.#assistant
+    // The request would otherwise go to the whole document unasked.
+    this.#selection = this.#selection === 'held' && !editor?.hasSelection() ? 'gone' : 'none'
+    if (this.#selection === 'gone') return this.#render()
     const text = this.#prompt.input.value
     this.#prompt.reset()
     // A refused request gives the user their words back.
-    void (state.fork ? followUp(request) : ask(request)).catch(() => this.#prompt.reset(text))
+    void (takesFollowUps(state) ? followUp(request) : ask(request)).catch(() => this.#prompt.reset(text))
   }
 
   #closePromptUnlessIn(event: Event): void {
@@ -130,50 +153,13 @@ export class Panel {
     return this.element.matches(':focus-within')
   }
 
-  #focus(): void {
-    ;(this.#prompt.row.hidden ? this.element : this.#prompt.input).focus({ preventScroll: true })
-  }
-
-  #onKey(event: KeyboardEvent): void {
-    const path = event.composedPath()
-    const inPanel = path.includes(this.element)
-    const editor = this.#assistant.editor
-    if (event.isComposing || !(inPanel || (editor && path.includes(editor.dom)))) return
-    const action = this.#keymap(inPanel)[combination(event)]
-    if (!action) return
-    event.preventDefault()
-    event.stopPropagation()
-    attempt(action)
-  }
-
-  /** Keys that the editor or the text box needs are left to them. */
-  #keymap(inPanel: boolean): Record<string, (() => unknown) | false> {
-    const { state, editor, next, previous, stop, close } = this.#assistant
-    const running = !this.#progress.hidden
-    const reviewing = !running && state.suggestions.length > 0
-    const commanding = inPanel && this.#prompt.input.value === '' && state.status !== 'user-input'
-    const history = editor?.undoManager()
-    return {
-      'Mod+j': this.open,
-      escape: inPanel && (running ? stop : reviewing ? () => editor?.focus() : close),
-      'Alt+arrowdown': reviewing && next,
-      'Alt+arrowup': reviewing && previous,
-      arrowdown: reviewing && commanding && next,
-      arrowup: reviewing && commanding && previous,
-      'Mod+enter': reviewing && commanding && (() => this.#review.acceptAll.click()),
-      'Alt+enter': reviewing && (commanding || !inPanel) && (() => this.#review.acceptOne.click()),
-      'Alt+backspace': reviewing && commanding && (() => this.#review.rejectOne.click()),
-      'Mod+z': commanding && (() => history?.undo()),
-      'Mod+Shift+z': commanding && (() => history?.redo()),
-    }
-  }
-
-  #render(): void {
+  readonly #render = (): void => {
     const { state, editor } = this.#assistant
     const previous = this.#shown
     const hadFocus = this.#hasFocus()
     const opened = state.status === 'user-input' && previous?.status !== 'user-input'
     this.#shown = state
+    if (opened || state.status !== 'user-input') this.#selection = opened && editor?.hasSelection() ? 'held' : 'none'
     this.#fill(state)
     if (opened || (state.status === 'thinking' && previous?.status === 'error')) this.#prompt.reset()
     if (opened && !this.#capabilities) this.#loadCapabilities()
@@ -182,40 +168,33 @@ export class Panel {
     if (hadFocus && hasMovedOn(previous, state)) return editor?.focus()
     const lostControl = !this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus')
     const awaitsControl = previous?.status !== state.status && this.element.matches(':focus')
-    if (opened || (hadFocus && (lostControl || awaitsControl))) this.#focus()
+    if (opened || (hadFocus && (lostControl || awaitsControl))) this.focus()
   }
 
   #fill(state: AssistantState): void {
+    const { strings } = this.#assistant
     const { status, fork } = state
     const running = isBusy(state)
     const noModel = this.#capabilities?.model === null
     this.element.hidden = status === 'closed'
     this.element.dataset.status = status
     this.#head.hidden = !fork
-    setText(this.#title, [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || 'Draft')
+    setText(this.#title, [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || strings.untitled)
     setText(this.#reply, state.reply)
-    setText(this.#note, note(state))
+    setText(this.#note, this.#selection === 'gone' ? strings.selectionGone : note(state, strings))
     this.#progress.hidden = !running
-    setText(this.#activity, activity(state))
+    setText(this.#activity, activity(state, strings))
     this.#prompt.row.hidden = running || (noModel && fork !== null)
-    this.#prompt.update(fork || running ? 'follow-up' : 'first', this.#capabilities)
+    this.#prompt.update(
+      takesFollowUps(state) ? 'follow-up' : fork || running || state.error?.code === 'closed' ? 'another' : 'first',
+      this.#capabilities,
+    )
     this.#hint.hidden = !noModel || status !== 'user-input'
-    this.#review.element.hidden = running || status === 'user-input'
-    if (!running) this.#review.update(state)
-    this.#fillNotices(state, running)
-    const message = announcement(state)
+    this.#review.element.hidden = status === 'user-input' || (running && !isReviewable(state))
+    this.#review.update(state, this.#cards.update(state))
+    this.#notices.update(state)
+    const message = this.#selection === 'gone' ? strings.selectionGone : announcement(state, strings)
     if (this.#live.textContent !== message) this.#live.textContent = message
-  }
-
-  #fillNotices(state: AssistantState, running: boolean): void {
-    const current = running ? undefined : currentSuggestion(state)
-    const explained = current?.status === 'stale' || !this.#assistant.editor ? current : undefined
-    const key = JSON.stringify([state.error?.message, explained])
-    if (key === this.#noticesKey) return
-    this.#noticesKey = key
-    this.#notices.replaceChildren(state.error ? errorNotice(state.error) : '')
-    if (explained?.status === 'stale') this.#notices.append(staleNotice(this.#assistant, explained))
-    else if (explained) this.#notices.append(suggestionNotice(explained))
   }
 
   #place(): void {
@@ -224,14 +203,14 @@ export class Panel {
   }
 }
 
+/** What the user asks for is theirs, so it never goes into an agent's draft. */
+const takesFollowUps = ({ fork }: AssistantState): boolean => fork !== null && !fork.agent
+
 /** Whether what the user typed next would go to no draft, or to one that they have not looked at yet. */
-function hasMovedOn(previous: AssistantState | null, { status, fork }: AssistantState): boolean {
+function hasMovedOn(previous: AssistantState | null, state: AssistantState): boolean {
+  const { status, fork } = state
   if (status === 'closed') return true
   if (previous?.status === 'user-input') return fork !== null
-  return status !== 'user-input' && Boolean(previous?.fork) && previous!.fork!.id !== fork?.id
-}
-
-function setText(element: HTMLElement, text: string): void {
-  if (element.textContent !== text) element.textContent = text
-  element.hidden = text.trim() === ''
+  const isStarting = !fork && isBusy(state)
+  return status !== 'user-input' && !isStarting && Boolean(previous?.fork) && previous!.fork!.id !== fork?.id
 }

@@ -1,19 +1,13 @@
 import { h, icon } from '../common/dom.ts'
-import type { Capabilities, Preset, Request } from '../api/types.ts'
+import type { Capabilities } from '../api/types.ts'
+import type { Request } from '../review/request.ts'
+import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
 import { ICONS } from './icons.ts'
 import { combination } from './keys.ts'
 
-const LABELS: Record<Preset, string> = {
-  spelling: 'Fix spelling',
-  improve: 'Improve writing',
-  shorten: 'Make shorter',
-  lengthen: 'Make longer',
-  translate: 'Translate…',
-  summarise: 'Summarise',
-  continue: 'Continue writing',
-}
-const LANGUAGES = ['English', 'Spanish', 'French', 'German', 'Portuguese', 'Chinese', 'Japanese']
+/** `another` starts a new draft from the bar, where the presets have no room. */
+type Mode = 'first' | 'another' | 'follow-up'
 
 interface Choice {
   label: string
@@ -27,20 +21,24 @@ let serial = 0
 export class Prompt {
   readonly input = h('textarea', { rows: '1', class: 'yfork-input', enterkeyhint: 'send' })
   readonly row: HTMLElement
-  readonly menu = h('div', {
-    class: 'yfork-menu',
-    role: 'listbox',
-    id: `yfork-menu-${++serial}`,
-    'aria-label': 'Suggested requests',
-  })
-  readonly #send = button('Send', () => this.#submit(), { icon: ICONS.send, compact: true, primary: true })
+  readonly menu: HTMLElement
+  readonly #send: HTMLButtonElement
+  readonly #strings: Strings
   readonly #request: (request: Request) => void
   #capabilities: Capabilities | null = null
-  #mode: 'first' | 'language' | 'follow-up' = 'first'
+  #mode: Mode | 'language' = 'first'
   #choices: Choice[] = []
   #active = -1
 
-  constructor(request: (request: Request) => void) {
+  constructor(strings: Strings, request: (request: Request) => void) {
+    this.#strings = strings
+    this.menu = h('div', {
+      class: 'yfork-menu',
+      role: 'listbox',
+      id: `yfork-menu-${++serial}`,
+      'aria-label': strings.presetMenu,
+    })
+    this.#send = button(strings.send, () => this.#submit(), { icon: ICONS.send, compact: true, primary: true })
     this.#request = request
     this.row = h('div', { class: 'yfork-row' }, icon(ICONS.sparkle), this.input, this.#send)
     this.input.addEventListener('input', () => this.#render())
@@ -48,7 +46,7 @@ export class Prompt {
     this.menu.addEventListener('mousedown', (event) => event.preventDefault())
   }
 
-  update(mode: 'first' | 'follow-up', capabilities: Capabilities | null): void {
+  update(mode: Mode, capabilities: Capabilities | null): void {
     const next = mode === 'first' && this.#mode === 'language' ? 'language' : mode
     if (next === this.#mode && capabilities === this.#capabilities) return
     this.#mode = next
@@ -79,16 +77,16 @@ export class Prompt {
   }
 
   #allChoices(): Choice[] {
-    if (this.#mode === 'follow-up') return []
+    if (this.#mode === 'follow-up' || this.#mode === 'another') return []
     if (this.#mode === 'language') {
-      return LANGUAGES.map((language) => ({
+      return this.#strings.languages.map((language) => ({
         label: language,
         icon: ICONS.translate,
         pick: () => this.#request({ preset: 'translate', language }),
       }))
     }
     return (this.#capabilities?.presets ?? []).map((preset) => ({
-      label: LABELS[preset] ?? preset,
+      label: this.#strings[preset] ?? preset,
       icon: ICONS[preset] ?? ICONS.sparkle,
       pick: () => (preset === 'translate' ? this.#askForLanguage() : this.#request({ preset })),
     }))
@@ -102,11 +100,9 @@ export class Prompt {
 
   #render(): void {
     const text = this.input.value.trim().toLowerCase()
-    const label = {
-      first: 'Ask AI to write or edit',
-      language: 'Translate into which language',
-      'follow-up': 'Tell AI what to change',
-    }[this.#mode]
+    const { promptPlaceholder, languagePlaceholder, followUpPlaceholder } = this.#strings
+    const label =
+      { language: languagePlaceholder, 'follow-up': followUpPlaceholder }[this.#mode as string] ?? promptPlaceholder
     this.input.placeholder = `${label}…`
     this.input.setAttribute('aria-label', label)
     this.#send.disabled = text === ''

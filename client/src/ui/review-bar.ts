@@ -1,10 +1,13 @@
-import type { Assistant } from '../review/assistant.ts'
 import { h } from '../common/dom.ts'
-import { type AssistantState, currentSuggestion } from '../review/state.ts'
-import { button } from './button.ts'
+import type { Assistant } from '../review/assistant.ts'
+import { type AssistantState, currentChange, isBusy } from '../review/state.ts'
+import { button, setEnabled, setLabel } from './button.ts'
 import { ICONS } from './icons.ts'
 import { modKey } from './keys.ts'
 import { position } from './wording.ts'
+
+/** When one draft takes another's place, a click within this time was meant for the first. */
+const SWITCH_MS = 500
 
 /** The row of review buttons. They stay the same elements, so that they keep the focus. */
 export class ReviewBar {
@@ -17,38 +20,42 @@ export class ReviewBar {
   readonly #close: HTMLButtonElement
   readonly #position = h('span', { class: 'yfork-position' })
   readonly #stepper: HTMLElement
+  readonly #assistant: Assistant
   readonly #canAccept: boolean
+  readonly #changed: () => void
+  #forkId: string | undefined
+  #switching: ReturnType<typeof setTimeout> | undefined
 
-  constructor(assistant: Assistant, canAccept: boolean) {
-    const settleOne = (settle: (id: string) => Promise<unknown>) => async (): Promise<void> => {
-      await settle(assistant.state.current!)
-      if (assistant.state.current) assistant.editor?.reveal(assistant.state.current)
-    }
+  constructor(assistant: Assistant, canAccept: boolean, changed: () => void) {
+    const { strings } = assistant
+    const keyed = (
+      label: string,
+      keys: string,
+      icon: string,
+      action: () => unknown,
+      repeats = false,
+    ): HTMLButtonElement =>
+      button(label, action, { icon, compact: true, tooltip: strings.withShortcut(label, keys), repeats })
+    this.#assistant = assistant
     this.#canAccept = canAccept
-    this.acceptOne = button('Accept this one', settleOne(assistant.accept), {
-      icon: ICONS.check,
-      compact: true,
-      shortcut: 'Alt+Enter',
-    })
-    this.rejectOne = button('Reject this one', settleOne(assistant.reject), {
-      icon: ICONS.close,
-      compact: true,
-      shortcut: 'Alt+Backspace',
-    })
-    this.acceptAll = button('Accept', () => assistant.accept(), {
+    this.#changed = changed
+    this.acceptOne = keyed(strings.acceptOne, 'Alt+Enter', ICONS.check, () => this.#settleOne(assistant.accept))
+    this.rejectOne = keyed(strings.rejectOne, 'Alt+Backspace', ICONS.close, () => this.#settleOne(assistant.reject))
+    this.acceptAll = button(strings.accept, () => assistant.accept(), {
       icon: ICONS.check,
       primary: true,
-      shortcut: `${modKey()}+Enter`,
+      tooltip: strings.withShortcut(strings.accept, `${modKey()}+Enter`),
     })
-    this.#rejectAll = button('Reject', () => assistant.reject())
-    this.#retry = button('Retry', assistant.retry, { icon: ICONS.retry })
-    this.#close = button('Close', assistant.close)
+    if (!canAccept) this.acceptOne.title = this.acceptAll.title = strings.cannotAccept
+    this.#rejectAll = button(strings.reject, () => assistant.reject())
+    this.#retry = button(strings.retry, assistant.retry, { icon: ICONS.retry })
+    this.#close = button(strings.close, assistant.close)
     this.#stepper = h(
       'div',
       { class: 'yfork-stepper' },
-      button('Previous suggestion', assistant.previous, { icon: ICONS.up, compact: true, shortcut: 'Alt+↑' }),
+      keyed(strings.previous, 'Alt+↑', ICONS.up, assistant.previous, true),
       this.#position,
-      button('Next suggestion', assistant.next, { icon: ICONS.down, compact: true, shortcut: 'Alt+↓' }),
+      keyed(strings.next, 'Alt+↓', ICONS.down, assistant.next, true),
       this.rejectOne,
       this.acceptOne,
     )
@@ -60,26 +67,56 @@ export class ReviewBar {
     )
   }
 
-  update(state: AssistantState): void {
-    const { suggestions, accepting, online } = state
-    const several = suggestions.length > 1
-    const pending = suggestions.filter(({ status }) => status === 'pending')
-    const isPending = currentSuggestion(state)?.status === 'pending'
-    const blocked = !this.#canAccept || !online || accepting.length > 0
+  /** Nothing can be accepted until `allShown`: until each change is in the editor or on a card. */
+  update(state: AssistantState, allShown: boolean): void {
+    const { strings } = this.#assistant
+    const { changes, accepting, online, acceptFailed } = state
+    this.#noticeSwitch(state.fork?.id)
+    const several = changes.length > 1
+    const pending = changes.filter(({ status }) => status === 'pending').length
+    const isPending = currentChange(state)?.status === 'pending'
+    const isReady = this.#switching === undefined
+    const mayAccept = isReady && allShown && this.#canAccept && online && accepting.length === 0
     this.#stepper.hidden = !several
-    this.#position.textContent = position(state)
-    this.#retry.hidden = !state.canRetry || (suggestions.length > 0 && !isPending)
-    this.#close.hidden = suggestions.length > 0
-    this.#rejectAll.hidden = this.acceptAll.hidden = suggestions.length === 0
-    this.#rejectAll.lastChild!.textContent = several ? 'Reject all' : 'Reject'
-    const share = pending.length > 0 && pending.length < suggestions.length ? pending.length : 'all'
-    this.acceptAll.lastChild!.textContent = several ? `Accept ${share}` : 'Accept'
-    setEnabled(this.acceptOne, !blocked && isPending)
-    setEnabled(this.acceptAll, !blocked && pending.length > 0)
-    if (!this.#canAccept) this.acceptOne.title = this.acceptAll.title = 'Accepting needs write access to this document'
+    this.#position.textContent = position(state, strings)
+    this.#retry.hidden = !state.canRetry || isBusy(state) || (changes.length > 0 && !isPending && !acceptFailed)
+    this.#close.hidden = changes.length > 0
+    this.#rejectAll.hidden = this.acceptAll.hidden = changes.length === 0
+    const acceptSeveral = pending > 0 && pending < changes.length ? strings.acceptSome(pending) : strings.acceptAll
+    setLabel(this.acceptAll, several ? acceptSeveral : strings.accept)
+    setLabel(this.#rejectAll, several ? strings.rejectAll : strings.reject)
+    setLabel(this.#retry, acceptFailed ? strings.acceptAgain : strings.retry)
+    setEnabled(this.acceptOne, mayAccept && isPending)
+    setEnabled(this.acceptAll, mayAccept && pending > 0)
+    for (const control of [this.rejectOne, this.#rejectAll, this.#retry, this.#close]) setEnabled(control, isReady)
+  }
+
+  destroy(): void {
+    clearTimeout(this.#switching)
+  }
+
+  #noticeSwitch(forkId: string | undefined): void {
+    if (forkId && this.#forkId && forkId !== this.#forkId) {
+      clearTimeout(this.#switching)
+      this.#switching = setTimeout(() => {
+        this.#switching = undefined
+        this.#changed()
+      }, SWITCH_MS)
+    }
+    this.#forkId = forkId
+  }
+
+  /** A change that is out of view is scrolled to first, and settled by the next press. */
+  async #settleOne(settle: (id: string) => Promise<unknown>): Promise<void> {
+    const { editor, state, select, getState } = this.#assistant
+    const id = state.currentChange!
+    select(id)
+    if (editor && !editor.boxOf(id)) {
+      editor.reveal(id)
+      if (editor.boxOf(id)) return
+    }
+    await settle(id)
+    const { fork, currentChange: next } = getState()
+    if (next && fork?.id === state.fork?.id) editor?.reveal(next)
   }
 }
-
-/** A `disabled` button would drop the focus. */
-const setEnabled = (control: HTMLElement, enabled: boolean): void =>
-  control.setAttribute('aria-disabled', String(!enabled))

@@ -72,6 +72,11 @@ export const PANEL_CSS = `
 .yfork-notice dt { color: var(--muted) }
 .yfork-notice del { background: #ef444426 }
 .yfork-notice ins { background: #16a34a2e; text-decoration: none }
+.yfork-notice dd { white-space: pre-line }
+.yfork-cards dl { position: relative; display: block; max-height: 24vh; overflow: auto }
+.yfork-cards dl > div { display: grid; grid-template-columns: minmax(72px, auto) 1fr; gap: 12px; padding: 3px 6px; border-radius: 5px }
+.yfork-cards .yfork-current { background: var(--surface) }
+.yfork-head[hidden] ~ .yfork-note { padding: 10px 14px 0 }
 .yfork-choices { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 2px }
 .yfork-choices .yfork-button:not(:hover) { background: var(--surface) }
 
@@ -83,6 +88,9 @@ export const PANEL_CSS = `
   .yfork-stepper, .yfork-verdict { flex: 1 0 auto }
   .yfork-stepper > :nth-child(4) { margin-inline-start: auto }
   .yfork-verdict > * { flex: 1 0 auto; height: 38px }
+}
+@media (pointer: coarse) {
+  .yfork-panel :is(.yfork-button, .yfork-menu > div) { min-width: 44px; min-height: 44px }
 }
 @media (prefers-reduced-motion: no-preference) {
   .yfork-panel { animation: yfork-rise .14s ease-out }

@@ -1,6 +1,6 @@
 // An app with a stock editor and the SDK. It runs in the browser, on another origin than the server's.
 import '@blocknote/core/style.css'
-import { BlockNoteEditor } from '@blocknote/core'
+import { BlockNoteEditor, BlockNoteSchema } from '@blocknote/core'
 import { withCollaboration } from '@blocknote/core/yjs'
 import { HocuspocusProvider } from '@hocuspocus/provider'
 import { Editor } from '@tiptap/core'
@@ -17,8 +17,20 @@ import { yforkExtension as forTiptap } from '@yfork/client/tiptap'
 import { mountPanel } from '@yfork/client/ui'
 import { WebsocketProvider } from 'y-websocket'
 import * as Y from 'yjs'
+import { blockNoteMath, Details, InlineMath } from './host-nodes.ts'
 
-const { url, doc, token, user: name, kind, transport } = Object.fromEntries(new URLSearchParams(location.search))
+const {
+  url,
+  doc,
+  token,
+  user: name,
+  kind,
+  transport,
+  extras,
+} = Object.fromEntries(new URLSearchParams(location.search))
+const has = (extra: string) => extras.split(',').includes(extra)
+// A test's own options for the SDK. They may hold functions, so they come by an init script.
+const { assistantOptions, panelOptions } = (window as any).sdkOptions ?? {}
 const user = { name, color: '#0e7490' }
 const ydoc = new Y.Doc()
 const socket = url.replace('http', 'ws')
@@ -28,23 +40,40 @@ const provider =
     : new WebsocketProvider(`${socket}/sync`, doc, ydoc, { params: { token }, disableBc: true })
 await new Promise((synced) => (provider as any).on('synced', synced))
 
-const assistant = createAssistant({ url, doc, ydoc, token: async () => token })
-const element = document.querySelector('main')!.appendChild(document.createElement('div'))
+const assistant = createAssistant({ url, doc, ydoc, token: async () => token, ...assistantOptions })
+const main = document.querySelector('main')!
 
-function openBlockNote() {
-  const collaboration = { fragment: ydoc.getXmlFragment('prosemirror'), user, provider: provider as any }
-  const editor = BlockNoteEditor.create(withCollaboration({ collaboration, extensions: [forBlockNote(assistant)] }))
-  element.parentElement!.className = 'bn-root'
+function openBlockNote(element: HTMLElement, field = 'prosemirror') {
+  const collaboration = {
+    fragment: ydoc.getXmlFragment(field),
+    user,
+    provider: field === 'title' ? undefined : (provider as any),
+  }
+  const schema = BlockNoteSchema.create().extend({ blockSpecs: has('nodeViews') ? { math: blockNoteMath() } : {} })
+  const editor = BlockNoteEditor.create(
+    withCollaboration({ schema, collaboration, extensions: [forBlockNote(assistant)] }),
+  )
+  main.className = 'bn-root'
   editor.mount(element)
+  if (has('readOnly')) editor.isEditable = false
   return editor._tiptapEditor
 }
 
-function openTiptap() {
-  const content = [StarterKit.configure({ undoRedo: false }), TableKit, TaskList, TaskItem, Image, Mention]
-  const shared = [Collaboration.configure({ document: ydoc }), CollaborationCaret.configure({ provider, user })]
-  return new Editor({ element, extensions: [...content, ...shared, forTiptap(assistant)] })
+function openTiptap(element: HTMLElement, field = 'default') {
+  const extensions = [
+    StarterKit.configure({ undoRedo: false }),
+    ...(has('starterKit') ? [] : [TableKit, TaskList, TaskItem, Image, Mention]),
+    ...(has('nodeViews') ? [InlineMath, Details] : []),
+    Collaboration.configure({ document: ydoc, field }),
+    ...(field === 'title' ? [] : [CollaborationCaret.configure({ provider, user })]),
+    forTiptap(assistant),
+  ]
+  return new Editor({ element, extensions, editable: !has('readOnly') })
 }
 
-const editor = kind === 'blocknote' ? openBlockNote() : openTiptap()
-mountPanel(assistant)
-Object.assign(window, { app: { assistant, editor, ydoc, provider, Y } })
+const open = (field?: string) =>
+  (kind === 'blocknote' ? openBlockNote : openTiptap)(main.appendChild(document.createElement('div')), field)
+const title = has('title') && open('title')
+const editor = open()
+mountPanel(assistant, panelOptions)
+Object.assign(window, { app: { assistant, editor, title, ydoc, provider, Y } })

@@ -11,17 +11,17 @@ export async function screenshot({ page }: Tab, name: string): Promise<void> {
   if (folder) await page.screenshot({ path: join(folder, `${name}.png`), caret: 'initial', animations: 'disabled' })
 }
 
-/** What axe finds serious or critical in the page as it stands. */
-export async function seriousViolations({ page }: Tab): Promise<string[]> {
+/** What axe finds serious or critical in the page as it stands, or in one part of it. */
+export async function seriousViolations({ page }: Tab, within = 'html'): Promise<string[]> {
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(AXE)
-  return page.evaluate(async () => {
-    const { violations } = await (window as any).axe.run({ resultTypes: ['violations'], preload: false })
+  return page.evaluate(async (within) => {
+    const { violations } = await (window as any).axe.run(within, { resultTypes: ['violations'], preload: false })
     return violations
       .filter(({ impact }: any) => impact === 'serious' || impact === 'critical')
       .flatMap(({ id, nodes }: any) =>
         nodes.map(({ target, failureSummary }: any) => `${id} at ${target}: ${failureSummary}`),
       )
-  })
+  }, within)
 }
 
 /** The list numbers that the page draws, in order. CSS counters show only in the layout. */

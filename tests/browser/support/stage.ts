@@ -11,6 +11,10 @@ export interface TabOptions extends BrowserContextOptions {
   user?: string
   claims?: Record<string, unknown>
   transport?: 'websocket' | 'hocuspocus'
+  /** For the app: math and toggles; a title editor above the body; no editing; Tiptap with StarterKit alone. */
+  extras?: ('nodeViews' | 'title' | 'readOnly' | 'starterKit')[]
+  /** Runs in the app's page, and gives options for `createAssistant` and `mountPanel`. */
+  sdk?: () => { assistantOptions?: object; panelOptions?: object }
 }
 
 export class Stage {
@@ -66,6 +70,7 @@ export class Stage {
   async open(url: string, options: TabOptions = {}): Promise<Tab> {
     const context = await this.browser.newContext({ viewport: { width: 1200, height: 800 }, ...options })
     this.contexts.push(context)
+    if (options.sdk) await context.addInitScript(`window.sdkOptions = (${options.sdk})()`)
     const tab = new Tab(await context.newPage())
     this.tabs.push(tab)
     return tab.goto(url)
@@ -84,8 +89,8 @@ export class Stage {
   /** A stock editor with the SDK. */
   async openApp(kind: EditorKind, doc: string, options: TabOptions = {}): Promise<Tab> {
     this.host ??= await startHost()
-    const { user = 'alice', transport = 'websocket' } = options
-    const query = new URLSearchParams({ url: this.server.url, token: this.token(options), doc, kind, user, transport })
+    const { user = 'alice', transport = 'websocket', extras = [] } = options
+    const query = new URLSearchParams({ url: this.server.url, token: this.token(options), doc, kind, user, transport, extras: extras.join() })
     const tab = await this.open(`${this.host.url}/?${query}`, options)
     await tab.editor.waitFor()
     return tab

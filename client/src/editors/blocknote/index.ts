@@ -23,6 +23,10 @@ const CSS = `
 .bn-editor .yfork-inserted .bn-block-content { white-space: break-spaces }
 `
 
+/** BlockNote itself converts what its earlier versions wrote: colours on a container, and styles in code. */
+const MIGRATED =
+  /^blockContainer\.(text|background)Color$|^codeBlock > (bold|italic|underline|strike|code|link|\w+Color)$/
+
 /** The BlockNote extension that shows an assistant's drafts. Add it to an editor with Yjs 13 collaboration. */
 export function yforkExtension(assistant: Assistant): ExtensionFactoryInstance {
   return createExtension(({ editor }) => ({
@@ -30,6 +34,7 @@ export function yforkExtension(assistant: Assistant): ExtensionFactoryInstance {
     prosemirrorPlugins: [
       yforkPlugin(assistant, {
         editor: 'blocknote',
+        migrates: MIGRATED,
         renderBlock: (node) => renderBlock(editor, node),
         editorClass: (blocks) => (blocks.some((block) => block.querySelector(NUMBERED)) ? 'yfork-counting' : ''),
       }),

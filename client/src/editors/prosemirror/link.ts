@@ -14,22 +14,25 @@ type Traits = Habits & Pick<ForkFields, 'editor'>
 export function editorLink(view: EditorView, overlay: Overlay, traits: Traits): EditorLink {
   return {
     dom: view.dom,
+    fragment: Y.findRootTypeKey(sharedFragment(view.state)),
     forkFields: () => forkFields(view.state, traits),
     hasSelection: () => !view.state.selection.empty,
     selectionBox: () => ({
       top: view.coordsAtPos(view.state.selection.from).top,
       bottom: view.coordsAtPos(view.state.selection.to, -1).bottom,
     }),
-    focus: () => view.focus(),
+    focus: () => (view.editable ? view.focus() : view.dom.focus({ preventScroll: true })),
     undoManager: () => undoManager(view.state),
     async undoable(accept) {
-      const manager = undoManager(view.state)
-      if (manager) return acceptUndoably(manager, view.state.schema, accept)
+      const { state } = view
+      const manager = undoManager(state)
+      if (manager) return acceptUndoably({ manager, fragment: sharedFragment(state), schema: state.schema }, accept)
       // With no undo stack to feed, the merge simply arrives by sync.
       await accept()
     },
     follow: () => overlay.follow(),
-    reveal: (suggestion) => overlay.reveal(suggestion),
+    reveal: (id) => overlay.viewport.reveal(id),
+    boxOf: (change) => overlay.viewport.boxOf(change),
   }
 }
 

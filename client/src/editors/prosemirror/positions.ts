@@ -1,7 +1,8 @@
 import type { Node } from 'prosemirror-model'
 import * as Y from 'yjs'
 import type { ItemId } from '../../api/types.ts'
-import { findItem, liveItems, parentOf, typeOf, type YType } from '../yjs/items.ts'
+import { findItem, liveItems, parentOf, typeOf, type YType } from '../shared/items.ts'
+import { isStandIn } from './guard/projection.ts'
 
 /** Where a type's content starts in the editor, with the editor's node for an element. */
 interface Place {
@@ -66,6 +67,10 @@ export class Positions {
           (parent.node?.inlineContent
             ? parent.node.nodeAt(Math.min(offset, parent.node.content.size))
             : parent.node?.maybeChild(index++)) ?? null
+        if (node && isStandIn(node)) {
+          offset += node.nodeSize
+          continue
+        }
         // The editor shows something else here, so no later position can be trusted.
         if (node?.type.name !== child.nodeName) break
       }
@@ -103,7 +108,10 @@ function inlinePlace(parent: YType, node: Node, offset: number): [YType, number]
   for (const [index, child] of children.entries()) {
     if (child instanceof Y.XmlText && offset <= start + child.length) return [child, offset - start]
     if (offset <= start) return [parent, index]
-    start += child instanceof Y.XmlText ? child.length : (node.nodeAt(start)?.nodeSize ?? 1)
+    start += child instanceof Y.XmlText ? child.length : inlineSize(node.nodeAt(start))
   }
   return [parent, children.length]
 }
+
+/** An inline element that the schema lacks shows as one character. */
+const inlineSize = (node: Node | null): number => (!node || node.isText ? 1 : node.nodeSize)

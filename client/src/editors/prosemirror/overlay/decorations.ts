@@ -2,14 +2,15 @@ import type { Node } from 'prosemirror-model'
 import { Decoration } from 'prosemirror-view'
 import type * as Y from 'yjs'
 import type { ItemId } from '../../../api/types.ts'
-import type { Anchor, Removal } from './edits.ts'
+import { isVisible } from '../../shared/viewport.ts'
+import type { Anchor, Owner, Removal } from './edits.ts'
 import { Positions } from '../positions.ts'
 
 /** One thing to draw, placed by Yjs ids so that it can be found again after any edit. */
 export type Drawing =
   | (Removal & { current: boolean })
-  | { kind: 'widget'; suggestion: string; anchor: Anchor; key: string; dom: HTMLElement; block: boolean }
-  | { kind: 'stale'; suggestion: string; item: ItemId; current: boolean }
+  | (Owner & { kind: 'widget'; anchor: Anchor; key: string; dom: HTMLElement; block: boolean })
+  | (Owner & { kind: 'stale'; item: ItemId; current: boolean })
 
 /** Equal for two lists that the editor would draw alike. */
 export const signature = (drawings: readonly Drawing[]): string =>
@@ -48,6 +49,26 @@ function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Pos
   const block = stale || drawing.block
   const classes = [stale ? 'yfork-stale' : 'yfork-deleted', block ? 'yfork-block' : 'yfork-inline']
   if (drawing.current) classes.push('yfork-current')
-  const attributes = { class: classes.join(' '), 'data-suggestion': drawing.suggestion }
+  const attributes = { class: classes.join(' '), 'data-suggestion': drawing.suggestion, 'data-change': drawing.change }
   return block ? Decoration.node(from, to, attributes) : Decoration.inline(from, to, { ...attributes, nodeName: 'del' })
 }
+
+/**
+ * The changes of which a person can see every part, given the editor's marked elements. A node view may leave out
+ * the decorations inside it, and a closed toggle hides them.
+ */
+export function visibleChanges(drawings: readonly Drawing[], elements: readonly HTMLElement[]): string[] {
+  const missing = new Map<string, number>()
+  for (const { kind, change } of drawings) if (kind !== 'stale') missing.set(change, (missing.get(change) ?? 0) + 1)
+  for (const element of elements) {
+    const change = element.dataset.change!
+    if (missing.has(change) && element.matches('.yfork-inserted, .yfork-deleted'))
+      missing.set(change, showsWhole(element) ? missing.get(change)! - 1 : Infinity)
+  }
+  return [...missing].flatMap(([change, parts]) => (parts > 0 ? [] : change))
+}
+
+const showsWhole = (element: HTMLElement): boolean =>
+  element.classList.contains('yfork-untyped')
+    ? isVisible(element.parentElement!)
+    : [element, ...element.querySelectorAll('p')].every(isVisible)

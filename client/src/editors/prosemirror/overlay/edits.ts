@@ -1,6 +1,6 @@
 import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { findItem, liveItems, parentOf, typeOf, type YType } from '../../yjs/items.ts'
+import { findItem, liveItems, parentOf, typeOf, type YType } from '../../shared/items.ts'
 import { elementNodes, type Formats, textNode } from '../nodes.ts'
 
 /** A place in the shared document: after an item, or else at the start of a type (null is the root). */
@@ -11,42 +11,52 @@ export interface Anchor {
   leads?: boolean
 }
 
-/** Shared content that a suggestion strikes: one element, or the text from `first` to `last`. */
-export interface Removal {
-  kind: 'removal'
+/** The ids of the suggestion and the change that a mark stands for. */
+export interface Owner {
   suggestion: string
+  change: string
+}
+
+/** Shared content that a change strikes: one element, or the text from `first` to `last`. */
+export interface Removal extends Owner {
+  kind: 'removal'
   first: Y.ID
   last: Y.ID
   block: boolean
 }
 
 /** New content: a run of inline nodes, or one block. */
-export interface Insertion {
+export interface Insertion extends Owner {
   kind: 'insertion'
-  suggestion: string
   anchor: Anchor
   nodes: Node[]
 }
 
-export type Change = Removal | Insertion
+/** A part of a change, as it is drawn. */
+export type Edit = Removal | Insertion
 
-/** `keepsNested` marks the copy of a BlockNote block whose nested blocks an accept leaves as they are. */
-type Flag = { id: string; type: 'insert' | 'delete'; keepsNested?: boolean }
+/** `keepsNested` is set on the copy of a BlockNote block whose nested blocks an accept leaves as they are. */
+type Flag = { id: string; change?: string; type: 'insert' | 'delete'; keepsNested?: boolean }
 
 const flagOf = (element: Y.XmlElement): Flag | undefined => element.getAttribute('suggestion') as Flag | undefined
+
+const ownerOf = ({ id, change = id }: Record<string, unknown>): Owner => ({
+  suggestion: String(id),
+  change: String(change),
+})
 
 const isMarker = ({ content, parentSub }: Y.Item): boolean =>
   parentSub === 'suggestion' ||
   (content instanceof Y.ContentFormat && (content.key === 'insertion' || content.key === 'deletion'))
 
-/** Reads a fork's marks as changes to the shared document. After an update it reads only the elements that changed. */
-export class ChangeReader {
+/** Reads a fork's marks as edits of the shared document. After an update it reads only the elements that changed. */
+export class EditReader {
   readonly #schema: Schema
   readonly #shared: Y.Doc
   /** The client id under which the server draws. */
-  #overlay: number | null = null
+  #drawingClient: number | null = null
   /** Shared elements with marks directly in them, and what they held when last read. */
-  readonly #hosts = new Map<YType, Change[] | null>()
+  readonly #hosts = new Map<YType, Edit[] | null>()
   readonly #nodes = new WeakMap<YType, Node[]>()
 
   constructor(fork: Y.Doc, shared: Y.Doc, schema: Schema) {
@@ -55,13 +65,13 @@ export class ChangeReader {
     fork.on('afterTransaction', (transaction) => this.#notice(transaction))
   }
 
-  read(): Change[] {
+  read(): Edit[] {
     for (const [host, known] of this.#hosts) {
-      const changes = known ?? (host._item?.deleted ? [] : this.#readHost(host))
-      if (changes.length === 0) this.#hosts.delete(host)
-      else this.#hosts.set(host, changes)
+      const edits = known ?? (host._item?.deleted ? [] : this.#readHost(host))
+      if (edits.length === 0) this.#hosts.delete(host)
+      else this.#hosts.set(host, edits)
     }
-    return [...this.#hosts.values()].flatMap((changes) => changes!)
+    return [...this.#hosts.values()].flatMap((edits) => edits!)
   }
 
   #notice({ doc, beforeState, afterState, changed, deleteSet }: Y.Transaction): void {
@@ -71,15 +81,15 @@ export class ChangeReader {
       if (start === end || Y.getState(this.#shared.store, client) > 0) continue
       const structs = doc.store.clients.get(client)!
       const items = structs.slice(Y.findIndexSS(structs, start)).filter((struct) => struct instanceof Y.Item)
-      if (items.some(isMarker)) this.#overlay = client
-      if (client === this.#overlay) for (const item of items) this.#hosts.set(this.#hostOf(item), null)
+      if (items.some(isMarker)) this.#drawingClient = client
+      if (client === this.#drawingClient) for (const item of items) this.#hosts.set(this.#hostOf(item), null)
     }
     for (const [type, keys] of changed) this.#forget(type as unknown as YType, keys.has('suggestion'))
     if (deleteSet.clients.size > 0)
       for (const host of this.#hosts.keys()) if (host._item?.deleted) this.#hosts.delete(host)
   }
 
-  /** A change shows in the new elements around it, and in the first shared one. */
+  /** An update shows in the new elements around it, and in the first shared one. */
   #forget(changed: YType, flagChanged: boolean): void {
     for (let type: YType | null = changed; type; type = type._item && parentOf(type._item)) {
       this.#nodes.delete(type)
@@ -89,18 +99,18 @@ export class ChangeReader {
   }
 
   #isNew(item: Y.Item | null): boolean {
-    return item?.id.client === this.#overlay
+    return item?.id.client === this.#drawingClient
   }
 
-  /** The nearest shared element around an item of the overlay. A flag belongs to the flagged element's parent. */
+  /** The nearest shared element around an item that the server drew. A flag belongs to the flagged element's parent. */
   #hostOf(item: Y.Item): YType {
     let host = parentOf(item.parentSub === 'suggestion' ? (parentOf(item)._item ?? item) : item)
     while (host._item && (host instanceof Y.XmlText || this.#isNew(host._item))) host = parentOf(host._item)
     return host
   }
 
-  #readHost(host: YType): Change[] {
-    const changes: Change[] = []
+  #readHost(host: YType): Edit[] {
+    const edits: Edit[] = []
     let anchor: Anchor = { after: null, parent: host._item?.id ?? null }
     let left: Y.ID | null = null
     // The root may have many thousands of children, so an unmarked one costs as little as it can.
@@ -110,13 +120,13 @@ export class ChangeReader {
       const isNew = this.#isNew(item)
       if (isNew && anchor.after !== left) anchor = { after: left, parent: null }
       if (!isNew) left = item.id
-      if (child instanceof Y.XmlText) this.#readText(child, isNew ? anchor : { after: null, parent: item.id }, changes)
-      else if (isNew || child._map.has('suggestion')) this.#readElement(child as Y.XmlElement, anchor, changes)
+      if (child instanceof Y.XmlText) this.#readText(child, isNew ? anchor : { after: null, parent: item.id }, edits)
+      else if (isNew || child._map.has('suggestion')) this.#readElement(child as Y.XmlElement, anchor, edits)
     }
-    return changes
+    return edits
   }
 
-  #readText(text: Y.XmlText, anchor: Anchor, changes: Change[]): void {
+  #readText(text: Y.XmlText, anchor: Anchor, edits: Edit[]): void {
     const formats: Formats = {}
     for (const item of liveItems(text)) {
       const { content } = item
@@ -125,62 +135,61 @@ export class ChangeReader {
         formats[content.key] = content.value as Formats[string]
       if (!(content instanceof Y.ContentString)) continue
       if (!this.#isNew(item)) {
-        if (formats.deletion) strike(changes, String(formats.deletion.id), item, anchor)
+        if (formats.deletion) strike(edits, ownerOf(formats.deletion), item, anchor)
         anchor = { after: item.lastId, parent: null }
       } else if (formats.insertion) {
-        insert(changes, String(formats.insertion.id), anchor, [textNode(this.#schema, content.str, formats)])
+        insert(edits, ownerOf(formats.insertion), anchor, [textNode(this.#schema, content.str, formats)])
       }
     }
   }
 
-  #readElement(element: Y.XmlElement, anchor: Anchor, changes: Change[]): void {
+  #readElement(element: Y.XmlElement, anchor: Anchor, edits: Edit[]): void {
     const { id } = element._item!
     const flag = flagOf(element)
     if (flag?.keepsNested) {
-      this.#readOwnContent(element, flag.id, changes)
+      this.#readOwnContent(element, ownerOf(flag), edits)
     } else if (this.#isNew(element._item)) {
-      for (const [suggestion, nodes] of this.#newContent(element)) insert(changes, suggestion, anchor, nodes)
+      for (const [owner, nodes] of this.#newContent(element)) insert(edits, owner, anchor, nodes)
     } else if (flag?.type === 'delete' && this.#isNew(element._map.get('suggestion') ?? null)) {
-      changes.push({ kind: 'removal', suggestion: flag.id, first: id, last: id, block: true })
+      edits.push({ kind: 'removal', ...ownerOf(flag), first: id, last: id, block: true })
     }
   }
 
   /** Narrows the struck block before `copy`, and the copy, to their own content. The nested blocks show in place. */
-  #readOwnContent(copy: Y.XmlElement, suggestion: string, changes: Change[]): void {
-    const removal = changes.findLast((change) => change.suggestion === suggestion)
+  #readOwnContent(copy: Y.XmlElement, owner: Owner, edits: Edit[]): void {
+    const removal = edits.findLast(({ change }) => change === owner.change)
     if (removal?.kind !== 'removal') return
     const content = (block: YType): Y.XmlElement => (block as Y.XmlElement).firstChild as Y.XmlElement
     const { id } = content(typeOf(findItem(copy.doc!, removal.first)!)!)._item!
     removal.first = removal.last = id
     const nodes = elementNodes(this.#schema, copy, elementNodes(this.#schema, content(copy)))
-    insert(changes, suggestion, { after: id, parent: null, leads: true }, nodes)
+    insert(edits, owner, { after: id, parent: null, leads: true }, nodes)
   }
 
-  /** A new element's nodes by suggestion. An unflagged one, such as a new group, wraps each of its children. */
-  #newContent(element: Y.XmlElement): [string, Node[]][] {
+  /** A new element's nodes by change. An unflagged one, such as a new group, wraps each of its children. */
+  #newContent(element: Y.XmlElement): [Owner, Node[]][] {
     const flag = flagOf(element)
     if (flag) {
       if (!this.#nodes.has(element)) this.#nodes.set(element, elementNodes(this.#schema, element))
-      return flag.type === 'insert' ? [[flag.id, this.#nodes.get(element)!]] : []
+      return flag.type === 'insert' ? [[ownerOf(flag), this.#nodes.get(element)!]] : []
     }
-    return this.#readHost(element).flatMap((change): [string, Node[]][] =>
-      change.kind === 'insertion' ? [[change.suggestion, elementNodes(this.#schema, element, change.nodes)]] : [],
+    return this.#readHost(element).flatMap((edit): [Owner, Node[]][] =>
+      edit.kind === 'insertion' ? [[edit, elementNodes(this.#schema, element, edit.nodes)]] : [],
     )
   }
 }
 
-function strike(changes: Change[], suggestion: string, item: Y.Item, anchor: Anchor): void {
-  const last = changes.at(-1)
-  const continues = last?.kind === 'removal' && last.suggestion === suggestion && Y.compareIDs(last.last, anchor.after)
+function strike(edits: Edit[], { suggestion, change }: Owner, item: Y.Item, anchor: Anchor): void {
+  const last = edits.at(-1)
+  const continues = last?.kind === 'removal' && last.change === change && Y.compareIDs(last.last, anchor.after)
   if (continues) last.last = item.lastId
-  else changes.push({ kind: 'removal', suggestion, first: item.id, last: item.lastId, block: false })
+  else edits.push({ kind: 'removal', suggestion, change, first: item.id, last: item.lastId, block: false })
 }
 
-function insert(changes: Change[], suggestion: string, anchor: Anchor, nodes: Node[]): void {
+function insert(edits: Edit[], { suggestion, change }: Owner, anchor: Anchor, nodes: Node[]): void {
   if (nodes.length === 0) return
-  const last = changes.at(-1)
-  const continues =
-    last?.kind === 'insertion' && last.suggestion === suggestion && last.anchor === anchor && nodes[0].isInline
+  const last = edits.at(-1)
+  const continues = last?.kind === 'insertion' && last.change === change && last.anchor === anchor && nodes[0].isInline
   if (continues) last.nodes.push(...nodes)
-  else changes.push({ kind: 'insertion', suggestion, anchor, nodes: [...nodes] })
+  else edits.push({ kind: 'insertion', suggestion, change, anchor, nodes: [...nodes] })
 }

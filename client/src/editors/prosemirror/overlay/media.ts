@@ -1,5 +1,6 @@
 import { Fragment, type Node } from 'prosemirror-model'
 import { h } from '../../../common/dom.ts'
+import type { Strings } from '../../../review/strings.ts'
 
 // A model that read injected instructions could send text out in a URL, so a preview loads only what the document does.
 
@@ -39,13 +40,13 @@ export function withoutNewMedia(node: Node, doc: Node): Node {
 }
 
 /** Makes a rendered preview inert, and puts a placeholder where a stand-in was drawn. */
-export function defuse(preview: ParentNode): void {
+export function defuse(preview: ParentNode, strings: Strings): void {
   for (const element of preview.querySelectorAll<HTMLElement>('*')) {
     if (CSS_FETCH.test(element.getAttribute('style') ?? '')) element.removeAttribute('style')
     if (element.matches('input, select, button, textarea')) element.setAttribute('disabled', '')
     const standIn = [...element.attributes].find(({ value }) => value.startsWith(STAND_IN))
     if (standIn) {
-      const label = placeholder(decodeURIComponent(standIn.value.slice(STAND_IN.length)))
+      const label = placeholder(decodeURIComponent(standIn.value.slice(STAND_IN.length)), strings)
       if (element.matches('img, video, audio, iframe, embed, object, a')) element.replaceWith(h('span', {}, label))
       else element.replaceChildren(label)
     } else if (element.matches('a[href]')) {
@@ -55,11 +56,7 @@ export function defuse(preview: ParentNode): void {
   }
 }
 
-function placeholder(url: string): HTMLElement {
+function placeholder(url: string, strings: Strings): HTMLElement {
   const host = URL.canParse(url) ? new URL(url).host : /^\s*[/\\]{2}([^/\\]+)/.exec(url)?.[1]
-  return h(
-    'span',
-    { class: 'yfork-media', title: url },
-    `Media from ${host || 'this site'}, not loaded until you accept`,
-  )
+  return h('span', { class: 'yfork-media', title: url }, strings.media(host))
 }

@@ -1,9 +1,12 @@
-import type { Node } from 'prosemirror-model'
 import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../../../review/assistant.ts'
-import { capture, prefersReducedMotion } from '../../../common/dom.ts'
-import { type Drawing, signature } from './decorations.ts'
-import { Scene } from './scene.ts'
+import type { EditorLink } from '../../../review/editor.ts'
+import { holds } from '../../../review/editors.ts'
+import { isBusy, isNamedBy } from '../../../review/state.ts'
+import { Viewport } from '../../shared/viewport.ts'
+import { type Drawing, signature, visibleChanges } from './decorations.ts'
+import type { Owner } from './edits.ts'
+import type { Scene } from './scene.ts'
 import type { RenderBlock } from './widget.ts'
 
 /** What the editor is told to draw. */
@@ -17,19 +20,18 @@ export interface Canvas {
   dispatch(frame: Frame): void
   /** Whether local edits have moved any decoration off its place. */
   hasDrifted(): boolean
+  link(): EditorLink
   renderBlock?: RenderBlock
 }
 
-/** Input by which the user takes the view back from the AI. */
-const TAKEOVER_EVENTS = ['wheel', 'touchmove', 'pointerdown', 'keydown'] as const
-const SCROLL_KEYS = /^(Page|Home|End)/
-
 /** Keeps an editor's decorations in step with the assistant's draft, at most once a frame. */
 export class Overlay {
+  readonly viewport: Viewport
   readonly #assistant: Assistant
   readonly #canvas: Canvas
   readonly #subscriptions: (() => void)[]
   readonly #view: EditorView
+  #Scene: typeof Scene | undefined
   #scene: Scene | null = null
   /** The scene that stays on show while its replacement loads. */
   #retired: Scene | null = null
@@ -38,8 +40,9 @@ export class Overlay {
   /** A local edit has moved the decorations since the last frame. */
   #mapped = false
   #cancelFrame: (() => void) | null = null
-  #following = false
-  /** Suggestions whose text may be in the shared document already, and would show twice. */
+  /** Whether the draft was loaded when the assistant was last told what shows, or null if it has to be told again. */
+  #reported: boolean | null = null
+  /** Suggestions and changes whose text may be in the shared document already, and would show twice. */
   readonly #merged = new Set<string>()
   #accepting: readonly string[] = []
 
@@ -47,23 +50,32 @@ export class Overlay {
     this.#assistant = assistant
     this.#view = view
     this.#canvas = canvas
+    this.viewport = new Viewport(assistant, view.dom)
+    const resizes = globalThis.ResizeObserver && new ResizeObserver(this.#reportAgain)
+    resizes?.observe(view.dom)
+    view.dom.addEventListener('click', this.#reportAgain, true)
     this.#subscriptions = [
       assistant.subscribe(() => {
         this.#trackAccepts()
         this.schedule()
       }),
-      ...TAKEOVER_EVENTS.map((type) => capture(type, this.#takeOver)),
+      () => resizes?.disconnect(),
+      () => view.dom.removeEventListener('click', this.#reportAgain, true),
+      () => this.viewport.destroy(),
     ]
     this.schedule()
   }
 
   /** What is left of `drawings` now that the shared document has changed from outside, perhaps by an accept. */
   afterRemoteChange(drawings: readonly Drawing[]): readonly Drawing[] {
+    // The text that a change is about may have just arrived.
+    const { changes, drawn } = this.#assistant.state
+    if (changes.length !== drawn?.size) this.#reportAgain()
     if (this.#accepting.length === 0) return drawings
     for (const id of this.#accepting) this.#merged.add(id)
     this.#signature = null
     this.schedule()
-    return drawings.filter(({ suggestion }) => !this.#merged.has(suggestion))
+    return drawings.filter((drawing) => !this.#isMerged(drawing))
   }
 
   afterLocalChange(): void {
@@ -72,12 +84,8 @@ export class Overlay {
   }
 
   follow(): void {
-    this.#following = true
-  }
-
-  reveal(suggestion: string): void {
-    const element = this.#marked().find(({ dataset }) => dataset.suggestion === suggestion)
-    element?.scrollIntoView?.({ block: 'nearest', behavior: prefersReducedMotion() ? 'auto' : 'smooth' })
+    this.viewport.follow()
+    this.schedule()
   }
 
   readonly schedule = (): void => {
@@ -101,65 +109,86 @@ export class Overlay {
     this.#scene?.mirror.destroy()
   }
 
-  #marked(): HTMLElement[] {
-    return [...this.#view.dom.querySelectorAll<HTMLElement>('[data-suggestion]')]
-  }
-
-  /** A suggestion whose accept failed is still listed, and comes back. */
+  /** A change whose accept failed is still listed, and comes back. */
   #trackAccepts(): void {
-    const { accepting, suggestions } = this.#assistant.state
+    const { accepting, changes } = this.#assistant.state
     for (const id of this.#accepting.filter((id) => !accepting.includes(id))) {
-      if (suggestions.some((suggestion) => suggestion.id === id)) this.#merged.delete(id)
+      if (changes.some((change) => isNamedBy(change, id))) this.#merged.delete(id)
       else this.#merged.add(id)
     }
     this.#accepting = accepting
   }
 
-  readonly #takeOver = (event: Event): void => {
-    const inPanel = (event.target as Element).closest?.('.yfork-panel, input, textarea')
-    const scrolls =
-      event.type === 'wheel' || event.type === 'touchmove' || SCROLL_KEYS.test((event as KeyboardEvent).key ?? '')
-    if (scrolls || !inPanel) this.#following = false
-  }
-
   #draw(): void {
-    const { state } = this.#assistant
-    const scene = this.#sceneFor(this.#view.state.doc)
-    const drawings = scene?.mirror.fork ? scene.paint(state, this.#view.state.doc, (id) => this.#merged.has(id)) : []
-    const frame = { drawings, prompting: state.status === 'user-input' }
+    const { state, editors } = this.#assistant
+    const link = this.#canvas.link()
+    const isOwn = state.fork ? holds(link, state.fork) : state.status !== 'closed' && editors.target === link
+    const scene = this.#sceneFor(isOwn)
+    const drawings = scene?.mirror.fork ? scene.paint(state, this.#view.state.doc, this.#isMerged) : []
+    const frame = { drawings, prompting: isOwn && state.status === 'user-input' }
+    const loaded = scene?.mirror.loaded ?? false
     const next = signature(drawings) + (frame.prompting ? '!' : '')
     if (this.#mapped && this.#canvas.hasDrifted()) this.#signature = null
     this.#mapped = false
     // Redrawing the text under an input method would end the composition.
-    const waiting = next !== this.#signature && this.#view.composing
-    if (next !== this.#signature && !waiting) {
+    if (next !== this.#signature && this.#view.composing) return this.schedule()
+    if (next !== this.#signature) {
       this.#signature = next
       this.#canvas.dispatch(frame)
-      this.#assistant.arrange([...new Set(this.#marked().map(({ dataset }) => dataset.suggestion!))])
+      this.#reported = null
     }
-    if (this.#following && scene?.caret.isConnected) scene.caret.scrollIntoView?.({ block: 'nearest' })
-    if (waiting || scene?.isTyping) this.schedule()
+    if (this.#reported !== loaded) this.#report(loaded, drawings)
+    const finished = loaded && drawings.length > 0 && !isBusy(state) && !scene!.isTyping
+    this.viewport.update(scene?.caret, finished)
+    if (scene?.isTyping) this.schedule()
   }
 
-  /** The scene for the draft on show. It is made when the prompt opens, since copying a document takes a moment. */
-  #sceneFor(doc: Node): Scene | null {
-    const { status, fork } = this.#assistant.state
+  #report(loaded: boolean, drawings: readonly Drawing[]): void {
+    this.#reported = loaded
+    const elements = drawings.length > 0 ? this.viewport.elements() : []
+    this.#assistant.editors.report(this.#canvas.link(), {
+      order: [...new Set(elements.map(({ dataset }) => dataset.suggestion!))],
+      drawn: loaded ? visibleChanges(drawings, elements) : null,
+    })
+  }
+
+  /** Opening a toggle or a tab shows changes with no transaction. */
+  readonly #reportAgain = (): void => {
+    if (!this.#scene) return
+    this.#reported = null
+    this.schedule()
+  }
+
+  readonly #isMerged = ({ suggestion, change }: Owner): boolean =>
+    this.#merged.has(suggestion) || this.#merged.has(change)
+
+  /** The scene for this editor's draft. It is made when the prompt opens, since copying a document takes a moment. */
+  #sceneFor(isOwn: boolean): Scene | null {
+    const { fork } = this.#assistant.state
     const shown = this.#scene?.mirror.fork
-    if (status === 'closed' || (shown && shown !== fork?.id)) {
+    if (!isOwn || (shown && shown !== fork?.id)) {
       this.#scene?.mirror.destroy()
       this.#scene = this.#retired = null
       this.#merged.clear()
     }
-    if (status === 'closed') return null
-    this.#scene ??= new Scene(
-      this.#assistant,
-      doc,
-      { change: this.schedule, retired: () => this.#retire() },
-      this.#canvas.renderBlock,
-    )
+    if (!isOwn || !this.#Scene) return isOwn ? this.#loadScene() : null
+    const events = { change: this.schedule, retired: () => this.#retire() }
+    this.#scene ??= new this.#Scene(this.#assistant, this.#view.state.doc, events, this.#canvas.renderBlock)
     if (fork && !this.#scene.mirror.fork) this.#scene.mirror.connect(fork.id)
     if (this.#scene.mirror.loaded || this.#retired?.mirror.fork !== fork?.id) this.#retired = null
     return this.#retired ?? this.#scene
+  }
+
+  /** Most visits show no draft, so the code that draws one loads on demand. Without it the panel shows cards. */
+  #loadScene(): null {
+    import('./scene.ts').then(
+      (module) => {
+        this.#Scene = module.Scene
+        this.schedule()
+      },
+      () => {},
+    )
+    return null
   }
 
   #retire(): void {

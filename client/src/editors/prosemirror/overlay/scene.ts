@@ -1,19 +1,19 @@
 import type { Node } from 'prosemirror-model'
 import type { Assistant } from '../../../review/assistant.ts'
 import { h } from '../../../common/dom.ts'
-import { type AssistantState, isBusy } from '../../../review/state.ts'
-import { type Change, ChangeReader } from './edits.ts'
+import { type AssistantState, isBusy, isReviewable } from '../../../review/state.ts'
+import { type Edit, EditReader, type Owner } from './edits.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
-import { Mirror, type MirrorEvents } from '../../yjs/mirror.ts'
+import { Mirror, type MirrorEvents } from '../../shared/mirror.ts'
 import { Typist } from './typist.ts'
-import { type RenderBlock, Widget } from './widget.ts'
+import { type RenderBlock, type Renderer, Widget } from './widget.ts'
 
-/** What one fork looks like in the editor: its changes, their widgets as far as they are typed, and the AI's cursor. */
+/** What one fork looks like in the editor: its edits, their widgets as far as they are typed, and the AI's cursor. */
 export class Scene {
   readonly mirror: Mirror
   readonly caret = h('span', { class: 'yfork-caret', 'aria-hidden': 'true' })
-  readonly #reader: ChangeReader
-  readonly #renderBlock: RenderBlock | undefined
+  readonly #reader: EditReader
+  readonly #renderer: Renderer
   readonly #typist = new Typist()
   #widgets = new Map<string, Widget>()
   /** The widget that last grew. */
@@ -23,8 +23,8 @@ export class Scene {
 
   constructor(assistant: Assistant, doc: Node, events: MirrorEvents, renderBlock?: RenderBlock) {
     this.mirror = new Mirror(assistant, events)
-    this.#reader = new ChangeReader(this.mirror.doc, assistant.options.ydoc, doc.type.schema)
-    this.#renderBlock = renderBlock
+    this.#reader = new EditReader(this.mirror.doc, assistant.options.ydoc, doc.type.schema)
+    this.#renderer = { strings: assistant.strings, renderBlock }
     this.#animate = assistant.state.fork === null
   }
 
@@ -33,46 +33,42 @@ export class Scene {
   }
 
   /** Repaints the widgets that changed, and lists what the editor has to draw. */
-  paint(state: AssistantState, doc: Node, isHidden: (suggestion: string) => boolean): Drawing[] {
-    const running = isBusy(state)
-    const changes = this.#reader.read().filter(({ suggestion }) => !isHidden(suggestion))
-    const widgets = this.#matchWidgets(changes)
-    this.#animate ||= running
+  paint(state: AssistantState, doc: Node, isHidden: (owner: Owner) => boolean): Drawing[] {
+    const edits = this.#reader.read().filter((edit) => !isHidden(edit))
+    const widgets = this.#matchWidgets(edits)
+    this.#animate ||= isBusy(state)
     this.#type([...widgets.values()], state, doc)
     this.#animate ||= this.mirror.loaded
 
     // Nothing is singled out while the AI writes, or when there is only one.
-    const current = running || state.suggestions.length < 2 ? null : state.current
-    const drawings = changes.map((change): Drawing => {
-      if (change.kind === 'removal') return { ...change, current: change.suggestion === current }
-      const { key, dom, isBlock, suggestion } = widgets.get(change)!
-      dom!.classList.toggle('yfork-current', suggestion === current)
-      return { kind: 'widget', suggestion, anchor: change.anchor, key, dom: dom!, block: isBlock }
+    const current = isReviewable(state) && state.changes.length > 1 ? state.currentChange : null
+    const drawings = edits.map((edit): Drawing => {
+      if (edit.kind === 'removal') return { ...edit, current: edit.change === current }
+      const { key, dom, isBlock, suggestion, change } = widgets.get(edit)!
+      dom!.classList.toggle('yfork-current', change === current)
+      return { kind: 'widget', suggestion, change, anchor: edit.anchor, key, dom: dom!, block: isBlock }
     })
-    for (const { id, status, item } of state.suggestions) {
-      if (status === 'stale' && item) drawings.push({ kind: 'stale', suggestion: id, item, current: id === current })
-    }
     this.#placeCaret(state)
-    return drawings
+    return [...staleBlocks(state, current), ...drawings]
   }
 
   /** Gives each insertion the widget that it had before. */
-  #matchWidgets(changes: readonly Change[]): Map<Change, Widget> {
+  #matchWidgets(edits: readonly Edit[]): Map<Edit, Widget> {
     const byKey = new Map<string, Widget>()
-    const byChange = new Map<Change, Widget>()
+    const byEdit = new Map<Edit, Widget>()
     const counts = new Map<string, number>()
-    for (const change of changes) {
-      if (change.kind !== 'insertion') continue
-      const place = change.suggestion + anchorKey(change.anchor)
+    for (const edit of edits) {
+      if (edit.kind !== 'insertion') continue
+      const place = edit.suggestion + edit.change + anchorKey(edit.anchor)
       counts.set(place, (counts.get(place) ?? 0) + 1)
       const key = `${place}#${counts.get(place)}`
-      const widget = this.#widgets.get(key) ?? new Widget(change.suggestion)
-      widget.setContent(change.nodes)
+      const widget = this.#widgets.get(key) ?? new Widget(edit, this.#renderer)
+      widget.setContent(edit.nodes)
       byKey.set(key, widget)
-      byChange.set(change, widget)
+      byEdit.set(edit, widget)
     }
     this.#widgets = byKey
-    return byChange
+    return byEdit
   }
 
   #type(widgets: readonly Widget[], state: AssistantState, doc: Node): void {
@@ -84,7 +80,7 @@ export class Scene {
     for (const widget of widgets) {
       const steps = Math.min(widget.length, left.get(widget.suggestion)!)
       left.set(widget.suggestion, left.get(widget.suggestion)! - steps)
-      if (widget.paint(steps, doc, this.#renderBlock) && steps > 0) grown.push(widget)
+      if (widget.paint(steps, doc) && steps > 0) grown.push(widget)
     }
     const active = this.#typist.active ?? unfinished
     this.#writing = grown.findLast(({ suggestion }) => suggestion === active) ?? grown.at(-1) ?? this.#writing
@@ -98,6 +94,17 @@ export class Scene {
     if (this.caret.dataset.name !== this.mirror.writer) this.caret.dataset.name = this.mirror.writer
     if (text.nextSibling !== this.caret) text.after(this.caret)
   }
+}
+
+/** A stale change is not drawn, so its block is tinted: once, however many of them it has. */
+function staleBlocks({ changes }: AssistantState, current: string | null): Iterable<Drawing> {
+  const blocks = new Map<string, Drawing>()
+  for (const { id, status, suggestion } of changes) {
+    const { item } = suggestion
+    if (status === 'stale' && item && (id === current || !blocks.has(suggestion.id)))
+      blocks.set(suggestion.id, { kind: 'stale', suggestion: suggestion.id, change: id, item, current: id === current })
+  }
+  return blocks.values()
 }
 
 const SHOW_TEXT = 4

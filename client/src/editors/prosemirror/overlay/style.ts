@@ -23,6 +23,11 @@ export const OVERLAY_CSS = `
 .ProseMirror :is(hr, img).yfork-block { outline: 4px solid var(--yfork-tint) }
 .yfork-inserted a[title] { color: var(--yfork-link, LinkText); text-decoration: underline }
 .yfork-media { display: inline-block; margin: 4px 0; padding: 14px 16px; border: 1px dashed var(--yfork-tone); border-radius: 6px; font-size: 14px }
+.yfork-atom { font-family: ui-monospace, monospace; font-size: .9em }
+.yfork-unsupported {
+  position: sticky; z-index: 2; top: 8px; margin-bottom: 16px; padding: 10px 14px; border-radius: 8px; white-space: normal;
+  background: light-dark(#fdf3dc, #453517); color: light-dark(#6b3f00, #f8dca4); font: 14px/1.45 var(--yfork-font, system-ui, sans-serif);
+}
 .yfork-target { background: color-mix(in srgb, var(--yfork-accent, #6d4aec) 22%, transparent) }
 .yfork-caret { position: relative; margin: 0 -1px; border-left: 2px solid var(--yfork-accent, #6d4aec); pointer-events: none; scroll-margin: 120px 0 220px }
 .yfork-caret::after {

@@ -1,26 +1,38 @@
-import { DOMSerializer, Fragment, type Node } from 'prosemirror-model'
+import { DOMSerializer, Fragment, type Node, type Schema } from 'prosemirror-model'
 import { h } from '../../../common/dom.ts'
+import type { Strings } from '../../../review/strings.ts'
+import type { Owner } from './edits.ts'
 import { defuse, withoutNewMedia } from './media.ts'
 import { typedPrefix, typingLength } from '../nodes.ts'
 
 /** Draws a new block as the editor would, or leaves it to the schema's own `toDOM` by returning null. */
 export type RenderBlock = (node: Node) => HTMLElement | null
 
+/** What it takes to draw new content. */
+export interface Renderer {
+  strings: Strings
+  renderBlock?: RenderBlock
+}
+
 let serial = 0
 
 /** The element that shows one insertion. It is repainted in place, which the editor never notices. */
 export class Widget {
   readonly suggestion: string
+  readonly change: string
   /** Changes with `dom`, so that the editor draws it anew. */
   key = ''
   dom: HTMLElement | null = null
   nodes: readonly Node[] = []
   /** The typing steps that `nodes` take. */
   length = 0
+  readonly #renderer: Renderer
   #painted = -1
 
-  constructor(suggestion: string) {
+  constructor({ suggestion, change }: Owner, renderer: Renderer) {
     this.suggestion = suggestion
+    this.change = change
+    this.#renderer = renderer
   }
 
   get isBlock(): boolean {
@@ -35,16 +47,17 @@ export class Widget {
   }
 
   /** Shows the first `steps` of the content, and returns whether it had to repaint. */
-  paint(steps: number, doc: Node, renderBlock?: RenderBlock): boolean {
+  paint(steps: number, doc: Node): boolean {
     if (steps === this.#painted) return false
     this.#painted = steps
     const nodes = typedPrefix(this.nodes, Math.max(1, steps)).map((node) => withoutNewMedia(node, doc))
-    const fresh = this.#render(nodes, renderBlock)
+    const fresh = this.#render(nodes)
     fresh.classList.add('ProseMirror-widget', 'yfork-inserted', this.isBlock ? 'yfork-block' : 'yfork-inline')
     fresh.classList.toggle('yfork-untyped', steps === 0)
     fresh.classList.toggle('yfork-current', this.dom?.classList.contains('yfork-current') ?? false)
     fresh.setAttribute('contenteditable', 'false')
     fresh.setAttribute('data-suggestion', this.suggestion)
+    fresh.setAttribute('data-change', this.change)
     if (this.dom && isAlike(this.dom, fresh)) {
       if (this.dom.className !== fresh.className) this.dom.className = fresh.className
       patchChildren(this.dom, fresh)
@@ -57,18 +70,39 @@ export class Widget {
     return true
   }
 
-  #render(nodes: Node[], renderBlock?: RenderBlock): HTMLElement {
-    const serializer = DOMSerializer.fromSchema(nodes[0].type.schema)
+  #render(nodes: Node[]): HTMLElement {
+    const { renderBlock, strings } = this.#renderer
+    const serializer = serializerOf(nodes[0].type.schema)
     const content =
       (this.isBlock && renderBlock?.(nodes[0])) || serializer.serializeFragment(Fragment.fromArray(nodes), { document })
     const holder = h('ins', {}, content)
-    defuse(holder)
+    defuse(holder, strings)
+    for (const toggle of holder.querySelectorAll('details')) toggle.open = true
     if (!this.isBlock) return holder
     for (const empty of holder.querySelectorAll(':is(p, h1, h2, h3, h4, h5, h6, code):empty')) empty.append(h('br'))
     const block = holder.firstElementChild as HTMLElement
     // An image or a rule can hold neither a tint nor the AI's cursor.
     return block.hasChildNodes() && block.tagName !== 'SPAN' ? block : h('div', {}, block)
   }
+}
+
+const serializers = new WeakMap<Schema, DOMSerializer>()
+
+/** The schema's own serializer, except that a leaf which only its node view draws, such as math, shows its attributes. */
+function serializerOf(schema: Schema): DOMSerializer {
+  if (serializers.has(schema)) return serializers.get(schema)!
+  const stock = DOMSerializer.fromSchema(schema)
+  const labelled = (node: Node): HTMLElement => {
+    const { name, spec } = node.type
+    const dom = spec.toDOM ? (stock.serializeNode(node.mark([]), { document }) as HTMLElement) : h('span')
+    if (dom.hasChildNodes() || dom.matches('br, hr, img, video, audio, iframe, input')) return dom
+    const values = Object.entries(node.attrs).flatMap(([key, value]) => (value && key !== 'id' ? String(value) : []))
+    return h(node.isInline ? 'span' : 'div', { class: 'yfork-atom', title: name }, values.join(' · ') || name)
+  }
+  const leaves = Object.values(schema.nodes).filter(({ isLeaf, isText }) => isLeaf && !isText)
+  const nodes = { ...stock.nodes, ...Object.fromEntries(leaves.map(({ name }) => [name, labelled])) }
+  serializers.set(schema, new DOMSerializer(nodes, stock.marks))
+  return serializers.get(schema)!
 }
 
 /** Whether two elements differ at most in their classes and content. */

@@ -1,8 +1,18 @@
 import type { Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { sparingOthers, type Ranges, toRanges } from './scope.ts'
+import { passagesOf, undoMovedPassages } from './passages.ts'
+import { type Ranges, type Step, toRanges } from './ranges.ts'
+import { sparingOthers } from './scope.ts'
 
 type StackItem = Y.UndoManager['undoStack'][number]
+
+/** An editor's undo stack, and what it edits. */
+export interface History {
+  manager: Y.UndoManager
+  fragment: Y.XmlFragment
+  schema: Schema
+}
+
 type Decoded = ReturnType<typeof Y.decodeUpdate>
 
 /** How many accepts in flight have switched off each document's garbage collection, and what it was before. */
@@ -14,13 +24,9 @@ const watched = new WeakSet<Y.UndoManager>()
  * Runs an accept, and puts its update on the undo stack as one step. The merge may come by sync first,
  * even joined with a teammate's update, so the step is built from the answer and not from a transaction.
  */
-export async function acceptUndoably(
-  manager: Y.UndoManager,
-  schema: Schema,
-  accept: () => Promise<Uint8Array>,
-): Promise<void> {
-  const { doc } = manager
-  const known = Y.decodeStateVector(Y.encodeStateVector(doc))
+export async function acceptUndoably(history: History, accept: () => Promise<Uint8Array>): Promise<void> {
+  const { doc } = history.manager
+  const known = stateVector(doc)
   const release = holdGarbage(doc)
   const update = await accept().catch((error: unknown) => {
     release()
@@ -33,13 +39,15 @@ export async function acceptUndoably(
   const record = (): void => {
     if (!hasArrived(doc, decoded)) return
     doc.off('afterAllTransactions', record)
-    if (keepDeleted(doc, decoded.ds, known)) push(manager, schema, decoded)
+    if (keepDeleted(doc, decoded.ds, known)) push(history, decoded, known)
     release()
   }
   Y.applyUpdate(doc, update, acceptUndoably)
   doc.on('afterAllTransactions', record)
   record()
 }
+
+const stateVector = (doc: Y.Doc): Map<number, number> => Y.decodeStateVector(Y.encodeStateVector(doc))
 
 /** Keeps deleted content, which an undo has to bring back. */
 function holdGarbage(doc: Y.Doc): () => void {
@@ -79,10 +87,11 @@ function keepDeleted(doc: Y.Doc, deleted: Ranges, known: Map<number, number>): b
   return complete
 }
 
-function push(manager: Y.UndoManager, schema: Schema, { structs, ds }: Decoded): void {
+function push(history: History, { structs, ds }: Decoded, known: Map<number, number>): void {
+  const { manager } = history
   const step: StackItem = { insertions: toRanges(structs), deletions: ds, meta: new Map() }
   manager.clear(false, true)
-  manager.undoStack.push(protect(step, manager.doc, schema))
+  manager.undoStack.push(protect(step, history, known))
   manager.stopCapturing()
 
   if (watched.has(manager)) return
@@ -91,19 +100,24 @@ function push(manager: Y.UndoManager, schema: Schema, { structs, ds }: Decoded):
   manager.on('stack-item-popped', ({ stackItem, type }) => {
     const inverse = (type === 'undo' ? manager.redoStack : manager.undoStack).at(-1)
     if (!inverse || !accepts.has(stackItem)) return
-    protect(inverse, manager.doc, schema)
+    protect(inverse, history, stateVector(manager.doc))
     manager.stopCapturing()
   })
 }
 
-/** Makes a step work out what it reverts at the moment when it is popped, by when teammates may have typed in it. */
-function protect(step: StackItem, doc: Y.Doc, schema: Schema): StackItem {
-  let whole = { insertions: step.insertions, deletions: step.deletions }
-  const scopes = new WeakMap<Y.Transaction, typeof whole>()
-  const scope = (): typeof whole => {
+/** Makes a step work out what it reverts at the moment when it is popped, by when teammates may have edited or moved it. */
+function protect(step: StackItem, { manager, fragment, schema }: History, known: Map<number, number>): StackItem {
+  const { doc } = manager
+  let whole: Step = { insertions: step.insertions, deletions: step.deletions }
+  const passages = doc.transact((transaction) => passagesOf(transaction, whole), acceptUndoably)
+  const scopes = new WeakMap<Y.Transaction, Step>()
+  const scope = (): Step => {
     const transaction = doc._transaction
-    if (!(transaction?.origin instanceof Y.UndoManager)) return whole
-    if (!scopes.has(transaction)) scopes.set(transaction, sparingOthers(transaction, whole, schema))
+    if (transaction?.origin !== manager) return whole
+    if (!scopes.has(transaction)) {
+      const inPlace = undoMovedPassages(transaction, fragment, whole, { passages, known })
+      scopes.set(transaction, sparingOthers(transaction, inPlace, schema))
+    }
     return scopes.get(transaction)!
   }
   for (const name of ['insertions', 'deletions'] as const) {

@@ -1,24 +1,7 @@
 import type { ContentMatch, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
-import { allItems, liveItems, parentOf, typeOf, type YType } from '../../yjs/items.ts'
-
-/** Ranges of Yjs ids. Yjs calls them a delete set, whatever they are used for. */
-export type Ranges = ReturnType<typeof Y.createDeleteSet>
-
-interface Step {
-  insertions: Ranges
-  deletions: Ranges
-}
-
-export function toRanges(structs: Iterable<{ id: Y.ID; length: number }>): Ranges {
-  const ranges = Y.createDeleteSet()
-  for (const { id, length } of structs) {
-    if (!ranges.clients.has(id.client)) ranges.clients.set(id.client, [])
-    ranges.clients.get(id.client)!.push({ clock: id.clock, len: length })
-  }
-  for (const list of ranges.clients.values()) list.sort((a, b) => a.clock - b.clock)
-  return ranges
-}
+import { allItems, liveItems, parentOf, typeOf, type YType } from '../../shared/items.ts'
+import { itemsIn, liveCopies, type Step, toRanges } from './ranges.ts'
 
 /**
  * Narrows an undo step so that it keeps what other people have written inside the elements that it added.
@@ -26,7 +9,9 @@ export function toRanges(structs: Iterable<{ id: Y.ID; length: number }>): Range
  */
 export function sparingOthers(transaction: Y.Transaction, step: Step, schema: Schema): Step {
   const restored = itemsIn(transaction, step.deletions)
-  const added = standIns(transaction, step.insertions)
+  // What the step both wrote and deleted never comes back.
+  for (const item of restored) if (Y.isDeleted(step.insertions, item.id)) restored.delete(item)
+  const added = liveCopies(transaction, step.insertions)
   const removed = new Set(added)
 
   const holdsOthers = (item: Y.Item): boolean => {
@@ -54,23 +39,6 @@ export function sparingOthers(transaction: Y.Transaction, step: Step, schema: Sc
     for (const sibling of siblings) restored.delete(sibling)
   }
   return { insertions: toRanges(removed), deletions: toRanges(restored) }
-}
-
-function itemsIn(transaction: Y.Transaction, ranges: Ranges): Set<Y.Item> {
-  const items = new Set<Y.Item>()
-  Y.iterateDeletedStructs(transaction, ranges, (struct) => void (struct instanceof Y.Item && items.add(struct)))
-  return items
-}
-
-/** The live items for `ranges`. One that was deleted and then restored by an undo lives on as a copy. */
-function standIns(transaction: Y.Transaction, ranges: Ranges): Set<Y.Item> {
-  const live = new Set<Y.Item>()
-  while (ranges.clients.size > 0) {
-    const items = [...itemsIn(transaction, ranges)]
-    for (const item of items) if (!item.deleted) live.add(item)
-    ranges = toRanges(items.flatMap(({ redone, length }) => (redone ? { id: redone, length } : [])))
-  }
-  return live
 }
 
 /** The fewest children that hold all the others' text and still make `type` valid. A table keeps its grid. */

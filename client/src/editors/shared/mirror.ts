@@ -7,7 +7,7 @@ import { keepConnected } from '../../api/retry.ts'
 // The reading half of the y-websocket protocol. A provider would also upload, and take a quarter of the SDK's size.
 const MESSAGE = { sync: 0, presence: 1 }
 const SYNC = { step1: 0, step2: 1 }
-const CLOSE = { badToken: 4401, rebuilt: 4409 }
+const CLOSE = { badToken: 4401, noAccess: 4403, rebuilt: 4409 }
 
 export interface MirrorEvents {
   change(): void
@@ -69,7 +69,7 @@ export class Mirror {
         this.#events.change()
       }
       socket.onclose = ({ code }) => {
-        if (code === CLOSE.badToken) this.#refusedToken = token
+        if (code === CLOSE.badToken || code === CLOSE.noAccess) this.#refusedToken = token
         if (code === CLOSE.rebuilt && !signal.aborted) this.#events.retired()
         ;(heard ? resolve : reject)()
       }

@@ -1,0 +1,98 @@
+import type { YforkError } from '../api/error.ts'
+import type { Suggestion } from '../api/types.ts'
+
+const ERROR_TITLES: Record<string, string> = {
+  // By code.
+  unreachable: 'No connection to the server',
+  no_token: 'You are signed out',
+  interrupted: 'The run was interrupted',
+  no_model: 'No model is connected',
+  budget_exceeded: 'Your AI budget is used up',
+  unsupported: 'This editor does not support that content',
+  closed: 'This draft has been reviewed',
+  // By kind.
+  network: 'The model could not be reached',
+  provider: 'Provider error',
+  parse: 'The model’s answer could not be read',
+  request: 'The request was refused',
+}
+
+/** Every text that the SDK shows. `createAssistant({strings})` replaces any of them. */
+export const STRINGS = {
+  panel: 'AI assistant',
+  untitled: 'Draft',
+  private: 'Only you can see this',
+  hide: 'Hide for later',
+  close: 'Close',
+
+  promptPlaceholder: 'Ask AI to write or edit',
+  followUpPlaceholder: 'Tell AI what to change',
+  languagePlaceholder: 'Translate into which language',
+  send: 'Send',
+  presetMenu: 'Suggested requests',
+  spelling: 'Fix spelling',
+  improve: 'Improve writing',
+  shorten: 'Make shorter',
+  lengthen: 'Make longer',
+  translate: 'Translate…',
+  summarise: 'Summarise',
+  continue: 'Continue writing',
+  languages: ['English', 'Spanish', 'French', 'German', 'Portuguese', 'Chinese', 'Japanese'],
+  noModel: 'No model is connected, so only spelling is on offer. To add one, start yfork with --provider and --model.',
+  selectionGone:
+    'The selected text was deleted. Select other text, or send this again to ask about the whole document.',
+
+  thinking: 'Thinking…',
+  writing: (finished: number): string =>
+    finished > 0 ? `Writing… ${finished} suggestion${finished === 1 ? '' : 's'} so far` : 'Writing…',
+  stop: 'Stop',
+  stopped: 'Stopped. Whatever was finished is kept.',
+  refused: 'The model declined this request. Try other words.',
+  truncated: 'The model ran out of room, so this may be incomplete. Ask it to continue, or select less text.',
+  stepLimit: 'The model did not finish within its step limit. Ask it to continue, or ask for less at once.',
+  noChanges: 'No changes to suggest.',
+  reconnecting: 'Reconnecting to the server… Your draft is kept.',
+  errorTitle: ({ code, kind }: YforkError): string => ERROR_TITLES[code] ?? ERROR_TITLES[kind],
+  errorMessage: (error: YforkError): string => error.message,
+  retry: 'Retry',
+
+  position: (number: number, total: number): string => `${number} of ${total}`,
+  previous: 'Previous suggestion',
+  next: 'Next suggestion',
+  accept: 'Accept',
+  acceptOne: 'Accept this one',
+  acceptAll: 'Accept all',
+  acceptSome: (count: number): string => `Accept ${count}`,
+  acceptAgain: 'Accept again',
+  cannotAccept: 'Accepting needs write access to this document',
+  reject: 'Reject',
+  rejectOne: 'Reject this one',
+  rejectAll: 'Reject all',
+  /** Shown with a key's name, such as `Alt+Enter`. */
+  withShortcut: (label: string, keys: string): string => `${label} (${keys})`,
+
+  stale: (reason: string): string => `Out of date: ${reason}`,
+  theirEdit: 'Their edit',
+  aiEdit: 'AI’s edit',
+  neighbourGone: 'The block next to it is gone',
+  deleteBlock: 'Delete this block',
+  moveBlock: 'Move this block',
+  formatting: '(formatting)',
+  rebase: 'Show over their text',
+  discard: 'Discard',
+  undrawn: 'Not visible in the editor',
+  kind: (kind: Suggestion['kind']): string =>
+    ({ update: 'Change to', add: 'Add', delete: 'Delete', move: 'Move' })[kind],
+
+  /** What a screen reader hears of the change that the review points at. */
+  announceChange: (position: string, isStale: boolean, kind: string, text: string): string =>
+    `Suggestion ${position}${isStale ? ', out of date' : ''}. ${kind}: ${text}`,
+  announceThinking: 'AI is thinking.',
+  announceWriting: 'AI is writing.',
+
+  media: (host: string | undefined): string => `Media from ${host || 'this site'}, not loaded until you accept`,
+  unsupported: (names: readonly string[]): string =>
+    `This document is read-only here, because editing it would delete content that this editor does not support: ${names.join(', ')}.`,
+}
+
+export type Strings = typeof STRINGS

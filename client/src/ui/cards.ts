@@ -1,0 +1,89 @@
+import { h } from '../common/dom.ts'
+import type { Assistant } from '../review/assistant.ts'
+import { type AssistantState, type Change, isReviewable } from '../review/state.ts'
+import { difference, wordDifference } from './difference.ts'
+
+/** A change is listed a moment before the editor draws it, so its card waits this long; longer while the draft loads. */
+const GRACE_MS = { loaded: 300, loading: 2000 }
+
+/** Shows, as words, each change that cannot be seen in an editor: in a closed toggle, say, or in another fragment. */
+export class Cards {
+  readonly element: HTMLElement
+  readonly #list = h('dl', { tabindex: '0' })
+  readonly #assistant: Assistant
+  readonly #changed: () => void
+  #cards = new Map<string, HTMLElement>()
+  /** The undrawn changes whose wait is over. */
+  #due = new Set<string>()
+  #wait: { timer: ReturnType<typeof setTimeout>; ms: number } | null = null
+
+  constructor(assistant: Assistant, changed: () => void) {
+    this.#assistant = assistant
+    this.#changed = changed
+    this.element = h(
+      'div',
+      { class: 'yfork-notice yfork-cards' },
+      h('strong', {}, assistant.strings.undrawn),
+      this.#list,
+    )
+  }
+
+  /** Returns whether every pending change can now be seen, in the editor or here. */
+  update(state: AssistantState): boolean {
+    const undrawn = undrawnChanges(state)
+    const hasEditor = state.fork && this.#assistant.editors.holding(state.fork)
+    const shown = undrawn.filter(({ id }) => !hasEditor || this.#due.has(id))
+    const isComplete = shown.length === undrawn.length
+    this.#waitFor(isComplete ? 0 : state.drawn ? GRACE_MS.loaded : GRACE_MS.loading)
+
+    const previous = this.#cards
+    this.#cards = new Map(shown.map((change) => [change.id, previous.get(change.id) ?? this.#card(change)]))
+    this.#due = new Set(this.#cards.keys())
+    if ([...previous.keys()].join() !== [...this.#due].join()) this.#list.replaceChildren(...this.#cards.values())
+    this.element.hidden = shown.length === 0
+    for (const [id, card] of this.#cards) {
+      const isCurrent = id === state.currentChange && state.changes.length > 1
+      if (isCurrent && !card.className) this.#list.scrollTop = card.offsetTop
+      card.className = isCurrent ? 'yfork-current' : ''
+    }
+    return isComplete
+  }
+
+  destroy(): void {
+    this.#waitFor(0)
+  }
+
+  #waitFor(ms: number): void {
+    if (ms === this.#wait?.ms) return
+    clearTimeout(this.#wait?.timer)
+    const finish = (): void => {
+      this.#wait = null
+      this.#due = new Set(undrawnChanges(this.#assistant.state).map(({ id }) => id))
+      this.#changed()
+    }
+    this.#wait = ms > 0 ? { ms, timer: setTimeout(finish, ms) } : null
+  }
+
+  #card(change: Change): HTMLElement {
+    const { strings, select } = this.#assistant
+    const { kind, before, after, changes } = change.suggestion
+    // One of several changes in a block shows its own words. Formatting and atoms have none, so they show the block's.
+    const hasOwnWords = (changes?.length ?? 0) > 1 && change.before !== change.after
+    return h(
+      'div',
+      { onclick: () => select(change.id) },
+      h('dt', {}, strings.kind(kind)),
+      hasOwnWords
+        ? h('dd', {}, wordDifference(change.before, change.after))
+        : difference(before, kind === 'move' ? before : after, strings),
+    )
+  }
+}
+
+function undrawnChanges(state: AssistantState): Change[] {
+  const { changes, drawn, accepting } = state
+  const accepted = new Set(accepting)
+  const isUndrawn = ({ id, status, suggestion }: Change): boolean =>
+    status === 'pending' && !drawn?.has(id) && !accepted.has(id) && !accepted.has(suggestion.id)
+  return isReviewable(state) ? changes.filter(isUndrawn) : []
+}
