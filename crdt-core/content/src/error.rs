@@ -7,8 +7,14 @@ use super::{SchemaError, html};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ContentError {
     /// The bytes are not UTF-8 from this offset on.
-    #[error("the content is not UTF-8 text (byte {0}); save it as UTF-8")]
+    #[error("the content is not UTF-8 text (byte {0}); save it as UTF-8, or declare its charset")]
     NotUtf8(usize),
+    /// The bytes are not text in the encoding that is declared for them, which has this name.
+    #[error("the content is not the {0} text that it is declared to be; correct its charset, or save it as UTF-8")]
+    NotAsDeclared(&'static str),
+    /// The `charset` is none that browsers know.
+    #[error("the charset \"{0}\" is unknown; name one that browsers read, such as utf-8 or windows-1252")]
+    UnknownEncoding(String),
     /// The source is not ProseMirror JSON.
     #[error("the content is not ProseMirror JSON: {0}")]
     Json(String),
@@ -39,6 +45,11 @@ pub enum ContentError {
     /// The source holds more nodes than this limit.
     #[error("the content has more than {0} nodes (elements and runs of text); split it")]
     TooManyNodes(usize),
+    /// The style sheets are too large, or would take too long to apply.
+    #[error(
+        "the content has too many styles, or too many rules that may each apply to many elements; remove the unused CSS"
+    )]
+    TooManyStyles,
     /// Repeated marks or missing table cells would take far more memory than the source.
     #[error("the content grows to many times its size, through very long links or very uneven table rows")]
     TooLarge,
@@ -49,7 +60,12 @@ impl ContentError {
     pub fn is_too_large(&self) -> bool {
         matches!(
             self,
-            Self::TooDeep | Self::TooManyAttributes | Self::TableTooWide | Self::TooManyNodes(_) | Self::TooLarge
+            Self::TooDeep
+                | Self::TooManyAttributes
+                | Self::TableTooWide
+                | Self::TooManyNodes(_)
+                | Self::TooManyStyles
+                | Self::TooLarge
         )
     }
 }

@@ -22,6 +22,7 @@ mod node;
 mod plain;
 mod read;
 mod schema;
+mod source;
 mod table;
 mod tally;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub use map::{Attrs, AttrsPool};
 pub use node::{Child, Marks, Node, Span, mark_name};
 pub use read::{Imported, ReadOptions, read_blocks, read_blocks_listing, read_document};
 pub use schema::{Schema, SchemaError};
+pub use source::Source;
 pub use tally::Dropped;
 
 /// Whom content is written for, or comes from.

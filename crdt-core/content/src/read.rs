@@ -1,10 +1,11 @@
 //! From a source in some format to valid nodes.
 
 use super::fit::Fitter;
-use super::html::{self, Element};
+use super::html;
 use super::tally::{Dropped, Tally};
 use super::{
-    AttrsPool, ContentError, Format, MAX_BLOCK_NODES, MAX_NODES, Node, Schema, Scope, json, links, markdown, viewer,
+    AttrsPool, ContentError, Format, MAX_BLOCK_NODES, MAX_NODES, Node, Schema, Scope, Source, json, links, markdown,
+    viewer,
 };
 use std::borrow::Cow;
 
@@ -68,13 +69,13 @@ pub fn read_blocks_listing(
 }
 
 /// Reads a whole document, and lists what it had to leave out or simplify.
-pub fn read_document(bytes: &[u8], format: Format, schema: &Schema) -> Result<Imported, ContentError> {
-    let source = str::from_utf8(bytes).map_err(|error| ContentError::NotUtf8(error.valid_up_to()))?;
-    let source = source.trim_start_matches('\u{feff}');
-    // UTF-16 without a byte order mark is valid UTF-8, with every other byte zero.
-    if let Some(at) = source.bytes().take(2).position(|byte| byte == 0) {
-        return Err(ContentError::NotUtf8(at));
-    }
+pub fn read_document<'a>(
+    source: impl Into<Source<'a>>,
+    format: Format,
+    schema: &Schema,
+) -> Result<Imported, ContentError> {
+    let text = source.into().decode(format)?;
+    let source = text.trim_start_matches('\u{feff}');
     let (mut schema, mut tally) = (schema.clone(), Tally::new(source));
     let blocks = match format {
         Format::Json => json::read_document(source, &mut schema, &mut tally)?,
@@ -137,11 +138,10 @@ fn read_markup(
         Format::Text if source.lines().filter(|line| !line.trim().is_empty()).nth(limit / 2).is_some() => {
             return Err(ContentError::TooManyNodes(limit));
         }
-        Format::Text => Element::of_text(&source),
+        Format::Text => html::parse_text(&source)?,
         Format::Json | Format::Xml => return Err(ContentError::WriteOnlyFormat),
     };
-    let nodes = html::read(&root, schema, scope, options.context, tally);
-    drop(root);
+    let nodes = html::read(root, schema, scope, options.context, tally)?;
     let mut blocks = fit(nodes, schema, tally)?;
     if format == Format::Markdown || (format == Format::Text && scope == Scope::Document) {
         links::link_addresses(&mut blocks, schema, options.context, tally);

@@ -33,7 +33,7 @@ pub async fn create(state: &Services) -> Result<(), ApiError> {
         stored: schema.as_ref(),
         default: &state.limits.default_schema,
     };
-    let update = import(include_bytes!("welcome.html"), Format::Html, target)?.update;
+    let update = import(include_bytes!("welcome.html").into(), Format::Html, target)?.update;
     match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema }).await {
         // Another node of a new cluster was first.
         Err(error) if error.code == "exists" => Ok(()),

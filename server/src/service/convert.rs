@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use yfork_content::{ContentError, Dropped, Editor, Format, Node, Schema};
+use yfork_content::{ContentError, Dropped, Editor, Format, Node, Schema, Source};
 use yfork_forks::ForkError;
 use yfork_forks::ydoc::{self, LayoutError};
 use yfork_yjs::history::{Past, fold};
@@ -120,7 +120,7 @@ pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError
 }
 
 /// Makes a new document of `source`, with only what its editor can hold.
-pub fn import(source: &[u8], format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
+pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
     let read = |editor| {
         let declared = target.schema(editor)?;
         let read =

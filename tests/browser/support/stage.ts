@@ -51,7 +51,7 @@ export class Stage {
     const options = { body: html, headers: { 'content-type': 'text/html' } }
     const { status, body } = await this.server.request(
       'PUT',
-      `/v1/docs/${encodeURIComponent(name)}?editor=${kind}`,
+      `/v1/docs/${encodeURIComponent(name)}?editor=${kind}&extensions=table,taskList,image,mention`,
       options,
     )
     if (status !== 201) throw new Error(`Creating ${name} gave ${status}: ${JSON.stringify(body)}`)

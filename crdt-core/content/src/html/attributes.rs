@@ -5,6 +5,7 @@
 
 use super::dom::Element;
 use super::escape::escape_quoted;
+use super::style::{Property, is_color};
 use crate::Attrs;
 use crate::attrs::{is_safe, make_whole};
 use crate::schema::{AttrType, AttrTypes};
@@ -16,16 +17,23 @@ use std::borrow::Cow;
 const RESERVED: [&str; 8] =
     ["type", "mark", "attrs", "nodeType", "contentType", "inlineContentType", "styleType", "nestingLevel"];
 
+/// What a value in an attribute's JSON counts as, against the memory that a source may grow to.
+const JSON_VALUE_BYTES: usize = 256;
+
 /// The attributes among `types` that `element` states, with no unsafe URL and none of the wrong type.
 pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, tally: &mut Tally) -> Attrs {
     let mut attrs = Attrs::new();
-    if element.attrs.is_empty() {
+    if element.attrs.is_empty() && element.style.get().is_none() {
         return attrs;
     }
     let mut exact: Map<String, Value> =
-        element.attr("data-attrs").and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        element.attr("data-attrs").and_then(|json| from_json(json, tally)).unwrap_or_default();
     for (name, attr) in types {
-        let mut value = exact.swap_remove(name).or_else(|| parse(name, Some(attr), find(element, name)?));
+        let mut value = exact.swap_remove(name).or_else(|| {
+            let text = find(element, name)?;
+            let may_be_json = text.trim_start().starts_with(['[', '{']) || name == "colwidth";
+            (!may_be_json || affords_json(text, tally)).then(|| parse(name, Some(attr), text))?
+        });
         value.iter_mut().for_each(make_whole);
         match value.filter(|value| attr.fits(owner, name, value)) {
             Some(value) if is_safe(owner, name, &value) => _ = attrs.insert(name.clone(), value),
@@ -36,25 +44,36 @@ pub(super) fn read(owner: &str, types: &AttrTypes, element: &Element, tally: &mu
     attrs
 }
 
+fn from_json(json: &str, tally: &mut Tally) -> Option<Map<String, Value>> {
+    affords_json(json, tally).then(|| serde_json::from_str(json).ok())?
+}
+
+/// Counts what the values in `json` take in memory, which for `[0,0,0]` is many times their text.
+fn affords_json(json: &str, tally: &mut Tally) -> bool {
+    let values = json.bytes().filter(|c| b",[{".contains(c)).count();
+    tally.spend(values * JSON_VALUE_BYTES)
+}
+
 fn find<'a>(element: &'a Element, name: &str) -> Option<&'a str> {
     let spells =
         |written: &str| written.bytes().filter(|c| *c != b'-').eq(name.bytes().map(|c| c.to_ascii_lowercase()));
     let named = |prefix: &str| {
         let mut attrs = element.attrs.iter();
-        attrs.find(|(written, _)| written.strip_prefix(prefix).is_some_and(spells)).map(|(_, value)| value.as_str())
+        attrs.find(|(written, _)| written.strip_prefix(prefix).is_some_and(spells)).map(|(_, value)| &**value)
     };
     let data = || named("data-").filter(|_| !RESERVED.contains(&name));
     let plain = || named("").filter(|_| name != "style" && !name.starts_with("on"));
     match name {
         _ if is_alignment(name) => data().or_else(|| alignment(element)),
+        "dir" => data().or(element.style(Property::Direction).filter(|way| matches!(*way, "ltr" | "rtl" | "auto"))),
         _ => data().or_else(plain).or_else(|| match name {
             "url" => element.attr("src").or_else(|| element.attr("href")),
             "name" => element.attr("alt"),
             "caption" => element.attr("title"),
             "previewWidth" => element.attr("width"),
             "stringValue" => element.attr("data-value"),
-            "textColor" | "color" => element.style("color").filter(|color| is_color(color)),
-            "backgroundColor" => element.style("background-color").filter(|color| is_color(color)),
+            "textColor" | "color" => element.style(Property::Color).filter(|color| is_color(color)),
+            "backgroundColor" => element.style(Property::Background).filter(|color| is_color(color)),
             _ => None,
         }),
     }
@@ -67,23 +86,8 @@ pub(super) fn is_alignment(name: &str) -> bool {
 }
 
 pub(super) fn alignment(element: &Element) -> Option<&'static str> {
-    let given = element.style("text-align").or_else(|| element.attr("align"))?;
+    let given = element.style(Property::TextAlign)?;
     ALIGNMENTS.into_iter().find(|known| known.eq_ignore_ascii_case(given))
-}
-
-/// Whether `text` is a colour of its own, and harmless in a style.
-pub(super) fn is_color(text: &str) -> bool {
-    let word = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric());
-    match text.strip_suffix(')').and_then(|call| call.split_once('(')) {
-        Some(("rgb" | "rgba" | "hsl" | "hsla", numbers)) => {
-            numbers.bytes().all(|c| c.is_ascii_digit() || b" ,.%/".contains(&c))
-        }
-        Some(_) => false,
-        None => {
-            word(text.strip_prefix('#').unwrap_or(text))
-                && !matches!(text, "transparent" | "inherit" | "initial" | "unset")
-        }
-    }
 }
 
 /// The standard library reads back every fraction exactly, where the JSON parser may miss its last bit.
@@ -117,7 +121,7 @@ pub(super) fn write(tag: &str, types: Option<&AttrTypes>, attrs: &[(&str, &Value
         let reads_back =
             !text.contains('\0') && parse(name, types.and_then(|types| types.get(name)), &text).as_ref() == Some(value);
         let is_style = is_alignment(name) && ALIGNMENTS.contains(&&*text);
-        match html_name(tag, name).filter(|_| reads_back) {
+        match html_name(tag, name, &text).filter(|_| reads_back) {
             Some(_) if is_style && !std::mem::replace(&mut aligned, true) => {
                 push("style", &format!("text-align:{text}"), out)
             }
@@ -144,12 +148,13 @@ fn spell(value: &Value) -> Cow<'_, str> {
     }
 }
 
-fn html_name<'a>(tag: &str, name: &'a str) -> Option<Cow<'a, str>> {
+fn html_name<'a>(tag: &str, name: &'a str, text: &str) -> Option<Cow<'a, str>> {
     Some(match (tag, name) {
         ("a", "href" | "target" | "rel" | "class" | "title")
         | ("img", "src" | "alt" | "title" | "width" | "height")
         | ("ol", "start" | "type")
         | ("td" | "th", "colspan" | "rowspan" | "colwidth") => name.into(),
+        (_, "dir") if matches!(text, "ltr" | "rtl" | "auto") => name.into(),
         ("img" | "video" | "audio", "url") => "src".into(),
         ("img" | "video", "previewWidth") => "width".into(),
         ("img", "name") => "alt".into(),

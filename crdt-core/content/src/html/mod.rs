@@ -1,19 +1,41 @@
 //! HTML, in and out.
+//!
+//! On the way in, `parse` builds a DOM, `css` gives each element its style, `exports` rewrites the habits of Word and
+//! other programs as plain HTML, `losses` lists the formatting that no node can hold, and `read` makes the editor's nodes.
 
 mod attributes;
-mod containers;
+mod css;
 mod dom;
 mod escape;
-mod flow;
-mod marks;
+mod exports;
+mod losses;
+mod parse;
 mod read;
+mod style;
 mod tags;
-mod tokens;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(super) use dom::{Element, MAX_TAG_DEPTH};
 pub(super) use escape::{escape, escape_reference};
-pub(super) use flow::like;
-pub(super) use read::read;
-pub(super) use tokens::{MAX_ATTRIBUTES, Parser, parse};
+pub(super) use parse::{MAX_ATTRIBUTES, Parser, declared_charset, parse, parse_text};
+pub(super) use read::like;
 pub(super) use write::{Writer, write};
+
+use crate::tally::Tally;
+use crate::{ContentError, Node, Schema, Scope};
+
+/// Makes blocks of a DOM. They have the editor's shape, and `fit` then makes them valid.
+pub(super) fn read(
+    mut root: Element,
+    schema: &Schema,
+    scope: Scope,
+    context: Option<&Node>,
+    tally: &mut Tally,
+) -> Result<Vec<Node>, ContentError> {
+    let list_formats = css::apply(&root)?;
+    exports::simplify(&mut root, &list_formats, tally)?;
+    losses::list(&root, schema, scope, tally);
+    Ok(read::blocks(&root, schema, scope, context, tally))
+}

@@ -1,9 +1,11 @@
 //! Nodes as plain HTML. A type that HTML lacks is a `div` or `span` with `data-type`, or `data-mark` for a mark.
 
-use super::attributes::{self, is_color};
+use super::attributes;
 use super::escape::{escape, escape_quoted, escape_reference};
+use super::style::is_color;
+use crate::editor::blocknote::GROUP;
 use crate::inline::{self, Inline, Mark, Text};
-use crate::{Child, Editor, Node, Schema, Scope, attrs};
+use crate::{Child, ListKind, Node, Schema, Scope, attrs, mark_name};
 use std::fmt::Write;
 
 pub(crate) fn write<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
@@ -41,13 +43,14 @@ impl Writer<'_> {
         list.into_iter().for_each(|(tag, _)| self.end(tag));
     }
 
+    /// The kind of list that `item` belongs to, in an editor whose items are blocks themselves.
+    fn kind_of(&self, item: &Node) -> Option<ListKind> {
+        let names = self.schema.editor().names();
+        names.kind_of(&item.name).filter(|_| names.has_flat_lists())
+    }
+
     fn list_of(&self, item: &Node) -> Option<&'static str> {
-        match item.name.as_str() {
-            _ if self.schema.editor() == Editor::Tiptap => None,
-            "bulletListItem" | "checkListItem" => Some("ul"),
-            "numberedListItem" => Some("ol"),
-            _ => None,
-        }
+        self.kind_of(item).filter(|kind| *kind != ListKind::Toggles).map(list_tag)
     }
 
     fn block(&mut self, block: &Node) {
@@ -55,7 +58,7 @@ impl Writer<'_> {
         let has_nested = block.nested().next().is_some();
         if self.list_of(content).is_some() {
             self.start("li", content, &["start", "checked"]);
-            if content.name == "checkListItem" {
+            if self.kind_of(content) == Some(ListKind::Tasks) {
                 self.out.push_str(if content.is_checked() {
                     "<input type=\"checkbox\" checked>"
                 } else {
@@ -65,7 +68,7 @@ impl Writer<'_> {
             self.wrapped(has_nested.then_some("p"), content);
             self.blocks(block.nested());
             self.end("li");
-        } else if content.name == "toggleListItem" && self.schema.editor() == Editor::BlockNote {
+        } else if self.kind_of(content) == Some(ListKind::Toggles) {
             self.start("details", content, &[]);
             self.wrapped(Some("summary"), content);
             self.blocks(block.nested());
@@ -73,7 +76,7 @@ impl Writer<'_> {
         } else {
             self.node(content, false);
             if has_nested {
-                self.out.push_str("<div data-node-type=\"blockGroup\">");
+                self.out.extend(["<div data-node-type=\"", GROUP, "\">"]);
                 self.blocks(block.nested());
                 self.end("div");
             }
@@ -97,9 +100,9 @@ impl Writer<'_> {
     }
 
     fn tag_of(&self, node: &Node) -> Option<&'static str> {
-        use Editor::{BlockNote, Tiptap};
-        Some(match (node.name.as_str(), self.schema.editor()) {
-            ("paragraph", _) | ("tableParagraph", BlockNote) => "p",
+        let names = self.schema.editor().names();
+        Some(match (node.name.as_str(), names.has_flat_lists()) {
+            (name, _) if name == "paragraph" || name == names.cell_text => "p",
             ("heading", _) => ["h1", "h2", "h3", "h4", "h5", "h6"][node.level() - 1],
             ("codeBlock", _) => "pre",
             ("hardBreak", _) => "br",
@@ -108,13 +111,12 @@ impl Writer<'_> {
             ("tableRow", _) => "tr",
             ("tableCell", _) => "td",
             ("tableHeader", _) => "th",
-            ("blockquote", Tiptap) | ("quote", BlockNote) => "blockquote",
-            ("horizontalRule", Tiptap) | ("divider", BlockNote) => "hr",
-            ("bulletList" | "taskList", Tiptap) => "ul",
-            ("orderedList", Tiptap) => "ol",
-            ("listItem" | "taskItem", Tiptap) => "li",
-            ("video", BlockNote) => "video",
-            ("audio", BlockNote) => "audio",
+            (name, _) if name == names.quote => "blockquote",
+            (name, _) if name == names.rule => "hr",
+            (name, false) if let Some(kind) = names.kind_of(name) => list_tag(kind),
+            (name, false) if name == names.item(ListKind::Bullets) || name == names.item(ListKind::Tasks) => "li",
+            ("video", true) => "video",
+            ("audio", true) => "audio",
             _ => return None,
         })
     }
@@ -202,8 +204,10 @@ impl Writer<'_> {
         for (at, c) in text.text.char_indices() {
             let needs_reference = match c {
                 ' ' | '\t' if in_code => false,
-                // A line break next to a tag of a code block is layout.
-                '\n' if in_code => self.one_line || at == 0 || at + 1 == text.text.len(),
+                // A line break next to a tag of a code block is layout, and so is `&#13;` before one.
+                '\n' if in_code => {
+                    self.one_line || at == 0 || at + 1 == text.text.len() || text.text[..at].ends_with('\r')
+                }
                 _ => text.needs_reference(at, c, self.scope),
             };
             if needs_reference { escape_reference(c, self.out) } else { escape(c, self.out) }
@@ -233,7 +237,8 @@ impl Writer<'_> {
         };
         self.out.extend(["<", tag]);
         if tag == "span" {
-            attributes::push("data-mark", key, self.out);
+            // A model has no use for the hash in the key of a mark that may overlap its own kind.
+            attributes::push("data-mark", if self.scope == Scope::Block { mark_name(key) } else { key }, self.out);
         }
         attributes::write(tag, self.schema.mark(key).map(|kind| &kind.attrs), &stated, self.out);
         self.out.push('>');
@@ -263,4 +268,8 @@ impl Writer<'_> {
     fn end(&mut self, tag: &str) {
         self.out.extend(["</", tag, ">"]);
     }
+}
+
+fn list_tag(kind: ListKind) -> &'static str {
+    if kind == ListKind::Numbers { "ol" } else { "ul" }
 }

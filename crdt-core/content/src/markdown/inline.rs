@@ -69,7 +69,7 @@ pub(super) fn reading(markdown: &str, schema: &Schema, scope: Scope) -> Option<V
     let mut tally = Tally::new(markdown);
     super::check_size(markdown, crate::MAX_BLOCK_NODES).ok()?;
     let root = read::parse(markdown, schema, scope, false, &mut tally).ok()?;
-    let mut nodes = html::read(&root, schema, scope, None, &mut tally);
+    let mut nodes = html::read(root, schema, scope, None, &mut tally).ok()?;
     links::link_addresses(&mut nodes, schema, None, &mut tally);
     Some(nodes)
 }

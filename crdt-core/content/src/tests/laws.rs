@@ -24,7 +24,11 @@ fn essence(node: &Node, schema: &Schema, format: Format) -> Node {
         match child {
             Child::Element(inner) => out.push(Child::Element(essence(inner, schema, format))),
             Child::Text(span) => {
-                let marks = span.marks.clone().into_iter();
+                let marks = span.marks.clone().into_iter().map(|(key, value)| {
+                    // A model is not shown the hash in a key.
+                    let name = mark_name(&key);
+                    (if name == key { key.clone() } else { node::overlapping_key(name, &value) }, value)
+                });
                 out.push_text(
                     &span.text,
                     &marks.filter(|(key, _)| format == Format::Html || format.shows_mark(key)).collect(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use yfork_content::{Dropped, Format, Schema};
+use yfork_content::{Dropped, Format, Schema, Source};
 
 use crate::api::admission::Allowance;
 use crate::api::extract::{Json, Path, Query, Upload, Writable};
@@ -73,6 +73,14 @@ impl Encoding {
             )),
         }
     }
+}
+
+/// The `charset` parameter of the body's media type.
+fn charset_of(headers: &HeaderMap) -> Option<&str> {
+    let mut parameters =
+        headers.get(header::CONTENT_TYPE)?.to_str().ok()?.split(';').filter_map(|it| it.split_once('='));
+    let (_, charset) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Some(charset.trim_matches([' ', '"'])).filter(|charset| !charset.is_empty())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -143,7 +151,7 @@ async fn create(
             let import = move || {
                 let target =
                     Target { place: &place, extensions: extensions.as_deref(), stored: None, default: &default };
-                convert::import(&body, format, target)
+                convert::import(Source { bytes: &body, charset: charset_of(&headers) }, format, target)
             };
             job.admit(&state, &caller).await?.run(import).await?
         }

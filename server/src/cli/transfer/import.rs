@@ -196,7 +196,7 @@ impl Importer<'_> {
         let stored = convert::stored_schema(stored)?;
         let target =
             Target { place: &self.place, extensions: self.extensions, stored: stored.as_ref(), default: self.schema };
-        let Imported { update, dropped, needs } = convert::import(source, format, target)?;
+        let Imported { update, dropped, needs } = convert::import(source.into(), format, target)?;
         dropped.iter().for_each(|dropped| note(doc, format!("dropped {} × {}", dropped.count, dropped.what)));
         if !needs.is_empty() && self.extensions.is_none() && stored.is_none() && self.schema.for_editor(None).is_none()
         {

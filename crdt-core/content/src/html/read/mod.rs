@@ -1,21 +1,39 @@
-//! From the DOM to the editor's nodes. The result has the editor's shape, and `fit` then makes it valid.
+//! From the DOM to the editor's nodes.
+
+mod flow;
+mod lists;
+mod marks;
+mod math;
+mod tables;
 
 use super::attributes;
 use super::dom::{Dom, Element};
-use super::flow::Flow;
-use super::tags::{is_block, is_cell, is_common, is_heading, is_list};
+use super::style::Property;
+use super::tags::{has_no_text, is_block, is_cell, is_common, is_heading, is_list};
+use crate::editor::Names;
+use crate::editor::blocknote::{CONTAINER, GROUP};
 use crate::tally::Tally;
-use crate::{CONTAINER, Child, Editor, GROUP, MAX_DEPTH, Marks, Node, Schema, Scope, Span, attrs};
+use crate::{AttrsPool, Child, ListKind, MAX_DEPTH, Marks, Node, Schema, Scope, Span, attrs, plain};
+use flow::Flow;
+pub(crate) use flow::like;
 use serde_json::json;
 
-pub(crate) fn read(
+pub(super) fn blocks(
     root: &Element,
     schema: &Schema,
     scope: Scope,
     context: Option<&Node>,
     tally: &mut Tally,
 ) -> Vec<Node> {
-    let mut reader = Reader { schema, editor: schema.editor(), scope, context, tally, nesting: 0 };
+    let mut reader = Reader {
+        schema,
+        names: schema.editor().names(),
+        pool: AttrsPool::default(),
+        scope,
+        context,
+        tally,
+        nesting: 0,
+    };
     let mut flow = Flow::new(schema);
     flow.context = context;
     let is_code = context.is_some_and(|context| schema.is_code(&context.content().name));
@@ -25,19 +43,21 @@ pub(crate) fn read(
     flow.blocks
 }
 
-pub(super) struct Reader<'a> {
-    pub schema: &'a Schema,
-    pub editor: Editor,
+struct Reader<'a> {
+    schema: &'a Schema,
+    names: &'static Names,
+    /// Lets equal marks and attributes be stored once.
+    pool: AttrsPool,
     scope: Scope,
-    pub context: Option<&'a Node>,
-    pub tally: &'a mut Tally,
+    context: Option<&'a Node>,
+    tally: &'a mut Tally,
     /// How many BlockNote blocks enclose the place being read.
-    pub nesting: usize,
+    nesting: usize,
 }
 
 impl<'a> Reader<'a> {
     /// Reads `children` as blocks. Bare text among them goes into a copy of `template`.
-    pub fn blocks(&mut self, children: &[Dom], marks: &Marks, template: Option<Node>) -> Vec<Node> {
+    fn blocks(&mut self, children: &[Dom], marks: &Marks, template: Option<Node>) -> Vec<Node> {
         let mut flow = Flow::new(self.schema);
         flow.template = template;
         self.children(children, marks, &mut flow, false);
@@ -55,11 +75,11 @@ impl<'a> Reader<'a> {
                 Dom::Text(text) if flow.preformatted => self.code_text(text, marks, flow),
                 Dom::Text(text) if is_root && self.scope == Scope::Block => self.paragraphs(text, flow),
                 Dom::Text(text) => self.text(text, marks, flow),
-                Dom::Element(element) if element.tag == "li" && !flow.preformatted => {
+                Dom::Element(element) if element.tag() == "li" && !flow.preformatted => {
                     used = run(|tag| tag == "li");
                     self.list(None, &children[..used], marks, flow);
                 }
-                Dom::Element(element) if (element.tag == "tr" || is_cell(&element.tag)) && !flow.preformatted => {
+                Dom::Element(element) if (element.tag() == "tr" || is_cell(&element.tag)) && !flow.preformatted => {
                     used = run(|tag| tag == "tr" || is_cell(tag));
                     self.table(&Element::default(), &children[..used], marks, flow);
                 }
@@ -70,7 +90,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Runs `read`, and nests what it adds as deep as BlockNote's export says that `element` was.
-    pub fn at_level(&mut self, element: &Element, flow: &mut Flow<'a>, read: impl FnOnce(&mut Self, &mut Flow<'a>)) {
+    fn at_level(&mut self, element: &Element, flow: &mut Flow<'a>, read: impl FnOnce(&mut Self, &mut Flow<'a>)) {
         let outer = self.nesting;
         let level = match element.attr("data-node-type") {
             Some(GROUP) => outer + usize::from(!flow.blocks.is_empty()),
@@ -91,24 +111,41 @@ impl<'a> Reader<'a> {
     }
 
     fn element(&mut self, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
-        let tag = element.tag.as_str();
+        let tag = element.tag();
         if element.attrs.iter().any(|(name, _)| name.starts_with("on")) {
             self.tally.lose("event handler");
         }
         if self.skips(element) {
             return;
         }
+        // Highlighters fill code with tags. Only a declared mark, such as a comment, means something there.
+        let has_marks = tag != "pre" && (!flow.preformatted || element.attr("data-mark").is_some());
+        let marks = &if has_marks { self.marks_inside(element, marks) } else { marks.clone() };
         if let Some(name) = self.declared_type(element) {
             return self.declared(name, element, marks, flow);
         }
         match tag {
             "br" => self.line_break(element, flow),
             _ if flow.preformatted => self.in_code(element, marks, flow),
+            "math" => self.formula(element, marks, flow),
+            _ if let Some(ticked) = element.checkbox() => self.checkbox(ticked, marks, flow),
+            "q" | "rt" => {
+                let (open, close) = if tag == "q" { ("“", "”") } else { ("(", ")") };
+                flow.text(open.to_owned(), self.tally.copy(marks));
+                self.transparent(element, marks, flow);
+                flow.text(close.to_owned(), self.tally.copy(marks));
+            }
             "img" | "video" | "audio" | "iframe" | "embed" => self.media(element, None, marks, flow),
-            "a" if element.attr("data-url").is_some() && self.schema.has("file") => self.leaf("file", element, flow),
-            "hr" => self.leaf(if self.editor == Editor::Tiptap { "horizontalRule" } else { "divider" }, element, flow),
+            "a" if element.attr("data-url").is_some()
+                && element.attr("data-name").is_some()
+                && self.schema.has("file") =>
+            {
+                self.leaf("file", element, flow)
+            }
+            "hr" => self.leaf(self.names.rule, element, flow),
             "p" if flow.template.as_ref().is_some_and(|open| open.name != "paragraph") => {
-                let open = self.copy_template(flow);
+                let mut open = self.copy_template(flow);
+                self.take_layout(&mut open, element);
                 self.textblock(open, element, marks, flow);
             }
             "p" => {
@@ -117,7 +154,7 @@ impl<'a> Reader<'a> {
             }
             "pre" => self.code_block(element, flow),
             "blockquote" => self.quote(element, marks, flow),
-            "details" if self.schema.has("toggleListItem") => self.toggle(element, marks, flow),
+            "details" => self.toggle(element, marks, flow),
             "figure" => self.figure(element, marks, flow),
             "table" => self.table(element, &element.children, marks, flow),
             _ if is_list(tag) => self.list(Some(element), &element.children, marks, flow),
@@ -131,26 +168,37 @@ impl<'a> Reader<'a> {
     }
 
     fn skips(&mut self, element: &Element) -> bool {
-        match element.tag.as_str() {
-            "title" | "meta" | "link" | "base" | "style" | "template" | "colgroup" | "annotation" | "rp" => {}
-            "input" if matches!(element.attr("type"), Some("hidden")) || is_checkbox(element) => {}
+        match element.tag() {
+            "iframe" => return false,
+            "input" if element.checkbox().is_some() => return false,
+            "input" if element.attr("type") == Some("hidden") => {}
             "svg" if element.attr("aria-hidden") == Some("true") => {}
             tag @ ("script" | "svg" | "canvas" | "object" | "input" | "select") => self.tally.lose(format!("<{tag}>")),
-            _ => return false,
+            tag => return has_no_text(tag),
         }
         true
     }
 
+    /// A checkbox that starts no list item. BlockNote's own is beside an item that knows its state.
+    fn checkbox(&mut self, ticked: bool, marks: &Marks, flow: &mut Flow<'a>) {
+        if flow.template.as_ref().is_none_or(|open| open.name != self.names.item(ListKind::Tasks)) {
+            self.tally.lose("checkbox (kept as a sign)");
+            flow.text(if ticked { "☑" } else { "☐" }.to_owned(), self.tally.copy(marks));
+        }
+    }
+
     /// Reads what is inside an element that is no node itself.
-    pub fn transparent(&mut self, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
-        let inner = self.marks_inside(element, marks);
-        if is_block(&element.tag) {
-            self.end_line(flow);
+    fn transparent(&mut self, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
+        let is_shown_as_block =
+            matches!(element.style(Property::Display), Some("block" | "list-item" | "flex" | "grid"));
+        if !is_block(&element.tag) && !is_shown_as_block {
+            return self.children(&element.children, marks, flow, false);
         }
-        self.children(&element.children, inner.as_ref().unwrap_or(marks), flow, false);
-        if is_block(&element.tag) {
-            self.end_line(flow);
-        }
+        self.end_line(flow);
+        let outer = std::mem::replace(&mut flow.wrapper, element.layout());
+        self.children(&element.children, marks, flow, false);
+        self.end_line(flow);
+        flow.wrapper = outer;
     }
 
     /// The node type that an element names, in the way of yfork, Tiptap or BlockNote.
@@ -158,11 +206,11 @@ impl<'a> Reader<'a> {
         let schema = self.schema;
         let keys = ["data-type", "data-content-type", "data-inline-content-type", "data-node-type"];
         let Some(name) = keys.into_iter().find_map(|key| element.attr(key)) else {
-            let is_custom = !is_common(&element.tag) && !matches!(&*element.tag, "video" | "audio" | "text" | "doc");
+            let is_custom = !is_common(&element.tag) && !matches!(element.tag(), "video" | "audio" | "text" | "doc");
             return is_custom.then(|| schema.node_names().find(|name| name.eq_ignore_ascii_case(&element.tag)))?;
         };
         let says_more =
-            matches!((element.tag.as_str(), name), ("pre", "codeBlock") | ("img", "image") | ("blockquote", "quote"));
+            matches!((element.tag(), name), ("pre", "codeBlock") | ("img", "image") | ("blockquote", "quote"));
         let has_own_tag = says_more
             || is_heading(&element.tag) && name == "heading"
             || is_list(&element.tag)
@@ -178,11 +226,14 @@ impl<'a> Reader<'a> {
     }
 
     fn declared(&mut self, name: &str, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
-        if self.schema.is_leaf(name) {
-            return self.leaf(name, element, flow);
-        }
         let mut node = self.node(name, element);
-        if self.schema.is_inline(name) {
+        if self.schema.is_leaf(name) {
+            // Other programs use the same attribute on a wrapper, whose words must stay.
+            let is_wrapper = attrs::of_node(&node, self.schema).is_empty()
+                && element.attr("data-type").is_some()
+                && element.children.iter().any(|child| !child.is_blank());
+            if is_wrapper { self.transparent(element, marks, flow) } else { self.place(node, flow) }
+        } else if self.schema.is_inline(name) {
             let lines = self.blocks(&element.children, marks, Some(Node::new("paragraph")));
             self.lines(lines).into_iter().flat_map(|line| line.children).for_each(|child| node.push(child));
             flow.inline(Child::Element(node));
@@ -201,17 +252,29 @@ impl<'a> Reader<'a> {
     }
 
     /// A node with the attributes that `element` states, apart from an id.
-    pub fn node(&mut self, name: &str, element: &Element) -> Node {
+    fn node(&mut self, name: &str, element: &Element) -> Node {
         let mut node = Node::new(name);
         if let Some(kind) = self.schema.node(name) {
             node.attrs = attributes::read(name, &kind.attrs, element, self.tally);
             node.attrs.retain(|attr, value| !value.is_null() && (attr != "id" || !self.schema.carries_id(name)));
             let is_aligned = attributes::alignment(element).is_some_and(|side| side != "left");
-            if is_aligned && kind.holds_inline && !kind.attrs.keys().any(|attr| attributes::is_alignment(attr)) {
+            let holds_text =
+                self.schema.is_textblock(name) || matches!(element.tag(), "li" | "td" | "th" | "blockquote");
+            if is_aligned && holds_text && !kind.attrs.keys().any(|attr| attributes::is_alignment(attr)) {
                 self.tally.lose("text alignment");
             }
         }
+        node.attrs = self.pool.share(node.attrs);
         node
+    }
+
+    /// Gives `line` the attributes of an element around its text, where it has none of its own.
+    fn take_layout(&mut self, line: &mut Node, around: &Element) {
+        if around.style.get().is_some() {
+            for (name, value) in self.node(&line.name, around).attrs {
+                line.attrs.entry(name).or_insert(value);
+            }
+        }
     }
 
     fn leaf(&mut self, name: &str, element: &Element, flow: &mut Flow<'a>) {
@@ -223,15 +286,18 @@ impl<'a> Reader<'a> {
         if self.schema.is_inline(&node.name) { flow.inline(Child::Element(node)) } else { self.push_block(node, flow) }
     }
 
-    pub fn push_block(&mut self, content: Node, flow: &mut Flow<'a>) {
+    fn push_block(&mut self, content: Node, flow: &mut Flow<'a>) {
         self.end_line(flow);
         flow.blocks.push(self.schema.block(content));
     }
 
-    pub fn end_line(&mut self, flow: &mut Flow<'a>) {
+    fn end_line(&mut self, flow: &mut Flow<'a>) {
         let children = flow.take_line();
         if !children.is_empty() {
-            let line = Node { children, ..self.copy_template(flow) };
+            let mut line = Node { children, ..self.copy_template(flow) };
+            if let Some(wrapper) = flow.wrapper.as_ref() {
+                self.take_layout(&mut line, wrapper);
+            }
             flow.push_line(line);
         }
     }
@@ -244,24 +310,56 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the inside of `element` as text blocks like `template`. A block among the text, such as an image, splits it.
-    pub fn textblock(&mut self, template: Node, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
+    fn textblock(&mut self, template: Node, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
         self.end_line(flow);
-        let (outer, before) = (flow.template.replace(template), flow.blocks.len());
+        let (outer, wrapper, before) = (flow.template.replace(template), flow.wrapper.take(), flow.blocks.len());
         // BlockNote exports an empty block with this placeholder.
         if !matches!(element.children.as_slice(), [Dom::Text(text)] if text == "\u{fffc}") {
             self.children(&element.children, marks, flow, false);
         }
         self.end_line(flow);
+        flow.wrapper = wrapper;
         let template = std::mem::replace(&mut flow.template, outer);
         if flow.blocks.len() == before {
             flow.blocks.extend(template.map(|empty| self.schema.block(empty)));
         }
     }
 
+    fn quote(&mut self, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
+        let mut quote = self.node(self.names.quote, element);
+        if self.schema.is_textblock(&quote.name) {
+            self.end_line(flow);
+            let (first, is_nested) =
+                (flow.blocks.len(), flow.template.as_ref().is_some_and(|open| open.name == quote.name));
+            self.textblock(quote, element, marks, flow);
+            if is_nested || flow.blocks[first..].iter().any(|block| block.content().name != self.names.quote) {
+                self.tally.lose("quote around other blocks (kept its content)");
+            }
+            return;
+        }
+        quote.children = self.blocks(&element.children, marks, None).into_iter().map(Child::Element).collect();
+        self.push_block(quote, flow);
+    }
+
+    fn figure(&mut self, figure: &Element, marks: &Marks, flow: &mut Flow<'a>) {
+        let parts: Vec<Option<&Element>> =
+            figure.children.iter().filter(|child| !child.is_blank()).map(Dom::element).take(3).collect();
+        let takes_caption = |media: &Element| {
+            let name = if media.tag() == "img" { "image" } else { media.tag() };
+            self.schema.is_leaf(name) && self.schema.node(name).is_some_and(|kind| kind.attrs.contains_key("caption"))
+        };
+        match parts[..] {
+            [Some(media), Some(caption)] if caption.tag() == "figcaption" && takes_caption(media) => {
+                let caption = plain::text(&self.blocks(&caption.children, &Marks::new(), None), self.schema);
+                self.media(media, Some(caption), marks, flow);
+            }
+            _ => self.transparent(figure, marks, flow),
+        }
+    }
+
     fn code_block(&mut self, pre: &Element, flow: &mut Flow<'a>) {
         let mut node = self.node("codeBlock", pre);
-        let shown: Vec<&Dom> = pre.children.iter().filter(|child| !child.is_blank()).take(2).collect();
-        let code = shown.first().and_then(|only| only.element()).filter(|only| only.tag == "code" && shown.len() == 1);
+        let code = pre.only().filter(|only| only.tag() == "code");
         let mut classes = code.into_iter().chain([pre]).flat_map(Element::classes);
         let named = classes.find_map(|class| class.strip_prefix("language-").or_else(|| class.strip_prefix("lang-")));
         if let Some(language) = named.or_else(|| code?.attr("data-language")) {
@@ -272,10 +370,8 @@ impl<'a> Reader<'a> {
         flow.preformatted = false;
     }
 
-    /// Highlighters fill code with tags. Only a declared mark, such as a comment, means something there.
     fn in_code(&mut self, element: &Element, marks: &Marks, flow: &mut Flow<'a>) {
-        let inner = element.attr("data-mark").and_then(|_| self.marks_inside(element, marks));
-        self.children(&element.children, inner.as_ref().unwrap_or(marks), flow, false);
+        self.children(&element.children, marks, flow, false);
         if is_block(&element.tag) {
             flow.space(Span { text: "\n".to_owned(), marks: Marks::new() });
         }
@@ -339,8 +435,8 @@ impl<'a> Reader<'a> {
     }
 
     /// An image, a video or a sound. Where the editor has no such block, a link to it stays.
-    pub fn media(&mut self, element: &Element, caption: Option<String>, marks: &Marks, flow: &mut Flow<'a>) {
-        let name = if element.tag == "img" { "image" } else { element.tag.as_str() };
+    fn media(&mut self, element: &Element, caption: Option<String>, marks: &Marks, flow: &mut Flow<'a>) {
+        let name = if element.tag() == "img" { "image" } else { element.tag() };
         let source = element.attr("src").or_else(|| element.elements().find_map(|source| source.attr("src")));
         if source.is_some_and(|url| !attrs::is_safe(name, "src", &url.into())) {
             return self.tally.lose("unsafe URL");
@@ -363,7 +459,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The text that stands in for a `name` that cannot stay.
-    pub fn link_to(&mut self, name: &str, url: Option<&str>, label: Option<&str>) -> Option<Span> {
+    fn link_to(&mut self, name: &str, url: Option<&str>, label: Option<&str>) -> Option<Span> {
         let url = url.filter(|url| !url.is_empty() && attrs::is_safe("link", "href", &(*url).into()));
         let kept = if url.is_some() {
             " (kept as a link)"
@@ -380,8 +476,4 @@ impl<'a> Reader<'a> {
         });
         Some(Span { text: label.or(url)?.to_owned(), marks: link.into_iter().collect() })
     }
-}
-
-pub(super) fn is_checkbox(element: &Element) -> bool {
-    element.tag == "input" && element.attr("type").is_some_and(|kind| kind.eq_ignore_ascii_case("checkbox"))
 }

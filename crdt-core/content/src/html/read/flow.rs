@@ -2,7 +2,9 @@
 //!
 //! White space at the edge of a line is dropped, and a run with a line break in it is one space.
 
-use crate::{CONTAINER, Child, Editor, GROUP, Marks, Node, Schema, Span};
+use crate::editor::blocknote::{CONTAINER, GROUP};
+use crate::html::dom::Element;
+use crate::{Child, Marks, Node, Schema, Span};
 
 pub(super) struct Flow<'a> {
     schema: &'a Schema,
@@ -11,6 +13,8 @@ pub(super) struct Flow<'a> {
     pub template: Option<Node>,
     /// The block whose type the next bare text takes.
     pub context: Option<&'a Node>,
+    /// The innermost block around bare text that is no node itself, such as a `<div>`, for its alignment and direction.
+    pub wrapper: Option<Element>,
     /// Inside `<pre>`, where all white space counts.
     pub preformatted: bool,
     line: Node,
@@ -25,6 +29,7 @@ impl<'a> Flow<'a> {
             blocks: Vec::new(),
             template: None,
             context: None,
+            wrapper: None,
             preformatted: false,
             line: Node::default(),
             space: None,
@@ -62,7 +67,7 @@ impl<'a> Flow<'a> {
     /// Takes the inline content so far.
     pub fn take_line(&mut self) -> Vec<Child> {
         self.space = None;
-        std::mem::take(&mut self.line.children)
+        self.line.children.drain(..).collect()
     }
 
     /// Makes a block of `line`, which has the type that the source named, or else is a bare paragraph.
@@ -70,7 +75,9 @@ impl<'a> Flow<'a> {
         let context = self.context.filter(|_| self.template.is_none());
         self.blocks.push(like(context, line, self.schema));
         // Several items may follow an item, but only the first text after a heading is one.
-        self.context = self.context.filter(|context| context.content().name.ends_with("ListItem"));
+        let names = self.schema.editor().names();
+        self.context =
+            self.context.filter(|context| names.has_flat_lists() && names.kind_of(&context.content().name).is_some());
     }
 
     /// Moves the blocks from `first` on under the block before them, `levels` deep. Only BlockNote nests so.
@@ -109,7 +116,7 @@ pub(crate) fn like(context: Option<&Node>, line: Node, schema: &Schema) -> Node 
     }
     let wrap = |outer: &Node, inner: Node| copy(outer, vec![Child::Element(inner)]);
     match content.elements().next() {
-        _ if schema.editor() == Editor::BlockNote => schema.block(line),
+        _ if schema.editor().names().has_flat_lists() => schema.block(line),
         _ if schema.allows_children(&content.name, ["paragraph"]) => wrap(content, line),
         Some(item) if schema.allows_children(&item.name, ["paragraph"]) => wrap(content, wrap(item, line)),
         _ => line,

@@ -1,0 +1,174 @@
+//! The rules of a source's style sheets, indexed so that an element is tested only against those that may match it.
+
+use super::declarations::{self, Declaration, Origin};
+use super::selector::{Effort, Key, Place, Selector};
+use super::syntax::{self, TokenKind};
+use crate::ContentError;
+use crate::html::dom::Element;
+use rustc_hash::FxHashMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+
+/// How many bytes of selectors that set a property of interest are read. A declaration counts as eight.
+const MAX_SIZE: usize = 4 << 20;
+/// How deep rules may sit in `@media` and its like.
+const MAX_NESTING: usize = 4;
+
+/// How Word and Google Docs number each level of their lists, such as `alpha-lower` for `l0:level2`, or `lower-latin`
+/// for the class `lst-kix_a-1`.
+pub(in crate::html) type ListFormats = HashMap<String, String>;
+
+/// A [`Key`], hashed with a secret so that a source cannot make keys collide.
+pub(super) type KeyHash = u64;
+
+/// Of two declarations, that with the greater rank wins: by importance, then specificity, then order in the source.
+pub(super) type Rank = (bool, u32, usize);
+
+#[derive(Default)]
+pub(super) struct Sheet<'a> {
+    rules: Vec<Rule>,
+    /// Rules with the same selector are one.
+    by_selector: HashMap<&'a str, usize>,
+    /// Rules by a key of the element that they match, and then by a key of one of its ancestors, or else [`Key::Any`].
+    index: FxHashMap<KeyHash, FxHashMap<KeyHash, Vec<usize>>>,
+    /// How many rules each key leads to.
+    uses: FxHashMap<KeyHash, usize>,
+    hasher: RandomState,
+    size: usize,
+    pub list_formats: ListFormats,
+}
+
+struct Rule {
+    selector: Selector,
+    declarations: Vec<(Rank, Declaration)>,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn add(&mut self, css: &'a str) -> Result<(), ContentError> {
+        self.add_nested(css, 0)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    /// The keys of `element` that some rule is found by.
+    pub fn keys_of(&self, element: &Element) -> Vec<KeyHash> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let mut keys: Vec<KeyHash> = Key::all_of(element)
+            .map(|key| self.hasher.hash_one(key))
+            .filter(|key| self.uses.contains_key(key))
+            .collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    /// Calls `found` with each declaration that applies to an element, given its `keys` and those of its `ancestors`.
+    pub fn matching(
+        &self,
+        place: Place<'_>,
+        keys: &[KeyHash],
+        ancestors: &FxHashMap<KeyHash, usize>,
+        effort: &mut Effort,
+        mut found: impl FnMut(Rank, &Declaration),
+    ) {
+        for by_ancestor in keys.iter().filter_map(|key| self.index.get(key)) {
+            let mut candidates: Vec<&Vec<usize>> = Vec::new();
+            if !effort.spend(by_ancestor.len().min(ancestors.len())) {
+                return;
+            } else if by_ancestor.len() < ancestors.len() {
+                candidates
+                    .extend(by_ancestor.iter().filter(|(key, _)| ancestors.contains_key(key)).map(|(_, rules)| rules));
+            } else {
+                candidates.extend(ancestors.keys().filter_map(|key| by_ancestor.get(key)));
+            }
+            for rule in candidates.into_iter().flatten().map(|at| &self.rules[*at]) {
+                if rule.selector.matches(place, effort) && effort.spend(rule.declarations.len()) {
+                    rule.declarations.iter().for_each(|(rank, declaration)| found(*rank, declaration));
+                }
+            }
+        }
+    }
+
+    fn add_nested(&mut self, css: &'a str, nesting: usize) -> Result<(), ContentError> {
+        for (prelude, body) in syntax::rules(css) {
+            let Some(at_rule) = prelude.strip_prefix('@') else {
+                self.add_rule(prelude, body)?;
+                continue;
+            };
+            let (name, condition) = at_rule.split_at(at_rule.find([' ', '\t', '\n', '(']).unwrap_or(at_rule.len()));
+            match name.to_ascii_lowercase().as_str() {
+                "media" if !is_for_screens(condition) => {}
+                "media" | "layer" if nesting < MAX_NESTING => self.add_nested(body, nesting + 1)?,
+                "list" => {
+                    let format = syntax::declarations(body)
+                        .find(|(name, _)| name.eq_ignore_ascii_case("mso-level-number-format"));
+                    self.add_list_format(condition.trim(), format.map_or("decimal", |(_, format)| format))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_rule(&mut self, selectors: &'a str, body: &str) -> Result<(), ContentError> {
+        // Google Docs numbers items with `.lst-kix_a-1>li:before{content:counter(lst-ctn-kix_a-1,lower-latin)}`.
+        if let Some((class, _)) = selectors
+            .strip_prefix('.')
+            .and_then(|rest| rest.split_once('>'))
+            .filter(|(class, _)| class.starts_with("lst-"))
+            && let Some((counters, _)) = body.rsplit_once(')')
+            && let Some((_, format)) = counters.rsplit_once(',')
+        {
+            self.add_list_format(class.trim(), format.trim())?;
+        }
+        let declarations = declarations::parse(body, Origin::Sheet);
+        for text in syntax::split(selectors, TokenKind::Comma).take_while(|_| !declarations.is_empty()) {
+            self.grow(text.len() + 8 * declarations.len())?;
+            let Some(at) = self.by_selector.get(text).copied().or_else(|| self.insert(text)) else { continue };
+            let rule = &mut self.rules[at];
+            for declaration in &declarations {
+                let rank = (declaration.important, rule.selector.specificity(), self.size);
+                rule.declarations.retain(|(earlier, other)| other.property != declaration.property || *earlier > rank);
+                rule.declarations.push((rank, declaration.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds an empty rule under the keys that the fewest rules have so far.
+    fn insert(&mut self, text: &'a str) -> Option<usize> {
+        let selector = Selector::parse(text)?;
+        let [own, ancestor] = [selector.own_keys(), selector.ancestor_keys()].map(|keys| {
+            let rarest =
+                keys.into_iter().map(|key| self.hasher.hash_one(key)).min_by_key(|key| self.uses.get(key).copied());
+            let key = rarest.unwrap_or_else(|| self.hasher.hash_one(Key::Any));
+            *self.uses.entry(key).or_default() += 1;
+            key
+        });
+        let at = self.rules.len();
+        self.index.entry(own).or_default().entry(ancestor).or_default().push(at);
+        self.by_selector.insert(text, at);
+        self.rules.push(Rule { selector, declarations: Vec::new() });
+        Some(at)
+    }
+
+    fn add_list_format(&mut self, list: &str, format: &str) -> Result<(), ContentError> {
+        self.list_formats.insert(list.to_ascii_lowercase(), format.to_ascii_lowercase());
+        self.grow(16)
+    }
+
+    fn grow(&mut self, size: usize) -> Result<(), ContentError> {
+        self.size += size;
+        if self.size > MAX_SIZE { Err(ContentError::TooManyStyles) } else { Ok(()) }
+    }
+}
+
+/// Whether a media query holds on every screen.
+pub(super) fn is_for_screens(query: &str) -> bool {
+    let holds = |one: &str| matches!(one.trim().trim_start_matches("only ").trim_start(), "" | "all" | "screen");
+    query.to_ascii_lowercase().split(',').any(holds)
+}
