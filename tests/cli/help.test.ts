@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { yfork, yforkWith } from '../support/binary.ts'
 import { REPOSITORY } from '../support/files.ts'
 
-const COMMANDS = ['serve', 'token', 'backup', 'restore', 'import', 'export']
+const COMMANDS = ['serve', 'token', 'backup', 'restore', 'check', 'import', 'export']
 
 const readAll = (folder: string, extension: string): string =>
   readdirSync(join(REPOSITORY, folder), { recursive: true, encoding: 'utf8' })

@@ -45,8 +45,8 @@ test('a damaged record takes down its own document only', async () => {
   const server = await store.serve()
   const drafts = [await draftedFork(server), await draftedFork(server), await draftedFork(server)]
   await server.kill('SIGTERM')
-  await postgres.query(`UPDATE log SET records = set_byte(records, 20, 255) WHERE doc = '${drafts[0].doc}'`, store.url)
-  await postgres.query(`UPDATE fork_records SET value = set_byte(value, 0, 255) WHERE doc = '${drafts[1].doc}'`, store.url)
+  await postgres.query(`UPDATE yfork.log SET records = set_byte(records, 20, 255) WHERE doc = '${drafts[0].doc}'`, store.url)
+  await postgres.query(`UPDATE yfork.fork_records SET value = set_byte(value, 0, 255) WHERE doc = '${drafts[1].doc}'`, store.url)
   await server.start()
   const answers = await Promise.all(drafts.map(({ fork }) => fork.request('GET')))
   expect(answers.map(errorOf)).toEqual([[500, 'damaged'], [500, 'damaged'], [200, undefined]])

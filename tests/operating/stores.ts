@@ -24,8 +24,8 @@ export function useStores() {
       /** Every byte of its tables. On SQLite the server must have stopped. */
       async dump(): Promise<Buffer> {
         if (!url) return readFileSync(join(server.data, 'yfork.sqlite'))
-        const tables = (await postgres.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'", url)).split('\n')
-        const rows = await postgres.query(tables.map((table) => `SELECT CAST(${table} AS TEXT) FROM ${table}`).join(' UNION ALL '), url)
+        const tables = (await postgres.query("SELECT tablename FROM pg_tables WHERE schemaname = 'yfork'", url)).split('\n')
+        const rows = await postgres.query(tables.map((table) => `SELECT CAST(${table} AS TEXT) FROM yfork.${table}`).join(' UNION ALL '), url)
         return Buffer.from(rows.replace(/\\x([0-9a-f]+)/g, (_, hex) => Buffer.from(hex, 'hex').toString('latin1')))
       },
     }

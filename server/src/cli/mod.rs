@@ -2,6 +2,7 @@
 
 mod config;
 mod logging;
+mod maintenance;
 mod serve;
 #[cfg(test)]
 mod tests;
@@ -9,7 +10,6 @@ mod transfer;
 mod welcome;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -19,9 +19,9 @@ use clap::{Arg, CommandFactory, FromArgMatches};
 use crate::common::Access;
 use crate::common::units::parse_duration;
 use crate::service::auth::{Actor, Claims, Keys};
-use crate::store::backup::{Contents, backup, restore};
-use crate::store::{DataFolder, StoreLocation};
+use crate::store::DataFolder;
 use config::Config;
+use maintenance::{BackupOptions, CheckOptions};
 use transfer::{ExportOptions, ImportOptions, export, import};
 
 const GETTING_STARTED: &str = "\
@@ -63,6 +63,12 @@ It never overwrites: the store must be empty, with no server on it. Any backup f
 Example:
   yfork restore yfork.backup --data ./new-data";
 
+const CHECK_HELP: &str = "\
+It verifies every row, names each damaged document, and exits with 1 if it finds any damage.
+
+Example:
+  yfork check --data ./yfork-data";
+
 const IMPORT_HELP: &str = "\
 Stop the server first. A file's path, less its extension, names its document. No existing content is changed.
 
@@ -92,21 +98,15 @@ pub enum Cli {
     /// Fill a new store from a backup
     #[command(after_help = RESTORE_HELP)]
     Restore(BackupOptions),
+    /// Look for damage in the store, even while it is being served
+    #[command(after_help = CHECK_HELP)]
+    Check(CheckOptions),
     /// Make documents of files, or of a Hocuspocus SQLite database
     #[command(after_help = IMPORT_HELP)]
     Import(ImportOptions),
     /// Write every document to a file
     #[command(after_help = EXPORT_HELP)]
     Export(ExportOptions),
-}
-
-#[derive(Debug, clap::Args)]
-pub struct BackupOptions {
-    /// The backup's path
-    file: PathBuf,
-
-    #[command(flatten)]
-    store: StoreLocation,
 }
 
 #[derive(Debug, clap::Args)]
@@ -152,8 +152,9 @@ impl Cli {
         match self {
             Self::Serve(config) => crate::host::runtime::build()?.block_on(serve::run(*config)),
             Self::Token(options) => print_token(options),
-            Self::Backup(BackupOptions { file, store }) => backup(&store, &file).map(|held| report("Backed up", held)),
-            Self::Restore(BackupOptions { file, store }) => restore(&store, &file).map(|held| report("Restored", held)),
+            Self::Backup(options) => maintenance::backup(options),
+            Self::Restore(options) => maintenance::restore(options),
+            Self::Check(options) => maintenance::check(options),
             Self::Import(options) => import(options),
             Self::Export(options) => export(options),
         }
@@ -172,10 +173,6 @@ fn with_tip(mut error: clap::Error) -> clap::Error {
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     error
-}
-
-fn report(done: &str, Contents { documents, open_forks }: Contents) {
-    println!("{done}. Documents: {documents}. Open forks: {open_forks}.");
 }
 
 fn print_token(options: TokenOptions) -> anyhow::Result<()> {

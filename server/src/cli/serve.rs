@@ -13,6 +13,7 @@ use super::welcome;
 use crate::api::{self, AppState};
 use crate::assistant::Assistant;
 use crate::common::advice::Advise;
+use crate::common::clock;
 use crate::service::auth::Keys;
 use crate::service::{Services, forks, webhooks};
 use crate::store::{Sharing, Store};
@@ -30,6 +31,8 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let sharing = if config.redis.is_some() { Sharing::Cluster } else { Sharing::Alone };
     let keys = if sharing == Sharing::Cluster { Keys::shared() } else { Keys::load(&config.store.data) }?;
     let store = config.store.open(sharing)?;
+    // A store that cannot tell the time is damaged in more ways, which other reads report.
+    clock::keep_steady(store.settled_time().unwrap_or_default())?;
     let state = start(&config, keys, store)?;
     if let Some(cluster) = &state.cluster {
         cluster.start(&state.as_node()).await?;

@@ -24,7 +24,7 @@ impl History {
 
     /// A version of the state that the log holds now, and the write that stores it.
     pub fn mark(&mut self, doc: &DocName, kind: VersionKind, name: Option<String>) -> (Version, Write) {
-        let now = clock::now();
+        let now = Duration::from_millis(clock::now_millis() as u64);
         self.due = Instant::now() + self.interval;
         self.last_micros = now.as_micros().max(self.last_micros + 1);
         let version = Version { id: id_at(self.last_micros), created_at: now.as_millis() as i64, kind, name };

@@ -1,9 +1,10 @@
 //! The little that the tables need of a database, so that each statement is written once for SQLite and PostgreSQL.
 //!
 //! Statements keep to what both understand: `?1` for a parameter, `ON CONFLICT (…) DO UPDATE` with `excluded`, `CASE`,
-//! and 0 or 1 for a flag.
+//! and 0 or 1 for a flag. A `SELECT` that ends in `/* locked */` locks its rows, and one that ends in `/* unlocked */`
+//! also passes over those that another transaction has locked. A database with one writer reads both as comments.
 
-use super::StoreError;
+use super::error::{StoreError, damaged};
 
 /// An open transaction.
 pub trait Sql {
@@ -12,6 +13,32 @@ pub trait Sql {
 
     /// Gives `visit` each row as it arrives. It must not use this transaction.
     fn each(&self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<(), StoreError>;
+
+    /// Runs several statements that have no parameters, with column types in SQLite's words.
+    fn script(&self, sql: &str) -> Result<(), StoreError>;
+
+    /// Gives `visit` the rows of a table, in the order of `number` if it has such a column. A database that can pass
+    /// over rows that it cannot read does so, and answers false.
+    fn each_readable(
+        &self,
+        table: &str,
+        columns: &str,
+        number: Option<&str>,
+        visit: &mut Visit,
+    ) -> Result<bool, StoreError> {
+        let order = number.map(|number| format!("ORDER BY {number}")).unwrap_or_default();
+        self.each(&format!("SELECT {columns} FROM {table} {order}"), &[], visit).map(|()| true)
+    }
+
+    /// What the database finds wrong with its own pages and indexes.
+    fn structural_faults(&self) -> Result<Vec<String>, StoreError> {
+        Ok(Vec::new())
+    }
+
+    /// Whether it keeps the table `row_counts` up to date, as a database without checksums of its own must.
+    fn counts_rows(&self) -> bool {
+        false
+    }
 }
 
 pub type Visit<'a> = dyn FnMut(Vec<Value>) -> Result<(), StoreError> + 'a;
@@ -30,7 +57,7 @@ impl dyn Sql + '_ {
 }
 
 /// A null has a type too, since PostgreSQL needs one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Param<'a> {
     Integer(Option<i64>),
     Text(Option<&'a str>),
@@ -53,6 +80,18 @@ pub enum Value {
     Integer(i64),
     Text(String),
     Blob(Vec<u8>),
+}
+
+impl Value {
+    /// None for a null, whose type only its column knows.
+    pub fn as_param(&self) -> Option<Param<'_>> {
+        match self {
+            Self::Null => None,
+            Self::Integer(number) => Some(Param::Integer(Some(*number))),
+            Self::Text(text) => Some(Param::Text(Some(text))),
+            Self::Blob(bytes) => Some(Param::Blob(Some(bytes))),
+        }
+    }
 }
 
 macro_rules! params {
@@ -86,6 +125,7 @@ to_param! {
     i64: Integer(number => *number);
     u32: Integer(number => i64::from(*number));
     u16: Integer(number => i64::from(*number));
+    u64: Integer(number => i64::try_from(*number).unwrap_or(i64::MAX));
     usize: Integer(number => i64::try_from(*number).unwrap_or(i64::MAX));
     bool: Integer(flag => i64::from(*flag));
     String: Text(text => text.as_str());
@@ -152,7 +192,7 @@ impl<T: FromValue> FromValue for Option<T> {
     }
 }
 
-/// A tuple of columns, or one column by itself.
+/// A tuple of a row's first columns, or its first column by itself.
 pub trait FromRow: Sized {
     fn from_row(row: Vec<Value>) -> Result<Self, StoreError>;
 }
@@ -174,8 +214,8 @@ macro_rules! from_row {
     )*};
 }
 
-from_row! { (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) (A B C D E F G) }
+from_row! { (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) (A B C D E F G) (A B C D E F G H) }
 
 fn column<T: FromValue>(row: &mut impl Iterator<Item = Value>) -> Result<T, StoreError> {
-    row.next().and_then(T::from_value).ok_or_else(|| StoreError::Damaged("a column holds the wrong type".into()))
+    row.next().and_then(T::from_value).ok_or_else(|| damaged("a column holds the wrong type"))
 }

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use yfork_forks::Record;
 
 use self::outbox::*;
+use super::backends::postgres::Postgres;
 use super::sql::params;
 use super::*;
 use crate::common::DocName;
@@ -153,7 +154,7 @@ fn keeps_a_fork_until_it_closes(open: Open) {
 
     commit(store, [put_fork("z", "alice", false, 30)]);
     let left = store.forks().in_document("a").unwrap();
-    assert_eq!((left.states.len(), left.records, store.forks().memory("z").unwrap()), (2, vec![], None));
+    assert_eq!((left.forks.len(), left.records, store.forks().memory("z").unwrap()), (2, vec![], None));
     assert_eq!(store.forks().state("z").unwrap().unwrap(), "state of z");
     commit(store, [Write::Fork(ForkWrite::Prune { closed_before: 40, answered_before: 0 })]);
     assert_eq!(["z", "y"].map(|id| store.forks().state(id).unwrap().is_some()), [false, true]);
@@ -163,6 +164,11 @@ fn merge(id: &str) -> Write {
     let entry = MergeEntry { user: Some("alice".into()), user_name: None, summary: id.into() };
     let merge = StoredMerge { record: vec![1], update: vec![2] };
     Write::Fork(ForkWrite::Merge { doc: name("a"), id: id.into(), entry, merge })
+}
+
+fn version(id: &str) -> Write {
+    let version = Version { id: id.into(), created_at: 5, kind: VersionKind::Accept, name: None };
+    Write::Version(name("a"), VersionWrite::Add { version, log_length: 0, unless_after: None })
 }
 
 fn keeps_a_versions_log_until_its_last_version_goes(open: Open) {
@@ -201,7 +207,7 @@ fn keeps_a_versions_log_until_its_last_version_goes(open: Open) {
 
 fn pages_through_merges(open: Open) {
     let store = &*open().unwrap();
-    commit(store, ["m", "z", "b"].map(merge));
+    commit(store, [version("v1"), merge("m"), merge("z"), merge("b")]);
     let page =
         |after| Vec::from_iter(store.forks().merges("a", after, 2).unwrap().into_iter().map(|entry| entry.summary));
     assert_eq!([page(None), page(Some("z")), page(Some("unknown"))], [&["b", "z"][..], &["m"], &[]]);

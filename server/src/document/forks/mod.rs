@@ -52,7 +52,7 @@ impl Drafts {
         let (mut engine, unreadable) = Forks::load(stored.records, rand::random());
         engine.set_ceiling(room.schema.as_ref());
         let mut open = HashMap::new();
-        for state in stored.states {
+        for (_, state) in stored.forks {
             let mut state = ForkState::decode(&state)?;
             if let Some(run) = state.run.as_mut().filter(|run| run.outcome.is_none()) {
                 run.end(Outcome::Failed, Some(RunError::interrupted()));

@@ -25,7 +25,7 @@ pub async fn expire_idle_forks(state: Services) {
             () = state.stopping() => return,
         }
         let prune = ForkWrite::Prune { closed_before: ago(KEEP_CLOSED), answered_before: ago(KEEP_ANSWERS) };
-        let _ = state.storage.commit(vec![Write::Fork(prune)]).await;
+        let _ = state.storage.commit(vec![Write::Fork(prune), Write::SettledTime(clock::settled_millis())]).await;
     }
 }
 
@@ -39,5 +39,5 @@ async fn sweep(state: &Services) -> Result<(), ApiError> {
 }
 
 fn ago(time: Duration) -> i64 {
-    clock::now().saturating_sub(time).as_millis() as i64
+    clock::settled_millis() - time.as_millis() as i64
 }

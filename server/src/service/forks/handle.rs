@@ -100,7 +100,7 @@ impl ForkHandle {
         };
         let update = match (update, receipt.merge) {
             (Some(update), _) => update,
-            (None, Some(merge)) => super::merges::find(&self.state, &self.doc, merge).await?.update,
+            (None, Some(merge)) => super::merges::update_of(&self.state, &self.doc, merge).await?,
             (None, None) => yrs::Update::EMPTY_V1.into(),
         };
         Ok(Accepted {
@@ -176,7 +176,9 @@ impl ForkHandle {
         }
         let id = self.id.clone();
         let stored = self.state.storage.read(move |store| store.forks().state(&id)).await?;
-        Ok(ForkState::decode(&stored.ok_or_else(no_such_fork)?)?)
+        let state = ForkState::decode(&stored.ok_or_else(no_such_fork)?)?;
+        // An open fork that its document lacks was set aside.
+        state.closed.is_some().then_some(state).ok_or_else(|| crate::store::StoreError::Damaged("a fork".into()).into())
     }
 }
 

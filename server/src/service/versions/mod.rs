@@ -20,14 +20,7 @@ pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<Stored
 /// The bytes that reading the document, or one of its versions, would load.
 pub async fn log_size(services: &Services, doc: &DocName, version: Option<String>) -> Result<usize, ApiError> {
     let (doc, version) = (doc.clone(), version.map(checked).transpose()?);
-    let stored = services
-        .storage
-        .read(move |store| match version {
-            Some(id) => store.version(&doc, &id),
-            None => store.document(&doc).map(Some),
-        })
-        .await?;
-    Ok(stored.iter().flat_map(|stored| &stored.updates).map(|update| update.len()).sum())
+    Ok(services.storage.read(move |store| store.log_size(&doc, version.as_deref())).await?)
 }
 
 /// PostgreSQL fails on some text, such as a NUL, where it should find nothing.

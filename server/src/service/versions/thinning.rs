@@ -21,7 +21,7 @@ pub async fn thin_versions(state: Services) {
             () = state.stopping() => return,
             // The store reports its own failures, and the next round tries again.
             _ = async {
-                let _ = thin(&state.storage, clock::now(), retention).await;
+                let _ = thin(&state.storage, Duration::from_millis(clock::settled_millis() as u64), retention).await;
                 tokio::time::sleep((retention / 4).min(HOUR)).await;
             } => {}
         }

@@ -12,8 +12,7 @@ use super::Services;
 use crate::common::clock;
 use crate::common::metrics::METRICS;
 use crate::common::units::parse_duration;
-use crate::store::outbox::{Claimed, OutboxWrite};
-use crate::store::{Storage, StoreError, Write};
+use crate::store::{Claimed, OutboxWrite, Storage, StoreError, Write};
 
 const POLL: Duration = Duration::from_millis(250);
 const CONCURRENT_DELIVERIES: usize = 32;

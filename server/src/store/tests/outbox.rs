@@ -1,11 +1,19 @@
 //! The suite's tests of the webhook outbox.
 
 use super::{Open, commit, name};
-use crate::store::outbox::{DOC_CHANGED, Event, OutboxWrite};
-use crate::store::{Store, Write};
+use crate::store::{OutboxEvent, OutboxWrite, Store, Write};
+
+const DOC_CHANGED: &str = OutboxEvent::DOC_CHANGED;
 
 fn add(id: &str, kind: &'static str, doc: &str, due: i64) -> Write {
-    Write::Outbox(OutboxWrite::Add(Event { id: id.into(), kind, doc: name(doc), user: None, due, body: "{}".into() }))
+    Write::Outbox(OutboxWrite::Add(OutboxEvent {
+        id: id.into(),
+        kind,
+        doc: name(doc),
+        user: None,
+        due,
+        body: "{}".into(),
+    }))
 }
 
 /// The ids and attempts of what a claim takes, for 100 ms.

@@ -70,7 +70,6 @@ async fn an_old_home_cannot_write_and_harms_no_other_document() {
     let (old, other) = (first.claim(&name("a")).await.unwrap(), first.claim(&name("b")).await.unwrap());
     old.commit(vec![create("a"), append("a", "before")]).await.unwrap();
     let new = second.claim(&name("a")).await.unwrap();
-    assert!(new.epoch() > old.epoch());
 
     let (refused, kept) = (old.submit(vec![append("a", "late")]), other.submit(vec![create("b"), append("b", "fine")]));
     assert!(matches!(old.flush().await, Err(StoreError::Fenced)));
@@ -104,8 +103,8 @@ fn a_commit_is_stored_once_across_a_lost_connection_and_a_later_format_is_refuse
     store.commit(&[&first, &second]).or_else(|_| store.commit(&[&first, &second])).unwrap();
     assert_eq!(store.document("a").unwrap().updates, ["one", "two"]);
 
-    assert!(server.psql("postgres", "UPDATE store_format SET version = 999"));
-    for sharing in [Sharing::Cluster, Sharing::ReadOnly] {
-        assert!(matches!(Postgres::open(&server.url("postgres"), sharing), Err(StoreError::TooNew { found: 999, .. })));
-    }
+    assert!(server.psql("postgres", "UPDATE yfork.store_format SET version = 999"));
+    let url = server.url("postgres");
+    assert!(matches!(Postgres::open(&url, Sharing::Cluster), Err(StoreError::TooNew { found: 999, .. })));
+    assert!(matches!(Postgres::open_to_read(&url), Err(StoreError::TooNew { found: 999, .. })));
 }

@@ -1,0 +1,213 @@
+//! A store: the transactions that a backend provides, and the reads that are made through them.
+
+use std::ops::RangeInclusive;
+
+use yfork_forks::Record;
+
+use super::error::StoreError;
+use super::sql::Sql;
+use super::tables::{answers, documents, forks, merges, outbox, state, usage, users, versions};
+use super::values::{
+    Answer, Claimed, DocumentInfo, Existence, ForkHeader, ListQuery, Listed, MergeEntry, Revocation, StoredDocument,
+    StoredForks, StoredMerge, UsageRow, Version,
+};
+use super::write::{Batch, Ticket};
+use crate::common::DocName;
+
+/// A database. Its methods block, so the server calls them through `Storage`.
+pub trait Store: Send + Sync + 'static {
+    /// Makes the batches' writes, in order, or none of them. They are fsynced when it returns. It leaves out the
+    /// batches whose epoch has passed, and gives their tickets. A batch that an earlier call stored, though that call
+    /// failed, is not stored again. With no writes it still touches the disk, to learn whether that works.
+    fn commit(&self, batches: &[&Batch]) -> Result<Vec<Ticket>, StoreError>;
+
+    /// Runs `read` on one consistent state of the database, beside the writer.
+    fn snapshot(&self, read: &mut Work) -> Result<(), StoreError>;
+
+    /// Runs `work` in one transaction that may take long.
+    fn fill(&self, work: &mut Work) -> Result<(), StoreError>;
+
+    /// Ends the document's epoch, once a commit that relies on it has ended, and begins a later one. None from a store
+    /// that only this process can write.
+    fn claim(&self, _doc: &str) -> Result<Option<u64>, StoreError> {
+        Ok(None)
+    }
+
+    /// Removes what deleted rows have left in the database's files, where yfork manages those.
+    fn purge(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Leaves the database tidy at shutdown. Nothing is lost without it.
+    fn close(&self) -> Result<(), StoreError>;
+}
+
+/// What is done in one transaction.
+pub type Work<'a> = dyn FnMut(&dyn Sql) -> Result<(), StoreError> + 'a;
+
+impl dyn Store + '_ {
+    pub fn read<T>(&self, mut read: impl FnMut(&dyn Sql) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let mut result = None;
+        self.snapshot(&mut |db| read(db).map(|value| result = Some(value)))?;
+        Ok(result.expect("a snapshot that succeeds has run its read"))
+    }
+
+    pub fn forks(&self) -> ForkStore<'_> {
+        ForkStore(self)
+    }
+
+    pub fn document(&self, doc: &str) -> Result<StoredDocument, StoreError> {
+        self.read(|db| documents::document(db, doc))
+    }
+
+    /// A damaged document is present, so that its versions can be listed and it can be deleted.
+    pub fn existence(&self, doc: &str) -> Result<Existence, StoreError> {
+        self.read(|db| documents::existence(db, doc))
+    }
+
+    /// Documents in name order. One whose row is damaged is listed as changed just now.
+    pub fn list(&self, query: &ListQuery) -> Result<Vec<Listed>, StoreError> {
+        self.read(|db| documents::list(db, query))
+    }
+
+    /// Whether the document exists, and its versions that are older than `after`, newest first.
+    pub fn versions(
+        &self,
+        doc: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<(Existence, Vec<Version>), StoreError> {
+        self.read(|db| versions::versions(db, doc, after, limit))
+    }
+
+    /// Also true of a damaged version, so that it can be deleted.
+    pub fn has_version(&self, doc: &str, id: &str) -> Result<bool, StoreError> {
+        self.read(|db| versions::has_version(db, doc, id))
+    }
+
+    /// The document with the log that it had in this version, and today's schema. Damage after the version is no harm.
+    pub fn version(&self, doc: &str, id: &str) -> Result<Option<StoredDocument>, StoreError> {
+        self.read(|db| versions::version(db, doc, id))
+    }
+
+    pub fn document_info(&self, doc: &str) -> Result<DocumentInfo, StoreError> {
+        self.read(|db| versions::document_info(db, doc))
+    }
+
+    /// About the bytes that reading the document, or one of its versions, brings into memory.
+    pub fn log_size(&self, doc: &str, version: Option<&str>) -> Result<usize, StoreError> {
+        self.read(|db| versions::log_size(db, doc, version))
+    }
+
+    /// Among the unnamed versions from before a time, all but the first `keep` of each document in each period.
+    pub fn surplus_versions(&self, before: i64, period: i64, keep: u32) -> Result<Vec<(DocName, String)>, StoreError> {
+        self.read(|db| versions::surplus_versions(db, before, period, keep))
+    }
+
+    /// Fails if one is damaged or lost, since its tokens would work again.
+    pub fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
+        self.read(|db| users::revocations(db))
+    }
+
+    pub fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {
+        self.read(|db| users::tokens_spent(db, user, day))
+    }
+
+    /// The rows of these days whose keys sort after that of `after`, in that order.
+    pub fn usage(
+        &self,
+        days: RangeInclusive<u32>,
+        after: Option<&UsageRow>,
+        limit: usize,
+    ) -> Result<Vec<UsageRow>, StoreError> {
+        self.read(|db| usage::usage(db, days.clone(), after, limit))
+    }
+
+    pub fn next_event_due(&self) -> Result<Option<i64>, StoreError> {
+        self.read(|db| outbox::next_event_due(db))
+    }
+
+    pub fn claimed_events(&self, claim: &str) -> Result<Vec<Claimed>, StoreError> {
+        self.read(|db| outbox::claimed_events(db, claim))
+    }
+
+    /// How many forks are open, and how many events wait.
+    pub fn counts(&self) -> Result<(i64, i64), StoreError> {
+        self.read(|db| outbox::counts(db))
+    }
+
+    /// The last `Write::SettledTime`.
+    pub fn settled_time(&self) -> Result<i64, StoreError> {
+        self.read(|db| state::settled_time(db))
+    }
+}
+
+/// The reads of forks, of their merges, and of the answers to requests that may be repeated.
+pub struct ForkStore<'a>(&'a dyn Store);
+
+impl ForkStore<'_> {
+    /// Damage to forks never fails this, so that it cannot keep anyone from the document.
+    pub fn in_document(&self, doc: &str) -> Result<StoredForks, StoreError> {
+        self.0.read(|db| forks::open_forks(db, doc))
+    }
+
+    pub fn header(&self, fork: &str) -> Result<Option<ForkHeader>, StoreError> {
+        self.0.read(|db| forks::header(db, fork))
+    }
+
+    pub fn state(&self, fork: &str) -> Result<Option<String>, StoreError> {
+        self.0.read(|db| forks::state(db, fork))
+    }
+
+    /// A user's open forks, oldest first.
+    pub fn open_of(&self, owner: &str) -> Result<Vec<ForkHeader>, StoreError> {
+        self.0.read(|db| forks::open_of(db, owner))
+    }
+
+    pub fn open_in(&self, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
+        self.0.read(|db| forks::open_in(db, doc))
+    }
+
+    /// The open forks that were not used after this time.
+    pub fn idle(&self, unused_since: i64) -> Result<Vec<ForkHeader>, StoreError> {
+        self.0.read(|db| forks::idle(db, unused_since))
+    }
+
+    pub fn memory(&self, fork: &str) -> Result<Option<String>, StoreError> {
+        self.0.read(|db| forks::memory(db, fork))
+    }
+
+    /// One fork's own records, without those that it shares.
+    pub fn records_of(&self, doc: &str, fork: &str) -> Result<Vec<Record>, StoreError> {
+        self.0.read(|db| forks::records_of(db, doc, fork))
+    }
+
+    /// The document's merges that are older than `after`, newest first.
+    pub fn merges(&self, doc: &str, after: Option<&str>, limit: usize) -> Result<Vec<MergeEntry>, StoreError> {
+        self.0.read(|db| merges::merges(db, doc, after, limit))
+    }
+
+    pub fn has_merge(&self, doc: &str, id: &str) -> Result<bool, StoreError> {
+        self.0.read(|db| merges::has_merge(db, doc, id))
+    }
+
+    /// None if there is no such merge, or its text has been erased.
+    pub fn merge(&self, doc: &str, id: &str) -> Result<Option<StoredMerge>, StoreError> {
+        self.0.read(|db| merges::merge(db, doc, id))
+    }
+
+    pub fn answer(&self, key: &[u8]) -> Result<Option<Answer>, StoreError> {
+        self.0.read(|db| answers::answer(db, key))
+    }
+}
+
+/// Who else may have the store open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// No other writer.
+    Alone,
+    /// The other nodes of a cluster.
+    Cluster,
+    /// Anyone, since this process only reads. The store must exist.
+    ReadOnly,
+}

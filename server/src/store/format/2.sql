@@ -1,0 +1,52 @@
+-- Format 2. `to_format_2` then fills in the new columns.
+
+UPDATE documents SET updated_at = recent.at
+    FROM (SELECT doc, max(at) AS at FROM journal GROUP BY doc) AS recent WHERE recent.doc = name;
+INSERT INTO log (doc, records) SELECT doc, record FROM journal ORDER BY id;
+DELETE FROM journal;
+
+ALTER TABLE documents ADD COLUMN log_length INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE log ADD COLUMN position INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE merge_texts (
+    doc TEXT NOT NULL,
+    merge_id TEXT NOT NULL,
+    version TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    record BLOB NOT NULL,
+    yjs_update BLOB NOT NULL,
+    PRIMARY KEY (doc, merge_id)
+);
+CREATE INDEX merge_texts_by_version ON merge_texts (doc, version);
+INSERT INTO merge_texts SELECT doc, id, '', 0, record, yjs_update FROM merges;
+ALTER TABLE merges DROP COLUMN record;
+ALTER TABLE merges DROP COLUMN yjs_update;
+
+CREATE TABLE usage (
+    day INTEGER NOT NULL,
+    tenant TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    model TEXT NOT NULL,
+    runs INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    cached_input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (day, tenant, user_id, model)
+);
+CREATE INDEX usage_by_user ON usage (user_id);
+
+CREATE TABLE store_state (commits INTEGER NOT NULL, journal_rows INTEGER NOT NULL, settled_at INTEGER NOT NULL);
+
+ALTER TABLE documents ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE log ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE journal ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE versions ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE version_logs ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE revocations ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE spending ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE forks ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE fork_memories ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE merges ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE answers ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outbox ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;

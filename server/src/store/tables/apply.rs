@@ -1,0 +1,93 @@
+//! Turns writes into statements.
+
+use super::appends::Appends;
+use super::{answers, documents, forks, log, merges, outbox, state, usage, users, versions};
+use crate::common::clock;
+use crate::store::error::StoreError;
+use crate::store::sql::{Sql, params};
+use crate::store::write::{ForkWrite, VersionWrite, Write};
+
+pub fn apply_all<'a>(
+    db: &dyn Sql,
+    writes: impl IntoIterator<Item = &'a Write>,
+    appends: &mut dyn Appends,
+) -> Result<(), StoreError> {
+    let now = clock::now_millis();
+    writes.into_iter().try_for_each(|write| apply(db, write, appends, now))?;
+    appends.settle(db)
+}
+
+fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Result<(), StoreError> {
+    if let Write::Compact { doc, .. } | Write::EraseHistory { doc, .. } | Write::Delete { doc, .. } = write {
+        appends.settle(db)?;
+        appends.forget(db, doc)?;
+        documents::lock(db, doc)?;
+    }
+    match write {
+        Write::Create { doc, retired } => documents::reset(db, doc, false, retired, now),
+        Write::Append { doc, update } => appends.append(db, doc, update, now),
+        Write::Compact { doc, snapshot } => {
+            versions::set_log_aside(db, doc)?;
+            documents::replace_log(db, doc, snapshot, now)
+        }
+        Write::EraseHistory { doc, snapshot } => {
+            answers::erase_bodies(db, doc)?;
+            forks::erase_history(db, doc)?;
+            merges::MERGE_TEXTS.erase_document(db, doc)?;
+            versions::erase_document(db, doc)?;
+            documents::replace_log(db, doc, snapshot, now)
+        }
+        Write::Schema { doc, schema } => documents::set_schema(db, doc, schema),
+        Write::Delete { doc, retired } => {
+            answers::erase_document(db, doc)?;
+            forks::erase_document(db, doc)?;
+            merges::erase_document(db, doc)?;
+            versions::erase_document(db, doc)?;
+            log::erase(db, doc)?;
+            documents::reset(db, doc, true, retired, now)
+        }
+        Write::Revoke(revocation) => users::revoke(db, revocation),
+        Write::Spend { user, day, tokens } => users::spend(db, user, *day, *tokens),
+        Write::Usage(row) => usage::add(db, row),
+        Write::EraseUser(user) => {
+            let tables = [
+                answers::erase_user,
+                forks::erase_user,
+                merges::erase_user,
+                outbox::erase_user,
+                usage::erase_user,
+                users::erase,
+            ];
+            tables.into_iter().try_for_each(|erase| erase(db, user))
+        }
+        Write::SettledTime(time) => state::set_settled_time(db, *time),
+        Write::Fork(write) => apply_to_forks(db, write, now),
+        Write::Outbox(write) => outbox::apply(db, write),
+        Write::Version(doc, VersionWrite::Add { version, log_length, unless_after }) => {
+            versions::add(db, doc, version, *log_length, unless_after.as_deref())
+        }
+        Write::Version(doc, VersionWrite::Remove { id }) => {
+            documents::lock(db, doc)?;
+            versions::remove(db, doc, id)?;
+            merges::erase_unversioned_text(db, doc)
+        }
+    }
+}
+
+fn apply_to_forks(db: &dyn Sql, write: &ForkWrite, now: i64) -> Result<(), StoreError> {
+    match write {
+        ForkWrite::Put { header, is_open, used_at, state } => forks::put(db, header, *is_open, *used_at, state),
+        ForkWrite::Erase { doc, fork } => forks::erase(db, doc, fork),
+        ForkWrite::Records { doc, records } => {
+            records.iter().try_for_each(|record| forks::write_record(db, doc, record))
+        }
+        ForkWrite::Memory { fork, memory } => forks::FORK_MEMORIES.put(db, params![fork, memory]),
+        ForkWrite::Merge { doc, id, entry, merge } => merges::add(db, doc, id, entry, merge),
+        ForkWrite::Answer { key, user, answer } => answers::put(db, key, user, answer, now),
+        ForkWrite::ForgetAnswer { key } => answers::forget(db, key),
+        ForkWrite::Prune { closed_before, answered_before } => {
+            forks::prune(db, *closed_before)?;
+            answers::prune(db, *answered_before)
+        }
+    }
+}

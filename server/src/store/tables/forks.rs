@@ -1,0 +1,181 @@
+//! Forks: a state for each, and for an open one the engine's records and the assistant's conversation.
+
+use std::collections::{BTreeSet, HashSet};
+
+use sha2::{Digest, Sha256};
+use yfork_forks::Record;
+
+use super::checked::ColumnType::{Blob, Integer, Text};
+use super::checked::{CheckedRow, CheckedTable};
+use crate::store::error::{StoreError, unless_damaged};
+use crate::store::sql::{Param, Sql, params};
+use crate::store::values::{ForkHeader, StoredForks};
+
+pub static FORKS: CheckedTable = CheckedTable::new(
+    "forks",
+    &["id"],
+    &[
+        ("id", Text),
+        ("doc", Text),
+        ("owner", Text),
+        ("agent", Text),
+        ("state", Text),
+        ("is_open", Integer),
+        ("used_at", Integer),
+    ],
+)
+.numbered_by("number");
+
+pub static FORK_RECORDS: CheckedTable = CheckedTable::new(
+    "fork_records",
+    &["doc", "fork", "key_hash"],
+    &[("doc", Text), ("fork", Text), ("key", Text), ("value", Blob), ("key_hash", Blob)],
+)
+.counted();
+
+pub static FORK_MEMORIES: CheckedTable =
+    CheckedTable::new("fork_memories", &["fork"], &[("fork", Text), ("memory", Text)]);
+
+/// In the place of a fork's id, for the records that a document's forks share.
+const SHARED: &str = "";
+
+pub fn header(db: &dyn Sql, fork: &str) -> Result<Option<ForkHeader>, StoreError> {
+    Ok(find(db, fork)?.map(|(header, _)| header))
+}
+
+pub fn state(db: &dyn Sql, fork: &str) -> Result<Option<String>, StoreError> {
+    Ok(find(db, fork)?.map(|(_, state)| state))
+}
+
+pub fn open_of(db: &dyn Sql, owner: &str) -> Result<Vec<ForkHeader>, StoreError> {
+    headers(db, &["owner"], "AND is_open = 1 ORDER BY number", params![owner])
+}
+
+pub fn open_in(db: &dyn Sql, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
+    headers(db, &["doc"], "AND is_open = 1", params![doc])
+}
+
+pub fn idle(db: &dyn Sql, unused_since: i64) -> Result<Vec<ForkHeader>, StoreError> {
+    headers(db, &[], "AND is_open = 1 AND used_at <= ?1", params![unused_since])
+}
+
+pub fn memory(db: &dyn Sql, fork: &str) -> Result<Option<String>, StoreError> {
+    let row = FORK_MEMORIES.one::<(String, _)>(db, &["fork"], params![fork])?;
+    Ok(row.map(|(_, memory)| memory))
+}
+
+pub fn records_of(db: &dyn Sql, doc: &str, fork: &str) -> Result<Vec<Record>, StoreError> {
+    let rows = FORK_RECORDS.rows(db, &["doc", "fork"], "", params![doc, fork])?;
+    rows.into_iter().map(decode_record).collect()
+}
+
+fn find(db: &dyn Sql, fork: &str) -> Result<Option<(ForkHeader, String)>, StoreError> {
+    FORKS.rows(db, &["id"], "", params![fork])?.pop().map(decode_fork).transpose()
+}
+
+/// Leaves damaged forks out.
+fn headers(db: &dyn Sql, by: &[&str], rest: &str, params: &[Param]) -> Result<Vec<ForkHeader>, StoreError> {
+    let mut headers = Vec::new();
+    FORKS.each(db, by, rest, params, |row| {
+        headers.extend(decode_fork(row).map(|(header, _)| header));
+        Ok(())
+    })?;
+    Ok(headers)
+}
+
+fn decode_fork(row: CheckedRow) -> Result<(ForkHeader, String), StoreError> {
+    row.decode().map(|(id, doc, owner, agent, state)| (ForkHeader { id, doc, owner, agent }, state))
+}
+
+fn decode_record(row: CheckedRow) -> Result<Record, StoreError> {
+    row.decode().map(|(_, fork, key, value): (String, _, _, Vec<u8>)| Record { fork, key, value: Some(value) })
+}
+
+pub fn open_forks(db: &dyn Sql, doc: &str) -> Result<StoredForks, StoreError> {
+    let (mut forks, mut records, mut damaged) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let rows = unless_damaged(FORKS.rows(db, &["doc"], "AND is_open = 1", params![doc]))?;
+    for row in rows.into_iter().flatten() {
+        let id = row.unverified("id");
+        decode_fork(row).map_or_else(|_| damaged.extend(id), |fork| forks.push(fork));
+    }
+    let open: HashSet<String> = forks.iter().map(|(header, _)| header.id.clone()).collect();
+    let (mut count, mut is_anyones) = (0, false);
+    let read = FORK_RECORDS.each(db, &["doc"], "", params![doc], |row| {
+        count += 1;
+        let fork: String = row.unverified("fork").unwrap_or_default();
+        match decode_record(row) {
+            Ok(record) if fork == SHARED || open.contains(&fork) => records.push(record),
+            Err(_) if !open.contains(&fork) && !damaged.contains(&fork) => is_anyones = true,
+            _ => drop(damaged.insert(fork)),
+        }
+        Ok(())
+    });
+    let is_whole = read.and_then(|()| FORK_RECORDS.require_count(db, Some(doc), || Ok(Some(count))));
+    // A record that is lost, shared or of no known fork may have belonged to any of them.
+    if unless_damaged(is_whole)?.is_none() || is_anyones {
+        damaged.extend(open);
+        records.clear();
+    }
+    forks.retain(|(header, _)| !damaged.contains(&header.id));
+    records.retain(|record| !damaged.contains(&record.fork));
+    Ok(StoredForks { forks, records, damaged: damaged.into_iter().collect() })
+}
+
+pub fn put(db: &dyn Sql, header: &ForkHeader, is_open: bool, used_at: i64, state: &str) -> Result<(), StoreError> {
+    let ForkHeader { id, doc, owner, agent } = header;
+    FORKS.put(db, params![id, doc, owner, agent, state, is_open, used_at])?;
+    if is_open { Ok(()) } else { erase_content(db, doc, id) }
+}
+
+pub fn write_record(db: &dyn Sql, doc: &str, Record { fork, key, value }: &Record) -> Result<(), StoreError> {
+    let key_hash = &Sha256::digest(key)[..16];
+    let delete = "DELETE FROM fork_records WHERE doc = ?1 AND fork = ?2 AND key_hash = ?3";
+    match value {
+        Some(value) => FORK_RECORDS.put(db, params![doc, fork, key, value, key_hash]),
+        None => db.execute(delete, params![doc, fork, key_hash]),
+    }
+}
+
+pub fn erase(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM forks WHERE id = ?1", params![fork])?;
+    erase_content(db, doc, fork)
+}
+
+/// Erases what a fork that is no longer open had beside its state.
+fn erase_content(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM fork_memories WHERE fork = ?1", params![fork])?;
+    match db.one::<i64>("SELECT 1 FROM forks WHERE doc = ?1 AND is_open = 1 LIMIT 1", params![doc])? {
+        Some(_) => db.execute("DELETE FROM fork_records WHERE doc = ?1 AND fork = ?2", params![doc, fork]),
+        None => FORK_RECORDS.erase_document(db, doc),
+    }
+}
+
+pub fn prune(db: &dyn Sql, closed_before: i64) -> Result<(), StoreError> {
+    db.execute("DELETE FROM forks WHERE is_open = 0 AND used_at < ?1", params![closed_before])
+}
+
+/// Leaves only the open forks that are intact, without their conversations.
+pub fn erase_history(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
+    erase_memories(db, doc)?;
+    db.execute("DELETE FROM forks WHERE doc = ?1 AND is_open = 0", params![doc])?;
+    let StoredForks { forks, damaged, .. } = open_forks(db, doc)?;
+    damaged.iter().try_for_each(|fork| erase(db, doc, fork))?;
+    if forks.is_empty() { erase_document(db, doc) } else { Ok(()) }
+}
+
+pub fn erase_document(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
+    erase_memories(db, doc)?;
+    FORK_RECORDS.erase_document(db, doc)?;
+    FORKS.erase_document(db, doc)
+}
+
+fn erase_memories(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM fork_memories WHERE fork IN (SELECT id FROM forks WHERE doc = ?1)", params![doc])
+}
+
+pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
+    let open = db.all("SELECT doc, id FROM forks WHERE owner = ?1 AND is_open = 1", params![user])?;
+    open.iter().try_for_each(|(doc, fork): &(String, String)| erase(db, doc, fork))?;
+    db.execute("DELETE FROM fork_memories WHERE fork IN (SELECT id FROM forks WHERE owner = ?1)", params![user])?;
+    db.execute("DELETE FROM forks WHERE owner = ?1", params![user])
+}

@@ -1,0 +1,35 @@
+//! Every read and write, one module for each subject.
+
+pub mod answers;
+pub mod appends;
+pub mod apply;
+pub mod checked;
+pub mod documents;
+pub mod forks;
+pub mod log;
+pub mod merges;
+pub mod outbox;
+pub mod record;
+pub mod state;
+pub mod usage;
+pub mod users;
+pub mod versions;
+
+/// The tables that hold users' data, which a backup copies. A table comes after those that its rows refer to.
+pub static ALL: [&checked::CheckedTable; 15] = [
+    &documents::DOCUMENTS,
+    &log::LOG,
+    &log::JOURNAL,
+    &versions::VERSION_LOGS,
+    &versions::VERSIONS,
+    &forks::FORKS,
+    &forks::FORK_RECORDS,
+    &forks::FORK_MEMORIES,
+    &merges::MERGES,
+    &merges::MERGE_TEXTS,
+    &answers::ANSWERS,
+    &outbox::OUTBOX,
+    &users::REVOCATIONS,
+    &users::SPENDING,
+    &usage::USAGE,
+];

@@ -1,0 +1,72 @@
+//! The webhook events that are still to be delivered. They name documents and users, and hold none of their text.
+//!
+//! Several nodes work on the table, inside the transactions that save their edits. So a statement passes over the rows
+//! that another has locked, and never waits: whoever holds such a row is replacing it or sending it.
+
+use super::checked::CheckedTable;
+use super::checked::ColumnType::{Integer, Text};
+use crate::store::error::StoreError;
+use crate::store::sql::{Sql, params};
+use crate::store::values::{Claimed, OutboxEvent};
+use crate::store::write::OutboxWrite;
+
+/// The column `claim` lasts for one attempt, so it is neither checked nor backed up.
+pub static OUTBOX: CheckedTable = CheckedTable::new(
+    "outbox",
+    &["id"],
+    &[
+        ("id", Text),
+        ("body", Text),
+        ("attempts", Integer),
+        ("kind", Text),
+        ("doc", Text),
+        ("user_id", Text),
+        ("due", Integer),
+    ],
+);
+
+pub fn next_event_due(db: &dyn Sql) -> Result<Option<i64>, StoreError> {
+    db.one("SELECT due FROM outbox ORDER BY due LIMIT 1", params![])
+}
+
+pub fn claimed_events(db: &dyn Sql, claim: &str) -> Result<Vec<Claimed>, StoreError> {
+    let rows = OUTBOX.intact(db, &[], "AND claim = ?1", params![claim])?;
+    Ok(rows.into_iter().map(|(id, body, attempts)| Claimed { id, body, attempts }).collect())
+}
+
+pub fn counts(db: &dyn Sql) -> Result<(i64, i64), StoreError> {
+    let select = "SELECT (SELECT count(*) FROM forks WHERE is_open = 1), (SELECT count(*) FROM outbox)";
+    Ok(db.one(select, params![])?.unwrap_or_default())
+}
+
+pub fn apply(db: &dyn Sql, write: &OutboxWrite) -> Result<(), StoreError> {
+    const THIS_ONE: &str = "id = (SELECT id FROM outbox WHERE id = ?1 /* unlocked */)";
+    match write {
+        OutboxWrite::Add(OutboxEvent { id, kind, doc, user, due, body }) => {
+            if *kind == OutboxEvent::DOC_CHANGED {
+                let replace = "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE doc = ?1 AND kind = ?2
+                    AND id NOT IN (SELECT id FROM outbox WHERE doc = ?1 AND kind = ?2 AND attempts = 0 ORDER BY due LIMIT 1)
+                    /* unlocked */)";
+                db.execute(replace, params![doc, kind])?;
+            }
+            OUTBOX.insert(db, params![id, body, 0_i64, kind, doc, user, due])
+        }
+        OutboxWrite::Claim { claim, now, until, limit } => {
+            let changes = OUTBOX.set_integers(&[("due", "?3"), ("attempts", "attempts + 1")]);
+            let update = format!(
+                "WITH taken AS MATERIALIZED (SELECT id FROM outbox WHERE due <= ?2 ORDER BY due LIMIT ?4 /* unlocked */)
+                 UPDATE outbox SET claim = ?1, {changes} WHERE id IN (SELECT id FROM taken)"
+            );
+            db.execute(&update, params![claim, now, until, limit])
+        }
+        OutboxWrite::Postpone { id, due } => {
+            let changes = OUTBOX.set_integers(&[("due", "?2")]);
+            db.execute(&format!("UPDATE outbox SET {changes} WHERE {THIS_ONE}"), params![id, due])
+        }
+        OutboxWrite::Remove { id } => db.execute(&format!("DELETE FROM outbox WHERE {THIS_ONE}"), params![id]),
+    }
+}
+
+pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM outbox WHERE user_id = ?1", params![user])
+}

@@ -1,0 +1,51 @@
+//! What is kept under a user's pseudonym: their revocations, and what they have spent on the model today.
+
+use std::time::Duration;
+
+use super::checked::CheckedTable;
+use super::checked::ColumnType::{Integer, Text};
+use crate::store::error::StoreError;
+use crate::store::sql::{Sql, params};
+use crate::store::values::{Revocation, pseudonym};
+
+/// `doc` is empty for every document.
+pub static REVOCATIONS: CheckedTable =
+    CheckedTable::new("revocations", &["user_id", "doc"], &[("user_id", Text), ("doc", Text), ("until", Integer)])
+        .counted();
+
+pub static SPENDING: CheckedTable =
+    CheckedTable::new("spending", &["user_id"], &[("user_id", Text), ("day", Integer), ("tokens", Integer)]);
+
+pub fn revocations(db: &dyn Sql) -> Result<Vec<Revocation>, StoreError> {
+    let rows: Vec<(_, String, _)> = REVOCATIONS.all(db, &[], "", params![])?;
+    REVOCATIONS.require_count(db, None, || Ok(Some(rows.len() as i64)))?;
+    let revocation = |(user, doc, until): (_, String, _)| Revocation {
+        user,
+        doc: (!doc.is_empty()).then_some(doc),
+        until: Duration::from_millis(until),
+    };
+    Ok(rows.into_iter().map(revocation).collect())
+}
+
+pub fn tokens_spent(db: &dyn Sql, user: &str, day: u32) -> Result<u64, StoreError> {
+    let row = SPENDING.one::<(String, u32, _)>(db, &["user_id", "day"], params![pseudonym(user), day])?;
+    Ok(row.map_or(0, |(_, _, tokens)| tokens))
+}
+
+pub fn revoke(db: &dyn Sql, Revocation { user, doc, until }: &Revocation) -> Result<(), StoreError> {
+    let if_later = "DO UPDATE SET until = excluded.until, checksum = excluded.checksum
+        WHERE revocations.until < excluded.until";
+    REVOCATIONS.insert_or(db, params![user, doc.as_deref().unwrap_or(""), until.as_millis() as i64], if_later)
+}
+
+pub fn spend(db: &dyn Sql, user: &str, day: u32, tokens: u32) -> Result<(), StoreError> {
+    let user = pseudonym(user);
+    db.execute("DELETE FROM spending WHERE user_id = ?1 AND day != ?2", params![user, day])?;
+    let sum = SPENDING.set_integers(&[("tokens", "spending.tokens + excluded.tokens")]);
+    SPENDING.insert_or(db, params![user, day, tokens], &format!("DO UPDATE SET {sum}"))
+}
+
+/// Revocations stay, since a revoked token must stay revoked.
+pub fn erase(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM spending WHERE user_id = ?1", params![pseudonym(user)])
+}
