@@ -1,6 +1,8 @@
-// Updates that are short, and slow to apply.
+// Updates that are short and slow to apply, and a way to compare costs.
 
+import { readFileSync } from 'node:fs'
 import * as encoding from 'lib0/encoding'
+import type { TestServer } from '../support/server.ts'
 
 const TYPE_TEXT = 4
 const TYPE_BINARY = 3
@@ -24,4 +26,15 @@ export function competing(count: number): Uint8Array {
     for (let index = 1; index < count; index++) item(TYPE_BINARY, index - 1)
     write(0)
   })
+}
+
+/** The processor time that the server spends during `work`, in the kernel's ticks. Linux only. */
+export async function cpuTicksOf(server: TestServer, work: () => Promise<unknown>): Promise<number> {
+  const ticks = () => {
+    const [user, system] = readFileSync(`/proc/${server.process.pid}/stat`, 'utf8').split(' ').slice(13, 15).map(Number)
+    return user + system
+  }
+  const before = ticks()
+  await work()
+  return ticks() - before
 }

@@ -1,13 +1,12 @@
 // One document delays no other. These tests compare the order of events, or two costs, and never read a clock.
 
-import { readFileSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { type TestServer, ownServer } from '../support/server.ts'
 import { RawSocket, edited, step1, textOf, type, typed, update } from '../support/socket.ts'
-import { competing } from './costly.ts'
+import { competing, cpuTicksOf } from './costly.ts'
 
 const names = (count: number) => Array.from({ length: count }, (_, index) => `costly-${index}`)
 
@@ -48,11 +47,6 @@ test.skipIf(ON_CLUSTER)('documents that take seconds to load hold up no other, n
   expect(loaded()).toBe(0)
 })
 
-function cpuTicks(server: TestServer): number {
-  const [user, system] = readFileSync(`/proc/${server.process.pid}/stat`, 'utf8').split(' ').slice(13, 15).map(Number)
-  return user + system
-}
-
 test.runIf(process.platform === 'linux' && !ON_CLUSTER)('a paste and a replace-all load as cheaply as their result', async () => {
   const [server, ydoc, places] = [await ownServer(), new Y.Doc(), 20_000]
   const paste = typed(`cat${' '.repeat(197)}`.repeat(places), ydoc)
@@ -64,11 +58,7 @@ test.runIf(process.platform === 'linux' && !ON_CLUSTER)('a paste and a replace-a
     await socket.saved()
   }
   await server.restart()
-  const costOfLoading = async (doc: string) => {
-    const before = cpuTicks(server)
-    await (await RawSocket.open(server, `/sync/${doc}`)).saved()
-    return cpuTicks(server) - before
-  }
+  const costOfLoading = (doc: string) => cpuTicksOf(server, async () => (await RawSocket.open(server, `/sync/${doc}`)).saved())
   expect(await costOfLoading('edited')).toBeLessThan(3 * (await costOfLoading('result')) + 10)
   expect(textOf(await server.connect('edited')) === textOf({ ydoc })).toBe(true)
 })

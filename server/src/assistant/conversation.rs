@@ -16,7 +16,7 @@ use super::tools::{self, EDIT, FIND, Markup, READ, Tool};
 use super::{BYTES_PER_TOKEN, prompt, quota};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
-use crate::document::forks::command::{CallOptions, RunEnd};
+use crate::document::forks::requests::{CallOptions, RunEnd};
 use crate::document::forks::view::{Outcome, RunError};
 use crate::service::auth::Caller;
 use crate::service::forks::{GATHER_TIME, Run};

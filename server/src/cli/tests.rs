@@ -19,7 +19,7 @@ use super::Cli;
 use crate::api::AppState;
 use crate::common::Access;
 use crate::common::{ApiError, DocName};
-use crate::document::{Command, Reply};
+use crate::document::commands::{Callable, Create, GetFork, PostUpdate, Responder, Save};
 use crate::service::auth::{Claims, Keys};
 use crate::store::*;
 
@@ -114,13 +114,27 @@ impl Server {
         socket
     }
 
-    fn call(&self, doc: &str, command: Command) -> Result<Reply, ApiError> {
-        self.runtime.block_on(self.state.documents.call(&DocName::parse(doc)?, command))
+    fn call<C: Callable>(&self, doc: &str, command: C) -> Result<C::Reply, ApiError> {
+        Ok(self.runtime.block_on(self.state.documents.call(&DocName::parse(doc)?, command))?)
     }
 
+    fn create(&self, doc: &str, update: Vec<u8>) {
+        self.call(doc, Create { update: update.into(), schema: None, user: "alice".into() }).unwrap();
+    }
+
+    fn post(&self, doc: &str, update: Vec<u8>) -> Result<(), ApiError> {
+        self.call(doc, PostUpdate { update: update.into(), user: "alice".into() })
+    }
+
+    /// The text that a new client gets.
     fn text(&self, doc: &str) -> String {
-        let Ok(Reply::Snapshot(snapshot)) = self.call(doc, Command::Snapshot) else { panic!("no snapshot") };
-        text_of([&*snapshot])
+        let mut socket = self.open(&format!("/sync/{doc}"));
+        socket.send(Message::SyncStep1(state_vector::EMPTY).encode());
+        loop {
+            if let Ok(Message::SyncStep2(state)) = Message::decode(&socket.0.read().unwrap().into_data()) {
+                return text_of([state]);
+            }
+        }
     }
 }
 
@@ -210,7 +224,7 @@ fn nobody_sees_a_committed_update_before_its_fsync() {
     let mut bob = server.join("notes");
     let (stalled, begun) = (server.disk.platter.lock(), server.disk.commits_begun.load(SeqCst));
     std::thread::scope(|scope| {
-        let posted = scope.spawn(|| server.call("notes", Command::Update { update: typing(1, "hello").into() }));
+        let posted = scope.spawn(|| server.post("notes", typing(1, "hello")));
         wait_until(|| server.disk.commits_begun.load(SeqCst) > begun);
         let mut joiner = server.open("/sync/notes");
         joiner.send(Message::SyncStep1(state_vector::EMPTY).encode());
@@ -256,7 +270,7 @@ fn a_failed_commit_is_undone_and_closes_the_sockets() {
     let server = Server::start();
     let mut bob = server.join("notes");
     server.disk.failing.store(true, SeqCst);
-    let refused = server.call("notes", Command::Update { update: typing(1, "lost").into() });
+    let refused = server.post("notes", typing(1, "lost"));
     assert_eq!(refused.unwrap_err().code, "store_unavailable");
     assert_eq!(bob.wait_for(b"lost"), Err(1013));
     server.disk.failing.store(false, SeqCst);
@@ -267,7 +281,7 @@ fn a_failed_commit_is_undone_and_closes_the_sockets() {
 #[test]
 fn a_failed_load_is_a_retryable_close() {
     let server = Server::start();
-    server.call("notes", Command::Create { update: typing(1, "hello").into(), schema: None }).unwrap();
+    server.create("notes", typing(1, "hello"));
     wait_until(|| server.state.documents.loaded() == 0);
     server.disk.failing.store(true, SeqCst);
     assert_eq!(server.open("/sync/notes").wait_for(&[0]), Err(1013));
@@ -281,7 +295,10 @@ fn a_panic_reloads_one_document_and_harms_no_other() {
     let (mut alice, mut bob) = (server.join("broken"), server.join("fine"));
     alice.send(Message::Update(&typing(1, "kept")).encode());
     wait_until(|| server.text("broken") == "kept");
-    assert_eq!(server.call("broken", Command::Panic).unwrap_err().code, "internal");
+    // A responder runs on the document's task.
+    let panicking = GetFork { fork: "none".into() }.into_call(Responder::new(|_| panic!("a test asked for it")));
+    server.call("broken", Save).unwrap();
+    server.state.documents.pass_on(&DocName::parse("broken").unwrap(), panicking);
     assert_eq!(alice.wait_for(b"anything"), Err(1011));
     assert_eq!(server.text("broken"), "kept");
     bob.send(SAVED.encode());

@@ -8,7 +8,8 @@ use yfork_content::{Editor, Format, Schema};
 
 use crate::common::Access;
 use crate::common::{ApiError, DocName};
-use crate::document::Command;
+use crate::document::CommandError;
+use crate::document::commands::Create;
 use crate::service::Services;
 use crate::service::auth::Claims;
 use crate::service::convert::{Place, Target, import};
@@ -34,10 +35,10 @@ pub async fn create(state: &Services) -> Result<(), ApiError> {
         default: &state.limits.default_schema,
     };
     let update = import(include_bytes!("welcome.html").into(), Format::Html, target)?.update;
-    match state.documents.call(&DocName::parse(DOCUMENT)?, Command::Create { update, schema }).await {
+    match state.documents.call(&DocName::parse(DOCUMENT)?, Create { update, schema, user: "yfork".into() }).await {
         // Another node of a new cluster was first.
-        Err(error) if error.code == "exists" => Ok(()),
-        created => created.map(drop),
+        Err(CommandError::Exists) => Ok(()),
+        created => Ok(created?),
     }
 }
 

@@ -1,163 +1,103 @@
-//! The clients in a document: what they are sent, and which acknowledgements they are owed.
+//! The clients in a document: who gets each broadcast, and whose acknowledgements must wait.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
-use yfork_yjs::protocol::Message;
-use yfork_yjs::protocol::hocuspocus::Body;
 
-use super::Role;
+use super::client::{Arrival, PeerId, Role, Senders};
+use super::effect::{Acknowledgement, Effect, Outgoing, Recipient};
 use super::pacing::CursorHabit;
-use crate::host::socket::{Broadcast, Close, Peer, PeerId};
-use crate::store::{Storage, Ticket};
+
+/// Past this many, a deferred acknowledgement is dropped, which promises nothing false.
+const MAX_DEFERRED: usize = 4096;
 
 #[derive(Default)]
 pub struct Members {
     seated: FxHashMap<PeerId, Member>,
-    /// Receipts in the order of the writes that they wait for.
-    owed: VecDeque<(Ticket, PeerId, Receipt)>,
-    /// Peers that sent an update of which a part is still held.
+    /// The peers that sent an update of which a part is still held.
     incomplete: FxHashSet<PeerId>,
 }
 
 pub struct Member {
-    pub peer: Peer,
+    pub user: Arc<str>,
     pub role: Role,
+    pub speaks_hocuspocus: bool,
     pub habit: CursorHabit,
-    /// It is sent no updates meanwhile, since the state will end with them.
+    /// It is among the joiners. It is sent no updates meanwhile, since its answer will end with them.
     pub awaits_state: bool,
-    /// Receipts that wait for a held update.
-    parked: Vec<Receipt>,
-}
-
-/// A promise that something is on disk.
-pub enum Receipt {
-    /// The echo of message 102.
-    Saved(Bytes),
-    /// Hocuspocus's answer to one update.
-    SyncStatus,
-}
-
-/// Who made a batch of changes. A peer is not sent a batch that is all its own.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Author {
-    #[default]
-    Nobody,
-    Only(PeerId),
-    Several,
-}
-
-impl Author {
-    pub fn add(&mut self, peer: PeerId) {
-        *self = if *self == Self::Nobody || *self == Self::Only(peer) { Self::Only(peer) } else { Self::Several };
-    }
+    /// The acknowledgements that wait for a held update.
+    deferred: Vec<Acknowledgement>,
 }
 
 impl Members {
-    const MAX_PARKED: usize = 4096;
-
-    pub fn add(&mut self, peer: Peer, role: Role) {
-        self.seated.insert(
-            peer.id,
-            Member { peer, role, habit: CursorHabit::default(), awaits_state: false, parked: Vec::new() },
-        );
+    pub fn add(&mut self, Arrival { peer, user, role, speaks_hocuspocus }: Arrival) {
+        let (habit, deferred) = (CursorHabit::default(), Vec::new());
+        self.seated.insert(peer, Member { user, role, speaks_hocuspocus, habit, awaits_state: false, deferred });
     }
 
-    pub fn remove(&mut self, id: PeerId) -> Option<Member> {
-        self.incomplete.remove(&id);
-        self.seated.remove(&id)
+    pub fn remove(&mut self, peer: PeerId) -> Option<Member> {
+        self.incomplete.remove(&peer);
+        self.seated.remove(&peer)
     }
 
-    pub fn get(&self, id: PeerId) -> Option<&Member> {
-        self.seated.get(&id)
+    pub fn get(&self, peer: PeerId) -> Option<&Member> {
+        self.seated.get(&peer)
     }
 
-    pub fn get_mut(&mut self, id: PeerId) -> Option<&mut Member> {
-        self.seated.get_mut(&id)
+    pub fn get_mut(&mut self, peer: PeerId) -> Option<&mut Member> {
+        self.seated.get_mut(&peer)
     }
 
     pub fn count(&self) -> usize {
         self.seated.len()
     }
 
-    /// Sends both parts to everyone in the shared document, in one write each.
-    pub fn broadcast(&self, update: Option<(&Bytes, Author)>, presence: Option<(&[u8], Author)>) {
-        let ((update, editor), (presence, mover)) = (update.unzip(), presence.unzip());
-        let mut broadcast = Broadcast::new(update, presence);
-        for Member { peer, awaits_state, .. } in self.in_shared_document() {
-            let own = Some(Author::Only(peer.id));
-            broadcast.send(peer, editor != own && !awaits_state, mover != own);
+    /// All but the viewers of forks.
+    pub fn in_shared_document(&self) -> impl Iterator<Item = (PeerId, &Member)> {
+        self.seated.iter().filter(|(_, member)| member.role.fork().is_none()).map(|(peer, member)| (*peer, member))
+    }
+
+    /// Who gets an update and presence from these senders. A peer is not sent what is all its own.
+    pub fn recipients(&self, editors: Option<Senders>, movers: Option<Senders>) -> Vec<Recipient> {
+        let mut recipients = Vec::with_capacity(self.count());
+        for (peer, member) in self.in_shared_document() {
+            let is_news = |senders: Option<Senders>| senders.is_some_and(|senders| senders != Senders::Only(peer));
+            let (gets_update, gets_presence) = (is_news(editors) && !member.awaits_state, is_news(movers));
+            recipients.extend((gets_update || gets_presence).then_some(Recipient { peer, gets_update, gets_presence }));
         }
+        recipients
     }
 
-    pub fn relay_stateless(&self, from: PeerId, text: &Bytes) {
-        let others = self.in_shared_document().filter(|member| member.peer.id != from);
-        others.for_each(|member| member.peer.send_stateless(text));
+    pub fn relay_stateless(&self, sender: PeerId, text: &Bytes, effects: &mut Vec<Effect>) {
+        let others = self.in_shared_document().filter(|(peer, member)| *peer != sender && member.speaks_hocuspocus);
+        effects.extend(others.map(|(peer, _)| Effect::Send(peer, vec![Outgoing::Stateless(text.clone())])));
     }
 
-    pub fn close_all(&mut self, close: &Close) {
-        self.seated.drain().for_each(|(_, member)| member.peer.close(close.clone()));
-    }
-
-    /// Sends the receipt once the store has `ticket`.
-    pub fn owe(&mut self, ticket: Ticket, id: PeerId, receipt: Receipt) {
-        self.owed.push_back((ticket, id, receipt));
-    }
-
-    /// The write that the next receipt waits for.
-    pub fn awaited(&self) -> Option<Ticket> {
-        self.owed.front().map(|(ticket, ..)| *ticket)
-    }
-
-    /// Sends the receipts that are due, a run of them for one peer in one write.
-    pub fn send_receipts(&mut self, storage: &Storage) {
-        let due = self.owed.partition_point(|(ticket, ..)| storage.is_saved(*ticket));
-        for run in self.owed.make_contiguous()[..due].chunk_by(|(_, a, _), (_, b, _)| a == b) {
-            let Some(member) = self.seated.get(&run[0].1) else { continue };
-            member.peer.send_bodies(run.iter().map(|(.., receipt)| match receipt {
-                Receipt::Saved(payload) => Body::Message(Message::Saved(payload)),
-                Receipt::SyncStatus => Body::SyncStatus(true),
-            }));
-        }
-        self.owed.drain(..due);
-    }
-
-    pub fn is_incomplete(&self, id: PeerId) -> bool {
-        self.incomplete.contains(&id)
-    }
-
-    /// Notes that part of an update is held. True if none of this peer's was before.
-    pub fn mark_incomplete(&mut self, id: PeerId) -> bool {
-        self.seated.contains_key(&id) && self.incomplete.insert(id)
-    }
-
-    /// Keeps a receipt until `complete`. Past a bound it is dropped, which promises nothing false.
-    pub fn park(&mut self, id: PeerId, receipt: Receipt) {
-        if let Some(member) = self.seated.get_mut(&id).filter(|member| member.parked.len() < Self::MAX_PARKED) {
-            member.parked.push(receipt);
-        }
-    }
-
-    /// All that the peer has sent is applied, and is on disk with `ticket`.
-    pub fn complete(&mut self, id: PeerId, ticket: Ticket) {
-        if let (true, Some(member)) = (self.incomplete.remove(&id), self.seated.get_mut(&id)) {
-            self.owed.extend(member.parked.drain(..).map(|receipt| (ticket, id, receipt)));
-        }
+    pub fn is_incomplete(&self, peer: PeerId) -> bool {
+        self.incomplete.contains(&peer)
     }
 
     pub fn incomplete(&self) -> Vec<PeerId> {
         self.incomplete.iter().copied().collect()
     }
 
-    fn in_shared_document(&self) -> impl Iterator<Item = &Member> {
-        self.seated.values().filter(|member| !matches!(member.role, Role::Viewer(_)))
+    /// Notes that part of an update is held. True if none of this peer's was before.
+    pub fn set_incomplete(&mut self, peer: PeerId) -> bool {
+        self.seated.contains_key(&peer) && self.incomplete.insert(peer)
     }
-}
 
-impl Drop for Members {
-    /// Members are left only if the task panicked.
-    fn drop(&mut self) {
-        self.close_all(&Close::new(Close::FAILED, "the document failed and will be reloaded"));
+    /// Keeps an acknowledgement until `set_complete`.
+    pub fn defer(&mut self, peer: PeerId, acknowledgement: Acknowledgement) {
+        if let Some(member) = self.seated.get_mut(&peer).filter(|member| member.deferred.len() < MAX_DEFERRED) {
+            member.deferred.push(acknowledgement);
+        }
+    }
+
+    /// All that the peer has sent is applied.
+    pub fn set_complete(&mut self, peer: PeerId, effects: &mut Vec<Effect>) {
+        if let (true, Some(member)) = (self.incomplete.remove(&peer), self.seated.get_mut(&peer)) {
+            effects.extend(member.deferred.drain(..).map(|deferred| Effect::Acknowledge(peer, deferred)));
+        }
     }
 }

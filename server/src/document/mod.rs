@@ -1,19 +1,43 @@
-//! One loaded document, with its clients and its forks.
+//! One loaded document with its clients and its forks, as a state machine.
+//!
+//! [`Document::handle`] takes an [`Input`] and the time, and gives the [`Effect`]s that follow: what to store, to send
+//! and to reply. It holds no store, socket, clock or runtime, so the host and the simulation run the same code.
+//!
+//! | Module | Owns |
+//! |---|---|
+//! | `state_machine`, `opening` | The document, and what stands in for it while it is built |
+//! | `commands` | What the service asks of it. Each command names its reply's type |
+//! | `shared` | The replica and the forks, and the one path that applies and stores a change |
+//! | `forks`, `log` | The open forks; the size, versions and compaction of the stored log |
+//! | `members`, `joiners`, `presence` | Who is connected, who waits for the state, and where their cursors are |
+//! | `gathered`, `pacing` | The updates that wait for the next flush, and when that is |
+//! | `transaction`, `effect`, `client`, `close`, `error`, `now` | Plain data |
 
-mod arrival;
+mod client;
+mod close;
 pub mod commands;
-mod edits;
+mod effect;
+mod error;
 pub mod forks;
-mod history;
-mod inbound;
-pub mod joining;
+mod gathered;
+mod joiners;
+mod log;
 mod members;
+mod now;
+mod opening;
 mod pacing;
 mod presence;
-mod restoring;
-pub mod room;
-pub mod task;
+mod shared;
+mod state_machine;
+mod transaction;
 
-pub use self::commands::{Command, Reply};
-pub use self::inbound::{Inbound, Role};
-pub use self::room::{Room, client_id, damaged, long_work, replica_of, require_present};
+pub use self::client::{Arrival, Inbound, PeerId, Role};
+pub use self::close::Close;
+pub use self::effect::{Acknowledgement, Broadcast, Effect, Outgoing, RunId};
+pub use self::error::{CommandError, damaged, no_such_fork, require_present};
+pub use self::joiners::StateAnswer;
+pub use self::now::Now;
+pub use self::opening::Opening;
+pub use self::shared::{SharedDocument, client_id, replica_of};
+pub use self::state_machine::{Document, Input, QUICK_BYTES, Timer};
+pub use self::transaction::{Durability, Transaction};

@@ -1,11 +1,8 @@
 //! When to flush. A flush costs a write for each client, and writes are most of the server's work.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::time::Instant;
-
-use super::Inbound;
-use crate::host::runtime;
+use super::client::Inbound;
 
 /// The more clients there are, the longer changes gather between two flushes.
 const PAUSE_PER_MEMBER: Duration = Duration::from_micros(40);
@@ -29,6 +26,7 @@ pub struct CursorHabit {
 }
 
 impl Pace {
+    /// The pace after a flush at this time.
     pub fn new(now: Instant) -> Self {
         Self { flushed_at: now, cursor_due: None }
     }
@@ -54,13 +52,6 @@ impl Pace {
         let paced = if pause < MIN_PAUSE { self.flushed_at } else { self.flushed_at + pause };
         self.cursor_due.map_or(paced, |cursor_due| cursor_due.max(paced))
     }
-
-    pub fn flushed(&mut self, now: Instant) {
-        if now > self.flushed_at + 2 * runtime::BEAT {
-            runtime::count_keystroke(now.into_std());
-        }
-        *self = Self::new(now);
-    }
 }
 
 #[cfg(test)]
@@ -80,7 +71,7 @@ mod tests {
             let now = start + Duration::from_millis(millis);
             messages.iter().for_each(|message| pace.note(message, &mut habit, now));
             let waits = pace.next_flush(4) > now;
-            pace.flushed(now);
+            pace = Pace::new(now);
             waits
         };
         assert!(!waits(100, &[KEY, CURSOR]));

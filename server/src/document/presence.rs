@@ -8,37 +8,39 @@
 //! server asks for a *renewal*.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tokio::time::Instant;
-use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::presence::{self, Entry};
 
-use super::members::Author;
+use super::client::{PeerId, Senders};
+use super::close::Close;
+use super::effect::Outgoing;
 use crate::common::ApiError;
 use crate::common::limits::Limits;
-use crate::host::socket::{Close, Peer, PeerId};
 
 /// Clients renew their state every 15 s, and forget one that is this old.
 const LIFETIME: Duration = Duration::from_secs(30);
+const EXPIRE_EVERY: Duration = Duration::from_secs(3);
 /// Each round of renewals reaches everyone from everyone, so clients that return within this time share one.
 const RENEWAL_PAUSE: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub struct Presence {
-    slots: HashMap<u64, Slot>,
+    slots: HashMap<u64, PresenceSlot>,
     /// The ids of each peer, those that have left included.
     owned: FxHashMap<PeerId, Vec<u64>>,
     changed: Vec<u64>,
-    author: Author,
+    movers: Senders,
     /// The peers that have sent a state. A client's first is its own, and later ones may be echoes.
     announced: FxHashSet<PeerId>,
     /// When each user last lost a socket.
-    departures: HashMap<String, Instant>,
+    departures: HashMap<Arc<str>, Instant>,
     /// Until then, other clients may remember a new id's clock from before the document was loaded.
     may_be_known_until: Option<Instant>,
     renewals: Renewals,
+    next_expiry: Option<Instant>,
 }
 
 /// Tells one client that some ids have left.
@@ -49,9 +51,9 @@ pub struct Removal {
 
 impl Removal {
     /// A y-websocket provider sends its raised clock by itself, and a Hocuspocus provider only when it is asked.
-    pub fn messages(&self, is_hocuspocus: bool) -> Vec<Message<'_>> {
-        let query = (self.asks_renewal && is_hocuspocus).then_some(Message::PresenceQuery);
-        [Message::Presence(&self.payload)].into_iter().chain(query).collect()
+    pub fn messages(self, is_hocuspocus: bool) -> Vec<Outgoing> {
+        let query = (self.asks_renewal && is_hocuspocus).then_some(Outgoing::PresenceQuery);
+        [Outgoing::Presence(self.payload.into())].into_iter().chain(query).collect()
     }
 }
 
@@ -69,12 +71,12 @@ impl Renewals {
     }
 }
 
-struct Slot {
+struct PresenceSlot {
     clock: u64,
     /// `None` after a removal, which is remembered so that a late echo cannot undo it.
     state: Option<String>,
     owner: PeerId,
-    user: String,
+    user: Arc<str>,
     renewed: Instant,
     is_changed: bool,
 }
@@ -94,25 +96,26 @@ impl Presence {
     /// Gives what to answer, if anything.
     pub fn receive(
         &mut self,
-        peer: &Peer,
+        peer: PeerId,
+        user: &Arc<str>,
         payload: &[u8],
         limits: &Limits,
         now: Instant,
     ) -> Result<Option<Removal>, Close> {
         let entries = presence::decode(payload).map_err(Close::malformed)?;
-        let is_first = entries.iter().any(|entry| entry.state.is_some()) && self.announced.insert(peer.id);
+        let is_first = entries.iter().any(|entry| entry.state.is_some()) && self.announced.insert(peer);
         let mut to_renew = Vec::new();
         for entry in entries {
             let slot = self.slots.get(&entry.client);
-            if is_first && slot.is_some_and(|slot| slot.state.is_some() && slot.user == peer.user) {
+            if is_first && slot.is_some_and(|slot| slot.state.is_some() && slot.user == *user) {
                 // The client is back before its old socket has timed out.
                 self.renewals.request(now, now);
                 to_renew.extend(slot.filter(|slot| slot.clock == entry.clock).map(|slot| slot.removal(entry.client)));
             }
-            if self.may_set(peer, slot, &entry) {
+            if self.may_set(peer, user, slot, &entry) {
                 let may_be_known = slot.is_none() && self.may_be_known_until.is_some_and(|until| now < until);
                 to_renew.extend((is_first && may_be_known).then_some(Entry { state: None, ..entry }));
-                self.set(peer, entry, limits, now)?;
+                self.set(peer, user, entry, limits, now)?;
             } else if let Some(slot) = slot.filter(|slot| slot.state.is_none() && entry.state.is_some()) {
                 to_renew.push(slot.removal(entry.client));
             }
@@ -120,36 +123,48 @@ impl Presence {
         Ok((!to_renew.is_empty()).then(|| Removal { payload: presence::encode(to_renew), asks_renewal: is_first }))
     }
 
-    /// When to call `take_renewals`.
-    pub fn renewal_time(&self) -> Option<Instant> {
-        self.renewals.pending.map(|(_, due)| due)
+    /// When to call `ring`.
+    pub fn due(&self) -> Option<Instant> {
+        self.next_expiry.into_iter().chain(self.renewals.pending.map(|(_, due)| due)).min()
     }
 
-    /// What to send to each peer whose state a returning client would ignore.
-    pub fn take_renewals(&mut self, now: Instant) -> Vec<(PeerId, Removal)> {
-        let Some((known_until, _)) = self.renewals.pending.take() else { return Vec::new() };
+    /// Expires old states, and gives what to send to each peer whose state a returning client would ignore.
+    pub fn ring(&mut self, now: Instant) -> Vec<(PeerId, Removal)> {
+        if self.next_expiry.is_some_and(|time| time <= now) {
+            self.expire(now);
+        }
+        let Some((known_until, _)) = self.renewals.pending.take_if(|(_, due)| *due <= now) else { return Vec::new() };
         self.renewals.last_round = Some(now);
         let known = self.slots.iter().filter(|(_, slot)| slot.state.is_some() && slot.renewed <= known_until);
-        let ask =
-            |client, slot: &Slot| Removal { payload: presence::encode([slot.removal(client)]), asks_renewal: true };
+        let ask = |client, slot: &PresenceSlot| Removal {
+            payload: presence::encode([slot.removal(client)]),
+            asks_renewal: true,
+        };
         known.map(|(&client, slot)| (slot.owner, ask(client, slot))).collect()
     }
 
-    fn may_set(&self, peer: &Peer, slot: Option<&Slot>, entry: &Entry) -> bool {
+    fn may_set(&self, peer: PeerId, user: &Arc<str>, slot: Option<&PresenceSlot>, entry: &Entry) -> bool {
         let Some(slot) = slot else { return entry.clock > 0 && entry.state.is_some() };
-        if slot.owner == peer.id {
+        if slot.owner == peer {
             return entry.clock > slot.clock
                 || (entry.clock == slot.clock && entry.state.is_none() && slot.state.is_some());
         }
         // The user's new socket may take over from one that has not timed out yet. Another tab has an id of its own.
-        let is_successor = peer.id > slot.owner && !self.owned.contains_key(&peer.id);
+        let is_successor = peer > slot.owner && !self.owned.contains_key(&peer);
         entry.clock > slot.clock
             && entry.state.is_some()
-            && slot.user == peer.user
+            && slot.user == *user
             && (slot.state.is_none() || is_successor)
     }
 
-    fn set(&mut self, peer: &Peer, entry: Entry, limits: &Limits, now: Instant) -> Result<(), ApiError> {
+    fn set(
+        &mut self,
+        peer: PeerId,
+        user: &Arc<str>,
+        entry: Entry,
+        limits: &Limits,
+        now: Instant,
+    ) -> Result<(), ApiError> {
         if entry.state.is_some_and(|state| state.len() > limits.max_presence_size) {
             return Err(ApiError::too_large(
                 "the presence state's size",
@@ -158,8 +173,8 @@ impl Presence {
             ));
         }
         let previous_owner = self.slots.get(&entry.client).map(|slot| slot.owner);
-        if previous_owner != Some(peer.id) {
-            let owned = self.owned.entry(peer.id).or_default();
+        if previous_owner != Some(peer) {
+            let owned = self.owned.entry(peer).or_default();
             if owned.len() >= limits.max_presence_ids {
                 return Err(ApiError::too_large(
                     "the number of presence ids",
@@ -170,35 +185,36 @@ impl Presence {
             owned.push(entry.client);
             previous_owner.into_iter().for_each(|owner| disown(&mut self.owned, owner, entry.client));
         }
-        let slot = self.slots.entry(entry.client).or_insert_with(|| Slot {
+        let slot = self.slots.entry(entry.client).or_insert_with(|| PresenceSlot {
             clock: 0,
             state: None,
-            owner: peer.id,
-            user: peer.user.clone(),
+            owner: peer,
+            user: user.clone(),
             renewed: now,
             is_changed: false,
         });
-        (slot.clock, slot.owner) = (entry.clock, peer.id);
+        (slot.clock, slot.owner) = (entry.clock, peer);
         slot.change(entry.client, entry.state, now, &mut self.changed);
-        self.author.add(peer.id);
+        self.movers.add(peer);
+        self.next_expiry.get_or_insert(now + EXPIRE_EVERY);
         Ok(())
     }
 
-    pub fn leave(&mut self, peer: PeerId, user: &str, now: Instant) {
+    pub fn leave(&mut self, peer: PeerId, user: &Arc<str>, now: Instant) {
         self.announced.remove(&peer);
         if !self.is_empty() {
-            self.departures.insert(user.to_owned(), now);
+            self.departures.insert(user.clone(), now);
         }
         for client in self.owned.remove(&peer).unwrap_or_default() {
             if let Some(slot) = self.slots.get_mut(&client).filter(|slot| slot.state.is_some()) {
                 slot.change(client, None, now, &mut self.changed);
-                self.author = Author::Several;
+                self.movers = Senders::Several;
             }
         }
     }
 
     /// Removes the states that were not renewed, and forgets old removals.
-    pub fn expire(&mut self, now: Instant) {
+    fn expire(&mut self, now: Instant) {
         self.slots.retain(|&client, slot| {
             if now < slot.renewed + LIFETIME {
                 return true;
@@ -208,10 +224,11 @@ impl Presence {
                 return false;
             }
             slot.change(client, None, now, &mut self.changed);
-            self.author = Author::Several;
+            self.movers = Senders::Several;
             true
         });
         self.departures.retain(|_, left_at| now < *left_at + LIFETIME);
+        self.next_expiry = (!self.is_empty()).then(|| now + EXPIRE_EVERY);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -223,23 +240,23 @@ impl Presence {
     }
 
     /// The latest state of each id that changed, and who changed them.
-    pub fn take_changes(&mut self) -> Option<(Vec<u8>, Author)> {
+    pub fn take_changes(&mut self) -> Option<(Vec<u8>, Senders)> {
         if self.changed.is_empty() {
             return None;
         }
         self.changed.retain(|client| self.slots.get_mut(client).map(|slot| slot.is_changed = false).is_some());
         let payload = presence::encode(self.changed.drain(..).map(|client| self.slots[&client].entry(client)));
-        Some((payload, std::mem::take(&mut self.author)))
+        Some((payload, std::mem::take(&mut self.movers)))
     }
 
-    /// Everyone who is here.
-    pub fn encode(&self) -> Vec<u8> {
+    /// The message that shows everyone who is here.
+    pub fn everyone(&self) -> Outgoing {
         let here = self.slots.iter().filter(|(_, slot)| slot.state.is_some());
-        presence::encode(here.map(|(&client, slot)| slot.entry(client)).collect::<Vec<_>>())
+        Outgoing::Presence(presence::encode(here.map(|(&client, slot)| slot.entry(client)).collect::<Vec<_>>()).into())
     }
 }
 
-impl Slot {
+impl PresenceSlot {
     fn entry(&self, client: u64) -> Entry<'_> {
         Entry { client, clock: self.clock, state: self.state.as_deref() }
     }

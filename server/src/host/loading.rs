@@ -1,103 +1,121 @@
-//! Loading a document. While a large one is built, new clients get its content straight from the stored log.
+//! Loading a document. While a large one is built, an `Opening` serves its new clients.
 
-use std::future::ready;
-use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use rustc_hash::FxHashMap;
-use tokio::time::sleep;
-use yfork_yjs::protocol::state_vector;
-use yrs::updates::encoder::Encode;
+use tokio::task::spawn_blocking;
 
-use super::documents::{Letter, Registry};
-use super::inbox::Inbox;
-use super::socket::{Peer, PeerId};
-use crate::common::DocName;
-use crate::document::forks::Drafts;
-use crate::document::joining::Answer;
-use crate::document::room::LONG_WORK_BYTES;
-use crate::document::task::Document;
-use crate::document::{Inbound, Role, Room, damaged};
+use super::environment::Environment;
+use super::mailbox::{Envelope, Inbox, Letter};
+use super::outlets::{OutletEvent, Outlets};
+use super::runtime::now;
+use crate::document::commands::Call;
+use crate::document::{Document, Opening, QUICK_BYTES, SharedDocument, damaged};
 use crate::store::StoreError;
 
+/// A log of up to this many bytes is quick to build, however its items compete.
+const TINY_BYTES: usize = 1 << 10;
 /// Time for an answer to leave before the build competes with it for a core.
 const HEAD_START: Duration = Duration::from_millis(4);
 
-/// Leaves every letter in the inbox.
-pub(super) async fn load(registry: &Registry, name: &DocName, inbox: &mut Inbox) -> Result<Box<Document>, StoreError> {
-    let storage = registry.storage.claim(name).await?;
-    let (name, limits, notices) = (name.clone(), registry.limits.clone(), registry.notices.clone());
-    let doc = name.clone();
+/// None if it was given up for a `Delete`, which is then the next letter.
+pub async fn load(
+    environment: &Environment,
+    outlets: &mut Outlets<'_>,
+    inbox: &mut Inbox,
+) -> Result<Option<Box<Document>>, StoreError> {
+    let (doc, name, limits) = (outlets.doc().clone(), outlets.doc().clone(), environment.limits.clone());
     let (stored, forks) =
-        storage.read(move |store| Ok((store.document(&doc)?, store.forks().in_document(&doc)?))).await?;
-    let log = stored.updates.clone();
-    // Not as part of the read, since only a few reads run at once and a build may take any time.
-    let build = async {
-        let build = move || {
-            let room = Room::load(name, stored, storage, limits)?;
-            Ok(Box::new(Document::new(Drafts::load(forks, &room, notices)?, room)))
-        };
-        tokio::task::spawn_blocking(build).await.unwrap_or_else(|error| Err(damaged(error)))
+        outlets.storage().read(move |store| Ok((store.document(&doc)?, store.forks().in_document(&doc)?))).await?;
+    let log_bytes = stored.updates.iter().map(Bytes::len).sum();
+    let is_tiny = log_bytes <= TINY_BYTES && forks.records.is_empty();
+    outlets.set_unchanged_log(Some(stored.updates.clone()));
+    let build = move || SharedDocument::load(name, stored, forks, limits, rand::random());
+    let mut lobby =
+        Lobby { opening: Opening::default(), log_bytes, outlets, inbox, deferred: Vec::new(), deletion: None };
+    let built = if is_tiny {
+        Some(build())
+    } else {
+        lobby.serve_those_here().await;
+        // Not as part of the read, since only a few reads run at once and a build may take any time.
+        lobby.serve_until(async { spawn_blocking(build).await.unwrap_or_else(|panic| Err(damaged(panic))) }).await
     };
-    if log.iter().map(Bytes::len).sum::<usize>() <= LONG_WORK_BYTES {
-        return build.await;
-    }
-    let mut lobby = Lobby { log, guests: FxHashMap::default(), answer: None, seen: 0 };
-    lobby.attend_until(ready(()), inbox).await;
-    if lobby.answer.is_some() {
-        lobby.attend_until(sleep(HEAD_START), inbox).await;
-    }
-    lobby.attend_until(build, inbox).await
+    let opening = lobby.leave();
+    let Some(shared) = built.transpose()? else { return Ok(None) };
+    let (document, effects) = Document::new(shared, opening, now());
+    outlets.perform(effects).await;
+    Ok(Some(Box::new(document)))
 }
 
-/// The clients that wait for the document.
-struct Lobby {
-    log: Vec<Bytes>,
-    guests: FxHashMap<PeerId, Peer>,
-    /// The whole document, and its encoded state vector.
-    answer: Option<(Answer, Bytes)>,
-    /// How many letters of the inbox it has looked at.
-    seen: usize,
+/// Reads the mailbox during a build.
+struct Lobby<'a, 'e> {
+    opening: Opening,
+    log_bytes: usize,
+    outlets: &'a mut Outlets<'e>,
+    inbox: &'a mut Inbox,
+    /// The letters that need the document, in order.
+    deferred: Vec<Envelope>,
+    deletion: Option<Envelope>,
 }
 
-impl Lobby {
-    /// Serves those who are here, and then all who come before `end` resolves.
-    async fn attend_until<T>(&mut self, end: impl Future<Output = T>, inbox: &mut Inbox) -> T {
-        let mut end = pin!(end);
-        loop {
+impl Lobby<'_, '_> {
+    /// The clients that caused the load get their answer before the build begins.
+    async fn serve_those_here(&mut self) {
+        self.read_mail().await;
+        if self.outlets.is_folding() {
+            let event = self.outlets.next_event().await;
+            self.handle(event).await;
+            self.serve_until(tokio::time::sleep(HEAD_START)).await;
+        }
+    }
+
+    /// None if the document is to be deleted first.
+    async fn serve_until<T>(&mut self, end: impl Future<Output = T>) -> Option<T> {
+        let mut end = std::pin::pin!(end);
+        while self.deletion.is_none() {
             tokio::select! {
                 biased;
-                envelope = inbox.peek(self.seen) => self.attend(&mut envelope.letter).await,
-                result = &mut end => return result,
+                result = &mut end => return Some(result),
+                event = self.outlets.next_event() => self.handle(event).await,
+                () = self.inbox.wait() => self.read_mail().await,
             }
-            self.seen += 1;
+        }
+        None
+    }
+
+    async fn handle(&mut self, event: OutletEvent) {
+        if let OutletEvent::Folded(answer) = event {
+            self.outlets.perform(self.opening.folded(answer, now())).await;
         }
     }
 
-    async fn attend(&mut self, letter: &mut Letter) {
-        match letter {
-            Letter::Join(peer, Role::Reader | Role::Writer) => drop(self.guests.insert(peer.id, peer.clone())),
-            Letter::Query(id, Inbound::Sync(known), _) if *known == state_vector::EMPTY => {
-                if let Some(peer) = self.guests.remove(id)
-                    && let Some((answer, state)) = self.answer().await
-                {
-                    answer.send(&peer, None);
-                    // The document answers too, with whatever the letters before this one change.
-                    *known = state.clone();
+    async fn read_mail(&mut self) {
+        let is_large = self.log_bytes > QUICK_BYTES;
+        while self.deletion.is_none()
+            && let Some(Envelope { letter, space }) = self.inbox.try_next()
+        {
+            match letter {
+                Letter::Join(peer, role) if is_large => {
+                    self.outlets.seat(peer, role).map_or((), |it| self.opening.join(it))
                 }
+                Letter::Query(peer, query, answered)
+                    if let Some(effects) = self.opening.receive(peer, &query, self.log_bytes) =>
+                {
+                    self.outlets.hold_until_answered(peer, answered);
+                    self.outlets.perform(effects).await;
+                }
+                Letter::Call(ref call) if matches!(**call, Call::Delete(..)) => {
+                    self.deletion = Some(Envelope { letter, space })
+                }
+                letter => self.deferred.push(Envelope { letter, space }),
             }
-            _ => {}
         }
     }
 
-    /// None if the log is damaged, which the build reports.
-    async fn answer(&mut self) -> Option<&(Answer, Bytes)> {
-        if !self.log.is_empty() {
-            let log = std::mem::take(&mut self.log);
-            let folded = tokio::task::spawn_blocking(move || Answer::of_log(&log)).await.ok().flatten();
-            self.answer = folded.map(|(answer, state)| (answer, state.encode_v1().into()));
-        }
-        self.answer.as_ref()
+    /// Puts the letters that it has not dealt with back into the inbox.
+    fn leave(self) -> Opening {
+        self.outlets.set_unchanged_log(None);
+        self.deletion.into_iter().chain(self.deferred).rev().for_each(|envelope| self.inbox.put_back(envelope));
+        self.opening
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use super::cluster::{Cluster, Notice};
-use crate::document::forks::command::RunId;
+use crate::document::RunId;
 use crate::store::ForkHeader;
 
 /// Cheap to clone.
@@ -17,14 +17,14 @@ pub struct Notices(Arc<Mutex<Listeners>>, Option<Cluster>);
 
 #[derive(Default)]
 struct Listeners {
-    by_user: HashMap<String, Vec<Arc<Inbox>>>,
+    by_user: HashMap<String, Vec<Arc<UnreadNews>>>,
     /// Dropping a sender tells its run that it has ended.
     runs: HashMap<RunId, watch::Sender<()>>,
     interruptions: watch::Sender<()>,
 }
 
 #[derive(Default)]
-struct Inbox {
+struct UnreadNews {
     changed: Mutex<Vec<ForkHeader>>,
     wake: Notify,
 }
@@ -34,15 +34,20 @@ impl Notices {
         Self(Arc::default(), cluster)
     }
 
-    /// `header` is asked for only if it is news to someone.
-    pub fn changed(&self, owner: &str, fork: &str, header: impl Fn() -> ForkHeader) {
-        self.1.iter().for_each(|cluster| cluster.tell(|| Notice::ForkChanged(header())));
-        self.deliver(owner, fork, header);
+    pub fn changed(&self, header: &ForkHeader) {
+        self.1.iter().for_each(|cluster| cluster.tell(|| Notice::ForkChanged(header.clone())));
+        self.hear_changed(header);
     }
 
     /// Another node's `changed`.
-    pub fn hear_changed(&self, header: ForkHeader) {
-        self.deliver(&header.owner, &header.id, || header.clone());
+    pub fn hear_changed(&self, header: &ForkHeader) {
+        for news in self.0.lock().by_user.get(&header.owner).into_iter().flatten() {
+            let mut changed = news.changed.lock();
+            if !changed.iter().any(|known| known.id == header.id) {
+                changed.push(header.clone());
+                news.wake.notify_one();
+            }
+        }
     }
 
     /// Says that notices may have been lost, so that listeners start afresh.
@@ -54,20 +59,10 @@ impl Notices {
         self.0.lock().interruptions.subscribe()
     }
 
-    fn deliver(&self, owner: &str, fork: &str, header: impl Fn() -> ForkHeader) {
-        for inbox in self.0.lock().by_user.get(owner).into_iter().flatten() {
-            let mut changed = inbox.changed.lock();
-            if !changed.iter().any(|header| header.id == fork) {
-                changed.push(header());
-                inbox.wake.notify_one();
-            }
-        }
-    }
-
     pub fn subscribe(&self, user: &str) -> Subscription {
-        let inbox = Arc::new(Inbox::default());
-        self.0.lock().by_user.entry(user.to_owned()).or_default().push(inbox.clone());
-        Subscription { notices: self.clone(), user: user.to_owned(), inbox }
+        let news = Arc::new(UnreadNews::default());
+        self.0.lock().by_user.entry(user.to_owned()).or_default().push(news.clone());
+        Subscription { notices: self.clone(), user: user.to_owned(), news }
     }
 
     pub fn run_ended(&self, run: RunId) {
@@ -102,23 +97,23 @@ impl RunSignal {
 pub struct Subscription {
     notices: Notices,
     user: String,
-    inbox: Arc<Inbox>,
+    news: Arc<UnreadNews>,
 }
 
 impl Subscription {
     /// Waits for a change, and gives the forks that changed since the last call.
     pub async fn next(&self) -> Vec<ForkHeader> {
-        self.inbox.wake.notified().await;
-        std::mem::take(&mut self.inbox.changed.lock())
+        self.news.wake.notified().await;
+        std::mem::take(&mut self.news.changed.lock())
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
         let by_user = &mut self.notices.0.lock().by_user;
-        let inboxes = by_user.entry(self.user.clone()).or_default();
-        inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
-        if inboxes.is_empty() {
+        let subscribers = by_user.entry(self.user.clone()).or_default();
+        subscribers.retain(|news| !Arc::ptr_eq(news, &self.news));
+        if subscribers.is_empty() {
             by_user.remove(&self.user);
         }
     }

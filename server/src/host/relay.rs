@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 use tokio::time::timeout;
 
 use super::cluster::{self, Link, Packet, Waiter};
-use super::documents::{Envelope, Letter};
-use super::inbox::Inbox;
-use super::socket::{Peer, PeerId};
+use super::mailbox::{Envelope, Inbox, Letter};
+use super::socket::Peer;
 use crate::common::DocName;
+use crate::document::PeerId;
 
 /// How long the home is remembered while nobody uses it.
 const IDLE_TIME: Duration = Duration::from_millis(500);
@@ -25,7 +25,7 @@ struct Relay<'a> {
 }
 
 /// Serves until it is unused or the home is gone.
-pub(super) async fn relay(doc: &DocName, link: &Link, inbox: &mut Inbox) {
+pub async fn relay(doc: &DocName, link: &Link, inbox: &mut Inbox) {
     let mut relay = Relay { doc, link, peers: FxHashSet::default(), unconfirmed_bytes: 0 };
     let _in_use = link.begin_use();
     while link.is_usable()
@@ -36,9 +36,9 @@ pub(super) async fn relay(doc: &DocName, link: &Link, inbox: &mut Inbox) {
             relay.catch_up().await;
         }
         if relay.peers.is_empty() {
-            let _ = timeout(IDLE_TIME, inbox.peek(0)).await;
+            let _ = timeout(IDLE_TIME, inbox.wait()).await;
         } else {
-            inbox.peek(0).await;
+            inbox.wait().await;
         }
     }
     for id in std::mem::take(&mut relay.peers) {
@@ -51,7 +51,7 @@ pub(super) async fn relay(doc: &DocName, link: &Link, inbox: &mut Inbox) {
 }
 
 impl Relay<'_> {
-    fn pass_on(&mut self, Envelope { letter, _space }: Envelope) {
+    fn pass_on(&mut self, Envelope { letter, space: _space }: Envelope) {
         let (doc, link) = (|| self.doc.clone(), self.link);
         match letter {
             Letter::Join(peer, role) => {
@@ -68,12 +68,14 @@ impl Relay<'_> {
                 link.ask(Waiter::Done { _signal }, |call| Packet::Query(id, query, call));
             }
             Letter::Leave(id) if self.peers.remove(&id) => drop(self.leave(id)),
-            Letter::Command(command, reply) => {
-                self.unconfirmed_bytes += command.weight();
-                command.begins_run().into_iter().for_each(|(run, _)| link.expect_run_end(run));
-                match reply {
-                    Some(reply) => link.ask(Waiter::Reply(reply), |call| Packet::Command(doc(), command, Some(call))),
-                    None => link.send(Packet::Command(doc(), command, None)),
+            Letter::Call(mut call) => {
+                self.unconfirmed_bytes += call.weight();
+                call.begins_run().into_iter().for_each(|(run, _)| link.expect_run_end(run));
+                match call.detach() {
+                    responder if responder.is_awaited() => {
+                        link.ask(Waiter::Reply(responder), |id| Packet::Call(doc(), call, Some(id)));
+                    }
+                    _ => link.send(Packet::Call(doc(), call, None)),
                 }
             }
             Letter::Flush(_signal) => link.ask(Waiter::Done { _signal }, |call| Packet::Flush(doc(), call)),

@@ -1,56 +1,115 @@
 //! The outer life of a document's task: find its home, load, run, and after a failure start again.
 
-use std::panic::AssertUnwindSafe;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use super::cluster::{Cluster, Lease, Place};
-use super::documents::{Documents, Letter};
-use super::inbox::Inbox;
+use super::cluster::{Cluster, Home, Lease};
+use super::environment::Environment;
 use super::loading::load;
+use super::mailbox::{Envelope, Inbox, Letter};
+use super::outlets::Outlets;
 use super::relay::relay;
+use super::runtime::{now, run_work};
+use super::task::Task;
+use super::unloaded;
 use crate::common::{ApiError, DocName};
-use crate::document::Reply;
-use crate::document::commands::{self, Command};
-use crate::store::{Storage, StoreError, Write};
+use crate::document::commands::Call;
+use crate::document::{Close, CommandError, Document, Input};
+use crate::store::{Storage, StoreError};
 
-pub(super) async fn supervise(documents: Documents, name: DocName, mut inbox: Inbox) {
-    while let Some(first) = documents.next_or_retire(&name, &mut inbox) {
-        if matches!(first.letter, Letter::Join(..) | Letter::Command(..)) {
+pub async fn supervise(environment: Arc<Environment>, doc: DocName, mut inbox: Inbox) {
+    while let Some(first) = environment.mailboxes.next_or_retire(&doc, &mut inbox) {
+        if matches!(first.letter, Letter::Join(..) | Letter::Call(_)) {
             inbox.put_back(first);
-            match &documents.0.cluster {
-                Some(cluster) => Box::pin(live_in_cluster(&documents, cluster, &name, &mut inbox)).await,
-                None => live(&documents, &name, None, &mut inbox).await,
+            match &environment.cluster {
+                Some(cluster) => Box::pin(live_in_cluster(&environment, cluster, &doc, &mut inbox)).await,
+                None => live(&environment, &doc, None, &mut inbox).await,
             }
         }
     }
 }
 
-async fn live_in_cluster(documents: &Documents, cluster: &Cluster, name: &DocName, inbox: &mut Inbox) {
-    match cluster.locate(name).await {
-        Ok(Place::Here(lease, _home)) => {
-            live(documents, name, Some(&lease), inbox).await;
+async fn live_in_cluster(environment: &Environment, cluster: &Cluster, doc: &DocName, inbox: &mut Inbox) {
+    match cluster.locate(doc).await {
+        Ok(Home::Here(lease, _stay)) => {
+            live(environment, doc, Some(&lease), inbox).await;
             lease.release().await;
         }
-        Ok(Place::There(link)) => relay(name, &link, inbox).await,
-        Err(error) => inbox.waiting().for_each(|envelope| refuse(envelope.letter, error.clone())),
+        Ok(Home::There(link)) => relay(doc, &link, inbox).await,
+        Err(error) => inbox.refuse_all(&error.into()),
     }
 }
 
 /// One life of the document on this node.
-async fn live(documents: &Documents, name: &DocName, lease: Option<&Lease>, inbox: &mut Inbox) {
-    let storage = &documents.0.storage;
-    match Box::pin(load(&documents.0, name, inbox)).await {
-        Ok(document) => {
-            // Dropping the document closes its sockets, and their clients come back to a fresh load.
-            if AssertUnwindSafe(document.run(lease, inbox)).catch_unwind().await.is_err() {
-                tracing::error!(doc = %name, "a document's task panicked");
-            }
-            wait_until_saved(storage, inbox).await;
-        }
-        Err(error) => refuse_waiting(storage, name, error, inbox).await,
+async fn live(environment: &Environment, doc: &DocName, lease: Option<&Lease>, inbox: &mut Inbox) {
+    let mut outlets = match Box::pin(environment.storage.claim(doc)).await {
+        Ok(storage) => Outlets::new(environment, doc.clone(), storage),
+        Err(error) => return inbox.refuse_all(&error.into()),
+    };
+    let Some(mut document) = Box::pin(start(environment, &mut outlets, inbox)).await else { return };
+    if AssertUnwindSafe(Task::new(&mut document, &mut outlets).run(lease, inbox)).catch_unwind().await.is_err() {
+        tracing::error!(%doc, "a document's task panicked");
+        outlets.end(CommandError::document_failed().into());
     }
+    Box::pin(finish(document, outlets)).await;
+    Box::pin(wait_until_saved(&environment.storage, inbox)).await;
+}
+
+/// Loads the document, unless every letter can do without it.
+async fn start(environment: &Environment, outlets: &mut Outlets<'_>, inbox: &mut Inbox) -> Option<Box<Document>> {
+    while outlets.ending().is_none() {
+        let Envelope { letter, space } = inbox.try_next()?;
+        let letter = match letter {
+            Letter::Join(..) => Some(letter),
+            Letter::Call(call) => unloaded::answer(call, outlets).await.map(Letter::Call),
+            // These are from clients that an earlier life has closed.
+            _ => None,
+        };
+        let Some(letter) = letter else { continue };
+        inbox.put_back(Envelope { letter, space });
+        match load(environment, outlets, inbox).await {
+            Ok(Some(document)) => return Some(document),
+            Ok(None) => outlets.close_all(&Close::try_later("the document is being deleted")),
+            Err(error) => refuse_waiting(error, outlets, inbox).await,
+        }
+        break;
+    }
+    None
+}
+
+/// One failed load answers everyone who waited for it.
+async fn refuse_waiting(error: StoreError, outlets: &mut Outlets<'_>, inbox: &mut Inbox) {
+    tracing::error!(doc = %outlets.doc(), %error, "cannot load a document");
+    outlets.close_all(&ApiError::from(error.clone()).into());
+    while let Some(Envelope { letter, .. }) = inbox.try_next() {
+        let Letter::Call(call) = letter else {
+            letter.refuse(error.clone().into());
+            continue;
+        };
+        match *call {
+            Call::Heal(heal, responder) if matches!(error, StoreError::Damaged(_)) => {
+                return unloaded::heal(heal, responder, outlets).await;
+            }
+            _ => match unloaded::answer(call, outlets).await {
+                Some(call) => call.refuse(error.clone().into()),
+                // It may have changed what a load would find.
+                None => return,
+            },
+        }
+    }
+}
+
+/// After an error, its clients come back to a fresh load.
+async fn finish(mut document: Box<Document>, mut outlets: Outlets<'_>) {
+    if let Some(Err(error)) = outlets.ending().cloned() {
+        outlets.close_all(&error.into());
+        let abandon = AssertUnwindSafe(|| document.handle(Input::Abandon, now()));
+        outlets.perform(catch_unwind(abandon).unwrap_or_default()).await;
+    }
+    run_work(document.is_small(), || drop(document));
 }
 
 /// The next load must see every write of the last life, so the name stays taken until they are saved.
@@ -61,31 +120,7 @@ async fn wait_until_saved(storage: &Storage, inbox: &mut Inbox) {
         tokio::select! {
             biased;
             () = &mut saved => return,
-            _ = inbox.peek(0) => inbox.waiting().for_each(|envelope| refuse(envelope.letter, error.clone().into())),
+            () = inbox.wait() => inbox.refuse_all(&error.clone().into()),
         }
-    }
-}
-
-/// One failed load answers everyone who waited for it. A damaged document can still be deleted.
-async fn refuse_waiting(storage: &Storage, name: &DocName, error: StoreError, inbox: &mut Inbox) {
-    tracing::error!(doc = %name, %error, "cannot load a document");
-    for envelope in inbox.waiting() {
-        match envelope.letter {
-            Letter::Command(command, reply)
-                if matches!((&*command, &error), (Command::Delete, StoreError::Damaged(_))) =>
-            {
-                let deleted = storage.commit(vec![Write::Delete { doc: name.clone(), retired: Vec::new() }]).await;
-                return commands::answer(reply, deleted.map(|()| Reply::Done).map_err(ApiError::from));
-            }
-            letter => refuse(letter, error.clone().into()),
-        }
-    }
-}
-
-fn refuse(letter: Letter, error: ApiError) {
-    match letter {
-        Letter::Join(peer, _) => peer.close(error.into()),
-        Letter::Command(_, reply) => commands::answer(reply, Err(error)),
-        Letter::Messages(..) | Letter::Query(..) | Letter::Leave(_) | Letter::Flush(_) | Letter::Wake => {}
     }
 }

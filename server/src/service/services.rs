@@ -11,6 +11,7 @@ use crate::common::limits::Limits;
 use crate::common::memory::Memory;
 use crate::host::cluster::{Cluster, LocalNode};
 use crate::host::documents::Documents;
+use crate::host::this_node::ThisNode;
 use crate::store::{Storage, Store};
 
 /// The running server. Cheap to clone.
@@ -37,9 +38,10 @@ impl Services {
         let auth = Auth::new(keys, store.revocations()?);
         let cluster = redis.map(Cluster::new).transpose()?;
         let storage = Storage::start(store)?;
+        let memory = Memory::new(limits.max_request_memory);
         Ok(Self(Arc::new(Shared {
-            documents: Documents::new(storage.clone(), limits.clone(), cluster.clone()),
-            memory: Memory::new(limits.max_request_memory),
+            documents: Documents::new(storage.clone(), limits.clone(), memory.clone(), cluster.clone()),
+            memory,
             socket_slots: Semaphore::new(limits.max_connections as usize),
             turns: Turns::new(cluster.clone()),
             cluster,
@@ -53,8 +55,8 @@ impl Services {
     /// What the cluster's mail may reach on this node.
     pub fn as_node(&self) -> LocalNode {
         let services = self.clone();
-        let revoke = Arc::new(move |revocation| services.auth.revoke(revocation));
-        LocalNode { documents: self.documents.clone(), storage: self.storage.clone(), revoke }
+        let revoke = Box::new(move |revocation| services.auth.revoke(revocation));
+        Arc::new(ThisNode { documents: self.documents.clone(), storage: self.storage.clone(), revoke })
     }
 
     /// Resolves when the server begins to shut down. Long answers and runs should then end.

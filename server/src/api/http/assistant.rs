@@ -16,7 +16,7 @@ use crate::assistant::request::{PRESETS, SPELLING};
 use crate::assistant::{RunRequest, prompt, tools};
 use crate::common::ApiError;
 use crate::common::error::Failure;
-use crate::document::forks::view::Fork;
+use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::forks::ForkHandle;
 
@@ -29,14 +29,14 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(decide_tool))
 }
 
-type Started = Result<(StatusCode, Json<Fork>), ApiError>;
+type Started = Result<(StatusCode, Json<ForkView>), ApiError>;
 
 /// Start the server's assistant, or follow up
 #[utoipa::path(
     post, path = "/v1/forks/{id}/runs", operation_id = "startRun", tag = "Assistant",
     request_body = RunRequest,
     responses(
-        (status = 202, description = "The run has begun", body = Fork),
+        (status = 202, description = "The run has begun", body = ForkView),
         (status = 409, description = "`no_model`, `busy` or `closed`", body = Failure),
         (status = 429, description = "Too many runs at once, or a spent budget", body = Failure),
     ),
@@ -55,7 +55,7 @@ async fn start(
 #[utoipa::path(
     post, path = "/v1/forks/{id}/retry", operation_id = "retryRun", tag = "Assistant",
     responses(
-        (status = 202, description = "The run has begun", body = Fork),
+        (status = 202, description = "The run has begun", body = ForkView),
         (status = 409, description = "`nothing_to_retry`, `no_model` or `busy`", body = Failure),
         (status = 429, description = "Too many runs at once, or a spent budget", body = Failure),
     ),
@@ -76,7 +76,7 @@ struct ToolDecision {
     post, path = "/v1/forks/{id}/tools/{call}", operation_id = "decideToolCall", tag = "Assistant",
     request_body = ToolDecision,
     responses(
-        (status = 200, description = "The run goes on", body = Fork),
+        (status = 200, description = "The run goes on", body = ForkView),
         (status = 409, description = "`not_waiting`", body = Failure),
     ),
 )]
@@ -85,7 +85,7 @@ async fn decide_tool(
     caller: Caller,
     Path((fork, call)): Path<(String, String)>,
     Json(ToolDecision { approve }): Json<ToolDecision>,
-) -> Result<Json<Fork>, ApiError> {
+) -> Result<Json<ForkView>, ApiError> {
     ForkHandle::find(&state, &caller, &fork).await?.decide_tool(call, approve).await.map(Json)
 }
 

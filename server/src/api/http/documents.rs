@@ -15,7 +15,7 @@ use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
-use crate::document::{Command, Reply};
+use crate::document::commands::{Create, PostUpdate, SetSchema};
 use crate::service::auth::Caller;
 use crate::service::convert::{self, Content, Imported, Place, Target};
 use crate::service::jobs::{AdmittedJob, Job};
@@ -160,7 +160,7 @@ async fn create(
             ..Imported::default()
         },
     };
-    state.documents.call(&name, Command::Create { update, schema: None }).await?;
+    state.documents.call(&name, Create { update, schema: None, user: caller.user.clone() }).await?;
     Ok((StatusCode::CREATED, Json(Created { name, dropped, needs })))
 }
 
@@ -253,16 +253,12 @@ async fn load(
 )]
 async fn update(
     State(state): State<AppState>,
+    caller: Caller,
     Writable(name): Writable,
     Upload(update): Upload,
 ) -> Result<StatusCode, ApiError> {
-    match state.documents.call(&name, Command::Update { update }).await? {
-        Reply::Incomplete => Err(ApiError::conflict(
-            "incomplete_update",
-            "part of the update builds on changes that the document lacks, and is not saved; send those, then this again",
-        )),
-        _ => Ok(StatusCode::NO_CONTENT),
-    }
+    state.documents.call(&name, PostUpdate { update, user: caller.user.clone() }).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Store the editor's schema
@@ -278,6 +274,6 @@ async fn set_schema(
     Writable(name): Writable,
     Json(schema): Json<Schema>,
 ) -> Result<StatusCode, ApiError> {
-    state.documents.call(&name, Command::SetSchema(schema)).await?;
+    state.documents.call(&name, SetSchema(schema)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 use crate::api::extract::{Json, Query, Writable};
 use crate::api::state::AppState;
 use crate::common::ApiError;
-use crate::document::Command;
+use crate::document::commands::Delete;
 use crate::service::auth::Caller;
 use crate::service::listing::{Filter, Page, list_documents};
 use crate::service::paging::Paging;
@@ -38,6 +38,6 @@ async fn list(
     responses((status = 204, description = "It is deleted")),
 )]
 async fn remove(State(state): State<AppState>, Writable(doc): Writable) -> Result<StatusCode, ApiError> {
-    state.documents.call(&doc, Command::Delete).await?;
+    state.documents.call(&doc, Delete).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -12,7 +12,8 @@ use crate::api::extract::{Json, Path, Query, Writable};
 use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
-use crate::document::{Command, Reply, client_id, damaged, require_present};
+use crate::document::commands::{NameVersion, Restore};
+use crate::document::{client_id, damaged, require_present};
 use crate::service::auth::Caller;
 use crate::service::jobs::Job;
 use crate::service::paging::Paging;
@@ -95,7 +96,7 @@ async fn name(
         let rule = format!("a version's name has up to {MAX_NAME_CHARS} characters and no control characters");
         return Err(ApiError::bad_request("invalid_request", rule));
     }
-    let version = ask(&state, &doc, Command::NameVersion(name)).await?;
+    let version = state.documents.call(&doc, NameVersion(name)).await?;
     Ok((StatusCode::CREATED, Json(version.into())))
 }
 
@@ -120,7 +121,8 @@ async fn restore(
     let now = state.documents.stored(&doc).await?.updates;
     let then = versions::load(&state.storage, &doc, id).await?.updates;
     let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
-    Ok(Json(Restored { before: ask(&state, &doc, Command::Restore(update.into())).await?.id }))
+    let before = state.documents.call(&doc, Restore { update: update.into(), user: caller.user.clone() }).await?;
+    Ok(Json(Restored { before: before.id }))
 }
 
 /// Delete a version
@@ -140,11 +142,4 @@ async fn remove(
     }
     state.storage.commit(vec![Write::Version(doc, VersionWrite::Remove { id })]).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-async fn ask(state: &AppState, doc: &DocName, command: Command) -> Result<Version, ApiError> {
-    match state.documents.call(doc, command).await? {
-        Reply::Version(version) => Ok(version),
-        _ => Err(ApiError::internal("the document gave no version")),
-    }
 }

@@ -12,8 +12,8 @@ use crate::api::state::AppState;
 use crate::assistant::prompt::guidance;
 use crate::assistant::tools::Markup;
 use crate::common::ApiError;
-use crate::document::forks::command::CallOptions;
-use crate::document::forks::view::Fork;
+use crate::document::forks::requests::CallOptions;
+use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::forks::{self, Applied, ForkHandle, NewFork};
 use crate::service::listing::{Filter, list_documents};
@@ -161,7 +161,7 @@ impl Tools {
         self.draft(&draft).await?.apply(call, None, stream::iter([input.into()])).await
     }
 
-    fn status(&self, fork: &Fork) -> Value {
+    fn status(&self, fork: &ForkView) -> Value {
         json!({
             "draft": fork.id, "doc": fork.doc, "title": fork.title, "status": fork.status,
             "reviewUrl": self.review_url(fork), "suggestions": fork.suggestions,
@@ -169,7 +169,7 @@ impl Tools {
     }
 
     /// It holds no token: the person opens it signed in.
-    fn review_url(&self, fork: &Fork) -> String {
+    fn review_url(&self, fork: &ForkView) -> String {
         let mut fragment = form_urlencoded::Serializer::new(String::new());
         format!("{}/#{}", self.origin, fragment.append_pair("doc", &fork.doc).append_pair("fork", &fork.id).finish())
     }

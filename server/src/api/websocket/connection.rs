@@ -19,8 +19,9 @@ use crate::api::listener::{LINGER, linger};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::memory::{Reservation, SMALL_BYTES};
+use crate::document::Close;
+use crate::host::socket::Outbox;
 use crate::host::socket::frames::{Decoder, Frame};
-use crate::host::socket::{Close, Outbox};
 
 /// Providers reconnect after 30 s without a message. A silent socket gets one within two heartbeats.
 const HEARTBEAT: Duration = Duration::from_secs(10);

@@ -16,9 +16,9 @@ use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
-use crate::document::{Inbound, Role};
-use crate::host::documents::Seat;
-use crate::host::socket::{Close, Outbox, Peer, frames, peer};
+use crate::document::{Close, Inbound, Role};
+use crate::host::mailbox::Seat;
+use crate::host::socket::{Outbox, Peer, frames, peer};
 use crate::service::auth::{Caller, Ended};
 
 /// A provider is asked for a fresh token this long before its own expires, or halfway through a short one.

@@ -20,7 +20,7 @@ use crate::api::extract::bearer_token;
 use crate::api::listener::HttpStream;
 use crate::api::state::AppState;
 use crate::common::ApiError;
-use crate::host::socket::Close;
+use crate::document::Close;
 
 /// A request for a WebSocket. It is always granted, and a refusal follows as a close code, because y-websocket would
 /// retry a refused upgrade forever.

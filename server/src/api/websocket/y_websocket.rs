@@ -13,9 +13,9 @@ use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
-use crate::document::{Inbound, Role};
-use crate::host::documents::Seat;
-use crate::host::socket::{Close, Peer};
+use crate::document::{Close, Inbound, Role};
+use crate::host::mailbox::Seat;
+use crate::host::socket::Peer;
 use crate::service::auth::Caller;
 
 /// A presence message with no entries.

@@ -15,7 +15,7 @@ impl Server {
                 txn.get_or_insert_xml_fragment("default").push_back(txn, XmlElementPrelim::empty("paragraph"));
             paragraph.push_back(txn, XmlTextPrelim::new("in the shed"));
         });
-        self.call("notes", Command::Create { update: update.into(), schema: None }).unwrap();
+        self.create("notes", update);
         let drafting = async {
             let caller = self.state.auth.verify(&self.token)?;
             let fork = forks::create(&self.state, &caller, &DocName::parse("notes")?, Default::default()).await?;
@@ -29,7 +29,7 @@ impl Server {
     }
 
     fn accept(&self, fork: &ForkHandle) -> Result<Accepted, ApiError> {
-        self.runtime.block_on(fork.accept(Default::default()))
+        Ok(self.runtime.block_on(fork.accept(Default::default()))?)
     }
 }
 

@@ -1,135 +1,92 @@
-//! The sockets that watch a fork. They get the shared document with the fork's marks, and the AI's cursor.
+//! The clients that watch a fork. They get the shared document with the fork's marks, and the AI's cursor.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 use yfork_forks::Fork;
-use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::presence::{self, Entry};
-use yrs::StateVector;
 
-use super::Drafts;
-use super::error::no_such_fork;
 use super::state::ForkState;
-use crate::common::ApiError;
-use crate::document::{Room, long_work};
-use crate::host::socket::{Close, Peer, PeerId};
+use crate::document::client::PeerId;
+use crate::document::close::Close;
+use crate::document::effect::{Effect, Outgoing};
+use crate::document::transaction::Transaction;
 
-const FRAME: Duration = Duration::from_millis(16);
-/// Drawing a long unfinished block is followed by a rest this many times as long, so that it cannot crowd out writing.
-const REST_FACTOR: u32 = 4;
+/// The least time between two frames while a run is writing.
+const FRAME_TIME: Duration = Duration::from_millis(16);
 const AI_COLOUR: &str = "#8b5cf6";
 
+#[derive(Default)]
 pub struct Audience {
-    peers: Vec<Peer>,
+    viewers: Vec<PeerId>,
     /// Whether the fork has changed since the last frame.
     is_owed: bool,
-    rests_until: Instant,
+    rests_until: Option<Instant>,
     /// The AI's presence state, while it writes.
     presence: Option<String>,
     presence_clock: u64,
 }
 
-/// The last frame of a closed fork, to be sent once that is stored.
-pub struct Farewell {
-    peers: Vec<Peer>,
-    update: Option<Vec<u8>>,
-}
-
-impl Drafts {
-    /// A fork's viewer sent step 1, perhaps not for the first time. An error closes it.
-    pub fn watch(&mut self, room: &mut Room, id: &str, peer: &Peer, known: &StateVector) -> Result<(), ApiError> {
-        let (state, size) = (&self.open.get(id).ok_or_else(no_such_fork)?.state, self.size(id));
-        let mut fork = self.engine.fork(room.replica.doc(), id)?;
-        if fork.is_retired(known) {
-            return Err(ApiError::conflict("rebuilt", "the fork was rebuilt; connect again with a new Y.Doc"));
-        }
-        if let Some(audience) = self.audiences.get_mut(id) {
-            audience.send_frame(&mut fork, state, None);
-        }
-        let overlay = long_work(size, || fork.overlay());
-        let audience = self.audiences.entry(id.to_owned()).or_insert_with(Audience::new);
-        let presence = audience.presence.is_some().then(|| audience.encode_presence(&fork));
-        drop(fork);
-        if !audience.peers.iter().any(|watching| watching.id == peer.id) {
-            audience.peers.push(peer.clone());
-        }
-        room.send_state(peer, known, Some(&overlay));
-        presence.into_iter().for_each(|presence| peer.send(&[Message::Presence(&presence)]));
-        self.owe_frame(id);
-        Ok(())
-    }
-
-    /// A viewer left, perhaps before it sent step 1.
-    pub fn unwatch(&mut self, room: &mut Room, id: &str, peer: PeerId) {
-        let Some(audience) = self.audiences.get_mut(id) else { return };
-        audience.peers.retain(|watching| watching.id != peer);
-        if audience.peers.is_empty() {
-            self.audiences.remove(id);
-            if let Ok(mut fork) = self.engine.fork(room.replica.doc(), id) {
-                fork.unwatch();
-            }
-        }
-    }
-
-    /// The document's clients have been sent this update, theirs or the server's own.
-    pub fn relayed(&mut self, room: &mut Room, update: &Bytes) {
-        if !self.audiences.is_empty() {
-            self.send_frames(room, Some(update));
-        }
-    }
-
-    /// When to call `tick`.
-    pub fn deadline(&self) -> Option<Instant> {
-        self.next_frame
-    }
-
-    pub fn tick(&mut self, room: &mut Room) {
-        let owed = self.audiences.iter().filter(|(_, audience)| audience.is_owed);
-        long_work(owed.map(|(id, _)| self.size(id)).sum(), || self.send_frames(room, None));
-    }
-
-    /// After a quiet spell the frame is due at once.
-    pub(super) fn owe_frame(&mut self, id: &str) {
-        if let Some(audience) = self.audiences.get_mut(id) {
-            audience.is_owed = true;
-            self.next_frame = self.next_frame.into_iter().chain([audience.rests_until]).min();
-        }
-    }
-
-    fn send_frames(&mut self, room: &mut Room, shared: Option<&[u8]>) {
-        let now = Instant::now();
-        for (id, audience) in &mut self.audiences {
-            let is_due = shared.is_some() || (audience.is_owed && audience.rests_until <= now);
-            if is_due && let (Some(draft), Ok(mut fork)) = (self.open.get(id), self.engine.fork(room.replica.doc(), id))
-            {
-                audience.send_frame(&mut fork, &draft.state, shared);
-            }
-        }
-        let owed = self.audiences.values().filter(|audience| audience.is_owed);
-        self.next_frame = owed.map(|audience| audience.rests_until).min();
-        let writes = self.changed(room);
-        room.save(writes);
-    }
-}
-
 impl Audience {
-    fn new() -> Self {
-        Self { peers: Vec::new(), is_owed: false, rests_until: Instant::now(), presence: None, presence_clock: 0 }
+    pub fn add(&mut self, viewer: PeerId) {
+        if !self.viewers.contains(&viewer) {
+            self.viewers.push(viewer);
+        }
     }
 
-    fn send_frame(&mut self, fork: &mut Fork, state: &ForkState, shared: Option<&[u8]>) {
-        let started = Instant::now();
-        let frame = fork.frame(shared);
-        let pause = if frame.update.is_some() && state.is_running() { FRAME } else { Duration::ZERO };
-        self.rests_until = self.rests_until.max(started + pause.max(started.elapsed() * (REST_FACTOR + 1)));
+    pub fn remove(&mut self, viewer: PeerId) {
+        self.viewers.retain(|watching| *watching != viewer);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.viewers.is_empty()
+    }
+
+    pub fn owe_frame(&mut self) {
+        self.is_owed = true;
+    }
+
+    /// After a quiet spell, a frame that is owed is due at once.
+    pub fn next_frame(&self, now: Instant) -> Option<Instant> {
+        self.is_owed.then(|| self.rests_until.unwrap_or(now))
+    }
+
+    /// Sends the marks that have changed, with `shared`: a change to the document that the viewers have not had yet.
+    pub fn send_frame(
+        &mut self,
+        fork: &mut Fork,
+        state: &ForkState,
+        shared: Option<&Bytes>,
+        transaction: &mut Transaction,
+    ) {
+        let frame = fork.frame(shared.map(|update| &**update));
+        if frame.update.is_some() && state.is_running() {
+            self.rests_until = Some(transaction.now.instant + FRAME_TIME);
+        }
         self.is_owed = false;
         let presence = self.move_cursor(state, frame.cursor).then(|| self.encode_presence(fork));
-        let update = frame.update.as_deref().or(shared).map(Message::Update);
-        let messages = Vec::from_iter(update.into_iter().chain(presence.as_deref().map(Message::Presence)));
-        self.peers.iter().for_each(|peer| peer.send(&messages));
+        let update = frame.update.map(Bytes::from).or(shared.cloned()).map(Outgoing::Update);
+        let messages = Vec::from_iter(update.into_iter().chain(presence));
+        if !messages.is_empty() {
+            transaction.afterwards.extend(self.viewers.iter().map(|viewer| Effect::Send(*viewer, messages.clone())));
+        }
+    }
+
+    /// The AI's cursor, for a new viewer.
+    pub fn cursor(&self, fork: &Fork) -> Option<Outgoing> {
+        self.presence.is_some().then(|| self.encode_presence(fork))
+    }
+
+    /// Leaves the viewers of a closed fork with the shared document alone, and closes them.
+    pub fn send_final_frame(self, fork: &mut Fork, transaction: &mut Transaction) {
+        let (_, shared) = (fork.reject(None), transaction.update());
+        let update = fork.frame(shared.as_deref()).update.map(Bytes::from).or(shared);
+        for viewer in self.viewers {
+            let frame = update.clone().map(|update| Effect::Send(viewer, vec![Outgoing::Update(update)]));
+            transaction.afterwards.extend(frame);
+            transaction.afterwards.push(Effect::Close(viewer, Close::new(4404, "the fork is closed")));
+        }
     }
 
     /// Whether the AI's presence changed.
@@ -146,23 +103,8 @@ impl Audience {
         true
     }
 
-    fn encode_presence(&self, fork: &Fork) -> Vec<u8> {
+    fn encode_presence(&self, fork: &Fork) -> Outgoing {
         let entry = |client| Entry { client, clock: self.presence_clock, state: self.presence.as_deref() };
-        presence::encode(fork.view_client().map(entry))
-    }
-
-    /// Leaves the viewers with the shared document alone.
-    pub fn farewell(self, fork: &mut Fork, shared: Option<&[u8]>) -> Farewell {
-        let _ = fork.reject(None);
-        Farewell { peers: self.peers, update: fork.frame(shared).update.or(shared.map(Vec::from)) }
-    }
-}
-
-impl Farewell {
-    pub fn send(self) {
-        for peer in self.peers {
-            self.update.iter().for_each(|update| peer.send_update(update));
-            peer.close(Close::new(4404, "the fork is closed"));
-        }
+        Outgoing::Presence(presence::encode(fork.view_client().map(entry)).into())
     }
 }

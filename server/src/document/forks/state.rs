@@ -1,14 +1,18 @@
 //! What the server stores about a fork, beside the engine's records of its suggestions.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use yfork_forks::{OnConflict, Status, SuggestionView};
 
-use super::command::AcceptRequest;
-use super::view::{Fork, ForkStatus, Outcome, RunView};
-use crate::common::{DocName, clock};
-use crate::service::auth::Caller;
+use super::requests::AcceptRequest;
+use super::view::{ForkStatus, ForkView, Outcome, RunError, RunView};
+use crate::common::DocName;
+use crate::common::clock::rfc3339;
+use crate::common::metrics::METRICS;
+use crate::document::effect::Effect;
+use crate::document::transaction::Transaction;
 use crate::store::{ForkHeader, ForkWrite, StoreError, Write};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,16 +53,15 @@ pub struct Closed {
 }
 
 impl ForkState {
-    pub fn new(caller: &Caller, doc: DocName, title: Option<String>, reverts: Option<String>) -> Self {
-        let now = clock::now_millis();
+    pub fn new(ForkHeader { id, doc, owner, agent }: ForkHeader, now: i64) -> Self {
         Self {
-            id: super::new_id(),
+            id,
             doc,
-            owner: caller.user.clone(),
-            agent: caller.agent.clone(),
-            title,
+            owner,
+            agent,
+            title: None,
             fragment: None,
-            reverts,
+            reverts: None,
             created_at: now,
             used_at: now,
             run: None,
@@ -103,7 +106,7 @@ impl ForkState {
     }
 
     /// The fork with these suggestions, while a tool call is or is not being written.
-    pub fn view(&self, suggestions: Vec<SuggestionView>, is_writing: bool) -> Fork {
+    pub fn view(&self, suggestions: Vec<SuggestionView>, is_writing: bool) -> ForkView {
         let has_work = suggestions.iter().any(is_unsettled);
         let status = match self.run.as_ref().map(|run| run.outcome) {
             _ if self.closed.is_some() => ForkStatus::Closed,
@@ -114,7 +117,7 @@ impl ForkState {
             Some(Some(Outcome::Refused | Outcome::Truncated | Outcome::StepLimit)) => ForkStatus::Error,
             _ => ForkStatus::Open,
         };
-        Fork {
+        ForkView {
             id: self.id.clone(),
             doc: self.doc.clone(),
             owner: self.owner.clone(),
@@ -122,24 +125,48 @@ impl ForkState {
             title: self.title.clone(),
             fragment: self.fragment.clone(),
             status,
-            created_at: clock::rfc3339(self.created_at),
+            created_at: rfc3339(self.created_at),
             run: self.run.clone(),
             suggestions,
         }
     }
 
-    pub fn closed_view(&self) -> Fork {
+    pub fn closed_view(&self) -> ForkView {
         self.view(self.closed.as_ref().map_or_else(Vec::new, |closed| closed.suggestions.clone()), false)
     }
 
-    /// Forgets every word that was written in or about the draft.
-    pub fn close(&mut self, mut suggestions: Vec<SuggestionView>, by_accept: bool) {
+    /// How a fork that is set aside reads, so that its owner can find it and reject it.
+    pub fn damaged_view(mut self) -> ForkView {
+        let error = RunError::new("damaged", "the draft's stored data is damaged; reject it, and start again");
+        self.run.get_or_insert_default().end(Outcome::Failed, Some(error));
+        self.view(Vec::new(), false)
+    }
+
+    /// Ends a run that was going when the state was stored.
+    pub fn interrupt_run(&mut self) {
+        if let Some(run) = self.run.as_mut().filter(|run| run.outcome.is_none()) {
+            run.end(Outcome::Failed, Some(RunError::interrupted()));
+        }
+    }
+
+    /// Forgets every word that was written in or about the fork, stores it as closed, and tells its owner.
+    pub fn close(
+        &mut self,
+        mut suggestions: Vec<SuggestionView>,
+        by_accept: bool,
+        transaction: &mut Transaction,
+    ) -> ForkView {
         for suggestion in &mut suggestions {
             (suggestion.before, suggestion.after, suggestion.current, suggestion.reason) = (None, None, None, None);
         }
         self.run.iter_mut().for_each(RunView::erase_words);
         (self.title, self.earlier_models) = Default::default();
         self.closed = Some(Closed { by_accept, suggestions });
+        self.used_at = transaction.now.millis;
+        transaction.writes.push(self.write());
+        transaction.afterwards.push(Effect::ForkChanged(Arc::new(self.header())));
+        METRICS.closed_forks.with_label_values(&[if by_accept { "accept" } else { "reject" }]).inc();
+        self.closed_view()
     }
 
     /// The answer to an earlier accept that asked the same.

@@ -11,7 +11,8 @@ use crate::common::{ApiError, DocName};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Fork {
+#[schema(as = Fork)]
+pub struct ForkView {
     pub id: String,
     pub doc: DocName,
     pub owner: String,
@@ -250,7 +251,7 @@ pub struct Accepted {
     pub skipped: Vec<String>,
     /// The Yjs update of the accept's own transaction, in base64.
     pub update: String,
-    pub fork: Fork,
+    pub fork: ForkView,
 }
 
 /// One accept in a document's history. All its readers see it, so it tells nothing of the fork.

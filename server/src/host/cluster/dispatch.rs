@@ -6,13 +6,16 @@ use anyhow::Context;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
+use tokio::sync::oneshot;
 
-use super::link::{Link, RemoteSocket, interrupted};
-use super::local::LocalNode;
+use super::link::{Link, RemoteSocket, interrupted, moving};
+use super::local::{LocalNode, reload_revocations};
 use super::packet::{CallId, Notice, Packet};
-use crate::common::{ApiError, DocName};
-use crate::document::{Command, Reply};
-use crate::host::socket::{Peer, PeerId};
+use super::roster::POLL;
+use crate::common::DocName;
+use crate::document::commands::{Call, Responder};
+use crate::document::{CommandError, PeerId};
+use crate::host::socket::Peer;
 
 /// Never waits, so that no document holds up the mail of the others. Edges bound what they have in flight.
 pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &LocalNode) -> anyhow::Result<()> {
@@ -20,8 +23,8 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
     let away = |peer: PeerId| link.ties().away.get(&peer).cloned();
     match packet {
         Packet::Join { peer, doc, user, address, role } => {
-            let guest = Peer::remote(user, RemoteSocket { link: link.clone(), peer }, address);
-            let seat = node.documents.join(doc, guest, role);
+            let guest = Peer::remote(user, Box::new(RemoteSocket { link: link.clone(), peer }), address);
+            let seat = node.join(doc, guest, role);
             link.ties().guests.insert(peer, seat);
         }
         Packet::Messages(peer, messages) => {
@@ -34,8 +37,8 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
             confirm_after(link, call, OptionFuture::from(answered).map(drop));
         }
         Packet::Leave(peer) => drop(link.ties().guests.remove(&peer)),
-        Packet::Command(doc, command, call) => execute(doc, *command, call, link, node),
-        Packet::Flush(doc, call) => confirm_after(link, call, node.documents.flush_one(&doc)),
+        Packet::Call(doc, call, id) => execute(doc, call, id, link, node),
+        Packet::Flush(doc, call) => confirm_after(link, call, node.flush_one(&doc)),
         Packet::Send(peer, frames) => {
             if let Some(peer) = away(peer) {
                 peer.send_framed(payload(frames)?);
@@ -57,7 +60,10 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
             }
         }
         Packet::Notice(notice, call) => {
-            hear(notice, link, node);
+            if matches!(notice, Notice::Leaving) {
+                link.mark_leaving();
+            }
+            node.hear(notice);
             call.into_iter().for_each(|call| confirm_after(link, call, settled(link.clone())));
         }
     }
@@ -66,48 +72,40 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
 
 /// Ends all that depended on a link.
 pub fn undo(link: &Link, node: &LocalNode) {
-    let (was_farewell, ties) = (!link.is_usable(), link.sever());
-    ties.away.into_values().for_each(|peer| peer.close(super::moving().into()));
-    ties.calls.into_values().for_each(|waiter| waiter.answer(Err(interrupted())));
+    let (left_in_order, ties) = (!link.is_usable(), link.sever());
+    ties.away.into_values().for_each(|peer| peer.close(moving().into()));
+    ties.calls.into_values().for_each(|waiter| waiter.answer(Err(interrupted().into())));
     for (run, ending) in ties.runs {
         match ending {
-            Some((doc, command)) => drop(node.documents.pass_on(&doc, command)),
-            None => node.documents.notices().hear_run_ended(run),
+            Some((doc, call)) => node.post(&doc, call),
+            None => node.hear(Notice::RunEnded(run)),
         }
     }
-    if !was_farewell {
+    if !left_in_order {
         // The node may have died with news unsent.
-        node.documents.notices().interrupt();
-        tokio::spawn(super::reload_revocations(node.clone()));
+        node.interrupt_listeners();
+        tokio::spawn(reload_revocations(node.clone()));
     }
 }
 
-fn execute(doc: DocName, command: Command, call: Option<CallId>, link: &Arc<Link>, node: &LocalNode) {
-    if let Some((run, ending)) = command.begins_run() {
+fn execute(doc: DocName, mut call: Box<Call>, id: Option<CallId>, link: &Arc<Link>, node: &LocalNode) {
+    if let Some((run, ending)) = call.begins_run() {
         link.ties().runs.insert(run, Some((doc.clone(), ending)));
     }
-    let reply = node.documents.pass_on(&doc, command);
-    let (Some(call), link) = (call, link.clone()) else { return };
-    tokio::spawn(async move { answer(&link, call, reply.await) });
-}
-
-fn hear(notice: Notice, link: &Link, node: &LocalNode) {
-    match notice {
-        Notice::Joined => {}
-        Notice::Leaving => {
-            link.mark_leaving();
-            node.documents.wake_all();
-        }
-        Notice::Revoked(revocation) => (node.revoke)(revocation),
-        Notice::ForkChanged(header) => node.documents.notices().hear_changed(header),
-        Notice::RunEnded(run) => node.documents.notices().hear_run_ended(run),
+    if let Some(id) = id {
+        let ((sender, reply), link) = (oneshot::channel(), link.clone());
+        call.attach(Responder::new(|result| drop(sender.send(result))));
+        tokio::spawn(
+            async move { answer(&link, id, reply.await.unwrap_or_else(|_| Err(CommandError::document_failed()))) },
+        );
     }
+    node.post(&doc, call);
 }
 
 /// A node that is leaving serves on until this one has finished with it.
 async fn settled(link: Arc<Link>) {
     while !link.is_usable() && link.is_in_use() {
-        tokio::time::sleep(super::POLL).await;
+        tokio::time::sleep(POLL).await;
     }
 }
 
@@ -115,10 +113,10 @@ fn confirm_after(link: &Arc<Link>, call: CallId, done: impl Future<Output = ()> 
     let link = link.clone();
     tokio::spawn(async move {
         done.await;
-        answer(&link, call, Ok(Reply::Done));
+        answer(&link, call, Ok(Bytes::new()));
     });
 }
 
-fn answer(link: &Link, call: CallId, result: Result<Reply, ApiError>) {
+fn answer(link: &Link, call: CallId, result: Result<Bytes, CommandError>) {
     link.send(Packet::Answer(call, Box::new(result)));
 }

@@ -10,12 +10,13 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, oneshot};
 
-use super::packet::{Batch, CallId, Packet};
+use super::packet::{CallId, MailBatch, Packet};
 use super::roster::NodeId;
 use crate::common::{ApiError, DocName};
-use crate::document::{Command, Reply};
-use crate::host::documents::Seat;
-use crate::host::socket::{Close, Lane, Peer, PeerId};
+use crate::document::commands::{Call, EncodedResponder};
+use crate::document::{Close, CommandError, PeerId, RunId};
+use crate::host::mailbox::Seat;
+use crate::host::socket::{Lane, Peer, RemoteWay};
 
 /// A batch is cut after this much, to stay far below the largest value that Redis takes.
 const BATCH_BYTES: usize = 4 << 20;
@@ -24,7 +25,7 @@ pub struct Link {
     pub(super) node: NodeId,
     /// Tells the task that sends mail.
     wake: Arc<Notify>,
-    outgoing: Mutex<Outgoing>,
+    outgoing: Mutex<UnsentMail>,
     ties: Mutex<Ties>,
     is_broken: AtomicBool,
     is_leaving: AtomicBool,
@@ -33,7 +34,7 @@ pub struct Link {
 }
 
 #[derive(Default)]
-struct Outgoing {
+struct UnsentMail {
     batches: Vec<(Vec<Bytes>, Vec<Packet>)>,
     /// Where each payload is in the last batch, by its address and length.
     places: FxHashMap<(usize, usize), usize>,
@@ -52,13 +53,13 @@ pub(super) struct Ties {
     pub guests: FxHashMap<PeerId, Seat>,
     pub calls: FxHashMap<CallId, Waiter>,
     /// Runs with their writer on one node and their document on the other. The home keeps the command that ends one.
-    pub runs: HashMap<u64, Option<(DocName, Command)>>,
+    pub runs: HashMap<RunId, Option<(DocName, Box<Call>)>>,
     last_call: CallId,
 }
 
 /// Who waits for an answer.
 pub enum Waiter {
-    Reply(oneshot::Sender<Result<Reply, ApiError>>),
+    Reply(EncodedResponder),
     /// Waits only for this to be dropped.
     Done {
         _signal: oneshot::Sender<()>,
@@ -67,8 +68,15 @@ pub enum Waiter {
 
 impl Link {
     pub(super) fn new(node: NodeId, wake: Arc<Notify>) -> Self {
-        let (outgoing, ties, relays) = Default::default();
-        Self { node, wake, outgoing, ties, relays, is_broken: false.into(), is_leaving: false.into() }
+        Self {
+            node,
+            wake,
+            outgoing: Mutex::default(),
+            ties: Mutex::default(),
+            relays: Arc::default(),
+            is_broken: false.into(),
+            is_leaving: false.into(),
+        }
     }
 
     /// Whether documents may still be reached over it.
@@ -90,9 +98,8 @@ impl Link {
         self.queue(|outgoing| {
             outgoing.bytes += match &packet {
                 Packet::Messages(_, messages) => messages.iter().map(|message| message.weight()).sum(),
-                Packet::Command(_, command, _) => command.weight(),
-                // Its size is not known before it is encoded, and it may hold a whole document.
-                Packet::Answer(..) => BATCH_BYTES / 4,
+                Packet::Call(_, call, _) => call.weight(),
+                Packet::Answer(_, answer) => answer.as_deref().map_or(0, <[u8]>::len),
                 _ => 0,
             };
             packet
@@ -103,7 +110,7 @@ impl Link {
     pub fn ask(&self, waiter: Waiter, packet: impl FnOnce(CallId) -> Packet) {
         let mut ties = self.ties();
         if self.is_broken() {
-            return waiter.answer(Err(interrupted()));
+            return waiter.answer(Err(interrupted().into()));
         }
         ties.last_call += 1;
         let call = ties.last_call;
@@ -129,7 +136,7 @@ impl Link {
     }
 
     /// Notes that a writer here begins a run on the other node.
-    pub fn expect_run_end(&self, run: u64) {
+    pub fn expect_run_end(&self, run: RunId) {
         self.ties().runs.insert(run, None);
     }
 
@@ -148,11 +155,11 @@ impl Link {
         std::mem::take(&mut ties)
     }
 
-    pub(super) fn take_batches(&self, from: NodeId) -> Vec<Batch> {
+    pub(super) fn take_batches(&self, from: NodeId) -> Vec<MailBatch> {
         let outgoing = &mut *self.outgoing.lock();
         let numbered = outgoing.batches.drain(..).map(|(payloads, packets)| {
             outgoing.sent += 1;
-            Batch { from, number: outgoing.sent - 1, payloads, packets }
+            MailBatch { from, number: outgoing.sent - 1, payloads, packets }
         });
         numbered.collect()
     }
@@ -161,7 +168,7 @@ impl Link {
         self.is_broken.load(Ordering::SeqCst)
     }
 
-    fn queue(&self, packet: impl FnOnce(&mut Outgoing) -> Packet) {
+    fn queue(&self, packet: impl FnOnce(&mut UnsentMail) -> Packet) {
         if self.is_broken() {
             return;
         }
@@ -177,7 +184,7 @@ impl Link {
     }
 }
 
-impl Outgoing {
+impl UnsentMail {
     fn last_batch(&mut self) -> &mut (Vec<Bytes>, Vec<Packet>) {
         self.batches.last_mut().expect("`queue` has begun a batch")
     }
@@ -195,9 +202,9 @@ impl Outgoing {
 }
 
 impl Waiter {
-    pub(super) fn answer(self, result: Result<Reply, ApiError>) {
-        if let Self::Reply(reply) = self {
-            let _ = reply.send(result);
+    pub(super) fn answer(self, result: Result<Bytes, CommandError>) {
+        if let Self::Reply(responder) = self {
+            responder.respond(result);
         }
     }
 }
@@ -208,18 +215,22 @@ pub struct RemoteSocket {
     pub(super) peer: PeerId,
 }
 
-impl RemoteSocket {
-    pub fn send(&self, frames: &Bytes) {
+impl RemoteWay for RemoteSocket {
+    fn send(&self, frames: &Bytes) {
         self.link.queue(|outgoing| Packet::Send(self.peer, outgoing.place(frames)));
     }
 
-    pub fn send_large(&self, head: &Bytes, body: &Bytes, lane: Lane) {
+    fn send_large(&self, head: &Bytes, body: &Bytes, lane: Lane) {
         self.link.queue(|outgoing| Packet::SendLarge(self.peer, outgoing.place(head), outgoing.place(body), lane));
     }
 
-    pub fn close(&self, close: Close) {
+    fn close(&self, close: Close) {
         self.link.send(Packet::Close(self.peer, close));
     }
+}
+
+pub fn moving() -> ApiError {
+    ApiError::unavailable("moving", "the document is moving to another node; try again")
 }
 
 pub(super) fn interrupted() -> ApiError {
@@ -239,7 +250,7 @@ mod tests {
         let frames = Bytes::from(vec![7; 10_000]);
         (0..100).for_each(|peer| RemoteSocket { link: link.clone(), peer }.send(&frames));
         let [batch] = &link.take_batches(1)[..] else { panic!("expected one batch") };
-        let received = Batch::decode(&batch.encode().unwrap()).unwrap();
+        let received = MailBatch::decode(&batch.encode().unwrap()).unwrap();
         assert_eq!((received.payloads, received.packets.len()), (vec![frames], 100));
     }
 }

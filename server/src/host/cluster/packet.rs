@@ -4,9 +4,10 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::roster::NodeId;
-use crate::common::{ApiError, DocName};
-use crate::document::{Command, Inbound, Reply, Role};
-use crate::host::socket::{Close, Lane, PeerId};
+use crate::common::DocName;
+use crate::document::commands::Call;
+use crate::document::{Close, CommandError, Inbound, PeerId, Role, RunId};
+use crate::host::socket::Lane;
 use crate::store::{ForkHeader, Revocation};
 
 /// Pairs a question with its answer.
@@ -14,7 +15,7 @@ pub type CallId = u64;
 
 /// All that one node had for another at one moment.
 #[derive(Serialize, Deserialize)]
-pub struct Batch {
+pub struct MailBatch {
     pub from: NodeId,
     /// Counts from zero on each link, so that a lost batch is noticed.
     pub number: u64,
@@ -27,13 +28,7 @@ pub struct Batch {
 #[derive(Serialize, Deserialize)]
 pub enum Packet {
     /// Edge to home: a client enters a document.
-    Join {
-        peer: PeerId,
-        doc: DocName,
-        user: String,
-        address: Option<String>,
-        role: Role,
-    },
+    Join { peer: PeerId, doc: DocName, user: String, address: Option<String>, role: Role },
     /// Edge to home: a client's messages.
     Messages(PeerId, Vec<Inbound>),
     /// Edge to home: a message that is answered once it has been handled.
@@ -41,7 +36,7 @@ pub enum Packet {
     /// Edge to home: a client is gone.
     Leave(PeerId),
     /// Edge to home: a command, and where its reply goes.
-    Command(DocName, Box<Command>, Option<CallId>),
+    Call(DocName, Box<Call>, Option<CallId>),
     /// Edge to home: answered once the document has handled all that came before.
     Flush(DocName, CallId),
     /// Home to edge: this payload is frames for a client.
@@ -50,7 +45,8 @@ pub enum Packet {
     SendLarge(PeerId, usize, usize, Lane),
     /// Home to edge: end a client.
     Close(PeerId, Close),
-    Answer(CallId, Box<Result<Reply, ApiError>>),
+    /// A call's reply as it was encoded, or no bytes for any other question.
+    Answer(CallId, Box<Result<Bytes, CommandError>>),
     /// To every node, with an answer if it is asked for.
     Notice(Notice, Option<CallId>),
 }
@@ -64,10 +60,10 @@ pub enum Notice {
     Leaving,
     Revoked(Revocation),
     ForkChanged(ForkHeader),
-    RunEnded(u64),
+    RunEnded(RunId),
 }
 
-impl Batch {
+impl MailBatch {
     /// With field names, since commands hold types that leave out fields or flatten them.
     pub fn encode(&self) -> Result<Vec<u8>, rmp_serde::encode::Error> {
         rmp_serde::to_vec_named(self)

@@ -10,6 +10,8 @@ use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
 
 /// A node that has sent no heartbeat for this long is dead, and its leases are free.
 pub const LIFETIME: Duration = Duration::from_secs(3);
+/// How often a node that waits for a lease asks again.
+pub const POLL: Duration = Duration::from_millis(20);
 /// Time for the largest batch of mail to cross the network.
 const MAIL_TIMEOUT: Duration = Duration::from_secs(20);
 /// Mail for a dead node goes by itself.

@@ -9,8 +9,8 @@ use bytes::{Buf, Bytes, BytesMut};
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 
-use super::Close;
 use crate::common::ApiError;
+use crate::document::Close;
 
 const MAX_CONTROL_PAYLOAD: u64 = 125;
 

@@ -14,12 +14,13 @@ use serde::{Deserialize, Serialize};
 use tokio::net::tcp::OwnedWriteHalf;
 use tungstenite::protocol::frame::coding::Control;
 
-use super::{Close, frames};
+use super::frames;
 use crate::common::limits::Limits;
+use crate::document::Close;
 
-pub struct Outbox(Mutex<State>);
+pub struct Outbox(Mutex<OutboxState>);
 
-struct State {
+struct OutboxState {
     /// Gone once the close frame is out or the connection is lost.
     writer: Option<OwnedWriteHalf>,
     queue: VecDeque<Chunk>,
@@ -41,9 +42,9 @@ struct Chunk {
 /// Which limit a message counts against while it waits.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Lane {
-    /// Changes as they happen: the limit on pending bytes.
+    /// Changes as they happen, and what one client alone is sent: the limit on pending bytes.
     Live,
-    /// The state that a client asked for: the limit on a document's size.
+    /// The whole document, which its readers share: the limit on a document's size.
     State,
 }
 
@@ -60,7 +61,7 @@ pub struct Activity {
 
 impl Outbox {
     pub fn new(writer: OwnedWriteHalf, limits: &Limits) -> Self {
-        Self(Mutex::new(State {
+        Self(Mutex::new(OutboxState {
             writer: Some(writer),
             queue: VecDeque::new(),
             credit: [limits.max_pending_size, limits.max_document_size]
@@ -137,7 +138,7 @@ impl Outbox {
     }
 }
 
-impl State {
+impl OutboxState {
     fn send(&mut self, frames: &Bytes) {
         let written = match &self.writer {
             // An error will come again when the socket's task tries the rest.

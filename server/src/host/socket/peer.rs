@@ -9,20 +9,17 @@ use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::hocuspocus::{Body, Frame};
 use yrs::encoding::write::Write;
 
-use super::{Close, Lane, Outbox, frames};
-use crate::host::cluster::RemoteSocket;
+use super::{Lane, Outbox, frames};
+use crate::document::{Acknowledgement, Close, Outgoing, PeerId};
 
 /// From this size on, an update is shared among its readers rather than copied into a frame.
 const LARGE: usize = 16 << 10;
 
-/// Unique in this process. A later peer has a higher one.
-pub type PeerId = u64;
-
 /// The way to a client. It hides which protocol the client speaks. Cheap to clone.
 #[derive(Clone)]
-pub struct Peer(Arc<Link>);
+pub struct Peer(Arc<PeerDetails>);
 
-pub struct Link {
+pub struct PeerDetails {
     pub id: PeerId,
     pub user: String,
     way: Way,
@@ -35,7 +32,16 @@ pub struct Link {
 enum Way {
     Socket(Arc<Outbox>),
     /// In a cluster, a socket on another node.
-    Remote(RemoteSocket),
+    Remote(Box<dyn RemoteWay>),
+}
+
+/// The way to a client whose socket is on another node.
+pub trait RemoteWay: Send + Sync {
+    fn send(&self, frames: &Bytes);
+
+    fn send_large(&self, head: &Bytes, body: &Bytes, lane: Lane);
+
+    fn close(&self, close: Close);
 }
 
 impl Peer {
@@ -43,14 +49,14 @@ impl Peer {
         Self::by_way(user, Way::Socket(outbox), address)
     }
 
-    pub fn remote(user: String, socket: RemoteSocket, address: Option<String>) -> Self {
+    pub fn remote(user: String, socket: Box<dyn RemoteWay>, address: Option<String>) -> Self {
         Self::by_way(user, Way::Remote(socket), address)
     }
 
     fn by_way(user: String, way: Way, address: Option<String>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self(Arc::new(Link { id, user, way, address, dismissed: AtomicBool::new(false) }))
+        Self(Arc::new(PeerDetails { id, user, way, address, dismissed: AtomicBool::new(false) }))
     }
 
     pub fn speaks_hocuspocus(&self) -> bool {
@@ -62,42 +68,56 @@ impl Peer {
         self.send_bodies(messages.iter().copied().map(Body::Message));
     }
 
-    pub fn send_update(&self, update: &[u8]) {
-        self.send(&[Message::Update(update)]);
-    }
-
-    /// Sends `update` as `Message::Update` or `Message::SyncStep2`, with no copy if it is large.
-    pub fn send_shared(&self, as_step_2: bool, update: &Bytes, lane: Lane) {
-        let message = if as_step_2 { Message::SyncStep2 } else { Message::Update };
-        self.send_with_payload(Body::Message(message(&[])), update, lane);
-    }
-
-    /// Sends an application's text, if the peer speaks Hocuspocus.
-    pub fn send_stateless(&self, text: &Bytes) {
-        if self.speaks_hocuspocus() {
-            self.send_with_payload(Body::Stateless(""), text, Lane::Live);
+    /// Sends a document's messages. Small ones share a write, and a large payload is not copied.
+    pub fn deliver(&self, messages: &[Outgoing]) {
+        let mut frames = Vec::new();
+        for message in messages {
+            let (empty, payload, lane) = match message {
+                Outgoing::Step1(known) => (Message::SyncStep1(&[]), known, Lane::Live),
+                Outgoing::State { update, is_last, is_whole_document } => {
+                    let empty = if *is_last { Message::SyncStep2(&[]) } else { Message::Update(&[]) };
+                    (empty, update, if *is_whole_document { Lane::State } else { Lane::Live })
+                }
+                Outgoing::Update(update) => (Message::Update(&[]), update, Lane::Live),
+                Outgoing::Presence(entries) => (Message::Presence(&[]), entries, Lane::Live),
+                Outgoing::PresenceQuery => {
+                    frames.extend_from_slice(&frame(self.address.as_deref(), [Body::Message(Message::PresenceQuery)]));
+                    continue;
+                }
+                Outgoing::Stateless(text) => {
+                    self.add_message(Body::Stateless(""), text, Lane::Live, &mut frames);
+                    continue;
+                }
+            };
+            self.add_message(Body::Message(empty), payload, lane, &mut frames);
         }
+        self.send_framed(&frames.into());
     }
 
-    /// Sends the message `empty` with `payload` in place of its own.
-    fn send_with_payload(&self, empty: Body, payload: &Bytes, lane: Lane) {
+    pub fn acknowledge<'a>(&self, acknowledgements: impl Iterator<Item = &'a Acknowledgement>) {
+        self.send_bodies(acknowledgements.map(|acknowledgement| match acknowledgement {
+            Acknowledgement::Saved(payload) => Body::Message(Message::Saved(payload)),
+            Acknowledgement::SyncStatus => Body::SyncStatus(true),
+        }));
+    }
+
+    /// Adds to `frames` the message `empty`, with `payload` in place of its own. If that is large, all is sent now.
+    fn add_message(&self, empty: Body, payload: &Bytes, lane: Lane, frames: &mut Vec<u8>) {
         let mut start = Vec::new();
         write(self.address.as_deref(), empty, &mut start);
         // The last byte is the length of the empty payload.
         start.pop();
         start.write_var(payload.len());
-        let mut head = Vec::new();
-        frames::begin_message(&mut head, start.len() + payload.len());
-        head.append(&mut start);
+        frames::begin_message(frames, start.len() + payload.len());
+        frames.append(&mut start);
         if payload.len() < LARGE {
-            head.extend_from_slice(payload);
-            self.send_framed(&head.into());
+            frames.extend_from_slice(payload);
         } else {
-            self.send_large(head.into(), payload.clone(), lane);
+            self.send_large(std::mem::take(frames).into(), payload.clone(), lane);
         }
     }
 
-    /// Sends one framed message, as its start and a shared body.
+    /// Sends whole frames, the last of which ends with a shared body.
     pub fn send_large(&self, head: Bytes, body: Bytes, lane: Lane) {
         match &self.way {
             _ if self.is_dismissed() => {}
@@ -149,22 +169,22 @@ impl Peer {
 }
 
 impl Deref for Peer {
-    type Target = Link;
+    type Target = PeerDetails;
 
-    fn deref(&self) -> &Link {
+    fn deref(&self) -> &PeerDetails {
         &self.0
     }
 }
 
 /// An update and presence for many peers, framed once for all that speak alike.
-pub struct Broadcast<'a> {
+pub struct BroadcastFrames<'a> {
     update: Option<&'a Bytes>,
     presence: Option<&'a [u8]>,
     /// The last framing for each protocol and choice of parts, with the address that it was made for.
     framed: [Option<(Option<&'a str>, Bytes)>; 8],
 }
 
-impl<'a> Broadcast<'a> {
+impl<'a> BroadcastFrames<'a> {
     pub fn new(update: Option<&'a Bytes>, presence: Option<&'a [u8]>) -> Self {
         Self { update, presence, framed: Default::default() }
     }
@@ -173,7 +193,7 @@ impl<'a> Broadcast<'a> {
         let mut update = self.update.filter(|_| with_update);
         let presence = self.presence.filter(|_| with_presence);
         if let Some(large) = update.take_if(|update| update.len() >= LARGE) {
-            peer.send_shared(false, large, Lane::Live);
+            peer.deliver(&[Outgoing::Update(large.clone())]);
         }
         let address = peer.address.as_deref();
         let choice = [address.is_some(), update.is_some(), presence.is_some()];

@@ -13,7 +13,7 @@ pub use self::keys::Keys;
 pub use self::revocations::EVERYONE;
 use self::revocations::Revocations;
 use crate::common::ApiError;
-use crate::host::socket::Close;
+use crate::document::Close;
 use crate::store::Revocation;
 
 /// A user's id is a key in the store.

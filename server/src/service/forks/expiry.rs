@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::handle::command;
 use crate::common::{ApiError, clock};
-use crate::document::forks::command::Request;
+use crate::document::commands::Expire;
 use crate::service::Services;
 use crate::store::{ForkWrite, Write};
 
@@ -32,8 +31,8 @@ pub async fn expire_idle_forks(state: Services) {
 async fn sweep(state: &Services) -> Result<(), ApiError> {
     let unused_since = ago(state.limits.fork_expiry);
     for fork in state.storage.read(move |store| store.forks().idle(unused_since)).await? {
-        // One document that cannot be loaded must not hold up the others.
-        let _ = state.documents.call(&fork.doc, command(&fork.id, Request::Expire { unused_since })).await;
+        // One failure must not hold up the others.
+        let _ = state.documents.call(&fork.doc.clone(), Expire { fork, unused_since }).await;
     }
     Ok(())
 }

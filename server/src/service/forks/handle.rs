@@ -1,17 +1,20 @@
 //! One caller's way to one fork. An open fork is in its document's task, and a closed one only in the store.
 
+use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use yfork_content::Schema;
 use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
 
 use crate::common::Access;
-use crate::common::{ApiError, DocName};
-use crate::document;
-use crate::document::forks::command::{AcceptRequest, Command, Reply, Request};
-use crate::document::forks::error::{CLOSED, closed, no_such_fork};
+use crate::common::{ApiError, DocName, clock};
+use crate::document::commands::{
+    Accept, Callable, GetFork, GetSchema, Peek, ReadBlocks, Rebase, Reject, Reviewed, Save, Stop,
+};
+use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt};
-use crate::document::forks::view::{Accepted, Fork};
+use crate::document::forks::view::{Accepted, ForkView};
+use crate::document::{CommandError, no_such_fork};
 use crate::service::Services;
 use crate::service::auth::Caller;
 use crate::store::{ForkHeader, StoreError};
@@ -21,8 +24,7 @@ use crate::store::{ForkHeader, StoreError};
 pub struct ForkHandle {
     pub state: Services,
     pub caller: Caller,
-    id: String,
-    doc: DocName,
+    header: ForkHeader,
 }
 
 impl ForkHandle {
@@ -37,71 +39,79 @@ impl ForkHandle {
     /// None unless the fork is the caller's own. An agent owns only those that it opened.
     pub fn new(state: &Services, caller: &Caller, header: ForkHeader) -> Option<Self> {
         let is_own = header.owner == caller.user && (caller.agent.is_none() || caller.agent == header.agent);
-        is_own.then(|| Self { state: state.clone(), caller: caller.clone(), id: header.id, doc: header.doc })
+        is_own.then(|| Self { state: state.clone(), caller: caller.clone(), header })
     }
 
     pub fn id(&self) -> &str {
-        &self.id
+        &self.header.id
     }
 
     pub fn doc(&self) -> &DocName {
-        &self.doc
+        &self.header.doc
     }
 
-    pub async fn get(&self) -> Result<Fork, ApiError> {
+    pub async fn get(&self) -> Result<ForkView, ApiError> {
+        Ok(self.try_get().await?)
+    }
+
+    /// None if the trouble is with this fork's document, so that the caller's other forks can still be shown.
+    pub async fn get_if_in_reach(&self) -> Result<Option<ForkView>, ApiError> {
+        match self.try_get().await {
+            Err(CommandError::Damaged(_)) => Ok(None),
+            Err(CommandError::Other(ApiError { status: StatusCode::FORBIDDEN | StatusCode::NOT_FOUND, .. })) => {
+                Ok(None)
+            }
+            view => Ok(Some(view?)),
+        }
+    }
+
+    async fn try_get(&self) -> Result<ForkView, CommandError> {
         self.require(Access::Read)?;
-        self.view(self.call(Request::Get).await).await
+        self.or_stored(self.call(GetFork { fork: self.id().into() }).await).await
     }
 
     /// The document as it would read with the suggestions accepted. The fork remembers what was read.
     pub async fn blocks(&self, query: ReadQuery) -> Result<BlockPage, ApiError> {
-        match self.change(Access::Read, Request::Read(query)).await? {
-            Reply::Page(page) => Ok(page),
-            _ => Err(wrong_reply()),
-        }
+        Ok(self.change(Access::Read, ReadBlocks { fork: self.id().into(), query }).await?)
     }
 
     pub async fn schema(&self) -> Result<Schema, ApiError> {
         self.require(Access::Read)?;
-        match self.call(Request::Schema).await? {
-            Reply::Schema(schema) => Ok(schema),
-            _ => Err(wrong_reply()),
-        }
+        Ok(self.call(GetSchema { fork: self.id().into() }).await?)
     }
 
     /// What the last run left for the next. It is erased when the fork closes.
     pub async fn memory(&self) -> Result<Option<Value>, ApiError> {
         self.require(Access::Read)?;
-        self.call(Request::Saved).await?;
-        let id = self.id.clone();
+        self.call(Save).await?;
+        let id = self.id().to_owned();
         let memory = self.state.storage.read(move |store| store.forks().memory(&id)).await?;
         let damaged = |_| StoreError::Damaged("a fork's conversation cannot be read".into()).into();
         memory.map(|memory| serde_json::from_str(&memory).map_err(damaged)).transpose()
     }
 
     /// Ends the run, if one is going, and keeps what it has finished.
-    pub async fn stop(&self) -> Result<Fork, ApiError> {
-        self.view(self.change(Access::Read, Request::Stop).await).await
+    pub async fn stop(&self) -> Result<ForkView, ApiError> {
+        Ok(self.or_stored(self.change(Access::Read, Stop { fork: self.id().into() }).await).await?)
     }
 
-    pub async fn accept(&self, request: AcceptRequest) -> Result<Accepted, ApiError> {
+    pub async fn accept(&self, request: AcceptRequest) -> Result<Accepted, CommandError> {
         if self.caller.agent.is_some() {
-            return Err(ApiError::forbidden("an agent cannot accept; the person it works for reviews the draft"));
+            return Err(ApiError::forbidden("an agent cannot accept; the person it works for reviews the draft").into());
         }
-        self.require(Access::Write)?;
-        self.state.storage.health()?;
-        let accept = Request::Accept { request: request.clone(), user_name: self.caller.name.clone() };
-        let (receipt, update, fork) = match self.call(accept).await {
-            Ok(Reply::Accepted { receipt, update, fork }) => (receipt, update, *fork),
-            reply => {
-                let state = self.closed_state(reply).await?;
-                (repeated_accept(&state, request).ok_or_else(closed)?, None, state.closed_view())
+        let (user, user_name) = (self.caller.user.clone(), self.caller.name.clone());
+        let accept = Accept { fork: self.id().into(), request: request.clone(), user, user_name };
+        let (receipt, update, fork) = match self.change(Access::Write, accept).await {
+            Err(CommandError::ForkClosed) => {
+                let state = self.stored_state().await?;
+                (repeated_accept(&state, request).ok_or(CommandError::ForkClosed)?, None, state.closed_view())
             }
+            reply => reply.map(|reply| (reply.receipt, reply.update, reply.fork))?,
         };
         let update = match (update, receipt.merge) {
-            (Some(update), _) => update,
-            (None, Some(merge)) => super::merges::update_of(&self.state, &self.doc, merge).await?,
-            (None, None) => yrs::Update::EMPTY_V1.into(),
+            (Some(update), _) => update.into(),
+            (None, Some(merge)) => super::merges::update_of(&self.state, self.doc(), merge).await?,
+            (None, None) => yrs::Update::EMPTY_V1.to_vec(),
         };
         Ok(Accepted {
             accepted: receipt.accepted,
@@ -112,10 +122,10 @@ impl ForkHandle {
     }
 
     /// Gives the ids that it rejected. Without `ids` it also stops the run and closes the fork.
-    pub async fn reject(&self, ids: Option<Vec<String>>) -> Result<(Vec<String>, Fork), ApiError> {
-        let state = match self.change(Access::Read, Request::Reject(ids.clone())).await {
-            Ok(Reply::Reviewed { ids, fork }) => return Ok((ids, *fork)),
-            reply => self.closed_state(reply).await?,
+    pub async fn reject(&self, ids: Option<Vec<String>>) -> Result<(Vec<String>, ForkView), ApiError> {
+        let state = match self.change(Access::Read, Reject { fork: self.header.clone(), ids: ids.clone() }).await {
+            Err(CommandError::ForkClosed) => self.stored_state().await?,
+            reply => return Ok(reply.map(|Reviewed { ids, fork }| (ids, fork))?),
         };
         let fork = state.closed_view();
         match ids {
@@ -124,61 +134,48 @@ impl ForkHandle {
                 let rejected = fork.suggestions.iter().filter(|suggestion| suggestion.status == Status::Rejected);
                 Ok((rejected.map(|suggestion| suggestion.id.clone()).collect(), fork))
             }
-            _ => Err(closed()),
+            _ => Err(CommandError::ForkClosed.into()),
         }
     }
 
     /// Proposes stale suggestions again over today's text, and gives their new ids.
-    pub async fn rebase(&self, ids: Vec<String>) -> Result<(Vec<String>, Fork), ApiError> {
-        match self.change(Access::Suggest, Request::Rebase(ids)).await? {
-            Reply::Reviewed { ids, fork } => Ok((ids, *fork)),
-            _ => Err(wrong_reply()),
-        }
+    pub async fn rebase(&self, ids: Vec<String>) -> Result<(Vec<String>, ForkView), ApiError> {
+        let Reviewed { ids, fork } = self.change(Access::Suggest, Rebase { fork: self.id().into(), ids }).await?;
+        Ok((ids, fork))
     }
 
     pub fn require(&self, access: Access) -> Result<(), ApiError> {
-        self.state.auth.check(&self.caller, &self.doc)?;
-        self.caller.require(&self.doc, access)
+        self.state.auth.check(&self.caller, self.doc())?;
+        self.caller.require(self.doc(), access)
     }
 
     /// Makes a change, and waits until it is on disk.
-    pub async fn change(&self, access: Access, request: Request) -> Result<Reply, ApiError> {
+    pub async fn change<C: Callable>(&self, access: Access, command: C) -> Result<C::Reply, CommandError> {
         self.require(access)?;
         self.state.storage.health()?;
-        self.call(request).await
+        self.call(command).await
     }
 
-    pub async fn call(&self, request: Request) -> Result<Reply, ApiError> {
-        match self.state.documents.call(&self.doc, command(&self.id, request)).await? {
-            document::Reply::Fork(reply) => Ok(reply),
-            _ => Err(wrong_reply()),
-        }
+    pub async fn call<C: Callable>(&self, command: C) -> Result<C::Reply, CommandError> {
+        self.state.documents.call(self.doc(), command).await
     }
 
-    /// Waits only for room in the document's mailbox.
-    pub async fn send(&self, request: Request) {
-        self.state.documents.send(&self.doc, command(&self.id, request)).await;
-    }
-
-    /// The fork in a reply, or else in the store if it is closed.
-    pub async fn view(&self, reply: Result<Reply, ApiError>) -> Result<Fork, ApiError> {
+    /// The fork in a reply, or else as the store has it, if it is closed or set aside.
+    pub async fn or_stored(&self, reply: Result<ForkView, CommandError>) -> Result<ForkView, CommandError> {
         match reply {
-            Ok(Reply::Fork(fork)) => Ok(*fork),
-            reply => Ok(self.closed_state(reply).await?.closed_view()),
+            Err(CommandError::ForkClosed) => Ok(self.stored_state().await?.closed_view()),
+            Err(CommandError::ForkDamaged) => {
+                let unreadable = |_| ForkState::new(self.header.clone(), clock::now_millis());
+                Ok(self.stored_state().await.unwrap_or_else(unreadable).damaged_view())
+            }
+            reply => reply,
         }
     }
 
-    /// The stored state, if `reply` says that the fork is closed.
-    async fn closed_state(&self, reply: Result<Reply, ApiError>) -> Result<ForkState, ApiError> {
-        let error = reply.err().unwrap_or_else(wrong_reply);
-        if error.code != CLOSED {
-            return Err(error);
-        }
-        let id = self.id.clone();
+    async fn stored_state(&self) -> Result<ForkState, CommandError> {
+        let id = self.id().to_owned();
         let stored = self.state.storage.read(move |store| store.forks().state(&id)).await?;
-        let state = ForkState::decode(&stored.ok_or_else(no_such_fork)?)?;
-        // An open fork that its document lacks was set aside.
-        state.closed.is_some().then_some(state).ok_or_else(|| crate::store::StoreError::Damaged("a fork".into()).into())
+        Ok(ForkState::decode(&stored.ok_or_else(no_such_fork)?)?)
     }
 }
 
@@ -191,10 +188,7 @@ pub async fn peek(
     query: ReadQuery,
 ) -> Result<BlockPage, ApiError> {
     caller.require(doc, Access::Read)?;
-    match state.documents.call(doc, command("", Request::Peek(Box::new(options), query))).await? {
-        document::Reply::Fork(Reply::Page(page)) => Ok(page),
-        _ => Err(wrong_reply()),
-    }
+    Ok(state.documents.call(doc, Peek { options, query }).await?)
 }
 
 /// What to answer when all that an accept asks of a closed fork has been done before.
@@ -203,12 +197,4 @@ fn repeated_accept(state: &ForkState, request: AcceptRequest) -> Option<Receipt>
         let accepted = request.suggestions.filter(|ids| state.closed_with(ids, Status::Accepted))?;
         Some(Receipt { asked: None, accepted, skipped: Vec::new(), merge: None })
     })
-}
-
-pub fn command(fork: &str, request: Request) -> document::Command {
-    document::Command::Fork(Command { fork: fork.to_owned(), request })
-}
-
-fn wrong_reply() -> ApiError {
-    ApiError::internal("the document answered another question than it was asked")
 }

@@ -11,5 +11,5 @@ pub use self::expiry::expire_idle_forks;
 pub use self::handle::{ForkHandle, peek};
 pub use self::opening::{NewFork, create, list};
 pub use self::run::{Applied, GATHER_TIME, Run};
-pub use crate::document::forks::command::{CallOptions, RunEnd, RunStart};
+pub use crate::document::forks::requests::{CallOptions, RunEnd, RunStart};
 pub use crate::document::forks::view::{CallEnd, Outcome, RunError};

@@ -9,12 +9,12 @@ use yfork_forks::ForkOptions;
 use super::ForkHandle;
 use crate::common::Access;
 use crate::common::{ApiError, DocName};
-use crate::document::forks::command::Request;
-use crate::document::forks::error::no_such_fork;
-use crate::document::forks::state::ForkState;
-use crate::document::forks::view::{Fork, ForkStatus};
+use crate::document::commands::Open;
+use crate::document::forks::view::{ForkStatus, ForkView};
+use crate::document::no_such_fork;
 use crate::service::Services;
 use crate::service::auth::Caller;
+use crate::store::ForkHeader;
 
 const MAX_TITLE_BYTES: usize = 1000;
 /// How many documents a list reads at once.
@@ -72,10 +72,10 @@ async fn open_with(
         let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
     }
-    let (reverts, revert) = revert.unzip();
-    let opened = ForkState::new(caller, doc.clone(), title, reverts);
-    let fork = ForkHandle::new(state, caller, opened.header()).ok_or_else(no_such_fork)?;
-    fork.change(access, Request::Open { state: Box::new(opened), options: Box::new(options), revert }).await?;
+    let id = format!("{:032x}", rand::random::<u128>());
+    let header = ForkHeader { id, doc: doc.clone(), owner: caller.user.clone(), agent: caller.agent.clone() };
+    let fork = ForkHandle::new(state, caller, header.clone()).ok_or_else(no_such_fork)?;
+    fork.change(access, Open { fork: header, title, options, revert }).await?;
     Ok(fork)
 }
 
@@ -85,16 +85,13 @@ pub async fn turn_to_open(state: &Services, user: &str) -> Result<crate::service
 }
 
 /// The caller's open forks, oldest first, in one document or in all that they may read.
-pub async fn list(state: &Services, caller: &Caller, doc: Option<&DocName>) -> Result<Vec<Fork>, ApiError> {
+pub async fn list(state: &Services, caller: &Caller, doc: Option<&DocName>) -> Result<Vec<ForkView>, ApiError> {
     let handles = open_handles(state, caller, doc).await?;
-    let mut views = stream::iter(handles).map(|fork| async move { fork.get().await }).buffered(CONCURRENT_READS);
+    let mut views =
+        stream::iter(handles).map(|fork| async move { fork.get_if_in_reach().await }).buffered(CONCURRENT_READS);
     let mut forks = Vec::new();
     while let Some(view) = views.next().await {
-        match view {
-            Ok(fork) if fork.status != ForkStatus::Closed => forks.push(fork),
-            Err(error) if !is_out_of_reach(&error) => return Err(error),
-            _ => {}
-        }
+        forks.extend(view?.filter(|fork| fork.status != ForkStatus::Closed));
     }
     Ok(forks)
 }
@@ -109,9 +106,4 @@ pub async fn open_handles(
     let headers = state.storage.read(move |store| store.forks().open_of(&owner)).await?;
     let wanted = headers.into_iter().filter(|header| doc.is_none_or(|doc| *doc == header.doc));
     Ok(wanted.filter_map(|header| ForkHandle::new(state, caller, header)).collect())
-}
-
-/// Whether the error is about one fork's document, so that the caller's other forks can still be shown.
-pub fn is_out_of_reach(error: &ApiError) -> bool {
-    matches!(error.status, StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) || error.code == "damaged"
 }

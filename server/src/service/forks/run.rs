@@ -12,10 +12,10 @@ use tokio::time::{Instant, timeout_at};
 use super::ForkHandle;
 use crate::common::Access;
 use crate::common::ApiError;
-use crate::document::forks::command::interruption;
-use crate::document::forks::command::{CallOptions, Reply, Request, RunEnd, RunId, RunStart, Step};
-use crate::document::forks::error::CLOSED;
-use crate::document::forks::view::{CallEnd, Fork, OperationResult, Outcome, RunError};
+use crate::document::commands::{BeginRun, DecideTool, TakeResults, TakeStep};
+use crate::document::forks::requests::{CallOptions, RunEnd, RunStart, RunStep};
+use crate::document::forks::view::{CallEnd, ForkView, OperationResult, Outcome, RunError};
+use crate::document::{CommandError, RunId};
 use crate::host::notices::RunSignal;
 
 /// A long input goes to the document in pieces, and people's edits get a turn between them.
@@ -41,7 +41,7 @@ pub struct Applied {
     pub results: Vec<OperationResult>,
     /// Why the input could not be read to its end. The finished operations stand.
     pub error: Option<RunError>,
-    pub fork: Fork,
+    pub fork: ForkView,
 }
 
 impl ForkHandle {
@@ -64,11 +64,12 @@ impl ForkHandle {
     }
 
     /// Approves or declines a call of the app's tools that the run is waiting with.
-    pub async fn decide_tool(&self, call: String, approve: bool) -> Result<Fork, ApiError> {
+    pub async fn decide_tool(&self, call: String, approve: bool) -> Result<ForkView, ApiError> {
         if self.caller.agent.is_some() {
             return Err(ApiError::forbidden("an agent cannot approve a tool call; the person it works for does"));
         }
-        self.view(self.change(Access::Suggest, Request::DecideTool { call, approve }).await).await
+        let reply = self.change(Access::Suggest, DecideTool { fork: self.id().into(), call, approve }).await;
+        Ok(self.or_stored(reply).await?)
     }
 
     async fn start(&self, start: RunStart, only_call: Option<CallOptions>) -> Result<Run, ApiError> {
@@ -82,27 +83,33 @@ impl ForkHandle {
         // On a task of its own, so that no run is left going when its writer's request is dropped.
         let fork = self.clone();
         tokio::spawn(async move {
-            let last_step = if only_call.is_some() { Step::EndCall } else { interruption() };
-            let result = fork.call(Request::BeginRun { run: id, start, only_call }).await;
+            let last_step = if only_call.is_some() { RunStep::EndCall } else { RunStep::interruption() };
+            let result = fork.call(BeginRun { fork: fork.id().into(), run: id, start, only_call }).await;
             let is_going = result.is_ok();
             let _ = begun.send(result);
             if is_going && let Some(step) = fork.guard(signal, writer_gone, last_step).await {
-                let _ = fork.call(Request::Run(id, step)).await;
+                let _ = fork.call(TakeStep { fork: fork.id().into(), run: id, step }).await;
             }
             fork.state.documents.notices().run_ended(id);
         });
-        has_begun.await.map_err(ApiError::internal)?.map(|_| run)
+        has_begun.await.map_err(ApiError::internal)??;
+        Ok(run)
     }
 
     /// Waits for the run's end, or for a reason to end it, and then gives the step that does so.
-    async fn guard(&self, signal: RunSignal, writer_gone: oneshot::Receiver<()>, last_step: Step) -> Option<Step> {
+    async fn guard(
+        &self,
+        signal: RunSignal,
+        writer_gone: oneshot::Receiver<()>,
+        last_step: RunStep,
+    ) -> Option<RunStep> {
         tokio::select! {
             biased;
             () = signal.ended() => None,
             ended = self.state.auth.ended(&self.caller, self.doc()) => {
-                Some(Step::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
+                Some(RunStep::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
             }
-            () = self.state.stopping() => Some(interruption()),
+            () = self.state.stopping() => Some(RunStep::interruption()),
             _ = writer_gone => Some(last_step),
         }
     }
@@ -119,7 +126,7 @@ impl Run {
     }
 
     pub async fn begin_call(&self, call: CallOptions) -> Result<(), ApiError> {
-        self.call(Step::BeginCall(call)).await.map(drop)
+        self.call(RunStep::BeginCall(call)).await
     }
 
     /// Adds to the call's input. It does not wait for the document to read it.
@@ -129,7 +136,7 @@ impl Run {
             // Waiting here keeps the mailbox short for those who type.
             size = self.write_piece(input.split_to(size), size).await;
         }
-        self.fork.send(Request::Run(self.id, Step::Write(input))).await;
+        self.send(RunStep::Write(input)).await;
     }
 
     /// Writes `input` until it or the run ends. What arrives soon after a piece, or while it is read, goes into the next.
@@ -158,44 +165,54 @@ impl Run {
     /// Waits until the document has read a piece of up to `size` bytes, and gives the size for the next.
     async fn write_piece(&self, piece: Bytes, size: usize) -> usize {
         let started = Instant::now();
-        let _ = self.call(Step::Write(piece)).await;
+        let _ = self.call(RunStep::Write(piece)).await;
         let size = if started.elapsed() > PIECE_TIME { size / 2 } else { size * 2 };
         size.clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
     }
 
     pub async fn end_call(&self) -> Result<CallEnd, ApiError> {
-        match self.call(Step::EndCall).await? {
-            Reply::Call(end) => Ok(end),
-            _ => Ok(CallEnd::default()),
-        }
+        unless_closed(self.fork.call(TakeResults { fork: self.fork.id().into(), run: self.id }).await)
     }
 
     /// Takes back suggestions of this run. The earlier ones that they replaced return.
     pub async fn withdraw(&self, suggestions: Vec<String>) -> Result<(), ApiError> {
-        self.call(Step::Withdraw(suggestions)).await.map(drop)
+        self.call(RunStep::Withdraw(suggestions)).await
     }
 
     /// Takes back all that was suggested since the last prompt, and brings back what that replaced.
     pub async fn return_to_retry_point(&self) -> Result<(), ApiError> {
-        self.call(Step::ReturnToRetryPoint).await.map(drop)
+        self.call(RunStep::ReturnToRetryPoint).await
     }
 
     /// Adds to the text that the model says to the owner.
     pub async fn reply(&self, text: &str) {
-        self.fork.send(Request::Run(self.id, Step::Reply(text.to_owned()))).await;
+        self.send(RunStep::Reply(text.to_owned())).await;
     }
 
     /// After a stop the outcome stays as it is, and the usage and the memory are still kept.
     pub async fn finish(self, end: RunEnd) -> Result<(), ApiError> {
-        self.call(Step::Finish(end)).await.map(drop)
+        self.call(RunStep::Finish(end)).await
     }
 
-    /// The fork may have been closed under its run, which is no fault of the writer's.
-    async fn call(&self, step: Step) -> Result<Reply, ApiError> {
-        match self.fork.call(Request::Run(self.id, step)).await {
-            Err(error) if error.code == CLOSED => Ok(Reply::Done),
-            reply => reply,
-        }
+    async fn call(&self, step: RunStep) -> Result<(), ApiError> {
+        unless_closed(self.fork.call(self.command(step)).await)
+    }
+
+    /// Waits only for room in the document's mailbox.
+    async fn send(&self, step: RunStep) {
+        self.fork.state.documents.send(self.fork.doc(), self.command(step)).await;
+    }
+
+    fn command(&self, step: RunStep) -> TakeStep {
+        TakeStep { fork: self.fork.id().into(), run: self.id, step }
+    }
+}
+
+/// The fork may have been closed under its run, which is no fault of the writer's.
+fn unless_closed<T: Default>(reply: Result<T, CommandError>) -> Result<T, ApiError> {
+    match reply {
+        Err(CommandError::ForkClosed) => Ok(T::default()),
+        reply => Ok(reply?),
     }
 }
 

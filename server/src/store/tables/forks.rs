@@ -39,8 +39,12 @@ pub static FORK_MEMORIES: CheckedTable =
 /// In the place of a fork's id, for the records that a document's forks share.
 const SHARED: &str = "";
 
+/// A damaged row gives what it seems to say, so that an owner who has the fork's id can still reject it.
 pub fn header(db: &dyn Sql, fork: &str) -> Result<Option<ForkHeader>, StoreError> {
-    Ok(find(db, fork)?.map(|(header, _)| header))
+    let Some(row) = FORKS.rows(db, &["id"], "", params![fork])?.pop() else { return Ok(None) };
+    let (doc, owner, agent) = (row.unverified("doc"), row.unverified("owner"), row.unverified("agent").flatten());
+    let seeming = doc.zip(owner).map(|(doc, owner)| ForkHeader { id: fork.to_owned(), doc, owner, agent });
+    decode_fork(row).map(|(header, _)| Some(header)).or_else(|damage| seeming.map(Some).ok_or(damage))
 }
 
 pub fn state(db: &dyn Sql, fork: &str) -> Result<Option<String>, StoreError> {

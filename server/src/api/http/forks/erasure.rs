@@ -8,9 +8,8 @@ use crate::api::extract::Path;
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
-use crate::document::forks::command::Request;
-use crate::document::forks::error::CLOSED;
-use crate::service::forks::handle::command;
+use crate::document::CommandError;
+use crate::document::commands::Reject;
 use crate::service::forks::opening::turn_to_open;
 use crate::store::Write;
 
@@ -31,9 +30,9 @@ pub async fn erase_user(
     let owner = user.clone();
     // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
     for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
-        match state.documents.call(&fork.doc, command(&fork.id, Request::Reject(None))).await {
-            Err(error) if error.code != CLOSED && error.code != "damaged" => return Err(error),
-            _ => {}
+        match state.documents.call(&fork.doc.clone(), Reject { fork, ids: None }).await {
+            Ok(_) | Err(CommandError::ForkClosed | CommandError::Damaged(_)) => {}
+            Err(error) => return Err(error.into()),
         }
     }
     state.storage.commit(vec![Write::EraseUser(user)]).await?;

@@ -19,11 +19,11 @@ use crate::api::extract::Query;
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
-use crate::document::forks::view::{Fork, ForkStatus};
+use crate::document::forks::view::{ForkStatus, ForkView};
 use crate::host::notices::Subscription;
 use crate::service::auth::Caller;
 use crate::service::forks::ForkHandle;
-use crate::service::forks::opening::{is_out_of_reach, open_handles};
+use crate::service::forks::opening::open_handles;
 
 const MIN_PAUSE: Duration = Duration::from_millis(30);
 /// Each event holds a whole fork, so a large one is sent less often: about 2 MB a second.
@@ -52,7 +52,7 @@ struct Feed {
 /// What the reader knows of an open fork.
 struct Sent {
     /// The fork without its reply and suggestions.
-    outline: Fork,
+    outline: ForkView,
     /// The hash of the fork without its reply.
     hash: u64,
     reply_bytes: usize,
@@ -112,11 +112,7 @@ impl Feed {
         };
         let (mut events, mut bytes) = (Vec::new(), 0);
         for handle in handles {
-            let fork = match handle.get().await {
-                Ok(fork) => Some(fork),
-                Err(error) if is_out_of_reach(&error) => self.sent.get(handle.id()).map(Sent::as_closed),
-                Err(error) => return Err(error),
-            };
+            let fork = handle.get_if_in_reach().await?.or_else(|| self.sent.get(handle.id()).map(Sent::as_closed));
             bytes += fork.map_or(0, |fork| self.report(fork, !is_initial, &mut events));
         }
         self.rests_until = Instant::now() + MIN_PAUSE.max(PAUSE_PER_BYTE * bytes as u32);
@@ -132,7 +128,7 @@ impl Feed {
 
     /// Adds the events that bring the reader up to date, and gives the fork's size. More of the reply comes first,
     /// since a `fork` event holds all of it.
-    fn report(&mut self, mut fork: Fork, with_delta: bool, events: &mut Vec<Event>) -> usize {
+    fn report(&mut self, mut fork: ForkView, with_delta: bool, events: &mut Vec<Event>) -> usize {
         let known = self.sent.remove(&fork.id);
         let whole = to_json(&fork);
         let reply = fork.run.as_mut().map(|run| std::mem::take(&mut run.reply)).unwrap_or_default();
@@ -155,15 +151,15 @@ impl Feed {
 
 impl Sent {
     /// For a fork whose document was deleted or is no longer the reader's to see.
-    fn as_closed(&self) -> Fork {
-        Fork { status: ForkStatus::Closed, title: None, run: None, ..self.outline.clone() }
+    fn as_closed(&self) -> ForkView {
+        ForkView { status: ForkStatus::Closed, title: None, run: None, ..self.outline.clone() }
     }
 }
 
-fn run_number(fork: &Fork) -> Option<u64> {
+fn run_number(fork: &ForkView) -> Option<u64> {
     fork.run.as_ref().map(|run| run.number)
 }
 
-fn to_json(fork: &Fork) -> String {
+fn to_json(fork: &ForkView) -> String {
     serde_json::to_string(fork).expect("a fork is plain JSON")
 }

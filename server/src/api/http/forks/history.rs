@@ -10,7 +10,7 @@ use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
-use crate::document::forks::view::{Fork, MergeView};
+use crate::document::forks::view::{ForkView, MergeView};
 use crate::document::require_present;
 use crate::service::auth::Caller;
 use crate::service::forks::merges::find;
@@ -60,7 +60,7 @@ fn view(MergeEntry { user, user_name, summary }: MergeEntry) -> Result<MergeView
     post, path = "/v1/docs/{doc}/merges/{id}/revert", operation_id = "revertMerge", tag = "Review",
     request_body = NewFork,
     responses(
-        (status = 201, description = "The new fork", body = Fork),
+        (status = 201, description = "The new fork", body = ForkView),
         (status = 422, description = "`ambiguous`, `unsupported` or `idempotency_mismatch`", body = Failure),
         (status = 429, description = "`too_many_forks`", body = Failure),
     ),
@@ -70,7 +70,7 @@ pub async fn revert(
     caller: Caller,
     Path((doc, id)): Path<(DocName, String)>,
     Json(new): Json<NewFork>,
-) -> Result<(StatusCode, Json<Fork>), ApiError> {
+) -> Result<(StatusCode, Json<ForkView>), ApiError> {
     // A merge holds text that it deleted.
     caller.require(&doc, Access::Write)?;
     let merge = find(&state, &doc, id.clone()).await?;

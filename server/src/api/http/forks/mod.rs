@@ -24,7 +24,7 @@ use crate::assistant::{self, RunRequest};
 use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
-use crate::document::forks::view::Fork;
+use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::forks;
 use crate::service::forks::{ForkHandle, NewFork};
@@ -77,7 +77,7 @@ struct Opening {
     post, path = "/v1/docs/{doc}/forks", operation_id = "openFork", tag = "Forks",
     request_body = Opening,
     responses(
-        (status = 201, description = "The new fork", body = Fork),
+        (status = 201, description = "The new fork", body = ForkView),
         (status = 409, description = "`no_model`", body = Failure),
         (status = 422, description = "`ambiguous`, `unsupported` or `idempotency_mismatch`", body = Failure),
         (status = 429, description = "Too many open forks or runs, or a spent budget", body = Failure),
@@ -88,7 +88,7 @@ async fn create(
     caller: Caller,
     Path(doc): Path<DocName>,
     Json(Opening { new, run }): Json<Opening>,
-) -> Result<(StatusCode, Json<Fork>), ApiError> {
+) -> Result<(StatusCode, Json<ForkView>), ApiError> {
     caller.require(&doc, Access::Suggest)?;
     let run = if run.is_empty() { None } else { Some(assistant::admit(&state.assistant, &caller, run).await?) };
     let fork = forks::opening::create_for_run(&state, &caller, &doc, new, false).await?;
@@ -104,7 +104,7 @@ async fn create(
 #[derive(Serialize, ToSchema)]
 #[schema(as = ForkList)]
 struct Listing {
-    forks: Vec<Fork>,
+    forks: Vec<ForkView>,
 }
 
 /// List the caller's open forks
@@ -173,9 +173,9 @@ async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Js
 /// Read a fork and its suggestions
 #[utoipa::path(
     get, path = "/v1/forks/{id}", operation_id = "readFork", tag = "Forks",
-    responses((status = 200, description = "The fork", body = Fork)),
+    responses((status = 200, description = "The fork", body = ForkView)),
 )]
-async fn show(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
+async fn show(fork: ForkHandle) -> Result<Json<ForkView>, ApiError> {
     fork.get().await.map(Json)
 }
 
@@ -183,11 +183,11 @@ async fn show(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
 #[utoipa::path(
     post, path = "/v1/forks/{id}/stop", operation_id = "stopRun", tag = "Forks",
     responses(
-        (status = 200, description = "The fork", body = Fork),
+        (status = 200, description = "The fork", body = ForkView),
         (status = 409, description = "`closed`", body = Failure),
     ),
 )]
-async fn stop(fork: ForkHandle) -> Result<Json<Fork>, ApiError> {
+async fn stop(fork: ForkHandle) -> Result<Json<ForkView>, ApiError> {
     fork.stop().await.map(Json)
 }
 

@@ -20,8 +20,8 @@ use crate::api::admission::Allowance;
 use crate::api::extract::{Json, Query};
 use crate::common::ApiError;
 use crate::common::error::Failure;
-use crate::document::forks::command::CallOptions;
-use crate::document::forks::view::{Fork, OperationResult, RunError};
+use crate::document::forks::requests::CallOptions;
+use crate::document::forks::view::{ForkView, OperationResult, RunError};
 use crate::service::forks::{Applied, ForkHandle};
 
 const MAX_MODEL_BYTES: usize = 200;
@@ -45,7 +45,7 @@ pub struct Options {
 #[schema(as = Applied)]
 struct Answer {
     results: Vec<OperationResult>,
-    fork: Fork,
+    fork: ForkView,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -8,8 +8,9 @@ use yfork_forks::Status;
 use crate::api::extract::Json;
 use crate::common::ApiError;
 use crate::common::error::{Cause, Failure};
-use crate::document::forks::command::AcceptRequest;
-use crate::document::forks::view::{Accepted, Fork};
+use crate::document::CommandError;
+use crate::document::forks::requests::AcceptRequest;
+use crate::document::forks::view::{Accepted, ForkView};
 use crate::service::forks::ForkHandle;
 
 #[derive(Serialize, ToSchema)]
@@ -42,8 +43,8 @@ struct StaleSuggestion {
 )]
 pub async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Result<Response, ApiError> {
     let error = match fork.accept(request).await {
-        Err(error) if error.code == "stale" => error,
-        result => return result.map(|accepted| Json(accepted).into_response()),
+        Err(CommandError::Stale(error)) => error,
+        result => return Ok(Json(result?).into_response()),
     };
     let stale = fork.get().await?.suggestions.into_iter().filter(|suggestion| suggestion.status == Status::Stale);
     let stale = stale.map(|it| StaleSuggestion { id: it.id, block: it.block, reason: it.reason, current: it.current });
@@ -61,7 +62,7 @@ pub struct RejectRequest {
 #[derive(Serialize, ToSchema)]
 pub struct Rejected {
     rejected: Vec<String>,
-    fork: Fork,
+    fork: ForkView,
 }
 
 /// Reject suggestions
@@ -88,7 +89,7 @@ pub struct RebaseRequest {
 pub struct Rebased {
     /// The new ids.
     rebased: Vec<String>,
-    fork: Fork,
+    fork: ForkView,
 }
 
 /// Propose stale suggestions again, over today's text

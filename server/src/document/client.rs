@@ -1,10 +1,38 @@
-//! What clients tell a document, whichever protocol they speak.
+//! A document's clients, and what they tell it, whichever protocol they speak.
+
+use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use yfork_yjs::protocol::Message;
 
 use crate::common::Access;
+
+/// Names one client in one document. It is unique in this process, and a later peer has a higher one.
+pub type PeerId = u64;
+
+/// A client that enters a document.
+pub struct Arrival {
+    pub peer: PeerId,
+    pub user: Arc<str>,
+    pub role: Role,
+    pub speaks_hocuspocus: bool,
+}
+
+/// The peers that a batch of changes came from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Senders {
+    #[default]
+    Nobody,
+    Only(PeerId),
+    Several,
+}
+
+impl Senders {
+    pub fn add(&mut self, peer: PeerId) {
+        *self = if *self == Self::Nobody || *self == Self::Only(peer) { Self::Only(peer) } else { Self::Several };
+    }
+}
 
 /// What a client is in a document. The transport has checked its access, and passes on only a writer's updates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +47,11 @@ pub enum Role {
 impl Role {
     pub fn for_access(access: Access) -> Self {
         if access == Access::Write { Self::Writer } else { Self::Reader }
+    }
+
+    /// The fork that it watches.
+    pub fn fork(&self) -> Option<&str> {
+        if let Self::Viewer(fork) = self { Some(fork) } else { None }
     }
 }
 

@@ -15,13 +15,14 @@ use tokio_util::sync::CancellationToken;
 use super::dispatch;
 use super::link::Link;
 use super::local::LocalNode;
-use super::packet::{Batch, Notice, Packet};
+use super::packet::{MailBatch, Notice, Packet};
 use super::roster::{LIFETIME, NodeId, Post, Roster};
-use crate::document::long_work;
+use crate::document::QUICK_BYTES;
+use crate::host::runtime::run_work;
 
 const HEARTBEAT: Duration = Duration::from_millis(250);
 
-pub struct Member {
+pub struct Membership {
     pub id: NodeId,
     pub roster: Roster,
     /// Measured from before the last heartbeat was sent, so it passes before other nodes may take the leases.
@@ -31,12 +32,18 @@ pub struct Member {
     has_mail: Arc<Notify>,
 }
 
-impl Member {
+impl Membership {
     pub async fn join(client: &Client) -> anyhow::Result<Self> {
         let (id, roster, started) = (rand::random(), Roster::connect(client).await?, Instant::now());
         let nodes = roster.join(id).await?;
-        let (ended, links, has_mail) = Default::default();
-        let member = Self { id, roster, valid_until: Mutex::new(started + LIFETIME), ended, links, has_mail };
+        let member = Self {
+            id,
+            roster,
+            valid_until: Mutex::new(started + LIFETIME),
+            ended: CancellationToken::new(),
+            links: Mutex::default(),
+            has_mail: Arc::default(),
+        };
         member.meet(&nodes);
         Ok(member)
     }
@@ -77,7 +84,7 @@ impl Member {
         tokio::select! {
             biased;
             () = self.ended.cancelled() => Ok(()),
-            result = self.beat(node) => result,
+            result = self.send_heartbeats(node) => result,
             result = self.send_mail(client) => result,
             result = self.receive_mail(client, node) => result,
         }
@@ -87,10 +94,10 @@ impl Member {
     pub fn end(&self, node: &LocalNode) {
         self.ended.cancel();
         self.part_with(self.links(), node);
-        node.documents.wake_all();
+        node.wake_all();
     }
 
-    async fn beat(&self, node: &LocalNode) -> anyhow::Result<()> {
+    async fn send_heartbeats(&self, node: &LocalNode) -> anyhow::Result<()> {
         loop {
             sleep(HEARTBEAT).await;
             // A link that is made during the call may be to a node that joined after Redis answered.
@@ -103,7 +110,7 @@ impl Member {
             if !gone.is_empty() {
                 tracing::info!(nodes = nodes.len(), "a node has left the cluster");
                 self.part_with(gone, node);
-                node.documents.wake_all();
+                node.wake_all();
             }
         }
     }
@@ -139,13 +146,13 @@ impl Member {
         let mut post = Post::connect(client).await?;
         loop {
             for bytes in post.receive(self.id).await? {
-                let batch = long_work(bytes.len() / 16, || Batch::decode(&bytes));
+                let batch = run_work(bytes.len() / 16 <= QUICK_BYTES, || MailBatch::decode(&bytes));
                 self.receive(batch.context("cannot read a node's mail; do all run the same version?")?, node)?;
             }
         }
     }
 
-    fn receive(&self, batch: Batch, node: &LocalNode) -> anyhow::Result<()> {
+    fn receive(&self, batch: MailBatch, node: &LocalNode) -> anyhow::Result<()> {
         if batch.number > 0 && !self.links.lock().contains_key(&batch.from) {
             // The last words of a node that has been declared dead.
             return Ok(());

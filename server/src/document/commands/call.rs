@@ -1,0 +1,155 @@
+//! A command on its way to a document, with the way back for its reply.
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::command::Command;
+use super::content::{Create, Delete, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
+use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
+use super::review::{Accept, Expire, Rebase, Reject};
+use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
+use crate::common::ApiError;
+use crate::document::effect::{Effect, RunId};
+use crate::document::error::CommandError;
+use crate::document::forks::requests::RunStep;
+use crate::document::shared::SharedDocument;
+use crate::document::transaction::{Durability, Transaction};
+
+/// What a call takes up in a mailbox, besides its payload.
+const CALL_BYTES: usize = 1024;
+
+type Deliver<T> = Box<dyn FnOnce(Result<T, CommandError>) + Send + Sync>;
+
+/// Takes a reply to whoever waits for it. The default is for a command that nobody waits for.
+pub struct Responder<T>(Option<Deliver<T>>);
+
+/// Takes a reply as it travels between nodes.
+pub type EncodedResponder = Responder<Bytes>;
+
+impl<T> Default for Responder<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T: Send + 'static> Responder<T> {
+    pub fn new(deliver: impl FnOnce(Result<T, CommandError>) + Send + Sync + 'static) -> Self {
+        Self(Some(Box::new(deliver)))
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn respond(self, result: Result<T, CommandError>) {
+        if let Some(deliver) = self.0 {
+            deliver(result);
+        }
+    }
+
+    /// The effect that responds. A refusal may rest on what is queued, so it always waits until that is on disk.
+    pub fn reply(self, result: Result<T, CommandError>, durability: Durability) -> Effect {
+        let waits_for_save = self.is_awaited() && (durability != Durability::Background || result.is_err());
+        let deliver = move |stored: Result<(), ApiError>| self.respond(stored.map_err(CommandError::from).and(result));
+        Effect::Reply { waits_for_save, deliver: Box::new(deliver) }
+    }
+
+    /// A responder that takes another type, and converts it for this one.
+    fn taking<U: Send + 'static>(self, convert: fn(U) -> Result<T, ApiError>) -> Responder<U> {
+        let converting =
+            |deliver: Deliver<T>| Responder::new(move |result| deliver(result.and_then(|it| Ok(convert(it)?))));
+        self.0.map(converting).unwrap_or_default()
+    }
+}
+
+/// With field names, since replies hold types that leave out fields or flatten them.
+fn encode<T: Serialize>(reply: T) -> Result<Bytes, ApiError> {
+    rmp_serde::to_vec_named(&reply).map(Bytes::from).map_err(ApiError::internal)
+}
+
+fn decode<T: DeserializeOwned>(reply: Bytes) -> Result<T, ApiError> {
+    rmp_serde::from_slice(&reply).map_err(ApiError::internal)
+}
+
+/// A command that is in the list of calls.
+pub trait Callable: Command {
+    fn into_call(self, responder: Responder<Self::Reply>) -> Box<Call>;
+}
+
+fn run<C: Command>(
+    command: C,
+    responder: Responder<C::Reply>,
+    shared: &mut SharedDocument,
+    transaction: &mut Transaction,
+) -> Effect {
+    let result = command.run(shared, transaction);
+    responder.reply(result, transaction.durability)
+}
+
+macro_rules! calls {
+    ($($command:ident),* $(,)?) => {
+        /// Any command, with a responder for its own type of reply. The responder stays behind when it is encoded.
+        #[derive(Serialize, Deserialize)]
+        #[expect(clippy::large_enum_variant, reason = "a call is always boxed")]
+        pub enum Call {
+            $($command($command, #[serde(skip)] Responder<<$command as Command>::Reply>),)*
+        }
+
+        $(impl Callable for $command {
+            fn into_call(self, responder: Responder<Self::Reply>) -> Box<Call> {
+                Box::new(Call::$command(self, responder))
+            }
+        })*
+
+        impl Call {
+            /// Runs the command, and gives the effect that answers it.
+            pub fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Effect {
+                match self { $(Self::$command(command, responder) => run(command, responder, shared, transaction),)* }
+            }
+
+            pub fn refuse(self, error: CommandError) {
+                match self { $(Self::$command(_, responder) => responder.respond(Err(error)),)* }
+            }
+
+            pub fn durability(&self) -> Durability {
+                match self { $(Self::$command(command, _) => command.durability(),)* }
+            }
+
+            pub fn work(&self, shared: &SharedDocument) -> usize {
+                match self { $(Self::$command(command, _) => command.work(shared),)* }
+            }
+
+            /// Its share of a mailbox, in bytes.
+            pub fn weight(&self) -> usize {
+                CALL_BYTES + match self { $(Self::$command(command, _) => command.payload_bytes(),)* }
+            }
+
+            /// Before it leaves for another node: takes its responder, which then expects the reply encoded.
+            pub fn detach(&mut self) -> EncodedResponder {
+                match self { $(Self::$command(_, responder) => std::mem::take(responder).taking(decode),)* }
+            }
+
+            /// After it has come from another node: has its reply encoded for `encoded`.
+            pub fn attach(&mut self, encoded: EncodedResponder) {
+                match self { $(Self::$command(_, responder) => *responder = encoded.taking(encode),)* }
+            }
+        }
+    };
+}
+
+calls! {
+    Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, Delete,
+    Open, GetFork, GetSchema, ReadBlocks, Peek,
+    BeginRun, TakeStep, TakeResults, Stop, DecideTool,
+    Accept, Reject, Rebase, Expire,
+}
+
+impl Call {
+    /// The run that it begins, and the call that ends that run if its writer's node is lost.
+    pub fn begins_run(&self) -> Option<(RunId, Box<Self>)> {
+        let Self::BeginRun(BeginRun { fork, run, .. }, _) = self else { return None };
+        let ending = TakeStep { fork: fork.clone(), run: *run, step: RunStep::interruption() };
+        Some((*run, ending.into_call(Responder::default())))
+    }
+}

@@ -1,0 +1,16 @@
+//! What the service asks of a document. A command is plain data, so that it can travel to another node.
+//!
+//! To add one, implement `Command` for a struct, and name it in the list in `call`.
+
+mod call;
+mod command;
+mod content;
+mod fork;
+mod review;
+mod run;
+
+pub use self::call::{Call, Callable, EncodedResponder, Responder};
+pub use self::content::{Create, Delete, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
+pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
+pub use self::review::{Accept, Expire, Rebase, Reject, Reviewed, UnloadedFork};
+pub use self::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};

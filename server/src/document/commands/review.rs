@@ -1,0 +1,224 @@
+//! The commands that settle suggestions and close forks.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use yfork_forks::{AcceptOptions, Acceptance, ForkError, Forks, Merge, Record, Status};
+use yrs::Doc;
+
+use super::command::Command;
+use crate::common::clock::rfc3339;
+use crate::document::error::CommandError;
+use crate::document::forks::OpenFork;
+use crate::document::forks::requests::AcceptRequest;
+use crate::document::forks::state::{ForkState, Receipt, is_unsettled};
+use crate::document::forks::view::{ForkView, MergeView};
+use crate::document::shared::SharedDocument;
+use crate::document::transaction::{Durability, Transaction};
+use crate::store::{ForkHeader, ForkWrite, MergeEntry, StoredMerge, VersionKind, Write};
+
+/// The update, the merge and the fork's new state go in one transaction, and nobody hears of them before it ends.
+#[derive(Serialize, Deserialize)]
+pub struct Accept {
+    pub fork: String,
+    pub request: AcceptRequest,
+    pub user: String,
+    pub user_name: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct AcceptReply {
+    pub receipt: Receipt,
+    /// A repeated accept has none: it is stored with the merge.
+    pub update: Option<Bytes>,
+    pub fork: ForkView,
+}
+
+impl Command for Accept {
+    type Reply = AcceptReply;
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<AcceptReply, CommandError> {
+        if let Some(repeated) = self.repeat(shared)? {
+            return Ok(repeated);
+        }
+        let AcceptRequest { suggestions, on_conflict, schema } = &self.request;
+        if suggestions.is_none() && shared.fork(&self.fork)?.0.state().is_running() {
+            return Err(ForkError::Busy.into());
+        }
+        let options = AcceptOptions { ids: suggestions.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
+        let Acceptance { accepted, skipped, merged } = shared.accept(&self.fork, &options, &self.user, transaction)?;
+        let mut receipt =
+            Receipt { asked: suggestions.clone().map(FromIterator::from_iter), accepted, skipped, merge: None };
+        if let Some(merged) = merged {
+            shared.add_version(VersionKind::Accept, None, transaction);
+            let id = receipt.merge.insert(shared.new_id()).clone();
+            let state = shared.fork(&self.fork)?.0.state();
+            transaction.writes.push(self.merge_write(id, state, &receipt.accepted, merged, transaction.now.millis));
+        }
+        let took_all = receipt.asked.is_none() && receipt.skipped.is_empty();
+        let (fork, engine) = shared.fork(&self.fork)?;
+        let closes = took_all || (!receipt.accepted.is_empty() && fork.is_reviewed(&engine));
+        if closes || receipt.merge.is_some() {
+            fork.keep_receipt(receipt.clone());
+        }
+        drop(engine);
+        let fork = if closes {
+            shared.close_fork(&self.fork, true, transaction)
+        } else {
+            show(shared, &self.fork, transaction)
+        };
+        Ok(AcceptReply { receipt, update: transaction.update(), fork: fork? })
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
+    }
+}
+
+impl Accept {
+    /// The answer to an earlier accept that asked the same.
+    fn repeat(&self, shared: &mut SharedDocument) -> Result<Option<AcceptReply>, CommandError> {
+        let (fork, mut engine) = shared.fork(&self.fork)?;
+        let Some(receipt) = fork.state().receipt_for(&self.request) else { return Ok(None) };
+        let fork = fork.view(&mut engine);
+        // Once a skipped suggestion has been rebased, or more have come, accepting all is a new request.
+        let mut left = fork.suggestions.iter().filter(|it| is_unsettled(it));
+        let is_same = receipt.asked.is_some()
+            || (left.clone().map(|it| &it.id).eq(&receipt.skipped) && left.all(|it| it.status == Status::Stale));
+        Ok(is_same.then_some(AcceptReply { receipt, update: None, fork }))
+    }
+
+    fn merge_write(
+        &self,
+        id: String,
+        state: &ForkState,
+        accepted: &[String],
+        (update, merge): (Vec<u8>, Merge),
+        now: i64,
+    ) -> Write {
+        let view = MergeView {
+            id,
+            user: None,
+            name: None,
+            agent: state.agent.clone(),
+            model: state.models_of(accepted),
+            accepted_at: rfc3339(now),
+            blocks: merge.blocks(),
+            reverts: state.reverts.clone(),
+        };
+        let summary = serde_json::to_string(&view).expect("a merge's summary is plain JSON");
+        let entry = MergeEntry { user: Some(state.owner.clone()), user_name: self.user_name.clone(), summary };
+        let merge = StoredMerge { record: serde_json::to_vec(&merge).expect("a merge is plain JSON"), update };
+        Write::Fork(ForkWrite::Merge { doc: state.doc.clone(), id: view.id, entry, merge })
+    }
+}
+
+/// The suggestions that were rejected, or that a rebase made.
+#[derive(Serialize, Deserialize)]
+pub struct Reviewed {
+    pub ids: Vec<String>,
+    pub fork: ForkView,
+}
+
+/// Without ids it also stops the run and closes the fork.
+#[derive(Serialize, Deserialize)]
+pub struct Reject {
+    pub fork: ForkHeader,
+    pub ids: Option<Vec<String>>,
+}
+
+impl Command for Reject {
+    type Reply = Reviewed;
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Reviewed, CommandError> {
+        let (id, rejects_all) = (&self.fork.id, self.ids.is_none());
+        if rejects_all && let Some(fork) = shared.forks_mut().0.close_damaged(&self.fork, transaction) {
+            return Ok(Reviewed { ids: Vec::new(), fork });
+        }
+        let (fork, mut engine) = shared.fork(id)?;
+        if rejects_all {
+            fork.stop(&mut engine, transaction);
+        }
+        let ids = engine.reject(self.ids.as_deref())?;
+        let closes = rejects_all || (!ids.is_empty() && fork.is_reviewed(&engine));
+        drop(engine);
+        let fork = if closes { shared.close_fork(id, false, transaction) } else { show(shared, id, transaction) };
+        Ok(Reviewed { ids, fork: fork? })
+    }
+}
+
+/// Proposes stale suggestions again over today's text.
+#[derive(Serialize, Deserialize)]
+pub struct Rebase {
+    pub fork: String,
+    pub ids: Vec<String>,
+}
+
+impl Command for Rebase {
+    type Reply = Reviewed;
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Reviewed, CommandError> {
+        let ids = shared.fork(&self.fork)?.1.rebase(&self.ids)?;
+        Ok(Reviewed { ids, fork: show(shared, &self.fork, transaction)? })
+    }
+}
+
+/// Rejects the fork unless it is in use, or was used after a time.
+#[derive(Serialize, Deserialize)]
+pub struct Expire {
+    pub fork: ForkHeader,
+    pub unused_since: i64,
+}
+
+impl Command for Expire {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        match shared.fork(&self.fork.id).map(|(fork, _)| fork) {
+            Ok(fork) if is_in_use(fork) => fork.save(transaction),
+            Ok(fork) if fork.state().used_at > self.unused_since => {}
+            _ => drop(Reject { fork: self.fork, ids: None }.run(shared, transaction)?),
+        }
+        Ok(())
+    }
+}
+
+fn is_in_use(fork: &OpenFork) -> bool {
+    fork.is_watched() || fork.state().is_running()
+}
+
+/// Stores a fork that stays open, and tells its owner and its viewers.
+fn show(shared: &mut SharedDocument, id: &str, transaction: &mut Transaction) -> Result<ForkView, CommandError> {
+    let (fork, mut engine) = shared.fork(id)?;
+    fork.save_and_show(transaction);
+    Ok(fork.view(&mut engine))
+}
+
+/// An open fork as the store has it, for a document that is not loaded.
+pub struct UnloadedFork {
+    /// None if it cannot be read.
+    pub state: Option<ForkState>,
+    pub header: ForkHeader,
+    /// Its own records, without those that the document's forks share. Empty if they cannot be read.
+    pub records: Vec<Record>,
+}
+
+impl UnloadedFork {
+    /// Does what `Expire` does.
+    pub fn expire(self, unused_since: i64, transaction: &mut Transaction) {
+        if self.state.as_ref().is_none_or(|state| state.used_at <= unused_since) {
+            self.reject(transaction);
+        }
+    }
+
+    /// Does what `Reject` does without ids. Rejecting reads no block, so an empty document stands in for the real one.
+    pub fn reject(self, transaction: &mut Transaction) -> Reviewed {
+        let (mut engine, doc) = (Forks::load(self.records, [0; 32]).0, Doc::new());
+        let (ids, suggestions) = match engine.fork(&doc, &self.header.id) {
+            Ok(mut fork) => (fork.reject(None).unwrap_or_default(), fork.suggestions()),
+            Err(_) => Default::default(),
+        };
+        let mut state = self.state.unwrap_or_else(|| ForkState::new(self.header, transaction.now.millis));
+        state.interrupt_run();
+        Reviewed { ids, fork: state.close(suggestions, false, transaction) }
+    }
+}

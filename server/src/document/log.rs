@@ -1,0 +1,114 @@
+//! A loaded document's account of its stored log: how large it is, its versions, and when to compact it.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+
+use super::now::Now;
+use crate::common::DocName;
+use crate::store::{Version, VersionKind, VersionWrite, Write};
+
+/// A log is compacted when its tail outweighs both its snapshot and this, so the cost of an edit stays constant.
+const MIN_TAIL_WEIGHT: usize = 256 << 10;
+/// What one more update in the log adds to a load, counted in bytes.
+const UPDATE_WEIGHT: usize = 16;
+
+pub struct Log {
+    doc: DocName,
+    /// How many updates the stored log has, once all that is queued is saved.
+    length: usize,
+    snapshot_bytes: usize,
+    tail_weight: usize,
+    version_interval: Duration,
+    last_version_at: Option<Instant>,
+    /// Ids sort by time, even within one tick of the clock.
+    last_version_micros: i64,
+}
+
+impl Log {
+    pub fn new(doc: DocName, updates: &[Bytes], version_interval: Duration) -> Self {
+        let snapshot_bytes = updates.iter().map(Bytes::len).max().unwrap_or(0);
+        let tail_weight = updates.iter().map(|update| update.len() + UPDATE_WEIGHT).sum::<usize>() - snapshot_bytes;
+        let length = updates.len();
+        Self {
+            doc,
+            length,
+            snapshot_bytes,
+            tail_weight,
+            version_interval,
+            last_version_at: None,
+            last_version_micros: 0,
+        }
+    }
+
+    /// About the bytes of the encoded document.
+    pub fn size(&self) -> usize {
+        self.snapshot_bytes + self.tail_weight
+    }
+
+    /// Stores an update, after a version of the state before it if one is due.
+    ///
+    /// Looking back like this needs no timer, misses nothing after a crash, and costs an idle document nothing.
+    pub fn append(&mut self, update: Bytes, now: Now, writes: &mut Vec<Write>) {
+        if self.length == 0 {
+            self.last_version_at = Some(now.instant);
+        } else if self.last_version_at.is_none_or(|last| now.instant >= last + self.version_interval) {
+            self.add_version(VersionKind::Automatic, None, now, writes);
+        }
+        self.length += 1;
+        self.tail_weight += update.len() + UPDATE_WEIGHT;
+        writes.push(Write::Append { doc: self.doc.clone(), update });
+    }
+
+    /// Stores a version of the state that the log holds now.
+    pub fn add_version(
+        &mut self,
+        kind: VersionKind,
+        name: Option<String>,
+        now: Now,
+        writes: &mut Vec<Write>,
+    ) -> Version {
+        self.last_version_at = Some(now.instant);
+        self.last_version_micros = (now.millis * 1000).max(self.last_version_micros + 1);
+        let version = Version { id: version_id(self.last_version_micros), created_at: now.millis, kind, name };
+        // A document that was unloaded has forgotten its last version, and the store has not.
+        let interval_ago = (now.millis * 1000).saturating_sub_unsigned(self.version_interval.as_micros() as u64);
+        let unless_after = (kind == VersionKind::Automatic).then(|| version_id(interval_ago.max(0)));
+        let write = VersionWrite::Add { version: version.clone(), log_length: self.length, unless_after };
+        writes.push(Write::Version(self.doc.clone(), write));
+        version
+    }
+
+    pub fn needs_compaction(&self) -> bool {
+        self.tail_weight > self.snapshot_bytes.max(MIN_TAIL_WEIGHT)
+    }
+
+    /// A lower bar than while editing, so that the next load is quick.
+    pub fn needs_compaction_before_unloading(&self) -> bool {
+        self.tail_weight > self.snapshot_bytes / 8 + 1024
+    }
+
+    pub fn compact(&mut self, snapshot: Bytes, writes: &mut Vec<Write>) {
+        // A log of a few large updates, as an upload leaves, would be rewritten for nothing.
+        if snapshot.len() > self.size() - self.size() / 16 {
+            (self.snapshot_bytes, self.tail_weight) = (self.size(), 0);
+        } else {
+            self.replace(snapshot, writes);
+        }
+    }
+
+    /// Stores the snapshot in place of the whole log.
+    pub fn replace(&mut self, snapshot: Bytes, writes: &mut Vec<Write>) {
+        self.restart(&snapshot);
+        writes.push(Write::Compact { doc: self.doc.clone(), snapshot });
+    }
+
+    /// Notes that the log now holds only this snapshot.
+    pub fn restart(&mut self, snapshot: &Bytes) {
+        (self.length, self.snapshot_bytes, self.tail_weight) = (1, snapshot.len(), 0);
+    }
+}
+
+fn version_id(micros: i64) -> String {
+    format!("v{micros:014x}")
+}

@@ -1,0 +1,271 @@
+//! The shared document with its open forks, and the one path by which every change to either is applied and stored.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use yfork_content::Schema;
+use yfork_forks::ydoc::locate;
+use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions};
+use yfork_yjs::guard::{Incoming, Outcome, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::protocol::state_vector;
+use yrs::updates::encoder::Encode;
+use yrs::{ClientID, Doc, StateVector};
+
+use super::effect::Effect;
+use super::error::{CommandError, damaged, deleted, require_present};
+use super::forks::view::ForkView;
+use super::forks::{OpenFork, OpenForks};
+use super::log::Log;
+use super::transaction::{Edit, Transaction};
+use crate::common::limits::Limits;
+use crate::common::{ApiError, DocName};
+use crate::store::{Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write};
+
+pub struct SharedDocument {
+    name: DocName,
+    existence: Existence,
+    replica: Replica,
+    forks: OpenForks,
+    log: Log,
+    /// The editor's schema, if one was stored.
+    schema: Option<Schema>,
+    /// What the deleted documents of this name held.
+    retired: StateVector,
+    limits: Arc<Limits>,
+    rng: StdRng,
+}
+
+impl SharedDocument {
+    /// Builds the document, which may take any time. Its ids are drawn from `seed`, which must be fresh.
+    pub fn load(
+        name: DocName,
+        stored: StoredDocument,
+        forks: StoredForks,
+        limits: Arc<Limits>,
+        seed: [u8; 32],
+    ) -> Result<Self, StoreError> {
+        let mut rng = StdRng::from_seed(seed);
+        let (log, retired) = (stored.updates.iter().map(|update| &**update), retired_state(&stored)?);
+        let mut replica = Replica::load(draw_client_id(&mut rng), limits.for_replica(), log).map_err(damaged)?;
+        replica.forbid_clients(retired.iter().map(|(client, _)| client.get()));
+        let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
+        let mut forks = OpenForks::load(name.clone(), replica.doc(), forks, rng.random());
+        forks.set_ceiling(schema.as_ref().or(limits.default_schema.for_editor(None)));
+        let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
+        Ok(Self { name, existence: stored.existence, replica, forks, log, schema, retired, limits, rng })
+    }
+
+    pub fn name(&self) -> &DocName {
+        &self.name
+    }
+
+    pub fn existence(&self) -> Existence {
+        self.existence
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub fn replica(&self) -> &Replica {
+        &self.replica
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// The schema of a fork that brings none. That of `--schema` serves only the documents of its own editor.
+    pub fn schema_for(&self, options: &ForkOptions) -> Option<Schema> {
+        let fits =
+            |schema: &&Schema| locate(self.replica.doc(), options.fragment.as_deref(), Some(schema.editor())).is_ok();
+        self.schema.as_ref().or_else(|| self.limits.default_schema.for_editor(options.editor).filter(fits)).cloned()
+    }
+
+    pub fn forks(&self) -> &OpenForks {
+        &self.forks
+    }
+
+    /// The forks, and the document for them to read.
+    pub fn forks_mut(&mut self) -> (&mut OpenForks, &Doc) {
+        (&mut self.forks, self.replica.doc())
+    }
+
+    /// An open fork, and its suggestions.
+    pub fn fork(&mut self, id: &str) -> Result<(&mut OpenFork, Fork<'_>), CommandError> {
+        self.forks.get(self.replica.doc(), id)
+    }
+
+    pub fn close_fork(
+        &mut self,
+        id: &str,
+        by_accept: bool,
+        transaction: &mut Transaction,
+    ) -> Result<ForkView, CommandError> {
+        self.forks.close(self.replica.doc(), id, by_accept, transaction)
+    }
+
+    /// 404 unless the document exists.
+    pub fn require_present(&self) -> Result<(), ApiError> {
+        require_present(self.existence)
+    }
+
+    /// An id that nobody can guess.
+    pub fn new_id(&mut self) -> String {
+        format!("{:032x}", self.rng.random::<u128>())
+    }
+
+    /// Applies updates from outside through the guard, and gives a verdict on each.
+    pub fn apply<'a>(
+        &mut self,
+        updates: impl IntoIterator<Item = Incoming<'a>>,
+        authors: Vec<Arc<str>>,
+        transaction: &mut Transaction,
+    ) -> Vec<Verdict> {
+        let Outcome { update, verdicts } =
+            self.replica.apply(updates, |doc, touched| self.forks.before_change(doc, touched));
+        transaction.edit = update.map(|update| Edit { update: update.into(), authors });
+        verdicts
+    }
+
+    pub fn apply_one(&mut self, update: &[u8], author: &str, transaction: &mut Transaction) -> Verdict {
+        self.apply([Incoming { sender: 0, update }], vec![author.into()], transaction).remove(0)
+    }
+
+    /// Writes a fork's suggestions into the document.
+    pub fn accept(
+        &mut self,
+        fork: &str,
+        options: &AcceptOptions,
+        author: &str,
+        transaction: &mut Transaction,
+    ) -> Result<Acceptance, CommandError> {
+        let acceptance = self.forks.accept(&mut self.replica, fork, options)?;
+        let edit = |update: &[u8]| Edit { update: Bytes::copy_from_slice(update), authors: vec![author.into()] };
+        transaction.edit = acceptance.merged.as_ref().map(|(update, _)| edit(update));
+        Ok(acceptance)
+    }
+
+    /// Ends a transaction. Its edit, its own writes and all that the forks have recorded are stored together, and
+    /// what it has to tell follows.
+    pub fn store(&mut self, mut transaction: Transaction, effects: &mut Vec<Effect>) {
+        if let Some(Edit { update, authors }) = transaction.edit.take() {
+            tracing::trace!(doc = %self.name, ?authors, bytes = update.len(), "storing a change");
+            self.forks.draw_change(self.replica.doc(), &update, &mut transaction);
+            if transaction.restarts_log {
+                self.log.replace(update, &mut transaction.writes);
+            } else {
+                self.log.append(update, transaction.now, &mut transaction.writes);
+            }
+        }
+        self.forks.take_records(&mut transaction);
+        transaction.finish(effects);
+    }
+
+    /// Keeps the state from before the transaction's edit as a version.
+    pub fn add_version(&mut self, kind: VersionKind, name: Option<String>, transaction: &mut Transaction) -> Version {
+        self.log.add_version(kind, name, transaction.now, &mut transaction.writes)
+    }
+
+    pub fn compact(&mut self, transaction: &mut Transaction) {
+        self.log.compact(self.replica.snapshot().into(), &mut transaction.writes);
+    }
+
+    /// Stores the document as it is in memory in place of its log, whatever that holds.
+    pub fn rewrite_log(&mut self, transaction: &mut Transaction) {
+        self.log.replace(self.replica.snapshot().into(), &mut transaction.writes);
+        transaction.restarts_log = true;
+    }
+
+    /// A writer's first connection does this.
+    pub fn create_empty(&mut self, transaction: &mut Transaction) {
+        self.existence = Existence::Present;
+        transaction.writes.push(Write::Create { doc: self.name.clone(), retired: Vec::new() });
+    }
+
+    pub fn create(&mut self, update: &[u8], author: &str, transaction: &mut Transaction) -> Result<(), CommandError> {
+        if self.existence == Existence::Present {
+            return Err(CommandError::Exists);
+        }
+        let empty = Replica::with_limits(draw_client_id(&mut self.rng), self.limits.for_replica());
+        let before = std::mem::replace(&mut self.replica, empty);
+        let verdict = self.apply_one(update, author, transaction);
+        if let Err(error) = require_applied(verdict) {
+            (self.replica, transaction.edit) = (before, None);
+            return Err(error.into());
+        }
+        // Whoever uploads all that a client wrote in the deleted document is restoring that client's work.
+        let restored = self.replica.state_vector();
+        let lost = self.retired.iter().filter(|(client, clock)| restored.get(client) < **clock);
+        self.retired = lost.map(|(client, clock)| (*client, *clock)).collect();
+        self.replica.forbid_clients(self.retired.iter().map(|(client, _)| client.get()));
+        (self.existence, transaction.restarts_log) = (Existence::Present, true);
+        transaction.writes.push(Write::Create { doc: self.name.clone(), retired: self.retired.encode_v1() });
+        Ok(())
+    }
+
+    pub fn set_schema(&mut self, schema: Schema, transaction: &mut Transaction) {
+        let encoded = serde_json::to_string(&schema).expect("a schema is plain JSON");
+        transaction.writes.push(Write::Schema { doc: self.name.clone(), schema: encoded });
+        self.forks.set_ceiling(Some(&schema));
+        self.schema = Some(schema);
+    }
+
+    pub fn delete(&mut self, transaction: &mut Transaction) {
+        transaction.writes.push(deletion(self.name.clone(), self.replica.state_vector(), self.retired.clone()));
+        transaction.afterwards.push(Effect::End(Some(deleted())));
+    }
+
+    /// Whether a client in this state holds some of a deleted document of this name.
+    pub fn holds_deleted_history(&self, known: &StateVector) -> bool {
+        let mut suspects = known.iter().filter(|(client, _)| self.retired.contains_client(client)).peekable();
+        suspects.peek().is_some() && {
+            let present = self.replica.state_vector();
+            suspects.any(|(client, clock)| *clock > present.get(client))
+        }
+    }
+
+    /// Why an update was refused, in terms of this document.
+    pub fn explain(&self, refusal: Refusal) -> ApiError {
+        match refusal {
+            Refusal::ForbiddenClient(client) if self.retired.contains_client(&ClientID::new(client)) => deleted(),
+            refusal => refusal.into(),
+        }
+    }
+}
+
+/// The write that deletes a document in this state. Its clients' histories stay barred, with those barred before.
+pub fn deletion(doc: DocName, mut state: StateVector, retired: StateVector) -> Write {
+    state.merge(retired);
+    Write::Delete { doc, retired: state.encode_v1() }
+}
+
+/// What the deleted documents of this name held.
+pub fn retired_state(stored: &StoredDocument) -> Result<StateVector, StoreError> {
+    state_vector::decode(if stored.retired.is_empty() { state_vector::EMPTY } else { &stored.retired }).map_err(damaged)
+}
+
+/// For an update that no sync follows to complete it.
+pub fn require_applied(verdict: Verdict) -> Result<(), ApiError> {
+    match verdict {
+        Verdict::Applied => Ok(()),
+        Verdict::Held => Err(ApiError::bad_request("invalid_update", "the update builds on changes that it lacks")),
+        Verdict::Refused(refusal) => Err(refusal.into()),
+    }
+}
+
+/// The document that a stored log holds.
+pub fn replica_of(log: &[Bytes], limits: UpdateLimits) -> Result<Replica, StoreError> {
+    Replica::load(client_id(), limits, log.iter().map(|update| &**update)).map_err(damaged)
+}
+
+/// A fresh id for the server to write under, outside a loaded document.
+pub fn client_id() -> u64 {
+    draw_client_id(&mut rand::rng())
+}
+
+fn draw_client_id(rng: &mut impl RngExt) -> u64 {
+    rng.random::<u32>().into()
+}

@@ -1,0 +1,19 @@
+//! What the tasks of all documents share.
+
+use std::sync::Arc;
+
+use super::cluster::Cluster;
+use super::mailbox::Mailboxes;
+use super::notices::Notices;
+use crate::common::limits::Limits;
+use crate::common::memory::Memory;
+use crate::store::Storage;
+
+pub struct Environment {
+    pub storage: Storage,
+    pub limits: Arc<Limits>,
+    pub memory: Memory,
+    pub notices: Notices,
+    pub cluster: Option<Cluster>,
+    pub mailboxes: Mailboxes,
+}

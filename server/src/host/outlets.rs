@@ -1,0 +1,244 @@
+//! A document's ways out: its clients' sockets, its claim on the store, and the notices. Effects are carried out here.
+
+use std::collections::VecDeque;
+use std::future::pending;
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+use tokio::sync::oneshot;
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use super::environment::Environment;
+use super::socket::{BroadcastFrames, Peer};
+use crate::common::memory::Pool;
+use crate::common::metrics::METRICS;
+use crate::common::{ApiError, DocName};
+use crate::document::{
+    Acknowledgement, Arrival, Broadcast, Close, CommandError, Effect, Outgoing, PeerId, Role, StateAnswer,
+};
+use crate::store::{Storage, StoreError, Ticket};
+
+/// A fold holds the log, the result and its pieces. One of a larger log than this waits until there is room for them.
+const FREE_FOLD_BYTES: usize = 4 << 20;
+const FOLD_COPIES: usize = 3;
+
+pub struct Outlets<'a> {
+    environment: &'a Environment,
+    doc: DocName,
+    /// It writes under this document's claim.
+    storage: Storage,
+    clients: FxHashMap<PeerId, SeatedPeer>,
+    /// The last write queued.
+    ticket: Ticket,
+    /// In the order of the writes that they wait for.
+    owed: VecDeque<(Ticket, PeerId, Acknowledgement)>,
+    fold: Option<JoinHandle<Option<StateAnswer>>>,
+    /// While the document is being built, its log cannot change, and a fold need not read it again.
+    unchanged_log: Option<Vec<Bytes>>,
+    ending: Option<Result<(), ApiError>>,
+}
+
+struct SeatedPeer {
+    peer: Peer,
+    /// Dropped once its step 1 is answered, which lets it ask again.
+    query: Option<oneshot::Sender<()>>,
+}
+
+/// What happened outside the mailbox.
+pub enum OutletEvent {
+    Folded(Option<StateAnswer>),
+    /// An acknowledgement can be sent.
+    Saved,
+}
+
+impl<'a> Outlets<'a> {
+    pub fn new(environment: &'a Environment, doc: DocName, storage: Storage) -> Self {
+        Self {
+            environment,
+            doc,
+            storage,
+            clients: FxHashMap::default(),
+            ticket: Ticket::default(),
+            owed: VecDeque::new(),
+            fold: None,
+            unchanged_log: None,
+            ending: None,
+        }
+    }
+
+    pub fn doc(&self) -> &DocName {
+        &self.doc
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    pub fn set_unchanged_log(&mut self, log: Option<Vec<Bytes>>) {
+        self.unchanged_log = log;
+    }
+
+    /// Keeps the way to a client, and gives what the document must know of it. A failing store takes no newcomers.
+    pub fn seat(&mut self, peer: Peer, role: Role) -> Option<Arrival> {
+        if let Err(error) = self.storage.health() {
+            peer.close(ApiError::from(error).into());
+            return None;
+        }
+        let arrival = Arrival {
+            peer: peer.id,
+            user: peer.user.as_str().into(),
+            role,
+            speaks_hocuspocus: peer.speaks_hocuspocus(),
+        };
+        self.clients.insert(peer.id, SeatedPeer { peer, query: None });
+        Some(arrival)
+    }
+
+    pub fn unseat(&mut self, peer: PeerId) {
+        self.clients.remove(&peer);
+    }
+
+    /// Keeps `signal` until the client has been sent its state.
+    pub fn hold_until_answered(&mut self, peer: PeerId, signal: oneshot::Sender<()>) {
+        if let Some(client) = self.clients.get_mut(&peer) {
+            client.query = Some(signal);
+        }
+    }
+
+    /// Ends the document, unless it has ended already.
+    pub fn end(&mut self, error: ApiError) {
+        self.ending.get_or_insert(Err(error));
+    }
+
+    /// Why the document must be dropped, if it must. `Ok` means that nobody uses it.
+    pub fn ending(&self) -> Option<&Result<(), ApiError>> {
+        self.ending.as_ref()
+    }
+
+    pub fn close_all(&mut self, close: &Close) {
+        self.clients.drain().for_each(|(_, client)| client.peer.close(close.clone()));
+    }
+
+    pub async fn perform(&mut self, effects: Vec<Effect>) {
+        let mut failure: Option<ApiError> = None;
+        for effect in effects {
+            match effect {
+                Effect::ForkChanged(header) => self.environment.notices.changed(&header),
+                Effect::RunEnded(run) => self.environment.notices.run_ended(run),
+                Effect::Reply { deliver, .. } if failure.is_some() => deliver(failure.clone().map_or(Ok(()), Err)),
+                _ if failure.is_some() => {}
+                Effect::Save(writes) => self.ticket = self.storage.submit(writes),
+                Effect::Commit(writes) => {
+                    // Boxed, since every document's task would otherwise keep room for this rare wait.
+                    failure = Box::pin(self.storage.commit(writes)).await.err().map(ApiError::from);
+                    failure.iter().for_each(|error| self.end(error.clone()));
+                }
+                Effect::Reply { waits_for_save: true, deliver } if !self.storage.is_saved(self.ticket) => {
+                    let storage = self.storage.clone();
+                    tokio::spawn(async move { deliver(storage.flush().await.map_err(ApiError::from)) });
+                }
+                Effect::Reply { deliver, .. } => deliver(Ok(())),
+                Effect::Send(peer, messages) => self.send(peer, &messages),
+                Effect::Broadcast(broadcast) => self.broadcast(&broadcast),
+                Effect::Acknowledge(peer, acknowledgement) => self.owe(peer, acknowledgement),
+                Effect::Close(peer, close) => {
+                    self.clients.remove(&peer).into_iter().for_each(|it| it.peer.close(close.clone()))
+                }
+                Effect::Fold { log_bytes } => self.start_fold(log_bytes),
+                Effect::End(error) => self.ending = Some(error.map_or(Ok(()), Err)),
+            }
+        }
+    }
+
+    pub fn is_folding(&self) -> bool {
+        self.fold.is_some()
+    }
+
+    /// Waits for a fold, or for the write that the next acknowledgement needs.
+    pub async fn next_event(&mut self) -> OutletEvent {
+        let awaited = self.owed.front().map(|(ticket, ..)| *ticket);
+        let folded = async { if let Some(job) = &mut self.fold { job.await } else { pending().await } };
+        tokio::select! {
+            biased;
+            answer = folded => {
+                self.fold = None;
+                OutletEvent::Folded(answer.ok().flatten())
+            }
+            () = self.storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => OutletEvent::Saved,
+        }
+    }
+
+    /// Sends the acknowledgements that are due, a run of them for one peer in one write.
+    pub fn send_acknowledgements(&mut self) {
+        let due = self.owed.partition_point(|(ticket, ..)| self.storage.is_saved(*ticket));
+        for run in self.owed.make_contiguous()[..due].chunk_by(|(_, a, _), (_, b, _)| a == b) {
+            let acknowledgements = run.iter().map(|(.., acknowledgement)| acknowledgement);
+            if let Some(client) = self.clients.get(&run[0].1) {
+                client.peer.acknowledge(acknowledgements);
+            }
+        }
+        self.owed.drain(..due);
+    }
+
+    fn send(&mut self, peer: PeerId, messages: &[Outgoing]) {
+        let Some(client) = self.clients.get_mut(&peer) else { return };
+        client.peer.deliver(messages);
+        client.query.take_if(|_| messages.iter().any(|message| matches!(message, Outgoing::State { .. })));
+    }
+
+    fn broadcast(&self, Broadcast { update, presence, recipients, gathered_since }: &Broadcast) {
+        let mut frames = BroadcastFrames::new(update.as_ref(), presence.as_deref());
+        for recipient in recipients {
+            if let Some(client) = self.clients.get(&recipient.peer) {
+                frames.send(&client.peer, recipient.gets_update, recipient.gets_presence);
+            }
+        }
+        gathered_since.inspect(|since| METRICS.delivery_seconds.observe(since.elapsed().as_secs_f64()));
+    }
+
+    fn owe(&mut self, peer: PeerId, acknowledgement: Acknowledgement) {
+        // Hocuspocus is told of every key, so only message 102 is worth an fsync of its own.
+        if matches!(acknowledgement, Acknowledgement::Saved(_)) && !self.storage.is_saved(self.ticket) {
+            self.storage.hurry();
+        }
+        self.owed.push_back((self.ticket, peer, acknowledgement));
+    }
+
+    fn start_fold(&mut self, log_bytes: usize) {
+        let room =
+            (log_bytes > FREE_FOLD_BYTES).then(|| (self.environment.memory.work.clone(), log_bytes * FOLD_COPIES));
+        let job = fold(self.doc.clone(), self.storage.clone(), self.unchanged_log.clone(), room);
+        self.fold.replace(tokio::spawn(job)).inspect(JoinHandle::abort);
+    }
+}
+
+impl Drop for Outlets<'_> {
+    /// Clients are left only after a panic.
+    fn drop(&mut self) {
+        self.close_all(&ApiError::from(CommandError::document_failed()).into());
+        self.fold.iter().for_each(JoinHandle::abort);
+    }
+}
+
+/// Not as part of a read, since only a few of those run at once.
+async fn fold(
+    doc: DocName,
+    storage: Storage,
+    log: Option<Vec<Bytes>>,
+    room: Option<(Pool, usize)>,
+) -> Option<StateAnswer> {
+    let reservation = match room {
+        Some((pool, bytes)) => Some(pool.reserve(&doc, bytes).await.ok()?),
+        None => None,
+    };
+    let log = match log {
+        Some(log) => log,
+        None => read_log(doc, storage).await.ok()?,
+    };
+    spawn_blocking(move || StateAnswer::of_log(&log).inspect(|_| drop(reservation))).await.ok()?
+}
+
+async fn read_log(doc: DocName, storage: Storage) -> Result<Vec<Bytes>, StoreError> {
+    storage.flush().await?;
+    Ok(storage.read(move |store| store.document(&doc)).await?.updates)
+}
