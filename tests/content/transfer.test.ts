@@ -168,3 +168,16 @@ test('both commands work on PostgreSQL', async () => {
   await server.kill('SIGTERM')
   expect(run('import', folder).stdout).toBe('0 imported, 3 skipped, 0 failed\n')
 })
+
+test('an import writes for the stock editor, or for the one that --schema describes', () => {
+  const folder = folderOf({ 'tides.md': '| Day |\n| --- |\n| Monday |\n' })
+  const exported = (...flags: string[]) => {
+    const [{ run }, out] = [newServer(), folderOf()]
+    const { stderr } = run('import', folder, ...flags)
+    run('export', out, '--format', 'markdown')
+    return [stderr, readFileSync(join(out, 'tides.md'), 'utf8')]
+  }
+  expect(exported()).toEqual(['tides: dropped 1 × table (kept as lines of text)\n', 'Day\n\nMonday\n'])
+  expect(exported('--schema', `${import.meta.dirname}/../fixtures/schemas/tiptap-full.json`)).toEqual(['', '| Day |\n| --- |\n| Monday |\n'])
+  expect(newServer().run('import', folder, '--schema', join(folder, 'tides.md')).stderr).toMatch(/tides\.md.*not an editor's schema/)
+})

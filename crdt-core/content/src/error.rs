@@ -1,7 +1,7 @@
 //! Why a source cannot be read.
 
-use super::limits::{MAX_COLUMNS, MAX_DEPTH};
-use super::{SchemaError, html};
+use super::SchemaError;
+use super::limits::{MAX_ATTRIBUTES, MAX_COLUMNS, MAX_DEPTH, MAX_TAG_DEPTH};
 
 /// Why a source cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,16 +31,13 @@ pub enum ContentError {
     #[error("XML is only for reading; write HTML or Markdown")]
     WriteOnlyFormat,
     /// Tags or nodes nest too deep.
-    #[error(
-        "the content nests too deep: the limit is {MAX_DEPTH} levels of nodes, and {} of tags",
-        html::MAX_TAG_DEPTH
-    )]
+    #[error("the content nests too deep: the limit is {MAX_DEPTH} levels of nodes, and {MAX_TAG_DEPTH} of tags")]
     TooDeep,
     /// One tag has too many attributes.
-    #[error("a tag has more than {} attributes; write a less-than sign as &lt;", html::MAX_ATTRIBUTES)]
+    #[error("a tag has more than {MAX_ATTRIBUTES} attributes; write a less-than sign as &lt;")]
     TooManyAttributes,
     /// A table has too many columns.
-    #[error("a table has more than {} columns", MAX_COLUMNS)]
+    #[error("a table has more than {MAX_COLUMNS} columns")]
     TableTooWide,
     /// The source holds more nodes than this limit.
     #[error("the content has more than {0} nodes (elements and runs of text); split it")]

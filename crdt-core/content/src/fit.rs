@@ -3,7 +3,7 @@
 use super::schema::{NodeType, State};
 use super::table::Grid;
 use super::tally::Tally;
-use super::{AttrsPool, Child, ContentError, MAX_DEPTH, Marks, Node, Schema, Span};
+use super::{AttrsPool, Child, ContentError, MAX_DEPTH, Marks, Node, Schema, Span, plain_text};
 use std::collections::VecDeque;
 
 /// What an added table cell counts as, in bytes.
@@ -163,7 +163,7 @@ impl Fitter<'_> {
             "hardBreak" => if parent.code { "\n" } else { " " }.to_owned(),
             name => {
                 self.tally.lose(format!("{name} (kept as text)"));
-                inline.text(self.schema)
+                plain_text(inline, self.schema)
             }
         };
         Span { text, marks: Marks::new() }

@@ -37,3 +37,12 @@ impl Format {
         self.shows_mark(key) && value.get("href").is_none_or(|href| crate::attrs::is_safe(key, "href", href))
     }
 }
+
+/// Whom content is written for, or comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scope {
+    /// A model, which pays for each token and copies a run of spaces as it sees it.
+    Block,
+    /// Browsers and editors, which need the standard forms.
+    Document,
+}

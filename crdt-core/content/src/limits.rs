@@ -8,3 +8,7 @@ pub const MAX_NODES: usize = 1_000_000;
 pub const MAX_BLOCK_NODES: usize = 250_000;
 /// The most columns that a table may have.
 pub(crate) const MAX_COLUMNS: usize = 1000;
+/// The deepest nesting of tags. It bounds every search of the open elements, and every recursion.
+pub(crate) const MAX_TAG_DEPTH: usize = 200;
+/// The most attributes on a tag. Finding one looks through them all.
+pub(crate) const MAX_ATTRIBUTES: usize = 512;

@@ -3,12 +3,9 @@
 use super::tally::Tally;
 use super::{Child, Node, Schema, Span};
 use linkify::{LinkFinder, LinkKind};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::ops::Range;
-
-/// What a link takes in memory, beside its target.
-const LINK_SIZE: usize = 768;
 
 /// An address in a stretch of text, and the target of a link on it.
 type Address = (Range<usize>, String);
@@ -21,7 +18,7 @@ pub(crate) fn link_addresses(blocks: &mut [Node], schema: &Schema, old: Option<&
         link_inside(&mut old.clone(), schema, &mut |href| !plain.insert(href.to_owned()));
     }
     for block in blocks {
-        link_inside(block, schema, &mut |href| !plain.contains(href) && tally.spend(LINK_SIZE + href.len()));
+        link_inside(block, schema, &mut |href| !plain.contains(href) && tally.count_mark(&link(href, schema)));
     }
 }
 
@@ -115,6 +112,12 @@ fn addresses(text: &str) -> Vec<Address> {
     found
 }
 
+fn link(href: &str, schema: &Schema) -> Value {
+    let mut link = json!({"href": href});
+    schema.complete_mark("link", &mut link);
+    link
+}
+
 fn spans(stretch: &[Child]) -> impl Iterator<Item = &Span> {
     stretch.iter().filter_map(|child| if let Child::Text(span) = child { Some(span) } else { None })
 }
@@ -152,9 +155,7 @@ fn append_linked(
             let mut marks = span.marks.clone();
             let length = match found.peek() {
                 Some((range, href)) if range.start <= at => {
-                    let mut link = json!({"href": href});
-                    schema.complete_mark("link", &mut link);
-                    marks.insert("link".to_owned(), link);
+                    marks.insert("link".to_owned(), link(href, schema));
                     range.end - at
                 }
                 Some((range, _)) => range.start - at,

@@ -1,7 +1,7 @@
 //! What a format cannot say of a document.
 
 use super::tally::{Dropped, Tally};
-use super::{Child, Format, Node, Schema, Scope, attrs, mark_name, markdown, viewer};
+use super::{Child, Format, Node, Schema, Scope, attrs, mark_name, markdown, plain_text, viewer};
 
 /// The attributes that Markdown has a place for, in a block that it does not write as HTML.
 const MARKDOWN_ATTRS: [&str; 10] =
@@ -65,7 +65,7 @@ impl Walk<'_> {
     fn in_text(&mut self, node: &Node) {
         let is_part = !self.schema.is_block_content(&node.name) && !self.schema.is_inline(&node.name);
         if !is_part && !matches!(node.name.as_str(), "paragraph" | "hardBreak") {
-            let kept = if node.text(self.schema).is_empty() { "" } else { " (kept as text)" };
+            let kept = if plain_text(node, self.schema).is_empty() { "" } else { " (kept as text)" };
             self.tally.lose(format!("{:.60}{kept}", node.name));
         } else {
             self.attributes(node, |name| name == "checked");

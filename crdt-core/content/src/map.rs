@@ -33,6 +33,11 @@ impl Attrs {
         *self = kept.map(|(_, (name, value))| (name.clone(), value.clone())).collect();
     }
 
+    /// Whether a clone of this map is alive.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.0.as_ref().is_some_and(|map| Arc::strong_count(map) > 1)
+    }
+
     /// Takes an entry out. A map that lacks it stays shared.
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         self.contains_key(name).then(|| self.deref_mut().remove(name))?

@@ -1,7 +1,7 @@
 //! Editor content as a plain tree, apart from any CRDT.
 
+use super::Attrs;
 use super::editor::blocknote::{CONTAINER, GROUP};
-use super::{Attrs, Schema, plain};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -140,12 +140,6 @@ impl Node {
     pub fn count(&self) -> usize {
         let count = |child: &Child| if let Child::Element(inner) = child { inner.count() } else { 1 };
         1 + self.children.iter().map(count).sum::<usize>()
-    }
-
-    /// The plain text, as the format `text` has it: a line for each block inside, a tab between the cells of a row,
-    /// and the name or formula of an element that holds no text.
-    pub fn text(&self, schema: &Schema) -> String {
-        plain::text([self], schema)
     }
 
     /// The value of an attribute, if it is text.

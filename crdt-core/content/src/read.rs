@@ -134,10 +134,6 @@ fn read_markup(
             markdown::check_size(&source, limit)?;
             markdown::parse(&source, schema, scope, options.partial, tally)?
         }
-        // Each line is a run of text, and a break or a paragraph.
-        Format::Text if source.lines().filter(|line| !line.trim().is_empty()).nth(limit / 2).is_some() => {
-            return Err(ContentError::TooManyNodes(limit));
-        }
         Format::Text => html::parse_text(&source)?,
         Format::Json | Format::Xml => return Err(ContentError::WriteOnlyFormat),
     };

@@ -1,6 +1,6 @@
 //! What reading one source has lost, and how much more it may allocate.
 
-use super::{Attrs, ContentError, mark_name};
+use super::{Attrs, ContentError, MAX_NODES, mark_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -23,16 +23,26 @@ pub(super) struct Tally {
     dropped: BTreeMap<String, usize>,
     /// Bytes left for copies. Every span repeats the marks around it, so a small source could encode as a huge update.
     allowance: Option<usize>,
+    /// How many attributes the marks have so far. Each takes the memory of a node.
+    mark_attrs: usize,
 }
 
 impl Tally {
     pub fn new(source: &str) -> Self {
-        Self { dropped: BTreeMap::new(), allowance: Some(((4 << 20) + 32 * source.len()).min(MAX_ALLOWANCE)) }
+        Self {
+            dropped: BTreeMap::new(),
+            allowance: Some(((4 << 20) + 32 * source.len()).min(MAX_ALLOWANCE)),
+            mark_attrs: 0,
+        }
     }
 
     /// A tally that adds to an earlier one, of a source that has been found affordable.
     pub fn continuing(dropped: Vec<Dropped>) -> Self {
-        Self { dropped: dropped.into_iter().map(|it| (it.what, it.count)).collect(), allowance: Some(MAX_ALLOWANCE) }
+        Self {
+            dropped: dropped.into_iter().map(|it| (it.what, it.count)).collect(),
+            allowance: Some(MAX_ALLOWANCE),
+            mark_attrs: 0,
+        }
     }
 
     pub fn lose(&mut self, what: impl Into<String>) {
@@ -51,13 +61,23 @@ impl Tally {
         self.allowance.is_some()
     }
 
+    /// Whether there is room for a new mark with these attributes. If not, the read has failed.
+    pub fn count_mark(&mut self, attrs: &Value) -> bool {
+        self.mark_attrs += attrs.as_object().map_or(0, |attrs| attrs.len());
+        self.mark_attrs <= MAX_NODES
+    }
+
     /// Copies marks or attributes, unless the read has failed.
     pub fn copy(&mut self, map: &Attrs) -> Attrs {
-        let affordable = self.allowance.is_some() && self.spend(entries_size(map));
+        let is_counted = map.is_shared() || map.values().all(|value| self.count_mark(value));
+        let affordable = is_counted && self.allowance.is_some() && self.spend(entries_size(map));
         if affordable { map.clone() } else { Attrs::new() }
     }
 
     pub fn close(self) -> Result<Vec<Dropped>, ContentError> {
+        if self.mark_attrs > MAX_NODES {
+            return Err(ContentError::TooManyNodes(MAX_NODES));
+        }
         self.allowance.ok_or(ContentError::TooLarge)?;
         Ok(self.into_dropped())
     }

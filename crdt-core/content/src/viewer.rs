@@ -1,6 +1,6 @@
 //! What an editor does to a document when it opens it. An import does that first, or else every viewer would write it.
 
-use super::{Child, ListKind, Node, Schema, attrs, links};
+use super::{Child, ListKind, Node, Schema, attrs, links, plain_text};
 
 /// Gives a document its trailing paragraph, and the link that an editor makes at the end of its first text block.
 pub(crate) fn prepare(doc: &mut Node, schema: &Schema) {
@@ -10,7 +10,8 @@ pub(crate) fn prepare(doc: &mut Node, schema: &Schema) {
     let mut blocks = Vec::new();
     first_textblocks(doc, schema, &mut blocks);
     // Editors look for an address once a space or another block has ended it.
-    let is_ended = blocks.len() > 1 || blocks.iter().any(|only| only.text(schema).ends_with(char::is_whitespace));
+    let is_ended =
+        blocks.len() > 1 || blocks.iter().any(|only| plain_text(only, schema).ends_with(char::is_whitespace));
     if let Some(first) = blocks.into_iter().next().filter(|_| is_ended) {
         links::link_last_word(first, schema);
     }

@@ -95,7 +95,7 @@ impl Content {
         let editor = place.editor.or((!is_empty).then_some(layout.editor));
         let schema = schema.or_else(|| default.for_editor(editor).cloned());
         let schema = schema.unwrap_or_else(|| Schema::of(&body, layout.editor));
-        titles.retain(|block| !block.text(&schema).is_empty());
+        titles.retain(|block| !yfork_content::plain_text(block, &schema).is_empty());
         let doc = if titles.is_empty() && !is_empty {
             body
         } else {

@@ -5,9 +5,6 @@ use super::tags::{is_list, is_void};
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-/// The deepest nesting of tags. It bounds every search of the open elements, and every recursion.
-pub(crate) const MAX_TAG_DEPTH: usize = 200;
-
 /// A name and a value. Names, like tags, are shared by all the elements that have them.
 pub(super) type Attribute = (Rc<str>, Box<str>);
 

@@ -17,9 +17,9 @@ mod tags;
 mod tests;
 mod write;
 
-pub(super) use dom::{Element, MAX_TAG_DEPTH};
+pub(super) use dom::Element;
 pub(super) use escape::{escape, escape_reference};
-pub(super) use parse::{MAX_ATTRIBUTES, Parser, declared_charset, parse, parse_text};
+pub(super) use parse::{Parser, declared_charset, parse, parse_text};
 pub(super) use read::like;
 pub(super) use write::{Writer, write};
 

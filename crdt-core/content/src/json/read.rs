@@ -116,6 +116,9 @@ impl Reader<'_> {
             }
             let mut value = Value::from_iter(attrs);
             self.schema.complete_mark(&name, &mut value);
+            if !self.tally.count_mark(&value) {
+                continue;
+            }
             let overlaps = match self.schema.has_mark(&name) {
                 true => !self.schema.displaces(&name, &name),
                 false => name == "comment" || marks.contains_key(&name),

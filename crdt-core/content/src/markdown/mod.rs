@@ -4,6 +4,7 @@
 //! source stays as text, which the writer recognises and gives back as it was.
 
 mod alert;
+mod events;
 mod front_matter;
 mod inline;
 mod masked;
@@ -18,11 +19,3 @@ pub(super) use inline::writes_mark;
 pub(super) use read::parse;
 pub(super) use size::check as check_size;
 pub(super) use write::{has_form, write};
-
-use pulldown_cmark::{OffsetIter, Options, Parser};
-
-fn events(source: &str) -> OffsetIter<'_> {
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS | Options::ENABLE_FOOTNOTES;
-    Parser::new_ext(source, options).into_offset_iter()
-}

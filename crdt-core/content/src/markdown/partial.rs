@@ -1,6 +1,6 @@
 //! Finds how much of an unfinished Markdown source already reads as it finally will.
 
-use super::events;
+use super::events::events;
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 /// Cutting at one open delimiter can leave another open, but only as often as they nest.

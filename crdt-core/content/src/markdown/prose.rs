@@ -1,6 +1,6 @@
 //! Finds the parts of a Markdown source that are running text, as against code, tags and the targets of links.
 
-use super::events;
+use super::events::events;
 use super::syntax::{CODE, FENCED, HIDDEN};
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use std::ops::Range;

@@ -1,8 +1,9 @@
 //! From Markdown to the DOM that HTML is read into, so that both share one way into the editor's nodes.
 
+use super::events::events;
 use super::masked::{Masked, Piece, Pieces};
 use super::partial::settled;
-use super::{alert, events, front_matter};
+use super::{alert, front_matter};
 use crate::html::{self, Element};
 use crate::tally::Tally;
 use crate::{ContentError, Schema, Scope, math};
@@ -109,6 +110,7 @@ impl Reader<'_> {
                 event => self.event(event, source, range),
             }
             self.follows_numbered_list = ends_numbered_list;
+            self.dom.check()?;
         }
         unused.iter().for_each(|_| self.tally.lose("unused link definition"));
         self.pieces = outer;

@@ -4,8 +4,10 @@
 use crate::ContentError;
 use crate::limits::MAX_COLUMNS;
 
-/// A cell takes one sign for three nodes, and a link two for one.
+/// A span that has a mark takes a sign at each end.
 const SIGNS_PER_NODE: usize = 2;
+/// What a cell or an item counts as: itself, its paragraph and its text.
+const BLOCK_SIGNS: usize = 3 * SIGNS_PER_NODE;
 
 /// Refuses a source that has too many signs for `limit` nodes.
 pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
@@ -13,7 +15,7 @@ pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
     for line in source.lines() {
         let text = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-+.)".contains(c));
         let markers = line[..line.len() - text.len()].split(' ').map(|marker| match marker.bytes().last() {
-            Some(b'-' | b'+' | b'.' | b')') => 2 + marker.matches('>').count(),
+            Some(b'-' | b'+' | b'.' | b')') => BLOCK_SIGNS - 1 + marker.matches('>').count(),
             _ => marker.matches('>').count(),
         });
         let bars = text.matches('|').count();
@@ -26,8 +28,7 @@ pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
             return Err(ContentError::TableTooWide);
         }
         let inline = text.bytes().filter(|c| b"*_~`[]<&\\$=".contains(c)).count();
-        // A cell holds a paragraph, so it is two nodes at least.
-        let cells = bars.max(2 * SIGNS_PER_NODE * columns * usize::from(columns > 1));
+        let cells = bars.max(BLOCK_SIGNS * columns * usize::from(columns > 1));
         signs += usize::from(!line.is_empty()) + markers.sum::<usize>() + inline + cells;
         if signs > SIGNS_PER_NODE * limit {
             return Err(ContentError::TooManyNodes(limit));

@@ -59,7 +59,7 @@ fn inline_math(before: &str, text: &str) -> Option<usize> {
         && (tex.contains("**") || tex.split(|c: char| !c.is_alphabetic()).any(|word| word.chars().count() > 1));
     let is_other = before.ends_with(|c: char| c.is_ascii_digit())
         || starts_as_price
-        || tex.starts_with(['*', ')', ',', '.', ';', ':', '"'])
+        || (tex.len() > 1 && tex.starts_with(['*', ')', ',', '.', ';', ':', '"']))
         || tex.ends_with("**")
         || (after.starts_with(|c: char| c.is_ascii_alphabetic())
             && !tex.ends_with(|c: char| c.is_alphanumeric() || c == ')'));
@@ -80,7 +80,7 @@ fn display_math(before: &str, text: &str, rest: &str) -> Option<usize> {
     }
     let close = 2 + rest[2..].find("$$")?;
     let tex = &rest[2..close];
-    if tex.trim().is_empty() || tex.contains(FENCED) {
+    if tex.is_empty() || tex.contains(FENCED) {
         return None;
     }
     if close < text.len() {
@@ -88,10 +88,10 @@ fn display_math(before: &str, text: &str, rest: &str) -> Option<usize> {
     }
     let is_blank = |line: &str| line.trim_matches([' ', '\t', '>']).is_empty();
     let (first, others) = tex.split_once('\n')?;
-    let (middle, last) = others.rsplit_once('\n').unwrap_or(("", others));
-    let is_fenced = is_blank(first) && is_blank(last) && !is_blank(middle.replace('\n', "").as_str());
+    let last = others.rsplit('\n').next()?;
+    let is_fenced = is_blank(first) && is_blank(last);
     let is_unbroken = !others[..others.len() - last.len()].lines().any(is_blank);
-    (is_fenced || (is_unbroken && has_command(tex))).then_some(close + 2)
+    (is_fenced || has_command(if is_unbroken { tex } else { first })).then_some(close + 2)
 }
 
 /// `\(x^2\)` and `\[x^2\]`, as models write math. With no sign of TeX inside, these are escaped brackets.

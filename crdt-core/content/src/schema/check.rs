@@ -1,6 +1,7 @@
 //! Whether the editor would keep a node as it is.
 
-use super::{AttrTypes, Schema};
+use super::spec::Spec;
+use super::types::AttrTypes;
 use crate::{Child, Marks, Node, mark_name, table};
 use serde_json::Value;
 
@@ -47,50 +48,47 @@ pub enum SchemaError {
     RaggedTable,
 }
 
-impl Schema {
-    /// Checks `node` and all inside it. Attributes that the schema lacks pass, since editors ignore them.
-    pub fn check(&self, node: &Node) -> Result<(), SchemaError> {
-        let kind = self.node(&node.name).filter(|_| node.name != "text");
-        let kind = kind.ok_or_else(|| SchemaError::UnknownNode(node.name.clone()))?;
-        check_attrs(&node.name, &kind.attrs, node.attrs.iter().filter(|(_, value)| !value.is_null()))?;
-        for child in &node.children {
-            match child {
-                Child::Element(inner) => self.check(inner)?,
-                Child::Text(span) => self.check_marks(&node.name, &span.marks)?,
-            }
+pub(super) fn check(spec: &Spec, node: &Node) -> Result<(), SchemaError> {
+    let kind = spec.node(&node.name).filter(|_| node.name != "text");
+    let kind = kind.ok_or_else(|| SchemaError::UnknownNode(node.name.clone()))?;
+    check_attrs(&node.name, &kind.attrs, node.attrs.iter().filter(|(_, value)| !value.is_null()))?;
+    for child in &node.children {
+        match child {
+            Child::Element(inner) => check(spec, inner)?,
+            Child::Text(span) => check_marks(spec, &node.name, &span.marks)?,
         }
-        if !self.allows_children(&node.name, node.child_names()) {
-            return Err(SchemaError::Content {
-                parent: node.name.clone(),
-                expected: kind.content.source().to_owned(),
-                found: node.child_names().take(20).collect::<Vec<_>>().join(" "),
-            });
-        }
-        if node.name == "table" && !table::is_rectangular(node) {
-            return Err(SchemaError::RaggedTable);
-        }
-        Ok(())
     }
+    if !spec.allows_children(&node.name, node.child_names()) {
+        return Err(SchemaError::Content {
+            parent: node.name.clone(),
+            expected: kind.content.source().to_owned(),
+            found: node.child_names().take(20).collect::<Vec<_>>().join(" "),
+        });
+    }
+    if node.name == "table" && !table::is_rectangular(node) {
+        return Err(SchemaError::RaggedTable);
+    }
+    Ok(())
+}
 
-    fn check_marks(&self, parent: &str, marks: &Marks) -> Result<(), SchemaError> {
-        // Keys are sorted, so many overlapping marks of one type cost one comparison each.
-        let mut earlier: Vec<&str> = Vec::new();
-        for (key, value) in marks {
-            let name = mark_name(key);
-            let mark = self.mark(key).ok_or_else(|| SchemaError::UnknownMark(name.to_owned()))?;
-            if !self.allows_mark(parent, key) {
-                return Err(SchemaError::MarkNotAllowed { parent: parent.to_owned(), mark: name.to_owned() });
-            }
-            if let Some(other) = earlier.iter().find(|other| self.excludes(name, other)) {
-                return Err(SchemaError::ExcludedMarks((*other).to_owned(), name.to_owned()));
-            }
-            check_attrs(name, &mark.attrs, value.as_object().into_iter().flatten())?;
-            if earlier.last() != Some(&name) {
-                earlier.push(name);
-            }
+fn check_marks(spec: &Spec, parent: &str, marks: &Marks) -> Result<(), SchemaError> {
+    // Keys are sorted, so many overlapping marks of one type cost one comparison each.
+    let mut earlier: Vec<&str> = Vec::new();
+    for (key, value) in marks {
+        let name = mark_name(key);
+        let mark = spec.mark(key).ok_or_else(|| SchemaError::UnknownMark(name.to_owned()))?;
+        if !spec.allows_mark(parent, key) {
+            return Err(SchemaError::MarkNotAllowed { parent: parent.to_owned(), mark: name.to_owned() });
         }
-        Ok(())
+        if let Some(other) = earlier.iter().find(|other| spec.excludes(name, other)) {
+            return Err(SchemaError::ExcludedMarks((*other).to_owned(), name.to_owned()));
+        }
+        check_attrs(name, &mark.attrs, value.as_object().into_iter().flatten())?;
+        if earlier.last() != Some(&name) {
+            earlier.push(name);
+        }
     }
+    Ok(())
 }
 
 fn check_attrs<'a>(
@@ -101,20 +99,5 @@ fn check_attrs<'a>(
     match attrs.find(|(name, value)| types.get(*name).is_some_and(|attr| !attr.fits(owner, name, value))) {
         Some((name, _)) => Err(SchemaError::Attribute { owner: owner.to_owned(), attribute: name.clone() }),
         None => Ok(()),
-    }
-}
-
-impl super::AttrType {
-    /// Checks the type, and what the editors' own nodes assume beyond what their schemas say.
-    pub fn fits(&self, owner: &str, name: &str, value: &Value) -> bool {
-        let within = |max: u64| value.as_u64().is_some_and(|number| (1..=max).contains(&number));
-        self.allows(value)
-            && match (owner, name) {
-                ("heading", "level") => within(6),
-                ("tableCell" | "tableHeader", "colspan" | "rowspan") => within(u32::MAX.into()),
-                ("tableCell" | "tableHeader", "colwidth") => value.is_array(),
-                ("numberedListItem", "start") | (_, "previewWidth") => value.is_number(),
-                _ => true,
-            }
     }
 }

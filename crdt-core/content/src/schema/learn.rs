@@ -3,21 +3,27 @@
 //! A guess that is too wide would let yfork write what the editor then deletes, so custom types allow little more
 //! than was seen.
 
+use super::built_in::{BuiltIn, add_extension};
 use super::spec::{MAX_TYPES, Spec};
-use super::{AttrType, AttrTypes, MarkType, NodeType, Schema, add_extension};
+use super::types::{AttrType, AttrTypes, MarkType, NodeType};
 use crate::editor::blocknote::{BLOCK_TYPES, CONTAINER, CONTENT_TYPES, GROUP};
 use crate::{Child, Editor, Marks, Node, mark_name};
 use serde_json::Value;
+use std::ops::Deref;
+use std::sync::Arc;
 
-impl Schema {
-    /// The stock schema, with the types that `doc` holds.
-    pub fn of(doc: &Node, editor: Editor) -> Self {
-        let mut schema = Self::stock(editor);
-        schema.learn(doc);
-        schema
+/// A schema that is copied only once it has something to learn.
+pub(super) struct Learner<'a>(pub &'a mut Arc<Spec>);
+
+impl Deref for Learner<'_> {
+    type Target = Spec;
+
+    fn deref(&self) -> &Spec {
+        self.0
     }
+}
 
-    /// Adds the types, marks and attributes that `node`, a document or a block, holds.
+impl Learner<'_> {
     pub fn learn(&mut self, node: &Node) {
         let top = self.top_node().to_owned();
         if node.name != top {
@@ -50,7 +56,7 @@ impl Schema {
 
     fn learn_type(&mut self, name: &str, parent: &str, inline: bool) {
         let known = self.node(name);
-        if known.is_some_and(|kind| !kind.learned || !kind.group.is_empty()) || self.0.nodes.len() >= MAX_TYPES {
+        if known.is_some_and(|kind| !kind.learned || !kind.group.is_empty()) || self.nodes.len() >= MAX_TYPES {
             return;
         }
         let editor = self.editor();
@@ -110,7 +116,7 @@ impl Schema {
             let name = mark_name(key);
             let attrs = || value.as_object().into_iter().flat_map(|attrs| attrs.keys());
             match self.mark(key) {
-                None if self.0.marks.len() >= MAX_TYPES => continue,
+                None if self.marks.len() >= MAX_TYPES => continue,
                 Some(mark) if !lacks_any(&mark.attrs, attrs()) => {}
                 // Only marks that may overlap their own kind have a suffix.
                 _ => self.change(|spec| add_attrs(&mut mark_entry(spec, name, name != key).attrs, attrs())),
@@ -130,7 +136,7 @@ impl Schema {
 
     /// Stock formatting in a stock code block is damage, not evidence. A comment there is evidence.
     fn allow_mark(&mut self, parent: &str, mark: &str) {
-        let custom = !Self::stock(self.editor()).has_mark(mark);
+        let custom = !BuiltIn::of(self.editor()).stock.has_mark(mark);
         match self.node(parent).map(|kind| (kind.learned, kind.marks.clone().unwrap_or_default())) {
             Some((true, _)) if !custom => self.change_node(parent, |kind| kind.marks = Some("_".to_owned())),
             Some((_, list)) if custom => self.change_node(parent, |kind| kind.marks = Some(format!("{list} {mark}"))),
@@ -146,6 +152,10 @@ impl Schema {
             let rest = rest.join(" ");
             self.change(|spec| mark_entry(spec, mark, false).excludes = Some(rest));
         }
+    }
+
+    fn change(&mut self, edit: impl FnOnce(&mut Spec)) {
+        edit(Arc::make_mut(self.0));
     }
 
     fn change_node(&mut self, name: &str, edit: impl FnOnce(&mut NodeType)) {

@@ -1,55 +1,27 @@
 //! What an editor accepts. Editors delete whatever their schema refuses, so nothing is written without asking it.
 
+mod built_in;
 mod check;
 mod expr;
 mod learn;
 mod spec;
+mod types;
 mod within;
 
 pub use check::SchemaError;
 pub use expr::State;
-pub use spec::{AttrType, AttrTypes, MarkType, NodeType};
+pub use spec::Spec;
+pub use types::{AttrType, AttrTypes, NodeType};
 
-use super::editor::blocknote::{CONTAINER, CONTENT_TYPES};
-use super::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
+use super::{Editor, Node};
+use built_in::{BuiltIn, add_extension};
+use learn::Learner;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use serde_json::{Map, Value};
-use spec::{Spec, answers_to};
-use std::sync::{Arc, LazyLock};
-
-static TIPTAP: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse(Editor::Tiptap));
-static BLOCKNOTE: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse(Editor::BlockNote));
-
-/// An editor's schema with none of its own extensions, and with all of them.
-struct BuiltIn {
-    stock: Schema,
-    full: Schema,
-}
-
-impl BuiltIn {
-    fn of(editor: Editor) -> &'static Self {
-        match editor {
-            Editor::Tiptap => &TIPTAP,
-            Editor::BlockNote => &BLOCKNOTE,
-        }
-    }
-
-    fn parse(editor: Editor) -> Self {
-        let full: Schema = serde_json::from_str(editor.names().schema).expect("the built-in schemas are valid");
-        let (mut stock, extensions) = (full.clone(), editor.names().extensions.concat());
-        stock.change(|spec| spec.nodes.retain(|name, _| !extensions.contains(&name.as_str())));
-        Self { stock, full }
-    }
-}
-
-/// Adds the types of one of the editor's own extensions.
-fn add_extension(spec: &mut Spec, editor: Editor, family: &[&str]) {
-    for member in family {
-        if let Some(kind) = BuiltIn::of(editor).full.node(member) {
-            spec.nodes.entry((*member).to_owned()).or_insert_with(|| kind.clone());
-        }
-    }
-}
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::sync::Arc;
+use utoipa::openapi::{self, RefOr};
+use utoipa::{PartialSchema, ToSchema};
 
 /// An editor's node and mark types. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -65,12 +37,12 @@ impl PartialEq for Schema {
 impl Schema {
     /// What the editor has with no extensions. For Tiptap that is StarterKit.
     pub fn stock(editor: Editor) -> Self {
-        BuiltIn::of(editor).stock.clone()
+        Self(BuiltIn::of(editor).stock.clone())
     }
 
     /// The stock schema, and for Tiptap also tables, tasks, images and mentions.
     pub fn full(editor: Editor) -> Self {
-        BuiltIn::of(editor).full.clone()
+        Self(BuiltIn::of(editor).full.clone())
     }
 
     /// The stock schema with some of Tiptap's own extensions, each named by one of its types. Gives back a name that
@@ -81,7 +53,7 @@ impl Schema {
             let is_named = |family: &&[&str]| family.iter().any(|member| member.eq_ignore_ascii_case(name));
             let family = Editor::Tiptap.names().extensions.iter().copied().find(is_named).ok_or(name)?;
             if editor.names().extensions.contains(&family) {
-                schema.change(|spec| add_extension(spec, editor, family));
+                add_extension(Arc::make_mut(&mut schema.0), editor, family);
             }
         }
         Ok(schema)
@@ -94,215 +66,59 @@ impl Schema {
         nodes.chain(self.mark_names().filter(|name| !stock.has_mark(name))).map(str::to_owned).collect()
     }
 
+    /// The stock schema, with the types that `doc` holds.
+    pub fn of(doc: &Node, editor: Editor) -> Self {
+        let mut schema = Self::stock(editor);
+        schema.learn(doc);
+        schema
+    }
+
     /// The layout that its documents have.
     pub fn editor(&self) -> Editor {
-        if self.has(CONTAINER) { Editor::BlockNote } else { Editor::Tiptap }
+        self.0.editor()
     }
 
-    /// The name of a document's node.
-    pub fn top_node(&self) -> &str {
-        &self.0.top_node
+    /// Adds the types, marks and attributes that `node`, a document or a block, holds.
+    pub fn learn(&mut self, node: &Node) {
+        Learner(&mut self.0).learn(node);
     }
 
-    /// Whether there is a node type of this name.
-    pub fn has(&self, name: &str) -> bool {
-        self.0.nodes.contains_key(name)
-    }
-
-    /// Whether the mark with this key has a type here.
-    pub fn has_mark(&self, key: &str) -> bool {
-        self.mark(key).is_some()
-    }
-
-    pub fn node_names(&self) -> impl Iterator<Item = &str> {
-        self.0.nodes.keys().map(String::as_str)
-    }
-
-    /// The mark types, in the editor's order.
-    pub fn mark_names(&self) -> impl Iterator<Item = &str> {
-        self.0.marks.iter().map(|(name, _)| name.as_str())
-    }
-
-    /// Whether these children, with `text` for a run of text, are the whole valid content of a `parent`.
-    pub fn allows_children(&self, parent: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
-        self.node(parent).is_some_and(|parent| {
-            let end = names.into_iter().try_fold(State::START, |state, name| self.step(parent, state, name.as_ref()));
-            end.is_some_and(|end| parent.content.can_end(end))
-        })
-    }
-
-    /// Whether the text in a `parent` may carry the mark with this key.
-    pub fn allows_mark(&self, parent: &str, key: &str) -> bool {
-        self.node(parent).is_some_and(|parent| match &parent.marks {
-            Some(list) => self.lists_mark(list, key),
-            None => parent.holds_inline && self.has_mark(key),
-        })
-    }
-
-    /// Whether this is a block that holds text.
-    pub fn is_textblock(&self, name: &str) -> bool {
-        self.node(name).is_some_and(|node| node.holds_inline && !node.inline)
-    }
-
-    pub fn is_inline(&self, name: &str) -> bool {
-        name == "text" || self.node(name).is_some_and(|node| node.inline)
-    }
-
-    /// Whether this type holds nothing, as an image or a mention does.
-    pub fn is_leaf(&self, name: &str) -> bool {
-        self.node(name).is_some_and(|node| node.content.is_empty())
-    }
-
-    /// Whether this type holds code, where white space counts and prose tools keep out.
-    pub fn is_code(&self, name: &str) -> bool {
-        self.node(name).is_some_and(|node| node.code)
-    }
-
-    /// Whether the editor keeps a unique `id` on this type. Unless the schema lists them, that is each block with one.
-    pub fn carries_id(&self, name: &str) -> bool {
-        match &self.0.unique_ids {
-            _ if name == CONTAINER => true,
-            Some(names) => names.iter().any(|listed| listed == name),
-            None => self.node(name).is_some_and(|node| {
-                !node.inline && node.attrs.contains_key("id") && !answers_to(name, &node.group, CONTENT_TYPES)
-            }),
+    /// The types and attributes that both schemas have, under the rules of `ceiling`, which passes whatever this does.
+    /// A ceiling for the other editor says nothing about this one.
+    pub fn within(&self, ceiling: &Self) -> Self {
+        if self == ceiling || self.editor() != ceiling.editor() {
+            return self.clone();
         }
+        Self(Arc::new(within::intersect(self, ceiling)))
     }
 
-    /// Whether the editor adds a paragraph after a last block of another type, as StarterKit does.
-    pub fn trailing_paragraph(&self) -> bool {
-        self.0.trailing_paragraph.unwrap_or(self.editor().names().trailing_paragraph)
+    /// Checks `node` and all inside it. Attributes that the schema lacks pass, since editors ignore them.
+    pub fn check(&self, node: &Node) -> Result<(), SchemaError> {
+        check::check(self, node)
+    }
+}
+
+impl Deref for Schema {
+    type Target = Spec;
+
+    fn deref(&self) -> &Spec {
+        &self.0
+    }
+}
+
+impl PartialSchema for Schema {
+    fn schema() -> RefOr<openapi::Schema> {
+        Spec::schema()
+    }
+}
+
+impl ToSchema for Schema {
+    fn name() -> Cow<'static, str> {
+        "EditorSchema".into()
     }
 
-    /// Whether the mark with the key `mark` cannot share text with the one with the key `other`.
-    pub fn excludes(&self, mark: &str, other: &str) -> bool {
-        self.displaces(mark, other) || self.displaces(other, mark)
-    }
-
-    /// Gives `node` and all inside it the attributes that the editor would write: defaults and no nulls on
-    /// nodes, every attribute on marks, and one width for the cells of a column.
-    pub fn fill_defaults(&self, node: &mut Node) {
-        self.fill_from(node, &mut AttrsPool::default());
-    }
-
-    /// The attributes that the editor would write on `node` itself: its own, and the defaults that are not null.
-    pub fn written_attrs(&self, node: &Node) -> Attrs {
-        let mut attrs = node.attrs.clone();
-        attrs.retain(|_, value| !value.is_null());
-        for (name, attr) in self.node(&node.name).into_iter().flat_map(|node| &node.attrs) {
-            if let Some(default) = attr.default.as_ref().filter(|value| !value.is_null() && !attrs.contains_key(name)) {
-                attrs.insert(name.clone(), default.clone());
-            }
-        }
-        attrs
-    }
-
-    fn fill_from(&self, node: &mut Node, pool: &mut AttrsPool) {
-        node.attrs = pool.share(self.written_attrs(node));
-        for child in &mut node.children {
-            match child {
-                Child::Element(inner) => self.fill_from(inner, pool),
-                Child::Text(span) if span.marks.is_empty() => {}
-                Child::Text(span) => span.marks.iter_mut().for_each(|(key, value)| self.complete_mark(key, value)),
-            }
-        }
-        if node.name == "table" {
-            table::share_widths(node);
-        }
-    }
-
-    /// An empty paragraph as a block, with its defaults and no id.
-    pub fn empty_block(&self) -> Node {
-        let paragraph = self.accepted_textblock(|name| self.is_block_content(name)).unwrap_or("paragraph");
-        let mut block = self.block(Node::new(paragraph));
-        self.fill_defaults(&mut block);
-        block
-    }
-
-    /// A top node that holds `blocks`, or an empty paragraph if there are none.
-    pub fn document(&self, mut blocks: Vec<Node>) -> Node {
-        if blocks.is_empty() {
-            blocks.push(self.empty_block());
-        }
-        if let Some(group) = self.editor().names().group {
-            blocks = vec![Node::with(group, blocks)];
-        }
-        Node::with(self.top_node(), blocks)
-    }
-
-    /// Makes a block of a content element, which in BlockNote takes a container.
-    pub fn block(&self, content: Node) -> Node {
-        let fits = |container: &&str| !self.has(&content.name) || self.may_hold(container, &content.name);
-        match self.editor().names().container.filter(fits) {
-            Some(container) => Node::with(container, [content]),
-            None => content,
-        }
-    }
-
-    /// Whether `node` holds text and inline nodes, even if its type is unknown.
-    pub fn holds_inline(&self, node: &Node) -> bool {
-        self.node(&node.name).is_some_and(|kind| kind.holds_inline)
-            || node.child_names().any(|name| self.is_inline(name))
-    }
-
-    /// Whether this type can be what a block consists of.
-    pub fn is_block_content(&self, name: &str) -> bool {
-        self.may_hold(self.editor().names().container.unwrap_or(self.top_node()), name)
-    }
-
-    /// Whether a `child` can be somewhere among the children of a `parent`.
-    pub fn may_hold(&self, parent: &str, child: &str) -> bool {
-        let (Some(parent), Some(node)) = (self.node(parent), self.node(child)) else { return false };
-        parent.content.names().any(|wanted| answers_to(child, &node.group, wanted))
-    }
-
-    /// The plainest type of text block that `accepts` takes.
-    pub fn accepted_textblock(&self, accepts: impl Fn(&str) -> bool) -> Option<&str> {
-        let plain = self.node_names().filter(|name| !self.is_code(name));
-        std::iter::once("paragraph").chain(plain).find(|name| self.is_textblock(name) && accepts(name))
-    }
-
-    pub fn node(&self, name: &str) -> Option<&NodeType> {
-        self.0.nodes.get(name)
-    }
-
-    pub fn mark(&self, key: &str) -> Option<&MarkType> {
-        let name = mark_name(key);
-        self.0.marks.iter().find(|(known, _)| known == name).map(|(_, mark)| mark)
-    }
-
-    pub fn step(&self, parent: &NodeType, state: State, child: &str) -> Option<State> {
-        let groups = &self.node(child)?.group;
-        parent.content.step(state, |wanted| answers_to(child, groups, wanted))
-    }
-
-    pub fn complete_mark(&self, key: &str, value: &mut Value) {
-        let Some(mark) = self.mark(key) else { return };
-        if !value.is_object() {
-            *value = Value::Object(Map::new());
-        }
-        for (name, attr) in &mark.attrs {
-            if let (Some(default), None) = (&attr.default, value.get(name)) {
-                value[name] = default.clone();
-            }
-        }
-    }
-
-    /// Whether adding `mark` to text removes `other`.
-    pub fn displaces(&self, mark: &str, other: &str) -> bool {
-        self.mark(mark).is_some_and(|spec| match &spec.excludes {
-            Some(list) => self.lists_mark(list, other),
-            None => mark_name(mark) == mark_name(other),
-        })
-    }
-
-    fn lists_mark(&self, list: &str, key: &str) -> bool {
-        let Some(mark) = self.mark(key) else { return false };
-        list.split_ascii_whitespace().any(|wanted| wanted == "_" || answers_to(mark_name(key), &mark.group, wanted))
-    }
-
-    fn change(&mut self, edit: impl FnOnce(&mut Spec)) {
-        edit(Arc::make_mut(&mut self.0));
+    fn schemas(schemas: &mut Vec<(String, RefOr<openapi::Schema>)>) {
+        Spec::schemas(schemas);
     }
 }
 

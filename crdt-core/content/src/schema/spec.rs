@@ -1,12 +1,13 @@
-//! A schema's JSON form: the parts of ProseMirror's node and mark specs that decide what is valid.
+//! A schema's types, and the questions that they answer.
 
-use super::expr::Expr;
+use super::expr::State;
+use super::types::{MarkType, NodeType};
+use crate::editor::blocknote::{CONTAINER, CONTENT_TYPES};
+use crate::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use utoipa::openapi::{self, RefOr};
-use utoipa::{PartialSchema, ToSchema};
+use utoipa::ToSchema;
 
 /// The most node types, mark types, and attributes of one type, that a schema holds.
 pub(super) const MAX_TYPES: usize = 256;
@@ -18,108 +19,21 @@ pub(super) const MAX_TYPES: usize = 256;
     "nodes": {"doc": {"content": "paragraph+"}, "paragraph": {"content": "text*"}, "text": {}},
     "marks": {"bold": {}},
 })))]
-pub(super) struct Spec {
+pub struct Spec {
     #[serde(default = "default_top_node")]
-    pub top_node: String,
-    pub nodes: BTreeMap<String, NodeType>,
+    pub(super) top_node: String,
+    pub(super) nodes: BTreeMap<String, NodeType>,
     /// In the editor's order, which is the order of marks in its JSON.
     #[serde(default, serialize_with = "write_marks", deserialize_with = "read_marks")]
     #[schema(value_type = BTreeMap<String, MarkType>)]
-    pub marks: Vec<(String, MarkType)>,
+    pub(super) marks: Vec<(String, MarkType)>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub trailing_paragraph: Option<bool>,
+    pub(super) trailing_paragraph: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub unique_ids: Option<Vec<String>>,
+    pub(super) unique_ids: Option<Vec<String>>,
     /// Types were taken out, so a content expression may name some that are missing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub narrowed: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct NodeType {
-    #[serde(skip_serializing_if = "Expr::is_empty", deserialize_with = "or_default")]
-    #[schema(value_type = String)]
-    pub content: Expr,
-    #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "or_default")]
-    pub group: String,
-    #[serde(skip_serializing_if = "std::ops::Not::not", deserialize_with = "or_default")]
-    pub inline: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not", deserialize_with = "or_default")]
-    pub code: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub marks: Option<String>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "or_default")]
-    #[schema(value_type = BTreeMap<String, AttrType>)]
-    pub attrs: AttrTypes,
-    /// The type is known only from examples, so further examples widen it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub learned: bool,
-    /// Derived: the content is text and inline nodes.
-    #[serde(skip)]
-    pub holds_inline: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct MarkType {
-    #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "or_default")]
-    pub group: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub excludes: Option<String>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "or_default")]
-    #[schema(value_type = BTreeMap<String, AttrType>)]
-    pub attrs: AttrTypes,
-}
-
-pub type AttrTypes = BTreeMap<String, AttrType>;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct AttrType {
-    /// Absent for JavaScript's `undefined`, which JSON leaves out.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
-    pub default: Option<Value>,
-    /// The allowed JavaScript types, as in `number|null`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub validate: Option<String>,
-}
-
-impl PartialSchema for super::Schema {
-    fn schema() -> RefOr<openapi::Schema> {
-        Spec::schema()
-    }
-}
-
-impl ToSchema for super::Schema {
-    fn name() -> Cow<'static, str> {
-        "EditorSchema".into()
-    }
-
-    fn schemas(schemas: &mut Vec<(String, RefOr<openapi::Schema>)>) {
-        Spec::schemas(schemas);
-    }
-}
-
-impl AttrType {
-    /// Whether `value` has the declared type, or else the type of the default.
-    pub fn allows(&self, value: &Value) -> bool {
-        match (&self.validate, &self.default) {
-            (Some(types), _) => types.split('|').any(|name| name.trim() == type_of(value)),
-            (None, None | Some(Value::Null)) => true,
-            (None, Some(default)) => value.is_null() || type_of(default) == type_of(value),
-        }
-    }
-}
-
-fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) | Value::Object(_) => "object",
-    }
+    pub(super) narrowed: bool,
 }
 
 /// Whether a type with this name and these groups is what `wanted` refers to.
@@ -128,7 +42,213 @@ pub(super) fn answers_to(name: &str, groups: &str, wanted: &str) -> bool {
 }
 
 impl Spec {
-    pub fn validate(&self) -> Result<(), String> {
+    pub(super) fn editor(&self) -> Editor {
+        if self.has(CONTAINER) { Editor::BlockNote } else { Editor::Tiptap }
+    }
+
+    /// The name of a document's node.
+    pub fn top_node(&self) -> &str {
+        &self.top_node
+    }
+
+    /// Whether there is a node type of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.nodes.contains_key(name)
+    }
+
+    /// Whether the mark with this key has a type here.
+    pub fn has_mark(&self, key: &str) -> bool {
+        self.mark(key).is_some()
+    }
+
+    pub fn node_names(&self) -> impl Iterator<Item = &str> {
+        self.nodes.keys().map(String::as_str)
+    }
+
+    /// The mark types, in the editor's order.
+    pub fn mark_names(&self) -> impl Iterator<Item = &str> {
+        self.marks.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Whether these children, with `text` for a run of text, are the whole valid content of a `parent`.
+    pub fn allows_children(&self, parent: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        self.node(parent).is_some_and(|parent| {
+            let end = names.into_iter().try_fold(State::START, |state, name| self.step(parent, state, name.as_ref()));
+            end.is_some_and(|end| parent.content.can_end(end))
+        })
+    }
+
+    /// Whether the text in a `parent` may carry the mark with this key.
+    pub fn allows_mark(&self, parent: &str, key: &str) -> bool {
+        self.node(parent).is_some_and(|parent| match &parent.marks {
+            Some(list) => self.lists_mark(list, key),
+            None => parent.holds_inline && self.has_mark(key),
+        })
+    }
+
+    /// Whether this is a block that holds text.
+    pub fn is_textblock(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.holds_inline && !node.inline)
+    }
+
+    pub fn is_inline(&self, name: &str) -> bool {
+        name == "text" || self.node(name).is_some_and(|node| node.inline)
+    }
+
+    /// Whether this type holds nothing, as an image or a mention does.
+    pub fn is_leaf(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.content.is_empty())
+    }
+
+    /// Whether this type holds code, where white space counts and prose tools keep out.
+    pub fn is_code(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.code)
+    }
+
+    /// Whether the editor keeps a unique `id` on this type. Unless the schema lists them, that is each block with one.
+    pub fn carries_id(&self, name: &str) -> bool {
+        match &self.unique_ids {
+            _ if name == CONTAINER => true,
+            Some(names) => names.iter().any(|listed| listed == name),
+            None => self.node(name).is_some_and(|node| {
+                !node.inline && node.attrs.contains_key("id") && !answers_to(name, &node.group, CONTENT_TYPES)
+            }),
+        }
+    }
+
+    /// Whether the editor adds a paragraph after a last block of another type, as StarterKit does.
+    pub fn trailing_paragraph(&self) -> bool {
+        self.trailing_paragraph.unwrap_or(self.editor().names().trailing_paragraph)
+    }
+
+    /// Whether the mark with the key `mark` cannot share text with the one with the key `other`.
+    pub fn excludes(&self, mark: &str, other: &str) -> bool {
+        self.displaces(mark, other) || self.displaces(other, mark)
+    }
+
+    /// Gives `node` and all inside it the attributes that the editor would write: defaults and no nulls on
+    /// nodes, every attribute on marks, and one width for the cells of a column.
+    pub fn fill_defaults(&self, node: &mut Node) {
+        self.fill_from(node, &mut AttrsPool::default());
+    }
+
+    /// The attributes that the editor would write on `node` itself: its own, and the defaults that are not null.
+    pub fn written_attrs(&self, node: &Node) -> Attrs {
+        let mut attrs = node.attrs.clone();
+        attrs.retain(|_, value| !value.is_null());
+        for (name, attr) in self.node(&node.name).into_iter().flat_map(|node| &node.attrs) {
+            if let Some(default) = attr.default.as_ref().filter(|value| !value.is_null() && !attrs.contains_key(name)) {
+                attrs.insert(name.clone(), default.clone());
+            }
+        }
+        attrs
+    }
+
+    fn fill_from(&self, node: &mut Node, pool: &mut AttrsPool) {
+        node.attrs = pool.share(self.written_attrs(node));
+        for child in &mut node.children {
+            match child {
+                Child::Element(inner) => self.fill_from(inner, pool),
+                Child::Text(span) if span.marks.is_empty() => {}
+                Child::Text(span) => span.marks.iter_mut().for_each(|(key, value)| self.complete_mark(key, value)),
+            }
+        }
+        if node.name == "table" {
+            table::share_widths(node);
+        }
+    }
+
+    /// An empty paragraph as a block, with its defaults and no id.
+    pub fn empty_block(&self) -> Node {
+        let paragraph = self.accepted_textblock(|name| self.is_block_content(name)).unwrap_or("paragraph");
+        let mut block = self.block(Node::new(paragraph));
+        self.fill_defaults(&mut block);
+        block
+    }
+
+    /// A top node that holds `blocks`, or an empty paragraph if there are none.
+    pub fn document(&self, mut blocks: Vec<Node>) -> Node {
+        if blocks.is_empty() {
+            blocks.push(self.empty_block());
+        }
+        if let Some(group) = self.editor().names().group {
+            blocks = vec![Node::with(group, blocks)];
+        }
+        Node::with(self.top_node(), blocks)
+    }
+
+    /// Makes a block of a content element, which in BlockNote takes a container.
+    pub fn block(&self, content: Node) -> Node {
+        let fits = |container: &&str| !self.has(&content.name) || self.may_hold(container, &content.name);
+        match self.editor().names().container.filter(fits) {
+            Some(container) => Node::with(container, [content]),
+            None => content,
+        }
+    }
+
+    /// Whether `node` holds text and inline nodes, even if its type is unknown.
+    pub fn holds_inline(&self, node: &Node) -> bool {
+        self.node(&node.name).is_some_and(|kind| kind.holds_inline)
+            || node.child_names().any(|name| self.is_inline(name))
+    }
+
+    /// Whether this type can be what a block consists of.
+    pub fn is_block_content(&self, name: &str) -> bool {
+        self.may_hold(self.editor().names().container.unwrap_or(self.top_node()), name)
+    }
+
+    /// Whether a `child` can be somewhere among the children of a `parent`.
+    pub fn may_hold(&self, parent: &str, child: &str) -> bool {
+        let (Some(parent), Some(node)) = (self.node(parent), self.node(child)) else { return false };
+        parent.content.names().any(|wanted| answers_to(child, &node.group, wanted))
+    }
+
+    /// The plainest type of text block that `accepts` takes.
+    pub fn accepted_textblock(&self, accepts: impl Fn(&str) -> bool) -> Option<&str> {
+        let plain = self.node_names().filter(|name| !self.is_code(name));
+        std::iter::once("paragraph").chain(plain).find(|name| self.is_textblock(name) && accepts(name))
+    }
+
+    pub fn node(&self, name: &str) -> Option<&NodeType> {
+        self.nodes.get(name)
+    }
+
+    pub fn mark(&self, key: &str) -> Option<&MarkType> {
+        let name = mark_name(key);
+        self.marks.iter().find(|(known, _)| known == name).map(|(_, mark)| mark)
+    }
+
+    pub fn step(&self, parent: &NodeType, state: State, child: &str) -> Option<State> {
+        let groups = &self.node(child)?.group;
+        parent.content.step(state, |wanted| answers_to(child, groups, wanted))
+    }
+
+    pub fn complete_mark(&self, key: &str, value: &mut Value) {
+        let Some(mark) = self.mark(key) else { return };
+        if !value.is_object() {
+            *value = Value::Object(Map::new());
+        }
+        for (name, attr) in &mark.attrs {
+            if let (Some(default), None) = (&attr.default, value.get(name)) {
+                value[name] = default.clone();
+            }
+        }
+    }
+
+    /// Whether adding `mark` to text removes `other`.
+    pub fn displaces(&self, mark: &str, other: &str) -> bool {
+        self.mark(mark).is_some_and(|spec| match &spec.excludes {
+            Some(list) => self.lists_mark(list, other),
+            None => mark_name(mark) == mark_name(other),
+        })
+    }
+
+    fn lists_mark(&self, list: &str, key: &str) -> bool {
+        let Some(mark) = self.mark(key) else { return false };
+        list.split_ascii_whitespace().any(|wanted| wanted == "_" || answers_to(mark_name(key), &mark.group, wanted))
+    }
+
+    pub(super) fn validate(&self) -> Result<(), String> {
         let attrs = self.nodes.values().map(|node| node.attrs.len()).chain(self.marks.iter().map(|m| m.1.attrs.len()));
         if attrs.chain([self.nodes.len(), self.marks.len()]).any(|count| count > MAX_TYPES) {
             return Err(format!(
@@ -147,28 +267,20 @@ impl Spec {
     }
 
     /// Computes the fields that follow from the others.
-    pub fn derive(&mut self) {
+    pub(super) fn derive(&mut self) {
         let is_inline = |wanted: &str| self.members(wanted).any(|(name, node)| node.inline || name == "text");
         let flags: Vec<bool> =
             self.nodes.values().map(|node| node.content.names().next().is_some_and(is_inline)).collect();
         self.nodes.values_mut().zip(flags).for_each(|(node, flag)| node.holds_inline = flag);
     }
 
-    pub fn members(&self, wanted: &str) -> impl Iterator<Item = (&String, &NodeType)> {
+    pub(super) fn members(&self, wanted: &str) -> impl Iterator<Item = (&String, &NodeType)> {
         self.nodes.iter().filter(move |(name, node)| answers_to(name, &node.group, wanted))
     }
 }
 
 fn default_top_node() -> String {
     "doc".to_owned()
-}
-
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
-    Option::deserialize(from).map(Option::unwrap_or_default)
-}
-
-fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(from).map(Some)
 }
 
 fn read_marks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, MarkType)>, D::Error> {

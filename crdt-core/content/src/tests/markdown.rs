@@ -33,6 +33,7 @@ fn an_export_gives_the_source_back() {
         "$$\n\\begin{matrix} 1 & 2 \\\\\n  3 & 4 \\end{matrix}\n$$",
         "$$\na\n- b *c*\n=\n\n# d\n$$",
         "- item\n\n  $$\n  a \\\\\n  + b\n  $$",
+        "$$\n\n$$\n\nAn **empty** one.\n\n$$ \\frac{a}{b}\n\n\\, c $$",
         "> $$\n> a \\, b\n> $$",
         r"Models write \(a_1^2\) and \[\frac{a}{b}\], people $ \alpha \, \beta $.",
         "**$x_1$** and *$y^*$* and H$_2$O",

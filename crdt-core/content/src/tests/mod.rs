@@ -3,6 +3,7 @@ mod laws;
 mod markdown;
 mod reading;
 mod schemas;
+mod words;
 mod writing;
 
 use super::*;
@@ -38,7 +39,7 @@ fn read(source: &str, format: Format, schema: &Schema) -> Vec<Node> {
 
 /// Blocks as compact XML, which shows their types, text and attributes with none of HTML's rules.
 fn xml(blocks: &[Node], schema: &Schema) -> String {
-    let xml = plain::xml(blocks, schema, Scope::Block).replace("paragraph>", "p>");
+    let xml = xml::write(blocks, schema, Scope::Block).replace("paragraph>", "p>");
     xml.replace("<blockContainer>", "")
         .replace("</blockContainer>", "")
         .replace("<blockGroup>", "{")

@@ -84,3 +84,22 @@ fn damage_teaches_nothing() {
         Err(ContentError::Schema(_))
     ));
 }
+
+#[test]
+fn two_schemas_have_in_common_only_what_each_accepts() {
+    let (wide, stock) = (rich(Tiptap).schema, Schema::stock(Tiptap));
+    let mut headless = serde_json::to_value(Schema::full(Tiptap)).unwrap();
+    let nodes = headless["nodes"].as_object_mut().unwrap();
+    nodes.remove("tableHeader");
+    nodes["tableRow"]["content"] = "tableCell*".into();
+    nodes["heading"]["marks"] = "".into();
+    let headless: Schema = serde_json::from_value(headless).unwrap();
+    let html = write_document(&rich(Tiptap).doc, &wide, Format::Html) + "<h1><b>a</b></h1>";
+    for (own, ceiling) in [(&wide, &stock), (&stock, &wide), (&headless, &wide), (&wide, &headless)] {
+        let stored = serde_json::to_string(&own.within(ceiling)).unwrap();
+        let common: Schema = serde_json::from_str(&stored).unwrap();
+        let doc = read_document(html.as_bytes(), Format::Html, &common).unwrap().doc;
+        assert_eq!((own.check(&doc), ceiling.check(&doc)), (Ok(()), Ok(())));
+        assert_eq!(common.has("table"), own.has("table") && ceiling.has("table"));
+    }
+}

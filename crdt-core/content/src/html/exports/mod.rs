@@ -10,8 +10,9 @@ mod tasks;
 mod word;
 
 use super::css::ListFormats;
-use super::dom::{Dom, Element, MAX_TAG_DEPTH};
+use super::dom::{Dom, Element};
 use super::tags::has_no_text;
+use crate::limits::MAX_TAG_DEPTH;
 use crate::tally::Tally;
 use crate::{ContentError, MAX_NODES};
 

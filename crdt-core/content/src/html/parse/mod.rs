@@ -8,7 +8,6 @@ use super::dom::Element;
 use crate::ContentError;
 pub(crate) use charset::declared_charset;
 use tokens::EndTags;
-pub(crate) use tokens::MAX_ATTRIBUTES;
 use tree::Builder;
 
 pub(crate) fn parse(source: &str, partial: bool) -> Result<Element, ContentError> {

@@ -3,13 +3,11 @@
 use super::tree::Builder;
 use crate::ContentError;
 use crate::html::tags::{WORD_LIST_MARKER, is_block, is_common, is_void};
+use crate::limits::MAX_ATTRIBUTES;
 use html5gum::{Emitter, State, Tokenizer};
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;
-
-/// Finding an attribute looks through all of a tag's.
-pub(crate) const MAX_ATTRIBUTES: usize = 512;
 
 /// Adds `html` to the DOM. `end_tags` is left out for a source that is unfinished, where any tag may yet be ended.
 pub(super) fn tokenize(html: &str, builder: &mut Builder, end_tags: Option<&EndTags<'_>>) -> Result<(), ContentError> {

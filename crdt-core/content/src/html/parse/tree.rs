@@ -2,8 +2,9 @@
 //!
 //! A browser's tree builder takes quadratic time on some input and drops a bare `<td>`, so none is used.
 
-use crate::html::dom::{Attribute, Dom, Element, MAX_TAG_DEPTH};
+use crate::html::dom::{Attribute, Dom, Element};
 use crate::html::tags::{is_block, is_cell, is_formatting, is_heading, is_list, is_table_part, is_void};
+use crate::limits::MAX_TAG_DEPTH;
 use crate::{ContentError, MAX_NODES};
 use std::collections::HashSet;
 use std::rc::Rc;

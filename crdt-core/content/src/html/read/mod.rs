@@ -13,7 +13,7 @@ use super::tags::{has_no_text, is_block, is_cell, is_common, is_heading, is_list
 use crate::editor::Names;
 use crate::editor::blocknote::{CONTAINER, GROUP};
 use crate::tally::Tally;
-use crate::{AttrsPool, Child, ListKind, MAX_DEPTH, Marks, Node, Schema, Scope, Span, attrs, plain};
+use crate::{AttrsPool, Child, ListKind, MAX_DEPTH, Marks, Node, Schema, Scope, Span, attrs};
 use flow::Flow;
 pub(crate) use flow::like;
 use serde_json::json;
@@ -350,7 +350,7 @@ impl<'a> Reader<'a> {
         };
         match parts[..] {
             [Some(media), Some(caption)] if caption.tag() == "figcaption" && takes_caption(media) => {
-                let caption = plain::text(&self.blocks(&caption.children, &Marks::new(), None), self.schema);
+                let caption = crate::text::write(&self.blocks(&caption.children, &Marks::new(), None), self.schema);
                 self.media(media, Some(caption), marks, flow);
             }
             _ => self.transparent(figure, marks, flow),

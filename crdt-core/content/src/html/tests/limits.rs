@@ -47,6 +47,6 @@ fn less_than_signs_that_open_no_tag_are_read_once() {
     for part in ["<a", "<y z ", "<T>", "<a@ b='"] {
         let source = part.repeat(30_000);
         let imported = import(&source, &Schema::stock(Tiptap)).unwrap();
-        assert!(imported.doc.text(&imported.schema).trim() == source.trim(), "{part}");
+        assert!(crate::plain_text(&imported.doc, &imported.schema).trim() == source.trim(), "{part}");
     }
 }

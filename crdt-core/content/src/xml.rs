@@ -1,39 +1,12 @@
-//! The formats with no layout of their own: bare text, and XML named after the editor's types.
+//! Nodes as XML, named after the editor's types.
 
 use super::html::escape;
 use super::inline::{self, Inline};
-use super::{Child, Node, Schema, Scope, attrs, mark_name};
+use super::{Node, Schema, Scope, attrs, mark_name};
 use serde_json::Value;
 use std::fmt::Write;
 
-/// A blank line parts the blocks, a line break the lines inside one, and a tab the cells of a row.
-pub(super) fn text<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Schema) -> String {
-    let mut out = String::new();
-    for (at, block) in blocks.into_iter().enumerate() {
-        out.push_str(if at > 0 { "\n\n" } else { "" });
-        push_text(block, schema, "\n", &mut out);
-    }
-    out
-}
-
-fn push_text(node: &Node, schema: &Schema, newline: &str, out: &mut String) {
-    let (between, newline) = match node.name.as_str() {
-        "hardBreak" => return out.push_str(newline),
-        "tableRow" => ("\t", " "),
-        _ if node.children.is_empty() => return out.push_str(&attrs::label(node).unwrap_or_default()),
-        _ if schema.holds_inline(node) => ("", newline),
-        _ => (newline, newline),
-    };
-    for (at, child) in node.children.iter().enumerate() {
-        out.push_str(if at > 0 { between } else { "" });
-        match child {
-            Child::Text(span) => out.push_str(&span.text),
-            Child::Element(inner) => push_text(inner, schema, newline, out),
-        }
-    }
-}
-
-pub(super) fn xml<'a>(nodes: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
+pub(super) fn write<'a>(nodes: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
     let mut writer = Xml { schema, scope, out: String::new() };
     nodes.into_iter().for_each(|node| writer.item(&Inline::Node(node)));
     writer.out

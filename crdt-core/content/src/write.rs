@@ -1,0 +1,31 @@
+//! From nodes to a format.
+
+use super::{Format, Node, Schema, Scope, html, json, markdown, text, viewer, xml};
+
+/// Writes a block's own content, without its id, default attributes and (in BlockNote) child blocks.
+pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
+    let content = block.content();
+    match format {
+        Format::Html => html::write([content], schema, Scope::Block),
+        Format::Markdown => markdown::write(&[content], schema, Scope::Block),
+        Format::Text => text::write([content], schema),
+        Format::Json => json::write(content, schema, Scope::Block),
+        Format::Xml => xml::write([content], schema, Scope::Block),
+    }
+}
+
+/// Writes a whole document, given its top node.
+pub fn write_document(doc: &Node, schema: &Schema, format: Format) -> String {
+    let blocks = doc.blocks();
+    let blocks = viewer::without_trailing_paragraph(&blocks, schema);
+    match format {
+        Format::Html => html::write(blocks.iter().copied(), schema, Scope::Document),
+        Format::Markdown => markdown::write(blocks, schema, Scope::Document),
+        Format::Text => text::write(blocks.iter().copied(), schema),
+        Format::Json => json::write(doc, schema, Scope::Document),
+        Format::Xml => {
+            let top: Vec<&Node> = doc.elements().collect();
+            xml::write(viewer::without_trailing_paragraph(&top, schema).iter().copied(), schema, Scope::Document)
+        }
+    }
+}
