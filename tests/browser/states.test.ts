@@ -2,6 +2,18 @@
 import { expect, test } from 'vitest'
 import { call, EDIT_TOOL, edit, gate, say } from '../support/model.ts'
 import { screenshot, seriousViolations } from './support/looks.ts'
+import {
+  buttonOf,
+  chooseFromMenu,
+  headingOf,
+  importFile,
+  linkTo,
+  noticesOf,
+  PHONE,
+  png,
+  transfer,
+  typeOffline,
+} from './support/page.ts'
 import type { TabOptions } from './support/stage.ts'
 import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
@@ -16,17 +28,32 @@ const PLAN = `<h1>Launch plan</h1><p>We are going to be releasing the new editor
 const LOOKS: Record<string, TabOptions> = {
   light: { colorScheme: 'light' },
   dark: { colorScheme: 'dark' },
-  phone: { viewport: { width: 375, height: 700 }, isMobile: true, hasTouch: true },
+  phone: PHONE,
+}
+
+/** Runs in the page: the controls that are too small for a finger, and the boxes that stick out sideways. */
+function misfits(isTouch: boolean): string[] {
+  const controls = 'button, .nav-item, [role=option], input:not([type=checkbox]), label:has([type=checkbox])'
+  const small = [...document.querySelectorAll(controls)].filter((control) => {
+    const { width, height } = control.getBoundingClientRect()
+    return isTouch && width > 1 && Math.min(width, height) < 43.5 && !control.matches('.skip')
+  })
+  const wide = [...document.querySelectorAll('html, dialog, .notice, .top-bar, .scroller, .lists')].filter(
+    (box) => box.scrollWidth > box.clientWidth + 1,
+  )
+  return [...small, ...wide].map((element) => element.outerHTML.slice(0, 120))
+}
+
+const checker = (look: string) => async (tab: Tab, state: string) => {
+  await screenshot(tab, `${look}-${state}`)
+  // The caret scrolls a wide table, and a focus stop around it would keep the caret out.
+  const violations = (await seriousViolations(tab)).filter((fault) => !/^scrollable.* at \.tableWrapper/.test(fault))
+  const faults = [...violations, ...(await tab.page.evaluate(misfits, look === 'phone'))]
+  expect.soft([state, ...faults]).toEqual([state])
 }
 
 test.each(Object.keys(LOOKS))('each state is accessible and fits the screen: %s', async (look) => {
-  const check = async (tab: Tab, state: string) => {
-    await screenshot(tab, `${look}-${state}`)
-    expect.soft([state, ...(await seriousViolations(tab))]).toEqual([state])
-    expect
-      .soft([state, await tab.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)])
-      .toEqual([state, true])
-  }
+  const check = checker(look)
   await check(await stage.open(stage.server.url, LOOKS[look]), 'sign-in')
 
   const doc = await stage.createDoc(PLAN, 'tiptap', `Launch plan (${look})`)
@@ -107,6 +134,74 @@ test.each(Object.keys(LOOKS))('each state is accessible and fits the screen: %s'
   await page.getByText('Saved', { exact: true }).waitFor()
   await stage.server.restart()
   expect(await stage.read(doc)).toContain('Launch day plan')
+})
+
+test.each(Object.keys(LOOKS))('so is each state of a document with the longest name: %s', async (look) => {
+  const check = checker(look)
+  const doc = `${look}-${'Quarterly'.repeat(60)}`.slice(0, 512)
+  const alice = await stage.open(linkTo(stage, { doc, token: stage.token() }), LOOKS[look])
+  const { page } = alice
+  await headingOf(alice, 'does not exist').waitFor()
+  await check(alice, 'missing')
+
+  const days = ['Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday', 'Sunday']
+  const table = `<table><tr><th>${days.join('<th>')}<tr><td>${days.map(() => 'Open late').join('<td>')}</table>`
+  await stage.createDoc(
+    `<h1>Hours</h1><p>See <a href="/docs">the <u>rota</u></a> first.</p>${table}<p>End</p>`,
+    'tiptap',
+    doc,
+  )
+  await alice.editor.waitFor()
+  await alice.caretAfter('End')
+  await transfer(alice.editor, 'paste', { file: { name: 'map.png', type: 'image/png', bytes: png(900, 200) } })
+  await alice.editor.getByRole('img', { name: 'map' }).waitFor()
+  await alice.caretAfter('ro')
+  await page.getByRole('toolbar', { name: 'Link' }).waitFor()
+  await check(alice, 'link')
+  await buttonOf(alice, 'Image').click()
+  await check(alice, 'image-dialog')
+  await page.keyboard.press('Escape')
+
+  await buttonOf(alice, 'More').click()
+  await check(alice, 'menu')
+  await buttonOf(alice, 'Download as Markdown').click()
+  await noticesOf(alice).waitFor()
+  if (look === 'phone') await buttonOf(alice, 'Documents and drafts').click()
+  await importFile(
+    alice,
+    `${look}.html`,
+    '<p>Clip</p><script></script><video src="/a.mp4"></video><video src="/b.mp4"></video>',
+  )
+  await expect.poll(alice.text).toContain('Clip')
+  await check(alice, 'notices')
+  for (let left = 2; left > 0; left--) await buttonOf(alice, 'Dismiss').first().click()
+  await page.goBack()
+  await expect.poll(alice.text).toContain('Hours')
+  await chooseFromMenu(alice, 'Delete')
+  await check(alice, 'delete')
+  await page.keyboard.press('Escape')
+
+  await typeOffline(stage, alice, 'first.', ' We close early on holidays.')
+  if (look === 'phone') await buttonOf(alice, 'Documents and drafts').click()
+  await buttonOf(alice, 'Sign out').click()
+  await page.getByRole('dialog').waitFor()
+  await check(alice, 'sign-out')
+  await page.keyboard.press('Escape')
+  await page.goto(linkTo(stage, { doc: look }))
+  await page
+    .getByRole('region', { name: 'Edits not sent', includeHidden: true })
+    .locator('a')
+    .waitFor({ state: 'attached' })
+  await check(alice, 'unreachable')
+
+  await page.route('**/updates', (route) => route.abort())
+  await stage.server.start()
+  await stage.server.request('DELETE', `/v1/docs/${doc}`)
+  await page.unroute('**/updates')
+  await page.goto(linkTo(stage, { doc }))
+  await buttonOf(alice, 'Copy the text').waitFor()
+  await headingOf(alice, 'was deleted').waitFor()
+  await check(alice, 'deleted')
 })
 
 test('network, provider and parse errors read differently, and retry recovers', async () => {

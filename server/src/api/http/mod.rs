@@ -4,6 +4,7 @@ mod assistant;
 mod documents;
 mod forks;
 pub mod idempotency;
+mod info;
 mod listing;
 pub mod monitoring;
 pub mod openapi;
@@ -18,6 +19,7 @@ use super::state::AppState;
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default()
         .routes(routes!(revocations::revoke))
+        .routes(routes!(info::read))
         .merge(documents::routes())
         .merge(versions::routes())
         .merge(assistant::routes())

@@ -1,0 +1,140 @@
+import { type Fork, isRunning, unsettled } from '@yfork/client'
+import type { Context } from '../document/document-view.ts'
+import { pickFileToImport } from '../library/files.ts'
+import type { Library } from '../library/library.ts'
+import type { Outbox } from '../saving/outbox.ts'
+import { linkTo, readRoute } from '../session/route.ts'
+import type { Session } from '../session/session.ts'
+import { ICONS } from '../ui/icons.ts'
+import { avatar, h, icon, iconButton, logo } from '../ui/widgets.ts'
+import { count } from '../ui/wording.ts'
+import { signOut } from './sign-out.ts'
+import { toggleTheme } from './theme.ts'
+
+/** A list this long gets a search box. */
+const FILTER_FROM = 12
+
+export function sidebar(context: Context): HTMLElement {
+  const { session, library, outbox } = context
+  const action = (label: string, path: string, onclick: () => void): HTMLElement | false =>
+    session.writablePrefix !== null && h('button', { class: 'nav-item nav-action', onclick }, icon(path), label)
+  return h(
+    'nav',
+    { class: 'sidebar', 'aria-label': 'Documents and drafts' },
+    h('div', { class: 'brand' }, logo(), 'yfork'),
+    action('New document', ICONS.plus, library.askToCreate),
+    action('Import', ICONS.upload, () => pickFileToImport(session, library)),
+    h('div', { class: 'lists' }, unsentDocuments(outbox), inbox(session), documents(library, session.signal)),
+    h(
+      'div',
+      { class: 'account' },
+      avatar(session.user),
+      h('span', { class: 'label' }, session.user.name),
+      iconButton('Switch between light and dark', ICONS.theme, toggleTheme),
+      iconButton('Sign out', ICONS.signOut, () => void signOut(context)),
+    ),
+  )
+}
+
+/** Refills a list only when it would read differently, and keeps the focus on its link. */
+function refill(list: HTMLElement, items: HTMLElement[]): void {
+  if (items.length === list.children.length && items.every((item, index) => item.isEqualNode(list.children[index])))
+    return
+  const focused = list.querySelector<HTMLAnchorElement>('a:focus')?.href
+  list.replaceChildren(...items)
+  if (focused) [...list.querySelectorAll('a')].find(({ href }) => href === focused)?.focus()
+}
+
+const documentLink = (name: string, path: string, isOpen = false): HTMLElement =>
+  h(
+    'li',
+    {},
+    h(
+      'a',
+      { class: 'nav-item', href: linkTo(name), title: name, 'aria-current': isOpen && 'page' },
+      icon(path),
+      h('span', { class: 'label' }, name),
+    ),
+  )
+
+/** The documents with edits that could not be sent. */
+function unsentDocuments(outbox: Outbox): HTMLElement {
+  const list = h('ul')
+  const title = 'Edits not sent'
+  const section = h('section', { class: 'unsent', 'aria-label': title, hidden: true }, h('h2', {}, title), list)
+  outbox.subscribe(() => {
+    const names = new Set(outbox.unsent.filter(({ failure }) => failure).map(({ doc }) => doc))
+    section.hidden = names.size === 0
+    refill(
+      list,
+      Array.from(names, (name) => documentLink(name, ICONS.alert)),
+    )
+  })
+  return section
+}
+
+function inbox({ drafts }: Session): HTMLElement {
+  const badge = h('span', { class: 'badge' })
+  const list = h('ul')
+  const none = h('p', { class: 'none' }, 'AI drafts wait here for your review. Nobody else sees them.')
+  const render = (): void => {
+    const waiting = drafts.forks.filter(progressOf).toReversed()
+    badge.textContent = waiting.length > 0 ? String(waiting.length) : ''
+    none.hidden = waiting.length > 0
+    refill(list, waiting.map(draftItem))
+  }
+  drafts.subscribe(render)
+  render()
+  return h('section', { 'aria-label': 'Drafts' }, h('h2', {}, 'Drafts', badge), none, list)
+}
+
+/** What a draft holds for its owner, or null if nothing. */
+function progressOf(fork: Fork): string | null {
+  if (isRunning(fork)) return 'writing…'
+  if (unsettled(fork).length > 0) return count(unsettled(fork).length, 'suggestion')
+  if (fork.run?.error) return 'failed'
+  return fork.run?.reply ? 'answered' : null
+}
+
+function draftItem(fork: Fork): HTMLElement {
+  const title = h('span', { class: 'label' }, fork.title ?? fork.run?.prompt ?? 'Draft')
+  const detail = h('small', { class: 'label' }, [progressOf(fork), fork.agent, fork.doc].filter(Boolean).join(' · '))
+  return h(
+    'li',
+    {},
+    h(
+      'a',
+      { class: 'nav-item draft', href: linkTo(fork.doc, fork.id) },
+      icon(ICONS.sparkle),
+      h('span', { class: 'label' }, title, detail),
+    ),
+  )
+}
+
+function documents(library: Library, signal: AbortSignal): HTMLElement {
+  const list = h('ul')
+  const filter = h('input', {
+    type: 'search',
+    placeholder: 'Filter',
+    'aria-label': 'Filter documents',
+    oninput: () => render(),
+  })
+  const more = h('button', { class: 'nav-item', onclick: library.loadMore }, 'Show more')
+  const render = (): void => {
+    const open = readRoute().doc
+    const docs = library.docs ?? []
+    const names = docs
+      .map(({ name }) => name)
+      .filter((name) => name.toLowerCase().includes(filter.value.trim().toLowerCase()))
+    filter.hidden = docs.length < FILTER_FROM && filter.value === ''
+    more.hidden = !library.hasMore
+    refill(
+      list,
+      names.map((name) => documentLink(name, ICONS.file, name === open)),
+    )
+  }
+  library.subscribe(render)
+  addEventListener('hashchange', render, { signal })
+  render()
+  return h('section', { 'aria-label': 'Documents' }, h('h2', {}, 'Documents'), filter, list, more)
+}

@@ -1,0 +1,116 @@
+import { Editor, Extension, type Extensions } from '@tiptap/core'
+import { Collaboration } from '@tiptap/extension-collaboration'
+import { CollaborationCaret } from '@tiptap/extension-collaboration-caret'
+import { Placeholder } from '@tiptap/extensions'
+import { Plugin } from '@tiptap/pm/state'
+import type { Assistant } from '@yfork/client'
+import { yforkExtension } from '@yfork/client/tiptap'
+import type { WebsocketProvider } from 'y-websocket'
+import { h, safeColor } from '../ui/widgets.ts'
+import { addLinkBar, addSelectionBar, addTableBar, toolbarKeys } from './bars.ts'
+import { askAi, BLOCKS, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
+import { FRAGMENT } from './fit.ts'
+import { acceptImageFiles } from './images.ts'
+import { LinkHandling } from './links.ts'
+import { PastedStyles } from './pasted-styles.ts'
+import { slashMenu } from './slash-menu.ts'
+import { toolbar } from './toolbar.ts'
+
+export interface EditorSetup {
+  /** Where the text goes. */
+  sheet: HTMLElement
+  /** Where the formatting toolbar goes. */
+  tools: HTMLElement
+  provider: WebsocketProvider
+  /** The nodes and marks that it may hold. */
+  content: Extensions
+  user: { name: string; color: string }
+  canWrite: boolean
+  /** Absent for a user who may only read. */
+  ai?: { assistant: Assistant; open(): void }
+  /** The document now holds something that this editor lacks. */
+  onUnknownContent(): void
+}
+
+/** The page's styles come from its style sheet, since its policy forbids inline ones. */
+export const COMMON_OPTIONS = {
+  injectCSS: false,
+  editorProps: {
+    attributes: { role: 'textbox', 'aria-multiline': 'true', 'aria-label': 'Document', tabindex: '0' },
+    scrollMargin: 96,
+    scrollThreshold: 48,
+  },
+}
+
+export function createEditor(setup: EditorSetup): Editor {
+  const { sheet, tools, provider, user, canWrite, ai } = setup
+  const aiCommands = ai ? [askAi(ai.open)] : []
+  const editor: Editor = new Editor({
+    ...COMMON_OPTIONS,
+    element: sheet,
+    editable: canWrite,
+    enableContentCheck: true,
+    // The SDK's guard reports here too.
+    onContentError: () => queueMicrotask(() => editor.isDestroyed || setup.onUnknownContent()),
+    extensions: [
+      ...setup.content,
+      Collaboration.configure({ document: provider.doc, field: FRAGMENT }),
+      CollaborationCaret.configure({ provider, user, render: caret }),
+      Placeholder.configure({
+        placeholder: ({ node }) =>
+          node.type.name === 'paragraph' ? 'Write, or press Space for AI and / for blocks' : '',
+      }),
+      slashMenu([...aiCommands, ...TABLE, TEXT, ...HEADINGS, ...LISTS, ...BLOCKS, DIVIDER]),
+      toolbarKeys(sheet, tools),
+      LinkHandling,
+      PastedStyles,
+      ...(ai ? [yforkExtension(ai.assistant), spaceAsksAi(ai.open)] : []),
+    ],
+  })
+  if (canWrite) {
+    tools.append(toolbar(editor, 'Formatting', [aiCommands, HISTORY, HEADINGS, MARKS, LISTS, BLOCKS]))
+    addTableBar(editor, sheet)
+    addLinkBar(editor, sheet)
+    acceptImageFiles(editor, sheet)
+  } else if (ai) {
+    tools.append(toolbar(editor, 'AI', [aiCommands]))
+  }
+  if (ai) addSelectionBar(editor, sheet, canWrite ? [aiCommands, MARKS] : [aiCommands])
+  sheet.addEventListener('click', (event) => onSheetClick(editor, event))
+  return editor
+}
+
+function caret({ name, color }: Record<string, unknown>): HTMLElement {
+  const element = h('span', { class: 'caret', 'data-name': String(name ?? 'Someone'), 'aria-hidden': 'true' })
+  element.style.setProperty('--color', safeColor(color))
+  return element
+}
+
+const spaceAsksAi = (open: () => void): Extension =>
+  Extension.create({
+    name: 'spaceAsksAi',
+    addProseMirrorPlugins: () => [
+      new Plugin({
+        props: {
+          // Text input rather than a key, because phone keyboards report no keys.
+          handleTextInput({ state, composing }, from, to, text) {
+            const { parent } = state.doc.resolve(from)
+            if (text !== ' ' || from !== to || composing || parent.type.spec.code || parent.content.size > 0)
+              return false
+            open()
+            return true
+          },
+        },
+      }),
+    ],
+  })
+
+/** A click under the text gives a line to write on. */
+function onSheetClick(editor: Editor, event: MouseEvent): void {
+  const isUnderText =
+    event.target === event.currentTarget && event.clientY >= editor.view.dom.getBoundingClientRect().bottom
+  if (!isUnderText || !editor.isEditable || !editor.state.selection.empty) return
+  const { lastChild, content } = editor.state.doc
+  if (lastChild?.type.name !== 'paragraph') editor.commands.insertContentAt(content.size, { type: 'paragraph' })
+  editor.commands.focus('end')
+}

@@ -1,0 +1,86 @@
+// Importing a file as a document, and downloading a document as a file.
+import { docPath, YforkError } from '@yfork/client'
+import type { Session } from '../session/session.ts'
+import { showDialog, textInput } from '../ui/dialog.ts'
+import { notify } from '../ui/notices.ts'
+import { h } from '../ui/widgets.ts'
+import { codeOf, isTemporary, messageOf, Problem, quoted } from '../ui/wording.ts'
+import type { Library, Loss } from './library.ts'
+import { shortName } from './names.ts'
+
+const MEDIA_TYPES = new Map([
+  ['md', 'text/markdown'],
+  ['markdown', 'text/markdown'],
+  ['txt', 'text/plain'],
+  ['html', 'text/html'],
+  ['htm', 'text/html'],
+  ['json', 'application/json'],
+  ['ydoc', 'application/octet-stream'],
+])
+
+export const DOWNLOADS = [
+  { format: 'markdown', label: 'Markdown', extension: 'md' },
+  { format: 'html', label: 'HTML', extension: 'html' },
+  { format: 'json', label: 'JSON', extension: 'json' },
+] as const
+
+/** File systems take 255 bytes, and a letter may have four. */
+const LONGEST_FILE_STEM = 60
+
+const lineOf = ({ what, count }: Loss): string => (count === 1 ? what : `${what}, ${count} times`)
+
+export function pickFileToImport(session: Session, library: Library): void {
+  const input = h('input', { type: 'file', accept: [...MEDIA_TYPES.keys()].map((extension) => `.${extension}`).join() })
+  input.addEventListener('change', () => input.files?.[0] && void importFile(session, library, input.files[0]))
+  input.click()
+}
+
+async function importFile(session: Session, library: Library, file: File): Promise<void> {
+  const [, stem, extension = ''] = /^(.*?)(?:\.([^.]+))?$/s.exec(file.name)!
+  const type = MEDIA_TYPES.get(extension.toLowerCase())
+  const refuse = (text: string): void => void notify({ title: `${quoted(file.name)} cannot be imported`, text })
+  if (!type) return refuse('Use a Markdown, text, HTML or ProseMirror JSON file.')
+
+  const input = textInput((session.writablePrefix ?? '') + stem)
+  const submit = async (): Promise<void> => {
+    const removeProgress = notify({ title: `Importing ${quoted(file.name)}…` })
+    const losses = await library.create(input.value.trim(), type, file).finally(removeProgress)
+    if (losses.length === 0) return
+    const text = 'These were simplified or left out:'
+    notify({ title: `Imported ${quoted(file.name)} with changes`, text, list: losses.map(lineOf) })
+  }
+  await submit().catch((error: unknown) => {
+    const code = codeOf(error)
+    if (code === 'too_large') return refuse('It is larger, or more deeply nested, than the server accepts.')
+    const isWorthRetrying = error instanceof Problem || code === 'exists' || isTemporary(error)
+    if (!isWorthRetrying)
+      return refuse(isBadFile(error) ? `It is not a readable .${extension} file.` : messageOf(error))
+    const title = `Import ${quoted(file.name)}`
+    showDialog({ title, fields: { Name: input }, confirm: 'Import', error: messageOf(error), submit })
+  })
+}
+
+const isBadFile = (error: unknown): boolean => error instanceof YforkError && [400, 415, 422].includes(error.status!)
+
+export async function download(
+  session: Session,
+  name: string,
+  { format, label, extension }: (typeof DOWNLOADS)[number],
+): Promise<void> {
+  let title = `${quoted(name)} was not downloaded`
+  try {
+    const content = await session.request(`${docPath(name)}?format=${format}`, {}, (response) => response.blob())
+    const href = URL.createObjectURL(content)
+    h('a', { href, download: `${[...shortName(name)].slice(0, LONGEST_FILE_STEM).join('')}.${extension}` }).click()
+    URL.revokeObjectURL(href)
+
+    title = `Could not check whether ${label} holds all of ${quoted(name)}`
+    const path = `${docPath(name)}/dropped?format=${format}`
+    const { dropped } = await session.request<{ dropped: Loss[] }>(path, {}, (response) => response.json())
+    const text = 'The document is unchanged, but the downloaded file lacks these:'
+    if (dropped.length > 0)
+      notify({ title: `${label} cannot hold all of ${quoted(name)}`, text, list: dropped.map(lineOf) })
+  } catch (error) {
+    notify({ title, text: messageOf(error) })
+  }
+}

@@ -1,0 +1,133 @@
+import { docPath } from '@yfork/client'
+import { Listeners } from '../../../src/common/listeners.ts'
+import { ownSchema } from '../editor/schema.ts'
+import { Poll } from '../session/poll.ts'
+import { linkTo } from '../session/route.ts'
+import type { Session } from '../session/session.ts'
+import { showDialog, textInput } from '../ui/dialog.ts'
+import { h } from '../ui/widgets.ts'
+import { codeOf, isTemporary, Problem, quoted } from '../ui/wording.ts'
+import { nameProblem, shortName } from './names.ts'
+
+export interface Entry {
+  name: string
+  updatedAt: string
+}
+
+/** One kind of content that a conversion left out or simplified. */
+export interface Loss {
+  what: string
+  count: number
+}
+
+const PAGE_SIZE = 500
+/** The extensions that the page has beside StarterKit. */
+const EXTENSIONS = 'table,taskList,image'
+
+/** The list of documents, kept current, and the making and deleting of them. */
+export class Library {
+  /** Null until the server has answered. While it is out of reach, the list stays as it was. */
+  docs: readonly Entry[] | null = null
+  hasMore = false
+  isOffline = false
+  readonly #session: Session
+  readonly #poll: Poll
+  readonly #listeners = new Listeners()
+  readonly subscribe = this.#listeners.subscribe
+  /** Documents that this page has created, and whose schema the server has yet to take. */
+  readonly #owedSchemas = new Set<string>()
+  #pages = 1
+
+  constructor(session: Session) {
+    this.#session = session
+    this.#poll = new Poll(() => this.#load(), session.signal)
+  }
+
+  refresh(): Promise<void> {
+    return this.#poll.now()
+  }
+
+  readonly loadMore = (): void => {
+    this.#pages++
+    void this.refresh()
+  }
+
+  readonly askToCreate = (): void => {
+    const input = textInput(this.#session.writablePrefix ?? '')
+    const submit = (): Promise<void> => this.createBlank(input.value.trim())
+    showDialog({ title: 'New document', fields: { Name: input }, confirm: 'Create', submit })
+  }
+
+  async createBlank(name: string): Promise<void> {
+    await this.create(name, 'text/html', `${h('h1', {}, shortName(name)).outerHTML}<p></p>`)
+  }
+
+  /** Makes a document with the page's schema, opens it, and gives what it could not hold. */
+  async create(name: string, type: string, body: BodyInit): Promise<Loss[]> {
+    const problem = nameProblem(name) ?? this.#accessProblem(name)
+    if (problem) throw problem
+    const { dropped } = await this.#session.request<{ dropped: Loss[] }>(
+      `${docPath(name)}?${new URLSearchParams({ editor: 'tiptap', extensions: EXTENSIONS })}`,
+      { method: 'PUT', headers: { 'content-type': type }, body },
+      (response) => response.json(),
+    )
+    this.#owedSchemas.add(name)
+    await this.#storeSchemas()
+    if (!this.#session.signal.aborted) location.hash = linkTo(name)
+    void this.refresh()
+    return dropped
+  }
+
+  askToDelete(name: string, onDeleted: () => unknown): void {
+    const submit = async (): Promise<void> => {
+      await this.#session.send(docPath(name), { method: 'DELETE' }).catch((error: unknown) => {
+        // A teammate was first, or the answer to an earlier try was lost.
+        if (codeOf(error) !== 'deleted') throw error
+      })
+      this.docs = this.docs?.filter((doc) => doc.name !== name) ?? null
+      await this.refresh()
+      await onDeleted()
+    }
+    const text = 'It goes for everyone, with all its drafts and versions. This cannot be undone.'
+    showDialog({ title: `Delete ${quoted(name)}?`, text, confirm: 'Delete', danger: true, submit })
+  }
+
+  #accessProblem(name: string): Problem | null {
+    if (this.#session.access(name) === 'write') return null
+    const prefix = this.#session.writablePrefix
+    const advice = prefix && !name.startsWith(prefix) ? ` Start it with ${quoted(prefix)}.` : ''
+    return new Problem(`You may not create a document with this name.${advice}`)
+  }
+
+  /** The document exists whether or not this works, so a failure is tried again with each refresh. */
+  async #storeSchemas(): Promise<void> {
+    for (const name of this.#owedSchemas) {
+      const body = JSON.stringify(ownSchema())
+      const isOwed = await this.#session
+        .send(`${docPath(name)}/schema`, { method: 'PUT', headers: { 'content-type': 'application/json' }, body })
+        .then(() => false, isTemporary)
+      if (!isOwed) this.#owedSchemas.delete(name)
+    }
+  }
+
+  async #load(): Promise<void> {
+    try {
+      const docs: Entry[] = []
+      let after: string | null = ''
+      for (let page = 0; page < this.#pages && after !== null; page++) {
+        const query: URLSearchParams = new URLSearchParams({ limit: String(PAGE_SIZE), after })
+        const found = await this.#session.get<{ docs: Entry[]; next: string | null }>(`/v1/docs?${query}`)
+        docs.push(...found.docs)
+        after = found.next
+      }
+      this.docs = docs
+      this.hasMore = after !== null
+      this.isOffline = false
+      void this.#storeSchemas()
+    } catch (error) {
+      if (codeOf(error) === 'unauthorized') return this.#session.end('refused')
+      this.isOffline = true
+    }
+    this.#listeners.notify()
+  }
+}

@@ -1,0 +1,42 @@
+//! What an editor needs to know about a document beside its content.
+
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
+use yfork_content::Schema;
+
+use crate::api::extract::{Json, Path};
+use crate::api::state::AppState;
+use crate::common::{Access, ApiError, DocName};
+use crate::document::{damaged, require_present};
+use crate::service::auth::Caller;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = DocumentInfo)]
+pub struct InfoView {
+    /// The stored schema, or else the server's `--schema`.
+    schema: Option<Schema>,
+    /// The id of the version that was made just before the latest restore.
+    last_restore: Option<String>,
+}
+
+/// Read a document's schema and its latest restore
+///
+/// It neither loads nor creates the document, so it is cheap enough to poll.
+#[utoipa::path(
+    get, path = "/v1/docs/{doc}/info", operation_id = "readDocumentInfo", tag = "Documents",
+    responses((status = 200, description = "The document exists", body = InfoView)),
+)]
+pub async fn read(
+    State(state): State<AppState>,
+    caller: Caller,
+    Path(doc): Path<DocName>,
+) -> Result<Json<InfoView>, ApiError> {
+    caller.require(&doc, Access::Read)?;
+    let info = state.storage.read(move |store| store.document_info(&doc)).await?;
+    require_present(info.existence)?;
+    let stored = info.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
+    let schema = stored.or_else(|| state.limits.default_schema.for_editor(None).cloned());
+    Ok(Json(InfoView { schema, last_restore: info.last_restore }))
+}
