@@ -38,10 +38,10 @@ describe('a short document', () => {
     expect(proposed(result)).toHaveLength(1)
   })
 
-  test('shows only the start of a block that is over the budget, and says so', async () => {
+  test('shows a paragraph that is over the budget in pieces', async () => {
     model.script(say('No.'))
     await run(await newFork(server, `<p>${'船 '.repeat(20_000)}</p>`))
-    expect(model.requests[0].blocks).toMatchObject([{ cut: expect.stringContaining('replace') }])
+    expect(model.requests[0].blocks).toContainEqual(expect.objectContaining({ id: 'b1.2$' }))
     expect(Buffer.byteLength(prompt(model.requests[0]))).toBeLessThan(TOKENS * 4)
   })
 })

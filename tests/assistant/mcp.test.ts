@@ -78,7 +78,7 @@ test('a long document comes in pages that a model can take', async () => {
   const { use } = await connect()
   const pages = [await use('read_document', { doc })]
   while (pages.at(-1).next) pages.push(await use('read_document', { doc, after: pages.at(-1).next }))
-  expect(pages).toHaveLength(3)
+  expect(pages).toHaveLength(4)
   expect(pages.flatMap(({ blocks }) => blocks.map(({ block }: any) => parseInt(block.slice(3))))).toEqual([...Array(100).keys()])
 })
 
@@ -102,4 +102,41 @@ test('a review link behind a proxy has its address, and the name encoded', async
   const { use } = await connect(agentToken(), { 'x-forwarded-proto': 'https', 'x-forwarded-host': 'docs.example.com' })
   const link = new URL((await use('open_draft', { doc, editor: 'blocknote' })).reviewUrl)
   expect([link.origin, new URLSearchParams(link.hash.slice(1)).get('doc')]).toEqual(['https://docs.example.com', doc])
+})
+
+describe('a page stays under 50,000 characters', () => {
+  async function allPages(tool: string, input: Record<string, unknown>): Promise<any[]> {
+    const { use } = await connect()
+    const pages = [await use(tool, input)]
+    while (pages.at(-1).next) pages.push(await use(tool, { ...input, after: pages.at(-1).next }))
+    expect(Math.max(...pages.map((page) => JSON.stringify(page).length))).toBeLessThan(50_000)
+    return pages
+  }
+
+  test('with many short blocks, and with their suggestions', async () => {
+    const doc = await newDoc(server, '<p>"</p>'.repeat(2000))
+    const ids = (await allPages('read_document', { doc, limit: 2000 })).flatMap(({ blocks }) => blocks.map(({ id }: any) => id))
+    const { use } = await connect()
+    const { draft } = await use('open_draft', { doc })
+    await use('suggest', { draft, operations: ids.slice(0, 600).map((id) => update(id, LOFT)) })
+    expect([new Set(ids).size, (await allPages('draft_status', { draft })).flatMap(({ suggestions }) => suggestions).length]).toEqual([2000, 600])
+  })
+
+  test('with one long list, which comes in pieces and is searched to its end', async () => {
+    const list = `<ul>${Array.from({ length: 400 }, (_, n) => `<li>Item ${n} ${'"船" '.repeat(60)}end</li>`).join('')}</ul>`
+    const doc = await newDoc(server, `<p>Top</p>${list}<p>End</p>`)
+    const read = (await allPages('read_document', { doc })).flatMap(({ blocks }) => blocks.map(({ block }: any) => block))
+    expect(read.join('')).toBe(`<p>Top</p>${list}<p>End</p>`)
+    expect((await allPages('find', { doc, text: 'item 395 ' }))[0].blocks[0].block).toMatch(/^<li>Item 395 /)
+  })
+})
+
+test('a web page of a foreign origin gets 403, unless it is listed', async () => {
+  const statusFrom = async (origin: string) => {
+    const headers = { origin, accept: 'application/json, text/event-stream' }
+    return (await server.request('POST', '/mcp', { headers, json: { jsonrpc: '2.0', id: 1, method: 'tools/list' } })).status
+  }
+  expect([await statusFrom('https://app.example.com'), await statusFrom('null')]).toEqual([403, 403])
+  await server.restart({ args: ['--allow-origin', 'https://app.example.com'] })
+  expect([await statusFrom('https://app.example.com'), await statusFrom('https://other.example.com')]).toEqual([200, 403])
 })

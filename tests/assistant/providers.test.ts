@@ -105,9 +105,13 @@ describe.each(providers)('%s', async (provider) => {
   test.each([
     ['overloaded', { outcome: 'failed', error: { code: 'provider_error' } }],
     ['cut', { outcome: 'failed', error: { code: 'network_error' } }],
-    ['length', { outcome: 'truncated' }],
   ] as const)('keeps only the finished operation of a stream that ends as %s', async (end, expected) => {
     expect(await answer(firstEditThen(end))).toMatchObject({ ...expected, proposed: [LOFT], requests: 1 })
+  })
+
+  test('carries on from where an answer was cut off', async () => {
+    expect(await answer(firstEditThen('length'), (request) => edit([toEight(request)]))).toMatchObject({ ...edited, requests: 2 })
+    expect(model.requests[1].blocks.map(({ block }) => block)).toEqual(['<h1>Notes</h1>', '<p>The ferry leaves at seven.</p>'])
   })
 
   test('withdraws what came before a refusal', async () => {

@@ -66,3 +66,10 @@ test('answers a prompt with how to configure a model', async () => {
   expect(refusal.body.error.message).toMatch(/--provider.*--model.*YFORK_MODEL_KEY/)
   expect((await server.request('GET', '/v1/assistant')).body).toEqual({ model: null, presets: ['spelling'] })
 })
+
+test('leaves other languages and names alone, block by block', async () => {
+  const kept = '<p>Teh agreed with Mr Teh.</p><p>Voici un exemple de notre adresse.</p><p>Saya minum teh dengan gula.</p>'
+  expect(proposed(await run(await newFork(server, `${kept}<p>We recieve teh mail.</p>`), SPELLING))).toEqual(['<p>We receive the mail.</p>'])
+  const french = '<h1>Exemple</h1><p>Le projet est dans la phase finale.</p>'
+  expect((await run(await newFork(server, french), SPELLING)).suggestions).toEqual([])
+})

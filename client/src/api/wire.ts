@@ -183,9 +183,17 @@ export interface Dropped {
 }
 export interface Capabilities {
   /**
-   * Null if there is none, or the token may not use it.
+   * The model for a run that names none. Null if the token may use none.
    */
   model?: string | null
+  /**
+   * Those that a run may name.
+   */
+  models?: string[]
+  /**
+   * Whether a run may be a `question`.
+   */
+  questions?: boolean
   presets: string[]
 }
 /**
@@ -208,10 +216,14 @@ export interface ForkList {
   forks: Fork[]
 }
 /**
- * What to run: exactly one of `prompt`, `preset` and `builtin`.
+ * What to run: exactly one of `prompt`, `question`, `preset` and `builtin`.
  */
 export interface RunRequest {
   prompt?: string | null
+  /**
+   * Answered in words, with no suggestions.
+   */
+  question?: string | null
   /**
    * One of those that `/v1/assistant` lists.
    */
@@ -224,6 +236,27 @@ export interface RunRequest {
    * `spelling`, which needs no model.
    */
   builtin?: string | null
+  /**
+   * Texts and other documents for the model to read.
+   */
+  context?: ContextEntry[] | null
+  /**
+   * Added to the system prompt, in this run and the fork's later ones.
+   */
+  instructions?: string | null
+  /**
+   * One of those that `/v1/assistant` lists.
+   */
+  model?: string | null
+  thinking?: ('none' | 'low' | 'medium' | 'high') | null
+}
+/**
+ * A `text`, or a `doc` that the caller may read.
+ */
+export interface ContextEntry {
+  title?: string | null
+  text?: string | null
+  doc?: string | null
 }
 /**
  * A page of the document as it would read with every pending suggestion accepted.

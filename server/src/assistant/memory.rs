@@ -1,27 +1,82 @@
-//! What a fork remembers between runs, for follow-ups and retries. It is erased when the fork closes.
+//! What a fork remembers between runs, for follow-ups, retries and resumes. These types are its stored form, which is
+//! erased when the fork closes.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::RunRequest;
-use super::provider::{Message, Turn};
-use super::tools::EDIT;
+use super::model::{Answer, Message};
+use super::prompt::tools::EDIT;
+use super::reading::TargetSet;
+use super::request::RunRequest;
 use crate::common::ApiError;
 use crate::service::forks::ForkHandle;
 
+/// How much is kept of an instruction, and of its reply, once they are condensed.
+const CONDENSED_BYTES: usize = 400;
+
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Memory {
     /// The latest run's request.
     pub request: RunRequest,
+    /// The app's addition to the system prompt, which lasts until a run brings another.
+    pub instructions: Option<String>,
     /// The conversation before the latest run, oldest first.
-    earlier: Vec<Exchange>,
-    latest: Option<Exchange>,
+    earlier: Vec<PastRun>,
+    latest: Option<PastRun>,
+    /// How many runs after the first are left out of `earlier`.
+    left_out: usize,
+    /// A retry has begun, and has not yet replaced the latest run's suggestions.
+    pub is_retrying: bool,
+    pub unfinished: Option<Unfinished>,
+}
+
+/// What is left of a job that is done in parts.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub instruction: String,
+    pub targets: TargetSet,
+    pub parts_done: usize,
+    /// Whether it is the latest run's job.
+    pub is_latest: bool,
 }
 
 /// One run, without the document: every run gets that afresh.
 #[derive(Serialize, Deserialize)]
-struct Exchange {
+struct PastRun {
     instruction: String,
-    turns: Vec<Turn>,
+    #[serde(alias = "turns")]
+    answers: Vec<PastAnswer>,
+    /// The model and server that answered.
+    #[serde(default)]
+    origin: u32,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct PastAnswer {
+    text: String,
+    calls: Vec<PastEdit>,
+    echo: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct PastEdit {
+    id: String,
+    input: String,
+    result: String,
+    echo: Value,
+}
+
+/// How much of the conversation a request gets.
+#[derive(Clone, Copy)]
+pub enum Recall {
+    /// Also the edits. The model with this origin gets its own reasoning back.
+    All {
+        origin: u32,
+    },
+    Words,
 }
 
 impl Memory {
@@ -32,88 +87,126 @@ impl Memory {
             .map_or_else(|| Ok(Self::default()), |stored| serde_json::from_value(stored).map_err(unreadable))
     }
 
-    /// Moves on to a new request, and forgets the oldest runs beyond `max_bytes`.
-    pub fn follow_up(&mut self, request: RunRequest, max_bytes: usize) {
-        self.request = request;
-        if let Some(mut latest) = self.latest.take() {
-            // What its edits did shows in the document, so they go before the instruction does.
-            if latest.size() > max_bytes {
-                latest.turns.retain(|turn| turn.calls.is_empty());
-            }
-            self.earlier.push(latest);
+    /// Moves on to a new request, whose instruction is kept even if its run never ends.
+    pub fn follow_up(&mut self, request: RunRequest, instruction: &str, max_bytes: usize) {
+        if let Some(instructions) = &request.instructions {
+            self.instructions = Some(instructions.trim().to_owned()).filter(|text| !text.is_empty());
         }
-        let mut size = 0;
-        let too_old = self.earlier.iter().rposition(|exchange| {
-            size += exchange.size();
-            size > max_bytes
+        self.request = request;
+        let next = (!instruction.is_empty()).then(|| PastRun {
+            instruction: instruction.into(),
+            answers: Vec::new(),
+            origin: 0,
         });
-        self.earlier.drain(..too_old.map_or(0, |at| at + 1));
+        self.earlier.extend(std::mem::replace(&mut self.latest, next));
+        if std::mem::take(&mut self.is_retrying) {
+            self.unfinished = None;
+        }
+        self.unfinished.iter_mut().for_each(|unfinished| unfinished.is_latest = false);
+        if self.size() > max_bytes {
+            self.trim(max_bytes / 2);
+        }
     }
 
-    /// Forgets the latest run's answer.
-    pub fn retry(&mut self) {
-        self.latest = None;
+    /// Trimming changes the start of the prompt, so it makes room for several more runs at once. What old edits did
+    /// shows in the document, so they go before any instruction does. The first instruction often sets the terms.
+    fn trim(&mut self, max_bytes: usize) {
+        let passes: [fn(&mut PastRun); 2] = [PastRun::forget_edits, PastRun::condense];
+        for shorten in passes {
+            for at in 0..self.earlier.len() {
+                if self.size() > max_bytes {
+                    shorten(&mut self.earlier[at]);
+                }
+            }
+        }
+        while self.size() > max_bytes && self.earlier.len() > 2 {
+            self.earlier.remove(1);
+            self.left_out += 1;
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.earlier.iter().map(PastRun::size).sum()
     }
 
     /// Keeps what the model said and edited in the latest run, but not what it read.
-    pub fn record(&mut self, instruction: String, mut turns: Vec<Turn>) {
-        for turn in &mut turns {
-            turn.calls.retain(|call| call.name == EDIT && !call.result.is_empty());
-        }
-        turns.retain(|turn| !turn.is_empty());
-        // Some servers refuse a user's message that does not follow one of the model's in words.
-        if turns.last().is_none_or(|turn| !turn.calls.is_empty()) {
-            let text = if turns.is_empty() { "(Interrupted.)" } else { "Done." };
-            turns.push(Turn { text: text.into(), ..Turn::default() });
-        }
-        self.latest = Some(Exchange { instruction, turns });
+    pub fn record(&mut self, instruction: &str, answers: Vec<Answer>, origin: u32) {
+        let answers =
+            answers.into_iter().map(PastAnswer::of).filter(|it| !it.text.trim().is_empty() || !it.calls.is_empty());
+        self.latest = Some(PastRun { instruction: instruction.to_owned(), answers: answers.collect(), origin });
     }
 
-    pub fn messages(&self) -> Vec<Message> {
-        let exchanges = self.earlier.iter().map(|Exchange { instruction, turns }| {
-            [Message::User(instruction.clone())].into_iter().chain(turns.iter().cloned().map(Message::Model))
-        });
-        exchanges.flatten().collect()
+    /// The conversation before the latest run.
+    pub fn messages(&self, recall: Recall) -> Vec<Message> {
+        let mut messages = Vec::new();
+        for (at, run) in self.earlier.iter().enumerate() {
+            let gap =
+                (at == 1 && self.left_out > 0).then(|| format!("({} requests are left out here.)\n", self.left_out));
+            messages.push(Message::user(gap.unwrap_or_default() + &run.instruction));
+            messages.extend(run.answers(recall).into_iter().map(Message::Model));
+        }
+        messages
     }
 }
 
-impl Exchange {
+impl PastRun {
     fn size(&self) -> usize {
-        self.instruction.len() + self.turns.iter().map(Turn::size).sum::<usize>()
+        let answers = self.answers.iter().map(|answer| serde_json::to_string(answer).map_or(0, |json| json.len()));
+        self.instruction.len() + answers.sum::<usize>()
+    }
+
+    fn words(&self) -> String {
+        let texts =
+            Vec::from_iter(self.answers.iter().map(|answer| answer.text.trim()).filter(|text| !text.is_empty()));
+        match texts.join("\n\n") {
+            _ if self.answers.is_empty() => "(Interrupted.)".into(),
+            words if words.is_empty() => "Done.".into(),
+            words => words,
+        }
+    }
+
+    fn forget_edits(&mut self) {
+        self.answers = vec![PastAnswer { text: self.words(), ..PastAnswer::default() }];
+    }
+
+    fn condense(&mut self) {
+        for text in [&mut self.instruction].into_iter().chain(self.answers.iter_mut().map(|answer| &mut answer.text)) {
+            if text.len() > CONDENSED_BYTES {
+                text.replace_range(text.floor_char_boundary(CONDENSED_BYTES - 10).., " (cut)");
+            }
+        }
+    }
+
+    fn answers(&self, recall: Recall) -> Vec<Answer> {
+        let (Recall::All { origin }, Some(last)) = (recall, self.answers.last()) else {
+            return vec![Answer::saying(&self.words())];
+        };
+        let answers = self.answers.iter().map(|answer| answer.replay(origin == self.origin));
+        // Some servers refuse a user's message that does not follow one of the model's in words.
+        answers.chain((!last.calls.is_empty()).then(|| Answer::saying("Done."))).collect()
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::assistant::provider::Call;
-
-    fn run(memory: &mut Memory, instruction: &str, input_bytes: usize) {
-        let call = Call { name: EDIT.into(), input: "x".repeat(input_bytes), result: "ok".into(), ..Call::default() };
-        memory.record(instruction.into(), vec![Turn { calls: vec![call], ..Turn::default() }]);
-        memory.follow_up(RunRequest::default(), 100);
+impl PastAnswer {
+    fn of(answer: Answer) -> Self {
+        let edits = answer.calls.into_iter().filter(|call| call.name == EDIT && !call.result.is_empty());
+        let calls = edits.map(|call| PastEdit { id: call.id, input: call.input, result: call.result, echo: call.echo });
+        Self { text: answer.text, calls: calls.collect(), echo: answer.echo }
     }
 
-    fn summary(memory: &Memory) -> Vec<String> {
-        let said = |message| match message {
-            Message::User(text) => text,
-            Message::Model(turn) if turn.calls.is_empty() => turn.text,
-            Message::Model(_) => "call".into(),
-        };
-        memory.messages().into_iter().map(said).collect()
-    }
-
-    #[test]
-    fn forgets_the_oldest_runs_first() {
-        let mut memory = Memory::default();
-        ["a", "b", "c"].into_iter().for_each(|instruction| run(&mut memory, instruction, 40));
-        assert_eq!(summary(&memory), ["b", "call", "Done.", "c", "call", "Done."]);
-    }
-
-    #[test]
-    fn keeps_the_instruction_of_a_large_edit() {
-        let mut memory = Memory::default();
-        run(&mut memory, "a", 1000);
-        assert_eq!(summary(&memory), ["a", "Done."]);
+    /// Another server gets no reasoning, and ids in a form that all take.
+    fn replay(&self, to_same_server: bool) -> Answer {
+        let mut answer = Answer::saying(&self.text);
+        for edit in &self.calls {
+            let id =
+                if to_same_server { edit.id.clone() } else { format!("c{:08x}", crc32fast::hash(edit.id.as_bytes())) };
+            let call = answer.open_call(&id, EDIT);
+            (call.input, call.result) = (edit.input.clone(), edit.result.clone());
+            call.echo = if to_same_server { edit.echo.clone() } else { Value::Null };
+        }
+        if to_same_server {
+            answer.echo = self.echo.clone();
+        }
+        answer
     }
 }

@@ -1,14 +1,17 @@
-//! What one user may spend: runs at once, and model tokens in a day.
+//! What one user may spend: runs at once, and model tokens in a day. And the record of what they have spent.
 
 use axum::http::StatusCode;
 
-use super::provider::Usage;
+use super::model::Usage;
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, clock};
 use crate::service::Services;
 use crate::service::auth::{Ai, Caller};
 use crate::service::named_locks::Turn;
-use crate::store::{Storage, Write};
+use crate::store::{Storage, UsageRow, Write};
+
+/// A tenant's name is part of a key in the store.
+const MAX_TENANT_BYTES: usize = 500;
 
 /// One run's place among its user's, on all nodes, until it is dropped.
 pub async fn take_slot(state: &Services, limit: usize, user: &str) -> Result<Turn, ApiError> {
@@ -35,16 +38,27 @@ pub async fn check_budget(storage: &Storage, caller: &Caller) -> Result<(), ApiE
     Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "budget_exceeded", message))
 }
 
-pub fn charge(storage: &Storage, caller: &Caller, usage: Usage) {
+pub fn charge(storage: &Storage, caller: &Caller, model: &str, usage: Usage) {
     let Usage { input_tokens, output_tokens, cached_input_tokens } = usage;
     for (kind, tokens) in [("input", input_tokens), ("cached_input", cached_input_tokens), ("output", output_tokens)] {
         METRICS.model_tokens.with_label_values(&[kind]).inc_by(tokens);
     }
     let tokens = usage.total().try_into().unwrap_or(u32::MAX);
-    storage.submit(vec![Write::Spend { user: caller.user.clone(), day: today(), tokens }]);
+    let spent = UsageRow { input_tokens, cached_input_tokens, output_tokens, ..no_usage(caller, model) };
+    storage.submit(vec![Write::Spend { user: caller.user.clone(), day: spent.day, tokens }, Write::Usage(spent)]);
+}
+
+pub fn count_run(storage: &Storage, caller: &Caller, model: &str) {
+    storage.submit(vec![Write::Usage(UsageRow { runs: 1, ..no_usage(caller, model) })]);
+}
+
+fn no_usage(caller: &Caller, model: &str) -> UsageRow {
+    let tenant = caller.tenant.as_ref().map(|tenant| tenant[..tenant.floor_char_boundary(MAX_TENANT_BYTES)].to_owned());
+    let (day, user, model) = (today(), Some(caller.user.clone()), model.to_owned());
+    UsageRow { day, tenant, user, model, runs: 0, input_tokens: 0, cached_input_tokens: 0, output_tokens: 0 }
 }
 
 /// Days since the Unix epoch.
 fn today() -> u32 {
-    (clock::now().as_secs() / 86_400) as u32
+    (clock::now_millis() / 86_400_000) as u32
 }

@@ -1,21 +1,25 @@
-//! What a run is asked to do: a prompt, a preset or the built-in proofreader.
-
-use std::sync::Arc;
+//! What a run is asked to do.
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::provider::Model;
+use super::app::ContextEntry;
+use super::model::Thinking;
+use super::presets::{PRESETS, SPELLING};
+use super::reach::Reach;
 use crate::common::ApiError;
 
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 const MAX_LANGUAGE_BYTES: usize = 100;
 
-/// What to run: exactly one of `prompt`, `preset` and `builtin`.
+/// What to run: exactly one of `prompt`, `question`, `preset` and `builtin`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct RunRequest {
-    prompt: Option<String>,
+    pub(super) prompt: Option<String>,
+    /// Answered in words, with no suggestions.
+    question: Option<String>,
     /// One of those that `/v1/assistant` lists.
     preset: Option<String>,
     /// For the preset `translate`.
@@ -23,100 +27,77 @@ pub struct RunRequest {
     /// `spelling`, which needs no model.
     #[schema(examples("spelling"))]
     builtin: Option<String>,
+    /// Texts and other documents for the model to read.
+    pub(super) context: Option<Vec<ContextEntry>>,
+    /// Added to the system prompt, in this run and the fork's later ones.
+    pub(super) instructions: Option<String>,
+    /// One of those that `/v1/assistant` lists.
+    pub(super) model: Option<String>,
+    pub(super) thinking: Option<Thinking>,
 }
 
 /// A checked request.
-pub enum Task {
+pub struct Task {
+    /// What the person sees as the run's prompt.
+    pub label: String,
+    /// What the model reads.
+    pub instruction: String,
+    pub kind: TaskKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TaskKind {
     Proofread,
-    /// `label` is what the person sees as the run's prompt, and `instruction` is what the model reads.
-    Ask {
-        model: Arc<Model>,
-        label: String,
-        instruction: String,
-    },
+    Question,
+    /// With its reach, if that is known without asking the model.
+    Edit(Option<Reach>),
 }
-
-pub struct Preset {
-    pub name: &'static str,
-    pub label: &'static str,
-    instruction: &'static str,
-}
-
-pub const SPELLING: Preset = Preset {
-    name: "spelling",
-    label: "Fix spelling",
-    instruction: "Fix the mistakes in spelling, grammar and punctuation. Change nothing else.",
-};
-
-pub const PRESETS: [Preset; 7] = [
-    SPELLING,
-    Preset {
-        name: "improve",
-        label: "Improve writing",
-        instruction: "Improve the writing: make it clear, direct and easy to read. Keep its meaning, facts and tone.",
-    },
-    Preset {
-        name: "shorten",
-        label: "Make shorter",
-        instruction: "Make the text shorter, by about a third. Keep every point that matters.",
-    },
-    Preset {
-        name: "lengthen",
-        label: "Make longer",
-        instruction: "Make the text longer by developing what it says, in the same voice. Invent no facts.",
-    },
-    Preset {
-        name: "translate",
-        label: "Translate into {language}",
-        instruction: "Translate the text into {language}, in place. Leave names, code and URLs as they are.",
-    },
-    Preset {
-        name: "summarise",
-        label: "Summarise",
-        instruction: "Add a short summary as new blocks: after the selection if there is one, otherwise of the whole \
-                      document at the cursor or the end. Leave the existing text as it is.",
-    },
-    Preset {
-        name: "continue",
-        label: "Continue writing",
-        instruction: "Continue writing for a paragraph or two in the same voice, from the selection or the cursor, \
-                      otherwise from the end. Leave the existing text as it is.",
-    },
-];
 
 impl RunRequest {
     /// Whether no run is asked for.
     pub fn is_empty(&self) -> bool {
-        self.prompt.is_none() && self.preset.is_none() && self.builtin.is_none()
+        let texts = [&self.prompt, &self.question, &self.preset, &self.builtin, &self.instructions, &self.model];
+        texts.iter().all(|text| text.is_none()) && self.context.is_none() && self.thinking.is_none()
     }
 
-    /// Without a model, the spelling preset falls to the proofreader.
-    pub(super) fn task(&self, model: Result<&Arc<Model>, ApiError>) -> Result<Task, ApiError> {
-        let (label, instruction) = match (self.prompt.as_deref(), self.preset.as_deref(), self.builtin.as_deref()) {
-            (None, None, Some("spelling")) => return Ok(Task::Proofread),
-            (None, None, Some(_)) => return Err(invalid("the only \"builtin\" is \"spelling\"")),
-            (None, Some("spelling"), None) if model.is_err() => return Ok(Task::Proofread),
-            (None, Some(preset), None) => fill_preset(preset, self.language.as_deref().unwrap_or_default().trim())?,
-            (Some(prompt), None, None) => check_prompt(prompt).map(|()| (prompt.to_owned(), prompt.to_owned()))?,
-            _ => return Err(invalid("a run needs exactly one of \"prompt\", \"preset\" and \"builtin\"")),
-        };
-        Ok(Task::Ask { model: model?.clone(), label, instruction })
+    pub fn is_question(&self) -> bool {
+        self.question.is_some()
+    }
+
+    /// For a caller who has no model, the spelling preset falls to the proofreader.
+    pub(super) fn task(&self, has_model: bool) -> Result<Task, ApiError> {
+        check_size("instructions", self.instructions.as_deref().unwrap_or_default())?;
+        let proofread = || Task { label: SPELLING.label.into(), instruction: String::new(), kind: TaskKind::Proofread };
+        match [&self.prompt, &self.question, &self.preset, &self.builtin].map(Option::as_deref) {
+            [Some(prompt), None, None, None] => written("prompt", prompt, TaskKind::Edit(Reach::stated_by(prompt))),
+            [None, Some(question), None, None] => written("question", question, TaskKind::Question),
+            [None, None, Some("spelling"), None] if !has_model => Ok(proofread()),
+            [None, None, Some(preset), None] => filled(preset, self.language.as_deref().unwrap_or_default().trim()),
+            [None, None, None, Some("spelling")] => Ok(proofread()),
+            [None, None, None, Some(_)] => Err(invalid("the only \"builtin\" is \"spelling\"")),
+            _ => Err(invalid("a run needs exactly one of \"prompt\", \"question\", \"preset\" and \"builtin\"")),
+        }
     }
 }
 
-fn check_prompt(prompt: &str) -> Result<(), ApiError> {
-    if prompt.len() > MAX_PROMPT_BYTES {
-        return Err(ApiError::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            "the prompt is over the limit of 256 KiB",
-        ));
+fn check_size(field: &str, text: &str) -> Result<(), ApiError> {
+    let too_large = format!("\"{field}\" is over the limit of {} KiB", MAX_PROMPT_BYTES >> 10);
+    if text.len() > MAX_PROMPT_BYTES {
+        Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", too_large))
+    } else {
+        Ok(())
     }
-    if prompt.trim().is_empty() { Err(invalid("the prompt is empty")) } else { Ok(()) }
 }
 
-/// The preset's label and instruction.
-fn fill_preset(name: &str, language: &str) -> Result<(String, String), ApiError> {
+fn written(field: &str, text: &str, kind: TaskKind) -> Result<Task, ApiError> {
+    check_size(field, text)?;
+    if text.trim().is_empty() {
+        return Err(invalid(format!("the {field} is empty")));
+    }
+    Ok(Task { label: text.to_owned(), instruction: text.to_owned(), kind })
+}
+
+fn filled(name: &str, language: &str) -> Result<Task, ApiError> {
     let Some(preset) = PRESETS.iter().find(|preset| preset.name == name) else {
         return Err(invalid(format!("\"preset\" is one of {}", PRESETS.map(|preset| preset.name).join(", "))));
     };
@@ -124,7 +105,11 @@ fn fill_preset(name: &str, language: &str) -> Result<(String, String), ApiError>
         return Err(invalid("this preset needs a \"language\" of up to 100 bytes, such as \"French\""));
     }
     let fill = |template: &str| template.replace("{language}", language);
-    Ok((fill(preset.label), fill(preset.instruction)))
+    Ok(Task {
+        label: fill(preset.label),
+        instruction: fill(preset.instruction),
+        kind: TaskKind::Edit(Some(preset.reach)),
+    })
 }
 
 fn invalid(message: impl std::fmt::Display) -> ApiError {

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check_model;
 mod config;
 mod logging;
 mod maintenance;
@@ -82,6 +83,13 @@ It works while the server runs. Versions and drafts are left out: `yfork backup`
 Example:
   yfork export ./out --format markdown";
 
+const CHECK_MODEL_HELP: &str = "\
+It takes the flags and variables that `yfork serve` does, and needs no server and no data folder. It shows the provider's
+own words for an error, and exits with 1 if a task fails.
+
+Example:
+  ANTHROPIC_API_KEY=KEY yfork check-model --provider anthropic --model NAME";
+
 /// A Yjs sync server with private AI drafts
 #[derive(Debug, clap::Parser)]
 #[command(name = "yfork", version, max_term_width = 120, after_help = GETTING_STARTED)]
@@ -107,6 +115,9 @@ pub enum Cli {
     /// Write every document to a file
     #[command(after_help = EXPORT_HELP)]
     Export(ExportOptions),
+    /// Try the configured models on a few small tasks
+    #[command(after_help = CHECK_MODEL_HELP)]
+    CheckModel(Box<crate::assistant::Settings>),
 }
 
 #[derive(Debug, clap::Args)]
@@ -157,6 +168,7 @@ impl Cli {
             Self::Check(options) => maintenance::check(options),
             Self::Import(options) => import(options),
             Self::Export(options) => export(options),
+            Self::CheckModel(settings) => check_model::run(&settings),
         }
     }
 }

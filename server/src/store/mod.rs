@@ -31,7 +31,6 @@ mod tests;
 mod values;
 mod write;
 
-#[cfg(test)]
 pub use self::backends::sqlite::Sqlite;
 #[cfg(test)]
 pub use self::database::Work;

@@ -78,7 +78,10 @@ impl Fork<'_> {
     fn start(&mut self, query: &ReadQuery) -> Result<(Walk, bool), ForkError> {
         match &query.start {
             Start::Top => Ok((self.walk_from(None), false)),
-            Start::After(id) => Ok((self.walk_after(id).ok_or_else(|| ForkError::UnknownBlock(id.clone()))?, false)),
+            Start::After(id) | Start::At(id) => {
+                let walk = self.walk_to(id, matches!(query.start, Start::At(_)));
+                Ok((walk.ok_or_else(|| ForkError::UnknownBlock(id.clone()))?, false))
+            }
             Start::BeforeFocus(count) => {
                 let ids: Vec<String> = self.state.head.focus.ids().cloned().collect();
                 let mut first = ids.iter().find_map(|id| self.by_id(id));
@@ -98,7 +101,7 @@ impl Fork<'_> {
         }
     }
 
-    fn walk_after(&mut self, given: &str) -> Option<Walk> {
+    fn walk_to(&mut self, given: &str, includes_it: bool) -> Option<Walk> {
         let id = self.long_id(given);
         let placed = self.state.ledger.placing(&id).and_then(|it| Some((it.id.clone(), it.change.placed()?.1.anchor)));
         let placed = placed.filter(|(suggestion, _)| self.stale(suggestion).is_none());
@@ -110,12 +113,16 @@ impl Fork<'_> {
         };
         let mut walk = self.walk_from(block.clone());
         loop {
-            let arrived = match (self.step(&mut walk)?.0, &placed) {
-                (Entry::Placed(here), Some((wanted, _))) => here == *wanted,
-                (Entry::Shared(here) | Entry::Struck(here), None) => Some(here) == block,
+            let (entry, depth) = self.step(&mut walk)?;
+            let arrived = match (&entry, &placed) {
+                (Entry::Placed(here), Some((wanted, _))) => here == wanted,
+                (Entry::Shared(here) | Entry::Struck(here), None) => Some(here) == block.as_ref(),
                 _ => false,
             };
             if arrived {
+                if includes_it {
+                    walk.put_back(entry, depth);
+                }
                 return Some(walk);
             }
         }

@@ -90,6 +90,8 @@ pub enum Start {
     Top,
     /// At the block that follows this one: the `next` of the page before.
     After(String),
+    /// At this block.
+    At(String),
     /// Up to this many blocks, and a third of `max_bytes`, before the selection or the cursor; else at the top.
     BeforeFocus(usize),
 }

@@ -30,6 +30,12 @@ pub struct Walk {
     ready: VecDeque<(Entry, usize)>,
 }
 
+impl Walk {
+    pub fn put_back(&mut self, entry: Entry, depth: usize) {
+        self.ready.push_front((entry, depth));
+    }
+}
+
 impl Fork<'_> {
     /// A walk that begins with the blocks placed before `block`, or at the top.
     pub(super) fn walk_from(&self, block: Option<Block>) -> Walk {

@@ -10,10 +10,10 @@ use utoipa_axum::routes;
 
 use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;
-use crate::assistant;
-use crate::assistant::provider::{Anthropic, Chat, Provider, Responses};
-use crate::assistant::request::{PRESETS, SPELLING};
-use crate::assistant::{RunRequest, prompt, tools};
+use crate::assistant::RunRequest;
+use crate::assistant::model::api::{Anthropic, Chat, Provider, Responses};
+use crate::assistant::presets::{PRESETS, SPELLING};
+use crate::assistant::prompt::{system, tools};
 use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::forks::view::ForkView;
@@ -26,6 +26,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(tool_definitions))
         .routes(routes!(start))
         .routes(routes!(retry))
+        .routes(routes!(resume))
         .routes(routes!(decide_tool))
 }
 
@@ -47,7 +48,7 @@ async fn start(
     fork: ForkHandle,
     Json(run): Json<RunRequest>,
 ) -> Started {
-    assistant::admit(&state.assistant, &caller, run).await?.start(&fork).await?;
+    state.assistant.admit(&caller, run).await?.start(&fork).await?;
     Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
 }
 
@@ -61,7 +62,21 @@ async fn start(
     ),
 )]
 async fn retry(State(state): State<AppState>, caller: Caller, fork: ForkHandle) -> Started {
-    assistant::retry(&state.assistant, &caller, &fork).await?;
+    state.assistant.retry(&caller, &fork).await?;
+    Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
+}
+
+/// Carry on with what the last run left undone
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/resume", operation_id = "resumeRun", tag = "Assistant",
+    responses(
+        (status = 202, description = "The run has begun", body = ForkView),
+        (status = 409, description = "`nothing_to_resume`, `no_model` or `busy`", body = Failure),
+        (status = 429, description = "Too many runs at once, or a spent budget", body = Failure),
+    ),
+)]
+async fn resume(State(state): State<AppState>, caller: Caller, fork: ForkHandle) -> Started {
+    state.assistant.resume(&caller, &fork).await?;
     Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
 }
 
@@ -91,8 +106,14 @@ async fn decide_tool(
 
 #[derive(Serialize, ToSchema)]
 struct Capabilities {
-    /// Null if there is none, or the token may not use it.
+    /// The model for a run that names none. Null if the token may use none.
     model: Option<String>,
+    /// Those that a run may name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    models: Vec<String>,
+    /// Whether a run may be a `question`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    questions: bool,
     presets: Vec<&'static str>,
 }
 
@@ -102,10 +123,9 @@ struct Capabilities {
     responses((status = 200, description = "The model and the presets", body = Capabilities)),
 )]
 async fn capabilities(State(state): State<AppState>, caller: Caller) -> Json<Capabilities> {
-    Json(match state.assistant.model_for(&caller) {
-        Ok(model) => Capabilities { model: Some(model.name().into()), presets: PRESETS.map(|it| it.name).into() },
-        Err(_) => Capabilities { model: None, presets: vec![SPELLING.name] },
-    })
+    let models = state.assistant.models_of(&caller);
+    let presets = if models.is_empty() { vec![SPELLING.name] } else { PRESETS.map(|preset| preset.name).into() };
+    Json(Capabilities { model: models.first().cloned(), questions: !models.is_empty(), models, presets })
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -153,5 +173,5 @@ async fn tool_definitions(_: Caller, Query(query): Query<ToolsQuery>) -> Json<To
             json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema})
         }
     };
-    Json(ToolDefinitions { tools: vec![definition], guidance: prompt::guidance(query.blocks) })
+    Json(ToolDefinitions { tools: vec![definition], guidance: system::guidance(query.blocks) })
 }

@@ -9,6 +9,7 @@ mod listing;
 pub mod monitoring;
 pub mod openapi;
 mod revocations;
+mod usage;
 mod versions;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -23,6 +24,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .merge(documents::routes())
         .merge(versions::routes())
         .merge(assistant::routes())
+        .merge(usage::routes())
         .merge(listing::routes())
         .merge(forks::routes())
         .merge(monitoring::routes())

@@ -6,7 +6,7 @@ use serde_json::Value;
 use yfork_content::Editor;
 use yfork_forks::ForkOptions;
 
-use crate::assistant::tools::{self, Markup};
+use crate::assistant::prompt::tools::{self, Markup};
 use crate::common::DocName;
 
 #[derive(Deserialize, JsonSchema)]
@@ -89,6 +89,15 @@ pub struct Draft {
     /// The draft's id.
     #[serde(alias = "fork")]
     pub draft: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DraftPage {
+    /// The draft's id.
+    #[serde(alias = "fork")]
+    pub draft: String,
+    /// The `next` of the page before.
+    pub after: Option<String>,
 }
 
 fn operations(_: &mut SchemaGenerator) -> Schema {

@@ -1,6 +1,7 @@
 //! The MCP endpoint. It keeps no sessions: each request brings its token, so any node can answer it.
 
 mod inputs;
+mod pages;
 mod tools;
 
 use std::sync::Arc;
@@ -36,6 +37,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
             content((Object = "application/json"), ("text/event-stream"))),
         (status = 202, description = "A notification was taken"),
         (status = 400, description = "The message or a header is malformed"),
+        (status = 403, description = "The request comes from a web page of another origin"),
         (status = 404, description = "There is no such method"),
         (status = 406, description = "`Accept` must list `application/json` and `text/event-stream`"),
         (status = 413, description = "The body is too large"),
@@ -43,6 +45,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
     ),
 )]
 async fn serve(State(state): State<AppState>, caller: Caller, request: Request) -> Result<Response, ApiError> {
+    check_origin(&state, request.headers())?;
     let (parts, body) = request.into_parts();
     let body = read_json_body(Request::from_parts(parts.clone(), body), &state).await?;
     let request: Request = Request::from_parts(parts, body.into());
@@ -56,6 +59,17 @@ async fn serve(State(state): State<AppState>, caller: Caller, request: Request) 
     let service =
         StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
     Ok(service.handle(request).await.into_response())
+}
+
+/// MCP asks this of every server. Unlike the other routes, the endpoint is closed to web pages unless they are listed.
+fn check_origin(state: &AppState, headers: &HeaderMap) -> Result<(), ApiError> {
+    let Some(page) = headers.get(header::ORIGIN) else { return Ok(()) };
+    let host = page.to_str().ok().and_then(|page| page.split_once("://")).map(|(_, host)| host);
+    let is_own = host.is_some() && host == headers.get(header::HOST).and_then(|own| own.to_str().ok());
+    if is_own || state.allowed_origins.as_deref().is_some_and(|listed| listed.contains(page)) {
+        return Ok(());
+    }
+    Err(ApiError::forbidden("a web page of this origin may not use /mcp; list it with --allow-origin"))
 }
 
 /// The server's address as the caller knows it. It goes only into links for that caller.

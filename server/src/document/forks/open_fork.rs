@@ -65,9 +65,11 @@ impl OpenFork {
         if let Some(LiveRun { call: CallState::Open(bytes), .. }) = self.run { Some(bytes) } else { None }
     }
 
-    /// Whether nothing is left to review and nothing more will come. An agent may always write more.
+    /// Whether nothing is left to review and nothing more will come. An agent may always write more, and a job with
+    /// parts left can be resumed.
     pub fn is_reviewed(&self, engine: &Fork) -> bool {
-        self.state.agent.is_none() && !self.state.is_running() && engine.live_count() == 0
+        let has_parts_left = self.state.run.as_ref().is_some_and(|run| run.resumable && run.progress.is_some());
+        self.state.agent.is_none() && !self.state.is_running() && !has_parts_left && engine.live_count() == 0
     }
 
     /// Restarts the time to expiry, and stores the state.

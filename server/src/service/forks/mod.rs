@@ -10,6 +10,8 @@ mod run;
 pub use self::expiry::expire_idle_forks;
 pub use self::handle::{ForkHandle, peek};
 pub use self::opening::{NewFork, create, list};
-pub use self::run::{Applied, GATHER_TIME, Run};
+pub use self::run::{Applied, Run};
 pub use crate::document::forks::requests::{CallOptions, RunEnd, RunStart};
-pub use crate::document::forks::view::{CallEnd, Outcome, RunError};
+pub use crate::document::forks::view::{
+    AppToolCall, BlockReference, CallEnd, Outcome, Progress, RunError, RunNews, RunView, ToolState,
+};

@@ -5,16 +5,19 @@ use std::pin::pin;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::Value;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::ForkHandle;
 use crate::common::Access;
 use crate::common::ApiError;
 use crate::document::commands::{BeginRun, DecideTool, TakeResults, TakeStep};
 use crate::document::forks::requests::{CallOptions, RunEnd, RunStart, RunStep};
-use crate::document::forks::view::{CallEnd, ForkView, OperationResult, Outcome, RunError};
+use crate::document::forks::view::{
+    CallEnd, ForkView, OperationResult, Outcome, RunError, RunNews, RunView, ToolState,
+};
 use crate::document::{CommandError, RunId};
 use crate::host::notices::RunSignal;
 
@@ -24,7 +27,12 @@ const FIRST_PIECE_BYTES: usize = 1 << 10;
 /// Pieces shrink while they take longer than this. A few bytes can be a long job, if they are about a huge block.
 const PIECE_TIME: Duration = Duration::from_millis(10);
 /// Deltas that come faster than this share a piece, since a trip to the document costs far more than a few bytes do.
-pub const GATHER_TIME: Duration = Duration::from_millis(1);
+const GATHER_TIME: Duration = Duration::from_millis(1);
+/// A notice from another node can be lost, so whoever waits for one also looks this often.
+const RECHECK_TIME: Duration = Duration::from_secs(2);
+/// A stopped run's writer stores what it has finished a moment later. This is how long to wait for that, and how often
+/// to look.
+const WIND_DOWN: (Duration, Duration) = (Duration::from_secs(2), Duration::from_millis(10));
 
 /// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
 pub struct Run {
@@ -58,9 +66,24 @@ impl ForkHandle {
         input: impl Stream<Item = Bytes>,
     ) -> Result<Applied, ApiError> {
         let run = self.start(RunStart { model, ..RunStart::default() }, Some(call)).await?;
-        run.pipe(input).await;
+        run.write(input).await;
         let CallEnd { results, error } = run.end_call().await?;
         Ok(Applied { results, error, fork: self.get().await? })
+    }
+
+    /// The fork's last run, once its writer has stored how far it came.
+    pub async fn last_run(&self) -> Result<Option<RunView>, ApiError> {
+        let deadline = Instant::now() + WIND_DOWN.0;
+        loop {
+            let run = self.get().await?.run;
+            // The usage comes with the writer's last word.
+            let is_winding_down =
+                |run: &RunView| run.resumable && run.outcome == Some(Outcome::Stopped) && run.usage.is_empty();
+            if !run.as_ref().is_some_and(is_winding_down) || Instant::now() > deadline {
+                return Ok(run);
+            }
+            tokio::time::sleep(WIND_DOWN.1).await;
+        }
     }
 
     /// Approves or declines a call of the app's tools that the run is waiting with.
@@ -129,18 +152,15 @@ impl Run {
         self.call(RunStep::BeginCall(call)).await
     }
 
-    /// Adds to the call's input. It does not wait for the document to read it.
-    pub async fn write(&self, mut input: Bytes) {
-        let mut size = FIRST_PIECE_BYTES;
-        while input.len() > size {
-            // Waiting here keeps the mailbox short for those who type.
-            size = self.write_piece(input.split_to(size), size).await;
-        }
-        self.send(RunStep::Write(input)).await;
+    /// Makes one call whose input is whole already.
+    pub async fn call_whole(&self, call: CallOptions, input: &Value) -> Result<CallEnd, ApiError> {
+        self.begin_call(call).await?;
+        self.write(stream::iter([input.to_string().into()])).await;
+        self.end_call().await
     }
 
     /// Writes `input` until it or the run ends. What arrives soon after a piece, or while it is read, goes into the next.
-    async fn pipe(&self, input: impl Stream<Item = Bytes>) {
+    pub async fn write(&self, input: impl Stream<Item = Bytes>) {
         let mut input = pin!(input.take_until(self.stopped()).fuse());
         let (mut waiting, mut size, mut next_write) = (BytesMut::new(), FIRST_PIECE_BYTES, Instant::now());
         loop {
@@ -187,6 +207,27 @@ impl Run {
     /// Adds to the text that the model says to the owner.
     pub async fn reply(&self, text: &str) {
         self.send(RunStep::Reply(text.to_owned())).await;
+    }
+
+    pub async fn report(&self, news: RunNews) {
+        self.send(RunStep::Report(news)).await;
+    }
+
+    /// Replaces what [`ForkHandle::memory`] gives.
+    pub async fn remember(&self, memory: Value) {
+        self.send(RunStep::Remember(memory)).await;
+    }
+
+    /// Waits until the owner decides about a tool call that was reported as waiting, and says whether it may run.
+    pub async fn approval(&self, call: &str) -> Result<bool, ApiError> {
+        let changes = self.fork.state.documents.notices().subscribe(&self.fork.caller.user);
+        loop {
+            let calls = self.fork.get().await?.run.map(|run| run.tools).unwrap_or_default();
+            match calls.into_iter().find(|known| known.id == call).map(|known| known.state) {
+                Some(ToolState::Waiting) => drop(timeout(RECHECK_TIME, changes.next()).await),
+                state => return Ok(state == Some(ToolState::Running)),
+            }
+        }
     }
 
     /// After a stop the outcome stays as it is, and the usage and the memory are still kept.

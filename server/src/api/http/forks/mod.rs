@@ -11,17 +11,17 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use yfork_content::Format;
-use yfork_forks::{BlockPage, ReadQuery, Start};
+use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Start};
 
 use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;
 use crate::api::websocket::{Credentials, Target, Upgrade};
-use crate::assistant::{self, RunRequest};
-use crate::common::Access;
+use crate::assistant::RunRequest;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::document::forks::view::ForkView;
@@ -64,10 +64,14 @@ impl FromRequestParts<AppState> for ForkHandle {
 /// A new fork, and perhaps a run to start in it.
 #[derive(Deserialize, ToSchema)]
 struct Opening {
+    title: Option<String>,
     #[serde(flatten)]
-    new: NewFork,
+    options: ForkOptions,
     #[serde(flatten)]
     run: RunRequest,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    unknown: Map<String, Value>,
 }
 
 /// Open a private draft
@@ -87,11 +91,15 @@ async fn create(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
-    Json(Opening { new, run }): Json<Opening>,
+    Json(Opening { title, options, run, unknown }): Json<Opening>,
 ) -> Result<(StatusCode, Json<ForkView>), ApiError> {
-    caller.require(&doc, Access::Suggest)?;
-    let run = if run.is_empty() { None } else { Some(assistant::admit(&state.assistant, &caller, run).await?) };
-    let fork = forks::opening::create_for_run(&state, &caller, &doc, new, false).await?;
+    if let Some(field) = unknown.keys().next() {
+        return Err(ApiError::bad_request("invalid_request", format!("a fork and its run have no field {field:?}")));
+    }
+    let is_question = run.is_question();
+    caller.require(&doc, caller.access_to_run(is_question))?;
+    let run = if run.is_empty() { None } else { Some(state.assistant.admit(&caller, run).await?) };
+    let fork = forks::opening::create_for_run(&state, &caller, &doc, NewFork { title, options }, is_question).await?;
     if let Some(run) = run
         && let Err(error) = run.start(&fork).await
     {

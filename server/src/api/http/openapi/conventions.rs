@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::assistant::tools::{self, Markup};
+use crate::assistant::prompt::tools::{self, Markup};
 
 pub fn apply(mut spec: Value) -> Value {
     let components = &mut spec["components"];

@@ -6,15 +6,14 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 use yfork_content::Format;
 
+use crate::assistant::model::Tool;
+
 pub const EDIT: &str = "applyDocumentOperations";
 pub const READ: &str = "readBlocks";
 pub const FIND: &str = "findBlocks";
 
-pub struct Tool {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub schema: Value,
-}
+const EDIT_DESCRIPTION: &str =
+    "Suggest changes to the document. The operations apply in order, and a person reviews them.";
 
 /// The formats that a model can both read and write blocks in.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, ToSchema)]
@@ -45,25 +44,47 @@ impl From<Markup> for Format {
 }
 
 pub fn edit(markup: Markup) -> Tool {
-    Tool {
-        name: EDIT,
-        description: "Suggest changes to the document. The operations apply in order, and a person reviews them.",
-        schema: object([("operations", operations(&format!("A whole block, as {}.", markup.name())))]),
-    }
+    strict_tool(EDIT, EDIT_DESCRIPTION, object([("operations", whole_blocks(markup))]))
 }
 
+/// The edit tool for a long text. The model first says how far the instruction reaches.
+pub fn edit_with_reach(has_unfinished_work: bool) -> Tool {
+    let mut about = "here: one place or a few, which you edit now. everywhere: all of the document or selection is to be \
+                     rewritten or checked, as in a translation; send no operations, and you get it part by part. overview: \
+                     you must read all of it to write in one place, as for a summary; if some is not shown, send no \
+                     operations, and you get notes on all of it."
+        .to_owned();
+    let mut reaches = vec!["here", "everywhere", "overview"];
+    if has_unfinished_work {
+        about += " rest: the user wants the unfinished earlier instruction carried on; send no operations.";
+        reaches.push("rest");
+    }
+    let reach = json!({"type": "string", "enum": reaches, "description": about});
+    strict_tool(EDIT, EDIT_DESCRIPTION, object([("reach", reach), ("operations", whole_blocks(Markup::Html))]))
+}
+
+/// Gemini takes no list of types, so an empty string stands for null here.
 pub fn read() -> Tool {
-    let after = json!({"type": ["string", "null"], "description": "The block to read on from, or null for the top."});
-    Tool { name: READ, description: "Read the blocks that follow a block.", schema: object([("after", after)]) }
+    let after = string("The id to read on from, or an empty string for the top.");
+    strict_tool(
+        READ,
+        "Read the blocks that follow a block. Do so before you edit, which ends the work.",
+        object([("after", after)]),
+    )
 }
 
 pub fn find() -> Tool {
-    let after = json!({"type": ["string", "null"], "description": "The block to search on from, or null for the top."});
-    Tool {
-        name: FIND,
-        description: "Find the blocks that hold a word or phrase.",
-        schema: object([("text", string("Plain text. Letter case does not matter.")), ("after", after)]),
-    }
+    let after = string("The id to search on from, or an empty string for the top.");
+    let input = object([("text", string("Plain text. Letter case does not matter.")), ("after", after)]);
+    strict_tool(FIND, "Find the blocks that hold a word or phrase. Do so before you edit, which ends the work.", input)
+}
+
+fn strict_tool(name: &str, description: &str, schema: Value) -> Tool {
+    Tool { name: name.into(), description: description.into(), schema, strict: true }
+}
+
+fn whole_blocks(markup: Markup) -> Value {
+    operations(&format!("A whole block, as {}.", markup.name()))
 }
 
 /// The list of operations. Models write keys in schema order, and a preview needs the type and id before the content.

@@ -1,10 +1,12 @@
-//! The proofreader that needs no model. It corrects known English misspellings and leaves doubtful cases alone.
+//! Corrects known English misspellings, and leaves doubtful cases alone.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::{Child, Node};
+
+use super::language::Signs;
 
 /// Stands in for inline code, so that a word touching it is not taken for prose.
 const OPAQUE: char = '\u{fffc}';
@@ -13,21 +15,61 @@ const MIN_LETTERS: usize = 3;
 const MAX_ACRONYM_LETTERS: usize = 4;
 /// The dictionary was made for identifiers, so it spells these corrections without their apostrophe.
 const CONTRACTIONS: [&str; 3] = ["couldn't", "shouldn't", "wouldn't"];
+/// A word with a capital that follows one of these is a name.
+const TITLES: [&str; 12] = ["mr", "mrs", "ms", "mx", "miss", "dr", "prof", "professor", "sir", "madam", "mdm", "st"];
+/// These have a capital anywhere in a sentence, and are often misspelt.
+const DAYS_AND_MONTHS: [&str; 13] = [
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+    "January",
+    "February",
+    "September",
+    "October",
+    "November",
+    "December",
+];
 
 static CORRECTIONS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
     let lines = include_str!(concat!(env!("OUT_DIR"), "/misspellings.txt")).lines();
     lines.filter_map(|line| line.split_once(' ')).collect()
 });
 
+/// What the rest of a document tells about a block.
+#[derive(Default)]
+pub struct Survey {
+    signs: Signs,
+    /// Names that look like misspellings, so that they are known at the start of a sentence too.
+    names: FxHashSet<String>,
+}
+
+impl Survey {
+    pub fn take_in(&mut self, node: &Node, is_code: &impl Fn(&str) -> bool) {
+        if is_code(&node.name) {
+            return;
+        }
+        let (prose, _) = prose_of(node);
+        self.signs += Signs::of(&prose);
+        let is_sure_name =
+            |word: &Word| word.is_name() && !word.begins_sentence && correction(word.text, true).is_some();
+        self.names.extend(words_of(&prose).into_iter().filter(is_sure_name).map(|word| word.text.to_owned()));
+        node.elements().for_each(|child| self.take_in(child, is_code));
+    }
+}
+
 /// Corrects the node's text in place, at any depth, and says whether it changed.
-pub fn correct(node: &mut Node, is_code: &impl Fn(&str) -> bool) -> bool {
+pub fn correct(node: &mut Node, survey: &Survey, is_code: &impl Fn(&str) -> bool) -> bool {
     if is_code(&node.name) {
         return false;
     }
     let (prose, starts) = prose_of(node);
     let mut changed = false;
     // From the end, so that the earlier offsets stay right.
-    for (word, correction) in corrections(&prose).into_iter().rev() {
+    for (word, correction) in corrections(&prose, survey).into_iter().rev() {
         let at = starts.partition_point(|start| *start <= word.start) - 1;
         let inside = word.start - starts[at]..word.end - starts[at];
         let next = starts.get(at + 1).copied().unwrap_or(prose.len());
@@ -41,7 +83,7 @@ pub fn correct(node: &mut Node, is_code: &impl Fn(&str) -> bool) -> bool {
     }
     for child in &mut node.children {
         if let Child::Element(element) = child {
-            changed |= correct(element, is_code);
+            changed |= correct(element, survey, is_code);
         }
     }
     changed
@@ -62,13 +104,65 @@ fn prose_of(node: &Node) -> (String, Vec<usize>) {
     (prose, starts)
 }
 
-fn corrections(prose: &str) -> Vec<(Range<usize>, String)> {
-    let words: Vec<&str> = plain_words(prose).collect();
-    let is_capitals = |at: Option<usize>| at.and_then(|at| words.get(at)).is_some_and(|word| in_capitals(word));
-    let corrected = words.iter().enumerate().filter_map(|(at, word)| {
-        let shouted = is_capitals(at.checked_sub(1)) || is_capitals(Some(at + 1));
-        let start = word.as_ptr().addr() - prose.as_ptr().addr();
-        Some((start..start + word.len(), correction(word, shouted)?))
+/// A word of prose, and what stands around it.
+struct Word<'a> {
+    text: &'a str,
+    start: usize,
+    begins_sentence: bool,
+    follows_title: bool,
+    /// The next word has a capital too, with only a space between them.
+    precedes_capital: bool,
+    /// A neighbour is all in capitals.
+    is_shouted: bool,
+}
+
+impl Word<'_> {
+    /// Whether its place gives it away as a name. A capital tells nothing at the start of a sentence.
+    fn is_name(&self) -> bool {
+        let has_capital = self.text.starts_with(char::is_uppercase);
+        let stands_out = !in_capitals(self.text) && (!self.begins_sentence || self.precedes_capital);
+        has_capital && (self.follows_title || stands_out)
+    }
+}
+
+fn words_of(prose: &str) -> Vec<Word<'_>> {
+    let texts: Vec<&str> = plain_words(prose).filter(|text| !text.is_empty()).collect();
+    let start_of = |text: &str| text.as_ptr().addr() - prose.as_ptr().addr();
+    let words = texts.iter().enumerate().map(|(at, &text)| {
+        let (start, previous, next) = (start_of(text), texts[..at].last(), texts.get(at + 1));
+        let before = prose[..start].trim_end_matches(|c: char| c.is_whitespace() || "\"'“”‘’„«»()[]*".contains(c));
+        let is_title = |word: &&str| {
+            TITLES.contains(&word.to_lowercase().as_str()) && before.trim_end_matches('.').ends_with(*word)
+        };
+        let is_initial = |word: &&str| {
+            word.len() == 1 && word.starts_with(char::is_uppercase) && before.ends_with(&format!("{word}."))
+        };
+        let follows_title = previous.is_some_and(|word| is_title(word) || is_initial(word));
+        let is_capitalised = |word: &&str| word.starts_with(char::is_uppercase) && !in_capitals(word) && *word != "I";
+        Word {
+            text,
+            start,
+            begins_sentence: !follows_title && (before.is_empty() || before.ends_with(['.', '!', '?'])),
+            follows_title,
+            precedes_capital: next
+                .is_some_and(|next| is_capitalised(next) && &prose[start + text.len()..start_of(next)] == " "),
+            is_shouted: previous.into_iter().chain(next).any(|word| in_capitals(word)),
+        }
+    });
+    words.collect()
+}
+
+fn corrections(prose: &str, survey: &Survey) -> Vec<(Range<usize>, String)> {
+    let words = words_of(prose);
+    let sentences = Vec::from_iter(words.chunk_by(|_, next| !next.begins_sentence));
+    let signs_of = |words: &[Word]| Signs::of(&Vec::from_iter(words.iter().map(|word| word.text)).join(" "));
+    let is_block_english = signs_of(&words).is_english().or(survey.signs.is_english()).unwrap_or(true);
+    let english = sentences.into_iter().filter(|sentence| signs_of(sentence).is_english().unwrap_or(is_block_english));
+    let corrected = english.flatten().filter_map(|word| {
+        let correction = correction(word.text, word.is_shouted)?;
+        let is_name = word.is_name() || survey.names.contains(word.text);
+        (!is_name || DAYS_AND_MONTHS.contains(&correction.as_str()))
+            .then(|| (word.start..word.start + word.text.len(), correction))
     });
     corrected.collect()
 }
@@ -127,7 +221,9 @@ mod tests {
 
     fn corrected(mut node: Node) -> Node {
         let before = node.clone();
-        let changed = correct(&mut node, &|name| name == "codeBlock");
+        let (mut survey, is_code) = (Survey::default(), |name: &str| name == "codeBlock");
+        survey.take_in(&node, &is_code);
+        let changed = correct(&mut node, &survey, &is_code);
         assert_eq!(changed, node != before);
         node
     }
@@ -144,6 +240,7 @@ mod tests {
             "“Wierd”—a (seperate) well-recieved goverment's 🎉 teh",
             "“Weird”—a (separate) well-received government's 🎉 the",
         );
+        check("It is on Wendesday. Voici un exemple.", "It is on Wednesday. Voici un exemple.");
         check("I shoulndt", "I shouldn't");
     }
 
@@ -157,6 +254,10 @@ mod tests {
             "/usr/teh teh.rs teh_value tehValue TEh teh() --seperate #teh @teh teh2",
             "run `recieve teh mail` now",
             "tehé doesn't",
+            "Mr Teh met Dr. Teh, J. Teh and Alice Teh. Teh left.",
+            "Teh Wei Ming has the map.",
+            "Voici un exemple de notre adresse.",
+            "Saya minum teh dengan gula.",
         ] {
             check(text, text);
         }

@@ -1,0 +1,150 @@
+//! Anthropic's Messages API.
+
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+
+use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, Wording, count, text};
+use crate::assistant::model::error::ModelError;
+use crate::assistant::model::message::{Answer, Message, Segment, Stop, Usage};
+use crate::assistant::model::request::{ModelRequest, Thinking, Tool};
+
+pub struct Anthropic;
+
+impl Provider for Anthropic {
+    fn path(&self) -> &'static [&'static str] {
+        &["messages"]
+    }
+
+    fn sign(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        let request = request.header("anthropic-version", "2026-10-21");
+        match key {
+            Some(key) => request.header("x-api-key", key),
+            None => request,
+        }
+    }
+
+    fn tool(&self, tool: &Tool) -> Value {
+        json!({
+            "name": tool.name, "description": tool.description, "input_schema": tool.schema, "strict": tool.strict,
+            // Otherwise the API holds each parameter back until it is whole, and an edit has only one.
+            "eager_input_streaming": true,
+        })
+    }
+
+    fn body(&self, request: &ModelRequest, wording: &Wording) -> Value {
+        let cached = json!({"type": "ephemeral"});
+        let mut body = json!({
+            "model": wording.model,
+            "system": [{"type": "text", "text": request.system, "cache_control": cached}],
+            "messages": request.messages.iter().flat_map(messages).collect::<Value>(),
+            "metadata": {"user_id": request.user_hash},
+            "max_tokens": wording.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_TOKENS),
+            "stream": true,
+        });
+        if !request.tools.is_empty() {
+            body["tools"] = request.tools.iter().map(|tool| self.tool(tool)).collect();
+            let choice = if request.force { "any" } else { "auto" };
+            body["tool_choice"] = json!({"type": choice, "disable_parallel_tool_use": true});
+        }
+        // A cache write costs extra, so the document is cached only when other tools make more steps likely.
+        if request.tools.len() > 1 {
+            body["cache_control"] = cached;
+        }
+        match wording.shape.thinking {
+            None => {}
+            Some(Thinking::None) => body["thinking"] = json!({"type": "disabled"}),
+            Some(effort) => {
+                body["thinking"] = json!({"type": "adaptive"});
+                body["output_config"] = json!({"effort": effort});
+            }
+        }
+        body
+    }
+
+    fn decode(&self, event: &Value, answer: &mut Answer) -> Result<(), ModelError> {
+        match text(&event["type"]) {
+            "message_start" => read_usage(&event["message"]["usage"], &mut answer.usage),
+            "content_block_start" => open_block(&event["index"], &event["content_block"], answer),
+            "content_block_delta" => extend_block(&event["index"], &event["delta"], answer),
+            "message_delta" => {
+                read_usage(&event["usage"], &mut answer.usage);
+                match text(&event["delta"]["stop_reason"]) {
+                    "" => {}
+                    "max_tokens" | "model_context_window_exceeded" => answer.stop_for(Stop::Length),
+                    "refusal" => answer.stop_for(Stop::Refused),
+                    "schema_enforcement_failed" => answer.stop_for(Stop::Disowned),
+                    "end_turn" | "tool_use" | "stop_sequence" => answer.stop_for(Stop::Finished),
+                    reason => return Err(ModelError::ended_for(reason)),
+                }
+            }
+            "message_stop" => answer.closed = true,
+            _ if event["error"].is_object() => return Err(ModelError::in_stream(&event["error"])),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn open_block(index: &Value, block: &Value, answer: &mut Answer) {
+    match text(&block["type"]) {
+        "text" => answer.push_text(text(&block["text"])),
+        "thinking" | "redacted_thinking" => answer.push_reasoning(block),
+        "tool_use" => {
+            let call = answer.open_call_in(index, text(&block["id"]), text(&block["name"]));
+            // Gateways that cannot stream a call put all of it here.
+            if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
+                call.input = block["input"].to_string();
+            }
+        }
+        _ => {}
+    }
+}
+
+fn extend_block(index: &Value, delta: &Value, answer: &mut Answer) {
+    match text(&delta["type"]) {
+        "text_delta" => answer.push_text(text(&delta["text"])),
+        "thinking_delta" => answer.extend_reasoning("thinking", text(&delta["thinking"])),
+        "signature_delta" => answer.extend_reasoning("signature", text(&delta["signature"])),
+        "input_json_delta" => {
+            if let Some(call) = answer.calls.iter_mut().rfind(|call| call.slot == *index) {
+                call.input += text(&delta["partial_json"]);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Counts are cumulative, a later event may leave some out, and `input_tokens` excludes the cache.
+fn read_usage(reported: &Value, usage: &mut Usage) {
+    let parts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+    let input = parts.iter().map(|part| count(&reported[part])).fold(0, u64::saturating_add);
+    usage.input_tokens = usage.input_tokens.max(input);
+    usage.output_tokens = usage.output_tokens.max(count(&reported["output_tokens"]));
+    usage.cached_input_tokens = usage.cached_input_tokens.max(count(&reported["cache_read_input_tokens"]));
+}
+
+fn messages(message: &Message) -> Vec<Value> {
+    let answer = match message {
+        Message::User { shared, text } if shared.is_empty() => return vec![json!({"role": "user", "content": text})],
+        Message::User { shared, text } => {
+            let shared = json!({"type": "text", "text": shared, "cache_control": {"type": "ephemeral"}});
+            return vec![json!({"role": "user", "content": [shared, {"type": "text", "text": text}]})];
+        }
+        Message::Model(answer) => answer,
+    };
+    let content = answer.segments().into_iter().filter_map(|segment| match segment {
+        Segment::Text(text) => (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text})),
+        Segment::Reasoning(block) => Some(block.clone()),
+        Segment::Call(call) => {
+            let input: Value = serde_json::from_str(&call.input).unwrap_or_default();
+            Some(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input}))
+        }
+    });
+    let results =
+        answer.calls.iter().map(|call| json!({"type": "tool_result", "tool_use_id": call.id, "content": call.result}));
+    [("assistant", Vec::from_iter(content)), ("user", results.collect())]
+        .into_iter()
+        .filter(|(_, content)| !content.is_empty())
+        .map(|(role, content)| json!({"role": role, "content": content}))
+        .collect()
+}

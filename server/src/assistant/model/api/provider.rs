@@ -1,0 +1,51 @@
+//! What every provider's API has.
+
+use reqwest::RequestBuilder;
+use serde_json::Value;
+
+use crate::assistant::model::error::ModelError;
+use crate::assistant::model::message::Answer;
+use crate::assistant::model::request::{ModelRequest, Tool};
+use crate::assistant::model::shape::Shape;
+
+/// The output limit for hosted APIs when none is configured.
+pub const DEFAULT_OUTPUT_TOKENS: u32 = 16_384;
+
+pub trait Provider: Send + Sync {
+    /// The endpoint, below the base URL.
+    fn path(&self) -> &'static [&'static str];
+
+    /// Adds the key and any other header that the API needs.
+    fn sign(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        match key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
+    }
+
+    /// A tool's definition.
+    fn tool(&self, tool: &Tool) -> Value;
+
+    /// The body of a streaming request.
+    fn body(&self, request: &ModelRequest, wording: &Wording) -> Value;
+
+    /// Adds one event to the answer. Unknown events and fields are ignored.
+    fn decode(&self, event: &Value, answer: &mut Answer) -> Result<(), ModelError>;
+}
+
+/// What one server is told in every request.
+pub struct Wording<'a> {
+    pub model: &'a str,
+    pub max_output_tokens: Option<u32>,
+    pub shape: &'a Shape,
+}
+
+/// A string field, or nothing where it is missing or null.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A token count, or zero where it is missing or null.
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}

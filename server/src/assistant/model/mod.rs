@@ -1,0 +1,15 @@
+//! Talking to a model. Nothing here knows of documents or forks.
+
+pub mod api;
+mod client;
+mod error;
+mod message;
+mod request;
+mod shape;
+mod stream;
+
+pub use self::client::{Endpoint, Model};
+pub use self::error::ModelError;
+pub use self::message::{Answer, Message, Stop, ToolCall, Usage};
+pub use self::request::{ModelRequest, Thinking, Tool};
+pub use self::stream::AnswerStream;

@@ -1,0 +1,5 @@
+//! What a model is told, apart from the document. It is the same from one request to the next, so providers cache it.
+
+mod editor;
+pub mod system;
+pub mod tools;

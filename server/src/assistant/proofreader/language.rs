@@ -1,0 +1,57 @@
+//! Tells English from other languages, by the short words that no text can do without.
+
+use std::ops::AddAssign;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
+/// Words that are common in English, and in no other language that is written with its letters.
+const ENGLISH: &str = "the and that this with from have has had were been are you your they their there which would should could \
+                       not but what when who how about into our its it she his him them these those than then more some any \
+                       can does did because after before only very please each other out up by if at to of is we";
+
+/// Words that are common in French, German, Dutch, Spanish, Portuguese, Italian, the Nordic languages, Finnish, Polish,
+/// Czech, Romanian, Turkish, Indonesian, Malay and Tagalog, and that are not English.
+const FOREIGN: &str = "le la les un une des du de et est sont dans avec pas que qui ce cette ces nous vous je il elle votre notre \
+                       sur au aux mais ou der das und ist sind nicht ein eine einen einer mit auf von zu im dem den sich sie wir \
+                       ich auch oder aber wird bei nach bitte het een van niet zijn voor op dat ook naar wij ik je el los las \
+                       una es por para del en y su se muy como pero este esta um uma os da em com ao mais di che gli della \
+                       sono questo non per och att det som har inte jag og er ikke til av ett med ja ei oli nie jest na w z \
+                       si cu ve bir bu dan yang ini itu dengan untuk tidak dari saya ke ada kami ang ng mga sa";
+
+static ENGLISH_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| ENGLISH.split_whitespace().collect());
+static FOREIGN_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| FOREIGN.split_whitespace().collect());
+
+/// The signs of a text's language.
+#[derive(Clone, Copy, Default)]
+pub struct Signs {
+    english: usize,
+    foreign: usize,
+}
+
+impl Signs {
+    pub fn of(text: &str) -> Self {
+        let mut signs = Self::default();
+        let words = text.split(|c: char| !c.is_alphabetic() && !"'’".contains(c)).filter(|word| !word.is_empty());
+        for word in words {
+            let lower = word.to_lowercase();
+            // Names keep their accents in English, but other words rarely have any.
+            let has_foreign_letter = lower == word && word.chars().any(|c| ('à'..='ɏ').contains(&c));
+            signs.english += usize::from(ENGLISH_WORDS.contains(lower.as_str()));
+            signs.foreign += usize::from(has_foreign_letter || FOREIGN_WORDS.contains(lower.as_str()));
+        }
+        signs
+    }
+
+    /// None if the text is too short to tell.
+    pub fn is_english(self) -> Option<bool> {
+        (self.english != self.foreign).then_some(self.english > self.foreign)
+    }
+}
+
+impl AddAssign for Signs {
+    fn add_assign(&mut self, other: Self) {
+        self.english += other.english;
+        self.foreign += other.foreign;
+    }
+}

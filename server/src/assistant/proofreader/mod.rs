@@ -1,0 +1,7 @@
+//! The proofreader, which needs no model.
+
+mod language;
+mod run;
+mod spelling;
+
+pub use self::run::{NAME, run};

@@ -1,0 +1,71 @@
+//! A run of the proofreader. It reads the fork page by page, and writes operations as a model would.
+
+use serde_json::{Value, json};
+use yfork_content::{Format, Node, ReadOptions, Schema, read_blocks, write_block};
+use yfork_forks::{BlockView, ReadQuery, Start};
+
+use super::spelling::{self, Survey};
+use crate::common::ApiError;
+use crate::service::forks::{CallOptions, Outcome, Run, RunEnd};
+
+/// Stands for the model in a run and in the merge history.
+pub const NAME: &str = "builtin:spelling";
+const PAGE_BLOCKS: usize = 500;
+
+/// A retry takes back the last run's corrections first. It needs nothing that could fail to put them back.
+pub async fn run(run: &Run, is_retry: bool) -> RunEnd {
+    let result = tokio::select! {
+        () = run.stopped() => Ok(None),
+        result = correct_all(run, is_retry) => result.map(Some),
+    };
+    match result {
+        Ok(None) => RunEnd::new(Outcome::Stopped, None),
+        Ok(Some(corrected)) => {
+            if corrected == 0 {
+                run.reply("No misspellings found.").await;
+            }
+            RunEnd::new(Outcome::Done, None)
+        }
+        Err(error) => RunEnd::new(Outcome::Failed, Some(error.into())),
+    }
+}
+
+/// Gives the number of blocks that it corrected.
+async fn correct_all(run: &Run, is_retry: bool) -> Result<usize, ApiError> {
+    if is_retry {
+        run.return_to_retry_point().await?;
+    }
+    let schema = run.fork().schema().await?;
+    let (mut next, mut corrected, mut survey) = (Some(Start::Top), 0, Survey::default());
+    while let Some(start) = next {
+        let query = ReadQuery { format: Format::Json, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };
+        let page = run.fork().blocks(query).await?;
+        let schema = schema.clone();
+        let correcting = tokio::task::spawn_blocking(move || (updates(&page.blocks, &schema, &mut survey), survey));
+        let operations;
+        (operations, survey) = correcting.await.map_err(ApiError::internal)?;
+        if !operations.is_empty() {
+            let call = CallOptions { format: Format::Json, base: Some(page.base) };
+            let end = run.call_whole(call, &json!({"operations": operations})).await?;
+            end.error.map_or(Ok(()), |error| Err(ApiError::internal(error.message)))?;
+            corrected += operations.len();
+        }
+        next = page.next.map(Start::After);
+    }
+    Ok(corrected)
+}
+
+/// The operations that correct these blocks. Those outside the selection still tell the language and the names.
+fn updates(blocks: &[BlockView], schema: &Schema, survey: &mut Survey) -> Vec<Value> {
+    let is_code = |name: &str| schema.is_code(name);
+    let read = |block: &BlockView| {
+        read_blocks(&block.block.to_string(), Format::Json, schema, ReadOptions::default()).ok()?.pop()
+    };
+    let nodes: Vec<(&BlockView, Node)> = blocks.iter().filter_map(|block| Some((block, read(block)?))).collect();
+    nodes.iter().for_each(|(_, node)| survey.take_in(node, &is_code));
+    let updates = nodes.into_iter().filter(|(block, _)| block.editable).filter_map(|(block, mut node)| {
+        let changed = spelling::correct(&mut node, survey, &is_code);
+        changed.then(|| json!({"type": "update", "id": block.id, "block": write_block(&node, schema, Format::Json)}))
+    });
+    updates.collect()
+}

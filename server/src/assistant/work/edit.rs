@@ -1,0 +1,213 @@
+//! A run that edits. It is one exchange, unless the instruction turns out to be about more than that can hold.
+
+use super::exchange::{Desk, Ending, Exchange};
+use super::job::{Halt, Job};
+use super::parts;
+use super::plan::Subject;
+use super::shown::Shown;
+use crate::assistant::app::{ToolServer, Toolbox};
+use crate::assistant::memory::{Recall, Unfinished};
+use crate::assistant::model::Answer;
+use crate::assistant::prompt::system;
+use crate::assistant::prompt::tools::{self, Markup};
+use crate::assistant::reach::{Reach, names_everything};
+use crate::assistant::reading::{Focus, Opening, TargetSet, quote};
+use crate::service::forks::{Outcome, Progress, RunNews};
+
+const PARTLY_READ: &str = "This is more text than the assistant reads at once, so it saw only a part. \
+                           Select another part to work on that.";
+const NO_TOOLS: &str = "The app's tools could not be reached, so the assistant works without them.";
+const RESUMED: &str = "You were interrupted in carrying out this instruction. What you had finished is in the document, so \
+                       do only what is still missing.\n\n";
+
+/// `reach` is given if it is known without asking the model.
+pub async fn edit(
+    job: &Job<'_>,
+    tool_server: Option<&ToolServer>,
+    instruction: &str,
+    reach: Option<Reach>,
+    is_resumed: bool,
+) -> Result<Outcome, Halt> {
+    let system = system::to_edit(job.brief.additions, &job.run.fork().schema().await?);
+    let toolbox = open_toolbox(job, tool_server).await?;
+    let desk = Desk { job, system: &system, toolbox: toolbox.as_ref() };
+    let mut editing = Editing { desk, instruction, is_resumed, answers: Vec::new() };
+    let result = editing.carry_out(reach).await;
+    let mut memory = job.memory.lock();
+    let is_done = matches!(result, Ok(Outcome::Done));
+    // A retry that came to nothing leaves the last run's answer in the conversation, as it does its suggestions.
+    if is_done || !memory.is_retrying {
+        memory.is_retrying = false;
+        editing.answers.extend((is_done && editing.answers.is_empty()).then(|| Answer::saying("Done.")));
+        memory.record(instruction, editing.answers, job.brief.model.client.origin());
+    }
+    result
+}
+
+async fn open_toolbox(job: &Job<'_>, server: Option<&ToolServer>) -> Result<Option<Toolbox>, Halt> {
+    let Some(server) = server else { return Ok(None) };
+    let opened = job.unless_stopped(Toolbox::open(server, job.brief.services, job.brief.caller)).await?;
+    if let Err(error) = &opened {
+        tracing::warn!(%error, "cannot list the tools of --tool-server");
+        job.say(NO_TOOLS).await;
+    }
+    Ok(opened.ok())
+}
+
+struct Editing<'a> {
+    desk: Desk<'a>,
+    instruction: &'a str,
+    is_resumed: bool,
+    /// What the model said outside of parts, for later runs.
+    answers: Vec<Answer>,
+}
+
+/// What is still to do after the first exchange.
+enum Sequel {
+    Ends(Outcome),
+    Rewrite(Subject),
+    Overview,
+    Rest(Unfinished),
+}
+
+/// Which of the subject the first exchange was shown.
+#[derive(Clone, Copy)]
+struct Coverage {
+    has_selection: bool,
+    lacks_subject: bool,
+}
+
+impl<'a> Editing<'a> {
+    async fn carry_out(&mut self, reach: Option<Reach>) -> Result<Outcome, Halt> {
+        let (desk, job) = (self.desk, self.desk.job);
+        let unfinished = job.memory.lock().unfinished.clone();
+        let sequel = match unfinished {
+            Some(unfinished) if unfinished.is_latest => Sequel::Rest(unfinished),
+            unfinished => self.begin(reach, unfinished).await?,
+        };
+        match sequel {
+            Sequel::Ends(outcome) => Ok(outcome),
+            Sequel::Rewrite(subject) => parts::rewrite(desk, self.instruction, subject, 0).await,
+            Sequel::Rest(Unfinished { instruction, targets, parts_done, .. }) => {
+                parts::rewrite(desk, &instruction, Subject::Only(targets), parts_done).await
+            }
+            Sequel::Overview => self.write_from_notes().await,
+        }
+    }
+
+    /// Goes straight to the parts if the reach calls for them, and otherwise holds the first exchange.
+    async fn begin(&mut self, reach: Option<Reach>, unfinished: Option<Unfinished>) -> Result<Sequel, Halt> {
+        let job = self.desk.job;
+        let reach = reach.filter(|reach| *reach != Reach::Rest);
+        let focus = match reach {
+            None => Focus::Instruction(self.instruction),
+            Some(Reach::Here) => Focus::End,
+            Some(_) => Focus::Top,
+        };
+        let opening = Opening::read(&job.reader, focus).await?;
+        let coverage = Coverage { has_selection: opening.has_selection, lacks_subject: opening.lacks_subject };
+        let is_long = opening.lacks_subject || opening.subject_bytes > job.brief.model.part_bytes();
+        match reach {
+            Some(Reach::Everywhere) if is_long => return Ok(Sequel::Rewrite(Subject::AllBut(TargetSet::default()))),
+            Some(Reach::Overview) if opening.lacks_subject => return Ok(Sequel::Overview),
+            _ => {}
+        }
+        let note = unfinished
+            .as_ref()
+            .map(|it| format!("This earlier instruction is unfinished: {}\n\n", quote(&it.instruction)));
+        let asks_reach = reach.is_none() && (is_long || unfinished.is_some());
+        let mut exchange =
+            self.exchange(opening, &note.unwrap_or_default(), asks_reach.then_some(unfinished.is_some()));
+        // A subject that is short enough to come here is shown whole, whatever the reach.
+        exchange.reach = reach.map(|_| Reach::Here);
+        let sequel = self.hold(&mut exchange, coverage, unfinished).await;
+        self.answers.extend(exchange.answers().cloned());
+        sequel
+    }
+
+    /// `asks_reach` says whether the model may answer `rest`, if it is asked at all.
+    fn exchange(&self, opening: Opening, note: &str, asks_reach: Option<bool>) -> Exchange<'a> {
+        let (job, resumed) = (self.desk.job, if self.is_resumed { RESUMED } else { "" });
+        let mut tools = vec![asks_reach.map_or_else(|| tools::edit(Markup::Html), tools::edit_with_reach)];
+        if opening.is_cut {
+            tools.extend([tools::read(), tools::find()]);
+        }
+        let text = format!("{}\n\n{note}{resumed}Instruction: {}", opening.text, self.instruction);
+        let messages = job.conversation(Recall::All { origin: job.brief.model.client.origin() }, "", text);
+        Exchange::new(self.desk, messages, tools, Shown::of_opening(opening))
+    }
+
+    async fn hold(
+        &self,
+        exchange: &mut Exchange<'_>,
+        coverage: Coverage,
+        unfinished: Option<Unfinished>,
+    ) -> Result<Sequel, Halt> {
+        let mut ending = exchange.run().await?;
+        if let (Ending::EmptyEdit, Some(Reach::Rest), Some(unfinished)) = (ending, exchange.reach, unfinished) {
+            return Ok(Sequel::Rest(unfinished));
+        }
+        // A forced model says "nothing to change" with an empty edit, and then gets a step to say why.
+        let has_spoken = exchange.answers().any(|answer| !answer.text.trim().is_empty());
+        let mut sequel = self.sequel(exchange, ending, coverage);
+        if ending == Ending::EmptyEdit
+            && matches!(sequel, Sequel::Ends(_))
+            && !has_spoken
+            && !exchange.shown.has_edits()
+        {
+            ending = exchange.run().await?;
+            sequel = self.sequel(exchange, ending, coverage);
+        }
+        let saw_too_little = coverage.lacks_subject && !exchange.has_looked_up && exchange.reach.is_none();
+        if matches!(sequel, Sequel::Ends(Outcome::Done)) && saw_too_little && !exchange.shown.has_edits() {
+            self.desk.job.say(PARTLY_READ).await;
+        }
+        Ok(sequel)
+    }
+
+    fn sequel(
+        &self,
+        exchange: &Exchange,
+        ending: Ending,
+        Coverage { has_selection, lacks_subject }: Coverage,
+    ) -> Sequel {
+        let shown = &exchange.shown;
+        let the_rest = || Sequel::Rewrite(Subject::AllBut(shown.finished().collect()));
+        // A model that does not say how far the instruction reaches shows it, as may the selection and the prompt.
+        let seems_everywhere = || {
+            let is_asked_of_all = has_selection || names_everything(self.instruction);
+            shown.edits_run_on() || (is_asked_of_all && (shown.has_rewritten || ending == Ending::EmptyEdit))
+        };
+        match (ending, exchange.reach) {
+            (Ending::Short(outcome), _) => Sequel::Ends(outcome),
+            (_, Some(Reach::Everywhere)) => the_rest(),
+            (Ending::CutOff, _) if !shown.has_edits() => Sequel::Ends(Outcome::Truncated),
+            (Ending::CutOff, Some(Reach::Here | Reach::Overview)) => {
+                let mut unreached = TargetSet::from_iter(shown.targets());
+                shown.finished().for_each(|target| unreached.remove(target));
+                Sequel::Rewrite(Subject::Only(unreached))
+            }
+            (Ending::CutOff, _) => the_rest(),
+            (Ending::EmptyEdit, Some(Reach::Overview)) if lacks_subject => Sequel::Overview,
+            (_, None) if lacks_subject && seems_everywhere() => the_rest(),
+            _ => Sequel::Ends(Outcome::Done),
+        }
+    }
+
+    async fn write_from_notes(&mut self) -> Result<Outcome, Halt> {
+        let job = self.desk.job;
+        let (notes, Progress { total, .. }) = parts::take_notes(job, self.instruction).await?;
+        let mut exchange = self.exchange(Opening::read(&job.reader, Focus::End).await?, &notes, None);
+        let mut ending = exchange.run().await;
+        if matches!(ending, Ok(Ending::EmptyEdit)) {
+            ending = exchange.run().await;
+        }
+        self.answers.extend(exchange.answers().cloned());
+        match ending? {
+            Ending::Short(outcome) if outcome != Outcome::Done => return Ok(outcome),
+            Ending::CutOff => return Ok(Outcome::Truncated),
+            _ => job.run.report(RunNews::Progress(Progress { done: total, total })).await,
+        }
+        Ok(Outcome::Done)
+    }
+}

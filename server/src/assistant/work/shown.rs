@@ -1,0 +1,137 @@
+//! What one exchange has shown the model, and what the model has done to it.
+
+use std::collections::{HashMap, HashSet};
+
+use yfork_forks::operations::Operation;
+
+use crate::assistant::reading::{Item, Line, Opening, Target};
+
+#[derive(Default)]
+pub struct Shown {
+    lines: HashMap<String, Line>,
+    /// The latest read, which edits are made from.
+    pub base: Option<String>,
+    /// These lines are one part of a job, and the model may edit no others.
+    pub is_part: bool,
+    /// The ids in each stretch of lines that ended before the document did.
+    cut_stretches: Vec<Vec<String>>,
+    /// Items whose text the model has changed, as they read now.
+    rewritten_items: HashMap<String, Item>,
+    /// The ids that applied operations named.
+    touched: HashSet<String>,
+    /// The line of the last operation, if that was a `replace`, which others on the same line often follow.
+    in_progress: Option<String>,
+    /// Whether an applied operation did more than add.
+    pub has_rewritten: bool,
+    /// The model's own blocks, whose ids it has been told.
+    added: HashSet<String>,
+    /// The provider took back an answer, so none of the lines counts as finished.
+    pub was_withdrawn: bool,
+}
+
+/// The block that an operation changes, or adds beside.
+pub fn subject_of(operation: &Operation) -> Option<&str> {
+    match operation {
+        Operation::Update { id, .. }
+        | Operation::Delete { id }
+        | Operation::Replace { id, .. }
+        | Operation::Move { id, .. } => Some(id),
+        Operation::Add { reference_id, .. } => Some(reference_id),
+    }
+}
+
+impl Shown {
+    pub fn of_opening(Opening { window, others, base, lacks_subject, .. }: Opening) -> Self {
+        let mut shown = Self { base: Some(base), ..Self::default() };
+        shown.add(others, false);
+        shown.add(window, lacks_subject);
+        shown
+    }
+
+    pub fn of_part(lines: Vec<Line>, base: Option<String>) -> Self {
+        let mut shown = Self { base, is_part: true, ..Self::default() };
+        shown.add(lines, false);
+        shown
+    }
+
+    pub fn add(&mut self, lines: Vec<Line>, is_cut: bool) {
+        self.cut_stretches.extend(is_cut.then(|| lines.iter().map(|line| line.id.clone()).collect()));
+        for line in lines {
+            self.rewritten_items.remove(&line.id);
+            self.lines.insert(line.id.clone(), line);
+        }
+    }
+
+    /// Models drop the final `$` now and then.
+    pub fn line(&self, id: &str) -> Option<&Line> {
+        self.lines.get(id).or_else(|| self.lines.get(&format!("{}$", id.trim().trim_end_matches('$'))))
+    }
+
+    pub fn has_items(&self) -> bool {
+        self.lines.values().any(|line| line.target.item.is_some())
+    }
+
+    /// Whether the model has seen some items of this block, and not all.
+    pub fn is_partly_shown(&self, block: &str) -> bool {
+        let is_of_block = |line: &&Line| line.target.block.trim_end_matches('$') == block.trim().trim_end_matches('$');
+        let parents = Vec::from_iter(self.lines.values().filter(is_of_block).filter_map(|line| line.item_of.as_ref()));
+        parents.first().is_some_and(|parent| parents.len() < parent.item_count)
+    }
+
+    /// The item with this id, as it reads after the model's edits so far.
+    pub fn item<'s>(&'s self, line: &'s Line) -> Option<&'s Item> {
+        self.rewritten_items.get(&line.id).or(line.target.item.as_ref())
+    }
+
+    pub fn note_rewritten_item(&mut self, id: String, item: Item) {
+        self.rewritten_items.insert(id, item);
+    }
+
+    pub fn note_applied(&mut self, operation: &Operation) {
+        let id = subject_of(operation).and_then(|id| self.line(id)).map(|line| line.id.clone());
+        self.has_rewritten |= !matches!(operation, Operation::Add { .. });
+        self.in_progress = id.clone().filter(|_| matches!(operation, Operation::Replace { .. }));
+        self.touched.extend(id);
+    }
+
+    /// The answer has ended by itself, so no more operations follow its last.
+    pub fn note_complete(&mut self) {
+        self.in_progress = None;
+    }
+
+    pub fn note_withdrawn(&mut self) {
+        self.touched.clear();
+        self.was_withdrawn = true;
+    }
+
+    pub fn note_added(&mut self, id: String) {
+        self.added.insert(id);
+    }
+
+    pub fn is_own_addition(&self, id: &str) -> bool {
+        self.added.contains(id)
+    }
+
+    pub fn has_edits(&self) -> bool {
+        self.has_rewritten || !self.touched.is_empty()
+    }
+
+    /// What the model has finished with.
+    pub fn finished(&self) -> impl Iterator<Item = &Target> {
+        let ids = self.touched.iter().filter(|id| self.in_progress.as_ref() != Some(id));
+        ids.filter_map(|id| self.lines.get(id)).map(|line| &line.target)
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.lines.values().map(|line| &line.target)
+    }
+
+    /// Whether the edits span most of a stretch that was cut. They would then have gone on, had the model seen more.
+    pub fn edits_run_on(&self) -> bool {
+        self.cut_stretches.iter().any(|ids| {
+            let is_touched = |id: &String| self.touched.contains(id);
+            let span = ids.iter().position(is_touched).zip(ids.iter().rposition(is_touched));
+            span.is_some_and(|(first, last)| first < last && 2 * (last - first + 1) > ids.len())
+        })
+    }
+}
