@@ -198,7 +198,7 @@ test('the focus returns when a dialog closes', async () => {
   for (const name of ['Link', 'Image']) {
     await alice.caretAfter('Some')
     await buttonOf(alice, name).click()
-    await escapeTo(alice.editor)
+    await keyboard.press('Escape')
     await keyboard.type('!')
   }
   expect(await alice.text()).toBe('Some!! words')

@@ -76,6 +76,8 @@ export function createEditor(setup: EditorSetup): Editor {
     tools.append(toolbar(editor, 'AI', [aiCommands]))
   }
   if (ai) addSelectionBar(editor, sheet, canWrite ? [aiCommands, MARKS] : [aiCommands])
+  // A dialog that closes gives back the focus but not the caret, and a key that is pressed at once would be lost.
+  editor.on('focus', ({ event }) => (event.relatedTarget as Element | null)?.closest('dialog') && editor.view.focus())
   sheet.addEventListener('click', (event) => onSheetClick(editor, event))
   return editor
 }
