@@ -5,34 +5,20 @@
 use crate::html::dom::{Dom, Element};
 use crate::tally::Tally;
 
-enum Anchor {
-    /// Leads from the text to its note.
-    Reference,
-    /// Starts a note with its number.
-    Label,
-    /// Ends a note with an arrow that leads back.
-    Return,
-}
-
 pub(super) fn simplify(parent: &mut Element, tally: &mut Tally) {
-    let holds_notes = parent.has_class("footnotes")
-        || parent.attr("data-footnotes").is_some()
-        || parent.attr("role") == Some("doc-endnotes");
+    let holds_notes = parent.has_class("footnotes") || parent.attr("data-footnotes").is_some() || parent.attr("role") == Some("doc-endnotes");
     for child in &mut parent.children {
         let Dom::Element(element) = child else { continue };
         if holds_notes && element.tag() == "ol" {
             label_notes(element);
             continue;
         }
-        let link = element.only().filter(|_| element.tag() == "sup").unwrap_or(element);
-        let Some(anchor) = anchor(link, element.has_class("footnote-ref")) else { continue };
-        let text = link.text();
+        let Some(anchor) = anchor(element) else { continue };
+        let text = element.text();
         let label = text.trim().trim_matches(['[', ']']);
         *child = match anchor {
-            Anchor::Return if !label.contains(char::is_alphabetic) => Dom::Text(String::new()),
             // A link in words is no note's number.
             _ if label.is_empty() || label.contains(char::is_whitespace) => continue,
-            Anchor::Return => continue,
             Anchor::Label => Dom::Text(format!("[^{label}]: ")),
             Anchor::Reference => {
                 tally.lose("footnote (kept as text)");
@@ -42,31 +28,46 @@ pub(super) fn simplify(parent: &mut Element, tally: &mut Tally) {
     }
 }
 
-fn anchor(link: &Element, in_reference: bool) -> Option<Anchor> {
+enum Anchor {
+    /// Leads from the text to its note.
+    Reference,
+    /// Starts a note with its number.
+    Label,
+}
+
+/// What a link, or a `<sup>` around one, is to a footnote.
+fn anchor(element: &Element) -> Option<Anchor> {
+    let link = if element.tag() == "sup" { element.only()? } else { element };
     let (_, target) = link.attr("href").filter(|_| link.tag() == "a")?.rsplit_once('#')?;
-    let is = |attr: &str, role: &str, classes: &[&str]| {
-        link.attr(attr).is_some()
-            || link.attr("role") == Some(role)
-            || link.classes().any(|class| classes.contains(&class))
-    };
-    let name: String = target.chars().filter(|c| !c.is_ascii_digit()).collect();
-    match name.as_str() {
+    if link.attr("data-footnote-ref").is_some() || link.attr("role") == Some("doc-noteref") {
+        return Some(Anchor::Reference);
+    }
+    // Exports name both ends. A link that is already in a document has no name, and must read back as a link.
+    link.attr("name").or(link.attr("id")).or(element.attr("id"))?;
+    match target.replace(|c: char| c.is_ascii_digit(), "").as_str() {
         "_ftn" | "_edn" | "ftnt" | "sdfootnotesym" | "sdendnotesym" => Some(Anchor::Reference),
         "_ftnref" | "_ednref" | "ftnt_ref" | "sdfootnoteanc" | "sdendnoteanc" => Some(Anchor::Label),
-        _ if in_reference || is("data-footnote-ref", "doc-noteref", &["footnote-ref", "footnote"]) => {
-            Some(Anchor::Reference)
-        }
-        _ if is("data-footnote-backref", "doc-backlink", &["footnote-back", "footnote-backref", "reversefootnote"]) => {
-            Some(Anchor::Return)
-        }
-        _ => None,
+        _ => link.classes().chain(element.classes()).any(|class| matches!(class, "footnote-ref" | "footnote")).then_some(Anchor::Reference),
     }
+}
+
+/// Removes the arrows that lead from a note back to the text.
+fn remove_return_links(note: &mut Element) {
+    let leads_back = |link: &Element| {
+        let is_named = link.attr("data-footnote-backref").is_some()
+            || link.attr("role") == Some("doc-backlink")
+            || link.classes().any(|class| matches!(class, "footnote-back" | "footnote-backref" | "reversefootnote"));
+        is_named && !link.text().contains(char::is_alphabetic)
+    };
+    note.children.retain(|child| !child.element().is_some_and(leads_back));
+    note.elements_mut().for_each(remove_return_links);
 }
 
 /// Makes paragraphs of a list of notes.
 fn label_notes(list: &mut Element) {
     let start = list.attr("start").and_then(super::markers::decimal).unwrap_or(1);
     list.tag = "div".into();
+    remove_return_links(list);
     for (note, number) in list.elements_mut().filter(|note| note.tag() == "li").zip(start..) {
         note.tag = "div".into();
         let label = Dom::Text(format!("[^{number}]: "));

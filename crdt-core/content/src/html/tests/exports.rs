@@ -117,10 +117,11 @@ fn formulas() {
 fn footnotes() {
     let (noted, lost) = ("<p>a[^1]</p><p>[^1]: b</p>", &["footnote"][..]);
     assert_imports(&Schema::full(Tiptap), &[
-        ("<p>a<a href=#_ftn1><span style='vertical-align:super'>[1]</span></a><div id=ftn1><p><a href=#_ftnref1>[1]</a> b</div>", noted, lost),
-        ("<p>a<sup><a href=#ftnt1>[1]</a></sup><div><p><a href=#ftnt_ref1>[1]</a><span> b</span></div>", noted, lost),
-        ("<p>a<a href=#sdfootnote1sym><sup>1</sup></a><div><p><a href=#sdfootnote1anc>1</a>b</div>", noted, lost),
+        ("<p>a<a href=#_ftn1 name=_ftnref1><span style='vertical-align:super'>[1]</span></a><div id=ftn1><p><a href=#_ftnref1 name=_ftn1>[1]</a> b</div>", noted, lost),
+        ("<p>a<sup><a href=#ftnt1 id=ftnt_ref1>[1]</a></sup><div><p><a href=#ftnt_ref1 id=ftnt1>[1]</a><span> b</span></div>", noted, lost),
+        ("<p>a<a href=#sdfootnote1sym name=a><sup>1</sup></a><div><p><a href=#sdfootnote1anc name=b>1</a>b</div>", noted, lost),
         ("<p>a<sup><a href=#fn-x data-footnote-ref>1</a></sup><section class=footnotes><ol><li><p>b <a href=#r data-footnote-backref>↩</a></ol></section>", noted, lost),
+        ("<p><a href=#_ftn1>[1]</a>", "<p><a href=\"#_ftn1\">[1]</a></p>", &[]),
     ]);
 }
 
