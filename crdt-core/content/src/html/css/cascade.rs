@@ -20,7 +20,7 @@ const EFFORT_PER_ELEMENT: isize = 200;
 const MAX_STYLES: usize = 100_000;
 
 /// Styles every element under `root`.
-pub(in crate::html) fn apply(root: &Element) -> Result<ListFormats, ContentError> {
+pub(crate) fn apply(root: &Element) -> Result<ListFormats, ContentError> {
     let mut sheet = Sheet::default();
     add_sheets(root, &mut sheet)?;
     let mut cascade =

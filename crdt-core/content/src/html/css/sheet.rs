@@ -16,7 +16,7 @@ const MAX_NESTING: usize = 4;
 
 /// How Word and Google Docs number each level of their lists, such as `alpha-lower` for `l0:level2`, or `lower-latin`
 /// for the class `lst-kix_a-1`.
-pub(in crate::html) type ListFormats = HashMap<String, String>;
+pub(crate) type ListFormats = HashMap<String, String>;
 
 /// A [`Key`], hashed with a secret so that a source cannot make keys collide.
 pub(super) type KeyHash = u64;

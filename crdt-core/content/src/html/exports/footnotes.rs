@@ -6,7 +6,9 @@ use crate::html::dom::{Dom, Element};
 use crate::tally::Tally;
 
 pub(super) fn simplify(parent: &mut Element, tally: &mut Tally) {
-    let holds_notes = parent.has_class("footnotes") || parent.attr("data-footnotes").is_some() || parent.attr("role") == Some("doc-endnotes");
+    let holds_notes = parent.has_class("footnotes")
+        || parent.attr("data-footnotes").is_some()
+        || parent.attr("role") == Some("doc-endnotes");
     for child in &mut parent.children {
         let Dom::Element(element) = child else { continue };
         if holds_notes && element.tag() == "ol" {
@@ -47,7 +49,11 @@ fn anchor(element: &Element) -> Option<Anchor> {
     match target.replace(|c: char| c.is_ascii_digit(), "").as_str() {
         "_ftn" | "_edn" | "ftnt" | "sdfootnotesym" | "sdendnotesym" => Some(Anchor::Reference),
         "_ftnref" | "_ednref" | "ftnt_ref" | "sdfootnoteanc" | "sdendnoteanc" => Some(Anchor::Label),
-        _ => link.classes().chain(element.classes()).any(|class| matches!(class, "footnote-ref" | "footnote")).then_some(Anchor::Reference),
+        _ => link
+            .classes()
+            .chain(element.classes())
+            .any(|class| matches!(class, "footnote-ref" | "footnote"))
+            .then_some(Anchor::Reference),
     }
 }
 
