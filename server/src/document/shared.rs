@@ -179,6 +179,14 @@ impl SharedDocument {
         transaction.restarts_log = true;
     }
 
+    pub fn erase_history(&mut self, transaction: &mut Transaction) {
+        self.forks.erase_history(self.replica.doc(), transaction);
+        let snapshot = Bytes::from(self.replica.snapshot());
+        self.log.restart(&snapshot);
+        transaction.writes.push(Write::EraseHistory { doc: self.name.clone(), snapshot });
+        transaction.restarts_log = true;
+    }
+
     /// A writer's first connection does this.
     pub fn create_empty(&mut self, transaction: &mut Transaction) {
         self.existence = Existence::Present;

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::command::Command;
-use super::content::{Create, Delete, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
+use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 use super::review::{Accept, Expire, Rebase, Reject};
 use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
@@ -139,7 +139,7 @@ macro_rules! calls {
 }
 
 calls! {
-    Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, Delete,
+    Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
     Open, GetFork, GetSchema, ReadBlocks, Peek,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Expire,

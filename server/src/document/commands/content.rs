@@ -183,6 +183,24 @@ impl Command for Heal {
     }
 }
 
+/// Erases all text that the document no longer shows, from its log, its versions and its forks.
+#[derive(Serialize, Deserialize)]
+pub struct EraseHistory;
+
+impl Command for EraseHistory {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        shared.require_present()?;
+        shared.erase_history(transaction);
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Delete;
 

@@ -10,7 +10,7 @@ mod review;
 mod run;
 
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
-pub use self::content::{Create, Delete, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
+pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 pub use self::review::{Accept, Expire, Rebase, Reject, Reviewed, UnloadedFork};
 pub use self::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};

@@ -253,6 +253,15 @@ impl OpenFork {
         self.finish_run(engine, RunEnd::new(Outcome::Stopped, None), transaction);
     }
 
+    /// Stops the run, and forgets what the model said, which may quote the document.
+    pub fn erase_run(&mut self, engine: &mut Fork, transaction: &mut Transaction) {
+        self.stop(engine, transaction);
+        // Its writer would otherwise still store the conversation.
+        self.run = None;
+        self.state.run.iter_mut().for_each(RunView::erase_quotations);
+        self.save_and_show(transaction);
+    }
+
     pub fn decide_tool(&mut self, call: &str, approve: bool, transaction: &mut Transaction) -> Result<(), ApiError> {
         self.state.run.as_mut().unwrap_or(&mut RunView::default()).decide(call, approve)?;
         self.save_and_show(transaction);

@@ -114,6 +114,19 @@ impl OpenForks {
         Some(ForkState::new(header.clone(), transaction.now.millis).close(Vec::new(), false, transaction))
     }
 
+    /// Erases all that may quote text which the document no longer shows.
+    pub fn erase_history(&mut self, doc: &Doc, transaction: &mut Transaction) {
+        for fork in std::mem::take(&mut self.set_aside) {
+            self.engine.close(&fork);
+            transaction.writes.push(Write::Fork(ForkWrite::Erase { doc: self.doc.clone(), fork }));
+        }
+        for (id, fork) in &mut self.open {
+            if let Ok(mut engine) = self.engine.fork(doc, id) {
+                fork.erase_run(&mut engine, transaction);
+            }
+        }
+    }
+
     /// About the bytes of a fork's suggestions, finished or not.
     pub fn size(&self, id: &str) -> usize {
         self.engine.bytes(id) + self.written(id)

@@ -154,7 +154,18 @@ impl RunView {
 
     /// Forgets every word that the owner or the model wrote.
     pub fn erase_words(&mut self) {
-        (self.prompt, self.reply, self.resumable) = (None, String::new(), false);
+        self.prompt = None;
+        self.erase_answers();
+    }
+
+    /// Forgets all that may quote the document. The prompt is the owner's own.
+    pub fn erase_quotations(&mut self) {
+        self.erase_answers();
+        self.error.iter_mut().for_each(|error| error.message = "the message was erased with the history".into());
+    }
+
+    fn erase_answers(&mut self) {
+        (self.reply, self.resumable) = (String::new(), false);
         self.references.clear();
         self.tools.clear();
     }
