@@ -72,6 +72,11 @@ describe('with no schema', () => {
     const refused = await put(type, source, 'extensions=table')
     expect(refused).toMatchObject({ status: 413, body: { error: { code: 'too_large', message: expect.stringContaining('1000000 nodes') } } })
   })
+
+  test('a small file whose document would fill the memory is refused', async () => {
+    const refused = await put('text/markdown', `${'|a'.repeat(10)}\n${'|-'.repeat(10)}\n${`${'|a'.repeat(10)}\n`.repeat(17_000)}`, 'editor=blocknote')
+    expect(refused).toMatchObject({ status: 413, body: { error: { message: expect.stringContaining('1500000 items') } } })
+  }, 120_000)
 })
 
 describe('with --schema', () => {

@@ -1,7 +1,7 @@
 //! Why a source cannot be read.
 
 use super::SchemaError;
-use super::limits::{MAX_ATTRIBUTES, MAX_COLUMNS, MAX_DEPTH, MAX_TAG_DEPTH};
+use super::limits::{MAX_ATTRIBUTES, MAX_COLUMNS, MAX_DEPTH, MAX_ITEMS, MAX_TAG_DEPTH};
 
 /// Why a source cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +42,9 @@ pub enum ContentError {
     /// The source holds more nodes than this limit.
     #[error("the content has more than {0} nodes (elements and runs of text); split it")]
     TooManyNodes(usize),
+    /// The document would take too much memory once it is open.
+    #[error("the document would have more than {MAX_ITEMS} items (nodes, attributes and marks); split it")]
+    TooManyItems,
     /// The style sheets are too large, or would take too long to apply.
     #[error(
         "the content has too many styles, or too many rules that may each apply to many elements; remove the unused CSS"
@@ -61,6 +64,7 @@ impl ContentError {
                 | Self::TooManyAttributes
                 | Self::TableTooWide
                 | Self::TooManyNodes(_)
+                | Self::TooManyItems
                 | Self::TooManyStyles
                 | Self::TooLarge
         )

@@ -1,13 +1,12 @@
 //! Makes nodes valid in a schema while keeping their text: retypes, unwraps and fills in what it must.
 
+use super::limits::CELL_SIZE;
 use super::schema::{NodeType, State};
 use super::table::Grid;
 use super::tally::Tally;
 use super::{AttrsPool, Child, ContentError, MAX_DEPTH, Marks, Node, Schema, Span, plain_text};
 use std::collections::VecDeque;
 
-/// What an added table cell counts as, in bytes.
-const CELL_SIZE: usize = 256;
 /// How many required children in a row are made up, and how deep each may be.
 const MAX_FILL: usize = 4;
 

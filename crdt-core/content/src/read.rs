@@ -2,11 +2,13 @@
 
 use super::fit::Fitter;
 use super::html;
+use super::limits::MAX_ITEMS;
 use super::tally::{Dropped, Tally};
 use super::{
-    AttrsPool, ContentError, Format, MAX_BLOCK_NODES, MAX_NODES, Node, Schema, Scope, Source, json, links, markdown,
-    viewer,
+    AttrsPool, Child, ContentError, Format, MAX_BLOCK_NODES, MAX_NODES, Node, Schema, Scope, Source, json, links,
+    markdown, viewer,
 };
+use serde_json::Value;
 use std::borrow::Cow;
 
 /// What [`read_blocks`] knows besides the source.
@@ -88,6 +90,9 @@ impl Imported {
     fn new(blocks: Vec<Node>, schema: Schema, tally: Tally) -> Result<Self, ContentError> {
         let (mut doc, dropped) = (schema.document(blocks), tally.close()?);
         viewer::prepare(&mut doc, &schema);
+        if items(&doc, &schema) > MAX_ITEMS {
+            return Err(ContentError::TooManyItems);
+        }
         schema.check(&doc)?;
         Ok(Self { doc, schema, dropped })
     }
@@ -147,6 +152,23 @@ fn read_markup(
         return Err(ContentError::TooManyNodes(limit));
     }
     Ok(blocks)
+}
+
+/// About how many items Yjs keeps `node` in: one for it, for each attribute and for each stretch of text, and then one
+/// for each span and two for each mark.
+fn items(node: &Node, schema: &Schema) -> usize {
+    let of_child = |child: &Child| match child {
+        Child::Element(inner) => items(inner, schema),
+        Child::Text(span) => 1 + 2 * span.marks.len(),
+    };
+    let is_unset = |name: &String, default: Option<&Value>| {
+        !node.attrs.contains_key(name)
+            && (default.is_some_and(|it| !it.is_null()) || (name == "id" && schema.carries_id(&node.name)))
+    };
+    let types = schema.node(&node.name).into_iter().flat_map(|kind| &kind.attrs);
+    let attrs = node.attrs.len() + types.filter(|(name, attr)| is_unset(name, attr.default.as_ref())).count();
+    let has_text = node.children.iter().any(|child| matches!(child, Child::Text(_)));
+    1 + attrs + usize::from(has_text) + node.children.iter().map(of_child).sum::<usize>()
 }
 
 fn fit(nodes: Vec<Node>, schema: &Schema, tally: &mut Tally) -> Result<Vec<Node>, ContentError> {

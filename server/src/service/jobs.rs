@@ -14,6 +14,9 @@ use crate::common::memory::Reservation;
 /// Jobs under this cost take milliseconds. They have their own queue for the cores, so no large job holds them up.
 const QUICK_JOB_BYTES: usize = 8 << 20;
 
+/// The limit on nodes keeps an import of any size under this.
+const MAX_IMPORT_BYTES: usize = 400 << 20;
+
 /// What to do, and the bytes of its input.
 #[derive(Clone, Copy)]
 pub enum Job {
@@ -42,13 +45,13 @@ impl Job {
 
     /// The most that it takes with the densest input, which is a table of short cells.
     fn peak_memory(self) -> usize {
-        let (bytes, per_byte) = match self {
-            Self::Import(Format::Markdown | Format::Text, bytes) => (bytes, 500),
-            Self::Import(_, bytes) => (bytes, 150),
-            Self::Export(None, bytes) => (bytes, 4),
-            Self::Export(Some(_), bytes) | Self::Restore(bytes) => (bytes, 25),
-        };
-        bytes.saturating_mul(per_byte)
+        match self {
+            Self::Import(Format::Markdown | Format::Text, bytes) => bytes.saturating_mul(250).min(MAX_IMPORT_BYTES),
+            Self::Import(_, bytes) => bytes.saturating_mul(120).min(MAX_IMPORT_BYTES),
+            Self::Export(None, bytes) => bytes.saturating_mul(4),
+            Self::Export(Some(_), bytes) => bytes.saturating_mul(15),
+            Self::Restore(bytes) => bytes.saturating_mul(25),
+        }
     }
 }
 

@@ -2,16 +2,17 @@
 //! be markup and for each cell that a short row lacks.
 
 use crate::ContentError;
-use crate::limits::MAX_COLUMNS;
+use crate::limits::{CELL_SIZE, MAX_COLUMNS};
+use crate::tally::Tally;
 
 /// A span that has a mark takes a sign at each end.
 const SIGNS_PER_NODE: usize = 2;
 /// What a cell or an item counts as: itself, its paragraph and its text.
 const BLOCK_SIGNS: usize = 3 * SIGNS_PER_NODE;
 
-/// Refuses a source that has too many signs for `limit` nodes.
+/// Refuses a source that has too many signs for `limit` nodes, or far more missing cells than bytes.
 pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
-    let (mut signs, mut columns) = (0, 0);
+    let (mut signs, mut columns, mut missing_cells) = (0, 0_usize, 0);
     for line in source.lines() {
         let text = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-+.)".contains(c));
         let markers = line[..line.len() - text.len()].split(' ').map(|marker| match marker.bytes().last() {
@@ -27,6 +28,7 @@ pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
         if columns > MAX_COLUMNS {
             return Err(ContentError::TableTooWide);
         }
+        missing_cells += columns.saturating_sub(bars + 1);
         let inline = text.bytes().filter(|c| b"*_~`[]<&\\$=".contains(c)).count();
         let cells = bars.max(BLOCK_SIGNS * columns * usize::from(columns > 1));
         signs += usize::from(!line.is_empty()) + markers.sum::<usize>() + inline + cells;
@@ -34,5 +36,5 @@ pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
             return Err(ContentError::TooManyNodes(limit));
         }
     }
-    Ok(())
+    if Tally::new(source).spend(missing_cells * CELL_SIZE) { Ok(()) } else { Err(ContentError::TooLarge) }
 }

@@ -158,6 +158,11 @@ fn input_past_a_limit_is_refused() {
         (Format::Json, r#"{"type":"doc","content":["#.repeat(100_000), ContentError::TooDeep),
         (Html, format!("<p{attributes}>"), ContentError::TooManyAttributes),
         (Html, format!("<!-- <a b=' --><p{attributes}>"), ContentError::TooManyAttributes),
+        (
+            Markdown,
+            format!("{}\n{}\n{}", "|a".repeat(1000), "|-".repeat(1000), "a\n".repeat(200)),
+            ContentError::TooLarge,
+        ),
         (Html, "<td colspan=1001>".to_owned(), ContentError::TableTooWide),
         (Html, format!("<table><tr><td colspan=1000>{}", "<tr><td>".repeat(1000)), ContentError::TooLarge),
         (Html, format!("<a href={}>{}", "u".repeat(100_000), "a<b>b</b>".repeat(10_000)), ContentError::TooLarge),
