@@ -14,7 +14,10 @@ export interface Claims {
   name?: string
   /** Access by document name, or by a prefix ending in `*`. The longest match wins. */
   docs: Record<string, Access>
-  ai?: false | { tokensPerDay: number }
+  /** Use of the model. With `true` or an object, a reader may ask questions too. */
+  ai?: boolean | { tokensPerDay?: number; models?: string[] }
+  /** The customer under which usage is counted. */
+  tenant?: string
   admin?: boolean
   /** Marks an agent that drafts for `sub`. */
   act?: { sub: string }

@@ -124,15 +124,15 @@ describe.each(['tiptap', 'blocknote', 'prosemirror'] as const)('%s', (host) => {
     const doc = await createDoc(host)
     const bob = await server.connect(doc, { user: 'bob' })
     FOREIGN[0][1](texts(bob.ydoc, fragmentOf(host))[0])
-    texts(bob.ydoc, fragmentOf(host)).at(-1)!.insert(0, 'Teh ')
+    texts(bob.ydoc, fragmentOf(host)).at(-1)!.insert(0, 'recieve ')
     await bob.saved()
     const { assistant, view, client } = await open(host, doc)
     await assistant.ask({ builtin: 'spelling' })
-    await expect.poll(() => view.dom.querySelector('del')?.textContent).toBe('Teh')
+    await expect.poll(() => view.dom.querySelector('del')?.textContent).toBe('recieve')
     await expect.poll(() => assistant.state.status).toBe('user-reviewing')
     await assistant.accept()
     await client.saved()
-    expect(await readDoc(server, doc)).toMatch(/Mind the gap\s+The Last words/)
+    expect(await readDoc(server, doc)).toMatch(/Mind the gap\s+receive Last words/)
   })
 })
 
@@ -142,6 +142,18 @@ test('what two valid edits merge into is repaired as before, and stops nobody', 
   const bob = await server.connect(doc, { user: 'bob' })
   ;(bob.ydoc.getXmlFragment('default').get(0) as Y.XmlElement).delete(0, 2)
   await expect.poll(() => view.state.doc.textContent).toBe('End')
+  expect(view.editable).toBe(true)
+})
+
+test('a list item whose paragraphs were deleted by two people stops nobody either', async () => {
+  const doc = await newDoc(
+    server,
+    '<ul><li><p>one</p><p>two</p><ul><li>three</li></ul></li><li>four</li></ul><p>End</p>',
+  )
+  const { view } = await open('tiptap', doc)
+  const bob = await server.connect(doc, { user: 'bob' })
+  ;(paragraphOf(texts(bob.ydoc)[0]).parent as Y.XmlElement).delete(0, 2)
+  await expect.poll(() => view.state.doc.textContent).not.toContain('one')
   expect(view.editable).toBe(true)
 })
 

@@ -42,9 +42,14 @@ export const isTemporary = ({ status = 500 }: YforkError): boolean => status >= 
 /** Whether a newer token may help. One that was revoked for a single document is `forbidden` there. */
 export const isTokenRefusal = ({ status, code }: YforkError): boolean => status === 401 || code === 'forbidden'
 
+/** A fault in the app's own code, whose message is shown. */
+export const appError = (cause: unknown): YforkError =>
+  Object.assign(new YforkError('provider', 'app_error', (cause as Error | null)?.message ?? String(cause)), { cause })
+
 const KIND_OF_CODE: Record<string, ErrorKind> = {
   network_error: 'network',
   provider_error: 'provider',
+  app_error: 'provider',
   parse_error: 'parse',
   truncated: 'parse',
   invalid_json: 'parse',

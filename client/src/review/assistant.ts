@@ -6,10 +6,11 @@ import { retryOn } from '../api/retry.ts'
 import { type Capabilities, type Connection, type Fork, isRunning, unsettled } from '../api/types.ts'
 import type { Accepted } from '../api/wire.ts'
 import { Listeners } from '../common/listeners.ts'
+import { type Backend, BackendRuns } from './backend.ts'
 import type { EditorLink, ForkFields } from './editor.ts'
 import { Editors } from './editors.ts'
 import { Inbox } from './inbox.ts'
-import { fieldsOf, type Request } from './request.ts'
+import { type ContextSource, isWorded, type Request, withContext, wordsOf } from './request.ts'
 import { type AssistantState, CLOSED, isNamedBy, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
 import { STRINGS, type Strings } from './strings.ts'
 
@@ -20,6 +21,10 @@ export interface AssistantOptions extends Connection {
   ydoc: Doc
   /** A feed from `watchDrafts` to use in place of an event stream of its own. */
   drafts?: Drafts
+  /** Gives the context for each request. */
+  context?: ContextSource
+  /** Sends prompts and questions to the app's own model loop, in place of the server's. */
+  backend?: Backend
   /** Replaces the texts that the panel and the editor show. */
   strings?: Partial<Strings>
   /** For runtimes without a global `WebSocket`. */
@@ -38,6 +43,8 @@ interface FailedCall {
   isAccept?: boolean
 }
 
+const TITLE_CHARS = 200
+
 const toIds = (ids: string | readonly string[]): string[] => (typeof ids === 'string' ? [ids] : [...ids])
 const fromBase64 = (text: string): Uint8Array => Uint8Array.from(atob(text), (char) => char.charCodeAt(0))
 
@@ -52,6 +59,7 @@ export class Assistant {
   readonly editors = new Editors(() => this.#publish())
   readonly #drafts: Drafts
   readonly #inbox = new Inbox()
+  readonly #backendRuns = new BackendRuns(() => this.#publish())
   readonly #listeners = new Listeners()
   readonly subscribe = this.#listeners.subscribe
   readonly #unsubscribe: () => void
@@ -111,23 +119,25 @@ export class Assistant {
 
   /** Starts a new draft from the editor's selection. Resolves once the run has started. */
   readonly ask = (request: Request, fields: ForkFields = {}): Promise<Fork> => {
-    const body = { ...this.editors.target?.forkFields(), ...fields, ...fieldsOf(request) }
+    const editor = this.editors.target
+    const selection = fields.selection === undefined ? (editor?.selectedText() ?? '') : ''
+    const target = { fields: { ...editor?.forkFields(), ...fields }, selection }
     this.#discardIfEmpty()
     this.#forkId = null
-    // The selection may be in text that is still on its way to the server.
-    const path = `${docPath(this.options.doc)}/forks`
-    return this.#start(() => retryOn('invalid_selection', () => this.#send(path, body)))
+    return this.#start(() => this.#run(request, target))
   }
 
   /** Continues the conversation in the draft on show. */
   readonly followUp = async (request: Request): Promise<Fork> => {
-    const path = this.#path('runs')
-    return this.#start(() => this.#send(path, fieldsOf(request)))
+    const fork = this.#shownFork()
+    return this.#start(() => this.#run(request, { fork }))
   }
 
   /** Makes a failed request or accept again, or else runs the last request again on today's content. */
   readonly retry = async (): Promise<Fork> => {
     if (this.#failure?.repeat) return this.#failure.repeat()
+    const backendRequest = this.#backendRuns.lastRequest(this.#shownFork())
+    if (backendRequest) return this.followUp(backendRequest)
     const path = this.#path('retry')
     return this.#start(() => this.#send(path))
   }
@@ -135,8 +145,20 @@ export class Assistant {
   /** Stops the run and keeps what is finished. */
   readonly stop = async (): Promise<void> => {
     await this.#starting
-    if (this.#state.fork) await this.#post('stop')
+    if (!this.#state.fork) return
+    this.#backendRuns.stop(this.#state.fork)
+    await this.#post('stop')
   }
+
+  /** Does the parts of a long run that were left when it stopped or failed. */
+  readonly resume = async (): Promise<Fork> => {
+    const path = this.#path('resume')
+    return this.#start(() => this.#send(path))
+  }
+
+  /** Allows or declines a tool call that is waiting for the user. */
+  readonly answerTool = (id: string, approve: boolean): Promise<void> =>
+    this.#post(`tools/${encodeURIComponent(id)}`, { approve })
 
   /** Accepts the given suggestions or changes, or else every pending one in `state`. Never one that arrives later. */
   readonly accept = async (ids?: string | readonly string[]): Promise<AcceptResult> => {
@@ -159,6 +181,7 @@ export class Assistant {
     const { fork } = this.#state
     const suggestions = ids === undefined ? undefined : toIds(ids)
     if (suggestions?.length === 0) return
+    if (!suggestions) this.#backendRuns.stop(fork)
     await this.#post('reject', { suggestions })
     this.#inbox.settle(fork, suggestions ?? [])
     this.#publish()
@@ -243,6 +266,25 @@ export class Assistant {
       this.#publish()
     }
     return result
+  }
+
+  /** Starts a run in `target`: a fork, or the fields of a new one. */
+  async #run(request: Request, target: { fork: Fork } | { fields: ForkFields; selection: string }): Promise<Fork> {
+    const { doc, backend, context } = this.options
+    const fields = await withContext(request, context)
+    const isForBackend = backend && isWorded(fields)
+    let fork: Fork
+    if ('fork' in target) {
+      fork = isForBackend ? target.fork : await this.#send(`${forkPath(target.fork.id)}/runs`, fields)
+    } else {
+      const run = isForBackend ? { title: wordsOf(fields).slice(0, TITLE_CHARS).toWellFormed() } : fields
+      // The selection may be in text that is still on its way to the server.
+      fork = await retryOn('invalid_selection', () => this.#send(`${docPath(doc)}/forks`, { ...run, ...target.fields }))
+      this.#backendRuns.noteSelection(fork, target.selection)
+    }
+    if (isForBackend) this.#backendRuns.start(backend, fork, fields, request)
+    else this.#backendRuns.forget(fork)
+    return fork
   }
 
   #merge(update: Uint8Array): void {
@@ -342,7 +384,7 @@ export class Assistant {
 
   #publish(): void {
     if (this.#destroyed) return
-    const drafts = this.#drafts.forks.filter(({ doc }) => doc === this.options.doc)
+    const drafts = this.#drafts.forks.filter(({ doc }) => doc === this.options.doc).map(this.#backendRuns.describe)
     const fork = this.#pickFork(drafts)
     const { order, drawn } = this.editors.reportOn(fork)
     const changes = fork ? this.#inbox.changesIn(fork, order) : []
@@ -363,6 +405,7 @@ export class Assistant {
       error: failure?.error ?? this.#drafts.refusal ?? runError(run),
       canRetry: Boolean(failure ? failure.repeat : fork?.run?.prompt),
       acceptFailed: failure?.isAccept ?? false,
+      canResume: Boolean(run?.outcome && run.resumable),
       drafts,
       online: this.#drafts.online,
       unsupported: this.editors.unsupported,

@@ -17,6 +17,7 @@ export interface EditorLink {
   readonly fragment: string
   forkFields(): ForkFields
   hasSelection(): boolean
+  selectedText(): string
   /** Where a prompt about the selection belongs, in viewport coordinates. */
   selectionBox(): { top: number; bottom: number }
   focus(): void
@@ -27,6 +28,8 @@ export interface EditorLink {
   follow(): void
   /** Scrolls to a change or a suggestion. */
   reveal(id: string): void
+  /** Scrolls to a block, by the id that the server gives it, and flashes it. */
+  revealBlock(id: string): void
   /** Where a change is drawn, in viewport coordinates, or null if that is out of view. */
   boxOf(change: string): DOMRect | null
 }

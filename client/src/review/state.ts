@@ -38,6 +38,8 @@ export interface AssistantState {
   readonly canRetry: boolean
   /** Whether `error` is an accept's, so that `retry` accepts again and runs no model. */
   readonly acceptFailed: boolean
+  /** Whether the last run ended with parts left, which `resume` does. */
+  readonly canResume: boolean
   /** All the user's open drafts of this document. */
   readonly drafts: readonly Fork[]
   /** False while the server is out of reach. */
@@ -59,6 +61,7 @@ export const CLOSED: AssistantState = {
   error: null,
   canRetry: false,
   acceptFailed: false,
+  canResume: false,
   drafts: [],
   online: true,
   unsupported: [],
@@ -76,8 +79,11 @@ export const STATUS_OF_FORK: Record<Fork['status'], Status> = {
 /** Whether a run is going, or about to. */
 export const isBusy = ({ status }: AssistantState): boolean => status === 'thinking' || status === 'ai-writing'
 
-/** Whether there are changes to step through. */
-export const isReviewable = (state: AssistantState): boolean => state.changes.length > 0 && !isBusy(state)
+/** Whether there are changes to step through. A long run's finished parts can be reviewed while it goes on. */
+export const isReviewable = (state: AssistantState): boolean =>
+  isBusy(state)
+    ? Boolean(state.fork?.run?.progress) && state.changes.some(({ suggestion }) => suggestion.status !== 'writing')
+    : state.changes.length > 0
 
 export const currentChange = (state: AssistantState): Change | undefined =>
   state.changes.find(({ id }) => id === state.currentChange)

@@ -1,5 +1,5 @@
 import type { YforkError } from '../api/error.ts'
-import type { Suggestion } from '../api/types.ts'
+import type { AppToolCall, Suggestion } from '../api/wire.ts'
 
 const ERROR_TITLES: Record<string, string> = {
   // By code.
@@ -9,6 +9,7 @@ const ERROR_TITLES: Record<string, string> = {
   no_model: 'No model is connected',
   budget_exceeded: 'Your AI budget is used up',
   unsupported: 'This editor does not support that content',
+  app_error: 'The request failed',
   closed: 'This draft has been reviewed',
   // By kind.
   network: 'The model could not be reached',
@@ -28,6 +29,9 @@ export const STRINGS = {
   promptPlaceholder: 'Ask AI to write or edit',
   followUpPlaceholder: 'Tell AI what to change',
   languagePlaceholder: 'Translate into which language',
+  questionPlaceholder: 'Ask about this document',
+  askQuestion: 'Ask as a question',
+  askForEdits: 'Ask for edits',
   send: 'Send',
   presetMenu: 'Suggested requests',
   spelling: 'Fix spelling',
@@ -45,7 +49,21 @@ export const STRINGS = {
   thinking: 'Thinking…',
   writing: (finished: number): string =>
     finished > 0 ? `Writing… ${finished} suggestion${finished === 1 ? '' : 's'} so far` : 'Writing…',
+  progress: (done: number, total: number): string => `${done} of ${total} parts done`,
+  tool: (title: string, state: AppToolCall['state']): string =>
+    ({
+      waiting: `Allow “${title}”?`,
+      running: `${title}…`,
+      done: title,
+      failed: `${title}: failed`,
+      declined: `${title}: declined`,
+    })[state],
+  awaitingApproval: 'Waiting for you…',
+  allow: 'Allow',
+  decline: 'Decline',
+  reference: (number: number): string => `Go to source ${number}`,
   stop: 'Stop',
+  resume: 'Resume',
   stopped: 'Stopped. Whatever was finished is kept.',
   refused: 'The model declined this request. Try other words.',
   truncated: 'The model ran out of room, so this may be incomplete. Ask it to continue, or select less text.',
@@ -61,12 +79,14 @@ export const STRINGS = {
   next: 'Next suggestion',
   accept: 'Accept',
   acceptOne: 'Accept this one',
+  acceptChange: 'Accept change',
   acceptAll: 'Accept all',
   acceptSome: (count: number): string => `Accept ${count}`,
   acceptAgain: 'Accept again',
   cannotAccept: 'Accepting needs write access to this document',
   reject: 'Reject',
   rejectOne: 'Reject this one',
+  rejectChange: 'Reject change',
   rejectAll: 'Reject all',
   /** Shown with a key's name, such as `Alt+Enter`. */
   withShortcut: (label: string, keys: string): string => `${label} (${keys})`,

@@ -1,7 +1,7 @@
 import { h } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import { type AssistantState, type Change, isReviewable } from '../review/state.ts'
-import { difference, wordDifference } from './difference.ts'
+import { changeDifference } from './difference.ts'
 
 /** A change is listed a moment before the editor draws it, so its card waits this long; longer while the draft loads. */
 const GRACE_MS = { loaded: 300, loading: 2000 }
@@ -66,17 +66,8 @@ export class Cards {
 
   #card(change: Change): HTMLElement {
     const { strings, select } = this.#assistant
-    const { kind, before, after, changes } = change.suggestion
-    // One of several changes in a block shows its own words. Formatting and atoms have none, so they show the block's.
-    const hasOwnWords = (changes?.length ?? 0) > 1 && change.before !== change.after
-    return h(
-      'div',
-      { onclick: () => select(change.id) },
-      h('dt', {}, strings.kind(kind)),
-      hasOwnWords
-        ? h('dd', {}, wordDifference(change.before, change.after))
-        : difference(before, kind === 'move' ? before : after, strings),
-    )
+    const kind = h('dt', {}, strings.kind(change.suggestion.kind))
+    return h('div', { onclick: () => select(change.id) }, kind, changeDifference(change, strings))
   }
 }
 

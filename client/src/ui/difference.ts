@@ -1,4 +1,5 @@
 import { h } from '../common/dom.ts'
+import type { Change } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
 
 const CONTEXT_CHARS = 60
@@ -40,8 +41,16 @@ export function difference(before: Html, after: Html, strings: Strings): HTMLEle
   return h('dd', {}, wordDifference(only(removed, added), only(added, removed)))
 }
 
+/** What a change does. One of several in a block shows its own words; formatting has none, so it shows the block's. */
+export function changeDifference({ before, after, suggestion }: Change, strings: Strings): HTMLElement {
+  if (hasSiblings(suggestion) && before !== after) return h('dd', {}, wordDifference(before, after))
+  return difference(suggestion.before, suggestion.kind === 'move' ? suggestion.before : suggestion.after, strings)
+}
+
+export const hasSiblings = ({ changes = [] }: Change['suggestion']): boolean => changes.length > 1
+
 /** The span in which two texts differ, as whole words, with a little of the text around it. */
-export function wordDifference(before: string, after: string): HTMLElement {
+function wordDifference(before: string, after: string): HTMLElement {
   const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' })
   const [old, fresh] = [before, after].map((text) => Array.from(segmenter.segment(text), ({ segment }) => segment))
   const { head, removed, added, tail } = trimShared(old, fresh)

@@ -9,6 +9,7 @@ export const ICONS = {
   down: 'M6 9l6 6 6-6',
   retry: 'M4 4v5h5M4.6 9A8 8 0 1 1 4.3 14',
   warning: 'M12 4l9 16H3zM12 10v4.5M12 17.2v.1',
+  question: 'M4 5h16v11H9l-5 4z',
   spelling: 'M3 15L7.5 4 12 15M4.8 11h5.4M12 17.5l3 3 6-7',
   improve: 'M4 20L15 9M13 7l4 4M18 3v3M16.5 4.5h3M20 12v3M18.5 13.5h3M8 4v3M6.5 5.5h3',
   shorten: 'M4 9h16M4 15h9',

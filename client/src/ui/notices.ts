@@ -4,7 +4,7 @@ import type { Assistant } from '../review/assistant.ts'
 import { type AssistantState, type Change, currentChange, isReviewable } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
-import { difference, plainLines } from './difference.ts'
+import { changeDifference, difference, plainLines } from './difference.ts'
 import { ICONS } from './icons.ts'
 
 /** The error, and the collision that the review points at. */
@@ -46,9 +46,10 @@ function errorNotice(error: YforkError, strings: Strings): HTMLElement {
 }
 
 /** Shows what someone changed under a change, and the three ways on. */
-function staleNotice(assistant: Assistant, { id, suggestion }: Change, canRerun: boolean): HTMLElement {
+function staleNotice(assistant: Assistant, change: Change, canRerun: boolean): HTMLElement {
   const { strings } = assistant
-  const { before, after, current, kind, reason } = suggestion
+  const { id, suggestion } = change
+  const { before, current, kind, reason } = suggestion
   const gone = !current
   const proposal = { delete: strings.deleteBlock, move: strings.moveBlock }[kind as string]
   return h(
@@ -63,7 +64,7 @@ function staleNotice(assistant: Assistant, { id, suggestion }: Change, canRerun:
         ? h('dd', {}, gone ? strings.neighbourGone : plainLines(current).join('\n'))
         : difference(before, current, strings),
       h('dt', {}, strings.aiEdit),
-      proposal ? h('dd', {}, proposal) : difference(before, after, strings),
+      proposal ? h('dd', {}, proposal) : changeDifference(change, strings),
     ),
     h(
       'div',

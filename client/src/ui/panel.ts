@@ -6,15 +6,19 @@ import { type AssistantState, isBusy, isReviewable } from '../review/state.ts'
 import { attempt, button, setText } from './button.ts'
 import { Cards } from './cards.ts'
 import { ICONS } from './icons.ts'
+import { MarginButtons } from './margin.ts'
 import { Notices } from './notices.ts'
+import { offerFor, type OfferOptions, takesFollowUps } from './offer.ts'
 import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
+import { Reply } from './reply.ts'
 import { ReviewBar } from './review-bar.ts'
 import { Shortcuts } from './shortcuts.ts'
 import { PANEL_CSS } from './style.ts'
+import { Tools } from './tools.ts'
 import { activity, announcement, note } from './wording.ts'
 
-export interface PanelOptions {
+export interface PanelOptions extends OfferOptions {
   /** Where to put it. The default is the document's body. */
   container?: HTMLElement
   /** False for a user who may suggest but not write. */
@@ -31,9 +35,13 @@ export class Panel {
   readonly #review: ReviewBar
   readonly #notices: Notices
   readonly #cards: Cards
+  readonly #reply: Reply
+  readonly #tools: Tools
+  readonly #margin: MarginButtons
+  readonly #options: PanelOptions
   readonly #title = h('span', { class: 'yfork-title' })
   readonly #head: HTMLElement
-  readonly #reply = h('p', { class: 'yfork-reply', tabindex: '0' })
+  readonly #meter = h('progress')
   readonly #note = h('p', { class: 'yfork-note' })
   readonly #activity = h('span', { class: 'yfork-activity' })
   readonly #progress: HTMLElement
@@ -45,13 +53,18 @@ export class Panel {
   /** What became of the selection on which the prompt was opened. */
   #selection: 'none' | 'held' | 'gone' = 'none'
 
-  constructor(assistant: Assistant, { container = document.body, canAccept = true, noModelHint }: PanelOptions) {
+  constructor(assistant: Assistant, options: PanelOptions) {
+    const { container = document.body, canAccept = true, noModelHint } = options
     const { strings } = assistant
     this.#assistant = assistant
     this.#prompt = new Prompt(strings, (request) => this.#send(request))
     this.#review = new ReviewBar(assistant, canAccept, this.#render)
     this.#notices = new Notices(assistant)
     this.#cards = new Cards(assistant, this.#render)
+    this.#reply = new Reply(assistant)
+    this.#tools = new Tools(assistant)
+    this.#margin = new MarginButtons(assistant, this.#review)
+    this.#options = options
     this.#head = h(
       'div',
       { class: 'yfork-head' },
@@ -64,6 +77,7 @@ export class Panel {
       { class: 'yfork-row yfork-progress' },
       icon(ICONS.sparkle),
       this.#activity,
+      this.#meter,
       button(strings.stop, assistant.stop, { icon: ICONS.stop, tooltip: strings.withShortcut(strings.stop, 'Esc') }),
     )
     this.#hint = h('div', { class: 'yfork-hint' }, noModelHint ?? strings.noModel)
@@ -71,7 +85,8 @@ export class Panel {
       'section',
       { class: 'yfork-panel', 'aria-label': strings.panel, tabindex: '-1', hidden: true },
       this.#head,
-      this.#reply,
+      this.#tools.element,
+      this.#reply.element,
       this.#note,
       this.#notices.element,
       this.#cards.element,
@@ -81,7 +96,7 @@ export class Panel {
       this.#hint,
       this.#review.element,
     )
-    container.append(this.element, this.#live)
+    container.append(this.#margin.element, this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
 
     const controls = { panel: this.element, input: this.#prompt.input, review: this.#review, open: this.#onOpenKey }
@@ -113,6 +128,7 @@ export class Panel {
     for (const unsubscribe of this.#subscriptions) unsubscribe()
     this.#review.destroy()
     this.#cards.destroy()
+    this.#margin.destroy()
     this.element.remove()
     this.#live.remove()
   }
@@ -175,24 +191,27 @@ export class Panel {
     const { strings } = this.#assistant
     const { status, fork } = state
     const running = isBusy(state)
-    const noModel = this.#capabilities?.model === null
+    const noModel = this.#capabilities?.model === null && !this.#assistant.options.backend
     this.element.hidden = status === 'closed'
     this.element.dataset.status = status
     this.#head.hidden = !fork
     setText(this.#title, [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || strings.untitled)
-    setText(this.#reply, state.reply)
+    this.#tools.update(state)
+    this.#reply.update(state)
     setText(this.#note, this.#selection === 'gone' ? strings.selectionGone : note(state, strings))
     this.#progress.hidden = !running
     setText(this.#activity, activity(state, strings))
+    const progress = fork?.run?.progress
+    this.#meter.hidden = !progress
+    this.#meter.value = progress ? progress.done / (progress.total || 1) : 0
+    this.#meter.ariaLabel = this.#activity.textContent
     this.#prompt.row.hidden = running || (noModel && fork !== null)
-    this.#prompt.update(
-      takesFollowUps(state) ? 'follow-up' : fork || running || state.error?.code === 'closed' ? 'another' : 'first',
-      this.#capabilities,
-    )
+    this.#prompt.update(offerFor(this.#assistant, this.#capabilities, this.#options))
     this.#hint.hidden = !noModel || status !== 'user-input'
     this.#review.element.hidden = status === 'user-input' || (running && !isReviewable(state))
     this.#review.update(state, this.#cards.update(state))
     this.#notices.update(state)
+    this.#margin.update()
     const message = this.#selection === 'gone' ? strings.selectionGone : announcement(state, strings)
     if (this.#live.textContent !== message) this.#live.textContent = message
   }
@@ -200,11 +219,9 @@ export class Panel {
   #place(): void {
     const { editor, state } = this.#assistant
     if (!this.element.hidden) place(this.element, editor, state.status === 'user-input')
+    this.#margin.place()
   }
 }
-
-/** What the user asks for is theirs, so it never goes into an agent's draft. */
-const takesFollowUps = ({ fork }: AssistantState): boolean => fork !== null && !fork.agent
 
 /** Whether what the user typed next would go to no draft, or to one that they have not looked at yet. */
 function hasMovedOn(previous: AssistantState | null, state: AssistantState): boolean {

@@ -1,13 +1,24 @@
+import type { Preset } from '../api/types.ts'
 import { h, icon } from '../common/dom.ts'
-import type { Capabilities } from '../api/types.ts'
-import type { Request } from '../review/request.ts'
+import type { Request, WordedRequest } from '../review/request.ts'
 import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
 import { ICONS } from './icons.ts'
 import { combination } from './keys.ts'
 
-/** `another` starts a new draft from the bar, where the presets have no room. */
-type Mode = 'first' | 'another' | 'follow-up'
+/** A request of the app's own, for the menu. `icon` is the path data of a 24-unit line icon. */
+export type AppPreset = WordedRequest & { label: string; icon?: string }
+
+/** What the user's words are sent as. */
+export type Intent = 'prompt' | 'question'
+
+/** What the text box offers. */
+export interface Offer {
+  isFollowUp: boolean
+  presets: (Preset | AppPreset)[]
+  /** What Enter sends, and then what the menu offers in its place. */
+  intents: Intent[]
+}
 
 interface Choice {
   label: string
@@ -17,52 +28,51 @@ interface Choice {
 
 let serial = 0
 
-/** The text box and its presets. It serves the first request and the follow-ups. */
+/** The text box and its menu. It serves the first request and the follow-ups. */
 export class Prompt {
   readonly input = h('textarea', { rows: '1', class: 'yfork-input', enterkeyhint: 'send' })
   readonly row: HTMLElement
-  readonly menu: HTMLElement
+  readonly menu = h('div', { class: 'yfork-menu', role: 'listbox', id: `yfork-menu-${++serial}` })
   readonly #send: HTMLButtonElement
   readonly #strings: Strings
   readonly #request: (request: Request) => void
-  #capabilities: Capabilities | null = null
-  #mode: Mode | 'language' = 'first'
+  #offer: Offer = { isFollowUp: false, presets: [], intents: ['prompt'] }
+  /** What a choice from the menu has made the text box ask for. */
+  #picked: Intent | 'language' | null = null
   #choices: Choice[] = []
   #active = -1
 
   constructor(strings: Strings, request: (request: Request) => void) {
     this.#strings = strings
-    this.menu = h('div', {
-      class: 'yfork-menu',
-      role: 'listbox',
-      id: `yfork-menu-${++serial}`,
-      'aria-label': strings.presetMenu,
-    })
-    this.#send = button(strings.send, () => this.#submit(), { icon: ICONS.send, compact: true, primary: true })
     this.#request = request
+    this.#send = button(strings.send, () => this.#submit(), { icon: ICONS.send, compact: true, primary: true })
     this.row = h('div', { class: 'yfork-row' }, icon(ICONS.sparkle), this.input, this.#send)
     this.input.addEventListener('input', () => this.#render())
     this.input.addEventListener('keydown', (event) => this.#onKey(event))
+    this.menu.setAttribute('aria-label', strings.presetMenu)
     this.menu.addEventListener('mousedown', (event) => event.preventDefault())
+    this.#render()
   }
 
-  update(mode: Mode, capabilities: Capabilities | null): void {
-    const next = mode === 'first' && this.#mode === 'language' ? 'language' : mode
-    if (next === this.#mode && capabilities === this.#capabilities) return
-    this.#mode = next
-    this.#capabilities = capabilities
+  update(offer: Offer): void {
+    if (JSON.stringify(offer) === JSON.stringify(this.#offer)) return
+    if (offer.isFollowUp !== this.#offer.isFollowUp) this.#picked = null
+    this.#offer = offer
     this.#render()
   }
 
   reset(text = ''): void {
     this.input.value = text
-    if (this.#mode === 'language') this.#mode = 'first'
+    this.#picked = null
     this.#render()
   }
 
-  #submit(): void {
+  #submit(kind = this.#picked ?? this.#offer.intents[0]): void {
     const text = this.input.value.trim()
-    if (text) this.#request(this.#mode === 'language' ? { preset: 'translate', language: text } : text)
+    if (!text) return
+    this.#request(
+      { prompt: text, question: { question: text }, language: { preset: 'translate' as const, language: text } }[kind],
+    )
   }
 
   #onKey(event: KeyboardEvent): void {
@@ -76,52 +86,64 @@ export class Prompt {
     event.preventDefault()
   }
 
-  #allChoices(): Choice[] {
-    if (this.#mode === 'follow-up' || this.#mode === 'another') return []
-    if (this.#mode === 'language') {
-      return this.#strings.languages.map((language) => ({
-        label: language,
-        icon: ICONS.translate,
-        pick: () => this.#request({ preset: 'translate', language }),
-      }))
+  #choicesFor(text: string): Choice[] {
+    const { presets, intents } = this.#offer
+    const matches = ({ label }: Choice): boolean => label.toLowerCase().includes(text)
+    if (this.#picked === 'language') {
+      const pick = (language: string) => (): void => this.#request({ preset: 'translate', language })
+      return this.#strings.languages
+        .map((label) => ({ label, icon: ICONS.translate, pick: pick(label) }))
+        .filter(matches)
     }
-    return (this.#capabilities?.presets ?? []).map((preset) => ({
-      label: this.#strings[preset] ?? preset,
-      icon: ICONS[preset] ?? ICONS.sparkle,
-      pick: () => (preset === 'translate' ? this.#askForLanguage() : this.#request({ preset })),
-    }))
+    if (this.#picked) return []
+    // In the bar, the menu stays shut until there are words to send.
+    const others = text || presets.length > 0 ? intents.slice(1) : []
+    return [
+      ...presets.map((preset) => this.#presetChoice(preset)).filter(matches),
+      ...others.map((intent) => ({
+        label: intent === 'question' ? this.#strings.askQuestion : this.#strings.askForEdits,
+        icon: intent === 'question' ? ICONS.question : ICONS.continue,
+        pick: () => (text ? this.#submit(intent) : this.#askFor(intent)),
+      })),
+    ]
   }
 
-  #askForLanguage(): void {
-    this.#mode = 'language'
+  #presetChoice(preset: Preset | AppPreset): Choice {
+    if (typeof preset !== 'string') {
+      const { label, icon: path = ICONS.sparkle, ...request } = preset
+      return { label, icon: path, pick: () => this.#request(request) }
+    }
+    return {
+      label: this.#strings[preset] ?? preset,
+      icon: ICONS[preset] ?? ICONS.sparkle,
+      pick: () => (preset === 'translate' ? this.#askFor('language') : this.#request({ preset })),
+    }
+  }
+
+  #askFor(kind: Intent | 'language'): void {
+    this.#picked = kind
     this.input.value = ''
     this.#render()
   }
 
   #render(): void {
+    const strings = this.#strings
     const text = this.input.value.trim().toLowerCase()
-    const { promptPlaceholder, languagePlaceholder, followUpPlaceholder } = this.#strings
-    const label =
-      { language: languagePlaceholder, 'follow-up': followUpPlaceholder }[this.#mode as string] ?? promptPlaceholder
+    const label = {
+      prompt: this.#offer.isFollowUp ? strings.followUpPlaceholder : strings.promptPlaceholder,
+      question: strings.questionPlaceholder,
+      language: strings.languagePlaceholder,
+    }[this.#picked ?? this.#offer.intents[0]]
     this.input.placeholder = `${label}…`
     this.input.setAttribute('aria-label', label)
     this.#send.disabled = text === ''
-    this.#choices = this.#allChoices().filter((choice) => choice.label.toLowerCase().includes(text))
+    this.#choices = this.#choicesFor(text)
     this.menu.hidden = this.#choices.length === 0
     this.menu.replaceChildren(
-      ...this.#choices.map((choice, index) =>
-        h(
-          'div',
-          {
-            role: 'option',
-            id: `${this.menu.id}-${index}`,
-            onclick: choice.pick,
-            onpointermove: () => this.#highlight(index),
-          },
-          icon(choice.icon),
-          choice.label,
-        ),
-      ),
+      ...this.#choices.map((choice, index) => {
+        const events = { onclick: choice.pick, onpointermove: () => this.#highlight(index) }
+        return h('div', { role: 'option', id: `${this.menu.id}-${index}`, ...events }, icon(choice.icon), choice.label)
+      }),
     )
     // Enter sends what the user typed, unless that is a preset's own name.
     this.#highlight(this.#choices.findIndex((choice) => text === '' || choice.label.toLowerCase() === text))

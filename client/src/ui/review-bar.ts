@@ -17,6 +17,7 @@ export class ReviewBar {
   readonly acceptAll: HTMLButtonElement
   readonly #rejectAll: HTMLButtonElement
   readonly #retry: HTMLButtonElement
+  readonly #resume: HTMLButtonElement
   readonly #close: HTMLButtonElement
   readonly #position = h('span', { class: 'yfork-position' })
   readonly #stepper: HTMLElement
@@ -49,6 +50,7 @@ export class ReviewBar {
     if (!canAccept) this.acceptOne.title = this.acceptAll.title = strings.cannotAccept
     this.#rejectAll = button(strings.reject, () => assistant.reject())
     this.#retry = button(strings.retry, assistant.retry, { icon: ICONS.retry })
+    this.#resume = button(strings.resume, assistant.resume, { icon: ICONS.continue })
     this.#close = button(strings.close, assistant.close)
     this.#stepper = h(
       'div',
@@ -63,7 +65,7 @@ export class ReviewBar {
       'div',
       { class: 'yfork-review' },
       this.#stepper,
-      h('div', { class: 'yfork-verdict' }, this.#retry, this.#close, this.#rejectAll, this.acceptAll),
+      h('div', { class: 'yfork-verdict' }, this.#resume, this.#retry, this.#close, this.#rejectAll, this.acceptAll),
     )
   }
 
@@ -80,6 +82,7 @@ export class ReviewBar {
     this.#stepper.hidden = !several
     this.#position.textContent = position(state, strings)
     this.#retry.hidden = !state.canRetry || isBusy(state) || (changes.length > 0 && !isPending && !acceptFailed)
+    this.#resume.hidden = !state.canResume
     this.#close.hidden = changes.length > 0
     this.#rejectAll.hidden = this.acceptAll.hidden = changes.length === 0
     const acceptSeveral = pending > 0 && pending < changes.length ? strings.acceptSome(pending) : strings.acceptAll
@@ -88,7 +91,8 @@ export class ReviewBar {
     setLabel(this.#retry, acceptFailed ? strings.acceptAgain : strings.retry)
     setEnabled(this.acceptOne, mayAccept && isPending)
     setEnabled(this.acceptAll, mayAccept && pending > 0)
-    for (const control of [this.rejectOne, this.#rejectAll, this.#retry, this.#close]) setEnabled(control, isReady)
+    for (const control of [this.rejectOne, this.#rejectAll, this.#resume, this.#retry, this.#close])
+      setEnabled(control, isReady)
   }
 
   destroy(): void {

@@ -1,6 +1,6 @@
 // The colours follow the page's `color-scheme`, and each can be set from outside.
 export const PANEL_CSS = `
-.yfork-panel {
+.yfork-panel, .yfork-margin {
   --accent: var(--yfork-accent, #6d4aec);
   --accent-text: color-mix(in srgb, var(--accent), light-dark(var(--accent), #fff) 45%);
   --surface: var(--yfork-surface, light-dark(#fff, #26262b));
@@ -8,13 +8,15 @@ export const PANEL_CSS = `
   --muted: color-mix(in srgb, var(--text) 70%, var(--surface));
   --line: color-mix(in srgb, var(--text) 12%, transparent);
   --wash: color-mix(in srgb, var(--text) 6%, transparent);
-  position: fixed; z-index: 50; bottom: max(16px, env(safe-area-inset-bottom)); max-height: calc(100dvh - 32px); overflow: auto;
+  position: fixed; z-index: 50;
   border-radius: 12px; outline: none; background: var(--surface); color: var(--text); text-align: start;
   box-shadow: 0 0 0 1px var(--line), 0 2px 6px #0000000f, 0 14px 36px -6px #0000002e;
   font: 14px/1.45 var(--yfork-font, system-ui, sans-serif);
 }
+.yfork-panel { bottom: max(16px, env(safe-area-inset-bottom)); max-height: calc(100dvh - 32px); overflow: auto }
+.yfork-margin { display: flex; border-radius: 7px; box-shadow: 0 0 0 1px var(--line) }
 .yfork-panel, .yfork-panel * { box-sizing: border-box }
-.yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
+.yfork-margin[hidden], .yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
 .yfork-panel :is(p, dl, dd) { margin: 0 }
 .yfork-icon { flex: none; width: 18px; height: 18px; fill: none; stroke: currentColor; stroke-width: 1.75; stroke-linecap: round; stroke-linejoin: round }
 .yfork-live { position: fixed; top: 0; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }
@@ -38,6 +40,16 @@ export const PANEL_CSS = `
 .yfork-private { color: var(--muted); font-size: 12px; white-space: nowrap }
 .yfork-reply, .yfork-note { padding: 0 14px 8px }
 .yfork-reply { max-height: 26vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap }
+.yfork-answer { max-height: 40vh; white-space: normal }
+.yfork-answer :is(p, h3, ul, ol, pre, table, blockquote) { margin: 0 0 6px; font-size: inherit }
+.yfork-answer li > p { margin: 0 }
+.yfork-answer :is(code, pre) { overflow: auto; padding: 1px 4px; border-radius: 4px; background: var(--wash) }
+.yfork-answer :is(th, td, blockquote) { padding: 2px 8px; border-inline-start: 2px solid var(--line); text-align: start }
+.yfork-answer a, .yfork-reference { color: var(--accent-text) }
+.yfork-reference { margin: 0 1px; padding: 0 6px; border: 0; border-radius: 7px; background: var(--line); font: inherit; font-size: 12px; cursor: pointer }
+.yfork-tools { position: relative; max-height: 40vh; overflow: auto }
+.yfork-tools > p { display: flex; gap: 10px; padding: 0 14px 6px; color: var(--muted) }
+.yfork-progress progress { width: 30%; accent-color: var(--accent) }
 .yfork-note { color: var(--muted) }
 .yfork-row { display: flex; align-items: center; gap: 10px; padding: 8px 8px 8px 14px }
 .yfork-head:not([hidden]) ~ .yfork-row { padding-top: 0 }
@@ -85,12 +97,12 @@ export const PANEL_CSS = `
   .yfork-input { font-size: 16px }
   .yfork-panel:has(.yfork-conflict) > .yfork-reply, .yfork-choices .yfork-icon { display: none }
   .yfork-choices .yfork-button { padding: 0 9px }
-  .yfork-stepper, .yfork-verdict { flex: 1 0 auto }
+  .yfork-stepper, .yfork-verdict { flex: 1 1 auto; flex-wrap: wrap }
   .yfork-stepper > :nth-child(4) { margin-inline-start: auto }
   .yfork-verdict > * { flex: 1 0 auto; height: 38px }
 }
 @media (pointer: coarse) {
-  .yfork-panel :is(.yfork-button, .yfork-menu > div) { min-width: 44px; min-height: 44px }
+  :is(.yfork-panel, .yfork-margin) :is(.yfork-button, .yfork-menu > div) { min-width: 44px; min-height: 44px }
 }
 @media (prefers-reduced-motion: no-preference) {
   .yfork-panel { animation: yfork-rise .14s ease-out }

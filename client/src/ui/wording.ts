@@ -1,8 +1,17 @@
+import type { AppToolCall } from '../api/wire.ts'
 import { type AssistantState, currentChange, isBusy } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
-import { plainLines } from './difference.ts'
+import { hasSiblings, plainLines } from './difference.ts'
 
 const ANNOUNCED_CHARS = 300
+
+const waitingTool = ({ fork }: AssistantState): AppToolCall | undefined =>
+  fork?.run?.tools?.find(({ state }) => state === 'waiting')
+
+function progress({ fork }: AssistantState, strings: Strings): string {
+  const parts = fork?.run?.progress
+  return parts ? strings.progress(parts.done, parts.total) : ''
+}
 
 /** How a finished run ended, when that is worth saying. */
 function outcomeNote(state: AssistantState, strings: Strings): string {
@@ -13,11 +22,16 @@ function outcomeNote(state: AssistantState, strings: Strings): string {
   return notes[fork.run?.outcome ?? ''] ?? (changes.length === 0 && !reply ? strings.noChanges : '')
 }
 
-export const note = (state: AssistantState, strings: Strings): string =>
-  state.online || state.error ? outcomeNote(state, strings) : strings.reconnecting
+export function note(state: AssistantState, strings: Strings): string {
+  if (!state.online && !state.error) return strings.reconnecting
+  return `${outcomeNote(state, strings)} ${state.canResume ? progress(state, strings) : ''}`.trim()
+}
 
 /** What the run is doing. */
-export function activity({ status, changes }: AssistantState, strings: Strings): string {
+export function activity(state: AssistantState, strings: Strings): string {
+  const { status, changes, fork } = state
+  if (waitingTool(state)) return strings.awaitingApproval
+  if (fork?.run?.progress) return progress(state, strings)
   if (status === 'thinking') return strings.thinking
   return strings.writing(changes.filter(({ suggestion }) => suggestion.status !== 'writing').length)
 }
@@ -30,15 +44,17 @@ export function announcement(state: AssistantState, strings: Strings): string {
   const { status, error } = state
   if (error) return `${strings.errorTitle(error)}. ${strings.errorMessage(error)}`
   if (!state.online && status !== 'closed') return strings.reconnecting
+  const tool = waitingTool(state)
+  if (tool) return strings.tool(tool.title, tool.state)
   if (status === 'thinking') return strings.announceThinking
   if (status === 'ai-writing') return strings.announceWriting
   if (status !== 'user-reviewing') return ''
   const change = currentChange(state)
   const outcome = outcomeNote(state, strings)
   if (!change) return outcome || state.reply
-  const { kind, before, after, changes } = change.suggestion
+  const { kind, before, after } = change.suggestion
   // One of several changes in a block is told by its own words.
-  const words = (changes?.length ?? 0) > 1 && (change.after || change.before)
+  const words = hasSiblings(change.suggestion) && (change.after || change.before)
   const text = (words || plainLines(after ?? before).join(' ')).slice(0, ANNOUNCED_CHARS)
   const verb = strings.kind(words && !change.after ? 'delete' : kind)
   return `${outcome} ${strings.announceChange(position(state, strings), change.status === 'stale', verb, text)}`.trim()

@@ -6,7 +6,7 @@ import { basename } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 
-const PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Host</title><link rel="icon" href="data:,">
+const PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Host</title><link rel="icon" href="data:,">
 <link rel="stylesheet" href="host-app.css"><script type="module" src="host-app.js"></script>
 <style>
   main { max-width: 720px; margin: 40px auto 300px; font: 16px/1.5 Inter, sans-serif }

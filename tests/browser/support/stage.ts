@@ -26,10 +26,10 @@ export class Stage {
   private readonly tabs: Tab[] = []
   private docs = 0
 
-  async start({ model = true } = {}): Promise<this> {
+  async start({ model = true, args = [] as string[] } = {}): Promise<this> {
     this.model = await startModel()
     ;[this.server, this.browser] = await Promise.all([
-      startServer({ args: model ? this.model.args() : [] }),
+      startServer({ args: [...(model ? this.model.args() : []), ...args] }),
       launchChromium(),
     ])
     return this

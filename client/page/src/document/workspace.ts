@@ -90,14 +90,15 @@ export class Workspace {
 
   #open(): void {
     const { url, token, drafts } = this.#session
-    const mayDraft = this.#session.access(this.#name) !== 'read'
+    const canSuggest = this.#session.access(this.#name) !== 'read'
     const { ydoc } = this.connection
-    this.#assistant = mayDraft ? createAssistant({ url, token, drafts, doc: this.#name, ydoc }) : null
+    const hasAssistant = canSuggest || this.#session.mayAsk
+    this.#assistant = hasAssistant ? createAssistant({ url, token, drafts, doc: this.#name, ydoc }) : null
     this.#showContent()
     const { childCount, lastChild } = this.#editor!.state.doc
     if (this.#editor!.isEditable && childCount <= 2 && lastChild?.content.size === 0)
       this.#editor!.commands.focus('end')
-    const panelOptions = { container: this.element, canAccept: this.#canWrite, noModelHint: noModelHint() }
+    const panelOptions = { container: this.element, canAccept: this.#canWrite, canSuggest, noModelHint: noModelHint() }
     this.#panel = this.#assistant && mountPanel(this.#assistant, panelOptions)
     if (this.#wantedDraft) this.openDraft(this.#wantedDraft)
   }

@@ -80,6 +80,11 @@ export class Session {
     return this.#claims.act && access === 'write' ? 'suggest' : access
   }
 
+  /** A reader may ask questions if their token names `ai`. */
+  get mayAsk(): boolean {
+    return Boolean(this.#claims.ai)
+  }
+
   /** How the name of a new document has to start, or null if this user can make none. */
   get writablePrefix(): string | null {
     const patterns = Object.entries(this.#claims.docs ?? {}).filter(

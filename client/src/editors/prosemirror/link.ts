@@ -3,10 +3,9 @@ import type { EditorView } from 'prosemirror-view'
 import * as Y from 'yjs'
 import type { Overlay } from './overlay/overlay.ts'
 import { sharedFragment, undoManager } from './binding.ts'
-import { relativePosition } from './positions.ts'
+import { blockPosition, relativePosition } from './positions.ts'
 import { describeSchema, type Habits } from './schema.ts'
 import type { EditorLink, ForkFields } from '../../review/editor.ts'
-import { acceptUndoably } from './undo/accept.ts'
 
 type Traits = Habits & Pick<ForkFields, 'editor'>
 
@@ -17,6 +16,10 @@ export function editorLink(view: EditorView, overlay: Overlay, traits: Traits): 
     fragment: Y.findRootTypeKey(sharedFragment(view.state)),
     forkFields: () => forkFields(view.state, traits),
     hasSelection: () => !view.state.selection.empty,
+    selectedText: () => {
+      const { content } = view.state.selection.content()
+      return content.textBetween(0, content.size, '\n')
+    },
     selectionBox: () => ({
       top: view.coordsAtPos(view.state.selection.from).top,
       bottom: view.coordsAtPos(view.state.selection.to, -1).bottom,
@@ -24,14 +27,20 @@ export function editorLink(view: EditorView, overlay: Overlay, traits: Traits): 
     focus: () => (view.editable ? view.focus() : view.dom.focus({ preventScroll: true })),
     undoManager: () => undoManager(view.state),
     async undoable(accept) {
+      const code = await import('./on-demand.ts').catch(() => null)
       const { state } = view
       const manager = undoManager(state)
-      if (manager) return acceptUndoably({ manager, fragment: sharedFragment(state), schema: state.schema }, accept)
       // With no undo stack to feed, the merge simply arrives by sync.
-      await accept()
+      if (!code || !manager) return void (await accept())
+      return code.acceptUndoably({ manager, fragment: sharedFragment(state), schema: state.schema }, accept)
     },
     follow: () => overlay.follow(),
     reveal: (id) => overlay.viewport.reveal(id),
+    revealBlock(id) {
+      const position = blockPosition(sharedFragment(view.state), view.state.doc, id)
+      const element = position !== undefined && view.nodeDOM(position)
+      if (element) overlay.viewport.flash(element as HTMLElement)
+    },
     boxOf: (change) => overlay.viewport.boxOf(change),
   }
 }

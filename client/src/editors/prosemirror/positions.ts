@@ -81,6 +81,18 @@ export class Positions {
   }
 }
 
+/** Where a block starts. The server names it by the editor's own id, or else by its Yjs item in hex, with a `$` after either. */
+export function blockPosition(fragment: Y.XmlFragment, doc: Node, id: string): number | undefined {
+  let found: number | undefined
+  doc.descendants((node, position) => {
+    if (node.isBlock && `${node.attrs.id}$` === id) found ??= position
+    return !node.inlineContent
+  })
+  const [client, clock] = id.split('-').map((part) => parseInt(part, 16))
+  const range = found === undefined && clock >= 0 ? new Positions(fragment, doc).range({ client, clock }) : null
+  return range && range.from < range.to ? range.from : found
+}
+
 /** An editor position as a Yjs relative position in JSON, or undefined while the shared document is empty. */
 export function relativePosition(fragment: Y.XmlFragment, doc: Node, position: number): unknown {
   const $position = doc.resolve(position)

@@ -6,6 +6,8 @@ import { isReviewable } from '../../review/state.ts'
 const TAKEOVER_EVENTS = ['wheel', 'touchmove', 'pointerdown', 'keydown'] as const
 const SCROLL_KEYS = /^(Page|Home|End)/
 
+const FLASH_MS = 2000
+
 /** Test DOMs have no layout, so everything in them counts as visible. */
 export const isVisible = (element: Element): boolean => element.checkVisibility?.({ visibilityProperty: true }) ?? true
 
@@ -44,13 +46,17 @@ export class Viewport {
   }
 
   reveal(id: string): void {
-    let element: HTMLElement | null | undefined = this.#elementsOf(id)[0]
+    const [element] = this.#elementsOf(id)
     this.#following = null
     this.#wanted = element ? null : id
-    // A change in a closed toggle has no box, so the view goes to the toggle.
-    while (element && !isVisible(element)) element = element.parentElement
-    // On a smooth way there, the review would move to each change that passes by.
-    element?.scrollIntoView?.({ block: 'nearest', behavior: 'instant' })
+    if (element) scrollTo(element, 'nearest')
+  }
+
+  /** Scrolls to a block, and tints it for a moment. An animation changes no attribute, so the editor sees nothing. */
+  flash(block: HTMLElement): void {
+    const tint = '#6d4aec38'
+    this.#following = null
+    scrollTo(block, 'center')?.animate?.({ backgroundColor: [tint, tint, 'transparent'] }, FLASH_MS)
   }
 
   /** The box of a change's last element that is in view. */
@@ -58,7 +64,7 @@ export class Viewport {
     return this.#elementsOf(change).findLast(this.#inViewTest())?.getBoundingClientRect() ?? null
   }
 
-  /** Call after each frame, with the AI's cursor and whether the whole of a finished draft is drawn. */
+  /** Call after each frame, with the AI's cursor and whether the draft is drawn and ready for review. */
   update(caret: HTMLElement | undefined, finished: boolean): void {
     if (this.#following === 'request' && caret?.isConnected) caret.scrollIntoView?.({ block: 'nearest' })
     if (this.#wanted) this.reveal(this.#wanted)
@@ -121,4 +127,13 @@ export class Viewport {
       event.type === 'wheel' || event.type === 'touchmove' || SCROLL_KEYS.test((event as KeyboardEvent).key ?? '')
     if (scrolls || !inPanel || this.#following === 'first-draft') this.#following = this.#wanted = null
   }
+}
+
+/** What is in a closed toggle has no box, so the view goes to the toggle. Gives the element that it went to. */
+function scrollTo(target: HTMLElement, block: ScrollLogicalPosition): HTMLElement | null {
+  let element: HTMLElement | null = target
+  while (element && !isVisible(element)) element = element.parentElement
+  // On a smooth way there, the review would move to each change that passes by.
+  element?.scrollIntoView?.({ block, behavior: 'instant' })
+  return element
 }

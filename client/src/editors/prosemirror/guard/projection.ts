@@ -49,10 +49,9 @@ export class Projection {
     const items = liveItems(element)
     const content: Node[] = []
     let match = type.contentMatch
+    let isMerged: boolean | undefined
     const add = (node: Node | null): boolean => {
-      // The binding fills in what the top of a document is missing.
-      const filler = node && !element._item && match.fillBefore(Fragment.from(node))
-      const next = node && (filler ? match.matchFragment(filler)! : match).matchType(node.type)
+      const next = node && (match.matchType(node.type) ?? (!element._item && matchAfterFilling(match, node)))
       if (!next) return false
       match = next
       content.push(node)
@@ -65,16 +64,21 @@ export class Projection {
         continue
       }
       const name = child instanceof Y.XmlElement ? child.nodeName : 'text'
-      const childType = child instanceof Y.XmlElement && this.#schema.nodes[name]
-      const projected =
-        childType && !childType.isText && canCreate(childType, child.getAttributes()) && this.#element(child, childType)
+      const projected = child instanceof Y.XmlElement && this.#child(child)
       if (projected) lacks.push(...projected.lacks)
       if (projected && add(projected.node)) continue
       if (!projected) lacks.push(name)
-      else if (!hasRivals(items)) lacks.push(`${type.name} > ${name}`)
+      else if (!(isMerged ??= comesFromMerge(items, item))) lacks.push(`${type.name} > ${name}`)
       add(this.#standIn(item, name, match))
     }
     return content
+  }
+
+  /** Null if the schema has no such node. */
+  #child(element: Y.XmlElement): Projected | null {
+    const type = this.#schema.nodes[element.nodeName]
+    const exists = this.#known.has(element) || (type && !type.isText && canCreate(type, element.getAttributes()))
+    return exists ? this.#element(element, type) : null
   }
 
   #text(text: Y.XmlText, parent: NodeType, lacks: string[]): Node[] {
@@ -120,6 +124,12 @@ const lackedAttributes = ({ name, spec }: Typed, attrs: Formats[string]): string
     value == null || Object.hasOwn(spec.attrs ?? {}, key) ? [] : `${name}.${key}`,
   )
 
+/** The binding adds what the top of a document is missing, such as a required title. */
+function matchAfterFilling(match: ContentMatch, node: Node): ContentMatch | null {
+  const filler = match.fillBefore(Fragment.from(node))
+  return filler && match.matchFragment(filler.addToEnd(node))
+}
+
 /** False when an attribute that the schema requires is missing. */
 function canCreate(type: Typed, attrs: Formats[string]): boolean {
   try {
@@ -130,12 +140,12 @@ function canCreate(type: Typed, attrs: Formats[string]): boolean {
 }
 
 /**
- * Whether two people wrote at the same place at once. No schema holds such a result, as when both retype one BlockNote
- * block, so it is left to the binding to repair.
+ * Whether a child is out of place only because two valid edits were merged: both wrote at one place, as when two people
+ * retype one BlockNote block, or they deleted all that stood before it. No schema holds that, so the binding repairs it.
  */
-function hasRivals(items: readonly Y.Item[]): boolean {
-  const places = new Set(items.map(({ origin, rightOrigin }) => JSON.stringify([origin, rightOrigin])))
-  return places.size < items.length
+function comesFromMerge(siblings: readonly Y.Item[], child: Y.Item): boolean {
+  const places = new Set(siblings.map(({ origin, rightOrigin }) => JSON.stringify([origin, rightOrigin])))
+  return places.size < siblings.length || (child === siblings[0] && child.origin !== null)
 }
 
 function linesOf(type: YType | null): string[] {

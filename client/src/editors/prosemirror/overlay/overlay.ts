@@ -2,7 +2,7 @@ import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../../../review/assistant.ts'
 import type { EditorLink } from '../../../review/editor.ts'
 import { holds } from '../../../review/editors.ts'
-import { isBusy, isNamedBy } from '../../../review/state.ts'
+import { isBusy, isNamedBy, isReviewable } from '../../../review/state.ts'
 import { Viewport } from '../../shared/viewport.ts'
 import { type Drawing, signature, visibleChanges } from './decorations.ts'
 import type { Owner } from './edits.ts'
@@ -138,7 +138,7 @@ export class Overlay {
       this.#reported = null
     }
     if (this.#reported !== loaded) this.#report(loaded, drawings)
-    const finished = loaded && drawings.length > 0 && !isBusy(state) && !scene!.isTyping
+    const finished = loaded && drawings.length > 0 && isReviewable(state) && (isBusy(state) || !scene!.isTyping)
     this.viewport.update(scene?.caret, finished)
     if (scene?.isTyping) this.schedule()
   }
@@ -179,9 +179,9 @@ export class Overlay {
     return this.#retired ?? this.#scene
   }
 
-  /** Most visits show no draft, so the code that draws one loads on demand. Without it the panel shows cards. */
+  /** If the code cannot be loaded, the panel shows the changes as cards. */
   #loadScene(): null {
-    import('./scene.ts').then(
+    import('../on-demand.ts').then(
       (module) => {
         this.#Scene = module.Scene
         this.schedule()

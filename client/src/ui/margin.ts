@@ -1,0 +1,64 @@
+import { h } from '../common/dom.ts'
+import type { Assistant } from '../review/assistant.ts'
+import { isReviewable } from '../review/state.ts'
+import { button } from './button.ts'
+import { ICONS } from './icons.ts'
+import type { ReviewBar } from './review-bar.ts'
+
+const GAP = 8
+
+/** Accept and reject beside the change that the review points at. They press the bar's own buttons. */
+export class MarginButtons {
+  readonly element: HTMLElement
+  readonly #assistant: Assistant
+  readonly #pairs: [copy: HTMLElement, original: HTMLElement][]
+  /** Typing above a change moves it. */
+  readonly #resizes = globalThis.ResizeObserver && new ResizeObserver(() => this.place())
+  #observed: HTMLElement | undefined
+
+  constructor(assistant: Assistant, { rejectOne, acceptOne }: ReviewBar) {
+    const copy = (label: string, icon: string, original: HTMLElement): [HTMLElement, HTMLElement] => {
+      const made = button(label, () => original.click(), { icon, compact: true })
+      made.tabIndex = -1
+      return [made, original]
+    }
+    this.#assistant = assistant
+    this.#pairs = [
+      copy(assistant.strings.rejectChange, ICONS.close, rejectOne),
+      copy(assistant.strings.acceptChange, ICONS.check, acceptOne),
+    ]
+    const keepFocus = (event: Event): void => event.preventDefault()
+    this.element = h(
+      'div',
+      { class: 'yfork-margin', hidden: true, onmousedown: keepFocus },
+      ...this.#pairs.map(([made]) => made),
+    )
+  }
+
+  update(): void {
+    for (const [copy, original] of this.#pairs)
+      copy.setAttribute('aria-disabled', original.getAttribute('aria-disabled')!)
+    const dom = this.#assistant.editor?.dom
+    if (dom && dom !== this.#observed) this.#resizes?.observe((this.#observed = dom))
+    this.place()
+  }
+
+  /** In the margin, or under the change if the window has none. */
+  place(): void {
+    const { state, editor } = this.#assistant
+    const box = isReviewable(state) && state.changes.length > 1 && editor?.boxOf(state.currentChange!)
+    this.element.hidden = !box
+    if (!box) return
+    const { offsetWidth, offsetHeight, style } = this.element
+    const margin = editor!.dom.getBoundingClientRect().right + GAP
+    const rightmost = document.documentElement.clientWidth - offsetWidth - GAP
+    const middle = box.top + (Math.min(box.height, offsetHeight) - offsetHeight) / 2
+    style.left = `${margin <= rightmost ? margin : Math.max(GAP, Math.min(box.right - offsetWidth, rightmost))}px`
+    style.top = `${margin <= rightmost ? middle : box.bottom + 2}px`
+  }
+
+  destroy(): void {
+    this.#resizes?.disconnect()
+    this.element.remove()
+  }
+}
