@@ -15,6 +15,7 @@ const [SECRET, OLD_SECRET] = [secret('n'), secret('o')]
 async function startReceiver() {
   const receiver = {
     status: 204 as number | null,
+    headers: {} as Record<string, string>,
     attempts: [] as { headers: any; body: string; status: number | null; at: number }[],
     /** What it has taken, verified by the standardwebhooks library. */
     events: (key = SECRET): any[] =>
@@ -28,7 +29,7 @@ async function startReceiver() {
   const http = createServer(async (request, response) => {
     const { status } = receiver
     receiver.attempts.push({ headers: request.headers, body: await text(request), status, at: Date.now() })
-    if (status !== null) response.writeHead(status).end()
+    if (status !== null) response.writeHead(status, receiver.headers).end()
   })
   const port = await listenOnFreePort(http)
   onTestFinished(() => (http.closeAllConnections(), void http.close()))
@@ -156,4 +157,28 @@ test.each([
   ['hooks', SECRET, 'http or https URL'],
 ])('does not start with %s and the secret %s', async (url, key, message) => {
   await expect(ownServer({ args: ['--webhook', url], env: { YFORK_WEBHOOK_SECRET: key } })).rejects.toThrow(message)
+})
+
+test('waits as long as Retry-After asks', async () => {
+  const { receiver, server } = await setUp()
+  Object.assign(receiver, { status: 429, headers: { 'retry-after': '3' } })
+  await newDoc(server)
+  await expect.poll(() => receiver.attempts.length).toBe(1)
+  Object.assign(receiver, { status: 204, headers: {} })
+  await drained(server)
+  expect(receiver.attempts[1].at - receiver.attempts[0].at).toBeGreaterThan(2900)
+})
+
+test('after a 410 it drops that event, and keeps later ones until it is started again', async () => {
+  const { receiver, server } = await setUp()
+  receiver.status = 410
+  await newDoc(server)
+  await expect.poll(() => server.log).toContain('a webhook is given up')
+  await drained(server)
+  const later = await newDoc(server)
+  await server.kill()
+  receiver.status = 204
+  await server.start()
+  await drained(server)
+  expect([receiver.attempts.length, receiver.events().map(({ data }) => data.doc)]).toEqual([2, [later]])
 })

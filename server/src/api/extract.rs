@@ -26,19 +26,34 @@ pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
+/// The server's address as the caller knows it. It goes only into links for that caller.
+pub fn own_origin(headers: &HeaderMap) -> String {
+    let first = |name: &str| Some(headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
+    let host = first("x-forwarded-host").or_else(|| first(header::HOST.as_str()));
+    format!("{}://{}", first("x-forwarded-proto").unwrap_or("http"), host.unwrap_or("localhost"))
+}
+
 impl FromRequestParts<AppState> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
-        if let Some(caller) = parts.extensions.get::<Self>() {
-            return Ok(caller.clone());
+        match parts.extensions.get::<Self>() {
+            Some(caller) => Ok(caller.clone()),
+            None => sign_in(state.auth.verify(required_token(&parts.headers)?).await?, parts).await,
         }
-        let missing = || ApiError::unauthorized("send a token as `Authorization: Bearer`; `yfork token` makes one");
-        let caller = state.auth.verify(bearer_token(&parts.headers).ok_or_else(missing)?)?;
-        Allowance::from_request_parts(parts, state).await?.charge_to(&caller.user).await;
-        parts.extensions.insert(caller.clone());
-        Ok(caller)
     }
+}
+
+pub fn required_token(headers: &HeaderMap) -> Result<&str, ApiError> {
+    let missing = || ApiError::unauthorized("send a token as `Authorization: Bearer`; `yfork token` makes one");
+    bearer_token(headers).ok_or_else(missing)
+}
+
+/// Makes this the request's caller, for later extractors and for the memory budget.
+pub async fn sign_in(caller: Caller, parts: &mut Parts) -> Result<Caller, ApiError> {
+    Allowance::from_request_parts(parts, &()).await?.charge_to(&caller.user).await;
+    parts.extensions.insert(caller.clone());
+    Ok(caller)
 }
 
 /// Refuses all but an admin, before the body is read.
@@ -65,7 +80,7 @@ impl FromRequestParts<AppState> for Writable {
         }
         let caller = Caller::from_request_parts(parts, state).await?;
         let Path(Named { doc }) = Path::from_request_parts(parts, state).await?;
-        caller.require(&doc, Access::Write).map(|()| Self(doc))
+        caller.require(&doc, Access::Write).await.map(|_| Self(doc))
     }
 }
 

@@ -6,6 +6,7 @@ mod extract;
 mod http;
 mod listener;
 mod mcp;
+mod oauth;
 #[cfg(feature = "page")]
 mod page;
 mod state;
@@ -30,7 +31,7 @@ fn routes() -> OpenApiRouter<AppState> {
     let router = openapi::routes(|| routes().into_openapi());
     #[cfg(feature = "page")]
     let router = router.merge(page::routes());
-    router.merge(http::routes()).merge(mcp::routes()).merge(websocket::routes())
+    router.merge(http::routes()).merge(mcp::routes()).merge(oauth::routes()).merge(websocket::routes())
 }
 
 pub fn router(state: &AppState) -> Router {

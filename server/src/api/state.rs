@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::http::HeaderValue;
+use axum::http::{HeaderMap, HeaderValue, header};
 
 use super::backoff::Backoff;
 use crate::assistant::Assistant;
@@ -27,6 +27,14 @@ impl AppState {
             assistant: Arc::new(assistant),
             allowed_origins: allowed_origins.map(Arc::from),
         }
+    }
+
+    /// Whether a request comes from no web page, from the server's own, or from one that `--allow-origin` lists.
+    pub fn knows_origin(&self, headers: &HeaderMap) -> bool {
+        let Some(origin) = headers.get(header::ORIGIN) else { return true };
+        let host = origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
+        host.zip(headers.get(header::HOST)).is_some_and(|(host, own)| own == host)
+            || self.allowed_origins.as_ref().is_some_and(|listed| listed.contains(origin))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Create;
 use crate::service::Services;
-use crate::service::auth::{Caller, Keys};
+use crate::service::auth::{Auth, Caller, Keys};
 use crate::service::convert::{Place, Target, import};
 use crate::service::forks::{self, NewFork, Outcome, RunView};
 use crate::store::Sqlite;
@@ -88,8 +88,9 @@ impl Bench {
         let limits = Limits::from_arg_matches(
             &Limits::augment_args(clap::Command::new("yfork")).try_get_matches_from(["yfork"])?,
         )?;
-        let keys = Keys::new(&format!("{:032x}", rand::random::<u128>()), None)?;
-        let services = Services::new(limits, keys, Arc::new(Sqlite::open(folder)?), None)?;
+        let keys = Keys::new(&format!("{:032x}", rand::random::<u128>()), None, &Default::default())?;
+        let services =
+            Services::new(limits, Auth::new(keys, &Default::default())?, Arc::new(Sqlite::open(folder)?), None)?;
         let assistant = Arc::new(Assistant::new(settings, services.clone())?.for_check());
         let doc = DocName::parse("check")?;
         let target = Target {
@@ -110,7 +111,8 @@ impl Bench {
     /// Prints a line for each task, and says whether all passed.
     async fn check(&self, model: &str) -> anyhow::Result<bool> {
         let claims = json!({"sub": "check-model", "exp": u32::MAX, "docs": {"*": "write"}, "ai": {"models": [model]}});
-        let caller = self.services.auth.verify(&self.services.auth.keys.sign(&serde_json::from_value(claims)?)?)?;
+        let caller =
+            self.services.auth.verify(&self.services.auth.keys.sign(&serde_json::from_value(claims)?)?).await?;
         let mut all_passed = true;
         for trial in &TRIALS {
             let began = Instant::now();

@@ -27,13 +27,16 @@ pub struct Config {
     allow_origin: Vec<HeaderValue>,
 
     #[command(flatten)]
+    pub auth: crate::service::auth::AuthSettings,
+
+    #[command(flatten)]
     pub limits: Limits,
 
     #[command(flatten)]
     pub assistant: crate::assistant::Settings,
 
     #[command(flatten)]
-    pub webhooks: crate::service::webhooks::Settings,
+    pub webhooks: crate::service::webhooks::WebhookSettings,
 }
 
 impl Config {

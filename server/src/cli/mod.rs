@@ -19,7 +19,7 @@ use clap::{Arg, CommandFactory, FromArgMatches};
 
 use crate::common::Access;
 use crate::common::units::parse_duration;
-use crate::service::auth::{Actor, Claims, Keys};
+use crate::service::auth::{Actor, Claims, Keys, Parties};
 use crate::store::DataFolder;
 use config::Config;
 use maintenance::{BackupOptions, CheckOptions};
@@ -33,7 +33,7 @@ Variables that have no flag:
   YFORK_SECRET           Signs tokens; at least 32 bytes [default: one made in the data folder]
   YFORK_SECRET_PREVIOUS  Still verifies tokens while the secret is being changed
   YFORK_MODEL_KEY        The model's key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]
-  YFORK_WEBHOOK_SECRET   Signs webhooks
+  YFORK_WEBHOOK_SECRET   Signs webhooks, and requests to --authorize-url
   YFORK_LOG              The log's filter [default: warn,yfork=info]
   YFORK_LOG_FORMAT       json or text [default: text on a terminal]
 
@@ -148,6 +148,9 @@ pub struct TokenOptions {
     /// How long the token lasts, such as 15m, 12h or 30d
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
     ttl: Duration,
+
+    #[command(flatten)]
+    parties: Parties,
 }
 
 impl Cli {
@@ -197,7 +200,7 @@ fn print_token(options: TokenOptions) -> anyhow::Result<()> {
     };
     let folder = options.data.path();
     let existed = folder.exists();
-    println!("{}", Keys::load(&options.data)?.sign(&claims)?);
+    println!("{}", Keys::load(&options.data, &options.parties)?.sign(&claims)?);
     if !existed && folder.exists() && std::io::stderr().is_terminal() {
         eprintln!(
             "\nThis made a new secret in {}, so only a server that runs on that folder takes the token.",

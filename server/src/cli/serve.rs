@@ -14,7 +14,7 @@ use crate::api::{self, AppState};
 use crate::assistant::Assistant;
 use crate::common::advice::Advise;
 use crate::common::clock;
-use crate::service::auth::Keys;
+use crate::service::auth::{Auth, Keys};
 use crate::service::{Services, forks, webhooks};
 use crate::store::{Sharing, Store};
 
@@ -29,7 +29,9 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
     let sharing = if config.redis.is_some() { Sharing::Cluster } else { Sharing::Alone };
-    let keys = if sharing == Sharing::Cluster { Keys::shared() } else { Keys::load(&config.store.data) }?;
+    let parties = &config.auth.parties;
+    let keys =
+        if sharing == Sharing::Cluster { Keys::shared(parties) } else { Keys::load(&config.store.data, parties) }?;
     let store = config.store.open(sharing)?;
     // A store that cannot tell the time is damaged in more ways, which other reads report.
     clock::keep_steady(store.settled_time().unwrap_or_default())?;
@@ -52,7 +54,8 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
 
 /// Puts the layers together over an open store.
 pub fn start(config: &Config, keys: Keys, store: Arc<dyn Store>) -> anyhow::Result<AppState> {
-    let services = Services::new(config.limits.clone(), keys, store, config.redis.as_deref())?;
+    let services =
+        Services::new(config.limits.clone(), Auth::new(keys, &config.auth)?, store, config.redis.as_deref())?;
     let assistant = Assistant::new(&config.assistant, services.clone())?;
     Ok(AppState::new(services, assistant, config.allowed_origins()))
 }

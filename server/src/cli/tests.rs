@@ -86,7 +86,7 @@ impl Server {
         let sqlite = Sqlite::open(folder.path()).unwrap();
         let (platter, commits_begun, committed, failing) = Default::default();
         let disk = Arc::new(Disk { sqlite, platter, commits_begun, committed, failing });
-        let keys = Keys::new("secret", None).unwrap();
+        let keys = Keys::new("secret", None, &Default::default()).unwrap();
         let claims =
             Claims { docs: [("*".into(), Access::Write)].into(), ..Claims::new("alice".into(), PATIENCE * 60) };
         let token = keys.sign(&claims).unwrap();

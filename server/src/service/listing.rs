@@ -1,5 +1,6 @@
 //! Finding the documents that a caller may read.
 
+use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -8,7 +9,12 @@ use super::Services;
 use super::auth::Caller;
 use super::paging::Paging;
 use crate::common::{Access, ApiError};
-use crate::store::{ListQuery, Listed, Store, StoreError};
+use crate::store::{ListQuery, Listed};
+
+/// A caller may see few of the names, so even a short page reads this many at a time.
+const MIN_READ: usize = 100;
+/// How many documents of one list `--authorize-url` is asked about at once.
+const CONCURRENT_CHECKS: usize = 16;
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
@@ -54,7 +60,7 @@ pub async fn list_documents(
     };
     // The list includes edits that are still queued; a failing store can still be read.
     let _ = state.storage.flush().await;
-    let mut found = state.storage.read(move |store| readable(store, &caller, query)).await?;
+    let mut found = readable(state, &caller, query).await?;
     let next = paging.cut(&mut found, |listed| &listed.name);
     let entry = |Listed { name, updated_at, deleted }| Entry {
         name,
@@ -65,14 +71,21 @@ pub async fn list_documents(
 }
 
 /// At least `query.limit` documents, if there are so many. Only the name ranges that the token covers are read.
-fn readable(store: &dyn Store, caller: &Caller, query: ListQuery) -> Result<Vec<Listed>, StoreError> {
-    let mut found = Vec::new();
+async fn readable(state: &Services, caller: &Caller, query: ListQuery) -> Result<Vec<Listed>, ApiError> {
+    let (mut found, wanted) = (Vec::new(), query.limit);
     for prefix in caller.readable_prefixes() {
-        let mut query = ListQuery { prefix, ..query.clone() };
-        while found.len() < query.limit {
-            let page = store.list(&query)?;
+        let mut query = ListQuery { prefix, limit: query.limit.max(MIN_READ), ..query.clone() };
+        while found.len() < wanted {
+            let read = query.clone();
+            let page = state.storage.read(move |store| store.list(&read)).await?;
             let last = page.get(query.limit - 1).map(|listed| listed.name.clone());
-            found.extend(page.into_iter().filter(|listed| caller.access(&listed.name) >= Access::Read));
+            let with_access = |listed: Listed| async move { (caller.access(&listed.name).await, listed) };
+            let mut page = stream::iter(page).map(with_access).buffered(CONCURRENT_CHECKS).boxed();
+            while found.len() < wanted
+                && let Some((access, listed)) = page.next().await
+            {
+                found.extend((access? >= Access::Read).then_some(listed));
+            }
             let Some(last) = last else { break };
             query.after = last;
         }

@@ -7,6 +7,7 @@ pub mod jobs;
 pub mod listing;
 pub mod named_locks;
 pub mod paging;
+mod receiver;
 mod services;
 pub mod versions;
 pub mod webhooks;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Semaphore, watch};
 
-use super::auth::{Auth, Keys};
+use super::auth::Auth;
 use super::named_locks::Turns;
 use crate::common::limits::Limits;
 use crate::common::memory::Memory;
@@ -33,9 +33,9 @@ pub struct Shared {
 }
 
 impl Services {
-    pub fn new(limits: Limits, keys: Keys, store: Arc<dyn Store>, redis: Option<&str>) -> anyhow::Result<Self> {
+    pub fn new(limits: Limits, auth: Auth, store: Arc<dyn Store>, redis: Option<&str>) -> anyhow::Result<Self> {
         let limits = Arc::new(limits);
-        let auth = Auth::new(keys, store.revocations()?);
+        store.revocations()?.into_iter().for_each(|revocation| auth.revoke(revocation));
         let cluster = redis.map(Cluster::new).transpose()?;
         let storage = Storage::start(store)?;
         let memory = Memory::new(limits.max_request_memory);

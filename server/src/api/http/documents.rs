@@ -228,7 +228,7 @@ async fn load(
     allowance: Option<&Allowance>,
 ) -> Result<(AdmittedJob, StoredDocument), ApiError> {
     // Earlier versions hold text that someone has deleted since.
-    caller.require(name, if options.version.is_some() { Access::Write } else { Access::Read })?;
+    caller.require(name, if options.version.is_some() { Access::Write } else { Access::Read }).await?;
     let size = versions::log_size(state, name, options.version.clone()).await?;
     if let Some(allowance) = allowance {
         allowance.hold(size).await?;

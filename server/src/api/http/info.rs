@@ -33,7 +33,7 @@ pub async fn read(
     caller: Caller,
     Path(doc): Path<DocName>,
 ) -> Result<Json<InfoView>, ApiError> {
-    caller.require(&doc, Access::Read)?;
+    caller.require(&doc, Access::Read).await?;
     let info = state.storage.read(move |store| store.document_info(&doc)).await?;
     require_present(info.existence)?;
     let stored = info.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;

@@ -72,7 +72,7 @@ async fn list(
     Path(doc): Path<DocName>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<VersionPage>, ApiError> {
-    caller.require(&doc, Access::Read)?;
+    caller.require(&doc, Access::Read).await?;
     let (after, wanted) = (paging.after().map(versions::checked).transpose()?, paging.wanted());
     let (existence, mut found) =
         state.storage.read(move |store| store.versions(&doc, after.as_deref(), wanted)).await?;
@@ -112,7 +112,7 @@ async fn restore(
     caller: Caller,
     Path((doc, id)): Path<(DocName, String)>,
 ) -> Result<Json<Restored>, ApiError> {
-    caller.require(&doc, Access::Write)?;
+    caller.require(&doc, Access::Write).await?;
     // Two at once would each bring back their own copy of what was deleted.
     let _turn = state.turns.take(format!("restore {doc}")).await?;
     let size =
@@ -135,7 +135,7 @@ async fn remove(
     caller: Caller,
     Path((doc, id)): Path<(DocName, String)>,
 ) -> Result<StatusCode, ApiError> {
-    caller.require(&doc, Access::Write)?;
+    caller.require(&doc, Access::Write).await?;
     let (name, wanted) = (doc.clone(), versions::checked(id.clone())?);
     if !state.storage.read(move |store| store.has_version(&name, &wanted)).await? {
         return Err(versions::unknown());

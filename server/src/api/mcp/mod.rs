@@ -7,7 +7,7 @@ mod tools;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -16,10 +16,10 @@ use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
 use self::tools::Tools;
-use crate::api::extract::read_json_body;
+use crate::api::extract::{own_origin, read_json_body, required_token, sign_in};
+use crate::api::oauth;
 use crate::api::state::AppState;
 use crate::common::ApiError;
-use crate::service::auth::Caller;
 
 pub fn routes() -> OpenApiRouter<AppState> {
     // The transport refuses other methods itself, as its clients expect.
@@ -44,9 +44,13 @@ pub fn routes() -> OpenApiRouter<AppState> {
         (status = 415, description = "The body is not a JSON-RPC message"),
     ),
 )]
-async fn serve(State(state): State<AppState>, caller: Caller, request: Request) -> Result<Response, ApiError> {
+async fn serve(State(state): State<AppState>, request: Request) -> Result<Response, ApiError> {
     check_origin(&state, request.headers())?;
-    let (parts, body) = request.into_parts();
+    let (mut parts, body) = request.into_parts();
+    let caller = match async { state.auth.verify_at_mcp(required_token(&parts.headers)?).await }.await {
+        Ok(caller) => sign_in(caller, &mut parts).await?,
+        Err(refusal) => return Ok(oauth::challenge(&state, &parts.headers, refusal)),
+    };
     let body = read_json_body(Request::from_parts(parts.clone(), body), &state).await?;
     let request: Request = Request::from_parts(parts, body.into());
     let config = StreamableHttpServerConfig::default()
@@ -55,7 +59,7 @@ async fn serve(State(state): State<AppState>, caller: Caller, request: Request) 
         .with_max_request_body_bytes(state.limits.max_message_size())
         // The host check guards servers that have no tokens, and would refuse every name but localhost.
         .disable_allowed_hosts();
-    let tools = Tools { origin: origin(request.headers()), state, caller };
+    let tools = Tools { origin: own_origin(request.headers()), state, caller };
     let service =
         StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
     Ok(service.handle(request).await.into_response())
@@ -63,18 +67,8 @@ async fn serve(State(state): State<AppState>, caller: Caller, request: Request) 
 
 /// MCP asks this of every server. Unlike the other routes, the endpoint is closed to web pages unless they are listed.
 fn check_origin(state: &AppState, headers: &HeaderMap) -> Result<(), ApiError> {
-    let Some(page) = headers.get(header::ORIGIN) else { return Ok(()) };
-    let host = page.to_str().ok().and_then(|page| page.split_once("://")).map(|(_, host)| host);
-    let is_own = host.is_some() && host == headers.get(header::HOST).and_then(|own| own.to_str().ok());
-    if is_own || state.allowed_origins.as_deref().is_some_and(|listed| listed.contains(page)) {
+    if state.knows_origin(headers) {
         return Ok(());
     }
     Err(ApiError::forbidden("a web page of this origin may not use /mcp; list it with --allow-origin"))
-}
-
-/// The server's address as the caller knows it. It goes only into links for that caller.
-fn origin(headers: &HeaderMap) -> String {
-    let first = |name: &str| Some(headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
-    let host = first("x-forwarded-host").or_else(|| first(header::HOST.as_str()));
-    format!("{}://{}", first("x-forwarded-proto").unwrap_or("http"), host.unwrap_or("localhost"))
 }

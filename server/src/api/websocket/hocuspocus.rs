@@ -10,6 +10,7 @@ use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::hocuspocus::{Body, Frame, PING, PONG};
 
 use super::connection::Session;
+use super::recheck::Recheck;
 use super::y_websocket::KEEP_ALIVE;
 use super::{Credentials, Upgrade};
 use crate::api::state::AppState;
@@ -73,6 +74,7 @@ struct Channel {
     seat: Seat,
     caller: Caller,
     may_write: bool,
+    _recheck: Option<Recheck>,
     /// When the token has this long left, ask for another. `None` once asked.
     refresh_at: Option<Duration>,
     /// What the present read has brought.
@@ -94,7 +96,7 @@ impl Session for Client {
             }
             let frame = frame.map_err(Close::malformed)?;
             address = frame.address;
-            self.handle(frame, bytes)?;
+            self.handle(frame, bytes).await?;
         }
         self.deliver(address).await;
         Ok(())
@@ -104,7 +106,7 @@ impl Session for Client {
         let (mut next, mut revoked) = (Duration::MAX, None);
         for channel in self.channels.values_mut() {
             self.vacant_since = Instant::now();
-            match self.state.auth.check(&channel.caller, &channel.seat.doc) {
+            match channel.caller.check(Some(&channel.seat.doc)) {
                 Ok(()) => next = next.min(channel.ask_for_token()),
                 Err(Ended::Expired) => return Err(Ended::Expired.into()),
                 Err(ended) => channel.seat.peer.close(revoked.insert(Close::from(ended)).clone()),
@@ -133,13 +135,13 @@ impl Session for Client {
 }
 
 impl Client {
-    fn handle(&mut self, frame: Frame, bytes: &Bytes) -> Result<(), Close> {
+    async fn handle(&mut self, frame: Frame<'_>, bytes: &Bytes) -> Result<(), Close> {
         if frame.address.len() > MAX_ADDRESS_BYTES {
             return Err(Close::malformed(format!("an address has at most {MAX_ADDRESS_BYTES} bytes")));
         }
         let channel = self.channels.get_mut(frame.address).filter(|channel| !channel.seat.peer.is_dismissed());
         match (frame.body, channel) {
-            (Body::Token(token), _) => self.authenticate(frame, token),
+            (Body::Token(token), _) => Box::pin(self.authenticate(frame, token)).await?,
             (Body::Close(_), _) => self.leave(frame.address),
             (Body::Message(message), Some(channel)) => channel.take(message, bytes),
             (Body::Stateless(text), Some(channel)) if channel.may_write => {
@@ -157,15 +159,18 @@ impl Client {
         }
     }
 
-    fn authenticate(&mut self, frame: Frame, token: &str) {
-        let (doc, caller) = match self.admit(frame, token) {
+    async fn authenticate(&mut self, frame: Frame<'_>, token: &str) -> Result<(), Close> {
+        let (doc, caller, access) = match self.admit(frame, token).await {
             Ok(admitted) => admitted,
+            // A provider gives up after a denial, but connects again after its socket closes.
+            Err(error) if error.status.is_server_error() => return Err(error.into()),
             Err(error) => {
                 self.leave(frame.address);
-                return self.answer(frame, Body::Denied(&error.message));
+                self.answer(frame, Body::Denied(&error.message));
+                return Ok(());
             }
         };
-        let role = Role::for_access(caller.access(&doc));
+        let role = Role::for_access(access);
         let may_write = role == Role::Writer;
         self.answer(frame, Body::Authenticated(if may_write { "read-write" } else { "readonly" }));
         let seat = match self.channels.remove(frame.address) {
@@ -176,22 +181,32 @@ impl Client {
             }
         };
         let refresh_at = Some(REFRESH_AHEAD.min(caller.time_left() / 2)).filter(|ahead| ahead.as_millis() > 250);
-        self.channels
-            .insert(frame.address.into(), Channel { seat, caller, may_write, refresh_at, inbound: Vec::new() });
+        self.channels.insert(
+            frame.address.into(),
+            Channel {
+                _recheck: Recheck::start(&caller, &seat, access),
+                seat,
+                caller,
+                may_write,
+                refresh_at,
+                inbound: Vec::new(),
+            },
+        );
         self.has_new_token = true;
+        Ok(())
     }
 
-    fn admit(&self, frame: Frame, token: &str) -> Result<(DocName, Caller), ApiError> {
+    async fn admit(&self, frame: Frame<'_>, token: &str) -> Result<(DocName, Caller, Access), ApiError> {
         let token = Some(token).filter(|token| !token.is_empty()).or(self.url_token.as_deref());
         let token =
             token.ok_or_else(|| ApiError::unauthorized("give the provider a token; `yfork token` makes one"))?;
-        let (caller, doc) = (self.state.auth.verify(token)?, DocName::parse(frame.document())?);
-        caller.require(&doc, Access::Read)?;
+        let (caller, doc) = (self.state.auth.verify(token).await?, DocName::parse(frame.document())?);
+        let access = caller.require(&doc, Access::Read).await?;
         let limit = self.state.limits.max_socket_documents;
         if self.channels.len() >= limit && !self.channels.contains_key(frame.address) {
             return Err(ApiError::too_large("the socket's number of documents", limit, "max-socket-documents"));
         }
-        Ok((doc, caller))
+        Ok((doc, caller, access))
     }
 
     fn leave(&mut self, address: &str) {

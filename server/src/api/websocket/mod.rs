@@ -2,6 +2,7 @@
 
 mod connection;
 mod hocuspocus;
+mod recheck;
 mod upgrade;
 mod y_websocket;
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -71,7 +71,8 @@ impl FromRequestParts<AppState> for Upgrade {
             pending,
             accept_key: derive_accept_key(key.as_bytes()),
             subprotocol: offered.and_then(|offered| offered.split(',').next()).map(|first| first.trim().into()),
-            origin_allowed: origin_allowed(state, headers),
+            // Browsers apply no CORS to sockets, so the list of origins is checked here.
+            origin_allowed: state.allowed_origins.is_none() || state.knows_origin(headers),
             token,
             attempt: Some(attempt),
         })
@@ -114,13 +115,4 @@ impl Upgrade {
 async fn connect(state: AppState, pending: OnUpgrade) -> Option<Box<Connection>> {
     let parts = pending.await.ok()?.downcast::<TokioIo<HttpStream>>().ok()?;
     Some(Box::new(Connection::new(state, parts.io.into_inner().tcp, &parts.read_buf)))
-}
-
-/// Browsers apply no CORS to sockets, so the list of origins is checked here. The server's own page always passes.
-fn origin_allowed(state: &AppState, headers: &HeaderMap) -> bool {
-    let (Some(allowed), Some(origin)) = (state.allowed_origins.as_deref(), headers.get(header::ORIGIN)) else {
-        return true;
-    };
-    let host = origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, host)| host);
-    allowed.contains(origin) || host.zip(headers.get(header::HOST)).is_some_and(|(host, own)| own == host)
 }

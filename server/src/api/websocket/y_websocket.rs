@@ -7,6 +7,7 @@ use bytes::Bytes;
 use yfork_yjs::protocol::Message;
 
 use super::connection::{Connection, Session};
+use super::recheck::Recheck;
 use super::{Credentials, Upgrade};
 use crate::api::extract::Path;
 use crate::api::state::AppState;
@@ -62,10 +63,10 @@ impl Upgrade {
 }
 
 struct Client {
-    state: AppState,
     caller: Caller,
     seat: Seat,
     can_write: bool,
+    _recheck: Option<Recheck>,
 }
 
 impl Client {
@@ -76,13 +77,13 @@ impl Client {
     ) -> Result<Self, ApiError> {
         let state = connection.state.clone();
         let token = token.ok_or_else(|| ApiError::unauthorized("add ?token= to the URL; `yfork token` makes one"))?;
-        let caller = state.auth.verify(&token)?;
+        let caller = state.auth.verify(&token).await?;
         let Target { doc, fork } = resolve(state.clone(), caller.clone()).await?;
-        caller.require(&doc, Access::Read)?;
-        let role = fork.map_or_else(|| Role::for_access(caller.access(&doc)), Role::Viewer);
+        let access = caller.require(&doc, Access::Read).await?;
+        let role = fork.map_or_else(|| Role::for_access(access), Role::Viewer);
         let can_write = role == Role::Writer;
         let seat = state.documents.join(doc, Peer::new(caller.user.clone(), connection.outbox.clone(), None), role);
-        Ok(Self { state, caller, seat, can_write })
+        Ok(Self { _recheck: Recheck::start(&caller, &seat, access), caller, seat, can_write })
     }
 }
 
@@ -100,7 +101,7 @@ impl Session for Client {
     }
 
     fn check_tokens(&mut self) -> Result<Duration, Close> {
-        self.state.auth.check(&self.caller, &self.seat.doc)?;
+        self.caller.check(Some(&self.seat.doc))?;
         Ok(self.caller.time_left())
     }
 

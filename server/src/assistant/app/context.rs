@@ -45,7 +45,9 @@ impl AppContext {
             let message = format!("\"context\" may have {MAX_ENTRIES} entries, with titles of {MAX_TITLE_BYTES} bytes");
             return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
         }
-        entries.iter().flat_map(|entry| &entry.doc).try_for_each(|doc| caller.require(doc, Access::Read))?;
+        for doc in entries.iter().filter_map(|entry| entry.doc.as_ref()).collect::<Vec<_>>() {
+            caller.require(doc, Access::Read).await?;
+        }
         let mut texts = Vec::new();
         for entry in &mut *entries {
             texts.push(entry.read(services, caller, budget).await?);

@@ -17,7 +17,7 @@ impl Server {
         });
         self.create("notes", update);
         let drafting = async {
-            let caller = self.state.auth.verify(&self.token)?;
+            let caller = self.state.auth.verify(&self.token).await?;
             let fork = forks::create(&self.state, &caller, &DocName::parse("notes")?, Default::default()).await?;
             let id = fork.blocks(Default::default()).await?.blocks.remove(0).id;
             let input =

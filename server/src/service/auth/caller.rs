@@ -1,26 +1,30 @@
 //! Who is calling, and what they may do.
 
+use std::collections::BTreeMap;
+use std::future::pending;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Number;
+use serde_json::{Number, Value};
 use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::claims::{AiClaim, AiLimits, Claims};
+use super::authorizer::Authorizer;
+use super::claims::{AiClaim, AiLimits, Claims, TokenHash};
 use super::revocations::Revocations;
 use crate::common::Access;
 use crate::common::{ApiError, clock};
+use crate::document::Close;
 
 /// A verified token. Cheap to clone.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Caller(Arc<Identity>);
 
-#[derive(Debug)]
 pub struct Identity {
     pub user: String,
     /// What revocations know the user by.
-    pub(super) pseudonym: String,
+    pseudonym: String,
     /// The name that others see, if the token gives one.
     pub name: Option<String>,
     /// The agent that works for `user`, if this is an agent's token.
@@ -31,10 +35,57 @@ pub struct Identity {
     /// Whether the token grants the models by name, which lets a reader ask them questions.
     names_ai: bool,
     /// Since the Unix epoch. A token that does not say counts as the oldest possible.
-    pub(super) issued_at: Duration,
+    issued_at: Duration,
     expires_at: Duration,
-    grants: Vec<(String, Access)>,
+    grants: Grants,
     revoked: watch::Receiver<Revocations>,
+}
+
+/// Where a caller's access comes from.
+pub(super) enum Grants {
+    /// The token's own, by name or by a prefix ending in `*`.
+    Patterns(BTreeMap<String, Access>),
+    Asked {
+        authorizer: Arc<Authorizer>,
+        token: TokenHash,
+        claims: Value,
+    },
+}
+
+/// Why a token that was valid no longer is, or no longer gives what it gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Ended {
+    #[error("the token has expired; get a new one")]
+    Expired,
+    #[error("the token was revoked")]
+    Revoked,
+    #[error("the token was revoked for this document")]
+    RevokedForDocument,
+    #[error("the user no longer has access to this document")]
+    AccessWithdrawn,
+    #[error("the user's access to this document has changed; connect again")]
+    AccessChanged,
+    #[error("--authorize-url gave no answer; try again")]
+    AccessUnknown,
+}
+
+impl From<Ended> for ApiError {
+    fn from(ended: Ended) -> Self {
+        match ended {
+            Ended::Expired | Ended::Revoked => Self::unauthorized(ended),
+            Ended::RevokedForDocument | Ended::AccessWithdrawn | Ended::AccessChanged => Self::forbidden(ended),
+            Ended::AccessUnknown => Self::unavailable("authorize_unavailable", ended),
+        }
+    }
+}
+
+impl From<Ended> for Close {
+    fn from(ended: Ended) -> Self {
+        match ended {
+            Ended::Expired | Ended::AccessChanged => Self::new(Self::TOKEN_EXPIRED, ended),
+            _ => ApiError::from(ended).into(),
+        }
+    }
 }
 
 /// Whether the caller may use the server's models.
@@ -45,7 +96,7 @@ pub enum Ai {
 }
 
 impl Caller {
-    pub(super) fn new(claims: Claims, revoked: watch::Receiver<Revocations>) -> Self {
+    pub(super) fn new(claims: Claims, grants: Grants, revoked: watch::Receiver<Revocations>) -> Self {
         Self(Arc::new(Identity {
             issued_at: since_epoch(claims.iat.as_ref()),
             expires_at: since_epoch(Some(&claims.exp)),
@@ -61,31 +112,104 @@ impl Caller {
                 Some(AiClaim::Limited(limits)) => Ai::Allowed(limits),
                 Some(AiClaim::Allowed(true)) | None => Ai::Allowed(AiLimits::default()),
             },
-            grants: claims.docs.into_iter().collect(),
+            grants,
             revoked,
         }))
     }
 
-    /// The access that the longest matching pattern grants. A document's own name beats every prefix.
-    pub fn access(&self, doc: &str) -> Access {
-        if self.revoked.borrow().end_in(doc, &self.pseudonym, self.issued_at) {
-            return Access::None;
-        }
-        let matches = self.grants.iter().filter_map(|(pattern, access)| match pattern.strip_suffix('*') {
-            Some(prefix) => doc.starts_with(prefix).then_some((prefix.len(), *access)),
-            None => (pattern == doc).then_some((usize::MAX, *access)),
-        });
-        let granted = matches.max().map_or(Access::None, |(_, access)| access);
-        if self.agent.is_some() { granted.min(Access::Suggest) } else { granted }
+    /// Fails only if the app must be asked and does not answer.
+    pub async fn access(&self, doc: &str) -> Result<Access, ApiError> {
+        self.access_until(doc).await.map(|(access, _)| access)
     }
 
-    pub fn require(&self, doc: &str, needed: Access) -> Result<(), ApiError> {
-        match self.access(doc) {
-            granted if granted >= needed => Ok(()),
+    /// Gives the whole access, which may be more than is needed.
+    pub async fn require(&self, doc: &str, needed: Access) -> Result<Access, ApiError> {
+        self.check(Some(doc))?;
+        match self.access(doc).await? {
+            granted if granted >= needed => Ok(granted),
             granted => Err(ApiError::forbidden(format!(
                 "this needs {needed} access to the document, and the token has {granted}"
             ))),
         }
+    }
+
+    /// The access, and when to ask again if it can change.
+    async fn access_until(&self, doc: &str) -> Result<(Access, Option<Instant>), ApiError> {
+        if self.revoked.borrow().end_in(doc, &self.pseudonym, self.issued_at) {
+            return Ok((Access::None, None));
+        }
+        let (granted, until) = match &self.grants {
+            Grants::Patterns(patterns) => (longest_match(patterns, doc), None),
+            Grants::Asked { authorizer, token, claims } => {
+                Box::pin(authorizer.access(*token, claims, doc)).await.map(|(access, until)| (access, Some(until)))?
+            }
+        };
+        Ok((if self.agent.is_some() { granted.min(Access::Suggest) } else { granted }, until))
+    }
+
+    /// Whether its access comes from `--authorize-url`.
+    pub fn asks_the_app(&self) -> bool {
+        matches!(self.grants, Grants::Asked { .. })
+    }
+
+    /// Whether the token still holds, at all or for one document.
+    pub fn check(&self, doc: Option<&str>) -> Result<(), Ended> {
+        let revoked = self.revoked.borrow();
+        if revoked.end_everywhere(&self.pseudonym, self.issued_at) {
+            Err(Ended::Revoked)
+        } else if doc.is_some_and(|doc| revoked.end_in(doc, &self.pseudonym, self.issued_at)) {
+            Err(Ended::RevokedForDocument)
+        } else if self.time_left().is_zero() {
+            Err(Ended::Expired)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Resolves as soon as the token expires or is revoked, or its access to `doc` is no longer what it is now.
+    pub async fn ended(&self, doc: Option<&str>) -> Ended {
+        let changed = async {
+            let Some(doc) = doc else { return pending().await };
+            match self.access(doc).await {
+                Ok(granted) => self.access_changed(doc, granted).await,
+                Err(_) => Ended::AccessUnknown,
+            }
+        };
+        let void = async {
+            let mut revocations = self.revoked.clone();
+            loop {
+                if let Err(ended) = self.check(doc) {
+                    return ended;
+                }
+                let _ = timeout(self.time_left(), revocations.changed()).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            ended = void => ended,
+            ended = changed => ended,
+        }
+    }
+
+    /// Asks the app again whenever its answer runs out, until that is no longer `granted`.
+    pub async fn access_changed(&self, doc: &str, granted: Access) -> Ended {
+        loop {
+            match self.access_until(doc).await {
+                Ok((access, Some(until))) if access == granted => sleep_until(until).await,
+                Ok((access, None)) if access == granted => return pending().await,
+                Ok((Access::None, _)) => return Ended::AccessWithdrawn,
+                Ok(_) => return Ended::AccessChanged,
+                Err(_) => return Ended::AccessUnknown,
+            }
+        }
+    }
+
+    /// Resolves when the token is next revoked for some documents, so that its holder can be told to get a new one.
+    pub async fn narrowed(&self) {
+        let mut revocations = self.revoked.clone();
+        let count = |revoked: &Revocations| revoked.count_narrowing(&self.pseudonym, self.issued_at);
+        let before = count(&revocations.borrow());
+        let _ = revocations.wait_for(|revoked| count(revoked) > before).await;
     }
 
     /// The access that it takes to open a fork for a run, and to start that run.
@@ -99,7 +223,8 @@ impl Caller {
 
     /// Every document that the caller may read starts with one of these. Sorted, and none is a prefix of another.
     pub fn readable_prefixes(&self) -> Vec<String> {
-        let readable = self.grants.iter().filter(|(_, access)| *access >= Access::Read);
+        let Grants::Patterns(patterns) = &self.grants else { return vec![String::new()] };
+        let readable = patterns.iter().filter(|(_, access)| **access >= Access::Read);
         let mut prefixes: Vec<_> = readable.map(|(pattern, _)| pattern.strip_suffix('*').unwrap_or(pattern)).collect();
         prefixes.sort_unstable();
         prefixes.dedup_by(|later, earlier| later.starts_with(*earlier));
@@ -118,6 +243,15 @@ impl Deref for Caller {
     fn deref(&self) -> &Identity {
         &self.0
     }
+}
+
+/// A document's own name beats every prefix, and a longer prefix beats a shorter one.
+fn longest_match(patterns: &BTreeMap<String, Access>, doc: &str) -> Access {
+    let matches = patterns.iter().filter_map(|(pattern, access)| match pattern.strip_suffix('*') {
+        Some(prefix) => doc.starts_with(prefix).then_some((prefix.len(), *access)),
+        None => (pattern == doc).then_some((usize::MAX, *access)),
+    });
+    matches.max().map_or(Access::None, |(_, access)| access)
 }
 
 fn since_epoch(seconds: Option<&Number>) -> Duration {

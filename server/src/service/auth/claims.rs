@@ -8,6 +8,9 @@ use serde_json::Number;
 
 use crate::common::{Access, clock};
 
+/// Tells a token from every other, and cannot be used in its place.
+pub type TokenHash = [u8; 32];
+
 /// A token's payload.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claims {

@@ -8,10 +8,12 @@ use std::path::Path;
 use anyhow::{Context, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use jsonwebtoken::errors::ErrorKind as TokenError;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use serde_json::{Value, json};
 
-use super::Claims;
+use super::claims::Claims;
+use super::jwt;
+use super::settings::Parties;
 use crate::common::ApiError;
 use crate::common::advice::Advise;
 use crate::store::DataFolder;
@@ -23,6 +25,7 @@ const MAKE_A_SECRET: &str = "Make one with: openssl rand -base64 32";
 pub struct Keys {
     /// Whether the secret is the data folder's, and not one that an operator set.
     pub is_generated: bool,
+    pub parties: Parties,
     signing: EncodingKey,
     current: DecodingKey,
     previous: Option<DecodingKey>,
@@ -31,62 +34,49 @@ pub struct Keys {
 
 impl Keys {
     /// Takes `YFORK_SECRET`, or else the data folder's secret, which is made on first use.
-    pub fn load(data: &DataFolder) -> anyhow::Result<Self> {
-        Self::from_environment(|| folder_secret(data.create()?))
+    pub fn load(data: &DataFolder, parties: &Parties) -> anyhow::Result<Self> {
+        Self::from_environment(parties, || folder_secret(data.create()?))
     }
 
     /// Takes `YFORK_SECRET` only, since the nodes of a cluster must all have the same.
-    pub fn shared() -> anyhow::Result<Self> {
+    pub fn shared(parties: &Parties) -> anyhow::Result<Self> {
         let missing = anyhow!("a cluster needs YFORK_SECRET, with the same value on every node");
-        Self::from_environment(|| Err(missing).advise(MAKE_A_SECRET))
+        Self::from_environment(parties, || Err(missing).advise(MAKE_A_SECRET))
     }
 
-    fn from_environment(or_else: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<Self> {
+    fn from_environment(parties: &Parties, or_else: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<Self> {
         let given = secret_variable("YFORK_SECRET")?;
         let is_generated = given.is_none();
-        let keys = Self::new(&given.map_or_else(or_else, Ok)?, secret_variable("YFORK_SECRET_PREVIOUS")?.as_deref())?;
+        let keys =
+            Self::new(&given.map_or_else(or_else, Ok)?, secret_variable("YFORK_SECRET_PREVIOUS")?.as_deref(), parties)?;
         Ok(Self { is_generated, ..keys })
     }
 
-    pub fn new(secret: &str, previous: Option<&str>) -> anyhow::Result<Self> {
-        let mut validation = Validation::new(Algorithm::HS256);
-        // `Auth` checks the expiry itself, with no leeway; the leeway here forgives a signer's fast clock in `nbf`.
-        validation.validate_exp = false;
-        validation.validate_nbf = true;
-        validation.validate_aud = false;
+    pub fn new(secret: &str, previous: Option<&str>, parties: &Parties) -> anyhow::Result<Self> {
         Ok(Self {
             is_generated: false,
             signing: EncodingKey::from_secret(secret.as_bytes())?,
             current: DecodingKey::from_secret(secret.as_bytes())?,
             previous: previous.map(|secret| DecodingKey::from_secret(secret.as_bytes())).transpose()?,
-            validation,
+            validation: jwt::rules(Algorithm::HS256, parties),
+            parties: parties.clone(),
         })
     }
 
+    /// The token also names the issuer and the audience that the server asks for.
     pub fn sign(&self, claims: &Claims) -> anyhow::Result<String> {
-        Ok(jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &self.signing)?)
+        let mut claims = json!(claims);
+        for (name, party) in [("iss", self.parties.jwt_issuer.as_deref()), ("aud", self.parties.own_audience())] {
+            party.into_iter().for_each(|party| claims[name] = party.into());
+        }
+        Ok(jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &self.signing)?)
     }
 
-    /// Checks the signature and the shape of the claims.
-    pub fn verify(&self, token: &str) -> Result<Claims, ApiError> {
-        let decode = |key| jsonwebtoken::decode::<Claims>(token, key, &self.validation);
-        let decoded = match (decode(&self.current), &self.previous) {
-            (Err(error), Some(previous)) if matches!(error.kind(), TokenError::InvalidSignature) => decode(previous),
-            (decoded, _) => decoded,
-        };
-        decoded.map(|token| token.claims).map_err(|error| {
-            ApiError::unauthorized(match error.kind() {
-                TokenError::InvalidSignature => {
-                    "the token was not signed with this server's secret; check YFORK_SECRET, or --data of `yfork token`"
-                        .into()
-                }
-                TokenError::ImmatureSignature => "the token is not valid yet".into(),
-                TokenError::Json(cause) if cause.is_data() && jsonwebtoken::decode_header(token).is_ok() => {
-                    format!("the token's claims are wrong: {cause}")
-                }
-                _ => "the token is not an HS256 JWT".into(),
-            })
-        })
+    pub fn verify(&self, token: &str) -> Result<Value, ApiError> {
+        let other_secret =
+            "the token was not signed with this server's secret; check YFORK_SECRET, or --data of `yfork token`";
+        let keys = [&self.current].into_iter().chain(&self.previous);
+        jwt::claims(token, keys, &self.validation)?.ok_or_else(|| ApiError::unauthorized(other_secret))
     }
 }
 

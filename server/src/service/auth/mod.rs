@@ -1,100 +1,115 @@
-//! Tokens: verifying them, and learning when they end.
+//! From a token to a [`Caller`], who knows what they may do.
 
+mod authorizer;
 mod caller;
 mod claims;
+mod jwks;
+mod jwt;
 mod keys;
 mod revocations;
+mod settings;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use jsonwebtoken::Algorithm;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
-pub use self::caller::{Ai, Caller};
+use self::authorizer::Authorizer;
+use self::caller::Grants;
+pub use self::caller::{Ai, Caller, Ended};
+use self::claims::TokenHash;
 pub use self::claims::{Actor, Claims};
+use self::jwks::IdentityProvider;
 pub use self::keys::Keys;
 pub use self::revocations::EVERYONE;
 use self::revocations::Revocations;
+pub use self::settings::{AuthSettings, Parties};
 use crate::common::ApiError;
-use crate::document::Close;
 use crate::store::Revocation;
 
 /// A user's id is a key in the store.
 pub const MAX_USER_BYTES: usize = 1024;
 
-/// Why a token that was valid no longer is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Ended {
-    /// Its `exp` has passed.
-    #[error("the token has expired; get a new one")]
-    Expired,
-    /// An admin ended all of the user's tokens.
-    #[error("the token was revoked")]
-    Revoked,
-    /// An admin ended the user's tokens for this document.
-    #[error("the token was revoked for this document")]
-    RevokedForDocument,
-}
-
-impl From<Ended> for ApiError {
-    fn from(ended: Ended) -> Self {
-        match ended {
-            Ended::Expired | Ended::Revoked => Self::unauthorized(ended),
-            Ended::RevokedForDocument => Self::forbidden(ended),
-        }
-    }
-}
-
 pub struct Auth {
     pub keys: Keys,
+    provider: Option<Arc<IdentityProvider>>,
+    authorizer: Option<Arc<Authorizer>>,
     revoked: watch::Sender<Revocations>,
+    /// The provider's tokens that MCP clients have shown, and when each expires.
+    seen_at_mcp: Mutex<HashMap<TokenHash, Instant>>,
 }
 
 impl Auth {
-    pub fn new(keys: Keys, revocations: Vec<Revocation>) -> Self {
-        let auth = Self { keys, revoked: watch::Sender::default() };
-        revocations.into_iter().for_each(|revocation| auth.revoke(revocation));
-        auth
+    pub fn new(keys: Keys, settings: &AuthSettings) -> anyhow::Result<Self> {
+        let provider = settings.jwks_url.as_ref().map(|url| IdentityProvider::new(url, settings.parties.clone()));
+        let authorizer = settings.authorize_url.as_ref().map(|url| Authorizer::new(url, settings.authorize_cache));
+        Ok(Self {
+            keys,
+            provider: provider.transpose()?.map(Arc::new),
+            authorizer: authorizer.transpose()?.map(Arc::new),
+            revoked: watch::Sender::default(),
+            seen_at_mcp: Mutex::default(),
+        })
     }
 
-    pub fn verify(&self, token: &str) -> Result<Caller, ApiError> {
-        let claims = self.keys.verify(token)?;
+    pub async fn verify(&self, token: &str) -> Result<Caller, ApiError> {
+        self.verify_as(token, false).await
+    }
+
+    /// An MCP client that signed in through the identity provider holds a token in the user's own name. It is an agent
+    /// all the same, here and wherever it shows that token later.
+    pub async fn verify_at_mcp(&self, token: &str) -> Result<Caller, ApiError> {
+        self.verify_as(token, true).await
+    }
+
+    async fn verify_as(&self, token: &str, is_at_mcp: bool) -> Result<Caller, ApiError> {
+        let header =
+            jsonwebtoken::decode_header(token).map_err(|_| ApiError::unauthorized("the token is not a JWT"))?;
+        let (all_claims, is_providers) = match &self.provider {
+            _ if header.alg == Algorithm::HS256 => (self.keys.verify(token)?, false),
+            Some(provider) => (Box::pin(provider.verify(token, &header)).await?, true),
+            None => return Err(ApiError::unauthorized("the token is not an HS256 JWT, and there is no --jwks-url")),
+        };
+        let mut claims = Claims::deserialize(&all_claims)
+            .map_err(|cause| ApiError::unauthorized(format!("the token's claims are wrong: {cause}")))?;
         if !(1..=MAX_USER_BYTES).contains(&claims.sub.len()) {
             return Err(ApiError::unauthorized(format!("the token's \"sub\" must have 1 to {MAX_USER_BYTES} bytes")));
         }
-        let caller = Caller::new(claims, self.revocations());
-        self.check(&caller, "")?;
+        let hash = || Sha256::digest(token).into();
+        if is_providers && (is_at_mcp || self.is_for_mcp(&all_claims) || self.seen_at_mcp.lock().contains_key(&hash()))
+        {
+            claims.act.get_or_insert_with(|| oauth_client(&all_claims));
+        }
+        let grants = match self.authorizer.clone().filter(|_| all_claims.get("docs").is_none()) {
+            Some(authorizer) => Grants::Asked { authorizer, token: hash(), claims: all_claims },
+            None => Grants::Patterns(std::mem::take(&mut claims.docs)),
+        };
+        let caller = Caller::new(claims, grants, self.revocations());
+        caller.check(None)?;
+        if is_providers && is_at_mcp {
+            let (now, mut seen) = (Instant::now(), self.seen_at_mcp.lock());
+            if seen.len() == seen.capacity() {
+                seen.retain(|_, expiry| *expiry > now);
+            }
+            seen.insert(hash(), now + caller.time_left());
+        }
         Ok(caller)
     }
 
-    /// Whether a token that was verified earlier still holds for `doc`.
-    pub fn check(&self, caller: &Caller, doc: &str) -> Result<(), Ended> {
-        let revoked = self.revoked.borrow();
-        if revoked.end_everywhere(&caller.pseudonym, caller.issued_at) {
-            Err(Ended::Revoked)
-        } else if !doc.is_empty() && revoked.end_in(doc, &caller.pseudonym, caller.issued_at) {
-            Err(Ended::RevokedForDocument)
-        } else if caller.time_left().is_zero() {
-            Err(Ended::Expired)
-        } else {
-            Ok(())
-        }
+    fn is_for_mcp(&self, claims: &Value) -> bool {
+        let audiences = claims["aud"].as_array().map_or(std::slice::from_ref(&claims["aud"]), Vec::as_slice);
+        self.keys.parties.mcp_audience().is_some_and(|mcp| audiences.iter().any(|audience| audience == mcp))
     }
 
-    /// Resolves as soon as the token expires or is revoked for `doc`. With `""`, no document's revocation counts.
-    pub async fn ended(&self, caller: &Caller, doc: &str) -> Ended {
-        let mut revocations = self.revocations();
-        loop {
-            if let Err(ended) = self.check(caller, doc) {
-                return ended;
-            }
-            let _ = tokio::time::timeout(caller.time_left(), revocations.changed()).await;
-        }
-    }
-
-    /// Resolves when the token is next revoked for some documents, so that its holder can be told to get a new one.
-    pub async fn narrowed(&self, caller: &Caller) {
-        let mut revocations = self.revocations();
-        let count = |revoked: &Revocations| revoked.count_narrowing(&caller.pseudonym, caller.issued_at);
-        let before = count(&revocations.borrow());
-        let _ = revocations.wait_for(|revoked| count(revoked) > before).await;
+    /// Where MCP clients sign in.
+    pub fn provider_issuer(&self) -> Option<&str> {
+        self.provider.as_ref().and(self.keys.parties.jwt_issuer.as_deref())
     }
 
     /// Changes with every revocation.
@@ -107,12 +122,7 @@ impl Auth {
     }
 }
 
-impl From<Ended> for Close {
-    fn from(ended: Ended) -> Self {
-        match ended {
-            // The client comes back with a fresh token, or is then refused for good.
-            Ended::Expired => Self::new(Self::TOKEN_EXPIRED, ended),
-            _ => ApiError::from(ended).into(),
-        }
-    }
+fn oauth_client(claims: &Value) -> Actor {
+    let name = ["client_id", "azp"].into_iter().find_map(|claim| claims[claim].as_str());
+    Actor { sub: name.unwrap_or("mcp").to_owned() }
 }

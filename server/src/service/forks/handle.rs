@@ -33,7 +33,7 @@ impl ForkHandle {
         let id = id.to_owned();
         let header = state.storage.read(move |store| store.forks().header(&id)).await?;
         let fork = header.and_then(|header| Self::new(state, caller, header)).ok_or_else(no_such_fork)?;
-        fork.require(Access::Read).map(|()| fork)
+        fork.require(Access::Read).await.map(|()| fork)
     }
 
     /// None unless the fork is the caller's own. An agent owns only those that it opened.
@@ -66,7 +66,7 @@ impl ForkHandle {
     }
 
     async fn try_get(&self) -> Result<ForkView, CommandError> {
-        self.require(Access::Read)?;
+        self.require(Access::Read).await?;
         self.or_stored(self.call(GetFork { fork: self.id().into() }).await).await
     }
 
@@ -76,13 +76,13 @@ impl ForkHandle {
     }
 
     pub async fn schema(&self) -> Result<Schema, ApiError> {
-        self.require(Access::Read)?;
+        self.require(Access::Read).await?;
         Ok(self.call(GetSchema { fork: self.id().into() }).await?)
     }
 
     /// What the last run left for the next. It is erased when the fork closes.
     pub async fn memory(&self) -> Result<Option<Value>, ApiError> {
-        self.require(Access::Read)?;
+        self.require(Access::Read).await?;
         self.call(Save).await?;
         let id = self.id().to_owned();
         let memory = self.state.storage.read(move |store| store.forks().memory(&id)).await?;
@@ -144,14 +144,13 @@ impl ForkHandle {
         Ok((ids, fork))
     }
 
-    pub fn require(&self, access: Access) -> Result<(), ApiError> {
-        self.state.auth.check(&self.caller, self.doc())?;
-        self.caller.require(self.doc(), access)
+    pub async fn require(&self, access: Access) -> Result<(), ApiError> {
+        self.caller.require(self.doc(), access).await.map(drop)
     }
 
     /// Makes a change, and waits until it is on disk.
     pub async fn change<C: Callable>(&self, access: Access, command: C) -> Result<C::Reply, CommandError> {
-        self.require(access)?;
+        self.require(access).await?;
         self.state.storage.health()?;
         self.call(command).await
     }
@@ -187,7 +186,7 @@ pub async fn peek(
     options: ForkOptions,
     query: ReadQuery,
 ) -> Result<BlockPage, ApiError> {
-    caller.require(doc, Access::Read)?;
+    caller.require(doc, Access::Read).await?;
     Ok(state.documents.call(doc, Peek { options, query }).await?)
 }
 

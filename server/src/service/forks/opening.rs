@@ -61,7 +61,7 @@ async fn open_with(
     NewFork { title, options }: NewFork,
     revert: Option<(String, Vec<u8>)>,
 ) -> Result<ForkHandle, ApiError> {
-    caller.require(doc, access)?;
+    caller.require(doc, access).await?;
     if title.as_ref().is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
         let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
@@ -101,7 +101,9 @@ pub async fn open_handles(
     caller: &Caller,
     doc: Option<&DocName>,
 ) -> Result<Vec<ForkHandle>, ApiError> {
-    doc.map_or(Ok(()), |doc| caller.require(doc, Access::Read))?;
+    if let Some(doc) = doc {
+        caller.require(doc, Access::Read).await?;
+    }
     let owner = caller.user.clone();
     let headers = state.storage.read(move |store| store.forks().open_of(&owner)).await?;
     let wanted = headers.into_iter().filter(|header| doc.is_none_or(|doc| *doc == header.doc));

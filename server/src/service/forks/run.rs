@@ -96,7 +96,7 @@ impl ForkHandle {
     }
 
     async fn start(&self, start: RunStart, only_call: Option<CallOptions>) -> Result<Run, ApiError> {
-        self.require(self.caller.access_to_run(start.question))?;
+        self.require(self.caller.access_to_run(start.question)).await?;
         self.state.storage.health()?;
         let id = rand::random();
         let signal = self.state.documents.notices().await_run(id);
@@ -129,7 +129,7 @@ impl ForkHandle {
         tokio::select! {
             biased;
             () = signal.ended() => None,
-            ended = self.state.auth.ended(&self.caller, self.doc()) => {
+            ended = self.caller.ended(Some(self.doc())) => {
                 Some(RunStep::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
             }
             () = self.state.stopping() => Some(RunStep::interruption()),

@@ -90,8 +90,8 @@ pub async fn events(
     };
     let ended = async move {
         tokio::select! {
-            _ = state.auth.ended(&caller, doc.as_deref().unwrap_or_default()) => {}
-            () = state.auth.narrowed(&caller), if doc.is_none() => {}
+            _ = caller.ended(doc.as_deref()) => {}
+            () = caller.narrowed(), if doc.is_none() => {}
             () = state.stopping() => {}
             _ = interruptions.changed() => {}
         }

@@ -37,7 +37,7 @@ pub async fn list(
     Path(doc): Path<DocName>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page>, ApiError> {
-    caller.require(&doc, Access::Read)?;
+    caller.require(&doc, Access::Read).await?;
     // A socket may have made the document a moment ago. A failing store can still be read.
     let _ = state.storage.flush().await;
     let (after, wanted) = (paging.after(), paging.wanted());
@@ -72,7 +72,7 @@ pub async fn revert(
     Json(new): Json<NewFork>,
 ) -> Result<(StatusCode, Json<ForkView>), ApiError> {
     // A merge holds text that it deleted.
-    caller.require(&doc, Access::Write)?;
+    caller.require(&doc, Access::Write).await?;
     let merge = find(&state, &doc, id.clone()).await?;
     let fork = opening::open(&state, &caller, &doc, new, Some((id, merge.record))).await?;
     Ok((StatusCode::CREATED, Json(fork.get().await?)))

@@ -97,7 +97,7 @@ async fn create(
         return Err(ApiError::bad_request("invalid_request", format!("a fork and its run have no field {field:?}")));
     }
     let is_question = run.is_question();
-    caller.require(&doc, caller.access_to_run(is_question))?;
+    caller.require(&doc, caller.access_to_run(is_question)).await?;
     let run = if run.is_empty() { None } else { Some(state.assistant.admit(&caller, run).await?) };
     let fork = forks::opening::create_for_run(&state, &caller, &doc, NewFork { title, options }, is_question).await?;
     if let Some(run) = run

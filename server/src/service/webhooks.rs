@@ -1,16 +1,17 @@
 //! Delivers the store's outbox to the operator's receiver, at least once. Editing never waits for it.
 
-mod receiver;
-
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::StatusCode;
 use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
 
-use self::receiver::Receiver;
 use super::Services;
+use super::receiver::{self, Receiver};
 use crate::common::clock;
 use crate::common::metrics::METRICS;
+use crate::common::outbound;
 use crate::common::units::parse_duration;
 use crate::store::{Claimed, OutboxWrite, Storage, StoreError, Write};
 
@@ -19,13 +20,15 @@ const CONCURRENT_DELIVERIES: usize = 32;
 /// How long an event stays with the node that took it. After a crash it is tried again this much later.
 const LEASE: Duration = receiver::TIMEOUT.saturating_add(Duration::from_secs(5));
 const MAX_BACKOFF: Duration = Duration::from_secs(600);
+/// The longest that a receiver can have deliveries pause, with `Retry-After` or with 410.
+const MAX_PAUSE: Duration = Duration::from_secs(3600);
 /// About a week.
 const MAX_ATTEMPTS: u32 = 1100;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Webhooks")]
-pub struct Settings {
+pub struct WebhookSettings {
     /// Where to post events, signed with YFORK_WEBHOOK_SECRET
     #[arg(long, env = "YFORK_WEBHOOK", value_name = "URL", hide_env_values = true)]
     pub webhook: Option<String>,
@@ -36,26 +39,30 @@ pub struct Settings {
 }
 
 /// Does nothing without `--webhook`. Changes before this call make no events.
-pub fn start(state: &Services, settings: &Settings) -> anyhow::Result<()> {
-    let Settings { webhook: Some(url), webhook_debounce } = settings else { return Ok(()) };
-    tokio::spawn(deliver(state.clone(), Arc::new(Receiver::new(url)?)));
+pub fn start(state: &Services, settings: &WebhookSettings) -> anyhow::Result<()> {
+    let WebhookSettings { webhook: Some(url), webhook_debounce } = settings else { return Ok(()) };
+    tokio::spawn(deliver(state.clone(), Arc::new(Receiver::new(url, "--webhook")?)));
     state.storage.announce_changes(*webhook_debounce);
     Ok(())
 }
 
 /// Runs until the server stops.
 async fn deliver(state: Services, receiver: Arc<Receiver>) {
-    let mut deliveries = JoinSet::new();
+    let mut deliveries: JoinSet<Instant> = JoinSet::new();
+    let mut paused_until = Instant::now();
     loop {
-        while deliveries.try_join_next().is_some() {}
+        while let Some(ended) = deliveries.try_join_next() {
+            paused_until = paused_until.max(ended.unwrap_or(paused_until));
+        }
+        let room = if Instant::now() < paused_until { 0 } else { CONCURRENT_DELIVERIES - deliveries.len() };
         // The store reports its own failures, and the next round tries again.
-        for event in claim(&state.storage, CONCURRENT_DELIVERIES - deliveries.len()).await.unwrap_or_default() {
+        for event in claim(&state.storage, room).await.unwrap_or_default() {
             deliveries.spawn(attempt(state.storage.clone(), receiver.clone(), event));
         }
         tokio::select! {
             () = state.stopping() => return deliveries.detach_all(),
-            Some(_) = deliveries.join_next() => {}
-            () = tokio::time::sleep(POLL) => {}
+            Some(Ok(resume_at)) = deliveries.join_next() => paused_until = paused_until.max(resume_at),
+            () = sleep(POLL) => {}
         }
     }
 }
@@ -72,20 +79,30 @@ async fn claim(storage: &Storage, limit: usize) -> Result<Vec<Claimed>, StoreErr
     storage.read(move |store| store.claimed_events(&claim)).await
 }
 
-async fn attempt(storage: Storage, receiver: Arc<Receiver>, Claimed { id, body, attempts }: Claimed) {
-    let (result, write) = match receiver.post(&id, body).await {
-        Ok(()) => ("delivered", OutboxWrite::Remove { id }),
-        Err(cause) if attempts >= MAX_ATTEMPTS => {
+/// Gives the time until which the receiver wants no other event either.
+async fn attempt(storage: Storage, receiver: Arc<Receiver>, Claimed { id, body, attempts }: Claimed) -> Instant {
+    let response = receiver.post(&id, body).await;
+    let is_gone = response.as_ref().is_ok_and(|response| response.status() == StatusCode::GONE);
+    let (failure, pause) = match response {
+        Ok(response) if response.status().is_success() => (None, None),
+        Ok(response) => (Some(format!("HTTP {}", response.status().as_u16())), outbound::retry_after(&response)),
+        Err(cause) => (Some(cause), None),
+    };
+    let pause = if is_gone { MAX_PAUSE } else { pause.unwrap_or_default().min(MAX_PAUSE) };
+    let (result, write) = match failure {
+        None => ("delivered", OutboxWrite::Remove { id }),
+        Some(cause) if is_gone || attempts >= MAX_ATTEMPTS => {
             tracing::error!(id, cause, attempts, "a webhook is given up");
             ("abandoned", OutboxWrite::Remove { id })
         }
-        Err(cause) => {
+        Some(cause) => {
             tracing::warn!(id, cause, attempts, "a webhook was not delivered");
-            ("failed", OutboxWrite::Postpone { id, due: after(backoff(attempts)) })
+            ("failed", OutboxWrite::Postpone { id, due: after(backoff(attempts).max(pause)) })
         }
     };
     METRICS.webhook_attempts.with_label_values(&[result]).inc();
     storage.submit(vec![Write::Outbox(write)]);
+    Instant::now() + pause
 }
 
 /// Doubles from a second. The jitter spreads out what piled up during an outage.

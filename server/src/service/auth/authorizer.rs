@@ -1,0 +1,95 @@
+//! `--authorize-url`: the app says what a user may do with a document, and its answers are kept for a while.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout};
+
+use super::claims::TokenHash;
+use crate::common::{Access, ApiError, outbound};
+use crate::service::receiver::Receiver;
+
+/// With the wait for a turn.
+const TIMEOUT: Duration = Duration::from_secs(5);
+const CONCURRENT_QUESTIONS: usize = 64;
+/// A failure is kept this long, so that clients that retry do not flood an app that is down.
+const KEEP_FAILURE: Duration = Duration::from_secs(1);
+const MAX_KEPT: usize = 200_000;
+
+pub struct Authorizer {
+    receiver: Receiver,
+    keep: Duration,
+    turns: Semaphore,
+    /// An answer belongs to one token, since the app may decide by any of its claims.
+    decisions: Mutex<HashMap<(TokenHash, String), Decision>>,
+}
+
+/// All who ask while the app is answering share one request.
+#[derive(Clone)]
+struct Decision {
+    access: Shared<BoxFuture<'static, Option<Access>>>,
+    asked_at: Instant,
+}
+
+impl Authorizer {
+    pub fn new(url: &str, keep: Duration) -> anyhow::Result<Self> {
+        let receiver = Receiver::new(url, "--authorize-url")?;
+        Ok(Self { receiver, keep, turns: Semaphore::new(CONCURRENT_QUESTIONS), decisions: Mutex::default() })
+    }
+
+    /// The access, and until when that answer holds.
+    pub async fn access(
+        self: &Arc<Self>,
+        token: TokenHash,
+        claims: &Value,
+        doc: &str,
+    ) -> Result<(Access, Instant), ApiError> {
+        let Decision { access, asked_at } = self.decision(token, claims, doc);
+        let failed = || ApiError::unavailable("authorize_unavailable", "--authorize-url gave no answer; try again");
+        Ok((access.await.ok_or_else(failed)?, asked_at + self.keep))
+    }
+
+    fn decision(self: &Arc<Self>, token: TokenHash, claims: &Value, doc: &str) -> Decision {
+        let (now, key) = (Instant::now(), (token, doc.to_owned()));
+        let holds = |decision: &Decision| match decision.access.peek() {
+            Some(Some(_)) => now < decision.asked_at + self.keep,
+            Some(None) => now < decision.asked_at + KEEP_FAILURE,
+            None => now < decision.asked_at + TIMEOUT.min(self.keep),
+        };
+        let mut decisions = self.decisions.lock();
+        if let Some(known) = decisions.get(&key).filter(|known| holds(known)) {
+            return known.clone();
+        }
+        if decisions.len() >= MAX_KEPT {
+            decisions.clear();
+        } else if decisions.len() == decisions.capacity() {
+            decisions.retain(|_, decision| holds(decision));
+        }
+        // On a task of its own, so that it keeps no turn when its request is dropped.
+        let asking = tokio::spawn(self.clone().ask(json!({"user": claims["sub"], "doc": doc, "claims": claims})));
+        let decision = Decision { access: asking.map(Result::unwrap_or_default).boxed().shared(), asked_at: now };
+        decisions.insert(key, decision.clone());
+        decision
+    }
+
+    async fn ask(self: Arc<Self>, question: Value) -> Option<Access> {
+        #[derive(Deserialize)]
+        struct Granted {
+            access: Access,
+        }
+        let asking = async {
+            let _turn = self.turns.acquire().await;
+            let id = format!("msg_{:032x}", rand::random::<u128>());
+            outbound::read_json::<Granted>(self.receiver.post(&id, question.to_string()).await?).await
+        };
+        let granted = timeout(TIMEOUT, asking).await.unwrap_or_else(|_| Err(format!("it took over {TIMEOUT:?}")));
+        granted.inspect_err(|cause| tracing::warn!(cause, "--authorize-url failed")).ok().map(|it| it.access)
+    }
+}
