@@ -1,14 +1,9 @@
 // The SDK beside live editors in jsdom, when tokens, answers and edits do not come as planned.
-import { openWithAssistant } from './support/live.ts'
-import { getSchema } from '@tiptap/core'
-import { EditorState } from '@tiptap/pm/state'
-import { EditorView } from '@tiptap/pm/view'
-import { StarterKit } from '@tiptap/starter-kit'
-import { createAssistant, YforkError } from '@yfork/client'
-import { yforkPlugin } from '@yfork/client/prosemirror'
-import { expect, onTestFinished, test } from 'vitest'
-import { WebSocket } from 'ws'
-import { undo, ySyncPlugin, yUndoPlugin } from 'y-prosemirror'
+import { connectWithAssistant, openProseMirror, openWithAssistant } from './support/live.ts'
+import type { EditorView } from '@tiptap/pm/view'
+import { YforkError } from '@yfork/client'
+import { expect, test } from 'vitest'
+import { undo } from 'y-prosemirror'
 import { add, newDoc, readDoc, TestFork, update } from '../forks/support.ts'
 import { useServer } from '../support/server.ts'
 
@@ -20,19 +15,8 @@ const inserted = ({ dom }: EditorView) =>
 
 test('plain ProseMirror shows, accepts and undoes a draft', async () => {
   const doc = await newDoc(server, '<p>Teh end</p>')
-  const { ydoc } = await server.connect(doc)
-  const assistant = createAssistant({
-    url: server.url,
-    doc,
-    ydoc,
-    token: server.token(),
-    WebSocketPolyfill: WebSocket as any,
-  })
-  const plugins = [ySyncPlugin(ydoc.getXmlFragment('default')), yUndoPlugin(), yforkPlugin(assistant)]
-  const view = new EditorView(document.body, {
-    state: EditorState.create({ schema: getSchema([StarterKit]), plugins }),
-  })
-  onTestFinished(() => [assistant, view].forEach((part) => part.destroy()))
+  const { assistant } = await connectWithAssistant(server, doc)
+  const view = openProseMirror(assistant)
 
   await assistant.ask(SPELLING)
   await expect.poll(() => [assistant.state.status, ...inserted(view)]).toEqual(['user-reviewing', 'The'])
@@ -49,7 +33,7 @@ test('a draft stays live when the token behind its socket and its events expires
   await fork.suggest([update(title, '<h1>Early</h1>')])
   let issued = 0
   const token = () => server.token('alice', issued++ === 0 ? { exp: Math.ceil(Date.now() / 1000) + 2 } : {})
-  const { editor, assistant } = await openWithAssistant(server, 'tiptap', doc, token)
+  const { editor, assistant } = await openWithAssistant(server, 'tiptap', doc, { token })
   await expect.poll(() => inserted(editor.view)).toEqual(['Early'])
   await expect.poll(() => issued).toBe(2)
   await fork.suggest([add(oars, '<p>Late</p>')])

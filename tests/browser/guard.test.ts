@@ -1,21 +1,14 @@
 // An editor with the SDK deletes nothing that its schema lacks. Live editors in jsdom.
-import { openEditor } from '../support/editors.ts'
-import { Editor, getSchema } from '@tiptap/core'
+import { connectWithAssistant, openProseMirror, openWithAssistant } from './support/live.ts'
+import { Editor } from '@tiptap/core'
 import { Collaboration } from '@tiptap/extension-collaboration'
-import { EditorState } from '@tiptap/pm/state'
-import { EditorView } from '@tiptap/pm/view'
 import { StarterKit } from '@tiptap/starter-kit'
-import { createAssistant } from '@yfork/client'
-import { yforkExtension as forBlockNote } from '@yfork/client/blocknote'
-import { yforkPlugin } from '@yfork/client/prosemirror'
 import { yforkExtension as forTiptap } from '@yfork/client/tiptap'
 import { mountPanel } from '@yfork/client/ui'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { WebSocket } from 'ws'
-import { ySyncPlugin, yUndoPlugin } from 'y-prosemirror'
 import * as Y from 'yjs'
 import { docBytes, newDoc, readDoc, TestFork, texts, update } from '../forks/support.ts'
-import { schemaOf } from '../support/editors.ts'
+import { openEditor, schemaOf } from '../support/editors.ts'
 import { useServer } from '../support/server.ts'
 
 const server = useServer()
@@ -26,35 +19,14 @@ const fragmentOf = (host: Host) => (host === 'blocknote' ? 'prosemirror' : 'defa
 const createDoc = (host: Host) =>
   newDoc(server, '<p>First words</p><p>Last words</p>', host === 'blocknote' ? host : 'tiptap')
 
-async function connect(doc: string) {
-  const client = await server.connect(doc)
-  const { ydoc } = client
-  const assistant = createAssistant({
-    url: server.url,
-    doc,
-    ydoc,
-    token: server.token(),
-    WebSocketPolyfill: WebSocket as any,
-  })
-  onTestFinished(assistant.destroy)
-  return { client, ydoc, assistant }
-}
-
 /** A stock editor with the SDK. */
 async function open(host: Host, doc: string) {
-  const { client, ydoc, assistant } = await connect(doc)
-  let view: EditorView
-  if (host === 'prosemirror') {
-    const plugins = [ySyncPlugin(ydoc.getXmlFragment('default')), yUndoPlugin(), yforkPlugin(assistant)]
-    view = new EditorView(document.body, { state: EditorState.create({ schema: getSchema([StarterKit]), plugins }) })
-    onTestFinished(() => view.destroy())
-  } else {
-    const editor = await openEditor(host, ydoc, { more: [(host === 'tiptap' ? forTiptap : forBlockNote)(assistant)] })
-    onTestFinished(editor.destroy)
-    view = editor.view
-  }
+  const opened = await (host === 'prosemirror'
+    ? connectWithAssistant(server, doc)
+    : openWithAssistant(server, host, doc, { rich: false }))
+  const view = 'editor' in opened ? opened.editor.view : openProseMirror(opened.assistant)
   const type = (text: string) => view.dispatch(view.state.tr.insertText(text, host === 'blocknote' ? 3 : 1))
-  return { client, ydoc, assistant, view, type }
+  return { ...opened, view, type }
 }
 
 function element(name: string, attributes: object, ...children: (Y.XmlElement | string)[]) {
@@ -168,7 +140,7 @@ test('two people who retype one BlockNote block at once can both go on editing',
 
 test("Tiptap's content check still hears of it", async () => {
   const doc = await createDoc('tiptap')
-  const { ydoc, assistant } = await connect(doc)
+  const { ydoc, assistant } = await connectWithAssistant(server, doc)
   const errors: string[] = []
   const editor = new Editor({
     extensions: [

@@ -1,11 +1,11 @@
-// The panel's Markdown and its translation, in jsdom.
+// The words in the panel, in jsdom: Markdown, translation and cards.
 import '../support/dom.ts'
 import { createAssistant, STRINGS } from '@yfork/client'
 import { mountPanel } from '@yfork/client/ui'
 import { expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { renderMarkdown } from '../../client/src/ui/markdown.ts'
-import { newDoc, retype } from '../forks/support.ts'
+import { newDoc, retype, TestFork, update } from '../forks/support.ts'
 import { useServer } from '../support/server.ts'
 
 const server = useServer()
@@ -50,7 +50,7 @@ test('with every string replaced, the panel shows no English of its own', async 
   onTestFinished(() => [panel, assistant].forEach((part) => part.destroy()))
   const words = new Set<string>()
   assistant.subscribe(() => {
-    for (const element of container.querySelectorAll('*:not(dd *, .yfork-title, .yfork-reply)')) {
+    for (const element of container.querySelectorAll('*:not(dd *, .yfork-reply)')) {
       const labels = ['title', 'aria-label', 'placeholder'].map((name) => element.getAttribute(name))
       const text = element.children.length === 0 ? element.textContent : ''
       for (const word of [...labels, text].join(' ').match(/[a-z]+/gi) ?? []) words.add(word)
@@ -65,4 +65,20 @@ test('with every string replaced, the panel shows no English of its own', async 
   await retype(await server.connect(doc), 'teh', 'tea')
   await expect.poll(() => container.querySelector('.yfork-conflict')).not.toBeNull()
   expect([...words]).toEqual([])
+})
+
+test("the next draft's card shows its own words, although its ids are the same", async () => {
+  const doc = await newDoc(server, '<p>One</p>')
+  for (const word of ['Two', 'Three']) {
+    const fork = await TestFork.open(server, doc)
+    await fork.suggest([update((await fork.ids())[0], `<p>${word}</p>`)])
+  }
+  const assistant = createAssistant({ url: server.url, doc, ydoc: new Y.Doc(), token: server.token() })
+  const panel = mountPanel(assistant)
+  onTestFinished(() => [panel, assistant].forEach((part) => part.destroy()))
+  await expect.poll(() => assistant.state.drafts).toHaveLength(2)
+  for (const draft of [...assistant.state.drafts, ...assistant.state.drafts]) {
+    await assistant.openFork(draft.id)
+    expect(`<p>${panel.element.querySelector('.yfork-cards ins')!.textContent}</p>`).toBe(draft.suggestions[0].after)
+  }
 })

@@ -36,7 +36,7 @@ export interface EditorLink {
 
 /** What an editor tells the assistant about itself. */
 export interface EditorReport {
-  /** The ids of the suggestions that it marks, from top to bottom. */
+  /** The ids of the suggestions that it draws, from top to bottom. */
   order: readonly string[]
   /** The ids of the changes that a person can see whole, or null until it has loaded the draft. */
   drawn: readonly string[] | null

@@ -42,8 +42,8 @@ export class Editors {
     if (!old) return
     const report = { ...old, ...news }
     // A suggestion leaves the editor just before it is settled, and has to keep its place until then.
-    const marked = new Set(report.order)
-    if (old.order.filter((id) => marked.has(id)).join() === report.order.join()) report.order = old.order
+    const listed = new Set(report.order)
+    if (old.order.filter((id) => listed.has(id)).join() === report.order.join()) report.order = old.order
     if (JSON.stringify(report) === JSON.stringify(old)) return
     this.#reports.set(editor, report)
     this.#changed()

@@ -21,7 +21,8 @@ const ERROR_TITLES: Record<string, string> = {
 /** Every text that the SDK shows. `createAssistant({strings})` replaces any of them. */
 export const STRINGS = {
   panel: 'AI assistant',
-  untitled: 'Draft',
+  /** A preset's request is worded by the server, as in "Fix spelling". */
+  title: (agent: string, request: string): string => [agent, request].filter(Boolean).join(': ') || 'Draft',
   private: 'Only you can see this',
   hide: 'Hide for later',
   close: 'Close',
@@ -110,6 +111,8 @@ export const STRINGS = {
   announceThinking: 'AI is thinking.',
   announceWriting: 'AI is writing.',
 
+  /** The label of the AI's cursor. */
+  writer: (name: string): string => name,
   media: (host: string | undefined): string => `Media from ${host || 'this site'}, not loaded until you accept`,
   unsupported: (names: readonly string[]): string =>
     `This document is read-only here, because editing it would delete content that this editor does not support: ${names.join(', ')}.`,

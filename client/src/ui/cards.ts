@@ -6,13 +6,18 @@ import { changeDifference } from './difference.ts'
 /** A change is listed a moment before the editor draws it, so its card waits this long; longer while the draft loads. */
 const GRACE_MS = { loaded: 300, loading: 2000 }
 
+interface Card {
+  element: HTMLElement
+  content: unknown[]
+}
+
 /** Shows, as words, each change that cannot be seen in an editor: in a closed toggle, say, or in another fragment. */
 export class Cards {
   readonly element: HTMLElement
   readonly #list = h('dl', { tabindex: '0' })
   readonly #assistant: Assistant
   readonly #changed: () => void
-  #cards = new Map<string, HTMLElement>()
+  #cards = new Map<string, Card>()
   /** The undrawn changes whose wait is over. */
   #due = new Set<string>()
   #wait: { timer: ReturnType<typeof setTimeout>; ms: number } | null = null
@@ -37,14 +42,17 @@ export class Cards {
     this.#waitFor(isComplete ? 0 : state.drawn ? GRACE_MS.loaded : GRACE_MS.loading)
 
     const previous = this.#cards
-    this.#cards = new Map(shown.map((change) => [change.id, previous.get(change.id) ?? this.#card(change)]))
+    this.#cards = new Map(shown.map((change) => [change.id, this.#cardFor(change, previous.get(change.id))]))
     this.#due = new Set(this.#cards.keys())
-    if ([...previous.keys()].join() !== [...this.#due].join()) this.#list.replaceChildren(...this.#cards.values())
+    const elements = Array.from(this.#cards.values(), ({ element }) => element)
+    const children = [...this.#list.children]
+    if (elements.length !== children.length || elements.some((element, index) => element !== children[index]))
+      this.#list.replaceChildren(...elements)
     this.element.hidden = shown.length === 0
-    for (const [id, card] of this.#cards) {
+    for (const [id, { element }] of this.#cards) {
       const isCurrent = id === state.currentChange && state.changes.length > 1
-      if (isCurrent && !card.className) this.#list.scrollTop = card.offsetTop
-      card.className = isCurrent ? 'yfork-current' : ''
+      if (isCurrent && !element.className) this.#list.scrollTop = element.offsetTop
+      element.className = isCurrent ? 'yfork-current' : ''
     }
     return isComplete
   }
@@ -64,10 +72,14 @@ export class Cards {
     this.#wait = ms > 0 ? { ms, timer: setTimeout(finish, ms) } : null
   }
 
-  #card(change: Change): HTMLElement {
+  /** Each draft counts its ids from the start, so a card is kept only if it shows the same content. */
+  #cardFor(change: Change, old: Card | undefined): Card {
     const { strings, select } = this.#assistant
-    const kind = h('dt', {}, strings.kind(change.suggestion.kind))
-    return h('div', { onclick: () => select(change.id) }, kind, changeDifference(change, strings))
+    const { kind, before, after } = change.suggestion
+    const content = [kind, before, after, change.before, change.after]
+    if (old?.content.every((part, index) => part === content[index])) return old
+    const parts = [h('dt', {}, strings.kind(kind)), changeDifference(change, strings)]
+    return { content, element: h('div', { onclick: () => select(change.id) }, ...parts) }
   }
 }
 

@@ -195,7 +195,7 @@ export class Panel {
     this.element.hidden = status === 'closed'
     this.element.dataset.status = status
     this.#head.hidden = !fork
-    setText(this.#title, [fork?.agent, fork?.title ?? fork?.run?.prompt].filter(Boolean).join(': ') || strings.untitled)
+    setText(this.#title, strings.title(fork?.agent ?? '', fork?.title ?? fork?.run?.prompt ?? ''))
     this.#tools.update(state)
     this.#reply.update(state)
     setText(this.#note, this.#selection === 'gone' ? strings.selectionGone : note(state, strings))

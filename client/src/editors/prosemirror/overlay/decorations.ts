@@ -54,7 +54,7 @@ function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Pos
 }
 
 /**
- * The changes of which a person can see every part, given the editor's marked elements. A node view may leave out
+ * The changes of which a person can see every part, given their elements in the editor. A node view may leave out
  * the decorations inside it, and a closed toggle hides them.
  */
 export function visibleChanges(drawings: readonly Drawing[], elements: readonly HTMLElement[]): string[] {

@@ -91,7 +91,8 @@ export class Scene {
     const host = (status === 'ai-writing' || this.isTyping) && this.#writing?.dom
     const text = host && lastText(host)
     if (!text) return this.caret.remove()
-    if (this.caret.dataset.name !== this.mirror.writer) this.caret.dataset.name = this.mirror.writer
+    const name = this.#renderer.strings.writer(this.mirror.writer)
+    if (this.caret.dataset.name !== name) this.caret.dataset.name = name
     if (text.nextSibling !== this.caret) text.after(this.caret)
   }
 }
