@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { marked, readDoc } from '../forks/support'
+import { yforkWith } from '../support/binary'
 import { providers } from '../support/model'
 import { freePort } from '../support/network'
 import { startServer } from '../support/server'
@@ -29,9 +30,13 @@ describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
   }, PATIENCE)
   afterAll(() => void llama.kill())
 
+  const flags = (provider = 'openai-compatible') => [
+    ...['--provider', provider, '--model', 'smollm2', '--model-url', `${url}/v1`, '--model-timeout', '20m'],
+    ...['--max-output-tokens', '120', '--system-prompt-file', fixturePath('system.txt')],
+  ]
+
   test.each(providers)('drafts in private through %s', { timeout: 2 * PATIENCE }, async (provider) => {
-    const model = ['--provider', provider, '--model', 'smollm2', '--model-url', `${url}/v1`, '--model-timeout', '20m']
-    const server = await startServer({ args: [...model, '--max-output-tokens', '120', '--system-prompt-file', fixturePath('system.txt')] })
+    const server = await startServer({ args: flags(provider) })
     onTestFinished(() => server.stop())
     const fork = await newFork(server, '<p>The meeting is on Monday.</p><p>Bring your laptop.</p>')
     const [viewer, bob] = await Promise.all([fork.socket().synced(), server.connect(fork.doc, { user: 'bob' })])
@@ -55,5 +60,26 @@ describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
     expect((await fork.post('accept')).status).toBe(200)
     await expect.poll(teammateSees).not.toBe(original)
     expect(await readDoc(server, fork.doc)).toContain(inserted)
+  })
+
+  test('works through a document in parts, and is done only if each part is', { timeout: 2 * PATIENCE }, async () => {
+    // So small an output limit makes a part of every two paragraphs.
+    const server = await startServer({ args: [...flags(), '--max-steps', '2'] })
+    onTestFinished(() => server.stop())
+    const days = ['Monday', 'Tuesday', 'Friday', 'Sunday']
+    const fork = await newFork(server, days.map((day) => `<p>I like teh sea on ${day}.</p>`).join(''))
+    await start(fork, { preset: 'spelling' })
+    const { run, suggestions } = await ended(fork, PATIENCE)
+    console.log(JSON.stringify({ run, suggestions }))
+    expect(run).toMatchObject({ error: null, progress: { total: 2 } })
+    expect([run.outcome === 'done', !run.resumable]).toEqual(Array(2).fill(run.progress.done === 2))
+    expect(suggestions).not.toEqual([])
+  })
+
+  test('gets a verdict on each task from check-model', { timeout: 2 * PATIENCE }, async () => {
+    const { status, stdout } = await yforkWith({ timeout: PATIENCE }, 'check-model', ...flags(), '--max-steps', '1')
+    console.log(stdout)
+    expect(stdout.match(/^ {2}(ok|FAILED) .* [1-9]\d* out$/gm)).toHaveLength(5)
+    expect(status).toBe(stdout.includes('FAILED') ? 1 : 0)
   })
 })

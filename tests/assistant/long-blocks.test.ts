@@ -69,6 +69,21 @@ describe('a list of 54 KB', () => {
     expect(await readDoc(server, fork.doc)).toContain('FR Shed inventory.')
   })
 
+  test('is translated also where someone types in an item, before or while its part is done', async () => {
+    const hold = gate()
+    model.script()
+    model.always((request) => [{ wait: hold.opened }, ...translate(request)])
+    const fork = await newFork(server, LIST)
+    await start(fork, FRENCH)
+    await expect.poll(() => model.requests.length).toBe(4)
+    const bob = await server.connect(fork.doc, { user: 'bob' })
+    for (const n of [2, 199]) await retype(bob, `Item ${n} `, `Oar ${n} `)
+    hold.open()
+    expect((await ended(fork)).run.outcome).toBe('done')
+    expect(await acceptAndCount(fork)).toEqual({ 1: 200 })
+    expect((await readDoc(server, fork.doc)).match(/FR Oar \d+/g)).toEqual(['FR Oar 2', 'FR Oar 199'])
+  })
+
   test('resumes at the items that were left', async () => {
     model.script(translate, { status: 401 })
     model.always(translate)

@@ -95,6 +95,13 @@ describe('a request about the whole document', () => {
     expect(model.requests.some(({ text }) => text.includes('`b590$` is not in this part'))).toBe(true)
   })
 
+  test('passes on one remark of many, and fails if the model writes its result as text', async () => {
+    answerAlways(say('It reads well.'))
+    expect((await run(await newFork(server, pages(10)), FRENCH)).run).toMatchObject({ outcome: 'done', reply: expect.stringMatching(/^Part \d: It reads well\.$/) })
+    answerAlways(({ blocks }) => [{ text: blocks.map(({ block }) => block).join('') }])
+    expect((await run(await newFork(server, pages(10)), FRENCH)).run).toMatchObject({ outcome: 'failed', resumable: true })
+  })
+
   test('is summarised from notes on all of it, in one place', async () => {
     answerAlways((request) => (request.body.tools ? edit([{ type: 'add', referenceId: request.idOf('Entry 599 '), position: 'after', blocks: ['<p>In short.</p>'] }]) : say(`Seen up to ${/Entry \d+/.exec(request.blocks.at(-1)!.block)}.`)))
     const result = await run(await newFork(server, THIRTY_PAGES), { preset: 'summarise' })

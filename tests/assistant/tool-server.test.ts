@@ -77,6 +77,8 @@ describe('any other tool', () => {
 
   test.each(['stop', 'crash'])('cannot be approved after a %s', async (end) => {
     const [fork, path] = await waiting()
+    // A read is answered only once all before it is on disk.
+    await fork.blocks()
     await (end === 'stop' ? fork.post('stop') : server.restart())
     expect([errorOf(await fork.post(path, { approve: true })), app.calls]).toEqual([[409, 'not_waiting'], []])
   })

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::model::api::{Anthropic, Chat, Provider, Responses};
 use super::model::{Endpoint, Model, Thinking};
-use super::settings::{ProviderName, Settings, read_text};
+use super::settings::{AssistantSettings, ProviderName, read_text};
 use crate::common::units::parse_duration;
 use crate::common::{ApiError, outbound};
 use crate::service::auth::{Ai, Caller};
@@ -60,7 +60,7 @@ struct ModelEntry {
 
 impl Catalog {
     /// Nothing is sent yet.
-    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+    pub fn new(settings: &AssistantSettings) -> anyhow::Result<Self> {
         let mut catalog = Self { models: BTreeMap::new(), default: None };
         if let (Some(provider), Some(name)) = (settings.provider, &settings.model) {
             let key_variable = variable(FLAGS_KEY_VARIABLE).map(|_| FLAGS_KEY_VARIABLE.to_owned());
@@ -72,7 +72,7 @@ impl Catalog {
         Ok(catalog)
     }
 
-    fn add_file(&mut self, path: &Path, settings: &Settings) -> anyhow::Result<()> {
+    fn add_file(&mut self, path: &Path, settings: &AssistantSettings) -> anyhow::Result<()> {
         let entries: BTreeMap<String, ModelEntry> = serde_json::from_str(&read_text("--models", path)?)
             .with_context(|| format!("--models {} is not a JSON object of models by name", path.display()))?;
         entries.into_iter().try_for_each(|(name, entry)| {
@@ -81,7 +81,7 @@ impl Catalog {
         })
     }
 
-    fn add(&mut self, name: &str, entry: ModelEntry, settings: &Settings) -> anyhow::Result<()> {
+    fn add(&mut self, name: &str, entry: ModelEntry, settings: &AssistantSettings) -> anyhow::Result<()> {
         ensure!((1..=MAX_NAME_BYTES).contains(&name.len()), "a model's name has 1 to {MAX_NAME_BYTES} bytes");
         ensure!(!self.models.contains_key(name), "--model has that name already");
         if entry.default

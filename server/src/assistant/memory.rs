@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::model::{Answer, Message};
+use super::model::{ModelAnswer, ModelMessage};
 use super::prompt::tools::EDIT;
 use super::reading::TargetSet;
 use super::request::RunRequest;
@@ -16,7 +16,7 @@ const CONDENSED_BYTES: usize = 400;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct ForkMemory {
     /// The latest run's request.
     pub request: RunRequest,
     /// The app's addition to the system prompt, which lasts until a run brings another.
@@ -28,12 +28,12 @@ pub struct Memory {
     left_out: usize,
     /// A retry has begun, and has not yet replaced the latest run's suggestions.
     pub is_retrying: bool,
-    pub unfinished: Option<Unfinished>,
+    pub unfinished: Option<UnfinishedJob>,
 }
 
 /// What is left of a job that is done in parts.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Unfinished {
+pub struct UnfinishedJob {
     pub instruction: String,
     pub targets: TargetSet,
     pub parts_done: usize,
@@ -79,7 +79,7 @@ pub enum Recall {
     Words,
 }
 
-impl Memory {
+impl ForkMemory {
     pub async fn of(fork: &ForkHandle) -> Result<Self, ApiError> {
         let unreadable = |_| ApiError::internal("the fork's conversation cannot be read");
         fork.memory()
@@ -130,20 +130,20 @@ impl Memory {
     }
 
     /// Keeps what the model said and edited in the latest run, but not what it read.
-    pub fn record(&mut self, instruction: &str, answers: Vec<Answer>, origin: u32) {
+    pub fn record(&mut self, instruction: &str, answers: Vec<ModelAnswer>, origin: u32) {
         let answers =
             answers.into_iter().map(PastAnswer::of).filter(|it| !it.text.trim().is_empty() || !it.calls.is_empty());
         self.latest = Some(PastRun { instruction: instruction.to_owned(), answers: answers.collect(), origin });
     }
 
     /// The conversation before the latest run.
-    pub fn messages(&self, recall: Recall) -> Vec<Message> {
+    pub fn messages(&self, recall: Recall) -> Vec<ModelMessage> {
         let mut messages = Vec::new();
         for (at, run) in self.earlier.iter().enumerate() {
             let gap =
                 (at == 1 && self.left_out > 0).then(|| format!("({} requests are left out here.)\n", self.left_out));
-            messages.push(Message::user(gap.unwrap_or_default() + &run.instruction));
-            messages.extend(run.answers(recall).into_iter().map(Message::Model));
+            messages.push(ModelMessage::user(gap.unwrap_or_default() + &run.instruction));
+            messages.extend(run.answers(recall).into_iter().map(ModelMessage::Model));
         }
         messages
     }
@@ -177,26 +177,26 @@ impl PastRun {
         }
     }
 
-    fn answers(&self, recall: Recall) -> Vec<Answer> {
+    fn answers(&self, recall: Recall) -> Vec<ModelAnswer> {
         let (Recall::All { origin }, Some(last)) = (recall, self.answers.last()) else {
-            return vec![Answer::saying(&self.words())];
+            return vec![ModelAnswer::saying(&self.words())];
         };
         let answers = self.answers.iter().map(|answer| answer.replay(origin == self.origin));
         // Some servers refuse a user's message that does not follow one of the model's in words.
-        answers.chain((!last.calls.is_empty()).then(|| Answer::saying("Done."))).collect()
+        answers.chain((!last.calls.is_empty()).then(|| ModelAnswer::saying("Done."))).collect()
     }
 }
 
 impl PastAnswer {
-    fn of(answer: Answer) -> Self {
+    fn of(answer: ModelAnswer) -> Self {
         let edits = answer.calls.into_iter().filter(|call| call.name == EDIT && !call.result.is_empty());
         let calls = edits.map(|call| PastEdit { id: call.id, input: call.input, result: call.result, echo: call.echo });
         Self { text: answer.text, calls: calls.collect(), echo: answer.echo }
     }
 
     /// Another server gets no reasoning, and ids in a form that all take.
-    fn replay(&self, to_same_server: bool) -> Answer {
-        let mut answer = Answer::saying(&self.text);
+    fn replay(&self, to_same_server: bool) -> ModelAnswer {
+        let mut answer = ModelAnswer::saying(&self.text);
         for edit in &self.calls {
             let id =
                 if to_same_server { edit.id.clone() } else { format!("c{:08x}", crc32fast::hash(edit.id.as_bytes())) };

@@ -29,4 +29,4 @@ mod work;
 
 pub use self::request::RunRequest;
 pub use self::runs::Assistant;
-pub use self::settings::Settings;
+pub use self::settings::AssistantSettings;

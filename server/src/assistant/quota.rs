@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 
-use super::model::Usage;
+use super::model::TokenUsage;
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, clock};
 use crate::service::Services;
@@ -38,8 +38,8 @@ pub async fn check_budget(storage: &Storage, caller: &Caller) -> Result<(), ApiE
     Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "budget_exceeded", message))
 }
 
-pub fn charge(storage: &Storage, caller: &Caller, model: &str, usage: Usage) {
-    let Usage { input_tokens, output_tokens, cached_input_tokens } = usage;
+pub fn charge(storage: &Storage, caller: &Caller, model: &str, usage: TokenUsage) {
+    let TokenUsage { input_tokens, output_tokens, cached_input_tokens } = usage;
     for (kind, tokens) in [("input", input_tokens), ("cached_input", cached_input_tokens), ("output", output_tokens)] {
         METRICS.model_tokens.with_label_values(&[kind]).inc_by(tokens);
     }

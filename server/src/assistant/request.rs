@@ -37,7 +37,7 @@ pub struct RunRequest {
 }
 
 /// A checked request.
-pub struct Task {
+pub struct RunTask {
     /// What the person sees as the run's prompt.
     pub label: String,
     /// What the model reads.
@@ -65,9 +65,10 @@ impl RunRequest {
     }
 
     /// For a caller who has no model, the spelling preset falls to the proofreader.
-    pub(super) fn task(&self, has_model: bool) -> Result<Task, ApiError> {
+    pub(super) fn task(&self, has_model: bool) -> Result<RunTask, ApiError> {
         check_size("instructions", self.instructions.as_deref().unwrap_or_default())?;
-        let proofread = || Task { label: SPELLING.label.into(), instruction: String::new(), kind: TaskKind::Proofread };
+        let proofread =
+            || RunTask { label: SPELLING.label.into(), instruction: String::new(), kind: TaskKind::Proofread };
         match [&self.prompt, &self.question, &self.preset, &self.builtin].map(Option::as_deref) {
             [Some(prompt), None, None, None] => written("prompt", prompt, TaskKind::Edit(Reach::stated_by(prompt))),
             [None, Some(question), None, None] => written("question", question, TaskKind::Question),
@@ -89,15 +90,15 @@ fn check_size(field: &str, text: &str) -> Result<(), ApiError> {
     }
 }
 
-fn written(field: &str, text: &str, kind: TaskKind) -> Result<Task, ApiError> {
+fn written(field: &str, text: &str, kind: TaskKind) -> Result<RunTask, ApiError> {
     check_size(field, text)?;
     if text.trim().is_empty() {
         return Err(invalid(format!("the {field} is empty")));
     }
-    Ok(Task { label: text.to_owned(), instruction: text.to_owned(), kind })
+    Ok(RunTask { label: text.to_owned(), instruction: text.to_owned(), kind })
 }
 
-fn filled(name: &str, language: &str) -> Result<Task, ApiError> {
+fn filled(name: &str, language: &str) -> Result<RunTask, ApiError> {
     let Some(preset) = PRESETS.iter().find(|preset| preset.name == name) else {
         return Err(invalid(format!("\"preset\" is one of {}", PRESETS.map(|preset| preset.name).join(", "))));
     };
@@ -105,7 +106,7 @@ fn filled(name: &str, language: &str) -> Result<Task, ApiError> {
         return Err(invalid("this preset needs a \"language\" of up to 100 bytes, such as \"French\""));
     }
     let fill = |template: &str| template.replace("{language}", language);
-    Ok(Task {
+    Ok(RunTask {
         label: fill(preset.label),
         instruction: fill(preset.instruction),
         kind: TaskKind::Edit(Some(preset.reach)),

@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::app::{AppContext, ToolServer};
 use super::catalog::{Catalog, NamedModel};
-use super::memory::Memory;
+use super::memory::ForkMemory;
 use super::prompt::system::Additions;
 use super::reach::Reach;
-use super::request::{RunRequest, Task, TaskKind};
-use super::settings::Settings;
-use super::work::{self, Brief, Halt, Job};
+use super::request::{RunRequest, RunTask, TaskKind};
+use super::settings::AssistantSettings;
+use super::work::{self, Brief, Halt, RunJob};
 use super::{proofreader, quota};
 use crate::common::ApiError;
 use crate::service::Services;
@@ -34,7 +34,7 @@ pub struct Admitted {
     assistant: Arc<Assistant>,
     caller: Caller,
     request: RunRequest,
-    task: Task,
+    task: RunTask,
     /// The proofreader needs none.
     model: Option<Arc<NamedModel>>,
     context: AppContext,
@@ -50,7 +50,7 @@ enum Beginning {
 }
 
 impl Assistant {
-    pub fn new(settings: &Settings, services: Services) -> anyhow::Result<Self> {
+    pub fn new(settings: &AssistantSettings, services: Services) -> anyhow::Result<Self> {
         Ok(Self {
             services,
             catalog: Catalog::new(settings)?,
@@ -77,14 +77,27 @@ impl Assistant {
     }
 
     /// Checks a request against the token and its quotas, before any fork is touched.
-    pub async fn admit(self: &Arc<Self>, caller: &Caller, mut request: RunRequest) -> Result<Admitted, ApiError> {
+    pub async fn admit(self: &Arc<Self>, caller: &Caller, request: RunRequest) -> Result<Admitted, ApiError> {
+        self.admit_to(None, caller, request).await
+    }
+
+    /// `slot` is a place that the caller holds already.
+    async fn admit_to(
+        self: &Arc<Self>,
+        slot: Option<Turn>,
+        caller: &Caller,
+        mut request: RunRequest,
+    ) -> Result<Admitted, ApiError> {
         let model = self.catalog.choose(caller, request.model.as_deref());
         let task = request.task(model.is_ok() || request.model.is_some())?;
         let model = if task.kind == TaskKind::Proofread { None } else { Some(model?.clone()) };
         if model.is_some() {
             quota::check_budget(&self.services.storage, caller).await?;
         }
-        let slot = quota::take_slot(&self.services, self.max_runs_per_user, &caller.user).await?;
+        let slot = match slot {
+            Some(slot) => slot,
+            None => quota::take_slot(&self.services, self.max_runs_per_user, &caller.user).await?,
+        };
         let (entries, budget) = (request.context.as_deref_mut(), model.as_ref().map_or(0, |model| model.context_bytes));
         let context = AppContext::gather(&self.services, caller, entries.unwrap_or_default(), budget).await?;
         Ok(Admitted { assistant: self.clone(), caller: caller.clone(), request, task, model, context, slot })
@@ -92,7 +105,7 @@ impl Assistant {
 
     /// Runs the fork's last request again. What that suggested stays until there is something to put in its place.
     pub async fn retry(self: &Arc<Self>, caller: &Caller, fork: &ForkHandle) -> Result<(), ApiError> {
-        let memory = Memory::of(fork).await?;
+        let memory = ForkMemory::of(fork).await?;
         if memory.request.is_empty() {
             return Err(ApiError::conflict(
                 "nothing_to_retry",
@@ -107,7 +120,7 @@ impl Assistant {
         if !fork.last_run().await?.is_some_and(|run| run.resumable) {
             return Err(ApiError::conflict("nothing_to_resume", "the fork's last run left no work undone"));
         }
-        let memory = Memory::of(fork).await?;
+        let memory = ForkMemory::of(fork).await?;
         self.admit(caller, memory.request.clone()).await?.launch(fork, memory, Beginning::Resume).await
     }
 }
@@ -117,12 +130,13 @@ impl Admitted {
     pub async fn start(self, fork: &ForkHandle) -> Result<(), ApiError> {
         let asks_for_rest = self.task.kind == TaskKind::Edit(Some(Reach::Rest));
         if asks_for_rest {
+            // A run that was stopped a moment ago may still be storing what it left.
             fork.last_run().await?;
         }
-        let mut memory = Memory::of(fork).await?;
+        let mut memory = ForkMemory::of(fork).await?;
         if asks_for_rest && memory.unfinished.as_ref().is_some_and(|unfinished| unfinished.is_latest) {
-            let task = memory.request.task(true)?;
-            return Self { task, ..self }.launch(fork, memory, Beginning::Resume).await;
+            let resumed = self.assistant.admit_to(Some(self.slot), &self.caller, memory.request.clone()).await?;
+            return resumed.launch(fork, memory, Beginning::Resume).await;
         }
         let max_bytes = self.model.as_ref().map_or(usize::MAX, |model| model.context_bytes / 2);
         memory.follow_up(self.request.clone(), &self.task.instruction, max_bytes);
@@ -130,7 +144,7 @@ impl Admitted {
     }
 
     /// The run gets a task of its own, so it goes on when its caller leaves.
-    async fn launch(self, fork: &ForkHandle, mut memory: Memory, beginning: Beginning) -> Result<(), ApiError> {
+    async fn launch(self, fork: &ForkHandle, mut memory: ForkMemory, beginning: Beginning) -> Result<(), ApiError> {
         if beginning == Beginning::Retry {
             memory.is_retrying = true;
             memory.unfinished.take_if(|unfinished| unfinished.is_latest);
@@ -158,7 +172,7 @@ impl Admitted {
         Ok(())
     }
 
-    async fn work(&self, run: &Run, model: &NamedModel, memory: Memory, beginning: Beginning) -> RunEnd {
+    async fn work(&self, run: &Run, model: &NamedModel, memory: ForkMemory, beginning: Beginning) -> RunEnd {
         let Self { assistant, caller, request, task, context, .. } = self;
         quota::count_run(&assistant.services.storage, caller, &model.name);
         let (instructions, is_resumed) =
@@ -173,7 +187,7 @@ impl Admitted {
             max_steps: assistant.max_steps,
             quotes_provider: assistant.quotes_provider,
         };
-        let job = Job::new(brief, run, memory);
+        let job = RunJob::new(brief, run, memory);
         let result: Result<_, Halt> = match task.kind {
             TaskKind::Edit(reach) => {
                 work::edit(&job, assistant.tool_server.as_ref(), &task.instruction, reach, is_resumed).await

@@ -13,7 +13,7 @@ use crate::common::units::parse_duration;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Assistant")]
-pub struct Settings {
+pub struct AssistantSettings {
     /// The model's API. Without one, the assistant only fixes spelling.
     #[arg(long, env = "YFORK_PROVIDER", requires = "model", ignore_case = true)]
     pub provider: Option<ProviderName>,
@@ -78,7 +78,7 @@ pub enum ProviderName {
     OpenaiCompatible,
 }
 
-impl Settings {
+impl AssistantSettings {
     /// The text of `--system-prompt-file`.
     pub(super) fn system_prompt(&self) -> anyhow::Result<Option<String>> {
         self.system_prompt_file.as_deref().map(|path| read_text("--system-prompt-file", path)).transpose()

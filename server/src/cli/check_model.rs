@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use yfork_content::Format;
 use yfork_forks::ReadQuery;
 
-use crate::assistant::{Assistant, Settings};
+use crate::assistant::{Assistant, AssistantSettings};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Create;
@@ -64,7 +64,7 @@ struct Bench {
     doc: DocName,
 }
 
-pub fn run(settings: &Settings) -> anyhow::Result<()> {
+pub fn run(settings: &AssistantSettings) -> anyhow::Result<()> {
     let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let bench = Bench::set_up(settings, folder.path()).await?;
@@ -84,7 +84,7 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
 }
 
 impl Bench {
-    async fn set_up(settings: &Settings, folder: &std::path::Path) -> anyhow::Result<Self> {
+    async fn set_up(settings: &AssistantSettings, folder: &std::path::Path) -> anyhow::Result<Self> {
         let limits = Limits::from_arg_matches(
             &Limits::augment_args(clap::Command::new("yfork")).try_get_matches_from(["yfork"])?,
         )?;

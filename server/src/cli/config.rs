@@ -33,7 +33,7 @@ pub struct Config {
     pub limits: Limits,
 
     #[command(flatten)]
-    pub assistant: crate::assistant::Settings,
+    pub assistant: crate::assistant::AssistantSettings,
 
     #[command(flatten)]
     pub webhooks: crate::service::webhooks::WebhookSettings,

@@ -117,7 +117,7 @@ pub enum Cli {
     Export(ExportOptions),
     /// Try the configured models on a few small tasks
     #[command(after_help = CHECK_MODEL_HELP)]
-    CheckModel(Box<crate::assistant::Settings>),
+    CheckModel(Box<crate::assistant::AssistantSettings>),
 }
 
 #[derive(Debug, clap::Args)]

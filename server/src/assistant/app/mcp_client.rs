@@ -30,7 +30,7 @@ pub struct ToolServer {
 }
 
 /// One user's session. Dropping it ends the session.
-pub struct Session {
+pub struct McpSession {
     server: ToolServer,
     services: Services,
     caller: Caller,
@@ -45,9 +45,9 @@ impl ToolServer {
         Ok(Self { http: outbound::client().build()?, url })
     }
 
-    pub(super) async fn connect(&self, services: &Services, caller: &Caller) -> anyhow::Result<Session> {
+    pub(super) async fn connect(&self, services: &Services, caller: &Caller) -> anyhow::Result<McpSession> {
         let (server, services, caller) = (self.clone(), services.clone(), caller.clone());
-        let mut session = Session { server, services, caller, headers: HeaderMap::new(), requests_sent: 0.into() };
+        let mut session = McpSession { server, services, caller, headers: HeaderMap::new(), requests_sent: 0.into() };
         let client = json!({"name": "yfork", "version": env!("CARGO_PKG_VERSION")});
         let offer = json!({"protocolVersion": PROTOCOL_VERSION, "capabilities": {}, "clientInfo": client});
         let (headers, agreed) = session.request("initialize", offer, SETUP_TIMEOUT).await?;
@@ -61,7 +61,7 @@ impl ToolServer {
     }
 }
 
-impl Session {
+impl McpSession {
     pub async fn list_tools(&self) -> anyhow::Result<Vec<Value>> {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         for _ in 0..MAX_LIST_PAGES {
@@ -116,7 +116,7 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for McpSession {
     fn drop(&mut self) {
         if self.headers.contains_key(SESSION_HEADER)
             && let Ok(request) = self.signed(Method::DELETE)

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::mcp_client::{Session, ToolServer};
-use crate::assistant::model::{Tool, ToolCall};
+use super::mcp_client::{McpSession, ToolServer};
+use crate::assistant::model::{RequestedCall, Tool};
 use crate::assistant::prompt::tools::{EDIT, FIND, READ};
 use crate::common::ApiError;
 use crate::service::Services;
@@ -21,7 +21,7 @@ const MAX_INPUT_BYTES: usize = 32 << 10;
 const APPROVAL_TIME: Duration = Duration::from_secs(15 * 60);
 
 pub struct Toolbox {
-    session: Session,
+    session: McpSession,
     tools: Vec<AppTool>,
 }
 
@@ -51,7 +51,7 @@ impl Toolbox {
     }
 
     /// Runs one of the offered tools, shows its course to the fork's owner, and gives the result for the model.
-    pub async fn call(&self, run: &Run, call: &ToolCall) -> Result<String, ApiError> {
+    pub async fn call(&self, run: &Run, call: &RequestedCall) -> Result<String, ApiError> {
         let Some(tool) = self.tools.iter().find(|tool| tool.offered.name == call.name) else {
             return Ok(String::new());
         };

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::api::{DEFAULT_OUTPUT_TOKENS, Provider, Wording};
 use super::error::{Fault, ModelError, Reason};
-use super::message::Answer;
+use super::message::ModelAnswer;
 use super::request::{ModelRequest, Thinking};
-use super::shape::Shape;
+use super::shape::RequestShape;
 use super::stream::{AnswerStream, close_if_malformed};
 use crate::common::outbound;
 
@@ -42,7 +42,7 @@ pub struct Model {
     url: Url,
     http: Client,
     /// For each thinking level that was asked for, the shape of the last request that the server took.
-    shapes: Mutex<HashMap<Option<Thinking>, Shape>>,
+    shapes: Mutex<HashMap<Option<Thinking>, RequestShape>>,
 }
 
 impl Model {
@@ -81,13 +81,13 @@ impl Model {
     pub async fn ask(
         &self,
         request: ModelRequest<'_>,
-        answer: &mut Answer,
+        answer: &mut ModelAnswer,
     ) -> Result<Option<AnswerStream>, ModelError> {
         let known = self.shapes.lock().get(&request.thinking).cloned();
-        let mut shape = known.unwrap_or_else(|| Shape::new(request.thinking));
+        let mut shape = known.unwrap_or_else(|| RequestShape::new(request.thinking));
         let (mut force, mut retries) = (request.force, 0);
         loop {
-            *answer = Answer::default();
+            *answer = ModelAnswer::default();
             force &= shape.can_force;
             let error = match self.attempt(&ModelRequest { force, ..request }, &shape, answer).await {
                 Ok(stream) => {
@@ -115,8 +115,8 @@ impl Model {
     async fn attempt(
         &self,
         request: &ModelRequest<'_>,
-        shape: &Shape,
-        answer: &mut Answer,
+        shape: &RequestShape,
+        answer: &mut ModelAnswer,
     ) -> Result<Option<AnswerStream>, ModelError> {
         let Endpoint { provider, key, model, max_output_tokens, .. } = &self.endpoint;
         let mut body = provider.body(request, &Wording { model, max_output_tokens: *max_output_tokens, shape });

@@ -4,35 +4,35 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Debug)]
-pub enum Message {
+pub enum ModelMessage {
     User {
         /// What other requests begin with too, and a provider may therefore cache.
         shared: String,
         text: String,
     },
     /// Each of its calls carries its result.
-    Model(Answer),
+    Model(ModelAnswer),
 }
 
 /// What a model said to one request. It only grows while it streams, so a reader can follow it by offsets.
 #[derive(Clone, Debug, Default)]
-pub struct Answer {
+pub struct ModelAnswer {
     pub text: String,
-    pub calls: Vec<ToolCall>,
+    pub calls: Vec<RequestedCall>,
     /// Fields of a Chat Completions message that its server wants back, such as `reasoning_content`.
     pub echo: Map<String, Value>,
-    pub stop: Option<Stop>,
-    pub usage: Usage,
+    pub stop: Option<StopReason>,
+    pub usage: TokenUsage,
     /// The API's last event has arrived.
     pub closed: bool,
     /// How much reasoning has arrived, in whichever form.
     pub(super) reasoning_bytes: usize,
-    order: Vec<Position>,
+    order: Vec<SegmentPlace>,
 }
 
 /// Where one stretch of an answer is kept.
 #[derive(Clone, Debug)]
-enum Position {
+enum SegmentPlace {
     TextFrom(usize),
     Call(usize),
     Reasoning(Value),
@@ -41,13 +41,13 @@ enum Position {
 /// One stretch of an answer.
 pub enum Segment<'a> {
     Text(&'a str),
-    Call(&'a ToolCall),
+    Call(&'a RequestedCall),
     /// The provider's own item, which it wants back unchanged and in its place.
     Reasoning(&'a Value),
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct ToolCall {
+pub struct RequestedCall {
     pub id: String,
     pub name: String,
     /// JSON text, as far as it has arrived.
@@ -61,7 +61,7 @@ pub struct ToolCall {
 
 /// Why the model ended its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
+pub enum StopReason {
     /// It had said everything.
     Finished,
     /// It reached the output limit or the end of its context window.
@@ -77,13 +77,13 @@ pub enum Stop {
 /// Tokens used. The cached ones are part of the input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Usage {
+pub struct TokenUsage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cached_input_tokens: u64,
 }
 
-impl Answer {
+impl ModelAnswer {
     pub fn saying(text: &str) -> Self {
         let mut answer = Self::default();
         answer.push_text(text);
@@ -102,35 +102,35 @@ impl Answer {
     }
 
     /// Starts a call. One that comes with no id gets nine letters and digits, a form that every provider takes.
-    pub fn open_call(&mut self, id: &str, name: &str) -> &mut ToolCall {
+    pub fn open_call(&mut self, id: &str, name: &str) -> &mut RequestedCall {
         let id = if id.is_empty() { format!("c{:08x}", rand::random::<u32>()) } else { id.to_owned() };
         let at = self.calls.len();
-        self.order.push(Position::Call(at));
-        self.calls.push(ToolCall { id, name: name.to_owned(), ..ToolCall::default() });
+        self.order.push(SegmentPlace::Call(at));
+        self.calls.push(RequestedCall { id, name: name.to_owned(), ..RequestedCall::default() });
         &mut self.calls[at]
     }
 
-    pub(super) fn open_call_in(&mut self, slot: &Value, id: &str, name: &str) -> &mut ToolCall {
+    pub(super) fn open_call_in(&mut self, slot: &Value, id: &str, name: &str) -> &mut RequestedCall {
         let call = self.open_call(id, name);
         call.slot = slot.clone();
         call
     }
 
     pub(super) fn push_text(&mut self, text: &str) {
-        if !text.is_empty() && !matches!(self.order.last(), Some(Position::TextFrom(_))) {
-            self.order.push(Position::TextFrom(self.text.len()));
+        if !text.is_empty() && !matches!(self.order.last(), Some(SegmentPlace::TextFrom(_))) {
+            self.order.push(SegmentPlace::TextFrom(self.text.len()));
         }
         self.text.push_str(text);
     }
 
     pub(super) fn push_reasoning(&mut self, item: &Value) {
         self.reasoning_bytes += item.to_string().len();
-        self.order.push(Position::Reasoning(item.clone()));
+        self.order.push(SegmentPlace::Reasoning(item.clone()));
     }
 
     /// Adds to a field of the reasoning item that is arriving.
     pub(super) fn extend_reasoning(&mut self, field: &str, text: &str) {
-        if let Some(Position::Reasoning(Value::Object(item))) = self.order.last_mut() {
+        if let Some(SegmentPlace::Reasoning(Value::Object(item))) = self.order.last_mut() {
             self.reasoning_bytes += text.len();
             extend_field(item, field, text);
         }
@@ -140,11 +140,11 @@ impl Answer {
     pub(super) fn segments(&self) -> Vec<Segment<'_>> {
         let mut text_end = self.text.len();
         let backwards = self.order.iter().rev().filter_map(|position| match position {
-            Position::TextFrom(start) => {
+            SegmentPlace::TextFrom(start) => {
                 Some(Segment::Text(&self.text[*start..std::mem::replace(&mut text_end, *start)]))
             }
-            Position::Call(at) => self.calls.get(*at).map(Segment::Call),
-            Position::Reasoning(item) => Some(Segment::Reasoning(item)),
+            SegmentPlace::Call(at) => self.calls.get(*at).map(Segment::Call),
+            SegmentPlace::Reasoning(item) => Some(Segment::Reasoning(item)),
         });
         let mut segments = Vec::from_iter(backwards);
         segments.reverse();
@@ -152,7 +152,7 @@ impl Answer {
     }
 
     /// Keeps the first reason, since a refusal is followed by an ordinary end.
-    pub(super) fn stop_for(&mut self, stop: Stop) {
+    pub(super) fn stop_for(&mut self, stop: StopReason) {
         self.stop.get_or_insert(stop);
     }
 }
@@ -165,7 +165,7 @@ pub(super) fn extend_field(object: &mut Map<String, Value>, field: &str, text: &
     }
 }
 
-impl Message {
+impl ModelMessage {
     pub fn user(text: impl Into<String>) -> Self {
         Self::User { shared: String::new(), text: text.into() }
     }
@@ -178,7 +178,7 @@ impl Message {
     }
 }
 
-impl Usage {
+impl TokenUsage {
     pub fn total(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }

@@ -10,6 +10,6 @@ mod stream;
 
 pub use self::client::{Endpoint, Model};
 pub use self::error::ModelError;
-pub use self::message::{Answer, Message, Stop, ToolCall, Usage};
+pub use self::message::{ModelAnswer, ModelMessage, RequestedCall, StopReason, TokenUsage};
 pub use self::request::{ModelRequest, Thinking, Tool};
 pub use self::stream::AnswerStream;

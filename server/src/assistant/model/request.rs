@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::message::Message;
+use super::message::ModelMessage;
 
 #[derive(Clone, Copy)]
 pub struct ModelRequest<'a> {
     pub system: &'a str,
-    pub messages: &'a [Message],
+    pub messages: &'a [ModelMessage],
     pub tools: &'a [Tool],
     /// Insists on a tool call.
     pub force: bool,

@@ -9,7 +9,7 @@ const OPTIONAL_FIELDS: [&str; 6] =
 
 /// The form of request that a server takes.
 #[derive(Clone)]
-pub struct Shape {
+pub struct RequestShape {
     pub can_force: bool,
     pub thinking: Option<Thinking>,
     /// What Chat Completions calls the output limit. Ollama knows only the older name, and Azure's reasoning models
@@ -18,7 +18,7 @@ pub struct Shape {
     pub omitted_fields: Vec<&'static str>,
 }
 
-impl Shape {
+impl RequestShape {
     pub fn new(thinking: Option<Thinking>) -> Self {
         Self { can_force: true, thinking, limit_field: "max_tokens", omitted_fields: Vec::new() }
     }

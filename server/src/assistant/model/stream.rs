@@ -10,7 +10,7 @@ use sse_stream::{Sse, SseByteStream};
 
 use super::api::Provider;
 use super::error::{ModelError, Reason};
-use super::message::{Answer, Stop};
+use super::message::{ModelAnswer, StopReason};
 
 const MAX_EVENT_BYTES: usize = 4 << 20;
 /// About ten times what the longest output that models allow takes as events.
@@ -44,7 +44,7 @@ impl AnswerStream {
     }
 
     /// Adds the next event to the answer. An answer that this closes has its stop reason.
-    pub async fn advance(&mut self, answer: &mut Answer) -> Result<(), ModelError> {
+    pub async fn advance(&mut self, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         match self.events.next().await.map(|event| event.map_err(stream_error)) {
             Some(Ok(event)) => {
                 let decoded = self.decode(event.data.as_deref().unwrap_or_default().trim(), answer);
@@ -57,12 +57,12 @@ impl AnswerStream {
             None => return Err(ModelError::Unreadable("it is not an event stream of this API")),
         }
         if answer.closed {
-            answer.stop_for(Stop::Finished);
+            answer.stop_for(StopReason::Finished);
         }
         Ok(())
     }
 
-    fn decode(&mut self, data: &str, answer: &mut Answer) -> Result<(), ModelError> {
+    fn decode(&mut self, data: &str, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         self.unparsed.store(0, Relaxed);
         self.saw_event = true;
         answer.closed = data == "[DONE]";
@@ -77,11 +77,11 @@ impl AnswerStream {
 }
 
 /// Groq reports a tool call that it cannot read as an error, but that is the model's to repair.
-pub(super) fn close_if_malformed(error: ModelError, answer: &mut Answer) -> Result<(), ModelError> {
+pub(super) fn close_if_malformed(error: ModelError, answer: &mut ModelAnswer) -> Result<(), ModelError> {
     if error.fault().is_none_or(|fault| fault.reason() != Reason::MalformedCall) {
         return Err(error);
     }
-    (answer.stop, answer.closed) = (Some(Stop::MalformedCall), true);
+    (answer.stop, answer.closed) = (Some(StopReason::MalformedCall), true);
     Ok(())
 }
 

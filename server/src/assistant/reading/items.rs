@@ -11,11 +11,13 @@ use super::markup;
 
 /// Finds an item again after others have come, gone or changed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Item {
+pub struct BlockItem {
     /// Its index at each level, when it was read.
     pub path: Vec<usize>,
     /// A hash of its text. Tags are left out, since a table pads its rows when another gains a cell.
     fingerprint: u32,
+    /// How many items its parent had.
+    sibling_count: usize,
 }
 
 /// The HTML of a long block, and the edits to its items so far.
@@ -34,10 +36,10 @@ struct Splice {
     after: String,
 }
 
-impl Item {
+impl BlockItem {
     /// The same item, once it reads as `html`.
     pub fn rewritten(&self, html: &str) -> Self {
-        Self { path: self.path.clone(), fingerprint: fingerprint(html) }
+        Self { fingerprint: fingerprint(html), ..self.clone() }
     }
 }
 
@@ -51,29 +53,39 @@ impl<'a> LongBlock<'a> {
     }
 
     /// Its items in order. One that is over `max_bytes` gives way to its own items, if it has any.
-    pub fn items(&self, max_bytes: usize) -> Vec<(Item, Range<usize>)> {
-        let (mut items, mut unvisited) = (Vec::new(), vec![(Vec::new(), 0..self.html.len())]);
-        while let Some((path, range)) = unvisited.pop() {
+    pub fn items(&self, max_bytes: usize) -> Vec<(BlockItem, Range<usize>)> {
+        let (mut items, mut unvisited) = (Vec::new(), vec![(Vec::new(), 0..self.html.len(), 1)]);
+        while let Some((path, range, sibling_count)) = unvisited.pop() {
             let children =
                 if range.len() > max_bytes { markup::children(self.html, range.clone()) } else { Vec::new() };
             if children.is_empty() && !path.is_empty() {
-                items.push((Item { fingerprint: fingerprint(&self.html[range.clone()]), path }, range));
+                items.push((
+                    BlockItem { fingerprint: fingerprint(&self.html[range.clone()]), path, sibling_count },
+                    range,
+                ));
             } else {
-                let children = children.into_iter().enumerate().rev();
-                unvisited.extend(children.map(|(index, child)| ([&path[..], &[index]].concat(), child)));
+                let (count, children) = (children.len(), children.into_iter().enumerate().rev());
+                unvisited.extend(children.map(|(index, child)| ([&path[..], &[index]].concat(), child, count)));
             }
         }
         items
     }
 
     /// The item with this text that is nearest to where it was.
-    pub fn locate(&mut self, item: &Item) -> Option<Range<usize>> {
+    pub fn locate(&mut self, item: &BlockItem) -> Option<Range<usize>> {
         let (html, (&index, parent)) = (self.html, item.path.split_last()?);
         let siblings = self.children_at(parent)?;
         let by_distance =
             (0..siblings.len().max(index + 1)).flat_map(|step| [index.checked_sub(step), Some(index + step)]);
         let mut nearest = by_distance.filter_map(|index| siblings.get(index?));
         nearest.find(|sibling| fingerprint(&html[(*sibling).clone()]) == item.fingerprint).cloned()
+    }
+
+    /// As [`Self::locate`], or else what someone has made of the item by typing in it.
+    pub fn locate_edited(&mut self, item: &BlockItem) -> Option<Range<usize>> {
+        let (&index, parent) = item.path.split_last()?;
+        self.locate(item)
+            .or_else(|| self.children_at(parent).filter(|now| now.len() == item.sibling_count)?.get(index).cloned())
     }
 
     fn children_at(&mut self, path: &[usize]) -> Option<&Vec<Range<usize>>> {

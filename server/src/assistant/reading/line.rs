@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::markup;
-use super::target::Target;
+use super::target::LineTarget;
 
 /// The bytes of JSON around a line's id and HTML.
 const FRAME_BYTES: usize = r#"{"id":"","block":""} "#.len();
@@ -14,7 +14,7 @@ const FRAME_BYTES: usize = r#"{"id":"","block":""} "#.len();
 pub struct Line {
     /// What the model calls it.
     pub id: String,
-    pub target: Target,
+    pub target: LineTarget,
     pub html: String,
     /// `html` is only the start, since the whole has no items and is over the budget.
     pub is_cut: bool,

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use yfork_forks::{BlockPage, BlockView, CursorView, ReadQuery, SelectionView, Start};
 
-use super::items::{Item, LongBlock};
+use super::items::{BlockItem, LongBlock};
 use super::line::{ItemParent, Line, fitting, most_lines};
-use super::target::{Target, TargetSet};
+use super::target::{LineTarget, TargetSet};
 use crate::common::ApiError;
 use crate::service::forks::ForkHandle;
 
@@ -19,7 +19,7 @@ const MAX_BEGINNING_BYTES: usize = 600;
 /// A fork keeps only so much of a selection's text, so one that is this long may go on.
 const LONGEST_KNOWN_SELECTION: usize = 19_000;
 
-pub struct Reader<'a> {
+pub struct LineReader<'a> {
     fork: &'a ForkHandle,
     /// How much of the document goes with a prompt.
     pub budget: usize,
@@ -45,12 +45,12 @@ pub struct LinePage {
 
 /// Reads a whole document, holding one page at a time.
 pub struct Scan<'r> {
-    reader: &'r Reader<'r>,
+    reader: &'r LineReader<'r>,
     next: Option<Start>,
     query: ReadQuery,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> LineReader<'a> {
     pub fn new(fork: &'a ForkHandle, budget: usize, long_block_bytes: usize, hides_last_run: bool) -> Self {
         Self { fork, budget, long_block_bytes, hides_last_run: hides_last_run.into(), labels: None }
     }
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Those of the targets that are still there, and the name of the read.
-    pub async fn targets(&self, targets: &[Target]) -> Result<(Vec<Line>, Option<String>), ApiError> {
+    pub async fn targets(&self, targets: &[LineTarget]) -> Result<(Vec<Line>, Option<String>), ApiError> {
         let wanted = TargetSet::from_iter(targets);
         let mut blocks = Vec::from_iter(targets.iter().map(|target| &target.block));
         blocks.dedup();
@@ -128,15 +128,15 @@ impl<'a> Reader<'a> {
     }
 
     /// The lines that follow `after`, or those of them that hold `text`, as far as they fit half of the budget.
-    pub async fn look_up(&self, text: Option<String>, after: Option<Target>) -> Result<LinePage, ApiError> {
+    pub async fn look_up(&self, text: Option<String>, after: Option<LineTarget>) -> Result<LinePage, ApiError> {
         let start = match &after {
             None => Start::Top,
-            Some(Target { block, item: None }) => Start::After(block.clone()),
-            Some(Target { block, .. }) => Start::At(block.clone()),
+            Some(LineTarget { block, item: None }) => Start::After(block.clone()),
+            Some(LineTarget { block, .. }) => Start::At(block.clone()),
         };
         let mut page = self.read(ReadQuery { find: text, ..self.query_to_show(start, self.budget / 2) }, None).await?;
-        if let Some(Target { block, item: Some(last) }) = &after {
-            let is_later = |item: &Item| item.path > last.path;
+        if let Some(LineTarget { block, item: Some(last) }) = &after {
+            let is_later = |item: &BlockItem| item.path > last.path;
             page.lines.retain(|line| line.target.block != *block || line.target.item.as_ref().is_some_and(is_later));
         }
         let count = fitting(&page.lines, self.budget / 2);
@@ -182,8 +182,8 @@ impl<'a> Reader<'a> {
         chosen: Option<&TargetSet>,
     ) -> Vec<Line> {
         let html = html_of(block);
-        let line = |item: Option<Item>, html: &str| {
-            let (target, fits) = (Target { block: block.id.clone(), item }, html.floor_char_boundary(self.budget));
+        let line = |item: Option<BlockItem>, html: &str| {
+            let (target, fits) = (LineTarget { block: block.id.clone(), item }, html.floor_char_boundary(self.budget));
             Line {
                 id: self.label_of(&block.id).unwrap_or_else(|| target.id()),
                 target,
@@ -210,8 +210,9 @@ impl<'a> Reader<'a> {
         let first_end = all.first().map_or(html.len(), |(_, range)| range.end).min(MAX_BEGINNING_BYTES);
         let beginning = html[..html.floor_char_boundary(first_end)].to_owned();
         let parent = Arc::new(ItemParent { beginning, item_count: all.len() });
-        let items = chosen
-            .map_or(all, |chosen| chosen.iter().filter_map(|item| Some((item.clone(), long.locate(item)?))).collect());
+        let items = chosen.map_or(all, |chosen| {
+            chosen.iter().filter_map(|item| Some((item.clone(), long.locate_edited(item)?))).collect()
+        });
         let lines = items.into_iter().map(|(item, range)| line(Some(item), &html[range]));
         lines.map(|line| Line { item_of: Some(parent.clone()), ..line }).collect()
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use yfork_forks::{ReadQuery, Start};
 
 use super::line::{Line, fitting};
-use super::reader::Reader;
+use super::reader::LineReader;
 use crate::common::ApiError;
 
 /// Each term costs one search of the document.
@@ -15,7 +15,12 @@ const MAX_TERMS: usize = 12;
 const MAX_MATCHES: usize = 12;
 
 /// The best matches that fit `budget`, less those that are `shown` already.
-pub async fn find(reader: &Reader<'_>, request: &str, shown: &[Line], budget: usize) -> Result<Vec<Line>, ApiError> {
+pub async fn find(
+    reader: &LineReader<'_>,
+    request: &str,
+    shown: &[Line],
+    budget: usize,
+) -> Result<Vec<Line>, ApiError> {
     let shown: HashSet<_> = shown.iter().map(|line| line.target.id()).collect();
     let mut scored: Vec<(f64, Line)> = Vec::new();
     for term in terms(request) {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::items::Item;
+use super::items::BlockItem;
 
 /// A block, or one item of a long block.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct LineTarget {
     pub block: String,
-    pub item: Option<Item>,
+    pub item: Option<BlockItem>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,10 +19,10 @@ pub struct TargetSet {
     #[serde(with = "as_ranges")]
     numbered: BTreeSet<u32>,
     named: BTreeSet<String>,
-    items: BTreeMap<String, BTreeSet<Item>>,
+    items: BTreeMap<String, BTreeSet<BlockItem>>,
 }
 
-impl Target {
+impl LineTarget {
     /// What a model calls it: `b7$`, or `b7.195$` for that block's 195th item.
     pub fn id(&self) -> String {
         let Some(item) = &self.item else { return self.block.clone() };
@@ -37,16 +37,16 @@ fn number_of(block: &str) -> Option<u32> {
 
 impl TargetSet {
     /// A block that is in the set brings all its items with it.
-    pub fn contains(&self, Target { block, item }: &Target) -> bool {
+    pub fn contains(&self, LineTarget { block, item }: &LineTarget) -> bool {
         number_of(block).map_or_else(|| self.named.contains(block), |number| self.numbered.contains(&number))
             || item.as_ref().zip(self.items_of(block)).is_some_and(|(item, items)| items.contains(item))
     }
 
-    pub fn items_of(&self, block: &str) -> Option<&BTreeSet<Item>> {
+    pub fn items_of(&self, block: &str) -> Option<&BTreeSet<BlockItem>> {
         self.items.get(block)
     }
 
-    pub fn remove(&mut self, Target { block, item }: &Target) {
+    pub fn remove(&mut self, LineTarget { block, item }: &LineTarget) {
         match (item, number_of(block)) {
             (Some(item), _) => self.items.get_mut(block).is_some_and(|items| items.remove(item)),
             (None, Some(number)) => self.numbered.remove(&number),
@@ -55,9 +55,9 @@ impl TargetSet {
     }
 }
 
-impl<'a> Extend<&'a Target> for TargetSet {
-    fn extend<T: IntoIterator<Item = &'a Target>>(&mut self, targets: T) {
-        for Target { block, item } in targets {
+impl<'a> Extend<&'a LineTarget> for TargetSet {
+    fn extend<T: IntoIterator<Item = &'a LineTarget>>(&mut self, targets: T) {
+        for LineTarget { block, item } in targets {
             match (item, number_of(block)) {
                 (Some(item), _) => self.items.entry(block.clone()).or_default().insert(item.clone()),
                 (None, Some(number)) => self.numbered.insert(number),
@@ -67,8 +67,8 @@ impl<'a> Extend<&'a Target> for TargetSet {
     }
 }
 
-impl<'a> FromIterator<&'a Target> for TargetSet {
-    fn from_iter<T: IntoIterator<Item = &'a Target>>(targets: T) -> Self {
+impl<'a> FromIterator<&'a LineTarget> for TargetSet {
+    fn from_iter<T: IntoIterator<Item = &'a LineTarget>>(targets: T) -> Self {
         let mut set = Self::default();
         set.extend(targets);
         set

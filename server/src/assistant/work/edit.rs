@@ -1,17 +1,17 @@
 //! A run that edits. It is one exchange, unless the instruction turns out to be about more than that can hold.
 
 use super::exchange::{Desk, Ending, Exchange};
-use super::job::{Halt, Job};
+use super::job::{Halt, RunJob};
 use super::parts;
 use super::plan::Subject;
 use super::shown::Shown;
 use crate::assistant::app::{ToolServer, Toolbox};
-use crate::assistant::memory::{Recall, Unfinished};
-use crate::assistant::model::Answer;
+use crate::assistant::memory::{Recall, UnfinishedJob};
+use crate::assistant::model::ModelAnswer;
 use crate::assistant::prompt::system;
 use crate::assistant::prompt::tools::{self, Markup};
 use crate::assistant::reach::{Reach, names_everything};
-use crate::assistant::reading::{Focus, Opening, TargetSet, quote};
+use crate::assistant::reading::{Excerpt, ExcerptFocus, TargetSet, quote};
 use crate::service::forks::{Outcome, Progress, RunNews};
 
 const PARTLY_READ: &str = "This is more text than the assistant reads at once, so it saw only a part. \
@@ -22,7 +22,7 @@ const RESUMED: &str = "You were interrupted in carrying out this instruction. Wh
 
 /// `reach` is given if it is known without asking the model.
 pub async fn edit(
-    job: &Job<'_>,
+    job: &RunJob<'_>,
     tool_server: Option<&ToolServer>,
     instruction: &str,
     reach: Option<Reach>,
@@ -38,13 +38,13 @@ pub async fn edit(
     // A retry that came to nothing leaves the last run's answer in the conversation, as it does its suggestions.
     if is_done || !memory.is_retrying {
         memory.is_retrying = false;
-        editing.answers.extend((is_done && editing.answers.is_empty()).then(|| Answer::saying("Done.")));
+        editing.answers.extend((is_done && editing.answers.is_empty()).then(|| ModelAnswer::saying("Done.")));
         memory.record(instruction, editing.answers, job.brief.model.client.origin());
     }
     result
 }
 
-async fn open_toolbox(job: &Job<'_>, server: Option<&ToolServer>) -> Result<Option<Toolbox>, Halt> {
+async fn open_toolbox(job: &RunJob<'_>, server: Option<&ToolServer>) -> Result<Option<Toolbox>, Halt> {
     let Some(server) = server else { return Ok(None) };
     let opened = job.unless_stopped(Toolbox::open(server, job.brief.services, job.brief.caller)).await?;
     if let Err(error) = &opened {
@@ -59,7 +59,7 @@ struct Editing<'a> {
     instruction: &'a str,
     is_resumed: bool,
     /// What the model said outside of parts, for later runs.
-    answers: Vec<Answer>,
+    answers: Vec<ModelAnswer>,
 }
 
 /// What is still to do after the first exchange.
@@ -67,7 +67,7 @@ enum Sequel {
     Ends(Outcome),
     Rewrite(Subject),
     Overview,
-    Rest(Unfinished),
+    Rest(UnfinishedJob),
 }
 
 /// Which of the subject the first exchange was shown.
@@ -88,7 +88,7 @@ impl<'a> Editing<'a> {
         match sequel {
             Sequel::Ends(outcome) => Ok(outcome),
             Sequel::Rewrite(subject) => parts::rewrite(desk, self.instruction, subject, 0).await,
-            Sequel::Rest(Unfinished { instruction, targets, parts_done, .. }) => {
+            Sequel::Rest(UnfinishedJob { instruction, targets, parts_done, .. }) => {
                 parts::rewrite(desk, &instruction, Subject::Only(targets), parts_done).await
             }
             Sequel::Overview => self.write_from_notes().await,
@@ -96,20 +96,20 @@ impl<'a> Editing<'a> {
     }
 
     /// Goes straight to the parts if the reach calls for them, and otherwise holds the first exchange.
-    async fn begin(&mut self, reach: Option<Reach>, unfinished: Option<Unfinished>) -> Result<Sequel, Halt> {
+    async fn begin(&mut self, reach: Option<Reach>, unfinished: Option<UnfinishedJob>) -> Result<Sequel, Halt> {
         let job = self.desk.job;
         let reach = reach.filter(|reach| *reach != Reach::Rest);
         let focus = match reach {
-            None => Focus::Instruction(self.instruction),
-            Some(Reach::Here) => Focus::End,
-            Some(_) => Focus::Top,
+            None => ExcerptFocus::Instruction(self.instruction),
+            Some(Reach::Here) => ExcerptFocus::End,
+            Some(_) => ExcerptFocus::Top,
         };
-        let opening = Opening::read(&job.reader, focus).await?;
-        let coverage = Coverage { has_selection: opening.has_selection, lacks_subject: opening.lacks_subject };
-        let is_long = opening.lacks_subject || opening.subject_bytes > job.brief.model.part_bytes();
+        let excerpt = Excerpt::read(&job.reader, focus).await?;
+        let coverage = Coverage { has_selection: excerpt.has_selection, lacks_subject: excerpt.lacks_subject };
+        let is_long = excerpt.lacks_subject || excerpt.subject_bytes > job.brief.model.part_bytes();
         match reach {
             Some(Reach::Everywhere) if is_long => return Ok(Sequel::Rewrite(Subject::AllBut(TargetSet::default()))),
-            Some(Reach::Overview) if opening.lacks_subject => return Ok(Sequel::Overview),
+            Some(Reach::Overview) if excerpt.lacks_subject => return Ok(Sequel::Overview),
             _ => {}
         }
         let note = unfinished
@@ -117,7 +117,7 @@ impl<'a> Editing<'a> {
             .map(|it| format!("This earlier instruction is unfinished: {}\n\n", quote(&it.instruction)));
         let asks_reach = reach.is_none() && (is_long || unfinished.is_some());
         let mut exchange =
-            self.exchange(opening, &note.unwrap_or_default(), asks_reach.then_some(unfinished.is_some()));
+            self.exchange(excerpt, &note.unwrap_or_default(), asks_reach.then_some(unfinished.is_some()));
         // A subject that is short enough to come here is shown whole, whatever the reach.
         exchange.reach = reach.map(|_| Reach::Here);
         let sequel = self.hold(&mut exchange, coverage, unfinished).await;
@@ -126,22 +126,22 @@ impl<'a> Editing<'a> {
     }
 
     /// `asks_reach` says whether the model may answer `rest`, if it is asked at all.
-    fn exchange(&self, opening: Opening, note: &str, asks_reach: Option<bool>) -> Exchange<'a> {
+    fn exchange(&self, excerpt: Excerpt, note: &str, asks_reach: Option<bool>) -> Exchange<'a> {
         let (job, resumed) = (self.desk.job, if self.is_resumed { RESUMED } else { "" });
         let mut tools = vec![asks_reach.map_or_else(|| tools::edit(Markup::Html), tools::edit_with_reach)];
-        if opening.is_cut {
+        if excerpt.is_cut {
             tools.extend([tools::read(), tools::find()]);
         }
-        let text = format!("{}\n\n{note}{resumed}Instruction: {}", opening.text, self.instruction);
+        let text = format!("{}\n\n{note}{resumed}Instruction: {}", excerpt.text, self.instruction);
         let messages = job.conversation(Recall::All { origin: job.brief.model.client.origin() }, "", text);
-        Exchange::new(self.desk, messages, tools, Shown::of_opening(opening))
+        Exchange::new(self.desk, messages, tools, Shown::of_excerpt(excerpt))
     }
 
     async fn hold(
         &self,
         exchange: &mut Exchange<'_>,
         coverage: Coverage,
-        unfinished: Option<Unfinished>,
+        unfinished: Option<UnfinishedJob>,
     ) -> Result<Sequel, Halt> {
         let mut ending = exchange.run().await?;
         if let (Ending::EmptyEdit, Some(Reach::Rest), Some(unfinished)) = (ending, exchange.reach, unfinished) {
@@ -197,7 +197,7 @@ impl<'a> Editing<'a> {
     async fn write_from_notes(&mut self) -> Result<Outcome, Halt> {
         let job = self.desk.job;
         let (notes, Progress { total, .. }) = parts::take_notes(job, self.instruction).await?;
-        let mut exchange = self.exchange(Opening::read(&job.reader, Focus::End).await?, &notes, None);
+        let mut exchange = self.exchange(Excerpt::read(&job.reader, ExcerptFocus::End).await?, &notes, None);
         let mut ending = exchange.run().await;
         if matches!(ending, Ok(Ending::EmptyEdit)) {
             ending = exchange.run().await;

@@ -8,19 +8,23 @@ use serde_json::json;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use yfork_forks::operations::Operation;
 
-use super::job::{Halt, Job};
+use super::job::{Halt, RunJob};
 use super::shown::Shown;
 use super::step::Step;
-use super::writer::Edit;
+use super::writer::EditCall;
 use crate::assistant::app::Toolbox;
-use crate::assistant::model::{Answer, Message, ModelError, Stop, Tool, ToolCall};
+use crate::assistant::model::{ModelAnswer, ModelError, ModelMessage, RequestedCall, StopReason, Tool};
 use crate::assistant::prompt::tools::{EDIT, FIND, READ};
 use crate::assistant::reach::Reach;
-use crate::assistant::reading::{Target, markup, section};
+use crate::assistant::reading::{LineTarget, markup, section};
 use crate::service::forks::{Outcome, RunError};
 
 const MAX_OTHER_CALLS_PER_STEP: usize = 8;
 const MAX_REPORTED_FAILURES: usize = 50;
+/// A longer answer to a part is no remark such as "nothing to change", but the work itself in the wrong form.
+const MAX_REMARK_BYTES: usize = 1000;
+const WROTE_WORDS: &str = "The model wrote its result as text, and made no edit. Resume, or run `yfork check-model` to see \
+                           whether it can call tools.";
 const MALFORMED: &str =
     "Your tool call could not be read, so it was not made. Send it again, as valid JSON that fits the schema.";
 const ATTRIBUTES_STAY: &str = "Nothing was changed, since an attribute that you leave out stays as it is. If you meant to \
@@ -29,14 +33,14 @@ const ATTRIBUTES_STAY: &str = "Nothing was changed, since an attribute that you 
 /// What every exchange of a run is equipped with.
 #[derive(Clone, Copy)]
 pub struct Desk<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a RunJob<'a>,
     pub system: &'a str,
     pub toolbox: Option<&'a Toolbox>,
 }
 
 pub struct Exchange<'a> {
     desk: Desk<'a>,
-    messages: Vec<Message>,
+    messages: Vec<ModelMessage>,
     /// How many of those it began with.
     opening_len: usize,
     tools: Vec<Tool>,
@@ -67,7 +71,7 @@ pub enum Ending {
 }
 
 /// What one step came to.
-enum Verdict {
+enum StepVerdict {
     Ends(Ending),
     /// With the ending for the case that no step is left.
     GoesOn(Result<Outcome, RunError>),
@@ -81,7 +85,7 @@ struct Lookup {
 }
 
 impl<'a> Exchange<'a> {
-    pub fn new(desk: Desk<'a>, messages: Vec<Message>, mut tools: Vec<Tool>, shown: Shown) -> Self {
+    pub fn new(desk: Desk<'a>, messages: Vec<ModelMessage>, mut tools: Vec<Tool>, shown: Shown) -> Self {
         // The user would be asked to approve the same call for every part.
         tools.extend(desk.toolbox.into_iter().flat_map(|toolbox| toolbox.offered(shown.is_part)));
         Self {
@@ -106,27 +110,27 @@ impl<'a> Exchange<'a> {
         while self.steps < self.desk.job.brief.max_steps {
             self.steps += 1;
             match self.step().await? {
-                Verdict::Ends(ending) => return Ok(ending),
-                Verdict::GoesOn(ending) => out_of_steps = ending,
+                StepVerdict::Ends(ending) => return Ok(ending),
+                StepVerdict::GoesOn(ending) => out_of_steps = ending,
             }
         }
         out_of_steps.map(Ending::Short).map_err(Halt::Failed)
     }
 
-    pub fn answers(&self) -> impl DoubleEndedIterator<Item = &Answer> {
+    pub fn answers(&self) -> impl DoubleEndedIterator<Item = &ModelAnswer> {
         self.messages[self.opening_len..].iter().filter_map(|message| match message {
-            Message::Model(answer) => Some(answer),
-            Message::User { .. } => None,
+            ModelMessage::Model(answer) => Some(answer),
+            ModelMessage::User { .. } => None,
         })
     }
 
     /// One model call. Its first edit is applied while it arrives, and its other calls follow when it ends.
-    async fn step(&mut self) -> Result<Verdict, Halt> {
+    async fn step(&mut self) -> Result<StepVerdict, Halt> {
         let Desk { job, system, .. } = self.desk;
         let mut step = Step::begin(job, system, &self.messages, &self.tools, !self.has_called_edit).await?;
         let (input, chunks) = unbounded_channel();
         let following = follow(&mut step, input, !self.shown.is_part);
-        let (followed, first_edit) = join(following, Edit::apply(job, &mut self.shown, chunks)).await;
+        let (followed, first_edit) = join(following, EditCall::apply(job, &mut self.shown, chunks)).await;
         let mut answer = step.end();
         let verdict = match (followed, first_edit) {
             (Ok(()), Ok(first_edit)) => self.take_answer(&mut answer, first_edit).await,
@@ -139,24 +143,29 @@ impl<'a> Exchange<'a> {
                 call.input = "{}".into();
             }
         }
-        if answer.stop == Some(Stop::MalformedCall) && answer.calls.is_empty() {
-            let said = if answer.is_empty() { Answer::saying("(A tool call that could not be read.)") } else { answer };
-            self.messages.extend([Message::Model(said), Message::user(MALFORMED)]);
+        if answer.stop == Some(StopReason::MalformedCall) && answer.calls.is_empty() {
+            let said =
+                if answer.is_empty() { ModelAnswer::saying("(A tool call that could not be read.)") } else { answer };
+            self.messages.extend([ModelMessage::Model(said), ModelMessage::user(MALFORMED)]);
         } else if !answer.is_empty() {
-            self.messages.push(Message::Model(answer));
+            self.messages.push(ModelMessage::Model(answer));
         }
         verdict
     }
 
     /// Gives each call its result. Edits come first, since they were made from the reads before this step.
-    async fn take_answer(&mut self, answer: &mut Answer, mut streamed: Option<Edit>) -> Result<Verdict, Halt> {
+    async fn take_answer(
+        &mut self,
+        answer: &mut ModelAnswer,
+        mut streamed: Option<EditCall>,
+    ) -> Result<StepVerdict, Halt> {
         let (job, mut edits) = (self.desk.job, Vec::new());
-        if matches!(answer.stop, Some(Stop::Refused | Stop::Disowned)) {
-            let suggestions = streamed.iter().flat_map(Edit::applied).flat_map(|(_, made)| made.clone());
+        if matches!(answer.stop, Some(StopReason::Refused | StopReason::Disowned)) {
+            let suggestions = streamed.iter().flat_map(EditCall::applied).flat_map(|(_, made)| made.clone());
             job.run.withdraw(suggestions.collect()).await?;
             let disowned = RunError::new("parse_error", "The model's edit did not fit the tool's schema. Retry.");
-            let refused =
-                (answer.stop == Some(Stop::Refused)).then_some(Verdict::Ends(Ending::Short(Outcome::Refused)));
+            let refused = (answer.stop == Some(StopReason::Refused))
+                .then_some(StepVerdict::Ends(Ending::Short(Outcome::Refused)));
             self.shown.note_withdrawn();
             return refused.ok_or(Halt::Failed(disowned));
         }
@@ -171,8 +180,8 @@ impl<'a> Exchange<'a> {
             edits.push(edit);
         }
         // llama.cpp reports a call that it cut off as complete.
-        let is_cut = edits.iter().filter_map(Edit::error).any(|error| error.is_truncation());
-        if answer.stop == Some(Stop::Length) || (is_cut && answer.stop != Some(Stop::MalformedCall)) {
+        let is_cut = edits.iter().filter_map(EditCall::error).any(|error| error.is_truncation());
+        if answer.stop == Some(StopReason::Length) || (is_cut && answer.stop != Some(StopReason::MalformedCall)) {
             return self.carry_on(answer, edits.pop()).await;
         }
         self.shown.note_complete();
@@ -182,20 +191,20 @@ impl<'a> Exchange<'a> {
         self.judge(answer, &edits)
     }
 
-    async fn apply_whole(&mut self, whole: &str) -> Result<Edit, Halt> {
+    async fn apply_whole(&mut self, whole: &str) -> Result<EditCall, Halt> {
         let (input, chunks) = unbounded_channel();
         let _ = input.send(Bytes::copy_from_slice(whole.as_bytes()));
         drop(input);
-        Ok(Edit::apply(self.desk.job, &mut self.shown, chunks).await?.unwrap_or_default())
+        Ok(EditCall::apply(self.desk.job, &mut self.shown, chunks).await?.unwrap_or_default())
     }
 
-    fn judge(&mut self, answer: &mut Answer, edits: &[Edit]) -> Result<Verdict, Halt> {
+    fn judge(&mut self, answer: &mut ModelAnswer, edits: &[EditCall]) -> Result<StepVerdict, Halt> {
         let unreadable = |why: &str| {
             let message = format!("The model's edit could not be read: {why}. Retry, or use another model.");
-            Verdict::GoesOn(Err(RunError::new("parse_error", message)))
+            StepVerdict::GoesOn(Err(RunError::new("parse_error", message)))
         };
         let may_be_silent = std::mem::take(&mut self.may_be_silent);
-        if answer.stop == Some(Stop::MalformedCall) {
+        if answer.stop == Some(StopReason::MalformedCall) {
             return Ok(unreadable("its provider found the tool call malformed"));
         }
         if answer.is_empty() && !may_be_silent {
@@ -204,31 +213,38 @@ impl<'a> Exchange<'a> {
             return if is_second {
                 Err(self.desk.job.failure(&ModelError::Empty))
             } else {
-                Ok(Verdict::GoesOn(Err(empty)))
+                Ok(StepVerdict::GoesOn(Err(empty)))
             };
         }
-        if let Some(error) = edits.iter().find_map(Edit::error) {
+        if self.shown.is_part
+            && !self.has_called_edit
+            && answer.calls.is_empty()
+            && answer.text.len() > MAX_REMARK_BYTES
+        {
+            return Err(Halt::Failed(RunError::new("provider_error", WROTE_WORDS)));
+        }
+        if let Some(error) = edits.iter().find_map(EditCall::error) {
             return Ok(unreadable(&error.message));
         }
         if edits.iter().flat_map(|edit| &edit.effects).any(Result::is_err) {
             self.has_failed_edit = true;
-            return Ok(Verdict::GoesOn(Ok(Outcome::StepLimit)));
+            return Ok(StepVerdict::GoesOn(Ok(Outcome::StepLimit)));
         }
         self.may_be_silent = !edits.is_empty();
         if answer.calls.len() > edits.len() {
-            return Ok(Verdict::GoesOn(Ok(Outcome::StepLimit)));
+            return Ok(StepVerdict::GoesOn(Ok(Outcome::StepLimit)));
         }
         if self.only_left_out_attributes(edits) && !std::mem::replace(&mut self.was_told_of_attributes, true) {
             answer.calls.iter_mut().for_each(|call| call.result = ATTRIBUTES_STAY.into());
-            return Ok(Verdict::GoesOn(Ok(Outcome::Done)));
+            return Ok(StepVerdict::GoesOn(Ok(Outcome::Done)));
         }
         let is_empty_edit = !edits.is_empty() && edits.iter().all(|edit| edit.operations.is_empty());
-        Ok(Verdict::Ends(if is_empty_edit { Ending::EmptyEdit } else { Ending::Finished }))
+        Ok(StepVerdict::Ends(if is_empty_edit { Ending::EmptyEdit } else { Ending::Finished }))
     }
 
     /// Whether an update changed nothing, though it lacks attributes that its block has.
-    fn only_left_out_attributes(&self, edits: &[Edit]) -> bool {
-        edits.iter().flat_map(Edit::applied).any(|(operation, made)| {
+    fn only_left_out_attributes(&self, edits: &[EditCall]) -> bool {
+        edits.iter().flat_map(EditCall::applied).any(|(operation, made)| {
             let Operation::Update { id, block } = operation else { return false };
             let Some(line) = self.shown.line(id).filter(|line| made.is_empty() && line.target.item.is_none()) else {
                 return false;
@@ -239,17 +255,17 @@ impl<'a> Exchange<'a> {
     }
 
     /// New writing goes on in this conversation, since the model must see what it wrote. Rewriting starts afresh.
-    async fn carry_on(&mut self, answer: &mut Answer, last_edit: Option<Edit>) -> Result<Verdict, Halt> {
+    async fn carry_on(&mut self, answer: &mut ModelAnswer, last_edit: Option<EditCall>) -> Result<StepVerdict, Halt> {
         let job = self.desk.job;
         let (Some(mut edit), Some(call)) = (last_edit, answer.calls.last_mut().filter(|call| call.name == EDIT)) else {
-            return Ok(Verdict::Ends(Ending::CutOff));
+            return Ok(StepVerdict::Ends(Ending::CutOff));
         };
         edit.rescue_cut_add(job, &mut self.shown).await?;
         call.input = json!({"operations": Vec::from_iter(edit.operations.iter().flatten())}).to_string();
         call.result = "Your answer reached the output limit after these operations.".into();
         call.result.extend(failures(&edit).map(|failure| format!("\n{failure}")));
         let Some((Operation::Add { .. }, made)) = edit.applied().next_back() else {
-            return Ok(Verdict::Ends(Ending::CutOff));
+            return Ok(StepVerdict::Ends(Ending::CutOff));
         };
         call.result += "\nCarry on from exactly there, and repeat nothing.";
         let suggestions = job.run.fork().get().await?.suggestions;
@@ -260,10 +276,10 @@ impl<'a> Exchange<'a> {
         for other in answer.calls.iter_mut().filter(|call| call.result.is_empty()) {
             other.result = "It was not made. Ask again.".into();
         }
-        Ok(Verdict::GoesOn(Ok(Outcome::Truncated)))
+        Ok(StepVerdict::GoesOn(Ok(Outcome::Truncated)))
     }
 
-    async fn call_other_tool(&mut self, call: &ToolCall, calls_so_far: usize) -> Result<String, Halt> {
+    async fn call_other_tool(&mut self, call: &RequestedCall, calls_so_far: usize) -> Result<String, Halt> {
         let Desk { job, toolbox, .. } = self.desk;
         if calls_so_far >= MAX_OTHER_CALLS_PER_STEP {
             return Ok("Too many calls at once. Ask again.".into());
@@ -288,8 +304,8 @@ impl<'a> Exchange<'a> {
         };
         self.has_looked_up = true;
         let after = after.filter(|id| !id.is_empty());
-        let after =
-            after.map(|id| self.shown.line(&id).map_or(Target { block: id, item: None }, |line| line.target.clone()));
+        let after = after
+            .map(|id| self.shown.line(&id).map_or(LineTarget { block: id, item: None }, |line| line.target.clone()));
         let page = match self.desk.job.reader.look_up(text, after).await {
             Err(error) if error.code == "unknown_block" => return Ok(error.message),
             page => page?,
@@ -324,7 +340,7 @@ async fn follow(step: &mut Step<'_>, input: UnboundedSender<Bytes>, relays_words
     }
 }
 
-fn failures(edit: &Edit) -> impl Iterator<Item = String> {
+fn failures(edit: &EditCall) -> impl Iterator<Item = String> {
     let failed = edit.effects.iter().zip(1..).filter_map(|(effect, number)| Some((number, effect.as_ref().err()?)));
     failed
         .map(|(number, error)| format!("Operation {number} failed ({}): {}", error.code, error.message))
@@ -332,7 +348,7 @@ fn failures(edit: &Edit) -> impl Iterator<Item = String> {
 }
 
 /// An edit's result, for the model.
-fn report(edit: &Edit) -> String {
+fn report(edit: &EditCall) -> String {
     let unread = edit.error().map(|error| format!("The rest was not read ({}): {}", error.code, error.message));
     let failures = Vec::from_iter(failures(edit).chain(unread));
     match (edit.applied().count(), failures.is_empty()) {

@@ -8,11 +8,11 @@ use sha2::{Digest, Sha256};
 
 use crate::assistant::app::AppContext;
 use crate::assistant::catalog::NamedModel;
-use crate::assistant::memory::{Memory, Recall};
-use crate::assistant::model::{Message, ModelError, Thinking, Usage};
+use crate::assistant::memory::{ForkMemory, Recall};
+use crate::assistant::model::{ModelError, ModelMessage, Thinking, TokenUsage};
 use crate::assistant::prompt::system::Additions;
 use crate::assistant::quota;
-use crate::assistant::reading::{Reader, Target};
+use crate::assistant::reading::{LineReader, LineTarget};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
 use crate::service::Services;
@@ -32,11 +32,11 @@ pub struct Brief<'a> {
     pub quotes_provider: bool,
 }
 
-pub struct Job<'a> {
+pub struct RunJob<'a> {
     pub brief: Brief<'a>,
     pub run: &'a Run,
-    pub reader: Reader<'a>,
-    pub memory: Mutex<Memory>,
+    pub reader: LineReader<'a>,
+    pub memory: Mutex<ForkMemory>,
     /// A fork takes one tool call at a time, so parts hold this while they write.
     pub writing: tokio::sync::Mutex<()>,
     pub user_hash: String,
@@ -46,7 +46,7 @@ pub struct Job<'a> {
 
 #[derive(Default)]
 struct Spent {
-    usage: Usage,
+    usage: TokenUsage,
     steps: u32,
 }
 
@@ -62,9 +62,10 @@ impl From<ApiError> for Halt {
     }
 }
 
-impl<'a> Job<'a> {
-    pub fn new(brief: Brief<'a>, run: &'a Run, memory: Memory) -> Self {
-        let reader = Reader::new(run.fork(), brief.model.context_bytes, brief.model.part_bytes(), memory.is_retrying);
+impl<'a> RunJob<'a> {
+    pub fn new(brief: Brief<'a>, run: &'a Run, memory: ForkMemory) -> Self {
+        let reader =
+            LineReader::new(run.fork(), brief.model.context_bytes, brief.model.part_bytes(), memory.is_retrying);
         let identity = json!(["yfork", brief.caller.tenant, brief.caller.user]).to_string();
         Self {
             reader: if memory.request.is_question() { reader.citing() } else { reader },
@@ -97,9 +98,9 @@ impl<'a> Job<'a> {
     }
 
     /// The earlier conversation, and then a request. `shared` is the same in all of this run's requests.
-    pub fn conversation(&self, recall: Recall, shared: &str, text: String) -> Vec<Message> {
+    pub fn conversation(&self, recall: Recall, shared: &str, text: String) -> Vec<ModelMessage> {
         let mut messages = self.memory.lock().messages(recall);
-        messages.push(Message::User { shared: format!("{}{shared}", self.brief.context.text), text });
+        messages.push(ModelMessage::User { shared: format!("{}{shared}", self.brief.context.text), text });
         messages
     }
 
@@ -118,13 +119,13 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    pub fn charge(&self, usage: Usage) {
+    pub fn charge(&self, usage: TokenUsage) {
         self.spent.lock().usage.add(usage);
         quota::charge(&self.brief.services.storage, self.brief.caller, &self.brief.model.name, usage);
     }
 
     /// Takes targets off the list of what is left to do.
-    pub fn check_off<'t>(&self, targets: impl IntoIterator<Item = &'t Target>) {
+    pub fn check_off<'t>(&self, targets: impl IntoIterator<Item = &'t LineTarget>) {
         if let Some(unfinished) = &mut self.memory.lock().unfinished {
             targets.into_iter().for_each(|target| unfinished.targets.remove(target));
         }

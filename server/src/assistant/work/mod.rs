@@ -14,5 +14,5 @@ mod step;
 mod writer;
 
 pub use self::edit::edit;
-pub use self::job::{Brief, Halt, Job};
+pub use self::job::{Brief, Halt, RunJob};
 pub use self::question::answer;

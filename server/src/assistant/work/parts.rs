@@ -1,20 +1,21 @@
 //! Works through a long job, several parts at a time.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::exchange::{Desk, Ending, Exchange};
-use super::job::{Halt, Job};
-use super::plan::{Part, Plan, Subject};
+use super::job::{Halt, RunJob};
+use super::plan::{JobPart, PartPlan, Subject};
 use super::shown::Shown;
 use super::step::Step;
-use crate::assistant::memory::{Recall, Unfinished};
-use crate::assistant::model::Stop;
+use crate::assistant::memory::{Recall, UnfinishedJob};
+use crate::assistant::model::StopReason;
 use crate::assistant::prompt::system;
 use crate::assistant::prompt::tools::{self, Markup};
-use crate::assistant::reading::{Target, TargetSet, quote, section};
+use crate::assistant::reading::{LineTarget, TargetSet, quote, section};
 use crate::service::forks::{Outcome, Progress, RunNews};
 
 /// A part is given up after this many answers in a row that were cut off before they finished a block.
@@ -24,14 +25,14 @@ const BYTES_PER_WORD: usize = 8;
 /// Carries out `instruction` on all of the subject. `parts_done` counts those of an earlier run that this one resumes.
 pub async fn rewrite(desk: Desk<'_>, instruction: &str, subject: Subject, parts_done: usize) -> Result<Outcome, Halt> {
     let job = desk.job;
-    let plan = Plan::make(&job.reader, &subject, job.brief.model.part_bytes()).await?;
+    let plan = PartPlan::make(&job.reader, &subject, job.brief.model.part_bytes()).await?;
     let targets = plan.parts.iter().flat_map(|part| &part.targets).collect();
     job.memory.lock().unfinished =
-        Some(Unfinished { instruction: instruction.into(), targets, parts_done, is_latest: true });
+        Some(UnfinishedJob { instruction: instruction.into(), targets, parts_done, is_latest: true });
     job.save().await;
     let total = parts_done + plan.parts.len();
     job.run.report(RunNews::Progress(Progress { done: parts_done, total })).await;
-    let rewriting = Rewriting { desk, instruction, outline: &plan.outline, total };
+    let rewriting = Rewriting { desk, instruction, outline: &plan.outline, total, has_spoken: false.into() };
     let parts = plan.parts.iter().zip(parts_done + 1..).map(|(part, number)| rewriting.finish(part, number));
     let outcomes = several_at_a_time(job, parts.collect()).await?;
     let short = outcomes.into_iter().find(|outcome| *outcome != Outcome::Done);
@@ -43,8 +44,8 @@ pub async fn rewrite(desk: Desk<'_>, instruction: &str, subject: Subject, parts_
 
 /// Has the model read all of the subject for the sake of `instruction`, and gives its notes as a section of the prompt.
 /// The progress leaves one part for the writing that follows.
-pub async fn take_notes(job: &Job<'_>, instruction: &str) -> Result<(String, Progress), Halt> {
-    let plan = Plan::make(&job.reader, &Subject::AllToRead, job.reader.budget).await?;
+pub async fn take_notes(job: &RunJob<'_>, instruction: &str) -> Result<(String, Progress), Halt> {
+    let plan = PartPlan::make(&job.reader, &Subject::AllToRead, job.reader.budget).await?;
     let progress = parking_lot::Mutex::new(Progress { done: 0, total: plan.parts.len() + 1 });
     job.run.report(RunNews::Progress(Progress { done: 0, total: plan.parts.len() + 1 })).await;
     let note_bytes = job.reader.budget / plan.parts.len().max(4);
@@ -61,7 +62,7 @@ pub async fn take_notes(job: &Job<'_>, instruction: &str) -> Result<(String, Pro
     Ok((section, *progress.lock()))
 }
 
-async fn note_on(job: &Job<'_>, instruction: &str, part: &Part, max_bytes: usize) -> Result<String, Halt> {
+async fn note_on(job: &RunJob<'_>, instruction: &str, part: &JobPart, max_bytes: usize) -> Result<String, Halt> {
     let (lines, _) = job.reader.targets(&part.targets).await?;
     let text = format!(
         "{}\n\nThis is one part of a long text. Do not carry out the instruction yet. In up to {} words, note what you \
@@ -79,12 +80,15 @@ async fn note_on(job: &Job<'_>, instruction: &str, part: &Part, max_bytes: usize
     let answer = step.end();
     read?;
     let note =
-        if answer.stop == Some(Stop::Refused) { "(You declined to read this part.)" } else { answer.text.trim() };
+        if answer.stop == Some(StopReason::Refused) { "(You declined to read this part.)" } else { answer.text.trim() };
     Ok(note[..note.floor_char_boundary(max_bytes)].to_owned())
 }
 
 /// Gives the results in order. After a failure no more work begins, and what has begun is finished.
-async fn several_at_a_time<T>(job: &Job<'_>, work: Vec<impl Future<Output = Result<T, Halt>>>) -> Result<Vec<T>, Halt> {
+async fn several_at_a_time<T>(
+    job: &RunJob<'_>,
+    work: Vec<impl Future<Output = Result<T, Halt>>>,
+) -> Result<Vec<T>, Halt> {
     let (mut waiting, mut going) = (work.into_iter().enumerate(), FuturesUnordered::new());
     let (mut results, mut halt) = (Vec::new(), None);
     loop {
@@ -110,11 +114,12 @@ struct Rewriting<'a> {
     instruction: &'a str,
     outline: &'a str,
     total: usize,
+    has_spoken: AtomicBool,
 }
 
 impl Rewriting<'_> {
     /// Sees one part through, and counts it if it is done.
-    async fn finish(&self, part: &Part, number: usize) -> Result<Outcome, Halt> {
+    async fn finish(&self, part: &JobPart, number: usize) -> Result<Outcome, Halt> {
         let job = self.desk.job;
         // Parts that wait take no more room than a pointer.
         let outcome = Box::pin(self.work_on(part, number)).await?;
@@ -132,14 +137,16 @@ impl Rewriting<'_> {
     }
 
     /// An answer that is cut off is followed by a request for the blocks that it did not reach.
-    async fn work_on(&self, part: &Part, number: usize) -> Result<Outcome, Halt> {
+    async fn work_on(&self, part: &JobPart, number: usize) -> Result<Outcome, Halt> {
         let mut left = VecDeque::from(part.targets.clone());
         let (mut at_once, mut fruitless) = (left.len(), 0);
         while !left.is_empty() {
             let asked = Vec::from_iter(left.drain(..at_once.min(left.len())));
             let (ending, unreached) = self.ask(part, number, &asked).await?;
             match ending {
-                Ending::Finished | Ending::EmptyEdit => self.desk.job.check_off(&asked),
+                Ending::Finished | Ending::EmptyEdit => {
+                    self.desk.job.check_off(asked.iter().filter(|it| !unreached.contains(it)))
+                }
                 Ending::Short(outcome) => return Ok(outcome),
                 Ending::CutOff => {}
             }
@@ -157,8 +164,13 @@ impl Rewriting<'_> {
         Ok(Outcome::Done)
     }
 
-    /// Gives the targets that an answer which was cut off did not finish.
-    async fn ask(&self, part: &Part, number: usize, targets: &[Target]) -> Result<(Ending, Vec<Target>), Halt> {
+    /// Gives the targets to ask for again: those that a cut-off left, and items that someone has typed in meanwhile.
+    async fn ask(
+        &self,
+        part: &JobPart,
+        number: usize,
+        targets: &[LineTarget],
+    ) -> Result<(Ending, Vec<LineTarget>), Halt> {
         let job = self.desk.job;
         let (lines, base) = job.reader.targets(targets).await?;
         if lines.is_empty() {
@@ -182,14 +194,16 @@ impl Rewriting<'_> {
         if let Some(unfinished) = job.memory.lock().unfinished.as_mut().filter(|_| exchange.shown.was_withdrawn) {
             unfinished.targets.extend(targets);
         }
-        // Forty parts would say "nothing to change" forty times. Words count after a refusal or a failed edit.
+        // Forty parts could say "nothing to change" forty times. After the first, only trouble is worth telling of.
         let is_explanation = exchange.shown.was_withdrawn || exchange.has_failed_edit;
-        let words = exchange.answers().next_back().filter(|answer| is_explanation && answer.calls.is_empty());
-        if let Some(answer) = words {
+        let words = exchange.answers().next_back().filter(|answer| answer.calls.is_empty());
+        if let Some(answer) = words.filter(|_| !self.has_spoken.swap(true, Relaxed) || is_explanation) {
             job.say(&format!("Part {number}: {}", answer.text.trim())).await;
         }
         let (ending, finished) = (ending?, TargetSet::from_iter(exchange.shown.finished()));
-        unreached.retain(|target| ending == Ending::CutOff && !finished.contains(target));
+        unreached.retain(|target| {
+            exchange.shown.is_outdated(target) || (ending == Ending::CutOff && !finished.contains(target))
+        });
         Ok((ending, unreached))
     }
 }

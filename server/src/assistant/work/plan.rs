@@ -1,6 +1,6 @@
 //! Cuts a long job into parts. A plan holds ids and no blocks: each part is read when its work begins.
 
-use crate::assistant::reading::{Line, Reader, Target, TargetSet, quote};
+use crate::assistant::reading::{Line, LineReader, LineTarget, TargetSet, quote};
 use crate::common::ApiError;
 
 /// How much of the text on either side goes with a part.
@@ -16,15 +16,15 @@ pub enum Subject {
     AllToRead,
 }
 
-pub struct Plan {
-    pub parts: Vec<Part>,
+pub struct PartPlan {
+    pub parts: Vec<JobPart>,
     /// The document's headings, as a section of the prompt.
     pub outline: String,
 }
 
 #[derive(Default)]
-pub struct Part {
-    pub targets: Vec<Target>,
+pub struct JobPart {
+    pub targets: Vec<LineTarget>,
     bytes: usize,
     /// The heading that it begins under.
     heading: String,
@@ -32,17 +32,17 @@ pub struct Part {
     text_after: String,
 }
 
-impl Plan {
-    pub async fn make(reader: &Reader<'_>, subject: &Subject, part_bytes: usize) -> Result<Self, ApiError> {
+impl PartPlan {
+    pub async fn make(reader: &LineReader<'_>, subject: &Subject, part_bytes: usize) -> Result<Self, ApiError> {
         let chosen = if let Subject::Only(chosen) = subject { Some(chosen) } else { None };
         let mut scan = reader.scan(matches!(subject, Subject::AllBut(_)));
-        let (mut parts, mut headings, mut recent) = (Vec::<Part>::new(), Vec::new(), String::new());
+        let (mut parts, mut headings, mut recent) = (Vec::<JobPart>::new(), Vec::new(), String::new());
         while let Some(page) = scan.next(chosen).await? {
             for line in &page.lines {
                 let is_wanted = (page.selection.is_none() || line.is_selected) && subject.includes(line);
                 if is_wanted && parts.last().is_none_or(|part| part.is_full_before(line, part_bytes)) {
                     let heading = headings.last().map(|(_, text)| String::clone(text)).unwrap_or_default();
-                    parts.push(Part { heading, text_before: recent.clone(), ..Part::default() });
+                    parts.push(JobPart { heading, text_before: recent.clone(), ..JobPart::default() });
                 }
                 let text = line.text();
                 parts.iter_mut().rev().take(2).for_each(|part| part.note_following(&text));
@@ -68,7 +68,7 @@ impl Subject {
     }
 }
 
-impl Part {
+impl JobPart {
     /// A part that is nearly full ends before a heading, so that sections stay together.
     fn is_full_before(&self, line: &Line, part_bytes: usize) -> bool {
         self.bytes + line.size() > part_bytes || (line.level().is_some() && self.bytes > part_bytes / 4 * 3)

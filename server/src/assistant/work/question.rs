@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
-use super::job::{Halt, Job};
+use super::job::{Halt, RunJob};
 use super::step::Step;
 use crate::assistant::memory::Recall;
-use crate::assistant::model::{Answer, ModelError, Stop};
+use crate::assistant::model::{ModelAnswer, ModelError, StopReason};
 use crate::assistant::prompt::system;
-use crate::assistant::reading::{Focus, Opening};
+use crate::assistant::reading::{Excerpt, ExcerptFocus};
 use crate::service::forks::{BlockReference, Outcome, RunNews};
 
 const HOW_TO_ANSWER: &str = "Answer the question briefly, in Markdown with no HTML or images, and in the question's language. \
                              After each claim, cite the blocks that it rests on by their ids in square brackets, as in \
                              [r7$]. If what you are shown does not hold the answer, say so.";
 
-pub async fn answer(job: &Job<'_>, question: &str) -> Result<Outcome, Halt> {
-    let opening = Opening::read(&job.reader, Focus::Question(question)).await?;
+pub async fn answer(job: &RunJob<'_>, question: &str) -> Result<Outcome, Halt> {
+    let excerpt = Excerpt::read(&job.reader, ExcerptFocus::Question(question)).await?;
     let messages =
-        job.conversation(Recall::Words, "", format!("{}\n\n{HOW_TO_ANSWER}\n\nQuestion: {question}", opening.text));
+        job.conversation(Recall::Words, "", format!("{}\n\n{HOW_TO_ANSWER}\n\nQuestion: {question}", excerpt.text));
     let mut step = Step::begin(job, &system::to_answer(job.brief.additions), &messages, &[], false).await?;
     let mut citations = Citations::default();
     let relayed = citations.relay(job, &mut step).await;
@@ -27,11 +27,11 @@ pub async fn answer(job: &Job<'_>, question: &str) -> Result<Outcome, Halt> {
         citations.labels.iter().fold(answer.text.clone(), |text, label| text.replace(&format!("[{label}]"), ""));
     let mut memory = job.memory.lock();
     memory.is_retrying = false;
-    memory.record(question, vec![Answer::saying(&words)], job.brief.model.client.origin());
+    memory.record(question, vec![ModelAnswer::saying(&words)], job.brief.model.client.origin());
     relayed?;
     match answer.stop {
-        Some(Stop::Refused) => Ok(Outcome::Refused),
-        Some(Stop::Length) => Ok(Outcome::Truncated),
+        Some(StopReason::Refused) => Ok(Outcome::Refused),
+        Some(StopReason::Length) => Ok(Outcome::Truncated),
         _ if answer.text.trim().is_empty() => Err(job.failure(&ModelError::Empty)),
         _ => Ok(Outcome::Done),
     }
@@ -46,7 +46,7 @@ struct Citations {
 
 impl Citations {
     /// Streams the answer to the fork's owner. A reference goes ahead of the text that cites it.
-    async fn relay(&mut self, job: &Job<'_>, step: &mut Step<'_>) -> Result<(), Halt> {
+    async fn relay(&mut self, job: &RunJob<'_>, step: &mut Step<'_>) -> Result<(), Halt> {
         loop {
             for label in self.new_in(&step.answer.text) {
                 if let Some(block) = job.reader.block_with_label(&label) {

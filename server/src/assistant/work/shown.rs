@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use yfork_forks::operations::Operation;
 
-use crate::assistant::reading::{Item, Line, Opening, Target};
+use crate::assistant::reading::{BlockItem, Excerpt, Line, LineTarget};
 
 #[derive(Default)]
 pub struct Shown {
@@ -16,7 +16,8 @@ pub struct Shown {
     /// The ids in each stretch of lines that ended before the document did.
     cut_stretches: Vec<Vec<String>>,
     /// Items whose text the model has changed, as they read now.
-    rewritten_items: HashMap<String, Item>,
+    rewritten_items: HashMap<String, BlockItem>,
+    outdated: HashSet<String>,
     /// The ids that applied operations named.
     touched: HashSet<String>,
     /// The line of the last operation, if that was a `replace`, which others on the same line often follow.
@@ -30,18 +31,18 @@ pub struct Shown {
 }
 
 /// The block that an operation changes, or adds beside.
-pub fn subject_of(operation: &Operation) -> Option<&str> {
+pub fn subject_of(operation: &Operation) -> &str {
     match operation {
         Operation::Update { id, .. }
         | Operation::Delete { id }
         | Operation::Replace { id, .. }
-        | Operation::Move { id, .. } => Some(id),
-        Operation::Add { reference_id, .. } => Some(reference_id),
+        | Operation::Move { id, .. } => id,
+        Operation::Add { reference_id, .. } => reference_id,
     }
 }
 
 impl Shown {
-    pub fn of_opening(Opening { window, others, base, lacks_subject, .. }: Opening) -> Self {
+    pub fn of_excerpt(Excerpt { window, others, base, lacks_subject, .. }: Excerpt) -> Self {
         let mut shown = Self { base: Some(base), ..Self::default() };
         shown.add(others, false);
         shown.add(window, lacks_subject);
@@ -78,17 +79,27 @@ impl Shown {
         parents.first().is_some_and(|parent| parents.len() < parent.item_count)
     }
 
-    /// The item with this id, as it reads after the model's edits so far.
-    pub fn item<'s>(&'s self, line: &'s Line) -> Option<&'s Item> {
-        self.rewritten_items.get(&line.id).or(line.target.item.as_ref())
+    /// A line's item, as it reads after the model's edits so far.
+    pub fn item(&self, line: &Line) -> Option<BlockItem> {
+        let as_shown = |item: &BlockItem| if line.is_cut { item.clone() } else { item.rewritten(&line.html) };
+        self.rewritten_items.get(&line.id).cloned().or_else(|| line.target.item.as_ref().map(as_shown))
     }
 
-    pub fn note_rewritten_item(&mut self, id: String, item: Item) {
+    /// Someone has typed in an item since the model read it, so its edit was not made.
+    pub fn note_outdated(&mut self, id: &str) {
+        self.outdated.extend(self.line(id).map(|line| line.id.clone()));
+    }
+
+    pub fn is_outdated(&self, target: &LineTarget) -> bool {
+        self.outdated.contains(&target.id())
+    }
+
+    pub fn note_rewritten_item(&mut self, id: String, item: BlockItem) {
         self.rewritten_items.insert(id, item);
     }
 
     pub fn note_applied(&mut self, operation: &Operation) {
-        let id = subject_of(operation).and_then(|id| self.line(id)).map(|line| line.id.clone());
+        let id = self.line(subject_of(operation)).map(|line| line.id.clone());
         self.has_rewritten |= !matches!(operation, Operation::Add { .. });
         self.in_progress = id.clone().filter(|_| matches!(operation, Operation::Replace { .. }));
         self.touched.extend(id);
@@ -117,12 +128,13 @@ impl Shown {
     }
 
     /// What the model has finished with.
-    pub fn finished(&self) -> impl Iterator<Item = &Target> {
-        let ids = self.touched.iter().filter(|id| self.in_progress.as_ref() != Some(id));
+    pub fn finished(&self) -> impl Iterator<Item = &LineTarget> {
+        let ids =
+            self.touched.iter().filter(|id| self.in_progress.as_ref() != Some(id) && !self.outdated.contains(*id));
         ids.filter_map(|id| self.lines.get(id)).map(|line| &line.target)
     }
 
-    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+    pub fn targets(&self) -> impl Iterator<Item = &LineTarget> {
         self.lines.values().map(|line| &line.target)
     }
 

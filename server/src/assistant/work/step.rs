@@ -2,15 +2,15 @@
 
 use std::time::Instant;
 
-use super::job::{Halt, Job};
+use super::job::{Halt, RunJob};
 use crate::assistant::catalog::BYTES_PER_TOKEN;
-use crate::assistant::model::{Answer, AnswerStream, Message, ModelRequest, Tool};
+use crate::assistant::model::{AnswerStream, ModelAnswer, ModelMessage, ModelRequest, Tool};
 use crate::common::metrics::METRICS;
 
 pub struct Step<'a> {
-    job: &'a Job<'a>,
+    job: &'a RunJob<'a>,
     stream: Option<AnswerStream>,
-    pub answer: Answer,
+    pub answer: ModelAnswer,
     request_bytes: usize,
     /// How much of the answer's text has gone into the reply.
     relayed_bytes: usize,
@@ -19,17 +19,17 @@ pub struct Step<'a> {
 impl<'a> Step<'a> {
     /// Asks the model, and waits for its first output. With `force` it must call one of the tools.
     pub async fn begin(
-        job: &'a Job<'a>,
+        job: &'a RunJob<'a>,
         system: &str,
-        messages: &[Message],
+        messages: &[ModelMessage],
         tools: &[Tool],
         force: bool,
     ) -> Result<Self, Halt> {
         job.unless_stopped(job.count_step()).await??;
         let request =
             ModelRequest { system, messages, tools, force, thinking: job.brief.thinking, user_hash: &job.user_hash };
-        let request_bytes = system.len() + messages.iter().map(Message::size).sum::<usize>();
-        let mut step = Self { job, stream: None, answer: Answer::default(), request_bytes, relayed_bytes: 0 };
+        let request_bytes = system.len() + messages.iter().map(ModelMessage::size).sum::<usize>();
+        let mut step = Self { job, stream: None, answer: ModelAnswer::default(), request_bytes, relayed_bytes: 0 };
         let began = Instant::now();
         match job.unless_stopped(job.brief.model.client.ask(request, &mut step.answer)).await {
             Ok(asked) => step.stream = asked.map_err(|error| job.failure(&error))?,
@@ -64,7 +64,7 @@ impl<'a> Step<'a> {
     }
 
     /// Hangs up, and charges for the call. What the provider has not reported, as after a stop, is estimated.
-    pub fn end(self) -> Answer {
+    pub fn end(self) -> ModelAnswer {
         let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
         let mut usage = self.answer.usage;
         if usage.input_tokens == 0 {

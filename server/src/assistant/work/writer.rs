@@ -13,30 +13,32 @@ use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 use yfork_forks::operations::{InvalidOperation, Operation, Parser, Pending};
 
-use super::job::Job;
+use super::job::RunJob;
 use super::shown::{Shown, subject_of};
 use crate::assistant::reading::{Line, LongBlock, markup};
 use crate::common::ApiError;
 use crate::service::forks::{CallEnd, CallOptions, RunError};
 
-type Parsed = Result<Operation, InvalidOperation>;
+const CHANGED: &str = "changed";
+
+type ParsedOperation = Result<Operation, InvalidOperation>;
 /// The suggestions that an operation made, or why it was skipped.
-pub type Effect = Result<Vec<String>, RunError>;
+pub type OperationEffect = Result<Vec<String>, RunError>;
 
 /// One call of the edit tool.
 #[derive(Default)]
-pub struct Edit {
+pub struct EditCall {
     parser: Parser,
     /// Those that arrived whole.
-    pub operations: Vec<Parsed>,
+    pub operations: Vec<ParsedOperation>,
     /// One for each of them, unless the run was stopped.
-    pub effects: Vec<Effect>,
+    pub effects: Vec<OperationEffect>,
 }
 
-impl Edit {
+impl EditCall {
     /// Applies the input as it arrives. Gives nothing if there is none.
     pub async fn apply(
-        job: &Job<'_>,
+        job: &RunJob<'_>,
         shown: &mut Shown,
         mut input: UnboundedReceiver<Bytes>,
     ) -> Result<Option<Self>, ApiError> {
@@ -57,7 +59,7 @@ impl Edit {
     }
 
     /// Applies the whole blocks of an `add` that the output limit cut off, which may be pages of writing.
-    pub async fn rescue_cut_add(&mut self, job: &Job<'_>, shown: &mut Shown) -> Result<(), ApiError> {
+    pub async fn rescue_cut_add(&mut self, job: &RunJob<'_>, shown: &mut Shown) -> Result<(), ApiError> {
         let Some(Pending::Add { reference_id, position, blocks: [whole @ .., _] }) = self.parser.pending() else {
             return Ok(());
         };
@@ -87,7 +89,7 @@ impl Edit {
 
     async fn stream(
         &mut self,
-        job: &Job<'_>,
+        job: &RunJob<'_>,
         shown: &mut Shown,
         first: Bytes,
         mut input: UnboundedReceiver<Bytes>,
@@ -108,12 +110,13 @@ impl Edit {
 
     async fn apply_by_operation(
         &mut self,
-        job: &Job<'_>,
+        job: &RunJob<'_>,
         shown: &mut Shown,
         mut input: UnboundedReceiver<Bytes>,
     ) -> Result<(), ApiError> {
         // Blocks that are put in one place keep their order only within one call, so those wait for the end.
-        let places_blocks = |parsed: &Parsed| matches!(parsed, Ok(Operation::Add { .. } | Operation::Move { .. }));
+        let places_blocks =
+            |parsed: &ParsedOperation| matches!(parsed, Ok(Operation::Add { .. } | Operation::Move { .. }));
         let (mut chunks, mut is_holding) = (Vec::new(), false);
         while input.recv_many(&mut chunks, usize::MAX).await > 0 {
             chunks.drain(..).for_each(|chunk| self.read(&chunk));
@@ -133,13 +136,13 @@ impl Edit {
     }
 
     /// Applies the operations up to `end` that have no effect yet.
-    async fn apply_waiting(&mut self, job: &Job<'_>, shown: &mut Shown, end: usize) -> Result<(), ApiError> {
+    async fn apply_waiting(&mut self, job: &RunJob<'_>, shown: &mut Shown, end: usize) -> Result<(), ApiError> {
         let Some(batch) = self.operations.get(self.effects.len()..end).filter(|batch| !batch.is_empty()) else {
             return Ok(());
         };
         let _writing = job.writing.lock().await;
         replace_last_run(job, shown, batch).await?;
-        let mut effects: Vec<Effect> = vec![Err(RunError::new("stopped", "the run has ended")); batch.len()];
+        let mut effects: Vec<OperationEffect> = vec![Err(RunError::new("stopped", "the run has ended")); batch.len()];
         let (mut on_blocks, mut on_items) = (Vec::new(), BTreeMap::<String, Vec<_>>::new());
         for (at, parsed) in batch.iter().enumerate() {
             match parsed
@@ -159,6 +162,13 @@ impl Edit {
         for (at, effect) in places.into_iter().zip(send(job, shown.base.clone(), &operations).await?) {
             effects[at] = effect;
         }
+        // A part asks for such an item again, as it reads now, so there is nothing for the model to repair.
+        for (parsed, effect) in batch.iter().zip(&mut effects) {
+            if shown.is_part && effect.as_ref().is_err_and(|error| error.code == CHANGED) {
+                parsed.iter().map(subject_of).for_each(|id| shown.note_outdated(id));
+                *effect = Ok(Vec::new());
+            }
+        }
         let applied = batch.iter().zip(&effects).filter(|(_, effect)| effect.is_ok());
         applied.flat_map(|(parsed, _)| parsed).for_each(|operation| shown.note_applied(operation));
         self.effects.append(&mut effects);
@@ -171,9 +181,9 @@ impl Edit {
 }
 
 /// A retry takes back the last run's suggestions only once it has an operation to put in their place. Says if it did.
-async fn replace_last_run(job: &Job<'_>, shown: &Shown, operations: &[Parsed]) -> Result<bool, ApiError> {
+async fn replace_last_run(job: &RunJob<'_>, shown: &Shown, operations: &[ParsedOperation]) -> Result<bool, ApiError> {
     let names_a_block =
-        |operation| subject_of(operation).is_none_or(|id| shown.line(id).is_some() || shown.is_partly_shown(id));
+        |operation| shown.line(subject_of(operation)).is_some() || shown.is_partly_shown(subject_of(operation));
     if !job.reader.hides_last_run() || !operations.iter().flatten().any(names_a_block) {
         return Ok(false);
     }
@@ -184,7 +194,11 @@ async fn replace_last_run(job: &Job<'_>, shown: &Shown, operations: &[Parsed]) -
     Ok(true)
 }
 
-async fn send(job: &Job<'_>, base: Option<String>, operations: &[&Operation]) -> Result<Vec<Effect>, ApiError> {
+async fn send(
+    job: &RunJob<'_>,
+    base: Option<String>,
+    operations: &[&Operation],
+) -> Result<Vec<OperationEffect>, ApiError> {
     if operations.is_empty() {
         return Ok(Vec::new());
     }
@@ -192,7 +206,7 @@ async fn send(job: &Job<'_>, base: Option<String>, operations: &[&Operation]) ->
     Ok(effects_of(job.run.call_whole(call, &json!({"operations": operations})).await?))
 }
 
-fn effects_of(end: CallEnd) -> Vec<Effect> {
+fn effects_of(end: CallEnd) -> Vec<OperationEffect> {
     end.results
         .into_iter()
         .map(|result| result.error.map_or_else(|| Ok(result.suggestions.unwrap_or_default()), Err))
@@ -211,7 +225,7 @@ fn long_block_of(operation: &Operation, shown: &Shown) -> Result<Option<String>,
         }
         line => Ok(line.filter(|line| line.target.item.is_some()).map(|line| line.target.block.clone())),
     };
-    let block = subject_of(operation).map_or(Ok(None), look_up)?;
+    let block = look_up(subject_of(operation))?;
     match operation {
         Operation::Move { reference_id, .. } if look_up(reference_id)? != block => {
             Err(invalid("an item moves only within its own block; delete it, and add it at the other place"))
@@ -226,11 +240,11 @@ fn long_block_of(operation: &Operation, shown: &Shown) -> Result<Option<String>,
 /// Makes operations on items into one update of their block. It is read afresh, since other parts edit it too, and its
 /// owner may have reviewed some of it.
 async fn edit_items(
-    job: &Job<'_>,
+    job: &RunJob<'_>,
     shown: &mut Shown,
     block: &str,
     operations: &[(usize, &Operation)],
-    effects: &mut [Effect],
+    effects: &mut [OperationEffect],
 ) -> Result<(), ApiError> {
     let (html, base) = job.reader.block(block).await?.unwrap_or_default();
     let mut splicer = Splicer { block: LongBlock::new(&html), shown, found: HashMap::new() };
@@ -271,7 +285,7 @@ struct Splicer<'a> {
 
 impl Splicer<'_> {
     fn apply(&mut self, operation: &Operation) -> Result<(), RunError> {
-        let range = self.find(subject_of(operation).unwrap_or_default())?;
+        let range = self.find(subject_of(operation))?;
         match operation {
             Operation::Update { block, .. } => {
                 *self.block.item_mut(&range) = self.block.unwrapped(&range, block).into()
@@ -293,9 +307,10 @@ impl Splicer<'_> {
     }
 
     fn find(&mut self, id: &str) -> Result<Range<usize>, RunError> {
-        let changed = || RunError::new("changed", format!("someone has changed or removed `{id}` meanwhile; leave it"));
+        let changed =
+            || RunError::new(CHANGED, format!("someone has changed or removed `{id}` meanwhile; read it again"));
         let line: &Line = self.shown.line(id).ok_or_else(changed)?;
-        let range = self.shown.item(line).and_then(|item| self.block.locate(item)).ok_or_else(changed)?;
+        let range = self.shown.item(line).and_then(|item| self.block.locate(&item)).ok_or_else(changed)?;
         Ok(self.found.entry(line.id.clone()).or_insert(range).clone())
     }
 }

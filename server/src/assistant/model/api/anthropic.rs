@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, Wording, count, text};
 use crate::assistant::model::error::ModelError;
-use crate::assistant::model::message::{Answer, Message, Segment, Stop, Usage};
+use crate::assistant::model::message::{ModelAnswer, ModelMessage, Segment, StopReason, TokenUsage};
 use crate::assistant::model::request::{ModelRequest, Thinking, Tool};
 
 pub struct Anthropic;
@@ -61,7 +61,7 @@ impl Provider for Anthropic {
         body
     }
 
-    fn decode(&self, event: &Value, answer: &mut Answer) -> Result<(), ModelError> {
+    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         match text(&event["type"]) {
             "message_start" => read_usage(&event["message"]["usage"], &mut answer.usage),
             "content_block_start" => open_block(&event["index"], &event["content_block"], answer),
@@ -70,10 +70,10 @@ impl Provider for Anthropic {
                 read_usage(&event["usage"], &mut answer.usage);
                 match text(&event["delta"]["stop_reason"]) {
                     "" => {}
-                    "max_tokens" | "model_context_window_exceeded" => answer.stop_for(Stop::Length),
-                    "refusal" => answer.stop_for(Stop::Refused),
-                    "schema_enforcement_failed" => answer.stop_for(Stop::Disowned),
-                    "end_turn" | "tool_use" | "stop_sequence" => answer.stop_for(Stop::Finished),
+                    "max_tokens" | "model_context_window_exceeded" => answer.stop_for(StopReason::Length),
+                    "refusal" => answer.stop_for(StopReason::Refused),
+                    "schema_enforcement_failed" => answer.stop_for(StopReason::Disowned),
+                    "end_turn" | "tool_use" | "stop_sequence" => answer.stop_for(StopReason::Finished),
                     reason => return Err(ModelError::ended_for(reason)),
                 }
             }
@@ -85,7 +85,7 @@ impl Provider for Anthropic {
     }
 }
 
-fn open_block(index: &Value, block: &Value, answer: &mut Answer) {
+fn open_block(index: &Value, block: &Value, answer: &mut ModelAnswer) {
     match text(&block["type"]) {
         "text" => answer.push_text(text(&block["text"])),
         "thinking" | "redacted_thinking" => answer.push_reasoning(block),
@@ -100,7 +100,7 @@ fn open_block(index: &Value, block: &Value, answer: &mut Answer) {
     }
 }
 
-fn extend_block(index: &Value, delta: &Value, answer: &mut Answer) {
+fn extend_block(index: &Value, delta: &Value, answer: &mut ModelAnswer) {
     match text(&delta["type"]) {
         "text_delta" => answer.push_text(text(&delta["text"])),
         "thinking_delta" => answer.extend_reasoning("thinking", text(&delta["thinking"])),
@@ -115,7 +115,7 @@ fn extend_block(index: &Value, delta: &Value, answer: &mut Answer) {
 }
 
 /// Counts are cumulative, a later event may leave some out, and `input_tokens` excludes the cache.
-fn read_usage(reported: &Value, usage: &mut Usage) {
+fn read_usage(reported: &Value, usage: &mut TokenUsage) {
     let parts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
     let input = parts.iter().map(|part| count(&reported[part])).fold(0, u64::saturating_add);
     usage.input_tokens = usage.input_tokens.max(input);
@@ -123,14 +123,16 @@ fn read_usage(reported: &Value, usage: &mut Usage) {
     usage.cached_input_tokens = usage.cached_input_tokens.max(count(&reported["cache_read_input_tokens"]));
 }
 
-fn messages(message: &Message) -> Vec<Value> {
+fn messages(message: &ModelMessage) -> Vec<Value> {
     let answer = match message {
-        Message::User { shared, text } if shared.is_empty() => return vec![json!({"role": "user", "content": text})],
-        Message::User { shared, text } => {
+        ModelMessage::User { shared, text } if shared.is_empty() => {
+            return vec![json!({"role": "user", "content": text})];
+        }
+        ModelMessage::User { shared, text } => {
             let shared = json!({"type": "text", "text": shared, "cache_control": {"type": "ephemeral"}});
             return vec![json!({"role": "user", "content": [shared, {"type": "text", "text": text}]})];
         }
-        Message::Model(answer) => answer,
+        ModelMessage::Model(answer) => answer,
     };
     let content = answer.segments().into_iter().filter_map(|segment| match segment {
         Segment::Text(text) => (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text})),

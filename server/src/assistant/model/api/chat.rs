@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::provider::{Provider, Wording, count, text};
 use crate::assistant::model::error::ModelError;
-use crate::assistant::model::message::{Answer, Message, Stop, ToolCall, Usage, extend_field};
+use crate::assistant::model::message::{
+    ModelAnswer, ModelMessage, RequestedCall, StopReason, TokenUsage, extend_field,
+};
 use crate::assistant::model::request::{ModelRequest, Tool};
 
 const REASONING_TEXT: &str = "reasoning_content";
@@ -54,7 +56,7 @@ impl Provider for Chat {
         body
     }
 
-    fn decode(&self, event: &Value, answer: &mut Answer) -> Result<(), ModelError> {
+    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         if let Some(usage) = [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object()) {
             answer.usage = read_usage(usage);
         }
@@ -72,7 +74,7 @@ impl Provider for Chat {
         }
         if !text(&delta["refusal"]).is_empty() {
             answer.push_text(text(&delta["refusal"]));
-            answer.stop_for(Stop::Refused);
+            answer.stop_for(StopReason::Refused);
         }
         for fragment in delta["tool_calls"].as_array().into_iter().flatten() {
             add_fragment(fragment, answer);
@@ -86,23 +88,23 @@ impl Provider for Chat {
 }
 
 /// Gemini adds its own reason after a colon, or gives that alone.
-fn stop_of(reason: &str) -> Option<Stop> {
+fn stop_of(reason: &str) -> Option<StopReason> {
     Some(match reason.split(':').next()?.to_lowercase().as_str() {
         "stop" | "tool_calls" | "function_call" | "tool_use" | "end_turn" | "stop_sequence" | "eos" | "eos_token"
-        | "complete" => Stop::Finished,
-        "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => Stop::Length,
+        | "complete" => StopReason::Finished,
+        "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
         "content_filter" | "refusal" | "safety" | "recitation" | "blocklist" | "prohibited_content" | "spii" => {
-            Stop::Refused
+            StopReason::Refused
         }
-        "function_call_filter" | "malformed_function_call" | "unexpected_tool_call" => Stop::MalformedCall,
+        "function_call_filter" | "malformed_function_call" | "unexpected_tool_call" => StopReason::MalformedCall,
         _ => return None,
     })
 }
 
-fn read_usage(usage: &Value) -> Usage {
+fn read_usage(usage: &Value) -> TokenUsage {
     let input_tokens = count(&usage["prompt_tokens"]);
     let cached = [&usage["prompt_tokens_details"]["cached_tokens"], &usage["prompt_cache_hit_tokens"]];
-    Usage {
+    TokenUsage {
         input_tokens,
         // Gemini counts its thinking only in the total.
         output_tokens: count(&usage["completion_tokens"])
@@ -112,7 +114,7 @@ fn read_usage(usage: &Value) -> Usage {
 }
 
 /// Keeps DeepSeek's text and OpenRouter's list, which each wants back with the calls that followed them.
-fn add_reasoning(delta: &Value, answer: &mut Answer) {
+fn add_reasoning(delta: &Value, answer: &mut ModelAnswer) {
     if let Some(thought) = delta[REASONING_TEXT].as_str() {
         answer.reasoning_bytes += thought.len();
         extend_field(&mut answer.echo, REASONING_TEXT, thought);
@@ -135,7 +137,7 @@ fn add_reasoning(delta: &Value, answer: &mut Answer) {
     }
 }
 
-fn add_fragment(fragment: &Value, answer: &mut Answer) {
+fn add_fragment(fragment: &Value, answer: &mut ModelAnswer) {
     let name = text(&fragment["function"]["name"]);
     let call = match continued_call(fragment, &answer.calls) {
         Some(at) => &mut answer.calls[at],
@@ -154,7 +156,7 @@ fn add_fragment(fragment: &Value, answer: &mut Answer) {
 }
 
 /// Servers leave out the index, reuse it, repeat the id or send the name late, so no one field tells calls apart.
-fn continued_call(fragment: &Value, calls: &[ToolCall]) -> Option<usize> {
+fn continued_call(fragment: &Value, calls: &[RequestedCall]) -> Option<usize> {
     let (index, id) = (&fragment["index"], text(&fragment["id"]));
     let mut in_slot = calls.iter().enumerate().rev().filter(|(_, call)| index.is_null() || call.slot == *index);
     let named = !text(&fragment["function"]["name"]).is_empty();
@@ -166,10 +168,12 @@ fn continued_call(fragment: &Value, calls: &[ToolCall]) -> Option<usize> {
     found.map(|(at, _)| at)
 }
 
-fn messages(message: &Message) -> Vec<Value> {
+fn messages(message: &ModelMessage) -> Vec<Value> {
     let answer = match message {
-        Message::User { shared, text } => return vec![json!({"role": "user", "content": format!("{shared}{text}")})],
-        Message::Model(answer) => answer,
+        ModelMessage::User { shared, text } => {
+            return vec![json!({"role": "user", "content": format!("{shared}{text}")})];
+        }
+        ModelMessage::Model(answer) => answer,
     };
     let mut said = json!({"role": "assistant", "content": answer.text});
     answer.echo.iter().for_each(|(field, value)| said[field] = value.clone());
@@ -181,7 +185,7 @@ fn messages(message: &Message) -> Vec<Value> {
     [said].into_iter().chain(results).collect()
 }
 
-fn tool_call(call: &ToolCall) -> Value {
+fn tool_call(call: &RequestedCall) -> Value {
     let mut value =
         json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.input}});
     if !call.echo.is_null() {
@@ -196,7 +200,7 @@ mod tests {
 
     /// The name and input of each call that these fragments make.
     fn calls(fragments: Value) -> Vec<String> {
-        let mut answer = Answer::default();
+        let mut answer = ModelAnswer::default();
         Chat.decode(&json!({"choices": [{"delta": {"tool_calls": fragments}}]}), &mut answer).unwrap();
         answer.calls.iter().map(|call| format!("{}({})", call.name, call.input)).collect()
     }
@@ -230,9 +234,9 @@ mod tests {
 
     #[test]
     fn a_refusal_outlasts_the_ordinary_stop_after_it() {
-        let mut answer = Answer::default();
+        let mut answer = ModelAnswer::default();
         Chat.decode(&json!({"choices": [{"delta": {"refusal": "No."}}]}), &mut answer).unwrap();
         Chat.decode(&json!({"choices": [{"finish_reason": "stop"}]}), &mut answer).unwrap();
-        assert_eq!((answer.text.as_str(), answer.stop), ("No.", Some(Stop::Refused)));
+        assert_eq!((answer.text.as_str(), answer.stop), ("No.", Some(StopReason::Refused)));
     }
 }

@@ -4,9 +4,9 @@ use reqwest::RequestBuilder;
 use serde_json::Value;
 
 use crate::assistant::model::error::ModelError;
-use crate::assistant::model::message::Answer;
+use crate::assistant::model::message::ModelAnswer;
 use crate::assistant::model::request::{ModelRequest, Tool};
-use crate::assistant::model::shape::Shape;
+use crate::assistant::model::shape::RequestShape;
 
 /// The output limit for hosted APIs when none is configured.
 pub const DEFAULT_OUTPUT_TOKENS: u32 = 16_384;
@@ -30,14 +30,14 @@ pub trait Provider: Send + Sync {
     fn body(&self, request: &ModelRequest, wording: &Wording) -> Value;
 
     /// Adds one event to the answer. Unknown events and fields are ignored.
-    fn decode(&self, event: &Value, answer: &mut Answer) -> Result<(), ModelError>;
+    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError>;
 }
 
 /// What one server is told in every request.
 pub struct Wording<'a> {
     pub model: &'a str,
     pub max_output_tokens: Option<u32>,
-    pub shape: &'a Shape,
+    pub shape: &'a RequestShape,
 }
 
 /// A string field, or nothing where it is missing or null.

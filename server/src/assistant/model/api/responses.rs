@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, Wording, count, text};
 use crate::assistant::model::error::ModelError;
-use crate::assistant::model::message::{Answer, Message, Segment, Stop, Usage};
+use crate::assistant::model::message::{ModelAnswer, ModelMessage, Segment, StopReason, TokenUsage};
 use crate::assistant::model::request::{ModelRequest, Tool};
 
 pub struct Responses;
@@ -43,13 +43,13 @@ impl Provider for Responses {
         body
     }
 
-    fn decode(&self, event: &Value, answer: &mut Answer) -> Result<(), ModelError> {
+    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         let (item, response) = (&event["item"], &event["response"]);
         match text(&event["type"]) {
             "response.output_text.delta" => answer.push_text(text(&event["delta"])),
             "response.refusal.delta" => {
                 answer.push_text(text(&event["delta"]));
-                answer.stop_for(Stop::Refused);
+                answer.stop_for(StopReason::Refused);
             }
             "response.output_item.added" | "response.output_item.done" if item["type"] == "function_call" => {
                 catch_up(item, answer);
@@ -72,7 +72,7 @@ impl Provider for Responses {
 }
 
 /// Opens the item's call if it is new, and takes any input that came in no delta.
-fn catch_up(item: &Value, answer: &mut Answer) {
+fn catch_up(item: &Value, answer: &mut ModelAnswer) {
     // llama.cpp gives an item no id, and its deltas name the call id.
     let slot = item.get("id").unwrap_or(&item["call_id"]);
     let whole = text(&item["arguments"]);
@@ -82,15 +82,15 @@ fn catch_up(item: &Value, answer: &mut Answer) {
     }
 }
 
-fn close(event: &Value, answer: &mut Answer) {
+fn close(event: &Value, answer: &mut ModelAnswer) {
     let response = &event["response"];
     answer.stop_for(match text(&response["incomplete_details"]["reason"]) {
-        "content_filter" => Stop::Refused,
-        "" if event["type"] == "response.completed" => Stop::Finished,
-        _ => Stop::Length,
+        "content_filter" => StopReason::Refused,
+        "" if event["type"] == "response.completed" => StopReason::Finished,
+        _ => StopReason::Length,
     });
     let usage = &response["usage"];
-    answer.usage = Usage {
+    answer.usage = TokenUsage {
         input_tokens: count(&usage["input_tokens"]),
         output_tokens: count(&usage["output_tokens"]),
         cached_input_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
@@ -98,12 +98,12 @@ fn close(event: &Value, answer: &mut Answer) {
     answer.closed = true;
 }
 
-fn items(message: &Message) -> Vec<Value> {
+fn items(message: &ModelMessage) -> Vec<Value> {
     let answer = match message {
-        Message::User { shared, text } => {
+        ModelMessage::User { shared, text } => {
             return vec![json!({"type": "message", "role": "user", "content": format!("{shared}{text}")})];
         }
-        Message::Model(answer) => answer,
+        ModelMessage::Model(answer) => answer,
     };
     let said = answer.segments().into_iter().map(|segment| match segment {
         Segment::Text(text) => json!({"type": "message", "role": "assistant", "content": text}),

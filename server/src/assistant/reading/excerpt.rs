@@ -7,7 +7,7 @@ use serde_json::json;
 use yfork_forks::{ReadQuery, SelectionPlace, SelectionView, Start};
 
 use super::line::{Line, fitting, section};
-use super::reader::{LinePage, Reader};
+use super::reader::{LinePage, LineReader};
 use super::related;
 use crate::common::ApiError;
 
@@ -16,7 +16,7 @@ const MAX_QUOTE_BYTES: usize = 4000;
 
 /// What helps to choose the blocks of a long document, beside the selection and the cursor.
 #[derive(Clone, Copy)]
-pub enum Focus<'a> {
+pub enum ExcerptFocus<'a> {
     Top,
     End,
     /// The words of an instruction.
@@ -25,7 +25,7 @@ pub enum Focus<'a> {
     Question(&'a str),
 }
 
-pub struct Opening {
+pub struct Excerpt {
     /// The document's part of the prompt.
     pub text: String,
     /// The blocks around the focus, in order.
@@ -42,8 +42,8 @@ pub struct Opening {
     pub subject_bytes: usize,
 }
 
-impl Opening {
-    pub async fn read(reader: &Reader<'_>, focus: Focus<'_>) -> Result<Self, ApiError> {
+impl Excerpt {
+    pub async fn read(reader: &LineReader<'_>, focus: ExcerptFocus<'_>) -> Result<Self, ApiError> {
         let (page, shown) = window(reader, focus).await?;
         let has_selection = page.selection.is_some();
         let more_before = shown.start > 0 || page.skips_top;
@@ -60,8 +60,8 @@ impl Opening {
             let outline = reader.read(headings, None).await?;
             let which = if outline.next.is_some() { "first headings" } else { "headings" };
             let related = match focus {
-                Focus::Question(words) => related::find(reader, words, &window, reader.budget / 2).await?,
-                Focus::Instruction(words) if !has_selection => {
+                ExcerptFocus::Question(words) => related::find(reader, words, &window, reader.budget / 2).await?,
+                ExcerptFocus::Instruction(words) if !has_selection => {
                     related::find(reader, words, &window, reader.budget / 8).await?
                 }
                 _ => Vec::new(),
@@ -89,7 +89,7 @@ impl Opening {
 }
 
 /// A page around the focus, and which of its lines to show.
-async fn window(reader: &Reader<'_>, focus: Focus<'_>) -> Result<(LinePage, Range<usize>), ApiError> {
+async fn window(reader: &LineReader<'_>, focus: ExcerptFocus<'_>) -> Result<(LinePage, Range<usize>), ApiError> {
     // More than will be shown, so that one side of the focus can use the room that the other leaves.
     let query = reader.query(Start::BeforeFocus(usize::MAX), reader.budget.saturating_mul(2));
     let mut page = reader.read(query, None).await?;
@@ -97,7 +97,7 @@ async fn window(reader: &Reader<'_>, focus: Focus<'_>) -> Result<(LinePage, Rang
     let in_focus = |line: &Line| if has_selection { line.is_selected } else { line.has_cursor };
     let start = page.lines.iter().position(in_focus);
     let mut focused = start.zip(page.lines.iter().rposition(in_focus)).map_or(0..0, |(first, last)| first..last + 1);
-    if start.is_none() && matches!(focus, Focus::End) {
+    if start.is_none() && matches!(focus, ExcerptFocus::End) {
         read_to_end(reader, &mut page).await?;
         focused = page.lines.len().saturating_sub(1)..page.lines.len();
     }
@@ -108,7 +108,7 @@ async fn window(reader: &Reader<'_>, focus: Focus<'_>) -> Result<(LinePage, Rang
 }
 
 /// Leaves `page` with the document's last lines.
-async fn read_to_end(reader: &Reader<'_>, page: &mut LinePage) -> Result<(), ApiError> {
+async fn read_to_end(reader: &LineReader<'_>, page: &mut LinePage) -> Result<(), ApiError> {
     let mut kept = 0;
     while let Some(next) = page.next.take() {
         let mut later = reader.read(reader.query(Start::After(next), reader.budget.saturating_mul(2)), None).await?;
