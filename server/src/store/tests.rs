@@ -1,5 +1,7 @@
 //! One suite for both stores, and what only PostgreSQL has to show.
 
+mod erasure;
+mod inspection;
 mod outbox;
 mod postgres;
 
@@ -9,6 +11,8 @@ use bytes::Bytes;
 use tempfile::TempDir;
 use yfork_forks::Record;
 
+use self::erasure::*;
+use self::inspection::*;
 use self::outbox::*;
 use super::backends::postgres::Postgres;
 use super::sql::params;
@@ -74,6 +78,9 @@ suite! {
     keeps_a_versions_log_until_its_last_version_goes,
     a_failed_commit_stores_nothing,
     refuses_a_second_server,
+    keeps_a_merge_s_text_while_a_version_as_old_is_there,
+    sums_usage_and_keeps_the_sums_of_an_erased_user,
+    notices_a_change_to_any_value,
 }
 
 fn keeps_each_log_in_order_across_reopening(open: Open) {

@@ -1,5 +1,7 @@
 //! `POST /v1/revocations`.
 
+use std::time::Duration;
+
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -48,7 +50,7 @@ pub async fn revoke(
         }
     };
     let doc = request.doc.as_deref().map(String::from);
-    let revocation = Revocation { user, doc, until: clock::now() };
+    let revocation = Revocation { user, doc, until: Duration::from_millis(clock::now_millis() as u64) };
     // Access ends at once, even if the store is failing and the admin has to repeat the request.
     state.auth.revoke(revocation.clone());
     let stored = state.storage.commit(vec![Write::Revoke(revocation.clone())]).await;

@@ -6,16 +6,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use yfork_yjs::history::rewind;
 
 use crate::api::extract::{Json, Path, Query, Writable};
 use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
-use crate::document::commands::{NameVersion, Restore};
-use crate::document::{client_id, damaged, require_present};
+use crate::document::commands::NameVersion;
+use crate::document::require_present;
 use crate::service::auth::Caller;
-use crate::service::jobs::Job;
 use crate::service::paging::Paging;
 use crate::service::versions;
 use crate::store::{Version, VersionKind, VersionWrite, Write};
@@ -113,16 +111,7 @@ async fn restore(
     Path((doc, id)): Path<(DocName, String)>,
 ) -> Result<Json<Restored>, ApiError> {
     caller.require(&doc, Access::Write).await?;
-    // Two at once would each bring back their own copy of what was deleted.
-    let _turn = state.turns.take(format!("restore {doc}")).await?;
-    let size =
-        versions::log_size(&state, &doc, None).await? + versions::log_size(&state, &doc, Some(id.clone())).await?;
-    let admitted = Job::Restore(size).admit(&state, &caller).await?;
-    let now = state.documents.stored(&doc).await?.updates;
-    let then = versions::load(&state.storage, &doc, id).await?.updates;
-    let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
-    let before = state.documents.call(&doc, Restore { update: update.into(), user: caller.user.clone() }).await?;
-    Ok(Json(Restored { before: before.id }))
+    Ok(Json(Restored { before: versions::restore(&state, &caller, &doc, id).await?.id }))
 }
 
 /// Delete a version

@@ -5,16 +5,47 @@
 
 mod thinning;
 
+use yfork_yjs::history::{fold, rewind};
+
 pub use self::thinning::thin_versions;
 use super::Services;
+use super::auth::Caller;
+use super::jobs::Job;
 use crate::common::{ApiError, DocName};
-use crate::store::{Existence, Storage, StoredDocument};
+use crate::document::commands::{Heal, Restore};
+use crate::document::{client_id, damaged};
+use crate::store::{Existence, Storage, Store, StoreError, StoredDocument, Version};
 
 /// The document as it was in one version.
 pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<StoredDocument, ApiError> {
     let (doc, id) = (doc.clone(), checked(id)?);
     let stored = storage.read(move |store| store.version(&doc, &id)).await?;
     stored.filter(|stored| stored.existence == Existence::Present).ok_or_else(unknown)
+}
+
+/// Goes back to a version with one more edit, and gives the version of the state that this replaced.
+pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: String) -> Result<Version, ApiError> {
+    // Two at once would each bring back their own copy of what was deleted.
+    let _lock = services.turns.take(format!("restore {doc}")).await?;
+    let size = log_size(services, doc, None).await? + log_size(services, doc, Some(id.clone())).await?;
+    let admitted = Job::Restore(size).admit(services, caller).await?;
+    let now = match services.documents.stored(doc).await {
+        Err(_) if is_damaged(&services.storage, doc).await => {
+            let then = load(&services.storage, doc, id.clone()).await?.updates;
+            let snapshot = tokio::task::block_in_place(|| fold(&then)).map_err(damaged)?.update.into();
+            services.documents.call(doc, Heal { snapshot }).await?;
+            services.documents.stored(doc).await
+        }
+        stored => stored,
+    };
+    let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
+    let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
+    Ok(services.documents.call(doc, Restore { update: update.into(), user: caller.user.clone() }).await?)
+}
+
+async fn is_damaged(storage: &Storage, doc: &DocName) -> bool {
+    let doc = doc.clone();
+    matches!(storage.read(move |store: &dyn Store| store.document(&doc)).await, Err(StoreError::Damaged(_)))
 }
 
 /// The bytes that reading the document, or one of its versions, would load.

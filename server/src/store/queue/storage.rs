@@ -28,6 +28,8 @@ struct Shared {
     writer: Arc<GroupWriter>,
     announcer: OnceLock<Mutex<Announcer>>,
     reads: Semaphore,
+    /// A purge may wait long, so several must not take every reader's place.
+    purging: tokio::sync::Mutex<()>,
 }
 
 /// Gives up a claim once nobody can write under it.
@@ -48,7 +50,10 @@ impl Drop for Tenure {
 impl Storage {
     pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
         let (writer, reads) = (GroupWriter::start(store)?, Semaphore::new(CONCURRENT_READS));
-        Ok(Self { shared: Arc::new(Shared { writer, announcer: OnceLock::new(), reads }), tenure: None })
+        Ok(Self {
+            shared: Arc::new(Shared { writer, announcer: OnceLock::new(), reads, purging: Default::default() }),
+            tenure: None,
+        })
     }
 
     /// Takes the document from whoever had it. The storage that it gives writes only until the next claim.
@@ -113,6 +118,12 @@ impl Storage {
         let (reply, result) = oneshot::channel();
         self.enqueue(writes, Some(reply));
         result.await.unwrap_or_else(|_| Err(StoreError::Unavailable("it is closed".into())))
+    }
+
+    /// Removes what the rows that have been deleted so far have left in the store's files.
+    pub async fn purge(&self) -> Result<(), StoreError> {
+        let _alone = self.shared.purging.lock().await;
+        self.read(|store| store.purge()).await
     }
 
     /// Commits what is queued now, without waiting for more.

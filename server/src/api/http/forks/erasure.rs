@@ -36,5 +36,6 @@ pub async fn erase_user(
         }
     }
     state.storage.commit(vec![Write::EraseUser(user)]).await?;
+    state.storage.purge().await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -9,8 +9,10 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use bytes::Buf;
+use rusqlite::Connection;
 
-use crate::store::tables::record;
+use crate::store::error::{StoreError, damaged};
+use crate::store::tables::{record, state};
 
 pub struct CommitCount {
     path: PathBuf,
@@ -19,7 +21,7 @@ pub struct CommitCount {
 
 impl CommitCount {
     /// None after a clean shutdown, or if the file is damaged.
-    pub fn read(store: &Path) -> Option<i64> {
+    fn read(store: &Path) -> Option<i64> {
         let mut counts = Vec::new();
         record::read_all(fs::read(path_beside(store)).ok()?.into(), &mut counts).ok()?;
         counts.pop()?.try_get_i64_le().ok()
@@ -38,6 +40,33 @@ impl CommitCount {
     /// For when the store's own file holds every commit.
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// What a crash left beside the store. It must be read before SQLite opens the file.
+pub struct CrashTraces {
+    commits: Option<i64>,
+    pub has_wal: bool,
+}
+
+impl CrashTraces {
+    pub fn beside(store: &Path) -> Self {
+        let has_wal = fs::metadata(store.with_extension("sqlite-wal")).is_ok_and(|wal| wal.len() > 0);
+        Self { commits: CommitCount::read(store), has_wal }
+    }
+
+    /// Fails if the store lacks commits that it made. Any document may then have lost edits.
+    pub fn require_all_commits(&self, db: &Connection) -> Result<(), StoreError> {
+        let Some(made) = self.commits else { return Ok(()) };
+        let lost = made.saturating_sub(state::commits(db)?);
+        if lost > 0 && self.has_wal {
+            return Err(damaged(format!("its last {lost} commits are lost, since its write-ahead log is damaged")));
+        }
+        if lost > 0 {
+            // Only a person removes the log or puts an earlier file in place, so this is taken as meant.
+            tracing::error!(lost, "the store lacks its last commits: its write-ahead log was removed after a crash");
+        }
+        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ mod connection;
 pub mod schema;
 mod scratch;
 mod store;
+mod writer;
 
 pub use self::scratch::Scratch;
 pub use self::store::Sqlite;
