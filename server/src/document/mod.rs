@@ -28,6 +28,8 @@ mod opening;
 mod pacing;
 mod presence;
 mod shared;
+#[cfg(test)]
+mod simulation;
 mod state_machine;
 mod transaction;
 

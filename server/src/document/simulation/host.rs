@@ -1,0 +1,302 @@
+//! The host's part, on virtual time: it loads the document, feeds it, and carries out its effects.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use rand::RngExt;
+use rand::rngs::SmallRng;
+
+use super::disk::{Condition, Disk};
+use crate::common::limits::Limits;
+use crate::common::{ApiError, DocName};
+use crate::document::commands::{Call, Reject};
+use crate::document::{
+    Acknowledgement, Broadcast, Close, CommandError, Document, Durability, Effect, Input, Now, Opening, Outgoing,
+    PeerId, QUICK_BYTES, SharedDocument, StateAnswer, Timer, Transaction,
+};
+use crate::store::StoreError;
+
+/// What goes to a client.
+pub enum Delivery {
+    Message(Outgoing),
+    Acknowledgement(Acknowledgement),
+    Close(Close),
+}
+
+#[derive(Default)]
+enum Life {
+    #[default]
+    Unloaded,
+    /// The document is built already, but the host has not heard so. It holds the inputs that must wait.
+    Building(Box<SharedDocument>, Box<Opening>, Vec<Input>),
+    Loaded(Box<Document>),
+}
+
+pub struct Host {
+    name: DocName,
+    limits: Arc<Limits>,
+    life: Life,
+    mailbox: VecDeque<Input>,
+    seated: BTreeSet<PeerId>,
+    /// The commit that the document waits for, and the effects behind it.
+    committing: Option<(usize, Vec<Effect>)>,
+    /// The acknowledgements and replies that wait for the disk.
+    owed: VecDeque<(usize, Effect)>,
+    is_folding: bool,
+    deliveries: Vec<(PeerId, Delivery)>,
+}
+
+impl Host {
+    pub fn new(name: DocName, limits: Arc<Limits>) -> Self {
+        Self {
+            name,
+            limits,
+            life: Life::Unloaded,
+            mailbox: VecDeque::new(),
+            seated: BTreeSet::new(),
+            committing: None,
+            owed: VecDeque::new(),
+            is_folding: false,
+            deliveries: Vec::new(),
+        }
+    }
+
+    pub fn post(&mut self, input: Input) {
+        self.mailbox.push_back(input);
+    }
+
+    pub fn take_deliveries(&mut self) -> Vec<(PeerId, Delivery)> {
+        std::mem::take(&mut self.deliveries)
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        matches!(self.life, Life::Loaded(_))
+    }
+
+    pub fn is_folding(&self) -> bool {
+        self.is_folding
+    }
+
+    /// Whether updates have arrived that it has not relayed.
+    pub fn holds_updates(&self) -> bool {
+        matches!(&self.life, Life::Loaded(document) if document.has_gathered_updates())
+    }
+
+    /// Does one thing. False if there is nothing that it can do now.
+    pub fn step(&mut self, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> bool {
+        self.settle_owed(disk, now);
+        if let Some((ticket, rest)) = self.committing.take() {
+            disk.work(now.instant, rng.random_ratio(1, 2));
+            if disk.is_saved(ticket) {
+                self.perform(rest, disk, now);
+            } else if disk.condition == Condition::Failing {
+                disk.fail_last(rng.random_ratio(1, 3));
+                self.end(store_failure());
+                rest.into_iter().for_each(|effect| fail(effect, store_failure()));
+            } else {
+                self.committing = Some((ticket, rest));
+                return false;
+            }
+            return true;
+        }
+        let effects = match std::mem::take(&mut self.life) {
+            Life::Unloaded => self.step_unloaded(disk, now, rng),
+            Life::Building(shared, opening, waiting) => {
+                Some(self.step_building(shared, opening, waiting, disk, now, rng))
+            }
+            Life::Loaded(mut document) => {
+                let effects = self.next_input(&document, disk, now, rng).map(|input| document.handle(input, now));
+                self.life = Life::Loaded(document);
+                effects
+            }
+        };
+        effects.map(|effects| self.perform(effects, disk, now)).is_some()
+    }
+
+    fn step_unloaded(&mut self, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> Option<Vec<Effect>> {
+        disk.work(now.instant, true);
+        if !disk.is_idle() && disk.condition == Condition::Stalled {
+            return None;
+        }
+        let input = match self.mailbox.pop_front()? {
+            input if disk.condition == Condition::Failing => return Some(self.refuse(input)),
+            Input::Call(call) => match *call {
+                Call::Reject(Reject { fork, ids: None }, responder) => {
+                    let (mut transaction, mut effects) = (Transaction::new(now, Durability::BeforeAnyone), Vec::new());
+                    let result = disk.open_fork(&fork.id).map(|fork| fork.reject(&mut transaction));
+                    transaction.finish(&mut effects);
+                    effects.push(responder.reply(result.ok_or(CommandError::ForkClosed), Durability::BeforeAnyone));
+                    return Some(effects);
+                }
+                _ => Input::Call(call),
+            },
+            input @ Input::Join(_) => input,
+            _ => return Some(Vec::new()),
+        };
+        self.mailbox.push_front(input);
+        let shared = disk.load(self.name.clone(), self.limits.clone(), rng.random());
+        self.life = Life::Building(Box::new(shared), Box::default(), Vec::new());
+        Some(Vec::new())
+    }
+
+    fn step_building(
+        &mut self,
+        shared: Box<SharedDocument>,
+        mut opening: Box<Opening>,
+        mut waiting: Vec<Input>,
+        disk: &Disk,
+        now: Now,
+        rng: &mut SmallRng,
+    ) -> Vec<Effect> {
+        let size = shared.log().size();
+        if size <= QUICK_BYTES || rng.random_ratio(1, 6) {
+            waiting.into_iter().rev().for_each(|input| self.mailbox.push_front(input));
+            let (document, effects) = Document::new(*shared, *opening, now);
+            self.life = Life::Loaded(Box::new(document));
+            return effects;
+        }
+        let mut effects = Vec::new();
+        if let Some(answer) = self.finish_fold(disk, rng) {
+            effects = opening.folded(answer, now);
+        } else {
+            match self.mailbox.pop_front() {
+                Some(Input::Join(arrival)) => {
+                    self.seated.insert(arrival.peer);
+                    opening.join(arrival);
+                }
+                Some(Input::Messages(peer, messages))
+                    if let Some(answer) = opening.receive(peer, &messages[0], size) =>
+                {
+                    effects = answer;
+                }
+                other => waiting.extend(other),
+            }
+        }
+        self.life = Life::Building(shared, opening, waiting);
+        effects
+    }
+
+    /// A fold reads the log once all that was queued is in it.
+    fn finish_fold(&mut self, disk: &Disk, rng: &mut SmallRng) -> Option<Option<StateAnswer>> {
+        (self.is_folding && disk.is_idle() && rng.random_ratio(1, 3)).then(|| {
+            self.is_folding = false;
+            StateAnswer::of_log(&disk.stored().updates).filter(|_| disk.condition != Condition::Failing)
+        })
+    }
+
+    fn next_input(&mut self, document: &Document, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> Option<Input> {
+        if let Some(answer) = self.finish_fold(disk, rng) {
+            return Some(Input::Folded(answer));
+        }
+        let is_due = |timer: &Timer| document.due(*timer, now.instant).is_some_and(|due| due <= now.instant);
+        let timer = Timer::ALL.into_iter().find(is_due).filter(|_| self.mailbox.is_empty() || rng.random_ratio(1, 2));
+        let flushes = timer.map_or(matches!(self.mailbox.front(), Some(Input::Call(_))), |timer| timer == Timer::Flush);
+        if flushes && document.has_gathered_updates() && disk.is_behind(now.instant) {
+            disk.work(now.instant, true);
+            match disk.condition {
+                Condition::Working => {}
+                Condition::Stalled => return None,
+                Condition::Failing => return Some(Input::StoreFailed(store_failure())),
+            }
+        }
+        let input = timer.map(Input::Timer).or_else(|| self.mailbox.pop_front())?;
+        let needs_store = match &input {
+            Input::Call(call) => call.durability() == Durability::BeforeAnyone,
+            input => matches!(input, Input::Join(_)),
+        };
+        if needs_store && disk.condition == Condition::Failing {
+            self.refuse(input);
+            return Some(Input::Timer(Timer::Presence));
+        }
+        match &input {
+            Input::Join(arrival) => drop(self.seated.insert(arrival.peer)),
+            Input::Leave(peer) => drop(self.seated.remove(peer)),
+            _ => {}
+        }
+        Some(input)
+    }
+
+    fn refuse(&mut self, input: Input) -> Vec<Effect> {
+        match input {
+            Input::Join(arrival) => self.deliveries.push((arrival.peer, Delivery::Close(store_failure().into()))),
+            Input::Call(call) => call.refuse(store_failure().into()),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn perform(&mut self, effects: Vec<Effect>, disk: &mut Disk, now: Now) {
+        let mut effects = effects.into_iter();
+        while let Some(effect) = effects.next() {
+            match effect {
+                Effect::Save(writes) => disk.submit(writes, now.instant),
+                Effect::Commit(writes) => {
+                    disk.submit(writes, now.instant);
+                    self.committing = Some((disk.ticket(), effects.by_ref().collect()));
+                }
+                Effect::Send(peer, messages) => {
+                    messages.into_iter().for_each(|it| self.send(peer, Delivery::Message(it)))
+                }
+                Effect::Broadcast(broadcast) => self.broadcast(broadcast, disk),
+                Effect::Reply { waits_for_save: false, deliver } => deliver(Ok(())),
+                Effect::Reply { .. } | Effect::Acknowledge(..) => self.owed.push_back((disk.ticket(), effect)),
+                Effect::Close(peer, close) => {
+                    self.send(peer, Delivery::Close(close));
+                    self.seated.remove(&peer);
+                }
+                Effect::Fold { .. } => self.is_folding = true,
+                Effect::ForkChanged(_) | Effect::RunEnded(_) => {}
+                Effect::End(Some(error)) => self.end(error),
+                Effect::End(None) => {
+                    assert!(self.seated.is_empty(), "nobody waits: the document was unloaded under its clients");
+                    (self.life, self.is_folding) = (Life::Unloaded, false);
+                }
+            }
+        }
+        self.settle_owed(disk, now);
+    }
+
+    fn broadcast(&mut self, Broadcast { update, recipients, .. }: Broadcast, disk: &Disk) {
+        let Some(update) = update else { return };
+        assert!(disk.is_queued(&update), "saved means on disk: an edit was relayed before the store had it");
+        for recipient in recipients.iter().filter(|recipient| recipient.gets_update) {
+            self.send(recipient.peer, Delivery::Message(Outgoing::Update(update.clone())));
+        }
+    }
+
+    fn send(&mut self, peer: PeerId, delivery: Delivery) {
+        if self.seated.contains(&peer) {
+            self.deliveries.push((peer, delivery));
+        }
+    }
+
+    fn settle_owed(&mut self, disk: &mut Disk, now: Now) {
+        disk.work(now.instant, false);
+        for (ticket, effect) in std::mem::take(&mut self.owed) {
+            match effect {
+                Effect::Acknowledge(peer, it) if disk.is_saved(ticket) => {
+                    self.send(peer, Delivery::Acknowledgement(it))
+                }
+                Effect::Reply { deliver, .. } if disk.is_saved(ticket) => deliver(Ok(())),
+                Effect::Reply { .. } if disk.condition == Condition::Failing => fail(effect, store_failure()),
+                effect => self.owed.push_back((ticket, effect)),
+            }
+        }
+    }
+
+    fn end(&mut self, error: ApiError) {
+        let close = |peer| (peer, Delivery::Close(error.clone().into()));
+        self.deliveries.extend(std::mem::take(&mut self.seated).into_iter().map(close));
+        (self.life, self.is_folding) = (Life::Unloaded, false);
+    }
+}
+
+fn fail(effect: Effect, error: ApiError) {
+    if let Effect::Reply { deliver, .. } = effect {
+        deliver(Err(error));
+    }
+}
+
+fn store_failure() -> ApiError {
+    StoreError::Unavailable("a simulated failure".into()).into()
+}

@@ -1,0 +1,37 @@
+//! A seeded simulation of one document, with people who type, owners of forks, a network that drops connections, and
+//! a store that is slow, fails and crashes. It runs the real [`Document`](super::Document) on virtual time, with no
+//! runtime.
+//!
+//! Every word is one character that is used only once, so a word tells who wrote it. Each part checks the promises
+//! that it can see, after every step, and a failed assertion begins with the promise's name.
+//!
+//! `YFORK_SEEDS=0..100000` chooses the seeds.
+
+mod disk;
+mod host;
+mod owner;
+mod person;
+mod words;
+mod world;
+
+use std::panic::catch_unwind;
+
+use self::world::{Totals, World};
+
+const DEFAULT_SEEDS: &str = "0..200";
+
+#[test]
+fn every_promise_holds_after_every_step() {
+    let seeds = std::env::var("YFORK_SEEDS").unwrap_or_else(|_| DEFAULT_SEEDS.into());
+    let (first, end) = seeds.split_once("..").expect("YFORK_SEEDS is a range, such as 0..1000");
+    let (range, mut totals) = (first.parse::<u64>().unwrap()..end.parse().unwrap(), Totals::default());
+    for seed in range.clone() {
+        let Ok(counts) = catch_unwind(|| World::new(seed).run()) else {
+            panic!("repeat this failure with YFORK_SEEDS={seed}..{}", seed + 1);
+        };
+        counts.into_iter().for_each(|(event, count)| *totals.entry(event).or_default() += count);
+    }
+    println!("{totals:#?}");
+    // A simulation in which nothing happens would pass too.
+    assert!(range.count() < 100 || totals.values().all(|count| *count > 0), "{totals:#?}");
+}
