@@ -203,6 +203,19 @@ impl StateAnswer {
         Self { known, updates: pieces.unwrap_or_else(|| vec![state]).into_iter().map(Bytes::from).collect(), spare }
     }
 
+    /// Keeps `guard` alive until the last client has been sent all of it, and it is no longer kept for others.
+    pub fn guarded_by(mut self, guard: impl Send + 'static) -> Self {
+        struct GuardedBytes<G>(Bytes, G);
+        impl<G> AsRef<[u8]> for GuardedBytes<G> {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        let last = self.updates.pop().map(|last| Bytes::from_owner(GuardedBytes(last, guard)));
+        self.updates.extend(last);
+        self
+    }
+
     /// Its messages, with `extra` as the last.
     pub fn messages(&self, extra: Option<Bytes>) -> Vec<Outgoing> {
         let (count, is_whole_document) = (self.updates.len() + extra.iter().count(), self.known.is_empty());

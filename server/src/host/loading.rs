@@ -29,7 +29,7 @@ pub async fn load(
         outlets.storage().read(move |store| Ok((store.document(&doc)?, store.forks().in_document(&doc)?))).await?;
     let log_bytes = stored.updates.iter().map(Bytes::len).sum();
     let is_tiny = log_bytes <= TINY_BYTES && forks.records.is_empty();
-    outlets.set_unchanged_log(Some(stored.updates.clone()));
+    outlets.folding().set_unchanged_log(Some(stored.updates.clone()));
     let build = move || SharedDocument::load(name, stored, forks, limits, rand::random());
     let mut lobby =
         Lobby { opening: Opening::default(), log_bytes, outlets, inbox, deferred: Vec::new(), deletion: None };
@@ -62,7 +62,7 @@ impl Lobby<'_, '_> {
     /// The clients that caused the load get their answer before the build begins.
     async fn serve_those_here(&mut self) {
         self.read_mail().await;
-        if self.outlets.is_folding() {
+        if self.outlets.folding().is_running() {
             let event = self.outlets.next_event().await;
             self.handle(event).await;
             self.serve_until(tokio::time::sleep(HEAD_START)).await;
@@ -114,7 +114,7 @@ impl Lobby<'_, '_> {
 
     /// Puts the letters that it has not dealt with back into the inbox.
     fn leave(self) -> Opening {
-        self.outlets.set_unchanged_log(None);
+        self.outlets.folding().set_unchanged_log(None);
         self.deletion.into_iter().chain(self.deferred).rev().for_each(|envelope| self.inbox.put_back(envelope));
         self.opening
     }

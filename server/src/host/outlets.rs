@@ -1,26 +1,19 @@
 //! A document's ways out: its clients' sockets, its claim on the store, and the notices. Effects are carried out here.
 
 use std::collections::VecDeque;
-use std::future::pending;
 
-use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
-use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::environment::Environment;
+use super::folding::LogFolding;
 use super::socket::{BroadcastFrames, Peer};
-use crate::common::memory::Pool;
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, DocName};
 use crate::document::{
     Acknowledgement, Arrival, Broadcast, Close, CommandError, Effect, Outgoing, PeerId, Role, StateAnswer,
 };
-use crate::store::{Storage, StoreError, Ticket};
-
-/// A fold holds the log, the result and its pieces. One of a larger log than this waits until there is room for them.
-const FREE_FOLD_BYTES: usize = 4 << 20;
-const FOLD_COPIES: usize = 3;
+use crate::store::{Storage, Ticket};
 
 pub struct Outlets<'a> {
     environment: &'a Environment,
@@ -32,9 +25,7 @@ pub struct Outlets<'a> {
     ticket: Ticket,
     /// In the order of the writes that they wait for.
     owed: VecDeque<(Ticket, PeerId, Acknowledgement)>,
-    fold: Option<JoinHandle<Option<StateAnswer>>>,
-    /// While the document is being built, its log cannot change, and a fold need not read it again.
-    unchanged_log: Option<Vec<Bytes>>,
+    folding: LogFolding,
     ending: Option<Result<(), ApiError>>,
 }
 
@@ -60,8 +51,7 @@ impl<'a> Outlets<'a> {
             clients: FxHashMap::default(),
             ticket: Ticket::default(),
             owed: VecDeque::new(),
-            fold: None,
-            unchanged_log: None,
+            folding: LogFolding::default(),
             ending: None,
         }
     }
@@ -74,8 +64,8 @@ impl<'a> Outlets<'a> {
         &self.storage
     }
 
-    pub fn set_unchanged_log(&mut self, log: Option<Vec<Bytes>>) {
-        self.unchanged_log = log;
+    pub fn folding(&mut self) -> &mut LogFolding {
+        &mut self.folding
     }
 
     /// Keeps the way to a client, and gives what the document must know of it. A failing store takes no newcomers.
@@ -144,26 +134,20 @@ impl<'a> Outlets<'a> {
                 Effect::Close(peer, close) => {
                     self.clients.remove(&peer).into_iter().for_each(|it| it.peer.close(close.clone()))
                 }
-                Effect::Fold { log_bytes } => self.start_fold(log_bytes),
+                Effect::Fold { log_bytes } => {
+                    self.folding.start(&self.doc, log_bytes, &self.storage, &self.environment.memory)
+                }
                 Effect::End(error) => self.ending = Some(error.map_or(Ok(()), Err)),
             }
         }
     }
 
-    pub fn is_folding(&self) -> bool {
-        self.fold.is_some()
-    }
-
     /// Waits for a fold, or for the write that the next acknowledgement needs.
     pub async fn next_event(&mut self) -> OutletEvent {
         let awaited = self.owed.front().map(|(ticket, ..)| *ticket);
-        let folded = async { if let Some(job) = &mut self.fold { job.await } else { pending().await } };
         tokio::select! {
             biased;
-            answer = folded => {
-                self.fold = None;
-                OutletEvent::Folded(answer.ok().flatten())
-            }
+            answer = self.folding.finished() => OutletEvent::Folded(answer),
             () = self.storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => OutletEvent::Saved,
         }
     }
@@ -203,42 +187,11 @@ impl<'a> Outlets<'a> {
         }
         self.owed.push_back((self.ticket, peer, acknowledgement));
     }
-
-    fn start_fold(&mut self, log_bytes: usize) {
-        let room =
-            (log_bytes > FREE_FOLD_BYTES).then(|| (self.environment.memory.work.clone(), log_bytes * FOLD_COPIES));
-        let job = fold(self.doc.clone(), self.storage.clone(), self.unchanged_log.clone(), room);
-        self.fold.replace(tokio::spawn(job)).inspect(JoinHandle::abort);
-    }
 }
 
 impl Drop for Outlets<'_> {
     /// Clients are left only after a panic.
     fn drop(&mut self) {
         self.close_all(&ApiError::from(CommandError::document_failed()).into());
-        self.fold.iter().for_each(JoinHandle::abort);
     }
-}
-
-/// Not as part of a read, since only a few of those run at once.
-async fn fold(
-    doc: DocName,
-    storage: Storage,
-    log: Option<Vec<Bytes>>,
-    room: Option<(Pool, usize)>,
-) -> Option<StateAnswer> {
-    let reservation = match room {
-        Some((pool, bytes)) => Some(pool.reserve(&doc, bytes).await.ok()?),
-        None => None,
-    };
-    let log = match log {
-        Some(log) => log,
-        None => read_log(doc, storage).await.ok()?,
-    };
-    spawn_blocking(move || StateAnswer::of_log(&log).inspect(|_| drop(reservation))).await.ok()?
-}
-
-async fn read_log(doc: DocName, storage: Storage) -> Result<Vec<Bytes>, StoreError> {
-    storage.flush().await?;
-    Ok(storage.read(move |store| store.document(&doc)).await?.updates)
 }

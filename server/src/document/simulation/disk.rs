@@ -248,7 +248,12 @@ impl Disk {
         assert!(!screen.has_marks, "private: a suggestion's mark is in the shared document");
         let suggested = |word: &char| fork_of(*word).is_some();
         let copies = screen.text().chars().filter(suggested).count();
-        assert_eq!(copies, self.words.iter().copied().filter(suggested).count(), "accept is applied exactly once: {}", screen.text());
+        assert_eq!(
+            copies,
+            self.words.iter().copied().filter(suggested).count(),
+            "accept is applied exactly once: {}",
+            screen.text()
+        );
         if let Some(merge) = merge {
             let state = state.expect("accept is one transaction: the fork's state is not in it");
             let receipt = state.receipts.into_iter().find(|receipt| receipt.merge.as_ref() == Some(&merge));

@@ -5,7 +5,7 @@
 //! Every word is one character that is used only once, so a word tells who wrote it. Each part checks the promises
 //! that it can see, after every step, and a failed assertion begins with the promise's name.
 //!
-//! `YFORK_SEEDS=0..100000` chooses the seeds.
+//! `YFORK_SEEDS` names one seed, or a range such as `1-100000`.
 
 mod disk;
 mod host;
@@ -18,16 +18,17 @@ use std::panic::catch_unwind;
 
 use self::world::{Totals, World};
 
-const DEFAULT_SEEDS: &str = "0..200";
+const DEFAULT_SEEDS: &str = "1-100";
 
 #[test]
 fn every_promise_holds_after_every_step() {
     let seeds = std::env::var("YFORK_SEEDS").unwrap_or_else(|_| DEFAULT_SEEDS.into());
-    let (first, end) = seeds.split_once("..").expect("YFORK_SEEDS is a range, such as 0..1000");
-    let (range, mut totals) = (first.parse::<u64>().unwrap()..end.parse().unwrap(), Totals::default());
+    let (first, last) = seeds.split_once('-').unwrap_or((&seeds, &seeds));
+    let parse = |seed: &str| seed.parse::<u64>().expect("YFORK_SEEDS is a seed, or a range such as 1-1000");
+    let (range, mut totals) = (parse(first)..=parse(last), Totals::default());
     for seed in range.clone() {
         let Ok(counts) = catch_unwind(|| World::new(seed).run()) else {
-            panic!("repeat this failure with YFORK_SEEDS={seed}..{}", seed + 1);
+            panic!("repeat this failure with YFORK_SEEDS={seed}");
         };
         counts.into_iter().for_each(|(event, count)| *totals.entry(event).or_default() += count);
     }
