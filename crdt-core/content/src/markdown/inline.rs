@@ -158,6 +158,8 @@ impl Writer<'_> {
                     at += 1;
                 }
                 _ if !precedes_text(1) => self.out.push_str("<br>"),
+                _ if is_verbatim(at + 1) && view[at + 1..].starts_with("$$") => self.out.push('\n'),
+                _ if view[..at].ends_with("$$") && is_verbatim(at - 1) => self.out.push('\n'),
                 _ if self.is_alert() && !self.out.contains('\n') => self.out.push('\n'),
                 _ => self.out.push_str("\\\n"),
             }
@@ -363,7 +365,7 @@ impl Writer<'_> {
                 '=' if self.leniency < Leniency::All && read::has_highlights(self.schema) => {
                     before.is_none() || after.is_none_or(|next| next == '=')
                 }
-                '#' if after.is_some_and(char::is_alphanumeric) => false,
+                '#' | ':' if after.is_some_and(char::is_alphanumeric) => false,
                 '=' if at == 0 && !source.trim_start_matches('=').trim().is_empty() => false,
                 '#' | '>' | '-' | '+' | '=' | '|' | ':' => at == 0 && text.starts_line && self.has_lines(),
                 '.' | ')' => at == number_end && at > 0 && text.starts_line && after.is_none_or(|next| next == ' '),

@@ -46,7 +46,7 @@ impl<'a> Masked<'a> {
     /// `highlights` says whether `==` is markup.
     pub fn new(source: &'a str, highlights: bool) -> Self {
         let may_differ = source.contains('$')
-            || ["[[", "\\(", "\\[", "http"].iter().any(|sign| source.contains(sign))
+            || ["[[", "\\(", "\\[", "\\begin", "http"].iter().any(|sign| source.contains(sign))
             || (highlights && source.contains("=="))
             || (!source.is_ascii() && source.contains(['*', '~', '\u{fdd0}', LETTER]));
         if !may_differ {
@@ -88,6 +88,12 @@ impl Pieces {
         self.split(text).into_iter().map(source).collect::<String>().into()
     }
 
+    /// Whether some of the masked source starts with math that has lines of its own.
+    pub fn is_block_math(&self, text: &str) -> bool {
+        let number = text.strip_prefix(OPEN).and_then(|rest| rest.split_once(CLOSE)?.0.parse::<usize>().ok());
+        matches!(number.and_then(|number| self.0.get(number)), Some(Some(Piece::Math { is_block: true, .. })))
+    }
+
     pub fn may_be_in(text: &str) -> bool {
         !text.is_ascii() && text.contains(['\u{fdd0}', LETTER])
     }
@@ -126,7 +132,7 @@ impl Masker<'_> {
 
     fn verbatim(&mut self, Verbatim { range, delimiter }: Verbatim, block: &TextBlock) -> usize {
         let written = &self.source[range.clone()];
-        let is_display = written.starts_with("$$") || written.starts_with("\\[");
+        let is_display = ["$$", "\\[", "\\begin"].iter().any(|sign| written.starts_with(sign));
         let text = match written.contains('\n') {
             true => without_prefixes(written, self.prefix(block), is_display),
             false if block.is_cell => written.replace("\\|", "|"),

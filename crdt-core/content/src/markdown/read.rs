@@ -32,6 +32,7 @@ pub(crate) fn parse(
         follows_numbered_list: false,
         note: None,
         in_marker_line: false,
+        follows_math: false,
         open_asides: 0,
     };
     let settings = front_matter::find(source);
@@ -65,6 +66,8 @@ struct Reader<'a> {
     note: Option<Note>,
     /// The line being read is the first of an alert.
     in_marker_line: bool,
+    /// The text so far ends in the source of math that has lines of its own.
+    follows_math: bool,
     open_asides: usize,
 }
 
@@ -118,7 +121,13 @@ impl Reader<'_> {
     }
 
     fn event(&mut self, event: Event<'_>, source: &str, range: Range<usize>) {
+        let follows_math = std::mem::take(&mut self.follows_math);
+        let precedes_math = || {
+            self.pieces.is_block_math(source[range.end..].trim_start_matches([' ', '\t', '>']))
+                && math::node_type(self.schema, true).is_none()
+        };
         match event {
+            Event::SoftBreak if !self.in_marker_line && !follows_math && !precedes_math() => self.dom.text("\n", false),
             Event::Start(Tag::Paragraph) => self.paragraph(),
             Event::Start(Tag::FootnoteDefinition(label)) => self.footnote(&label),
             Event::Start(tag) => self.start(&tag),
@@ -130,7 +139,6 @@ impl Reader<'_> {
                 self.dom.text(&self.pieces.restore(&code), true);
                 self.dom.end("code");
             }
-            Event::SoftBreak if !self.in_marker_line => self.dom.text("\n", false),
             Event::SoftBreak | Event::HardBreak => {
                 self.in_marker_line = false;
                 self.dom.start("br", &[]);
@@ -148,6 +156,7 @@ impl Reader<'_> {
             return self.dom.text(text, literal);
         }
         for piece in self.pieces.split(text) {
+            self.follows_math = false;
             match piece {
                 Piece::Text(text) => self.dom.text(&text, false),
                 Piece::Verbatim(text) => self.dom.text(&text, true),
@@ -163,6 +172,7 @@ impl Reader<'_> {
         if self.math_node(tex, is_block) {
             return;
         }
+        self.follows_math = is_block;
         for (at, line) in source.split('\n').enumerate() {
             if at > 0 {
                 self.dom.start("br", &[]);

@@ -24,6 +24,7 @@ pub(super) fn verbatim_at(view: &str, at: usize, end: usize) -> Option<Verbatim>
         [b'$', b'$', ..] => (display_math(before, text, &view[at..])?, Some(2)),
         [b'$', ..] => (inline_math(before, text)?, Some(1)),
         [b'\\', b'(' | b'[', ..] => (bracket_math(text)?, Some(2)),
+        [b'\\', b'b', ..] => (environment(text)?, Some(0)),
         [b'[', b'[', ..] => (wiki_link(text)?, None),
         [b'!', b'[', b'[', ..] => (1 + wiki_link(&text[1..])?, None),
         [b'h', b't', b't', b'p', ..] => (address(before, text)?, None),
@@ -110,6 +111,17 @@ fn bracket_math(text: &str) -> Option<usize> {
     let tex = &text[2..at];
     let is_spaced = |gap: char| tex.starts_with(gap) && tex.ends_with(gap) && !tex.trim().is_empty();
     (is_tex || is_spaced('\n') || (open == b'(' && (tex.contains(['^', '=']) || is_spaced(' ')))).then_some(at + 2)
+}
+
+/// `\begin{align}…\end{align}`, which needs no dollar signs in a notebook.
+fn environment(text: &str) -> Option<usize> {
+    const NAMES: [&str; 6] = ["align", "equation", "gather", "multline", "eqnarray", "alignat"];
+    let rest = text.strip_prefix("\\begin{")?;
+    let name = NAMES.into_iter().find(|name| rest.strip_prefix(name).is_some_and(|it| it.starts_with(['}', '*'])))?;
+    let next = name.len() + rest[name.len()..].find(&format!("{{{name}"))?;
+    let (inside, last) = rest.split_at(next + 1 + name.len());
+    let after = last.trim_start_matches('*').strip_prefix('}')?;
+    (rest[..next].ends_with("\\end") && !inside.contains(CODE)).then_some(text.len() - after.len())
 }
 
 /// `[[Page#Heading|label]]`.

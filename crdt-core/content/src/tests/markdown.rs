@@ -34,6 +34,8 @@ fn an_export_gives_the_source_back() {
         "$$\na\n- b *c*\n=\n\n# d\n$$",
         "- item\n\n  $$\n  a \\\\\n  + b\n  $$",
         "$$\n\n$$\n\nAn **empty** one.\n\n$$ \\frac{a}{b}\n\n\\, c $$",
+        "So\n$$\na \\\\ b\n$$\nand *then*\n$$c_1$$\n\n:smile:",
+        "\\begin{align*}\na_1 &= b \\\\\nc * d * e\n\\end{align*}",
         "> $$\n> a \\, b\n> $$",
         r"Models write \(a_1^2\) and \[\frac{a}{b}\], people $ \alpha \, \beta $.",
         "**$x_1$** and *$y^*$* and H$_2$O",
