@@ -326,7 +326,7 @@ impl Reader<'_> {
     }
 
     fn code_block(&mut self, kind: &CodeBlockKind<'_>, code: &str) {
-        let mut info = if let CodeBlockKind::Fenced(info) = kind { &**info } else { "" }.split_ascii_whitespace();
+        let mut info = if let CodeBlockKind::Fenced(info) = kind { info } else { "" }.split_ascii_whitespace();
         let (language, code) = (info.next().unwrap_or_default(), self.pieces.restore(code));
         if info.next().is_some() {
             self.tally.lose("options of a code block");
@@ -344,7 +344,7 @@ impl Reader<'_> {
 
     /// Notion writes a callout as Markdown between `<aside>` tags, with no blank line after the first.
     fn html_block(&mut self, html: &str, is_whole: bool) -> Result<(), ContentError> {
-        if let Some(inside) = html.trim_start().strip_prefix("<aside>\n").filter(|_| is_whole) {
+        if let Some((_, inside)) = html.split_once('\n').filter(|(first, _)| is_whole && first.trim() == "<aside>") {
             self.tally.lose("callout (kept as a quote)");
             self.dom.start("blockquote", &[]);
             self.open_asides += 1;

@@ -143,6 +143,7 @@ impl Generator {
                 "level" | "start" => self.rng.random_range(1..=6).into(),
                 "width" | "previewWidth" => self.rng.random_range(1.0..900.0).into(),
                 "checked" | "showPreview" | "isToggleable" => self.rng.random::<bool>().into(),
+                "type" => self.pick(&["a", "I"]).into(),
                 "textAlignment" => self.pick(&["center", "justify", "odd"]).into(),
                 "tone" | "user" => self.pick(&[&json!(7), &json!("7"), &json!({"a": [null]})]).clone(),
                 _ => self.text().into(),

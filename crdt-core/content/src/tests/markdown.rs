@@ -77,7 +77,7 @@ fn what_is_meant_is_read() {
         (r"file\(s\), \[1\] and \$a*b*\$", "<p>file(s), [1] and $a<em>b</em>$</p>"),
         ("[[paper]](u) [[a](v)]", "<p><a href=\"u\">[paper]</a> [<a href=\"v\">a</a>]</p>"),
         ("见https://example.com/a。次 git@example.com:a/b icon@2x.png notes.md end", "<p>见<a href=\"https://example.com/a\">https://example.com/a</a>。次 git@example.com:a/b icon@2x.png notes.md end</p>"),
-        ("<aside>\n💡 Mind **this**.\n\nAnd this.\n\n</aside>\n\nAfter", "<blockquote><p>💡 Mind <strong>this</strong>.</p><p>And this.</p></blockquote><p>After</p>"),
+        ("<aside> \n💡 Mind **this**.\n\nAnd this.\n\n</aside>\n\nAfter", "<blockquote><p>💡 Mind <strong>this</strong>.</p><p>And this.</p></blockquote><p>After</p>"),
         ("---\n\nNote: this is prose.\n\nMore of it.\n\n---\nEnd", "<hr><p>Note: this is prose.</p><p>More of it.</p><hr><p>End</p>"),
     ].map(|(source, html)| (write_document(&import(source, &schema).doc, &schema, Html), html.to_owned())));
 }

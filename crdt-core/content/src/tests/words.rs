@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 /// A piece of Markdown around the word `@`, what the word must then be inside or have beside it, and the entry of
-/// `dropped` that excuses its absence. The second is one of several, with bars between.
+/// `dropped` that excuses its absence. Bars part the alternatives of the last two.
 type Form = (&'static str, &'static str, &'static str);
 
 #[rustfmt::skip]
