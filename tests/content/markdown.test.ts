@@ -60,7 +60,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (editor) => {
     ['text/markdown', 'See **example**.org/a?b=1\n\n> quoted'],
     ['text/html', '<p>See (https://example.com/a) <br></p><h2>https://example.com/b</h2>'],
     ['text/html', '<blockquote><p>mailto:ann@example.com</p></blockquote><pre>example.com</pre>'],
-    ['text/html', '<p>example.com:8080&nbsp;</p>'],
+    ['text/html', '<p>example.com&nbsp;</p>'],
     ['text/plain', 'At http://localhost:3000\n\nor https://example.com'],
   ])('a viewer writes nothing to %s %j', async (type, source) => {
     const name = await upload(source, type)

@@ -182,11 +182,11 @@ impl Masker<'_> {
     /// Whether no delimiter beside this run relies on it for being punctuation.
     fn is_alone(&self, run: &Range<usize>) -> bool {
         let (before, after) = (&self.source[..run.start], &self.source[run.end..]);
-        let signs = ['*', '~'];
-        !before.ends_with('_')
-            && !after.starts_with('_')
-            && (!before.ends_with(signs) || before.trim_end_matches(signs).ends_with(char::is_alphanumeric))
-            && (!after.starts_with(signs) || after.trim_start_matches(signs).starts_with(char::is_alphanumeric))
+        let is_firm = |sign: char| {
+            (!before.ends_with(sign) || before.trim_end_matches(sign).ends_with(char::is_alphanumeric))
+                && (!after.starts_with(sign) || after.trim_start_matches(sign).starts_with(char::is_alphanumeric))
+        };
+        !before.ends_with('_') && !after.starts_with('_') && is_firm('*') && is_firm('~')
     }
 
     /// `==` starts or ends a highlight at the edge of a word, so `a==b` is a comparison.
