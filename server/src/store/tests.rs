@@ -42,7 +42,7 @@ fn put_fork(id: &str, owner: &str, is_open: bool, used_at: i64) -> Write {
 }
 
 /// Opens the same store each time.
-type Open<'a> = &'a dyn Fn() -> Result<Box<dyn Store>, StoreError>;
+type OpenStore<'a> = &'a dyn Fn() -> Result<Box<dyn Store>, StoreError>;
 
 macro_rules! suite {
     ($($test:ident,)*) => {
@@ -57,7 +57,7 @@ macro_rules! suite {
         /// One server takes the whole suite, since it is slow to start.
         #[test]
         fn on_postgres() {
-            let server = postgres::Server::start();
+            let server = postgres::PostgresServer::start();
             $(
                 let url = server.new_database();
                 $test(&|| Ok(Box::new(Postgres::open(&url, Sharing::Alone)?)));
@@ -83,7 +83,7 @@ suite! {
     notices_a_change_to_any_value,
 }
 
-fn keeps_each_log_in_order_across_reopening(open: Open) {
+fn keeps_each_log_in_order_across_reopening(open: OpenStore) {
     let store = open().unwrap();
     commit(&*store, [create("a"), create("b")]);
     let mut updates: Vec<_> = (0..10_000).map(|index| Bytes::from(index.to_string())).collect();
@@ -96,7 +96,7 @@ fn keeps_each_log_in_order_across_reopening(open: Open) {
     assert_eq!(store.document("a").unwrap().updates, updates);
 }
 
-fn compaction_and_deletion_replace_all_that_came_before(open: Open) {
+fn compaction_and_deletion_replace_all_that_came_before(open: OpenStore) {
     let store = &*open().unwrap();
     commit(store, [create("a"), append("a", vec![1; 2 << 20]), put_fork("f", "alice", true, 0)]);
     let compact = Write::Compact { doc: name("a"), snapshot: "snapshot".into() };
@@ -108,7 +108,7 @@ fn compaction_and_deletion_replace_all_that_came_before(open: Open) {
     assert!(store.forks().header("f").unwrap().is_none());
 }
 
-fn lists_by_prefix_and_page(open: Open) {
+fn lists_by_prefix_and_page(open: OpenStore) {
     let store = &*open().unwrap();
     commit(store, ["a", "Z", "b/", "b/1", "b/\u{10ffff}\u{10ffff}", "b0"].map(create));
     let list = |prefix: &str, after: &str, changed_since| {
@@ -125,7 +125,7 @@ fn lists_by_prefix_and_page(open: Open) {
     assert_eq!(list("", "", later), ["b0"]);
 }
 
-fn keeps_the_latest_revocation_and_the_last_day_of_spending(open: Open) {
+fn keeps_the_latest_revocation_and_the_last_day_of_spending(open: OpenStore) {
     let store = &*open().unwrap();
     let user = "nul \0 and \u{1}\u{2} in a name?";
     let revoke =
@@ -141,7 +141,7 @@ fn keeps_the_latest_revocation_and_the_last_day_of_spending(open: Open) {
     assert_eq!([1, 2].map(|day| store.tokens_spent(user, day).unwrap()), [0, 1 << 32]);
 }
 
-fn keeps_a_fork_until_it_closes(open: Open) {
+fn keeps_a_fork_until_it_closes(open: OpenStore) {
     let store = &*open().unwrap();
     let long_key: String = (0..5000).map(|_| rand::random::<char>()).collect();
     let record =
@@ -178,7 +178,7 @@ fn version(id: &str) -> Write {
     Write::Version(name("a"), VersionWrite::Add { version, log_length: 0, unless_after: None })
 }
 
-fn keeps_a_versions_log_until_its_last_version_goes(open: Open) {
+fn keeps_a_versions_log_until_its_last_version_goes(open: OpenStore) {
     let store = &*open().unwrap();
     let add = |id: &str, log_length, unless_after: Option<&str>| {
         let version = Version { id: id.into(), created_at: 5, kind: VersionKind::Automatic, name: None };
@@ -212,7 +212,7 @@ fn keeps_a_versions_log_until_its_last_version_goes(open: Open) {
     assert_eq!((log("v4"), set_aside()), (None, 0));
 }
 
-fn pages_through_merges(open: Open) {
+fn pages_through_merges(open: OpenStore) {
     let store = &*open().unwrap();
     commit(store, [version("v1"), merge("m"), merge("z"), merge("b")]);
     let page =
@@ -222,7 +222,7 @@ fn pages_through_merges(open: Open) {
     assert!(store.forks().merge("other", "z").unwrap().is_none());
 }
 
-fn a_failed_commit_stores_nothing(open: Open) {
+fn a_failed_commit_stores_nothing(open: OpenStore) {
     let store = &*open().unwrap();
     let writes = vec![create("a"), append("a", "edit"), merge("twice"), merge("twice"), create("b")];
     assert!(store.commit(&[&Batch { ticket: Ticket(1), writes, ..Batch::default() }]).is_err());
@@ -231,7 +231,7 @@ fn a_failed_commit_stores_nothing(open: Open) {
     assert_eq!(store.document("a").unwrap().existence, Existence::Present);
 }
 
-fn refuses_a_second_server(open: Open) {
+fn refuses_a_second_server(open: OpenStore) {
     let first = open().unwrap();
     assert!(matches!(open(), Err(StoreError::Locked)));
     drop(first);

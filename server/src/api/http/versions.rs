@@ -1,4 +1,4 @@
-//! Listing, naming, restoring and deleting versions. One is read with `?version=` on its document.
+//! Listing, naming, restoring and erasing versions. One is read with `?version=` on its document.
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -21,7 +21,11 @@ use crate::store::{Version, VersionKind, VersionWrite, Write};
 const MAX_NAME_CHARS: usize = 200;
 
 pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(list, name)).routes(routes!(remove)).routes(routes!(restore))
+    OpenApiRouter::default()
+        .routes(routes!(list, name))
+        .routes(routes!(remove))
+        .routes(routes!(restore))
+        .routes(routes!(erase_history))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -131,4 +135,15 @@ async fn remove(
     }
     state.storage.commit(vec![Write::Version(doc, VersionWrite::Remove { id })]).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Erase all text that the document no longer shows
+///
+/// This deletes every version, what merges need to be reverted, and the stale suggestions of open forks.
+#[utoipa::path(
+    delete, path = "/v1/docs/{doc}/history", operation_id = "eraseHistory", tag = "Versions",
+    responses((status = 204, description = "It is erased")),
+)]
+async fn erase_history(State(state): State<AppState>, Writable(doc): Writable) -> Result<StatusCode, ApiError> {
+    versions::erase_history(&state, &doc).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -12,7 +12,7 @@ use super::Services;
 use super::auth::Caller;
 use super::jobs::Job;
 use crate::common::{ApiError, DocName};
-use crate::document::commands::{Heal, Restore};
+use crate::document::commands::{EraseHistory, Heal, Restore};
 use crate::document::{client_id, damaged};
 use crate::store::{Existence, Storage, Store, StoreError, StoredDocument, Version};
 
@@ -26,7 +26,7 @@ pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<Stored
 /// Goes back to a version with one more edit, and gives the version of the state that this replaced.
 pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: String) -> Result<Version, ApiError> {
     // Two at once would each bring back their own copy of what was deleted.
-    let _lock = services.turns.take(format!("restore {doc}")).await?;
+    let _lock = services.turns.take(history_lock(doc)).await?;
     let size = log_size(services, doc, None).await? + log_size(services, doc, Some(id.clone())).await?;
     let admitted = Job::Restore(size).admit(services, caller).await?;
     let now = match services.documents.stored(doc).await {
@@ -41,6 +41,18 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
     let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
     let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
     Ok(services.documents.call(doc, Restore { update: update.into(), user: caller.user.clone() }).await?)
+}
+
+/// Erases all text that the document no longer shows, from the store and from its files.
+pub async fn erase_history(services: &Services, doc: &DocName) -> Result<(), ApiError> {
+    // A restore that has read its version would bring that text back.
+    let _lock = services.turns.take(history_lock(doc)).await?;
+    services.documents.call(doc, EraseHistory).await?;
+    Ok(services.storage.purge().await?)
+}
+
+fn history_lock(doc: &DocName) -> String {
+    format!("history {doc}")
 }
 
 async fn is_damaged(storage: &Storage, doc: &DocName) -> bool {

@@ -15,9 +15,6 @@ pub const VERSION: usize = MIGRATIONS.len();
 /// Runs in the caller's transaction, so an interrupted migration leaves the store as it was.
 pub fn migrate(db: &dyn Sql, from: usize, to: usize) -> Result<(), StoreError> {
     let pending = MIGRATIONS.get(from..to).ok_or(StoreError::TooNew { found: from, known: VERSION })?;
-    if from > 0 && !pending.is_empty() {
-        tracing::info!(from, to, "migrating to a new format");
-    }
     pending.iter().try_for_each(|migration| migration(db))
 }
 

@@ -19,12 +19,12 @@ const CONCURRENT_READS: usize = 8;
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Storage {
-    shared: Arc<Shared>,
+    shared: Arc<StorageParts>,
     /// Its right to one document.
     tenure: Option<Arc<Tenure>>,
 }
 
-struct Shared {
+struct StorageParts {
     writer: Arc<GroupWriter>,
     announcer: OnceLock<Mutex<Announcer>>,
     reads: Semaphore,
@@ -51,7 +51,7 @@ impl Storage {
     pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
         let (writer, reads) = (GroupWriter::start(store)?, Semaphore::new(CONCURRENT_READS));
         Ok(Self {
-            shared: Arc::new(Shared { writer, announcer: OnceLock::new(), reads, purging: Default::default() }),
+            shared: Arc::new(StorageParts { writer, announcer: OnceLock::new(), reads, purging: Default::default() }),
             tenure: None,
         })
     }

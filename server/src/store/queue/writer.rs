@@ -26,7 +26,7 @@ const ALL_SAVED: u64 = u64::MAX;
 pub struct GroupWriter {
     pub store: Arc<dyn Store>,
     pub progress: watch::Sender<SaveProgress>,
-    queue: Mutex<Queue>,
+    queue: Mutex<BatchQueue>,
     wake: Condvar,
     started: Instant,
     /// When the oldest unsaved write becomes overdue, in microseconds after `started`.
@@ -34,7 +34,7 @@ pub struct GroupWriter {
 }
 
 #[derive(Default)]
-struct Queue {
+struct BatchQueue {
     batches: Vec<Queued>,
     /// When the batches must be on disk. `None` if there are none.
     deadline: Option<Instant>,

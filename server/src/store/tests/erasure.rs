@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 
-pub fn keeps_a_merge_s_text_while_a_version_as_old_is_there(open: Open) {
+pub fn keeps_a_merge_s_text_while_a_version_as_old_is_there(open: OpenStore) {
     let store = &*open().unwrap();
     let remove = |id: &str| Write::Version(name("a"), VersionWrite::Remove { id: id.into() });
     let have_text = || ["first", "second"].map(|id| store.forks().merge("a", id).unwrap().is_some());
@@ -34,7 +34,7 @@ pub fn usage(day: u32, user: Option<&str>, runs: u64) -> UsageRow {
     }
 }
 
-pub fn sums_usage_and_keeps_the_sums_of_an_erased_user(open: Open) {
+pub fn sums_usage_and_keeps_the_sums_of_an_erased_user(open: OpenStore) {
     let store = &*open().unwrap();
     let (alice, bob) = (Some("alice"), Some("bob"));
     commit(

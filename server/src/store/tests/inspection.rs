@@ -71,7 +71,7 @@ fn one_of_everything() -> Vec<Write> {
     others.into_iter().chain(forks.map(Write::Fork)).collect()
 }
 
-pub fn notices_a_change_to_any_value(open: Open) {
+pub fn notices_a_change_to_any_value(open: OpenStore) {
     let store = &*open().unwrap();
     commit(store, one_of_everything());
     assert_eq!(store.read(|db| inspect(db, None)).unwrap(), []);

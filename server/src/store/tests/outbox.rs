@@ -1,6 +1,6 @@
 //! The suite's tests of the webhook outbox.
 
-use super::{Open, commit, name};
+use super::{OpenStore, commit, name};
 use crate::store::{OutboxEvent, OutboxWrite, Store, Write};
 
 const DOC_CHANGED: &str = OutboxEvent::DOC_CHANGED;
@@ -26,7 +26,7 @@ fn claim(store: &dyn Store, now: i64, limit: u32) -> Vec<String> {
     taken
 }
 
-pub fn hands_each_due_event_to_one_claim(open: Open) {
+pub fn hands_each_due_event_to_one_claim(open: OpenStore) {
     let store = open().unwrap();
     assert_eq!(store.next_event_due().unwrap(), None);
     commit(&*store, [("c", 3), ("a", 1), ("b", 2), ("d", 50)].map(|(id, due)| add(id, "doc.deleted", "notes", due)));
@@ -38,7 +38,7 @@ pub fn hands_each_due_event_to_one_claim(open: Open) {
     assert_eq!(claim(&*store, 110, 9), ["b#2", "c#2", "d#1"]);
 }
 
-pub fn keeps_at_most_two_change_events_of_a_document(open: Open) {
+pub fn keeps_at_most_two_change_events_of_a_document(open: OpenStore) {
     let store = open().unwrap();
     commit(&*store, [add("accept", "fork.accepted", "notes", 1), add("other", DOC_CHANGED, "other", 1)]);
     commit(&*store, [("first", 2), ("second", 3), ("third", 4)].map(|(id, due)| add(id, DOC_CHANGED, "notes", due)));

@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use super::*;
 
-pub struct Server {
+pub struct PostgresServer {
     process: Child,
     port: u16,
     _folder: TempDir,
 }
 
-impl Server {
+impl PostgresServer {
     pub fn start() -> Self {
         let folder = TempDir::new().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -46,7 +46,7 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for PostgresServer {
     fn drop(&mut self) {
         let _ = Command::new("kill").args(["-QUIT", &self.process.id().to_string()]).status();
         let _ = self.process.wait();
@@ -63,7 +63,7 @@ async fn log(storage: &Storage, doc: &'static str) -> Vec<Bytes> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_old_home_cannot_write_and_harms_no_other_document() {
-    let server = Server::start();
+    let server = PostgresServer::start();
     let url = server.new_database();
     let (first, second) = (node(&url), node(&url));
     assert!(matches!(Postgres::open(&url, Sharing::Alone), Err(StoreError::Locked)));
@@ -92,7 +92,7 @@ async fn an_old_home_cannot_write_and_harms_no_other_document() {
 
 #[test]
 fn a_commit_is_stored_once_across_a_lost_connection_and_a_later_format_is_refused() {
-    let server = Server::start();
+    let server = PostgresServer::start();
     let store: &dyn Store = &Postgres::open(&server.url("postgres"), Sharing::Cluster).unwrap();
     let batch = |ticket, writes| Batch { ticket: Ticket(ticket), writes, ..Batch::default() };
     let (first, second) = (batch(1, vec![create("a"), append("a", "one")]), batch(2, vec![append("a", "two")]));

@@ -2,7 +2,7 @@
 //!
 //! Hosted services publish the tables in `public`, and an app's own are there too. So the store has a schema of its own.
 
-use super::session::Session;
+use super::session::PostgresSession;
 use crate::store::error::{StoreError, unavailable};
 use crate::store::format;
 use crate::store::sql::{Sql, params};
@@ -49,7 +49,7 @@ impl StoreSchema {
     }
 
     /// Makes or migrates the store, in the caller's transaction. Nodes that start together take turns.
-    pub fn prepare(session: &Session) -> Result<Self, StoreError> {
+    pub fn prepare(session: &PostgresSession) -> Result<Self, StoreError> {
         let db: &dyn Sql = session;
         db.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, 0)"))?;
         // Any other encoding would refuse some users' text.
@@ -71,6 +71,8 @@ impl StoreSchema {
         schema.enter(db)?;
         if version == 0 {
             db.script(OWN_TABLES)?;
+        } else {
+            tracing::info!(from = version, to = format::VERSION, "migrating the store to a new format");
         }
         format::migrate(db, version, format::VERSION)?;
         db.execute("UPDATE store_format SET version = ?1", params![format::VERSION]).map(|()| schema)

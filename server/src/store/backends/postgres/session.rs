@@ -46,7 +46,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 
 type PgResult<T> = Result<T, tokio_postgres::Error>;
 
-pub struct Session {
+pub struct PostgresSession {
     client: Arc<Client>,
     connection: AbortHandle,
     patience: Cell<Duration>,
@@ -55,7 +55,7 @@ pub struct Session {
     pipelined: RefCell<(Vec<BoxFuture<'static, PgResult<u64>>>, usize)>,
 }
 
-impl Session {
+impl PostgresSession {
     pub fn connect(config: &Config, tls: MakeRustlsConnect) -> Result<Self, StoreError> {
         let (client, connection) = wait(PATIENCE, config.connect(tls))?;
         let connection = RUNTIME.spawn(connection).abort_handle();
@@ -120,7 +120,7 @@ impl Session {
     }
 }
 
-impl Sql for Session {
+impl Sql for PostgresSession {
     fn execute(&self, sql: &str, params: &[Param]) -> Result<(), StoreError> {
         let size = params.iter().map(Param::size).sum::<usize>();
         if size > LARGE_BYTES && self.patience.get() == PATIENCE {
@@ -158,7 +158,7 @@ impl Sql for Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for PostgresSession {
     /// A connection that waits for an answer would otherwise stay, with its locks.
     fn drop(&mut self) {
         self.connection.abort();

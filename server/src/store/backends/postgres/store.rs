@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use parking_lot::Mutex;
 
 use super::schema::StoreSchema;
-use super::session::{BEGIN, Session};
-use super::target::Target;
+use super::session::{BEGIN, PostgresSession};
+use super::target::PostgresTarget;
 use crate::store::database::{Sharing, Store, Work};
 use crate::store::error::StoreError;
 use crate::store::format;
@@ -16,21 +16,21 @@ use crate::store::tables::apply::apply_all;
 use crate::store::write::{Batch, Ticket};
 
 pub struct Postgres {
-    target: Target,
+    target: PostgresTarget,
     schema: StoreSchema,
     sharing: Sharing,
     /// Names this process in `writers`, which tells what a commit did when its answer was lost.
     writer_id: i64,
     /// The last ticket that `writers` had for it after any reconnection.
     stored_until: Mutex<Ticket>,
-    writer: Mutex<Option<Session>>,
-    idle: Mutex<Vec<Session>>,
+    writer: Mutex<Option<PostgresSession>>,
+    idle: Mutex<Vec<PostgresSession>>,
 }
 
 impl Postgres {
     /// Opens or creates the store, and brings its format up to date.
     pub fn open(url: &str, sharing: Sharing) -> Result<Self, StoreError> {
-        let target = Target::parse(url)?;
+        let target = PostgresTarget::parse(url)?;
         let schema = target.connect()?.long_transaction(StoreSchema::prepare)?;
         let store = Self::new(target, schema, sharing);
         store.write(|_| Ok(())).map(|()| store)
@@ -38,12 +38,12 @@ impl Postgres {
 
     /// Opens a store that exists, even while servers have it. Also gives its format.
     pub fn open_to_read(url: &str) -> Result<(Self, usize), StoreError> {
-        let target = Target::parse(url)?;
+        let target = PostgresTarget::parse(url)?;
         let (schema, version) = StoreSchema::find(&target.connect()?)?;
         Ok((Self::new(target, schema, Sharing::ReadOnly), format::require_known(version)?))
     }
 
-    fn new(target: Target, schema: StoreSchema, sharing: Sharing) -> Self {
+    fn new(target: PostgresTarget, schema: StoreSchema, sharing: Sharing) -> Self {
         Self {
             target,
             schema,
@@ -56,20 +56,20 @@ impl Postgres {
     }
 
     /// Runs `work` on the writer's connection, which is made anew after any failure.
-    fn write<T>(&self, work: impl FnOnce(&Session) -> Result<T, StoreError>) -> Result<T, StoreError> {
+    fn write<T>(&self, work: impl FnOnce(&PostgresSession) -> Result<T, StoreError>) -> Result<T, StoreError> {
         let mut writer = self.writer.lock();
-        let session = writer.take().filter(Session::is_open).map_or_else(|| self.connect_writer(), Ok)?;
+        let session = writer.take().filter(PostgresSession::is_open).map_or_else(|| self.connect_writer(), Ok)?;
         let result = work(&session)?;
         *writer = Some(session);
         Ok(result)
     }
 
-    fn connect(&self) -> Result<Session, StoreError> {
+    fn connect(&self) -> Result<PostgresSession, StoreError> {
         let session = self.target.connect()?;
         self.schema.enter(&session).map(|()| session)
     }
 
-    fn connect_writer(&self) -> Result<Session, StoreError> {
+    fn connect_writer(&self) -> Result<PostgresSession, StoreError> {
         let session = self.connect()?;
         // A frozen server must not keep the next home of its documents waiting for its row locks.
         session.script("SET idle_in_transaction_session_timeout = '2s'")?;
@@ -83,8 +83,8 @@ impl Postgres {
     }
 
     /// Runs `work` on a connection beside the writer's, which is dropped after any failure.
-    fn beside<T>(&self, work: impl FnOnce(&Session) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(Session::is_open);
+    fn beside<T>(&self, work: impl FnOnce(&PostgresSession) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(PostgresSession::is_open);
         let session = idle.map_or_else(|| self.connect(), Ok)?;
         let result = work(&session)?;
         self.idle.lock().push(session);

@@ -12,18 +12,18 @@ use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::session::Session;
+use super::session::PostgresSession;
 use crate::store::error::{StoreError, unavailable};
 
 /// How long an unreachable database takes to be noticed, unless the URL says otherwise.
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Target {
+pub struct PostgresTarget {
     config: Config,
     tls: MakeRustlsConnect,
 }
 
-impl Target {
+impl PostgresTarget {
     pub fn parse(url: &str) -> Result<Self, StoreError> {
         let (address, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
         let setting =
@@ -49,8 +49,8 @@ impl Target {
         Ok(Self { config, tls: MakeRustlsConnect::new(tls(roots).map_err(unavailable)?) })
     }
 
-    pub fn connect(&self) -> Result<Session, StoreError> {
-        Session::connect(&self.config, self.tls.clone())
+    pub fn connect(&self) -> Result<PostgresSession, StoreError> {
+        PostgresSession::connect(&self.config, self.tls.clone())
     }
 }
 

@@ -78,6 +78,9 @@ impl FileWriter {
         connection.set_prepared_statement_cache_capacity(96);
         let db = connection.transaction()?;
         let version = schema::version(&db)?;
+        if (1..format::VERSION).contains(&version) {
+            tracing::info!(from = version, to = format::VERSION, "migrating the store to a new format");
+        }
         schema::migrate(&db, version, format::VERSION)?;
         db.commit()?;
         if version >= 2 {
