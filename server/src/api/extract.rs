@@ -187,3 +187,8 @@ impl<T: serde::Serialize> axum::response::IntoResponse for Json<T> {
         axum::Json(self.0).into_response()
     }
 }
+
+/// An empty query parameter counts as left out.
+pub fn given(parameter: String) -> Option<String> {
+    (!parameter.is_empty()).then_some(parameter)
+}

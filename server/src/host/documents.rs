@@ -15,7 +15,7 @@ use super::supervisor::supervise;
 use crate::common::limits::Limits;
 use crate::common::memory::Memory;
 use crate::common::{ApiError, DocName};
-use crate::document::commands::{Call, Callable, Responder, Save};
+use crate::document::commands::{AnswerKey, Answered, Call, Callable, Keyed, Responder, Save};
 use crate::document::{CommandError, Role, require_present};
 use crate::store::{Storage, StoredDocument};
 
@@ -34,6 +34,23 @@ impl Documents {
         let (sender, reply) = oneshot::channel();
         self.send_call(doc, command.into_call(Responder::new(|result| drop(sender.send(result))))).await;
         reply.await.unwrap_or_else(|_| Err(CommandError::document_failed()))
+    }
+
+    /// Like `call`. With a key, the request's answer is stored together with the change.
+    pub async fn call_once<C>(
+        &self,
+        doc: &DocName,
+        command: C,
+        key: Option<AnswerKey>,
+    ) -> Result<C::Reply, CommandError>
+    where
+        C: Answered + Callable,
+        Keyed<C>: Callable<Reply = C::Reply>,
+    {
+        match key {
+            Some(key) => self.call(doc, Keyed(command, key)).await,
+            None => self.call(doc, command).await,
+        }
     }
 
     /// Like `call`, but waits only for room in the mailbox.

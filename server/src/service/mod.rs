@@ -8,6 +8,7 @@ pub mod listing;
 pub mod named_locks;
 pub mod paging;
 mod receiver;
+pub mod request_key;
 mod services;
 pub mod versions;
 pub mod webhooks;

@@ -11,7 +11,6 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -20,7 +19,8 @@ use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::service::auth::Caller;
 use crate::service::forks::ForkHandle;
-use crate::store::{Answer, ForkWrite, Write};
+use crate::service::request_key::RequestKey;
+use crate::store::Answer;
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -31,44 +31,39 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
     };
     let (key, (mut parts, body)) = (key.clone(), request.into_parts());
     let caller = Caller::from_request_parts(&mut parts, &state).await?;
-    let request = Request::from_parts(parts, body);
     let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).ok_or_else(|| {
         ApiError::bad_request("invalid_request", format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
     })?;
     let key = hash(json!([caller.user, caller.agent, key]).to_string());
     let turn = state.turns.take(format!("answer {key:?}")).await?;
+    // The first request may have been refused while its writes were still queued.
+    state.storage.flush().await?;
     let wanted = key.clone();
     if let Some(answer) = state.storage.read(move |store| store.forks().answer(&wanted)).await? {
-        return replay(&state, &caller, answer, request).await;
+        return replay(&state, &caller, answer, Request::from_parts(parts, body)).await;
     }
+    let key = Arc::new(RequestKey::new(key, caller.user.clone(), hash(parts.uri.to_string())));
+    parts.extensions.insert(caller.with_request_key(key.clone()));
+    let request = Request::from_parts(parts, hashed(body, key.clone()));
     // A client that hangs up is the likeliest to try again, so the answer is stored even then.
     let recording = tokio::spawn(async move {
         let _turn = turn;
-        record(&state, &caller, key, request, next).await
+        record(&state, &key, next.run(request).await).await
     });
     recording.await.map_err(ApiError::internal)?
 }
 
-async fn record(
-    state: &AppState,
-    caller: &Caller,
-    key: Vec<u8>,
-    request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
-    let target = hash(request.uri().to_string());
-    let body_hash = Arc::default();
-    let (parts, body) = next.run(request.map(|body| hashed(body, Arc::clone(&body_hash)))).await.into_parts();
+/// A change that must not be made twice has stored its answer already. This keeps the answers of all the others.
+async fn record(state: &AppState, key: &RequestKey, response: Response) -> Result<Response, ApiError> {
+    if !(response.status().is_success() && key.take()) {
+        return Ok(response);
+    }
+    let (parts, body) = response.into_parts();
     let bytes = to_bytes(body, usize::MAX).await.map_err(ApiError::internal)?;
     let mut body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    // A refusal changed nothing and may be tried again. A tool call that broke off did change something.
-    if parts.status.is_success() || body.get("results").is_some() {
-        let fork = fork_in(&mut body).map(Value::take).and_then(|fork| fork["id"].as_str().map(String::from));
-        let body_hash = body_hash.lock().take();
-        let answer = Answer { target, body_hash, status: parts.status.as_u16(), body: body.to_string(), fork };
-        state.storage.submit(vec![Write::Fork(ForkWrite::Answer { key, user: caller.user.clone(), answer })]);
-        state.storage.flush().await?;
-    }
+    let fork = fork_in(&mut body).map(Value::take).and_then(|fork| fork["id"].as_str().map(String::from));
+    state.storage.submit(vec![key.for_answer().write(parts.status.as_u16(), &body, fork)]);
+    state.storage.flush().await?;
     Ok(Response::from_parts(parts, bytes.into()))
 }
 
@@ -95,8 +90,8 @@ fn fork_in(body: &mut Value) -> Option<&mut Value> {
     if body.get("owner").is_some() { Some(body) } else { body.get_mut("fork") }
 }
 
-/// Passes the body on as it arrives, and leaves its hash in `result` if it is read to a clean end.
-fn hashed(body: Body, result: Arc<Mutex<Option<Vec<u8>>>>) -> Body {
+/// Passes the body on as it arrives, and leaves its hash with `key` if it is read to a clean end.
+fn hashed(body: Body, key: Arc<RequestKey>) -> Body {
     let mut chunks = body.into_data_stream();
     let mut hasher = Some(Sha256::new());
     Body::from_stream(stream::poll_fn(move |context| {
@@ -105,7 +100,7 @@ fn hashed(body: Body, result: Arc<Mutex<Option<Vec<u8>>>>) -> Body {
             Poll::Ready(Some(Ok(chunk))) => hasher.iter_mut().for_each(|hasher| hasher.update(chunk)),
             Poll::Ready(Some(Err(_))) => hasher = None,
             Poll::Ready(None) => hasher.take().into_iter().for_each(|hasher| {
-                *result.lock() = Some(hasher.finalize().to_vec());
+                key.set_body_hash(hasher.finalize().to_vec());
             }),
             Poll::Pending => {}
         }

@@ -10,13 +10,14 @@ use utoipa_axum::routes;
 use crate::api::extract::{Json, Path, Query, Writable};
 use crate::api::state::AppState;
 use crate::common::Access;
-use crate::common::{ApiError, DocName, clock};
+use crate::common::{ApiError, DocName};
 use crate::document::commands::NameVersion;
+use crate::document::commands::VersionView;
 use crate::document::require_present;
 use crate::service::auth::Caller;
 use crate::service::paging::Paging;
 use crate::service::versions;
-use crate::store::{Version, VersionKind, VersionWrite, Write};
+use crate::store::{VersionWrite, Write};
 
 const MAX_NAME_CHARS: usize = 200;
 
@@ -33,22 +34,6 @@ struct VersionPage {
     /// Newest first.
     versions: Vec<VersionView>,
     next: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-#[schema(as = Version)]
-struct VersionView {
-    id: String,
-    created_at: String,
-    kind: VersionKind,
-    name: Option<String>,
-}
-
-impl From<Version> for VersionView {
-    fn from(Version { id, created_at, kind, name }: Version) -> Self {
-        Self { id, created_at: clock::rfc3339(created_at), kind, name }
-    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -91,6 +76,7 @@ async fn list(
 )]
 async fn name(
     State(state): State<AppState>,
+    caller: Caller,
     Writable(doc): Writable,
     Json(Naming { name }): Json<Naming>,
 ) -> Result<(StatusCode, Json<VersionView>), ApiError> {
@@ -98,7 +84,7 @@ async fn name(
         let rule = format!("a version's name has up to {MAX_NAME_CHARS} characters and no control characters");
         return Err(ApiError::bad_request("invalid_request", rule));
     }
-    let version = state.documents.call(&doc, NameVersion(name)).await?;
+    let version = state.documents.call_once(&doc, NameVersion(name), caller.take_answer_key()).await?;
     Ok((StatusCode::CREATED, Json(version.into())))
 }
 

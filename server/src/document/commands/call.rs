@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::command::Command;
 use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
+use super::keyed::Keyed;
 use super::review::{Accept, Expire, Rebase, Reject};
 use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
 use crate::common::ApiError;
@@ -138,17 +139,27 @@ macro_rules! calls {
     };
 }
 
+type KeyedOpen = Keyed<Open>;
+type KeyedBeginRun = Keyed<BeginRun>;
+type KeyedTakeResults = Keyed<TakeResults>;
+type KeyedDecideTool = Keyed<DecideTool>;
+type KeyedRebase = Keyed<Rebase>;
+type KeyedNameVersion = Keyed<NameVersion>;
+type KeyedRestore = Keyed<Restore>;
+
 calls! {
     Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
     Open, GetFork, GetSchema, ReadBlocks, Peek,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Expire,
+    KeyedOpen, KeyedBeginRun, KeyedTakeResults, KeyedDecideTool, KeyedRebase, KeyedNameVersion, KeyedRestore,
 }
 
 impl Call {
     /// The run that it begins, and the call that ends that run if its writer's node is lost.
     pub fn begins_run(&self) -> Option<(RunId, Box<Self>)> {
-        let Self::BeginRun(BeginRun { fork, run, .. }, _) = self else { return None };
+        let (Self::BeginRun(begin, _) | Self::KeyedBeginRun(Keyed(begin, _), _)) = self else { return None };
+        let BeginRun { fork, run, .. } = begin;
         let ending = TakeStep { fork: fork.clone(), run: *run, step: RunStep::interruption() };
         Some((*run, ending.into_call(Responder::default())))
     }

@@ -1,5 +1,6 @@
 //! Forks as their owners see them.
 
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -197,6 +198,15 @@ impl RunError {
 
     pub fn interrupted() -> Self {
         Self::new("interrupted", "the server interrupted the run; what it had finished is kept, and you can retry")
+    }
+
+    /// The status of a request whose tool call broke off for this reason.
+    pub fn status(&self) -> StatusCode {
+        match self.code.as_str() {
+            "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
+            "interrupted" => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        }
     }
 
     pub fn is_truncation(&self) -> bool {

@@ -16,10 +16,15 @@ use super::revocations::Revocations;
 use crate::common::Access;
 use crate::common::{ApiError, clock};
 use crate::document::Close;
+use crate::document::commands::AnswerKey;
+use crate::service::request_key::RequestKey;
 
 /// A verified token. Cheap to clone.
 #[derive(Clone)]
-pub struct Caller(Arc<Identity>);
+pub struct Caller {
+    identity: Arc<Identity>,
+    request_key: Option<Arc<RequestKey>>,
+}
 
 pub struct Identity {
     pub user: String,
@@ -97,7 +102,7 @@ pub enum Ai {
 
 impl Caller {
     pub(super) fn new(claims: Claims, grants: Grants, revoked: watch::Receiver<Revocations>) -> Self {
-        Self(Arc::new(Identity {
+        let identity = Arc::new(Identity {
             issued_at: since_epoch(claims.iat.as_ref()),
             expires_at: since_epoch(Some(&claims.exp)),
             pseudonym: crate::store::pseudonym(&claims.sub),
@@ -114,7 +119,27 @@ impl Caller {
             },
             grants,
             revoked,
-        }))
+        });
+        Self { identity, request_key: None }
+    }
+
+    /// The same caller, making a request that has an `Idempotency-Key`.
+    pub fn with_request_key(self, key: Arc<RequestKey>) -> Self {
+        Self { request_key: Some(key), ..self }
+    }
+
+    pub fn request_key(&self) -> Option<&RequestKey> {
+        self.request_key.as_deref()
+    }
+
+    /// The request's key, for the first who asks.
+    pub fn take_request_key(&self) -> Option<Arc<RequestKey>> {
+        self.request_key.clone().filter(|key| key.take())
+    }
+
+    /// Like `take_request_key`, for a request whose body has been read.
+    pub fn take_answer_key(&self) -> Option<AnswerKey> {
+        self.take_request_key().map(|key| key.for_answer())
     }
 
     /// Fails only if the app must be asked and does not answer.
@@ -241,7 +266,7 @@ impl Deref for Caller {
     type Target = Identity;
 
     fn deref(&self) -> &Identity {
-        &self.0
+        &self.identity
     }
 }
 

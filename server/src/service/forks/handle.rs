@@ -9,7 +9,7 @@ use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
 use crate::document::commands::{
-    Accept, Callable, GetFork, GetSchema, Peek, ReadBlocks, Rebase, Reject, Reviewed, Save, Stop,
+    Accept, Answered, Callable, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase, Reject, Reviewed, Save, Stop,
 };
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt};
@@ -17,7 +17,7 @@ use crate::document::forks::view::{Accepted, ForkView};
 use crate::document::{CommandError, no_such_fork};
 use crate::service::Services;
 use crate::service::auth::Caller;
-use crate::store::{ForkHeader, StoreError};
+use crate::store::{ForkHeader, ForkWrite, StoreError, Write};
 
 /// Every use checks that the token still holds and grants enough in the fork's document.
 #[derive(Clone)]
@@ -138,9 +138,19 @@ impl ForkHandle {
         }
     }
 
+    /// Closes a fork whose opening request is being refused after all, and lets that request be tried again.
+    pub async fn undo_opening(&self) {
+        let forget = self.caller.request_key().map(|key| ForkWrite::ForgetAnswer { key: key.for_answer().key });
+        // The request is refused either way, and an empty fork that is left over expires.
+        let _ = self.reject(None).await;
+        if let Some(forget) = forget {
+            let _ = self.state.storage.commit(vec![Write::Fork(forget)]).await;
+        }
+    }
+
     /// Proposes stale suggestions again over today's text, and gives their new ids.
     pub async fn rebase(&self, ids: Vec<String>) -> Result<(Vec<String>, ForkView), ApiError> {
-        let Reviewed { ids, fork } = self.change(Access::Suggest, Rebase { fork: self.id().into(), ids }).await?;
+        let Reviewed { ids, fork } = self.change_once(Access::Suggest, Rebase { fork: self.id().into(), ids }).await?;
         Ok((ids, fork))
     }
 
@@ -153,6 +163,17 @@ impl ForkHandle {
         self.require(access).await?;
         self.state.storage.health()?;
         self.call(command).await
+    }
+
+    /// Like `change`, for one that must not be made again when its request is repeated.
+    pub async fn change_once<C>(&self, access: Access, command: C) -> Result<C::Reply, CommandError>
+    where
+        C: Answered + Callable,
+        Keyed<C>: Callable<Reply = C::Reply>,
+    {
+        self.require(access).await?;
+        self.state.storage.health()?;
+        self.state.documents.call_once(self.doc(), command, self.caller.take_answer_key()).await
     }
 
     pub async fn call<C: Callable>(&self, command: C) -> Result<C::Reply, CommandError> {

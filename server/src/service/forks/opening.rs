@@ -75,7 +75,7 @@ async fn open_with(
     let id = format!("{:032x}", rand::random::<u128>());
     let header = ForkHeader { id, doc: doc.clone(), owner: caller.user.clone(), agent: caller.agent.clone() };
     let fork = ForkHandle::new(state, caller, header.clone()).ok_or_else(no_such_fork)?;
-    fork.change(access, Open { fork: header, title, options, revert }).await?;
+    fork.change_once(access, Open { fork: header, title, options, revert }).await?;
     Ok(fork)
 }
 

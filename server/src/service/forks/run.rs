@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -20,6 +21,7 @@ use crate::document::forks::view::{
 };
 use crate::document::{CommandError, RunId};
 use crate::host::notices::RunSignal;
+use crate::service::request_key::RequestKey;
 
 /// A long input goes to the document in pieces, and people's edits get a turn between them.
 const PIECE_BYTES: RangeInclusive<usize> = 128..=8 << 10;
@@ -39,6 +41,8 @@ pub struct Run {
     fork: ForkHandle,
     id: RunId,
     signal: RunSignal,
+    /// Of the request that waits for the results of its only call.
+    request_key: Option<Arc<RequestKey>>,
     /// Tells the guard when the writer is gone.
     _alive: oneshot::Sender<()>,
 }
@@ -91,7 +95,7 @@ impl ForkHandle {
         if self.caller.agent.is_some() {
             return Err(ApiError::forbidden("an agent cannot approve a tool call; the person it works for does"));
         }
-        let reply = self.change(Access::Suggest, DecideTool { fork: self.id().into(), call, approve }).await;
+        let reply = self.change_once(Access::Suggest, DecideTool { fork: self.id().into(), call, approve }).await;
         Ok(self.or_stored(reply).await?)
     }
 
@@ -102,12 +106,16 @@ impl ForkHandle {
         let signal = self.state.documents.notices().await_run(id);
         let (alive, writer_gone) = oneshot::channel();
         let (begun, has_begun) = oneshot::channel();
-        let run = Run { fork: self.clone(), id, signal: signal.clone(), _alive: alive };
+        let request_key = self.caller.take_request_key();
+        let answer_key = request_key.as_ref().map(|key| key.for_answer());
+        let request_key = request_key.filter(|_| only_call.is_some());
+        let run = Run { request_key, fork: self.clone(), id, signal: signal.clone(), _alive: alive };
         // On a task of its own, so that no run is left going when its writer's request is dropped.
         let fork = self.clone();
         tokio::spawn(async move {
             let last_step = if only_call.is_some() { RunStep::EndCall } else { RunStep::interruption() };
-            let result = fork.call(BeginRun { fork: fork.id().into(), run: id, start, only_call }).await;
+            let begin = BeginRun { fork: fork.id().into(), run: id, start, only_call };
+            let result = fork.state.documents.call_once(fork.doc(), begin, answer_key).await;
             let is_going = result.is_ok();
             let _ = begun.send(result);
             if is_going && let Some(step) = fork.guard(signal, writer_gone, last_step).await {
@@ -191,7 +199,17 @@ impl Run {
     }
 
     pub async fn end_call(&self) -> Result<CallEnd, ApiError> {
-        unless_closed(self.fork.call(TakeResults { fork: self.fork.id().into(), run: self.id }).await)
+        unless_closed(
+            self.fork
+                .state
+                .documents
+                .call_once(
+                    self.fork.doc(),
+                    TakeResults { fork: self.fork.id().into(), run: self.id },
+                    self.request_key.as_ref().map(|key| key.for_answer()),
+                )
+                .await,
+        )
     }
 
     /// Takes back suggestions of this run. The earlier ones that they replaced return.

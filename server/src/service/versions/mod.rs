@@ -40,7 +40,10 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
     };
     let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
     let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
-    Ok(services.documents.call(doc, Restore { update: update.into(), user: caller.user.clone() }).await?)
+    Ok(services
+        .documents
+        .call_once(doc, Restore { update: update.into(), user: caller.user.clone() }, caller.take_answer_key())
+        .await?)
 }
 
 /// Erases all text that the document no longer shows, from the store and from its files.

@@ -18,7 +18,7 @@ use utoipa_axum::routes;
 use yfork_content::Format;
 use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Start};
 
-use crate::api::extract::{Json, Path, Query};
+use crate::api::extract::{Json, Path, Query, given};
 use crate::api::state::AppState;
 use crate::api::websocket::{Credentials, Target, Upgrade};
 use crate::assistant::RunRequest;
@@ -103,7 +103,7 @@ async fn create(
     if let Some(run) = run
         && let Err(error) = run.start(&fork).await
     {
-        let _ = fork.reject(None).await;
+        fork.undo_opening().await;
         return Err(error);
     }
     Ok((StatusCode::CREATED, Json(fork.get().await?)))
@@ -216,9 +216,4 @@ async fn watch(upgrade: Upgrade, id: Result<Path<String>, ApiError>) -> Response
         let fork = ForkHandle::find(&state, &caller, &id?.0).await?;
         Ok(Target { doc: fork.doc().clone(), fork: Some(fork.id().to_owned()) })
     })
-}
-
-/// An empty query parameter counts as left out.
-pub(super) fn given(parameter: String) -> Option<String> {
-    (!parameter.is_empty()).then_some(parameter)
 }

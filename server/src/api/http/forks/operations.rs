@@ -5,7 +5,6 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -15,9 +14,8 @@ use tokio::time::{Instant, Sleep, sleep, timeout};
 use utoipa::{IntoParams, ToSchema};
 use yfork_content::Format;
 
-use super::given;
 use crate::api::admission::Allowance;
-use crate::api::extract::{Json, Query};
+use crate::api::extract::{Json, Query, given};
 use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::forks::requests::CallOptions;
@@ -95,12 +93,7 @@ pub async fn apply(
     if timed_out {
         error.message = format!("the body paused for over {patience:?} (--request-timeout)");
     }
-    let status = match error.code.as_str() {
-        "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
-        "interrupted" => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::UNPROCESSABLE_ENTITY,
-    };
-    Ok((status, Json(BrokenOff { error, results })).into_response())
+    Ok((error.status(), Json(BrokenOff { error, results })).into_response())
 }
 
 /// A body that ends where it breaks off, pauses for too long, or is refused more memory.
