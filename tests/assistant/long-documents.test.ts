@@ -14,7 +14,7 @@ function answerAlways(step: Step): void {
   model.always(step)
 }
 const partOf = (request: ModelRequest) => Number(/this is part (\d+) of/.exec(request.text)?.[1])
-const declare = (reach: string, operations: object[] = []) => call(EDIT_TOOL, { reach, operations })
+const declare = (reach: string, operations: object[] = []) => call(EDIT_TOOL, { reach, operations }, { chunk: 2000 })
 
 /** Sends `count` whole operations and half of the next. */
 function cutInput(operations: object[], count: number) {
@@ -46,10 +46,18 @@ describe('a request about the whole document', () => {
     expect(await acceptAndCount(fork)).toEqual(ALL_ONCE)
   })
 
-  test('reaches a word that occurs only far below what the model first saw', async () => {
+  test('is covered by a model that takes all that it sees for one place', async () => {
+    answerAlways(translate)
+    model.script((request) => declare('here', translations(request)))
+    const fork = await newFork(server, THIRTY_PAGES)
+    await run(fork, { prompt: 'Auf Französisch, bitte.' })
+    expect(await acceptAndCount(fork)).toEqual(ALL_ONCE)
+  })
+
+  test.each(['Use the new verb throughout.', 'Change all the verbs.'])('reaches a word far below what the model first saw: %s', async (prompt) => {
     const fix = ({ blocks }: ModelRequest) => blocks.filter(({ block }) => block.includes('Entry 59')).map(({ id }) => ({ type: 'replace', id, find: 'ends', with: 'stops' }))
     answerAlways((request) => edit(fix(request)))
-    const result = await run(await newFork(server, THIRTY_PAGES), { prompt: 'Use the new verb throughout.' })
+    const result = await run(await newFork(server, THIRTY_PAGES), { prompt })
     expect(proposed(result)).toHaveLength(11)
   })
 
@@ -130,8 +138,8 @@ describe('a request about one place', () => {
     expect(result).toMatchObject({ run: { outcome: 'done', reply: '', progress: null, usage: { steps: 1 } }, suggestions: [{}] })
   })
 
-  test('stays one call if the model says so, however much it edits', async () => {
-    answerAlways((request) => declare('here', translations(request).slice(0, 250)))
+  test('stays one call if the model says so, though it edits many blocks', async () => {
+    answerAlways((request) => declare('here', translations(request).slice(0, 200)))
     expect((await run(await newFork(server, THIRTY_PAGES), { prompt: 'Reword the first chapters.' })).run.usage.steps).toBe(1)
   })
 

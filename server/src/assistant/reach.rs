@@ -19,8 +19,9 @@ pub enum Reach {
 }
 
 const REWRITING_VERBS: &str = "translate rewrite rephrase proofread correct fix replace simplify shorten improve";
-const COUNTED_THINGS: &str = "document doc page text file thing paragraph paragraphs block blocks section sections heading headings \
-                        occurrence occurrences instance instances mention mentions";
+const WHOLES: &str = "document doc page text file thing";
+const PLACES: &str =
+    "paragraph sentence section chapter list table row item line title heading intro introduction conclusion";
 const RESUMING_WORDS: &str = "continue resume finish carry go keep on going with do the rest remainder it please";
 
 fn words(prompt: &str) -> Vec<String> {
@@ -48,25 +49,31 @@ impl Reach {
             return Some(Self::Rest);
         }
         let has_no_object = verb == "translate" && words.get(1).is_none_or(|word| is_among(word, "to into"));
-        (has_no_object || (is_among(verb, REWRITING_VERBS) && names_everything(prompt))).then_some(Self::Everywhere)
+        (has_no_object || (is_among(verb, REWRITING_VERBS) && names_everything(&words))).then_some(Self::Everywhere)
     }
 }
 
-/// Whether a prompt has a phrase such as "everywhere" or "the whole document".
-pub fn names_everything(prompt: &str) -> bool {
-    let mut words = words(prompt);
-    let is_of_a_place =
-        words.windows(2).any(|pair| pair[0] == "this" && is_among(&pair[1], "paragraph sentence section list table"));
-    let names_the_document = |pair: &[String]| is_among(&pair[0], "this the") && is_among(&pair[1], "document doc");
-    let is_object = words.get(1..3).is_some_and(names_the_document);
-    words.retain(|word| !is_among(word, "the of"));
-    // "The whole paragraph" is one place, and "every paragraph" is not.
+/// Whether a prompt has a phrase such as "everywhere" or "the whole document", and names no single place.
+fn names_everything(words: &[String]) -> bool {
+    let is_object = matches!(words, [_, this, whole, rest @ ..] if is_among(this, "this the") && is_among(whole, WHOLES)
+        && rest.first().is_none_or(|next| is_among(next, "to into for")));
     let is_whole = |pair: &[String]| match pair[0].as_str() {
-        "whole" | "entire" => is_among(&pair[1], "document doc page text file thing"),
-        word => is_among(word, "every all each") && is_among(&pair[1], COUNTED_THINGS),
+        "whole" | "entire" => is_among(&pair[1], WHOLES),
+        word => is_among(word, "every each") && is_among(&pair[1], PLACES),
     };
     let is_everywhere = words.iter().any(|word| is_among(word, "everywhere everything throughout"));
-    !is_of_a_place && (is_object || is_everywhere || words.windows(2).any(is_whole))
+    !names_a_place(words) && (is_object || is_everywhere || words.windows(2).any(is_whole))
+}
+
+/// "The last paragraph" is one place, and "every paragraph" is not.
+fn names_a_place(words: &[String]) -> bool {
+    words.windows(2).any(|pair| is_among(&pair[1], PLACES) && !is_among(&pair[0], "every each"))
+}
+
+/// A weaker sign than [`Reach::stated_by`], for when the model has made edits and has not said how far they reach.
+pub fn hints_at_everything(prompt: &str) -> bool {
+    let words = words(prompt);
+    names_everything(&words) || (!names_a_place(&words) && words.iter().any(|word| is_among(word, "every all each")))
 }
 
 #[cfg(test)]
@@ -89,6 +96,8 @@ mod tests {
             "Translate the title",
             "Rewrite the whole paragraph",
             "Fix everything in this table",
+            "Fix the document title",
+            "Rewrite every sentence in the last section",
             "Continue writing",
             "",
         ] {

@@ -10,7 +10,7 @@ use crate::assistant::memory::{Recall, UnfinishedJob};
 use crate::assistant::model::ModelAnswer;
 use crate::assistant::prompt::system;
 use crate::assistant::prompt::tools::{self, Markup};
-use crate::assistant::reach::{Reach, names_everything};
+use crate::assistant::reach::{Reach, hints_at_everything};
 use crate::assistant::reading::{Excerpt, ExcerptFocus, TargetSet, quote};
 use crate::service::forks::{Outcome, Progress, RunNews};
 
@@ -175,18 +175,16 @@ impl<'a> Editing<'a> {
         let the_rest = || Sequel::Rewrite(Subject::AllBut(shown.finished().collect()));
         // A model that does not say how far the instruction reaches shows it, as may the selection and the prompt.
         let seems_everywhere = || {
-            let is_asked_of_all = has_selection || names_everything(self.instruction);
+            let is_asked_of_all = has_selection || hints_at_everything(self.instruction);
             shown.edits_run_on() || (is_asked_of_all && (shown.has_rewritten || ending == Ending::EmptyEdit))
         };
         match (ending, exchange.reach) {
             (Ending::Short(outcome), _) => Sequel::Ends(outcome),
             (_, Some(Reach::Everywhere)) => the_rest(),
             (Ending::CutOff, _) if !shown.has_edits() => Sequel::Ends(Outcome::Truncated),
-            (Ending::CutOff, Some(Reach::Here | Reach::Overview)) => {
-                let mut unreached = TargetSet::from_iter(shown.targets());
-                shown.finished().for_each(|target| unreached.remove(target));
-                Sequel::Rewrite(Subject::Only(unreached))
-            }
+            // A model that says "here" and rewrites all that it was shown has mistaken that for the whole.
+            (Ending::Finished, Some(Reach::Here)) if lacks_subject && shown.edits_fill_a_stretch() => the_rest(),
+            (Ending::CutOff, Some(Reach::Here | Reach::Overview)) => Sequel::Rewrite(Subject::Only(shown.unreached())),
             (Ending::CutOff, _) => the_rest(),
             (Ending::EmptyEdit, Some(Reach::Overview)) if lacks_subject => Sequel::Overview,
             (_, None) if lacks_subject && seems_everywhere() => the_rest(),

@@ -178,7 +178,7 @@ impl Rewriting<'_> {
         }
         let text = format!(
             "The text is long, so you get it in parts, and this is part {number} of {}.\n{}\n{}\n\n\
-             The instruction is about the whole text. Carry it out on all of these blocks, consistently with the rest. \
+             Carry out the instruction on each of these blocks that it applies to, consistently with the rest. \
              The other blocks are seen to separately, so add nothing that belongs elsewhere. If none of these needs a \
              change, send no operations.\n\nInstruction: {}",
             self.total,

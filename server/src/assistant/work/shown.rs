@@ -4,7 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use yfork_forks::operations::Operation;
 
-use crate::assistant::reading::{BlockItem, Excerpt, Line, LineTarget};
+use crate::assistant::reading::{BlockItem, Excerpt, Line, LineTarget, TargetSet};
+
+/// Fewer lines than this can well be one place, even if they are all that fitted.
+const FEWEST_TO_FILL: usize = 10;
 
 #[derive(Default)]
 pub struct Shown {
@@ -134,8 +137,27 @@ impl Shown {
         ids.filter_map(|id| self.lines.get(id)).map(|line| &line.target)
     }
 
-    pub fn targets(&self) -> impl Iterator<Item = &LineTarget> {
-        self.lines.values().map(|line| &line.target)
+    /// What an answer about one place may still have been going to edit when it was cut off. In a long document, that
+    /// is what follows its first edit.
+    pub fn unreached(&self) -> TargetSet {
+        let from_first_edit =
+            self.cut_stretches.iter().flat_map(|ids| ids.iter().skip_while(|id| !self.touched.contains(*id)));
+        let mut lines = Vec::from_iter(from_first_edit.filter_map(|id| self.lines.get(id)));
+        if lines.is_empty() {
+            lines.extend(self.lines.values());
+        }
+        let mut unreached = TargetSet::from_iter(lines.into_iter().map(|line| &line.target));
+        self.finished().for_each(|target| unreached.remove(target));
+        unreached
+    }
+
+    /// Whether nearly every line of a stretch that was cut has been edited, up to its last.
+    pub fn edits_fill_a_stretch(&self) -> bool {
+        self.cut_stretches.iter().any(|ids| {
+            let edited = ids.iter().filter(|id| self.touched.contains(*id)).count();
+            edited >= FEWEST_TO_FILL.max(ids.len() * 9 / 10)
+                && ids.last().is_some_and(|last| self.touched.contains(last))
+        })
     }
 
     /// Whether the edits span most of a stretch that was cut. They would then have gone on, had the model seen more.
