@@ -1,10 +1,9 @@
 //! Asks a provider over HTTP, and asks again while it is busy or refuses a part of the request that can go.
 
 use std::collections::HashMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
@@ -156,19 +155,9 @@ async fn read_fault(mut response: Response) -> Fault {
     let body = body.get(0).unwrap_or(&body);
     let mut fault = Fault::read(body.get("error").unwrap_or(body));
     fault.status = Some(response.status().as_u16());
-    fault.should_retry = header(response.headers(), "x-should-retry").and_then(|value| value.parse().ok());
-    fault.retry_after = retry_after(response.headers(), SystemTime::now());
+    fault.should_retry = response.headers().get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
+    fault.retry_after = outbound::retry_after(&response);
     fault
-}
-
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
-    let number = |name, unit: f64| Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? * unit).ok();
-    let date = || httpdate::parse_http_date(header(headers, "retry-after")?).ok()?.duration_since(now).ok();
-    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(date)
 }
 
 /// How long to wait before another attempt, if one is worth making.
@@ -180,24 +169,4 @@ fn retry_wait(error: &ModelError, retries: u32) -> Option<Duration> {
     };
     let wait = asked.unwrap_or_else(|| (FIRST_BACKOFF * (1 << retries)).mul_f64(rand::random_range(0.75..1.0)));
     (retries < MAX_RETRIES && wait <= MAX_RETRY_WAIT).then_some(wait)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn wait(headers: &[(&'static str, &str)]) -> Option<u128> {
-        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        retry_after(&headers, SystemTime::UNIX_EPOCH).map(|wait| wait.as_millis())
-    }
-
-    #[test]
-    fn reads_every_form_of_retry_after() {
-        assert_eq!(wait(&[("retry-after", "2")]), Some(2000));
-        assert_eq!(wait(&[("retry-after", "Thu, 01 Jan 1970 00:00:07 GMT")]), Some(7000));
-        assert_eq!(wait(&[("retry-after", "2"), ("retry-after-ms", "250")]), Some(250));
-        for nonsense in ["-1", "NaN", "1e300", "soon"] {
-            assert_eq!(wait(&[("retry-after", nonsense)]), None, "{nonsense}");
-        }
-    }
 }
