@@ -158,13 +158,13 @@ const callout = Node.create({
 })
 
 // BlockNote admits marks of the group `annotation` in code blocks, and leaves `blocknoteIgnore` ones out of its JSON.
-function customMark(name: string, attribute: string, excludes?: string) {
+function customMark(name: string, attributes: string, excludes?: string) {
   return Mark.create({
     name,
     excludes,
     group: 'annotation',
     inclusive: false,
-    addAttributes: () => ({ [attribute]: { default: null } }),
+    addAttributes: () => Object.fromEntries(attributes.split(' ').map((attribute) => [attribute, { default: null }])),
     extendMarkSchema: (extension) => (extension.name === name ? { blocknoteIgnore: true } : {}),
     renderHTML: () => ['span', 0],
   })
@@ -176,5 +176,5 @@ function suggestions(): AnyExtension[] {
     addGlobalAttributes: () => [{ types: 'nodes', attributes: { suggestion: { default: null, rendered: false } } }],
   })
   const both = 'insertion deletion'
-  return [customMark('insertion', 'id', both), customMark('deletion', 'id', both), flag]
+  return [customMark('insertion', 'id change', both), customMark('deletion', 'id change', both), flag]
 }

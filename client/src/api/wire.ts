@@ -138,6 +138,10 @@ export interface Suggestion {
    * For a stale suggestion, what the block holds now; empty if it is gone.
    */
   current?: string | null
+  /**
+   * What it consists of, in the order of the document. Each can be accepted or rejected by its own id.
+   */
+  changes: Change[]
 }
 /**
  * The id of a Yjs item, or of one UTF-16 unit in a text item.
@@ -151,6 +155,31 @@ export interface ItemId {
    * How many units that client had written before it.
    */
   clock: number
+}
+/**
+ * One change of a suggestion. Its text is plain, and is gone once it is settled.
+ */
+export interface Change {
+  /**
+   * It lasts while the other changes of the suggestion are settled.
+   */
+  id: string
+  /**
+   * Where a suggestion's review stands.
+   */
+  status: 'writing' | 'pending' | 'stale' | 'accepted' | 'rejected'
+  /**
+   * The text that it strikes.
+   */
+  before?: string | null
+  /**
+   * The text that it inserts.
+   */
+  after?: string | null
+  /**
+   * Why it is stale.
+   */
+  reason?: string | null
 }
 export interface Applied {
   results: OperationResult[]

@@ -1,10 +1,24 @@
 //! Private forks of a Yjs document, which hold suggestions until they are accepted. There is no I/O, clock or runtime.
 //!
+//! A *fork* is a set of *suggestions*, not a copy. A suggestion is the *changes* that one operation made to one block,
+//! and a change is an edit that is anchored to Yjs items, so it stays valid while people type around it. Its *plan* over
+//! today's document says what it would do, or why it is stale. A *layout* is how one editor uses Yjs.
+//!
+//! Each folder uses only those below it.
+//!
 //! | Module | Holds |
 //! |---|---|
-//! | [`ydoc`] | How editors lay that content out in a Y.Doc |
-//! | [`operations`] | The push parser for a model's tool input |
-//! | [`fork`] | Suggestions, their marks, and the accept |
+//! | `forks`, `handle` | [`Forks`] and [`Fork`], through which every request comes |
+//! | `record` | The stored forms, in both formats |
+//! | `accept` | Accepting, rebasing and reverting |
+//! | [`operations`] | From a model's tool input to suggestions |
+//! | `preview` | The document with its pending changes: as pages, as a list, and as marks |
+//! | `fork` | The state of one fork |
+//! | `change` | The diff, and the change with its verbs: plan, map and invert |
+//! | `shared` | The shared document's blocks, now and when they were read |
+//! | `api`, `error` | The plain data of requests and answers |
+//! | [`layout`] | Tiptap's and BlockNote's use of Yjs |
+//! | `items` | Content with its Yjs ids |
 //!
 //! Bytes, ids and random seeds go in, and updates and records to store come out.
 //!
@@ -16,16 +30,16 @@
 //! use yfork_content::{Editor, Format, Schema, read_document, write_document};
 //! use yfork_forks::{AcceptOptions, ForkOptions, Forks, ReadQuery};
 //! use yfork_yjs::guard::Replica;
-//! use yfork_forks::ydoc;
+//! use yfork_forks::layout;
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! // The shared document, as a Tiptap editor would have written it.
 //! let schema = Schema::stock(Editor::Tiptap);
 //! let content = read_document(b"<p>The oars are in the shed.</p>", Format::Html, &schema)?.doc;
 //! let mut replica = Replica::new(1 << 40);
-//! replica.apply_one(&ydoc::encode(&content, &schema, "default", &mut rand::rng()), |_, _| {});
-//! let layout = ydoc::locate(replica.doc(), None, None)?;
-//! let text = |replica: &Replica| ydoc::read(replica.doc(), &layout).map(|doc| write_document(&doc, &schema, Format::Text));
+//! replica.apply_one(&layout::encode(&content, &schema, "default", &mut rand::rng()), |_, _| {});
+//! let root = layout::locate(replica.doc(), None, None)?;
+//! let text = |replica: &Replica| layout::read(replica.doc(), &root).map(|doc| write_document(&doc, &schema, Format::Text));
 //!
 //! // The model reads a fork, and its tool input arrives in pieces of any size.
 //! let mut forks = Forks::new(rand::random());
@@ -52,8 +66,29 @@
 
 #![warn(missing_docs)]
 
-pub mod fork;
+mod accept;
+mod api;
+mod change;
+mod error;
+mod fork;
+mod forks;
+mod handle;
+mod items;
+pub mod layout;
 pub mod operations;
-pub mod ydoc;
+mod preview;
+mod record;
+mod shared;
 
-pub use fork::*;
+pub use api::*;
+pub use error::{ForkError, OperationError};
+pub use forks::{Acceptance, Forks};
+pub use handle::Fork;
+pub use items::ItemId;
+pub use operations::CallReport;
+pub use record::{Merge, Record};
+
+/// The suggestion that an id names, or whose change it names.
+pub fn suggestion_of(id: &str) -> &str {
+    fork::parse_name(id).0
+}

@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use yfork_forks::ForkError;
+use yfork_forks::layout::LayoutError;
 
 use crate::common::ApiError;
 use crate::store::{Existence, StoreError};
@@ -66,6 +67,9 @@ impl From<ForkError> for CommandError {
             ForkError::Stale(_) => return Self::Stale(ApiError::conflict(error.code(), error)),
             ForkError::UnknownSuggestion(_) => StatusCode::NOT_FOUND,
             ForkError::Superseded(_) | ForkError::Settled(_) | ForkError::Busy => StatusCode::CONFLICT,
+            ForkError::TooLarge(refusal) => return Self::Other(refusal.into()),
+            ForkError::Full => StatusCode::PAYLOAD_TOO_LARGE,
+            ForkError::Layout(LayoutError::LongFragment) => StatusCode::BAD_REQUEST,
             ForkError::Layout(_) | ForkError::DoesNotFit(..) => StatusCode::UNPROCESSABLE_ENTITY,
             ForkError::Damaged { .. } => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use yfork_content::Schema;
-use yfork_forks::ydoc::locate;
+use yfork_forks::layout::locate;
 use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions};
 use yfork_yjs::guard::{Incoming, Outcome, Refusal, Replica, UpdateLimits, Verdict};
 use yfork_yjs::protocol::state_vector;

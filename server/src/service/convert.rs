@@ -6,7 +6,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use yfork_content::{ContentError, Dropped, Editor, Format, Node, Schema, Source};
 use yfork_forks::ForkError;
-use yfork_forks::ydoc::{self, LayoutError};
+use yfork_forks::layout::{self, LayoutError};
 use yfork_yjs::history::{Past, fold};
 
 use crate::common::ApiError;
@@ -75,26 +75,26 @@ impl Content {
     /// Reads the root that `place` names, or else the titles and then the body.
     pub fn of(stored: &StoredDocument, place: &Place, default: &DefaultSchema) -> Result<Self, ApiError> {
         let past = Past::of(&stored.updates).map_err(damaged)?;
-        let (layout, body) = ydoc::read_past(&past, place.fragment.as_deref(), place.editor).map_err(no_content)?;
+        let (root, body) = layout::read_past(&past, place.fragment.as_deref(), place.editor).map_err(no_content)?;
         let mut roots: Vec<&str> = past.root_names().collect();
-        let is_written = roots.contains(&layout.fragment.as_str());
-        roots.retain(|name| *name != layout.fragment);
+        let is_written = roots.contains(&root.fragment.as_str());
+        roots.retain(|name| *name != root.fragment);
         // A subtitle follows the title.
         roots.sort_by_key(|name| (name.to_ascii_lowercase().contains("sub"), *name));
         let mut titles = Vec::new();
         roots.retain(|name| {
-            let is_wanted = place.fragment.is_none() && ydoc::is_title(name);
-            let title = is_wanted.then(|| ydoc::read_past(&past, Some(name), None).ok()).flatten();
+            let is_wanted = place.fragment.is_none() && layout::is_title(name);
+            let title = is_wanted.then(|| layout::read_past(&past, Some(name), None).ok()).flatten();
             title.map(|(_, title)| titles.extend(title.into_blocks())).is_none()
         });
         let other_roots = roots.into_iter().map(str::to_owned).collect();
         drop(past);
 
         let is_empty = body.children.is_empty();
-        let schema = stored_schema(stored)?.filter(|schema| is_empty || schema.editor() == layout.editor);
-        let editor = place.editor.or((!is_empty).then_some(layout.editor));
+        let schema = stored_schema(stored)?.filter(|schema| is_empty || schema.editor() == root.editor);
+        let editor = place.editor.or((!is_empty).then_some(root.editor));
         let schema = schema.or_else(|| default.for_editor(editor).cloned());
-        let schema = schema.unwrap_or_else(|| Schema::of(&body, layout.editor));
+        let schema = schema.unwrap_or_else(|| Schema::of(&body, root.editor));
         titles.retain(|block| !yfork_content::plain_text(block, &schema).is_empty());
         let doc = if titles.is_empty() && !is_empty {
             body
@@ -140,8 +140,8 @@ pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<
         other => other,
     };
     let yfork_content::Imported { doc, schema, dropped } = imported.map_err(unreadable)?;
-    let fragment = target.place.fragment.as_deref().unwrap_or(ydoc::default_fragment(Some(schema.editor())));
-    let update = ydoc::encode(&doc, &schema, fragment, &mut rand::rng()).into();
+    let fragment = target.place.fragment.as_deref().unwrap_or(layout::default_fragment(Some(schema.editor())));
+    let update = layout::encode(&doc, &schema, fragment, &mut rand::rng()).into();
     Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock() })
 }
 

@@ -1,195 +1,199 @@
-//! A suggestion is data: what its writer saw, and what the writer proposes. Its marks and its status are derived.
+//! A suggestion: the changes that one operation made to one block.
 
-use super::Kind;
-use super::diff::{Differ, Patch};
-use super::review::Review;
-use super::stale::Witness;
-use crate::ydoc::ItemId;
-use crate::ydoc::tree::Element;
-use serde::{Deserialize, Serialize};
-use std::sync::OnceLock;
+use super::schema::ForkSchema;
+use crate::api::{Status, SuggestionKind, SuggestionView};
+use crate::change::{Action, Change, ChangeId, Placement, Plan, SeenBlock, Stale, Taken};
+use crate::items::{ItemId, Weight};
+use crate::shared::Blocks;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 use yfork_content::{Node, Schema};
 
-#[derive(Serialize, Deserialize)]
+/// About the memory that a suggestion takes apart from its changes, with its places in the indexes.
+pub const SUGGESTION_WEIGHT: usize = 400;
+
+#[derive(Clone)]
 pub struct Suggestion {
     pub id: String,
     /// Later suggestions have greater numbers.
     pub number: u64,
     /// The block's id, without its `$`. An added block keeps its own through follow-ups.
     pub block: String,
-    pub change: Change,
+    /// Those that are not settled, in order of id. They are edits of one block, or one change of another kind.
+    changes: Vec<Change>,
+    settled: BTreeMap<ChangeId, Status>,
     /// Its operation is still arriving.
-    #[serde(skip)]
-    pub writing: bool,
-    /// The size of its record.
-    #[serde(skip)]
-    pub bytes: usize,
-    #[serde(skip)]
-    pub review: Option<Review>,
+    is_writing: bool,
+    planned: RefCell<Option<Arc<Planned>>>,
+}
+
+/// A suggestion's plan, which is kept until one of its blocks or the schema changes.
+pub struct Planned {
+    pub plan: Plan,
+    /// Made when the suggestion is first listed.
+    pub view: OnceLock<SuggestionView>,
+    /// The number of the document's latest write at that time.
+    writes: u64,
+    schema: Schema,
+    had_blocks: bool,
+}
+
+/// What is kept of a suggestion that is no longer live. It holds no text.
+pub struct Settled {
+    pub number: u64,
+    pub kind: SuggestionKind,
+    pub block: String,
+    /// None for one that a later operation replaced or withdrew.
+    pub status: Option<Status>,
+    pub changes: BTreeMap<ChangeId, Status>,
 }
 
 impl Suggestion {
-    /// Its operation is whole. Its marks stay as they are, and its status does not.
-    pub fn finish(&mut self) {
-        self.writing = false;
-        if let Some(review) = &mut self.review {
-            review.view = None;
+    /// None if there are no changes. It gets its number when it joins a fork.
+    pub fn new(id: String, block: String, changes: Vec<Change>) -> Option<Self> {
+        let (settled, planned) = (BTreeMap::new(), RefCell::default());
+        (!changes.is_empty()).then_some(Self { id, number: 0, block, changes, settled, is_writing: false, planned })
+    }
+
+    pub fn with_settled(self, settled: BTreeMap<ChangeId, Status>) -> Self {
+        Self { settled, ..self }
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.is_writing
+    }
+
+    pub fn set_writing(&mut self, is_writing: bool) {
+        self.is_writing = is_writing;
+        self.planned.take();
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    pub fn change(&self, id: ChangeId) -> Option<&Change> {
+        self.changes.binary_search_by_key(&id, |change| change.id).ok().map(|at| &self.changes[at])
+    }
+
+    pub fn settled_changes(&self) -> &BTreeMap<ChangeId, Status> {
+        &self.settled
+    }
+
+    /// The first change, which speaks for all of them as to kind and block.
+    pub fn first(&self) -> &Change {
+        &self.changes[0]
+    }
+
+    pub fn kind(&self) -> SuggestionKind {
+        match self.first().action {
+            Action::Edit { .. } => SuggestionKind::Update,
+            Action::Add { .. } => SuggestionKind::Add,
+            Action::Delete { .. } => SuggestionKind::Delete,
+            Action::Move { .. } => SuggestionKind::Move,
         }
     }
-}
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Change {
-    Update(Update),
-    Add { node: Node, place: Place },
-    Delete { from: Origin },
-    Move { from: Origin, node: Node, place: Place },
-}
-
-/// A change to a block's own content.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Update {
-    pub base: Element,
-    /// Whole: it holds what the writer left unstated too.
-    pub proposal: Node,
-    #[serde(skip)]
-    patch: OnceLock<Patch>,
-}
-
-impl Update {
-    /// `patch` saves a diff, where the caller has the one that leads from `base` to `proposal`.
-    pub fn new(base: Element, proposal: Node, patch: Option<Patch>) -> Self {
-        Self { base, proposal, patch: patch.map(OnceLock::from).unwrap_or_default() }
+    pub fn target(&self) -> Option<ItemId> {
+        self.first().target()
     }
 
-    pub fn patch(&self, schema: &Schema) -> &Patch {
-        self.patch.get_or_init(|| Differ::exact(schema).diff(&self.base.to_node(), &self.proposal))
-    }
-}
-
-/// A block to take away, and everything in it as the writer saw it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    pub item: ItemId,
-    pub node: Node,
-}
-
-/// Where a block is to stand.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Place {
-    pub anchor: Anchor,
-    pub witness: Witness,
-    /// Ranks the blocks that share the anchor.
-    pub order: Order,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Anchor {
-    Before(ItemId),
-    After(ItemId),
-    /// After the last child of a block, or of the document.
-    End(Option<ItemId>),
-}
-
-impl Anchor {
-    pub fn item(self) -> Option<ItemId> {
-        match self {
-            Self::Before(item) | Self::After(item) => Some(item),
-            Self::End(parent) => parent,
-        }
-    }
-}
-
-/// A key that compares digit by digit, so that another always fits between two.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Order(Vec<i64>);
-
-impl Order {
-    pub fn nth(index: usize) -> Self {
-        Self(vec![index as i64])
+    pub fn taken(&self) -> Option<&Taken> {
+        self.first().taken()
     }
 
-    pub fn between(left: Option<&Self>, right: Option<&Self>) -> Self {
-        let mut digits = left.map_or_else(Vec::new, |left| left.0.clone());
-        let mut successor = digits.clone();
-        if let Some(last) = successor.last_mut() {
-            *last += 1;
-            if right.is_none_or(|right| successor < right.0) {
-                return Self(successor);
+    pub fn placed(&self) -> Option<(&Node, &Placement)> {
+        self.first().placed()
+    }
+
+    pub fn rearranges(&self) -> bool {
+        self.changes.iter().any(Change::rearranges)
+    }
+
+    /// The states in which the writers of its edits saw the block. There is one, until some changes move on.
+    pub fn seen_blocks(&self) -> Vec<&Arc<SeenBlock>> {
+        let mut states: Vec<&Arc<SeenBlock>> = Vec::new();
+        for seen in self.changes.iter().filter_map(Change::seen) {
+            if !states.iter().any(|known| Arc::ptr_eq(known, seen)) {
+                states.push(seen);
             }
         }
-        let bound = right.and_then(|right| right.0.strip_prefix(&digits[..])?.first().copied());
-        digits.push(bound.map_or(0, |bound| bound - 1));
-        Self(digits)
+        states
+    }
+
+    /// Puts another change in the place of each.
+    pub fn revise(&mut self, mut revise: impl FnMut(Change) -> Change) {
+        self.changes = std::mem::take(&mut self.changes).into_iter().map(&mut revise).collect();
+        self.planned.take();
+    }
+
+    /// Settles some changes, unless that would leave none. Says whether it did.
+    pub(super) fn settle_some(&mut self, chosen: &impl Fn(ChangeId) -> bool, status: Status) -> bool {
+        if self.changes.iter().all(|change| chosen(change.id)) {
+            return false;
+        }
+        self.settled.extend(self.changes.extract_if(.., |change| chosen(change.id)).map(|change| (change.id, status)));
+        self.planned.take();
+        true
+    }
+
+    /// What is left once its remaining changes get this status. It counts as accepted if any change was.
+    pub(super) fn to_settled(&self, status: Option<Status>) -> Settled {
+        let mut changes = self.settled.clone();
+        changes.extend(self.changes.iter().filter_map(|change| Some((change.id, status?))));
+        let status = status.map(|last| changes.values().copied().find(|it| *it == Status::Accepted).unwrap_or(last));
+        Settled { number: self.number, kind: self.kind(), block: self.block.clone(), status, changes }
+    }
+
+    /// Its plan over the document as it is now.
+    pub fn planned(&self, blocks: &Blocks, schema: &ForkSchema) -> Arc<Planned> {
+        let touched = self.first().blocks().map(|block| blocks.watchers().last_write_to(block)).max().unwrap_or(0);
+        // A block goes without a write to itself when the one that it is nested in is deleted.
+        let had_blocks = self.first().blocks().all(|block| blocks.contains(block));
+        let mut kept = self.planned.borrow_mut();
+        kept.take_if(|it| it.writes < touched || it.had_blocks != had_blocks || it.schema != *schema.get());
+        let plan = || {
+            let (plan, writes) = (self.plan(blocks, schema), blocks.watchers().writes());
+            Arc::new(Planned { plan, view: OnceLock::new(), writes, schema: schema.get().clone(), had_blocks })
+        };
+        kept.get_or_insert_with(plan).clone()
+    }
+
+    fn plan(&self, blocks: &Blocks, schema: &ForkSchema) -> Plan {
+        let mut plan = Plan::new(&self.changes, blocks, schema.get());
+        let fits = match (&plan.rewrite, self.placed()) {
+            (Some(rewrite), _) => schema.allows(rewrite),
+            // A placed block was checked when it was suggested, but a schema may have been stored since.
+            (None, Some((node, _))) => !schema.has_ceiling() || schema.get().check(node).is_ok(),
+            (None, None) => true,
+        };
+        if !fits {
+            plan.rewrite = None;
+            self.changes.iter().for_each(|change| _ = plan.stale.entry(change.id).or_insert(Stale::Invalid));
+        }
+        plan
     }
 }
 
-impl Change {
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Update(_) => Kind::Update,
-            Self::Add { .. } => Kind::Add,
-            Self::Delete { .. } => Kind::Delete,
-            Self::Move { .. } => Kind::Move,
-        }
-    }
-
-    /// Whether accepting this adds or removes a block's element. Tiptap's blocks change type by being replaced.
-    pub fn rearranges(&self) -> bool {
-        !matches!(self, Self::Update(update) if update.base.name == update.proposal.name)
-    }
-
-    /// The shared block that this changes or takes away.
-    pub fn target(&self) -> Option<ItemId> {
-        match self {
-            Self::Update(update) => Some(update.base.id),
-            _ => self.origin().map(|from| from.item),
-        }
-    }
-
-    pub fn origin(&self) -> Option<&Origin> {
-        match self {
-            Self::Delete { from } | Self::Move { from, .. } => Some(from),
-            Self::Update(_) | Self::Add { .. } => None,
-        }
-    }
-
-    /// The block that this puts somewhere, and where.
-    pub fn placed(&self) -> Option<(&Node, &Place)> {
-        match self {
-            Self::Add { node, place } | Self::Move { node, place, .. } => Some((node, place)),
-            Self::Update(_) | Self::Delete { .. } => None,
-        }
-    }
-
-    pub fn placed_mut(&mut self) -> Option<(&mut Node, &mut Place)> {
-        match self {
-            Self::Add { node, place } | Self::Move { node, place, .. } => Some((node, place)),
-            Self::Update(_) | Self::Delete { .. } => None,
-        }
-    }
-
-    /// The shared blocks whose changes can make this stale: its target, then its anchor.
-    pub fn items(&self) -> impl Iterator<Item = ItemId> + use<> {
-        self.target().into_iter().chain(self.placed().and_then(|(_, place)| place.anchor.item()))
+impl Weight for Suggestion {
+    fn weight(&self) -> usize {
+        let seen: usize = self.seen_blocks().iter().map(|seen| seen.block.weight()).sum();
+        SUGGESTION_WEIGHT + self.changes.weight() + seen
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::Order;
-    use rand::{RngExt, SeedableRng, rngs::StdRng};
+/// The id that requests know a change by: its suggestion's, then its number, then its revision if it has one.
+pub fn change_name(suggestion: &str, ChangeId { number, revision }: ChangeId) -> String {
+    if revision == 0 { format!("{suggestion}_{number}") } else { format!("{suggestion}_{number}_{revision}") }
+}
 
-    #[test]
-    fn an_order_fits_between_any_two() {
-        let mut rng = StdRng::seed_from_u64(1);
-        let mut orders: Vec<Order> = Vec::new();
-        for _ in 0..2000 {
-            let at = rng.random_range(0..=orders.len());
-            orders.insert(at, Order::between(at.checked_sub(1).map(|left| &orders[left]), orders.get(at)));
-        }
-        assert!(orders.is_sorted_by(|a, b| a < b));
-    }
+/// The suggestion that an id names, and the change in it if it names one.
+pub fn parse_name(name: &str) -> (&str, Option<ChangeId>) {
+    let change = name.split_once('_').and_then(|(suggestion, rest)| {
+        let (number, revision) = rest.split_once('_').unwrap_or((rest, "0"));
+        let id = ChangeId { number: number.parse().ok()?, revision: revision.parse().ok()? };
+        (change_name(suggestion, id) == name).then_some((suggestion, Some(id)))
+    });
+    change.unwrap_or((name, None))
 }

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use yfork_content::{Editor, Format, Node, Schema, write_document};
-use yfork_forks::{BlockPage, ForkError, ForkOptions, OnConflict, Status, SuggestionView};
+use yfork_forks::{BlockPage, ChangeView, ForkError, ForkOptions, OnConflict, Status, SuggestionView, suggestion_of};
 use yrs::{Doc, IdSet, ReadTxn, Snapshot, Text, Transact, WriteTxn, Xml, XmlFragment, XmlOut};
 
 #[test]
@@ -119,20 +119,45 @@ impl Session {
         live.filter(|_| all || self.rng.random()).collect()
     }
 
+    /// The live changes, each with the id of its suggestion.
+    fn changes(&mut self) -> Vec<(String, ChangeView)> {
+        let changes =
+            self.live(true).into_iter().flat_map(|view| view.changes.into_iter().map(move |it| (view.id.clone(), it)));
+        changes.filter(|(_, change)| matches!(change.status, Status::Pending | Status::Stale)).collect()
+    }
+
+    /// Some suggestions by their own ids and some changes by theirs, with the status of each. With `all`, these name every
+    /// pending change.
+    fn choose(&mut self, all: bool) -> Vec<(String, Status)> {
+        let mut chosen = Vec::new();
+        for view in self.live(all) {
+            if self.rng.random() && !(all && view.status == Status::Stale) {
+                chosen.push((view.id, view.status));
+            } else {
+                let live = view.changes.into_iter().filter(|it| matches!(it.status, Status::Pending | Status::Stale));
+                chosen.extend(live.filter(|_| all || self.rng.random()).map(|change| (change.id, change.status)));
+            }
+        }
+        chosen
+    }
+
     fn accept(&mut self, all: bool) {
-        let chosen = self.live(all);
-        let ids: Vec<String> = chosen.iter().map(|view| view.id.clone()).collect();
-        let with = |status| chosen.iter().filter(|view| view.status == status).map(|view| view.id.clone()).collect();
+        let chosen = self.choose(all);
+        let ids: Vec<String> = chosen.iter().map(|(id, _)| id.clone()).collect();
+        let with = |status| chosen.iter().filter(|it| it.1 == status).map(|(id, _)| id.clone()).collect();
         let (pending, stale): (Vec<String>, Vec<String>) = (with(Status::Pending), with(Status::Stale));
-        let waiting: Vec<_> = self
-            .live(true)
-            .into_iter()
-            .filter(|view| view.status == Status::Pending && !ids.contains(&view.id))
-            .collect();
+        let live = self.changes().into_iter().filter(|(_, change)| change.status == Status::Pending);
+        let (taken, waiting): (Vec<_>, Vec<_>) =
+            live.partition(|(id, change)| pending.contains(id) || pending.contains(&change.id));
+        let taken = Vec::from_iter(taken.into_iter().map(|(_, change)| change.id));
+        let is_partial = |id: &String| taken.iter().any(|change| suggestion_of(change) == id);
+        let untouched = Vec::from_iter(
+            self.live(true).into_iter().filter(|it| it.status == Status::Pending && !is_partial(&it.id)),
+        );
         let (view, bytes) = (self.world.view(), self.world.replica.snapshot());
         let preview = all.then(|| self.world.preview());
-        let fragment = self.world.layout.fragment.clone();
-        let unstruck = characters(&self.world.viewer, &fragment, &pending);
+        let fragment = self.world.root.fragment.clone();
+        let unstruck = characters(&self.world.viewer, &fragment, &taken);
         let present = characters(self.world.replica.doc(), &fragment, &[]);
         if !stale.is_empty() {
             assert_eq!(self.world.accept(Some(&ids), OnConflict::Fail).unwrap_err(), ForkError::Stale(stale.clone()));
@@ -143,7 +168,7 @@ impl Session {
         assert_eq!((&acceptance.accepted, &acceptance.skipped), (&pending, &stale));
         let left = characters(self.world.replica.doc(), &fragment, &[]);
         assert!(present.intersection(&unstruck).all(|id| left.contains(id)), "accept removed text that was not struck");
-        let expected = resolve(&view, &|id| pending.iter().any(|accepted| accepted == id));
+        let expected = resolve(&view, &|id| taken.iter().any(|accepted| accepted == id));
         assert_eq!(
             self.comparable(&self.world.shared()),
             self.comparable(&expected),
@@ -158,7 +183,9 @@ impl Session {
         let stays = |old: &SuggestionView| {
             now.iter().any(|new| (&new.id, new.status, &new.after) == (&old.id, old.status, &old.after))
         };
-        assert!(waiting.iter().all(stays), "accepting one suggestion disturbed another");
+        assert!(untouched.iter().all(stays), "accepting one suggestion disturbed another");
+        let now = self.changes();
+        assert!(waiting.iter().all(|change| now.contains(change)), "accepting one change disturbed another");
 
         self.approved.extend(model_words(&format!("{expected:?}")));
         let written = model_words(&String::from_utf8_lossy(&self.world.replica.snapshot()));
@@ -182,7 +209,7 @@ impl Session {
     }
 
     fn reject(&mut self) {
-        let ids: Vec<String> = self.live(false).into_iter().map(|view| view.id).collect();
+        let ids: Vec<String> = self.choose(false).into_iter().map(|(id, _)| id).collect();
         let before = self.world.replica.snapshot();
         assert_eq!(self.world.fork().reject(Some(&ids)).unwrap(), ids);
         self.world.frame(None);
@@ -190,17 +217,15 @@ impl Session {
     }
 
     fn rebase(&mut self) {
-        let ids: Vec<String> = self.live(false).into_iter().map(|view| view.id).collect();
+        let ids: Vec<String> = self.choose(false).into_iter().map(|(id, _)| id).collect();
         let rebased = self.world.fork().rebase(&ids).unwrap();
         self.world.frame(None);
-        let now = self.world.suggestions();
-        let is_covered =
-            |view: &SuggestionView| view.reason.as_ref().is_some_and(|it| it.starts_with("another suggestion"));
-        assert!(
-            now.iter()
-                .filter(|view| rebased.contains(&view.id))
-                .all(|view| view.status == Status::Pending || is_covered(view))
-        );
+        for (_, change) in
+            self.changes().iter().filter(|(id, change)| rebased.contains(id) || rebased.contains(&change.id))
+        {
+            let is_covered = change.reason.as_ref().is_some_and(|it| it.starts_with("another suggestion"));
+            assert!(change.status == Status::Pending || is_covered, "a rebased change is stale: {change:?}");
+        }
     }
 
     fn prompt(&mut self) {
@@ -236,7 +261,7 @@ fn model_words(text: &str) -> BTreeSet<String> {
     numbers.filter(|number| number.parse::<u32>().is_ok()).map(str::to_owned).collect()
 }
 
-/// The ids of a document's characters, leaving out those that the named suggestions strike.
+/// The ids of a document's characters, leaving out those that the named changes strike.
 fn characters(doc: &Doc, fragment: &str, striking: &[String]) -> BTreeSet<(u64, u32)> {
     let mut txn = doc.transact_mut();
     let everything = Snapshot::new(txn.state_vector(), IdSet::new());

@@ -1,10 +1,10 @@
 //! What each operation suggests, how that reads, and what a read shows.
 
-use crate::world::{World, fixture};
+use crate::world::{FORK, World, fixture};
 use serde_json::json;
 use yfork_content::{Editor, Format, Schema};
 use yfork_forks::operations::ParseError;
-use yfork_forks::{ForkOptions, ReadQuery, Selection, Start, Status};
+use yfork_forks::{Budget, ForkOptions, ReadQuery, Selection, Start, Status};
 
 /// Updates the first block, and gives the marks that this shows.
 fn marked(world: &mut World, block: &str) -> String {
@@ -236,10 +236,7 @@ fn a_full_fork_takes_no_more_until_it_is_reviewed() {
     let mut world = World::tiptap("<p>a</p>");
     let add = json!([{"type": "add", "referenceId": world.ids()[0], "position": "after", "blocks": ["<p>b</p>"]}]);
     let made = world.call(add.clone()).remove(0).unwrap();
-    // Padding the stored suggestion is far quicker than writing that much.
-    let (_, record) = world.store.iter_mut().find(|((_, key), _)| key.ends_with(&made[0])).unwrap();
-    record.extend(vec![b' '; 128 << 20]);
-    world.reload();
+    world.forks.set_budget(Budget { forks: world.forks.bytes(FORK) * 2, each_fork: 0, ..Budget::default() });
     assert_eq!(world.call(add.clone()), [Err("too_large")]);
     world.fork().reject(Some(&made)).unwrap();
     assert!(world.call(add)[0].is_ok());

@@ -3,7 +3,7 @@
 use crate::world::{FORK, World, resolve};
 use serde_json::json;
 use yfork_content::Format;
-use yfork_forks::{ForkError, ForkOptions, OnConflict, Status};
+use yfork_forks::{ForkError, ForkOptions, OnConflict, Status, suggestion_of};
 
 const SHED: &str = "<p>The rake is in the shed today.</p><p>Other</p>";
 const LOFT: &str = "<p>The rake is in the loft today.</p>";
@@ -225,7 +225,7 @@ fn suggestions_under_a_retyped_block_keep_their_own_ids() {
         ]));
         let ids = made.into_iter().flatten().flatten().enumerate();
         let ids: Vec<String> = ids.filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, id)| id).collect();
-        let shown = resolve(&world.view(), &|id| ids.iter().any(|accepted| accepted == id));
+        let shown = resolve(&world.view(), &|id| ids.iter().any(|accepted| accepted == suggestion_of(id)));
         world.accept(Some(&ids), OnConflict::Fail).unwrap();
         assert_eq!(world.html(), world.html_of(&shown), "{chosen:05b}");
     }

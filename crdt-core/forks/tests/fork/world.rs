@@ -4,7 +4,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use yfork_content::{Child, Editor, Format, Node, Schema, read_document, write_document};
-use yfork_forks::ydoc::{self, Layout};
+use yfork_forks::layout::{self, Root};
 use yfork_forks::*;
 use yfork_yjs::guard::Replica;
 use yrs::updates::decoder::Decode;
@@ -17,7 +17,7 @@ pub struct World {
     pub replica: Replica,
     pub forks: Forks,
     pub schema: Schema,
-    pub layout: Layout,
+    pub root: Root,
     pub teammate: Doc,
     pub viewer: Doc,
     pub store: BTreeMap<(String, String), Vec<u8>>,
@@ -45,7 +45,7 @@ pub fn fixture(path: &str) -> Vec<u8> {
 
 pub fn import(schema: &Schema, html: &str) -> Vec<u8> {
     let doc = read_document(html.as_bytes(), Format::Html, schema).unwrap().doc;
-    ydoc::encode(&doc, schema, "default", &mut StdRng::seed_from_u64(0))
+    layout::encode(&doc, schema, "default", &mut StdRng::seed_from_u64(0))
 }
 
 impl World {
@@ -67,12 +67,12 @@ impl World {
         let mut forks = Forks::new([0; 32]);
         forks.open(replica.doc(), FORK, options).unwrap();
         let fork = forks.fork(replica.doc(), FORK).unwrap();
-        let (schema, layout) = (fork.schema().clone(), fork.layout().clone());
+        let (schema, root) = (fork.schema().clone(), fork.root().clone());
         drop(fork);
         let (teammate, viewer) = (client(teammate, false), Doc::new());
         receive(&teammate, update);
         let mut world =
-            Self { replica, forks, schema, layout, teammate, viewer, store: BTreeMap::new(), loads: 0, edited: false };
+            Self { replica, forks, schema, root, teammate, viewer, store: BTreeMap::new(), loads: 0, edited: false };
         world.watch();
         world
     }
@@ -135,7 +135,7 @@ impl World {
     }
 
     pub fn edit(&mut self, edit: impl FnOnce(&mut TransactionMut, &XmlFragmentRef)) {
-        let root = self.teammate.get_or_insert_xml_fragment(self.layout.fragment.as_str());
+        let root = self.teammate.get_or_insert_xml_fragment(self.root.fragment.as_str());
         self.edited = true;
         let mut txn = self.teammate.transact_mut();
         edit(&mut txn, &root);
@@ -147,7 +147,7 @@ impl World {
 
     fn bystander(&self) -> Doc {
         let doc = client(1 << 31, true);
-        doc.get_or_insert_xml_fragment(self.layout.fragment.as_str());
+        doc.get_or_insert_xml_fragment(self.root.fragment.as_str());
         doc
     }
 
@@ -224,7 +224,7 @@ impl World {
             assert!(self.edited || !receive(&bystander, update), "the accept left formats for a viewer to tidy");
         }
         self.frame(update);
-        assert_eq!(ydoc::read(&self.teammate, &self.layout).unwrap(), self.shared());
+        assert_eq!(layout::read(&self.teammate, &self.root).unwrap(), self.shared());
         Ok(acceptance)
     }
 
@@ -237,14 +237,14 @@ impl World {
     }
 
     pub fn shared(&self) -> Node {
-        let (shared, log) = (ydoc::read(self.replica.doc(), &self.layout).unwrap(), [self.replica.snapshot()]);
+        let (shared, log) = (layout::read(self.replica.doc(), &self.root).unwrap(), [self.replica.snapshot()]);
         let past = yfork_yjs::history::Past::of(&log).unwrap();
-        assert_eq!(ydoc::read_past(&past, None, Some(self.layout.editor)).unwrap().1, shared);
+        assert_eq!(layout::read_past(&past, None, Some(self.root.editor)).unwrap().1, shared);
         shared
     }
 
     pub fn view(&self) -> Node {
-        ydoc::read(&self.viewer, &self.layout).unwrap()
+        layout::read(&self.viewer, &self.root).unwrap()
     }
 
     pub fn html(&self) -> String {
@@ -287,10 +287,10 @@ pub fn visit(node: &Node, look: &mut impl FnMut(&Node)) {
 
 pub fn flag(node: &Node) -> Option<(&str, &str)> {
     let flag = node.attrs.get("suggestion")?;
-    flag["id"].as_str().zip(flag["type"].as_str())
+    flag["change"].as_str().zip(flag["type"].as_str())
 }
 
-/// A view with the suggestions that `accepts` names carried out, and the others taken back.
+/// A view with the changes that `accepts` names carried out, and the others taken back.
 pub fn resolve(view: &Node, accepts: &impl Fn(&str) -> bool) -> Node {
     filter(view, &|id, inserted| accepts(id) == inserted)
 }
@@ -313,8 +313,9 @@ fn filter(view: &Node, keeps: &impl Fn(&str, bool) -> bool) -> Node {
             }
             Child::Text(span) => {
                 let mut marks = span.marks.clone();
-                let mut kept =
-                    |key, inserted| marks.remove(key).is_none_or(|mark| keeps(mark["id"].as_str().unwrap(), inserted));
+                let mut kept = |key, inserted| {
+                    marks.remove(key).is_none_or(|mark| keeps(mark["change"].as_str().unwrap(), inserted))
+                };
                 if kept("insertion", true) & kept("deletion", false) {
                     node.push_text(&span.text, &marks);
                 }

@@ -5,7 +5,7 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
-use yfork_forks::ReadQuery;
+use yfork_forks::{ForkOptions, ReadQuery};
 
 use super::inputs::{Draft, DraftPage, Find, List, Open, Read, Suggest};
 use super::pages::{self, BlockCursor, PAGE_BYTES};
@@ -14,6 +14,7 @@ use crate::assistant::prompt::system::guidance;
 use crate::assistant::prompt::tools::Markup;
 use crate::common::ApiError;
 use crate::document::forks::requests::CallOptions;
+use crate::document::forks::state::reader_name;
 use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::forks::{self, Applied, ForkHandle, NewFork};
@@ -70,7 +71,10 @@ impl Tools {
     ))]
     async fn open_draft(&self, Parameters(Open { doc, title, layout }): Parameters<Open>) -> CallToolResult {
         let opened = async {
-            forks::create(&self.state, &self.caller, &doc, NewFork { title, options: layout.into() }).await?.get().await
+            forks::create(&self.state, &self.caller, &doc, NewFork { title, options: self.options(layout) })
+                .await?
+                .get()
+                .await
         };
         answer(opened.await.map(|fork| self.status(&fork)))
     }
@@ -139,6 +143,11 @@ impl Tools {
         ForkHandle::find(&self.state, &self.caller, id).await
     }
 
+    /// An agent may read a document first and open its draft afterwards. Its edits are then made from that read.
+    fn options(&self, layout: impl Into<ForkOptions>) -> ForkOptions {
+        ForkOptions { reader: Some(reader_name(&self.caller.user, self.caller.agent.as_deref())), ..layout.into() }
+    }
+
     async fn read(&self, read: Read, find: Option<String>) -> Result<Value, ApiError> {
         let cursor = BlockCursor::parse(read.after);
         let query = ReadQuery {
@@ -152,7 +161,7 @@ impl Tools {
         let page = match (read.draft, read.doc) {
             (Some(draft), _) => self.draft(&draft).await?.blocks(query).await.map(|page| json!(page)),
             (None, Some(doc)) => {
-                let page = forks::peek(&self.state, &self.caller, &doc, read.layout.into(), query).await?;
+                let page = forks::peek(&self.state, &self.caller, &doc, self.options(read.layout), query).await?;
                 Ok(json!({"blocks": page.blocks, "next": page.next}))
             }
             (None, None) => Err(ApiError::bad_request("invalid_request", "give a \"doc\" or a \"draft\"")),

@@ -10,7 +10,7 @@ use yfork_yjs::guard::Replica;
 use yrs::{BranchID, Doc, StateVector};
 
 use super::open_fork::OpenFork;
-use super::state::ForkState;
+use super::state::{ForkState, reader_name};
 use super::view::ForkView;
 use crate::common::{ApiError, DocName};
 use crate::document::client::PeerId;
@@ -65,15 +65,17 @@ impl OpenForks {
         &mut self,
         doc: &Doc,
         mut state: ForkState,
-        options: ForkOptions,
+        mut options: ForkOptions,
         revert: Option<Merge>,
         transaction: &mut Transaction,
     ) -> Result<(), CommandError> {
+        // Someone else's reads would give away text that has been deleted since.
+        options.reader.take_if(|reader| *reader != reader_name(&state.owner, state.agent.as_deref()));
         match revert {
             Some(merge) => self.engine.open_revert(doc, &state.id, &merge, options.schema)?,
             None => self.engine.open(doc, &state.id, options)?,
         }
-        state.fragment = Some(self.engine.fork(doc, &state.id)?.layout().fragment.clone());
+        state.fragment = Some(self.engine.fork(doc, &state.id)?.root().fragment.clone());
         self.open.entry(state.id.clone()).or_insert(OpenFork::new(state)).save_and_show(transaction);
         Ok(())
     }
@@ -125,6 +127,7 @@ impl OpenForks {
                 fork.erase_run(&mut engine, transaction);
             }
         }
+        self.engine.forget_removed_text(doc);
     }
 
     /// About the bytes of a fork's suggestions, finished or not.

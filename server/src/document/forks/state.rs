@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use yfork_forks::{OnConflict, Status, SuggestionView};
+use yfork_forks::{OnConflict, Status, SuggestionView, suggestion_of};
 
 use super::requests::AcceptRequest;
 use super::view::{ForkStatus, ForkView, Outcome, RunError, RunView};
@@ -100,7 +100,7 @@ impl ForkState {
 
     /// The names of the models that wrote these suggestions.
     pub fn models_of(&self, suggestions: &[String]) -> Option<String> {
-        let model_of = |id| self.earlier_models.get(id).map_or(self.model(), Option::as_ref);
+        let model_of = |id: &String| self.earlier_models.get(suggestion_of(id)).map_or(self.model(), Option::as_ref);
         let models: BTreeSet<_> = suggestions.iter().filter_map(model_of).map(String::as_str).collect();
         (!models.is_empty()).then(|| Vec::from_iter(models).join(", "))
     }
@@ -156,9 +156,7 @@ impl ForkState {
         by_accept: bool,
         transaction: &mut Transaction,
     ) -> ForkView {
-        for suggestion in &mut suggestions {
-            (suggestion.before, suggestion.after, suggestion.current, suggestion.reason) = (None, None, None, None);
-        }
+        suggestions.iter_mut().for_each(SuggestionView::forget_text);
         self.run.iter_mut().for_each(RunView::erase_words);
         (self.title, self.earlier_models) = Default::default();
         self.closed = Some(Closed { by_accept, suggestions });
@@ -176,12 +174,19 @@ impl ForkState {
         self.receipts.iter().find(|receipt| receipt.asked == asked && (may_skip || receipt.skipped.is_empty())).cloned()
     }
 
-    /// Whether the fork was closed with all these suggestions in this status.
+    /// Whether the fork was closed with all these suggestions or changes in this status.
     pub fn closed_with(&self, ids: &[String], status: Status) -> bool {
-        let settled = self.closed.iter().flat_map(|closed| &closed.suggestions).filter(|it| it.status == status);
-        let settled: HashSet<_> = settled.map(|suggestion| &suggestion.id).collect();
+        let settled = self.closed.iter().flat_map(|closed| &closed.suggestions);
+        let settled = settled
+            .flat_map(|it| it.changes.iter().map(|change| (&change.id, change.status)).chain([(&it.id, it.status)]));
+        let settled: HashSet<_> = settled.filter(|(_, theirs)| *theirs == status).map(|(id, _)| id).collect();
         ids.iter().all(|id| settled.contains(id))
     }
+}
+
+/// Tells one caller's reads without a fork from those of others.
+pub fn reader_name(user: &str, agent: Option<&str>) -> String {
+    format!("{user:?} {agent:?}")
 }
 
 pub fn is_unsettled(suggestion: &SuggestionView) -> bool {

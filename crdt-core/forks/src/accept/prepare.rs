@@ -1,0 +1,122 @@
+//! Plans and checks an accept in full, and writes nothing.
+
+use super::choice::Choice;
+use super::script::{add_edits, text_bytes};
+use super::sites::{Moves, Site};
+use crate::api::{AcceptOptions, OnConflict};
+use crate::change::{Anchor, ChangeId, Rewrite};
+use crate::error::ForkError;
+use crate::fork::{Suggestion, parse_name};
+use crate::layout::{LayoutError, Script, give_ids};
+use crate::preview::Preview;
+use rand::Rng;
+use std::collections::BTreeSet;
+use yfork_content::Schema;
+
+pub struct PreparedAccept {
+    /// The ids, as they were given, of what is accepted and of what is stale.
+    pub accepted: Vec<String>,
+    pub skipped: Vec<String>,
+    pub(super) parts: Vec<AcceptedPart>,
+    pub(super) sites: Vec<Site>,
+    /// The pending suggestions that are anchored to an edited block.
+    pub(super) neighbours: Vec<String>,
+}
+
+/// What is accepted of one suggestion.
+pub struct AcceptedPart {
+    pub suggestion: String,
+    pub changes: BTreeSet<ChangeId>,
+    /// What those do to their block, if they are edits.
+    pub rewrite: Option<Rewrite>,
+    /// Its other changes that are pending.
+    pub waiting: BTreeSet<ChangeId>,
+}
+
+/// Gives the script that carries out the accept, if there is anything to write.
+pub fn prepare(
+    preview: Preview,
+    names: Vec<String>,
+    options: &AcceptOptions,
+    rng: &mut impl Rng,
+) -> Result<(PreparedAccept, Option<Script>), ForkError> {
+    let suggestion = |name: &str| preview.fork.suggestions.get(parse_name(name).0);
+    let is_stale = |name: &String| {
+        let stale =
+            |it| parse_name(name).1.map_or_else(|| preview.stale(it), |change| preview.stale_change(it, change));
+        suggestion(name).is_none_or(|it| stale(it).is_some())
+    };
+    let (mut skipped, mut accepted): (Vec<_>, Vec<_>) = names.into_iter().partition(is_stale);
+    let chosen = Choice::changes(&preview.fork.suggestions, &accepted);
+    let mut parts =
+        Vec::from_iter(chosen.into_iter().filter_map(|(id, changes)| part_of(preview, suggestion(&id)?, changes)));
+    let mut sites = Site::all(preview, &moves(preview, &parts));
+    if !Site::are_allowed(&sites, preview) {
+        // Together the blocks would stand in an order that the schema refuses. Edits in place are still sound.
+        parts.retain(|part| suggestion(&part.suggestion).is_some_and(|it| !it.rearranges()));
+        sites.clear();
+    }
+    let staying = BTreeSet::from_iter(parts.iter().map(|part| part.suggestion.as_str()));
+    skipped.extend(accepted.extract_if(.., |name| !staying.contains(parse_name(name).0)));
+    if options.on_conflict == OnConflict::Fail && !skipped.is_empty() {
+        return Err(ForkError::Stale(skipped));
+    }
+    options.schema.map_or(Ok(()), |schema| check_fit(preview, &parts, schema))?;
+
+    let edited = parts.iter().filter_map(|part| Some(part.rewrite.as_ref()?.block().id));
+    let anchors = edited.flat_map(|block| [Anchor::Before(block), Anchor::After(block), Anchor::End(Some(block))]);
+    let neighbours = anchors.flat_map(|anchor| preview.placed_at(anchor)).map(|it| it.id.clone()).collect();
+    let script = (!parts.is_empty()).then(|| script(preview, &parts, &sites, rng));
+    Ok((PreparedAccept { accepted, skipped, parts, sites, neighbours }, script))
+}
+
+/// None if these changes, without the others, would leave the block invalid.
+fn part_of(preview: Preview, suggestion: &Suggestion, changes: BTreeSet<ChangeId>) -> Option<AcceptedPart> {
+    let planned = preview.planned(suggestion);
+    let others = suggestion.changes().iter().map(|change| change.id).filter(|id| !changes.contains(id));
+    let waiting = BTreeSet::from_iter(others.filter(|id| !planned.plan.stale.contains_key(id)));
+    let rewrite = planned.plan.rewrite.as_ref().map(|rewrite| rewrite.only(&|id| changes.contains(&id)));
+    let fits = waiting.is_empty() || rewrite.as_ref().is_none_or(|rewrite| preview.fork.schema.allows(rewrite));
+    fits.then(|| AcceptedPart { suggestion: suggestion.id.clone(), changes, rewrite, waiting })
+}
+
+fn moves<'a>(preview: Preview<'a>, parts: &[AcceptedPart]) -> Moves<'a> {
+    let mut moves = Moves::default();
+    for (part, suggestion) in parts.iter().filter_map(|it| Some((it, preview.fork.suggestions.get(&it.suggestion)?))) {
+        let id = suggestion.id.as_str();
+        let retyped = part.rewrite.as_ref().filter(|rewrite| rewrite.patch.retype().is_some());
+        moves.leaving.extend(retyped.map(|rewrite| (rewrite.block().id, (id, Some(rewrite.result.clone())))));
+        moves.leaving.extend(suggestion.taken().map(|from| (from.block, (id, None))));
+        moves.placing.extend(suggestion.placed().map(|_| (id, suggestion)));
+    }
+    moves
+}
+
+/// Refuses what the reviewer's editor would delete.
+fn check_fit(preview: Preview, parts: &[AcceptedPart], schema: &Schema) -> Result<(), ForkError> {
+    if schema.editor() != preview.fork.root.editor {
+        return Err(LayoutError::WrongEditor(preview.fork.root.fragment.clone()).into());
+    }
+    parts.iter().try_for_each(|part| {
+        let placed = || Some(preview.fork.suggestions.get(&part.suggestion)?.placed()?.0);
+        let written = part.rewrite.as_ref().map(|rewrite| &rewrite.result).or_else(placed);
+        written
+            .map_or(Ok(()), |node| schema.check(node))
+            .map_err(|it| ForkError::DoesNotFit(part.suggestion.clone(), it))
+    })
+}
+
+fn script(preview: Preview, parts: &[AcceptedPart], sites: &[Site], rng: &mut impl Rng) -> Script {
+    let (mut script, schema, blocks) = (Script::default(), preview.schema(), preview.blocks);
+    for rewrite in parts.iter().filter_map(|part| part.rewrite.as_ref()).filter(|it| it.patch.retype().is_none()) {
+        add_edits(&mut script, rewrite.by_child(), schema, rng);
+    }
+    let mut rearrangements = Vec::from_iter(sites.iter().map(Site::rearrangement));
+    for rearrangement in &mut rearrangements {
+        rearrangement.arriving.iter_mut().for_each(|node| give_ids(node, schema, rng));
+        let leaving = rearrangement.leaving.iter().filter_map(|block| blocks.read_items(*block).ok());
+        script.deleted_text += leaving.map(|block| text_bytes(&block)).sum::<usize>();
+    }
+    blocks.rearrange(rearrangements, &mut script);
+    script
+}

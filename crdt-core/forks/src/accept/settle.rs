@@ -1,0 +1,100 @@
+//! After an accept has written: maps what stays in the fork to the new items, and inverts what went.
+
+use super::prepare::{AcceptedPart, PreparedAccept};
+use super::sites::Arrangement;
+use crate::api::Status;
+use crate::change::{Action, Change, ChangeId, Edit, Extent, Landing, Mapping, Rewrite, SeenBlock, Taken};
+use crate::fork::{BlockRead, OpenFork};
+use crate::items::ItemId;
+use crate::shared::Blocks;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What takes an accept back.
+#[derive(Default)]
+pub struct Inverse {
+    /// The ids of the blocks that it changed.
+    pub blocks: Vec<String>,
+    /// The changes of each suggestion that a revert proposes.
+    pub suggestions: Vec<Vec<Change>>,
+}
+
+pub fn settle(prepared: PreparedAccept, fork: &mut OpenFork, blocks: &Blocks) -> Inverse {
+    let (mut arrangement, mut mapping, mut inverse) = (Arrangement::default(), Mapping::default(), Inverse::default());
+    prepared.sites.into_iter().for_each(|site| site.settle(fork, blocks, &mut arrangement));
+    for part in &prepared.parts {
+        settle_part(part, fork, blocks, &mut arrangement, &mut mapping, &mut inverse);
+    }
+    // The accept may have rewritten every word of an anchor, and that must not make its neighbours stale.
+    prepared.neighbours.iter().for_each(|id| fork.suggestions.revise(id, |change| change.map(&mapping)));
+    fork.commit();
+    inverse.suggestions.sort_by_cached_key(|changes| changes.first()?.placed().map(|(_, to)| to.order.clone()));
+    let paragraphs = arrangement.paragraphs.into_iter().filter_map(|block| Taken::now(block, blocks));
+    inverse.suggestions.extend(paragraphs.map(|from| vec![Change::only(Action::Delete { from })]));
+    inverse
+}
+
+fn settle_part(
+    part: &AcceptedPart,
+    fork: &mut OpenFork,
+    blocks: &Blocks,
+    arrangement: &mut Arrangement,
+    mapping: &mut Mapping,
+    inverse: &mut Inverse,
+) {
+    let id = &part.suggestion;
+    let Some(suggestion) = fork.suggestions.get(id) else { return };
+    let now = arrangement.arrived.get(id).copied().or(suggestion.target()).filter(|block| blocks.contains(*block));
+    let accepted = || part.changes.iter().filter_map(|change| suggestion.change(*change));
+    let inverted: Vec<Change> = match &part.rewrite {
+        Some(rewrite) => {
+            let after = now.and_then(|block| blocks.read_items(block).ok());
+            let after = after.map(|block| Arc::new(SeenBlock { block, at: blocks.now() }));
+            after.map(|after| invert_edits(accepted(), rewrite, &after, mapping)).unwrap_or_default()
+        }
+        None => {
+            let (arrived, left) = (now.and_then(|block| Taken::now(block, blocks)), arrangement.left.remove(id));
+            Vec::from_iter(suggestion.first().invert(Landing::Rearranged { arrived, left }))
+        }
+    };
+    let added = now.filter(|_| suggestion.target().is_none());
+    inverse.blocks.push(added.map_or_else(|| suggestion.block.clone(), |block| blocks.id_of_new(block)));
+    inverse.suggestions.push(inverted);
+
+    // If a person's edit was merged in, the writer does not know the block as it now is.
+    let is_known = part.rewrite.as_ref().is_none_or(|rewrite| {
+        accepted().filter_map(Change::seen).next().is_some_and(|seen| seen.block.to_node() == rewrite.block().to_node())
+    });
+    let name = suggestion.block.clone();
+    now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, is_known));
+    fork.suggestions.settle(id, &|change| part.changes.contains(&change), Status::Accepted);
+    fork.suggestions.revise(id, |change| if part.waiting.contains(&change.id) { change.map(mapping) } else { change });
+}
+
+/// Also adds to the mapping how their block now reads.
+fn invert_edits<'a>(
+    accepted: impl Iterator<Item = &'a Change>,
+    rewrite: &Rewrite,
+    after: &Arc<SeenBlock>,
+    mapping: &mut Mapping,
+) -> Vec<Change> {
+    rewrite.patch.trace_copies(rewrite.block(), &after.block, mapping);
+    mapping.add_block(rewrite.block().id, after.clone());
+    let mut extents: BTreeMap<ChangeId, Vec<Extent>> = BTreeMap::new();
+    for (change, edit) in Edit::anchor(&rewrite.patch.landed(), &after.block) {
+        extents.entry(change).or_default().push(edit.at);
+    }
+    accepted.filter_map(|change| change.invert(Landing::Edited(after.clone(), extents.remove(&change.id)?))).collect()
+}
+
+/// Lets later operations reach what an accept wrote, by the id that they know.
+///
+/// If the writer knows the block as it now is, that counts as read. Otherwise it must be read again before a rewrite,
+/// which would undo the edit that was merged in, or repeat the accepted one.
+fn adopt(fork: &mut OpenFork, blocks: &Blocks, id: &str, block: ItemId, is_known: bool) {
+    fork.reads.note_state(id, 0, BlockRead { since: 0, at: is_known.then(|| blocks.now()), block });
+    if fork.focus.selected().is_some() {
+        let written = blocks.descendants(Some(block)).into_iter().chain([block]).map(|block| blocks.id_of(block));
+        written.chain([id.to_owned()]).for_each(|id| fork.focus.extend(id));
+    }
+}

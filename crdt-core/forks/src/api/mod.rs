@@ -1,0 +1,7 @@
+//! The plain data that goes into and comes out of forks.
+
+mod requests;
+mod views;
+
+pub use requests::*;
+pub use views::*;

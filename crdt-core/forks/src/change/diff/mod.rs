@@ -1,0 +1,13 @@
+//! Compares a block with what a writer proposes for it, and gives the difference as a patch.
+
+mod align;
+mod children;
+mod differ;
+mod growing;
+mod hidden;
+mod marks;
+mod reading;
+mod words;
+
+pub use children::closest;
+pub use differ::Differ;

@@ -1,0 +1,31 @@
+//! The change: one stored edit, anchored to Yjs items, which can be accepted or rejected by itself.
+//!
+//! `diff` compares a block with what its writer proposes, and `grouping` cuts the difference into changes. A change has
+//! three verbs. [`Change::plan`] finds what it does to today's document, or why it is stale. [`Change::map`] moves its
+//! anchors to where a [`Mapping`] says that their items went. [`Change::invert`] gives the change that takes it back.
+//! Nothing here writes, to the document or to a fork.
+
+mod comparison;
+mod diff;
+mod edit;
+mod fingerprint;
+mod grouping;
+mod mapping;
+mod patch;
+mod pieces;
+mod placement;
+mod plan;
+mod stale;
+mod swap;
+mod verbs;
+
+pub use diff::{Differ, closest};
+pub use edit::{Edit, Extent, Held, Put};
+pub use fingerprint::Fingerprint;
+pub use mapping::{Mapping, SeenBlock};
+pub use patch::{ChangeId, Patch, Reshape};
+pub use pieces::{ChildPlan, ElementPlan, apply};
+pub use placement::{Anchor, Beyond, Order, Placement};
+pub use plan::{Plan, Rewrite};
+pub use stale::Stale;
+pub use verbs::{Action, Change, Landing, Taken};

@@ -1,0 +1,83 @@
+//! What the changes of one suggestion mean against the shared document as it is now.
+
+use super::mapping::SeenBlock;
+use super::patch::{ChangeId, Patch};
+use super::pieces::ElementPlan;
+use super::stale::Stale;
+use super::verbs::{Change, Today};
+use crate::items::YElement;
+use crate::shared::Blocks;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use yfork_content::{Node, Schema};
+
+pub struct Plan {
+    /// The changes that collide with someone's edit.
+    pub stale: BTreeMap<ChangeId, Stale>,
+    /// What the others do to a block's own content, if there are any and they are edits.
+    pub rewrite: Option<Rewrite>,
+}
+
+pub struct Rewrite {
+    today: Arc<SeenBlock>,
+    pub patch: Patch,
+    /// The block's own content once the patch is accepted.
+    pub result: Node,
+}
+
+impl Plan {
+    /// Plans the changes of one suggestion, which all concern the same block.
+    pub fn new<'a>(
+        changes: impl IntoIterator<Item = &'a Change, IntoIter: Clone>,
+        blocks: &Blocks,
+        schema: &Schema,
+    ) -> Self {
+        let changes = changes.into_iter();
+        let today = changes.clone().find_map(Change::seen).ok_or(Stale::Removed).and_then(|seen| {
+            let block = Some(seen.block.id).filter(|block| blocks.contains(*block)).ok_or(Stale::Removed)?;
+            let block = blocks.read_items(block).map_err(|_| Stale::Changed)?;
+            Ok(if block == seen.block { seen.clone() } else { Arc::new(SeenBlock { block, at: seen.at }) })
+        });
+        Self::over(changes, today, blocks, schema)
+    }
+
+    /// Plans them over some state of their block, or over the reason why there is none.
+    pub fn over<'a>(
+        changes: impl IntoIterator<Item = &'a Change>,
+        state: Result<Arc<SeenBlock>, Stale>,
+        blocks: &Blocks,
+        schema: &Schema,
+    ) -> Self {
+        let (mut stale, mut patch) = (BTreeMap::new(), Patch::default());
+        let block = state.as_ref().map(|state| &state.block).map_err(|stale| *stale);
+        let mut today = Today { blocks, schema, block, comparisons: Vec::new() };
+        for change in changes {
+            match change.plan(&mut today) {
+                Ok(own) if !patch.collides_with(&own) => patch.absorb(own),
+                planned => _ = stale.insert(change.id, planned.err().unwrap_or(Stale::Changed)),
+            }
+        }
+        drop(today);
+        Self { stale, rewrite: state.ok().filter(|_| !patch.is_empty()).map(|today| Rewrite::new(today, patch)) }
+    }
+}
+
+impl Rewrite {
+    fn new(today: Arc<SeenBlock>, patch: Patch) -> Self {
+        Self { result: ElementPlan::new(&today.block, &patch).result(), today, patch }
+    }
+
+    /// The block that the patch's positions are in.
+    pub fn block(&self) -> &YElement {
+        &self.today.block
+    }
+
+    pub fn by_child(&self) -> ElementPlan<'_> {
+        ElementPlan::new(self.block(), &self.patch)
+    }
+
+    /// The part of it that some changes make.
+    pub fn only(&self, wanted: &impl Fn(ChangeId) -> bool) -> Self {
+        Self::new(self.today.clone(), self.patch.only(wanted))
+    }
+}

@@ -1,0 +1,26 @@
+//! Why a change no longer fits the shared document.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stale {
+    /// A person changed, typed inside or removed what it replaces.
+    #[error("someone changed the text that this suggestion replaces")]
+    Changed,
+    /// The block's element is gone: deleted, joined to another, or given another type.
+    #[error("someone removed this block, or changed its type")]
+    Removed,
+    /// The element is still there, but the editor has put another block's content in it.
+    #[error("someone rewrote or moved this block")]
+    Replaced,
+    /// What an insertion was to stand beside is gone.
+    #[error("someone removed or rewrote what this suggestion was to be placed beside")]
+    AnchorGone,
+    /// A delete or a move that was stale when this was suggested covers it, now that it is pending again.
+    #[error("another suggestion deletes or moves the block that this is nested in")]
+    Covered,
+    /// What it inserts has arrived at its place by another way, such as from a client after a backup was restored.
+    #[error("the document already has what this suggestion adds")]
+    AlreadyThere,
+    /// It was valid when it was made, and is not with a person's edit or under the schema that is stored now.
+    #[error("together with someone's edit, this suggestion no longer fits the editor's schema")]
+    Invalid,
+}

@@ -1,0 +1,166 @@
+//! What a fork's reads have shown: which block each id meant, and in which states.
+
+use crate::items::ItemId;
+use crate::shared::Moment;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+/// How many of a fork's latest reads can be named as `base`.
+const REMEMBERED_READS: usize = 1000;
+/// About the memory that the log takes for a block, apart from its id and its states.
+const BLOCK_WEIGHT: usize = 256;
+
+/// The moments at which a fork was opened and read.
+#[derive(Default)]
+pub struct ReadMoments {
+    pub opened: Moment,
+    /// Reads of an unchanged document share an entry.
+    pub recent: VecDeque<Moment>,
+    /// How many came before those.
+    pub forgotten: usize,
+}
+
+/// One state in which a block was shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BlockRead {
+    /// The first read that showed this state.
+    pub since: Moment,
+    /// A moment at which the block was in it. None if there was no such moment: the reader saw a suggestion in the
+    /// block, which was then accepted together with someone's edit.
+    pub at: Option<Moment>,
+    pub block: ItemId,
+}
+
+/// All that reads have shown under one id.
+#[derive(Default)]
+pub struct BlockReads {
+    pub states: Vec<BlockRead>,
+    /// The id that they gave in its place, to save a model tokens.
+    pub short_id: Option<String>,
+}
+
+#[derive(Default)]
+pub struct ReadLog {
+    moments: ReadMoments,
+    blocks: HashMap<String, BlockReads>,
+    /// By short id.
+    long_ids: HashMap<String, String>,
+    weight: usize,
+    are_moments_unsaved: bool,
+    unsaved: BTreeSet<String>,
+}
+
+impl ReadLog {
+    pub fn new(moments: ReadMoments) -> Self {
+        Self { moments, are_moments_unsaved: true, ..Self::default() }
+    }
+
+    pub fn restore(&mut self, id: &str, reads: BlockReads) {
+        self.long_ids.extend(reads.short_id.clone().map(|short| (short, id.to_owned())));
+        self.change(id, |known| *known = reads);
+    }
+
+    fn change(&mut self, id: &str, change: impl FnOnce(&mut BlockReads)) {
+        let reads = self.blocks.entry(id.to_owned()).or_insert_with(|| {
+            self.weight += BLOCK_WEIGHT + id.len();
+            BlockReads::default()
+        });
+        self.weight -= size_of_val(&reads.states[..]);
+        change(reads);
+        self.weight += size_of_val(&reads.states[..]);
+        self.unsaved.insert(id.to_owned());
+    }
+
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
+    pub fn opened(&self) -> Moment {
+        self.moments.opened
+    }
+
+    /// Notes a read, and gives the `base` that names it.
+    pub fn note_read(&mut self, moment: Moment) -> String {
+        let ReadMoments { recent, forgotten, .. } = &mut self.moments;
+        if recent.back() != Some(&moment) {
+            recent.push_back(moment);
+            if recent.len() > REMEMBERED_READS {
+                recent.pop_front();
+                *forgotten += 1;
+            }
+            self.are_moments_unsaved = true;
+        }
+        format!("r{}", *forgotten + recent.len())
+    }
+
+    /// The moment of the read that a `base` names.
+    pub fn moment_of(&self, base: &str) -> Option<Moment> {
+        let number: usize = base.strip_prefix('r')?.parse().ok()?;
+        self.moments.recent.get(number.checked_sub(self.moments.forgotten + 1)?).copied()
+    }
+
+    /// The states in which a block was shown, oldest first.
+    pub fn states(&self, id: &str) -> &[BlockRead] {
+        self.blocks.get(id).map_or(&[], |reads| &reads.states)
+    }
+
+    /// The state that the read at `base` knew, if it or an earlier one showed the block.
+    pub fn known_at(&self, id: &str, base: Moment) -> Option<BlockRead> {
+        self.states(id).iter().rfind(|state| state.since <= base).copied()
+    }
+
+    /// Keeps the first `kept` states of a block, and adds one.
+    pub fn note_state(&mut self, id: &str, kept: usize, state: BlockRead) {
+        self.change(id, |reads| {
+            reads.states.truncate(kept);
+            reads.states.push(state);
+            if reads.states.len() > REMEMBERED_READS + 1 {
+                reads.states.remove(0);
+            }
+        });
+    }
+
+    pub fn short_id(&self, id: &str) -> Option<&str> {
+        self.blocks.get(id)?.short_id.as_deref()
+    }
+
+    pub fn long_id(&self, short: &str) -> Option<&str> {
+        self.long_ids.get(short).map(String::as_str)
+    }
+
+    pub fn short_ids_given(&self) -> usize {
+        self.long_ids.len()
+    }
+
+    pub fn shorten(&mut self, id: &str, short: String) {
+        self.long_ids.insert(short.clone(), id.to_owned());
+        self.change(id, |reads| reads.short_id = Some(short));
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.blocks.keys()
+    }
+
+    pub fn all_states(&self) -> impl Iterator<Item = &BlockRead> {
+        self.blocks.values().flat_map(|reads| &reads.states)
+    }
+
+    /// Every moment that an operation may yet be compared with.
+    pub fn moments(&self) -> impl Iterator<Item = Moment> {
+        self.moments
+            .recent
+            .iter()
+            .copied()
+            .chain([self.moments.opened])
+            .chain(self.all_states().filter_map(|state| state.at))
+    }
+
+    /// The moments, if they have changed since the last call.
+    pub fn take_unsaved_moments(&mut self) -> Option<&ReadMoments> {
+        std::mem::take(&mut self.are_moments_unsaved).then_some(&self.moments)
+    }
+
+    /// The blocks whose reads have changed since the last call.
+    pub fn take_unsaved(&mut self) -> impl Iterator<Item = (&String, &BlockReads)> {
+        std::mem::take(&mut self.unsaved).into_iter().filter_map(|id| self.blocks.get_key_value(&id))
+    }
+}

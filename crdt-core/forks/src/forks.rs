@@ -1,0 +1,227 @@
+//! The open forks of one document.
+
+use crate::api::{AcceptOptions, BlockPage, Budget, ForkOptions, ReadQuery};
+use crate::error::ForkError;
+use crate::fork::OpenFork;
+use crate::handle::{Fork, LoadedFork, Preparation, Supplies};
+use crate::layout::{Root, layout_of, locate};
+use crate::preview::read_page;
+use crate::record::{self, Loaded, Merge, Record, erase_fork, save_header, save_snapshots};
+use crate::shared::{Blocks, Common};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use yfork_content::Schema;
+use yfork_yjs::guard::Replica;
+use yrs::{BranchID, Doc};
+
+/// The open forks of one document. It knows nothing of owners, clocks or storage: it hands out [`Record`]s to store,
+/// and takes them back on load.
+pub struct Forks {
+    open: FxHashMap<Arc<str>, LoadedFork>,
+    common: Common,
+    supplies: Supplies,
+    /// The document's stored schema.
+    ceiling: Option<Schema>,
+    /// The forks that have not been beside the document since they were loaded.
+    unmet: Vec<Arc<str>>,
+}
+
+/// What an accept did.
+#[derive(Debug)]
+pub struct Acceptance {
+    /// The ids as they were named, including those that an earlier accept had already merged.
+    pub accepted: Vec<String>,
+    /// The stale ones, which stay in the fork.
+    pub skipped: Vec<String>,
+    /// The transaction's own update and what a revert needs; none if nothing was written.
+    pub merged: Option<(Vec<u8>, Merge)>,
+}
+
+impl Forks {
+    /// A document with no forks. Ids are drawn from `seed`, which must be fresh.
+    pub fn new(seed: [u8; 32]) -> Self {
+        Self::load([], seed).0
+    }
+
+    /// Restores a document's forks from all its records, in any order. Also gives the ids of the forks that cannot be
+    /// read, which are left out.
+    pub fn load(records: impl IntoIterator<Item = Record>, seed: [u8; 32]) -> (Self, Vec<String>) {
+        let (Loaded { forks: states, unreadable, snapshots, records }, mut rng) =
+            (record::load(records), StdRng::from_seed(seed));
+        let supplies =
+            Supplies { records, overlays: rng.random::<u32>().into(), rng, budget: Budget::default(), weight: 0 };
+        let unmet = states.iter().map(|state| state.id.clone()).collect();
+        let mut forks =
+            Self { open: FxHashMap::default(), common: Common::new(snapshots), supplies, ceiling: None, unmet };
+        for state in states {
+            forks.common.enter(&state.root);
+            forks.open.insert(state.id.clone(), LoadedFork::new(state, &mut forks.supplies));
+        }
+        forks.release_snapshots();
+        (forks, unreadable)
+    }
+
+    /// Sets how much memory the forks may hold from now on.
+    pub fn set_budget(&mut self, budget: Budget) {
+        self.supplies.budget = budget;
+    }
+
+    /// Sets the document's stored schema. No fork writes what it lacks, whatever schema the fork was opened with.
+    pub fn set_ceiling(&mut self, ceiling: Option<&Schema>) {
+        if self.ceiling.as_ref() != ceiling {
+            self.open.values_mut().for_each(|fork| fork.state.schema.set_ceiling(ceiling));
+        }
+        self.ceiling = ceiling.cloned();
+    }
+
+    /// Opens a fork under a new, non-empty id. It copies nothing.
+    pub fn open(&mut self, doc: &Doc, id: &str, options: ForkOptions) -> Result<(), ForkError> {
+        let state = self.begin(doc, id, options)?;
+        if self.open.is_empty() {
+            self.common.snapshots.mark_all_unsaved();
+        }
+        save_header(&state, &mut self.supplies.records);
+        self.open.insert(state.id.clone(), LoadedFork::new(state, &mut self.supplies));
+        let room = self.fork(doc, id)?.require_room();
+        room.inspect_err(|_| self.close(id))
+    }
+
+    /// Opens a fork that proposes to undo an accept.
+    pub fn open_revert(&mut self, doc: &Doc, id: &str, merge: &Merge, schema: Option<Schema>) -> Result<(), ForkError> {
+        let Root { fragment, editor } = merge.root();
+        self.open(
+            doc,
+            id,
+            ForkOptions { fragment: Some(fragment), editor: Some(editor), schema, ..ForkOptions::default() },
+        )?;
+        let proposed = self.fork(doc, id)?.propose_inverse(merge);
+        proposed.inspect_err(|_| self.close(id))
+    }
+
+    /// Reads a page as a new fork would, and leaves no fork behind. A later fork of the same `reader` knows of it.
+    pub fn peek(&mut self, doc: &Doc, options: ForkOptions, query: &ReadQuery) -> Result<BlockPage, ForkError> {
+        let mut state = self.begin(doc, "", options)?;
+        let blocks = Blocks::new(doc, &state.root, &self.common);
+        let (page, has_blocks) = (read_page(&mut state, &blocks, query), blocks.first_child(None).is_some());
+        drop(blocks);
+        if let Some(reader) = &state.reader {
+            self.common.peeks.note(reader, state.reads.all_states().filter_map(|read| Some((read.block, read.at?))));
+        }
+        self.common.leave(&state.root, has_blocks);
+        page
+    }
+
+    /// A fork of the document as it is now, whose root is followed.
+    fn begin(&mut self, doc: &Doc, id: &str, options: ForkOptions) -> Result<OpenFork, ForkError> {
+        let editor = options.editor.or(options.schema.as_ref().or(self.ceiling.as_ref()).map(Schema::editor));
+        let root = locate(doc, options.fragment.as_deref(), editor)?;
+        self.common.enter(&root);
+        let blocks = Blocks::new(doc, &root, &self.common);
+        let opened = OpenFork::open(id, root.clone(), options, self.ceiling.as_ref(), &blocks);
+        let has_blocks = blocks.first_child(None).is_some();
+        drop(blocks);
+        opened.inspect_err(|_| self.common.leave(&root, has_blocks))
+    }
+
+    /// An open fork, to read, write or review.
+    pub fn fork<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<Fork<'a>, ForkError> {
+        self.meet(doc);
+        let loaded = self.open.get_mut(id).ok_or(ForkError::UnknownFork)?;
+        let blocks = Blocks::new(doc, &loaded.state.root, &self.common);
+        Ok(Fork::new(loaded, &mut self.supplies, blocks))
+    }
+
+    /// Shows the document to the forks that were loaded without it, before it changes.
+    fn meet(&mut self, doc: &Doc) {
+        for id in std::mem::take(&mut self.unmet) {
+            self.fork(doc, &id).iter_mut().for_each(Fork::look_up_neighbours);
+        }
+    }
+
+    /// About the memory that a fork's live suggestions take, which is a measure of what reviewing them has to read.
+    pub fn bytes(&self, id: &str) -> usize {
+        self.open.get(id).map_or(0, |fork| fork.state.suggestions.live_weight())
+    }
+
+    /// Merges the named suggestions and changes, or all of them, into the shared document. On an error nothing has
+    /// changed.
+    ///
+    /// Store the update and [`Self::take_records`] in one transaction before anyone sees either.
+    pub fn accept(
+        &mut self,
+        replica: &mut Replica,
+        id: &str,
+        options: &AcceptOptions,
+    ) -> Result<Acceptance, ForkError> {
+        let doc = replica.doc().clone();
+        let mut fork = self.fork(&doc, id)?;
+        let (Preparation { accept, done, write }, layout) =
+            (fork.prepare_accept(options)?, layout_of(fork.root().editor));
+        drop(fork);
+        let (accepted, skipped) = ([&done[..], &accept.accepted].concat(), accept.skipped.clone());
+        let Some((touched, script)) = write else { return Ok(Acceptance { accepted, skipped, merged: None }) };
+        replica.require_room(script.growth()).map_err(ForkError::TooLarge)?;
+        self.before_change(&doc, &touched);
+        let ((), update) = replica.edit(|txn| layout.write(txn, script));
+        Ok(Acceptance { accepted, skipped, merged: Some((update, self.fork(&doc, id)?.settle_accept(accept))) })
+    }
+
+    /// Forgets a fork and all its text.
+    pub fn close(&mut self, id: &str) {
+        let Some(state) = self.open.remove(id).map(|fork| fork.close(&mut self.supplies)) else { return };
+        erase_fork(&state, &mut self.supplies.records);
+        self.common.watchers.get_mut().remove_fork(id);
+        self.common.leave(&state.root, true);
+        self.release_snapshots();
+    }
+
+    /// Drops all text that the document no longer shows. Stale changes are rejected, and pending ones stay so.
+    pub fn forget_removed_text(&mut self, doc: &Doc) {
+        for id in Vec::from_iter(self.open.keys().cloned()) {
+            self.fork(doc, &id).iter_mut().for_each(Fork::forget_removed_text);
+        }
+        self.common.snapshots.forget_all();
+    }
+
+    /// Must be called before every write to the document, with the types that the write will change.
+    ///
+    /// Its cost does not depend on the number of forks whose blocks the write misses.
+    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
+        self.meet(doc);
+        self.common.before_change(doc, touched, self.supplies.budget.snapshots);
+        if self.common.snapshots.is_overgrown() {
+            self.prune_snapshots();
+        }
+    }
+
+    /// The forks whose suggestions may read differently since the last call, because the shared document changed.
+    pub fn take_changed(&mut self) -> Vec<String> {
+        self.common.watchers.get_mut().take_unannounced()
+    }
+
+    /// What to store, in one transaction. It must reach the disk no later than the next update of the document.
+    pub fn take_records(&mut self) -> Vec<Record> {
+        if self.open.is_empty() {
+            // Snapshots that only reads without a fork need are not stored, since those reads are not.
+            self.common.snapshots.take_unsaved();
+        }
+        save_snapshots(&mut self.common.snapshots, true, &mut self.supplies.records);
+        self.supplies.records.take()
+    }
+
+    fn prune_snapshots(&mut self) {
+        let in_use = self.open.values().flat_map(LoadedFork::moments).chain(self.common.peeks.moments()).collect();
+        self.common.snapshots.prune(&in_use);
+    }
+
+    /// Drops the snapshots that nobody needs. With no fork left, none stays in the store.
+    fn release_snapshots(&mut self) {
+        self.prune_snapshots();
+        if self.open.is_empty() {
+            self.common.snapshots.mark_all_unsaved();
+            save_snapshots(&mut self.common.snapshots, false, &mut self.supplies.records);
+        }
+    }
+}

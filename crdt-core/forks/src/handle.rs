@@ -1,0 +1,292 @@
+//! One open fork beside its document. Each request goes on to the module that does the work.
+
+use crate::accept::{self, Choice, PreparedAccept};
+use crate::api::{AcceptOptions, BlockPage, Budget, OverlayFrame, ReadQuery, Status, SuggestionView};
+use crate::error::ForkError;
+use crate::fork::OpenFork;
+use crate::layout::{Root, Script};
+use crate::operations::{CallReport, ToolCall};
+use crate::preview::{Drawing, Preview, describe_all, read_page};
+use crate::record::{Merge, PendingRecords, save_fork};
+use crate::shared::{Blocks, Moment};
+use rand::RngExt;
+use rand::rngs::StdRng;
+use yfork_content::{Format, Schema};
+use yrs::{BranchID, StateVector};
+
+/// An open fork, with what it has only while it is being written or watched.
+pub struct LoadedFork {
+    pub state: OpenFork,
+    call: Option<ToolCall>,
+    drawing: Option<Drawing>,
+    /// Its weight when it was last counted.
+    counted: usize,
+}
+
+/// What all the forks of a document draw on.
+pub struct Supplies {
+    pub records: PendingRecords,
+    pub rng: StdRng,
+    pub budget: Budget,
+    /// The weight of all the forks.
+    pub weight: usize,
+    /// Picks the next overlay's client id. It starts at random, so that a reload is unlikely to repeat one.
+    pub overlays: u64,
+}
+
+/// One open fork, beside the shared document as it is now. It holds a transaction, so drop it before any write.
+pub struct Fork<'a> {
+    loaded: &'a mut LoadedFork,
+    supplies: &'a mut Supplies,
+    blocks: Blocks<'a>,
+}
+
+impl LoadedFork {
+    pub fn new(state: OpenFork, supplies: &mut Supplies) -> Self {
+        supplies.weight += state.weight();
+        Self { counted: state.weight(), state, call: None, drawing: None }
+    }
+
+    /// The moments whose snapshots it may still ask for.
+    pub fn moments(&self) -> impl Iterator<Item = Moment> {
+        self.state.moments().chain(self.call.as_ref().and_then(ToolCall::base))
+    }
+
+    /// Gives up its share of the budget, and anything provisional.
+    pub fn close(mut self, supplies: &mut Supplies) -> OpenFork {
+        supplies.weight -= self.counted;
+        self.state.suggestions.roll_back(0);
+        self.state
+    }
+}
+
+impl<'a> Fork<'a> {
+    pub(crate) fn new(loaded: &'a mut LoadedFork, supplies: &'a mut Supplies, blocks: Blocks<'a>) -> Self {
+        Self { loaded, supplies, blocks }
+    }
+
+    fn preview(&self) -> Preview<'_> {
+        Preview { blocks: &self.blocks, fork: &self.loaded.state }
+    }
+
+    /// Where in the Y.Doc its content is, and in which editor's form.
+    pub fn root(&self) -> &Root {
+        &self.loaded.state.root
+    }
+
+    /// The schema that all its suggestions fit.
+    pub fn schema(&self) -> &Schema {
+        self.loaded.state.schema.get()
+    }
+
+    /// How many suggestions are not yet settled.
+    pub fn live_count(&self) -> usize {
+        self.loaded.state.suggestions.len()
+    }
+
+    /// The weight that it may grow to: what the other forks leave of the budget.
+    fn max_weight(&self) -> usize {
+        let Supplies { budget, weight, .. } = &*self.supplies;
+        budget.forks.saturating_sub(weight - self.loaded.counted).max(budget.each_fork)
+    }
+
+    pub(crate) fn require_room(&self) -> Result<(), ForkError> {
+        if self.loaded.state.weight() > self.max_weight() { Err(ForkError::Full) } else { Ok(()) }
+    }
+
+    /// A page of blocks, with every pending change applied. The fork remembers what was read.
+    pub fn read(&mut self, query: &ReadQuery) -> Result<BlockPage, ForkError> {
+        // A full fork can still be reviewed, unless reads are what fills it.
+        if self.loaded.state.reads.weight() > self.max_weight() {
+            return Err(ForkError::Full);
+        }
+        if !query.at_retry_point {
+            self.show_unfinished();
+            return read_page(&mut self.loaded.state, &self.blocks, query);
+        }
+        self.hide_unfinished();
+        self.loaded.state.visit_retry_point();
+        let page = read_page(&mut self.loaded.state, &self.blocks, query);
+        self.hide_unfinished();
+        page
+    }
+
+    /// Every suggestion that has not been replaced, oldest first.
+    pub fn suggestions(&mut self) -> Vec<SuggestionView> {
+        self.show_unfinished();
+        describe_all(self.preview())
+    }
+
+    /// Begins a tool call whose blocks are in `format`. `base` names the read that its writer works from.
+    pub fn begin(&mut self, base: Option<&str>, format: Format) -> Result<(), ForkError> {
+        let LoadedFork { state, call, .. } = &mut *self.loaded;
+        if call.is_some() {
+            return Err(ForkError::Busy);
+        }
+        let moment_of = |base: &str| state.reads.moment_of(base).ok_or_else(|| ForkError::UnknownBase(base.to_owned()));
+        *call = Some(ToolCall::new(state, base.map(moment_of).transpose()?, format, self.supplies.rng.random()));
+        Ok(())
+    }
+
+    /// Takes more of the input, in chunks of any size. False means that no more can be read, and the call should end.
+    pub fn write(&mut self, bytes: &[u8]) -> bool {
+        let max_weight = self.max_weight();
+        let LoadedFork { state, call, .. } = &mut *self.loaded;
+        call.as_mut().is_some_and(|call| call.write(bytes, state, &self.blocks, max_weight))
+    }
+
+    /// Ends the call, whether or not its input is whole. An unfinished operation is withdrawn.
+    pub fn end(&mut self) -> CallReport {
+        self.hide_unfinished();
+        self.loaded.call.take().map(ToolCall::end).unwrap_or_default()
+    }
+
+    fn show_unfinished(&mut self) {
+        let max_weight = self.max_weight();
+        if let LoadedFork { state, call: Some(call), .. } = &mut *self.loaded {
+            call.show_unfinished(state, &self.blocks, max_weight);
+        }
+    }
+
+    /// Takes the unfinished operation out of the fork, so that something else can be committed.
+    fn hide_unfinished(&mut self) {
+        self.loaded.state.suggestions.roll_back(0);
+        self.loaded.call.iter_mut().for_each(ToolCall::forget_unfinished);
+    }
+
+    fn choose(&mut self, ids: Option<&[String]>, wanted: Option<Status>) -> Result<Choice, ForkError> {
+        let suggestions = &self.loaded.state.suggestions;
+        let choice = match ids {
+            Some(ids) => Choice::named(suggestions, ids, wanted)?,
+            None if self.loaded.call.is_some() => return Err(ForkError::Busy),
+            None => Choice::all(suggestions),
+        };
+        self.hide_unfinished();
+        Ok(choice)
+    }
+
+    /// Forgets the named suggestions and changes, or all of them and the call that is writing. Gives their ids.
+    pub fn reject(&mut self, ids: Option<&[String]>) -> Result<Vec<String>, ForkError> {
+        if ids.is_none() {
+            self.end();
+        }
+        let Choice { live, done } = self.choose(ids, Some(Status::Rejected))?;
+        let state = &mut self.loaded.state;
+        for (id, changes) in Choice::changes(&state.suggestions, &live) {
+            state.suggestions.settle(&id, &|change| changes.contains(&change), Status::Rejected);
+        }
+        state.commit();
+        Ok([done, live].concat())
+    }
+
+    /// Proposes stale suggestions and changes again over today's text, and gives the ids that take their place.
+    pub fn rebase(&mut self, ids: &[String]) -> Result<Vec<String>, ForkError> {
+        let Choice { live, .. } = self.choose(Some(ids), None)?;
+        self.require_room()?;
+        let rebased = accept::rebase(live, &mut self.loaded.state, &self.blocks, &mut self.supplies.rng);
+        self.loaded.state.commit();
+        Ok(rebased)
+    }
+
+    /// Also gives the ids that an earlier accept has merged, and the script with the types that it will change.
+    pub(crate) fn prepare_accept(&mut self, options: &AcceptOptions) -> Result<Preparation, ForkError> {
+        let Choice { live, done } = self.choose(options.ids, Some(Status::Accepted))?;
+        let preview = Preview { blocks: &self.blocks, fork: &self.loaded.state };
+        let (accept, script) = accept::prepare(preview, live, options, &mut self.supplies.rng)?;
+        Ok(Preparation { accept, done, write: script.map(|script| (self.blocks.touched_by(&script), script)) })
+    }
+
+    pub(crate) fn settle_accept(&mut self, prepared: PreparedAccept) -> Merge {
+        let inverse = accept::settle(prepared, &mut self.loaded.state, &self.blocks);
+        Merge::new(self.root().clone(), &inverse)
+    }
+
+    pub(crate) fn propose_inverse(&mut self, merge: &Merge) -> Result<(), ForkError> {
+        let inverse = merge.inverse(self.schema(), self.blocks.now())?;
+        accept::propose_inverse(inverse, &mut self.loaded.state, &self.blocks, &mut self.supplies.rng);
+        self.require_room()
+    }
+
+    pub(crate) fn forget_removed_text(&mut self) {
+        self.hide_unfinished();
+        accept::forget_removed_text(&mut self.loaded.state, &self.blocks);
+    }
+
+    pub(crate) fn look_up_neighbours(&mut self) {
+        self.loaded.state.look_up_neighbours(&self.blocks);
+    }
+
+    /// Makes the present suggestions the ones that [`Self::return_to_retry_point`] brings back.
+    pub fn set_retry_point(&mut self) {
+        let state = &mut self.loaded.state;
+        state.retry.set(state.suggestions.last_number());
+    }
+
+    /// Rejects all that was suggested since the retry point, and brings back what that replaced.
+    pub fn return_to_retry_point(&mut self) {
+        self.hide_unfinished();
+        self.loaded.state.return_to_retry_point();
+    }
+
+    /// Rejects those of these suggestions that are live. Their blocks get back what they had at the retry point.
+    pub fn withdraw(&mut self, ids: &[String]) {
+        self.hide_unfinished();
+        self.loaded.state.withdraw(ids);
+    }
+
+    /// The update that turns the shared document into this fork. From now on [`Self::frame`] keeps it current.
+    ///
+    /// If the fork has viewers already, send them a frame first.
+    pub fn overlay(&mut self) -> Vec<u8> {
+        if self.loaded.drawing.is_none() {
+            self.loaded.drawing = Some(Drawing::new(&self.blocks.state_vector(), &mut self.supplies.overlays));
+            self.frame(None);
+        }
+        self.loaded.drawing.as_ref().map(Drawing::encode).unwrap_or_default()
+    }
+
+    /// What viewers need after a change to the suggestions, or after the shared document took the update `shared`.
+    ///
+    /// Both travel as one update: a person's text that lands in a struck range is never seen with its mark.
+    pub fn frame(&mut self, shared: Option<&[u8]>) -> OverlayFrame {
+        if self.loaded.drawing.is_some() {
+            self.show_unfinished();
+        }
+        let LoadedFork { state, drawing, .. } = &mut *self.loaded;
+        drawing.as_mut().map(|it| it.frame(Preview { blocks: &self.blocks, fork: state }, shared)).unwrap_or_default()
+    }
+
+    /// The overlay's client id, while the fork is watched.
+    pub fn view_client(&self) -> Option<u64> {
+        self.loaded.drawing.as_ref().map(Drawing::client)
+    }
+
+    /// Whether a viewer holds an earlier overlay, and so must start again from a fresh Y.Doc.
+    pub fn is_retired(&self, viewer: &StateVector) -> bool {
+        Drawing::is_retired(self.loaded.drawing.as_ref(), viewer, &self.blocks.state_vector())
+    }
+
+    /// Drops the overlay, once nobody watches.
+    pub fn unwatch(&mut self) {
+        self.loaded.drawing = None;
+    }
+}
+
+/// Whatever the request did, its records, its weight and the blocks that it depends on are brought up to date here.
+impl Drop for Fork<'_> {
+    fn drop(&mut self) {
+        let LoadedFork { state, counted, .. } = &mut *self.loaded;
+        save_fork(state, &mut self.supplies.records);
+        self.supplies.weight = self.supplies.weight - std::mem::replace(counted, state.weight()) + *counted;
+        state.suggestions.take_unwatched().into_iter().for_each(|block| self.blocks.watchers().watch(&state.id, block));
+    }
+}
+
+/// An accept that has been planned and checked.
+pub struct Preparation {
+    pub accept: PreparedAccept,
+    /// The ids that an earlier accept has merged.
+    pub done: Vec<String>,
+    /// The types that it will change, and how; none if it has nothing to write.
+    pub write: Option<(Vec<BranchID>, Script)>,
+}

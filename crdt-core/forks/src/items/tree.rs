@@ -1,0 +1,210 @@
+//! A copy of editor content that remembers the Yjs item behind every element and character.
+
+use super::id::{ItemId, units};
+use yfork_content::{Attrs, Child, Marks, Node, Span};
+
+/// A Y.XmlElement.
+#[derive(Clone, Debug, PartialEq)]
+pub struct YElement {
+    pub id: ItemId,
+    pub name: String,
+    pub attrs: Attrs,
+    pub children: Vec<YChild>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum YChild {
+    Element(YElement),
+    Text(YText),
+}
+
+/// A Y.XmlText.
+#[derive(Clone, Debug, PartialEq)]
+pub struct YText {
+    pub id: ItemId,
+    pub runs: Vec<TextRun>,
+}
+
+/// Characters with consecutive ids and one set of marks. Never empty.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TextRun {
+    pub start: ItemId,
+    pub text: String,
+    pub marks: Marks,
+}
+
+/// The unit that positions in an element count: a character or a child element.
+#[derive(Clone, Copy, Debug)]
+pub enum Atom<'a> {
+    Char { id: ItemId, value: char, marks: &'a Marks },
+    Element(&'a YElement),
+}
+
+/// What becomes of one stretch of a Y.XmlText, or what is new in it.
+pub enum TextStep {
+    Keep(TextRun),
+    Strike(TextRun),
+    /// The run stays, and takes these marks in place of its own.
+    Restyle(TextRun, Marks),
+    Insert(Span),
+}
+
+impl YElement {
+    /// Gives a node made-up ids, counting from `next`, so that a patch can be laid over it.
+    pub fn untracked(node: &Node, next: &mut ItemId) -> Self {
+        fn take(next: &mut ItemId, units: u32) -> ItemId {
+            std::mem::replace(next, next.plus(units))
+        }
+        let id = take(next, 1);
+        let children = node.children.iter().map(|child| match child {
+            Child::Element(child) => YChild::Element(Self::untracked(child, next)),
+            Child::Text(Span { text, marks }) => {
+                let run = TextRun { start: take(next, units(text)), text: text.clone(), marks: marks.clone() };
+                YChild::Text(YText { id: take(next, 1), runs: vec![run] })
+            }
+        });
+        Self { id, name: node.name.clone(), attrs: node.attrs.clone(), children: children.collect() }
+    }
+
+    pub fn to_node(&self) -> Node {
+        let mut node = self.shell();
+        self.children.iter().for_each(|child| child.copy_to(&mut node));
+        node
+    }
+
+    /// The element as a node, with none of its children.
+    pub fn shell(&self) -> Node {
+        Node { name: self.name.clone(), attrs: self.attrs.clone(), children: Vec::new() }
+    }
+
+    /// The element without what other clients have put into it since it was made.
+    pub fn as_first_written(&self) -> Node {
+        let mut node = self.shell();
+        self.atoms().iter().filter(|atom| atom.id().client == self.id.client).for_each(|atom| match atom {
+            Atom::Element(inner) => node.push(Child::Element(inner.as_first_written())),
+            Atom::Char { .. } => atom.copy_to(&mut node),
+        });
+        node
+    }
+
+    pub fn elements(&self) -> impl Iterator<Item = &Self> {
+        self.children.iter().filter_map(|child| if let YChild::Element(inner) = child { Some(inner) } else { None })
+    }
+
+    pub fn atoms(&self) -> Vec<Atom<'_>> {
+        let mut atoms = Vec::new();
+        for child in &self.children {
+            match child {
+                YChild::Element(element) => atoms.push(Atom::Element(element)),
+                YChild::Text(text) => atoms.extend(text.runs.iter().flat_map(TextRun::atoms)),
+            }
+        }
+        atoms
+    }
+
+    /// Every text at any depth, in order.
+    pub fn texts(&self) -> Vec<&YText> {
+        fn collect<'a>(element: &'a YElement, texts: &mut Vec<&'a YText>) {
+            for child in &element.children {
+                match child {
+                    YChild::Element(inner) => collect(inner, texts),
+                    YChild::Text(text) => texts.push(text),
+                }
+            }
+        }
+        let mut texts = Vec::new();
+        collect(self, &mut texts);
+        texts
+    }
+
+    /// The way from this element down to an element or a text: each element on it, with the index of the next child.
+    pub fn way_to(&self, item: ItemId) -> Option<Vec<(&Self, usize)>> {
+        if self.id == item {
+            return Some(Vec::new());
+        }
+        self.children.iter().enumerate().find_map(|(index, child)| {
+            let mut way = match child {
+                YChild::Element(inner) => inner.way_to(item)?,
+                YChild::Text(text) => (text.id == item).then(Vec::new)?,
+            };
+            way.insert(0, (self, index));
+            Some(way)
+        })
+    }
+}
+
+impl YChild {
+    pub fn id(&self) -> ItemId {
+        match self {
+            Self::Element(element) => element.id,
+            Self::Text(text) => text.id,
+        }
+    }
+
+    /// Appends this content to a plain node.
+    pub fn copy_to(&self, node: &mut Node) {
+        match self {
+            Self::Element(element) => node.push(Child::Element(element.to_node())),
+            Self::Text(text) => text.runs.iter().for_each(|run| node.push_text(&run.text, &run.marks)),
+        }
+    }
+}
+
+impl TextRun {
+    pub fn units(&self) -> u32 {
+        units(&self.text)
+    }
+
+    /// The id of the last UTF-16 unit.
+    pub fn last(&self) -> ItemId {
+        self.start.plus(self.units().saturating_sub(1))
+    }
+
+    pub fn atoms(&self) -> impl Iterator<Item = Atom<'_>> {
+        self.text.chars().scan(self.start, |next, value| {
+            let id = std::mem::replace(next, next.plus(value.len_utf16() as u32));
+            Some(Atom::Char { id, value, marks: &self.marks })
+        })
+    }
+}
+
+impl<'a> Atom<'a> {
+    pub fn id(&self) -> ItemId {
+        match self {
+            Self::Char { id, .. } => *id,
+            Self::Element(element) => element.id,
+        }
+    }
+
+    pub fn element(&self) -> Option<&'a YElement> {
+        if let Self::Element(element) = self { Some(element) } else { None }
+    }
+
+    /// Appends this content to a plain node.
+    pub fn copy_to(&self, node: &mut Node) {
+        match self {
+            Self::Char { value, marks, .. } => node.push_text(value.encode_utf8(&mut [0; 4]), marks),
+            Self::Element(element) => node.push(Child::Element(element.to_node())),
+        }
+    }
+}
+
+impl TextStep {
+    /// The shared text that this step passes over.
+    pub fn old_run(&self) -> Option<&TextRun> {
+        match self {
+            Self::Keep(run) | Self::Strike(run) | Self::Restyle(run, _) => Some(run),
+            Self::Insert(_) => None,
+        }
+    }
+
+    /// The text and marks that this step leaves in the result.
+    pub fn outcome(&self) -> Option<(&str, &Marks)> {
+        match self {
+            Self::Keep(run) => Some((&run.text, &run.marks)),
+            Self::Strike(_) => None,
+            Self::Restyle(run, marks) => Some((&run.text, marks)),
+            Self::Insert(span) => Some((&span.text, &span.marks)),
+        }
+    }
+}

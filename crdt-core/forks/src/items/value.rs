@@ -1,0 +1,56 @@
+//! The values of attributes and marks: between yrs and JSON, and from one set to another.
+
+use serde_json::Value;
+use std::sync::Arc;
+use yfork_content::Attrs;
+use yrs::{Any, Number};
+
+/// JavaScript has one kind of number, so a whole one always reads as an integer.
+pub fn to_json(any: &Any) -> Value {
+    match any {
+        Any::Null | Any::Undefined => Value::Null,
+        Any::Bool(flag) => (*flag).into(),
+        Any::Number(Number::Int(number)) => (*number).into(),
+        Any::Number(Number::Float(number)) => match Number::try_i64(*number) {
+            Number::Int(whole) => whole.into(),
+            Number::Float(fraction) => fraction.into(),
+        },
+        Any::String(text) => (&**text).into(),
+        Any::Buffer(bytes) => bytes.to_vec().into(),
+        Any::Array(items) => items.iter().map(to_json).collect(),
+        Any::Map(entries) => {
+            let sorted: Attrs = entries.iter().map(|(key, value)| (key.clone(), to_json(value))).collect();
+            sorted.into_iter().collect()
+        }
+    }
+}
+
+pub fn to_any(value: &Value) -> Any {
+    match value {
+        Value::Null => Any::Null,
+        Value::Bool(flag) => Any::Bool(*flag),
+        Value::Number(number) => Any::Number(Number::try_i64(number.as_f64().unwrap_or_default())),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => Any::Array(items.iter().map(to_any).collect()),
+        Value::Object(entries) => {
+            Any::Map(Arc::new(entries.iter().map(|(key, value)| (key.clone(), to_any(value))).collect()))
+        }
+    }
+}
+
+/// What differs between two sets of marks or attributes: the new value, or null for one that is gone.
+pub fn attr_changes(from: &Attrs, to: &Attrs) -> Attrs {
+    let gone = from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+    let set = to.iter().filter(|(key, value)| from.get(*key) != Some(value));
+    gone.chain(set.map(|(key, value)| (key.clone(), value.clone()))).collect()
+}
+
+/// The inverse of [`attr_changes`]: marks or attributes after changes in which null removes.
+pub fn with_changes(values: &Attrs, changes: &Attrs) -> Attrs {
+    let mut values = values.clone();
+    if !changes.is_empty() {
+        values.extend(changes.clone());
+    }
+    values.retain(|_, value| !value.is_null());
+    values
+}

@@ -1,0 +1,64 @@
+//! The writes of an accept, gathered and checked in full before the first is made.
+
+use crate::items::{ItemId, SlotParent, TextStep, Token};
+use serde_json::Value;
+use yfork_content::Attrs;
+
+/// The most that Yjs spends on one item apart from its content: its kind, two neighbours and a length.
+const ITEM_BYTES: usize = 32;
+
+#[derive(Default)]
+pub struct Script {
+    pub texts: Vec<(ItemId, Vec<TextStep>)>,
+    /// By element: the attributes to set, with null for those to remove.
+    pub attrs: Vec<(ItemId, Attrs)>,
+    pub inserts: Vec<Insertion>,
+    pub deletes: Vec<ItemId>,
+    /// The bytes of text in the elements that it deletes.
+    pub deleted_text: usize,
+}
+
+/// New children, side by side.
+pub struct Insertion {
+    pub parent: SlotParent,
+    /// Counts the children that the parent has before the script runs.
+    pub index: u32,
+    pub tokens: Vec<Token>,
+}
+
+impl Script {
+    /// An upper bound on the bytes that it adds to the encoded document, less the text that it deletes.
+    pub fn growth(&self) -> usize {
+        let inserted = self.inserts.iter().flat_map(|insertion| &insertion.tokens).map(token_bytes);
+        let mut added: usize = inserted.chain(self.attrs.iter().map(|(_, attrs)| attr_bytes(attrs))).sum();
+        let mut removed = self.deleted_text;
+        for step in self.texts.iter().flat_map(|(_, steps)| steps) {
+            // Each mark is an item at either end of its text.
+            match step {
+                TextStep::Keep(_) => {}
+                TextStep::Strike(run) => removed += run.text.len(),
+                TextStep::Restyle(run, marks) => added += 2 * (attr_bytes(&run.marks) + attr_bytes(marks)),
+                TextStep::Insert(span) => added += ITEM_BYTES + span.text.len() + 2 * attr_bytes(&span.marks),
+            }
+        }
+        added.saturating_sub(removed)
+    }
+}
+
+fn token_bytes(token: &Token) -> usize {
+    let own = match token {
+        Token::Format(key, value) => entry_bytes(key, value),
+        Token::Chars(text) => ITEM_BYTES + text.len(),
+        Token::Text(_) => ITEM_BYTES,
+        Token::Element { name, attrs, .. } => ITEM_BYTES + name.len() + attr_bytes(attrs),
+    };
+    own + token.children().iter().map(token_bytes).sum::<usize>()
+}
+
+fn attr_bytes(attrs: &Attrs) -> usize {
+    attrs.iter().map(|(key, value)| entry_bytes(key, value)).sum()
+}
+
+fn entry_bytes(key: &str, value: &Value) -> usize {
+    ITEM_BYTES + key.len() + value.as_str().map_or_else(|| value.to_string().len(), str::len)
+}

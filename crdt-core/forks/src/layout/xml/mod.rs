@@ -1,0 +1,14 @@
+//! The XML that y-prosemirror writes: a Y.XmlElement for each node, and a Y.XmlText for each stretch of text.
+
+mod dialect;
+mod encode;
+mod layout;
+mod reader;
+mod stored;
+mod tree;
+mod write;
+
+pub use dialect::{Dialect, Level};
+pub use encode::encode;
+pub use layout::XmlLayout;
+pub use stored::{first_stored_element, read_stored};

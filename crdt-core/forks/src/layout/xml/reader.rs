@@ -1,0 +1,125 @@
+//! Copies XML content out of a Y.Doc, with or without its item ids.
+
+use crate::items::{ItemId, TextRun, YChild, YElement, YText, to_json, units};
+use crate::layout::error::LayoutError;
+use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
+use yrs::types::text::Diff;
+use yrs::{
+    Any, BranchID, Doc, IdSet, Out, ReadTxn, Snapshot, Text, Transact, TransactionMut, WriteTxn, Xml, XmlElementRef,
+    XmlFragment, XmlFragmentRef, XmlOut, XmlTextRef,
+};
+
+/// An open view of a document. It writes nothing, but yrs shows item ids only to a write transaction.
+pub struct XmlReader<'doc> {
+    txn: TransactionMut<'doc>,
+    everything: Option<Snapshot>,
+    pool: AttrsPool,
+}
+
+impl<'doc> XmlReader<'doc> {
+    pub fn new(doc: &'doc Doc) -> Self {
+        Self { txn: doc.transact_mut(), everything: None, pool: AttrsPool::default() }
+    }
+
+    pub fn txn(&self) -> &TransactionMut<'doc> {
+        &self.txn
+    }
+
+    /// A root, if someone has written to it. This also tells yrs that it is XML, which an update does not say.
+    pub fn root(&mut self, name: &str) -> Option<XmlFragmentRef> {
+        self.txn.get_xml_fragment(name).map(|_| self.txn.get_or_insert_xml_fragment(name))
+    }
+
+    /// Copies an element with these of its children, and all that is inside them.
+    pub fn element(&mut self, source: &XmlElementRef, children: Vec<XmlOut>) -> Result<YElement, LayoutError> {
+        let mut copies = Vec::with_capacity(children.len());
+        for child in children {
+            copies.push(match child {
+                XmlOut::Element(inner) => YChild::Element(self.element(&inner, self.children(&inner)?)?),
+                XmlOut::Text(text) => YChild::Text(self.text(&text)?),
+                XmlOut::Fragment(_) => return Err(LayoutError::Yjs14),
+            });
+        }
+        Ok(YElement {
+            id: ItemId::of(source),
+            name: source.tag().to_string(),
+            attrs: self.attrs(source),
+            children: copies,
+        })
+    }
+
+    pub fn text(&mut self, source: &XmlTextRef) -> Result<YText, LayoutError> {
+        // Against an empty snapshot every live item is "added", and an added item comes with its id.
+        let everything = self.everything.get_or_insert_with(|| Snapshot::new(self.txn.state_vector(), IdSet::new()));
+        let chunks = source.diff_range(&mut self.txn, Some(everything), Some(&Snapshot::default()), |change| change.id);
+        let mut runs: Vec<TextRun> = Vec::with_capacity(1);
+        let mut next = None;
+        for chunk in chunks {
+            let (text, marks) = text_and_marks(&chunk)?;
+            let start = ItemId::from(chunk.ychange.ok_or(LayoutError::Embed)?);
+            match runs.last_mut() {
+                Some(last) if next == Some(start) && last.marks == marks => last.text.push_str(text),
+                _ => runs.push(TextRun { start, text: text.to_owned(), marks }),
+            }
+            next = Some(start.plus(units(text)));
+        }
+        Ok(YText { id: ItemId::of(source), runs })
+    }
+
+    /// Like [`Self::element`], without ids. With `only_words`, an element that holds something gets no attributes.
+    pub fn node(
+        &mut self,
+        source: &XmlElementRef,
+        children: Vec<XmlOut>,
+        only_words: bool,
+    ) -> Result<Node, LayoutError> {
+        let attrs = if only_words && !children.is_empty() { Attrs::new() } else { self.attrs(source) };
+        Ok(Node { name: source.tag().to_string(), attrs, children: self.nodes(children, only_words)? })
+    }
+
+    pub fn nodes(&mut self, children: Vec<XmlOut>, only_words: bool) -> Result<Vec<Child>, LayoutError> {
+        let mut holder = Node::default();
+        for child in children {
+            match child {
+                XmlOut::Element(inner) => {
+                    holder.push(Child::Element(self.node(&inner, self.children(&inner)?, only_words)?));
+                }
+                XmlOut::Text(text) => {
+                    for chunk in text.diff(&self.txn, |_| ()) {
+                        let (text, marks) = text_and_marks(&chunk)?;
+                        holder.push_text(text, &marks);
+                    }
+                }
+                XmlOut::Fragment(_) => return Err(LayoutError::Yjs14),
+            }
+        }
+        Ok(holder.children)
+    }
+
+    /// yrs stops at the first child that is not an XML node, so a short count means Yjs 14.
+    pub fn children(&self, parent: &impl XmlFragment) -> Result<Vec<XmlOut>, LayoutError> {
+        let children = Vec::from_iter(parent.children(&self.txn));
+        if children.len() == parent.len(&self.txn) as usize { Ok(children) } else { Err(LayoutError::Yjs14) }
+    }
+
+    pub fn attrs(&mut self, source: &XmlElementRef) -> Attrs {
+        let stated = source.attributes(&self.txn).filter_map(|(key, value)| match value {
+            Out::Any(Any::Null | Any::Undefined) => None,
+            Out::Any(value) => Some((key.to_owned(), to_json(&value))),
+            _ => None,
+        });
+        self.pool.share(stated.collect())
+    }
+}
+
+/// The XML node that an item holds, unless it has been deleted.
+pub fn find(txn: &impl ReadTxn, id: ItemId) -> Option<XmlOut> {
+    let branch = BranchID::get_nested(txn, &id.into()).filter(|branch| !branch.is_deleted())?;
+    XmlOut::try_from(branch).ok()
+}
+
+fn text_and_marks<T>(chunk: &Diff<T>) -> Result<(&str, Marks), LayoutError> {
+    let Out::Any(Any::String(text)) = &chunk.insert else { return Err(LayoutError::Embed) };
+    let marks = chunk.attributes.iter().flat_map(|marks| marks.iter());
+    Ok((text, marks.map(|(key, value)| (key.to_string(), to_json(value))).collect()))
+}

@@ -1,0 +1,90 @@
+//! Copies XML content out of a stored log, as `reader` does out of a Y.Doc.
+
+use crate::items::to_json;
+use crate::layout::error::LayoutError;
+use serde_json::Value;
+use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
+use yfork_yjs::codec::block::Kind;
+use yfork_yjs::codec::{Reader, json};
+use yfork_yjs::history::{Owner, Past, Piece};
+use yrs::Any;
+use yrs::encoding::read::Cursor;
+use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
+
+/// The name of a root's first child, if that is an element. An empty root gives none at all.
+pub fn first_stored_element<'a>(past: &'a Past, root: &str) -> Option<Option<&'a str>> {
+    let (_, pieces) = past.lists(past.root(root)?).find(|(key, _)| key.is_none())?;
+    pieces.filter(|piece| piece.alive && piece.kind != Kind::Format).map(element_name).next()
+}
+
+/// The children of a root.
+pub fn read_stored(past: &Past, root: &str) -> Result<Vec<Child>, LayoutError> {
+    let top = past.root(root).map(|root| element(past, root, "", &mut AttrsPool::default())).transpose()?;
+    Ok(top.unwrap_or_default().children)
+}
+
+fn element_name<'a>(piece: &'a Piece) -> Option<&'a str> {
+    let name = piece.content.strip_prefix(&[TYPE_REFS_XML_ELEMENT]).filter(|_| piece.kind == Kind::Type)?;
+    Reader::new(name).string().ok()
+}
+
+fn element(past: &Past, owner: Owner, name: &str, pool: &mut AttrsPool) -> Result<Node, LayoutError> {
+    let mut node = Node::new(name);
+    let mut attrs = Vec::new();
+    for (key, pieces) in past.lists(owner) {
+        match key {
+            Some(key) => attrs.extend(pieces.last().and_then(attribute).map(|value| (key.to_owned(), value))),
+            None => pieces.filter(|piece| piece.alive).try_for_each(|piece| add_child(past, piece, &mut node, pool))?,
+        }
+    }
+    Ok(Node { attrs: pool.share(Attrs::from_iter(attrs)), ..node })
+}
+
+fn add_child(past: &Past, piece: &Piece, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
+    let owner = Owner::Nested(piece.id);
+    match (element_name(piece), piece.kind, &*piece.content) {
+        (Some(name), ..) => node.push(Child::Element(element(past, owner, name, pool)?)),
+        (_, Kind::Type, [TYPE_REFS_XML_TEXT]) => add_text(past, owner, node, pool)?,
+        (_, Kind::Format, _) => {}
+        _ => return Err(LayoutError::Yjs14),
+    }
+    Ok(())
+}
+
+fn add_text(past: &Past, owner: Owner, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
+    let mut marks = Marks::new();
+    let pieces = past.lists(owner).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
+    for piece in pieces.filter(|piece| piece.alive) {
+        match (piece.kind, str::from_utf8(&piece.content)) {
+            (Kind::Text, Ok(text)) => node.push_text(text, &pool.share(marks.clone())),
+            (Kind::Format, _) => format(&piece.content, &mut marks).ok_or(LayoutError::Embed)?,
+            _ => return Err(LayoutError::Embed),
+        }
+    }
+    Ok(())
+}
+
+/// Sets a mark, or ends it.
+fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
+    let mut reader = Reader::new(content);
+    let (key, text) = (reader.string().ok()?, reader.string().ok()?);
+    match Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))) {
+        Ok(Any::Null) => marks.remove(key),
+        value => {
+            marks.insert(key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it)))
+        }
+    };
+    Some(())
+}
+
+/// The value that the last piece under a key gives it.
+fn attribute(piece: &Piece) -> Option<Value> {
+    let mut cursor = Cursor::new(&piece.content);
+    let value = match piece.kind {
+        _ if !piece.alive => None,
+        Kind::Values => std::iter::from_fn(|| Any::decode(&mut cursor).ok()).last(),
+        Kind::Binary => Reader::new(&piece.content).bytes().ok().map(Any::from),
+        _ => None,
+    };
+    Some(to_json(&value?)).filter(|value| !value.is_null())
+}

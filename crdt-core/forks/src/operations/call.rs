@@ -1,0 +1,205 @@
+//! One tool call: its input goes in as it arrives, and each operation is applied as soon as it is whole.
+//!
+//! The unfinished operation is applied provisionally, and only when someone looks.
+
+use super::input::{Operation, ParseError, Parser, Pending, Position};
+use super::writer::{OperationWriter, WriteOptions};
+use crate::api::Suggested;
+use crate::error::OperationError;
+use crate::fork::OpenFork;
+use crate::preview::orders_blocks;
+use crate::shared::{Blocks, Moment};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use std::collections::HashMap;
+use yfork_content::{Dropped, Format};
+
+/// An unfinished operation is read again from the start of its last block, so it waits until that has grown by this
+/// fraction. The work then stays linear in the block's size, and a block under 2 KB never waits for more than 4 bytes.
+const REAPPLY_FRACTION: usize = 512;
+
+/// One side of the block with this id.
+type Side = (String, Position);
+
+/// How a tool call ended.
+#[derive(Debug, Default)]
+pub struct CallReport {
+    /// For each finished operation, what it did or why it was skipped.
+    pub results: Vec<Result<Suggested, OperationError>>,
+    /// Set when the input was cut off or was not JSON. The finished operations stand.
+    pub error: Option<ParseError>,
+}
+
+pub struct ToolCall {
+    parser: Parser,
+    base: Option<Moment>,
+    format: Format,
+    /// Whether the schema cares about the order of top-level blocks.
+    checks_order: bool,
+    results: Vec<Result<Suggested, OperationError>>,
+    /// For each side of a reference, the block that this call last added there. Further ones follow that block.
+    last_added: HashMap<Side, String>,
+    rng: StdRng,
+    /// Draws the ids of the operation that is arriving.
+    seed: u64,
+    unfinished: Unfinished,
+}
+
+/// How much of the operation that is arriving has been applied.
+#[derive(Default)]
+struct Unfinished {
+    /// For an `add`: how many whole strings, the checkpoint after them, their last block, and what they lost.
+    strings: usize,
+    checkpoint: usize,
+    last_block: Option<String>,
+    dropped: Vec<Dropped>,
+    /// How many strings there were at that time, and how long the last was.
+    size: (usize, usize),
+}
+
+impl ToolCall {
+    pub fn new(fork: &OpenFork, base: Option<Moment>, format: Format, seed: u64) -> Self {
+        let mut rng = StdRng::seed_from_u64(seed);
+        Self {
+            parser: Parser::new(),
+            base,
+            format,
+            checks_order: orders_blocks(fork.schema.get()),
+            results: Vec::new(),
+            last_added: HashMap::new(),
+            seed: rng.random(),
+            rng,
+            unfinished: Unfinished::default(),
+        }
+    }
+
+    /// The moment of the read that it is made from.
+    pub fn base(&self) -> Option<Moment> {
+        self.base
+    }
+
+    fn options(&self, is_unfinished: bool, max_weight: usize) -> WriteOptions {
+        WriteOptions { base: self.base, format: self.format, seed: self.seed, is_unfinished, max_weight }
+    }
+
+    /// Takes more of the input. False means that no more can be read. The fork may grow to `max_weight`.
+    pub fn write(&mut self, bytes: &[u8], fork: &mut OpenFork, blocks: &Blocks, max_weight: usize) -> bool {
+        let mut finished = Vec::new();
+        let is_readable = self.parser.push(bytes, &mut finished).is_ok();
+        for operation in finished {
+            let unfinished = std::mem::take(&mut self.unfinished);
+            fork.suggestions.roll_back(unfinished.checkpoint);
+            let mut writer = OperationWriter::new(fork, blocks, self.options(false, max_weight));
+            let operation = operation.map_err(|error| OperationError::Invalid(error.to_string()));
+            let outcome = operation.and_then(|operation| self.apply(operation, unfinished, &mut writer));
+            if outcome.is_err() {
+                fork.suggestions.roll_back(0);
+            }
+            self.results
+                .push(outcome.map(|dropped| Suggested { suggestions: fork.commit(), dropped: summed(dropped) }));
+            self.seed = self.rng.random();
+        }
+        is_readable
+    }
+
+    /// Applies a whole operation, and gives what it lost. An `add` goes on from the strings that are applied.
+    fn apply(
+        &mut self,
+        operation: Operation,
+        mut done: Unfinished,
+        writer: &mut OperationWriter,
+    ) -> Result<Vec<Dropped>, OperationError> {
+        let mut added = None;
+        match operation {
+            Operation::Update { id, block } => writer.update(&id, &block)?,
+            Operation::Delete { id } => writer.delete(&id)?,
+            Operation::Replace { id, find, with } => writer.replace(&id, &find, &with)?,
+            Operation::Move { id, reference_id, position } => writer.relocate(&id, &reference_id, position)?,
+            Operation::Add { reference_id, position, blocks } => {
+                let side = (reference_id, position);
+                done.add(writer, &side, &blocks, &self.last_added)?;
+                added = done.last_block.map(|last| (side, last));
+            }
+        }
+        self.check_order(writer)?;
+        self.last_added.extend(added);
+        Ok(done.dropped.into_iter().chain(writer.take_dropped()).collect())
+    }
+
+    fn check_order(&self, writer: &OperationWriter) -> Result<(), OperationError> {
+        if self.checks_order { writer.check_block_order() } else { Ok(()) }
+    }
+
+    /// Brings the unfinished operation up to date with the input.
+    pub fn show_unfinished(&mut self, fork: &mut OpenFork, blocks: &Blocks, max_weight: usize) {
+        let options = self.options(true, max_weight);
+        let Some(pending) = self.parser.pending().filter(|pending| self.unfinished.is_due(pending)) else { return };
+        fork.suggestions.roll_back(self.unfinished.checkpoint);
+        let mut writer = OperationWriter::new(fork, blocks, options);
+        let applied = match pending {
+            Pending::Update { id, block } => writer.for_string(0, true).update(id, block),
+            Pending::Add { reference_id, position, blocks } => {
+                self.unfinished.add(&mut writer, &(reference_id.to_owned(), position), blocks, &self.last_added)
+            }
+        };
+        if applied.and_then(|()| self.check_order(&writer)).is_err() {
+            fork.suggestions.roll_back(0);
+            self.unfinished = Unfinished { size: self.unfinished.size, ..Unfinished::default() };
+        }
+    }
+
+    /// Notes that the unfinished operation has been rolled back. It returns, under the same ids, when it is next shown.
+    pub fn forget_unfinished(&mut self) {
+        self.unfinished = Unfinished::default();
+    }
+
+    pub fn end(self) -> CallReport {
+        CallReport { error: self.parser.finish().err(), results: self.results }
+    }
+}
+
+impl Unfinished {
+    /// Applies the strings of an `add` after those that are applied for good.
+    fn add(
+        &mut self,
+        writer: &mut OperationWriter,
+        side: &Side,
+        blocks: &[String],
+        last_added: &HashMap<Side, String>,
+    ) -> Result<(), OperationError> {
+        if self.strings == 0 {
+            self.last_block = last_added.get(side).cloned();
+        }
+        let (reference, position) = side;
+        for (index, source) in blocks.iter().enumerate().skip(self.strings) {
+            let writer = writer.for_string(index, index + 1 == blocks.len());
+            let last = writer.add(reference, *position, self.last_block.clone(), source)?;
+            if !writer.is_partial() {
+                (self.strings, self.last_block) = (index + 1, last);
+                self.checkpoint = writer.fork.suggestions.checkpoint();
+                self.dropped.extend(writer.take_dropped());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the input has grown enough to be applied again, which it then is.
+    fn is_due(&mut self, pending: &Pending) -> bool {
+        let (strings, length) = match pending {
+            Pending::Update { block, .. } => (1, block.len()),
+            Pending::Add { blocks, .. } => (blocks.len(), blocks.last().map_or(0, String::len)),
+        };
+        let is_due = strings != self.size.0 || length > self.size.1 + self.size.1 / REAPPLY_FRACTION;
+        if is_due {
+            self.size = (strings, length);
+        }
+        is_due
+    }
+}
+
+/// Each kind of loss once, with its total.
+fn summed(mut dropped: Vec<Dropped>) -> Vec<Dropped> {
+    dropped.sort_by(|a, b| a.what.cmp(&b.what));
+    let kinds = dropped.chunk_by(|a, b| a.what == b.what);
+    kinds.map(|kind| Dropped { what: kind[0].what.clone(), count: kind.iter().map(|it| it.count).sum() }).collect()
+}

@@ -1,0 +1,91 @@
+//! Suggestions as their reviewer sees them: a status, and the content before and after.
+
+use super::judge::Preview;
+use crate::api::{ChangeView, Status, SuggestionView};
+use crate::change::{Change, ChangeId, Stale, apply};
+use crate::fork::{Settled, Suggestion, change_name, public_id};
+use crate::layout::Detail;
+use std::collections::BTreeMap;
+use yfork_content::{Format, Node, write_block};
+
+/// Every suggestion that has not been replaced, oldest first.
+pub fn describe_all(preview: Preview) -> Vec<SuggestionView> {
+    let suggestions = &preview.fork.suggestions;
+    let settled = suggestions.settled().iter().filter_map(|(id, it)| Some((it.number, describe_settled(id, it)?)));
+    let live = suggestions.iter().map(|suggestion| {
+        // A stale one is never kept: what it shows as current may be another element than the one that it depends on.
+        let view = match preview.stale(suggestion) {
+            None => preview.planned(suggestion).view.get_or_init(|| describe(preview, suggestion, None)).clone(),
+            stale => describe(preview, suggestion, stale),
+        };
+        (suggestion.number, view)
+    });
+    let mut views = Vec::from_iter(settled.chain(live));
+    views.sort_by_key(|(number, _)| *number);
+    views.into_iter().map(|(_, view)| view).collect()
+}
+
+fn describe_settled(id: &str, settled: &Settled) -> Option<SuggestionView> {
+    Some(SuggestionView {
+        id: id.to_owned(),
+        kind: settled.kind,
+        block: public_id(&settled.block),
+        before: None,
+        after: None,
+        status: settled.status?,
+        item: None,
+        reason: None,
+        current: None,
+        changes: settled_changes(id, &settled.changes).into_values().collect(),
+    })
+}
+
+fn settled_changes(suggestion: &str, changes: &BTreeMap<ChangeId, Status>) -> BTreeMap<ChangeId, ChangeView> {
+    let view =
+        |id, status| ChangeView { id: change_name(suggestion, id), status, before: None, after: None, reason: None };
+    changes.iter().map(|(&id, &status)| (id, view(id, status))).collect()
+}
+
+fn describe(preview: Preview, suggestion: &Suggestion, stale: Option<Stale>) -> SuggestionView {
+    let (blocks, schema, planned) = (preview.blocks, preview.schema(), preview.planned(suggestion));
+    let html = |node: &Node| write_block(node, schema, Format::Html);
+    let (before, after) = match (&planned.plan.rewrite, suggestion.seen_blocks().first()) {
+        (Some(rewrite), _) if planned.plan.stale.is_empty() => {
+            (Some(html(&rewrite.block().to_node())), Some(html(&rewrite.result)))
+        }
+        (_, Some(seen)) => {
+            let (node, changes) = (seen.block.to_node(), Vec::from_iter(suggestion.changes()));
+            (Some(html(&node)), Some(html(&apply(&node, &Change::patch_as_seen(&changes, seen, schema)))))
+        }
+        (_, None) => (suggestion.taken().map(|from| html(&from.node)), suggestion.placed().map(|(node, _)| html(node))),
+    };
+    let judged = |stale: Option<Stale>| match stale {
+        _ if suggestion.is_writing() => (Status::Writing, None),
+        Some(stale) => (Status::Stale, Some(stale.to_string())),
+        None => (Status::Pending, None),
+    };
+    let mut changes = settled_changes(&suggestion.id, suggestion.settled_changes());
+    for change in suggestion.changes() {
+        let (status, reason) = judged(stale.and_then(|_| preview.stale_change(suggestion, change.id)));
+        let (id, (before, after)) = (change_name(&suggestion.id, change.id), change.texts(schema));
+        changes.insert(change.id, ChangeView { id, status, before: Some(before), after: Some(after), reason });
+    }
+    let (status, reason) = judged(stale);
+    let current = reason.as_ref().map(|_| {
+        let standing =
+            suggestion.first().standing_block(blocks).inspect(|it| blocks.watchers().watch(&preview.fork.id, *it));
+        standing.and_then(|block| blocks.read(block, Detail::Own).ok()).as_ref().map(html).unwrap_or_default()
+    });
+    SuggestionView {
+        id: suggestion.id.clone(),
+        kind: suggestion.kind(),
+        block: public_id(&suggestion.block),
+        before,
+        after,
+        status,
+        item: suggestion.first().blocks().next(),
+        reason,
+        current,
+        changes: changes.into_values().collect(),
+    }
+}

@@ -1,0 +1,18 @@
+//! The preview: the shared document as it would read with every pending change accepted.
+//!
+//! `judge` says which suggestions are pending and where their blocks stand among the shared ones. Reads, the list of
+//! suggestions and the marks are three ways to show that, and an accept goes by the same order.
+
+mod describe;
+mod judge;
+mod marks;
+mod page;
+mod reading_order;
+mod trailing;
+
+pub use describe::describe_all;
+pub use judge::{Preview, Sibling};
+pub use marks::Drawing;
+pub use page::read_page;
+pub use reading_order::ReadingOrder;
+pub use trailing::{needs_trailing_paragraph, orders_blocks};

@@ -1,0 +1,67 @@
+//! What is stored of an accept, so that it can be reverted.
+
+use super::json::{damaged, decode, encode};
+use super::v1::invert_applied;
+use super::v2::StoredChanges;
+use crate::accept::Inverse;
+use crate::change::Change;
+use crate::error::ForkError;
+use crate::fork::public_id;
+use crate::layout::Root;
+use crate::shared::Moment;
+use serde::{Deserialize, Serialize};
+use yfork_content::{Editor, Schema};
+
+/// What one accept changed. It holds shared content only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Merge {
+    layout: StoredRoot,
+    blocks: Vec<String>,
+    #[serde(flatten)]
+    body: MergeBody,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct StoredRoot {
+    fragment: String,
+    editor: Editor,
+}
+
+/// JSON in a string, since it may nest more deeply than a caller's decoder allows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum MergeBody {
+    /// What the accept did.
+    #[serde(rename = "applied")]
+    Format1(String),
+    /// The changes that take it back.
+    #[serde(rename = "inverse")]
+    Format2(String),
+}
+
+impl Merge {
+    pub(crate) fn new(Root { fragment, editor }: Root, inverse: &Inverse) -> Self {
+        let stored = Vec::from_iter(inverse.suggestions.iter().map(|changes| StoredChanges::of(changes)));
+        let blocks = inverse.blocks.iter().map(|block| public_id(block)).collect();
+        Self { layout: StoredRoot { fragment, editor }, blocks, body: MergeBody::Format2(encode(&stored)) }
+    }
+
+    /// The ids of the blocks that the accept changed.
+    pub fn blocks(&self) -> Vec<String> {
+        self.blocks.clone()
+    }
+
+    pub(crate) fn root(&self) -> Root {
+        Root { fragment: self.layout.fragment.clone(), editor: self.layout.editor }
+    }
+
+    /// The changes of each suggestion that takes it back. The snapshots of its time are gone, so they count as made `now`.
+    pub(crate) fn inverse(&self, schema: &Schema, now: Moment) -> Result<Vec<Vec<Change>>, ForkError> {
+        match &self.body {
+            MergeBody::Format1(json) => invert_applied(json, schema, now),
+            MergeBody::Format2(json) => {
+                let stored: Vec<StoredChanges> = decode("merge", json.as_bytes())?;
+                stored.into_iter().map(|it| it.into_changes(Some(now)).ok_or_else(|| damaged("merge"))).collect()
+            }
+        }
+    }
+}

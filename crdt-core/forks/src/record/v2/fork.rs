@@ -1,0 +1,238 @@
+//! The records of one fork.
+
+use super::changes::StoredChanges;
+use super::content::StoredId;
+use crate::api::{SelectionPlace, Status, SuggestionKind};
+use crate::change::ChangeId;
+use crate::error::ForkError;
+use crate::fork::{
+    BlockRead, BlockReads, Cursor, Focus, ForkSchema, OpenFork, ReadMoments, Selected, Settled, Suggestion,
+};
+use crate::layout::Root;
+use crate::record::json::{damaged, decode};
+use crate::record::pending::PendingRecords;
+use crate::shared::Moment;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashMap};
+use yfork_content::{Editor, Schema};
+
+const FORMAT: u32 = 2;
+
+const HEADER: &str = "fork";
+const SCHEMA: &str = "schema";
+const FOCUS: &str = "focus";
+/// The moments of its reads.
+const READS: &str = "reads";
+/// The number of the last suggestion before the latest prompt.
+const RETRY: &str = "retry";
+/// Followed by a block's id: what reads have shown of it.
+const READ: &str = "read";
+/// Followed by a suggestion's id.
+const SUGGESTION: &str = "suggestion";
+/// Followed by a block's id: the suggestion that a retry would bring back.
+const REPLACED: &str = "replaced";
+
+#[derive(Serialize, Deserialize)]
+struct StoredHeader {
+    format: u32,
+    fragment: String,
+    editor: Editor,
+    reader: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSchema {
+    schema: Schema,
+    guessed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFocus {
+    selected: Option<Vec<String>>,
+    text: Option<String>,
+    /// The text before it, which occurrence it is, and its cells.
+    place: Option<(String, usize, Option<[[u32; 2]; 2]>)>,
+    /// Its block, and the text before it.
+    cursor: Option<(String, Option<String>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredMoments {
+    opened: Moment,
+    recent: Vec<Moment>,
+    forgotten: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredReads {
+    /// For each state: the first read that showed it, a moment at which it held, and the block.
+    states: Vec<(Moment, Option<Moment>, StoredId)>,
+    short: Option<String>,
+}
+
+/// For each settled change: its number, its revision and its status.
+type StoredStatuses = Vec<(u32, u32, Status)>;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum StoredSuggestion {
+    Live { id: String, number: u64, block: String, changes: StoredChanges, settled: StoredStatuses },
+    Settled { number: u64, kind: SuggestionKind, block: String, status: Option<Status>, changes: StoredStatuses },
+}
+
+fn key(kind: &str, id: &str) -> String {
+    format!("{kind}/{id}")
+}
+
+/// Stores what never changes about a fork.
+pub fn save_header(OpenFork { id, root, reader, .. }: &OpenFork, records: &mut PendingRecords) {
+    let header =
+        StoredHeader { format: FORMAT, fragment: root.fragment.clone(), editor: root.editor, reader: reader.clone() };
+    records.set(id, HEADER, Some(header));
+}
+
+/// Stores the parts of a fork that have changed since the last call.
+pub fn save_fork(
+    OpenFork { id, schema, focus, reads, suggestions, retry, .. }: &mut OpenFork,
+    records: &mut PendingRecords,
+) {
+    if let Some((schema, guessed)) = schema.take_unsaved() {
+        records.set(id, SCHEMA, Some(StoredSchema { schema: schema.clone(), guessed }));
+    }
+    if focus.take_unsaved() {
+        records.set(id, FOCUS, Some(StoredFocus::from(&*focus)));
+    }
+    if let Some(&ReadMoments { opened, ref recent, forgotten }) = reads.take_unsaved_moments() {
+        records.set(id, READS, Some(StoredMoments { opened, recent: recent.iter().copied().collect(), forgotten }));
+    }
+    for (block, BlockReads { states, short_id }) in reads.take_unsaved() {
+        let states = states.iter().map(|state| (state.since, state.at, (&state.block).into())).collect();
+        records.set(id, key(READ, block), Some(StoredReads { states, short: short_id.clone() }));
+    }
+    let unsaved = suggestions.take_unsaved();
+    // An operation that is still arriving may have displaced one that was only just made.
+    let displaced: HashMap<_, _> =
+        suggestions.displaced().take_while(|_| !unsaved.is_empty()).map(|it| (&it.id, it)).collect();
+    for name in &unsaved {
+        let live = suggestions.get(name).or(displaced.get(name).copied()).map(StoredSuggestion::from);
+        records.set(id, key(SUGGESTION, name), live.or_else(|| suggestions.settled().get(name).map(Into::into)));
+    }
+    if let Some(number) = retry.take_unsaved_number() {
+        records.set(id, RETRY, Some(number));
+    }
+    for (earlier, block) in retry.take_unsaved() {
+        records.set(id, key(REPLACED, &block), earlier.map(StoredSuggestion::from));
+    }
+}
+
+/// Deletes all records of a fork that has nothing provisional.
+pub fn erase_fork(OpenFork { id, reads, suggestions, retry, .. }: &OpenFork, records: &mut PendingRecords) {
+    let fixed = [HEADER, SCHEMA, FOCUS, READS, RETRY].map(str::to_owned);
+    let named = suggestions.iter().map(|it| &it.id).chain(suggestions.settled().keys()).map(|it| key(SUGGESTION, it));
+    let by_block = reads.ids().map(|it| key(READ, it)).chain(retry.replaced().map(|it| key(REPLACED, &it.block)));
+    fixed.into_iter().chain(named).chain(by_block).for_each(|key| records.delete(id, key));
+}
+
+pub fn is_format_2(records: &BTreeMap<String, Vec<u8>>) -> bool {
+    records.contains_key(HEADER)
+}
+
+/// Restores a fork from all its records, by key.
+pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<OpenFork, ForkError> {
+    let StoredHeader { format, fragment, editor, reader } = take(&mut records, HEADER)?;
+    if format != FORMAT {
+        return Err(damaged(HEADER));
+    }
+    let StoredSchema { schema, guessed } = take(&mut records, SCHEMA)?;
+    let StoredMoments { opened, recent, forgotten } = take(&mut records, READS)?;
+    let (focus, moments) =
+        (take::<StoredFocus>(&mut records, FOCUS)?, ReadMoments { opened, recent: recent.into(), forgotten });
+    let mut fork =
+        OpenFork::new(id, Root { fragment, editor }, reader, ForkSchema::new(schema, guessed), focus.into(), moments);
+    if records.contains_key(RETRY) {
+        fork.retry.set(take(&mut records, RETRY)?);
+    }
+    for (key, value) in records {
+        match key.split_once('/').ok_or_else(|| damaged(&key))? {
+            (READ, block) => {
+                let StoredReads { states, short } = decode(&key, &value)?;
+                let states = states.into_iter().map(|(since, at, block)| BlockRead { since, at, block: block.into() });
+                fork.reads.restore(block, BlockReads { states: states.collect(), short_id: short });
+            }
+            (SUGGESTION, name) => match decode(&key, &value)? {
+                StoredSuggestion::Settled { number, kind, block, status, changes } => {
+                    fork.suggestions
+                        .restore_settled(name, Settled { number, kind, block, status, changes: statuses(changes) });
+                }
+                live => fork.suggestions.restore(live.into_live().ok_or_else(|| damaged(&key))?),
+            },
+            (REPLACED, _) => {
+                let earlier = decode::<StoredSuggestion>(&key, &value)?.into_live();
+                fork.retry.note_gone(earlier.ok_or_else(|| damaged(&key))?, None);
+            }
+            _ => return Err(damaged(&key)),
+        }
+    }
+    fork.mark_saved();
+    Ok(fork)
+}
+
+fn take<T: DeserializeOwned>(records: &mut BTreeMap<String, Vec<u8>>, key: &str) -> Result<T, ForkError> {
+    decode(key, &records.remove(key).ok_or_else(|| damaged(key))?)
+}
+
+fn statuses(stored: StoredStatuses) -> BTreeMap<ChangeId, Status> {
+    stored.into_iter().map(|(number, revision, status)| (ChangeId { number, revision }, status)).collect()
+}
+
+fn stored_statuses(statuses: &BTreeMap<ChangeId, Status>) -> StoredStatuses {
+    statuses.iter().map(|(id, status)| (id.number, id.revision, *status)).collect()
+}
+
+impl StoredSuggestion {
+    fn into_live(self) -> Option<Suggestion> {
+        let Self::Live { id, number, block, changes, settled } = self else { return None };
+        let mut suggestion = Suggestion::new(id, block, changes.into_changes(None)?)?.with_settled(statuses(settled));
+        suggestion.number = number;
+        Some(suggestion)
+    }
+}
+
+impl From<&Suggestion> for StoredSuggestion {
+    fn from(suggestion: &Suggestion) -> Self {
+        Self::Live {
+            id: suggestion.id.clone(),
+            number: suggestion.number,
+            block: suggestion.block.clone(),
+            changes: StoredChanges::of(suggestion.changes()),
+            settled: stored_statuses(suggestion.settled_changes()),
+        }
+    }
+}
+
+impl From<&Settled> for StoredSuggestion {
+    fn from(&Settled { number, kind, ref block, status, ref changes }: &Settled) -> Self {
+        Self::Settled { number, kind, block: block.clone(), status, changes: stored_statuses(changes) }
+    }
+}
+
+impl From<&Focus> for StoredFocus {
+    fn from(focus: &Focus) -> Self {
+        let Selected { blocks, text, place } = focus.selected().cloned().unwrap_or_default();
+        Self {
+            selected: focus.selected().map(|_| blocks),
+            text,
+            place: place.map(|place| (place.text_before, place.occurrence, place.cells)),
+            cursor: focus.cursor().map(|cursor| (cursor.block.clone(), cursor.text_before.clone())),
+        }
+    }
+}
+
+impl From<StoredFocus> for Focus {
+    fn from(StoredFocus { selected, text, place, cursor }: StoredFocus) -> Self {
+        let place = place.map(|(text_before, occurrence, cells)| SelectionPlace { text_before, occurrence, cells });
+        let cursor = cursor.map(|(block, text_before)| Cursor { block, text_before });
+        Self::new(selected.map(|blocks| Selected { blocks, text, place }), cursor)
+    }
+}

@@ -1,0 +1,10 @@
+//! Format 2. Content, of which there is most, is written as arrays without field names.
+
+mod changes;
+mod content;
+mod fork;
+mod snapshots;
+
+pub use changes::StoredChanges;
+pub use fork::{erase_fork, is_format_2, read_fork, save_fork, save_header};
+pub use snapshots::{read_snapshot, save_snapshots};

@@ -1,0 +1,98 @@
+//! What the forks of one document have in common, and how it follows the document's writes.
+
+use super::index::BlockIndex;
+use super::peeks::Peeks;
+use super::snapshots::Snapshots;
+use super::watchers::Watchers;
+use crate::layout::{BlockTree, Root, layout_of};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::iter::successors;
+use yrs::{BranchID, Doc};
+
+#[derive(Default)]
+pub struct Common {
+    pub snapshots: Snapshots,
+    pub peeks: Peeks,
+    pub watchers: RefCell<Watchers>,
+    roots: HashMap<Root, FollowedRoot>,
+}
+
+#[derive(Default)]
+struct FollowedRoot {
+    forks: usize,
+    index: RefCell<BlockIndex>,
+}
+
+impl Common {
+    pub fn new(snapshots: Snapshots) -> Self {
+        Self { snapshots, ..Self::default() }
+    }
+
+    /// Follows a root for one more fork.
+    pub fn enter(&mut self, root: &Root) {
+        self.roots.entry(root.clone()).or_default().forks += 1;
+    }
+
+    /// The inverse of [`Self::enter`]. With `keep`, the root's index stays for the next fork, while it is valid.
+    pub fn leave(&mut self, root: &Root, keep: bool) {
+        let Some(followed) = self.roots.get_mut(root) else { return };
+        followed.forks -= 1;
+        if followed.forks == 0 && !keep {
+            self.roots.remove(root);
+        }
+    }
+
+    pub(super) fn index(&self, root: &Root) -> Option<&RefCell<BlockIndex>> {
+        self.roots.get(root).map(|followed| &followed.index)
+    }
+
+    /// Takes note of a write that is about to change these types. The snapshots stay within `budget`.
+    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID], budget: usize) {
+        let Self { snapshots, peeks, watchers, roots } = self;
+        let watchers = watchers.get_mut();
+        snapshots.leave_present();
+        watchers.begin_write();
+        roots.retain(|root, followed| {
+            let tree = layout_of(root.editor).open(doc, &root.fragment);
+            let is_read = followed.forks > 0 || !peeks.is_empty();
+            let reshaped = if is_read {
+                follow(&*tree, touched, snapshots, watchers, budget)
+            } else {
+                touched.iter().filter_map(|branch| tree.touch(branch)).any(|touch| touch.reshapes)
+            };
+            if reshaped {
+                followed.index.get_mut().invalidate();
+            }
+            is_read || !reshaped
+        });
+    }
+}
+
+/// Tells the watchers, and takes the snapshots that are due. Says whether more than text may change.
+fn follow(
+    tree: &dyn BlockTree,
+    touched: &[BranchID],
+    snapshots: &mut Snapshots,
+    watchers: &mut Watchers,
+    budget: usize,
+) -> bool {
+    let mut reshaped = false;
+    for touch in touched.iter().filter_map(|branch| tree.touch(branch)) {
+        reshaped |= touch.reshapes;
+        if touch.rearranges {
+            watchers.note_rearranged();
+        }
+        let Some((block, part)) = touch.part else { continue };
+        successors(Some(block), |block| tree.parent(*block)).for_each(|block| watchers.note_touched(block));
+        // A part that cannot be read cannot be edited either.
+        if snapshots.needs(block, part)
+            && let Some(shallow) = tree.read_shallow(part)
+        {
+            snapshots.take(block, part, shallow);
+            snapshots.limit_to(budget);
+            watchers.touch_suspects();
+        }
+    }
+    reshaped
+}

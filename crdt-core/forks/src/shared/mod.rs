@@ -1,0 +1,15 @@
+//! The shared document as its forks see it: its blocks now, what they held when they were read, and who depends on
+//! which.
+
+mod blocks;
+mod common;
+mod index;
+mod peeks;
+mod pinned;
+mod snapshots;
+mod watchers;
+
+pub use blocks::Blocks;
+pub use common::Common;
+pub use pinned::{PinnedPart, PinnedRun};
+pub use snapshots::{Moment, SnapshotKey, Snapshots};
