@@ -32,6 +32,7 @@ test('a spelling draft is private until it is accepted, and rejecting it changes
   await fixSpelling(alice)
   await expect.poll(alice.struck).toEqual(['Teh', 'recieve', 'seperate', 'untill', 'writting', 'togehter', 'lettter'])
   await expect.poll(alice.inserted).toEqual(fixes)
+  await alice.panel.getByText(`1 of ${fixes.length}`).waitFor()
   await alice.click('Reject all')
   await expect.poll(alice.inserted).toEqual([])
   expect(await bytes('welcome')).toEqual(before)

@@ -1,10 +1,6 @@
 import type * as wire from './wire.ts'
 
-export type { ItemId, Run } from './wire.ts'
-export type Suggestion = wire.Suggestion & {
-  changes?: { id: string; status: wire.Suggestion['status']; before: string; after: string }[]
-}
-export type Fork = Omit<wire.Fork, 'suggestions'> & { suggestions: Suggestion[] }
+export type { Change, Fork, ItemId, Run, Suggestion } from './wire.ts'
 
 /** A token, or a function that gives a fresh one whenever the server refuses the last. */
 export type Token = string | (() => string | Promise<string>)
@@ -21,10 +17,10 @@ export type Preset = 'spelling' | 'improve' | 'shorten' | 'lengthen' | 'translat
 /** What the server's assistant offers this user. */
 export type Capabilities = Omit<Required<wire.Capabilities>, 'presets'> & { presets: Preset[] }
 
-export const isRunning = (fork: Fork): boolean => fork.status === 'thinking' || fork.status === 'writing'
+export const isRunning = (fork: wire.Fork): boolean => fork.status === 'thinking' || fork.status === 'writing'
 
 /** Whether nobody has accepted or rejected a suggestion or a change yet. */
-export const isUnsettled = ({ status }: Pick<Suggestion, 'status'>): boolean =>
+export const isUnsettled = ({ status }: wire.Suggestion | wire.Change): boolean =>
   status !== 'accepted' && status !== 'rejected'
 
-export const unsettled = (fork: Fork): Suggestion[] => fork.suggestions.filter(isUnsettled)
+export const unsettled = (fork: wire.Fork): wire.Suggestion[] => fork.suggestions.filter(isUnsettled)

@@ -1,5 +1,5 @@
 import { type Fork, unsettled } from '../api/types.ts'
-import { type Change, changesOf } from './state.ts'
+import { type ReviewChange, changesOf } from './state.ts'
 
 /** What this user has dealt with in each draft, and so what is left to show them. */
 export class Inbox {
@@ -25,7 +25,7 @@ export class Inbox {
   }
 
   /** The changes that wait for a review. The server lists suggestions as they were written, so an editor gives their `order`. */
-  changesIn(fork: Fork, order: readonly string[] = []): Change[] {
+  changesIn(fork: Fork, order: readonly string[] = []): ReviewChange[] {
     const settled = this.#settled.get(fork.id)
     const isOpen = ({ id }: { id: string }): boolean => !settled?.has(id)
     const ranks = new Map(order.map((id, rank) => [id, rank]))

@@ -1,16 +1,10 @@
 import type { YforkError } from '../api/error.ts'
-import { type Fork, isUnsettled, type Suggestion } from '../api/types.ts'
+import { type Change, type Fork, isUnsettled, type Suggestion } from '../api/types.ts'
 
 export type Status = 'closed' | 'user-input' | 'thinking' | 'ai-writing' | 'user-reviewing' | 'error'
 
-/** The unit of review: one edit of a suggestion, which can be accepted or rejected by itself. */
-export interface Change {
-  readonly id: string
-  readonly status: Suggestion['status']
-  /** The plain text that it strikes. */
-  readonly before: string
-  /** The plain text that it inserts. */
-  readonly after: string
+/** The unit of review: one change, which is accepted or rejected by itself, with the suggestion that it is part of. */
+export interface ReviewChange extends Change {
   readonly suggestion: Suggestion
 }
 
@@ -22,7 +16,7 @@ export interface AssistantState {
   /** Its suggestions that are being written, pending or stale. */
   readonly suggestions: readonly Suggestion[]
   /** Their changes, from top to bottom. */
-  readonly changes: readonly Change[]
+  readonly changes: readonly ReviewChange[]
   /** The id of the suggestion that the review points at. */
   readonly current: string | null
   /** The id of the change in it that the review points at. */
@@ -85,21 +79,21 @@ export const isReviewable = (state: AssistantState): boolean =>
     ? Boolean(state.fork?.run?.progress) && state.changes.some(({ suggestion }) => suggestion.status !== 'writing')
     : state.changes.length > 0
 
-export const currentChange = (state: AssistantState): Change | undefined =>
+export const currentChange = (state: AssistantState): ReviewChange | undefined =>
   state.changes.find(({ id }) => id === state.currentChange)
 
 /** Whether an id names this change, or its whole suggestion. */
-export const isNamedBy = (change: Change, id: string): boolean => change.id === id || change.suggestion.id === id
+export const isNamedBy = (change: ReviewChange, id: string): boolean => change.id === id || change.suggestion.id === id
 
 /** A suggestion's unsettled changes. One that lists none counts as a single change. */
-export function changesOf(suggestion: Suggestion): Change[] {
+export function changesOf(suggestion: Suggestion): ReviewChange[] {
   const { id, status, changes } = suggestion
-  const listed = changes?.length ? changes : [{ id, status, before: '', after: '' }]
+  const listed = changes.length > 0 ? changes : [{ id, status }]
   return listed.filter(isUnsettled).map((change) => ({ ...change, suggestion }))
 }
 
 /** Keeps the review on its change, or moves it to the next one that is left. */
-export function nextCurrent(previous: AssistantState, changes: readonly Change[]): Change | undefined {
+export function nextCurrent(previous: AssistantState, changes: readonly ReviewChange[]): ReviewChange | undefined {
   const left = new Map(changes.map((change) => [change.id, change]))
   const from = previous.changes.findIndex(({ id }) => id === previous.currentChange)
   const next = previous.changes.slice(Math.max(0, from)).find(({ id }) => left.has(id))

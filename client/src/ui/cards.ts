@@ -1,6 +1,6 @@
 import { h } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
-import { type AssistantState, type Change, isReviewable } from '../review/state.ts'
+import { type AssistantState, type ReviewChange, isReviewable } from '../review/state.ts'
 import { changeDifference } from './difference.ts'
 
 /** A change is listed a moment before the editor draws it, so its card waits this long; longer while the draft loads. */
@@ -73,7 +73,7 @@ export class Cards {
   }
 
   /** Each draft counts its ids from the start, so a card is kept only if it shows the same content. */
-  #cardFor(change: Change, old: Card | undefined): Card {
+  #cardFor(change: ReviewChange, old: Card | undefined): Card {
     const { strings, select } = this.#assistant
     const { kind, before, after } = change.suggestion
     const content = [kind, before, after, change.before, change.after]
@@ -83,10 +83,10 @@ export class Cards {
   }
 }
 
-function undrawnChanges(state: AssistantState): Change[] {
+function undrawnChanges(state: AssistantState): ReviewChange[] {
   const { changes, drawn, accepting } = state
   const accepted = new Set(accepting)
-  const isUndrawn = ({ id, status, suggestion }: Change): boolean =>
+  const isUndrawn = ({ id, status, suggestion }: ReviewChange): boolean =>
     status === 'pending' && !drawn?.has(id) && !accepted.has(id) && !accepted.has(suggestion.id)
   return isReviewable(state) ? changes.filter(isUndrawn) : []
 }

@@ -1,5 +1,6 @@
+import type { Suggestion } from '../api/types.ts'
 import { h } from '../common/dom.ts'
-import type { Change } from '../review/state.ts'
+import type { ReviewChange } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
 
 const CONTEXT_CHARS = 60
@@ -42,12 +43,12 @@ export function difference(before: Html, after: Html, strings: Strings): HTMLEle
 }
 
 /** What a change does. One of several in a block shows its own words; formatting has none, so it shows the block's. */
-export function changeDifference({ before, after, suggestion }: Change, strings: Strings): HTMLElement {
-  if (hasSiblings(suggestion) && before !== after) return h('dd', {}, wordDifference(before, after))
+export function changeDifference({ before, after, suggestion }: ReviewChange, strings: Strings): HTMLElement {
+  if (hasSiblings(suggestion) && before !== after) return h('dd', {}, wordDifference(before ?? '', after ?? ''))
   return difference(suggestion.before, suggestion.kind === 'move' ? suggestion.before : suggestion.after, strings)
 }
 
-export const hasSiblings = ({ changes = [] }: Change['suggestion']): boolean => changes.length > 1
+export const hasSiblings = ({ changes }: Suggestion): boolean => changes.length > 1
 
 /** The span in which two texts differ, as whole words, with a little of the text around it. */
 function wordDifference(before: string, after: string): HTMLElement {

@@ -43,18 +43,17 @@ export class MarginButtons {
     this.place()
   }
 
-  /** In the margin, or under the change if the window has none. */
+  /** With no margin, as on a phone, they would cover the text, so only the bar has them. */
   place(): void {
     const { state, editor } = this.#assistant
     const box = isReviewable(state) && state.changes.length > 1 && editor?.boxOf(state.currentChange!)
     this.element.hidden = !box
     if (!box) return
     const { offsetWidth, offsetHeight, style } = this.element
-    const margin = editor!.dom.getBoundingClientRect().right + GAP
-    const rightmost = document.documentElement.clientWidth - offsetWidth - GAP
-    const middle = box.top + (Math.min(box.height, offsetHeight) - offsetHeight) / 2
-    style.left = `${margin <= rightmost ? margin : Math.max(GAP, Math.min(box.right - offsetWidth, rightmost))}px`
-    style.top = `${margin <= rightmost ? middle : box.bottom + 2}px`
+    const left = editor!.dom.getBoundingClientRect().right + GAP
+    this.element.hidden = left + offsetWidth > document.documentElement.clientWidth
+    style.left = `${left}px`
+    style.top = `${box.top + (Math.min(box.height, offsetHeight) - offsetHeight) / 2}px`
   }
 
   destroy(): void {

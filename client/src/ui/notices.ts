@@ -1,7 +1,7 @@
 import type { YforkError } from '../api/error.ts'
 import { h, icon } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
-import { type AssistantState, type Change, currentChange, isReviewable } from '../review/state.ts'
+import { type AssistantState, type ReviewChange, currentChange, isReviewable } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
 import { changeDifference, difference, plainLines } from './difference.ts'
@@ -46,7 +46,7 @@ function errorNotice(error: YforkError, strings: Strings): HTMLElement {
 }
 
 /** Shows what someone changed under a change, and the three ways on. */
-function staleNotice(assistant: Assistant, change: Change, canRerun: boolean): HTMLElement {
+function staleNotice(assistant: Assistant, change: ReviewChange, canRerun: boolean): HTMLElement {
   const { strings } = assistant
   const { id, suggestion } = change
   const { before, current, kind, reason } = suggestion
@@ -55,7 +55,7 @@ function staleNotice(assistant: Assistant, change: Change, canRerun: boolean): H
   return h(
     'div',
     { class: 'yfork-notice yfork-conflict' },
-    heading(strings.stale(reason ?? '')),
+    heading(strings.stale(change.reason ?? reason ?? '')),
     h(
       'dl',
       {},
