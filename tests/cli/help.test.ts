@@ -8,7 +8,7 @@ const COMMANDS = ['serve', 'token', 'backup', 'restore', 'check', 'import', 'exp
 
 const readAll = (folder: string, extension: string): string =>
   readdirSync(join(REPOSITORY, folder), { recursive: true, encoding: 'utf8' })
-    .flatMap((name) => (name.endsWith(extension) && !name.includes('tests') ? readFileSync(join(REPOSITORY, folder, name), 'utf8') : []))
+    .flatMap((name) => (name.endsWith(extension) && !/tests|simulation/.test(name) ? readFileSync(join(REPOSITORY, folder, name), 'utf8') : []))
     .join('\n')
 
 test('with no command it lists them all, and says where to start', async () => {

@@ -7,17 +7,17 @@ use crate::common::metrics::METRICS;
 use crate::common::{ApiError, clock};
 use crate::service::Services;
 use crate::service::auth::{Ai, Caller};
-use crate::service::named_locks::Turn;
+use crate::service::named_locks::NamedLock;
 use crate::store::{Storage, UsageRow, Write};
 
 /// A tenant's name is part of a key in the store.
 const MAX_TENANT_BYTES: usize = 500;
 
 /// One run's place among its user's, on all nodes, until it is dropped.
-pub async fn take_slot(state: &Services, limit: usize, user: &str) -> Result<Turn, ApiError> {
+pub async fn take_slot(state: &Services, limit: usize, user: &str) -> Result<NamedLock, ApiError> {
     for slot in 0..limit {
-        if let Some(turn) = state.turns.try_take(format!("run {slot} {user}")).await? {
-            return Ok(turn);
+        if let Some(lock) = state.locks.try_take(format!("run {slot} {user}")).await? {
+            return Ok(lock);
         }
     }
     let message = format!("you have {limit} runs going, the limit (--max-runs-per-user); wait for one or stop it");

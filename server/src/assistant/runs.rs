@@ -17,7 +17,7 @@ use crate::common::ApiError;
 use crate::service::Services;
 use crate::service::auth::Caller;
 use crate::service::forks::{ForkHandle, Run, RunEnd, RunStart};
-use crate::service::named_locks::Turn;
+use crate::service::named_locks::NamedLock;
 
 pub struct Assistant {
     services: Services,
@@ -38,7 +38,7 @@ pub struct Admitted {
     /// The proofreader needs none.
     model: Option<Arc<NamedModel>>,
     context: AppContext,
-    slot: Turn,
+    slot: NamedLock,
 }
 
 /// How a run follows the fork's last.
@@ -84,7 +84,7 @@ impl Assistant {
     /// `slot` is a place that the caller holds already.
     async fn admit_to(
         self: &Arc<Self>,
-        slot: Option<Turn>,
+        slot: Option<NamedLock>,
         caller: &Caller,
         mut request: RunRequest,
     ) -> Result<Admitted, ApiError> {

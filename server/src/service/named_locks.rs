@@ -9,12 +9,12 @@ use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 use crate::common::ApiError;
 use crate::host::cluster::{self, Cluster, Lease};
 
-pub struct Turns(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>, Option<Cluster>);
+pub struct NamedLocks(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>, Option<Cluster>);
 
 /// Lasts until it is dropped.
-pub struct Turn(Option<(OwnedMutexGuard<()>, Option<Lease>)>);
+pub struct NamedLock(Option<(OwnedMutexGuard<()>, Option<Lease>)>);
 
-impl Drop for Turn {
+impl Drop for NamedLock {
     fn drop(&mut self) {
         if let Some((here, Some(lease))) = self.0.take() {
             // The next in line on this node would otherwise take over a lease that is about to be released.
@@ -26,34 +26,34 @@ impl Drop for Turn {
     }
 }
 
-impl Turns {
+impl NamedLocks {
     pub fn new(cluster: Option<Cluster>) -> Self {
         Self(Mutex::default(), cluster)
     }
 
     /// Waits for those who asked for this name earlier, on any node.
-    pub async fn take(&self, name: String) -> Result<Turn, ApiError> {
+    pub async fn take(&self, name: String) -> Result<NamedLock, ApiError> {
         loop {
             let here = self.queue(name.clone()).lock_owned().await;
             match self.claim(name.clone(), here).await? {
-                Some(turn) => return Ok(turn),
+                Some(lock) => return Ok(lock),
                 None => tokio::time::sleep(cluster::POLL).await,
             }
         }
     }
 
     /// `None` if someone has this name.
-    pub async fn try_take(&self, name: String) -> Result<Option<Turn>, ApiError> {
+    pub async fn try_take(&self, name: String) -> Result<Option<NamedLock>, ApiError> {
         let Ok(here) = self.queue(name.clone()).try_lock_owned() else { return Ok(None) };
         self.claim(name, here).await
     }
 
-    /// Makes this node's turn the cluster's, unless another node has it.
-    async fn claim(&self, name: String, here: OwnedMutexGuard<()>) -> Result<Option<Turn>, ApiError> {
-        let Some(cluster) = self.1.clone() else { return Ok(Some(Turn(Some((here, None))))) };
+    /// Makes this node's lock the cluster's, unless another node has it.
+    async fn claim(&self, name: String, here: OwnedMutexGuard<()>) -> Result<Option<NamedLock>, ApiError> {
+        let Some(cluster) = self.1.clone() else { return Ok(Some(NamedLock(Some((here, None))))) };
         // On a task of its own, so that a lease granted to a request that has been dropped is still released.
         let claiming =
-            async move { Ok(cluster.try_acquire(&name).await?.map(|lease| Turn(Some((here, Some(lease)))))) };
+            async move { Ok(cluster.try_acquire(&name).await?.map(|lease| NamedLock(Some((here, Some(lease)))))) };
         tokio::spawn(claiming).await.map_err(ApiError::internal)?
     }
 

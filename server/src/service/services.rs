@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{Semaphore, watch};
 
 use super::auth::Auth;
-use super::named_locks::Turns;
+use super::named_locks::NamedLocks;
 use crate::common::limits::Limits;
 use crate::common::memory::Memory;
 use crate::host::cluster::{Cluster, LocalNode};
@@ -24,7 +24,7 @@ pub struct Shared {
     pub auth: Auth,
     pub storage: Storage,
     pub documents: Documents,
-    pub turns: Turns,
+    pub locks: NamedLocks,
     /// `None` on a server that runs alone.
     pub cluster: Option<Cluster>,
     /// Each open socket holds one.
@@ -43,7 +43,7 @@ impl Services {
             documents: Documents::new(storage.clone(), limits.clone(), memory.clone(), cluster.clone()),
             memory,
             socket_slots: Semaphore::new(limits.max_connections as usize),
-            turns: Turns::new(cluster.clone()),
+            locks: NamedLocks::new(cluster.clone()),
             cluster,
             stop: watch::Sender::new(false),
             limits,

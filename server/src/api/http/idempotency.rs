@@ -35,7 +35,7 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
         ApiError::bad_request("invalid_request", format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
     })?;
     let key = hash(json!([caller.user, caller.agent, key]).to_string());
-    let turn = state.turns.take(format!("answer {key:?}")).await?;
+    let lock = state.locks.take(format!("answer {key:?}")).await?;
     // The first request may have been refused while its writes were still queued.
     state.storage.flush().await?;
     let wanted = key.clone();
@@ -47,7 +47,7 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
     let request = Request::from_parts(parts, hashed(body, key.clone()));
     // A client that hangs up is the likeliest to try again, so the answer is stored even then.
     let recording = tokio::spawn(async move {
-        let _turn = turn;
+        let _lock = lock;
         record(&state, &key, next.run(request).await).await
     });
     recording.await.map_err(ApiError::internal)?

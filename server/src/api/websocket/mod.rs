@@ -7,7 +7,7 @@ mod upgrade;
 mod y_websocket;
 
 pub use self::upgrade::{Credentials, Upgrade};
-pub use self::y_websocket::Target;
+pub use self::y_websocket::{Target, serve_target};
 use crate::api::state::AppState;
 use axum::routing::get;
 use utoipa_axum::router::OpenApiRouter;

@@ -41,25 +41,23 @@ pub struct Target {
     ),
 )]
 pub async fn open_document(upgrade: Upgrade, doc: Result<Path<DocName>, ApiError>) -> Response {
-    upgrade.serve(|_, _| async { Ok(Target { doc: doc?.0, fork: None }) })
+    serve_target(upgrade, |_, _| async { Ok(Target { doc: doc?.0, fork: None }) })
 }
 
-impl Upgrade {
-    /// Verifies the token, lets `resolve` say what the socket shows, and checks read access to that document.
-    /// An error becomes the matching close code.
-    pub fn serve<F>(mut self, resolve: impl FnOnce(AppState, Caller) -> F + Send + 'static) -> Response
-    where
-        F: Future<Output = Result<Target, ApiError>> + Send,
-    {
-        let token = self.token.take();
-        self.accept(|mut connection| async move {
-            match Box::pin(Client::admit(&connection, token, resolve)).await {
-                Ok(mut client) => connection.serve(&mut client).await,
-                Err(error) => connection.outbox.close(&error.into()),
-            }
-            connection
-        })
-    }
+/// Verifies the token, lets `resolve` say what the socket shows, and checks read access to that document.
+/// An error becomes the matching close code.
+pub fn serve_target<F>(mut upgrade: Upgrade, resolve: impl FnOnce(AppState, Caller) -> F + Send + 'static) -> Response
+where
+    F: Future<Output = Result<Target, ApiError>> + Send,
+{
+    let token = upgrade.token.take();
+    upgrade.accept(|mut connection| async move {
+        match Box::pin(Client::admit(&connection, token, resolve)).await {
+            Ok(mut client) => connection.serve(&mut client).await,
+            Err(error) => connection.outbox.close(&error.into()),
+        }
+        connection
+    })
 }
 
 struct Client {

@@ -16,7 +16,7 @@ use super::claims::TokenHash;
 use crate::common::{Access, ApiError, outbound};
 use crate::service::receiver::Receiver;
 
-/// With the wait for a turn.
+/// With the wait for a slot.
 const TIMEOUT: Duration = Duration::from_secs(5);
 const CONCURRENT_QUESTIONS: usize = 64;
 /// A failure is kept this long, so that clients that retry do not flood an app that is down.
@@ -26,7 +26,7 @@ const MAX_KEPT: usize = 200_000;
 pub struct Authorizer {
     receiver: Receiver,
     keep: Duration,
-    turns: Semaphore,
+    slots: Semaphore,
     /// An answer belongs to one token, since the app may decide by any of its claims.
     decisions: Mutex<HashMap<(TokenHash, String), Decision>>,
 }
@@ -41,7 +41,7 @@ struct Decision {
 impl Authorizer {
     pub fn new(url: &str, keep: Duration) -> anyhow::Result<Self> {
         let receiver = Receiver::new(url, "--authorize-url")?;
-        Ok(Self { receiver, keep, turns: Semaphore::new(CONCURRENT_QUESTIONS), decisions: Mutex::default() })
+        Ok(Self { receiver, keep, slots: Semaphore::new(CONCURRENT_QUESTIONS), decisions: Mutex::default() })
     }
 
     /// The access, and until when that answer holds.
@@ -72,7 +72,7 @@ impl Authorizer {
         } else if decisions.len() == decisions.capacity() {
             decisions.retain(|_, decision| holds(decision));
         }
-        // On a task of its own, so that it keeps no turn when its request is dropped.
+        // On a task of its own, so that it keeps no slot when its request is dropped.
         let asking = tokio::spawn(self.clone().ask(json!({"user": claims["sub"], "doc": doc, "claims": claims})));
         let decision = Decision { access: asking.map(Result::unwrap_or_default).boxed().shared(), asked_at: now };
         decisions.insert(key, decision.clone());
@@ -85,7 +85,7 @@ impl Authorizer {
             access: Access,
         }
         let asking = async {
-            let _turn = self.turns.acquire().await;
+            let _slot = self.slots.acquire().await;
             let id = format!("msg_{:032x}", rand::random::<u128>());
             outbound::read_json::<Granted>(self.receiver.post(&id, question.to_string()).await?).await
         };

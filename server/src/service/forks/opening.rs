@@ -66,7 +66,7 @@ async fn open_with(
         let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
     }
-    let _turn = turn_to_open(state, &caller.user).await?;
+    let _lock = lock_opening(state, &caller.user).await?;
     let (owner, limit) = (caller.user.clone(), state.limits.max_open_forks);
     if state.storage.read(move |store| store.forks().open_of(&owner)).await?.len() >= limit {
         let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
@@ -80,8 +80,8 @@ async fn open_with(
 }
 
 /// A user's forks open one after another, so that each is counted before the next.
-pub async fn turn_to_open(state: &Services, user: &str) -> Result<crate::service::named_locks::Turn, ApiError> {
-    state.turns.take(format!("forks {user}")).await
+pub async fn lock_opening(state: &Services, user: &str) -> Result<crate::service::named_locks::NamedLock, ApiError> {
+    state.locks.take(format!("forks {user}")).await
 }
 
 /// The caller's open forks, oldest first, in one document or in all that they may read.

@@ -26,7 +26,7 @@ pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<Stored
 /// Goes back to a version with one more edit, and gives the version of the state that this replaced.
 pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: String) -> Result<Version, ApiError> {
     // Two at once would each bring back their own copy of what was deleted.
-    let _lock = services.turns.take(history_lock(doc)).await?;
+    let _lock = services.locks.take(history_lock(doc)).await?;
     let size = log_size(services, doc, None).await? + log_size(services, doc, Some(id.clone())).await?;
     let admitted = Job::Restore(size).admit(services, caller).await?;
     let now = match services.documents.stored(doc).await {
@@ -49,7 +49,7 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
 /// Erases all text that the document no longer shows, from the store and from its files.
 pub async fn erase_history(services: &Services, doc: &DocName) -> Result<(), ApiError> {
     // A restore that has read its version would bring that text back.
-    let _lock = services.turns.take(history_lock(doc)).await?;
+    let _lock = services.locks.take(history_lock(doc)).await?;
     services.documents.call(doc, EraseHistory).await?;
     Ok(services.storage.purge().await?)
 }

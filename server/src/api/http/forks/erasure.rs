@@ -10,7 +10,7 @@ use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::CommandError;
 use crate::document::commands::Reject;
-use crate::service::forks::opening::turn_to_open;
+use crate::service::forks::opening::lock_opening;
 use crate::store::Write;
 
 /// Erase a user's forks and prompts, and their name from history
@@ -26,7 +26,7 @@ pub async fn erase_user(
     _: Admin,
     Path(user): Path<String>,
 ) -> Result<StatusCode, ApiError> {
-    let _no_new_forks = turn_to_open(&state, &user).await?;
+    let _no_new_forks = lock_opening(&state, &user).await?;
     let owner = user.clone();
     // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
     for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {

@@ -20,7 +20,7 @@ use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Start};
 
 use crate::api::extract::{Json, Path, Query, given};
 use crate::api::state::AppState;
-use crate::api::websocket::{Credentials, Target, Upgrade};
+use crate::api::websocket::{Credentials, Target, Upgrade, serve_target};
 use crate::assistant::RunRequest;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
@@ -212,7 +212,7 @@ async fn stop(fork: ForkHandle) -> Result<Json<ForkView>, ApiError> {
     ),
 )]
 async fn watch(upgrade: Upgrade, id: Result<Path<String>, ApiError>) -> Response {
-    upgrade.serve(|state, caller| async move {
+    serve_target(upgrade, |state, caller| async move {
         let fork = ForkHandle::find(&state, &caller, &id?.0).await?;
         Ok(Target { doc: fork.doc().clone(), fork: Some(fork.id().to_owned()) })
     })
