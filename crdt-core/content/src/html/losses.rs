@@ -16,11 +16,18 @@ pub(super) fn list(root: &Element, schema: &Schema, scope: Scope, tally: &mut Ta
             (0..usage.unusual_runs(scope)).for_each(|_| tally.lose(what));
         }
     }
-    let links_sheet = |link: &Element| {
-        link.tag() == "link" && link.attr("rel").is_some_and(|rel| rel.eq_ignore_ascii_case("stylesheet"))
-    };
     if root.find(&links_sheet).is_some() && root.find(&|element| element.attr("class").is_some()).is_some() {
         tally.lose("linked style sheet (not fetched)");
+    }
+}
+
+fn links_sheet(element: &Element) -> bool {
+    // Google Docs and Notion import only their fonts and the look of formulas.
+    let is_wanted = |rule: &str| !["font", "katex"].iter().any(|word| rule.contains(word));
+    match element.tag() {
+        "link" => element.attr("rel").is_some_and(|rel| rel.eq_ignore_ascii_case("stylesheet")),
+        "style" => element.text().split("@import").skip(1).filter_map(|rest| rest.split(';').next()).any(is_wanted),
+        _ => false,
     }
 }
 
@@ -65,12 +72,23 @@ impl Losses<'_> {
         around.has_own_font |= is_heading(tag)
             || matches!(tag, "pre" | "code" | "kbd" | "samp" | "tt" | "sub" | "sup")
             || matches!(element.style(Property::VerticalAlign), Some("sub" | "super"));
-        let indent = || element.style(Property::MarginLeft).and_then(pixels).unwrap_or_default();
+        let is_indented = || {
+            let indents = [Property::MarginLeft, Property::PaddingLeft, Property::TextIndent];
+            indents.into_iter().filter_map(|property| pixels(element.style(property)?)).any(|pixels| pixels >= 16.0)
+        };
+        let is_page_or_link = matches!(tag, "" | "html" | "body" | "a");
+        if element.style(Property::Uncertain).is_some() && !is_page_or_link && !element.children.is_empty() {
+            self.tally.lose("formatting by a style that could not be worked out");
+        }
         match tag {
             "dl" => self.tally.lose("definition list (kept as paragraphs)"),
             "abbr" | "acronym" if element.attr("title").is_some() => self.tally.lose("title of an abbreviation"),
-            "p" if indent() >= 16.0 && element.attr("data-nesting-level").is_none() => self.tally.lose("indentation"),
+            "p" if is_indented() && element.attr("data-nesting-level").is_none() => self.tally.lose("indentation"),
             "div" if element.has_class("indented") && element.first().is_some() => self.tally.lose("indentation"),
+            "div" if element.has_class("column-list") => self.tally.lose("columns (kept one below the other)"),
+            "ol" if element.elements().any(|item| item.attr("data-checked").is_some()) => {
+                self.tally.lose("numbers of tasks");
+            }
             _ => {}
         }
         for child in &element.children {

@@ -4,7 +4,11 @@ use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Property {
+    /// The `content` of `::after`.
+    After,
     Background,
+    /// The `content` of `::before`.
+    Before,
     Color,
     Direction,
     Display,
@@ -17,13 +21,25 @@ pub(super) enum Property {
     MarginLeft,
     /// Word's `mso-list`, such as `l0 level2 lfo1`.
     MsoList,
+    PaddingLeft,
     TextAlign,
     TextDecoration,
+    TextIndent,
     TextTransform,
+    /// Stands for formatting that may apply, by a selector or a variable that cannot be worked out.
+    Uncertain,
     VerticalAlign,
     Visibility,
     WhiteSpace,
     Width,
+}
+
+impl Property {
+    /// Whether it becomes a mark or an alignment.
+    pub fn is_formatting(self) -> bool {
+        use Property::*;
+        matches!(self, Background | Color | FontStyle | FontWeight | TextAlign | TextDecoration | VerticalAlign)
+    }
 }
 
 /// One element's properties. Elements that look the same share one.
@@ -67,8 +83,8 @@ pub(super) fn is_color(text: &str) -> bool {
     ];
     let word = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric());
     match text.strip_suffix(')').and_then(|call| call.split_once('(')) {
-        Some(("rgb" | "rgba" | "hsl" | "hsla", numbers)) => {
-            numbers.bytes().all(|c| c.is_ascii_digit() || b" ,.%/".contains(&c))
+        Some(("rgb" | "rgba" | "hsl" | "hsla" | "hwb" | "lab" | "lch" | "oklab" | "oklch", numbers)) => {
+            numbers.replace("deg", "").bytes().all(|c| c.is_ascii_digit() || b" ,.%/-".contains(&c))
         }
         Some(_) => false,
         None => {

@@ -4,7 +4,8 @@
 
 use super::declarations::{self, Origin};
 use super::selector::{Effort, Place};
-use super::sheet::{KeyHash, ListFormats, Rank, Sheet, is_for_screens};
+use super::sheet::{KeyHash, ListFormats, Rank, Sheet};
+use super::syntax::is_for_screens;
 use crate::ContentError;
 use crate::html::dom::{Dom, Element};
 use crate::html::style::{Property, Style, is_ordinary_color};
@@ -22,7 +23,11 @@ const MAX_STYLES: usize = 100_000;
 /// Styles every element under `root`.
 pub(crate) fn apply(root: &Element) -> Result<ListFormats, ContentError> {
     let mut sheet = Sheet::default();
-    add_sheets(root, &mut sheet)?;
+    let mut sources = Vec::new();
+    find_sheets(root, &mut sources);
+    sheet.variables.add_attributes(root);
+    sources.iter().for_each(|css| sheet.variables.add_sheet(css, 0));
+    sources.iter().try_for_each(|css| sheet.add(css))?;
     let mut cascade =
         Cascade { sheet: &sheet, ancestors: FxHashMap::default(), effort: Effort(BASE_EFFORT), styles: HashSet::new() };
     // A rule that asks for no ancestor is found by a key that every element has, so the root counts as its own.
@@ -31,11 +36,11 @@ pub(crate) fn apply(root: &Element) -> Result<ListFormats, ContentError> {
     Ok(sheet.list_formats)
 }
 
-fn add_sheets<'a>(element: &'a Element, sheet: &mut Sheet<'a>) -> Result<(), ContentError> {
+fn find_sheets<'a>(element: &'a Element, found: &mut Vec<&'a str>) {
     match (element.tag(), element.children.as_slice()) {
-        ("style", [Dom::Text(css)]) if is_for_screens(element.attr("media").unwrap_or_default()) => sheet.add(css),
-        ("template", _) => Ok(()),
-        _ => element.elements().try_for_each(|inner| add_sheets(inner, sheet)),
+        ("style", [Dom::Text(css)]) if is_for_screens(element.attr("media").unwrap_or_default()) => found.push(css),
+        ("template", _) => {}
+        _ => element.elements().for_each(|inner| find_sheets(inner, found)),
     }
 }
 
@@ -92,7 +97,8 @@ impl Cascade<'_> {
         self.sheet.matching(place, keys, &self.ancestors, &mut self.effort, |rank, declaration| {
             winners.offer(declaration.property, rank, declaration.value.clone());
         });
-        for own in element.attr("style").into_iter().flat_map(|css| declarations::parse(css, Origin::Attribute)) {
+        let parse = |css| declarations::parse(css, Origin::Attribute, &self.sheet.variables);
+        for own in element.attr("style").into_iter().flat_map(parse) {
             winners.offer(own.property, (own.important, u32::MAX, 0), own.value);
         }
         if let Some(parent) = place.parent.map(Place::element) {

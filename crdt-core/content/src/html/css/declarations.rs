@@ -1,6 +1,7 @@
 //! From declarations as they are written, shorthands too, to the properties that matter.
 
 use super::syntax::{self, TokenKind};
+use super::variables::Variables;
 use crate::html::style::{Property, is_color, is_ordinary_color};
 use std::rc::Rc;
 
@@ -14,6 +15,19 @@ pub(super) struct Declaration {
     pub important: bool,
 }
 
+impl Declaration {
+    /// What stands for formatting that cannot be worked out.
+    pub fn uncertain() -> Self {
+        Self { property: Property::Uncertain, value: "".into(), important: false }
+    }
+}
+
+/// The text that the body of a `::before` or `::after` rule adds.
+pub(super) fn content(css: &str) -> Option<Rc<str>> {
+    let (_, value) = syntax::declarations(css).filter(|(name, _)| name.eq_ignore_ascii_case("content")).last()?;
+    Some(if value.len() <= MAX_VALUE_BYTES { value } else { "too-long" }.into())
+}
+
 /// Where declarations were written.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Origin {
@@ -22,14 +36,18 @@ pub(super) enum Origin {
 }
 
 /// The declaration that wins for each property in a rule's body or a `style` attribute.
-pub(super) fn parse(css: &str, origin: Origin) -> Vec<Declaration> {
+pub(super) fn parse(css: &str, origin: Origin, variables: &Variables<'_>) -> Vec<Declaration> {
     // Exports state black on white everywhere. Only a style that says nothing else means it.
     let means_colors = origin == Origin::Attribute && !css.trim_end_matches([';', ' ']).contains(';');
     let mut winners: Vec<Declaration> = Vec::new();
     for (name, value) in syntax::declarations(css).filter(|(_, value)| (1..=MAX_VALUE_BYTES).contains(&value.len())) {
         let flagged = value.rsplit_once('!').filter(|(_, flag)| flag.trim().eq_ignore_ascii_case("important"));
         let (value, important) = flagged.map_or((value, false), |(value, _)| (value.trim_end(), true));
+        let filled = value.contains("--").then(|| variables.fill_in(value, MAX_VALUE_BYTES));
+        let is_uncertain = filled == Some(None);
+        let value = filled.as_ref().and_then(Option::as_deref).unwrap_or(value);
         expand(&name.to_ascii_lowercase(), value, &mut |property, value| {
+            let property = if is_uncertain && property.is_formatting() { Property::Uncertain } else { property };
             let value = match property {
                 Property::Color | Property::Background if !means_colors && is_ordinary_color(property, value) => {
                     "initial".into()
@@ -73,8 +91,10 @@ fn expand(name: &str, value: &str, set: &mut impl FnMut(Property, &str)) {
         "list-style" | "list-style-type" => Property::ListStyle,
         "margin-left" => Property::MarginLeft,
         "mso-list" => Property::MsoList,
+        "padding-left" => Property::PaddingLeft,
         "text-align" => Property::TextAlign,
         "text-decoration" | "text-decoration-line" => Property::TextDecoration,
+        "text-indent" => Property::TextIndent,
         "text-transform" => Property::TextTransform,
         "vertical-align" => Property::VerticalAlign,
         "visibility" => Property::Visibility,

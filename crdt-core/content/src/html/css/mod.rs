@@ -5,6 +5,7 @@ mod declarations;
 mod selector;
 mod sheet;
 mod syntax;
+mod variables;
 
 pub(super) use cascade::apply;
 pub(super) use sheet::ListFormats;

@@ -5,7 +5,7 @@ use crate::html::dom::Element;
 use std::iter::Peekable;
 
 /// No selector that people write is longer. This also bounds the recursion.
-const MAX_SELECTOR_BYTES: usize = 400;
+pub(super) const MAX_SELECTOR_BYTES: usize = 400;
 
 #[derive(Debug)]
 pub(super) struct Selector {
@@ -43,6 +43,8 @@ enum Test {
     },
     AnyOf(Vec<Selector>),
     NoneOf(Vec<Selector>),
+    /// One that is not worked out, such as `:has()`. Every element may pass it.
+    Uncertain,
 }
 
 /// Something that an element must have for a selector to match, by which rules are looked up.
@@ -125,6 +127,11 @@ impl Selector {
             _ => 1 << 10,
         };
         self.compounds.iter().flat_map(|compound| &compound.tests).map(of).sum()
+    }
+
+    /// Whether it may match elements that a browser would not.
+    pub fn is_uncertain(&self) -> bool {
+        self.compounds.iter().flat_map(|compound| &compound.tests).any(|test| matches!(test, Test::Uncertain))
     }
 
     /// What the matched element must have.
@@ -212,12 +219,19 @@ impl Test {
     }
 
     fn pseudo_class(name: &str, argument: &str) -> Option<Self> {
-        let selectors = || syntax::split(argument, TokenKind::Comma).filter_map(Selector::parse).collect();
         Some(match name {
             "root" => Self::Tag("html".to_owned()),
             "link" | "any-link" => Self::Attribute("href".to_owned(), None),
-            "is(" | "where(" => Self::AnyOf(selectors()),
-            "not(" => Self::NoneOf(selectors()),
+            "is(" | "where(" | "not(" => {
+                let inner: Vec<_> = syntax::split(argument, TokenKind::Comma).filter_map(Selector::parse).collect();
+                match name {
+                    _ if inner.iter().any(Selector::is_uncertain) => Self::Uncertain,
+                    "not(" => Self::NoneOf(inner),
+                    _ => Self::AnyOf(inner),
+                }
+            }
+            "has(" | "lang(" | "dir(" | "only-child" | "checked" => Self::Uncertain,
+            _ if name.contains("-of-type") => Self::Uncertain,
             "first-child" | "last-child" => Self::Position { step: 0, offset: 1, from_end: name == "last-child" },
             "nth-child(" | "nth-last-child(" => {
                 let (step, offset) = step_and_offset(&argument.replace(' ', "").to_ascii_lowercase())?;
@@ -252,6 +266,7 @@ impl Test {
                     (if *from_end { place.siblings.len() - place.index } else { place.index + 1 }) as i64 - offset;
                 if *step == 0 { past == 0 } else { past % step == 0 && past / step >= 0 }
             }
+            Self::Uncertain => true,
             Self::AnyOf(inner) => inner.iter().any(|selector| selector.matches(place, effort)),
             Self::NoneOf(inner) => !inner.iter().any(|selector| selector.matches(place, effort)),
         }

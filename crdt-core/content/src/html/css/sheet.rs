@@ -1,18 +1,18 @@
 //! The rules of a source's style sheets, indexed so that an element is tested only against those that may match it.
 
 use super::declarations::{self, Declaration, Origin};
-use super::selector::{Effort, Key, Place, Selector};
-use super::syntax::{self, TokenKind};
+use super::selector::{Effort, Key, MAX_SELECTOR_BYTES, Place, Selector};
+use super::syntax::{self, MAX_NESTING, TokenKind};
+use super::variables::Variables;
 use crate::ContentError;
 use crate::html::dom::Element;
+use crate::html::style::Property;
 use rustc_hash::FxHashMap;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 /// How many bytes of selectors that set a property of interest are read. A declaration counts as eight.
 const MAX_SIZE: usize = 4 << 20;
-/// How deep rules may sit in `@media` and its like.
-const MAX_NESTING: usize = 4;
 
 /// How Word and Google Docs number each level of their lists, such as `alpha-lower` for `l0:level2`, or `lower-latin`
 /// for the class `lst-kix_a-1`.
@@ -28,7 +28,7 @@ pub(super) type Rank = (bool, u32, usize);
 pub(super) struct Sheet<'a> {
     rules: Vec<Rule>,
     /// Rules with the same selector are one.
-    by_selector: HashMap<&'a str, usize>,
+    by_selector: HashMap<Box<str>, usize>,
     /// Rules by a key of the element that they match, and then by a key of one of its ancestors, or else [`Key::Any`].
     index: FxHashMap<KeyHash, FxHashMap<KeyHash, Vec<usize>>>,
     /// How many rules each key leads to.
@@ -36,6 +36,7 @@ pub(super) struct Sheet<'a> {
     hasher: RandomState,
     size: usize,
     pub list_formats: ListFormats,
+    pub variables: Variables<'a>,
 }
 
 struct Rule {
@@ -43,9 +44,9 @@ struct Rule {
     declarations: Vec<(Rank, Declaration)>,
 }
 
-impl<'a> Sheet<'a> {
-    pub fn add(&mut self, css: &'a str) -> Result<(), ContentError> {
-        self.add_nested(css, 0)
+impl Sheet<'_> {
+    pub fn add(&mut self, css: &str) -> Result<(), ContentError> {
+        self.add_nested(css, None, 0)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -93,28 +94,33 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    fn add_nested(&mut self, css: &'a str, nesting: usize) -> Result<(), ContentError> {
-        for (prelude, body) in syntax::rules(css) {
-            let Some(at_rule) = prelude.strip_prefix('@') else {
-                self.add_rule(prelude, body)?;
-                continue;
-            };
-            let (name, condition) = at_rule.split_at(at_rule.find([' ', '\t', '\n', '(']).unwrap_or(at_rule.len()));
-            match name.to_ascii_lowercase().as_str() {
-                "media" if !is_for_screens(condition) => {}
-                "media" | "layer" if nesting < MAX_NESTING => self.add_nested(body, nesting + 1)?,
-                "list" => {
-                    let format = syntax::declarations(body)
-                        .find(|(name, _)| name.eq_ignore_ascii_case("mso-level-number-format"));
-                    self.add_list_format(condition.trim(), format.map_or("decimal", |(_, format)| format))?;
+    /// `parent` is the selector of the rule that these are nested in.
+    fn add_nested(&mut self, css: &str, parent: Option<&str>, nesting: usize) -> Result<(), ContentError> {
+        for (prelude, body) in syntax::rules(css).take_while(|_| nesting <= MAX_NESTING) {
+            if let Some(list) = prelude.strip_prefix("@list") {
+                let format =
+                    syntax::declarations(body).find(|(name, _)| name.eq_ignore_ascii_case("mso-level-number-format"));
+                self.add_list_format(list.trim(), format.map_or("decimal", |(_, format)| format))?;
+            } else if syntax::group_applies(prelude) {
+                match parent {
+                    Some(parent) => self.add_rule(parent, body, nesting + 1)?,
+                    None => self.add_nested(body, None, nesting + 1)?,
                 }
-                _ => {}
+            } else if !prelude.starts_with('@') {
+                match parent {
+                    Some(parent) => {
+                        let selectors = nested_in(parent, prelude);
+                        self.grow(selectors.len())?;
+                        self.add_rule(&selectors, body, nesting)?;
+                    }
+                    None => self.add_rule(prelude, body, nesting)?,
+                }
             }
         }
         Ok(())
     }
 
-    fn add_rule(&mut self, selectors: &'a str, body: &str) -> Result<(), ContentError> {
+    fn add_rule(&mut self, selectors: &str, body: &str, nesting: usize) -> Result<(), ContentError> {
         // Google Docs numbers items with `.lst-kix_a-1>li:before{content:counter(lst-ctn-kix_a-1,lower-latin)}`.
         if let Some((class, _)) = selectors
             .strip_prefix('.')
@@ -125,22 +131,45 @@ impl<'a> Sheet<'a> {
         {
             self.add_list_format(class.trim(), format.trim())?;
         }
-        let declarations = declarations::parse(body, Origin::Sheet);
-        for text in syntax::split(selectors, TokenKind::Comma).take_while(|_| !declarations.is_empty()) {
-            self.grow(text.len() + 8 * declarations.len())?;
-            let Some(at) = self.by_selector.get(text).copied().or_else(|| self.insert(text)) else { continue };
-            let rule = &mut self.rules[at];
-            for declaration in &declarations {
-                let rank = (declaration.important, rule.selector.specificity(), self.size);
-                rule.declarations.retain(|(earlier, other)| other.property != declaration.property || *earlier > rank);
-                rule.declarations.push((rank, declaration.clone()));
+        let own = declarations::parse(body, Origin::Sheet, &self.variables);
+        let has_sides = selectors.contains(":before") || selectors.contains(":after");
+        let content = has_sides.then(|| declarations::content(body)).flatten();
+        let has_rules = body.contains('{');
+        for text in syntax::split(selectors, TokenKind::Comma).filter(|text| text.len() <= MAX_SELECTOR_BYTES) {
+            match (split_side(text), &content) {
+                ((text, None), _) => self.add_declarations(text, &own)?,
+                ((text, Some(property)), Some(content)) => {
+                    self.add_declarations(text, &[Declaration { property, value: content.clone(), important: false }])?;
+                }
+                _ => {}
+            }
+            if has_rules {
+                self.grow(text.len() + body.len())?;
+                self.add_nested(body, Some(text), nesting + 1)?;
             }
         }
         Ok(())
     }
 
+    fn add_declarations(&mut self, selector: &str, declarations: &[Declaration]) -> Result<(), ContentError> {
+        if declarations.is_empty() {
+            return Ok(());
+        }
+        self.grow(selector.len() + 8 * declarations.len())?;
+        let Some(at) = self.by_selector.get(selector).copied().or_else(|| self.insert(selector)) else { return Ok(()) };
+        let rule = &mut self.rules[at];
+        let is_uncertain = rule.selector.is_uncertain();
+        for declaration in declarations.iter().filter(|it| !is_uncertain || it.property.is_formatting()) {
+            let declaration = if is_uncertain { Declaration::uncertain() } else { declaration.clone() };
+            let rank = (declaration.important, rule.selector.specificity(), self.size);
+            rule.declarations.retain(|(earlier, other)| other.property != declaration.property || *earlier > rank);
+            rule.declarations.push((rank, declaration));
+        }
+        Ok(())
+    }
+
     /// Adds an empty rule under the keys that the fewest rules have so far.
-    fn insert(&mut self, text: &'a str) -> Option<usize> {
+    fn insert(&mut self, text: &str) -> Option<usize> {
         let selector = Selector::parse(text)?;
         let [own, ancestor] = [selector.own_keys(), selector.ancestor_keys()].map(|keys| {
             let rarest =
@@ -151,7 +180,7 @@ impl<'a> Sheet<'a> {
         });
         let at = self.rules.len();
         self.index.entry(own).or_default().entry(ancestor).or_default().push(at);
-        self.by_selector.insert(text, at);
+        self.by_selector.insert(text.into(), at);
         self.rules.push(Rule { selector, declarations: Vec::new() });
         Some(at)
     }
@@ -167,8 +196,24 @@ impl<'a> Sheet<'a> {
     }
 }
 
-/// Whether a media query holds on every screen.
-pub(super) fn is_for_screens(query: &str) -> bool {
-    let holds = |one: &str| matches!(one.trim().trim_start_matches("only ").trim_start(), "" | "all" | "screen");
-    query.to_ascii_lowercase().split(',').any(holds)
+/// The selectors of a nested rule, as they would be written outside it.
+fn nested_in(parent: &str, selectors: &str) -> String {
+    let whole = |own: &str| if own.contains('&') { own.replace('&', parent) } else { format!("{parent} {own}") };
+    let fits = |own: &&str| own.len() <= MAX_SELECTOR_BYTES;
+    let mut joined = String::new();
+    for own in syntax::split(selectors, TokenKind::Comma).filter(fits) {
+        // A sheet of this size is refused.
+        if joined.len() <= MAX_SIZE {
+            joined.extend([&whole(own), ","]);
+        }
+    }
+    joined
+}
+
+/// Takes `::before` or `::after` off a selector.
+fn split_side(selector: &str) -> (&str, Option<Property>) {
+    let side = [(":before", Property::Before), (":after", Property::After)]
+        .into_iter()
+        .find_map(|(name, side)| Some((selector.strip_suffix(name)?.trim_end_matches(':'), Some(side))));
+    side.unwrap_or((selector, None))
 }

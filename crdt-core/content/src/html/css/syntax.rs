@@ -3,6 +3,9 @@
 use css_module_lexer::Lexer;
 pub(super) use css_module_lexer::TokenKind;
 
+/// How deep rules may sit in other rules, or in `@media` and its like.
+pub(super) const MAX_NESTING: usize = 4;
+
 #[derive(Clone, Copy)]
 pub(super) struct Token<'a> {
     pub kind: TokenKind,
@@ -77,6 +80,26 @@ pub(super) fn rules(mut css: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// The name and the value of each declaration in a rule's body or a `style` attribute.
 pub(super) fn declarations(css: &str) -> impl Iterator<Item = (&str, &str)> {
-    let pairs = split(css, TokenKind::Semicolon).filter_map(|declaration| declaration.split_once(':'));
-    pairs.map(|(name, value)| (name.trim_end(), value.trim_start()))
+    // A nested rule ends with no semicolon, so it comes along with the declaration after it.
+    let pairs = split(css, TokenKind::Semicolon).filter_map(|part| part.rsplit('}').next()?.split_once(':'));
+    pairs.map(|(name, value)| (name.trim(), value.trim_start()))
+}
+
+/// Whether this starts a group of rules, such as `@media screen`, that holds in a browser on a wide screen.
+pub(super) fn group_applies(prelude: &str) -> bool {
+    let (name, condition) = prelude.split_at(prelude.find([' ', '\t', '\n', '(']).unwrap_or(prelude.len()));
+    match name.to_ascii_lowercase().as_str() {
+        "@media" => is_for_screens(condition),
+        "@supports" => !condition.trim_start().starts_with("not"),
+        name => name == "@layer",
+    }
+}
+
+/// Whether a media query holds on a wide screen.
+pub(super) fn is_for_screens(query: &str) -> bool {
+    let holds = |test: &str| {
+        let test = test.trim().trim_start_matches("only ").trim_start();
+        matches!(test, "" | "all" | "screen") || test.starts_with("(min-width")
+    };
+    query.to_ascii_lowercase().split(',').any(|one| one.split(" and ").all(holds))
 }

@@ -1,6 +1,7 @@
 //! Rewrites what other programs export as the plain HTML that it stands for, so that the reader needs to know none of them.
 
 mod footnotes;
+mod generated;
 mod lists;
 mod markers;
 mod math;
@@ -11,6 +12,7 @@ mod word;
 
 use super::css::ListFormats;
 use super::dom::{Dom, Element};
+use super::style::Property;
 use super::tags::has_no_text;
 use crate::limits::MAX_TAG_DEPTH;
 use crate::tally::Tally;
@@ -45,6 +47,7 @@ impl Rewriter<'_> {
         for child in parent.elements_mut() {
             retag(child, self.tally);
             self.visit(child, depth + 1)?;
+            generated::insert(child, self.tally);
         }
         Ok(())
     }
@@ -67,6 +70,10 @@ fn retag(element: &mut Element, tally: &mut Tally) {
     } else if element.tag() == "o:p" && element.elements().next().is_none() && element.text().trim().is_empty() {
         // Word fills an empty paragraph with a no-break space.
         element.children.clear();
+    } else if element.tag() == "hr" && element.style(Property::Display) == Some("none") {
+        // This is how Google Docs breaks a page.
+        tally.lose("page break");
+        *element = Element::new("div", Vec::new());
     } else if element.has_class("selected-value") {
         // Only their margins keep Notion's tags apart.
         element.children.push(Dom::Text(" ".to_owned()));

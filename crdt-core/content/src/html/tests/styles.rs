@@ -11,11 +11,47 @@ fn the_cascade_decides() {
         ("<style>#n{font-style:normal}p.a.b{font-style:italic}</style><p id=n class='a b'>x<p class='a b'>y", "<p>x</p><p><em>y</em></p>", &[]),
         ("<style>.a{font-weight:bold !important;font-weight:400}</style><p class=a style='font-weight:400'>x", "<p><strong>x</strong></p>", &[]),
         ("<p class=a style='font-weight:400'>x</p><p class=a>y</p><style>.a{font-weight:bold}</style>", "<p>x</p><p><strong>y</strong></p>", &[]),
-        ("<style><!-- /* } */ @import 'a;b'; @font-face{src:url(a;b)} .a,.b{x:'}';TEXT-DECORATION:Line-Through} --></style><p class=b>x", "<p><s>x</s></p>", &[]),
+        ("<style><!-- /* } */ @import 'fonts;b'; @font-face{src:url(a;b)} .a,.b{x:'}';TEXT-DECORATION:Line-Through} --></style><p class=b>x", "<p><s>x</s></p>", &[]),
         ("<style>@media print{p{font-weight:bold}}@media screen{p{font-style:italic}}p:hover,p::before{font-weight:bold}</style><p>x", "<p><em>x</em></p>", &[]),
         ("<style>div>p+p,[data-k^=a]{font-weight:bold}p:not(:first-child):nth-child(2n+1){font-style:italic}</style><div><p>a<p>b<p>c</div><p data-k=ab>d", "<p>a</p><p><strong>b</strong></p><p><strong><em>c</em></strong></p><p><strong><em>d</em></strong></p>", &[]),
         ("<p style='font:italic 700 12px/1.5 Arial'>x", "<p><strong><em>x</em></strong></p>", &[]),
         ("<style>td.old,li.old{text-decoration:line-through}</style><ul><li class=old>a</ul><table><tr style='font-weight:bold'><td class=old>b</table>", "<ul><li><s>a</s></li></ul><table><tr><td><strong><s>b</s></strong></td></tr></table>", &[]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn variables_and_nested_rules_apply() {
+    assert_imports(&Schema::full(Tiptap), &[
+        ("<style>.a{font-weight:var(--w);text-decoration:var(--no, var(--d))}:root{--w:700;--d:line-through}</style><p class=a>x", "<p><strong><s>x</s></strong></p>", &[]),
+        ("<style>@media print{*{--s:normal}}</style><div style='--s:italic'><p style='font-style:var(--s)'>x", "<p><em>x</em></p>", &[]),
+        ("<style>.a{.b,&.c{font-weight:bold} font-style:italic}</style><p class=a>x<span class=b>y</span><p class='a c'>z<p class=b>w", "<p><em>x<strong>y</strong></em></p><p><strong><em>z</em></strong></p><p>w</p>", &[]),
+        ("<style>@supports (color:red){p{font-weight:bold}}p{@media (min-width:9em){font-style:italic}}@media (max-width:9em){p{font-style:normal}}</style><p>x", "<p><strong><em>x</em></strong></p>", &[]),
+    ]);
+    assert_imports(&Schema::stock(BlockNote), &[
+        ("<span style='color:oklch(60% .2 30deg)'>a</span>", "<p><span style=\"color:oklch(60% .2 30deg)\">a</span></p>", &[]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_style_that_cannot_be_worked_out_is_listed() {
+    assert_imports(&Schema::full(Tiptap), &[
+        ("<style>.a{--w:700}.b{--w:400}p{font-weight:var(--w)}</style><p class=a>x", "<p>x</p>", &["formatting by a style"]),
+        ("<style>*{--a:var(--a)}p{color:var(--a)}</style><p>x", "<p>x</p>", &["formatting by a style"]),
+        ("<style>p:not(:first-of-type){font-weight:bold}</style><p>x<p>y", "<p>x</p><p>y</p>", &["formatting by a style"]),
+        ("<style>li:has(b){font-weight:bold}p:has(b){width:9px}</style><p>x", "<p>x</p>", &[]),
+        ("<style>@import url(site.css);</style><p class=a>x", "<p>x</p>", &["linked style sheet"]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn words_that_a_style_adds_arrive() {
+    assert_imports(&Schema::full(Tiptap), &[
+        ("<style>.a::before{content:'Note: '}.b:after{content:\" (old)\"}p:after{content:''}</style><p class=a>x <b class=b>y</b>", "<p>Note: x <strong>y (old)</strong></p>", &[]),
+        ("<style>h2::before{content:counter(h) '. '}i:before{content:'$'}</style><h2>x</h2><i>5</i>", "<h2>x</h2><p><em>5</em></p>", &["sign or counter"]),
+        ("<style>li:before{content:'\\25cf '}</style><ul><li>x</ul>", "<ul><li>x</li></ul>", &[]),
     ]);
 }
 
@@ -48,6 +84,9 @@ fn what_the_editor_cannot_hold_is_listed() {
         ("<style>.a{text-align:center;color:red}</style><div class=a>a</div>", "<p>a</p>", &["text alignment", "textColor"]),
         ("<p>plain <span style='font-size:30px;font-family:Impact'>a</span>", "<p>plain a</p>", &["font", "font size"]),
         ("<p hidden>a<p style='text-transform:uppercase;margin-left:1in'>b", "<p>a</p><p>b</p>", &["capitals", "hidden text", "indentation"]),
+        ("<p style='padding-left:40px'>a", "<p>a</p>", &["indentation"]),
+        ("<p style='text-indent:.5in'>a<hr style='page-break-before:always;display:none'>b", "<p>a</p><p>b</p>", &["indentation", "page break"]),
+        ("<div class=column-list><div class=column>a</div><div class=column>b</div></div>", "<p>a</p><p>b</p>", &["columns"]),
         ("<link rel=stylesheet href=a.css><p class=a>a", "<p>a</p>", &["linked style sheet"]),
         ("<details><summary>a</summary>b</details><p><input type=checkbox checked> c", "<p>a</p><p>b</p><p>☑ c</p>", &["checkbox", "toggle"]),
         ("<table><col width=20%><col width=80%><td>a<td>b", "<table><tr><td>a</td><td>b</td></tr></table>", &["relative column widths"]),
