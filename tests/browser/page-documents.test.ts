@@ -65,20 +65,22 @@ test('what an import changed is listed until it is dismissed', async () => {
   await importFile(
     alice,
     'Clips.html',
-    '<p>Clips</p><script>1</script><script>2</script><video src="https://example.com/a.mp4"></video>',
+    '<p style="color:red">Clips</p><script>1</script><script>2</script><video src="https://example.com/a.mp4"></video>',
   )
   await expect.poll(alice.text).toContain('Clips')
   await importFile(alice, 'Report.docx', 'PK')
   await importFile(alice, 'Broken.json', '{"type": ')
   await noticesOf(alice).getByText('not a readable .json file').waitFor()
+  await importFile(alice, 'Old.txt', Buffer.from('caf\xe9', 'latin1'))
+  await noticesOf(alice).getByText('Save it with the encoding UTF-8').waitFor()
   await alice.page.clock.fastForward(600_000)
 
   const losses = noticesOf(alice).filter({ hasText: 'Imported “Clips.html”' })
   expect(await losses.getByRole('listitem').allTextContents()).toEqual(
-    expect.arrayContaining(['<script>, 2 times', expect.stringContaining('video')]),
+    expect.arrayContaining(['<script>, 2 times', 'text color formatting (kept as text)', expect.stringContaining('video')]),
   )
   await losses.getByRole('button', { name: 'Dismiss' }).click()
-  expect(await noticesOf(alice).count()).toBe(2)
+  expect(await noticesOf(alice).count()).toBe(3)
 })
 
 test('Download says what the format cannot hold, and only then', async () => {
@@ -180,7 +182,7 @@ test('a double click saves one version, downloads one file and deletes one docum
 })
 
 test('the focus returns when a dialog closes', async () => {
-  const alice = await stage.openPage(await stage.createDoc('<p>Some words</p>'))
+  const alice = await stage.openPage(await stage.createDoc('<img src="/a.png"><p>Some words</p>'))
   const { keyboard } = alice.page
   const escapeTo = async (locator: typeof alice.editor) => {
     await keyboard.press('Escape')

@@ -1,6 +1,6 @@
 // Writing in the page: the slash menu, links, images and tables.
 import { expect, test } from 'vitest'
-import { buttonOf, hasFocus, noticesOf, png, saved, transfer } from './support/page.ts'
+import { buttonOf, hasFocus, noticesOf, openNewDocument, png, saved, transfer } from './support/page.ts'
 import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
 
@@ -27,6 +27,15 @@ test('a slash in running text is text', async () => {
   await alice.page.keyboard.press('End')
   await alice.page.keyboard.type('\nEnd')
   expect(await outline(alice)).toEqual(['Start', ...lines, 'heading', '/b', 'End'])
+})
+
+test('after other text, a slash command runs once it is picked', async () => {
+  const alice = await stage.openPage(await stage.createDoc('<p>Start</p>'))
+  await alice.typeAfter('Start', '\nMotto /quo')
+  await alice.page.getByRole('option', { name: 'Quote', selected: false }).waitFor()
+  await alice.page.keyboard.press('ArrowDown')
+  await alice.page.keyboard.press('Enter')
+  expect(await alice.editor.locator('blockquote').textContent()).toBe('Motto ')
 })
 
 test('a typed address becomes the link that was meant', async () => {
@@ -74,8 +83,8 @@ test('a typed address becomes the link that was meant', async () => {
 
 test('an image is added by toolbar, slash menu, paste, drop or Markdown, and typing goes on after it', async () => {
   const src = `data:image/png;base64,${PICTURE.bytes.toString('base64')}`
-  const doc = await stage.createDoc('<p>Zero</p>')
-  const alice = await stage.openPage(doc)
+  const doc = 'Zero'
+  const alice = await openNewDocument(stage, doc)
   const { page, editor } = alice
   const dialog = page.getByRole('dialog', { name: 'Image' })
   const ways = {
@@ -98,7 +107,7 @@ test('an image is added by toolbar, slash menu, paste, drop or Markdown, and typ
       await page.keyboard.type(')')
     },
   }
-  await alice.caretAfter('Zero')
+  await alice.typeAfter('Zero', '\nOne')
   const widths: number[] = []
   for (const [way, add] of Object.entries(ways)) {
     await add()
@@ -107,7 +116,7 @@ test('an image is added by toolbar, slash menu, paste, drop or Markdown, and typ
     await expect.poll(() => hasFocus(editor)).toBe(true)
     await page.keyboard.type(way)
   }
-  const expected = ['Zero', ...Object.keys(ways).flatMap((way) => ['image', way])]
+  const expected = ['heading', 'One', ...Object.keys(ways).flatMap((way) => ['image', way])]
   expect((await outline(alice)).map((block) => block.trim())).toEqual(expected)
   await saved(alice)
   expect((await stage.read(doc, 'html')).split(src)).toHaveLength(6)
@@ -117,6 +126,7 @@ test('a large image is scaled down, and what is no image is refused with a reaso
   const alice = await stage.openPage(await stage.createDoc('<ul><li><p>Item</p></li></ul>'))
   await alice.typeAfter('Item', '\n')
   await transfer(alice.editor, 'paste', { file: { ...PICTURE, bytes: png(4000, 300) } })
+  await buttonOf(alice, 'Allow images').click()
   await expect.poll(() => imageWidths(alice)).toEqual([2000])
 
   for (const [name, type] of [

@@ -45,6 +45,31 @@ test('what the stored schema lacks is not offered, typed or pasted, and its word
   expect((await typesIn(doc)).filter((type) => type !== 'link')).toEqual(['bold', 'doc', 'paragraph', 'text'])
 })
 
+test('with no schema, only stock content is written until the user allows more', async () => {
+  const doc = await stage.createDoc('<p>Start</p>')
+  const [alice, bob] = [await stage.openPage(doc), await stage.openPage(doc, { user: 'bob' })]
+  await alice.typeAfter('Start', '\n[ ] task\n![a](b.png)\n')
+  await transfer(alice.editor, 'paste', { html: '<table><tr><td>cell</td></tr></table>' })
+  await buttonOf(alice, 'Task list').click()
+  await buttonOf(alice, 'Cancel').click()
+  await expect.poll(bob.text).toBe('Start\n[ ] task\n![a](b.png)\ncell')
+  expect((await typesIn(doc)).filter((type) => type !== 'link')).toEqual(['doc', 'paragraph', 'text'])
+
+  await bob.caretAfter('St')
+  await alice.typeAfter('cell', '\n/table\n')
+  await buttonOf(alice, 'Allow tables').dblclick()
+  await bob.editor.locator('table').waitFor()
+  await alice.page.keyboard.type('Head')
+  await expect.poll(() => bob.editor.locator('th').first().textContent()).toBe('Head')
+  await bob.page.keyboard.type('r')
+  await expect.poll(alice.text).toMatch(/^Strart[^]*cell\nHead$/)
+
+  // The document now shows that its editors have tables.
+  await buttonOf(bob, 'Table').click()
+  await expect.poll(() => alice.editor.locator('table').count()).toBe(2)
+  expect((await info(doc)).body.schema).toBe(null)
+})
+
 test("the stored schema's rules hold too, and attributes that the page lacks outlast typing", async () => {
   const schema = fixture('tiptap-full')
   schema.nodes.tableCell.content = '(paragraph | callout)+'

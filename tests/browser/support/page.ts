@@ -23,6 +23,14 @@ export const noticesOf = ({ page }: Tab): Locator => page.locator('.notice')
 export const hasFocus = (locator: Locator): Promise<boolean> => locator.evaluate((dom) => dom.matches(':focus'))
 export const saved = ({ page }: Tab): Promise<void> => page.getByText('Saved', { exact: true }).waitFor()
 
+/** A document that the page itself has made, whose only text is its name. */
+export async function openNewDocument(stage: Stage, doc: string): Promise<Tab> {
+  const tab = await stage.open(linkTo(stage, { doc, token: stage.token() }))
+  await buttonOf(tab, 'Create it').click()
+  await tab.editor.waitFor()
+  return tab
+}
+
 export async function chooseFromMenu(tab: Tab, item: string): Promise<void> {
   await buttonOf(tab, 'More').click()
   await buttonOf(tab, item).click()

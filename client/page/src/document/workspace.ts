@@ -3,8 +3,9 @@ import { type Assistant, createAssistant, docPath } from '@yfork/client'
 import { mountPanel, type Panel } from '@yfork/client/ui'
 import { combination } from '../../../src/ui/keys.ts'
 import { createEditor } from '../editor/editor.ts'
-import { fits } from '../editor/fit.ts'
-import { contentFor, type StoredSchema } from '../editor/schema.ts'
+import { askToAllow, type Extra, extrasIn, type WithExtra } from '../editor/extras.ts'
+import { fits, FRAGMENT } from '../editor/fit.ts'
+import { contentFor, stockContent, type StoredSchema } from '../editor/schema.ts'
 import { createViewer, showHtml } from '../editor/viewer.ts'
 import { Connection } from '../saving/connection.ts'
 import type { Outbox } from '../saving/outbox.ts'
@@ -39,6 +40,8 @@ export class Workspace {
   readonly #scroller = h('div', { class: 'scroller' }, skeleton())
   readonly element = h('div', { class: 'workspace' }, this.#tools, this.#banner, this.#scroller)
   readonly #lifetime = new AbortController()
+  /** With no schema: the extras that the document has held, or that the user has allowed. */
+  readonly #extras = new Set<Extra>()
   #schema: StoredSchema | null
   #assistant: Assistant | null = null
   #panel: Panel | null = null
@@ -74,10 +77,7 @@ export class Workspace {
   useSchema(schema: StoredSchema | null): void {
     if (JSON.stringify(schema) === JSON.stringify(this.#schema)) return
     this.#schema = schema
-    if (!this.#editor) return
-    const { isFocused, state } = this.#editor
-    this.#showContent()
-    if (isFocused) this.#editor.commands.focus(state.selection.head)
+    if (this.#editor) this.#replaceEditor()
   }
 
   destroy(): void {
@@ -103,8 +103,35 @@ export class Workspace {
     if (this.#wantedDraft) this.openDraft(this.#wantedDraft)
   }
 
+  #replaceEditor(): void {
+    const { isFocused, state } = this.#editor!
+    const { scrollTop } = this.#scroller
+    this.#showContent()
+    this.#editor!.commands.setTextSelection({ from: state.selection.anchor, to: state.selection.head })
+    this.#scroller.scrollTop = scrollTop
+    if (isFocused) this.#editor!.view.focus()
+  }
+
+  /** Adds the extras that the document holds, and says whether any is new. */
+  #learnExtras(): boolean {
+    const { size } = this.#extras
+    for (const extra of extrasIn(this.connection.ydoc.getXmlFragment(FRAGMENT))) this.#extras.add(extra)
+    return this.#extras.size > size
+  }
+
+  readonly #withExtra: WithExtra = (extra, use) =>
+    askToAllow(extra, () => {
+      if (this.#lifetime.signal.aborted) return
+      this.#extras.add(extra)
+      this.#replaceEditor()
+      const editor = this.#editor!
+      editor.view.focus()
+      if (editor.isEditable && extra in editor.schema.nodes) use(editor)
+    })
+
   #showContent(): void {
-    const content = contentFor(this.#schema)
+    this.#learnExtras()
+    const content = this.#schema ? contentFor(this.#schema) : stockContent(this.#extras)
     if (!fits(this.connection.ydoc, content)) return this.#showViewer()
     const assistant = this.#assistant
     this.#editor = createEditor({
@@ -112,10 +139,11 @@ export class Workspace {
       tools: this.#tools,
       provider: this.connection.provider,
       content,
+      withExtra: this.#schema ? undefined : this.#withExtra,
       user: this.#session.user,
       canWrite: this.#canWrite,
       ai: assistant ? { assistant, open: () => this.#panel?.open() } : undefined,
-      onUnknownContent: () => this.#showViewer(),
+      onUnknownContent: () => (this.#learnExtras() ? this.#replaceEditor() : this.#showViewer()),
     })
   }
 

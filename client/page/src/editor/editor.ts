@@ -8,7 +8,8 @@ import { yforkExtension } from '@yfork/client/tiptap'
 import type { WebsocketProvider } from 'y-websocket'
 import { h, safeColor } from '../ui/widgets.ts'
 import { addLinkBar, addSelectionBar, addTableBar, toolbarKeys } from './bars.ts'
-import { askAi, BLOCKS, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
+import { askAi, BLOCKS, type Command, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
+import { isExtra, type WithExtra } from './extras.ts'
 import { FRAGMENT } from './fit.ts'
 import { acceptImageFiles } from './images.ts'
 import { LinkHandling } from './links.ts'
@@ -24,6 +25,8 @@ export interface EditorSetup {
   provider: WebsocketProvider
   /** The nodes and marks that it may hold. */
   content: Extensions
+  /** Absent where the document has a schema, which says what it may hold. */
+  withExtra?: WithExtra
   user: { name: string; color: string }
   canWrite: boolean
   /** Absent for a user who may only read. */
@@ -45,6 +48,7 @@ export const COMMON_OPTIONS = {
 export function createEditor(setup: EditorSetup): Editor {
   const { sheet, tools, provider, user, canWrite, ai } = setup
   const aiCommands = ai ? [askAi(ai.open)] : []
+  const [lists, blocks] = [LISTS, BLOCKS].map((group) => group.map((command) => askingFirst(command, setup)))
   const editor: Editor = new Editor({
     ...COMMON_OPTIONS,
     element: sheet,
@@ -60,7 +64,7 @@ export function createEditor(setup: EditorSetup): Editor {
         placeholder: ({ node }) =>
           node.type.name === 'paragraph' ? 'Write, or press Space for AI and / for blocks' : '',
       }),
-      slashMenu([...aiCommands, ...TABLE, TEXT, ...HEADINGS, ...LISTS, ...BLOCKS, DIVIDER]),
+      slashMenu([...aiCommands, ...TABLE, TEXT, ...HEADINGS, ...lists, ...blocks, DIVIDER]),
       toolbarKeys(sheet, tools),
       LinkHandling,
       PastedStyles,
@@ -68,10 +72,10 @@ export function createEditor(setup: EditorSetup): Editor {
     ],
   })
   if (canWrite) {
-    tools.append(toolbar(editor, 'Formatting', [aiCommands, HISTORY, HEADINGS, MARKS, LISTS, BLOCKS]))
+    tools.append(toolbar(editor, 'Formatting', [aiCommands, HISTORY, HEADINGS, MARKS, lists, blocks]))
     addTableBar(editor, sheet)
     addLinkBar(editor, sheet)
-    acceptImageFiles(editor, sheet)
+    acceptImageFiles(editor, sheet, setup.withExtra)
   } else if (ai) {
     tools.append(toolbar(editor, 'AI', [aiCommands]))
   }
@@ -80,6 +84,13 @@ export function createEditor(setup: EditorSetup): Editor {
   editor.on('focus', ({ event }) => (event.relatedTarget as Element | null)?.closest('dialog') && editor.view.focus())
   sheet.addEventListener('click', (event) => onSheetClick(editor, event))
   return editor
+}
+
+/** A command for an extra that the editor lacks stays on offer, if the user may allow that extra. */
+function askingFirst(command: Command, { content, withExtra }: EditorSetup): Command {
+  const { makes, run } = command
+  if (!withExtra || !isExtra(makes) || content.some(({ name }) => name === makes)) return command
+  return { ...command, makes: undefined, run: () => withExtra(makes, run) }
 }
 
 function caret({ name, color }: Record<string, unknown>): HTMLElement {

@@ -6,6 +6,7 @@ import { showDialog, textInput } from '../ui/dialog.ts'
 import { notify } from '../ui/notices.ts'
 import { h } from '../ui/widgets.ts'
 import { messageOf, Problem } from '../ui/wording.ts'
+import type { WithExtra } from './extras.ts'
 import { embeddedImage } from './image-file.ts'
 import { insertImage } from './image-node.ts'
 import { toHref } from './links.ts'
@@ -21,6 +22,13 @@ function add(editor: Editor, attrs: Attrs): void {
 
 async function addFile(editor: Editor, file: File, description = ''): Promise<void> {
   add(editor, { src: await embeddedImage(file), alt: description || file.name.replace(/\.\w+$/, '') })
+}
+
+async function addFiles(editor: Editor, files: File[]): Promise<void> {
+  for (const file of files)
+    await addFile(editor, file).catch((error: unknown) =>
+      notify({ title: 'No image was added', text: messageOf(error) }),
+    )
 }
 
 export function askForImage(editor: Editor): void {
@@ -45,18 +53,17 @@ export function askForImage(editor: Editor): void {
 }
 
 /** Takes files that are pasted into the editor, or dropped anywhere on its sheet. */
-export function acceptImageFiles(editor: Editor, sheet: HTMLElement): void {
-  const take = async (event: Event, files: File[]): Promise<void> => {
+export function acceptImageFiles(editor: Editor, sheet: HTMLElement, withExtra?: WithExtra): void {
+  const take = (event: Event, files: File[]): void => {
     event.preventDefault()
     event.stopPropagation()
-    for (const file of files)
-      await addFile(editor, file).catch((error: unknown) =>
-        notify({ title: 'No image was added', text: messageOf(error) }),
-      )
+    const mustAsk = !('image' in editor.schema.nodes) && files.some(({ type }) => type.startsWith('image/'))
+    if (withExtra && mustAsk) withExtra('image', (extended) => void addFiles(extended, files))
+    else void addFiles(editor, files)
   }
   const onPaste = (event: ClipboardEvent): void => {
     const { clipboardData: data } = event
-    if (data?.files.length && !hasWords(data.getData('text/html'))) void take(event, [...data.files])
+    if (data?.files.length && !hasWords(data.getData('text/html'))) take(event, [...data.files])
   }
   const onDrop = (event: DragEvent): void => {
     // An image that is dragged within the document brings its file along.
@@ -64,7 +71,7 @@ export function acceptImageFiles(editor: Editor, sheet: HTMLElement): void {
     const { doc, tr } = editor.state
     const position = editor.view.posAtCoords({ left: event.clientX, top: event.clientY })?.pos ?? doc.content.size
     editor.view.dispatch(tr.setSelection(Selection.near(doc.resolve(position))))
-    void take(event, [...event.dataTransfer.files])
+    take(event, [...event.dataTransfer.files])
   }
   sheet.addEventListener('paste', onPaste, { capture: true })
   sheet.addEventListener('drop', onDrop, { capture: true })

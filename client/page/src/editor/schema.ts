@@ -13,6 +13,7 @@ import { TaskItem, TaskList } from '@tiptap/extension-list'
 import { TableKit } from '@tiptap/extension-table'
 import { StarterKit } from '@tiptap/starter-kit'
 import { describeSchema } from '@yfork/client/prosemirror'
+import { type Extra, EXTRAS } from './extras.ts'
 import { PageImage } from './image-node.ts'
 
 interface TypeSpec {
@@ -72,9 +73,14 @@ export const ALL_CONTENT: Extensions = [...PARTS, KeepIds]
 export const ownSchema = (): object =>
   describeSchema(getSchema(ALL_CONTENT), { trailingParagraph: false, uniqueIds: [] })
 
+/** The page's extensions for a document with no schema: the stock editor's, and these extras. */
+export function stockContent(extras: ReadonlySet<Extra>): Extensions {
+  const lacking = Object.entries(EXTRAS).flatMap(([extra, { nodes }]) => (extras.has(extra as Extra) ? [] : nodes))
+  return ALL_CONTENT.filter(({ name }) => !lacking.includes(name))
+}
+
 /** The page's extensions, cut down to what a document's schema allows. */
-export function contentFor(stored: StoredSchema | null): Extensions {
-  if (!stored) return ALL_CONTENT
+export function contentFor(stored: StoredSchema): Extensions {
   const specs = { node: stored.nodes, mark: stored.marks ?? {} }
   const allowed = PARTS.flatMap((part) => {
     if (part.type !== 'node' && part.type !== 'mark') return [part]

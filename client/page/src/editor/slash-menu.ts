@@ -5,7 +5,13 @@ import { ICONS } from '../ui/icons.ts'
 import { h, icon } from '../ui/widgets.ts'
 import { type Command, offered } from './commands.ts'
 
-/** Typing a slash at the start of a block lists `commands`. Anywhere else it is text, as in "cd /". */
+/** No option is highlighted. */
+const NONE = -1
+
+/**
+ * Typing a slash at the start of a word lists `commands`. After other text, as in "cd /", it may be meant as text,
+ * so Enter runs a command only once the user has picked one.
+ */
 export const slashMenu = (commands: Command[]): Extension =>
   Extension.create({
     name: 'slashMenu',
@@ -19,9 +25,9 @@ export const slashMenu = (commands: Command[]): Extension =>
         floatingUi: { strategy: 'fixed' },
         allow({ state, range, isActive = false }) {
           isOpen = isActive
-          const { parent, parentOffset, nodeAfter } = state.doc.resolve(range.from)
+          const { parent, nodeAfter } = state.doc.resolve(range.from)
           const isCode = parent.type.spec.code || nodeAfter?.marks.some(({ type }) => type.spec.code)
-          return parentOffset === 0 && !isCode && state.selection.to === range.to
+          return !isCode && state.selection.to === range.to
         },
         shouldShow({ editor, query, transaction }) {
           // Moving the caret to a slash, or pasting one, asks for no command.
@@ -61,13 +67,16 @@ function renderMenu(commands: Command[]): ReturnType<NonNullable<SuggestionOptio
   let unmount = (): void => {}
   let shown: SuggestionProps<Command, Command>
   let items: Command[] = []
-  let active = 0
+  let active = NONE
 
   const highlight = (index: number): void => {
-    active = (index + items.length) % items.length
+    active = index
     for (const [at, option] of [...menu.children].entries()) option.setAttribute('aria-selected', String(at === active))
-    shown.editor.view.dom.setAttribute('aria-activedescendant', `slash-${active}`)
+    if (active === NONE) shown.editor.view.dom.removeAttribute('aria-activedescendant')
+    else shown.editor.view.dom.setAttribute('aria-activedescendant', `slash-${active}`)
   }
+  const firstChoice = ({ editor, range }: typeof shown): number =>
+    editor.state.doc.resolve(range.from).parentOffset === 0 ? 0 : NONE
   const option = (command: Command, index: number): HTMLElement =>
     h(
       'div',
@@ -76,22 +85,23 @@ function renderMenu(commands: Command[]): ReturnType<NonNullable<SuggestionOptio
         id: `slash-${index}`,
         class: 'nav-item',
         onclick: () => shown.command(command),
-        onpointermove: () => highlight(index),
+        // A pointer that rests where the menu opens has picked nothing.
+        onpointermove: ({ movementX, movementY }: PointerEvent) => (movementX || movementY) && highlight(index),
       },
       icon(command.icon ?? ICONS.table),
       h('span', { class: 'label' }, command.label),
       command.hint && h('kbd', { 'aria-hidden': 'true' }, command.hint),
     )
   const update = (props: SuggestionProps<Command, Command>): void => {
-    const kept = shown?.query === props.query ? active : 0
+    const kept = shown?.query === props.query ? active : firstChoice(props)
     shown = props
     items = matching(props.editor, commands, props.query)
     menu.replaceChildren(...items.map(option))
-    highlight(kept)
+    highlight(Math.min(kept, items.length - 1))
   }
   return {
     onStart(props) {
-      active = 0
+      active = firstChoice(props)
       update(props)
       props.editor.view.dom.setAttribute('aria-controls', menu.id)
       unmount = props.mount(menu)
@@ -104,9 +114,10 @@ function renderMenu(commands: Command[]): ReturnType<NonNullable<SuggestionOptio
     },
     onKeyDown({ event: { key, shiftKey } }) {
       if (shiftKey || items.length === 0) return false
-      if (key === 'Enter' || key === 'Tab') shown.command(items[active])
-      else if (key !== 'ArrowDown' && key !== 'ArrowUp') return false
-      else highlight(active + (key === 'ArrowDown' ? 1 : -1))
+      if (key === 'ArrowDown') highlight((active + 1) % items.length)
+      else if (key === 'ArrowUp') highlight((active > 0 ? active : items.length) - 1)
+      else if ((key === 'Enter' || key === 'Tab') && active !== NONE) shown.command(items[active])
+      else return false
       menu.children[active]?.scrollIntoView({ block: 'nearest' })
       return true
     },

@@ -27,7 +27,11 @@ export const DOWNLOADS = [
 /** File systems take 255 bytes, and a letter may have four. */
 const LONGEST_FILE_STEM = 60
 
-const lineOf = ({ what, count }: Loss): string => (count === 1 ? what : `${what}, ${count} times`)
+function lineOf({ what, count }: Loss): string {
+  // The server names some things as the editor's schema does, such as `textColor`.
+  const words = what.replace(/(?<=^[a-zA-Z]+)[A-Z](?=[a-z])/g, (capital) => ` ${capital.toLowerCase()}`)
+  return count === 1 ? words : `${words}, ${count} times`
+}
 
 export function pickFileToImport(session: Session, library: Library): void {
   const input = h('input', { type: 'file', accept: [...MEDIA_TYPES.keys()].map((extension) => `.${extension}`).join() })
@@ -53,8 +57,10 @@ async function importFile(session: Session, library: Library, file: File): Promi
     const code = codeOf(error)
     if (code === 'too_large') return refuse('It is larger, or more deeply nested, than the server accepts.')
     const isWorthRetrying = error instanceof Problem || code === 'exists' || isTemporary(error)
+    // Text can only be unreadable by its encoding.
+    const advice = type.startsWith('text/') ? ' Save it with the encoding UTF-8, and import it again.' : ''
     if (!isWorthRetrying)
-      return refuse(isBadFile(error) ? `It is not a readable .${extension} file.` : messageOf(error))
+      return refuse(isBadFile(error) ? `It is not a readable .${extension} file.${advice}` : messageOf(error))
     const title = `Import ${quoted(file.name)}`
     showDialog({ title, fields: { Name: input }, confirm: 'Import', error: messageOf(error), submit })
   })

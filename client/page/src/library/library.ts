@@ -71,7 +71,8 @@ export class Library {
       { method: 'PUT', headers: { 'content-type': type }, body },
       (response) => response.json(),
     )
-    this.#owedSchemas.add(name)
+    // A Yjs file is stored as it is, and may be another editor's.
+    if (type !== 'application/octet-stream') this.#owedSchemas.add(name)
     await this.#storeSchemas()
     if (!this.#session.signal.aborted) location.hash = linkTo(name)
     void this.refresh()
