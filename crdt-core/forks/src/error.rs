@@ -106,7 +106,7 @@ pub enum OperationError {
     /// The fork would pass its budget.
     #[error("{FULL}")]
     Full,
-    /// The operation holds more content than one may.
+    /// The operation holds more nodes than one may, which ends its call.
     #[error("{0}")]
     TooLarge(String),
     /// The fork has had as many suggestions as one may.
@@ -130,7 +130,10 @@ impl OperationError {
 
 impl From<ContentError> for OperationError {
     fn from(error: ContentError) -> Self {
-        if error.is_too_large() { Self::TooLarge(error.to_string()) } else { Self::Unsupported(error.to_string()) }
+        match error {
+            ContentError::TooManyNodes(_) => Self::TooLarge(error.to_string()),
+            _ => Self::Unsupported(error.to_string()),
+        }
     }
 }
 

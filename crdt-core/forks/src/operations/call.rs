@@ -97,6 +97,10 @@ impl ToolCall {
             }
             self.results
                 .push(outcome.map(|dropped| Suggested { suggestions: fork.commit(), dropped: summed(dropped) }));
+            if matches!(self.results.last(), Some(Err(OperationError::TooLarge(_)))) {
+                self.parser.stop(ParseError::TooMany);
+                return false;
+            }
             self.seed = self.rng.random();
         }
         is_readable

@@ -1,8 +1,11 @@
 //! Forks through their public API, with a yrs teammate and a yrs viewer.
 
+mod changes;
 mod laws;
+mod memory;
 mod model;
 mod operations;
+mod records;
 mod review;
 mod teammate;
 mod world;

@@ -128,20 +128,35 @@ impl World {
         self.loads += 1;
         let snapshot = self.replica.snapshot();
         self.replica = Replica::load(SERVER + u64::from(self.loads), Default::default(), [&snapshot[..]]).unwrap();
-        let records =
-            self.store.clone().into_iter().map(|((fork, key), value)| Record { fork, key, value: Some(value) });
-        self.forks = Forks::load(records.rev(), [self.loads; 32]).0;
+        let (forks, unreadable) = Forks::load(self.records().into_iter().rev(), [self.loads; 32]);
+        assert_eq!(unreadable, [""; 0]);
+        self.forks = forks;
         self.watch();
     }
 
+    pub fn records(&self) -> Vec<Record> {
+        self.store.clone().into_iter().map(|((fork, key), value)| Record { fork, key, value: Some(value) }).collect()
+    }
+
     pub fn edit(&mut self, edit: impl FnOnce(&mut TransactionMut, &XmlFragmentRef)) {
+        let relayed = self.edit_unwatched(edit);
+        self.frame(relayed.as_deref());
+    }
+
+    /// The teammate makes an edit, and the viewer is not told. Gives what the server relays.
+    pub fn edit_unwatched(&mut self, edit: impl FnOnce(&mut TransactionMut, &XmlFragmentRef)) -> Option<Vec<u8>> {
         let root = self.teammate.get_or_insert_xml_fragment(self.root.fragment.as_str());
         self.edited = true;
         let mut txn = self.teammate.transact_mut();
         edit(&mut txn, &root);
         let update = txn.encode_update_v1();
         drop(txn);
-        let (_, relayed) = self.replica.apply_one(&update, |doc, touched| self.forks.before_change(doc, touched));
+        self.replica.apply_one(&update, |doc, touched| self.forks.before_change(doc, touched)).1
+    }
+
+    /// Some client sends the server an update.
+    pub fn receive(&mut self, update: &[u8]) {
+        let (_, relayed) = self.replica.apply_one(update, |doc, touched| self.forks.before_change(doc, touched));
         self.frame(relayed.as_deref());
     }
 

@@ -1,6 +1,7 @@
 //! The operations of a tool input, and why one cannot be read.
 
 use serde::{Deserialize, Serialize};
+use yfork_content::MAX_BLOCK_NODES;
 
 /// The largest tool input.
 pub const MAX_BYTES: usize = 16 << 20;
@@ -134,8 +135,10 @@ pub enum ParseError {
     /// The input is longer than [`MAX_BYTES`].
     #[error("the input is larger than {} MiB; send it in several calls", MAX_BYTES >> 20)]
     TooLarge,
-    /// There are more than [`MAX_OPERATIONS`] operations, or blocks in one.
-    #[error("the input has more than {MAX_OPERATIONS} operations or blocks; send it in several calls")]
+    /// There are more than [`MAX_OPERATIONS`] operations or blocks in one, or more than [`MAX_BLOCK_NODES`] nodes in a block.
+    #[error(
+        "the input has more than {MAX_OPERATIONS} operations or blocks, or a block of more than {MAX_BLOCK_NODES} nodes; send less at once"
+    )]
     TooMany,
     /// The JSON nests deeper than [`MAX_DEPTH`].
     #[error("the input nests deeper than {MAX_DEPTH} levels")]

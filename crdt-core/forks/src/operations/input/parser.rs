@@ -33,6 +33,11 @@ impl Parser {
         self.error.map_or(Ok(()), Err)
     }
 
+    /// Reads no further, for a cause that only the content of an operation shows.
+    pub(crate) fn stop(&mut self, error: ParseError) {
+        self.error = Some(error);
+    }
+
     /// The operation that is arriving, once there is something to show of it.
     pub fn pending(&self) -> Option<Pending<'_>> {
         match (&self.reader.quoted, &self.reader.operation) {
