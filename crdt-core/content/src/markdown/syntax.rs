@@ -56,7 +56,7 @@ fn inline_math(before: &str, text: &str) -> Option<usize> {
     let is_tex = has_command(tex) || tex.contains(['^', '{']);
     let edges = [tex.starts_with(char::is_whitespace), tex.ends_with(char::is_whitespace)];
     let starts_as_price = tex.starts_with(|c: char| c.is_ascii_digit())
-        && !tex.contains(['=', '+', '<', '>'])
+        && !tex.contains(['=', '+', '<'])
         && (tex.contains("**") || tex.split(|c: char| !c.is_alphabetic()).any(|word| word.chars().count() > 1));
     let is_other = before.ends_with(|c: char| c.is_ascii_digit())
         || starts_as_price

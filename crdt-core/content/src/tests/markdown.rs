@@ -71,6 +71,7 @@ fn what_is_meant_is_read() {
         ("**스크립트(script)**는 *「a」*と~~古い。~~次", "<p><strong>스크립트(script)</strong>는 <em>「a」</em>と<s>古い。</s>次</p>"),
         ("是**`a`**的、~~**注意**~~船、2*（3）", "<p>是<code>a</code>的、<strong><s>注意</s></strong>船、2*（3）</p>"),
         ("$5 and *more* for $10, or $20 *each* and 30$", "<p>$5 and <em>more</em> for $10, or $20 <em>each</em> and 30$</p>"),
+        ("> $5 *a*\n> or 6$", "<blockquote><p>$5 <em>a</em> or 6$</p></blockquote>"),
         ("wrapped $a *\nb * c$ math", "<p>wrapped $a * b * c$ math</p>"),
         ("- $$\n- $$\n- *a*", "<ul><li><p>$$</p></li><li><p>$$</p></li><li><p><em>a</em></p></li></ul>"),
         ("```\n$$\n```\n*a*\n```\n$$\n```", "<pre><code>$$</code></pre><p><em>a</em></p><pre><code>$$</code></pre>"),
