@@ -47,7 +47,6 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await screenshot(alice, `changes-phone-${kind}`)
     await alice.typeAfter('the do', 'c')
     await expect.poll(alice.inserted).toEqual(['loft', 'eight'])
-    await alice.click('Next suggestion')
     const versions = alice.panel.locator('.yfork-conflict ins')
     await expect.poll(() => versions.allTextContents()).toEqual(['docor', 'gate'])
     await screenshot(alice, `change-stale-${kind}`)

@@ -19,8 +19,7 @@ export class Notices {
 
   update(state: AssistantState): void {
     const { error } = state
-    const current = isReviewable(state) ? currentChange(state) : undefined
-    const stale = current?.status === 'stale' ? current : undefined
+    const stale = isReviewable(state) ? collision(state) : undefined
     const canRerun = state.canRetry && !state.acceptFailed
     const key = JSON.stringify([error?.message, stale, canRerun])
     if (key === this.#shown) return
@@ -30,6 +29,12 @@ export class Notices {
       stale ? staleNotice(this.#assistant, stale, canRerun) : '',
     )
   }
+}
+
+/** The change that the review points at if that is stale, or else a stale one in its block, which is tinted for it. */
+function collision(state: AssistantState): ReviewChange | undefined {
+  const siblings = state.changes.filter(({ suggestion }) => suggestion.id === state.current)
+  return [currentChange(state), ...siblings].find((change) => change?.status === 'stale')
 }
 
 const heading = (text: string, path = ICONS.warning): HTMLElement => h('strong', {}, icon(path), text)

@@ -81,7 +81,9 @@ export class ReviewBar {
     const mayAccept = isReady && allShown && this.#canAccept && online && accepting.length === 0
     this.#stepper.hidden = !several
     this.#position.textContent = position(state, strings)
-    this.#retry.hidden = !state.canRetry || isBusy(state) || (changes.length > 0 && !isPending && !acceptFailed)
+    // A collision's notice has a Retry of its own.
+    const hasNotice = currentChange(state)?.suggestion.status === 'stale'
+    this.#retry.hidden = !state.canRetry || isBusy(state) || (hasNotice && !acceptFailed)
     this.#resume.hidden = !state.canResume
     this.#close.hidden = changes.length > 0
     this.#rejectAll.hidden = this.acceptAll.hidden = changes.length === 0
