@@ -31,8 +31,8 @@ describe.runIf(FOLDER)('SmolLM2 on llama.cpp', () => {
   afterAll(() => void llama.kill())
 
   const flags = (provider = 'openai-compatible') => [
-    ...['--provider', provider, '--model', 'smollm2', '--model-url', `${url}/v1`, '--model-timeout', '20m'],
-    ...['--max-output-tokens', '120', '--system-prompt-file', fixturePath('system.txt')],
+    '--provider', provider, '--model', 'smollm2', '--model-url', `${url}/v1`, '--model-timeout', '20m',
+    '--max-output-tokens', '120', '--system-prompt-file', fixturePath('system.txt'),
   ]
 
   test.each(providers)('drafts in private through %s', { timeout: 2 * PATIENCE }, async (provider) => {
