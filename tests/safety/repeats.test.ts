@@ -33,8 +33,8 @@ test('requests that kill -9 cuts off are done once when they are repeated', asyn
     await server.restart()
     for (const [lane, key] of keys.entries()) {
       const { status, body } = await lanes[lane](key)
-      if (body.error?.code === 'interrupted') interrupted.push(key)
-      else (expect(status).toBeLessThan(300), done.push(key))
+      expect(status < 300 || body.error.code === 'interrupted').toBe(true)
+      ;(status < 300 ? done : interrupted).push(key)
     }
   }
   const list = async (path: string) => (await server.request('GET', `/v1/docs/${doc}/${path}`)).body
