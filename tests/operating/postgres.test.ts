@@ -49,8 +49,10 @@ test('a damaged record takes down its own document only', async () => {
   await postgres.query(`UPDATE yfork.fork_records SET value = set_byte(value, 0, 255) WHERE doc = '${drafts[1].doc}'`, store.url)
   await server.start()
   const answers = await Promise.all(drafts.map(({ fork }) => fork.request('GET')))
-  expect(answers.map(errorOf)).toEqual([[500, 'damaged'], [500, 'damaged'], [200, undefined]])
-  expect((await server.request('GET', '/v1/forks')).body.forks).toMatchObject([{ id: drafts[2].fork.id }])
+  expect(answers.map(errorOf)).toEqual([[500, 'damaged'], [200, undefined], [200, undefined]])
+  expect(answers[1].body).toMatchObject({ status: 'error', run: { error: { code: 'damaged' } }, suggestions: [] })
+  expect(await readDoc(server, drafts[1].doc)).toContain('shed')
+  expect((await server.request('GET', '/v1/forks')).body.forks).toMatchObject([answers[1].body, answers[2].body])
 })
 
 test('a database that cannot be used is refused with its cause, and never with the password', async () => {

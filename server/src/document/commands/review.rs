@@ -11,10 +11,11 @@ use crate::document::error::CommandError;
 use crate::document::forks::OpenFork;
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt, is_unsettled};
+use crate::document::forks::stored::encode_merge;
 use crate::document::forks::view::{ForkView, MergeView};
 use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
-use crate::store::{ForkHeader, ForkWrite, MergeEntry, StoredMerge, VersionKind, Write};
+use crate::store::{ForkHeader, ForkWrite, StoredMerge, VersionKind, Write};
 
 /// The update, the merge and the fork's new state go in one transaction, and nobody hears of them before it ends.
 #[derive(Serialize, Deserialize)]
@@ -96,19 +97,17 @@ impl Accept {
         now: i64,
     ) -> Write {
         let view = MergeView {
-            id,
-            user: None,
-            name: None,
+            id: id.clone(),
+            user: Some(state.owner.clone()),
+            name: self.user_name.clone(),
             agent: state.agent.clone(),
             model: state.models_of(accepted),
             accepted_at: rfc3339(now),
             blocks: merge.blocks(),
             reverts: state.reverts.clone(),
         };
-        let summary = serde_json::to_string(&view).expect("a merge's summary is plain JSON");
-        let entry = MergeEntry { user: Some(state.owner.clone()), user_name: self.user_name.clone(), summary };
         let merge = StoredMerge { record: serde_json::to_vec(&merge).expect("a merge is plain JSON"), update };
-        Write::Fork(ForkWrite::Merge { doc: state.doc.clone(), id: view.id, entry, merge })
+        Write::Fork(ForkWrite::Merge { doc: state.doc.clone(), id, entry: encode_merge(view), merge })
     }
 }
 

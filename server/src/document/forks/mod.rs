@@ -7,6 +7,7 @@ mod open_fork;
 mod open_forks;
 pub mod requests;
 pub mod state;
+pub mod stored;
 pub mod view;
 
 pub use self::open_fork::OpenFork;

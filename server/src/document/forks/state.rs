@@ -1,4 +1,4 @@
-//! What the server stores about a fork, beside the engine's records of its suggestions.
+//! What the server knows of a fork, beside the engine's suggestions.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use yfork_forks::{OnConflict, Status, SuggestionView, suggestion_of};
 
 use super::requests::AcceptRequest;
+use super::stored::{StoredClosing, StoredForkState, StoredReceipt, convert_all};
 use super::view::{ForkStatus, ForkView, Outcome, RunError, RunView};
 use crate::common::DocName;
 use crate::common::clock::rfc3339;
@@ -73,7 +74,48 @@ impl ForkState {
 
     pub fn decode(stored: &str) -> Result<Self, StoreError> {
         // serde's message could quote a prompt.
-        serde_json::from_str(stored).map_err(|_| StoreError::Damaged("a fork's state cannot be read".into()))
+        let unreadable = |_| StoreError::Damaged("a fork's state cannot be read".into());
+        let stored: StoredForkState = serde_json::from_str(stored).map_err(unreadable)?;
+        let receipt = |StoredReceipt { asked, accepted, skipped, merge }| Receipt { asked, accepted, skipped, merge };
+        let closed =
+            |StoredClosing { by_accept, suggestions }| Closed { by_accept, suggestions: convert_all(suggestions) };
+        Ok(Self {
+            id: stored.id,
+            doc: stored.doc,
+            owner: stored.owner,
+            agent: stored.agent,
+            title: stored.title,
+            fragment: stored.fragment,
+            reverts: stored.reverts,
+            created_at: stored.created_at,
+            used_at: stored.used_at,
+            run: stored.run.map(Into::into),
+            earlier_models: stored.earlier_models,
+            receipts: stored.receipts.into_iter().map(receipt).collect(),
+            closed: stored.closed.map(closed),
+        })
+    }
+
+    fn encode(self) -> String {
+        let receipt = |Receipt { asked, accepted, skipped, merge }| StoredReceipt { asked, accepted, skipped, merge };
+        let closed =
+            |Closed { by_accept, suggestions }| StoredClosing { by_accept, suggestions: convert_all(suggestions) };
+        let stored = StoredForkState {
+            id: self.id,
+            doc: self.doc,
+            owner: self.owner,
+            agent: self.agent,
+            title: self.title,
+            fragment: self.fragment,
+            reverts: self.reverts,
+            created_at: self.created_at,
+            used_at: self.used_at,
+            run: self.run.map(Into::into),
+            earlier_models: self.earlier_models,
+            receipts: self.receipts.into_iter().map(receipt).collect(),
+            closed: self.closed.map(closed),
+        };
+        serde_json::to_string(&stored).expect("a fork's state is plain JSON")
     }
 
     pub fn header(&self) -> ForkHeader {
@@ -81,12 +123,11 @@ impl ForkState {
     }
 
     pub fn write(&self) -> Write {
-        let state = serde_json::to_string(self).expect("a fork's state is plain JSON");
         Write::Fork(ForkWrite::Put {
             header: self.header(),
             is_open: self.closed.is_none(),
             used_at: self.used_at,
-            state,
+            state: self.clone().encode(),
         })
     }
 

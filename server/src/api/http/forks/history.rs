@@ -10,13 +10,14 @@ use crate::api::state::AppState;
 use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
+use crate::document::forks::stored::decode_merge;
 use crate::document::forks::view::{ForkView, MergeView};
 use crate::document::require_present;
 use crate::service::auth::Caller;
 use crate::service::forks::merges::find;
 use crate::service::forks::{NewFork, opening};
 use crate::service::paging::Paging;
-use crate::store::{MergeEntry, Store, StoreError};
+use crate::store::Store;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = MergePage)]
@@ -45,14 +46,9 @@ pub async fn list(
         move |store: &dyn Store| Ok((store.existence(&doc)?, store.forks().merges(&doc, after.as_deref(), wanted)?));
     let (existence, entries) = state.storage.read(read).await?;
     require_present(existence)?;
-    let mut merges = entries.into_iter().map(view).collect::<Result<_, _>>()?;
+    let mut merges = entries.into_iter().map(decode_merge).collect::<Result<_, _>>()?;
     let next = paging.cut(&mut merges, |merge| &merge.id);
     Ok(Json(Page { merges, next }))
-}
-
-fn view(MergeEntry { user, user_name, summary }: MergeEntry) -> Result<MergeView, StoreError> {
-    let rest = serde_json::from_str(&summary).map_err(|error| StoreError::Damaged(error.to_string()))?;
-    Ok(MergeView { user, name: user_name, ..rest })
 }
 
 /// Open a fork that proposes the inverse of a merge
