@@ -10,7 +10,7 @@ use yrs::{Doc, GetString, ReadTxn, Text, Transact, TransactionMut, Update, Write
 use yrs::{XmlElementPrelim, XmlFragment, XmlTextPrelim, XmlTextRef};
 
 const FRAGMENT: &str = "default";
-const PROSE: &str = "the quick brown fox jumps over the lazy dog while five boxing wizards jump quickly ";
+pub const PROSE: &str = "the quick brown fox jumps over the lazy dog while five boxing wizards jump quickly ";
 
 /// How a typist moves through the text.
 #[derive(Clone, Copy)]

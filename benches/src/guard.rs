@@ -81,7 +81,7 @@ fn apply_plainly(doc: Doc, updates: &[impl AsRef<[u8]>]) -> Result<Doc> {
 
 /// The best of three, since a load pays for whatever the allocator has left to tidy up.
 fn time_load(updates: &[impl AsRef<[u8]>]) -> Result<[Duration; 2]> {
-    let load = || Ok(Replica::load(SERVER, UpdateLimits::default(), updates.iter().map(AsRef::as_ref))?);
+    let load = || Ok(Replica::load_without_doc(SERVER, UpdateLimits::default(), updates.iter().map(AsRef::as_ref))?);
     (0..3).try_fold([Duration::MAX; 2], |[guarded, plain], _| {
         Ok([guarded.min(time(load)?), plain.min(time(|| apply_plainly(Doc::new(), updates))?)])
     })
@@ -89,7 +89,7 @@ fn time_load(updates: &[impl AsRef<[u8]>]) -> Result<[Duration; 2]> {
 
 /// Applies each update in a batch of its own.
 fn time_updates(document: &[u8], updates: &[Vec<u8>]) -> Result<[Duration; 2]> {
-    let mut replica = Replica::load(SERVER, UpdateLimits::default(), [document])?;
+    let mut replica = Replica::load_without_doc(SERVER, UpdateLimits::default(), [document])?;
     let guarded = time(|| {
         let applied = updates.iter().all(|update| replica.apply_one(update, |_, _| {}).0 == Verdict::Applied);
         ensure!(applied, "an update was not applied");

@@ -4,9 +4,11 @@ mod chart;
 mod connection;
 mod documents;
 mod guard;
+mod histories;
 mod joining;
 mod launcher;
 mod process;
+mod real;
 mod report;
 mod room;
 mod scenario;
@@ -20,6 +22,7 @@ use std::process::ExitCode;
 use clap::{Parser, ValueEnum};
 
 use launcher::Launcher;
+use real::RealDocuments;
 use report::Row;
 use scenario::{Scenario, Sizes};
 use server::Product;
@@ -55,6 +58,9 @@ struct Cli {
 
     #[command(flatten)]
     sizes: Sizes,
+
+    #[command(flatten)]
+    real_documents: RealDocuments,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -64,6 +70,11 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     let scenarios = if cli.scenarios.is_empty() { Scenario::value_variants() } else { &cli.scenarios };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    if cli.real_documents.is_wanted() {
+        return runtime
+            .block_on(cli.real_documents.print_table(&cli.launcher, &cli.servers))
+            .map(|()| ExitCode::SUCCESS);
+    }
     let mut rows = Vec::new();
     for &scenario in scenarios {
         let products = Vec::from_iter(cli.servers.iter().copied().filter(|product| scenario.suits(*product)));

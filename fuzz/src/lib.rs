@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use yfork_yjs::guard::{Incoming, UpdateLimits, Refusal, Replica, Verdict};
-use yfork_yjs::history::{fold};
-use yfork_yjs::codec::encode::{split_update};
+use yfork_yjs::codec::encode::split_update;
+use yfork_yjs::guard::{Incoming, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::history::fold;
 use yrs::encoding::write::Write;
-use yrs::{Text, WriteTxn};
+use yrs::{ReadTxn, Text, Transact, WriteTxn};
 
 /// Two formatted paragraphs with some history, written by client 1 in the root "d".
 const BASE: &[u8] = include_bytes!("../../tests/fixtures/bad-updates/base.bin");
@@ -17,11 +17,14 @@ const LIMITS: UpdateLimits = UpdateLimits { max_depth: 256, max_document_bytes: 
 /// Applies each batch on top of [`BASE`], and panics if a follower or a joiner cannot take the result.
 pub fn check_batches(batches: &[Vec<impl AsRef<[u8]>>]) {
     let mut server = Replica::load(SERVER, LIMITS, [BASE]).unwrap();
+    // It has no yrs document, and must decide the same. The other's yrs document checks what each batch deletes.
+    let mut lean = Replica::load_without_doc(SERVER, LIMITS, [BASE]).unwrap();
     let mut relayed = vec![BASE.to_vec()];
     for batch in batches {
         let before = server.state_vector();
-        let outcome =
-            server.apply(batch.iter().map(|update| Incoming { sender: 0, update: update.as_ref() }), |_, _| {});
+        let incoming = || batch.iter().map(|update| Incoming { sender: 0, update: update.as_ref() });
+        let outcome = server.apply(incoming(), |_, _| {});
+        assert_eq!(lean.apply(incoming(), |_, _| {}).update, outcome.update);
         let harmless =
             |verdict: &Verdict| matches!(verdict, Verdict::Refused(why) if !matches!(why, Refusal::TooMuchHeld { .. }));
         assert!(
@@ -34,6 +37,7 @@ pub fn check_batches(batches: &[Vec<impl AsRef<[u8]>>]) {
     if relayed.len() == 1 {
         return;
     }
+    assert_eq!(lean.doc().transact().snapshot(), server.doc().transact().snapshot(), "a later build differs");
     relayed.push(server.edit(|txn| txn.get_or_insert_text("own").insert(txn, 0, "edit")).1);
 
     let (snapshot, folded) = (server.snapshot(), fold(&relayed).unwrap().update);

@@ -1,7 +1,8 @@
-// Updates that are short and slow to apply, and a way to compare costs.
+// Updates that are short and slow for yrs to apply, and a way to compare costs.
 
 import { readFileSync } from 'node:fs'
 import * as encoding from 'lib0/encoding'
+import { TestFork } from '../forks/support.ts'
 import type { TestServer } from '../support/server.ts'
 
 const TYPE_TEXT = 4
@@ -26,6 +27,14 @@ export function competing(count: number): Uint8Array {
     for (let index = 1; index < count; index++) item(TYPE_BINARY, index - 1)
     write(0)
   })
+}
+
+/** Creates a document with an open fork, since only such a document gives its updates to yrs. */
+export async function createForked(server: TestServer, doc: string, update?: Uint8Array): Promise<void> {
+  await server.request('PUT', `/v1/docs/${doc}`)
+  await TestFork.open(server, doc)
+  const headers = { 'content-type': 'application/octet-stream' }
+  if (update) await server.request('POST', `/v1/docs/${doc}/updates`, { body: Buffer.from(update), headers })
 }
 
 /** The processor time that the server spends during `work`, in the kernel's ticks. Linux only. */

@@ -6,7 +6,7 @@ import * as Y from 'yjs'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { type TestServer, ownServer } from '../support/server.ts'
 import { RawSocket, edited, step1, textOf, type, typed, update } from '../support/socket.ts'
-import { competing, cpuTicksOf } from './costly.ts'
+import { competing, cpuTicksOf, createForked } from './costly.ts'
 
 const names = (count: number) => Array.from({ length: count }, (_, index) => `costly-${index}`)
 
@@ -29,7 +29,9 @@ function countSaved(sockets: RawSocket[]): () => number {
 
 test('short updates that take seconds hold up no other document, even with more of them than cores', async () => {
   const server = await ownServer()
-  const sockets = await Promise.all(names(availableParallelism() * 4).map((doc) => RawSocket.open(server, `/sync/${doc}`)))
+  const docs = names(availableParallelism() * 4)
+  await Promise.all(docs.map((doc) => createForked(server, doc)))
+  const sockets = await Promise.all(docs.map((doc) => RawSocket.open(server, `/sync/${doc}`)))
   await Promise.all(sockets.map((socket) => socket.saved()))
   for (const socket of sockets) socket.send(update(competing(4500)))
   const applied = countSaved(sockets)
@@ -39,8 +41,7 @@ test('short updates that take seconds hold up no other document, even with more 
 
 test.skipIf(ON_CLUSTER)('documents that take seconds to load hold up no other, nor /readyz', async () => {
   const server = await ownServer()
-  const [body, headers] = [Buffer.from(competing(2500)), { 'content-type': 'application/octet-stream' }]
-  await Promise.all(names(10).map((doc) => server.request('PUT', `/v1/docs/${doc}`, { body, headers })))
+  await Promise.all(names(10).map((doc) => createForked(server, doc, competing(2500))))
   await server.restart()
   const loaded = countSaved(await Promise.all(names(10).map((doc) => RawSocket.open(server, `/sync/${doc}`))))
   await useAnother(server)
@@ -53,6 +54,7 @@ test.runIf(process.platform === 'linux' && !ON_CLUSTER)('a paste and a replace-a
   const delta = Array.from({ length: places }, () => [{ delete: 3 }, { insert: 'dog' }, { retain: 197 }]).flat()
   const logs = { edited: [paste, edited((doc) => doc.getText('t').applyDelta(delta), ydoc)], result: [Y.encodeStateAsUpdate(ydoc)] }
   for (const [doc, log] of Object.entries(logs)) {
+    await createForked(server, doc)
     const socket = await RawSocket.open(server, `/sync/${doc}`)
     socket.send(...log.map(update))
     await socket.saved()

@@ -7,7 +7,7 @@ import { TestFork, draftedFork, errorOf, readDoc } from '../forks/support.ts'
 import { ON_CLUSTER, ON_POSTGRES } from '../support/modes.ts'
 import { type TestServer, ownServer } from '../support/server.ts'
 import { RawSocket, textOf, type } from '../support/socket.ts'
-import { competing, cpuTicksOf } from './costly.ts'
+import { competing, cpuTicksOf, createForked } from './costly.ts'
 
 const headers = { 'content-type': 'application/octet-stream' }
 const admin = (server: TestServer) => ({ token: server.token('root', { admin: true }) })
@@ -50,7 +50,7 @@ describe.skipIf(ON_CLUSTER)('a document that is not loaded', () => {
 
   test.runIf(process.platform === 'linux')('is deleted for far less than a load, and its history stays barred', async () => {
     const [server, body] = [await ownServer(), Buffer.from(competing(3500))]
-    const costOfBuilding = await cpuTicksOf(server, () => server.request('PUT', '/v1/docs/costly', { body, headers }))
+    const costOfBuilding = await cpuTicksOf(server, () => createForked(server, 'costly', body))
     await server.restart()
     const remove = async () => expect((await server.request('DELETE', '/v1/docs/costly')).status).toBe(204)
     expect(await cpuTicksOf(server, remove)).toBeLessThan(costOfBuilding / 4)
@@ -60,7 +60,7 @@ describe.skipIf(ON_CLUSTER)('a document that is not loaded', () => {
 
   test('is deleted in the middle of its load', async () => {
     const server = await ownServer()
-    await server.request('PUT', '/v1/docs/costly', { body: Buffer.from(competing(3500)), headers })
+    await createForked(server, 'costly', competing(3500))
     await server.restart()
     const socket = await RawSocket.open(server, '/sync/costly')
     await expect.poll(() => loaded(server)).toBe(1)

@@ -70,6 +70,10 @@ pub struct Limits {
     #[arg(long, env = "YFORK_UNLOAD_AFTER", value_name = "TIME", default_value = "15s", value_parser = parse_duration)]
     pub unload_after: Duration,
 
+    /// Time without an edit after which a document's content leaves memory, while its clients stay connected
+    #[arg(long, env = "YFORK_SLEEP_AFTER", value_name = "TIME", default_value = "45s", value_parser = parse_duration)]
+    pub sleep_after: Duration,
+
     /// Most open forks of one user, their agents' included
     #[arg(long, env = "YFORK_MAX_OPEN_FORKS", value_name = "N", default_value_t = 100)]
     pub max_open_forks: usize,

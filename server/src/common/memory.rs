@@ -14,19 +14,21 @@ use super::ApiError;
 pub const SMALL_BYTES: usize = 128 << 10;
 const MAX_WAITING_PER_USER: usize = 256;
 
-/// The budget, in two pools, so that clients on slow links cannot keep others' work from running. Whoever needs both
-/// reserves from `transfers` first. Cheap to clone.
+/// The budget, in pools, so that clients on slow links cannot keep others' work from running. Whoever needs several
+/// reserves from them in this order. Cheap to clone.
 #[derive(Clone)]
 pub struct Memory {
     /// Bodies, answers and socket messages on their way in or out.
     pub transfers: Pool,
     /// Conversions, while they run.
     pub work: Pool,
+    /// The check of a large update, or the build of a yrs document. A conversion may wait for either.
+    pub documents: Pool,
 }
 
 impl Memory {
     pub fn new(bytes: usize) -> Self {
-        Self { transfers: Pool::new(bytes / 3 * 2), work: Pool::new(bytes / 3) }
+        Self { transfers: Pool::new(bytes / 3 * 2), work: Pool::new(bytes / 3), documents: Pool::new(bytes / 3) }
     }
 }
 

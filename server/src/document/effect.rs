@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
+use yrs::Doc;
 
 use super::client::PeerId;
 use super::close::Close;
@@ -38,6 +39,8 @@ pub enum Effect {
     Fold {
         log_bytes: usize,
     },
+    /// Drop this on another thread, since that takes long.
+    Discard(Doc),
     /// Tell the fork's owner that it may read differently.
     ForkChanged(Arc<ForkHeader>),
     /// Tell the run's writer to stop.

@@ -91,6 +91,11 @@ impl Joiners {
         self.waiting.iter().map(|(peer, _)| *peer)
     }
 
+    /// Whether nobody waits, and no answer is kept.
+    pub fn is_idle(&self) -> bool {
+        self.waiting.is_empty() && self.expiry().is_none()
+    }
+
     /// Whether anyone waits for something other than a fold.
     pub fn has_work(&self) -> bool {
         self.next_to_serve().is_some()

@@ -8,6 +8,7 @@
 //! | `state_machine`, `opening` | The document, and what stands in for it while it is built |
 //! | `commands` | What the service asks of it. Each command names its reply's type |
 //! | `shared` | The replica and the forks, and the one path that applies and stores a change |
+//! | `residence` | Whether the replica and its yrs document are in memory |
 //! | `forks`, `log` | The open forks; the size, versions and compaction of the stored log |
 //! | `members`, `joiners`, `presence` | Who is connected, who waits for the state, and where their cursors are |
 //! | `gathered`, `pacing` | The updates that wait for the next flush, and when that is |
@@ -27,6 +28,7 @@ mod now;
 mod opening;
 mod pacing;
 mod presence;
+mod residence;
 mod shared;
 #[cfg(test)]
 mod simulation;
@@ -41,5 +43,5 @@ pub use self::joiners::StateAnswer;
 pub use self::now::Now;
 pub use self::opening::Opening;
 pub use self::shared::{SharedDocument, client_id, replica_of};
-pub use self::state_machine::{Document, Input, QUICK_BYTES, Timer};
+pub use self::state_machine::{Document, Input, QUICK_BYTES, QUICK_LOG_BYTES, Timer};
 pub use self::transaction::{Durability, Transaction};

@@ -1,6 +1,7 @@
 //! The shared document with its open forks, and the one path by which every change to either is applied and stored.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use rand::rngs::StdRng;
@@ -8,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use yfork_content::Schema;
 use yfork_forks::layout::locate;
 use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions};
-use yfork_yjs::guard::{Incoming, Outcome, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::guard::{BatchOutcome, Incoming, Refusal, Replica, UpdateLimits, Verdict};
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
 use yrs::{ClientID, Doc, StateVector};
@@ -18,6 +19,7 @@ use super::error::{CommandError, damaged, deleted, require_present};
 use super::forks::view::ForkView;
 use super::forks::{OpenFork, OpenForks};
 use super::log::Log;
+use super::residence::Residence;
 use super::transaction::{Edit, Transaction};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
@@ -26,7 +28,7 @@ use crate::store::{Existence, StoreError, StoredDocument, StoredForks, Version, 
 pub struct SharedDocument {
     name: DocName,
     existence: Existence,
-    replica: Replica,
+    residence: Residence,
     forks: OpenForks,
     log: Log,
     /// The editor's schema, if one was stored.
@@ -38,7 +40,7 @@ pub struct SharedDocument {
 }
 
 impl SharedDocument {
-    /// Builds the document, which may take any time. Its ids are drawn from `seed`, which must be fresh.
+    /// With open forks it builds the yrs document, which may take any time. Its ids are drawn from `seed`, which must be fresh.
     pub fn load(
         name: DocName,
         stored: StoredDocument,
@@ -47,14 +49,16 @@ impl SharedDocument {
         seed: [u8; 32],
     ) -> Result<Self, StoreError> {
         let mut rng = StdRng::from_seed(seed);
-        let (log, retired) = (stored.updates.iter().map(|update| &**update), retired_state(&stored)?);
-        let mut replica = Replica::load(draw_client_id(&mut rng), limits.for_replica(), log).map_err(damaged)?;
-        replica.forbid_clients(retired.iter().map(|(client, _)| client.get()));
+        let retired = retired_state(&stored)?;
+        let residence = Residence::new(load_replica(&stored.updates, &retired, &limits, &mut rng)?);
+        if !forks.forks.is_empty() || !forks.damaged.is_empty() {
+            residence.replica().doc();
+        }
         let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
-        let mut forks = OpenForks::load(name.clone(), replica.doc(), forks, rng.random());
+        let mut forks = OpenForks::load(name.clone(), residence.doc(), forks, rng.random());
         forks.set_ceiling(schema.as_ref().or(limits.default_schema.for_editor(None)));
         let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
-        Ok(Self { name, existence: stored.existence, replica, forks, log, schema, retired, limits, rng })
+        Ok(Self { name, existence: stored.existence, residence, forks, log, schema, retired, limits, rng })
     }
 
     pub fn name(&self) -> &DocName {
@@ -70,7 +74,34 @@ impl SharedDocument {
     }
 
     pub fn replica(&self) -> &Replica {
-        &self.replica
+        self.residence.replica()
+    }
+
+    pub fn residence(&self) -> &Residence {
+        &self.residence
+    }
+
+    pub fn residence_mut(&mut self) -> &mut Residence {
+        &mut self.residence
+    }
+
+    /// When the yrs document can be dropped, if there is one and no fork is open.
+    pub fn release_time(&self, now: Instant) -> Option<Instant> {
+        (self.residence.has_doc() && self.forks.is_empty()).then(|| self.residence.doc_needed_until().unwrap_or(now))
+    }
+
+    /// Gives up the yrs document, with all that the forks' engine remembers of it. No fork may be open.
+    pub fn release_doc(&mut self) -> Option<Doc> {
+        let doc = self.residence.replica_mut().take_doc(draw_client_id(&mut self.rng));
+        self.forks.restart(self.rng.random());
+        self.forks.set_ceiling(self.schema.as_ref().or(self.limits.default_schema.for_editor(None)));
+        doc
+    }
+
+    /// Takes the stored log, which has not changed since the document fell asleep.
+    pub fn wake(&mut self, log: &[Bytes]) -> Result<(), StoreError> {
+        self.residence = Residence::new(load_replica(log, &self.retired, &self.limits, &mut self.rng)?);
+        Ok(())
     }
 
     pub fn log(&self) -> &Log {
@@ -80,7 +111,7 @@ impl SharedDocument {
     /// The schema of a fork that brings none. That of `--schema` serves only the documents of its own editor.
     pub fn schema_for(&self, options: &ForkOptions) -> Option<Schema> {
         let fits =
-            |schema: &&Schema| locate(self.replica.doc(), options.fragment.as_deref(), Some(schema.editor())).is_ok();
+            |schema: &&Schema| locate(self.residence.doc(), options.fragment.as_deref(), Some(schema.editor())).is_ok();
         self.schema.as_ref().or_else(|| self.limits.default_schema.for_editor(options.editor).filter(fits)).cloned()
     }
 
@@ -90,12 +121,12 @@ impl SharedDocument {
 
     /// The forks, and the document for them to read.
     pub fn forks_mut(&mut self) -> (&mut OpenForks, &Doc) {
-        (&mut self.forks, self.replica.doc())
+        (&mut self.forks, self.residence.doc())
     }
 
     /// An open fork, and its suggestions.
     pub fn fork(&mut self, id: &str) -> Result<(&mut OpenFork, Fork<'_>), CommandError> {
-        self.forks.get(self.replica.doc(), id)
+        self.forks.get(self.residence.doc(), id)
     }
 
     pub fn close_fork(
@@ -104,7 +135,10 @@ impl SharedDocument {
         by_accept: bool,
         transaction: &mut Transaction,
     ) -> Result<ForkView, CommandError> {
-        self.forks.close(self.replica.doc(), id, by_accept, transaction)
+        let view = self.forks.close(self.residence.doc(), id, by_accept, transaction)?;
+        // Another request often follows.
+        self.residence.need_doc_until(transaction.now.instant + self.limits.unload_after);
+        Ok(view)
     }
 
     /// 404 unless the document exists.
@@ -124,8 +158,8 @@ impl SharedDocument {
         authors: Vec<Arc<str>>,
         transaction: &mut Transaction,
     ) -> Vec<Verdict> {
-        let Outcome { update, verdicts } =
-            self.replica.apply(updates, |doc, touched| self.forks.before_change(doc, touched));
+        let BatchOutcome { update, verdicts } =
+            self.residence.replica_mut().apply(updates, |doc, touched| self.forks.before_change(doc, touched));
         transaction.edit = update.map(|update| Edit { update: update.into(), authors });
         verdicts
     }
@@ -142,7 +176,7 @@ impl SharedDocument {
         author: &str,
         transaction: &mut Transaction,
     ) -> Result<Acceptance, CommandError> {
-        let acceptance = self.forks.accept(&mut self.replica, fork, options)?;
+        let acceptance = self.forks.accept(self.residence.replica_mut(), fork, options)?;
         let edit = |update: &[u8]| Edit { update: Bytes::copy_from_slice(update), authors: vec![author.into()] };
         transaction.edit = acceptance.merged.as_ref().map(|(update, _)| edit(update));
         Ok(acceptance)
@@ -153,7 +187,7 @@ impl SharedDocument {
     pub fn store(&mut self, mut transaction: Transaction, effects: &mut Vec<Effect>) {
         if let Some(Edit { update, authors }) = transaction.edit.take() {
             tracing::trace!(doc = %self.name, ?authors, bytes = update.len(), "storing a change");
-            self.forks.draw_change(self.replica.doc(), &update, &mut transaction);
+            self.forks.draw_change(self.residence.doc(), &update, &mut transaction);
             if transaction.restarts_log {
                 self.log.replace(update, &mut transaction.writes);
             } else {
@@ -170,18 +204,18 @@ impl SharedDocument {
     }
 
     pub fn compact(&mut self, transaction: &mut Transaction) {
-        self.log.compact(self.replica.snapshot().into(), &mut transaction.writes);
+        self.log.compact(self.residence.replica_mut().compact().into(), &mut transaction.writes);
     }
 
     /// Stores the document as it is in memory in place of its log, whatever that holds.
     pub fn rewrite_log(&mut self, transaction: &mut Transaction) {
-        self.log.replace(self.replica.snapshot().into(), &mut transaction.writes);
+        self.log.replace(self.residence.replica_mut().compact().into(), &mut transaction.writes);
         transaction.restarts_log = true;
     }
 
     pub fn erase_history(&mut self, transaction: &mut Transaction) {
-        self.forks.erase_history(self.replica.doc(), transaction);
-        let snapshot = Bytes::from(self.replica.snapshot());
+        self.forks.erase_history(self.residence.doc(), transaction);
+        let snapshot = Bytes::from(self.residence.replica_mut().compact());
         self.log.restart(&snapshot);
         transaction.writes.push(Write::EraseHistory { doc: self.name.clone(), snapshot });
         transaction.restarts_log = true;
@@ -197,18 +231,18 @@ impl SharedDocument {
         if self.existence == Existence::Present {
             return Err(CommandError::Exists);
         }
-        let empty = Replica::with_limits(draw_client_id(&mut self.rng), self.limits.for_replica());
-        let before = std::mem::replace(&mut self.replica, empty);
+        let empty = Replica::without_doc(draw_client_id(&mut self.rng), self.limits.for_replica());
+        let before = std::mem::replace(self.residence.replica_mut(), empty);
         let verdict = self.apply_one(update, author, transaction);
         if let Err(error) = require_applied(verdict) {
-            (self.replica, transaction.edit) = (before, None);
+            (*self.residence.replica_mut(), transaction.edit) = (before, None);
             return Err(error.into());
         }
         // Whoever uploads all that a client wrote in the deleted document is restoring that client's work.
-        let restored = self.replica.state_vector();
+        let restored = self.replica().state_vector();
         let lost = self.retired.iter().filter(|(client, clock)| restored.get(client) < **clock);
         self.retired = lost.map(|(client, clock)| (*client, *clock)).collect();
-        self.replica.forbid_clients(self.retired.iter().map(|(client, _)| client.get()));
+        self.residence.replica_mut().forbid_clients(self.retired.iter().map(|(client, _)| client.get()));
         (self.existence, transaction.restarts_log) = (Existence::Present, true);
         transaction.writes.push(Write::Create { doc: self.name.clone(), retired: self.retired.encode_v1() });
         Ok(())
@@ -222,7 +256,7 @@ impl SharedDocument {
     }
 
     pub fn delete(&mut self, transaction: &mut Transaction) {
-        transaction.writes.push(deletion(self.name.clone(), self.replica.state_vector(), self.retired.clone()));
+        transaction.writes.push(deletion(self.name.clone(), self.replica().state_vector(), self.retired.clone()));
         transaction.afterwards.push(Effect::End(Some(deleted())));
     }
 
@@ -230,7 +264,7 @@ impl SharedDocument {
     pub fn holds_deleted_history(&self, known: &StateVector) -> bool {
         let mut suspects = known.iter().filter(|(client, _)| self.retired.contains_client(client)).peekable();
         suspects.peek().is_some() && {
-            let present = self.replica.state_vector();
+            let present = self.replica().state_vector();
             suspects.any(|(client, clock)| *clock > present.get(client))
         }
     }
@@ -266,7 +300,19 @@ pub fn require_applied(verdict: Verdict) -> Result<(), ApiError> {
 
 /// The document that a stored log holds.
 pub fn replica_of(log: &[Bytes], limits: UpdateLimits) -> Result<Replica, StoreError> {
-    Replica::load(client_id(), limits, log.iter().map(|update| &**update)).map_err(damaged)
+    Replica::load_without_doc(client_id(), limits, log.iter().map(|update| &**update)).map_err(damaged)
+}
+
+fn load_replica(
+    log: &[Bytes],
+    retired: &StateVector,
+    limits: &Limits,
+    rng: &mut StdRng,
+) -> Result<Replica, StoreError> {
+    let log = log.iter().map(|update| &**update);
+    let mut replica = Replica::load_without_doc(draw_client_id(rng), limits.for_replica(), log).map_err(damaged)?;
+    replica.forbid_clients(retired.iter().map(|(client, _)| client.get()));
+    Ok(replica)
 }
 
 /// A fresh id for the server to write under, outside a loaded document.

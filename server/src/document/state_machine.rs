@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use yfork_yjs::guard::Verdict;
+use yfork_yjs::guard::{BuiltDoc, DocBuild, Verdict};
 use yfork_yjs::protocol::state_vector;
 
 use super::client::{Arrival, Inbound, PeerId, Role, Senders};
@@ -18,16 +18,23 @@ use super::now::Now;
 use super::opening::Opening;
 use super::pacing::Pace;
 use super::presence::Presence;
+use super::residence::Residence;
 use super::shared::SharedDocument;
 use super::transaction::{Durability, Transaction};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
-use crate::store::Existence;
+use crate::store::{Existence, StoreError};
 
 /// Work that grows in step with its bytes takes about a millisecond for this many.
 pub const QUICK_BYTES: usize = 64 << 10;
+/// Indexing or folding a log takes about as long for this many.
+pub const QUICK_LOG_BYTES: usize = 256 << 10;
+/// The yrs document of a smaller log is built in less time than it takes to hand the work to another thread.
+const INLINE_BUILD_BYTES: usize = 4 << 10;
 /// A document that does not exist is not worth keeping.
 const UNLOAD_MISSING_AFTER: Duration = Duration::from_millis(100);
+/// A new yrs document waits at least this long for the calls that it was built for.
+const CALL_RETURNS_WITHIN: Duration = Duration::from_secs(1);
 const MAX_SAVED_PAYLOAD: usize = 1024;
 
 pub enum Input {
@@ -40,6 +47,8 @@ pub enum Input {
     Timer(Timer),
     /// The result of `Effect::Fold`.
     Folded(Option<StateAnswer>),
+    /// The result of [`Document::begin_build`], if it has one.
+    Built(Option<BuiltDoc>),
     /// The store cannot save the gathered updates, so they must not be relayed.
     StoreFailed(ApiError),
     /// The host is about to drop the document for an error.
@@ -57,12 +66,39 @@ pub enum Timer {
     /// Sends forks' viewers a frame.
     Draw,
     Compact,
+    /// Drops the yrs document once no fork needs it.
+    Release,
+    /// Drops the replica of a quiet document. Its clients stay.
+    Sleep,
     Unload,
 }
 
 impl Timer {
     /// In the order in which those that are due together should run.
-    pub const ALL: [Self; 6] = [Self::Presence, Self::Flush, Self::Joiners, Self::Draw, Self::Compact, Self::Unload];
+    pub const ALL: [Self; 8] = [
+        Self::Presence,
+        Self::Flush,
+        Self::Joiners,
+        Self::Draw,
+        Self::Compact,
+        Self::Release,
+        Self::Sleep,
+        Self::Unload,
+    ];
+}
+
+impl Input {
+    /// Whether it may read or change the content, as opposed to who is there.
+    fn concerns_content(&self) -> bool {
+        match self {
+            Self::Messages(_, messages) => {
+                messages.iter().any(|message| matches!(message, Inbound::Sync(_) | Inbound::Update { .. }))
+            }
+            Self::Call(call) => !matches!(**call, Call::Save(..)),
+            Self::Join(_) | Self::Built(_) | Self::Timer(Timer::Joiners | Timer::Compact) => true,
+            Self::Leave(_) | Self::Timer(_) | Self::Folded(_) | Self::StoreFailed(_) | Self::Abandon => false,
+        }
+    }
 }
 
 pub struct Document {
@@ -75,6 +111,7 @@ pub struct Document {
     /// The replica's count when the held updates were last looked at.
     times_forgotten: u64,
     used_at: Instant,
+    content_used_at: Instant,
     /// What the present input has caused so far.
     effects: Vec<Effect>,
 }
@@ -92,6 +129,7 @@ impl Document {
             pace: Pace::new(now.instant),
             times_forgotten: 0,
             used_at: now.instant,
+            content_used_at: now.instant,
             effects: Vec::new(),
         };
         let effects = owed_step_1.into_iter().map(|peer| Effect::Send(peer, vec![step_1(&document.shared)])).collect();
@@ -101,6 +139,9 @@ impl Document {
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Effect> {
         if !matches!(input, Input::Timer(_)) {
             self.used_at = now.instant;
+            if input.concerns_content() {
+                self.content_used_at = now.instant;
+            }
         }
         match input {
             Input::Join(arrival) => self.join(arrival, now),
@@ -115,6 +156,10 @@ impl Document {
             Input::Folded(answer) => {
                 self.joiners.finish_fold(answer, now.instant);
                 self.serve_joiners(now);
+            }
+            Input::Built(built) => {
+                let until = now.instant + self.shared.limits().unload_after.max(CALL_RETURNS_WITHIN);
+                self.shared.residence_mut().finish_build(built, until);
             }
             Input::StoreFailed(error) => {
                 for (sender, _) in std::mem::take(&mut self.gathered).into_items() {
@@ -136,7 +181,40 @@ impl Document {
             Timer::Joiners => self.joiners.expiry(),
             Timer::Draw => self.shared.forks().next_frame(now),
             Timer::Compact => self.shared.log().needs_compaction().then_some(now),
+            Timer::Release => self.shared.release_time(now),
+            Timer::Sleep => self.sleep_time(),
             Timer::Unload => self.unload_time(),
+        }
+    }
+
+    /// Whether the document sleeps, so that [`Self::wake`] must come before this input.
+    pub fn must_wake_for(&self, input: &Input) -> bool {
+        self.shared.residence().is_asleep() && input.concerns_content()
+    }
+
+    /// Takes the stored log, with all the writes so far.
+    pub fn wake(&mut self, log: &[Bytes]) -> Result<(), StoreError> {
+        self.times_forgotten = 0;
+        self.shared.wake(log)
+    }
+
+    /// Whether the call would first have to build the yrs document, while everyone's typing waited. The host should
+    /// keep it back, and have that done on another thread.
+    pub fn must_build_for(&self, call: &Call) -> bool {
+        call.needs_doc() && !self.shared.residence().has_doc() && self.shared.log().size() > INLINE_BUILD_BYTES
+    }
+
+    /// The work for that thread. Its result must come as `Input::Built`.
+    pub fn begin_build(&mut self) -> DocBuild {
+        self.shared.residence_mut().replica_mut().begin_build()
+    }
+
+    /// The bytes of updates that the guard will go through for this input.
+    pub fn update_bytes(&self, input: &Input) -> usize {
+        match input {
+            Input::Call(call) => self.gathered.update_bytes() + call.weight(),
+            Input::Timer(Timer::Flush) => self.gathered.update_bytes(),
+            _ => 0,
         }
     }
 
@@ -150,13 +228,16 @@ impl Document {
             Input::Messages(_, messages) => messages.iter().map(Inbound::weight).sum::<usize>() <= QUICK_BYTES,
             Input::Call(call) => self.flushes_quickly() && call.work(&self.shared) <= QUICK_BYTES,
             Input::Timer(Timer::Flush) => self.flushes_quickly(),
-            Input::Timer(Timer::Joiners) => (size <= QUICK_BYTES || !self.joiners.must_encode(size)) && !has_viewer(),
+            Input::Timer(Timer::Joiners) => {
+                (size <= QUICK_LOG_BYTES || !self.joiners.must_encode(size)) && !has_viewer()
+            }
             Input::Timer(Timer::Draw) => self.shared.forks().bytes_to_draw() <= QUICK_BYTES,
-            Input::Timer(Timer::Compact | Timer::Unload) => self.is_small(),
+            Input::Timer(Timer::Compact | Timer::Sleep | Timer::Unload) => self.is_small(),
+            Input::Built(_) => false,
             Input::Folded(_) => !has_viewer(),
             Input::Join(_)
             | Input::Leave(_)
-            | Input::Timer(Timer::Presence)
+            | Input::Timer(Timer::Presence | Timer::Release)
             | Input::StoreFailed(_)
             | Input::Abandon => true,
         }
@@ -186,9 +267,31 @@ impl Document {
     }
 
     fn unload_time(&self) -> Option<Instant> {
-        let is_unused = self.members.count() == 0 && !self.has_news() && !self.shared.forks().has_run_going();
+        let is_unused = self.members.count() == 0
+            && !self.has_news()
+            && !self.shared.forks().has_run_going()
+            && !self.shared.residence().is_building();
         let exists = self.shared.existence() == Existence::Present;
         is_unused.then(|| self.used_at + if exists { self.shared.limits().unload_after } else { UNLOAD_MISSING_AFTER })
+    }
+
+    /// What is held or gathered is in memory only, so it keeps the document awake.
+    fn sleep_time(&self) -> Option<Instant> {
+        let residence = self.shared.residence();
+        let is_busy = residence.is_asleep()
+            || residence.has_doc()
+            || residence.is_building()
+            || residence.replica().is_waiting()
+            || self.has_gathered_updates()
+            || !self.joiners.is_idle();
+        (!is_busy).then(|| self.content_used_at + self.shared.limits().sleep_after)
+    }
+
+    /// So that the next load is quick.
+    fn compact_for_loading(&mut self, now: Now) {
+        if self.shared.log().needs_compaction_before_unloading() {
+            self.in_background(now, SharedDocument::compact);
+        }
     }
 
     fn ring(&mut self, timer: Timer, now: Now) {
@@ -210,13 +313,18 @@ impl Document {
                 forks.draw_due(doc, transaction);
             }),
             Timer::Compact => self.in_background(now, SharedDocument::compact),
+            Timer::Release if self.shared.release_time(now.instant).is_some_and(|time| time <= now.instant) => {
+                self.effects.extend(self.shared.release_doc().map(Effect::Discard));
+            }
+            Timer::Sleep if self.sleep_time().is_some_and(|time| time <= now.instant) => {
+                self.compact_for_loading(now);
+                *self.shared.residence_mut() = Residence::asleep();
+            }
             Timer::Unload if self.unload_time().is_some_and(|time| time <= now.instant) => {
-                if self.shared.log().needs_compaction_before_unloading() {
-                    self.in_background(now, SharedDocument::compact);
-                }
+                self.compact_for_loading(now);
                 self.effects.push(Effect::End(None));
             }
-            Timer::Unload => {}
+            Timer::Release | Timer::Sleep | Timer::Unload => {}
         }
     }
 
@@ -356,9 +464,12 @@ impl Document {
         }
         let mut gathered = std::mem::take(&mut self.gathered);
         // A batch may release held updates, which are news to its sender too.
-        let senders = if self.shared.replica().is_waiting() { Senders::Several } else { gathered.senders() };
+        let has_updates = gathered.first_update_at().is_some();
+        let senders =
+            if has_updates && self.shared.replica().is_waiting() { Senders::Several } else { gathered.senders() };
         let (mut transaction, authors) = (Transaction::new(now, Durability::Background), gathered.take_authors());
-        let verdicts = self.shared.apply(gathered.updates(), authors, &mut transaction);
+        let verdicts =
+            if has_updates { self.shared.apply(gathered.updates(), authors, &mut transaction) } else { Vec::new() };
         if transaction.edit.is_some() {
             METRICS.updates.inc_by(verdicts.len() as u64);
         }
@@ -420,6 +531,9 @@ impl Document {
 
     /// Settles with the peers whose updates were held, once those have been applied or forgotten.
     fn settle_held(&mut self, now: Now) {
+        if self.shared.residence().is_asleep() {
+            return;
+        }
         let times_forgotten = self.shared.replica().times_forgotten();
         let were_forgotten = std::mem::replace(&mut self.times_forgotten, times_forgotten) != times_forgotten;
         if were_forgotten || !self.shared.replica().is_waiting() {

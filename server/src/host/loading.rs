@@ -10,11 +10,9 @@ use super::mailbox::{Envelope, Inbox, Letter};
 use super::outlets::{OutletEvent, Outlets};
 use super::runtime::now;
 use crate::document::commands::Call;
-use crate::document::{Document, Opening, QUICK_BYTES, SharedDocument, damaged};
+use crate::document::{Document, Opening, QUICK_BYTES, QUICK_LOG_BYTES, SharedDocument, damaged};
 use crate::store::StoreError;
 
-/// A log of up to this many bytes is quick to build, however its items compete.
-const TINY_BYTES: usize = 1 << 10;
 /// Time for an answer to leave before the build competes with it for a core.
 const HEAD_START: Duration = Duration::from_millis(4);
 
@@ -28,12 +26,13 @@ pub async fn load(
     let (stored, forks) =
         outlets.storage().read(move |store| Ok((store.document(&doc)?, store.forks().in_document(&doc)?))).await?;
     let log_bytes = stored.updates.iter().map(Bytes::len).sum();
-    let is_tiny = log_bytes <= TINY_BYTES && forks.records.is_empty();
+    let has_forks = !(forks.forks.is_empty() && forks.damaged.is_empty() && forks.records.is_empty());
+    let is_quick = log_bytes <= QUICK_LOG_BYTES && !has_forks;
     outlets.folding().set_unchanged_log(Some(stored.updates.clone()));
     let build = move || SharedDocument::load(name, stored, forks, limits, rand::random());
     let mut lobby =
         Lobby { opening: Opening::default(), log_bytes, outlets, inbox, deferred: Vec::new(), deletion: None };
-    let built = if is_tiny {
+    let built = if is_quick {
         Some(build())
     } else {
         lobby.serve_those_here().await;

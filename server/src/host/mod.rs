@@ -10,6 +10,7 @@
 //! | `notices`, `cluster` | News about forks; leases and mail between nodes |
 //! | `mailbox`, `socket` | The way to a document, and the way to a client |
 
+mod building;
 pub mod cluster;
 pub mod documents;
 mod environment;

@@ -8,12 +8,13 @@ use tokio::sync::oneshot;
 use super::environment::Environment;
 use super::folding::LogFolding;
 use super::socket::{BroadcastFrames, Peer};
+use crate::common::memory::Memory;
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, DocName};
 use crate::document::{
     Acknowledgement, Arrival, Broadcast, Close, CommandError, Effect, Outgoing, PeerId, Role, StateAnswer,
 };
-use crate::store::{Storage, Ticket};
+use crate::store::{Storage, StoreError, Ticket};
 
 pub struct Outlets<'a> {
     environment: &'a Environment,
@@ -66,6 +67,15 @@ impl<'a> Outlets<'a> {
 
     pub fn folding(&mut self) -> &mut LogFolding {
         &mut self.folding
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.environment.memory
+    }
+
+    /// Waits until this document's writes are on disk. Those of others cause no wait.
+    pub async fn save(&mut self) -> Result<(), StoreError> {
+        if self.storage.is_saved(self.ticket) { Ok(()) } else { self.storage.flush().await }
     }
 
     /// Keeps the way to a client, and gives what the document must know of it. A failing store takes no newcomers.
@@ -137,6 +147,7 @@ impl<'a> Outlets<'a> {
                 Effect::Fold { log_bytes } => {
                     self.folding.start(&self.doc, log_bytes, &self.storage, &self.environment.memory)
                 }
+                Effect::Discard(doc) => drop(tokio::task::spawn_blocking(|| drop(doc))),
                 Effect::End(error) => self.ending = Some(error.map_or(Ok(()), Err)),
             }
         }

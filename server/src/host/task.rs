@@ -3,15 +3,18 @@
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use tokio::sync::oneshot;
 use tokio::task::yield_now;
 use tokio::time::sleep_until;
 
+use super::building::Building;
 use super::cluster::{self, Lease};
 use super::mailbox::{Inbox, Letter};
 use super::outlets::{OutletEvent, Outlets};
 use super::runtime::{now, run_work};
-use crate::document::{Document, Durability, Inbound, Input, Timer};
+use crate::document::commands::Call;
+use crate::document::{Document, Durability, Inbound, Input, QUICK_LOG_BYTES, Timer};
 use crate::store::StoreError;
 
 /// How many letters are read before the timers are looked at.
@@ -21,11 +24,15 @@ const SLOW_INPUT: Duration = Duration::from_millis(10);
 const DISTRUST_TIME: Duration = Duration::from_secs(5);
 /// Drawing a long unfinished block is followed by a rest this many times as long, so that it cannot crowd out writing.
 const REST_FACTOR: u32 = 4;
+/// Checking an update takes up to this many times its bytes. One over this size waits until they are free.
+const MEMORY_PER_UPDATE_BYTE: usize = 32;
+const FREE_UPDATE_BYTES: usize = 1 << 20;
 const NEVER: Duration = Duration::from_secs(3600);
 
 pub struct Task<'a, 'e> {
     document: &'a mut Document,
     outlets: &'a mut Outlets<'e>,
+    building: Building,
     distrusted_until: Instant,
     drawing_rests_until: Instant,
 }
@@ -33,11 +40,16 @@ pub struct Task<'a, 'e> {
 impl<'a, 'e> Task<'a, 'e> {
     pub fn new(document: &'a mut Document, outlets: &'a mut Outlets<'e>) -> Self {
         let now = Instant::now();
-        Self { document, outlets, distrusted_until: now, drawing_rests_until: now }
+        Self { document, outlets, building: Building::default(), distrusted_until: now, drawing_rests_until: now }
     }
 
     /// Serves until the document is unused, deleted, out of step with the store, or no longer this node's.
     pub async fn run(mut self, lease: Option<&Lease>, inbox: &mut Inbox) {
+        self.serve(lease, inbox).await;
+        self.building.put_back(inbox);
+    }
+
+    async fn serve(&mut self, lease: Option<&Lease>, inbox: &mut Inbox) {
         let storage = self.outlets.storage().clone();
         let mut claim_lost = pin!(storage.lost());
         let mut alarm = pin!(sleep_until(Instant::now().into()));
@@ -63,9 +75,16 @@ impl<'a, 'e> Task<'a, 'e> {
             if deadline > now && (alarm.is_elapsed() || deadline < alarm.deadline().into_std()) {
                 alarm.as_mut().reset(deadline.into());
             }
-            let event = tokio::select! {
+            let input = tokio::select! {
                 biased;
-                event = self.outlets.next_event() => Some(event),
+                event = self.outlets.next_event() => match event {
+                    OutletEvent::Folded(answer) => Some(Input::Folded(answer)),
+                    OutletEvent::Saved => None,
+                },
+                built = self.building.finished() => {
+                    self.building.put_back(inbox);
+                    Some(Input::Built(built))
+                }
                 () = inbox.wait() => None,
                 () = &mut alarm => None,
                 () = &mut claim_lost => {
@@ -75,8 +94,8 @@ impl<'a, 'e> Task<'a, 'e> {
                 // The alarm would round this up to the next millisecond.
                 () = yield_now(), if deadline <= now => None,
             };
-            if let Some(OutletEvent::Folded(answer)) = event {
-                self.handle(Input::Folded(answer)).await;
+            if let Some(input) = input {
+                self.handle(input).await;
             }
         }
     }
@@ -129,6 +148,26 @@ impl<'a, 'e> Task<'a, 'e> {
     }
 
     async fn handle(&mut self, input: Input) {
+        if self.document.must_wake_for(&input)
+            && let Err(error) = Box::pin(self.wake()).await
+        {
+            tracing::error!(doc = %self.outlets.doc(), %error, "cannot wake a document");
+            if let Input::Call(call) = input {
+                call.refuse(error.clone().into());
+            }
+            return self.outlets.end(error.into());
+        }
+        let input = match input {
+            Input::Call(call) if self.document.must_build_for(&call) => return self.build_for(*call),
+            input => input,
+        };
+        let reservation = match self.document.update_bytes(&input) {
+            ..=FREE_UPDATE_BYTES => None,
+            bytes => {
+                let (pool, doc) = (self.outlets.memory().documents.clone(), self.outlets.doc().clone());
+                Box::pin(pool.reserve(&doc, bytes * MEMORY_PER_UPDATE_BYTE)).await.ok()
+            }
+        };
         let flushes = matches!(input, Input::Timer(Timer::Flush) | Input::Call(_));
         if flushes && self.document.has_gathered_updates() && self.outlets.storage().is_behind(Instant::now()) {
             Box::pin(self.wait_for_store()).await;
@@ -136,6 +175,7 @@ impl<'a, 'e> Task<'a, 'e> {
         let (started, draws) = (now(), matches!(input, Input::Timer(Timer::Draw)));
         let is_quick = self.document.is_quick(&input) && started.instant >= self.distrusted_until;
         let effects = run_work(is_quick, || self.document.handle(input, started));
+        drop(reservation);
         let taken = started.instant.elapsed();
         if is_quick && taken > SLOW_INPUT {
             self.distrusted_until = started.instant + taken + DISTRUST_TIME;
@@ -144,6 +184,21 @@ impl<'a, 'e> Task<'a, 'e> {
             self.drawing_rests_until = started.instant + taken * (REST_FACTOR + 1);
         }
         self.outlets.perform(effects).await;
+    }
+
+    async fn wake(&mut self) -> Result<(), StoreError> {
+        self.outlets.save().await?;
+        let doc = self.outlets.doc().clone();
+        let log = self.outlets.storage().read(move |store| store.document(&doc)).await?.updates;
+        run_work(log.iter().map(Bytes::len).sum::<usize>() <= QUICK_LOG_BYTES, || self.document.wake(&log))
+    }
+
+    fn build_for(&mut self, call: Call) {
+        if !self.building.is_running() {
+            let (doc, pool) = (self.outlets.doc().clone(), self.outlets.memory().documents.clone());
+            self.building.start(self.document.begin_build(), doc, pool);
+        }
+        self.building.keep(call);
     }
 
     /// An edit is relayed only while the store can be expected to save it in time.

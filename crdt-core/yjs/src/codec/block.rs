@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use yrs::ID;
 
+use super::deletions::Deletion;
 use super::value;
 
 /// A kind of content, numbered as in Yjs.
@@ -44,8 +45,6 @@ pub struct Block<'a> {
     pub kind: Kind,
     /// The encoded content. For text and values it lacks the length prefix, so that it can be cut and joined.
     pub content: Cow<'a, [u8]>,
-    /// Whether yrs may write this content back differently.
-    pub fragile: bool,
 }
 
 impl<'a> Block<'a> {
@@ -60,7 +59,6 @@ impl<'a> Block<'a> {
             keyed: false,
             kind: Kind::Collected,
             content: Cow::Borrowed(&[]),
-            fragile: false,
         }
     }
 
@@ -71,6 +69,16 @@ impl<'a> Block<'a> {
 
     pub fn last_id(&self) -> ID {
         ID::new(self.id.client, self.end() - 1)
+    }
+
+    /// All its clocks.
+    pub fn range(&self) -> Deletion {
+        Deletion { client: self.id.client, start: self.id.clock, end: self.end() }
+    }
+
+    /// Whether it may have content, as opposed to being what is left of deleted content.
+    pub fn has_content(&self) -> bool {
+        !matches!(self.kind, Kind::Collected | Kind::Deleted)
     }
 
     /// The items that must exist before this one, besides its client's earlier ones.
@@ -120,7 +128,7 @@ impl<'a> Block<'a> {
             self.content.to_mut().splice(bytes - 4.., "\u{fffd}".bytes());
             tail.content.to_mut().splice(..0, "\u{fffd}".bytes());
         }
-        Self { kind: self.kind, keyed: self.keyed, fragile: self.fragile, ..tail }
+        Self { kind: self.kind, keyed: self.keyed, ..tail }
     }
 
     /// The clocks and bytes of the fewest leading characters or values that are `enough`.
@@ -130,7 +138,7 @@ impl<'a> Block<'a> {
         while bytes < self.content.len() && !enough(clocks, bytes) {
             let size = match self.kind {
                 Kind::Text => self.content[bytes].leading_ones().max(1) as usize,
-                Kind::Values => value::each(&self.content[bytes..]).next().map_or(1, |(_, value)| value.len()),
+                Kind::Values => value::first_len(&self.content[bytes..]).unwrap_or(1),
                 _ => break,
             };
             clocks += if self.kind == Kind::Text && size == 4 { 2 } else { 1 };
@@ -154,7 +162,6 @@ impl<'a> Block<'a> {
             keyed: self.keyed,
             kind: self.kind,
             content: self.content.into_owned().into(),
-            fragile: self.fragile,
         }
     }
 }

@@ -11,6 +11,10 @@ pub struct Deletion {
 }
 
 impl Deletion {
+    pub fn of_item(id: ID) -> Self {
+        Self { client: id.client, start: id.clock, end: id.clock + 1 }
+    }
+
     pub fn first_id(&self) -> ID {
         ID::new(self.client, self.start)
     }

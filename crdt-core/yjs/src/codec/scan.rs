@@ -12,8 +12,6 @@ use super::deletions::Deletion;
 use super::{DecodeError, Reader, json, value};
 
 const KIND_BITS: u8 = 0b1_1111;
-/// A count is only the sender's word.
-const MAX_RESERVED_BLOCKS: usize = 1 << 16;
 
 /// A well-formed update.
 pub(crate) struct Scanned<'a> {
@@ -22,17 +20,80 @@ pub(crate) struct Scanned<'a> {
     pub deletions: Vec<Deletion>,
 }
 
-/// One client's blocks, in clock order and perhaps with gaps.
+/// One client's part of an update.
 pub(crate) struct Section<'a> {
     pub client: ClientID,
-    pub blocks: Vec<Block<'a>>,
+    /// Its last item, unless it has none.
+    pub last: Option<ID>,
+    pub blocks: SectionBlocks<'a>,
+}
+
+/// A section's blocks, in clock order and perhaps with gaps. Each is read when it is asked for, since a block takes
+/// ten times as much memory as its bytes.
+#[derive(Clone)]
+pub(crate) struct SectionBlocks<'a> {
+    reader: Reader<'a>,
+    remaining: usize,
+    next: ID,
+    max_depth: usize,
+}
+
+impl<'a> SectionBlocks<'a> {
+    fn begin(mut reader: Reader<'a>, max_depth: usize) -> Result<Self, DecodeError> {
+        let (remaining, next) = (reader.count()?, read_id(&mut reader)?);
+        Ok(Self { reader, remaining, next, max_depth })
+    }
+
+    #[inline]
+    fn read(&mut self) -> Result<Option<Block<'a>>, DecodeError> {
+        while self.remaining > 0 {
+            self.remaining -= 1;
+            let (id, reader) = (self.next, &mut self.reader);
+            let block = match reader.byte()? {
+                BLOCK_SKIP_REF_NUMBER => {
+                    self.next.clock = advance(id.clock, reader.clock()?)?;
+                    continue;
+                }
+                0 => Block::collected(id, reader.clock()?),
+                info => read_item(reader, id, info, self.max_depth)?,
+            };
+            if block.dependencies().any(|other| other.client == id.client && other.clock >= id.clock) {
+                return Err(DecodeError::SelfReference);
+            }
+            self.next.clock = advance(id.clock, block.len)?;
+            if block.len > 0 {
+                return Ok(Some(block));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Hands on each block, and gives the reader of what follows the section.
+    fn read_all(mut self, mut take: impl FnMut(Block<'a>)) -> Result<Reader<'a>, DecodeError> {
+        while let Some(block) = self.read()? {
+            take(block);
+        }
+        Ok(self.reader)
+    }
+}
+
+impl<'a> Iterator for SectionBlocks<'a> {
+    type Item = Block<'a>;
+
+    /// [`scan`] has read these bytes once, so they hold no error.
+    #[inline]
+    fn next(&mut self) -> Option<Block<'a>> {
+        self.read().ok().flatten()
+    }
 }
 
 pub(crate) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, DecodeError> {
     let mut reader = Reader::new(update);
     let mut sections = Vec::new();
     for _ in 0..reader.count()? {
-        sections.push(read_section(&mut reader, max_depth)?);
+        let (blocks, mut last) = (SectionBlocks::begin(reader, max_depth)?, None);
+        reader = blocks.clone().read_all(|block| last = Some(block.last_id()))?;
+        sections.push(Section { client: blocks.next.client, last, blocks });
     }
     sections.sort_unstable_by_key(|section| Reverse(section.client));
     if let Some(pair) = sections.windows(2).find(|pair| pair[0].client == pair[1].client) {
@@ -51,56 +112,21 @@ pub(crate) fn each_block<'a>(
 ) -> Result<Vec<Deletion>, DecodeError> {
     let mut reader = Reader::new(update);
     for _ in 0..reader.count()? {
-        let count = reader.count()?;
-        read_blocks(&mut reader, count, max_depth, &mut take)?;
+        reader = SectionBlocks::begin(reader, max_depth)?.read_all(&mut take)?;
     }
     read_deletions(&mut reader)
-}
-
-fn read_section<'a>(reader: &mut Reader<'a>, max_depth: usize) -> Result<Section<'a>, DecodeError> {
-    let count = reader.count()?;
-    let mut blocks = Vec::with_capacity(count.min(MAX_RESERVED_BLOCKS));
-    let client = read_blocks(reader, count, max_depth, |block| blocks.push(block))?;
-    Ok(Section { client, blocks })
-}
-
-/// Reads the rest of a section, and gives its client.
-fn read_blocks<'a>(
-    reader: &mut Reader<'a>,
-    count: usize,
-    max_depth: usize,
-    mut take: impl FnMut(Block<'a>),
-) -> Result<ClientID, DecodeError> {
-    let (client, mut clock) = (reader.client()?, reader.clock()?);
-    for _ in 0..count {
-        let id = ID::new(client, clock);
-        let block = match reader.byte()? {
-            BLOCK_SKIP_REF_NUMBER => {
-                clock = advance(clock, reader.clock()?)?;
-                continue;
-            }
-            0 => Block::collected(id, reader.clock()?),
-            info => read_item(reader, id, info, max_depth)?,
-        };
-        if block.dependencies().any(|other| other.client == client && other.clock >= clock) {
-            return Err(DecodeError::SelfReference);
-        }
-        clock = advance(clock, block.len)?;
-        if block.len > 0 {
-            take(block);
-        }
-    }
-    Ok(client)
 }
 
 fn advance(clock: u32, len: u32) -> Result<u32, DecodeError> {
     clock.checked_add(len).filter(|&end| i32::try_from(end).is_ok()).ok_or(DecodeError::OutOfRange("clock"))
 }
 
+#[inline]
 fn read_id(reader: &mut Reader) -> Result<ID, DecodeError> {
     Ok(ID::new(reader.client()?, reader.clock()?))
 }
 
+#[inline]
 fn read_item<'a>(reader: &mut Reader<'a>, id: ID, info: u8, max_depth: usize) -> Result<Block<'a>, DecodeError> {
     let mut block = Block::collected(id, 1);
     block.origin = (info & HAS_ORIGIN != 0).then(|| read_id(reader)).transpose()?;
@@ -117,6 +143,7 @@ fn read_item<'a>(reader: &mut Reader<'a>, id: ID, info: u8, max_depth: usize) ->
     Ok(block)
 }
 
+#[inline]
 fn read_content<'a>(
     reader: &mut Reader<'a>,
     block: &mut Block<'a>,
@@ -138,14 +165,13 @@ fn read_content<'a>(
         block.len = reader.clock()?;
     }
     if tag == BLOCK_ITEM_JSON_REF_NUMBER {
-        (block.fragile, block.content) = (true, read_json_values(reader, block.len, max_depth)?.into());
+        block.content = read_json_values(reader, block.len, max_depth)?.into();
     } else if block.kind == Kind::Text {
         let text = reader.string()?;
         block.len = u32::try_from(utf16_len(text)).map_err(|_| DecodeError::OutOfRange("clock"))?;
         block.content = text.as_bytes().into();
     } else {
-        let (fragile, content) = reader.spanning(|reader| check_content(reader, block, max_depth))?;
-        (block.fragile, block.content) = (fragile, content.into());
+        block.content = reader.spanning(|reader| check_content(reader, block, max_depth))?.1.into();
     }
     Ok(())
 }
@@ -154,31 +180,30 @@ fn utf16_len(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
-/// Passes over content that stays as it is encoded, and tells whether it is fragile.
-fn check_content(reader: &mut Reader, block: &Block, max_depth: usize) -> Result<bool, DecodeError> {
+/// Passes over content that stays as it is encoded.
+fn check_content(reader: &mut Reader, block: &Block, max_depth: usize) -> Result<(), DecodeError> {
     match block.kind {
-        Kind::Collected | Kind::Deleted | Kind::Text => Ok(false),
-        Kind::Binary => reader.bytes().map(|_| false),
-        Kind::Values => (0..block.len).try_fold(false, |fragile, _| Ok(fragile | value::check(reader, max_depth)?)),
+        Kind::Collected | Kind::Deleted | Kind::Text => Ok(()),
+        Kind::Binary => reader.bytes().map(drop),
+        Kind::Values => (0..block.len).try_for_each(|_| value::check(reader, max_depth)),
         Kind::Embed | Kind::Format => {
             if block.kind == Kind::Format {
                 reader.string()?;
             }
             match reader.string()? {
-                "null" | "true" | "{}" => Ok(false),
-                text => json::check(text, max_depth).map(|()| true),
+                "null" | "true" | "{}" => Ok(()),
+                text => json::check(text, max_depth),
             }
         }
         Kind::Type => match reader.byte()? {
-            TYPE_REFS_XML_ELEMENT => reader.string().map(|_| false),
-            TYPE_REFS_XML_HOOK => reader.string().map(|_| true),
-            ..=TYPE_REFS_XML_TEXT => Ok(false),
+            TYPE_REFS_XML_ELEMENT | TYPE_REFS_XML_HOOK => reader.string().map(drop),
+            ..=TYPE_REFS_XML_TEXT => Ok(()),
             tag => Err(DecodeError::UnknownTag { what: "shared type", tag: tag.into() }),
         },
         Kind::Subdocument => {
             reader.string()?;
             match reader.clone().byte()? {
-                value::OBJECT => value::check(reader, max_depth).map(|_| true),
+                value::OBJECT => value::check(reader, max_depth),
                 tag => Err(DecodeError::UnknownTag { what: "type of subdocument options", tag: tag.into() }),
             }
         }

@@ -21,40 +21,33 @@ pub(crate) const OBJECT: u8 = 118;
 const ARRAY: u8 = 117;
 const BYTES: u8 = 116;
 
-/// Checks one value, and tells whether it is fragile: yrs shuffles keys, and turns a `BigInt` or -0 into an integer.
-pub(crate) fn check(reader: &mut Reader, max_depth: usize) -> Result<bool, DecodeError> {
+/// Checks one value.
+pub(crate) fn check(reader: &mut Reader, max_depth: usize) -> Result<(), DecodeError> {
     check_at(reader, 0, max_depth)
 }
 
-fn check_at(reader: &mut Reader, depth: usize, max_depth: usize) -> Result<bool, DecodeError> {
+fn check_at(reader: &mut Reader, depth: usize, max_depth: usize) -> Result<(), DecodeError> {
     match reader.byte()? {
-        UNDEFINED | NULL | FALSE | TRUE => Ok(false),
-        INTEGER => reader.int().map(|integer| integer == (true, 0)),
-        FLOAT_32 => reader.take(4).map(|_| false),
-        FLOAT_64 => reader.take(8).map(|_| false),
-        BIG_INTEGER => reader.take(8).map(|_| true),
-        STRING => reader.string().map(|_| false),
-        BYTES => reader.bytes().map(|_| false),
+        UNDEFINED | NULL | FALSE | TRUE => Ok(()),
+        INTEGER => reader.int().map(drop),
+        FLOAT_32 => reader.take(4).map(drop),
+        FLOAT_64 | BIG_INTEGER => reader.take(8).map(drop),
+        STRING => reader.string().map(drop),
+        BYTES => reader.bytes().map(drop),
         OBJECT | ARRAY if depth >= max_depth => Err(DecodeError::TooDeep { limit: max_depth }),
-        tag @ (OBJECT | ARRAY) => {
-            let count = reader.count()?;
-            let mut fragile = tag == OBJECT && count > 1;
-            for _ in 0..count {
-                if tag == OBJECT {
-                    reader.string()?;
-                }
-                fragile |= check_at(reader, depth + 1, max_depth)?;
+        tag @ (OBJECT | ARRAY) => (0..reader.count()?).try_for_each(|_| {
+            if tag == OBJECT {
+                reader.string()?;
             }
-            Ok(fragile)
-        }
+            check_at(reader, depth + 1, max_depth)
+        }),
         tag => Err(DecodeError::UnknownTag { what: "value type", tag: tag.into() }),
     }
 }
 
-/// Each of the checked values in `values`, and whether it is fragile.
-pub(crate) fn each(values: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
-    let mut reader = Reader::new(values);
-    std::iter::from_fn(move || reader.spanning(|reader| check(reader, ANY_DEPTH)).ok())
+/// The bytes of the first of some checked values.
+pub(crate) fn first_len(values: &[u8]) -> Option<usize> {
+    Reader::new(values).spanning(|reader| check(reader, ANY_DEPTH)).ok().map(|((), value)| value.len())
 }
 
 pub(crate) fn write_json(value: &Value, out: &mut Vec<u8>) {

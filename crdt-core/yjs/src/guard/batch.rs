@@ -1,21 +1,16 @@
-//! Gathers the valid, ready changes of several updates in causal order, and hands them to yrs in one transaction.
+//! Gathers the valid, ready changes of several updates in causal order, and makes one update of them.
 
-use std::collections::VecDeque;
-use std::iter::successors;
+use yrs::{BranchID, ClientID, Doc, ID, Transact};
 
-use rustc_hash::FxHashSet;
-use yrs::updates::decoder::Decode;
-use yrs::{BranchID, ClientID, Doc, ID, IdSet, Transact, TransactionMut, Update};
-
+use super::feed::{feed, pieces};
 use super::held::{HeldChange, Waiting};
 use super::index::TypeNumber;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
-use super::verbatim;
-use crate::codec::block::{Block, Kind};
+use crate::codec::block::Block;
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
-use crate::codec::scan::{Section, scan};
+use crate::codec::scan::{Section, SectionBlocks, scan};
 use crate::codec::{ANY_DEPTH, encode};
 
 /// An edit that mostly deletes may pass the size limit by this fraction of it.
@@ -23,8 +18,6 @@ const DELETION_HEADROOM: usize = 16;
 /// Such an edit may write this much, and so much more for each character that it removes.
 const DELETION_ALLOWANCE: usize = 256;
 const BYTES_PER_REMOVED: usize = 4;
-/// yrs orders an update in time quadratic in its clients, so it gets no more than this many at once.
-const CLIENTS_PER_PIECE: usize = 128;
 const NO_LIMITS: UpdateLimits =
     UpdateLimits { max_depth: ANY_DEPTH, max_document_bytes: usize::MAX, max_held_bytes: usize::MAX };
 
@@ -37,13 +30,25 @@ pub struct Incoming<'a> {
     pub update: &'a [u8],
 }
 
-/// Changes that the index has and yrs does not have yet. It must end in `commit`, `restore` or `record`.
+/// Where a batch's updates come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum UpdateSource {
+    Clients,
+    /// The server wrote or stored them. They were judged once, and must load whatever the rules are now.
+    Server,
+    /// Like `Server`, but they go only to the index, so their blocks are not kept, and release nothing that is held.
+    Store,
+}
+
+/// Changes that have been added to the index and may still be rolled back. It must end in `commit`, `record` or
+/// `into_pieces`.
 pub(super) struct UpdateBatch<'r, 'a> {
     replica: &'r mut ReplicaState,
-    /// Whether the server wrote or stored the updates. They were judged once, and must load whatever the rules are now.
-    trusted: bool,
+    source: UpdateSource,
     blocks: Vec<Block<'a>>,
     deletions: Vec<Deletion>,
+    /// What the arrival of the settled blocks deletes.
+    implied: Vec<Deletion>,
     /// The encoded size of `blocks`, or more.
     bytes: usize,
     touched: Vec<TypeNumber>,
@@ -54,17 +59,20 @@ pub(super) struct UpdateBatch<'r, 'a> {
 /// One client's blocks of an update, while they are put in causal order.
 struct ClientQueue<'a> {
     client: ClientID,
-    blocks: VecDeque<Block<'a>>,
+    first: Option<Block<'a>>,
+    rest: SectionBlocks<'a>,
+    last: Option<ID>,
     /// Whether its first block waits: for the queues above it on the stack, or for a later update.
     waiting: bool,
 }
 
 impl<'r, 'a> UpdateBatch<'r, 'a> {
-    pub fn new(replica: &'r mut ReplicaState) -> Self {
+    pub fn new(replica: &'r mut ReplicaState, source: UpdateSource) -> Self {
         let first_new_type = replica.index.type_count();
         Self {
             replica,
-            trusted: false,
+            source,
+            implied: Vec::new(),
             blocks: Vec::new(),
             deletions: Vec::new(),
             bytes: 0,
@@ -73,12 +81,12 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         }
     }
 
-    pub fn trusted(replica: &'r mut ReplicaState) -> Self {
-        Self { trusted: true, ..Self::new(replica) }
+    fn is_trusted(&self) -> bool {
+        self.source != UpdateSource::Clients
     }
 
     fn limits(&self) -> UpdateLimits {
-        if self.trusted { NO_LIMITS } else { self.replica.limits }
+        if self.is_trusted() { NO_LIMITS } else { self.replica.limits }
     }
 
     /// Adds an update, and returns the items that the document must have for all of it to be applied.
@@ -88,8 +96,8 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let first = self.blocks.len();
         let queues = self.admit_or_roll_back(scanned.sections, &scanned.deletions)?;
 
-        let mut held: Vec<_> = queues.iter().filter_map(|queue| queue.blocks.back().map(Block::last_id)).collect();
-        for block in queues.into_iter().flat_map(|queue| queue.blocks) {
+        let mut held: Vec<_> = queues.iter().filter_map(|queue| queue.first.as_ref().and(queue.last)).collect();
+        for block in queues.into_iter().flat_map(|queue| queue.first.into_iter().chain(queue.rest)) {
             self.admit_or_hold(block, sender);
         }
         for deletion in scanned.deletions {
@@ -98,13 +106,16 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let limit = self.limits().max_held_bytes;
         let overfilled = self.replica.held.overfilled_by(sender, limit);
         self.wake_held(first);
+        if self.source == UpdateSource::Store {
+            self.replica.append(update);
+        }
         if overfilled { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
     }
 
     fn check_clients(&self, sections: &[Section]) -> Result<(), Refusal> {
         let ReplicaState { forbidden, index, .. } = &*self.replica;
-        let mut last_ids = sections.iter().filter_map(|section| section.blocks.last()).map(Block::last_id);
-        match last_ids.find(|id| !self.trusted && forbidden.contains(&id.client) && !index.contains(id)) {
+        let mut last_ids = sections.iter().filter_map(|section| section.last);
+        match last_ids.find(|id| !self.is_trusted() && forbidden.contains(&id.client) && !index.contains(id)) {
             Some(id) => Err(Refusal::ForbiddenClient(id.client.get())),
             None => Ok(()),
         }
@@ -118,7 +129,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let checkpoint = self.replica.index.checkpoint();
         let (first, bytes, touched) = (self.blocks.len(), self.bytes, self.touched.len());
         let admitted = self.admit_sections(sections).and_then(|queues| {
-            let grew = self.blocks.len() > first;
+            let grew = !self.is_trusted() && self.blocks.len() > first;
             if grew { self.check_size(first, &queues, deletions).map(|()| queues) } else { Ok(queues) }
         });
         admitted.inspect_err(|_| {
@@ -131,21 +142,27 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
 
     /// Admits every block that is ready, each after those that it builds on, and returns what is left.
     fn admit_sections(&mut self, sections: Vec<Section<'a>>) -> Result<Vec<ClientQueue<'a>>, Refusal> {
-        self.blocks.reserve(sections.iter().map(|section| section.blocks.len()).sum());
-        let queue = |Section { client, blocks }| ClientQueue { client, blocks: VecDeque::from(blocks), waiting: false };
+        let queue = |Section { client, last, blocks: mut rest }: Section<'a>| ClientQueue {
+            client,
+            first: rest.next(),
+            rest,
+            last,
+            waiting: false,
+        };
         let mut queues: Vec<_> = sections.into_iter().map(queue).collect();
         let mut stack = Vec::new();
         for first in 0..queues.len() {
             let mut current = first;
             while !queues[current].waiting
-                && let Some(block) = queues[current].blocks.front_mut()
+                && let Some(block) = &mut queues[current].first
             {
                 if let Some(missing) = self.trim(block).then(|| self.replica.index.missing(block)).flatten() {
                     queues[current].waiting = true;
                     stack.push(current);
                     // With no queue to take it from, the loop ends here and the whole stack stays waiting.
                     current = queues.binary_search_by(|queue| missing.client.cmp(&queue.client)).unwrap_or(current);
-                } else if let Some(block) = queues[current].blocks.pop_front() {
+                } else if let Some(block) = queues[current].first.take() {
+                    queues[current].first = queues[current].rest.next();
                     self.admit(block)?;
                     current = stack.pop().unwrap_or(first);
                     queues[current].waiting = false;
@@ -171,8 +188,14 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.check_order(&mut block)?;
             let max_depth = self.limits().max_depth;
             let parent = self.replica.index.add(&mut block, max_depth)?;
-            self.touched.extend(parent.filter(|parent| self.touched.last() != Some(parent)));
             self.bytes += block.weight();
+            if self.source == UpdateSource::Store {
+                self.replica.index.settle(&block, &mut self.implied);
+                // A stored log names all its deletions.
+                self.implied.clear();
+                return Ok(());
+            }
+            self.touched.extend(parent.filter(|parent| self.touched.last() != Some(parent)));
             self.blocks.push(block);
         }
         Ok(())
@@ -180,7 +203,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
 
     /// Reversed origins put an item in different places, depending on how a reader has split its neighbours.
     fn check_order(&self, block: &mut Block) -> Result<(), Refusal> {
-        if self.trusted || !self.replica.index.has_reversed_origins(block) {
+        if self.is_trusted() || !self.replica.index.has_reversed_origins(block) {
             return Ok(());
         }
         // Yjs's undo writes such origins among the copies that it restores. It places the item by the left one alone.
@@ -203,7 +226,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
     fn delete_or_hold(&mut self, deletion: Deletion, sender: u64) -> Option<ID> {
         let known = self.replica.index.clock(deletion.client).clamp(deletion.start, deletion.end);
         let (ready, early) = (Deletion { end: known, ..deletion }, Deletion { start: known, ..deletion });
-        if ready.start < ready.end && !self.replica.deleted.covers(&ready) {
+        if ready.start < ready.end && self.replica.deleted.gaps_in(ready).next().is_some() {
             self.deletions.push(ready);
         }
         (early.start < early.end).then(|| {
@@ -241,8 +264,8 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
     fn check_size(&mut self, first: usize, unready: &[ClientQueue], deletions: &[Deletion]) -> Result<(), Refusal> {
         let limit = self.limits().max_document_bytes;
         // Held changes count, since they are applied with no further check once they are complete.
-        let held =
-            self.replica.held.weight() + unready.iter().flat_map(|it| &it.blocks).map(Block::weight).sum::<usize>();
+        let unready = unready.iter().flat_map(|queue| queue.first.clone().into_iter().chain(queue.rest.clone()));
+        let held = self.replica.held.weight() + unready.map(|block| block.weight()).sum::<usize>();
         if self.replica.estimated_size() + self.bytes + held <= limit {
             return Ok(());
         }
@@ -264,109 +287,67 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         if self.blocks.is_empty() && self.deletions.is_empty() {
             return None;
         }
-        self.settle_deletions();
-        before_change(&self.replica.doc.clone(), &self.touched_types());
-        let cuts = self.cut_blocks();
+        let deleted = self.settle();
+        let cuts = self.cut_blocks(&deleted);
         let mut update = encode::blocks(&self.blocks, &cuts);
-        let deleted = self.integrate(&cuts, Some(&update));
-        // These are only the new deletions, with those that follow from them.
         encode::append_deletions(&deleted, &mut update);
+        self.replica.append(&update);
+        if let Some(doc) = self.replica.doc.get().cloned() {
+            before_change(&doc, &self.touched_types(&deleted));
+            let mut txn = doc.transact_mut();
+            pieces(self.blocks, &cuts, &deleted).into_iter().for_each(|piece| feed(&mut txn, &piece));
+            debug_assert_eq!(in_order(Deletion::all_in(txn.delete_set())), deleted, "yrs deletes what the index does");
+        } else if let Some(missed) = &mut self.replica.missed {
+            missed.extend(pieces(self.blocks, &cuts, &deleted));
+        }
         Some(update)
     }
 
-    /// Applies the batch to a new document.
-    pub fn restore(mut self) {
-        self.settle_deletions();
-        let cuts = self.cut_blocks();
-        self.integrate(&cuts, None);
+    /// Ends a batch that is in the log already.
+    pub fn record(mut self) {
+        self.settle();
     }
 
-    /// Takes note of a batch that yrs has made itself.
-    pub fn record(mut self, deleted: &IdSet) {
-        self.replica.verbatim.keep(&self.blocks);
-        self.account(deleted);
+    /// Ends the batch of a whole log, and gives it as yrs must get it.
+    pub fn into_pieces(mut self) -> Vec<Vec<u8>> {
+        let deleted = self.settle();
+        let cuts = self.cut_blocks(&deleted);
+        pieces(self.blocks, &cuts, &deleted)
     }
 
-    fn settle_deletions(&mut self) {
-        // Only a key's last value lives. If a block's earlier ones stayed, yrs would free their parent under them.
-        let overwritten =
-            self.blocks.iter().filter(|block| block.keyed && block.len > 1 && block.kind != Kind::Deleted);
-        self.deletions.extend(overwritten.map(|block| Deletion {
-            client: block.id.client,
-            start: block.id.clock,
-            end: block.end() - 1,
-        }));
-        deletions::normalize(&mut self.deletions);
+    /// Makes the batch final, and gives all that it newly deletes, whether or not its updates said so.
+    fn settle(&mut self) -> Vec<Deletion> {
+        if self.source != UpdateSource::Store {
+            self.blocks.iter().for_each(|block| self.replica.index.settle(block, &mut self.implied));
+        }
+        self.deletions.append(&mut self.implied);
+        let deleted = self.replica.delete(std::mem::take(&mut self.deletions));
+        self.replica.grow(self.bytes + size_of_val(&deleted[..]));
+        deleted
     }
 
-    /// Cuts the batch's blocks where its other changes fall inside them, which would take yrs far longer.
-    fn cut_blocks(&mut self) -> Cuts {
-        let cuts = Cuts::of_changes(&self.blocks, &self.deletions);
+    /// Cuts the batch's blocks where its other changes fall inside them, which would take a reader far longer.
+    fn cut_blocks(&mut self, deleted: &[Deletion]) -> Cuts {
+        let cuts = Cuts::of_changes(&self.blocks, deleted);
         cuts.split_all(&mut self.blocks);
         cuts
     }
 
-    fn touched_types(&mut self) -> Vec<BranchID> {
+    fn touched_types(&mut self, deleted: &[Deletion]) -> Vec<BranchID> {
         let index = &self.replica.index;
-        self.touched.extend(self.deletions.iter().flat_map(|deletion| index.types_hit_by(deletion)));
+        self.touched.extend(deleted.iter().flat_map(|deletion| index.types_hit_by(deletion)));
         self.touched.sort_unstable();
         self.touched.dedup();
         let ids = self.touched.iter().map(|&number| (number, index.type_id(number)));
         // To Yjs, every root exists from the start.
         ids.filter(|(number, id)| *number < self.first_new_type || matches!(id, BranchID::Root(_)))
-            .map(|(_, id)| id.clone())
+            .map(|(_, id)| id)
             .collect()
     }
-
-    /// Runs the transaction and returns what it deleted. `encoded` is the blocks, if the caller has encoded them.
-    fn integrate(&mut self, cuts: &Cuts, encoded: Option<&[u8]>) -> Vec<Deletion> {
-        self.replica.verbatim.keep(&self.blocks);
-        let replaced = verbatim::use_stand_ins(&mut self.blocks);
-        let updates: Vec<_> = match encoded {
-            Some(encoded) if !replaced && piece_len(&self.blocks) == self.blocks.len() => vec![encoded.to_vec()],
-            _ => pieces(&self.blocks).map(|piece| encode::blocks(piece, cuts)).collect(),
-        };
-        // yrs is about to need as much memory again.
-        self.blocks = Vec::new();
-        let doc = self.replica.doc.clone();
-        let mut txn = doc.transact_mut();
-        let last = updates.len() - 1;
-        for (number, mut update) in updates.into_iter().enumerate() {
-            encode::append_deletions(if number == last { &self.deletions } else { &[] }, &mut update);
-            feed(&mut txn, &update);
-        }
-        self.account(txn.delete_set())
-    }
-
-    fn account(&mut self, deleted: &IdSet) -> Vec<Deletion> {
-        let deleted: Vec<_> = Deletion::all_in(deleted).collect();
-        for deletion in &deleted {
-            self.replica.deleted.insert(*deletion);
-            self.replica.verbatim.forget(deletion);
-        }
-        self.replica.grow(self.bytes + size_of_val(&deleted[..]));
-        deleted
-    }
 }
 
-/// The blocks in the portions that yrs gets, of which there is at least one.
-fn pieces<'b, 'a>(blocks: &'b [Block<'a>]) -> impl Iterator<Item = &'b [Block<'a>]> {
-    let split = |rest: &'b [Block<'a>]| rest.split_at(piece_len(rest));
-    successors(Some(split(blocks)), move |(_, rest)| (!rest.is_empty()).then(|| split(rest))).map(|(piece, _)| piece)
-}
-
-/// How many of the leading blocks yrs gets at once.
-fn piece_len(blocks: &[Block]) -> usize {
-    if blocks.len() <= CLIENTS_PER_PIECE {
-        return blocks.len();
-    }
-    let mut clients = FxHashSet::default();
-    let overflow = blocks.iter().position(|block| clients.insert(block.id.client) && clients.len() > CLIENTS_PER_PIECE);
-    overflow.unwrap_or(blocks.len())
-}
-
-/// A failure here is a hole in the guard and leaves the document half changed, so its owner must reload it.
-fn feed(txn: &mut TransactionMut, update: &[u8]) {
-    let update = Update::decode_v1(update).expect("yrs decodes what the guard wrote");
-    txn.apply_update(update).expect("yrs applies what the guard admitted");
+fn in_order(ranges: impl Iterator<Item = Deletion>) -> Vec<Deletion> {
+    let mut ranges = ranges.collect();
+    deletions::normalize(&mut ranges);
+    ranges
 }

@@ -1,48 +1,68 @@
 //! What a document has deleted.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
-use yrs::ID;
+use rustc_hash::FxHashMap;
+use yrs::ClientID;
 
 use crate::codec::deletions::Deletion;
 
 /// All that the document has deleted. Every step 2 repeats it, and that must neither cost nor count as a change.
 #[derive(Default)]
 pub(super) struct Deleted {
-    /// The end of each range by its start. No two touch.
-    ranges: BTreeMap<ID, u32>,
+    /// Each client's ranges of clocks, in order. No two touch.
+    clients: FxHashMap<ClientID, Vec<Range<u32>>>,
+    range_count: usize,
 }
 
 impl Deleted {
-    pub fn covers(&self, deletion: &Deletion) -> bool {
-        self.last_from(deletion.first_id()).is_some_and(|known| known.end >= deletion.end)
-    }
-
     pub fn range_count(&self) -> usize {
-        self.ranges.len()
+        self.range_count
     }
 
-    /// How many clocks of the range were deleted before.
-    pub fn overlap(&self, range: &Deletion) -> u32 {
-        let first = self.last_from(range.first_id()).map_or(range.first_id(), |known| known.first_id());
-        let known = self.ranges.range(first..=range.last_id());
-        known.map(|(start, &end)| end.min(range.end).saturating_sub(start.clock.max(range.start))).sum()
-    }
-
-    pub fn insert(&mut self, mut deletion: Deletion) {
-        while let Some(known) = self.last_from(ID::new(deletion.client, deletion.end))
-            && known.end >= deletion.start
-        {
-            self.ranges.remove(&known.first_id());
-            deletion.start = deletion.start.min(known.start);
-            deletion.end = deletion.end.max(known.end);
+    /// In order.
+    pub fn all(&self) -> Vec<Deletion> {
+        let mut clients = Vec::from_iter(&self.clients);
+        clients.sort_unstable_by_key(|(client, _)| **client);
+        let mut all = Vec::with_capacity(self.range_count);
+        for (&client, ranges) in clients {
+            all.extend(ranges.iter().map(|range| Deletion { client, start: range.start, end: range.end }));
         }
-        self.ranges.insert(deletion.first_id(), deletion.end);
+        all
     }
 
-    /// The client's last range that starts at or before `id`.
-    fn last_from(&self, id: ID) -> Option<Deletion> {
-        let (start, &end) = self.ranges.range(..=id).next_back()?;
-        (start.client == id.client).then_some(Deletion { client: id.client, start: start.clock, end })
+    /// The parts of the range that are not deleted, in order.
+    pub fn gaps_in(&self, range: Deletion) -> impl Iterator<Item = Deletion> {
+        let known = self.clients.get(&range.client).map_or(&[][..], Vec::as_slice);
+        let known = known[known.partition_point(|known| known.end <= range.start)..].iter();
+        let bounds = known.take_while(move |known| known.start < range.end).map(|known| (known.start, known.end));
+        let mut from = range.start;
+        let gaps = bounds.chain([(range.end, range.end)]).map(move |(end, next)| Deletion {
+            start: std::mem::replace(&mut from, next),
+            end,
+            ..range
+        });
+        gaps.filter(|gap| gap.start < gap.end)
+    }
+
+    /// Adds ranges that are in order, and of which nothing is deleted yet.
+    pub fn insert(&mut self, deletions: &[Deletion]) {
+        for new in deletions.chunk_by(|a, b| a.client == b.client) {
+            let known = self.clients.entry(new[0].client).or_default();
+            let first = known.partition_point(|known| known.end < new[0].start);
+            let last = known.partition_point(|known| known.start <= new[new.len() - 1].end);
+            let mut merged =
+                Vec::from_iter(known[first..last].iter().cloned().chain(new.iter().map(|it| it.start..it.end)));
+            merged.sort_by_key(|range| range.start);
+            merged.dedup_by(|next, kept| {
+                let touches = next.start == kept.end;
+                if touches {
+                    kept.end = next.end;
+                }
+                touches
+            });
+            self.range_count = self.range_count + merged.len() - (last - first);
+            known.splice(first..last, merged);
+        }
     }
 }

@@ -1,4 +1,11 @@
-//! A shadow of the document that knows each item's parent and origins, which yrs keeps to itself.
+//! A shadow of the document: each item's parent and origins, but neither its content nor its place in a list.
+//!
+//! That is enough to check an update, and to tell what it deletes without saying so: the children of a deleted type,
+//! and every value of a key but the last.
+//!
+//! A key's values form a tree, since each names the value that it replaced as its origin. Among values with one origin
+//! the highest client wins, and the key shows the end of the *line* of winners. A value that has left the line never
+//! returns to it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +20,7 @@ use crate::codec::deletions::Deletion;
 /// How many runs the search for a proof of reversed origins follows.
 const ORDER_SEARCH_STEPS: usize = 32;
 
-/// A shared type, numbered in order of arrival.
+/// A shared type, numbered in order of arrival, and so after its parent.
 pub(super) type TypeNumber = u32;
 
 #[derive(Default)]
@@ -21,7 +28,12 @@ pub(super) struct Index {
     slots: FxHashMap<ClientID, u32>,
     clients: Vec<ClientRuns>,
     roots: HashMap<Arc<str>, TypeNumber>,
+    root_names: FxHashMap<TypeNumber, Arc<str>>,
     types: Vec<SharedType>,
+    has_deleted_types: bool,
+    key_numbers: HashMap<Box<str>, u32>,
+    /// Where the line of each key of each type begins.
+    first_values: FxHashMap<(TypeNumber, u32), PackedId>,
     /// How many blocks were added that yrs cannot join to the one before.
     item_count: usize,
 }
@@ -34,8 +46,13 @@ struct ClientRuns {
 }
 
 struct SharedType {
-    id: BranchID,
-    depth: usize,
+    /// A root has none, and is its own parent.
+    item: PackedId,
+    parent: TypeNumber,
+    /// How many clocks in it are not deleted.
+    live: u32,
+    depth: u16,
+    is_deleted: bool,
 }
 
 /// An item's id in half the space.
@@ -48,14 +65,38 @@ struct PackedId {
 const NO_ITEM: PackedId = PackedId { slot: u32::MAX, clock: 0 };
 
 /// Items that were each written after the one before, up to the next run. Unbroken typing is one run.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct ItemRun {
     start: u32,
     origin: PackedId,
-    right_origin: PackedId,
-    parent: TypeNumber,
-    keyed: bool,
+    /// In a list, the right origin. Under a key, the first item of the run in which the line goes on.
+    right: PackedId,
+    /// The type that it is, or else the type that holds it.
+    type_number: TypeNumber,
+    position: ItemPosition,
     role: ItemRole,
+}
+
+impl ItemRun {
+    fn is_keyed(&self) -> bool {
+        self.position != ItemPosition::InList
+    }
+
+    fn right_origin(&self) -> PackedId {
+        if self.is_keyed() { NO_ITEM } else { self.right }
+    }
+
+    fn has_content(&self) -> bool {
+        matches!(self.role, ItemRole::Content | ItemRole::Type)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ItemPosition {
+    InList,
+    /// Under a key, with at least its first item on the line.
+    OnLine,
+    OffLine,
 }
 
 /// What an item was on arrival. It may have been deleted since.
@@ -65,7 +106,7 @@ enum ItemRole {
     /// Its content is gone, so it may have been a type.
     Deleted,
     Content,
-    Type(TypeNumber),
+    Type,
 }
 
 /// A state of the index to return to, if an update is refused halfway.
@@ -79,9 +120,14 @@ impl Index {
         self.clients.is_empty()
     }
 
-    /// About how many items yrs holds, before any is split.
+    /// About how many items yrs would hold, before any is split.
     pub fn item_count(&self) -> usize {
         self.item_count
+    }
+
+    /// Each client's next clock, in order of arrival.
+    pub fn clocks(&self) -> impl ExactSizeIterator<Item = (ClientID, u32)> {
+        self.clients.iter().map(|client| (client.id, client.clock))
     }
 
     pub fn clock(&self, client: ClientID) -> u32 {
@@ -101,30 +147,29 @@ impl Index {
     /// Checks and adds a block that is new and misses nothing, and returns its parent.
     /// A block whose surroundings were collected is collected too, as in Yjs.
     pub fn add(&mut self, block: &mut Block, max_depth: usize) -> Result<Option<TypeNumber>, Refusal> {
-        let (origin, right_origin) = (self.item(block.origin), self.item(block.right_origin));
-        let start = block.id.clock;
-        let Some((parent, keyed)) = self.place(block, origin, right_origin)? else {
+        let (origin, right) = (self.item(block.origin), self.item(block.right_origin));
+        let (start, position) = (block.id.clock, ItemPosition::InList);
+        let Some((parent, keyed)) = self.place(block, origin, right)? else {
             *block = Block::collected(block.id, block.len);
-            let (origin, right_origin) = (NO_ITEM, NO_ITEM);
-            self.push(
-                block,
-                ItemRun { start, origin, right_origin, parent: 0, keyed: false, role: ItemRole::Collected },
-            );
+            let role = ItemRole::Collected;
+            self.push(block, ItemRun { start, origin: NO_ITEM, right: NO_ITEM, type_number: 0, position, role });
             return Ok(None);
         };
-        let role = match block.kind {
+        let (role, type_number) = match block.kind {
             Kind::Type => {
-                let depth = self.types[parent as usize].depth + 1;
-                if depth > max_depth {
+                let depth = self.types[parent as usize].depth.saturating_add(1);
+                if usize::from(depth) > max_depth {
                     return Err(Refusal::TooDeep { limit: max_depth });
                 }
-                ItemRole::Type(self.add_type(BranchID::Nested(block.id), depth))
+                let item = PackedId { slot: self.slot_for(block.id.client), clock: start };
+                (ItemRole::Type, self.add_type(item, parent, depth))
             }
-            Kind::Deleted => ItemRole::Deleted,
-            _ => ItemRole::Content,
+            Kind::Deleted => (ItemRole::Deleted, parent),
+            _ => (ItemRole::Content, parent),
         };
         block.keyed = keyed;
-        self.push(block, ItemRun { start, origin, right_origin, parent, keyed, role });
+        let position = if keyed { ItemPosition::OnLine } else { position };
+        self.push(block, ItemRun { start, origin, right, type_number, position, role });
         Ok(Some(parent))
     }
 
@@ -132,9 +177,9 @@ impl Index {
     fn place(&mut self, block: &Block, left: PackedId, right: PackedId) -> Result<Option<(TypeNumber, bool)>, Refusal> {
         let parent = match &block.parent {
             Some(Parent::Root(name)) => self.root(name),
-            Some(Parent::Nested(id)) => match self.run(self.item(Some(*id))).map(|run| run.role) {
-                Some(ItemRole::Type(number)) => number,
-                Some(ItemRole::Content) => return Err(Refusal::InvalidParent),
+            Some(Parent::Nested(id)) => match self.run(self.item(Some(*id))) {
+                Some(run) if run.role == ItemRole::Type => run.type_number,
+                Some(run) if run.role == ItemRole::Content => return Err(Refusal::InvalidParent),
                 _ => return Ok(None),
             },
             None => return self.place_between(left, right),
@@ -148,12 +193,12 @@ impl Index {
             | (Some(ItemRun { role: ItemRole::Collected, .. }), _)
             | (_, Some(ItemRun { role: ItemRole::Collected, .. })) => Ok(None),
             // A key's new value always goes last.
-            (_, Some(run)) if run.keyed => Err(Refusal::SeparateOrigins),
-            (Some(run), None) | (None, Some(run)) => Ok(Some((run.parent, run.keyed))),
-            (Some(before), Some(after)) if before.keyed || before.parent != after.parent => {
+            (_, Some(run)) if run.is_keyed() => Err(Refusal::SeparateOrigins),
+            (Some(run), None) | (None, Some(run)) => Ok(Some((self.parent_of(run), run.is_keyed()))),
+            (Some(before), Some(after)) if before.is_keyed() || self.parent_of(before) != self.parent_of(after) => {
                 Err(Refusal::SeparateOrigins)
             }
-            (Some(before), Some(_)) => Ok(Some((before.parent, false))),
+            (Some(before), Some(_)) => Ok(Some((self.parent_of(before), false))),
         }
     }
 
@@ -169,39 +214,170 @@ impl Index {
         std::iter::successors(step(left), |(_, run)| step(run.origin))
             .take(ORDER_SEARCH_STEPS)
             // An item that was itself written before `right` ends the search.
-            .take_while(|(_, run)| run.right_origin != right)
+            .take_while(|(_, run)| run.right_origin() != right)
             .any(|(item, run)| item.slot == right.slot && (run.start..=item.clock).contains(&right.clock))
     }
 
-    fn push(&mut self, block: &Block, run: ItemRun) {
-        let slot = *self.slots.entry(block.id.client).or_insert_with(|| {
-            self.clients.push(ClientRuns { id: block.id.client, clock: 0, runs: Vec::with_capacity(1) });
+    fn slot_for(&mut self, client: ClientID) -> u32 {
+        *self.slots.entry(client).or_insert_with(|| {
+            self.clients.push(ClientRuns { id: client, clock: 0, runs: Vec::with_capacity(1) });
             self.clients.len() as u32 - 1
-        });
+        })
+    }
+
+    fn push(&mut self, block: &Block, run: ItemRun) {
+        let slot = self.slot_for(block.id.client);
         let client = &mut self.clients[slot as usize];
         let continues = client.runs.last().is_some_and(|last| {
             let follows = run.role == ItemRole::Collected || run.origin == PackedId { slot, clock: run.start - 1 };
-            follows && *last == ItemRun { start: last.start, origin: last.origin, ..run }
+            let kind = |run: &ItemRun| (run.role, run.type_number, run.right_origin());
+            follows && kind(last) == kind(&run)
         });
         if !continues {
+            // Doubling would leave a third of the index empty, on average.
+            if client.runs.len() == client.runs.capacity() {
+                client.runs.reserve_exact(client.runs.len() / 4 + 1);
+            }
             client.runs.push(run);
         }
         client.clock = block.end();
         self.item_count += usize::from(!continues || block.kind != Kind::Text);
     }
 
+    /// Takes note of an added block that will not be rolled back, and adds to `implied` what its arrival deletes.
+    /// Blocks must come in the order in which they were added.
+    pub fn settle(&mut self, block: &Block, implied: &mut Vec<Deletion>) {
+        let item = self.item(Some(block.id));
+        let Some(run) = self.run(item).filter(|run| run.role != ItemRole::Collected).copied() else {
+            return implied.push(block.range());
+        };
+        let number = self.parent_of(&run);
+        let parent = &mut self.types[number as usize];
+        if run.has_content() {
+            parent.live = parent.live.wrapping_add(block.len);
+        }
+        if parent.is_deleted || !run.has_content() {
+            implied.push(block.range());
+        }
+        if run.is_keyed() {
+            self.settle_value(block, item, number, implied);
+        }
+    }
+
+    /// Puts a key's new value on the line, or off it.
+    fn settle_value(&mut self, block: &Block, item: PackedId, parent: TypeNumber, implied: &mut Vec<Deletion>) {
+        implied.extend(block.origin.map(Deletion::of_item));
+        implied.extend((block.len > 1).then(|| Deletion { end: block.end() - 1, ..block.range() }));
+        let (origin, key) = (self.item(block.origin), block.key.as_deref().map(|key| (parent, self.key_number(key))));
+        let rival = match key {
+            Some(key) => Some(self.first_values.get(&key).copied().unwrap_or(NO_ITEM)),
+            None => self.next_on_line(origin),
+        };
+        let starts_run = self.run(item).is_some_and(|run| run.start == item.clock);
+        match rival {
+            Some(rival) if rival == item => {}
+            Some(rival) if rival == NO_ITEM || self.id_of(rival).client < block.id.client => {
+                implied.extend(self.take_off_line(rival).map(Deletion::of_item));
+                if let Some(key) = key {
+                    self.first_values.insert(key, item);
+                } else if let Some(run) = self.run_mut(origin) {
+                    run.right = if starts_run { item } else { NO_ITEM };
+                }
+            }
+            _ => {
+                implied.push(block.range());
+                if let Some(run) = self.run_mut(item).filter(|_| starts_run) {
+                    run.position = ItemPosition::OffLine;
+                }
+            }
+        }
+    }
+
+    /// The value after this one on its key's line, which is `NO_ITEM` at the end. None if it is not on the line.
+    fn next_on_line(&self, value: PackedId) -> Option<PackedId> {
+        let run = self.run(value).filter(|run| run.position == ItemPosition::OnLine)?;
+        let last = self.run(run.right).map_or_else(|| self.last_of_run(value), |next| next.origin);
+        let next = if value == last { run.right } else { PackedId { clock: value.clock + 1, ..value } };
+        (value.clock <= last.clock).then_some(next)
+    }
+
+    /// Takes the line off from this value on, and gives the value at its end.
+    fn take_off_line(&mut self, mut value: PackedId) -> Option<ID> {
+        loop {
+            let run = self.run_mut(value)?;
+            if run.start == value.clock {
+                run.position = ItemPosition::OffLine;
+            }
+            if run.right == NO_ITEM {
+                return Some(self.id_of(self.last_of_run(value)));
+            }
+            value = run.right;
+        }
+    }
+
+    fn key_number(&mut self, key: &str) -> u32 {
+        self.key_numbers.get(key).copied().unwrap_or_else(|| {
+            let number = self.key_numbers.len() as u32;
+            self.key_numbers.insert(key.into(), number);
+            number
+        })
+    }
+
+    /// Takes note of items that were not deleted before, and gives ranges that cover all that is left in the types
+    /// among them. Yjs names a type's children with it, so only someone who wrote there at the same time leaves any.
+    pub fn delete(&mut self, ranges: &[Deletion]) -> Vec<Deletion> {
+        let mut ended = Vec::new();
+        for range in ranges {
+            let slot = self.item(Some(range.first_id())).slot;
+            for (run, part) in self.clients.get(slot as usize).into_iter().flat_map(|it| it.content_in(*range)) {
+                let parent = self.parent_of(run) as usize;
+                self.types[parent].live = self.types[parent].live.wrapping_sub(part.end - part.start);
+                if run.role == ItemRole::Type {
+                    self.types[run.type_number as usize].is_deleted = true;
+                    ended.push(run.type_number as usize);
+                }
+            }
+        }
+        self.has_deleted_types |= !ended.is_empty();
+        if ended.iter().all(|&number| self.types[number].live == 0) {
+            return Vec::new();
+        }
+        for number in 0..self.types.len() {
+            self.types[number].is_deleted |= self.types[self.types[number].parent as usize].is_deleted;
+        }
+        let all = self.clients.iter().flat_map(|it| it.content_in(Deletion { client: it.id, start: 0, end: it.clock }));
+        let is_left = |parent: &SharedType| parent.is_deleted && parent.live > 0;
+        all.filter(|(run, _)| is_left(&self.types[self.parent_of(run) as usize])).map(|(_, part)| part).collect()
+    }
+
+    /// Whether the block is in a deleted type, so that not even its place need be kept.
+    pub fn is_collected(&self, block: &Block) -> bool {
+        self.has_deleted_types
+            && self.run(self.item(Some(block.id))).is_some_and(|run| {
+                run.role == ItemRole::Collected || self.types[self.parent_of(run) as usize].is_deleted
+            })
+    }
+
     fn root(&mut self, name: &str) -> TypeNumber {
         self.roots.get(name).copied().unwrap_or_else(|| {
-            let name = Arc::<str>::from(name);
-            let number = self.add_type(BranchID::Root(name.clone()), 0);
+            let (name, number) = (Arc::<str>::from(name), self.add_type(NO_ITEM, self.type_count(), 0));
+            self.root_names.insert(number, name.clone());
             self.roots.insert(name, number);
             number
         })
     }
 
-    fn add_type(&mut self, id: BranchID, depth: usize) -> TypeNumber {
-        self.types.push(SharedType { id, depth });
+    fn add_type(&mut self, item: PackedId, parent: TypeNumber, depth: u16) -> TypeNumber {
+        self.types.push(SharedType { item, parent, live: 0, depth, is_deleted: false });
         self.type_count() - 1
+    }
+
+    fn parent_of(&self, run: &ItemRun) -> TypeNumber {
+        if run.role == ItemRole::Type { self.types[run.type_number as usize].parent } else { run.type_number }
+    }
+
+    fn id_of(&self, item: PackedId) -> ID {
+        ID::new(self.clients[item.slot as usize].id, item.clock)
     }
 
     fn item(&self, id: Option<ID>) -> PackedId {
@@ -209,44 +385,51 @@ impl Index {
     }
 
     fn run(&self, item: PackedId) -> Option<&ItemRun> {
-        self.runs_from(item).first()
+        let client = self.clients.get(item.slot as usize)?;
+        client.runs.get(client.run_number(item.clock))
     }
 
-    /// The run that holds the item, and its client's later ones.
-    fn runs_from(&self, item: PackedId) -> &[ItemRun] {
-        let runs = self.clients.get(item.slot as usize).map_or(&[][..], |client| &client.runs);
-        &runs[runs.partition_point(|run| run.start <= item.clock).saturating_sub(1)..]
+    fn run_mut(&mut self, item: PackedId) -> Option<&mut ItemRun> {
+        let client = self.clients.get_mut(item.slot as usize)?;
+        let number = client.run_number(item.clock);
+        client.runs.get_mut(number)
+    }
+
+    fn last_of_run(&self, item: PackedId) -> PackedId {
+        let client = &self.clients[item.slot as usize];
+        PackedId { clock: client.end_of_run(client.run_number(item.clock)) - 1, ..item }
+    }
+
+    fn content_runs_in(&self, range: Deletion) -> impl Iterator<Item = (&ItemRun, Deletion)> {
+        let client = self.clients.get(self.item(Some(range.first_id())).slot as usize);
+        client.into_iter().flat_map(move |client| client.content_in(range))
     }
 
     /// The types that lose something by the deletion, and those that it deletes.
     pub fn types_hit_by(&self, deletion: &Deletion) -> impl Iterator<Item = TypeNumber> {
-        let runs = self.runs_from(self.item(Some(deletion.first_id()))).iter();
-        runs.take_while(|run| run.start < deletion.end)
-            .flat_map(|run| match run.role {
-                ItemRole::Collected | ItemRole::Deleted => [None, None],
-                ItemRole::Content => [Some(run.parent), None],
-                ItemRole::Type(number) => [Some(run.parent), Some(number)],
-            })
-            .flatten()
+        self.content_runs_in(*deletion).flat_map(|(run, _)| [self.parent_of(run), run.type_number])
     }
 
     /// The parts of a range of existing items that arrived with content.
     pub fn content_in(&self, range: Deletion) -> impl Iterator<Item = Deletion> {
-        let runs = self.runs_from(self.item(Some(range.first_id())));
-        let ends = runs.iter().skip(1).map(|next| next.start).chain([range.end]);
-        runs.iter()
-            .zip(ends)
-            .take_while(move |(run, _)| run.start < range.end)
-            .filter(|(run, _)| matches!(run.role, ItemRole::Content | ItemRole::Type(_)))
-            .map(move |(run, end)| Deletion { start: run.start.max(range.start), end: end.min(range.end), ..range })
+        self.content_runs_in(range).map(|(_, part)| part)
     }
 
     pub fn type_count(&self) -> TypeNumber {
         self.types.len() as TypeNumber
     }
 
-    pub fn type_id(&self, number: TypeNumber) -> &BranchID {
-        &self.types[number as usize].id
+    pub fn type_id(&self, number: TypeNumber) -> BranchID {
+        match self.root_names.get(&number) {
+            Some(name) => BranchID::Root(name.clone()),
+            None => BranchID::Nested(self.id_of(self.types[number as usize].item)),
+        }
+    }
+
+    /// Gives back the room that it took to grow.
+    pub fn shrink(&mut self) {
+        self.clients.shrink_to_fit();
+        self.types.shrink_to_fit();
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
@@ -263,10 +446,32 @@ impl Index {
         for client in self.clients.drain(checkpoint.clients..) {
             self.slots.remove(&client.id);
         }
-        for added_type in self.types.drain(checkpoint.types..) {
-            if let BranchID::Root(name) = added_type.id {
-                self.roots.remove(&name);
-            }
+        for number in checkpoint.types..self.types.len() {
+            self.root_names.remove(&(number as TypeNumber)).and_then(|name| self.roots.remove(&name));
         }
+        self.types.truncate(checkpoint.types);
+    }
+}
+
+impl ClientRuns {
+    /// Which run holds the clock. Most often it is the last.
+    fn run_number(&self, clock: u32) -> usize {
+        match self.runs.last() {
+            Some(last) if last.start <= clock => self.runs.len() - 1,
+            _ => self.runs.partition_point(|run| run.start <= clock).saturating_sub(1),
+        }
+    }
+
+    fn end_of_run(&self, number: usize) -> u32 {
+        self.runs.get(number + 1).map_or(self.clock, |next| next.start)
+    }
+
+    /// The runs in the range that arrived with content, each with its part of the range.
+    fn content_in(&self, range: Deletion) -> impl Iterator<Item = (&ItemRun, Deletion)> {
+        let first = self.run_number(range.start);
+        let runs = self.runs[first..].iter().zip(first..).take_while(move |(run, _)| run.start < range.end);
+        runs.filter(|(run, _)| run.has_content()).map(move |(run, number)| {
+            (run, Deletion { start: run.start.max(range.start), end: self.end_of_run(number).min(range.end), ..range })
+        })
     }
 }

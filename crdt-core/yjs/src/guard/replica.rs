@@ -1,9 +1,12 @@
 //! The document as the rest of the server uses it.
 
-use yrs::updates::encoder::Encode;
-use yrs::{BranchID, ClientID, Doc, ReadTxn, StateVector, Transact, TransactionMut};
+use yrs::encoding::write::Write;
+use yrs::{BranchID, ClientID, Doc, StateVector, Transact, TransactionMut};
 
-use super::batch::{Incoming, UpdateBatch};
+use super::batch::{Incoming, UpdateBatch, UpdateSource};
+use super::build::{BuiltDoc, DocBuild};
+use super::feed::feed;
+use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
 use crate::codec::DecodeError;
@@ -11,6 +14,8 @@ use crate::codec::DecodeError;
 /// The most that the bytes of an update, times the items that each may have to pass, can come to in a quick update.
 /// The worst such update takes some tens of milliseconds.
 const MAX_QUICK_STEPS: usize = 1 << 21;
+/// Without yrs, a byte of an update costs as much as passing so many items, and each item is passed at most once.
+const STEPS_PER_BYTE: usize = 32;
 /// Copying so many bytes of text costs about as much as passing one item.
 const BYTES_PER_STEP: usize = 256;
 /// The fewest bytes that an item takes in an update, and how many times its bytes it may add to the estimated size.
@@ -31,7 +36,7 @@ pub enum Verdict {
 
 /// The result of [`Replica::apply`].
 #[derive(Debug)]
-pub struct Outcome {
+pub struct BatchOutcome {
     /// All that changed, as one update to store and relay. `None` if nothing did.
     pub update: Option<Vec<u8>>,
     /// One for each input, in order.
@@ -39,6 +44,9 @@ pub struct Outcome {
 }
 
 /// A Yjs document that is safe to feed with anyone's bytes.
+///
+/// It is a log of updates and an index of their items. That is all that syncing needs. The yrs document, which takes
+/// ten times the memory, is only for reading and editing the content, and can be built and dropped at any time.
 pub struct Replica(ReplicaState);
 
 impl Replica {
@@ -49,7 +57,14 @@ impl Replica {
 
     /// Like [`Self::new`], with other limits.
     pub fn with_limits(client_id: u64, limits: UpdateLimits) -> Self {
-        Self(ReplicaState::new(client_id, limits))
+        let replica = Self::without_doc(client_id, limits);
+        replica.doc();
+        replica
+    }
+
+    /// Like [`Self::with_limits`], with no yrs document until one is asked for.
+    pub fn without_doc(client_id: u64, limits: UpdateLimits) -> Self {
+        Self(ReplicaState::new(ClientID::new(client_id), limits))
     }
 
     /// Restores a document from a snapshot and the updates after it. `limits` bind only what comes later.
@@ -58,31 +73,84 @@ impl Replica {
         limits: UpdateLimits,
         updates: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Self, Refusal> {
-        let mut replica = Self::with_limits(client_id, limits);
-        let mut batch = UpdateBatch::trusted(&mut replica.0);
-        for update in updates {
-            batch.add(Incoming { sender: 0, update })?;
-        }
-        batch.restore();
-        if replica.is_waiting() { Err(DecodeError::Incomplete.into()) } else { Ok(replica) }
+        Self::load_without_doc(client_id, limits, updates).inspect(|replica| _ = replica.doc())
     }
 
-    /// The document, for reading. Write only through [`Self::edit`], and encode only through [`Self::diff`].
+    /// Like [`Self::load`], with no yrs document until one is asked for. Its time is in step with the bytes.
+    pub fn load_without_doc<'a>(
+        client_id: u64,
+        limits: UpdateLimits,
+        updates: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<Self, Refusal> {
+        let mut replica = Self::without_doc(client_id, limits);
+        let (mut batch, mut is_in_order) = (UpdateBatch::new(&mut replica.0, UpdateSource::Store), true);
+        for update in updates {
+            is_in_order &= batch.add(Incoming { sender: 0, update })?.is_empty();
+        }
+        if is_in_order {
+            batch.record();
+            replica.0.index.shrink();
+            return Ok(replica);
+        }
+        // A log is read from its start to its end, so these updates must become one.
+        let mut whole = Self::without_doc(client_id, limits);
+        let mut batch = UpdateBatch::new(&mut whole.0, UpdateSource::Server);
+        replica.0.log.updates().try_for_each(|update| batch.add(Incoming { sender: 0, update }).map(drop))?;
+        batch.commit(|_, _| {});
+        if whole.is_waiting() { Err(DecodeError::Incomplete.into()) } else { Ok(whole) }
+    }
+
+    /// The yrs document, for reading. If there is none it is built now, which may take any time.
+    /// Write only through [`Self::edit`], and encode only through [`Self::diff`].
     pub fn doc(&self) -> &Doc {
-        &self.0.doc
+        self.0.doc.get_or_init(|| DocBuild::of(&self.0).run(|| true).expect("it was never told to stop").0)
+    }
+
+    /// The yrs document, if there is one.
+    pub fn built_doc(&self) -> Option<&Doc> {
+        self.0.doc.get()
+    }
+
+    /// Begins to build the yrs document elsewhere. Updates go on, and [`Self::finish_build`] must follow.
+    pub fn begin_build(&mut self) -> DocBuild {
+        self.0.missed = Some(Vec::new());
+        DocBuild::of(&self.0)
+    }
+
+    pub fn is_building(&self) -> bool {
+        self.0.missed.is_some()
+    }
+
+    /// Takes the result of the build, if it has one, and gives it the updates that came meanwhile.
+    pub fn finish_build(&mut self, built: Option<BuiltDoc>) {
+        if let (Some(missed), Some(BuiltDoc(doc))) = (self.0.missed.take(), built) {
+            self.0.doc.get_or_init(|| {
+                let mut txn = doc.transact_mut();
+                missed.iter().for_each(|piece| feed(&mut txn, piece));
+                doc.clone()
+            });
+        }
+    }
+
+    /// Gives up the yrs document, to be dropped on any thread. The next one writes under `client_id`, which must be new.
+    pub fn take_doc(&mut self, client_id: u64) -> Option<Doc> {
+        (self.0.client_id, self.0.missed) = (ClientID::new(client_id), None);
+        self.0.forbidden.insert(self.0.client_id);
+        self.0.doc.take()
     }
 
     /// Checks each update, and applies all that is valid and ready in one transaction.
     ///
-    /// If there is any, `before_change` runs first, with no transaction open. It gets the existing types that are about
-    /// to gain or lose a child or an attribute, or to be deleted. Some may turn out unchanged, or be gone already.
+    /// If there is any, and there is a yrs document, `before_change` runs first, with no transaction open. It gets the
+    /// existing types that are about to gain or lose a child or an attribute, or to be deleted. Some may turn out
+    /// unchanged, or be gone already.
     pub fn apply<'a>(
         &mut self,
         updates: impl IntoIterator<Item = Incoming<'a>>,
         before_change: impl FnOnce(&Doc, &[BranchID]),
-    ) -> Outcome {
+    ) -> BatchOutcome {
         let times_forgotten = self.times_forgotten();
-        let mut batch = UpdateBatch::new(&mut self.0);
+        let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Clients);
         let added: Vec<_> = updates.into_iter().map(|incoming| batch.add(incoming)).collect();
         let update = batch.commit(before_change);
         // An update that had to wait may have been completed by a later one.
@@ -92,7 +160,7 @@ impl Replica {
             Ok(_) => Verdict::Held,
             Err(refusal) => Verdict::Refused(refusal.clone()),
         });
-        Outcome { update, verdicts: verdicts.collect() }
+        BatchOutcome { update, verdicts: verdicts.collect() }
     }
 
     /// [`Self::apply`] for a single update.
@@ -111,7 +179,11 @@ impl Replica {
     pub fn applies_quickly(&self, bytes: usize) -> bool {
         let ReplicaState { index, deleted, held, limits, .. } = &self.0;
         let (bytes, size) = (bytes + held.count() * MIN_ITEM_BYTES, self.0.estimated_size());
-        let steps = bytes.saturating_mul(bytes + index.item_count() + deleted.range_count() + size / BYTES_PER_STEP);
+        let items = index.item_count() + deleted.range_count();
+        let steps = match self.built_doc() {
+            Some(_) => bytes.saturating_mul(bytes + items + size / BYTES_PER_STEP),
+            None => bytes.saturating_mul(STEPS_PER_BYTE).saturating_add(items),
+        };
         // Near the limit, the whole document is measured.
         steps <= MAX_QUICK_STEPS && size + held.weight() + bytes * MAX_GROWTH <= limits.max_document_bytes
     }
@@ -126,14 +198,15 @@ impl Replica {
     /// Makes the server's own change in one transaction, and returns that transaction's update.
     /// It cannot be taken back, so ask [`Self::require_room`] first.
     pub fn edit<T>(&mut self, write: impl FnOnce(&mut TransactionMut) -> T) -> (T, Vec<u8>) {
-        let doc = self.0.doc.clone();
+        let doc = self.doc().clone();
         let mut txn = doc.transact_mut();
         let result = write(&mut txn);
         txn.commit();
         let update = txn.encode_update_v1();
-        let mut batch = UpdateBatch::trusted(&mut self.0);
+        let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Server);
         batch.add(Incoming { sender: 0, update: &update }).expect("yrs writes valid updates");
-        batch.record(txn.delete_set());
+        batch.record();
+        self.0.append(&update);
         (result, update)
     }
 
@@ -159,12 +232,23 @@ impl Replica {
 
     /// How much of each client's work it has. Held changes do not count.
     pub fn state_vector(&self) -> StateVector {
-        self.0.doc.transact().state_vector()
+        self.0.index.clocks().collect()
     }
 
     /// The payload of sync step 1.
     pub fn encode_state_vector(&self) -> Vec<u8> {
-        self.state_vector().encode_v1()
+        let mut encoded = Vec::new();
+        encoded.write_var(self.0.index.clocks().len());
+        for (client, clock) in self.0.index.clocks() {
+            encoded.write_var(client.get());
+            encoded.write_var(clock);
+        }
+        encoded
+    }
+
+    /// The updates that make up the document.
+    pub fn log(&self) -> &UpdateLog {
+        &self.0.log
     }
 
     /// The update that brings a client with this state up to date. It holds every deletion, however old.
@@ -175,5 +259,10 @@ impl Replica {
     /// The whole document as one update.
     pub fn snapshot(&self) -> Vec<u8> {
         self.diff(&StateVector::default())
+    }
+
+    /// Like [`Self::snapshot`], which then takes the place of the log.
+    pub fn compact(&mut self) -> Vec<u8> {
+        self.0.compact()
     }
 }

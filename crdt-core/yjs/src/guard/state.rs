@@ -1,13 +1,16 @@
 //! All that the guard keeps about one document.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashSet;
-use yrs::{ClientID, Doc, OffsetKind, Options, ReadTxn, StateVector, Transact};
+use yrs::{ClientID, Doc, StateVector};
 
 use super::deleted::Deleted;
 use super::held::Held;
 use super::index::Index;
-use super::verbatim::Verbatim;
+use super::log::UpdateLog;
 use crate::codec::deletions::{self, Deletion};
+use crate::history::fold_with;
 
 /// What a document may grow to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,44 +29,80 @@ impl Default for UpdateLimits {
     }
 }
 
-/// The yrs document, and the tables that a batch keeps in step with it.
+/// The log, and all that a batch keeps in step with it.
 pub(super) struct ReplicaState {
-    pub doc: Doc,
+    pub client_id: ClientID,
     pub limits: UpdateLimits,
+    pub log: UpdateLog,
     pub index: Index,
     pub deleted: Deleted,
     pub held: Held,
-    pub verbatim: Verbatim,
     pub forbidden: FxHashSet<ClientID>,
+    pub doc: OnceLock<Doc>,
+    /// While the yrs document is being built elsewhere, the pieces that it will have missed.
+    pub missed: Option<Vec<Vec<u8>>>,
+    /// The index's clocks after the log's first update, which is most of the log.
+    first_clocks: Vec<u32>,
     /// The size of the encoded document, overestimated unless it has just been measured.
     size: usize,
     is_measured: bool,
 }
 
 impl ReplicaState {
-    pub fn new(client_id: u64, limits: UpdateLimits) -> Self {
-        let client_id = ClientID::new(client_id);
-        let doc = Doc::with_options(Options {
-            offset_kind: OffsetKind::Utf16,
-            skip_gc: false,
-            cleanup_formatting: false,
-            ..Options::with_guid_and_client_id("".into(), client_id)
-        });
+    pub fn new(client_id: ClientID, limits: UpdateLimits) -> Self {
         Self {
-            doc,
+            client_id,
             limits,
+            log: UpdateLog::default(),
             index: Index::default(),
             deleted: Deleted::default(),
             held: Held::default(),
-            verbatim: Verbatim::default(),
             forbidden: [client_id].into_iter().collect(),
+            doc: OnceLock::new(),
+            missed: None,
+            first_clocks: Vec::new(),
             size: 0,
             is_measured: true,
         }
     }
 
+    /// Adds to the log an update that the index has.
+    pub fn append(&mut self, update: &[u8]) {
+        if self.log.bytes() == 0 {
+            self.first_clocks = self.index.clocks().map(|(_, clock)| clock).collect();
+        }
+        self.log.push(update);
+    }
+
     pub fn diff(&self, known: &StateVector) -> Vec<u8> {
-        self.verbatim.restore(self.doc.transact().encode_diff_v1(known))
+        let mut first = self.index.clocks().zip(&self.first_clocks);
+        let has_first = !self.first_clocks.is_empty() && first.all(|((client, _), end)| known.get(&client) >= *end);
+        let deleted = self.deleted.all();
+        let updates = self.log.updates().skip(has_first.into());
+        let folded = fold_with(updates, known, &deleted, |block| self.index.is_collected(block));
+        folded.expect("the log holds whole updates that the guard has read").update
+    }
+
+    /// Puts the whole document as one update in place of the log, and returns that.
+    pub fn compact(&mut self) -> Vec<u8> {
+        let snapshot = self.diff(&StateVector::default());
+        (self.log, self.size, self.is_measured) = (UpdateLog::default(), snapshot.len(), true);
+        self.append(&snapshot);
+        snapshot
+    }
+
+    /// Deletes the ranges and all that is in the types among them. Gives what was not deleted before, in order.
+    pub fn delete(&mut self, mut ranges: Vec<Deletion>) -> Vec<Deletion> {
+        let mut all = Vec::new();
+        while !ranges.is_empty() {
+            deletions::normalize(&mut ranges);
+            let mut new = Vec::from_iter(ranges.into_iter().flat_map(|range| self.deleted.gaps_in(range)));
+            self.deleted.insert(&new);
+            ranges = self.index.delete(&new);
+            all.append(&mut new);
+        }
+        deletions::normalize(&mut all);
+        all
     }
 
     /// The size of the encoded document, or more.
@@ -90,6 +129,6 @@ impl ReplicaState {
         let mut ranges = Vec::from_iter(existing.filter(|range| range.start < range.end));
         deletions::normalize(&mut ranges);
         let content = ranges.into_iter().flat_map(|range| self.index.content_in(range));
-        content.map(|part| (part.end - part.start - self.deleted.overlap(&part)) as usize).sum()
+        content.flat_map(|part| self.deleted.gaps_in(part)).map(|live| (live.end - live.start) as usize).sum()
     }
 }

@@ -22,7 +22,7 @@ fn apply(replica: &mut Replica, update: &[u8]) -> Verdict {
     replica.apply_one(update, |_, _| {}).0
 }
 
-fn apply_all(replica: &mut Replica, updates: &[&[u8]]) -> Outcome {
+fn apply_all(replica: &mut Replica, updates: &[&[u8]]) -> BatchOutcome {
     replica.apply(updates.iter().map(|update| Incoming { sender: 0, update }), |_, _| {})
 }
 

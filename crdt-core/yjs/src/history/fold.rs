@@ -22,7 +22,19 @@ pub struct Folded {
 
 /// Joins the updates that a replica gave out, oldest first. They name every deletion, even those that follow from others.
 pub fn fold(log: &[impl AsRef<[u8]>]) -> Result<Folded, DecodeError> {
-    fold_since(log, &StateVector::default())
+    let mut deleted = Vec::new();
+    for update in log {
+        deleted.append(&mut each_block(update.as_ref(), ANY_DEPTH, drop)?);
+    }
+    deletions::normalize(&mut deleted);
+    // Such a block is left out whole, since even its key is deleted content.
+    let has_deleted_parent = |block: &Block| match block.parent {
+        Some(Parent::Nested(parent)) => {
+            deletions_from(parent, &deleted).first().is_some_and(|it| it.first_id() <= parent)
+        }
+        _ => false,
+    };
+    fold_with(log.iter().map(AsRef::as_ref), &StateVector::default(), &deleted, has_deleted_parent)
 }
 
 /// The state of a client that has the whole log.
@@ -34,26 +46,26 @@ pub fn state_of(log: &[impl AsRef<[u8]>]) -> Result<StateVector, DecodeError> {
     Ok(state)
 }
 
-/// Like [`fold`], for a client that has the state `known` already.
-pub fn fold_since(log: &[impl AsRef<[u8]>], known: &StateVector) -> Result<Folded, DecodeError> {
-    let mut deleted = Vec::new();
-    for update in log {
-        deleted.append(&mut each_block(update.as_ref(), ANY_DEPTH, drop)?);
-    }
-    deletions::normalize(&mut deleted);
-
+/// Like [`fold`], for a client that has the state `known`. The caller knows all the deletions, in order, and which
+/// blocks are in deleted types.
+pub(crate) fn fold_with<'a>(
+    log: impl Iterator<Item = &'a [u8]>,
+    known: &StateVector,
+    deleted: &'a [Deletion],
+    is_collected: impl Fn(&Block) -> bool,
+) -> Result<Folded, DecodeError> {
     let (mut clients, mut has_gap) = (FxHashMap::<ClientID, ClientFold>::default(), false);
     for update in log {
         let mut previous = None;
-        each_block(update.as_ref(), ANY_DEPTH, |mut block| {
+        each_block(update, ANY_DEPTH, |mut block| {
             let id = block.id.client;
-            let client = clients.entry(id).or_insert_with(|| ClientFold::new(ID::new(id, known.get(&id)), &deleted));
+            let client = clients.entry(id).or_insert_with(|| ClientFold::new(ID::new(id, known.get(&id)), deleted));
             has_gap |= block.id.clock > client.clock;
-            // Blocks of one update are apart for a reason: a reader would have to split them again.
-            if previous.replace(block.id.client) == Some(block.id.client) {
+            // Content in one update is apart for a reason: a reader would have to split it again.
+            if previous.replace(id) == Some(id) && client.run.last().is_some_and(Block::has_content) {
                 client.end_run();
             }
-            if has_deleted_parent(&block, &deleted) {
+            if block.end() > client.clock && is_collected(&block) {
                 block = Block::collected(block.id, block.len);
             }
             client.add(block);
@@ -67,7 +79,7 @@ pub fn fold_since(log: &[impl AsRef<[u8]>], known: &StateVector) -> Result<Folde
     let mut sections =
         Vec::from_iter(clients.into_values().map(ClientFold::finish).filter(|section| !section.is_empty()));
     sections.sort_unstable_by_key(|section| Reverse(section.first.client));
-    Ok(Folded { update: encode::sections(&sections, &deleted), state })
+    Ok(Folded { update: encode::sections(&sections, deleted), state })
 }
 
 /// One client's part of the result.
@@ -100,7 +112,7 @@ impl<'a> ClientFold<'a> {
             block = block.split_off(self.clock - block.id.clock);
         }
         self.clock = block.end();
-        while !matches!(block.kind, Kind::Collected | Kind::Deleted)
+        while block.has_content()
             && let Some(deletion) = self.next_deletion(block.id).filter(|deletion| deletion.start < block.end())
         {
             let is_deleted = deletion.start <= block.id.clock;
@@ -140,12 +152,6 @@ impl<'a> ClientFold<'a> {
         self.end_run();
         self.written
     }
-}
-
-/// Such a block is left out whole, since even its key is deleted content.
-fn has_deleted_parent(block: &Block, deleted: &[Deletion]) -> bool {
-    let Some(Parent::Nested(parent)) = block.parent else { return false };
-    deletions_from(parent, deleted).first().is_some_and(|deletion| deletion.first_id() <= parent)
 }
 
 /// The deletions that cover `id` or come after it.

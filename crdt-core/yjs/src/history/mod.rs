@@ -6,6 +6,7 @@ mod rewind;
 #[cfg(test)]
 mod tests;
 
-pub use fold::{Folded, fold, fold_since, state_of};
+pub(crate) use fold::fold_with;
+pub use fold::{Folded, fold, state_of};
 pub use past::{Owner, Past, Piece};
 pub use rewind::rewind;

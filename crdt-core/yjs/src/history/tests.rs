@@ -6,7 +6,7 @@ use yrs::{
     Any, Array, ArrayPrelim, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, Transact, TransactionMut, WriteTxn,
 };
 
-use super::{fold, fold_since, rewind, state_of};
+use super::{fold, rewind, state_of};
 use crate::guard::{Replica, Verdict};
 
 fn new_value(rng: &mut SmallRng) -> In {
@@ -125,7 +125,7 @@ fn a_log_gives_back_every_earlier_state_and_folds_into_the_last() {
         assert_eq!((content(&joiner), folded.state), (content(&shared), shared.state_vector()), "seed {seed}");
         assert_eq!(state_of(&log).unwrap(), shared.state_vector(), "seed {seed}");
         for writer in &mut writers {
-            apply(writer, &fold_since(&log, &writer.state_vector()).unwrap().update);
+            apply(writer, &shared.diff(&writer.state_vector()));
             assert_eq!(content(writer), content(&shared), "seed {seed}");
         }
     }

@@ -121,6 +121,10 @@ macro_rules! calls {
                 match self { $(Self::$command(command, _) => command.work(shared),)* }
             }
 
+            pub fn needs_doc(&self) -> bool {
+                match self { $(Self::$command(..) => <$command as Command>::NEEDS_DOC,)* }
+            }
+
             /// Its share of a mailbox, in bytes.
             pub fn weight(&self) -> usize {
                 CALL_BYTES + match self { $(Self::$command(command, _) => command.payload_bytes(),)* }

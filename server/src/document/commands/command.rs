@@ -11,6 +11,9 @@ use crate::document::transaction::{Durability, Transaction};
 pub trait Command: Sized + Send + 'static {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
 
+    /// Whether it reads the content although no fork may be open, so that the yrs document must be built for it.
+    const NEEDS_DOC: bool = false;
+
     /// What it writes goes into `transaction`, which is stored even after an error.
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Self::Reply, CommandError>;
 

@@ -1,5 +1,7 @@
 //! The commands that open and read a fork.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use yfork_content::Schema;
 use yfork_forks::{BlockPage, ForkOptions, ReadQuery};
@@ -13,6 +15,9 @@ use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
 use crate::store::ForkHeader;
 
+/// How long a read that belongs to no fork is remembered for the reader's next fork, while the document stays loaded.
+const PEEK_LIFETIME: Duration = Duration::from_secs(3600);
+
 #[derive(Serialize, Deserialize)]
 pub struct Open {
     pub fork: ForkHeader,
@@ -24,9 +29,12 @@ pub struct Open {
 
 impl Command for Open {
     type Reply = ();
+    const NEEDS_DOC: bool = true;
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
         shared.require_present()?;
+        let until = transaction.now.instant + shared.limits().unload_after;
+        shared.residence_mut().need_doc_until(until);
         let Self { fork, title, mut options, revert } = self;
         let (reverts, record) = revert.unzip();
         let merge = record.map(|record| serde_json::from_slice(&record)).transpose().map_err(ApiError::internal)?;
@@ -108,9 +116,11 @@ pub struct Peek {
 
 impl Command for Peek {
     type Reply = BlockPage;
+    const NEEDS_DOC: bool = true;
 
-    fn run(self, shared: &mut SharedDocument, _: &mut Transaction) -> Result<BlockPage, CommandError> {
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<BlockPage, CommandError> {
         shared.require_present()?;
+        shared.residence_mut().need_doc_until(transaction.now.instant + PEEK_LIFETIME);
         let options = ForkOptions { schema: shared.schema_for(&self.options), ..self.options };
         let (forks, doc) = shared.forks_mut();
         forks.peek(doc, options, &self.query)

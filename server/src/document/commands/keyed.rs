@@ -51,6 +51,7 @@ pub struct Keyed<C>(pub C, pub AnswerKey);
 
 impl<C: Answered> Command for Keyed<C> {
     type Reply = C::Reply;
+    const NEEDS_DOC: bool = C::NEEDS_DOC;
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<C::Reply, CommandError> {
         let Self(command, key) = self;

@@ -46,6 +46,16 @@ impl OpenForks {
         Self { doc: name, engine, open, set_aside, watched: BTreeSet::new() }
     }
 
+    /// Whether it has no forks, not even one that is set aside.
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty() && self.set_aside.is_empty()
+    }
+
+    /// Forgets all that the engine knows of the document. It must be empty.
+    pub fn restart(&mut self, seed: [u8; 32]) {
+        self.engine = Forks::new(seed);
+    }
+
     /// No fork may write what this schema lacks.
     pub fn set_ceiling(&mut self, schema: Option<&Schema>) {
         self.engine.set_ceiling(schema);

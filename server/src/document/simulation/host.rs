@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand::rngs::SmallRng;
+use yfork_yjs::guard::DocBuild;
 
 use super::disk::{Condition, Disk};
 use crate::common::limits::Limits;
@@ -43,6 +44,10 @@ pub struct Host {
     /// The acknowledgements and replies that wait for the disk.
     owed: VecDeque<(usize, Effect)>,
     is_folding: bool,
+    build: Option<DocBuild>,
+    waiting_for_build: Vec<Input>,
+    wakes: usize,
+    builds: usize,
     deliveries: Vec<(PeerId, Delivery)>,
 }
 
@@ -57,6 +62,10 @@ impl Host {
             committing: None,
             owed: VecDeque::new(),
             is_folding: false,
+            build: None,
+            waiting_for_build: Vec::new(),
+            wakes: 0,
+            builds: 0,
             deliveries: Vec::new(),
         }
     }
@@ -105,12 +114,45 @@ impl Host {
                 Some(self.step_building(shared, opening, waiting, disk, now, rng))
             }
             Life::Loaded(mut document) => {
-                let effects = self.next_input(&document, disk, now, rng).map(|input| document.handle(input, now));
+                let input = self.next_input(&document, disk, now, rng);
+                let effects = input.and_then(|input| self.handle(input, &mut document, disk, now));
                 self.life = Life::Loaded(document);
                 effects
             }
         };
         effects.map(|effects| self.perform(effects, disk, now)).is_some()
+    }
+
+    /// None if the input must wait for the disk.
+    fn handle(&mut self, input: Input, document: &mut Document, disk: &mut Disk, now: Now) -> Option<Vec<Effect>> {
+        if document.must_wake_for(&input) {
+            disk.work(now.instant, true);
+            if !disk.is_idle() {
+                self.mailbox.push_front(input);
+                return None;
+            }
+            document.wake(&disk.stored().updates).expect("harms no other: the document cannot wake");
+            self.wakes += 1;
+        }
+        match input {
+            Input::Call(call) if document.must_build_for(&call) => {
+                self.build.get_or_insert_with(|| document.begin_build());
+                self.waiting_for_build.push(Input::Call(call));
+                Some(Vec::new())
+            }
+            input => Some(document.handle(input, now)),
+        }
+    }
+
+    /// Gives the build that was running, and makes the calls that waited for it the next inputs.
+    fn end_build(&mut self) -> Option<DocBuild> {
+        self.waiting_for_build.drain(..).rev().for_each(|call| self.mailbox.push_front(call));
+        self.build.take()
+    }
+
+    /// How often the document has woken, and had its yrs document built beside the typing, since the last call.
+    pub fn take_wakes_and_builds(&mut self) -> (usize, usize) {
+        (std::mem::take(&mut self.wakes), std::mem::take(&mut self.builds))
     }
 
     fn step_unloaded(&mut self, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> Option<Vec<Effect>> {
@@ -188,6 +230,10 @@ impl Host {
         if let Some(answer) = self.finish_fold(disk, rng) {
             return Some(Input::Folded(answer));
         }
+        if self.build.is_some() && (self.mailbox.is_empty() || rng.random_ratio(1, 8)) {
+            self.builds += 1;
+            return Some(Input::Built(self.end_build()?.run(|| true)));
+        }
         let is_due = |timer: &Timer| document.due(*timer, now.instant).is_some_and(|due| due <= now.instant);
         let timer = Timer::ALL.into_iter().find(is_due).filter(|_| self.mailbox.is_empty() || rng.random_ratio(1, 2));
         let flushes = timer.map_or(matches!(self.mailbox.front(), Some(Input::Call(_))), |timer| timer == Timer::Flush);
@@ -245,7 +291,7 @@ impl Host {
                     self.seated.remove(&peer);
                 }
                 Effect::Fold { .. } => self.is_folding = true,
-                Effect::ForkChanged(_) | Effect::RunEnded(_) => {}
+                Effect::Discard(_) | Effect::ForkChanged(_) | Effect::RunEnded(_) => {}
                 Effect::End(Some(error)) => self.end(error),
                 Effect::End(None) => {
                     assert!(self.seated.is_empty(), "nobody waits: the document was unloaded under its clients");
@@ -285,6 +331,7 @@ impl Host {
     }
 
     fn end(&mut self, error: ApiError) {
+        self.end_build();
         let close = |peer| (peer, Delivery::Close(error.clone().into()));
         self.deliveries.extend(std::mem::take(&mut self.seated).into_iter().map(close));
         (self.life, self.is_folding) = (Life::Unloaded, false);

@@ -40,19 +40,32 @@ static LIMITS: LazyLock<Arc<Limits>> = LazyLock::new(|| {
         #[command(flatten)]
         limits: Limits,
     }
-    Arc::new(LimitFlags::parse_from(["simulation", "--unload-after", "100ms", "--version-interval", "1s"]).limits)
+    Arc::new(
+        LimitFlags::parse_from([
+            "simulation",
+            "--unload-after",
+            "100ms",
+            "--sleep-after",
+            "50ms",
+            "--version-interval",
+            "1s",
+        ])
+        .limits,
+    )
 });
 
 /// How often each of `EVENTS` has happened.
 pub type Totals = BTreeMap<&'static str, usize>;
 
-const EVENTS: [&str; 9] = [
+const EVENTS: [&str; 11] = [
     "words typed",
     "suggestions",
     "accepts",
     "stale accepts",
     "rejects",
     "unloads",
+    "wakes",
+    "builds beside typing",
     "folds",
     "crashes",
     "damaged forks",
@@ -376,6 +389,9 @@ impl World {
         if was_loaded && !self.host.is_loaded() {
             self.count("unloads");
         }
+        let (wakes, builds) = self.host.take_wakes_and_builds();
+        (0..wakes).for_each(|_| self.count("wakes"));
+        (0..builds).for_each(|_| self.count("builds beside typing"));
         if !was_folding && self.host.is_folding() {
             self.count("folds");
         }

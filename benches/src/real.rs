@@ -1,0 +1,183 @@
+//! What it costs a server to open real documents, to take keys in them, and to keep them open.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use clap::ValueEnum;
+use futures_util::future::try_join_all;
+use tokio::time::{Instant, interval, timeout};
+use yfork_yjs::protocol::Message;
+use yrs::updates::decoder::Decode;
+use yrs::{Doc, ReadTxn, Snapshot, Transact, Update};
+
+use crate::connection::{Connection, NOTHING};
+use crate::histories::{History, Sample};
+use crate::launcher::Launcher;
+use crate::report::name;
+use crate::server::{Product, Server};
+
+/// Each document gets five keys a second, for longer than any server waits before it saves.
+const KEYS: usize = 60;
+const KEY_PERIOD: Duration = Duration::from_millis(200);
+const ACTIVE_AFTER: Duration = Duration::from_secs(3);
+const QUIET_AFTER: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Real documents")]
+pub struct RealDocuments {
+    /// Measure documents with these histories instead [default: all, and the traces only with --traces]
+    #[arg(long, value_delimiter = ',', num_args = 0..)]
+    real: Option<Vec<History>>,
+
+    /// The folder that holds the editing traces
+    #[arg(long, env = "YFORK_TRACES", value_name = "DIR")]
+    traces: Option<PathBuf>,
+
+    /// How many copies of the document are open at once
+    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
+    copies: u32,
+}
+
+/// For one document: KiB when active and when quiet, and the microseconds of CPU to open it and for a key.
+struct Costs {
+    figures: [f64; 4],
+    /// How long the first key after the quiet minute took to arrive, in the median document.
+    first_key: Duration,
+}
+
+impl RealDocuments {
+    pub fn is_wanted(&self) -> bool {
+        self.real.is_some()
+    }
+
+    pub async fn print_table(&self, launcher: &Launcher, products: &[Product]) -> Result<()> {
+        let mut histories = self.real.clone().unwrap_or_default();
+        if histories.is_empty() {
+            histories
+                .extend(History::value_variants().iter().filter(|it| it.trace().is_none() || self.traces.is_some()));
+        }
+        println!(
+            "| History | Size (KiB) | Server | Active (KiB) | × yfork | Quiet (KiB) | × yfork | CPU to open (µs) | × yfork \
+             | CPU for a key (µs) | × yfork | First key after quiet (ms) |\n|---|--:|---|{}",
+            "--:|".repeat(9)
+        );
+        for history in histories {
+            let sample = history.sample(&self.traces.clone().unwrap_or_default(), KEYS + 2)?;
+            let mut yfork = None;
+            for &product in products {
+                let head = format!("| {} | {} | {} |", name(&history), sample.document.len() >> 10, name(&product));
+                match measure(&mut launcher.start(product).await?, &sample, self.copies).await {
+                    Ok(costs) => {
+                        yfork = yfork.or((product == Product::Yfork).then_some(costs.figures));
+                        println!("{head}{}", costs.cells(yfork));
+                    }
+                    Err(error) if product.is_yfork() => return Err(error),
+                    Err(error) => println!("{head} failed: {error:#} |"),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Costs {
+    fn cells(&self, yfork: Option<[f64; 4]>) -> String {
+        let cell = |(column, figure): (usize, &f64)| {
+            let ratio = yfork.map_or(String::new(), |base| format!("{:.1}", figure / base[column]));
+            format!(" {figure:.0} | {ratio} |")
+        };
+        let cells: String = self.figures.iter().enumerate().map(cell).collect();
+        format!("{cells} {:.1} |", self.first_key.as_secs_f64() * 1e3)
+    }
+}
+
+async fn measure(server: &mut Server, sample: &Sample, copies: u32) -> Result<Costs> {
+    let names = Vec::from_iter((0..copies).map(|number| format!("real-{number}")));
+    for name in &names {
+        let (mut author, _) = Connection::join(server, name).await?;
+        author.sender.send(Message::Update(&sample.document)).await?;
+        author.sync(&sample.state, NOTHING).await?;
+    }
+    server.restart().await?;
+    drop(Connection::join(server, "warm-up").await?);
+    let (empty, server) = (server.mebibytes()?, &*server);
+
+    let (writers, opening) = server.measure(open_cold(server, &names, sample)).await?;
+    let mut pairs = Vec::new();
+    for (name, writer) in names.iter().zip(writers) {
+        let mut reader = Connection::open(server, name).await?;
+        reader.sync(&sample.state, NOTHING).await?;
+        pairs.push([writer, reader]);
+    }
+    let (_, typing) = server.measure(type_keys(&mut pairs, &sample.keys[1..=KEYS])).await?;
+    stay_connected(&mut pairs, ACTIVE_AFTER).await?;
+    let active = server.mebibytes()?;
+    stay_connected(&mut pairs, QUIET_AFTER - ACTIVE_AFTER).await?;
+    let quiet = server.mebibytes()?;
+    let mut first_keys = type_keys(&mut pairs, &sample.keys[KEYS + 1..]).await?;
+    first_keys.sort_unstable();
+
+    let (_, stored) = Connection::join(server, &names[0]).await?;
+    let written = [&sample.document].into_iter().chain(&sample.keys);
+    ensure!(items_of(stored)? == items_of(written)?, "the server's copy diverged");
+    let kibibytes = |mebibytes: f64| (mebibytes - empty) * 1024.0;
+    let (opening, key) = (opening.cpu.as_secs_f64() * 1e6, typing.cpu.as_secs_f64() * 1e6 / KEYS as f64);
+    let figures = [kibibytes(active), kibibytes(quiet), opening, key].map(|all| all / f64::from(copies));
+    Ok(Costs { figures, first_key: first_keys[first_keys.len() / 2] })
+}
+
+/// Opens each document as a new client, and types a key in it.
+async fn open_cold(server: &Server, names: &[String], sample: &Sample) -> Result<Vec<Connection>> {
+    let mut writers = Vec::new();
+    for name in names {
+        let (mut writer, mut updates) = Connection::join(server, name).await?;
+        // y-websocket answers with an empty document, and sends the content once it has loaded that.
+        while updates.iter().all(|update| update == NOTHING) {
+            updates.push(writer.receiver.next_update().await?);
+        }
+        writer.sender.send(Message::Update(&sample.keys[0])).await?;
+        // The answer shows that the server has taken the key.
+        writer.sync(&sample.state, NOTHING).await?;
+        writers.push(writer);
+    }
+    Ok(writers)
+}
+
+/// Types in the documents in turn, and gives the time that each key took to reach the reader.
+async fn type_keys(pairs: &mut [[Connection; 2]], keys: &[Vec<u8>]) -> Result<Vec<Duration>> {
+    let (mut ticks, mut latencies) = (interval(KEY_PERIOD / pairs.len() as u32), Vec::new());
+    for key in keys {
+        for [writer, reader] in &mut *pairs {
+            ticks.tick().await;
+            let sent = Instant::now();
+            writer.sender.send(Message::Update(key)).await?;
+            timeout(QUIET_AFTER, reader.receiver.next_update()).await??;
+            latencies.push(sent.elapsed());
+        }
+    }
+    Ok(latencies)
+}
+
+/// Reads every socket, which answers the server's pings.
+async fn stay_connected(pairs: &mut [[Connection; 2]], time: Duration) -> Result<()> {
+    let listen = async |connection: &mut Connection| -> Result<()> {
+        loop {
+            connection.receiver.next().await?;
+        }
+    };
+    match timeout(time, try_join_all(pairs.iter_mut().flatten().map(|connection| listen(connection)))).await {
+        Ok(ended) => ended.and(Err(anyhow!("no client is connected"))),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Which items a client with these updates has, and which of them are deleted.
+fn items_of(updates: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Snapshot> {
+    let doc = Doc::new();
+    let mut txn = doc.transact_mut();
+    for update in updates {
+        txn.apply_update(Update::decode_v1(update.as_ref())?)?;
+    }
+    Ok(txn.snapshot())
+}
