@@ -40,7 +40,7 @@ pub struct SharedDocument {
 }
 
 impl SharedDocument {
-    /// With open forks it builds the yrs document, which may take any time. Its ids are drawn from `seed`, which must be fresh.
+    /// Open forks need the yrs document, which may take any time. Ids are drawn from `seed`, which must be fresh.
     pub fn load(
         name: DocName,
         stored: StoredDocument,

@@ -17,7 +17,7 @@ use crate::common::memory::Memory;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{AnswerKey, Answered, Call, Callable, Keyed, Responder, Save};
 use crate::document::{CommandError, Role, require_present};
-use crate::store::{Storage, StoredDocument};
+use crate::store::{Revision, Storage, StoredDocument};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -63,15 +63,16 @@ impl Documents {
         self.post(doc, Letter::Call(call).into());
     }
 
+    /// Like [`Self::stored`], but it only tells whether that has changed.
+    pub async fn revision(&self, doc: &DocName) -> Result<Option<Revision>, ApiError> {
+        self.save(doc).await?;
+        let doc = doc.clone();
+        Ok(self.0.storage.read(move |store| store.revision(&doc)).await?)
+    }
+
     /// The document's log with every edit that has reached it, for long work that must not hold up its task.
     pub async fn stored(&self, doc: &DocName) -> Result<StoredDocument, ApiError> {
-        if self.0.cluster.is_some() {
-            self.call(doc, Save).await?;
-        } else {
-            // A failing store can still be read.
-            self.flush_one(doc).await;
-            let _ = self.0.storage.flush().await;
-        }
+        self.save(doc).await?;
         let doc = doc.clone();
         let stored = self.0.storage.read(move |store| store.document(&doc)).await?;
         require_present(stored.existence).map(|()| stored)
@@ -112,6 +113,18 @@ impl Documents {
     /// The bytes that wait in all mailboxes.
     pub fn queued_bytes(&self) -> usize {
         self.0.mailboxes.each(Mailbox::queued_bytes).into_iter().sum()
+    }
+
+    /// Waits until every edit that has reached the document can be read from the store.
+    async fn save(&self, doc: &DocName) -> Result<(), ApiError> {
+        if self.0.cluster.is_some() {
+            self.call(doc, Save).await?;
+        } else {
+            // A failing store can still be read.
+            self.flush_one(doc).await;
+            let _ = self.0.storage.flush().await;
+        }
+        Ok(())
     }
 
     async fn send_call(&self, doc: &DocName, call: Box<Call>) {

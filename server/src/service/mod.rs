@@ -2,6 +2,7 @@
 
 pub mod auth;
 pub mod convert;
+pub mod exports;
 pub mod forks;
 pub mod jobs;
 pub mod listing;

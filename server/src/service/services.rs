@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{Semaphore, watch};
 
 use super::auth::Auth;
+use super::exports::RecentExports;
 use super::named_locks::NamedLocks;
 use crate::common::limits::Limits;
 use crate::common::memory::Memory;
@@ -24,6 +25,7 @@ pub struct Shared {
     pub auth: Auth,
     pub storage: Storage,
     pub documents: Documents,
+    pub exports: RecentExports,
     pub locks: NamedLocks,
     /// `None` on a server that runs alone.
     pub cluster: Option<Cluster>,
@@ -42,6 +44,7 @@ impl Services {
         Ok(Self(Arc::new(Shared {
             documents: Documents::new(storage.clone(), limits.clone(), memory.clone(), cluster.clone()),
             memory,
+            exports: RecentExports::default(),
             socket_slots: Semaphore::new(limits.max_connections as usize),
             locks: NamedLocks::new(cluster.clone()),
             cluster,

@@ -8,8 +8,8 @@ use super::error::StoreError;
 use super::sql::Sql;
 use super::tables::{answers, documents, forks, merges, outbox, state, usage, users, versions};
 use super::values::{
-    Answer, Claimed, DocumentInfo, Existence, ForkHeader, ListQuery, Listed, MergeEntry, Revocation, StoredDocument,
-    StoredForks, StoredMerge, UsageRow, Version,
+    Answer, Claimed, DocumentInfo, Existence, ForkHeader, ListQuery, Listed, MergeEntry, Revision, Revocation,
+    StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
 };
 use super::write::{Batch, Ticket};
 use crate::common::DocName;
@@ -92,6 +92,11 @@ impl dyn Store + '_ {
 
     pub fn document_info(&self, doc: &str) -> Result<DocumentInfo, StoreError> {
         self.read(|db| versions::document_info(db, doc))
+    }
+
+    /// None if the document is missing, deleted or damaged.
+    pub fn revision(&self, doc: &str) -> Result<Option<Revision>, StoreError> {
+        self.read(|db| documents::revision(db, doc))
     }
 
     /// About the bytes that reading the document, or one of its versions, brings into memory.

@@ -28,6 +28,17 @@ pub struct StoredDocument {
     pub retired: Vec<u8>,
 }
 
+/// Tells a document's stored state from all its earlier ones, without reading its log. It may also change while the
+/// content does not, as when the log is compacted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Revision {
+    pub updated_at: i64,
+    pub update_count: i64,
+    pub log_bytes: i64,
+    pub first_row: i64,
+    pub schema: Option<String>,
+}
+
 /// What can be known of a document without reading its log.
 #[derive(Debug, Default)]
 pub struct DocumentInfo {

@@ -18,6 +18,7 @@ use crate::common::{ApiError, DocName};
 use crate::document::commands::{Create, PostUpdate, SetSchema};
 use crate::service::auth::Caller;
 use crate::service::convert::{self, Content, Imported, Place, Target};
+use crate::service::exports::Export;
 use crate::service::jobs::{AdmittedJob, Job};
 use crate::service::versions;
 use crate::store::StoredDocument;
@@ -173,6 +174,7 @@ async fn create(
             (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
             (Object = "application/json"), ("application/xml"), ("application/octet-stream"),
         )),
+        (status = 304, description = "`If-None-Match` names the `ETag` that the content still has"),
         (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
     ),
 )]
@@ -183,15 +185,40 @@ async fn read(
     Query(place): Query<Place>,
     Query(options): Query<ReadOptions>,
     allowance: Allowance,
+    request: HeaderMap,
 ) -> Result<Response, ApiError> {
+    require_access(&caller, &name, &options).await?;
     let (format, media_type) = options.format.describe();
-    let (admitted, stored) = load(&state, &caller, &name, options, Some(&allowance)).await?;
-    let body = admitted.run(move || match format {
-        Some(format) => Ok(Content::of(&stored, &place, &state.limits.default_schema)?.write(format).into_bytes()),
-        None => convert::export_update(&stored),
-    });
-    let headers = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    Ok((headers, body.await?).into_response())
+    let key = format!("{:?}", (&name, format, &place));
+    let revision = if options.version.is_none() { state.documents.revision(&name).await? } else { None };
+    let Export { body, etag } = match revision.as_ref().and_then(|revision| state.exports.get(&key, revision)) {
+        Some(export) => allowance.hold(export.body.len()).await.map(|()| export)?,
+        None => {
+            let (admitted, stored) = load(&state, &caller, &name, options, Some(&allowance)).await?;
+            let limits = state.limits.clone();
+            let write = move || match format {
+                Some(format) => Ok(Content::of(&stored, &place, &limits.default_schema)?.write(format).into_bytes()),
+                None => convert::export_update(&stored),
+            };
+            let export = admitted.run(move || write().map(Export::new)).await?;
+            if let Some(revision) = revision {
+                state.exports.keep(key, revision, export.clone());
+            }
+            export
+        }
+    };
+    let validation = [(header::ETAG, etag.as_str()), (header::CACHE_CONTROL, "private, no-cache")];
+    if has_already(&request, &etag) {
+        return Ok((StatusCode::NOT_MODIFIED, validation).into_response());
+    }
+    let content = [(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    Ok((validation, content, body).into_response())
+}
+
+/// Whether `If-None-Match` names the tag. A proxy that compresses may have made it a weak one.
+fn has_already(request: &HeaderMap, etag: &str) -> bool {
+    let lists = request.get_all(header::IF_NONE_MATCH).into_iter().filter_map(|value| value.to_str().ok());
+    lists.flat_map(|list| list.split(',')).map(str::trim).any(|tag| tag == "*" || tag.trim_start_matches("W/") == etag)
 }
 
 /// List what a format cannot hold of a document
@@ -210,6 +237,7 @@ async fn dropped(
     Query(place): Query<Place>,
     Query(options): Query<ReadOptions>,
 ) -> Result<Json<ExportLosses>, ApiError> {
+    require_access(&caller, &name, &options).await?;
     let format = options.format.describe().0;
     let (admitted, stored) = load(&state, &caller, &name, options, None).await?;
     let dropped = admitted.run(move || match format {
@@ -217,6 +245,11 @@ async fn dropped(
         None => Ok(Vec::new()),
     });
     Ok(Json(ExportLosses { dropped: dropped.await? }))
+}
+
+/// Earlier versions hold text that someone has deleted since.
+async fn require_access(caller: &Caller, name: &DocName, options: &ReadOptions) -> Result<(), ApiError> {
+    caller.require(name, if options.version.is_some() { Access::Write } else { Access::Read }).await.map(drop)
 }
 
 /// A document as it is now or in a version, once there is memory to convert it and, with an `allowance`, to send it.
@@ -227,8 +260,6 @@ async fn load(
     options: ReadOptions,
     allowance: Option<&Allowance>,
 ) -> Result<(AdmittedJob, StoredDocument), ApiError> {
-    // Earlier versions hold text that someone has deleted since.
-    caller.require(name, if options.version.is_some() { Access::Write } else { Access::Read }).await?;
     let size = versions::log_size(state, name, options.version.clone()).await?;
     if let Some(allowance) = allowance {
         allowance.hold(size).await?;

@@ -11,7 +11,7 @@ use crate::common::clock;
 use crate::common::name::MAX_NAME_BYTES;
 use crate::store::error::{StoreError, damaged, unless_damaged};
 use crate::store::sql::{Param, Sql, params};
-use crate::store::values::{Existence, ListQuery, Listed, StoredDocument};
+use crate::store::values::{Existence, ListQuery, Listed, Revision, StoredDocument};
 
 pub static DOCUMENTS: CheckedTable = CheckedTable::new(
     "documents",
@@ -67,6 +67,24 @@ pub fn document(db: &dyn Sql, doc: &str) -> Result<StoredDocument, StoreError> {
     let mut updates = Vec::new();
     log::read(db, doc, Some(row.log_length), &mut updates)?;
     Ok(StoredDocument { existence: row.existence(), updates, schema: row.schema, retired: row.retired })
+}
+
+/// None unless the document is there, and its row is intact.
+pub fn revision(db: &dyn Sql, doc: &str) -> Result<Option<Revision>, StoreError> {
+    let Some(row) = DocumentRow::intact(db, doc)?.filter(|row| !row.deleted) else { return Ok(None) };
+    let select = "SELECT filed.first_row, filed.bytes + recent.bytes, recent.updates, recent.latest FROM
+        (SELECT coalesce(min(id), 0) AS first_row, coalesce(sum(length(records)), 0) AS bytes
+            FROM log WHERE doc = ?1) AS filed,
+        (SELECT count(*) AS updates, coalesce(max(at), 0) AS latest, coalesce(sum(length(record)), 0) AS bytes
+            FROM journal WHERE doc = ?1) AS recent";
+    let totals = unless_damaged(db.one::<(i64, i64, i64, i64)>(select, params![doc]))?.flatten();
+    Ok(totals.map(|(first_row, log_bytes, recent, latest)| Revision {
+        updated_at: row.updated_at.max(latest),
+        update_count: row.log_length + recent,
+        log_bytes,
+        first_row,
+        schema: row.schema,
+    }))
 }
 
 pub fn existence(db: &dyn Sql, doc: &str) -> Result<Existence, StoreError> {

@@ -1,0 +1,87 @@
+//! The latest exports, so that reading an unchanged document again costs only what sending it does.
+
+use bytes::Bytes;
+use hashlink::LinkedHashMap;
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use crate::store::Revision;
+
+const MAX_BYTES: usize = 32 << 20;
+/// One export may push out no more than this share of the others.
+const MAX_BYTES_EACH: usize = MAX_BYTES / 4;
+/// What it takes to keep an export, besides its key, its body and its document's schema.
+const ENTRY_BYTES: usize = 512;
+
+/// A document in some format.
+#[derive(Clone)]
+pub struct Export {
+    pub body: Bytes,
+    /// Made of the body alone, so it is the same on every node, and after a restart.
+    pub etag: String,
+}
+
+impl Export {
+    pub fn new(mut body: Vec<u8>) -> Self {
+        let hash: String = Sha256::digest(&body)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        body.shrink_to_fit();
+        Self { body: body.into(), etag: format!("\"{hash}\"") }
+    }
+}
+
+/// Each is kept under a key that names its document and all the options of the read.
+#[derive(Default)]
+pub struct RecentExports(Mutex<ExportsByUse>);
+
+#[derive(Default)]
+struct ExportsByUse {
+    /// The least recently used comes first.
+    exports: LinkedHashMap<String, KeptExport>,
+    bytes: usize,
+}
+
+struct KeptExport {
+    revision: Revision,
+    export: Export,
+    bytes: usize,
+}
+
+impl RecentExports {
+    pub fn get(&self, key: &str, revision: &Revision) -> Option<Export> {
+        self.0.lock().exports.to_back(key).filter(|kept| kept.revision == *revision).map(|kept| kept.export.clone())
+    }
+
+    /// `revision` must have been read before the document was.
+    pub fn keep(&self, key: String, revision: Revision, export: Export) {
+        let bytes = ENTRY_BYTES + key.len() + export.body.len() + revision.schema.as_ref().map_or(0, String::len);
+        if bytes > MAX_BYTES_EACH {
+            return;
+        }
+        let mut all = self.0.lock();
+        let replaced = all.exports.insert(key, KeptExport { revision, export, bytes });
+        all.bytes = all.bytes + bytes - replaced.map_or(0, |kept| kept.bytes);
+        while all.bytes > MAX_BYTES
+            && let Some((_, oldest)) = all.exports.pop_front()
+        {
+            all.bytes -= oldest.bytes;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_recently_used_exports_of_the_same_revision_are_found() {
+        let revision = Revision { updated_at: 1, update_count: 1, log_bytes: 1, first_row: 1, schema: None };
+        let export = Export { body: vec![0; MAX_BYTES / 5].into(), etag: String::new() };
+        let (recent, keys) = (RecentExports::default(), ["a", "b", "c", "d", "e"]);
+        for key in keys {
+            recent.keep(key.into(), revision.clone(), export.clone());
+            recent.get("a", &revision);
+        }
+        assert_eq!(keys.map(|key| recent.get(key, &revision).is_some()), [true, false, true, true, true]);
+        assert!(recent.get("a", &Revision { update_count: 2, ..revision }).is_none());
+    }
+}
