@@ -2,7 +2,7 @@
 
 import { expect, test } from 'vitest'
 import * as Y from 'yjs'
-import { TestFork, docBytes, newDoc, readDoc, texts, update } from '../forks/support.ts'
+import { TestFork, add, docBytes, errorOf, newDoc, readDoc, texts, update } from '../forks/support.ts'
 import { useServer } from '../support/server.ts'
 import { RawSocket, typed, update as updateMessage } from '../support/socket.ts'
 
@@ -17,6 +17,21 @@ async function fullDoc(): Promise<string> {
   expect((await server.request('POST', `/v1/docs/${doc}/updates`, { body, headers })).status).toBe(204)
   return doc
 }
+
+test('an accept that does not fit changes nothing, and passes once there is room', async () => {
+  const doc = await fullDoc()
+  const [alice, fork] = [await server.connect(doc), await TestFork.open(server, doc)]
+  await fork.suggest([add((await fork.ids())[0], `<p>${'more '.repeat(1000)}</p>`)])
+  const before = await docBytes(server, doc)
+  const refused = await fork.post('accept')
+  expect([...errorOf(refused), refused.body.error.message]).toEqual([413, 'too_large', expect.stringContaining('--max-document-size')])
+  expect([await docBytes(server, doc), (await fork.get()).suggestions[0].status]).toEqual([before, 'pending'])
+
+  alice.ydoc.getText('t').delete(0, 10_000)
+  await alice.saved()
+  expect([(await fork.post('accept')).status, alice.closes]).toEqual([200, []])
+  expect((await docBytes(server, doc)).length).toBeLessThanOrEqual(LIMIT)
+})
 
 test('an accept that only removes text passes', async () => {
   const fork = await TestFork.open(server, await fullDoc())

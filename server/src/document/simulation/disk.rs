@@ -8,7 +8,7 @@ use bytes::Bytes;
 use yfork_forks::Record;
 use yfork_yjs::guard::{Replica, Verdict};
 
-use super::words::{Screen, Words, fork_of, words_in};
+use super::words::{Screen, WordSet, fork_of, words_in};
 use crate::common::DocName;
 use crate::common::limits::Limits;
 use crate::document::SharedDocument;
@@ -31,8 +31,8 @@ pub enum Condition {
 pub struct StoredAccept {
     pub fork: String,
     pub receipt: Receipt,
-    pub words_before: Words,
-    pub words_after: Words,
+    pub words_before: WordSet,
+    pub words_after: WordSet,
 }
 
 pub struct Disk {
@@ -46,8 +46,8 @@ pub struct Disk {
     records: BTreeMap<(String, String), Vec<u8>>,
     /// What the log holds.
     replica: Replica,
-    words: Words,
-    words_ever: Words,
+    words: WordSet,
+    words_ever: WordSet,
     new_accepts: Vec<StoredAccept>,
 }
 
@@ -62,8 +62,8 @@ impl Disk {
             forks: BTreeMap::new(),
             records: BTreeMap::new(),
             replica: Replica::new(1 << 50),
-            words: Words::new(),
-            words_ever: Words::new(),
+            words: WordSet::new(),
+            words_ever: WordSet::new(),
             new_accepts: Vec::new(),
         }
     }
@@ -148,7 +148,7 @@ impl Disk {
         &self.replica
     }
 
-    pub fn words(&self) -> &Words {
+    pub fn words(&self) -> &WordSet {
         &self.words
     }
 
@@ -233,7 +233,7 @@ impl Disk {
         let was_closed = self.forks.get(&header.id).is_some_and(|(_, was_open, _)| !was_open);
         assert!(!(was_closed && is_open), "private: a closed fork was opened again");
         if !is_open {
-            assert_eq!(words_in(&state), Words::new(), "private: a closed fork keeps words");
+            assert_eq!(words_in(&state), WordSet::new(), "private: a closed fork keeps words");
             self.records.retain(|(fork, _), _| *fork != header.id);
         }
         self.forks.insert(header.id.clone(), (header, is_open, state));

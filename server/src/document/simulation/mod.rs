@@ -18,7 +18,7 @@ use std::panic::catch_unwind;
 
 use self::world::{Totals, World};
 
-const DEFAULT_SEEDS: &str = "1-100";
+const DEFAULT_SEEDS: &str = "1-200";
 
 #[test]
 fn every_promise_holds_after_every_step() {

@@ -10,7 +10,7 @@ use serde_json::json;
 use yfork_forks::{BlockPage, Status, SuggestionView};
 
 use super::disk::StoredAccept;
-use super::words::{Words, suggested_word, words_in};
+use super::words::{WordSet, fork_of, suggested_word, words_in};
 use crate::common::DocName;
 use crate::document::RunId;
 use crate::document::forks::state::is_unsettled;
@@ -30,7 +30,11 @@ pub struct ForkOwner {
     pub is_damaged: bool,
     /// The suggestions as they were shown just before each accept that was sent.
     pub reviews: Vec<Vec<SuggestionView>>,
+    /// A rebase proposes the model's text over a person's, on purpose.
+    pub has_rebased: bool,
     words_written: usize,
+    /// The words that the model has asked to replace.
+    words_replaced: WordSet,
 }
 
 impl ForkOwner {
@@ -46,7 +50,9 @@ impl ForkOwner {
             is_done: false,
             is_damaged: false,
             reviews: Vec::new(),
+            has_rebased: false,
             words_written: 0,
+            words_replaced: WordSet::new(),
         }
     }
 
@@ -63,7 +69,10 @@ impl ForkOwner {
                 json!({"type": "add", "referenceId": block.id, "position": "after", "blocks": [format!("<p>{word}</p>")]})
             }
             (1, _) | (_, None) => update(html.replace("</p>", &format!(" {word}</p>"))),
-            (_, Some(old)) => update(html.replace(*old, &word.to_string())),
+            (_, Some(old)) => {
+                self.words_replaced.insert(*old);
+                update(html.replace(*old, &word.to_string()))
+            }
         };
         let mut input = Bytes::from(json!({"operations": [operation]}).to_string());
         let first = input.split_to(input.len() - rng.random_range(1..16));
@@ -71,13 +80,16 @@ impl ForkOwner {
     }
 
     /// Checks an accept against the review that its owner saw, and gives the words that it removed.
-    pub fn check_accept(&self, accept: &StoredAccept) -> Words {
+    pub fn check_accept(&self, accept: &StoredAccept) -> WordSet {
         let removed = &accept.words_before - &accept.words_after;
         let added = &accept.words_after - &accept.words_before;
+        let unasked = removed.difference(&self.words_replaced).find(|word| fork_of(**word) != Some(self.number));
+        assert!(self.has_rebased || unasked.is_none(), "people's text wins: the model never touched {unasked:?}");
         let matches = |review: &Vec<SuggestionView>| {
             let is_asked = |it: &&SuggestionView| accept.receipt.asked.as_ref().is_none_or(|ids| ids.contains(&it.id));
             let asked = Vec::from_iter(review.iter().filter(|it| is_unsettled(it)).filter(is_asked));
-            let shown = |words: fn(&SuggestionView) -> Words| asked.iter().flat_map(|it| words(it)).collect::<Words>();
+            let shown =
+                |words: fn(&SuggestionView) -> WordSet| asked.iter().flat_map(|it| words(it)).collect::<WordSet>();
             let taken =
                 asked.iter().filter(|it| it.status == Status::Pending && accept.receipt.accepted.contains(&it.id));
             removed.is_subset(&shown(struck_words))
@@ -93,14 +105,14 @@ impl ForkOwner {
     }
 }
 
-pub fn new_words(suggestion: &SuggestionView) -> Words {
+pub fn new_words(suggestion: &SuggestionView) -> WordSet {
     &side(&suggestion.after) - &side(&suggestion.before)
 }
 
-fn struck_words(suggestion: &SuggestionView) -> Words {
+fn struck_words(suggestion: &SuggestionView) -> WordSet {
     &side(&suggestion.before) - &side(&suggestion.after)
 }
 
-fn side(html: &Option<String>) -> Words {
+fn side(html: &Option<String>) -> WordSet {
     words_in(html.as_deref().unwrap_or_default())
 }

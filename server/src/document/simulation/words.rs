@@ -12,7 +12,7 @@ const FIRST_TYPED: u32 = 0x4e00;
 const FIRST_SUGGESTED: u32 = 0x6000;
 const WORDS_PER_FORK: u32 = 0x100;
 
-pub type Words = BTreeSet<char>;
+pub type WordSet = BTreeSet<char>;
 
 pub fn typed_word(number: usize) -> char {
     char::from_u32(FIRST_TYPED + number as u32).unwrap()
@@ -28,7 +28,7 @@ pub fn fork_of(word: char) -> Option<usize> {
 }
 
 /// The words in text or in HTML.
-pub fn words_in(text: &str) -> Words {
+pub fn words_in(text: &str) -> WordSet {
     text.chars().filter(|letter| !letter.is_ascii()).collect()
 }
 
@@ -61,7 +61,7 @@ impl Screen {
         self.texts.iter().flat_map(|(_, text)| [text.as_str(), "\n"]).collect()
     }
 
-    pub fn words(&self) -> Words {
+    pub fn words(&self) -> WordSet {
         words_in(&self.text())
     }
 }

@@ -17,7 +17,7 @@ use super::disk::{Condition, Disk};
 use super::host::Host;
 use super::owner::{ForkOwner, new_words};
 use super::person::Person;
-use super::words::{FRAGMENT, Screen, Words, fork_of, typed_word};
+use super::words::{FRAGMENT, Screen, WordSet, fork_of, typed_word};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{
@@ -87,7 +87,7 @@ pub struct World {
     last_peer: PeerId,
     typed: Vec<char>,
     /// The words that a person deleted, or that an accept removed as its review showed.
-    removed: Words,
+    removed: WordSet,
     /// Since when the host has held updates although it was free to relay them.
     held_since: Option<Instant>,
     totals: Totals,
@@ -107,7 +107,7 @@ impl World {
             reactions: channel(),
             last_peer: 0,
             typed: Vec::new(),
-            removed: Words::new(),
+            removed: WordSet::new(),
             held_since: None,
             totals: EVENTS.into_iter().map(|event| (event, 0)).collect(),
         }
@@ -126,10 +126,15 @@ impl World {
         self.totals
     }
 
-    /// Some documents are large enough for their joiners to share answers, and to be served while they are built.
+    /// Some documents are large enough for their joiners to share answers, or to be served from the log.
     fn create(&mut self) {
         self.typed = (0..9).map(typed_word).collect();
-        let padding = *[0, 0, 0, 0, 0, 20_000, 20_000, 70_000].choose(&mut self.rng).unwrap();
+        let padding = match self.rng.random_range(0..24) {
+            0 => 1_100_000,
+            1..4 => 70_000,
+            4..9 => 20_000,
+            _ => 0,
+        };
         let ((), update) = Replica::new(1 << 41).edit(|txn| {
             let root = txn.get_or_insert_xml_fragment(FRAGMENT);
             for words in self.typed.chunks(3) {
@@ -284,6 +289,7 @@ impl World {
             let Some(chosen) = open.choose(&mut world.rng) else { return };
             let ids = vec![chosen.id.clone()];
             if chosen.status == Status::Stale && world.rng.random() {
+                world.owners[number].has_rebased = true;
                 return world.ask(number, Rebase { fork: fork.id, ids }, |_, _| {});
             }
             let on_conflict = if world.rng.random() { OnConflict::Skip } else { OnConflict::Fail };
