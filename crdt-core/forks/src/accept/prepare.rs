@@ -4,7 +4,7 @@ use super::choice::Choice;
 use super::script::{add_edits, text_bytes};
 use super::sites::{Moves, Site};
 use crate::api::{AcceptOptions, OnConflict};
-use crate::change::{Anchor, ChangeId, Rewrite};
+use crate::change::{BlockAnchor, ChangeId, Rewrite};
 use crate::error::ForkError;
 use crate::fork::{Suggestion, parse_name};
 use crate::layout::{LayoutError, Script, give_ids};
@@ -64,7 +64,8 @@ pub fn prepare(
     options.schema.map_or(Ok(()), |schema| check_fit(preview, &parts, schema))?;
 
     let edited = parts.iter().filter_map(|part| Some(part.rewrite.as_ref()?.block().id));
-    let anchors = edited.flat_map(|block| [Anchor::Before(block), Anchor::After(block), Anchor::End(Some(block))]);
+    let anchors =
+        edited.flat_map(|block| [BlockAnchor::Before(block), BlockAnchor::After(block), BlockAnchor::End(Some(block))]);
     let neighbours = anchors.flat_map(|anchor| preview.placed_at(anchor)).map(|it| it.id.clone()).collect();
     let script = (!parts.is_empty()).then(|| script(preview, &parts, &sites, rng));
     Ok((PreparedAccept { accepted, skipped, parts, sites, neighbours }, script))

@@ -1,7 +1,7 @@
 //! Proposes stale changes again over today's text, so that the review shows what they would overwrite.
 
 use crate::api::Status;
-use crate::change::{Action, Anchor, Change, ChangeId, Differ, Patch, SeenBlock, Stale, Taken, apply};
+use crate::change::{Action, BlockAnchor, Change, ChangeId, Differ, Patch, SeenBlock, Stale, Taken, apply};
 use crate::fork::{OpenFork, Suggestion, change_name, parse_name};
 use crate::items::ItemId;
 use crate::layout::{random_id, renew_ids};
@@ -92,7 +92,7 @@ fn propose_again(
             let mut node = as_proposed(stale, &seen, fork.schema.get());
             // People may have put the block's ids to use elsewhere since.
             renew_ids(&mut node, fork.schema.get(), rng);
-            let to = fork.place_last(Anchor::After(seen.block.id).nearest(None, blocks), blocks);
+            let to = fork.place_last(BlockAnchor::After(seen.block.id).nearest(None, blocks), blocks);
             return Some((random_id(rng), vec![Change::only(Action::Add { node, to })]));
         }
         (Action::Add { node, to }, _) if to.has_gained(&node, blocks, fork.schema.get()) => return None,

@@ -1,7 +1,7 @@
 //! Turns the plan of a block's own content into the writes that carry it out.
 
 use crate::change::{ChildPlan, ElementPlan};
-use crate::items::{SlotParent, Token, YElement};
+use crate::items::{ItemToken, SlotParent, YElement};
 use crate::layout::{Insertion, Script, give_ids, renew_ids};
 use rand::Rng;
 use yfork_content::{Child, Schema};
@@ -23,14 +23,22 @@ pub fn add_edits(script: &mut Script, plan: ElementPlan, schema: &Schema, rng: &
                         renew_ids(node, schema, rng);
                     }
                 }
-                script.inserts.push(Insertion { parent: parent.clone(), index, tokens: Token::sequence(&children) });
+                script.inserts.push(Insertion {
+                    parent: parent.clone(),
+                    index,
+                    tokens: ItemToken::sequence(&children),
+                });
             }
             // Yjs cannot rename an element.
             ChildPlan::Edit(inner) if inner.patch.retype().is_some() => {
                 let mut copy = inner.result();
                 give_ids(&mut copy, schema, rng);
                 delete(script, inner.element);
-                script.inserts.push(Insertion { parent: parent.clone(), index, tokens: vec![Token::element(&copy)] });
+                script.inserts.push(Insertion {
+                    parent: parent.clone(),
+                    index,
+                    tokens: vec![ItemToken::element(&copy)],
+                });
             }
             ChildPlan::Edit(inner) => add_edits(script, inner, schema, rng),
         }

@@ -2,7 +2,7 @@
 //!
 //! A *site* is the stretch between two blocks that stay. All that was in it goes, and what arrives is written into it.
 
-use crate::change::{Anchor, Beyond, Order, Placement};
+use crate::change::{Beyond, BlockAnchor, Order, Placement};
 use crate::fork::{OpenFork, Suggestion};
 use crate::items::ItemId;
 use crate::layout::{Gap, Rearrangement};
@@ -49,7 +49,7 @@ pub struct Arrangement {
 impl Site {
     /// The sites of all the moves, each once.
     pub fn all(preview: Preview, moves: &Moves) -> Vec<Self> {
-        let leaving = moves.leaving.iter().map(|(block, (id, _))| (Anchor::Before(*block), *id));
+        let leaving = moves.leaving.iter().map(|(block, (id, _))| (BlockAnchor::Before(*block), *id));
         let placing = moves.placing.iter().filter_map(|(id, it)| Some((it.placed()?.1.anchor, *id)));
         let mut starts = Vec::from_iter(leaving.map(|it| (true, it)).chain(placing.map(|it| (false, it))));
         starts.sort_unstable();
@@ -69,7 +69,7 @@ impl Site {
         sites
     }
 
-    fn at(preview: Preview, anchor: Anchor, moves: &Moves) -> Self {
+    fn at(preview: Preview, anchor: BlockAnchor, moves: &Moves) -> Self {
         let (blocks, schema) = (preview.blocks, preview.schema());
         let Gap { parent, left, .. } = anchor.gap(blocks);
         let left = successors(left, |block| blocks.previous(*block)).find(|block| !moves.leaving.contains_key(block));
@@ -157,7 +157,7 @@ fn settle_gap(gap: Gap, events: Vec<SiteEvent>, fork: &mut OpenFork, blocks: &Bl
     if events.is_empty() {
         return;
     }
-    let here = Placement::new(Anchor::in_gap(gap), Order::default(), blocks);
+    let here = Placement::new(BlockAnchor::in_gap(gap), Order::default(), blocks);
     let mut waiting = Vec::new();
     for event in events {
         match event {
@@ -170,7 +170,7 @@ fn settle_gap(gap: Gap, events: Vec<SiteEvent>, fork: &mut OpenFork, blocks: &Bl
             SiteEvent::Arrives(..) => {}
         }
     }
-    let on_right = gap.right.map_or(Anchor::End(gap.parent), Anchor::Before);
+    let on_right = gap.right.map_or(BlockAnchor::End(gap.parent), BlockAnchor::Before);
     let anchors_hold = waiting.iter().all(|(_, anchor, _)| [here.anchor, on_right].contains(anchor));
     for (index, (id, anchor, beyond)) in waiting.into_iter().enumerate() {
         if !anchors_hold {

@@ -23,12 +23,12 @@ pub struct Extent {
     pub right: Option<ItemId>,
     /// Whether `right` is a character.
     pub is_before_text: bool,
-    pub held: Vec<Held>,
+    pub held: Vec<HeldContent>,
 }
 
 /// Content that an edit expects to find.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Held {
+pub enum HeldContent {
     Run(TextRun),
     Element(YElement),
 }
@@ -55,8 +55,10 @@ impl Edit {
         let Extent { path, left, right, held, .. } = &self.at;
         let item = |item: &ItemId| mapping.item(*item);
         let held = held.iter().map(|held| match held {
-            Held::Run(run) => Held::Run(TextRun { start: item(&run.start), ..run.clone() }),
-            Held::Element(element) => Held::Element(YElement { id: item(&element.id), ..element.clone() }),
+            HeldContent::Run(run) => HeldContent::Run(TextRun { start: item(&run.start), ..run.clone() }),
+            HeldContent::Element(element) => {
+                HeldContent::Element(YElement { id: item(&element.id), ..element.clone() })
+            }
         });
         let (left, right) = (left.as_ref().map(item), right.as_ref().map(item));
         Self {
@@ -92,11 +94,13 @@ impl Extent {
         let (mut held, mut next) = (Vec::new(), None);
         for atom in atoms.get(range.clone()).unwrap_or_default() {
             match (*atom, held.last_mut()) {
-                (Atom::Element(element), _) => held.push(Held::Element(element.clone())),
+                (Atom::Element(element), _) => held.push(HeldContent::Element(element.clone())),
                 (Atom::Char { id, value, marks }, last) => {
                     match last {
-                        Some(Held::Run(run)) if next == Some(id) && run.marks == *marks => run.text.push(value),
-                        _ => held.push(Held::Run(TextRun { start: id, text: value.into(), marks: marks.clone() })),
+                        Some(HeldContent::Run(run)) if next == Some(id) && run.marks == *marks => run.text.push(value),
+                        _ => {
+                            held.push(HeldContent::Run(TextRun { start: id, text: value.into(), marks: marks.clone() }))
+                        }
                     }
                     next = Some(id.plus(value.len_utf16() as u32));
                 }
@@ -116,8 +120,8 @@ impl Extent {
     pub fn atoms(&self) -> impl Iterator<Item = Atom<'_>> {
         self.held.iter().flat_map(|held| {
             let (run, element) = match held {
-                Held::Run(run) => (Some(run), None),
-                Held::Element(element) => (None, Some(Atom::Element(element))),
+                HeldContent::Run(run) => (Some(run), None),
+                HeldContent::Element(element) => (None, Some(Atom::Element(element))),
             };
             run.into_iter().flat_map(TextRun::atoms).chain(element)
         })
@@ -134,8 +138,8 @@ impl Extent {
 impl Weight for Edit {
     fn weight(&self) -> usize {
         let held = self.at.held.iter().map(|held| match held {
-            Held::Run(run) => run.weight(),
-            Held::Element(element) => element.weight(),
+            HeldContent::Run(run) => run.weight(),
+            HeldContent::Element(element) => element.weight(),
         });
         let put = match &self.put {
             Put::Content(children) => children.weight(),

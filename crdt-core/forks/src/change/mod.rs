@@ -20,12 +20,12 @@ mod swap;
 mod verbs;
 
 pub use diff::{Differ, closest};
-pub use edit::{Edit, Extent, Held, Put};
+pub use edit::{Edit, Extent, HeldContent, Put};
 pub use fingerprint::Fingerprint;
 pub use mapping::{Mapping, SeenBlock};
 pub use patch::{ChangeId, Patch, Reshape};
 pub use pieces::{ChildPlan, ElementPlan, apply};
-pub use placement::{Anchor, Beyond, Order, Placement};
+pub use placement::{Beyond, BlockAnchor, Order, Placement};
 pub use plan::{Plan, Rewrite};
 pub use stale::Stale;
 pub use verbs::{Action, Change, Landing, Taken};

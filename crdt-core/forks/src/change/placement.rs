@@ -11,7 +11,7 @@ use yfork_content::{Node, Schema, plain_text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
-    pub anchor: Anchor,
+    pub anchor: BlockAnchor,
     /// Ranks the blocks that share the anchor.
     pub order: Order,
     /// The anchor's block as it was at the moment `seen_at`.
@@ -21,7 +21,7 @@ pub struct Placement {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Anchor {
+pub enum BlockAnchor {
     Before(ItemId),
     After(ItemId),
     /// After the last child of a block, or of the document.
@@ -43,7 +43,7 @@ pub struct Order(pub Vec<i64>);
 
 impl Placement {
     /// A place at an anchor as that is now.
-    pub fn new(anchor: Anchor, order: Order, blocks: &Blocks) -> Self {
+    pub fn new(anchor: BlockAnchor, order: Order, blocks: &Blocks) -> Self {
         let block = anchor.block().and_then(|block| blocks.read_items(block).ok());
         let fingerprint = block.as_ref().map(Fingerprint::of).unwrap_or_default();
         Self { anchor, order, fingerprint, seen_at: blocks.now(), beyond: Beyond::Known(anchor.beyond(blocks)) }
@@ -68,7 +68,7 @@ impl Placement {
     /// Whether a block of this type and text has arrived here since the place was chosen.
     pub fn has_gained(&self, node: &Node, blocks: &Blocks, schema: &Schema) -> bool {
         let (Beyond::Known(beyond), Some(first)) = (self.beyond, self.anchor.beyond(blocks)) else { return false };
-        let forwards = matches!(self.anchor, Anchor::After(_));
+        let forwards = matches!(self.anchor, BlockAnchor::After(_));
         let end = match beyond {
             Some(block) if block == first => return false,
             Some(block) if !blocks.contains(block) => match blocks.around_deleted(block) {
@@ -98,12 +98,12 @@ impl Placement {
     }
 
     /// The anchor that stands for this one today: at the block that took its editor id, or else where it was.
-    pub fn nearest_anchor(&self, blocks: &Blocks) -> Anchor {
+    pub fn nearest_anchor(&self, blocks: &Blocks) -> BlockAnchor {
         self.anchor.nearest(self.fingerprint.editor_id.as_deref(), blocks)
     }
 }
 
-impl Anchor {
+impl BlockAnchor {
     /// The anchor for a place in a gap, which is its left side if it has one.
     pub fn in_gap(gap: Gap) -> Self {
         gap.left.map(Self::After).or(gap.right.map(Self::Before)).unwrap_or(Self::End(gap.parent))

@@ -7,7 +7,7 @@ use super::schema::ForkSchema;
 use super::suggestion::Suggestion;
 use super::suggestions::Suggestions;
 use crate::api::{ForkOptions, Status};
-use crate::change::{Anchor, Beyond, Change, Placement};
+use crate::change::{Beyond, BlockAnchor, Change, Placement};
 use crate::error::ForkError;
 use crate::items::ItemId;
 use crate::layout::{LayoutError, Root, default_fragment};
@@ -113,7 +113,7 @@ impl OpenFork {
     }
 
     /// The place after all others at an anchor, as that is now.
-    pub fn place_last(&self, anchor: Anchor, blocks: &Blocks) -> Placement {
+    pub fn place_last(&self, anchor: BlockAnchor, blocks: &Blocks) -> Placement {
         Placement::new(anchor, self.suggestions.outermost_order(anchor, false), blocks)
     }
 

@@ -5,7 +5,7 @@
 
 use super::suggestion::{SUGGESTION_WEIGHT, Settled, Suggestion};
 use crate::api::Status;
-use crate::change::{Anchor, Change, ChangeId, Order, Placement};
+use crate::change::{BlockAnchor, Change, ChangeId, Order, Placement};
 use crate::items::{ItemId, Weight};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeSet, HashMap};
@@ -27,7 +27,7 @@ pub struct Suggestions {
     by_target: FxHashMap<ItemId, String>,
     /// Added and moved blocks, by block id.
     by_placed_block: HashMap<String, String>,
-    by_anchor: FxHashMap<Anchor, BTreeSet<(Order, String)>>,
+    by_anchor: FxHashMap<BlockAnchor, BTreeSet<(Order, String)>>,
     provisional: Vec<Provisional>,
     numbered: u64,
     live_weight: usize,
@@ -108,12 +108,12 @@ impl Suggestions {
     }
 
     /// The suggestions that place a block at an anchor, in order.
-    pub fn at(&self, anchor: Anchor) -> impl DoubleEndedIterator<Item = &Suggestion> {
+    pub fn at(&self, anchor: BlockAnchor) -> impl DoubleEndedIterator<Item = &Suggestion> {
         self.by_anchor.get(&anchor).into_iter().flatten().filter_map(|(_, id)| self.get(id))
     }
 
     /// An order that comes before, or after, everything at an anchor.
-    pub fn outermost_order(&self, anchor: Anchor, first: bool) -> Order {
+    pub fn outermost_order(&self, anchor: BlockAnchor, first: bool) -> Order {
         let orders = self.by_anchor.get(&anchor);
         let end = orders.and_then(|all| if first { all.first() } else { all.last() }).map(|(order, _)| order);
         if first { Order::between(None, end) } else { Order::between(end, None) }

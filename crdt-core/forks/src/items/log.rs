@@ -2,7 +2,7 @@
 //! where yrs walks the parent's children for every insertion.
 
 use super::id::{ItemId, units};
-use super::token::Token;
+use super::token::ItemToken;
 use super::value::to_any;
 use serde_json::Value;
 use std::borrow::Cow;
@@ -92,23 +92,23 @@ impl ItemLog {
     }
 
     /// Adds a token without its children, and returns the id of its last unit.
-    pub fn open(&mut self, slot: ItemSlot, token: &Token) -> ItemId {
+    pub fn open(&mut self, slot: ItemSlot, token: &ItemToken) -> ItemId {
         let mut content = Vec::new();
         let (kind, len) = match token {
-            Token::Format(key, value) => {
+            ItemToken::Format(key, value) => {
                 content.write_string(key);
                 content.write_string(&value.to_string());
                 (Kind::Format, 1)
             }
-            Token::Chars(text) => {
+            ItemToken::Chars(text) => {
                 content.extend_from_slice(text.as_bytes());
                 (Kind::Text, units(text))
             }
-            Token::Text(_) => {
+            ItemToken::Text(_) => {
                 content.push(TYPE_REFS_XML_TEXT);
                 (Kind::Type, 1)
             }
-            Token::Element { name, .. } => {
+            ItemToken::Element { name, .. } => {
                 content.push(TYPE_REFS_XML_ELEMENT);
                 content.write_string(name);
                 (Kind::Type, 1)
@@ -120,7 +120,7 @@ impl ItemLog {
     }
 
     /// Adds tokens side by side, with everything in them.
-    pub fn write(&mut self, slot: &ItemSlot, tokens: &[Token]) {
+    pub fn write(&mut self, slot: &ItemSlot, tokens: &[ItemToken]) {
         let mut left = slot.left;
         for token in tokens {
             let id = self.open(ItemSlot { left, ..slot.clone() }, token);
@@ -130,13 +130,13 @@ impl ItemLog {
     }
 
     /// Gives a new, empty Y.XmlElement or Y.XmlText what the token holds.
-    pub fn fill(&mut self, id: ItemId, token: &Token) {
+    pub fn fill(&mut self, id: ItemId, token: &ItemToken) {
         self.set_attributes(id, token);
         self.write(&ItemSlot::inside(id), token.children());
     }
 
-    fn set_attributes(&mut self, element: ItemId, token: &Token) {
-        let Token::Element { attrs, .. } = token else { return };
+    fn set_attributes(&mut self, element: ItemId, token: &ItemToken) {
+        let ItemToken::Element { attrs, .. } = token else { return };
         for (key, value) in attrs.iter().filter(|(_, value)| !value.is_null()) {
             self.set_attribute(element, key, value, None);
         }

@@ -6,19 +6,19 @@ use yfork_content::{Attrs, Child, Marks, Node};
 
 /// One new item, with the items inside it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Token {
+pub enum ItemToken {
     /// Sets a mark from here on; null ends it.
     Format(String, Value),
     Chars(String),
-    Text(Vec<Token>),
+    Text(Vec<ItemToken>),
     Element {
         name: String,
         attrs: Attrs,
-        children: Vec<Token>,
+        children: Vec<ItemToken>,
     },
 }
 
-impl Token {
+impl ItemToken {
     pub fn element(node: &Node) -> Self {
         Self::Element { name: node.name.clone(), attrs: node.attrs.clone(), children: Self::sequence(&node.children) }
     }

@@ -6,7 +6,7 @@
 
 use super::error::LayoutError;
 use super::script::Script;
-use crate::items::{ItemId, ItemSlot, Token, YElement, YText};
+use crate::items::{ItemId, ItemSlot, ItemToken, YElement, YText};
 use std::sync::Arc;
 use yfork_content::{Attrs, Child, Editor, Node, Schema};
 use yrs::{BranchID, Doc, StateVector, StickyIndex, TransactionMut};
@@ -99,7 +99,7 @@ pub trait BlockTree {
     fn allows(&self, parent: Option<ItemId>, block: &Node, schema: &Schema) -> bool;
 
     /// Where the items of new blocks go, and what they must be wrapped in there, if anything.
-    fn opening(&self, gap: Gap) -> (ItemSlot, Option<Token>);
+    fn opening(&self, gap: Gap) -> (ItemSlot, Option<ItemToken>);
 
     /// Adds the writes that put in and take out whole blocks.
     fn rearrange(&self, rearrangements: Vec<Rearrangement>, script: &mut Script);

@@ -1,6 +1,6 @@
 //! The writes of an accept, gathered and checked in full before the first is made.
 
-use crate::items::{ItemId, SlotParent, TextStep, Token};
+use crate::items::{ItemId, ItemToken, SlotParent, TextStep};
 use serde_json::Value;
 use yfork_content::Attrs;
 
@@ -23,7 +23,7 @@ pub struct Insertion {
     pub parent: SlotParent,
     /// Counts the children that the parent has before the script runs.
     pub index: u32,
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<ItemToken>,
 }
 
 impl Script {
@@ -45,12 +45,12 @@ impl Script {
     }
 }
 
-fn token_bytes(token: &Token) -> usize {
+fn token_bytes(token: &ItemToken) -> usize {
     let own = match token {
-        Token::Format(key, value) => entry_bytes(key, value),
-        Token::Chars(text) => ITEM_BYTES + text.len(),
-        Token::Text(_) => ITEM_BYTES,
-        Token::Element { name, attrs, .. } => ITEM_BYTES + name.len() + attr_bytes(attrs),
+        ItemToken::Format(key, value) => entry_bytes(key, value),
+        ItemToken::Chars(text) => ITEM_BYTES + text.len(),
+        ItemToken::Text(_) => ITEM_BYTES,
+        ItemToken::Element { name, attrs, .. } => ITEM_BYTES + name.len() + attr_bytes(attrs),
     };
     own + token.children().iter().map(token_bytes).sum::<usize>()
 }

@@ -1,10 +1,10 @@
 //! Tiptap, and plain ProseMirror: each child of the root is a block, so a whole list or table is one.
 
-use super::xml::{Dialect, Level, XmlLayout};
+use super::xml::{Dialect, XmlLayout, XmlLevel};
 use yfork_content::Editor;
 
 pub static TIPTAP: XmlLayout = XmlLayout(Dialect { editor: Editor::Tiptap, fragment: "default", list: None, level });
 
-fn level(parent: Level, _name: &str) -> Level {
-    if parent == Level::Root { Level::Block } else { Level::Content }
+fn level(parent: XmlLevel, _name: &str) -> XmlLevel {
+    if parent == XmlLevel::Root { XmlLevel::Block } else { XmlLevel::Content }
 }

@@ -1,7 +1,7 @@
 //! The blocks that an operation names, as its writer read them, and what may not be done to them.
 
 use super::input::Position;
-use crate::change::{Anchor, Fingerprint, Placement, Plan, SeenBlock, Stale, Taken};
+use crate::change::{BlockAnchor, Fingerprint, Placement, Plan, SeenBlock, Stale, Taken};
 use crate::error::OperationError;
 use crate::fork::{Suggestion, public_id};
 use crate::items::{ItemId, YElement};
@@ -142,9 +142,10 @@ impl<'a> Targets<'a> {
     pub fn taken(self, shared: &SharedBlock) -> Result<Taken, OperationError> {
         let (preview, block) = (self.preview, shared.block);
         let nested = preview.blocks.descendants(Some(block));
-        let beside = nested.iter().flat_map(|&it| [Anchor::Before(it), Anchor::After(it), Anchor::End(Some(it))]);
+        let beside =
+            nested.iter().flat_map(|&it| [BlockAnchor::Before(it), BlockAnchor::After(it), BlockAnchor::End(Some(it))]);
         let is_placed =
-            beside.chain([Anchor::End(Some(block))]).any(|anchor| preview.placed_at(anchor).next().is_some());
+            beside.chain([BlockAnchor::End(Some(block))]).any(|anchor| preview.placed_at(anchor).next().is_some());
         if is_placed || nested.iter().any(|&block| preview.shown_on(block).is_some()) {
             return Err(overlap("a block nested in it already has a suggestion"));
         }
@@ -181,7 +182,7 @@ impl<'a> Targets<'a> {
         match named {
             Named::Shared(shared) => {
                 self.check_not_taken_away(shared.block)?;
-                let anchor = if before { Anchor::Before(shared.block) } else { Anchor::After(shared.block) };
+                let anchor = if before { BlockAnchor::Before(shared.block) } else { BlockAnchor::After(shared.block) };
                 let now = Placement::new(anchor, fork.suggestions.outermost_order(anchor, !before), blocks);
                 match self.read(shared) {
                     Ok((seen, _)) => {
@@ -197,7 +198,7 @@ impl<'a> Targets<'a> {
                 let (_, to) = self.placed(suggestion)?.placed().ok_or_else(unknown)?;
                 Ok(Placement { order: fork.suggestions.order_beside(suggestion, to, before), ..to.clone() })
             }
-            Named::Trailing(_) => Ok(fork.place_last(Anchor::End(None), blocks)),
+            Named::Trailing(_) => Ok(fork.place_last(BlockAnchor::End(None), blocks)),
         }
     }
 }

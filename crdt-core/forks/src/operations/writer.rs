@@ -4,7 +4,7 @@ use super::input::Position;
 use super::replace;
 use super::targets::{KnownBlock, Named, Targets};
 use crate::api::SuggestionKind;
-use crate::change::{Action, Anchor, Change, Differ, Patch, Placement, SeenBlock, apply, closest};
+use crate::change::{Action, BlockAnchor, Change, Differ, Patch, Placement, SeenBlock, apply, closest};
 use crate::error::OperationError;
 use crate::fork::{MAX_SUGGESTIONS, OpenFork, Suggestion};
 use crate::items::ItemId;
@@ -124,7 +124,10 @@ impl<'a> OperationWriter<'a> {
             }
             Named::Placed(id) => {
                 let placed = self.targets().placed(&id)?;
-                let Some(from) = placed.taken() else { return Ok(self.fork.suggestions.remove(&id, None)) };
+                let Some(from) = placed.taken() else {
+                    self.fork.suggestions.remove(&id, None);
+                    return Ok(());
+                };
                 (placed.block.clone(), from.clone())
             }
             Named::Trailing(_) => return Ok(()),
@@ -252,7 +255,7 @@ impl<'a> OperationWriter<'a> {
                 self.rewrite_placed(&suggestion, proposal.node, nested).map(Named::Placed)
             }
             (Named::Trailing(id), _) => {
-                let to = self.fork.place_last(Anchor::End(None), self.blocks);
+                let to = self.fork.place_last(BlockAnchor::End(None), self.blocks);
                 self.suggest_add(Some(id), self.blocks.layout.join(proposal.node, nested), to).map(Named::Placed)
             }
             (named, _) => Ok(named),
@@ -314,7 +317,7 @@ impl<'a> OperationWriter<'a> {
         let present: HashSet<String> = children.map(own_text).collect();
         nested.retain(|node| !present.contains(&own_text(node.clone())));
         for node in nested {
-            self.suggest_add(None, node, self.fork.place_last(Anchor::End(Some(parent)), self.blocks))?;
+            self.suggest_add(None, node, self.fork.place_last(BlockAnchor::End(Some(parent)), self.blocks))?;
         }
         Ok(())
     }

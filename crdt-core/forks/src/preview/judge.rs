@@ -1,6 +1,6 @@
 //! A fork beside the shared document: which of its changes are pending, and in what order blocks then stand.
 
-use crate::change::{Anchor, ChangeId, Stale};
+use crate::change::{BlockAnchor, ChangeId, Stale};
 use crate::fork::{OpenFork, Planned, Suggestion};
 use crate::items::ItemId;
 use crate::layout::Detail;
@@ -88,7 +88,7 @@ impl<'a> Preview<'a> {
     }
 
     /// The pending suggestions that place a block at an anchor, in order.
-    pub fn placed_at(self, anchor: Anchor) -> impl DoubleEndedIterator<Item = &'a Suggestion> {
+    pub fn placed_at(self, anchor: BlockAnchor) -> impl DoubleEndedIterator<Item = &'a Suggestion> {
         self.fork.suggestions.at(anchor).filter(move |suggestion| self.shows(suggestion))
     }
 
@@ -100,11 +100,13 @@ impl<'a> Preview<'a> {
         let placed = move |anchor| self.placed_at(anchor).map(Sibling::Placed);
         let shared = successors(self.blocks.following(parent, left), move |block| self.blocks.next(*block));
         let shared = shared.flat_map(move |block| {
-            placed(Anchor::Before(block)).chain(once(Sibling::Shared(block))).chain(placed(Anchor::After(block)))
+            placed(BlockAnchor::Before(block))
+                .chain(once(Sibling::Shared(block)))
+                .chain(placed(BlockAnchor::After(block)))
         });
         left.into_iter()
-            .flat_map(move |left| placed(Anchor::After(left)))
+            .flat_map(move |left| placed(BlockAnchor::After(left)))
             .chain(shared)
-            .chain(placed(Anchor::End(parent)))
+            .chain(placed(BlockAnchor::End(parent)))
     }
 }

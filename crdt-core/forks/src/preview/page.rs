@@ -4,7 +4,7 @@ use super::judge::{Preview, Sibling};
 use super::reading_order::ReadingOrder;
 use super::trailing::trailing_cause;
 use crate::api::{BlockPage, BlockView, CursorView, ReadQuery, SelectionView, Start};
-use crate::change::Anchor;
+use crate::change::BlockAnchor;
 use crate::error::ForkError;
 use crate::fork::{BlockRead, ForkSchema, OpenFork, public_id};
 use crate::items::ItemId;
@@ -164,7 +164,7 @@ impl<'a> Pager<'a> {
             && self
                 .needle
                 .as_ref()
-                .is_none_or(|needle| plain_text(&node, self.schema.get()).to_lowercase().contains(needle))
+                .is_none_or(|needle| plain_text(node, self.schema.get()).to_lowercase().contains(needle))
     }
 
     /// Whether a search may want a block as the shared document has it. This is far quicker than a whole copy.
@@ -205,7 +205,8 @@ impl<'a> Pager<'a> {
 
     fn trailing_row(&self) -> (String, Vec<PageRow>) {
         let Preview { blocks, fork } = self.preview;
-        let is_blank = blocks.first_child(None).is_none() && fork.suggestions.at(Anchor::End(None)).next().is_none();
+        let is_blank =
+            blocks.first_child(None).is_none() && fork.suggestions.at(BlockAnchor::End(None)).next().is_none();
         let node = self.schema.get().empty_block();
         if !self.wants(&node) || !(is_blank || trailing_cause(self.preview).is_some()) {
             return (String::new(), Vec::new());

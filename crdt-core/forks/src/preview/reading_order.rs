@@ -1,7 +1,7 @@
 //! The blocks of the preview from top to bottom, each followed by those nested in it.
 
 use super::judge::{Preview, Sibling};
-use crate::change::Anchor;
+use crate::change::BlockAnchor;
 use crate::items::ItemId;
 
 /// Gives each block with its depth. A struck block is given, and what is nested in it is not.
@@ -22,7 +22,7 @@ impl<'a> ReadingOrder<'a> {
             (parent, depth) = (Some(ancestor), order.depth_under(ancestor, depth));
         }
         let left = first.and_then(|first| preview.blocks.previous(first));
-        let of_left = left.map_or(0, |left| preview.placed_at(Anchor::After(left)).count());
+        let of_left = left.map_or(0, |left| preview.placed_at(BlockAnchor::After(left)).count());
         order.levels.push((Box::new(preview.siblings(parent, left).skip(of_left)), depth));
         order
     }

@@ -4,7 +4,7 @@
 //! shows it.
 
 use super::judge::{Preview, Sibling};
-use crate::change::Anchor;
+use crate::change::BlockAnchor;
 use crate::fork::Suggestion;
 use crate::layout::layout_of;
 use std::iter::successors;
@@ -39,7 +39,7 @@ pub fn trailing_cause(preview: Preview<'_>) -> Option<&Suggestion> {
 /// The end of the preview, back to a block that stays, if any suggestion is there. This does not walk the document.
 fn ending(preview: Preview<'_>) -> Vec<Sibling<'_>> {
     let blocks = preview.blocks;
-    if let Some(last) = preview.placed_at(Anchor::End(None)).next_back() {
+    if let Some(last) = preview.placed_at(BlockAnchor::End(None)).next_back() {
         return vec![Sibling::Placed(last)];
     }
     let mut named = preview.fork.suggestions.iter().filter(|it| it.rearranges()).flat_map(|it| it.first().blocks());

@@ -25,8 +25,11 @@ pub struct Blocks<'a> {
     common: &'a Common,
     index: Option<&'a RefCell<BlockIndex>>,
     last_children: RefCell<FxHashMap<Option<ItemId>, Option<ItemId>>>,
-    first_texts: RefCell<FxHashMap<SiblingRange, Rc<HashSet<(String, String)>>>>,
+    first_texts: RefCell<FxHashMap<SiblingRange, Rc<KindsAndTexts>>>,
 }
+
+/// The kind and the plain text of some blocks.
+type KindsAndTexts = HashSet<(String, String)>;
 
 /// Siblings from a first one on, forwards or backwards, up to a block that is not one of them.
 type SiblingRange = (ItemId, bool, Option<ItemId>);
@@ -111,7 +114,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// The type and plain text that each block of a stretch was first written with.
-    pub fn first_texts(&self, stretch: SiblingRange, schema: &Schema) -> Rc<HashSet<(String, String)>> {
+    pub fn first_texts(&self, stretch: SiblingRange, schema: &Schema) -> Rc<KindsAndTexts> {
         let (first, forwards, end) = stretch;
         let read = || {
             let blocks = successors(Some(first), |it| if forwards { self.next(*it) } else { self.previous(*it) });

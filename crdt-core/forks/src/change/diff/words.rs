@@ -13,14 +13,14 @@ use yfork_content::{Child, Format, Node};
 const ISLAND_ATOMS: usize = 5;
 
 /// A text block cut at Unicode word boundaries. An ideograph, an emoji and an inline node are each one word.
-struct Words<'a> {
+struct TextWords<'a> {
     atoms: Vec<InlineAtom<'a>>,
     spelled: String,
     /// For each word, then for the end: its first atom, and its first byte in `spelled`.
     starts: Vec<(usize, usize)>,
 }
 
-impl<'a> Words<'a> {
+impl<'a> TextWords<'a> {
     fn of(reading: Reading, node: &'a Node) -> Self {
         let mut words = Self { atoms: Vec::new(), spelled: String::new(), starts: vec![(0, 0)] };
         for child in &node.children {
@@ -61,7 +61,7 @@ impl<'a> Words<'a> {
 }
 
 pub fn diff(reading: Reading, old_node: &Node, new_node: &Node) -> Vec<Hunk> {
-    let (old, new) = (Words::of(reading, old_node), Words::of(reading, new_node));
+    let (old, new) = (TextWords::of(reading, old_node), TextWords::of(reading, new_node));
     let aligned =
         if reading.partial { growing::align(&old.keys(), &new.keys()) } else { align(&old.keys(), &new.keys()) };
     let in_atoms = aligned.into_iter().map(|at| Stretch { old: old.atoms_of(at.old), new: new.atoms_of(at.new), ..at });

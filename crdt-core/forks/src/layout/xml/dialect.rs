@@ -10,12 +10,12 @@ pub struct Dialect {
     /// children and do not nest.
     pub list: Option<&'static str>,
     /// The level of an element with this name, given that of its parent.
-    pub level: fn(Level, &str) -> Level,
+    pub level: fn(XmlLevel, &str) -> XmlLevel,
 }
 
 /// What an element is to the tree of blocks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Level {
+pub enum XmlLevel {
     Root,
     /// It holds the blocks of the root or of a block.
     List,
@@ -26,7 +26,7 @@ pub enum Level {
     Content,
 }
 
-impl Level {
+impl XmlLevel {
     pub fn is_block(self) -> bool {
         matches!(self, Self::Block | Self::Wrapper)
     }
@@ -34,7 +34,7 @@ impl Level {
 
 impl Dialect {
     /// The level of an element with this name, where it stands among blocks.
-    pub fn level_among_blocks(&self, name: &str) -> Level {
-        (self.level)(if self.list.is_some() { Level::List } else { Level::Root }, name)
+    pub fn level_among_blocks(&self, name: &str) -> XmlLevel {
+        (self.level)(if self.list.is_some() { XmlLevel::List } else { XmlLevel::Root }, name)
     }
 }

@@ -1,6 +1,6 @@
 //! Writes a whole new document as a Yjs update.
 
-use crate::items::{ItemId, ItemLog, ItemSlot, SlotParent, Token};
+use crate::items::{ItemId, ItemLog, ItemSlot, ItemToken, SlotParent};
 use crate::layout::editor_ids::{ID_ATTR, random_id};
 use rand::{Rng, RngExt};
 use serde_json::Value;
@@ -44,19 +44,20 @@ impl<R: Rng> Encoder<'_, R> {
         if self.schema.carries_id(&node.name) && !attrs.get(ID_ATTR).is_some_and(Value::is_string) {
             attrs.insert(ID_ATTR.to_owned(), random_id(self.rng).into());
         }
-        let id = self.write(slot, &Token::Element { name: node.name.clone(), attrs, children: Vec::new() });
+        let id = self.write(slot, &ItemToken::Element { name: node.name.clone(), attrs, children: Vec::new() });
         self.children(node, ItemSlot::inside(id));
         id
     }
 
     fn text(&mut self, spans: &[Child], slot: ItemSlot) -> ItemId {
-        let id = self.write(slot, &Token::Text(Vec::new()));
+        let id = self.write(slot, &ItemToken::Text(Vec::new()));
         let (mut inside, plain) = (ItemSlot::inside(id), Default::default());
         let spans = spans.iter().filter_map(|child| if let Child::Text(span) = child { Some(span) } else { None });
         let mut open = &plain;
         for span in spans.map(Some).chain([None]) {
             let marks = span.map_or(&plain, |span| &span.marks);
-            for token in Token::transition(open, marks).chain(span.map(|span| Token::Chars(span.text.clone()))) {
+            for token in ItemToken::transition(open, marks).chain(span.map(|span| ItemToken::Chars(span.text.clone())))
+            {
                 inside.left = Some(self.write(inside.clone(), &token));
             }
             open = marks;
@@ -64,7 +65,7 @@ impl<R: Rng> Encoder<'_, R> {
         id
     }
 
-    fn write(&mut self, slot: ItemSlot, token: &Token) -> ItemId {
+    fn write(&mut self, slot: ItemSlot, token: &ItemToken) -> ItemId {
         if self.items >= ITEMS_PER_CLIENT {
             // Yjs takes the highest client first.
             (self.log, self.items) = (ItemLog::new(self.log.client() - 1, 0), 0);

@@ -1,6 +1,6 @@
 //! The layout that a dialect of XML gives.
 
-use super::dialect::{Dialect, Level};
+use super::dialect::{Dialect, XmlLevel};
 use super::tree::XmlTree;
 use super::write::write;
 use crate::layout::contract::{BlockTree, Layout};
@@ -52,7 +52,7 @@ impl Layout for XmlLayout {
     }
 
     fn is_wrapper(&self, name: &str) -> bool {
-        self.0.level_among_blocks(name) == Level::Wrapper
+        self.0.level_among_blocks(name) == XmlLevel::Wrapper
     }
 
     fn has_blocks_in_top_node(&self) -> bool {

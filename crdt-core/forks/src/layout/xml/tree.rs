@@ -1,8 +1,8 @@
 //! One root's XML as a tree of blocks.
 
-use super::dialect::{Dialect, Level};
+use super::dialect::{Dialect, XmlLevel};
 use super::reader::{XmlReader, find};
-use crate::items::{ItemId, ItemSlot, SlotParent, Token, YElement};
+use crate::items::{ItemId, ItemSlot, ItemToken, SlotParent, YElement};
 use crate::layout::contract::{BlockTree, Caret, Detail, Gap, Outer, Rearrangement, Shallow, Touch};
 use crate::layout::editor_ids::{ID_ATTR, is_usable};
 use crate::layout::error::LayoutError;
@@ -40,10 +40,10 @@ impl<'doc> XmlTree<'doc> {
     }
 
     /// A node's level, and the innermost block that is or holds it. None if it is in another root.
-    fn place(&self, node: &XmlOut) -> Option<(Level, Option<ItemId>)> {
+    fn place(&self, node: &XmlOut) -> Option<(XmlLevel, Option<ItemId>)> {
         match node {
-            XmlOut::Fragment(root) => (Some(root) == self.root.as_ref()).then_some((Level::Root, None)),
-            XmlOut::Text(text) => self.place(&text.parent()?).map(|(_, block)| (Level::Content, block)),
+            XmlOut::Fragment(root) => (Some(root) == self.root.as_ref()).then_some((XmlLevel::Root, None)),
+            XmlOut::Text(text) => self.place(&text.parent()?).map(|(_, block)| (XmlLevel::Content, block)),
             XmlOut::Element(element) => {
                 let (outer, block) = self.place(&element.parent()?)?;
                 let level = (self.dialect.level)(outer, element.tag());
@@ -53,7 +53,7 @@ impl<'doc> XmlTree<'doc> {
     }
 
     fn is_wrapper(&self, block: &XmlElementRef) -> bool {
-        self.dialect.level_among_blocks(block.tag()) == Level::Wrapper
+        self.dialect.level_among_blocks(block.tag()) == XmlLevel::Wrapper
     }
 
     fn is_list(&self, child: &XmlOut) -> bool {
@@ -219,8 +219,8 @@ impl BlockTree for XmlTree<'_> {
         let (level, block) = self.place(&node)?;
         Some(Touch {
             // A block's shallow copy lists the blocks in its list.
-            part: block.map(|block| (block, if level == Level::List { block } else { ItemId::of(&node) })),
-            rearranges: matches!(level, Level::List | Level::Wrapper),
+            part: block.map(|block| (block, if level == XmlLevel::List { block } else { ItemId::of(&node) })),
+            rearranges: matches!(level, XmlLevel::List | XmlLevel::Wrapper),
             reshapes: !matches!(node, XmlOut::Text(_)),
         })
     }
@@ -230,13 +230,15 @@ impl BlockTree for XmlTree<'_> {
         let offset = position.get_offset(reader.txn()).filter(|offset| !offset.branch.is_deleted())?;
         let holder = XmlOut::try_from(offset.branch).ok()?;
         let (level, mut block) = self.place(&holder)?;
-        if !matches!(level, Level::Block | Level::Content) {
+        if !matches!(level, XmlLevel::Block | XmlLevel::Content) {
             let list = XmlFragmentRef::from(offset.branch);
             let nearest = list.get(reader.txn(), offset.index.min(list.len(reader.txn()).checked_sub(1)?))?;
             let last_child = |parent| successors(self.first_child(parent), |block| self.next(*block)).last();
             block = match self.place(&nearest)? {
-                (Level::List, _) if offset.index > 0 => successors(last_child(None), |it| last_child(Some(*it))).last(),
-                (Level::List, _) => self.first_child(None),
+                (XmlLevel::List, _) if offset.index > 0 => {
+                    successors(last_child(None), |it| last_child(Some(*it))).last()
+                }
+                (XmlLevel::List, _) => self.first_child(None),
                 (_, block) => block,
             };
         }
@@ -246,11 +248,11 @@ impl BlockTree for XmlTree<'_> {
 
     fn allows(&self, parent: Option<ItemId>, block: &Node, schema: &Schema) -> bool {
         let wrapper = parent.and_then(|parent| self.element(parent)).filter(|parent| self.is_wrapper(parent));
-        let is_plain = self.dialect.level_among_blocks(&block.name) == Level::Block;
+        let is_plain = self.dialect.level_among_blocks(&block.name) == XmlLevel::Block;
         wrapper.is_none_or(|wrapper| is_plain || schema.may_hold(wrapper.tag(), &block.name))
     }
 
-    fn opening(&self, Gap { parent, left, right }: Gap) -> (ItemSlot, Option<Token>) {
+    fn opening(&self, Gap { parent, left, right }: Gap) -> (ItemSlot, Option<ItemToken>) {
         let list = self.list(parent);
         let Some(missing) = self.dialect.list.filter(|_| list.is_none()) else {
             return (ItemSlot { parent: self.slot_parent(list.as_ref()), left, right }, None);
@@ -258,14 +260,14 @@ impl BlockTree for XmlTree<'_> {
         let holder = self.holder(parent);
         let last = holder.as_ref().and_then(|holder| holder.children(self.reader.borrow().txn()).last());
         let (parent, left) = (self.slot_parent(holder.as_ref()), last.as_ref().map(ItemId::of));
-        (ItemSlot { parent, left, right: None }, Some(Token::element(&Node::new(missing))))
+        (ItemSlot { parent, left, right: None }, Some(ItemToken::element(&Node::new(missing))))
     }
 
     fn rearrange(&self, rearrangements: Vec<Rearrangement>, script: &mut Script) {
         let indexes = self.indexes_after(&rearrangements);
         for Rearrangement { gap, leaving, arriving } in rearrangements {
             script.deletes.extend(leaving);
-            let tokens = Vec::from_iter(arriving.iter().map(Token::element));
+            let tokens = Vec::from_iter(arriving.iter().map(ItemToken::element));
             let (ItemSlot { parent, .. }, list) = self.opening(gap);
             match (parent, list) {
                 // An editor deletes an empty list, and the block that holds it.

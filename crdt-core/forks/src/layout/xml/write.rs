@@ -1,7 +1,7 @@
 //! Carries out a script on XML content, in one transaction.
 
 use super::reader::find;
-use crate::items::{ItemId, ItemLog, SlotParent, TextStep, Token, attr_changes, to_any, units};
+use crate::items::{ItemId, ItemLog, ItemToken, SlotParent, TextStep, attr_changes, to_any, units};
 use crate::layout::script::{Insertion, Script};
 use yfork_content::Attrs;
 use yrs::types::Delta;
@@ -44,7 +44,7 @@ pub fn write(txn: &mut TransactionMut, mut script: Script) {
 /// Inserts empty children into one parent, and gives the id of each.
 ///
 /// The parent is written as a text: a delta passes over its children once, where each insertion would start at the first.
-fn insert_shells<'a>(txn: &mut TransactionMut, inserts: &'a [Insertion]) -> Vec<(ItemId, &'a Token)> {
+fn insert_shells<'a>(txn: &mut TransactionMut, inserts: &'a [Insertion]) -> Vec<(ItemId, &'a ItemToken)> {
     let parent = match &inserts[0].parent {
         SlotParent::Root(name) => Some(XmlOut::Fragment(txn.get_or_insert_xml_fragment(name.clone()))),
         SlotParent::Item(id) => find(txn, *id),
@@ -60,9 +60,9 @@ fn insert_shells<'a>(txn: &mut TransactionMut, inserts: &'a [Insertion]) -> Vec<
     (0..).map(|count| first.plus(count)).zip(inserts.iter().flat_map(|insert| &insert.tokens)).collect()
 }
 
-fn shell(token: &Token) -> XmlIn {
+fn shell(token: &ItemToken) -> XmlIn {
     match token {
-        Token::Element { name, .. } => XmlElementPrelim::empty(name.as_str()).into(),
+        ItemToken::Element { name, .. } => XmlElementPrelim::empty(name.as_str()).into(),
         _ => XmlTextPrelim::new("").into(),
     }
 }

@@ -5,9 +5,9 @@ use super::nested::nested_copies;
 use super::overlay::{Overlay, Wanted};
 use super::painter::{Painter, Sketch};
 use crate::api::OverlayFrame;
-use crate::change::{Action, Anchor};
+use crate::change::{Action, BlockAnchor};
 use crate::fork::{Planned, Suggestion};
-use crate::items::{ItemSlot, Token};
+use crate::items::{ItemSlot, ItemToken};
 use crate::layout::{Gap, Shallow, set_ids};
 use crate::preview::judge::{Preview, Sibling};
 use crate::preview::trailing::trailing_cause;
@@ -151,7 +151,7 @@ fn new_sketch(mut painter: Painter, suggestion: &Suggestion, planned: &Planned) 
 }
 
 /// The trailing paragraph that an accept would add, if it would.
-fn trailing_token(preview: Preview) -> Option<Token> {
+fn trailing_token(preview: Preview) -> Option<ItemToken> {
     let cause = trailing_cause(preview)?;
     let mut paragraph = preview.schema().empty_block();
     set_ids(&mut paragraph, preview.schema(), &mut |_| Some(format!("{}-end", cause.id).into()));
@@ -162,15 +162,15 @@ fn trailing_token(preview: Preview) -> Option<Token> {
 fn block_slots<'a>(
     preview: Preview,
     sketches: &'a [(&Suggestion, Arc<Sketch>)],
-    trailing: Option<&'a Token>,
-) -> Vec<(ItemSlot, Vec<Cow<'a, Token>>)> {
+    trailing: Option<&'a ItemToken>,
+) -> Vec<(ItemSlot, Vec<Cow<'a, ItemToken>>)> {
     let with_block = || sketches.iter().filter_map(|(suggestion, sketch)| Some((suggestion, sketch.block.as_ref()?)));
-    let tokens: FxHashMap<&str, &Token> =
+    let tokens: FxHashMap<&str, &ItemToken> =
         with_block().map(|(suggestion, token)| (suggestion.id.as_str(), token)).collect();
     // The copy of an updated block directly follows its original.
     let anchors =
-        with_block().filter_map(|(it, _)| it.placed().map(|(_, to)| to.anchor).or(it.target().map(Anchor::After)));
-    let anchors = FxHashSet::from_iter(anchors.chain(trailing.map(|_| Anchor::End(None))));
+        with_block().filter_map(|(it, _)| it.placed().map(|(_, to)| to.anchor).or(it.target().map(BlockAnchor::After)));
+    let anchors = FxHashSet::from_iter(anchors.chain(trailing.map(|_| BlockAnchor::End(None))));
     let gaps: BTreeSet<Gap> = anchors.into_iter().map(|anchor| anchor.gap(preview.blocks)).collect();
     let slots = gaps.into_iter().map(|gap| {
         let copied = gap.left.and_then(|left| preview.shown_on(left)).filter(|it| it.placed().is_none());

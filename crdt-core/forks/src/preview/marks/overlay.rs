@@ -5,7 +5,7 @@
 //! therefore *mends* that text: it restates the shared formats that may be gone.
 
 use super::label::FLAG_ATTR;
-use crate::items::{ItemId, ItemLog, ItemSlot, SlotParent, TextRun, Token, YText};
+use crate::items::{ItemId, ItemLog, ItemSlot, ItemToken, SlotParent, TextRun, YText};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 use std::iter::once;
@@ -14,7 +14,7 @@ use std::ops::Range;
 /// What should stand in a slot.
 pub struct Wanted<'a> {
     pub slot: ItemSlot,
-    pub tokens: Vec<&'a Token>,
+    pub tokens: Vec<&'a ItemToken>,
     /// A viewer may delete a shared format beside it.
     pub disturbs: bool,
 }
@@ -22,7 +22,7 @@ pub struct Wanted<'a> {
 /// A token that has been written.
 struct Drawn {
     /// Without its children.
-    token: Token,
+    token: ItemToken,
     /// The clocks of its own items, attributes included. Text that grew has several ranges.
     clocks: Vec<Range<u32>>,
     last: ItemId,
@@ -95,7 +95,7 @@ impl Overlay {
             let Some(text) = read(id) else { continue };
             let mut restated = FxHashMap::default();
             for (mut slot, mut formats) in format_slots(&text) {
-                formats.retain(|format| !leftmost || matches!(format, Token::Format(_, Value::Null)));
+                formats.retain(|format| !leftmost || matches!(format, ItemToken::Format(_, Value::Null)));
                 if let Some(last) = self.chains.get(&slot).and_then(|(chain, _)| chain.last()) {
                     slot.left = Some(last.last);
                 }
@@ -127,7 +127,7 @@ impl Overlay {
     }
 
     /// Keeps what agrees at both ends, lets text and elements grow in place, and writes the rest anew.
-    fn reconcile(&mut self, slot: &ItemSlot, mut old: Vec<Drawn>, wanted: &[&Token]) -> Vec<Drawn> {
+    fn reconcile(&mut self, slot: &ItemSlot, mut old: Vec<Drawn>, wanted: &[&ItemToken]) -> Vec<Drawn> {
         let same_end = old.iter().rev().zip(wanted.iter().rev()).take_while(|(drawn, token)| drawn.is(token)).count();
         let tail = old.split_off(old.len() - same_end);
         let wanted = &wanted[..wanted.len() - same_end];
@@ -146,16 +146,16 @@ impl Overlay {
         old
     }
 
-    fn grow(&mut self, drawn: &mut Drawn, token: &Token, slot: ItemSlot) {
+    fn grow(&mut self, drawn: &mut Drawn, token: &ItemToken, slot: ItemSlot) {
         match (&mut drawn.token, token) {
-            (Token::Chars(old), Token::Chars(new)) if new.len() > old.len() => {
-                let added =
-                    self.write(&Token::Chars(new[old.len()..].to_owned()), ItemSlot { left: Some(drawn.last), ..slot });
+            (ItemToken::Chars(old), ItemToken::Chars(new)) if new.len() > old.len() => {
+                let added = self
+                    .write(&ItemToken::Chars(new[old.len()..].to_owned()), ItemSlot { left: Some(drawn.last), ..slot });
                 old.clone_from(new);
                 drawn.clocks.extend(added.clocks);
                 drawn.last = added.last;
             }
-            (_, Token::Text(children) | Token::Element { children, .. }) => {
+            (_, ItemToken::Text(children) | ItemToken::Element { children, .. }) => {
                 let old = std::mem::take(&mut drawn.children);
                 drawn.children =
                     self.reconcile(&ItemSlot::inside(drawn.last), old, &children.iter().collect::<Vec<_>>());
@@ -164,10 +164,10 @@ impl Overlay {
         }
     }
 
-    fn write(&mut self, token: &Token, slot: ItemSlot) -> Drawn {
+    fn write(&mut self, token: &ItemToken, slot: ItemSlot) -> Drawn {
         let (start, parent) = (self.log.next_id().clock, slot.parent.clone());
         let last = self.log.open(slot, token);
-        if let (Token::Chars(_), SlotParent::Item(text)) = (token, parent) {
+        if let (ItemToken::Chars(_), SlotParent::Item(text)) = (token, parent) {
             self.last_written = Some((text, last));
         }
         let clocks = once(start..self.log.next_id().clock).collect();
@@ -184,13 +184,13 @@ impl Overlay {
 }
 
 /// The places between a text's runs and at its ends, each with the formats that stand there.
-fn format_slots(text: &YText) -> impl Iterator<Item = (ItemSlot, Vec<Token>)> {
+fn format_slots(text: &YText) -> impl Iterator<Item = (ItemSlot, Vec<ItemToken>)> {
     let runs = || text.runs.iter().map(Some);
     let marks = |run: Option<&TextRun>| run.map(|run| run.marks.clone()).unwrap_or_default();
     once(None).chain(runs()).zip(runs().chain(once(None))).map(move |(left, right)| {
         let slot =
             ItemSlot { left: left.map(TextRun::last), right: right.map(|run| run.start), ..ItemSlot::inside(text.id) };
-        (slot, Token::transition(&marks(left), &marks(right)).collect())
+        (slot, ItemToken::transition(&marks(left), &marks(right)).collect())
     })
 }
 
@@ -199,21 +199,21 @@ impl Drawn {
         ItemId { clock: self.clocks.first().map_or(self.last.clock, |clocks| clocks.start), ..self.last }
     }
 
-    fn is(&self, token: &Token) -> bool {
+    fn is(&self, token: &ItemToken) -> bool {
         match token {
-            Token::Text(children) | Token::Element { children, .. } => {
+            ItemToken::Text(children) | ItemToken::Element { children, .. } => {
                 let same_children = || self.children.iter().zip(children).all(|(drawn, token)| drawn.is(token));
                 self.can_become(token) && self.children.len() == children.len() && same_children()
             }
-            Token::Chars(_) | Token::Format(..) => self.token == *token,
+            ItemToken::Chars(_) | ItemToken::Format(..) => self.token == *token,
         }
     }
 
-    fn can_become(&self, token: &Token) -> bool {
+    fn can_become(&self, token: &ItemToken) -> bool {
         match (&self.token, token) {
-            (Token::Chars(old), Token::Chars(new)) => new.starts_with(old.as_str()),
-            (Token::Text(_), Token::Text(_)) => true,
-            (Token::Element { name, attrs, .. }, Token::Element { name: new_name, attrs: new_attrs, .. }) => {
+            (ItemToken::Chars(old), ItemToken::Chars(new)) => new.starts_with(old.as_str()),
+            (ItemToken::Text(_), ItemToken::Text(_)) => true,
+            (ItemToken::Element { name, attrs, .. }, ItemToken::Element { name: new_name, attrs: new_attrs, .. }) => {
                 name == new_name && attrs == new_attrs
             }
             (old, new) => old == new,

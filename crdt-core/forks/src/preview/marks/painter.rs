@@ -2,7 +2,7 @@
 
 use super::label::{DELETION, Flag, Label, mark_inserted};
 use crate::change::{ChangeId, ChildPlan, ElementPlan};
-use crate::items::{ItemId, ItemSlot, TextRun, TextStep, Token, attr_changes};
+use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, attr_changes};
 use crate::layout::set_ids;
 use serde_json::Value;
 use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
@@ -13,13 +13,13 @@ pub struct Sketch {
     /// The shared elements that it strikes, each with its flag.
     pub struck: Vec<(ItemId, Value)>,
     /// A whole new block, which goes among the blocks.
-    pub block: Option<Token>,
+    pub block: Option<ItemToken>,
 }
 
 /// New items that stand side by side between two shared ones.
 pub struct Chain {
     pub slot: ItemSlot,
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<ItemToken>,
     /// A viewer may delete a shared format beside it, which the overlay then has to restate.
     pub disturbs: bool,
 }
@@ -66,19 +66,19 @@ impl<'a> Painter<'a> {
     }
 
     /// A shared block struck, a new one inserted, or both.
-    pub fn whole_block(&self, struck: Option<ItemId>, block: Option<Token>, change: ChangeId) -> Sketch {
+    pub fn whole_block(&self, struck: Option<ItemId>, block: Option<ItemToken>, change: ChangeId) -> Sketch {
         let struck = struck.map(|block| (block, self.label(change).flag(Flag::Delete)));
         Sketch { chains: Vec::new(), struck: struck.into_iter().collect(), block }
     }
 
     /// A new block, under the ids that it will have.
-    pub fn added(&mut self, mut node: Node, change: ChangeId) -> Token {
+    pub fn added(&mut self, mut node: Node, change: ChangeId) -> ItemToken {
         set_ids(&mut node, self.schema, &mut |id| id.or_else(|| Some(self.next_id())));
         self.inserted_element(node, change, Flag::Insert)
     }
 
     /// An element whose ids may be in use, and so takes others.
-    pub fn copy(&mut self, mut node: Node, change: ChangeId, flag: Flag) -> Token {
+    pub fn copy(&mut self, mut node: Node, change: ChangeId, flag: Flag) -> ItemToken {
         set_ids(&mut node, self.schema, &mut |_| Some(self.next_id()));
         self.inserted_element(node, change, flag)
     }
@@ -88,11 +88,11 @@ impl<'a> Painter<'a> {
         format!("{}-{}", self.suggestion, self.named).into()
     }
 
-    fn inserted_element(&self, node: Node, change: ChangeId, flag: Flag) -> Token {
+    fn inserted_element(&self, node: Node, change: ChangeId, flag: Flag) -> ItemToken {
         let label = self.label(change);
         let mut node = label.flagged(node, flag);
         mark_inserted(&mut node, &label);
-        Token::element(&node)
+        ItemToken::element(&node)
     }
 
     /// Draws a plan inside its element, and gives the element as a viewer will see it.
@@ -145,7 +145,7 @@ impl<'a> Painter<'a> {
         new.map(|node| (vec![Child::Element(node)], change))
     }
 
-    fn new_children(&mut self, children: &[Child], change: ChangeId) -> Vec<Token> {
+    fn new_children(&mut self, children: &[Child], change: ChangeId) -> Vec<ItemToken> {
         let mut tokens = Vec::new();
         for stretch in children.chunk_by(|a, b| matches!((a, b), (Child::Text(_), Child::Text(_)))) {
             if let [Child::Element(node)] = stretch {
@@ -153,7 +153,7 @@ impl<'a> Painter<'a> {
             } else {
                 let mut holder = Node { children: stretch.to_vec(), ..Node::default() };
                 mark_inserted(&mut holder, &self.label(change));
-                tokens.extend(Token::sequence(&holder.children));
+                tokens.extend(ItemToken::sequence(&holder.children));
             }
         }
         tokens
@@ -175,9 +175,9 @@ impl<'a> Painter<'a> {
             let Some(label) = stretch[0].1.map(|change| self.label(change)) else { continue };
             let mut tokens = Vec::new();
             if let Some(first) = old.first() {
-                let opening = vec![Token::Format(DELETION.to_owned(), label.mark())];
+                let opening = vec![ItemToken::Format(DELETION.to_owned(), label.mark())];
                 sketch.add_chain(Chain { slot: slot(before, Some(first)), tokens: opening, disturbs: false });
-                tokens.push(Token::Format(DELETION.to_owned(), Value::Null));
+                tokens.push(ItemToken::Format(DELETION.to_owned(), Value::Null));
             }
             let new = stretch.iter().filter_map(|(step, _)| step.outcome());
             let new =
@@ -201,7 +201,7 @@ impl<'a> Painter<'a> {
 
     /// Text between characters with the marks `before` and `after`. The shared formats between them are out of sight,
     /// so unless the chain is sure to land left of them, it makes sure of its marks from either side.
-    fn spans(&self, spans: Vec<Span>, before: &Marks, after: &Marks) -> Vec<Token> {
+    fn spans(&self, spans: Vec<Span>, before: &Marks, after: &Marks) -> Vec<ItemToken> {
         let (Some(first), Some(last)) = (spans.first(), spans.last()) else { return Vec::new() };
         let mut opening = attr_changes(before, &first.marks);
         let mut closing = attr_changes(&last.marks, after);
@@ -210,12 +210,12 @@ impl<'a> Painter<'a> {
         } else {
             opening.extend(attr_changes(after, &first.marks));
         }
-        let formats = |changes: Attrs| changes.into_iter().map(|(key, value)| Token::Format(key, value));
-        let mut tokens: Vec<Token> = formats(opening).collect();
+        let formats = |changes: Attrs| changes.into_iter().map(|(key, value)| ItemToken::Format(key, value));
+        let mut tokens: Vec<ItemToken> = formats(opening).collect();
         let mut open = &first.marks;
         for span in &spans {
-            tokens.extend(Token::transition(open, &span.marks));
-            tokens.push(Token::Chars(span.text.clone()));
+            tokens.extend(ItemToken::transition(open, &span.marks));
+            tokens.push(ItemToken::Chars(span.text.clone()));
             open = &span.marks;
         }
         tokens.extend(formats(closing));

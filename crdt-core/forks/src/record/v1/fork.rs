@@ -3,7 +3,7 @@
 use super::copies::BlockCopies;
 use super::forms::{V1Anchor, V1Element, V1Id, V1Node, V1Origin};
 use crate::api::{Status, SuggestionKind};
-use crate::change::{Action, Anchor, Beyond, Change, ChangeId, Differ, Fingerprint, Order, Placement, SeenBlock};
+use crate::change::{Action, Beyond, BlockAnchor, Change, ChangeId, Differ, Fingerprint, Order, Placement, SeenBlock};
 use crate::error::ForkError;
 use crate::fork::{
     BlockRead, BlockReads, Cursor, Focus, ForkSchema, OpenFork, ReadMoments, Selected, Settled, Suggestion,
@@ -159,7 +159,7 @@ impl V1Suggestion {
     fn upgrade(self, schema: &Schema, copies: &BlockCopies, now: Moment) -> Option<Suggestion> {
         let placement = |V1Place { anchor, witness, order }| {
             let runs = witness.runs.into_iter().map(|(start, units)| (start.into(), units)).collect();
-            let (anchor, fingerprint) = (Anchor::from(anchor), Fingerprint { editor_id: witness.editor_id, runs });
+            let (anchor, fingerprint) = (BlockAnchor::from(anchor), Fingerprint { editor_id: witness.editor_id, runs });
             let seen_at = anchor.block().and_then(|block| copies.moment_of(block, &fingerprint)).unwrap_or(now);
             Placement { anchor, order: Order(order), fingerprint, seen_at, beyond: Beyond::Unknown }
         };

@@ -1,6 +1,6 @@
 //! Content and places as format 1 wrote them.
 
-use crate::change::{Anchor, Taken};
+use crate::change::{BlockAnchor, Taken};
 use crate::items::{ItemId, TextRun, YChild, YElement, YText};
 use crate::record::json::StoredAttrs;
 use serde::Deserialize;
@@ -95,7 +95,7 @@ pub enum V1Anchor {
     End(Option<V1Id>),
 }
 
-impl From<V1Anchor> for Anchor {
+impl From<V1Anchor> for BlockAnchor {
     fn from(anchor: V1Anchor) -> Self {
         match anchor {
             V1Anchor::Before(block) => Self::Before(block.into()),

@@ -2,8 +2,8 @@
 
 use super::content::{StoredChild, StoredElement, StoredId, StoredNode, StoredRun, each};
 use crate::change::{
-    Action, Anchor, Beyond, Change, ChangeId, Edit, Extent, Fingerprint, Held, Order, Placement, Put, Reshape,
-    SeenBlock, Taken,
+    Action, Beyond, BlockAnchor, Change, ChangeId, Edit, Extent, Fingerprint, HeldContent, Order, Placement, Put,
+    Reshape, SeenBlock, Taken,
 };
 use crate::record::json::StoredAttrs;
 use crate::shared::Moment;
@@ -106,8 +106,8 @@ impl From<&Edit> for StoredEdit {
     fn from(Edit { at, put }: &Edit) -> Self {
         let shape = |shape: &Reshape| (shape.name.clone(), StoredAttrs(shape.attrs.clone()));
         let held = at.held.iter().map(|held| match held {
-            Held::Run(run) => StoredHeld::Run(run.into()),
-            Held::Element(element) => StoredHeld::Element(element.into()),
+            HeldContent::Run(run) => StoredHeld::Run(run.into()),
+            HeldContent::Element(element) => StoredHeld::Element(element.into()),
         });
         Self {
             path: each(&at.path),
@@ -128,8 +128,8 @@ impl From<StoredEdit> for Edit {
     fn from(StoredEdit { path, left, right, before_text, held, put }: StoredEdit) -> Self {
         let shape = |(name, attrs): StoredShape| Reshape { name, attrs: attrs.0 };
         let held = held.into_iter().map(|held| match held {
-            StoredHeld::Run(run) => Held::Run(run.into()),
-            StoredHeld::Element(element) => Held::Element(element.into()),
+            StoredHeld::Run(run) => HeldContent::Run(run.into()),
+            StoredHeld::Element(element) => HeldContent::Element(element.into()),
         });
         let (left, right) = (left.map(Into::into), right.map(Into::into));
         Self {
@@ -166,9 +166,9 @@ impl From<&Placement> for StoredPlacement {
     fn from(Placement { anchor, order, fingerprint, seen_at, beyond }: &Placement) -> Self {
         Self {
             anchor: match anchor {
-                Anchor::Before(block) => StoredAnchor::Before(block.into()),
-                Anchor::After(block) => StoredAnchor::After(block.into()),
-                Anchor::End(parent) => StoredAnchor::End(parent.as_ref().map(Into::into)),
+                BlockAnchor::Before(block) => StoredAnchor::Before(block.into()),
+                BlockAnchor::After(block) => StoredAnchor::After(block.into()),
+                BlockAnchor::End(parent) => StoredAnchor::End(parent.as_ref().map(Into::into)),
             },
             order: order.0.clone(),
             editor_id: fingerprint.editor_id.clone(),
@@ -183,9 +183,9 @@ impl From<StoredPlacement> for Placement {
     fn from(StoredPlacement { anchor, order, editor_id, runs, seen_at, beyond }: StoredPlacement) -> Self {
         Self {
             anchor: match anchor {
-                StoredAnchor::Before(block) => Anchor::Before(block.into()),
-                StoredAnchor::After(block) => Anchor::After(block.into()),
-                StoredAnchor::End(parent) => Anchor::End(parent.map(Into::into)),
+                StoredAnchor::Before(block) => BlockAnchor::Before(block.into()),
+                StoredAnchor::After(block) => BlockAnchor::After(block.into()),
+                StoredAnchor::End(parent) => BlockAnchor::End(parent.map(Into::into)),
             },
             order: Order(order),
             fingerprint: Fingerprint {

@@ -47,12 +47,14 @@ struct StoredSchema {
     guessed: bool,
 }
 
+/// The text before a selection, which occurrence it is, and its cells.
+type StoredPlace = (String, usize, Option<[[u32; 2]; 2]>);
+
 #[derive(Serialize, Deserialize)]
 struct StoredFocus {
     selected: Option<Vec<String>>,
     text: Option<String>,
-    /// The text before it, which occurrence it is, and its cells.
-    place: Option<(String, usize, Option<[[u32; 2]; 2]>)>,
+    place: Option<StoredPlace>,
     /// Its block, and the text before it.
     cursor: Option<(String, Option<String>)>,
 }
