@@ -83,7 +83,18 @@ impl<'a> Iterator for SectionBlocks<'a> {
     /// [`scan`] has read these bytes once, so they hold no error.
     #[inline]
     fn next(&mut self) -> Option<Block<'a>> {
-        self.read().ok().flatten()
+        let mut block = self.read().ok().flatten()?;
+        // A collected block takes two bytes, so a row of them is the densest update that there is.
+        while block.kind == Kind::Collected
+            && self.remaining > 0
+            && self.reader.rest().first() == Some(&0)
+            && let mut ahead = self.clone()
+            && let Ok(Some(next)) = ahead.read()
+            && block.is_continued_by(&next)
+        {
+            (block.len, *self) = (block.len + next.len, ahead);
+        }
+        Some(block)
     }
 }
 

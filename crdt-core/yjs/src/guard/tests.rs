@@ -384,6 +384,13 @@ fn an_item_beside_a_collected_one_is_collected_as_in_yjs() {
 }
 
 #[test]
+fn a_row_of_collected_blocks_is_read_as_one() {
+    let with_a_gap = b"\x01\x06\x02\x00\x00\x01\x00\x00\x00\x02\x0a\x01\x00\x01\x00\x04\x00";
+    let blocks = scan::scan(with_a_gap, 1).unwrap().sections.remove(0).blocks;
+    assert_eq!(Vec::from_iter(blocks.map(|block| (block.id.clock, block.len))), [(0, 3), (4, 5)]);
+}
+
+#[test]
 fn only_the_last_value_in_a_keyed_block_lives() {
     let two_values = b"\x01\x01\x02\x00\x28\x01\x01m\x01k\x02\x78\x79\x00";
     let relayed = Replica::new(SERVER).apply_one(two_values, |_, _| {}).1.unwrap();
