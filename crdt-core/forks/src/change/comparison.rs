@@ -3,6 +3,7 @@
 use super::edit::{Edit, Extent, Put};
 use super::fingerprint::Fingerprint;
 use super::patch::{ChangeId, Hunk, Patch};
+use super::remnant::is_remnant;
 use super::stale::Stale;
 use super::swap::Suspect;
 use crate::items::{Atom, ItemId, YElement};
@@ -139,7 +140,7 @@ impl<'a> Comparison<'a> {
         written.values().any(|node| {
             let wanted = Node { children: insert.to_vec(), ..self.now.shell() };
             node.child_names().eq(wanted.child_names())
-                && plain_text(node, self.schema) == plain_text(&wanted, self.schema)
+                && is_remnant(&plain_text(node, self.schema), &plain_text(&wanted, self.schema))
         })
     }
 

@@ -15,6 +15,7 @@ mod patch;
 mod pieces;
 mod placement;
 mod plan;
+mod remnant;
 mod stale;
 mod swap;
 mod verbs;

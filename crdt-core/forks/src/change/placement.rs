@@ -2,12 +2,16 @@
 
 use super::fingerprint::Fingerprint;
 use super::mapping::Mapping;
+use super::remnant::is_remnant;
 use super::stale::Stale;
 use super::swap::is_block_swapped;
 use crate::items::ItemId;
 use crate::layout::Gap;
 use crate::shared::{Blocks, Moment};
 use yfork_content::{Node, Schema, plain_text};
+
+/// Where more blocks than this have arrived at a place, only exact copies are looked for, which keeps the work linear.
+const MAX_COMPARED: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
@@ -86,7 +90,10 @@ impl Placement {
         let wanted = (node.content().name.clone(), plain_text(&blocks.layout.split(node.clone()).0, schema));
         // Every press of Enter makes an empty paragraph.
         let is_blank = wanted.1.is_empty() && schema.is_textblock(&wanted.0);
-        !is_blank && blocks.first_texts((first, forwards, end), schema).contains(&wanted)
+        let arrived = blocks.first_texts((first, forwards, end), schema);
+        let is_edited_copy = |(kind, text): &(String, String)| *kind == wanted.0 && is_remnant(text, &wanted.1);
+        !is_blank
+            && (arrived.contains(&wanted) || (arrived.len() <= MAX_COMPARED && arrived.iter().any(is_edited_copy)))
     }
 
     pub fn map(&self, mapping: &Mapping) -> Self {

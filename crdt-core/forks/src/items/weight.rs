@@ -6,6 +6,8 @@ use yfork_content::{Attrs, Child, Node};
 
 /// What an element, a run of text or a JSON value takes apart from its strings.
 const OVERHEAD: usize = 80;
+/// What a suggested element takes more while its fork is watched, and it is drawn as Yjs items.
+const DRAWN: usize = 1 << 10;
 
 pub trait Weight {
     /// About how many bytes of memory this holds.
@@ -38,7 +40,7 @@ impl Weight for Attrs {
 
 impl Weight for Node {
     fn weight(&self) -> usize {
-        OVERHEAD + self.name.len() + self.attrs.weight() + self.children.weight()
+        DRAWN + OVERHEAD + self.name.len() + self.attrs.weight() + self.children.weight()
     }
 }
 

@@ -24,6 +24,9 @@ pub enum LayoutError {
     /// A text holds something other than characters, which neither editor writes.
     #[error("a text holds an embedded object, which neither Tiptap nor BlockNote writes")]
     Embed,
+    /// A copy would be far larger than the text itself.
+    #[error("a text has very large marks on too many runs to be read")]
+    RepeatedMarks,
     /// The name of the root is over the limit.
     #[error("the name of a fragment may have up to {MAX_FRAGMENT_BYTES} bytes")]
     LongFragment,

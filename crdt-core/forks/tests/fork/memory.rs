@@ -4,7 +4,7 @@ use crate::world::{FORK, World};
 use serde_json::json;
 use yfork_content::Format;
 use yfork_forks::{Budget, ForkOptions, Forks, ReadQuery, Record};
-use yrs::{ReadTxn, Transact};
+use yrs::{ReadTxn, Text, Transact, XmlFragment, XmlOut};
 
 fn stored_bytes(world: &World) -> usize {
     world.store.values().map(Vec::len).sum()
@@ -87,7 +87,7 @@ fn a_fork_that_fills_the_budget_locks_no_other_out() {
         fork.write(input(words).as_bytes());
         fork.end().results.remove(0).map(drop).map_err(|error| error.code())
     };
-    let results = [send(FORK, 18_000), send(FORK, 2000), send("other", 2000), send("other", 4000)];
+    let results = [send(FORK, 17_000), send(FORK, 2000), send("other", 2000), send("other", 4000)];
     assert_eq!(results, [Ok(()), Err("too_large"), Ok(()), Err("too_large")]);
 }
 
@@ -131,4 +131,16 @@ fn erasing_history_leaves_no_removed_text_and_pending_changes_stay() {
     let stored = String::from_utf8(world.store.values().flatten().copied().collect()).unwrap();
     assert!(!stored.contains("secret") && !stored.contains("hidden"), "{stored}");
     assert_eq!(world.accept_all(), "<p>The oars are in the loft, by a stone pier.</p>");
+}
+
+#[test]
+fn a_text_that_repeats_a_huge_mark_on_every_run_is_not_copied() {
+    let mut world = World::tiptap("<p>a</p>");
+    world.edit_unwatched(|txn, root| {
+        let text = root.successors(txn).find_map(XmlOut::into_xml_text).unwrap();
+        text.insert_with_attributes(txn, 0, &"x".repeat(200), [("link".into(), "y".repeat(50_000).into())].into());
+        (0..100).for_each(|at| text.format(txn, 2 * at, 1, [("bold".into(), true.into())].into()));
+    });
+    let block = world.read().blocks.remove(0);
+    assert!(!block.editable && block.reason.unwrap().contains("very large marks"));
 }

@@ -60,11 +60,12 @@ fn an_accept_that_comes_back_after_a_restore_is_not_applied_again() {
         world.call(json!([
             {"type": "update", "id": blocks[0].id, "block": "<p>one two three</p>"},
             {"type": "update", "id": blocks[1].id, "block": list},
-            {"type": "add", "referenceId": blocks[2].id, "position": "before", "blocks": ["<h2>new</h2>", "<hr>"]},
+            {"type": "add", "referenceId": blocks[2].id, "position": "before", "blocks": ["<h2>new</h2>", "<hr>", "<p>The ferry leaves at seven.</p>"]},
         ]));
         let (snapshot, store) = (world.replica.snapshot(), world.store.clone());
         world.accept_all();
         world.retype("new", "newer");
+        world.retype("seven", "eight");
         let (expected, returning) = (world.html(), world.replica.snapshot());
 
         world.store = store;

@@ -4,6 +4,7 @@ mod dialect;
 mod encode;
 mod layout;
 mod reader;
+mod repeats;
 mod stored;
 mod tree;
 mod write;

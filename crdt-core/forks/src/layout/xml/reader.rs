@@ -1,5 +1,6 @@
 //! Copies XML content out of a Y.Doc, with or without its item ids.
 
+use super::repeats::MarkRepeats;
 use crate::items::{ItemId, TextRun, YChild, YElement, YText, to_json, units};
 use crate::layout::error::LayoutError;
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
@@ -53,9 +54,10 @@ impl<'doc> XmlReader<'doc> {
         let everything = self.everything.get_or_insert_with(|| Snapshot::new(self.txn.state_vector(), IdSet::new()));
         let chunks = source.diff_range(&mut self.txn, Some(everything), Some(&Snapshot::default()), |change| change.id);
         let mut runs: Vec<TextRun> = Vec::with_capacity(1);
-        let mut next = None;
+        let (mut next, mut repeats) = (None, MarkRepeats::default());
         for chunk in chunks {
             let (text, marks) = text_and_marks(&chunk)?;
+            repeats.add(&marks)?;
             let start = ItemId::from(chunk.ychange.ok_or(LayoutError::Embed)?);
             match runs.last_mut() {
                 Some(last) if next == Some(start) && last.marks == marks => last.text.push_str(text),
@@ -85,8 +87,10 @@ impl<'doc> XmlReader<'doc> {
                     holder.push(Child::Element(self.node(&inner, self.children(&inner)?, only_words)?));
                 }
                 XmlOut::Text(text) => {
+                    let mut repeats = MarkRepeats::default();
                     for chunk in text.diff(&self.txn, |_| ()) {
                         let (text, marks) = text_and_marks(&chunk)?;
+                        repeats.add(&marks)?;
                         holder.push_text(text, &marks);
                     }
                 }

@@ -1,5 +1,6 @@
 //! Copies XML content out of a stored log, as `reader` does out of a Y.Doc.
 
+use super::repeats::MarkRepeats;
 use crate::items::to_json;
 use crate::layout::error::LayoutError;
 use serde_json::Value;
@@ -52,12 +53,20 @@ fn add_child(past: &Past, piece: &Piece, node: &mut Node, pool: &mut AttrsPool) 
 }
 
 fn add_text(past: &Past, owner: Owner, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
-    let mut marks = Marks::new();
+    let (mut marks, mut repeats, mut is_new_run) = (Marks::new(), MarkRepeats::default(), true);
     let pieces = past.lists(owner).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
     for piece in pieces.filter(|piece| piece.alive) {
         match (piece.kind, str::from_utf8(&piece.content)) {
-            (Kind::Text, Ok(text)) => node.push_text(text, &pool.share(marks.clone())),
-            (Kind::Format, _) => format(&piece.content, &mut marks).ok_or(LayoutError::Embed)?,
+            (Kind::Text, Ok(text)) => {
+                if std::mem::take(&mut is_new_run) {
+                    repeats.add(&marks)?;
+                }
+                node.push_text(text, &pool.share(marks.clone()));
+            }
+            (Kind::Format, _) => {
+                format(&piece.content, &mut marks).ok_or(LayoutError::Embed)?;
+                is_new_run = true;
+            }
             _ => return Err(LayoutError::Embed),
         }
     }
