@@ -69,8 +69,8 @@ impl Auth {
     }
 
     async fn verify_as(&self, token: &str, is_at_mcp: bool) -> Result<Caller, ApiError> {
-        let header =
-            jsonwebtoken::decode_header(token).map_err(|_| ApiError::unauthorized("the token is not a JWT"))?;
+        let header = jsonwebtoken::decode_header(token)
+            .map_err(|_| ApiError::unauthorized("the token is not an HS256 JWT, nor any other JWT"))?;
         let (all_claims, is_providers) = match &self.provider {
             _ if header.alg == Algorithm::HS256 => (self.keys.verify(token)?, false),
             Some(provider) => (Box::pin(provider.verify(token, &header)).await?, true),
