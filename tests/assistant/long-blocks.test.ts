@@ -84,6 +84,22 @@ describe('a list of 54 KB', () => {
     expect((await readDoc(server, fork.doc)).match(/FR Oar \d+/g)).toEqual(['FR Oar 2', 'FR Oar 199'])
   })
 
+  test('is translated also where someone types in an item and removes others', async () => {
+    const hold = gate()
+    model.script()
+    model.always((request) => [{ wait: hold.opened }, ...translate(request)])
+    const fork = await newFork(server, LIST)
+    await start(fork, FRENCH)
+    await expect.poll(() => model.requests.length).toBe(4)
+    const bob = await server.connect(fork.doc, { user: 'bob' })
+    const list = bob.ydoc.getXmlFragment('default').get(0) as Y.XmlElement
+    list.delete(100, 2)
+    for (const n of [2, 198, 199]) await retype(bob, `Item ${n} `, `Oar ${n} `)
+    hold.open()
+    expect((await ended(fork)).run.outcome).toBe('done')
+    expect(await acceptAndCount(fork)).toEqual({ 1: 198 })
+  })
+
   test('resumes at the items that were left', async () => {
     model.script(translate, { status: 401 })
     model.always(translate)

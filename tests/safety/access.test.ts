@@ -31,7 +31,7 @@ test('a revocation with no user ends everyone in its documents, and one that nam
   const [doc, other] = [await newDoc(server), await newDoc(server)]
   expect((await revoke(server, { doc })).status).toBe(200)
   for (const user of ['bob', 'carol']) expect(await statuses(server, server.token(user, earlier), [doc, other])).toEqual([403, 200])
-  for (const json of [{}, { user: '' }, { user: '', doc }]) expect(errorOf(await revoke(server, json))).toEqual([400, 'invalid_request'])
+  for (const json of [{}, { doc: 'hr/*/pay' }, { doc: 'hr/**' }, { user: '' }, { user: '', doc }]) expect(errorOf(await revoke(server, json))).toEqual([400, 'invalid_request'])
 })
 
 test('deleted text is only for writers, through versions and through reverts', async () => {

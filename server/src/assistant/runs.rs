@@ -157,7 +157,7 @@ impl Admitted {
             question: self.task.kind == TaskKind::Question,
             resumable: matches!(self.task.kind, TaskKind::Edit(_)),
         };
-        let run = fork.begin_run(start).await?;
+        let run = Run::begin(fork, start).await?;
         tokio::spawn(async move {
             let end = match &self.model {
                 Some(model) => self.work(&run, model, memory, beginning).await,

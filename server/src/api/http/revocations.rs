@@ -50,6 +50,10 @@ pub async fn revoke(
         }
     };
     let doc = request.doc.as_deref().map(String::from);
+    // Such a pattern would be taken as a name, and end nothing.
+    if doc.as_deref().is_some_and(|doc| doc.contains("/*/") || doc.contains("**")) {
+        return Err(ApiError::bad_request("invalid_request", "a * may stand only at the end of \"doc\""));
+    }
     let revocation = Revocation { user, doc, until: Duration::from_millis(clock::now_millis() as u64) };
     // Access ends at once, even if the store is failing and the admin has to repeat the request.
     state.auth.revoke(revocation.clone());

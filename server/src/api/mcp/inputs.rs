@@ -10,7 +10,7 @@ use crate::assistant::prompt::tools::{self, Markup};
 use crate::common::DocName;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct List {
+pub struct ListInput {
     /// The `next` of the page before.
     pub after: Option<String>,
     /// Documents in a page. The default is 100.
@@ -32,11 +32,11 @@ pub struct Read {
     /// The most blocks to return. The default is 200.
     pub limit: Option<usize>,
     #[serde(flatten)]
-    pub layout: Layout,
+    pub layout: LayoutInput,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Layout {
+pub struct LayoutInput {
     /// Only when an error asks for it: tiptap or blocknote.
     #[schemars(with = "Option<String>")]
     editor: Option<Editor>,
@@ -44,8 +44,8 @@ pub struct Layout {
     fragment: Option<String>,
 }
 
-impl From<Layout> for ForkOptions {
-    fn from(Layout { editor, fragment }: Layout) -> Self {
+impl From<LayoutInput> for ForkOptions {
+    fn from(LayoutInput { editor, fragment }: LayoutInput) -> Self {
         Self { editor, fragment, ..Self::default() }
     }
 }
@@ -60,14 +60,14 @@ pub struct Find {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Open {
+pub struct OpenInput {
     /// The document's name.
     #[schemars(with = "String")]
     pub doc: DocName,
     /// What the draft is for, as its reviewer will see it.
     pub title: Option<String>,
     #[serde(flatten)]
-    pub layout: Layout,
+    pub layout: LayoutInput,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
 use yfork_forks::{ForkOptions, ReadQuery};
 
-use super::inputs::{Draft, DraftPage, Find, List, Open, Read, Suggest};
+use super::inputs::{Draft, DraftPage, Find, ListInput, OpenInput, Read, Suggest};
 use super::pages::{self, BlockCursor, PAGE_BYTES};
 use crate::api::state::AppState;
 use crate::assistant::prompt::system::guidance;
@@ -17,7 +17,7 @@ use crate::document::forks::requests::CallOptions;
 use crate::document::forks::state::reader_name;
 use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
-use crate::service::forks::{self, Applied, ForkHandle, NewFork};
+use crate::service::forks::{self, Applied, ForkHandle, NewFork, Run};
 use crate::service::listing::{Filter, list_documents};
 use crate::service::paging::Paging;
 
@@ -40,7 +40,7 @@ impl Tools {
         destructive_hint = false,
         open_world_hint = false
     ))]
-    async fn list_documents(&self, Parameters(List { after, limit }): Parameters<List>) -> CallToolResult {
+    async fn list_documents(&self, Parameters(ListInput { after, limit }): Parameters<ListInput>) -> CallToolResult {
         let page = list_documents(&self.state, self.caller.clone(), Filter::default(), Paging { after, limit });
         answer(page.await.map(|page| pages::fit(json!(page), "docs", "name")))
     }
@@ -69,7 +69,7 @@ impl Tools {
         destructive_hint = false,
         open_world_hint = false
     ))]
-    async fn open_draft(&self, Parameters(Open { doc, title, layout }): Parameters<Open>) -> CallToolResult {
+    async fn open_draft(&self, Parameters(OpenInput { doc, title, layout }): Parameters<OpenInput>) -> CallToolResult {
         let opened = async {
             forks::create(&self.state, &self.caller, &doc, NewFork { title, options: self.options(layout) })
                 .await?
@@ -173,7 +173,7 @@ impl Tools {
         let call =
             CallOptions { format: format.unwrap_or_default().into(), base: base.filter(|base| !base.is_empty()) };
         let input = json!({"operations": operations}).to_string();
-        self.draft(&draft).await?.apply(call, None, stream::iter([input.into()])).await
+        Run::apply(&self.draft(&draft).await?, call, None, stream::iter([input.into()])).await
     }
 
     fn status(&self, fork: &ForkView) -> Value {

@@ -1,13 +1,16 @@
 //! A block that is too long to rewrite in one answer is read and edited by item: a list's entry, a table's row, or a
 //! sentence.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use yfork_forks::operations::Position;
 
 use super::markup;
+
+/// If more items than this have come between two neighbours, one of the two has probably been moved.
+const MOST_ADDED_ITEMS: usize = 20;
 
 /// Finds an item again after others have come, gone or changed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,15 +21,23 @@ pub struct BlockItem {
     fingerprint: u32,
     /// How many items its parent had.
     sibling_count: usize,
+    /// The fingerprints of its neighbours, which find it after someone has typed in it.
+    previous: Option<u32>,
+    next: Option<u32>,
 }
 
 /// The HTML of a long block, and the edits to its items so far.
 pub struct LongBlock<'a> {
     html: &'a str,
     /// By the path of their parent.
-    children: HashMap<Vec<usize>, Vec<Range<usize>>>,
+    children: HashMap<Vec<usize>, Vec<ItemSpan>>,
     /// By where the item starts.
     splices: BTreeMap<usize, Splice>,
+}
+
+struct ItemSpan {
+    range: Range<usize>,
+    fingerprint: u32,
 }
 
 struct Splice {
@@ -37,6 +48,26 @@ struct Splice {
 }
 
 impl BlockItem {
+    fn new(parent: &[usize], siblings: &[ItemSpan], index: usize) -> Self {
+        Self {
+            path: child_path(parent, index),
+            fingerprint: siblings[index].fingerprint,
+            sibling_count: siblings.len(),
+            previous: siblings[..index].last().map(|span| span.fingerprint),
+            next: siblings.get(index + 1).map(|span| span.fingerprint),
+        }
+    }
+
+    fn is_just_before(&self, other: &Self) -> bool {
+        self.path.split_last().is_some_and(|(index, parent)| other.path == child_path(parent, index + 1))
+    }
+
+    /// Gives a new neighbour a path, and so an id, that none of this item's old siblings has.
+    fn adopt(&self, added: Self) -> Self {
+        let index = self.sibling_count + added.path.last().copied().unwrap_or_default();
+        Self { path: child_path(&self.path[..self.path.len().saturating_sub(1)], index), ..added }
+    }
+
     /// The same item, once it reads as `html`.
     pub fn rewritten(&self, html: &str) -> Self {
         Self { fingerprint: fingerprint(html), ..self.clone() }
@@ -47,6 +78,15 @@ fn fingerprint(html: &str) -> u32 {
     crc32fast::hash(markup::text(html).replace(char::is_whitespace, "").as_bytes())
 }
 
+fn child_path(parent: &[usize], index: usize) -> Vec<usize> {
+    parent.iter().copied().chain([index]).collect()
+}
+
+fn spans_in(html: &str, parent: Range<usize>) -> Vec<ItemSpan> {
+    let ranges = markup::children(html, parent).into_iter();
+    ranges.map(|range| ItemSpan { fingerprint: fingerprint(&html[range.clone()]), range }).collect()
+}
+
 impl<'a> LongBlock<'a> {
     pub fn new(html: &'a str) -> Self {
         Self { html, children: HashMap::new(), splices: BTreeMap::new() }
@@ -54,18 +94,17 @@ impl<'a> LongBlock<'a> {
 
     /// Its items in order. One that is over `max_bytes` gives way to its own items, if it has any.
     pub fn items(&self, max_bytes: usize) -> Vec<(BlockItem, Range<usize>)> {
-        let (mut items, mut unvisited) = (Vec::new(), vec![(Vec::new(), 0..self.html.len(), 1)]);
-        while let Some((path, range, sibling_count)) = unvisited.pop() {
-            let children =
-                if range.len() > max_bytes { markup::children(self.html, range.clone()) } else { Vec::new() };
-            if children.is_empty() && !path.is_empty() {
-                items.push((
-                    BlockItem { fingerprint: fingerprint(&self.html[range.clone()]), path, sibling_count },
-                    range,
-                ));
-            } else {
-                let (count, children) = (children.len(), children.into_iter().enumerate().rev());
-                unvisited.extend(children.map(|(index, child)| ([&path[..], &[index]].concat(), child, count)));
+        let mut items = Vec::new();
+        let mut unvisited: Vec<(Option<BlockItem>, Range<usize>)> = vec![(None, 0..self.html.len())];
+        while let Some((item, range)) = unvisited.pop() {
+            let children = if range.len() > max_bytes { spans_in(self.html, range.clone()) } else { Vec::new() };
+            if children.is_empty() {
+                items.extend(item.map(|item| (item, range)));
+                continue;
+            }
+            let path = item.map(|item| item.path).unwrap_or_default();
+            for (index, child) in children.iter().enumerate().rev() {
+                unvisited.push((Some(BlockItem::new(&path, &children, index)), child.range.clone()));
             }
         }
         items
@@ -73,28 +112,99 @@ impl<'a> LongBlock<'a> {
 
     /// The item with this text that is nearest to where it was.
     pub fn locate(&mut self, item: &BlockItem) -> Option<Range<usize>> {
-        let (html, (&index, parent)) = (self.html, item.path.split_last()?);
-        let siblings = self.children_at(parent)?;
-        let by_distance =
-            (0..siblings.len().max(index + 1)).flat_map(|step| [index.checked_sub(step), Some(index + step)]);
-        let mut nearest = by_distance.filter_map(|index| siblings.get(index?));
-        nearest.find(|sibling| fingerprint(&html[(*sibling).clone()]) == item.fingerprint).cloned()
+        let (parent, index) = self.place_of(item.fingerprint, &item.path)?;
+        Some(self.children_at(&parent)?.get(index)?.range.clone())
     }
 
-    /// As [`Self::locate`], or else what someone has made of the item by typing in it.
-    pub fn locate_edited(&mut self, item: &BlockItem) -> Option<Range<usize>> {
-        let (&index, parent) = item.path.split_last()?;
-        self.locate(item)
-            .or_else(|| self.children_at(parent).filter(|now| now.len() == item.sibling_count)?.get(index).cloned())
+    /// Where the chosen items are now. One that someone has typed in gives way to all that stands in its place.
+    /// `unsuggested` is the block without the fork's suggestions, where rewritten neighbours still read as they did.
+    pub fn follow(
+        &mut self,
+        chosen: &BTreeSet<BlockItem>,
+        unsuggested: Option<&str>,
+    ) -> Vec<(BlockItem, Range<usize>)> {
+        let located: Vec<(&BlockItem, Option<Range<usize>>)> =
+            chosen.iter().map(|item| (item, self.locate(item))).collect();
+        let mut taken: HashSet<Range<usize>> = located.iter().filter_map(|(_, range)| range.clone()).collect();
+        let mut unsuggested = unsuggested.map(LongBlock::new);
+        let mut found = Vec::new();
+        for stretch in located.chunk_by(|a, b| a.1.is_none() && b.1.is_none() && a.0.is_just_before(b.0)) {
+            if let [(item, Some(range))] = stretch {
+                found.push((BlockItem::clone(item), range.clone()));
+                continue;
+            }
+            let lost: Vec<&BlockItem> = stretch.iter().map(|(item, _)| *item).collect();
+            let successors = self
+                .successors(&lost, true)
+                .or_else(|| unsuggested.as_mut()?.successors(&lost, false))
+                .or_else(|| self.successors(&lost, false));
+            let mut unmatched = lost.iter().copied();
+            for successor in successors.unwrap_or_default() {
+                if let Some(range) = self.locate(&successor).filter(|range| taken.insert(range.clone())) {
+                    found.push((unmatched.next().cloned().unwrap_or_else(|| lost[0].adopt(successor)), range));
+                }
+            }
+        }
+        found
     }
 
-    fn children_at(&mut self, path: &[usize]) -> Option<&Vec<Range<usize>>> {
+    /// What stands between the old neighbours of a stretch of lost items, or else beside one of them.
+    fn successors(&mut self, lost: &[&BlockItem], needs_both_neighbours: bool) -> Option<Vec<BlockItem>> {
+        let (first, last) = (*lost.first()?, *lost.last()?);
+        let (&old_index, old_parent) = first.path.split_last()?;
+        let previous = first.previous.and_then(|wanted| self.place_of(wanted, &first.path));
+        let next = last.next.and_then(|wanted| self.place_of(wanted, &last.path));
+        let parent = next.as_ref().or(previous.as_ref()).map_or_else(|| old_parent.to_vec(), |place| place.0.clone());
+        let siblings = self.children_at(&parent)?;
+        let after_previous = previous.filter(|place| place.0 == parent).map(|place| place.1 + 1);
+        let start = if first.previous.is_some() { after_previous } else { Some(0) };
+        let end = if last.next.is_some() { next.map(|place| place.1) } else { Some(siblings.len()) };
+        let gap = match (start, end) {
+            (Some(start), Some(end)) if (start..=start + lost.len() + MOST_ADDED_ITEMS).contains(&end) => start..end,
+            _ if needs_both_neighbours => return None,
+            (_, Some(end)) => end.saturating_sub(lost.len())..end,
+            (Some(start), None) => start..start + lost.len(),
+            (None, None) if siblings.len() == first.sibling_count => old_index..old_index + lost.len(),
+            (None, None) => return None,
+        };
+        Some(
+            gap.filter(|index| *index < siblings.len()).map(|index| BlockItem::new(&parent, siblings, index)).collect(),
+        )
+    }
+
+    /// The parent and index of the item with this fingerprint that is nearest to `path`. Since a parent can move too,
+    /// the only such item at that depth will also do.
+    fn place_of(&mut self, wanted: u32, path: &[usize]) -> Option<(Vec<usize>, usize)> {
+        let (&index, parent) = path.split_last()?;
+        if let Some(nearest) = self.indexes_of(wanted, parent).into_iter().min_by_key(|at| at.abs_diff(index)) {
+            return Some((parent.to_vec(), nearest));
+        }
+        let mut parents: Vec<Vec<usize>> = vec![Vec::new()];
+        for _ in parent {
+            for above in std::mem::take(&mut parents) {
+                let count = self.children_at(&above).map_or(0, |children| children.len());
+                parents.extend((0..count).map(|at| child_path(&above, at)));
+            }
+        }
+        let mut places = Vec::new();
+        for other in &parents {
+            places.extend(self.indexes_of(wanted, other).into_iter().map(|at| (other.clone(), at)));
+        }
+        if places.len() == 1 { places.pop() } else { None }
+    }
+
+    fn indexes_of(&mut self, wanted: u32, parent: &[usize]) -> Vec<usize> {
+        let Some(siblings) = self.children_at(parent) else { return Vec::new() };
+        (0..siblings.len()).filter(|at| siblings[*at].fingerprint == wanted).collect()
+    }
+
+    fn children_at(&mut self, path: &[usize]) -> Option<&Vec<ItemSpan>> {
         if !self.children.contains_key(path) {
             let range = match path.split_last() {
-                Some((index, parent)) => self.children_at(parent)?.get(*index)?.clone(),
+                Some((index, parent)) => self.children_at(parent)?.get(*index)?.range.clone(),
                 None => 0..self.html.len(),
             };
-            self.children.insert(path.to_vec(), markup::children(self.html, range));
+            self.children.insert(path.to_vec(), spans_in(self.html, range));
         }
         self.children.get(path)
     }
@@ -179,5 +289,35 @@ mod tests {
         shorter.insert(&range, Position::Before, "<li>y</li>");
         assert_eq!(shorter.edited(), "<ul><li>a</li><li>y</li><li>z</li></ul>");
         assert_eq!(LongBlock::new("<ul><li>typed over</li></ul>").locate(&last), None);
+    }
+
+    fn list(items: &str) -> String {
+        format!("<ul>{}</ul>", String::from_iter(items.split(' ').map(|text| format!("<li>{text}</li>"))))
+    }
+
+    /// What is read for the item "c" of "a b c d e", once the list has these items.
+    fn followed(now: &str, unsuggested: Option<&str>) -> String {
+        let (c, _) = LongBlock::new(&list("a b c d e")).items(20).remove(2);
+        let (now, unsuggested) = (list(now), unsuggested.map(list));
+        let found = LongBlock::new(&now).follow(&BTreeSet::from([c]), unsuggested.as_deref());
+        Vec::from_iter(found.into_iter().map(|(_, range)| markup::text(&now[range]).trim().to_owned())).join(" ")
+    }
+
+    #[test]
+    fn an_item_that_was_typed_in_is_found_though_its_siblings_come_and_go() {
+        assert_eq!(followed("new a b cc d e", None), "cc");
+        assert_eq!(followed("new a b cc d", None), "cc");
+        assert_eq!(followed("a b new cc d e", None), "new cc");
+        assert_eq!(followed("a cc d e", None), "cc");
+        assert_eq!(followed("new A B cc D E", Some("new a b cc d e")), "cc");
+        assert_eq!(followed("a b d e new", None), "");
+        assert_eq!(followed("A B D E", Some("a b d e")), "");
+    }
+
+    #[test]
+    fn an_item_is_found_after_its_parent_has_moved() {
+        let (d, _) = LongBlock::new(LIST).items(20).remove(3);
+        let longer = LIST.replacen("<ul>", "<ul><li>new</li>", 1);
+        assert_eq!(&longer[LongBlock::new(&longer).locate(&d).unwrap()], "<li>d</li>");
     }
 }

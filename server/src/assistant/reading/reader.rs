@@ -119,7 +119,7 @@ impl<'a> LineReader<'a> {
             let query = ReadQuery { limit: blocks.len() - index, ..query };
             let Some(page) = unless_gone(self.read(query, Some(&wanted)).await)? else { continue };
             let from = lines.len();
-            let is_new = |line: &Line| wanted.contains(&line.target) && !found.contains(&line.target.block);
+            let is_new = |line: &Line| wanted.has_block(&line.target) && !found.contains(&line.target.block);
             lines.extend(page.lines.into_iter().filter(is_new));
             found.extend(lines[from..].iter().map(|line| line.target.block.clone()));
             base = Some(page.base);
@@ -202,17 +202,15 @@ impl<'a> LineReader<'a> {
         let chosen = chosen.and_then(|chosen| chosen.items_of(&block.id));
         let mut long = LongBlock::new(html);
         let all = long.items(self.long_block_bytes);
+        let unsuggested = block.before.as_ref().and_then(|it| it.as_str());
         if all.is_empty() && chosen.is_none() {
-            let before =
-                block.before.as_ref().and_then(|it| it.as_str()).filter(|it| it.len() <= self.long_block_bytes);
+            let before = unsuggested.filter(|it| it.len() <= self.long_block_bytes);
             return vec![Line { before: before.map(str::to_owned), ..line(None, html) }];
         }
         let first_end = all.first().map_or(html.len(), |(_, range)| range.end).min(MAX_BEGINNING_BYTES);
         let beginning = html[..html.floor_char_boundary(first_end)].to_owned();
         let parent = Arc::new(ItemParent { beginning, item_count: all.len() });
-        let items = chosen.map_or(all, |chosen| {
-            chosen.iter().filter_map(|item| Some((item.clone(), long.locate_edited(item)?))).collect()
-        });
+        let items = chosen.map_or(all, |chosen| long.follow(chosen, unsuggested));
         let lines = items.into_iter().map(|(item, range)| line(Some(item), &html[range]));
         lines.map(|line| Line { item_of: Some(parent.clone()), ..line }).collect()
     }

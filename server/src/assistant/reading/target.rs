@@ -42,6 +42,11 @@ impl TargetSet {
             || item.as_ref().zip(self.items_of(block)).is_some_and(|(item, items)| items.contains(item))
     }
 
+    /// Whether the set has the target's block, or items of it. A read of those also gives what has taken their place.
+    pub fn has_block(&self, target: &LineTarget) -> bool {
+        self.contains(target) || self.items.contains_key(&target.block)
+    }
+
     pub fn items_of(&self, block: &str) -> Option<&BTreeSet<BlockItem>> {
         self.items.get(block)
     }

@@ -62,7 +62,7 @@ impl Subject {
     fn includes(&self, line: &Line) -> bool {
         match self {
             Self::AllBut(done) => line.is_editable && !done.contains(&line.target),
-            Self::Only(chosen) => line.is_editable && chosen.contains(&line.target),
+            Self::Only(chosen) => line.is_editable && chosen.has_block(&line.target),
             Self::AllToRead => true,
         }
     }

@@ -22,7 +22,13 @@ impl Server {
             let id = fork.blocks(Default::default()).await?.blocks.remove(0).id;
             let input =
                 serde_json::json!({"operations": [{"type": "update", "id": id, "block": "<p>in the loft</p>"}]});
-            fork.apply(Default::default(), None, futures_util::stream::iter([input.to_string().into()])).await?;
+            crate::service::forks::Run::apply(
+                &fork,
+                Default::default(),
+                None,
+                futures_util::stream::iter([input.to_string().into()]),
+            )
+            .await?;
             Ok::<_, ApiError>(fork)
         };
         self.runtime.block_on(drafting).unwrap()

@@ -1,5 +1,7 @@
 //! One caller's way to one fork. An open fork is in its document's task, and a closed one only in the store.
 
+use std::time::{Duration, Instant};
+
 use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
@@ -9,15 +11,20 @@ use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
 use crate::document::commands::{
-    Accept, Answered, Callable, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase, Reject, Reviewed, Save, Stop,
+    Accept, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase, Reject, Reviewed,
+    Save, Stop,
 };
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt};
-use crate::document::forks::view::{Accepted, ForkView};
+use crate::document::forks::view::{Accepted, ForkView, Outcome, RunView};
 use crate::document::{CommandError, no_such_fork};
 use crate::service::Services;
 use crate::service::auth::Caller;
 use crate::store::{ForkHeader, ForkWrite, StoreError, Write};
+
+/// A stopped run's writer stores what it has finished a moment later. This is the longest wait for that.
+const WIND_DOWN_TIME: Duration = Duration::from_secs(2);
+const WIND_DOWN_POLL: Duration = Duration::from_millis(10);
 
 /// Every use checks that the token still holds and grants enough in the fork's document.
 #[derive(Clone)]
@@ -88,6 +95,30 @@ impl ForkHandle {
         let memory = self.state.storage.read(move |store| store.forks().memory(&id)).await?;
         let damaged = |_| StoreError::Damaged("a fork's conversation cannot be read".into()).into();
         memory.map(|memory| serde_json::from_str(&memory).map_err(damaged)).transpose()
+    }
+
+    /// The fork's last run, once its writer has stored how far it came.
+    pub async fn last_run(&self) -> Result<Option<RunView>, ApiError> {
+        let deadline = Instant::now() + WIND_DOWN_TIME;
+        loop {
+            let run = self.get().await?.run;
+            // The usage comes with the writer's last word.
+            let is_winding_down =
+                |run: &RunView| run.resumable && run.outcome == Some(Outcome::Stopped) && run.usage.is_empty();
+            if !run.as_ref().is_some_and(is_winding_down) || Instant::now() > deadline {
+                return Ok(run);
+            }
+            tokio::time::sleep(WIND_DOWN_POLL).await;
+        }
+    }
+
+    /// Approves or declines a call of the app's tools that the run is waiting with.
+    pub async fn decide_tool(&self, call: String, approve: bool) -> Result<ForkView, ApiError> {
+        if self.caller.agent.is_some() {
+            return Err(ApiError::forbidden("an agent cannot approve a tool call; the person it works for does"));
+        }
+        let reply = self.change_once(Access::Suggest, DecideTool { fork: self.id().into(), call, approve }).await;
+        Ok(self.or_stored(reply).await?)
     }
 
     /// Ends the run, if one is going, and keeps what it has finished.

@@ -12,13 +12,10 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::ForkHandle;
-use crate::common::Access;
 use crate::common::ApiError;
-use crate::document::commands::{BeginRun, DecideTool, TakeResults, TakeStep};
+use crate::document::commands::{BeginRun, TakeResults, TakeStep};
 use crate::document::forks::requests::{CallOptions, RunEnd, RunStart, RunStep};
-use crate::document::forks::view::{
-    CallEnd, ForkView, OperationResult, Outcome, RunError, RunNews, RunView, ToolState,
-};
+use crate::document::forks::view::{CallEnd, ForkView, OperationResult, Outcome, RunError, RunNews, ToolState};
 use crate::document::{CommandError, RunId};
 use crate::host::notices::RunSignal;
 use crate::service::request_key::RequestKey;
@@ -32,9 +29,6 @@ const PIECE_TIME: Duration = Duration::from_millis(10);
 const GATHER_TIME: Duration = Duration::from_millis(1);
 /// A notice from another node can be lost, so whoever waits for one also looks this often.
 const RECHECK_TIME: Duration = Duration::from_secs(2);
-/// A stopped run's writer stores what it has finished a moment later. This is how long to wait for that, and how often
-/// to look.
-const WIND_DOWN: (Duration, Duration) = (Duration::from_secs(2), Duration::from_millis(10));
 
 /// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
 pub struct Run {
@@ -56,69 +50,45 @@ pub struct Applied {
     pub fork: ForkView,
 }
 
-impl ForkHandle {
+impl Run {
     /// 409 `busy` while another run is going.
-    pub async fn begin_run(&self, start: RunStart) -> Result<Run, ApiError> {
-        self.start(start, None).await
+    pub async fn begin(fork: &ForkHandle, start: RunStart) -> Result<Self, ApiError> {
+        Self::start(fork, start, None).await
     }
 
     /// Runs one tool call, applying `input` as it arrives, until that ends or the run is stopped.
     pub async fn apply(
-        &self,
+        fork: &ForkHandle,
         call: CallOptions,
         model: Option<String>,
         input: impl Stream<Item = Bytes>,
     ) -> Result<Applied, ApiError> {
-        let run = self.start(RunStart { model, ..RunStart::default() }, Some(call)).await?;
+        let run = Self::start(fork, RunStart { model, ..RunStart::default() }, Some(call)).await?;
         run.write(input).await;
         let CallEnd { results, error } = run.end_call().await?;
-        Ok(Applied { results, error, fork: self.get().await? })
+        Ok(Applied { results, error, fork: fork.get().await? })
     }
 
-    /// The fork's last run, once its writer has stored how far it came.
-    pub async fn last_run(&self) -> Result<Option<RunView>, ApiError> {
-        let deadline = Instant::now() + WIND_DOWN.0;
-        loop {
-            let run = self.get().await?.run;
-            // The usage comes with the writer's last word.
-            let is_winding_down =
-                |run: &RunView| run.resumable && run.outcome == Some(Outcome::Stopped) && run.usage.is_empty();
-            if !run.as_ref().is_some_and(is_winding_down) || Instant::now() > deadline {
-                return Ok(run);
-            }
-            tokio::time::sleep(WIND_DOWN.1).await;
-        }
-    }
-
-    /// Approves or declines a call of the app's tools that the run is waiting with.
-    pub async fn decide_tool(&self, call: String, approve: bool) -> Result<ForkView, ApiError> {
-        if self.caller.agent.is_some() {
-            return Err(ApiError::forbidden("an agent cannot approve a tool call; the person it works for does"));
-        }
-        let reply = self.change_once(Access::Suggest, DecideTool { fork: self.id().into(), call, approve }).await;
-        Ok(self.or_stored(reply).await?)
-    }
-
-    async fn start(&self, start: RunStart, only_call: Option<CallOptions>) -> Result<Run, ApiError> {
-        self.require(self.caller.access_to_run(start.question)).await?;
-        self.state.storage.health()?;
+    async fn start(fork: &ForkHandle, start: RunStart, only_call: Option<CallOptions>) -> Result<Self, ApiError> {
+        fork.require(fork.caller.access_to_run(start.question)).await?;
+        fork.state.storage.health()?;
         let id = rand::random();
-        let signal = self.state.documents.notices().await_run(id);
+        let signal = fork.state.documents.notices().await_run(id);
         let (alive, writer_gone) = oneshot::channel();
         let (begun, has_begun) = oneshot::channel();
-        let request_key = self.caller.take_request_key();
+        let request_key = fork.caller.take_request_key();
         let answer_key = request_key.as_ref().map(|key| key.for_answer());
         let request_key = request_key.filter(|_| only_call.is_some());
-        let run = Run { request_key, fork: self.clone(), id, signal: signal.clone(), _alive: alive };
+        let run = Self { request_key, fork: fork.clone(), id, signal: signal.clone(), _alive: alive };
         // On a task of its own, so that no run is left going when its writer's request is dropped.
-        let fork = self.clone();
+        let fork = fork.clone();
         tokio::spawn(async move {
             let last_step = if only_call.is_some() { RunStep::EndCall } else { RunStep::interruption() };
             let begin = BeginRun { fork: fork.id().into(), run: id, start, only_call };
             let result = fork.state.documents.call_once(fork.doc(), begin, answer_key).await;
             let is_going = result.is_ok();
             let _ = begun.send(result);
-            if is_going && let Some(step) = fork.guard(signal, writer_gone, last_step).await {
+            if is_going && let Some(step) = guard(&fork, signal, writer_gone, last_step).await {
                 let _ = fork.call(TakeStep { fork: fork.id().into(), run: id, step }).await;
             }
             fork.state.documents.notices().run_ended(id);
@@ -127,26 +97,6 @@ impl ForkHandle {
         Ok(run)
     }
 
-    /// Waits for the run's end, or for a reason to end it, and then gives the step that does so.
-    async fn guard(
-        &self,
-        signal: RunSignal,
-        writer_gone: oneshot::Receiver<()>,
-        last_step: RunStep,
-    ) -> Option<RunStep> {
-        tokio::select! {
-            biased;
-            () = signal.ended() => None,
-            ended = self.caller.ended(Some(self.doc())) => {
-                Some(RunStep::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
-            }
-            () = self.state.stopping() => Some(RunStep::interruption()),
-            _ = writer_gone => Some(last_step),
-        }
-    }
-}
-
-impl Run {
     pub fn fork(&self) -> &ForkHandle {
         &self.fork
     }
@@ -264,6 +214,24 @@ impl Run {
 
     fn command(&self, step: RunStep) -> TakeStep {
         TakeStep { fork: self.fork.id().into(), run: self.id, step }
+    }
+}
+
+/// Waits for the run's end, or for a reason to end it, and then gives the step that does so.
+async fn guard(
+    fork: &ForkHandle,
+    signal: RunSignal,
+    writer_gone: oneshot::Receiver<()>,
+    last_step: RunStep,
+) -> Option<RunStep> {
+    tokio::select! {
+        biased;
+        () = signal.ended() => None,
+        ended = fork.caller.ended(Some(fork.doc())) => {
+            Some(RunStep::Finish(RunEnd::new(Outcome::Stopped, Some(RunError::new("unauthorized", ended)))))
+        }
+        () = fork.state.stopping() => Some(RunStep::interruption()),
+        _ = writer_gone => Some(last_step),
     }
 }
 

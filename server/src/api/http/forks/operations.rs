@@ -20,7 +20,7 @@ use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::forks::requests::CallOptions;
 use crate::document::forks::view::{ForkView, OperationResult, RunError};
-use crate::service::forks::{Applied, ForkHandle};
+use crate::service::forks::{Applied, ForkHandle, Run};
 
 const MAX_MODEL_BYTES: usize = 200;
 /// The input is held as text, as content, and in the answer.
@@ -84,7 +84,7 @@ pub async fn apply(
     }
     let mut input = Input::new(body, allowance, fork.state.limits.request_timeout);
     let chunks = stream::unfold(&mut input, |input| async { Some((input.next().await?, input)) });
-    let applied = fork.apply(CallOptions { format, base: given(base) }, given(model), chunks).await;
+    let applied = Run::apply(&fork, CallOptions { format, base: given(base) }, given(model), chunks).await;
     let Input { chunks, patience, timed_out, .. } = input;
     // Closing on a client that is still sending could destroy the answer before it is read.
     tokio::spawn(timeout(patience, chunks.count()));
