@@ -222,6 +222,25 @@ describe('an unfinished run', () => {
     await expectToFinish(fork, 'resume')
   })
 
+  test('does no block twice, though crashes come in the middle of its writes', async () => {
+    answerAlways((request) => (model.requests.length > 4 ? [{ wait: never }] : translate(request)))
+    const fork = await newFork(server, pages(100))
+    await start(fork, FRENCH)
+    for (let crashes = 0; crashes < 5; crashes++) {
+      const stored = (await fork.get()).suggestions.length
+      await expect.poll(async () => model.requests.length > 4 || (await fork.get()).suggestions.length > stored, { interval: 5 }).toBe(true)
+      await fork.blocks('?limit=1')
+      await server.restart()
+      model.script()
+      expect((await fork.post('resume')).status).toBe(202)
+    }
+    await fork.post('stop')
+    answerAlways(translate)
+    await fork.post('resume')
+    expect((await ended(fork)).run.outcome).toBe('done')
+    expect(await acceptAndCount(fork)).toEqual({ 1: 2000 })
+  })
+
   test('goes on when the model takes a later prompt to ask for that', async () => {
     const fork = await stalled()
     await fork.post('stop')

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::model::{ModelAnswer, ModelMessage};
 use super::prompt::tools::EDIT;
-use super::reading::TargetSet;
+use super::reading::{Line, LineReader, LineTarget, TargetSet};
 use super::request::RunRequest;
 use crate::common::ApiError;
 use crate::service::forks::ForkHandle;
@@ -39,6 +39,16 @@ pub struct UnfinishedJob {
     pub parts_done: usize,
     /// Whether it is the latest run's job.
     pub is_latest: bool,
+    /// Stored ahead of each write, since a crash can come between that and the note that its lines are done.
+    #[serde(default)]
+    pub in_doubt: Vec<LineInDoubt>,
+}
+
+/// A line as it read before an update that may or may not have been stored.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineInDoubt {
+    target: LineTarget,
+    checksum: u32,
 }
 
 /// One run, without the document: every run gets that afresh.
@@ -77,6 +87,27 @@ pub enum Recall {
         origin: u32,
     },
     Words,
+}
+
+impl LineInDoubt {
+    pub fn of(line: &Line) -> Self {
+        Self { target: line.target.clone(), checksum: crc32fast::hash(line.html.as_bytes()) }
+    }
+}
+
+impl UnfinishedJob {
+    /// Checks off the lines in doubt that no longer read as they did.
+    pub async fn settle_doubts(&mut self, reader: &LineReader<'_>) -> Result<(), ApiError> {
+        let targets: Vec<LineTarget> = self.in_doubt.iter().map(|line| line.target.clone()).collect();
+        let (lines, _) = reader.targets(&targets).await?;
+        let now: Vec<LineInDoubt> = lines.iter().map(LineInDoubt::of).collect();
+        for line in std::mem::take(&mut self.in_doubt) {
+            if !now.contains(&line) {
+                self.targets.remove(&line.target);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl ForkMemory {

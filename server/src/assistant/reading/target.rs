@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::items::BlockItem;
 
 /// A block, or one item of a long block.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineTarget {
     pub block: String,
     pub item: Option<BlockItem>,

@@ -88,7 +88,9 @@ impl<'a> Editing<'a> {
         match sequel {
             Sequel::Ends(outcome) => Ok(outcome),
             Sequel::Rewrite(subject) => parts::rewrite(desk, self.instruction, subject, 0).await,
-            Sequel::Rest(UnfinishedJob { instruction, targets, parts_done, .. }) => {
+            Sequel::Rest(mut unfinished) => {
+                unfinished.settle_doubts(&job.reader).await?;
+                let UnfinishedJob { instruction, targets, parts_done, .. } = unfinished;
                 parts::rewrite(desk, &instruction, Subject::Only(targets), parts_done).await
             }
             Sequel::Overview => self.write_from_notes().await,

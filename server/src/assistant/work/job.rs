@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::assistant::app::AppContext;
 use crate::assistant::catalog::NamedModel;
-use crate::assistant::memory::{ForkMemory, Recall};
+use crate::assistant::memory::{ForkMemory, LineInDoubt, Recall};
 use crate::assistant::model::{ModelError, ModelMessage, Thinking, TokenUsage};
 use crate::assistant::prompt::system::Additions;
 use crate::assistant::quota;
@@ -128,6 +128,12 @@ impl<'a> RunJob<'a> {
     pub fn check_off<'t>(&self, targets: impl IntoIterator<Item = &'t LineTarget>) {
         if let Some(unfinished) = &mut self.memory.lock().unfinished {
             targets.into_iter().for_each(|target| unfinished.targets.remove(target));
+        }
+    }
+
+    pub fn set_in_doubt(&self, lines: Vec<LineInDoubt>) {
+        if let Some(unfinished) = &mut self.memory.lock().unfinished {
+            unfinished.in_doubt = lines;
         }
     }
 

@@ -27,8 +27,13 @@ pub async fn rewrite(desk: Desk<'_>, instruction: &str, subject: Subject, parts_
     let job = desk.job;
     let plan = PartPlan::make(&job.reader, &subject, job.brief.model.part_bytes()).await?;
     let targets = plan.parts.iter().flat_map(|part| &part.targets).collect();
-    job.memory.lock().unfinished =
-        Some(UnfinishedJob { instruction: instruction.into(), targets, parts_done, is_latest: true });
+    job.memory.lock().unfinished = Some(UnfinishedJob {
+        instruction: instruction.into(),
+        targets,
+        parts_done,
+        is_latest: true,
+        in_doubt: Vec::new(),
+    });
     job.save().await;
     let total = parts_done + plan.parts.len();
     job.run.report(RunNews::Progress(Progress { done: parts_done, total })).await;

@@ -15,6 +15,7 @@ use yfork_forks::operations::{InvalidOperation, Operation, Parser, Pending};
 
 use super::job::RunJob;
 use super::shown::{Shown, subject_of};
+use crate::assistant::memory::LineInDoubt;
 use crate::assistant::reading::{Line, LongBlock, markup};
 use crate::common::ApiError;
 use crate::service::forks::{CallEnd, CallOptions, RunError};
@@ -142,6 +143,10 @@ impl EditCall {
         };
         let _writing = job.writing.lock().await;
         replace_last_run(job, shown, batch).await?;
+        if shown.is_part {
+            job.set_in_doubt(updated_lines(shown, batch));
+            job.save().await;
+        }
         let mut effects: Vec<OperationEffect> = vec![Err(RunError::new("stopped", "the run has ended")); batch.len()];
         let (mut on_blocks, mut on_items) = (Vec::new(), BTreeMap::<String, Vec<_>>::new());
         for (at, parsed) in batch.iter().enumerate() {
@@ -174,10 +179,16 @@ impl EditCall {
         self.effects.append(&mut effects);
         if shown.is_part {
             job.check_off(shown.finished());
+            job.set_in_doubt(Vec::new());
             job.save().await;
         }
         Ok(())
     }
+}
+
+fn updated_lines(shown: &Shown, operations: &[ParsedOperation]) -> Vec<LineInDoubt> {
+    let updates = operations.iter().flatten().filter(|operation| matches!(operation, Operation::Update { .. }));
+    updates.filter_map(|operation| shown.line(subject_of(operation))).map(LineInDoubt::of).collect()
 }
 
 /// A retry takes back the last run's suggestions only once it has an operation to put in their place. Says if it did.
