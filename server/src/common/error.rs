@@ -92,7 +92,7 @@ impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         let flag = match refusal {
             Refusal::TooDeep { .. } => "max-depth",
-            Refusal::DocumentTooLarge { .. } => "max-document-size",
+            Refusal::DocumentTooLarge { .. } | Refusal::TooManyItems { .. } => "max-document-size",
             Refusal::TooMuchHeld { .. } => "max-held-size",
             _ => return Self::bad_request("invalid_update", refusal),
         };

@@ -99,6 +99,18 @@ impl<'a> Block<'a> {
         24 + root + self.key.as_ref().map_or(0, |key| key.len()) + self.content.len()
     }
 
+    /// About how many items take as much memory as it does. One item can hold any number of values.
+    pub fn item_cost(&self) -> usize {
+        const VALUES_PER_ITEM: usize = 4;
+        let values = match self.kind {
+            Kind::Values => value::count(&self.content),
+            // These hold JSON text.
+            Kind::Embed | Kind::Format => self.content.iter().filter(|byte| b",[{".contains(*byte)).count(),
+            _ => 0,
+        };
+        1 + values / VALUES_PER_ITEM
+    }
+
     /// Whether `next` reads the same when written as more of this block, as the next keystroke does.
     pub fn is_continued_by(&self, next: &Block) -> bool {
         let follows = next.origin == Some(self.last_id()) && next.right_origin == self.right_origin;

@@ -6,6 +6,7 @@ use super::DecodeError;
 
 /// JavaScript's `Number.MAX_SAFE_INTEGER`: lib0 throws on more.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
+const MAX_CLIENTS: usize = 1 << 20;
 const MAX_HIGHER_BYTES: usize = 7;
 
 #[derive(Clone)]
@@ -76,6 +77,11 @@ impl<'a> Reader<'a> {
     /// A number of things that follow, each of at least one byte.
     pub fn count(&mut self) -> Result<usize, DecodeError> {
         usize::try_from(self.uint()?).ok().filter(|&count| count <= self.0.len()).ok_or(DecodeError::Truncated)
+    }
+
+    /// A number of clients that follow. It is bounded, since each takes a few bytes here and dozens in memory.
+    pub fn client_count(&mut self) -> Result<usize, DecodeError> {
+        Some(self.count()?).filter(|count| *count <= MAX_CLIENTS).ok_or(DecodeError::OutOfRange("number of clients"))
     }
 
     #[inline]

@@ -23,10 +23,18 @@ const BYTES: u8 = 116;
 
 /// Checks one value.
 pub(crate) fn check(reader: &mut Reader, max_depth: usize) -> Result<(), DecodeError> {
-    check_at(reader, 0, max_depth)
+    check_at(reader, 0, max_depth, &mut 0)
 }
 
-fn check_at(reader: &mut Reader, depth: usize, max_depth: usize) -> Result<(), DecodeError> {
+/// How many values these checked ones are, with all that are inside them.
+pub(crate) fn count(values: &[u8]) -> usize {
+    let (mut reader, mut seen) = (Reader::new(values), 0);
+    while !reader.is_empty() && check_at(&mut reader, 0, ANY_DEPTH, &mut seen).is_ok() {}
+    seen
+}
+
+fn check_at(reader: &mut Reader, depth: usize, max_depth: usize, seen: &mut usize) -> Result<(), DecodeError> {
+    *seen += 1;
     match reader.byte()? {
         UNDEFINED | NULL | FALSE | TRUE => Ok(()),
         INTEGER => reader.int().map(drop),
@@ -39,7 +47,7 @@ fn check_at(reader: &mut Reader, depth: usize, max_depth: usize) -> Result<(), D
             if tag == OBJECT {
                 reader.string()?;
             }
-            check_at(reader, depth + 1, max_depth)
+            check_at(reader, depth + 1, max_depth, seen)
         }),
         tag => Err(DecodeError::UnknownTag { what: "value type", tag: tag.into() }),
     }

@@ -11,13 +11,19 @@ use crate::codec::block::Block;
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
 use crate::codec::scan::{Section, SectionBlocks, scan};
-use crate::codec::{ANY_DEPTH, encode};
+use crate::codec::{ANY_DEPTH, Reader, encode};
 
 /// An edit that mostly deletes may pass the size limit by this fraction of it.
 const DELETION_HEADROOM: usize = 16;
 /// Such an edit may write this much, and so much more for each character that it removes.
 const DELETION_ALLOWANCE: usize = 256;
 const BYTES_PER_REMOVED: usize = 4;
+/// An item takes some 500 bytes in yrs, and as few as five in an update. So there is a limit on items too, which grows
+/// with the limit on size.
+const MAX_ITEMS: usize = 2 << 20;
+const BYTES_PER_ITEM: usize = 32;
+/// Smaller updates are not counted, so people can always type and delete.
+const COUNTED_FROM_BYTES: usize = 64 << 10;
 const NO_LIMITS: UpdateLimits =
     UpdateLimits { max_depth: ANY_DEPTH, max_document_bytes: usize::MAX, max_held_bytes: usize::MAX };
 
@@ -91,7 +97,14 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
 
     /// Adds an update, and returns the items that the document must have for all of it to be applied.
     pub fn add(&mut self, Incoming { sender, update }: Incoming<'a>) -> Result<Vec<ID>, Refusal> {
+        let is_counted = !self.is_trusted() && update.len() >= COUNTED_FROM_BYTES;
+        if is_counted {
+            Reader::new(update).client_count()?;
+        }
         let scanned = scan(update, self.limits().max_depth)?;
+        if is_counted {
+            self.check_items(&scanned.sections)?;
+        }
         self.check_clients(&scanned.sections)?;
         let first = self.blocks.len();
         let queues = self.admit_or_roll_back(scanned.sections, &scanned.deletions)?;
@@ -110,6 +123,14 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.replica.append(update);
         }
         if overfilled { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
+    }
+
+    /// Counts an update's new items before any is kept in memory.
+    fn check_items(&self, sections: &[Section]) -> Result<(), Refusal> {
+        let (index, limit) = (&self.replica.index, MAX_ITEMS.max(self.limits().max_document_bytes / BYTES_PER_ITEM));
+        let blocks = sections.iter().flat_map(|section| section.blocks.clone());
+        let new: usize = blocks.filter(|block| !index.contains(&block.last_id())).map(|block| block.item_cost()).sum();
+        if new == 0 || index.item_count() + new <= limit { Ok(()) } else { Err(Refusal::TooManyItems { limit }) }
     }
 
     fn check_clients(&self, sections: &[Section]) -> Result<(), Refusal> {

@@ -113,6 +113,7 @@ enum ItemRole {
 pub(super) struct Checkpoint {
     clients: usize,
     types: usize,
+    items: usize,
 }
 
 impl Index {
@@ -433,11 +434,12 @@ impl Index {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { clients: self.clients.len(), types: self.types.len() }
+        Checkpoint { clients: self.clients.len(), types: self.types.len(), items: self.item_count }
     }
 
     /// Takes out `added`, which are all the blocks added since the checkpoint.
     pub fn roll_back(&mut self, checkpoint: Checkpoint, added: &[Block]) {
+        self.item_count = checkpoint.items;
         for block in added.iter().rev() {
             let client = &mut self.clients[self.slots[&block.id.client] as usize];
             client.clock = block.id.clock;

@@ -32,6 +32,12 @@ pub enum Refusal {
         /// In bytes.
         limit: usize,
     },
+    /// The document would take too much memory, although it may be small when encoded.
+    #[error("the document would be over the limit of {limit} Yjs items")]
+    TooManyItems {
+        /// In items, where several values in one item count as more.
+        limit: usize,
+    },
     /// The sender has too much waiting for changes that never came. What was ready of its update is applied.
     #[error("out-of-order changes are over the pending limit of {limit} bytes")]
     TooMuchHeld {

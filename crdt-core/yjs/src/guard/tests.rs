@@ -391,6 +391,21 @@ fn a_row_of_collected_blocks_is_read_as_one() {
 }
 
 #[test]
+fn too_many_items_are_refused_unless_they_are_stored_already() {
+    let mut nulls = block::Block::collected(ID::new(ClientID::new(2), 0), 9 << 20);
+    (nulls.kind, nulls.content) = (block::Kind::Values, vec![126; 9 << 20].into());
+    nulls.parent = Some(block::Parent::Root("a".into()));
+    let (update, limits) = (encode::update(&[nulls], &[]), UpdateLimits::default());
+    let refused = Verdict::Refused(Refusal::TooManyItems { limit: 2 << 20 });
+    assert_eq!(apply(&mut Replica::without_doc(SERVER, limits), &update), refused);
+
+    let mut stored = Replica::load_without_doc(SERVER, limits, [&update[..]]).unwrap();
+    for taken in [update, insert(&mut Replica::new(1), 0, "a key")] {
+        assert_eq!(apply(&mut stored, &taken), Verdict::Applied);
+    }
+}
+
+#[test]
 fn only_the_last_value_in_a_keyed_block_lives() {
     let two_values = b"\x01\x01\x02\x00\x28\x01\x01m\x01k\x02\x78\x79\x00";
     let relayed = Replica::new(SERVER).apply_one(two_values, |_, _| {}).1.unwrap();

@@ -21,7 +21,7 @@ pub struct Entry<'a> {
 /// Reads the entries, and checks that each state is JSON that a browser can take.
 pub fn decode(payload: &[u8]) -> Result<Vec<Entry<'_>>, DecodeError> {
     let mut reader = Reader::new(payload);
-    let entries = (0..reader.count()?).map(|_| read_entry(&mut reader)).collect::<Result<_, _>>()?;
+    let entries = (0..reader.client_count()?).map(|_| read_entry(&mut reader)).collect::<Result<_, _>>()?;
     reader.finish().map(|()| entries)
 }
 

@@ -11,7 +11,7 @@ pub const EMPTY: &[u8] = &[0];
 pub fn decode(payload: &[u8]) -> Result<StateVector, DecodeError> {
     let mut reader = Reader::new(payload);
     let mut state_vector = StateVector::default();
-    for _ in 0..reader.count()? {
+    for _ in 0..reader.client_count()? {
         state_vector.set_max(reader.client()?, reader.clock()?);
     }
     reader.finish().map(|()| state_vector)
