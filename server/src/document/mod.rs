@@ -5,7 +5,7 @@
 //!
 //! | Module | Owns |
 //! |---|---|
-//! | `state_machine`, `opening` | The document, and what stands in for it while it is built |
+//! | `state_machine`, `unbuilt` | The document, and what stands in for it while it is built |
 //! | `commands` | What the service asks of it. Each command names its reply's type |
 //! | `shared` | The replica and the forks, and the one path that applies and stores a change |
 //! | `residence` | Whether the replica and its yrs document are in memory |
@@ -25,7 +25,6 @@ mod joiners;
 mod log;
 mod members;
 mod now;
-mod opening;
 mod pacing;
 mod presence;
 mod residence;
@@ -34,6 +33,7 @@ mod shared;
 mod simulation;
 mod state_machine;
 mod transaction;
+mod unbuilt;
 
 pub use self::client::{Arrival, Inbound, PeerId, Role};
 pub use self::close::Close;
@@ -41,7 +41,7 @@ pub use self::effect::{Acknowledgement, Broadcast, Effect, Outgoing, RunId};
 pub use self::error::{CommandError, damaged, no_such_fork, require_present};
 pub use self::joiners::StateAnswer;
 pub use self::now::Now;
-pub use self::opening::Opening;
 pub use self::shared::{SharedDocument, client_id, replica_of};
 pub use self::state_machine::{Document, Input, QUICK_BYTES, QUICK_LOG_BYTES, Timer};
 pub use self::transaction::{Durability, Transaction};
+pub use self::unbuilt::UnbuiltDocument;

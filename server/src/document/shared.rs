@@ -17,10 +17,10 @@ use yrs::{ClientID, Doc, StateVector};
 use super::effect::Effect;
 use super::error::{CommandError, damaged, deleted, require_present};
 use super::forks::view::ForkView;
-use super::forks::{OpenFork, OpenForks};
+use super::forks::{HostedFork, HostedForks};
 use super::log::Log;
 use super::residence::Residence;
-use super::transaction::{Edit, Transaction};
+use super::transaction::{AppliedEdit, Transaction};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::store::{Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write};
@@ -29,7 +29,7 @@ pub struct SharedDocument {
     name: DocName,
     existence: Existence,
     residence: Residence,
-    forks: OpenForks,
+    forks: HostedForks,
     log: Log,
     /// The editor's schema, if one was stored.
     schema: Option<Schema>,
@@ -55,7 +55,7 @@ impl SharedDocument {
             residence.replica().doc();
         }
         let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
-        let mut forks = OpenForks::load(name.clone(), residence.doc(), forks, rng.random());
+        let mut forks = HostedForks::load(name.clone(), residence.doc(), forks, rng.random());
         forks.set_ceiling(schema.as_ref().or(limits.default_schema.for_editor(None)));
         let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
         Ok(Self { name, existence: stored.existence, residence, forks, log, schema, retired, limits, rng })
@@ -115,17 +115,17 @@ impl SharedDocument {
         self.schema.as_ref().or_else(|| self.limits.default_schema.for_editor(options.editor).filter(fits)).cloned()
     }
 
-    pub fn forks(&self) -> &OpenForks {
+    pub fn forks(&self) -> &HostedForks {
         &self.forks
     }
 
     /// The forks, and the document for them to read.
-    pub fn forks_mut(&mut self) -> (&mut OpenForks, &Doc) {
+    pub fn forks_mut(&mut self) -> (&mut HostedForks, &Doc) {
         (&mut self.forks, self.residence.doc())
     }
 
     /// An open fork, and its suggestions.
-    pub fn fork(&mut self, id: &str) -> Result<(&mut OpenFork, Fork<'_>), CommandError> {
+    pub fn fork(&mut self, id: &str) -> Result<(&mut HostedFork, Fork<'_>), CommandError> {
         self.forks.get(self.residence.doc(), id)
     }
 
@@ -160,7 +160,7 @@ impl SharedDocument {
     ) -> Vec<Verdict> {
         let BatchOutcome { update, verdicts } =
             self.residence.replica_mut().apply(updates, |doc, touched| self.forks.before_change(doc, touched));
-        transaction.edit = update.map(|update| Edit { update: update.into(), authors });
+        transaction.edit = update.map(|update| AppliedEdit { update: update.into(), authors });
         verdicts
     }
 
@@ -177,7 +177,7 @@ impl SharedDocument {
         transaction: &mut Transaction,
     ) -> Result<Acceptance, CommandError> {
         let acceptance = self.forks.accept(self.residence.replica_mut(), fork, options)?;
-        let edit = |update: &[u8]| Edit { update: Bytes::copy_from_slice(update), authors: vec![author.into()] };
+        let edit = |update: &[u8]| AppliedEdit { update: Bytes::copy_from_slice(update), authors: vec![author.into()] };
         transaction.edit = acceptance.merged.as_ref().map(|(update, _)| edit(update));
         Ok(acceptance)
     }
@@ -185,7 +185,7 @@ impl SharedDocument {
     /// Ends a transaction. Its edit, its own writes and all that the forks have recorded are stored together, and
     /// what it has to tell follows.
     pub fn store(&mut self, mut transaction: Transaction, effects: &mut Vec<Effect>) {
-        if let Some(Edit { update, authors }) = transaction.edit.take() {
+        if let Some(AppliedEdit { update, authors }) = transaction.edit.take() {
             tracing::trace!(doc = %self.name, ?authors, bytes = update.len(), "storing a change");
             self.forks.draw_change(self.residence.doc(), &update, &mut transaction);
             if transaction.restarts_log {

@@ -15,12 +15,12 @@ use super::gathered::{Gathered, GatheredItem};
 use super::joiners::{Joiners, StateAnswer};
 use super::members::Members;
 use super::now::Now;
-use super::opening::Opening;
 use super::pacing::Pace;
 use super::presence::Presence;
 use super::residence::Residence;
 use super::shared::SharedDocument;
 use super::transaction::{Durability, Transaction};
+use super::unbuilt::UnbuiltDocument;
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
 use crate::store::{Existence, StoreError};
@@ -118,8 +118,8 @@ pub struct Document {
 
 impl Document {
     /// Takes over the clients that came while the document was being built.
-    pub fn new(shared: SharedDocument, opening: Opening, now: Now) -> (Self, Vec<Effect>) {
-        let (members, joiners, owed_step_1) = opening.into_parts();
+    pub fn new(shared: SharedDocument, unbuilt: UnbuiltDocument, now: Now) -> (Self, Vec<Effect>) {
+        let (members, joiners, owed_step_1) = unbuilt.into_parts();
         let document = Self {
             presence: Presence::new(shared.existence() == Existence::Present, now.instant),
             shared,

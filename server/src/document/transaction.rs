@@ -20,7 +20,7 @@ pub enum Durability {
 }
 
 /// A change to the shared document that the replica has already.
-pub struct Edit {
+pub struct AppliedEdit {
     pub update: Bytes,
     /// The users who made it. A batch of keystrokes may have several.
     pub authors: Vec<Arc<str>>,
@@ -29,7 +29,7 @@ pub struct Edit {
 pub struct Transaction {
     pub now: Now,
     pub durability: Durability,
-    pub edit: Option<Edit>,
+    pub edit: Option<AppliedEdit>,
     /// Whether the writes begin the log afresh, so that nothing made from the old one may be sent any more.
     pub restarts_log: bool,
     pub writes: Vec<Write>,

@@ -1,4 +1,4 @@
-//! Loading a document. While a large one is built, an `Opening` serves its new clients.
+//! Loading a document. While a large one is built, an `UnbuiltDocument` serves its new clients.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use super::mailbox::{Envelope, Inbox, Letter};
 use super::outlets::{OutletEvent, Outlets};
 use super::runtime::now;
 use crate::document::commands::Call;
-use crate::document::{Document, Opening, QUICK_BYTES, QUICK_LOG_BYTES, SharedDocument, damaged};
+use crate::document::{Document, QUICK_BYTES, QUICK_LOG_BYTES, SharedDocument, UnbuiltDocument, damaged};
 use crate::store::StoreError;
 
 /// Time for an answer to leave before the build competes with it for a core.
@@ -31,7 +31,7 @@ pub async fn load(
     outlets.folding().set_unchanged_log(Some(stored.updates.clone()));
     let build = move || SharedDocument::load(name, stored, forks, limits, rand::random());
     let mut lobby =
-        Lobby { opening: Opening::default(), log_bytes, outlets, inbox, deferred: Vec::new(), deletion: None };
+        Lobby { unbuilt: UnbuiltDocument::default(), log_bytes, outlets, inbox, deferred: Vec::new(), deletion: None };
     let built = if is_quick {
         Some(build())
     } else {
@@ -39,16 +39,16 @@ pub async fn load(
         // Not as part of the read, since only a few reads run at once and a build may take any time.
         lobby.serve_until(async { spawn_blocking(build).await.unwrap_or_else(|panic| Err(damaged(panic))) }).await
     };
-    let opening = lobby.leave();
+    let unbuilt = lobby.leave();
     let Some(shared) = built.transpose()? else { return Ok(None) };
-    let (document, effects) = Document::new(shared, opening, now());
+    let (document, effects) = Document::new(shared, unbuilt, now());
     outlets.perform(effects).await;
     Ok(Some(Box::new(document)))
 }
 
 /// Reads the mailbox during a build.
 struct Lobby<'a, 'e> {
-    opening: Opening,
+    unbuilt: UnbuiltDocument,
     log_bytes: usize,
     outlets: &'a mut Outlets<'e>,
     inbox: &'a mut Inbox,
@@ -84,7 +84,7 @@ impl Lobby<'_, '_> {
 
     async fn handle(&mut self, event: OutletEvent) {
         if let OutletEvent::Folded(answer) = event {
-            self.outlets.perform(self.opening.folded(answer, now())).await;
+            self.outlets.perform(self.unbuilt.folded(answer, now())).await;
         }
     }
 
@@ -95,10 +95,10 @@ impl Lobby<'_, '_> {
         {
             match letter {
                 Letter::Join(peer, role) if is_large => {
-                    self.outlets.seat(peer, role).map_or((), |it| self.opening.join(it))
+                    self.outlets.seat(peer, role).map_or((), |it| self.unbuilt.join(it))
                 }
                 Letter::Query(peer, query, answered)
-                    if let Some(effects) = self.opening.receive(peer, &query, self.log_bytes) =>
+                    if let Some(effects) = self.unbuilt.receive(peer, &query, self.log_bytes) =>
                 {
                     self.outlets.hold_until_answered(peer, answered);
                     self.outlets.perform(effects).await;
@@ -112,9 +112,9 @@ impl Lobby<'_, '_> {
     }
 
     /// Puts the letters that it has not dealt with back into the inbox.
-    fn leave(self) -> Opening {
+    fn leave(self) -> UnbuiltDocument {
         self.outlets.folding().set_unchanged_log(None);
         self.deletion.into_iter().chain(self.deferred).rev().for_each(|envelope| self.inbox.put_back(envelope));
-        self.opening
+        self.unbuilt
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 use tokio::time::timeout;
 
-use super::cluster::{self, Link, Packet, Waiter};
+use super::cluster::{self, Asker, Link, Packet};
 use super::mailbox::{Envelope, Inbox, Letter};
 use super::socket::Peer;
 use crate::common::DocName;
@@ -65,7 +65,7 @@ impl Relay<'_> {
                 link.send(Packet::Messages(id, messages));
             }
             Letter::Query(id, query, _signal) if self.peers.contains(&id) => {
-                link.ask(Waiter::Done { _signal }, |call| Packet::Query(id, query, call));
+                link.ask(Asker::Done { _signal }, |call| Packet::Query(id, query, call));
             }
             Letter::Leave(id) if self.peers.remove(&id) => drop(self.leave(id)),
             Letter::Call(mut call) => {
@@ -73,12 +73,12 @@ impl Relay<'_> {
                 call.begins_run().into_iter().for_each(|(run, _)| link.expect_run_end(run));
                 match call.detach() {
                     responder if responder.is_awaited() => {
-                        link.ask(Waiter::Reply(responder), |id| Packet::Call(doc(), call, Some(id)));
+                        link.ask(Asker::Reply(responder), |id| Packet::Call(doc(), call, Some(id)));
                     }
                     _ => link.send(Packet::Call(doc(), call, None)),
                 }
             }
-            Letter::Flush(_signal) => link.ask(Waiter::Done { _signal }, |call| Packet::Flush(doc(), call)),
+            Letter::Flush(_signal) => link.ask(Asker::Done { _signal }, |call| Packet::Flush(doc(), call)),
             // These peers were closed in an earlier life of the task.
             Letter::Messages(..) | Letter::Query(..) | Letter::Leave(_) | Letter::Wake => {}
         }

@@ -13,7 +13,7 @@ use super::mailbox::{Envelope, Inbox, Letter};
 use super::outlets::Outlets;
 use super::relay::relay;
 use super::runtime::{now, run_work};
-use super::task::Task;
+use super::task::DocumentTask;
 use super::unloaded;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Call;
@@ -50,7 +50,8 @@ async fn live(environment: &Environment, doc: &DocName, lease: Option<&Lease>, i
         Err(error) => return inbox.refuse_all(&error.into()),
     };
     let Some(mut document) = Box::pin(start(environment, &mut outlets, inbox)).await else { return };
-    if AssertUnwindSafe(Task::new(&mut document, &mut outlets).run(lease, inbox)).catch_unwind().await.is_err() {
+    if AssertUnwindSafe(DocumentTask::new(&mut document, &mut outlets).run(lease, inbox)).catch_unwind().await.is_err()
+    {
         tracing::error!(%doc, "a document's task panicked");
         outlets.end(CommandError::document_failed().into());
     }

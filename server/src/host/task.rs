@@ -29,7 +29,7 @@ const MEMORY_PER_UPDATE_BYTE: usize = 32;
 const FREE_UPDATE_BYTES: usize = 1 << 20;
 const NEVER: Duration = Duration::from_secs(3600);
 
-pub struct Task<'a, 'e> {
+pub struct DocumentTask<'a, 'e> {
     document: &'a mut Document,
     outlets: &'a mut Outlets<'e>,
     building: Building,
@@ -37,7 +37,7 @@ pub struct Task<'a, 'e> {
     drawing_rests_until: Instant,
 }
 
-impl<'a, 'e> Task<'a, 'e> {
+impl<'a, 'e> DocumentTask<'a, 'e> {
     pub fn new(document: &'a mut Document, outlets: &'a mut Outlets<'e>) -> Self {
         let now = Instant::now();
         Self { document, outlets, building: Building::default(), distrusted_until: now, drawing_rests_until: now }

@@ -21,7 +21,7 @@ use crate::common::ApiError;
 use crate::common::memory::{Reservation, SMALL_BYTES};
 use crate::document::Close;
 use crate::host::socket::Outbox;
-use crate::host::socket::frames::{Decoder, Frame};
+use crate::host::socket::frames::{Decoder, SocketFrame};
 
 /// Providers reconnect after 30 s without a message. A silent socket gets one within two heartbeats.
 const HEARTBEAT: Duration = Duration::from_secs(10);
@@ -193,13 +193,13 @@ impl Connection {
         while let Some(frame) = self.decoder.next(self.state.limits.max_message_size())? {
             self.count_frame()?;
             match frame {
-                Frame::Message(message) => self.messages.push(match self.reservation.take() {
+                SocketFrame::Message(message) => self.messages.push(match self.reservation.take() {
                     Some(reservation) => reservation.attach(message),
                     None => message,
                 }),
-                Frame::Ping(payload) => self.outbox.send_control(Control::Pong, &payload),
-                Frame::Pong => {}
-                Frame::Close => return Err(Close::new(Close::NORMAL, "")),
+                SocketFrame::Ping(payload) => self.outbox.send_control(Control::Pong, &payload),
+                SocketFrame::Pong => {}
+                SocketFrame::Close => return Err(Close::new(Close::NORMAL, "")),
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use yrs::Doc;
 use super::command::Command;
 use crate::common::clock::rfc3339;
 use crate::document::error::CommandError;
-use crate::document::forks::OpenFork;
+use crate::document::forks::HostedFork;
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt, is_unsettled};
 use crate::document::forks::stored::encode_merge;
@@ -181,7 +181,7 @@ impl Command for Expire {
     }
 }
 
-fn is_in_use(fork: &OpenFork) -> bool {
+fn is_in_use(fork: &HostedFork) -> bool {
     fork.is_watched() || fork.state().is_running()
 }
 

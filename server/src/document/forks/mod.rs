@@ -3,12 +3,12 @@
 //! Only an accept makes the document wait for the disk. Other changes are queued, and only their replies wait.
 
 mod audience;
-mod open_fork;
-mod open_forks;
+mod hosted_fork;
+mod hosted_forks;
 pub mod requests;
 pub mod state;
 pub mod stored;
 pub mod view;
 
-pub use self::open_fork::OpenFork;
-pub use self::open_forks::OpenForks;
+pub use self::hosted_fork::HostedFork;
+pub use self::hosted_forks::HostedForks;

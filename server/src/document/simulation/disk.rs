@@ -35,7 +35,7 @@ pub struct StoredAccept {
     pub words_after: WordSet,
 }
 
-pub struct Disk {
+pub struct SimulatedDisk {
     pub condition: Condition,
     queue: VecDeque<(Instant, Vec<Write>)>,
     /// How many transactions have left the queue.
@@ -51,7 +51,7 @@ pub struct Disk {
     new_accepts: Vec<StoredAccept>,
 }
 
-impl Disk {
+impl SimulatedDisk {
     pub fn new() -> Self {
         Self {
             condition: Condition::default(),

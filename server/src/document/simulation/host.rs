@@ -7,13 +7,13 @@ use rand::RngExt;
 use rand::rngs::SmallRng;
 use yfork_yjs::guard::DocBuild;
 
-use super::disk::{Condition, Disk};
+use super::disk::{Condition, SimulatedDisk};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{Call, Reject};
 use crate::document::{
-    Acknowledgement, Broadcast, Close, CommandError, Document, Durability, Effect, Input, Now, Opening, Outgoing,
-    PeerId, QUICK_BYTES, SharedDocument, StateAnswer, Timer, Transaction,
+    Acknowledgement, Broadcast, Close, CommandError, Document, Durability, Effect, Input, Now, Outgoing, PeerId,
+    QUICK_BYTES, SharedDocument, StateAnswer, Timer, Transaction, UnbuiltDocument,
 };
 use crate::store::StoreError;
 
@@ -29,7 +29,7 @@ enum Life {
     #[default]
     Unloaded,
     /// The document is built already, but the host has not heard so. It holds the inputs that must wait.
-    Building(Box<SharedDocument>, Box<Opening>, Vec<Input>),
+    Building(Box<SharedDocument>, Box<UnbuiltDocument>, Vec<Input>),
     Loaded(Box<Document>),
 }
 
@@ -92,7 +92,7 @@ impl Host {
     }
 
     /// Does one thing. False if there is nothing that it can do now.
-    pub fn step(&mut self, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> bool {
+    pub fn step(&mut self, disk: &mut SimulatedDisk, now: Now, rng: &mut SmallRng) -> bool {
         self.settle_owed(disk, now);
         if let Some((ticket, rest)) = self.committing.take() {
             disk.work(now.instant, rng.random_ratio(1, 2));
@@ -110,8 +110,8 @@ impl Host {
         }
         let effects = match std::mem::take(&mut self.life) {
             Life::Unloaded => self.step_unloaded(disk, now, rng),
-            Life::Building(shared, opening, waiting) => {
-                Some(self.step_building(shared, opening, waiting, disk, now, rng))
+            Life::Building(shared, unbuilt, waiting) => {
+                Some(self.step_building(shared, unbuilt, waiting, disk, now, rng))
             }
             Life::Loaded(mut document) => {
                 let input = self.next_input(&document, disk, now, rng);
@@ -124,7 +124,13 @@ impl Host {
     }
 
     /// None if the input must wait for the disk.
-    fn handle(&mut self, input: Input, document: &mut Document, disk: &mut Disk, now: Now) -> Option<Vec<Effect>> {
+    fn handle(
+        &mut self,
+        input: Input,
+        document: &mut Document,
+        disk: &mut SimulatedDisk,
+        now: Now,
+    ) -> Option<Vec<Effect>> {
         if document.must_wake_for(&input) {
             disk.work(now.instant, true);
             if !disk.is_idle() {
@@ -155,7 +161,7 @@ impl Host {
         (std::mem::take(&mut self.wakes), std::mem::take(&mut self.builds))
     }
 
-    fn step_unloaded(&mut self, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> Option<Vec<Effect>> {
+    fn step_unloaded(&mut self, disk: &mut SimulatedDisk, now: Now, rng: &mut SmallRng) -> Option<Vec<Effect>> {
         disk.work(now.instant, true);
         if !disk.is_idle() && disk.condition == Condition::Stalled {
             return None;
@@ -184,49 +190,55 @@ impl Host {
     fn step_building(
         &mut self,
         shared: Box<SharedDocument>,
-        mut opening: Box<Opening>,
+        mut unbuilt: Box<UnbuiltDocument>,
         mut waiting: Vec<Input>,
-        disk: &Disk,
+        disk: &SimulatedDisk,
         now: Now,
         rng: &mut SmallRng,
     ) -> Vec<Effect> {
         let size = shared.log().size();
         if size <= QUICK_BYTES || rng.random_ratio(1, 6) {
             waiting.into_iter().rev().for_each(|input| self.mailbox.push_front(input));
-            let (document, effects) = Document::new(*shared, *opening, now);
+            let (document, effects) = Document::new(*shared, *unbuilt, now);
             self.life = Life::Loaded(Box::new(document));
             return effects;
         }
         let mut effects = Vec::new();
         if let Some(answer) = self.finish_fold(disk, rng) {
-            effects = opening.folded(answer, now);
+            effects = unbuilt.folded(answer, now);
         } else {
             match self.mailbox.pop_front() {
                 Some(Input::Join(arrival)) => {
                     self.seated.insert(arrival.peer);
-                    opening.join(arrival);
+                    unbuilt.join(arrival);
                 }
                 Some(Input::Messages(peer, messages))
-                    if let Some(answer) = opening.receive(peer, &messages[0], size) =>
+                    if let Some(answer) = unbuilt.receive(peer, &messages[0], size) =>
                 {
                     effects = answer;
                 }
                 other => waiting.extend(other),
             }
         }
-        self.life = Life::Building(shared, opening, waiting);
+        self.life = Life::Building(shared, unbuilt, waiting);
         effects
     }
 
     /// A fold reads the log once all that was queued is in it.
-    fn finish_fold(&mut self, disk: &Disk, rng: &mut SmallRng) -> Option<Option<StateAnswer>> {
+    fn finish_fold(&mut self, disk: &SimulatedDisk, rng: &mut SmallRng) -> Option<Option<StateAnswer>> {
         (self.is_folding && disk.is_idle() && rng.random_ratio(1, 3)).then(|| {
             self.is_folding = false;
             StateAnswer::of_log(&disk.stored().updates).filter(|_| disk.condition != Condition::Failing)
         })
     }
 
-    fn next_input(&mut self, document: &Document, disk: &mut Disk, now: Now, rng: &mut SmallRng) -> Option<Input> {
+    fn next_input(
+        &mut self,
+        document: &Document,
+        disk: &mut SimulatedDisk,
+        now: Now,
+        rng: &mut SmallRng,
+    ) -> Option<Input> {
         if let Some(answer) = self.finish_fold(disk, rng) {
             return Some(Input::Folded(answer));
         }
@@ -271,7 +283,7 @@ impl Host {
         Vec::new()
     }
 
-    fn perform(&mut self, effects: Vec<Effect>, disk: &mut Disk, now: Now) {
+    fn perform(&mut self, effects: Vec<Effect>, disk: &mut SimulatedDisk, now: Now) {
         let mut effects = effects.into_iter();
         while let Some(effect) = effects.next() {
             match effect {
@@ -302,7 +314,7 @@ impl Host {
         self.settle_owed(disk, now);
     }
 
-    fn broadcast(&mut self, Broadcast { update, recipients, .. }: Broadcast, disk: &Disk) {
+    fn broadcast(&mut self, Broadcast { update, recipients, .. }: Broadcast, disk: &SimulatedDisk) {
         let Some(update) = update else { return };
         assert!(disk.is_queued(&update), "saved means on disk: an edit was relayed before the store had it");
         for recipient in recipients.iter().filter(|recipient| recipient.gets_update) {
@@ -316,7 +328,7 @@ impl Host {
         }
     }
 
-    fn settle_owed(&mut self, disk: &mut Disk, now: Now) {
+    fn settle_owed(&mut self, disk: &mut SimulatedDisk, now: Now) {
         disk.work(now.instant, false);
         for (ticket, effect) in std::mem::take(&mut self.owed) {
             match effect {

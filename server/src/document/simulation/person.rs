@@ -10,7 +10,7 @@ use yfork_yjs::guard::{Replica, Verdict};
 use yfork_yjs::protocol::state_vector;
 use yrs::{ClientID, Text, TransactionMut};
 
-use super::disk::Disk;
+use super::disk::SimulatedDisk;
 use super::host::Delivery;
 use super::words::{Screen, fork_of};
 use crate::document::{Acknowledgement, Arrival, Close, Inbound, Input, Outgoing, PeerId, Role};
@@ -117,7 +117,7 @@ impl Person {
     }
 
     /// The server has sent this. What it promises must be true already.
-    pub fn expect(&mut self, delivery: Delivery, disk: &Disk) {
+    pub fn expect(&mut self, delivery: Delivery, disk: &SimulatedDisk) {
         let Some(socket) = &mut self.socket else { return };
         let promised = match &delivery {
             Delivery::Acknowledgement(Acknowledgement::Saved(clock)) => {
@@ -145,7 +145,7 @@ impl Person {
     }
 
     /// Takes the next thing that the server has sent. False if there is none.
-    pub fn receive(&mut self, disk: &Disk) -> bool {
+    pub fn receive(&mut self, disk: &SimulatedDisk) -> bool {
         let Some(delivery) = self.socket.as_mut().and_then(|socket| socket.to_client.pop_front()) else { return false };
         match delivery {
             Delivery::Message(Outgoing::Step1(known)) => {
@@ -158,7 +158,7 @@ impl Person {
         true
     }
 
-    fn apply(&mut self, update: &[u8], disk: &Disk) {
+    fn apply(&mut self, update: &[u8], disk: &SimulatedDisk) {
         let verdict = self.replica.apply_one(update, |_, _| {}).0;
         assert!(!matches!(verdict, Verdict::Refused(_)), "valid at every frame: {verdict:?}");
         let screen = Screen::of(&self.replica);

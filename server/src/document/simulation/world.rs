@@ -13,7 +13,7 @@ use yfork_forks::{ForkOptions, OnConflict, ReadQuery, Status};
 use yfork_yjs::guard::Replica;
 use yrs::{Map, WriteTxn, XmlElementPrelim, XmlFragment, XmlTextPrelim};
 
-use super::disk::{Condition, Disk};
+use super::disk::{Condition, SimulatedDisk};
 use super::host::Host;
 use super::owner::{ForkOwner, new_words};
 use super::person::Person;
@@ -78,7 +78,7 @@ pub struct World {
     rng: SmallRng,
     now: Now,
     name: DocName,
-    disk: Disk,
+    disk: SimulatedDisk,
     host: Host,
     /// The typists, and then the viewers.
     people: Vec<Person>,
@@ -99,7 +99,7 @@ impl World {
         Self {
             rng: SmallRng::seed_from_u64(seed),
             now: Now { instant: Instant::now(), millis: 1_800_000_000_000 },
-            disk: Disk::new(),
+            disk: SimulatedDisk::new(),
             host: Host::new(name.clone(), LIMITS.clone()),
             name,
             people: (0..TYPISTS).map(|number| Person::new((1 << 40) + number as u64, None)).collect(),

@@ -51,14 +51,14 @@ pub(super) struct Ties {
     pub away: FxHashMap<PeerId, Peer>,
     /// The other's clients in this node's documents.
     pub guests: FxHashMap<PeerId, Seat>,
-    pub calls: FxHashMap<CallId, Waiter>,
+    pub calls: FxHashMap<CallId, Asker>,
     /// Runs with their writer on one node and their document on the other. The home keeps the command that ends one.
     pub runs: HashMap<RunId, Option<(DocName, Box<Call>)>>,
     last_call: CallId,
 }
 
 /// Who waits for an answer.
-pub enum Waiter {
+pub enum Asker {
     Reply(EncodedResponder),
     /// Waits only for this to be dropped.
     Done {
@@ -91,7 +91,7 @@ impl Link {
 
     /// Whether a relay runs over it, or a command awaits its reply.
     pub(super) fn is_in_use(&self) -> bool {
-        Arc::strong_count(&self.relays) > 1 || self.ties().calls.values().any(|call| matches!(call, Waiter::Reply(_)))
+        Arc::strong_count(&self.relays) > 1 || self.ties().calls.values().any(|call| matches!(call, Asker::Reply(_)))
     }
 
     pub fn send(&self, packet: Packet) {
@@ -107,7 +107,7 @@ impl Link {
     }
 
     /// Sends a packet whose answer goes to `waiter`.
-    pub fn ask(&self, waiter: Waiter, packet: impl FnOnce(CallId) -> Packet) {
+    pub fn ask(&self, waiter: Asker, packet: impl FnOnce(CallId) -> Packet) {
         let mut ties = self.ties();
         if self.is_broken() {
             return waiter.answer(Err(interrupted().into()));
@@ -122,7 +122,7 @@ impl Link {
     /// Sends a packet. The future resolves with its answer, or when the link breaks.
     pub fn confirm<F: FnOnce(CallId) -> Packet>(&self, packet: F) -> impl Future<Output = ()> + use<F> {
         let (_signal, done) = oneshot::channel();
-        self.ask(Waiter::Done { _signal }, packet);
+        self.ask(Asker::Done { _signal }, packet);
         async { drop(done.await) }
     }
 
@@ -201,7 +201,7 @@ impl UnsentMail {
     }
 }
 
-impl Waiter {
+impl Asker {
     pub(super) fn answer(self, result: Result<Bytes, CommandError>) {
         if let Self::Reply(responder) = self {
             responder.respond(result);

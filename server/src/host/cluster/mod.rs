@@ -10,7 +10,7 @@ mod node;
 mod packet;
 mod roster;
 
-pub use self::link::{Link, Waiter, moving};
+pub use self::link::{Asker, Link, moving};
 pub use self::local::{ClusterHost, LocalNode};
 pub use self::node::{Cluster, Home, Lease};
 pub use self::packet::{Notice, Packet};

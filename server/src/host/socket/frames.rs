@@ -15,7 +15,7 @@ use crate::document::Close;
 const MAX_CONTROL_PAYLOAD: u64 = 125;
 
 #[derive(Debug, PartialEq)]
-pub enum Frame {
+pub enum SocketFrame {
     Message(Bytes),
     Ping(Bytes),
     Pong,
@@ -48,13 +48,15 @@ impl Decoder {
     }
 
     /// Refuses a message over `max_size` from its header alone.
-    pub fn next(&mut self, max_size: usize) -> Result<Option<Frame>, Close> {
+    pub fn next(&mut self, max_size: usize) -> Result<Option<SocketFrame>, Close> {
         while let Some((header, payload)) = self.next_frame(max_size)? {
             let message = match (header.opcode, self.fragments.as_mut()) {
-                (OpCode::Control(Control::Ping), _) => return Ok(Some(Frame::Ping(payload))),
-                (OpCode::Control(Control::Pong), _) => return Ok(Some(Frame::Pong)),
-                (OpCode::Control(Control::Close), _) => return Ok(Some(Frame::Close)),
-                (OpCode::Data(Data::Binary), None) if header.is_final => return Ok(Some(Frame::Message(payload))),
+                (OpCode::Control(Control::Ping), _) => return Ok(Some(SocketFrame::Ping(payload))),
+                (OpCode::Control(Control::Pong), _) => return Ok(Some(SocketFrame::Pong)),
+                (OpCode::Control(Control::Close), _) => return Ok(Some(SocketFrame::Close)),
+                (OpCode::Data(Data::Binary), None) if header.is_final => {
+                    return Ok(Some(SocketFrame::Message(payload)));
+                }
                 (OpCode::Data(Data::Binary), None) => self.fragments.insert(Vec::new()),
                 (OpCode::Data(Data::Continue), Some(message)) => message,
                 (OpCode::Data(Data::Text), _) => return Err(Close::malformed("messages must be binary, not text")),
@@ -62,7 +64,7 @@ impl Decoder {
             };
             message.extend_from_slice(&payload);
             if header.is_final {
-                return Ok(self.fragments.take().map(|message| Frame::Message(message.into())));
+                return Ok(self.fragments.take().map(|message| SocketFrame::Message(message.into())));
             }
         }
         Ok(None)
@@ -146,7 +148,7 @@ mod tests {
         masked(Sent::message(payload.to_vec(), OpCode::Data(kind), is_final))
     }
 
-    fn decode(bytes: &[u8], chunk: usize, max_size: usize) -> Result<Vec<Frame>, u16> {
+    fn decode(bytes: &[u8], chunk: usize, max_size: usize) -> Result<Vec<SocketFrame>, u16> {
         let (mut decoder, mut frames) = (Decoder::default(), Vec::new());
         for chunk in bytes.chunks(chunk) {
             decoder.push(chunk);
@@ -167,8 +169,12 @@ mod tests {
             data(&long, Data::Binary, true),
             masked(Sent::close(None)),
         ];
-        let expected =
-            [Frame::Ping("hi".into()), Frame::Message("fragmented".into()), Frame::Message(long.into()), Frame::Close];
+        let expected = [
+            SocketFrame::Ping("hi".into()),
+            SocketFrame::Message("fragmented".into()),
+            SocketFrame::Message(long.into()),
+            SocketFrame::Close,
+        ];
         for chunk in [1, 3, 1000, usize::MAX] {
             assert_eq!(decode(&bytes.concat(), chunk, 70_001).unwrap(), expected);
         }

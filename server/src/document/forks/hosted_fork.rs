@@ -22,7 +22,7 @@ use crate::document::error::CommandError;
 use crate::document::transaction::Transaction;
 use crate::store::{ForkHeader, ForkWrite, Write};
 
-pub struct OpenFork {
+pub struct HostedFork {
     state: ForkState,
     header: Arc<ForkHeader>,
     /// The last run, if it began during this load.
@@ -45,7 +45,7 @@ enum CallState {
     Ended(CallEnd),
 }
 
-impl OpenFork {
+impl HostedFork {
     /// A run that was going when the state was stored has lost its writer.
     pub fn new(mut state: ForkState) -> Self {
         state.interrupt_run();
@@ -316,7 +316,7 @@ impl OpenFork {
     }
 }
 
-impl Drop for OpenFork {
+impl Drop for HostedFork {
     fn drop(&mut self) {
         METRICS.active_runs.sub(self.state.is_running().into());
     }

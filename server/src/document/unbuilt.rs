@@ -10,14 +10,14 @@ use super::now::Now;
 
 /// It seats clients and answers an empty step 1. All other input must wait for the `Document` that it turns into.
 #[derive(Default)]
-pub struct Opening {
+pub struct UnbuiltDocument {
     members: Members,
     joiners: Joiners,
     /// The Hocuspocus clients that have had their answer, and are owed the document's step 1.
     answered: Vec<PeerId>,
 }
 
-impl Opening {
+impl UnbuiltDocument {
     pub fn join(&mut self, arrival: Arrival) {
         self.members.add(arrival);
     }

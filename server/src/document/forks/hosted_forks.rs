@@ -9,7 +9,7 @@ use yfork_forks::{AcceptOptions, Acceptance, BlockPage, Fork, ForkOptions, Forks
 use yfork_yjs::guard::Replica;
 use yrs::{BranchID, Doc, StateVector};
 
-use super::open_fork::OpenFork;
+use super::hosted_fork::HostedFork;
 use super::state::{ForkState, reader_name};
 use super::view::ForkView;
 use crate::common::{ApiError, DocName};
@@ -19,24 +19,24 @@ use crate::document::error::{CommandError, no_such_fork};
 use crate::document::transaction::Transaction;
 use crate::store::{ForkHeader, ForkWrite, StoredForks, Write};
 
-pub struct OpenForks {
+pub struct HostedForks {
     doc: DocName,
     engine: Forks,
-    open: BTreeMap<String, OpenFork>,
+    open: BTreeMap<String, HostedFork>,
     /// The forks whose stored state or records cannot be read. They stay in the store until they are rejected.
     set_aside: BTreeSet<String>,
     /// The forks that someone is watching. A keystroke looks at no others.
     watched: BTreeSet<String>,
 }
 
-impl OpenForks {
+impl HostedForks {
     /// A fork that cannot be read is set aside, so that it locks nobody out of the document.
     pub fn load(name: DocName, doc: &Doc, stored: StoredForks, seed: [u8; 32]) -> Self {
         let (mut engine, _) = Forks::load(stored.records, seed);
         let (mut open, mut set_aside) = (BTreeMap::new(), BTreeSet::from_iter(stored.damaged));
         for (ForkHeader { id, .. }, state) in stored.forks {
             match ForkState::decode(&state) {
-                Ok(state) if engine.fork(doc, &id).is_ok() => drop(open.insert(id, OpenFork::new(state))),
+                Ok(state) if engine.fork(doc, &id).is_ok() => drop(open.insert(id, HostedFork::new(state))),
                 _ => drop(set_aside.insert(id)),
             }
         }
@@ -62,7 +62,7 @@ impl OpenForks {
     }
 
     /// An open fork, and its suggestions.
-    pub fn get<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<(&'a mut OpenFork, Fork<'a>), CommandError> {
+    pub fn get<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<(&'a mut HostedFork, Fork<'a>), CommandError> {
         match self.open.get_mut(id) {
             Some(fork) => Ok((fork, self.engine.fork(doc, id)?)),
             None if self.set_aside.contains(id) => Err(CommandError::ForkDamaged),
@@ -86,7 +86,7 @@ impl OpenForks {
             None => self.engine.open(doc, &state.id, options)?,
         }
         state.fragment = Some(self.engine.fork(doc, &state.id)?.root().fragment.clone());
-        self.open.entry(state.id.clone()).or_insert(OpenFork::new(state)).save_and_show(transaction);
+        self.open.entry(state.id.clone()).or_insert(HostedFork::new(state)).save_and_show(transaction);
         Ok(())
     }
 
@@ -147,7 +147,7 @@ impl OpenForks {
 
     /// The bytes of the tool call that is being written in a fork.
     pub fn written(&self, id: &str) -> usize {
-        self.open.get(id).and_then(OpenFork::written).unwrap_or(0)
+        self.open.get(id).and_then(HostedFork::written).unwrap_or(0)
     }
 
     /// A run keeps its document loaded, though that has no clients.
@@ -231,7 +231,8 @@ impl OpenForks {
     fn draw(&mut self, doc: &Doc, shared: Option<&Bytes>, transaction: &mut Transaction) {
         let now = transaction.now.instant;
         for id in &self.watched {
-            let is_due = |fork: &&mut OpenFork| shared.is_some() || fork.next_frame(now).is_some_and(|due| due <= now);
+            let is_due =
+                |fork: &&mut HostedFork| shared.is_some() || fork.next_frame(now).is_some_and(|due| due <= now);
             if let Some(fork) = self.open.get_mut(id).filter(is_due)
                 && let Ok(mut engine) = self.engine.fork(doc, id)
             {
@@ -240,7 +241,7 @@ impl OpenForks {
         }
     }
 
-    fn get_for_viewer<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<(&'a mut OpenFork, Fork<'a>), ApiError> {
+    fn get_for_viewer<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<(&'a mut HostedFork, Fork<'a>), ApiError> {
         self.get(doc, id).map_err(|error| match error {
             CommandError::ForkClosed => no_such_fork(),
             // A provider would try again for ever after any other code.
