@@ -166,7 +166,7 @@ async fn stay_connected(pairs: &mut [[Connection; 2]], time: Duration) -> Result
             connection.receiver.next().await?;
         }
     };
-    match timeout(time, try_join_all(pairs.iter_mut().flatten().map(|connection| listen(connection)))).await {
+    match timeout(time, try_join_all(pairs.iter_mut().flatten().map(listen))).await {
         Ok(ended) => ended.and(Err(anyhow!("no client is connected"))),
         Err(_) => Ok(()),
     }

@@ -12,8 +12,11 @@ export interface Claims {
   sub: string
   /** The name to show. */
   name?: string
-  /** Access by document name, or by a prefix ending in `*`. The longest match wins. */
-  docs: Record<string, Access>
+  /** Access by document name, or by a prefix ending in `*`. The longest match wins. Without it, the server asks `--authorize-url`. */
+  docs?: Record<string, Access>
+  /** For a server with `--jwt-issuer` or `--jwt-audience`. */
+  iss?: string
+  aud?: string
   /** Use of the model. With `true` or an object, a reader may ask questions too. */
   ai?: boolean | { tokensPerDay?: number; models?: string[] }
   /** The customer under which usage is counted. */

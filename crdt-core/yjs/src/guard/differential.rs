@@ -99,11 +99,11 @@ fn a_compacted_log_is_as_small_as_yrs_would_write_it() {
         lean.apply_one(&alice.edit(edit).1, |_, _| {});
         lean.compact().len()
     };
-    let dragged = (0..300).map(|x| write(&|txn| drop(txn.get_or_insert_map("m").insert(txn, "x", x)))).last();
+    let dragged = (0..300).map(|x| write(&|txn| _ = txn.get_or_insert_map("m").insert(txn, "x", x))).last();
     assert!(dragged < Some(40), "{dragged:?}");
     write(&|txn| {
         let shape = txn.get_or_insert_array("a").push_back(txn, MapPrelim::default());
-        (0..600).for_each(|x| drop(shape.insert(txn, (x % 7).to_string(), x)));
+        (0..600).for_each(|x| _ = shape.insert(txn, (x % 7).to_string(), x));
     });
     let emptied = write(&|txn| txn.get_or_insert_array("a").remove(txn, 0));
     assert!(emptied <= alice.doc().transact().encode_diff_v1(&StateVector::default()).len(), "{emptied}");

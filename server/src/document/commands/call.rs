@@ -92,7 +92,6 @@ macro_rules! calls {
     ($($command:ident),* $(,)?) => {
         /// Any command, with a responder for its own type of reply. The responder stays behind when it is encoded.
         #[derive(Serialize, Deserialize)]
-        #[expect(clippy::large_enum_variant, reason = "a call is always boxed")]
         pub enum Call {
             $($command($command, #[serde(skip)] Responder<<$command as Command>::Reply>),)*
         }
