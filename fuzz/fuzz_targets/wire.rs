@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use yfork_yjs::guard::{UpdateLimits, Replica};
+use yfork_yjs::guard::{Replica, UpdateLimits};
 use yfork_yjs::protocol::hocuspocus::Frame;
 use yfork_yjs::protocol::{Message, presence, state_vector};
 
