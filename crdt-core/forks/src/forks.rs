@@ -1,6 +1,6 @@
 //! The open forks of one document.
 
-use crate::api::{AcceptOptions, BlockPage, Budget, ForkOptions, ReadQuery};
+use crate::api::{AcceptOptions, BlockPage, Budget, Ceiling, ForkOptions, ReadQuery};
 use crate::error::ForkError;
 use crate::fork::OpenFork;
 use crate::handle::{Fork, LoadedFork, Preparation, Supplies};
@@ -22,8 +22,7 @@ pub struct Forks {
     open: FxHashMap<Arc<str>, LoadedFork>,
     common: Common,
     supplies: Supplies,
-    /// The document's stored schema.
-    ceiling: Option<Schema>,
+    ceiling: Ceiling,
     /// The forks that have not been beside the document since they were loaded.
     unmet: Vec<Arc<str>>,
 }
@@ -53,8 +52,13 @@ impl Forks {
         let supplies =
             Supplies { records, overlays: rng.random::<u32>().into(), rng, budget: Budget::default(), weight: 0 };
         let unmet = states.iter().map(|state| state.id.clone()).collect();
-        let mut forks =
-            Self { open: FxHashMap::default(), common: Common::new(snapshots), supplies, ceiling: None, unmet };
+        let mut forks = Self {
+            open: FxHashMap::default(),
+            common: Common::new(snapshots),
+            supplies,
+            ceiling: Ceiling::default(),
+            unmet,
+        };
         for state in states {
             forks.common.enter(&state.root);
             forks.open.insert(state.id.clone(), LoadedFork::new(state, &mut forks.supplies));
@@ -68,12 +72,14 @@ impl Forks {
         self.supplies.budget = budget;
     }
 
-    /// Sets the document's stored schema. No fork writes what it lacks, whatever schema the fork was opened with.
-    pub fn set_ceiling(&mut self, ceiling: Option<&Schema>) {
-        if self.ceiling.as_ref() != ceiling {
-            self.open.values_mut().for_each(|fork| fork.state.schema.set_ceiling(ceiling));
+    /// No fork writes what the ceiling lacks, whatever schema the fork was opened with.
+    pub fn set_ceiling(&mut self, ceiling: Ceiling) {
+        if self.ceiling != ceiling {
+            for LoadedFork { state, .. } in self.open.values_mut() {
+                state.schema.set_ceiling(ceiling.for_editor(state.root.editor));
+            }
         }
-        self.ceiling = ceiling.cloned();
+        self.ceiling = ceiling;
     }
 
     /// Opens a fork under a new, non-empty id. It copies nothing.
@@ -115,11 +121,11 @@ impl Forks {
 
     /// A fork of the document as it is now, whose root is followed.
     fn begin(&mut self, doc: &Doc, id: &str, options: ForkOptions) -> Result<OpenFork, ForkError> {
-        let editor = options.editor.or(options.schema.as_ref().or(self.ceiling.as_ref()).map(Schema::editor));
+        let editor = options.editor.or(options.schema.as_ref().or(self.ceiling.stored.as_ref()).map(Schema::editor));
         let root = locate(doc, options.fragment.as_deref(), editor)?;
         self.common.enter(&root);
         let blocks = Blocks::new(doc, &root, &self.common);
-        let opened = OpenFork::open(id, root.clone(), options, self.ceiling.as_ref(), &blocks);
+        let opened = OpenFork::open(id, root.clone(), options, self.ceiling.for_editor(root.editor), &blocks);
         let has_blocks = blocks.first_child(None).is_some();
         drop(blocks);
         opened.inspect_err(|_| self.common.leave(&root, has_blocks))

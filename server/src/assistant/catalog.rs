@@ -200,8 +200,10 @@ fn destination(
             bail!("openai-compatible needs --model-url, such as http://localhost:11434/v1, or a \"url\" in --models")
         }
     };
-    let key =
-        variable.map(|name| env(name).with_context(|| format!("the model needs a key: set {name}"))).transpose()?;
+    let other_way =
+        if key_variable.is_none() { " or YFORK_MODEL_KEY (with --models, name the variable there)" } else { "" };
+    let missing = |name: &str| format!("the model needs a key: set {name}{other_way}");
+    let key = variable.map(|name| env(name).with_context(|| missing(name))).transpose()?;
     ensure!(
         key.iter().all(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
         "the model key holds a space or a non-ASCII character"

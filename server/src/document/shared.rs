@@ -56,7 +56,7 @@ impl SharedDocument {
         }
         let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
         let mut forks = HostedForks::load(name.clone(), residence.doc(), forks, rng.random());
-        forks.set_ceiling(schema.as_ref().or(limits.default_schema.for_editor(None)));
+        forks.set_ceiling(schema.as_ref(), &limits.default_schema);
         let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
         Ok(Self { name, existence: stored.existence, residence, forks, log, schema, retired, limits, rng })
     }
@@ -94,7 +94,7 @@ impl SharedDocument {
     pub fn release_doc(&mut self) -> Option<Doc> {
         let doc = self.residence.replica_mut().take_doc(draw_client_id(&mut self.rng));
         self.forks.restart(self.rng.random());
-        self.forks.set_ceiling(self.schema.as_ref().or(self.limits.default_schema.for_editor(None)));
+        self.forks.set_ceiling(self.schema.as_ref(), &self.limits.default_schema);
         doc
     }
 
@@ -251,7 +251,7 @@ impl SharedDocument {
     pub fn set_schema(&mut self, schema: Schema, transaction: &mut Transaction) {
         let encoded = serde_json::to_string(&schema).expect("a schema is plain JSON");
         transaction.writes.push(Write::Schema { doc: self.name.clone(), schema: encoded });
-        self.forks.set_ceiling(Some(&schema));
+        self.forks.set_ceiling(Some(&schema), &self.limits.default_schema);
         self.schema = Some(schema);
     }
 

@@ -135,3 +135,18 @@ impl Default for Budget {
         Self { forks: 128 << 20, each_fork: 1 << 20, snapshots: 32 << 20 }
     }
 }
+
+/// The most that a document's forks may write.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ceiling {
+    /// The document's own schema.
+    pub stored: Option<Schema>,
+    /// The schema of documents that store none. It says nothing about those of another editor.
+    pub fallback: Option<Schema>,
+}
+
+impl Ceiling {
+    pub(crate) fn for_editor(&self, editor: Editor) -> Option<&Schema> {
+        self.stored.as_ref().or(self.fallback.as_ref().filter(|schema| schema.editor() == editor))
+    }
+}

@@ -90,7 +90,7 @@ impl<'a> RunJob<'a> {
     }
 
     pub fn failure(&self, error: &ModelError) -> Halt {
-        tracing::warn!(code = error.code(), %error, "a model call failed");
+        tracing::warn!(code = error.code(), %error, "a run failed");
         METRICS.model_errors.with_label_values(&[error.code()]).inc();
         let words = self.brief.model.client.own_words(error).filter(|_| self.brief.quotes_provider);
         let message = words.map_or_else(|| error.to_string(), |words| format!("{error}\nThe provider said: {words}"));

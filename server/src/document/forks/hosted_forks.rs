@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use yfork_content::Schema;
-use yfork_forks::{AcceptOptions, Acceptance, BlockPage, Fork, ForkOptions, Forks, Merge, ReadQuery};
+use yfork_forks::{AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery};
 use yfork_yjs::guard::Replica;
 use yrs::{BranchID, Doc, StateVector};
 
 use super::hosted_fork::HostedFork;
 use super::state::{ForkState, reader_name};
 use super::view::ForkView;
+use crate::common::default_schema::DefaultSchema;
 use crate::common::{ApiError, DocName};
 use crate::document::client::PeerId;
 use crate::document::effect::{Effect, Outgoing};
@@ -56,9 +57,9 @@ impl HostedForks {
         self.engine = Forks::new(seed);
     }
 
-    /// No fork may write what this schema lacks.
-    pub fn set_ceiling(&mut self, schema: Option<&Schema>) {
-        self.engine.set_ceiling(schema);
+    /// No fork may write what the document's schema lacks.
+    pub fn set_ceiling(&mut self, stored: Option<&Schema>, default: &DefaultSchema) {
+        self.engine.set_ceiling(Ceiling { stored: stored.cloned(), fallback: default.for_editor(None).cloned() });
     }
 
     /// An open fork, and its suggestions.
