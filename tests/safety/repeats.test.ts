@@ -24,7 +24,7 @@ test('requests that kill -9 cuts off are done once when they are repeated', asyn
     const cutOff = lanes.map(async (send, lane) => {
       for (let turn = 0; ; turn++) {
         const key = `key-${round}-${lane}-${turn}.`
-        if (!(await send(key).then(() => true, () => false))) return key
+        if (!(await send(key).then(({ status }) => status < 300, () => false))) return key
         done.push(key)
         if (++answers === 20 + round) server.process.kill('SIGKILL')
       }

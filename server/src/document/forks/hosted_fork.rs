@@ -13,7 +13,7 @@ use yfork_forks::Fork;
 use super::audience::Audience;
 use super::requests::{CallOptions, RunEnd, RunStart, RunStep};
 use super::state::{ForkState, Receipt, is_unsettled};
-use super::view::{CallEnd, ForkView, Outcome, RunView};
+use super::view::{CallEnd, ForkView, Outcome, RunError, RunView};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
 use crate::document::client::PeerId;
@@ -244,7 +244,9 @@ impl HostedFork {
         match self.run.as_mut().filter(|run| run.id == id).map(|run| std::mem::replace(&mut run.call, CallState::None))
         {
             Some(CallState::Ended(end)) => end,
-            _ => CallEnd::default(),
+            Some(_) => CallEnd::default(),
+            // The document was loaded again since the run began, so its input was not read.
+            None => CallEnd { results: Vec::new(), error: Some(RunError::interrupted()) },
         }
     }
 
