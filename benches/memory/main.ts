@@ -5,7 +5,7 @@ import { request } from 'node:http'
 import { Readable } from 'node:stream'
 import * as Y from 'yjs'
 import { startServer, type TestServer } from '../../tests/support/server.ts'
-import { RawSocket, step1, typed, update } from '../../tests/support/socket.ts'
+import { RawSocket, step1, typed } from '../../tests/support/socket.ts'
 
 const MIB = 1 << 20
 const CAP_MIB = 1024
@@ -38,15 +38,15 @@ function send(server: TestServer, method: string, path: string, { body = '', typ
 const put = (server: TestServer, doc: string, call: Call): Promise<number> => send(server, 'PUT', `/v1/docs/${doc}?extensions=table`, call)
 const markdown = (body: string): Call => ({ body: Buffer.from(body), type: 'text/markdown' })
 
-async function openFork(server: TestServer, doc: string): Promise<string> {
-  return `/v1/forks/${(await server.request('POST', `/v1/docs/${doc}/forks`)).body.id}`
+async function openFork(server: TestServer, doc: string, token?: string): Promise<string> {
+  return `/v1/forks/${(await server.request('POST', `/v1/docs/${doc}/forks`, { token })).body.id}`
 }
 
-async function addTable(server: TestServer, bytes: number): Promise<number> {
-  const fork = await openFork(server, 'welcome')
-  const referenceId = (await server.request('GET', `${fork}/blocks`)).body.blocks[0].id
+async function addTable(server: TestServer, bytes: number, token?: string): Promise<number> {
+  const fork = await openFork(server, 'welcome', token)
+  const referenceId = (await server.request('GET', `${fork}/blocks?limit=1`, { token })).body.blocks[0].id
   const operations = [{ type: 'add', referenceId, position: 'after', blocks: [htmlTable(bytes)] }]
-  return send(server, 'POST', `${fork}/operations`, { body: JSON.stringify({ operations }) })
+  return send(server, 'POST', `${fork}/operations`, { body: JSON.stringify({ operations }), token })
 }
 
 const CASES: Record<string, Case> = {
@@ -85,14 +85,15 @@ const CASES: Record<string, Case> = {
     for (const socket of sockets) socket.ws.terminate()
     return [await send(server, 'GET', '/readyz')]
   },
-  async 'A mix, from 20 users: tables, exports, operations and 40 MiB messages'(server, scale) {
+  async 'A mix, from 20 users: tables, exports, operations and 40 MiB updates'(server, scale) {
+    await put(server, 'target', {})
     await put(server, 'long', { body: prose(20 * MIB) })
-    const [table, message] = [markdown(markdownTable(3 * MIB)), update(typed('x'.repeat(40 * MIB)))]
+    const [table, message] = [markdown(markdownTable(MIB / 2)), typed('x'.repeat(40 * MIB))]
     const calls = [
-      (token: string) => put(server, 'welcome', { ...table, token }),
+      (token: string) => put(server, `table-${crypto.randomUUID()}`, { ...table, token }),
       (token: string) => send(server, 'GET', '/v1/docs/long?format=json', { token }),
-      () => addTable(server, 10e6),
-      (token: string) => send(server, 'POST', '/v1/docs/welcome/updates', { body: message, token }),
+      (token: string) => addTable(server, 10e6, token),
+      (token: string) => send(server, 'POST', '/v1/docs/target/updates', { body: message, token }),
     ]
     return many(80 * scale, (index) => calls[index % 4](server.token(`user-${index % 20}`)))
   },

@@ -59,6 +59,12 @@ describe.skipIf(ON_CLUSTER)('on one node', () => {
     await expect.poll(() => reservedMiB(server)).toBe(0)
   })
 
+  test('a large upload that nobody opens leaves memory at once', async () => {
+    const server = await withLargeDocument('--unload-after', '1h')
+    await expect.poll(() => server.metrics()).toContain('\nyfork_documents_loaded 1\n')
+    expect(textOf(await server.connect('large')).length).toBe(4 * MIB)
+  })
+
   test('past 256 waiting requests of one user, the next is refused at once', async () => {
     const server = await withLargeDocument()
     const uploads = Array.from({ length: 270 }, (_, index) => stall(server, `PUT /v1/docs/up-${index}`, undefined, 4 * MIB))

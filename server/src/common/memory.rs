@@ -9,9 +9,12 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::ApiError;
+use super::allocator::PromptRelease;
 
 /// A reservation of up to this size is granted at once, so ordinary requests never wait behind large ones.
 pub const SMALL_BYTES: usize = 128 << 10;
+/// From this size, what is freed meanwhile matters to the peak.
+const HUGE_BYTES: usize = 64 << 20;
 const MAX_WAITING_PER_USER: usize = 256;
 
 /// The budget, in pools, so that clients on slow links cannot keep others' work from running. Whoever needs several
@@ -64,7 +67,7 @@ impl Pool {
 
     /// A reservation of nothing, which can grow.
     pub fn open(&self, user: &str) -> Reservation {
-        Reservation { pool: self.clone(), user: user.to_owned(), bytes: 0, overflows: false }
+        Reservation { pool: self.clone(), user: user.to_owned(), bytes: 0, overflows: false, prompt_release: None }
     }
 
     pub async fn reserve(&self, user: &str, bytes: usize) -> Result<Reservation, ApiError> {
@@ -107,6 +110,7 @@ pub struct Reservation {
     /// What counts against the capacity.
     bytes: usize,
     overflows: bool,
+    prompt_release: Option<PromptRelease>,
 }
 
 impl Reservation {
@@ -171,6 +175,7 @@ impl Reservation {
             released.notify_waiters();
         }
         (self.bytes, self.overflows) = (counted, overflows);
+        self.prompt_release = (bytes >= HUGE_BYTES).then(PromptRelease::begin);
         true
     }
 }

@@ -31,8 +31,9 @@ pub const QUICK_BYTES: usize = 64 << 10;
 pub const QUICK_LOG_BYTES: usize = 256 << 10;
 /// The yrs document of a smaller log is built in less time than it takes to hand the work to another thread.
 const INLINE_BUILD_BYTES: usize = 4 << 10;
-/// A document that does not exist is not worth keeping.
-const UNLOAD_MISSING_AFTER: Duration = Duration::from_millis(100);
+/// A document that does not exist is not worth keeping, and neither is a large upload that nobody has opened.
+const UNLOAD_UNWANTED_AFTER: Duration = Duration::from_millis(100);
+const LARGE_UPLOAD_BYTES: usize = 1 << 20;
 /// A new yrs document waits at least this long for the calls that it was built for.
 const CALL_RETURNS_WITHIN: Duration = Duration::from_secs(1);
 const MAX_SAVED_PAYLOAD: usize = 1024;
@@ -112,6 +113,8 @@ pub struct Document {
     times_forgotten: u64,
     used_at: Instant,
     content_used_at: Instant,
+    /// Whether the last thing that happened to it was its creation from a large upload.
+    is_unopened_upload: bool,
     /// What the present input has caused so far.
     effects: Vec<Effect>,
 }
@@ -130,6 +133,7 @@ impl Document {
             times_forgotten: 0,
             used_at: now.instant,
             content_used_at: now.instant,
+            is_unopened_upload: false,
             effects: Vec::new(),
         };
         let effects = owed_step_1.into_iter().map(|peer| Effect::Send(peer, vec![step_1(&document.shared)])).collect();
@@ -139,6 +143,7 @@ impl Document {
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Effect> {
         if !matches!(input, Input::Timer(_)) {
             self.used_at = now.instant;
+            self.is_unopened_upload = false;
             if input.concerns_content() {
                 self.content_used_at = now.instant;
             }
@@ -271,8 +276,9 @@ impl Document {
             && !self.has_news()
             && !self.shared.forks().has_run_going()
             && !self.shared.residence().is_building();
-        let exists = self.shared.existence() == Existence::Present;
-        is_unused.then(|| self.used_at + if exists { self.shared.limits().unload_after } else { UNLOAD_MISSING_AFTER })
+        let is_wanted = self.shared.existence() == Existence::Present && !self.is_unopened_upload;
+        is_unused
+            .then(|| self.used_at + if is_wanted { self.shared.limits().unload_after } else { UNLOAD_UNWANTED_AFTER })
     }
 
     /// What is held or gathered is in memory only, so it keeps the document awake.
@@ -452,6 +458,7 @@ impl Document {
     fn execute(&mut self, call: Call, now: Now) {
         self.flush(now);
         let mut transaction = Transaction::new(now, call.durability());
+        self.is_unopened_upload = matches!(call, Call::Create(..)) && call.weight() > LARGE_UPLOAD_BYTES;
         let reply = call.run(&mut self.shared, &mut transaction);
         self.store_and_relay(transaction, Senders::Several, None);
         self.effects.push(reply);

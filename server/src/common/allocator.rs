@@ -1,0 +1,35 @@
+//! The allocator keeps freed pages for a second, to use them again. Large jobs that follow each other would then add up
+//! to twice the memory that they need, so while one runs, pages go back to the system at once.
+
+use std::ffi::c_long;
+
+use mimalloc::sys::mi_option_purge_delay;
+use parking_lot::Mutex;
+
+/// How many guards there are, and the delay to go back to after the last.
+static GUARDS: Mutex<(usize, c_long)> = Mutex::new((0, 0));
+
+/// Freed pages are returned at once for as long as any of these exists.
+pub struct PromptRelease(());
+
+impl PromptRelease {
+    pub fn begin() -> Self {
+        let (count, usual_delay) = &mut *GUARDS.lock();
+        if *count == 0 {
+            *usual_delay = mimalloc::option_get(mi_option_purge_delay);
+            mimalloc::option_set(mi_option_purge_delay, 0);
+        }
+        *count += 1;
+        Self(())
+    }
+}
+
+impl Drop for PromptRelease {
+    fn drop(&mut self) {
+        let (count, usual_delay) = &mut *GUARDS.lock();
+        *count -= 1;
+        if *count == 0 {
+            mimalloc::option_set(mi_option_purge_delay, *usual_delay);
+        }
+    }
+}
