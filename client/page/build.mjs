@@ -1,5 +1,5 @@
 // Bundles the page into the folder given as the argument. The server's build script runs this.
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { gzipSync } from 'node:zlib'
@@ -16,6 +16,8 @@ buildSync({
   ],
   outdir,
   bundle: true,
+  // What the page imports with `import()` is a file of its own, which only those who need it download.
+  splitting: true,
   minify: true,
   format: 'esm',
   target: 'es2022',
@@ -23,6 +25,6 @@ buildSync({
   logLevel: 'warning',
 })
 for (const name of ['index.html', 'icon.svg']) copyFileSync(join(source, name), join(outdir, name))
-for (const name of ['index.html', 'icon.svg', 'page.js', 'page.css']) {
+for (const name of readdirSync(outdir).filter((name) => !name.endsWith('.gz'))) {
   writeFileSync(join(outdir, `${name}.gz`), gzipSync(readFileSync(join(outdir, name))))
 }

@@ -29,11 +29,23 @@ pub fn build(out: &Path) -> io::Result<()> {
         copy(&Path::new("..").join(path), &workspace.join(path))?;
     }
     install(&workspace)?;
-    run(Command::new("node").arg("client/page/build.mjs").arg(out.join("page")).current_dir(&workspace))?;
+    let page = out.join("page");
+    if page.exists() {
+        fs::remove_dir_all(&page)?;
+    }
+    run(Command::new("node").arg("client/page/build.mjs").arg(&page).current_dir(&workspace))?;
+    list_files(&page, &out.join("page_files.rs"))
+}
 
-    let files = ["index.html", "icon.svg", "page.js", "page.css"];
-    println!("cargo::rustc-env=YFORK_PAGE_VERSION={}", fingerprint(&out.join("page"), &files)?);
-    Ok(())
+/// Writes the array of assets that `api/page.rs` includes. The bundler names the parts that load on demand.
+fn list_files(page: &Path, list: &Path) -> io::Result<()> {
+    let names = fs::read_dir(page)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<String>>>()?;
+    names.retain(|name| !name.ends_with(".gz"));
+    names.sort();
+    let files = Vec::from_iter(names.iter().map(String::as_str));
+    println!("cargo::rustc-env=YFORK_PAGE_VERSION={}", fingerprint(page, &files)?);
+    fs::write(list, format!("[{}]", Vec::from_iter(files.iter().map(|name| format!("asset!({name:?})"))).join(", ")))
 }
 
 fn check_node() -> io::Result<()> {

@@ -6,7 +6,7 @@ export interface ForkFields {
   selection?: { blocks: string[] } | { anchor: unknown; head: unknown } | null
   cursor?: unknown
   fragment?: string
-  editor?: 'tiptap' | 'blocknote'
+  editor?: 'tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate'
   schema?: object
 }
 

@@ -16,44 +16,59 @@ const ETAG: &str = concat!("W/\"", env!("YFORK_PAGE_VERSION"), "\"");
 
 #[derive(Clone, Copy)]
 struct Asset {
-    media_type: &'static str,
+    file: &'static str,
     plain: &'static [u8],
     gzipped: &'static [u8],
 }
 
 macro_rules! asset {
-    ($file:literal, $media_type:literal) => {
+    ($file:literal) => {
         Asset {
-            media_type: $media_type,
+            file: $file,
             plain: include_bytes!(concat!(env!("OUT_DIR"), "/page/", $file)),
             gzipped: include_bytes!(concat!(env!("OUT_DIR"), "/page/", $file, ".gz")),
         }
     };
 }
 
-static ASSETS: [(&str, Asset); 4] = [
-    ("/", asset!("index.html", "text/html; charset=utf-8")),
-    ("/assets/page.js", asset!("page.js", "text/javascript; charset=utf-8")),
-    ("/assets/page.css", asset!("page.css", "text/css; charset=utf-8")),
-    ("/assets/icon.svg", asset!("icon.svg", "image/svg+xml")),
-];
+static ASSETS: &[Asset] = &include!(concat!(env!("OUT_DIR"), "/page_files.rs"));
+
+impl Asset {
+    fn path(self) -> String {
+        if self.file == "index.html" { "/".to_owned() } else { format!("/assets/{}", self.file) }
+    }
+
+    fn media_type(self) -> &'static str {
+        match self.file.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => "text/javascript; charset=utf-8",
+        }
+    }
+}
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
-    ASSETS.iter().fold(OpenApiRouter::default(), |router, &(path, asset)| {
+    ASSETS.iter().fold(OpenApiRouter::default(), |router, &asset| {
         let handler = get(move |request: HeaderMap| async move { serve(asset, &request) });
-        router.routes((Vec::new(), describe(path, asset), handler))
+        // The names of the parts that load on demand change with each build, so they are no part of the API.
+        if asset.file.contains('-') {
+            router.route(&asset.path(), handler)
+        } else {
+            router.routes((Vec::new(), describe(asset), handler))
+        }
     })
 }
 
-fn describe(path: &str, asset: Asset) -> Paths {
+fn describe(asset: Asset) -> Paths {
     let operation = Operation::builder()
         .tag("Pages")
         .summary(Some("A file of the bundled editor page"))
         .security(Default::default())
-        .response("200", ResponseBuilder::new().description("The file").content(asset.media_type, Content::default()))
+        .response("200", ResponseBuilder::new().description("The file").content(asset.media_type(), Content::default()))
         .response("304", ResponseBuilder::new().description("It still has the tag in `If-None-Match`"));
     let mut paths = Paths::new();
-    paths.add_path_operation(path, vec![HttpMethod::Get], operation);
+    paths.add_path_operation(asset.path(), vec![HttpMethod::Get], operation);
     paths
 }
 
@@ -63,7 +78,7 @@ fn serve(asset: Asset, request: &HeaderMap) -> Response {
         values.flat_map(|value| value.split(',')).any(|value| value.trim() == wanted)
     };
     let headers = [
-        (header::CONTENT_TYPE, asset.media_type),
+        (header::CONTENT_TYPE, asset.media_type()),
         (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),

@@ -1,7 +1,8 @@
 import type { EditorState } from 'prosemirror-state'
 import type { EditorView } from 'prosemirror-view'
 import * as Y from 'yjs'
-import type { Overlay } from './overlay/overlay.ts'
+import type { Overlay } from '../shared/overlay.ts'
+import type { Drawing } from './overlay/decorations.ts'
 import { sharedFragment, undoManager } from './binding.ts'
 import { blockPosition, relativePosition } from './positions.ts'
 import { describeSchema, type Habits } from './schema.ts'
@@ -10,7 +11,7 @@ import type { EditorLink, ForkFields } from '../../review/editor.ts'
 type Traits = Habits & Pick<ForkFields, 'editor'>
 
 /** What the assistant may ask of a ProseMirror editor. */
-export function editorLink(view: EditorView, overlay: Overlay, traits: Traits): EditorLink {
+export function editorLink(view: EditorView, overlay: Overlay<Drawing>, traits: Traits): EditorLink {
   return {
     dom: view.dom,
     fragment: Y.findRootTypeKey(sharedFragment(view.state)),
@@ -32,7 +33,7 @@ export function editorLink(view: EditorView, overlay: Overlay, traits: Traits): 
       const manager = undoManager(state)
       // With no undo stack to feed, the merge simply arrives by sync.
       if (!code || !manager) return void (await accept())
-      return code.acceptUndoably({ manager, fragment: sharedFragment(state), schema: state.schema }, accept)
+      return code.acceptInHistory({ manager, fragment: sharedFragment(state), schema: state.schema }, accept)
     },
     follow: () => overlay.follow(),
     reveal: (id) => overlay.viewport.reveal(id),

@@ -2,11 +2,12 @@ import { type EditorState, Plugin, PluginKey, type Transaction } from 'prosemirr
 import { Decoration, DecorationSet, type EditorView } from 'prosemirror-view'
 import { adoptStyles, h } from '../../common/dom.ts'
 import type { Assistant } from '../../review/assistant.ts'
+import { type Frame, Overlay } from '../shared/overlay.ts'
+import { changeElements } from '../shared/spots.ts'
 import { type Binding, bindingOf, isRemote, sharedFragment } from './binding.ts'
 import { SchemaGuard } from './guard/guard.ts'
 import { editorLink } from './link.ts'
-import { decorate, ranges } from './overlay/decorations.ts'
-import { type Frame, Overlay } from './overlay/overlay.ts'
+import { decorate, type Drawing, ranges, signature, visibleChanges } from './overlay/decorations.ts'
 import { OVERLAY_CSS } from './overlay/style.ts'
 import type { RenderBlock } from './overlay/widget.ts'
 import type { Habits } from './schema.ts'
@@ -22,7 +23,7 @@ export interface PluginOptions extends Habits {
   migrates?: RegExp
 }
 
-interface PluginState extends Frame {
+interface PluginState extends Frame<Drawing> {
   decorations: DecorationSet
   guard: SchemaGuard
 }
@@ -30,7 +31,7 @@ interface PluginState extends Frame {
 /** A plugin's hold on one view. */
 interface Attachment {
   view: EditorView
-  overlay: Overlay
+  overlay: Overlay<Drawing>
   release(): void
 }
 
@@ -102,12 +103,19 @@ function attach(assistant: Assistant, view: EditorView, options: PluginOptions):
   const binding = bindingOf(view.state)
   if (binding.doc !== assistant.options.ydoc)
     throw new Error("The assistant's ydoc is not the one that this editor is bound to.")
-  const overlay: Overlay = new Overlay(assistant, view, {
+  const overlay: Overlay<Drawing> = new Overlay(assistant, {
+    dom: view.dom,
+    async loadScene() {
+      const { Scene } = await import('./on-demand.ts')
+      return (events) => new Scene(assistant, view, events, options.renderBlock)
+    },
+    signature,
+    visibleChanges: (drawings) => (drawings.length > 0 ? visibleChanges(drawings, changeElements(view.dom)) : []),
+    isComposing: () => view.composing,
     // Tiptap would answer any transaction by appending a paragraph, and showing a draft must write nothing.
     dispatch: (frame) => view.dispatch(view.state.tr.setMeta(key, frame).setMeta('skipTrailingNode', true)),
     hasDrifted: () => hasDrifted(view.state),
     link: () => link,
-    renderBlock: options.renderBlock,
   })
   const link = editorLink(view, overlay, options)
   const detachEditor = assistant.editors.attach(link)
@@ -135,9 +143,9 @@ function applyTransaction(
   transaction: Transaction,
   value: PluginState,
   previous: EditorState,
-  overlay?: Overlay,
+  overlay?: Overlay<Drawing>,
 ): PluginState {
-  let frame: Frame | undefined = transaction.getMeta(key)
+  let frame: Frame<Drawing> | undefined = transaction.getMeta(key)
   if (!frame && (!transaction.docChanged || value.drawings.length === 0)) return value
   // A local edit reaches Yjs only after this, so it is mapped. A remote one replaces whole blocks, so it cannot be.
   if (!frame && !isRemote(transaction, previous)) {

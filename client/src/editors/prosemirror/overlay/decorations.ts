@@ -2,8 +2,9 @@ import type { Node } from 'prosemirror-model'
 import { Decoration } from 'prosemirror-view'
 import type * as Y from 'yjs'
 import type { ItemId } from '../../../api/types.ts'
-import { isVisible } from '../../shared/viewport.ts'
-import type { Anchor, Owner, Removal } from './edits.ts'
+import type { Owner } from '../../shared/owner.ts'
+import { isVisible } from '../../shared/spots.ts'
+import type { Anchor, Removal } from './edits.ts'
 import { Positions } from '../positions.ts'
 
 /** One thing to draw, placed by Yjs ids so that it can be found again after any edit. */

@@ -1,6 +1,7 @@
 import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
 import { findItem, liveItems, parentOf, typeOf, type YType } from '../../shared/items.ts'
+import { type Owner, ownerOf } from '../../shared/owner.ts'
 import { elementNodes, type Formats, textNode } from '../nodes.ts'
 
 /** A place in the shared document: after an item, or else at the start of a type (null is the root). */
@@ -9,12 +10,6 @@ export interface Anchor {
   parent: Y.ID | null
   /** It goes before anything else at this place. */
   leads?: boolean
-}
-
-/** The ids of the suggestion and the change that a mark stands for. */
-export interface Owner {
-  suggestion: string
-  change: string
 }
 
 /** Shared content that a change strikes: one element, or the text from `first` to `last`. */
@@ -39,11 +34,6 @@ export type Edit = Removal | Insertion
 type Flag = { id: string; change?: string; type: 'insert' | 'delete'; keepsNested?: boolean }
 
 const flagOf = (element: Y.XmlElement): Flag | undefined => element.getAttribute('suggestion') as Flag | undefined
-
-const ownerOf = ({ id, change = id }: Record<string, unknown>): Owner => ({
-  suggestion: String(id),
-  change: String(change),
-})
 
 const isMarker = ({ content, parentSub }: Y.Item): boolean =>
   parentSub === 'suggestion' ||

@@ -1,17 +1,21 @@
 import type { Node } from 'prosemirror-model'
+import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../../../review/assistant.ts'
 import { h } from '../../../common/dom.ts'
 import { type AssistantState, isBusy, isReviewable } from '../../../review/state.ts'
-import { type Edit, EditReader, type Owner } from './edits.ts'
+import { type Edit, EditReader } from './edits.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
 import { Mirror, type MirrorEvents } from '../../shared/mirror.ts'
-import { Typist } from './typist.ts'
+import type { DraftScene } from '../../shared/overlay.ts'
+import type { Owner } from '../../shared/owner.ts'
+import { Typist } from '../../shared/typist.ts'
 import { type RenderBlock, type Renderer, Widget } from './widget.ts'
 
 /** What one fork looks like in the editor: its edits, their widgets as far as they are typed, and the AI's cursor. */
-export class Scene {
+export class Scene implements DraftScene<Drawing> {
   readonly mirror: Mirror
-  readonly caret = h('span', { class: 'yfork-caret', 'aria-hidden': 'true' })
+  readonly #caret = h('span', { class: 'yfork-caret', 'aria-hidden': 'true' })
+  readonly #view: EditorView
   readonly #reader: EditReader
   readonly #renderer: Renderer
   readonly #typist = new Typist()
@@ -21,9 +25,10 @@ export class Scene {
   /** A draft that was finished before it was opened appears at once. */
   #animate: boolean
 
-  constructor(assistant: Assistant, doc: Node, events: MirrorEvents, renderBlock?: RenderBlock) {
+  constructor(assistant: Assistant, view: EditorView, events: MirrorEvents, renderBlock?: RenderBlock) {
     this.mirror = new Mirror(assistant, events)
-    this.#reader = new EditReader(this.mirror.doc, assistant.options.ydoc, doc.type.schema)
+    this.#view = view
+    this.#reader = new EditReader(this.mirror.doc, assistant.options.ydoc, view.state.schema)
     this.#renderer = { strings: assistant.strings, renderBlock }
     this.#animate = assistant.state.fork === null
   }
@@ -32,12 +37,16 @@ export class Scene {
     return this.#typist.active !== null
   }
 
+  showCaret(): void {
+    if (this.#caret.isConnected) this.#caret.scrollIntoView?.({ block: 'nearest' })
+  }
+
   /** Repaints the widgets that changed, and lists what the editor has to draw. */
-  paint(state: AssistantState, doc: Node, isHidden: (owner: Owner) => boolean): Drawing[] {
+  paint(state: AssistantState, isHidden: (owner: Owner) => boolean): Drawing[] {
     const edits = this.#reader.read().filter((edit) => !isHidden(edit))
     const widgets = this.#matchWidgets(edits)
     this.#animate ||= isBusy(state)
-    this.#type([...widgets.values()], state, doc)
+    this.#type([...widgets.values()], state, this.#view.state.doc)
     this.#animate ||= this.mirror.loaded
 
     // Nothing is singled out while the AI writes, or when there is only one.
@@ -90,10 +99,10 @@ export class Scene {
   #placeCaret({ status }: AssistantState): void {
     const host = (status === 'ai-writing' || this.isTyping) && this.#writing?.dom
     const text = host && lastText(host)
-    if (!text) return this.caret.remove()
+    if (!text) return this.#caret.remove()
     const name = this.#renderer.strings.writer(this.mirror.writer)
-    if (this.caret.dataset.name !== name) this.caret.dataset.name = name
-    if (text.nextSibling !== this.caret) text.after(this.caret)
+    if (this.#caret.dataset.name !== name) this.#caret.dataset.name = name
+    if (text.nextSibling !== this.#caret) text.after(this.#caret)
   }
 }
 

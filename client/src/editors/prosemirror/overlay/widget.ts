@@ -1,7 +1,7 @@
 import { DOMSerializer, Fragment, type Node, type Schema } from 'prosemirror-model'
 import { h } from '../../../common/dom.ts'
 import type { Strings } from '../../../review/strings.ts'
-import type { Owner } from './edits.ts'
+import type { Owner } from '../../shared/owner.ts'
 import { defuse, withoutNewMedia } from './media.ts'
 import { typedPrefix, typingLength } from '../nodes.ts'
 

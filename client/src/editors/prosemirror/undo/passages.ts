@@ -1,7 +1,7 @@
 import * as Y from 'yjs'
 import { allItems, liveItems, parentOf } from '../../shared/items.ts'
 import type { Formats } from '../nodes.ts'
-import { itemsIn, liveCopies, type Span, type Step, toRanges } from './ranges.ts'
+import { itemsIn, liveCopies, type Span, type Step, toRanges } from '../../shared/ranges.ts'
 
 // Yjs undoes by item. A teammate's Enter, join or retype deletes the items and writes copies, and Yjs would then put
 // the old words back where the copy no longer is. So an undo step also remembers its edits as text.

@@ -1,7 +1,7 @@
 import type { ContentMatch, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
 import { allItems, liveItems, parentOf, typeOf, type YType } from '../../shared/items.ts'
-import { itemsIn, liveCopies, type Step, toRanges } from './ranges.ts'
+import { itemsIn, liveCopies, type Step, toRanges } from '../../shared/ranges.ts'
 
 /**
  * Narrows an undo step so that it keeps what other people have written inside the elements that it added.

@@ -1,4 +1,4 @@
-import { prefersReducedMotion } from '../../../common/dom.ts'
+import { prefersReducedMotion } from '../../common/dom.ts'
 
 /** Each frame types a share of the backlog, so any burst takes about a second and a steady stream barely lags. */
 const CATCH_UP_MS = 160

@@ -1,40 +1,61 @@
-import type { EditorView } from 'prosemirror-view'
-import type { Assistant } from '../../../review/assistant.ts'
-import type { EditorLink } from '../../../review/editor.ts'
-import { holds } from '../../../review/editors.ts'
-import { isBusy, isNamedBy, isReviewable } from '../../../review/state.ts'
-import { Viewport } from '../../shared/viewport.ts'
-import { type Drawing, signature, visibleChanges } from './decorations.ts'
-import type { Owner } from './edits.ts'
-import type { Scene } from './scene.ts'
-import type { RenderBlock } from './widget.ts'
+import type { Assistant } from '../../review/assistant.ts'
+import type { EditorLink } from '../../review/editor.ts'
+import { holds } from '../../review/editors.ts'
+import { type AssistantState, isBusy, isNamedBy, isReviewable } from '../../review/state.ts'
+import type { Mirror, MirrorEvents } from './mirror.ts'
+import type { Owner } from './owner.ts'
+import { elementSpots, type Spots } from './spots.ts'
+import { Viewport } from './viewport.ts'
 
-/** What the editor is told to draw. */
-export interface Frame {
+/** What the editor is told to draw. Each editor has its own kind of drawing, placed by Yjs ids. */
+export interface Frame<Drawing> {
   drawings: readonly Drawing[]
+  /** The prompt is open on this editor's selection. */
   prompting: boolean
 }
 
+/** Turns the marks of one fork into drawings. */
+export interface DraftScene<Drawing> {
+  readonly mirror: Mirror
+  /** It still has text to type out, and wants another frame. */
+  readonly isTyping: boolean
+  paint(state: AssistantState, isHidden: (owner: Owner) => boolean): Drawing[]
+  /** Scrolls to the AI's cursor, if that shows. */
+  showCaret(): void
+}
+
+export type SceneMaker<Drawing> = (events: MirrorEvents) => DraftScene<Drawing>
+
 /** How the overlay reaches its editor. */
-export interface Canvas {
-  dispatch(frame: Frame): void
-  /** Whether local edits have moved any decoration off its place. */
-  hasDrifted(): boolean
+export interface Canvas<Drawing> {
+  readonly dom: HTMLElement
+  /** Where the changes are. The default is the elements in `dom` that have `data-suggestion` and `data-change`. */
+  readonly spots?: Spots
   link(): EditorLink
-  renderBlock?: RenderBlock
+  /** Most visits show no draft, so the code of a scene may be loaded with the first. */
+  loadScene(): Promise<SceneMaker<Drawing>>
+  /** Equal for two lists that the editor would draw alike. */
+  signature(drawings: readonly Drawing[]): string
+  dispatch(frame: Frame<Drawing>): void
+  /** The ids of the changes of which a person can see every part, once these are drawn. The others get cards. */
+  visibleChanges(drawings: readonly Drawing[]): string[]
+  /** Whether local edits have moved any decoration off its place. */
+  hasDrifted?(): boolean
+  /** Redrawing the text under an input method would end the composition. */
+  isComposing?(): boolean
 }
 
 /** Keeps an editor's decorations in step with the assistant's draft, at most once a frame. */
-export class Overlay {
+export class Overlay<Drawing extends Owner> {
   readonly viewport: Viewport
   readonly #assistant: Assistant
-  readonly #canvas: Canvas
+  readonly #canvas: Canvas<Drawing>
+  readonly #spots: Spots
   readonly #subscriptions: (() => void)[]
-  readonly #view: EditorView
-  #Scene: typeof Scene | undefined
-  #scene: Scene | null = null
+  #makeScene: SceneMaker<Drawing> | undefined
+  #scene: DraftScene<Drawing> | null = null
   /** The scene that stays on show while its replacement loads. */
-  #retired: Scene | null = null
+  #retired: DraftScene<Drawing> | null = null
   /** Of what the editor has drawn, or null if that has to be drawn again. */
   #signature: string | null = ''
   /** A local edit has moved the decorations since the last frame. */
@@ -46,21 +67,22 @@ export class Overlay {
   readonly #merged = new Set<string>()
   #accepting: readonly string[] = []
 
-  constructor(assistant: Assistant, view: EditorView, canvas: Canvas) {
+  constructor(assistant: Assistant, canvas: Canvas<Drawing>) {
+    const { dom, spots = elementSpots(dom) } = canvas
     this.#assistant = assistant
-    this.#view = view
     this.#canvas = canvas
-    this.viewport = new Viewport(assistant, view.dom)
+    this.#spots = spots
+    this.viewport = new Viewport(assistant, dom, spots)
     const resizes = globalThis.ResizeObserver && new ResizeObserver(this.#reportAgain)
-    resizes?.observe(view.dom)
-    view.dom.addEventListener('click', this.#reportAgain, true)
+    resizes?.observe(dom)
+    dom.addEventListener('click', this.#reportAgain, true)
     this.#subscriptions = [
       assistant.subscribe(() => {
         this.#trackAccepts()
         this.schedule()
       }),
       () => resizes?.disconnect(),
-      () => view.dom.removeEventListener('click', this.#reportAgain, true),
+      () => dom.removeEventListener('click', this.#reportAgain, true),
       () => this.viewport.destroy(),
     ]
     this.schedule()
@@ -124,14 +146,13 @@ export class Overlay {
     const link = this.#canvas.link()
     const isOwn = state.fork ? holds(link, state.fork) : state.status !== 'closed' && editors.target === link
     const scene = this.#sceneFor(isOwn)
-    const drawings = scene?.mirror.fork ? scene.paint(state, this.#view.state.doc, this.#isMerged) : []
+    const drawings = scene?.mirror.fork ? scene.paint(state, this.#isMerged) : []
     const frame = { drawings, prompting: isOwn && state.status === 'user-input' }
     const loaded = scene?.mirror.loaded ?? false
-    const next = signature(drawings) + (frame.prompting ? '!' : '')
-    if (this.#mapped && this.#canvas.hasDrifted()) this.#signature = null
+    const next = this.#canvas.signature(drawings) + (frame.prompting ? '!' : '')
+    if (this.#mapped && this.#canvas.hasDrifted?.()) this.#signature = null
     this.#mapped = false
-    // Redrawing the text under an input method would end the composition.
-    if (next !== this.#signature && this.#view.composing) return this.schedule()
+    if (next !== this.#signature && this.#canvas.isComposing?.()) return this.schedule()
     if (next !== this.#signature) {
       this.#signature = next
       this.#canvas.dispatch(frame)
@@ -139,16 +160,16 @@ export class Overlay {
     }
     if (this.#reported !== loaded) this.#report(loaded, drawings)
     const finished = loaded && drawings.length > 0 && isReviewable(state) && (isBusy(state) || !scene!.isTyping)
-    this.viewport.update(scene?.caret, finished)
+    this.viewport.update(() => scene?.showCaret(), finished)
     if (scene?.isTyping) this.schedule()
   }
 
   #report(loaded: boolean, drawings: readonly Drawing[]): void {
     this.#reported = loaded
-    const elements = drawings.length > 0 ? this.viewport.elements() : []
+    const spots = drawings.length > 0 ? this.#spots() : []
     this.#assistant.editors.report(this.#canvas.link(), {
-      order: [...new Set(elements.map(({ dataset }) => dataset.suggestion!))],
-      drawn: loaded ? visibleChanges(drawings, elements) : null,
+      order: [...new Set(spots.map(({ suggestion }) => suggestion))],
+      drawn: loaded ? this.#canvas.visibleChanges(drawings) : null,
     })
   }
 
@@ -163,7 +184,7 @@ export class Overlay {
     this.#merged.has(suggestion) || this.#merged.has(change)
 
   /** The scene for this editor's draft. It is made when the prompt opens, since copying a document takes a moment. */
-  #sceneFor(isOwn: boolean): Scene | null {
+  #sceneFor(isOwn: boolean): DraftScene<Drawing> | null {
     const { fork } = this.#assistant.state
     const shown = this.#scene?.mirror.fork
     if (!isOwn || (shown && shown !== fork?.id)) {
@@ -171,9 +192,8 @@ export class Overlay {
       this.#scene = this.#retired = null
       this.#merged.clear()
     }
-    if (!isOwn || !this.#Scene) return isOwn ? this.#loadScene() : null
-    const events = { change: this.schedule, retired: () => this.#retire() }
-    this.#scene ??= new this.#Scene(this.#assistant, this.#view.state.doc, events, this.#canvas.renderBlock)
+    if (!isOwn || !this.#makeScene) return isOwn ? this.#loadScene() : null
+    this.#scene ??= this.#makeScene({ change: this.schedule, retired: () => this.#retire() })
     if (fork && !this.#scene.mirror.fork) this.#scene.mirror.connect(fork.id)
     if (this.#scene.mirror.loaded || this.#retired?.mirror.fork !== fork?.id) this.#retired = null
     return this.#retired ?? this.#scene
@@ -181,9 +201,9 @@ export class Overlay {
 
   /** If the code cannot be loaded, the panel shows the changes as cards. */
   #loadScene(): null {
-    import('../on-demand.ts').then(
-      (module) => {
-        this.#Scene = module.Scene
+    this.#canvas.loadScene().then(
+      (makeScene) => {
+        this.#makeScene = makeScene
         this.schedule()
       },
       () => {},
