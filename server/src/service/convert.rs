@@ -20,7 +20,7 @@ use crate::store::StoredDocument;
 pub struct Place {
     #[param(inline)]
     pub editor: Option<Editor>,
-    /// The name of the Y.Doc's XML root.
+    /// The name of the Y.Doc's root.
     pub fragment: Option<String>,
 }
 
@@ -133,6 +133,7 @@ pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<
     };
     let declared = target.stored.or(target.default.for_editor(None)).filter(|_| target.extensions.is_none());
     let editor = target.place.editor.or(declared.map(Schema::editor)).unwrap_or(Editor::Tiptap);
+    layout::require_layout(editor, layout::default_fragment(Some(editor))).map_err(no_content)?;
     let imported = match read(editor)? {
         Err(ContentError::WrongEditor) if target.place.editor.is_none() => {
             read(if editor == Editor::Tiptap { Editor::BlockNote } else { Editor::Tiptap })?

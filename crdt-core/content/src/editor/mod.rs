@@ -9,7 +9,7 @@ pub use names::{ListKind, Names};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// A way of laying out a ProseMirror document.
+/// A way of keeping a document in Yjs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Editor {
@@ -17,14 +17,30 @@ pub enum Editor {
     Tiptap,
     /// Each block sits in a `blockContainer`, inside a `blockGroup`.
     BlockNote,
+    /// One Y.Text of plain text, as CodeMirror and Monaco keep it.
+    Text,
+    /// Y.Maps and Y.Arrays of data.
+    Json,
+    /// Lexical, in the layout that its binding has by default.
+    Lexical,
+    /// Slate and Plate, bound with slate-yjs.
+    Slate,
 }
 
 impl Editor {
+    /// Every editor, in the order of their declaration.
+    pub const ALL: [Self; 6] = [Self::Tiptap, Self::BlockNote, Self::Text, Self::Json, Self::Lexical, Self::Slate];
+    /// Their names, for a message.
+    pub const CHOICES: &str = "tiptap, blocknote, text, json, lexical or slate";
+
     /// What this editor calls the things that every editor has.
     pub fn names(self) -> &'static Names {
         match self {
             Self::Tiptap => &tiptap::NAMES,
             Self::BlockNote => &blocknote::NAMES,
+            Self::Text => &tiptap::NAMES,
+            Self::Json => &tiptap::NAMES,
+            Self::Lexical | Self::Slate => &tiptap::NAMES,
         }
     }
 

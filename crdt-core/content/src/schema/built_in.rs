@@ -2,10 +2,9 @@
 
 use super::spec::Spec;
 use crate::Editor;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
-static TIPTAP: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse(Editor::Tiptap));
-static BLOCKNOTE: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse(Editor::BlockNote));
+static PARSED: [OnceLock<BuiltIn>; Editor::ALL.len()] = [const { OnceLock::new() }; Editor::ALL.len()];
 
 /// An editor's schema with none of its own extensions, and with all of them.
 pub(super) struct BuiltIn {
@@ -15,14 +14,12 @@ pub(super) struct BuiltIn {
 
 impl BuiltIn {
     pub fn of(editor: Editor) -> &'static Self {
-        match editor {
-            Editor::Tiptap => &TIPTAP,
-            Editor::BlockNote => &BLOCKNOTE,
-        }
+        PARSED[editor as usize].get_or_init(|| Self::parse(editor))
     }
 
     fn parse(editor: Editor) -> Self {
         let mut full: Spec = serde_json::from_str(editor.names().schema).expect("the built-in schemas are valid");
+        full.editor = (full.editor() != editor).then_some(editor);
         full.derive();
         let (mut stock, extensions) = (full.clone(), editor.names().extensions.concat());
         stock.nodes.retain(|name, _| !extensions.contains(&name.as_str()));

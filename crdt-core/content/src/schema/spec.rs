@@ -20,6 +20,9 @@ pub(super) const MAX_TYPES: usize = 256;
     "marks": {"bold": {}},
 })))]
 pub struct Spec {
+    /// Whose types these are. Tiptap's and BlockNote's schemas need not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) editor: Option<Editor>,
     #[serde(default = "default_top_node")]
     pub(super) top_node: String,
     pub(super) nodes: BTreeMap<String, NodeType>,
@@ -43,7 +46,7 @@ pub(super) fn answers_to(name: &str, groups: &str, wanted: &str) -> bool {
 
 impl Spec {
     pub(super) fn editor(&self) -> Editor {
-        if self.has(CONTAINER) { Editor::BlockNote } else { Editor::Tiptap }
+        self.editor.unwrap_or_else(|| if self.has(CONTAINER) { Editor::BlockNote } else { Editor::Tiptap })
     }
 
     /// The name of a document's node.

@@ -7,8 +7,10 @@
 use super::error::LayoutError;
 use super::script::Script;
 use crate::items::{ItemId, ItemSlot, ItemToken, YElement, YText};
+use rand::Rng;
 use std::sync::Arc;
 use yfork_content::{Attrs, Child, Editor, Node, Schema};
+use yfork_yjs::history::Past;
 use yrs::{BranchID, Doc, StateVector, StickyIndex, TransactionMut};
 
 /// How one editor uses Yjs.
@@ -18,11 +20,14 @@ pub trait Layout: Sync {
     /// The root that the editor binds to unless the app names another.
     fn default_fragment(&self) -> &'static str;
 
-    /// Whether a root that begins with an element of this name can be this editor's.
-    fn detect(&self, first_element: &str) -> bool;
-
     /// The blocks of a root, which need not exist. The tree holds a transaction, so drop it before any write.
     fn open<'doc>(&'static self, doc: &'doc Doc, fragment: &str) -> Box<dyn BlockTree + 'doc>;
+
+    /// The children of the document's top node, from a stored log. It is what [`BlockTree::read_all`] gives.
+    fn read_stored(&self, past: &Past, fragment: &str) -> Result<Vec<Child>, LayoutError>;
+
+    /// A whole new document as a Yjs update, with the defaults and ids that its editor would have written.
+    fn encode(&self, top: &Node, schema: &Schema, fragment: &str, rng: &mut dyn Rng) -> Vec<u8>;
 
     fn write(&self, txn: &mut TransactionMut, script: Script);
 

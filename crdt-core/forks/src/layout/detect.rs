@@ -3,18 +3,17 @@
 use super::blocknote::BLOCKNOTE;
 use super::contract::Layout;
 use super::error::{LayoutError, MAX_FRAGMENT_BYTES};
+use super::recognize::{RootKind, recognize};
 use super::tiptap::TIPTAP;
+use super::types::{LiveTypes, SharedTypes};
 use std::collections::BTreeMap;
 use yfork_content::Editor;
-use yrs::{Doc, ReadTxn, Transact, XmlFragment, XmlOut};
-
-/// Every layout, in the order in which they are asked whether a root is theirs.
-static LAYOUTS: [&dyn Layout; 2] = [&BLOCKNOTE, &TIPTAP];
+use yrs::Doc;
 
 /// Where an editor keeps its content in a Y.Doc.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Root {
-    /// The name of the Y.XmlFragment.
+    /// The name of the root. For JSON, an empty name stands for every root.
     pub fragment: String,
     /// Whose layout it has.
     pub editor: Editor,
@@ -24,18 +23,21 @@ pub fn layout_of(editor: Editor) -> &'static dyn Layout {
     match editor {
         Editor::Tiptap => &TIPTAP,
         Editor::BlockNote => &BLOCKNOTE,
+        Editor::Text => &TIPTAP,
+        Editor::Json => &TIPTAP,
+        Editor::Lexical | Editor::Slate => &TIPTAP,
     }
+}
+
+/// Refuses an editor that has no layout of its own.
+pub fn require_layout(editor: Editor, fragment: &str) -> Result<(), LayoutError> {
+    let has_layout = layout_of(editor).editor() == editor;
+    has_layout.then_some(()).ok_or_else(|| LayoutError::Unsupported(fragment.to_owned(), "another editor's content"))
 }
 
 /// Finds the editor's content. What the caller leaves open follows the document, and is Tiptap's where that is empty.
 pub fn locate(doc: &Doc, fragment: Option<&str>, editor: Option<Editor>) -> Result<Root, LayoutError> {
-    let txn = doc.transact();
-    let detect = |(name, _)| {
-        let root = txn.get_xml_fragment(name).filter(|root| root.len(&txn) > 0)?;
-        let first = root.first_child().and_then(XmlOut::into_xml_element);
-        Some((name, first.and_then(|first| editor_of(first.tag()))))
-    };
-    choose(txn.root_refs().filter_map(detect).collect(), fragment, editor)
+    choose(&LiveTypes::new(doc), fragment, editor)
 }
 
 /// The root that the editor binds to unless the app names another.
@@ -49,31 +51,76 @@ pub fn is_title(root: &str) -> bool {
     root.contains("title") || matches!(root.as_str(), "heading" | "headline" | "header" | "subject" | "name")
 }
 
-/// The editor whose roots begin with an element of this name.
-pub fn editor_of(first_element: &str) -> Option<Editor> {
-    LAYOUTS.iter().find(|layout| layout.detect(first_element)).map(|layout| layout.editor())
+/// Picks a root, and refuses one whose layout is not supported.
+pub fn choose(types: &impl SharedTypes, fragment: Option<&str>, editor: Option<Editor>) -> Result<Root, LayoutError> {
+    let wanted = types.roots().into_iter().filter(|(name, _)| fragment.is_none_or(|fragment| fragment == name));
+    let kinds = wanted.filter_map(|(name, root)| recognize(types, &name, root).map(|kind| (name, kind)));
+    let kinds = BTreeMap::from_iter(kinds);
+    let (fragment, named) = match fragment {
+        Some(name) if name.len() > MAX_FRAGMENT_BYTES => return Err(LayoutError::LongFragment),
+        Some(name) => (name.to_owned(), editor),
+        None => likeliest(&kinds, editor)?,
+    };
+    let unsupported = |what| Err(LayoutError::Unsupported(fragment.clone(), what));
+    let editor = match (kinds.get(&fragment), named) {
+        (None, _) => named.unwrap_or(Editor::Tiptap),
+        (Some(RootKind::InlineXml), Some(Editor::Slate)) => Editor::Slate,
+        (Some(RootKind::InlineXml), _) => return unsupported("text that is in no block"),
+        (Some(RootKind::Quill), _) => return unsupported("Quill's formatted text"),
+        (Some(RootKind::LexicalV2), _) => return unsupported("Lexical's second, experimental layout"),
+        (Some(RootKind::Yjs14), _) => return Err(LayoutError::Yjs14),
+        (Some(&RootKind::Of(found)), _) if named.is_none_or(|named| named == found) => found,
+        (Some(RootKind::Of(_)), _) => return Err(LayoutError::WrongEditor(fragment)),
+    };
+    require_layout(editor, &fragment)?;
+    Ok(Root { fragment, editor })
 }
 
-/// Picks a root, given those that are not empty, each with its editor if it has one.
-pub fn choose(
-    roots: BTreeMap<&str, Option<Editor>>,
-    fragment: Option<&str>,
+/// The root that holds the document's body, and its editor if that is known apart from the root.
+fn likeliest(
+    kinds: &BTreeMap<String, RootKind>,
     editor: Option<Editor>,
-) -> Result<Root, LayoutError> {
-    let mut xml: Vec<&str> = roots.iter().filter(|root| root.1.is_some()).map(|root| *root.0).collect();
-    if !xml.iter().all(|name| is_title(name)) {
-        xml.retain(|name| !is_title(name));
+) -> Result<(String, Option<Editor>), LayoutError> {
+    let named = editor.map(RootKind::Of);
+    let mut roots = Vec::from_iter(kinds.iter().map(|(name, kind)| (name.as_str(), *kind)));
+    // An empty editor beside an app's own data is still that editor's document.
+    roots.retain(|root| named.is_none_or(|named| Genre::of(named) == Genre::of(root.1)));
+    prefer(&mut roots, |root| Genre::of(root.1) == Genre::Rich);
+    prefer(&mut roots, |root| !is_title(root.0));
+    prefer(&mut roots, |root| Genre::of(root.1) == Genre::Plain);
+    prefer(&mut roots, |root| root.1 != RootKind::InlineXml);
+    prefer(&mut roots, |root| Some(root.1) == named);
+    match roots[..] {
+        [] if editor == Some(Editor::Json) => Ok((String::new(), editor)),
+        [] => Ok((default_fragment(editor).to_owned(), editor)),
+        [(_, RootKind::Of(Editor::Json)), ..] => Ok((String::new(), Some(Editor::Json))),
+        [(name, RootKind::InlineXml), ..] if is_title(name) => Ok((default_fragment(editor).to_owned(), editor)),
+        [(name, _)] => Ok((name.to_owned(), editor)),
+        _ => Err(LayoutError::AmbiguousFragment(roots.iter().map(|root| root.0.to_owned()).collect())),
     }
-    let fragment = match (fragment, &xml[..]) {
-        (Some(name), _) if name.len() > MAX_FRAGMENT_BYTES => return Err(LayoutError::LongFragment),
-        (Some(name), _) | (None, &[name]) => name.to_owned(),
-        (None, []) => default_fragment(editor).to_owned(),
-        (None, _) => return Err(LayoutError::AmbiguousFragment(xml.into_iter().map(str::to_owned).collect())),
-    };
-    match (roots.get(fragment.as_str()), editor) {
-        (Some(None), _) => Err(LayoutError::NotXml(fragment)),
-        (Some(&Some(found)), Some(named)) if found != named => Err(LayoutError::WrongEditor(fragment)),
-        (Some(&Some(editor)), _) => Ok(Root { fragment, editor }),
-        (None, named) => Ok(Root { fragment, editor: named.unwrap_or(Editor::Tiptap) }),
+}
+
+/// Keeps only the roots that pass a test, if any does.
+fn prefer(roots: &mut Vec<(&str, RootKind)>, test: impl Fn(&(&str, RootKind)) -> bool) {
+    if roots.iter().any(&test) {
+        roots.retain(test);
+    }
+}
+
+/// Apps keep plain text and data beside rich text, and data beside plain text. The richest root is the document.
+#[derive(Clone, Copy, PartialEq)]
+enum Genre {
+    Rich,
+    Plain,
+    Data,
+}
+
+impl Genre {
+    fn of(kind: RootKind) -> Self {
+        match kind {
+            RootKind::Of(Editor::Json) => Self::Data,
+            RootKind::Of(Editor::Text) | RootKind::Quill | RootKind::InlineXml => Self::Plain,
+            RootKind::Of(_) | RootKind::LexicalV2 | RootKind::Yjs14 => Self::Rich,
+        }
     }
 }

@@ -1,9 +1,9 @@
-//! Reads a whole document, from a Y.Doc or from a stored log.
+//! Whole documents: read from a Y.Doc or from a stored log, and written as one update.
 
-use super::detect::{Root, choose, editor_of, layout_of};
+use super::detect::{Root, choose, layout_of};
 use super::error::LayoutError;
-use super::xml::{first_stored_element, read_stored};
-use yfork_content::{Editor, Node};
+use rand::Rng;
+use yfork_content::{Editor, Node, Schema};
 use yfork_yjs::history::Past;
 use yrs::Doc;
 
@@ -17,8 +17,12 @@ pub fn read(doc: &Doc, root: &Root) -> Result<Node, LayoutError> {
 
 /// Finds the editor's content as [`locate`](super::locate) does, and reads it as [`read`] does.
 pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) -> Result<(Root, Node), LayoutError> {
-    let detect = |name| Some((name, first_stored_element(past, name)?.and_then(editor_of)));
-    let root = choose(past.root_names().filter_map(detect).collect(), fragment, editor)?;
-    let children = read_stored(past, &root.fragment)?;
+    let root = choose(past, fragment, editor)?;
+    let children = layout_of(root.editor).read_stored(past, &root.fragment)?;
     Ok((root, Node { children, ..Node::new(TOP_NODE) }))
+}
+
+/// Encodes a document that was read, with the defaults and ids that its editor would have written.
+pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -> Vec<u8> {
+    layout_of(schema.editor()).encode(top, schema, fragment, rng)
 }

@@ -1,8 +1,8 @@
 //! How editors keep a document in a Y.Doc. Each has a layout, and nothing outside this folder knows a tag name.
 //!
-//! `contract` says what a layout does, and `detect` finds the right one. A new editor gets a module beside `tiptap`
-//! and `blocknote`, and a line in `detect`. Those two are dialects of the XML that y-prosemirror writes, so they share
-//! `xml`.
+//! `contract` says what a layout does. `recognize` tells what wrote each root, and `detect` picks a root and its layout.
+//! A new editor gets a module, and a line in each of those two. `tiptap` and `blocknote` are dialects of the XML that
+//! y-prosemirror writes, so they share `xml`.
 
 mod blocknote;
 mod contract;
@@ -10,15 +10,16 @@ mod detect;
 mod document;
 mod editor_ids;
 mod error;
+mod recognize;
 mod script;
 mod tiptap;
+mod types;
 mod xml;
 
 pub(crate) use contract::{BlockTree, Detail, Gap, Layout, Outer, Rearrangement, Shallow};
 pub(crate) use detect::layout_of;
-pub use detect::{Root, default_fragment, is_title, locate};
-pub use document::{read, read_past};
+pub use detect::{Root, default_fragment, is_title, locate, require_layout};
+pub use document::{encode, read, read_past};
 pub(crate) use editor_ids::{ID_ATTR, complete, editor_id, give_ids, random_id, renew_ids, set_ids};
 pub use error::LayoutError;
 pub(crate) use script::{Insertion, Script};
-pub use xml::encode;

@@ -1,6 +1,7 @@
 //! Forks through their public API, with a yrs teammate and a yrs viewer.
 
 mod changes;
+mod detection;
 mod laws;
 mod memory;
 mod model;

@@ -37,7 +37,7 @@ pub struct Read {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LayoutInput {
-    /// Only when an error asks for it: tiptap or blocknote.
+    /// Only when an error asks for it.
     #[schemars(with = "Option<String>")]
     editor: Option<Editor>,
     /// Only when an error asks for it: the name of the document's XML root.

@@ -226,6 +226,6 @@ fn is_sqlite(file: &Path) -> std::io::Result<bool> {
     Ok(header == b"SQLite format 3\0")
 }
 
-fn parse_editor(text: &str) -> Result<Editor, &'static str> {
-    serde_json::from_value(text.to_ascii_lowercase().into()).map_err(|_| "the editor is tiptap or blocknote")
+fn parse_editor(text: &str) -> Result<Editor, String> {
+    serde_json::from_value(text.to_ascii_lowercase().into()).map_err(|_| format!("the editor is {}", Editor::CHOICES))
 }

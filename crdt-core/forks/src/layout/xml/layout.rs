@@ -1,11 +1,16 @@
 //! The layout that a dialect of XML gives.
 
 use super::dialect::{Dialect, XmlLevel};
+use super::encode::encode;
+use super::stored::read_stored;
 use super::tree::XmlTree;
 use super::write::write;
 use crate::layout::contract::{BlockTree, Layout};
+use crate::layout::error::LayoutError;
 use crate::layout::script::Script;
-use yfork_content::{Child, Editor, Node};
+use rand::Rng;
+use yfork_content::{Child, Editor, Node, Schema};
+use yfork_yjs::history::Past;
 use yrs::{Doc, TransactionMut};
 
 pub struct XmlLayout(pub Dialect);
@@ -19,12 +24,16 @@ impl Layout for XmlLayout {
         self.0.fragment
     }
 
-    fn detect(&self, first_element: &str) -> bool {
-        self.0.list.is_none_or(|list| list == first_element)
-    }
-
     fn open<'doc>(&'static self, doc: &'doc Doc, fragment: &str) -> Box<dyn BlockTree + 'doc> {
         Box::new(XmlTree::new(doc, fragment, &self.0))
+    }
+
+    fn read_stored(&self, past: &Past, fragment: &str) -> Result<Vec<Child>, LayoutError> {
+        read_stored(past, fragment)
+    }
+
+    fn encode(&self, top: &Node, schema: &Schema, fragment: &str, mut rng: &mut dyn Rng) -> Vec<u8> {
+        encode(top, schema, fragment, &mut rng)
     }
 
     fn write(&self, txn: &mut TransactionMut, script: Script) {

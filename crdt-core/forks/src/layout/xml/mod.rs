@@ -10,6 +10,4 @@ mod tree;
 mod write;
 
 pub use dialect::{Dialect, XmlLevel};
-pub use encode::encode;
 pub use layout::XmlLayout;
-pub use stored::{first_stored_element, read_stored};

@@ -1,22 +1,13 @@
 //! Copies XML content out of a stored log, as `reader` does out of a Y.Doc.
 
 use super::repeats::MarkRepeats;
-use crate::items::to_json;
 use crate::layout::error::LayoutError;
-use serde_json::Value;
+use crate::layout::types::{attribute, format};
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
+use yfork_yjs::codec::Reader;
 use yfork_yjs::codec::block::Kind;
-use yfork_yjs::codec::{Reader, json};
 use yfork_yjs::history::{Owner, Past, Piece};
-use yrs::Any;
-use yrs::encoding::read::Cursor;
 use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
-
-/// The name of a root's first child, if that is an element. An empty root gives none at all.
-pub fn first_stored_element<'a>(past: &'a Past, root: &str) -> Option<Option<&'a str>> {
-    let (_, pieces) = past.lists(past.root(root)?).find(|(key, _)| key.is_none())?;
-    pieces.filter(|piece| piece.alive && piece.kind != Kind::Format).map(element_name).next()
-}
 
 /// The children of a root.
 pub fn read_stored(past: &Past, root: &str) -> Result<Vec<Child>, LayoutError> {
@@ -71,29 +62,4 @@ fn add_text(past: &Past, owner: Owner, node: &mut Node, pool: &mut AttrsPool) ->
         }
     }
     Ok(())
-}
-
-/// Sets a mark, or ends it.
-fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
-    let mut reader = Reader::new(content);
-    let (key, text) = (reader.string().ok()?, reader.string().ok()?);
-    match Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))) {
-        Ok(Any::Null) => marks.remove(key),
-        value => {
-            marks.insert(key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it)))
-        }
-    };
-    Some(())
-}
-
-/// The value that the last piece under a key gives it.
-fn attribute(piece: &Piece) -> Option<Value> {
-    let mut cursor = Cursor::new(&piece.content);
-    let value = match piece.kind {
-        _ if !piece.alive => None,
-        Kind::Values => std::iter::from_fn(|| Any::decode(&mut cursor).ok()).last(),
-        Kind::Binary => Reader::new(&piece.content).bytes().ok().map(Any::from),
-        _ => None,
-    };
-    Some(to_json(&value?)).filter(|value| !value.is_null())
 }

@@ -1,0 +1,71 @@
+//! The shared types of a Y.Doc.
+
+use super::view::{Entry, SharedTypes, TypeKind};
+use crate::items::{ItemId, TextRun, to_json, units};
+use serde_json::Value;
+use std::cell::{OnceCell, RefCell};
+use yfork_content::{Attrs, Marks};
+use yrs::branch::BranchPtr;
+use yrs::types::TypeRef;
+use yrs::{Any, BranchID, Doc, IdSet, Map, MapRef, Out, ReadTxn, Snapshot, Text, TextRef, Transact, TransactionMut};
+
+/// An open view of a document. It writes nothing, but yrs shows item ids only to a write transaction.
+pub struct LiveTypes<'doc> {
+    txn: RefCell<TransactionMut<'doc>>,
+    everything: OnceCell<Snapshot>,
+}
+
+impl<'doc> LiveTypes<'doc> {
+    pub fn new(doc: &'doc Doc) -> Self {
+        Self { txn: RefCell::new(doc.transact_mut()), everything: OnceCell::new() }
+    }
+}
+
+impl SharedTypes for LiveTypes<'_> {
+    type Type = BranchPtr;
+
+    fn roots(&self) -> Vec<(String, BranchPtr)> {
+        let txn = self.txn.borrow();
+        txn.root_refs().filter_map(|(name, _)| Some((name.to_owned(), BranchID::get_root(&*txn, name)?))).collect()
+    }
+
+    fn attrs(&self, of: BranchPtr) -> Attrs {
+        let value = |out| if let Out::Any(any) = out { to_json(&any) } else { Value::Null };
+        MapRef::from(of).iter(&*self.txn.borrow()).map(|(key, out)| (key.to_owned(), value(out))).collect()
+    }
+
+    fn entries(&self, of: BranchPtr) -> Vec<Entry<BranchPtr>> {
+        let mut txn = self.txn.borrow_mut();
+        // Against an empty snapshot every live item is "added", and an added item comes with its id.
+        let everything = self.everything.get_or_init(|| Snapshot::new(txn.state_vector(), IdSet::new()));
+        let chunks = TextRef::from(of).diff_range(&mut txn, Some(everything), Some(&Snapshot::default()), |it| it.id);
+        let (mut entries, mut shown, mut next) = (Vec::with_capacity(chunks.len()), 0, None);
+        for chunk in chunks {
+            let (Out::Any(Any::String(text)), Some(start)) = (&chunk.insert, chunk.ychange.map(ItemId::from)) else {
+                entries.push(chunk.insert.try_branch().map_or(Entry::Embed, |branch| nested(branch.into())));
+                shown += 1;
+                continue;
+            };
+            let formats = chunk.attributes.iter().flat_map(|formats| formats.iter());
+            let marks: Marks = formats.map(|(key, value)| (key.to_string(), to_json(value))).collect();
+            match entries.last_mut() {
+                Some(Entry::Run(last)) if next == Some(start) && last.marks == marks => last.text.push_str(text),
+                _ => entries.push(Entry::Run(TextRun { start, text: text.to_string(), marks })),
+            }
+            let length = units(text);
+            (shown, next) = (shown + length, Some(start.plus(length)));
+        }
+        entries.extend((shown < of.len()).then_some(Entry::Values));
+        entries
+    }
+}
+
+fn nested(branch: BranchPtr) -> Entry<BranchPtr> {
+    let kind = match branch.type_ref() {
+        TypeRef::Map => TypeKind::Map,
+        TypeRef::XmlText => TypeKind::XmlText,
+        TypeRef::XmlElement(name) => TypeKind::XmlElement(name.clone()),
+        _ => TypeKind::Other,
+    };
+    Entry::Type(ItemId::of(&branch), kind, branch)
+}

@@ -1,0 +1,9 @@
+//! Yjs's shared types as they are stored, whatever editor wrote them, read alike from a Y.Doc and from a stored log.
+
+mod live;
+mod stored;
+mod view;
+
+pub use live::LiveTypes;
+pub use stored::{attribute, format};
+pub use view::{Entry, SharedTypes, TypeKind};

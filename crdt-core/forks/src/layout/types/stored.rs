@@ -1,0 +1,78 @@
+//! The shared types of a stored log.
+
+use super::view::{Entry, SharedTypes, TypeKind};
+use crate::items::{TextRun, to_json};
+use serde_json::Value;
+use yfork_content::{Attrs, Marks};
+use yfork_yjs::codec::block::Kind;
+use yfork_yjs::codec::{Reader, json};
+use yfork_yjs::history::{Owner, Past, Piece};
+use yrs::Any;
+use yrs::encoding::read::Cursor;
+use yrs::types::{TYPE_REFS_MAP, TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
+
+impl SharedTypes for Past<'_> {
+    type Type = Owner;
+
+    fn roots(&self) -> Vec<(String, Owner)> {
+        self.root_names().filter_map(|name| Some((name.to_owned(), self.root(name)?))).collect()
+    }
+
+    fn attrs(&self, of: Owner) -> Attrs {
+        let entries = self.lists(of).filter_map(|(key, pieces)| {
+            let (key, last) = (key?, pieces.last().filter(|piece| piece.alive)?);
+            Some((key.to_owned(), attribute(last).unwrap_or_default()))
+        });
+        entries.collect()
+    }
+
+    fn entries(&self, of: Owner) -> Vec<Entry<Owner>> {
+        let pieces = self.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
+        let mut marks = Marks::new();
+        let entries = pieces.filter(|piece| piece.alive).filter_map(|piece| match piece.kind {
+            Kind::Format => format(&piece.content, &mut marks).and(None),
+            Kind::Text => {
+                let text = String::from_utf8_lossy(&piece.content).into_owned();
+                Some(Entry::Run(TextRun { start: piece.id.into(), text, marks: marks.clone() }))
+            }
+            Kind::Type => Some(Entry::Type(piece.id.into(), type_kind(&piece.content), Owner::Nested(piece.id))),
+            Kind::Embed => Some(Entry::Embed),
+            _ => Some(Entry::Values),
+        });
+        entries.collect()
+    }
+}
+
+fn type_kind(content: &[u8]) -> TypeKind {
+    match content {
+        [TYPE_REFS_MAP] => TypeKind::Map,
+        [TYPE_REFS_XML_TEXT] => TypeKind::XmlText,
+        [TYPE_REFS_XML_ELEMENT, name @ ..] => TypeKind::XmlElement(Reader::new(name).string().unwrap_or("").into()),
+        _ => TypeKind::Other,
+    }
+}
+
+/// Sets a mark, or ends it.
+pub fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
+    let mut reader = Reader::new(content);
+    let (key, text) = (reader.string().ok()?, reader.string().ok()?);
+    match Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))) {
+        Ok(Any::Null) => marks.remove(key),
+        value => {
+            marks.insert(key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it)))
+        }
+    };
+    Some(())
+}
+
+/// The value that the last piece under a key gives it.
+pub fn attribute(piece: &Piece) -> Option<Value> {
+    let mut cursor = Cursor::new(&piece.content);
+    let value = match piece.kind {
+        _ if !piece.alive => None,
+        Kind::Values => std::iter::from_fn(|| Any::decode(&mut cursor).ok()).last(),
+        Kind::Binary => Reader::new(&piece.content).bytes().ok().map(Any::from),
+        _ => None,
+    };
+    Some(to_json(&value?)).filter(|value| !value.is_null())
+}

@@ -1,0 +1,38 @@
+//! What can be asked of a shared type without knowing its editor.
+
+use crate::items::{ItemId, TextRun};
+use std::sync::Arc;
+use yfork_content::Attrs;
+
+/// The shared types of one state of a document.
+pub trait SharedTypes {
+    type Type: Copy;
+
+    /// The roots that hold an item, or once did.
+    fn roots(&self) -> Vec<(String, Self::Type)>;
+
+    /// The values under a type's keys. A shared type under a key reads as null.
+    fn attrs(&self, of: Self::Type) -> Attrs;
+
+    /// What a type's sequence holds, in order.
+    fn entries(&self, of: Self::Type) -> Vec<Entry<Self::Type>>;
+}
+
+/// A part of a type's sequence.
+pub enum Entry<T> {
+    Run(TextRun),
+    Type(ItemId, TypeKind, T),
+    /// JSON inside a text.
+    Embed,
+    /// Plain values of an array. A Y.Doc does not show where they are, so it gives one entry for all of them, last.
+    Values,
+}
+
+/// The kind of a nested type. An update does not say what kind a root is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TypeKind {
+    Map,
+    XmlText,
+    XmlElement(Arc<str>),
+    Other,
+}
