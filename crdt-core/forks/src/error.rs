@@ -39,6 +39,9 @@ pub enum ForkError {
     /// These suggestions collide with someone's edit.
     #[error("someone changed what {} would change; rebase, reject or skip the stale suggestions", .0.join(", "))]
     Stale(Vec<String>),
+    /// The change cannot take the new text, for this reason.
+    #[error("`{0}` cannot be amended: {1}")]
+    CannotAmend(String, String),
     /// An editor would delete what the accept was to write.
     #[error("nothing was accepted, because your editor could not show the suggestion `{0}`: {1}")]
     DoesNotFit(String, SchemaError),
@@ -64,7 +67,7 @@ impl ForkError {
         match self {
             Self::UnknownFork => "not_found",
             Self::Layout(LayoutError::AmbiguousFragment(_) | LayoutError::AmbiguousEditor) => "ambiguous",
-            Self::Layout(LayoutError::LongFragment) => "invalid_request",
+            Self::Layout(LayoutError::LongFragment) | Self::CannotAmend(..) => "invalid_request",
             Self::Layout(_) | Self::DoesNotFit(..) => "unsupported",
             Self::InvalidSelection(_) => "invalid_selection",
             Self::UnknownBlock(_) => "unknown_block",

@@ -188,6 +188,16 @@ impl<'a> Fork<'a> {
         Ok(rebased)
     }
 
+    /// Replaces the plain text that a change inserts, and gives its new id. One that is left with nothing to do is
+    /// rejected, and has none.
+    pub fn amend(&mut self, change: &str, after: &str) -> Result<Option<String>, ForkError> {
+        self.choose(Some(&[change.to_owned()]), None)?;
+        let room = self.max_weight().saturating_sub(self.loaded.state.weight());
+        let amended = accept::amend(change, after, &mut self.loaded.state, &self.blocks, room)?;
+        self.loaded.state.commit();
+        Ok(amended)
+    }
+
     /// Also gives the ids that an earlier accept has merged, and the script with the types that it will change.
     pub(crate) fn prepare_accept(&mut self, options: &AcceptOptions) -> Result<Preparation, ForkError> {
         let Choice { live, done } = self.choose(options.ids, Some(Status::Accepted))?;

@@ -1,8 +1,9 @@
-//! Settling suggestions: accepting, rejecting and rebasing them, and proposing the inverse of an accept.
+//! Settling suggestions: accepting, rejecting, amending and rebasing them, and proposing the inverse of an accept.
 //!
 //! An accept has three steps. `prepare` plans the chosen changes over the document and checks them, the layout writes
 //! the resulting script in one transaction, and `settle` maps what stays in the fork and inverts what went.
 
+mod amend;
 mod choice;
 mod erase;
 mod prepare;
@@ -12,6 +13,7 @@ mod script;
 mod settle;
 mod sites;
 
+pub use amend::amend;
 pub use choice::Choice;
 pub use erase::forget_removed_text;
 pub use prepare::{PreparedAccept, prepare};

@@ -46,6 +46,7 @@ pub fn rebase(names: Vec<String>, fork: &mut OpenFork, blocks: &Blocks, rng: &mu
         {
             // It is still the work of the same run, which matters to a retry.
             suggestion.number = number;
+            suggestion.inherit_amendments(&stale, fork.schema.get());
             let is_single = was_change && suggestion.changes().len() == 1;
             result.push(if is_single { change_name(&suggestion.id, ChangeId::FIRST) } else { suggestion.id.clone() });
             fork.suggestions.insert(suggestion);
@@ -113,7 +114,7 @@ fn propose_again(
 }
 
 /// A block as it is now, if it can be edited.
-fn read_today(block: ItemId, fork: &mut OpenFork, blocks: &Blocks) -> Option<Arc<SeenBlock>> {
+pub(super) fn read_today(block: ItemId, fork: &mut OpenFork, blocks: &Blocks) -> Option<Arc<SeenBlock>> {
     let block = blocks.read_items(block).ok()?;
     fork.schema.admit(&block.to_node()).ok()?;
     Some(Arc::new(SeenBlock { block, at: blocks.now() }))

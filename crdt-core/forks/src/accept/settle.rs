@@ -15,6 +15,8 @@ use std::sync::Arc;
 pub struct Inverse {
     /// The ids of the blocks that it changed.
     pub blocks: Vec<String>,
+    /// Whether a reviewer had reworded any of what was accepted.
+    pub is_amended: bool,
     /// The changes of each suggestion that a revert proposes.
     pub suggestions: Vec<Vec<Change>>,
 }
@@ -60,6 +62,7 @@ fn settle_part(
     let added = now.filter(|_| suggestion.target().is_none());
     inverse.blocks.push(added.map_or_else(|| suggestion.block.clone(), |block| blocks.id_of_new(block)));
     inverse.suggestions.push(inverted);
+    inverse.is_amended |= part.changes.iter().any(|change| suggestion.amended.contains(&change.number));
 
     // If a person's edit was merged in, the writer does not know the block as it now is.
     let is_known = part.rewrite.as_ref().is_none_or(|rewrite| {

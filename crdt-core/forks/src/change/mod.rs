@@ -24,7 +24,7 @@ pub use diff::{Differ, closest};
 pub use edit::{Edit, Extent, HeldContent, Put};
 pub use fingerprint::Fingerprint;
 pub use mapping::{Mapping, SeenBlock};
-pub use patch::{ChangeId, Patch, Reshape};
+pub use patch::{ChangeId, Hunk, Patch, Reshape};
 pub use pieces::{ChildPlan, ElementPlan, apply};
 pub use placement::{Beyond, BlockAnchor, Order, Placement};
 pub use plan::{Plan, Rewrite};

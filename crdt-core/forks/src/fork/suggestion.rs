@@ -6,7 +6,7 @@ use crate::change::{Action, Change, ChangeId, Placement, Plan, SeenBlock, Stale,
 use crate::items::{ItemId, Weight};
 use crate::shared::Blocks;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use yfork_content::{Node, Schema};
 
@@ -23,6 +23,8 @@ pub struct Suggestion {
     /// Those that are not settled, in order of id. They are edits of one block, or one change of another kind.
     changes: Vec<Change>,
     settled: BTreeMap<ChangeId, Status>,
+    /// The numbers of the changes that hold a reviewer's own words.
+    pub amended: BTreeSet<u32>,
     /// Its operation is still arriving.
     is_writing: bool,
     planned: RefCell<Option<Arc<Planned>>>,
@@ -52,12 +54,33 @@ pub struct Settled {
 impl Suggestion {
     /// None if there are no changes. It gets its number when it joins a fork.
     pub fn new(id: String, block: String, changes: Vec<Change>) -> Option<Self> {
-        let (settled, planned) = (BTreeMap::new(), RefCell::default());
-        (!changes.is_empty()).then_some(Self { id, number: 0, block, changes, settled, is_writing: false, planned })
+        let (settled, amended, planned) = (BTreeMap::new(), BTreeSet::new(), RefCell::default());
+        (!changes.is_empty()).then_some(Self {
+            id,
+            number: 0,
+            block,
+            changes,
+            settled,
+            amended,
+            is_writing: false,
+            planned,
+        })
     }
 
     pub fn with_settled(self, settled: BTreeMap<ChangeId, Status>) -> Self {
         Self { settled, ..self }
+    }
+
+    /// Notes which changes carry on words that a reviewer wrote into the suggestion that this one replaces.
+    pub fn inherit_amendments(&mut self, earlier: &Self, schema: &Schema) {
+        let amended = earlier.changes.iter().filter(|change| earlier.amended.contains(&change.id.number));
+        let theirs = Vec::from_iter(amended.map(|change| change.texts(schema)));
+        let overlap = |a: &str, b: &str| !a.is_empty() && !b.is_empty() && (a.contains(b) || b.contains(a));
+        for change in self.changes.iter().take_while(|_| !theirs.is_empty()) {
+            let own = change.texts(schema);
+            self.amended
+                .extend(theirs.iter().any(|it| *it == own || overlap(&it.1, &own.1)).then_some(change.id.number));
+        }
     }
 
     pub fn is_writing(&self) -> bool {

@@ -130,7 +130,8 @@ impl Suggestions {
         }
     }
 
-    fn on_block_of(&self, suggestion: &Suggestion) -> Option<&Suggestion> {
+    /// The live suggestion that this one would replace.
+    pub fn on_block_of(&self, suggestion: &Suggestion) -> Option<&Suggestion> {
         suggestion.target().and_then(|block| self.targeting(block)).or_else(|| self.placing(&suggestion.block))
     }
 
@@ -171,6 +172,11 @@ impl Suggestions {
     /// Puts another change in the place of each that a suggestion has, for good. The suggestion keeps its id.
     pub fn revise(&mut self, id: &str, revise: impl FnMut(Change) -> Change) {
         self.amend(id, |suggestion| suggestion.revise(revise));
+    }
+
+    /// Notes that a change now holds a reviewer's own words.
+    pub fn note_amended(&mut self, id: &str, change: ChangeId) {
+        self.amend(id, |suggestion| suggestion.amended.insert(change.number));
     }
 
     /// Changes where a suggestion places its block, for good.

@@ -6,9 +6,11 @@
 mod call;
 mod input;
 mod replace;
+mod splice;
 mod targets;
 mod writer;
 
 pub use call::CallReport;
 pub(crate) use call::ToolCall;
 pub use input::*;
+pub(crate) use splice::with_plain_text;

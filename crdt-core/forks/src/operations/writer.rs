@@ -366,6 +366,9 @@ impl<'a> OperationWriter<'a> {
         }
         if let Some(mut suggestion) = Suggestion::new(id.clone(), block, changes) {
             suggestion.set_writing(self.options.is_unfinished);
+            if let Some(earlier) = self.fork.suggestions.on_block_of(&suggestion) {
+                suggestion.inherit_amendments(earlier, self.schema());
+            }
             self.fork.suggestions.insert(suggestion);
         }
         if self.fork.weight() > self.options.max_weight { Err(OperationError::Full) } else { Ok(id) }

@@ -17,6 +17,9 @@ use yfork_content::{Editor, Schema};
 pub struct Merge {
     layout: StoredRoot,
     blocks: Vec<String>,
+    /// Whether a reviewer reworded any of it.
+    #[serde(default)]
+    pub amended: bool,
     #[serde(flatten)]
     body: MergeBody,
 }
@@ -42,7 +45,12 @@ impl Merge {
     pub(crate) fn new(Root { fragment, editor }: Root, inverse: &Inverse) -> Self {
         let stored = Vec::from_iter(inverse.suggestions.iter().map(|changes| StoredChanges::of(changes)));
         let blocks = inverse.blocks.iter().map(|block| public_id(block)).collect();
-        Self { layout: StoredRoot { fragment, editor }, blocks, body: MergeBody::Format2(encode(&stored)) }
+        Self {
+            layout: StoredRoot { fragment, editor },
+            blocks,
+            amended: inverse.is_amended,
+            body: MergeBody::Format2(encode(&stored)),
+        }
     }
 
     /// The ids of the blocks that the accept changed.

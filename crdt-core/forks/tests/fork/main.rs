@@ -1,5 +1,6 @@
 //! Forks through their public API, with a yrs teammate and a yrs viewer.
 
+mod amend;
 mod changes;
 mod detection;
 mod laws;

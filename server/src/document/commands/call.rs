@@ -8,7 +8,7 @@ use super::command::Command;
 use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 use super::keyed::Keyed;
-use super::review::{Accept, Expire, Rebase, Reject};
+use super::review::{Accept, Amend, Expire, Rebase, Reject};
 use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
 use crate::common::ApiError;
 use crate::document::effect::{Effect, RunId};
@@ -146,6 +146,7 @@ type KeyedOpen = Keyed<Open>;
 type KeyedBeginRun = Keyed<BeginRun>;
 type KeyedTakeResults = Keyed<TakeResults>;
 type KeyedDecideTool = Keyed<DecideTool>;
+type KeyedAmend = Keyed<Amend>;
 type KeyedRebase = Keyed<Rebase>;
 type KeyedNameVersion = Keyed<NameVersion>;
 type KeyedRestore = Keyed<Restore>;
@@ -154,7 +155,7 @@ calls! {
     Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
     Open, GetFork, GetSchema, ReadBlocks, Peek,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
-    Accept, Reject, Rebase, Expire,
+    Accept, Reject, Rebase, Amend, KeyedAmend, Expire,
     KeyedOpen, KeyedBeginRun, KeyedTakeResults, KeyedDecideTool, KeyedRebase, KeyedNameVersion, KeyedRestore,
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::command::Command;
 use super::content::{NameVersion, Restore};
 use super::fork::Open;
-use super::review::{Rebase, Reviewed};
+use super::review::{Amend, Rebase, Reviewed};
 use super::run::{BeginRun, DecideTool, TakeResults};
 use super::version_view::VersionView;
 use crate::document::error::CommandError;
@@ -130,6 +130,16 @@ impl Answered for Rebase {
 
     fn answer(&self) -> fn(&Reviewed) -> (u16, Value) {
         |reviewed| (200, json!({"rebased": reviewed.ids, "fork": null}))
+    }
+}
+
+impl Answered for Amend {
+    fn fork(&self) -> Option<String> {
+        Some(self.fork.clone())
+    }
+
+    fn answer(&self) -> fn(&Reviewed) -> (u16, Value) {
+        |reviewed| (200, json!({"change": reviewed.ids.first(), "fork": null}))
     }
 }
 

@@ -15,6 +15,6 @@ pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 pub use self::keyed::{AnswerKey, Answered, Keyed};
-pub use self::review::{Accept, Expire, Rebase, Reject, Reviewed, UnloadedFork};
+pub use self::review::{Accept, Amend, Expire, Rebase, Reject, Reviewed, UnloadedFork};
 pub use self::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
 pub use self::version_view::VersionView;

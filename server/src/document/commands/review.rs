@@ -105,6 +105,7 @@ impl Accept {
             accepted_at: rfc3339(now),
             blocks: merge.blocks(),
             reverts: state.reverts.clone(),
+            amended: merge.amended,
         };
         let merge = StoredMerge { record: serde_json::to_vec(&merge).expect("a merge is plain JSON"), update };
         Write::Fork(ForkWrite::Merge { doc: state.doc.clone(), id, entry: encode_merge(view), merge })
@@ -158,6 +159,28 @@ impl Command for Rebase {
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Reviewed, CommandError> {
         let ids = shared.fork(&self.fork)?.1.rebase(&self.ids)?;
         Ok(Reviewed { ids, fork: show(shared, &self.fork, transaction)? })
+    }
+}
+
+/// Replaces the text that a change inserts.
+#[derive(Serialize, Deserialize)]
+pub struct Amend {
+    pub fork: String,
+    pub change: String,
+    pub after: String,
+}
+
+impl Command for Amend {
+    /// With the change's new id, unless it has nothing left to do.
+    type Reply = Reviewed;
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Reviewed, CommandError> {
+        let ids = Vec::from_iter(shared.fork(&self.fork)?.1.amend(&self.change, &self.after)?);
+        Ok(Reviewed { ids, fork: show(shared, &self.fork, transaction)? })
+    }
+
+    fn payload_bytes(&self) -> usize {
+        self.after.len()
     }
 }
 

@@ -54,19 +54,23 @@ struct StoredMergeSummary {
     model: Option<String>,
     accepted_at: String,
     blocks: Vec<String>,
+    #[serde(default)]
+    amended: bool,
     reverts: Option<String>,
 }
 
-pub fn encode_merge(MergeView { id, user, name, agent, model, accepted_at, blocks, reverts }: MergeView) -> MergeEntry {
-    let summary = StoredMergeSummary { id, agent, model, accepted_at, blocks, reverts };
+pub fn encode_merge(
+    MergeView { id, user, name, agent, model, accepted_at, blocks, amended, reverts }: MergeView,
+) -> MergeEntry {
+    let summary = StoredMergeSummary { id, agent, model, accepted_at, blocks, amended, reverts };
     let summary = serde_json::to_string(&summary).expect("a merge's summary is plain JSON");
     MergeEntry { user, user_name: name, summary }
 }
 
 pub fn decode_merge(MergeEntry { user, user_name, summary }: MergeEntry) -> Result<MergeView, StoreError> {
-    let StoredMergeSummary { id, agent, model, accepted_at, blocks, reverts } =
+    let StoredMergeSummary { id, agent, model, accepted_at, blocks, amended, reverts } =
         serde_json::from_str(&summary).map_err(|error| StoreError::Damaged(error.to_string()))?;
-    Ok(MergeView { id, user, name: user_name, agent, model, accepted_at, blocks, reverts })
+    Ok(MergeView { id, user, name: user_name, agent, model, accepted_at, blocks, amended, reverts })
 }
 
 /// Declares the stored twin of an enum or a struct of plain fields, with the conversions both ways.

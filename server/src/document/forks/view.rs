@@ -288,6 +288,9 @@ pub struct MergeView {
     pub model: Option<String>,
     pub accepted_at: String,
     pub blocks: Vec<String>,
+    /// Whether a reviewer reworded any of what the model wrote. Left out if not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub amended: bool,
     /// The merge that this one takes back.
     pub reverts: Option<String>,
 }

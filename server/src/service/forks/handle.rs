@@ -11,8 +11,8 @@ use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
 use crate::document::commands::{
-    Accept, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase, Reject, Reviewed,
-    Save, Stop,
+    Accept, Amend, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase, Reject,
+    Reviewed, Save, Stop,
 };
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt};
@@ -183,6 +183,13 @@ impl ForkHandle {
     pub async fn rebase(&self, ids: Vec<String>) -> Result<(Vec<String>, ForkView), ApiError> {
         let Reviewed { ids, fork } = self.change_once(Access::Suggest, Rebase { fork: self.id().into(), ids }).await?;
         Ok((ids, fork))
+    }
+
+    /// Replaces the text that a change inserts, and gives its new id, unless it has nothing left to do.
+    pub async fn amend(&self, change: String, after: String) -> Result<(Option<String>, ForkView), ApiError> {
+        let amend = Amend { fork: self.id().into(), change, after };
+        let Reviewed { mut ids, fork } = self.change_once(Access::Suggest, amend).await?;
+        Ok((ids.pop(), fork))
     }
 
     pub async fn require(&self, access: Access) -> Result<(), ApiError> {

@@ -79,7 +79,7 @@ type StoredStatuses = Vec<(u32, u32, Status)>;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum StoredSuggestion {
-    Live { id: String, number: u64, block: String, changes: StoredChanges, settled: StoredStatuses },
+    Live { id: String, number: u64, block: String, changes: StoredChanges, settled: StoredStatuses, amended: Vec<u32> },
     Settled { number: u64, kind: SuggestionKind, block: String, status: Option<Status>, changes: StoredStatuses },
 }
 
@@ -194,9 +194,9 @@ fn stored_statuses(statuses: &BTreeMap<ChangeId, Status>) -> StoredStatuses {
 
 impl StoredSuggestion {
     fn into_live(self) -> Option<Suggestion> {
-        let Self::Live { id, number, block, changes, settled } = self else { return None };
+        let Self::Live { id, number, block, changes, settled, amended } = self else { return None };
         let mut suggestion = Suggestion::new(id, block, changes.into_changes(None)?)?.with_settled(statuses(settled));
-        suggestion.number = number;
+        (suggestion.number, suggestion.amended) = (number, amended.into_iter().collect());
         Some(suggestion)
     }
 }
@@ -209,6 +209,7 @@ impl From<&Suggestion> for StoredSuggestion {
             block: suggestion.block.clone(),
             changes: StoredChanges::of(suggestion.changes()),
             settled: stored_statuses(suggestion.settled_changes()),
+            amended: suggestion.amended.iter().copied().collect(),
         }
     }
 }

@@ -46,6 +46,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(review::accept))
         .routes(routes!(review::reject))
         .routes(routes!(review::rebase))
+        .routes(routes!(review::amend))
         .routes(routes!(watch))
         .routes(routes!(erasure::erase_user))
 }

@@ -1,4 +1,4 @@
-//! The routes that accept, reject and rebase suggestions.
+//! The routes that accept, reject, rebase and amend suggestions.
 
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
@@ -104,4 +104,34 @@ pub struct Rebased {
 pub async fn rebase(fork: ForkHandle, Json(request): Json<RebaseRequest>) -> Result<Json<Rebased>, ApiError> {
     let (rebased, fork) = fork.rebase(request.suggestions).await?;
     Ok(Json(Rebased { rebased, fork }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AmendRequest {
+    /// The id of a change, or of a suggestion that has only one.
+    change: String,
+    /// The plain text that it is to insert.
+    after: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Amended {
+    /// Its new id. Null if it was left with nothing to do, and so is rejected.
+    change: Option<String>,
+    fork: ForkView,
+}
+
+/// Replace the text that a change inserts
+#[utoipa::path(
+    post, path = "/v1/forks/{id}/amend", operation_id = "amendChange", tag = "Review",
+    request_body = AmendRequest,
+    responses(
+        (status = 200, description = "The change's new id", body = Amended),
+        (status = 409, description = "`stale`, `superseded`, `settled`, `busy` or `closed`", body = Failure),
+    ),
+)]
+pub async fn amend(fork: ForkHandle, Json(request): Json<AmendRequest>) -> Result<Json<Amended>, ApiError> {
+    let (change, fork) = fork.amend(request.change, request.after).await?;
+    Ok(Json(Amended { change, fork }))
 }
