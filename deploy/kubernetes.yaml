@@ -7,8 +7,9 @@ metadata:
   name: yfork
 spec:
   replicas: 3
+  # Nodes of two releases refuse each other, so the old ones all stop first. Editors reconnect by themselves.
   strategy:
-    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+    type: Recreate
   selector:
     matchLabels: { app.kubernetes.io/name: yfork }
   template:

@@ -67,6 +67,11 @@ test('a database that cannot be used is refused with its cause, and never with t
     [`${withPassword}_missing`, 'does not exist'],
     [`${withPassword}?sslmode=require`, 'TLS'],
     [`${withPassword}?sslmode=sometimes`, 'sslmode is'],
+    [`${withPassword}?sslmode=disable&pgbouncer=true`, 'parameter pgbouncer cannot be used'],
+    [`${withPassword}?connect_timeout=soon`, 'parameter connect_timeout cannot be used: invalid value'],
+    [`${withPassword}?sslcert=client.pem`, 'needs both sslcert and sslkey'],
+    [`${withPassword}?sslcert=missing.pem&sslkey=key.pem`, 'cannot read sslcert missing.pem'],
+    [url.replace('postgres@', 'postgres:a?hunter2=b@'), 'write ? in a password as %3F'],
     ['mysql://root:hunter2@127.0.0.1/notes', 'expected a URL'],
   ]
   for (const [target, words] of cases) {

@@ -1,7 +1,7 @@
 // Ports and links on loopback.
 
 import { once } from 'node:events'
-import { type AddressInfo, connect, createServer, type Server } from 'node:net'
+import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { onTestFinished } from 'vitest'
@@ -17,6 +17,21 @@ export async function freePort(): Promise<number> {
   const port = await listenOnFreePort(probe)
   await once(probe.close(), 'close')
   return port
+}
+
+/** A proxy to `port` whose connections can fall silent, as they do when a firewall forgets them. Neither end is told. */
+export async function fragileLink(port: number): Promise<{ port: number; silenceConnections(): void }> {
+  const sockets: Socket[] = []
+  const proxy = createServer((client) => {
+    const upstream = connect(port, '127.0.0.1')
+    client.pipe(upstream).pipe(client)
+    sockets.push(...[client, upstream].map((socket) => socket.on('error', () => {})))
+  })
+  onTestFinished(() => {
+    proxy.close()
+    for (const socket of sockets) socket.destroy()
+  })
+  return { port: await listenOnFreePort(proxy), silenceConnections: () => sockets.forEach((socket) => socket.unpipe()) }
 }
 
 /** A proxy to `port` that passes bytes on at a fixed rate in each direction, until the test ends. Gives its own port. */

@@ -1,7 +1,7 @@
-// A PostgreSQL or a Redis of the test's own, on a free loopback port.
+// A PostgreSQL, a PgBouncer or a Redis of the test's own, on a free loopback port.
 import { type ChildProcess, execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, rmSync } from 'node:fs'
+import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
@@ -80,6 +80,13 @@ export class Postgres extends Service {
     return this.url.replace(/postgres$/, name)
   }
 
+  /** A standby that follows this one. */
+  async startStandby(): Promise<Postgres> {
+    const standby = new Postgres()
+    await run('pg_basebackup', ['--dbname', this.url, '--pgdata', join(standby.folder, 'data'), '--write-recovery-conf', '--checkpoint=fast', '--no-sync'])
+    return standby.start()
+  }
+
   async query(sql: string, url = this.url): Promise<string> {
     return (await run('psql', [url, '-XAtc', sql], { maxBuffer: 1 << 28 })).stdout.trim()
   }
@@ -90,6 +97,37 @@ export class Postgres extends Service {
 
   protected probe(): Promise<unknown> {
     return this.query('SELECT 1')
+  }
+}
+
+export class PgBouncer extends Service {
+  protected readonly crash = 'SIGKILL'
+
+  constructor(
+    private readonly postgres: Postgres,
+    private readonly settings: string[],
+  ) {
+    super()
+  }
+
+  /** The URL that leads to a database through the pooler. */
+  urlFor(url: string): string {
+    return url.replace(/:\d+/, `:${this.port}`)
+  }
+
+  protected command(): string[] {
+    const file = join(this.folder, 'pgbouncer.ini')
+    const databases = ['[databases]', `* = host=127.0.0.1 port=${this.postgres.port} user=postgres`]
+    const own = ['[pgbouncer]', 'listen_addr = 127.0.0.1', `listen_port = ${this.port}`, 'unix_socket_dir =', 'auth_type = any']
+    writeFileSync(file, [...databases, ...own, ...this.settings].join('\n'))
+    chmodSync(this.folder, 0o755)
+    // PgBouncer refuses to run as root.
+    const user = process.getuid?.() === 0 ? ['--user', 'postgres'] : []
+    return [existsSync('/usr/sbin/pgbouncer') ? '/usr/sbin/pgbouncer' : 'pgbouncer', ...user, file]
+  }
+
+  protected probe(): Promise<unknown> {
+    return this.postgres.query('SELECT 1', this.urlFor(this.postgres.url))
   }
 }
 

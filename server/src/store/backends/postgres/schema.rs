@@ -100,7 +100,7 @@ impl StoreSchema {
     }
 
     /// Zero if it holds no store.
-    fn version(&self, db: &dyn Sql) -> Result<usize, StoreError> {
+    pub fn version(&self, db: &dyn Sql) -> Result<usize, StoreError> {
         let tables =
             "SELECT count(*) FROM pg_tables WHERE schemaname = ?1 AND tablename IN ('store_format', 'fork_records')";
         if db.one(tables, params![self.0])? != Some(2_i64) {

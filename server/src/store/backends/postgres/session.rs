@@ -2,31 +2,33 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::error::Error;
+use std::future::pending;
 use std::pin::pin;
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
-use tokio::runtime::{Builder, Runtime};
-use tokio::task::AbortHandle;
-use tokio_postgres::error::SqlState;
+use tokio::time::sleep;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Row, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Row, Statement};
 
-use super::dialect;
-use crate::store::error::{StoreError, damaged, unavailable};
+use super::connection::{PgResult, PostgresConnection, block_on, failure};
+use super::target::PostgresTarget;
+use super::{dialect, probes};
+use crate::store::error::{StoreError, unavailable};
 use crate::store::sql::{Param, Sql, Value, Visit};
 
 /// Starts a transaction that writes, whatever the database's default level is.
 pub const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
-/// The longest wait for any one answer.
+/// The longest wait for any one answer, while PostgreSQL is at work on it.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The same in a transaction that goes through the whole store.
 const LONG_PATIENCE: Duration = Duration::from_secs(6 * 3600);
+/// The same for the first answer, before there is a process to ask about.
+const GREETING_PATIENCE: Duration = Duration::from_secs(5);
+/// The slowest link to the database that is not taken for a silent one.
+const SLOWEST_BYTES_PER_SECOND: f64 = 200_000.0;
 /// A statement this large may take seconds to send.
 const LARGE_BYTES: usize = 1 << 20;
 /// Past this many unanswered statements or bytes, the sender waits for the database to catch up.
@@ -38,17 +40,11 @@ const SETTINGS: &str = "
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 ";
 
-/// Connections have a thread of their own, so that a busy server cannot delay its commits.
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("yfork-postgres").enable_all().build();
-    runtime.expect("a thread can be started")
-});
-
-type PgResult<T> = Result<T, tokio_postgres::Error>;
-
 pub struct PostgresSession {
-    client: Arc<Client>,
-    connection: AbortHandle,
+    target: PostgresTarget,
+    connection: PostgresConnection,
+    /// The id of the database's process that serves it.
+    process: u32,
     patience: Cell<Duration>,
     statements: RefCell<HashMap<String, Statement>>,
     /// The answers that have not been read, and the bytes that their statements took.
@@ -56,21 +52,22 @@ pub struct PostgresSession {
 }
 
 impl PostgresSession {
-    pub fn connect(config: &Config, tls: MakeRustlsConnect) -> Result<Self, StoreError> {
-        let (client, connection) = wait(PATIENCE, config.connect(tls))?;
-        let connection = RUNTIME.spawn(connection).abort_handle();
-        let session = Self {
-            client: client.into(),
+    pub fn connect(target: &PostgresTarget) -> Result<Self, StoreError> {
+        let connection = block_on(target.connect())?;
+        let greeting = format!("{}; {SETTINGS}", probes::OWN_PROCESS);
+        let process = wait(GREETING_PATIENCE, pending(), connection.ask(&greeting))?;
+        Ok(Self {
+            target: target.clone(),
             connection,
+            process: process.and_then(|id| id.parse().ok()).unwrap_or_default(),
             patience: Cell::new(PATIENCE),
             statements: RefCell::default(),
             pipelined: RefCell::default(),
-        };
-        session.script(SETTINGS).map(|()| session)
+        })
     }
 
     pub fn is_open(&self) -> bool {
-        !self.client.is_closed()
+        !self.connection.client.is_closed()
     }
 
     /// After an error the session must be dropped, which rolls back.
@@ -97,11 +94,21 @@ impl PostgresSession {
     }
 
     fn wait<T>(&self, answer: impl Future<Output = PgResult<T>>) -> Result<T, StoreError> {
-        wait(self.patience.get(), answer)
+        self.wait_after_sending(0, answer)
+    }
+
+    /// PostgreSQL looks idle while a statement is still on its way, so silence counts only once it must have arrived.
+    fn wait_after_sending<T>(&self, bytes: usize, answer: impl Future<Output = PgResult<T>>) -> Result<T, StoreError> {
+        let silence = async {
+            sleep(Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_PER_SECOND)).await;
+            probes::silence(&self.target, self.process).await;
+        };
+        wait(self.patience.get(), silence, answer)
     }
 
     fn catch_up(&self) -> Result<(), StoreError> {
-        self.pipelined.take().0.into_iter().try_for_each(|answer| self.wait(answer).map(drop))
+        let (answers, bytes) = self.pipelined.take();
+        answers.into_iter().try_for_each(|answer| self.wait_after_sending(bytes, answer).map(drop))
     }
 
     fn prepare(&self, sql: &str, params: &[Param]) -> Result<Statement, StoreError> {
@@ -114,7 +121,8 @@ impl PostgresSession {
             Param::Text(_) => Type::TEXT,
             Param::Blob(_) => Type::BYTEA,
         });
-        let statement = self.wait(self.client.prepare_typed(&dialect::statement(sql), &types.collect::<Vec<_>>()))?;
+        let types = Vec::from_iter(types);
+        let statement = self.wait(self.connection.client.prepare_typed(&dialect::statement(sql), &types))?;
         self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
@@ -127,7 +135,7 @@ impl Sql for PostgresSession {
             // PostgreSQL counts a transaction as idle until a whole statement has arrived.
             self.script(&format!("SET LOCAL idle_in_transaction_session_timeout = {}", PATIENCE.as_millis()))?;
         }
-        let (client, statement, values) = (self.client.clone(), self.prepare(sql, params)?, owned(params));
+        let (client, statement, values) = (self.connection.client.clone(), self.prepare(sql, params)?, owned(params));
         let mut answer = async move { client.execute_raw(&statement, values).await }.boxed();
         // The first poll sends it, which keeps the statements in order.
         if let Some(result) = answer.as_mut().now_or_never() {
@@ -145,8 +153,11 @@ impl Sql for PostgresSession {
     fn each(&self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<(), StoreError> {
         let statement = self.prepare(sql, params)?;
         self.catch_up()?;
-        let mut rows = pin!(self.wait(self.client.query_raw(&statement, owned(params)))?);
-        while let Some(row) = self.wait(rows.next().map(Option::transpose))? {
+        let size = params.iter().map(Param::size).sum();
+        let mut rows =
+            pin!(self.wait_after_sending(size, self.connection.client.query_raw(&statement, owned(params)))?);
+        // PostgreSQL also looks idle while a row of unknown size is on its way here.
+        while let Some(row) = wait(self.patience.get(), pending(), rows.next().map(Option::transpose))? {
             visit((0..row.len()).map(|index| value(&row, index)).collect::<PgResult<_>>().map_err(failure)?)?;
         }
         Ok(())
@@ -154,14 +165,7 @@ impl Sql for PostgresSession {
 
     fn script(&self, sql: &str) -> Result<(), StoreError> {
         self.catch_up()?;
-        self.wait(self.client.batch_execute(&dialect::tables(sql)))
-    }
-}
-
-impl Drop for PostgresSession {
-    /// A connection that waits for an answer would otherwise stay, with its locks.
-    fn drop(&mut self) {
-        self.connection.abort();
+        self.wait(self.connection.client.batch_execute(&dialect::tables(sql)))
     }
 }
 
@@ -187,27 +191,17 @@ fn value(row: &Row, index: usize) -> PgResult<Value> {
     Ok(value.unwrap_or(Value::Null))
 }
 
-fn wait<T>(patience: Duration, answer: impl Future<Output = PgResult<T>>) -> Result<T, StoreError> {
-    let timed = async { tokio::time::timeout(patience, answer).await };
-    let answer = tokio::task::block_in_place(|| RUNTIME.block_on(timed));
-    answer.map_err(|_| unavailable(format!("PostgreSQL did not answer in {patience:?}")))?.map_err(failure)
-}
-
-/// The errors that blame what was written: bad data, a constraint, a full disk, a size limit, or a trigger.
-const REFUSALS: [&str; 5] = ["22", "23", "53100", "54", "P0"];
-
-/// An error's detail may quote a row, so it is left out.
-fn failure(error: tokio_postgres::Error) -> StoreError {
-    match (error.as_db_error(), error.source()) {
-        (Some(refusal), _) if *refusal.code() == SqlState::LOCK_NOT_AVAILABLE => StoreError::Locked,
-        (Some(refusal), _) if [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED].contains(refusal.code()) => {
-            damaged(refusal.message())
+fn wait<T>(
+    patience: Duration,
+    silence: impl Future<Output = ()>,
+    answer: impl Future<Output = PgResult<T>>,
+) -> Result<T, StoreError> {
+    block_on(async {
+        tokio::select! {
+            biased;
+            answer = answer => answer.map_err(failure),
+            () = silence => Err(unavailable("the connection to PostgreSQL has fallen silent")),
+            () = sleep(patience) => Err(unavailable(format!("PostgreSQL did not answer in {patience:?}"))),
         }
-        (Some(refusal), _) if REFUSALS.iter().any(|class| refusal.code().code().starts_with(class)) => {
-            StoreError::Refused(refusal.message().into())
-        }
-        (Some(refusal), _) => unavailable(refusal.message()),
-        (None, Some(cause)) => unavailable(format!("{error}: {cause}")),
-        (None, None) => unavailable(error),
-    }
+    })
 }

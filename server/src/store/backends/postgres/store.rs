@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use parking_lot::Mutex;
 
+use super::probes::require_own_sessions;
 use super::schema::StoreSchema;
 use super::session::{BEGIN, PostgresSession};
 use super::target::PostgresTarget;
@@ -31,7 +32,8 @@ impl Postgres {
     /// Opens or creates the store, and brings its format up to date.
     pub fn open(url: &str, sharing: Sharing) -> Result<Self, StoreError> {
         let target = PostgresTarget::parse(url)?;
-        let schema = target.connect()?.long_transaction(StoreSchema::prepare)?;
+        require_own_sessions(&target)?;
+        let schema = PostgresSession::connect(&target)?.long_transaction(StoreSchema::prepare)?;
         let store = Self::new(target, schema, sharing);
         store.write(|_| Ok(())).map(|()| store)
     }
@@ -39,7 +41,8 @@ impl Postgres {
     /// Opens a store that exists, even while servers have it. Also gives its format.
     pub fn open_to_read(url: &str) -> Result<(Self, usize), StoreError> {
         let target = PostgresTarget::parse(url)?;
-        let (schema, version) = StoreSchema::find(&target.connect()?)?;
+        require_own_sessions(&target)?;
+        let (schema, version) = StoreSchema::find(&PostgresSession::connect(&target)?)?;
         Ok((Self::new(target, schema, Sharing::ReadOnly), format::require_known(version)?))
     }
 
@@ -65,16 +68,21 @@ impl Postgres {
     }
 
     fn connect(&self) -> Result<PostgresSession, StoreError> {
-        let session = self.target.connect()?;
+        let session = PostgresSession::connect(&self.target)?;
         self.schema.enter(&session).map(|()| session)
     }
 
     fn connect_writer(&self) -> Result<PostgresSession, StoreError> {
+        // Whatever ended the writer's last connection may have silenced these too, or left them on a former primary.
+        self.idle.lock().clear();
         let session = self.connect()?;
+        self.end_last_writer(&session)?;
         // A frozen server must not keep the next home of its documents waiting for its row locks.
         session.script("SET idle_in_transaction_session_timeout = '2s'")?;
         let is_shared = self.sharing == Sharing::Cluster;
         self.schema.lock(&session, if is_shared { "pg_advisory_lock_shared" } else { "pg_advisory_lock" })?;
+        // A later yfork may have migrated the store while this one had no connection.
+        format::require_known(self.schema.version(&session)?)?;
         // This waits for a commit of the last connection that is still ending.
         let upsert = "INSERT INTO writers VALUES (?1, 0) ON CONFLICT (id) DO UPDATE SET id = ?1 RETURNING last_ticket";
         let last = session.transaction(BEGIN, |db| <dyn Sql>::one(db, upsert, params![self.writer_id]))?;
@@ -82,11 +90,25 @@ impl Postgres {
         Ok(session)
     }
 
+    /// PostgreSQL may not have noticed that the last connection is gone, and would keep its locks.
+    /// A writer's session holds a lock on `writer_id` only so that it can be found here.
+    fn end_last_writer(&self, db: &dyn Sql) -> Result<(), StoreError> {
+        let end = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1
+            AND (CAST(classid AS BIGINT) << 32 | CAST(objid AS BIGINT)) = ?1";
+        db.execute(end, params![self.writer_id])?;
+        db.execute("SELECT pg_advisory_lock(?1)", params![self.writer_id])
+    }
+
     /// Runs `work` on a connection beside the writer's, which is dropped after any failure.
     fn beside<T>(&self, work: impl FnOnce(&PostgresSession) -> Result<T, StoreError>) -> Result<T, StoreError> {
         let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(PostgresSession::is_open);
         let session = idle.map_or_else(|| self.connect(), Ok)?;
-        let result = work(&session)?;
+        let result = work(&session).inspect_err(|error| {
+            // The others would each take as long to fail.
+            if matches!(error, StoreError::Unavailable(_)) {
+                self.idle.lock().clear();
+            }
+        })?;
         self.idle.lock().push(session);
         Ok(result)
     }

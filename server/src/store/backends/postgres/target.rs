@@ -1,118 +1,121 @@
-//! A database's URL. `sslmode` and `sslrootcert` mean what they do to `psql`.
+//! A database's URL, and connecting to it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::time::timeout;
 use tokio_postgres::Config;
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::session::PostgresSession;
+use super::connection::{PostgresConnection, failure};
+use super::tls;
 use crate::store::error::{StoreError, unavailable};
 
-/// How long an unreachable database takes to be noticed, unless the URL says otherwise.
-const NETWORK_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a host has to let a connection in, unless the URL says otherwise.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const KEEPALIVE_AFTER: Duration = Duration::from_secs(10);
 
+/// Cheap to clone.
+#[derive(Clone)]
 pub struct PostgresTarget {
-    config: Config,
+    hosts: Arc<[Config]>,
     tls: MakeRustlsConnect,
+}
+
+/// Why no connection was made.
+pub enum ConnectError {
+    /// PostgreSQL answered, and said no.
+    Refused(StoreError),
+    Unreachable(StoreError),
+}
+
+impl From<ConnectError> for StoreError {
+    fn from(error: ConnectError) -> Self {
+        let (ConnectError::Refused(cause) | ConnectError::Unreachable(cause)) = error;
+        cause
+    }
 }
 
 impl PostgresTarget {
     pub fn parse(url: &str) -> Result<Self, StoreError> {
         let (address, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
-        let setting =
-            |name| form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value);
-        let is_tls = |pair: &&str| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert=");
-        let others = Vec::from_iter(query.split('&').filter(|pair| !is_tls(pair))).join("&");
-        // The parser's own message may quote a part of the password.
-        let malformed =
-            |_| unavailable("expected a URL such as postgres://user:password@host:5432/yfork?sslmode=verify-full");
-        let mut config: Config = format!("{address}?{others}").parse().map_err(malformed)?;
-        let roots = setting("sslrootcert");
-        let (mode, verifies) = match setting("sslmode").as_deref() {
-            Some("disable") => (SslMode::Disable, false),
-            None | Some("allow" | "prefer") if roots.is_none() => (SslMode::Prefer, false),
-            None | Some("allow" | "prefer" | "require") => (SslMode::Require, roots.is_some()),
-            Some("verify-ca" | "verify-full") => (SslMode::Require, true),
-            Some(_) => return Err(unavailable("sslmode is disable, prefer, require or verify-full")),
+        let parameters = library_parameters(query)?;
+        let (mode, tls) = tls::configure(query)?;
+        let addresses = address_of_each_host(address);
+        let configure = |address: &String| {
+            let mut config: Config = format!("{address}?{parameters}").parse().map_err(|_| malformed())?;
+            let name = config.get_application_name().unwrap_or("yfork").to_owned();
+            config.ssl_mode(mode).application_name(name).keepalives_idle(KEEPALIVE_AFTER);
+            let has_choice = addresses.len() > 1 || config.get_hosts().len() > 1;
+            if has_choice && config.get_target_session_attrs() == TargetSessionAttrs::Any {
+                config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+            }
+            Ok(config)
         };
-        let timeout = config.get_connect_timeout().copied().unwrap_or(NETWORK_TIMEOUT);
-        let name = config.get_application_name().unwrap_or("yfork").to_owned();
-        config.ssl_mode(mode).application_name(name).connect_timeout(timeout).keepalives_idle(NETWORK_TIMEOUT);
-        let roots = verifies.then(|| trusted_roots(roots.as_deref())).transpose()?;
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls(roots).map_err(unavailable)?) })
+        Ok(Self { hosts: addresses.iter().map(configure).collect::<Result<_, StoreError>>()?, tls })
     }
 
-    pub fn connect(&self) -> Result<PostgresSession, StoreError> {
-        PostgresSession::connect(&self.config, self.tls.clone())
+    /// Tries all hosts at once, so that one that is silent costs no time.
+    pub async fn connect(&self) -> Result<PostgresConnection, ConnectError> {
+        let mut attempts: FuturesUnordered<_> = self.hosts.iter().map(|host| self.connect_to(host)).collect();
+        let mut error = ConnectError::Unreachable(malformed());
+        while let Some(attempt) = attempts.next().await {
+            match attempt {
+                Ok(connection) => return Ok(connection),
+                // A refusal, such as of the password, says more than another host's silence.
+                Err(_) if matches!(error, ConnectError::Refused(_)) => {}
+                Err(cause) => error = cause,
+            }
+        }
+        Err(error)
+    }
+
+    async fn connect_to(&self, host: &Config) -> Result<PostgresConnection, ConnectError> {
+        let patience = host.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        match timeout(patience, PostgresConnection::open(host, self.tls.clone())).await {
+            Ok(Ok(connection)) => Ok(connection),
+            Ok(Err(error)) if error.as_db_error().is_some() => Err(ConnectError::Refused(failure(error))),
+            Ok(Err(error)) => Err(ConnectError::Unreachable(failure(error))),
+            Err(_) => Err(ConnectError::Unreachable(unavailable(format!("PostgreSQL did not answer in {patience:?}")))),
+        }
     }
 }
 
-fn trusted_roots(file: Option<&str>) -> Result<RootCertStore, StoreError> {
-    let certificates = match file {
-        None | Some("system") => rustls_native_certs::load_native_certs().certs,
-        Some(file) => CertificateDer::pem_file_iter(file)
-            .and_then(Iterator::collect)
-            .map_err(|error| unavailable(format!("cannot read sslrootcert {file}: {error}")))?,
-    };
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    Ok(roots)
+/// The parser's own message may quote a part of the password.
+fn malformed() -> StoreError {
+    unavailable("expected a URL such as postgres://user:password@host:5432/yfork?sslmode=verify-full")
 }
 
-/// Without roots, the connection is encrypted and the database's identity is not checked.
-fn tls(roots: Option<RootCertStore>) -> Result<ClientConfig, rustls::Error> {
-    let provider = Arc::new(aws_lc_rs::default_provider());
-    let anyone = Arc::new(AnyCertificate(provider.signature_verification_algorithms));
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(match roots {
-        Some(roots) => builder.with_root_certificates(roots).with_no_client_auth(),
-        None => builder.dangerous().with_custom_certificate_verifier(anyone).with_no_client_auth(),
-    })
+/// The query without what `tls` reads. A parameter that is not understood is named.
+fn library_parameters(query: &str) -> Result<String, StoreError> {
+    // The query would then begin inside the password.
+    if query.contains('@') {
+        return Err(unavailable("in the URL, write ? in a password as %3F, and @ in a parameter as %40"));
+    }
+    let mut kept = Vec::new();
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        let name = pair.split('=').next().unwrap_or(pair);
+        if !tls::PARAMETERS.contains(&name) {
+            let unusable =
+                |error| unavailable(format!("the URL's parameter {name} cannot be used: {}", cause_of(error)));
+            format!("postgres://?{pair}").parse::<Config>().map_err(unusable)?;
+            kept.push(pair);
+        }
+    }
+    Ok(kept.join("&"))
 }
 
-#[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
+fn cause_of(error: tokio_postgres::Error) -> String {
+    std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
+}
 
-type Verified<T> = Result<T, rustls::Error>;
-
-impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Verified<ServerCertVerified> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verified<HandshakeSignatureValid> {
-        verify_tls12_signature(message, certificate, signed, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verified<HandshakeSignatureValid> {
-        verify_tls13_signature(message, certificate, signed, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
-    }
+/// `postgres://me@a,b/db` gives `postgres://me@a/db` and `postgres://me@b/db`.
+fn address_of_each_host(address: &str) -> Vec<String> {
+    let Some(after_scheme) = address.find("://").map(|at| at + 3) else { return vec![address.into()] };
+    let (start, rest) = address.split_at(address.find('@').map_or(after_scheme, |at| at + 1));
+    let (hosts, database) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    hosts.split(',').map(|host| format!("{start}{host}{database}")).collect()
 }
