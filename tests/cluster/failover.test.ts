@@ -94,6 +94,26 @@ test('lost mail makes clients sync again', async () => {
   expect(bob.closes.length).toBeGreaterThan(0)
 })
 
+test('mail that cannot be read ends no membership', async () => {
+  const [alice, bob] = [await one.connect('garbage'), await two.connect('garbage')]
+  const members = async () => (await cluster.redis.cli('zrange', 'yfork:nodes', '0', '-1')).split('\n').sort()
+  const before = await members()
+  for (const node of before) await cluster.redis.cli('rpush', `yfork:mail:${node}`, 'not a batch')
+  await expect.poll(() => cluster.nodes.map((node) => node.log.includes('skipped mail'))).toEqual([true, true, true])
+  type(alice, 'still here')
+  await expect.poll(() => textOf(bob)).toBe('still here')
+  expect([await members(), bob.closes]).toEqual([before, []])
+})
+
+test('more mail than one window holds arrives in both directions', async () => {
+  const [alice, bob] = [await one.connect('window'), await two.connect('window')]
+  for (let round = 1; round <= 10; round++) {
+    for (const client of [alice, bob]) type(client, 'x'.repeat(2_000_000))
+    await expect.poll(() => [textOf(alice).length, textOf(bob).length]).toEqual([round * 4_000_000, round * 4_000_000])
+  }
+  expect(bob.closes).toEqual([])
+})
+
 test('without Redis a node is not ready and refuses writes, and it recovers by itself', async () => {
   const [alice, bob] = [await one.connect('outage'), await two.connect('outage')]
   await cluster.redis.kill()

@@ -69,13 +69,17 @@ impl Relay<'_> {
             }
             Letter::Leave(id) if self.peers.remove(&id) => drop(self.leave(id)),
             Letter::Call(mut call) => {
+                let encoded = match call.encode() {
+                    Ok(encoded) => encoded,
+                    Err(error) => return call.refuse(error.into()),
+                };
                 self.unconfirmed_bytes += call.weight();
                 call.begins_run().into_iter().for_each(|(run, _)| link.expect_run_end(run));
                 match call.detach() {
                     responder if responder.is_awaited() => {
-                        link.ask(Asker::Reply(responder), |id| Packet::Call(doc(), call, Some(id)));
+                        link.ask(Asker::Reply(responder), |id| Packet::Call(doc(), encoded, Some(id)));
                     }
-                    _ => link.send(Packet::Call(doc(), call, None)),
+                    _ => link.send(Packet::Call(doc(), encoded, None)),
                 }
             }
             Letter::Flush(_signal) => link.ask(Asker::Done { _signal }, |call| Packet::Flush(doc(), call)),

@@ -64,13 +64,13 @@ impl<T: Send + 'static> Responder<T> {
     }
 }
 
-/// With field names, since replies hold types that leave out fields or flatten them.
-fn encode<T: Serialize>(reply: T) -> Result<Bytes, ApiError> {
-    rmp_serde::to_vec_named(&reply).map(Bytes::from).map_err(ApiError::internal)
+/// With field names, since commands and replies hold types that leave out fields or flatten them.
+fn encode<T: Serialize>(value: T) -> Result<Bytes, ApiError> {
+    rmp_serde::to_vec_named(&value).map(Bytes::from).map_err(ApiError::internal)
 }
 
-fn decode<T: DeserializeOwned>(reply: Bytes) -> Result<T, ApiError> {
-    rmp_serde::from_slice(&reply).map_err(ApiError::internal)
+fn decode<T: DeserializeOwned>(bytes: Bytes) -> Result<T, ApiError> {
+    rmp_serde::from_slice(&bytes).map_err(ApiError::internal)
 }
 
 /// A command that is in the list of calls.
@@ -160,6 +160,15 @@ calls! {
 }
 
 impl Call {
+    /// As it travels between nodes.
+    pub fn encode(&self) -> Result<Bytes, ApiError> {
+        encode(self)
+    }
+
+    pub fn decode(bytes: Bytes) -> Result<Box<Self>, ApiError> {
+        decode(bytes)
+    }
+
     /// The run that it begins, and the call that ends that run if its writer's node is lost.
     pub fn begins_run(&self) -> Option<(RunId, Box<Self>)> {
         let (Self::BeginRun(begin, _) | Self::KeyedBeginRun(Keyed(begin, _), _)) = self else { return None };

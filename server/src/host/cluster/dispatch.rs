@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
@@ -14,16 +13,16 @@ use super::packet::{CallId, Notice, Packet};
 use super::roster::POLL;
 use crate::common::DocName;
 use crate::document::commands::{Call, Responder};
-use crate::document::{CommandError, PeerId};
+use crate::document::{CommandError, PeerId, QUICK_BYTES};
+use crate::host::runtime::run_work;
 use crate::host::socket::Peer;
 
 /// Never waits, so that no document holds up the mail of the others. Edges bound what they have in flight.
-pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &LocalNode) -> anyhow::Result<()> {
-    let payload = |place: usize| payloads.get(place).context("a batch lacks a payload");
+pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &LocalNode) {
     let away = |peer: PeerId| link.ties().away.get(&peer).cloned();
     match packet {
         Packet::Join { peer, doc, user, address, role } => {
-            let guest = Peer::remote(user, Box::new(RemoteSocket { link: link.clone(), peer }), address);
+            let guest = Peer::remote(user, Box::new(RemoteSocket::new(link.clone(), peer)), address);
             let seat = node.join(doc, guest, role);
             link.ties().guests.insert(peer, seat);
         }
@@ -37,18 +36,19 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
             confirm_after(link, call, OptionFuture::from(answered).map(drop));
         }
         Packet::Leave(peer) => drop(link.ties().guests.remove(&peer)),
-        Packet::Call(doc, call, id) => execute(doc, call, id, link, node),
+        Packet::Call(doc, call, id) => match run_work(call.len() / 16 <= QUICK_BYTES, || Call::decode(call)) {
+            Ok(call) => execute(doc, call, id, link, node),
+            Err(error) => id.into_iter().for_each(|id| answer(link, id, Err(error.clone().into()))),
+        },
         Packet::Flush(doc, call) => confirm_after(link, call, node.flush_one(&doc)),
-        Packet::Send(peer, frames) => {
-            if let Some(peer) = away(peer) {
-                peer.send_framed(payload(frames)?);
-            }
-        }
-        Packet::SendLarge(peer, head, body, lane) => {
-            if let Some(peer) = away(peer) {
-                peer.send_large(payload(head)?.clone(), payload(body)?.clone(), lane);
-            }
-        }
+        Packet::Send(peer, frames) => match (away(peer), payloads.get(frames)) {
+            (Some(peer), Some(frames)) => peer.send_framed(frames),
+            (peer, _) => start_afresh(peer),
+        },
+        Packet::SendLarge(peer, head, body, lane) => match (away(peer), payloads.get(head), payloads.get(body)) {
+            (Some(peer), Some(head), Some(body)) => peer.send_large(head.clone(), body.clone(), lane),
+            (peer, ..) => start_afresh(peer),
+        },
         Packet::Close(peer, close) => {
             if let Some(peer) = link.detach(peer) {
                 peer.close(close);
@@ -67,13 +67,17 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
             call.into_iter().for_each(|call| confirm_after(link, call, settled(link.clone())));
         }
     }
-    Ok(())
+}
+
+/// A client that has missed something syncs again.
+fn start_afresh(peers: impl IntoIterator<Item = Peer>) {
+    peers.into_iter().for_each(|peer| peer.close(moving().into()));
 }
 
 /// Ends all that depended on a link.
 pub fn undo(link: &Link, node: &LocalNode) {
     let (left_in_order, ties) = (!link.is_usable(), link.sever());
-    ties.away.into_values().for_each(|peer| peer.close(moving().into()));
+    start_afresh(ties.away.into_values());
     ties.calls.into_values().for_each(|waiter| waiter.answer(Err(interrupted().into())));
     for (run, ending) in ties.runs {
         match ending {

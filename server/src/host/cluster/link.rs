@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, oneshot};
 
+use super::outgoing::OutgoingMail;
 use super::packet::{CallId, MailBatch, Packet};
 use super::roster::NodeId;
 use crate::common::{ApiError, DocName};
@@ -18,29 +19,19 @@ use crate::document::{Close, CommandError, PeerId, RunId};
 use crate::host::mailbox::Seat;
 use crate::host::socket::{Lane, Peer, RemoteWay};
 
-/// A batch is cut after this much, to stay far below the largest value that Redis takes.
-const BATCH_BYTES: usize = 4 << 20;
+/// How much may be queued for one client while its link is congested.
+const BACKLOG_BYTES: usize = 8 << 20;
 
 pub struct Link {
     pub(super) node: NodeId,
     /// Tells the task that sends mail.
     wake: Arc<Notify>,
-    outgoing: Mutex<UnsentMail>,
+    outgoing: Mutex<OutgoingMail>,
     ties: Mutex<Ties>,
     is_broken: AtomicBool,
     is_leaving: AtomicBool,
     /// Each relay holds a clone.
     relays: Arc<()>,
-}
-
-#[derive(Default)]
-struct UnsentMail {
-    batches: Vec<(Vec<Bytes>, Vec<Packet>)>,
-    /// Where each payload is in the last batch, by its address and length.
-    places: FxHashMap<(usize, usize), usize>,
-    /// The size of the last batch.
-    bytes: usize,
-    sent: u64,
 }
 
 /// What must be undone if the link breaks.
@@ -95,15 +86,7 @@ impl Link {
     }
 
     pub fn send(&self, packet: Packet) {
-        self.queue(|outgoing| {
-            outgoing.bytes += match &packet {
-                Packet::Messages(_, messages) => messages.iter().map(|message| message.weight()).sum(),
-                Packet::Call(_, call, _) => call.weight(),
-                Packet::Answer(_, answer) => answer.as_deref().map_or(0, <[u8]>::len),
-                _ => 0,
-            };
-            packet
-        });
+        self.queue(&mut self.outgoing.lock(), |_| packet);
     }
 
     /// Sends a packet whose answer goes to `waiter`.
@@ -155,49 +138,27 @@ impl Link {
         std::mem::take(&mut ties)
     }
 
-    pub(super) fn take_batches(&self, from: NodeId) -> Vec<MailBatch> {
-        let outgoing = &mut *self.outgoing.lock();
-        let numbered = outgoing.batches.drain(..).map(|(payloads, packets)| {
-            outgoing.sent += 1;
-            MailBatch { from, number: outgoing.sent - 1, payloads, packets }
-        });
-        numbered.collect()
+    /// The next batch that may be sent now, encoded.
+    pub(super) fn next_batch(&self, from: NodeId) -> Result<Option<Vec<u8>>, rmp_serde::encode::Error> {
+        let batch = self.outgoing.lock().take(from);
+        let encoded = batch.map(|batch| batch.encode()).transpose()?;
+        Ok(encoded.inspect(|encoded| self.outgoing.lock().note_sent(encoded.len())))
+    }
+
+    pub(super) fn note_read(&self, batch: &MailBatch, bytes: usize) {
+        if self.outgoing.lock().note_read(batch, bytes) {
+            self.wake.notify_one();
+        }
     }
 
     fn is_broken(&self) -> bool {
         self.is_broken.load(Ordering::SeqCst)
     }
 
-    fn queue(&self, packet: impl FnOnce(&mut UnsentMail) -> Packet) {
-        if self.is_broken() {
-            return;
-        }
-        let outgoing = &mut *self.outgoing.lock();
-        if outgoing.batches.is_empty() || outgoing.bytes > BATCH_BYTES {
-            outgoing.batches.push(Default::default());
-            outgoing.places.clear();
-            outgoing.bytes = 0;
+    fn queue(&self, outgoing: &mut OutgoingMail, packet: impl FnOnce(&mut OutgoingMail) -> Packet) {
+        if !self.is_broken() && outgoing.push(packet) {
             self.wake.notify_one();
         }
-        let packet = packet(outgoing);
-        outgoing.last_batch().1.push(packet);
-    }
-}
-
-impl UnsentMail {
-    fn last_batch(&mut self) -> &mut (Vec<Bytes>, Vec<Packet>) {
-        self.batches.last_mut().expect("`queue` has begun a batch")
-    }
-
-    /// The batch keeps each payload alive, so no other can have its address.
-    fn place(&mut self, payload: &Bytes) -> usize {
-        let next = self.last_batch().0.len();
-        let place = *self.places.entry((payload.as_ptr().addr(), payload.len())).or_insert(next);
-        if place == next {
-            self.bytes += payload.len();
-            self.last_batch().0.push(payload.clone());
-        }
-        place
     }
 }
 
@@ -211,17 +172,49 @@ impl Asker {
 
 /// The way to a client whose socket is on another node.
 pub struct RemoteSocket {
-    pub(super) link: Arc<Link>,
-    pub(super) peer: PeerId,
+    link: Arc<Link>,
+    peer: PeerId,
+    /// The link's last congestion, and the bytes that were queued for this client during it.
+    backlog: Mutex<(u64, usize)>,
+    is_dropped: AtomicBool,
+}
+
+impl RemoteSocket {
+    pub(super) fn new(link: Arc<Link>, peer: PeerId) -> Self {
+        Self { link, peer, backlog: Mutex::default(), is_dropped: false.into() }
+    }
+
+    /// Like a slow reader on this node, a client that is too far behind is closed, and nothing is ever skipped.
+    fn queue(&self, live_bytes: usize, packet: impl FnOnce(&mut OutgoingMail) -> Packet) {
+        let outgoing = &mut *self.link.outgoing.lock();
+        if self.is_dropped.load(Ordering::Relaxed) {
+            return;
+        }
+        if let Some(congestion) = outgoing.congestion() {
+            let mut backlog = self.backlog.lock();
+            let waiting = if backlog.0 == congestion { backlog.1 } else { 0 };
+            if waiting > BACKLOG_BYTES {
+                self.is_dropped.store(true, Ordering::Relaxed);
+                let close = Close::try_later("the link between two nodes is too slow for this document");
+                return self.link.queue(outgoing, |_| Packet::Close(self.peer, close));
+            }
+            *backlog = (congestion, waiting + live_bytes);
+        }
+        self.link.queue(outgoing, packet);
+    }
 }
 
 impl RemoteWay for RemoteSocket {
     fn send(&self, frames: &Bytes) {
-        self.link.queue(|outgoing| Packet::Send(self.peer, outgoing.place(frames)));
+        self.queue(frames.len(), |outgoing| Packet::Send(self.peer, outgoing.place(frames)));
     }
 
     fn send_large(&self, head: &Bytes, body: &Bytes, lane: Lane) {
-        self.link.queue(|outgoing| Packet::SendLarge(self.peer, outgoing.place(head), outgoing.place(body), lane));
+        // A client asks for the whole document only after its last request has been answered.
+        let live_bytes = if matches!(lane, Lane::Live) { head.len() + body.len() } else { 0 };
+        self.queue(live_bytes, |outgoing| {
+            Packet::SendLarge(self.peer, outgoing.place(head), outgoing.place(body), lane)
+        });
     }
 
     fn close(&self, close: Close) {
@@ -245,12 +238,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_broadcast_crosses_the_link_once() {
+    fn a_congested_link_closes_the_client_that_fills_it_and_no_other() {
         let link = Arc::new(Link::new(2, Arc::default()));
-        let frames = Bytes::from(vec![7; 10_000]);
-        (0..100).for_each(|peer| RemoteSocket { link: link.clone(), peer }.send(&frames));
-        let [batch] = &link.take_batches(1)[..] else { panic!("expected one batch") };
-        let received = MailBatch::decode(&batch.encode().unwrap()).unwrap();
-        assert_eq!((received.payloads, received.packets.len()), (vec![frames], 100));
+        let [busy, quiet] = [1, 2].map(|peer| RemoteSocket::new(link.clone(), peer));
+        for _ in 0..200 {
+            busy.send(&vec![0; 1 << 20].into());
+            quiet.send(&vec![0; 100].into());
+        }
+        let batches = std::iter::from_fn(|| link.outgoing.lock().take(1));
+        let packets = Vec::from_iter(batches.flat_map(|batch| batch.packets));
+        let sent_to =
+            |client| packets.iter().filter(|it| matches!(it, Packet::Send(peer, _) if *peer == client)).count();
+        let closed = packets.iter().filter_map(|it| if let Packet::Close(peer, _) = it { Some(*peer) } else { None });
+        assert!((16..40).contains(&sent_to(1)));
+        assert_eq!((sent_to(2), Vec::from_iter(closed)), (200, vec![1]));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use parking_lot::Mutex;
 use redis::Client;
 use tokio::sync::Notify;
@@ -132,8 +132,8 @@ impl Membership {
             self.has_mail.notified().await;
             let mut mail = Vec::new();
             for link in self.links() {
-                for batch in link.take_batches(self.id) {
-                    mail.push((link.node, batch.encode()?));
+                while let Some(batch) = link.next_batch(self.id)? {
+                    mail.push((link.node, batch));
                 }
             }
             if !mail.is_empty() {
@@ -146,13 +146,16 @@ impl Membership {
         let mut post = Post::connect(client).await?;
         loop {
             for bytes in post.receive(self.id).await? {
-                let batch = run_work(bytes.len() / 16 <= QUICK_BYTES, || MailBatch::decode(&bytes));
-                self.receive(batch.context("cannot read a node's mail; do all run the same version?")?, node)?;
+                match run_work(bytes.len() / 16 <= QUICK_BYTES, || MailBatch::decode(&bytes)) {
+                    Ok(batch) => self.receive(batch, bytes.len(), node)?,
+                    // If it was a node's batch after all, that node's next one shows the gap.
+                    Err(error) => tracing::warn!(%error, "skipped mail that cannot be read"),
+                }
             }
         }
     }
 
-    fn receive(&self, batch: MailBatch, node: &LocalNode) -> anyhow::Result<()> {
+    fn receive(&self, batch: MailBatch, bytes: usize, node: &LocalNode) -> anyhow::Result<()> {
         if batch.number > 0 && !self.links.lock().contains_key(&batch.from) {
             // The last words of a node that has been declared dead.
             return Ok(());
@@ -160,6 +163,8 @@ impl Membership {
         let link = self.link(batch.from);
         let expected = std::mem::replace(&mut link.ties().received, batch.number + 1);
         ensure!(batch.number == expected, "mail was lost; Redis must not evict keys");
-        batch.packets.into_iter().try_for_each(|packet| dispatch::handle(packet, &batch.payloads, &link, node))
+        link.note_read(&batch, bytes);
+        batch.packets.into_iter().for_each(|packet| dispatch::handle(packet, &batch.payloads, &link, node));
+        Ok(())
     }
 }

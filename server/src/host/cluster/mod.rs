@@ -7,6 +7,7 @@ mod link;
 mod local;
 mod membership;
 mod node;
+mod outgoing;
 mod packet;
 mod roster;
 

@@ -14,7 +14,7 @@ use super::link::Link;
 use super::local::{LocalNode, reload_revocations};
 use super::membership::Membership;
 use super::packet::{Notice, Packet};
-use super::roster::{LIFETIME, NodeId, POLL};
+use super::roster::{LIFETIME, NodeId, OtherRelease, POLL};
 use crate::common::ApiError;
 use crate::common::advice::Advise;
 
@@ -62,8 +62,14 @@ impl Cluster {
 
     /// Joins the cluster, and from then on joins again whenever it must.
     pub async fn start(&self, node: &LocalNode) -> anyhow::Result<()> {
-        let joined = Membership::join(&self.0.client).await.context("cannot use Redis");
-        let mut member = joined.advise("Check the URL in --redis, and that Redis 6.2 or later is running there.")?;
+        let joined = Membership::join(&self.0.client).await;
+        let mut member = if joined.as_ref().is_err_and(anyhow::Error::is::<OtherRelease>) {
+            joined.context("cannot join the cluster").advise("Stop every node of one release before you start another.")
+        } else {
+            joined
+                .context("cannot use Redis")
+                .advise("Check the URL in --redis, and that Redis 6.2 or later runs there.")
+        }?;
         let (cluster, node) = (self.clone(), node.clone());
         tokio::spawn(async move {
             loop {
@@ -73,6 +79,10 @@ impl Cluster {
                     match Membership::join(&cluster.0.client).await {
                         _ if cluster.is_leaving() => return,
                         Ok(member) => break member,
+                        Err(error) if error.is::<OtherRelease>() => {
+                            tracing::error!(%error, "cannot join the cluster again");
+                            sleep(LIFETIME).await;
+                        }
                         Err(error) => tracing::debug!(%error, "cannot reach Redis"),
                     }
                 };

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::roster::NodeId;
 use crate::common::DocName;
-use crate::document::commands::Call;
 use crate::document::{Close, CommandError, Inbound, PeerId, Role, RunId};
 use crate::host::socket::Lane;
 use crate::store::{ForkHeader, Revocation};
@@ -19,6 +18,8 @@ pub struct MailBatch {
     pub from: NodeId,
     /// Counts from zero on each link, so that a lost batch is noticed.
     pub number: u64,
+    /// How much of the receiver's mail the sender has read.
+    pub read_bytes: u64,
     /// Bytes for clients' sockets. A broadcast is here once, however many of the edge's clients get it.
     pub payloads: Vec<Bytes>,
     pub packets: Vec<Packet>,
@@ -35,8 +36,9 @@ pub enum Packet {
     Query(PeerId, Inbound, CallId),
     /// Edge to home: a client is gone.
     Leave(PeerId),
-    /// Edge to home: a command, and where its reply goes.
-    Call(DocName, Box<Call>, Option<CallId>),
+    /// Edge to home: a command, and where its reply goes. It is encoded by itself, so that one that cannot be read
+    /// fails alone.
+    Call(DocName, Bytes, Option<CallId>),
     /// Edge to home: answered once the document has handled all that came before.
     Flush(DocName, CallId),
     /// Home to edge: this payload is frames for a client.
@@ -63,8 +65,21 @@ pub enum Notice {
     RunEnded(RunId),
 }
 
+impl Packet {
+    /// The size of what it carries, apart from the batch's payloads.
+    pub fn content_bytes(&self) -> usize {
+        match self {
+            Self::Messages(_, messages) => messages.iter().map(Inbound::weight).sum(),
+            Self::Query(_, query, _) => query.weight(),
+            Self::Call(_, call, _) => call.len(),
+            Self::Answer(_, answer) => answer.as_deref().map_or(0, <[u8]>::len),
+            _ => 0,
+        }
+    }
+}
+
 impl MailBatch {
-    /// With field names, since commands hold types that leave out fields or flatten them.
+    /// With field names, since notices hold types that leave out fields or flatten them.
     pub fn encode(&self) -> Result<Vec<u8>, rmp_serde::encode::Error> {
         rmp_serde::to_vec_named(self)
     }
