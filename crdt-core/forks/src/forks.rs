@@ -3,11 +3,11 @@
 use crate::api::{AcceptOptions, BlockPage, Budget, Ceiling, ForkOptions, ReadQuery};
 use crate::error::ForkError;
 use crate::fork::OpenFork;
-use crate::handle::{Fork, LoadedFork, Preparation, Supplies};
-use crate::layout::{Root, layout_of, locate};
-use crate::preview::read_page;
+use crate::handle::{Fork, LoadedFork, Supplies};
+use crate::layout::{Root, locate};
+use crate::medium::{self, Preparation};
 use crate::record::{self, Loaded, Merge, Record, erase_fork, save_header, save_snapshots};
-use crate::shared::{Blocks, Common};
+use crate::shared::Common;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
@@ -109,9 +109,9 @@ impl Forks {
     /// Reads a page as a new fork would, and leaves no fork behind. A later fork of the same `reader` knows of it.
     pub fn peek(&mut self, doc: &Doc, options: ForkOptions, query: &ReadQuery) -> Result<BlockPage, ForkError> {
         let mut state = self.begin(doc, "", options)?;
-        let blocks = Blocks::new(doc, &state.root, &self.common);
-        let (page, has_blocks) = (read_page(&mut state, &blocks, query), blocks.first_child(None).is_some());
-        drop(blocks);
+        let medium = medium::open(doc, &state.root, &self.common);
+        let (page, has_blocks) = (medium.read(&mut state, query), !medium.is_empty());
+        drop(medium);
         if let Some(reader) = &state.reader {
             self.common.peeks.note(reader, state.reads.all_states().filter_map(|read| Some((read.block, read.at?))));
         }
@@ -124,10 +124,10 @@ impl Forks {
         let editor = options.editor.or(options.schema.as_ref().or(self.ceiling.stored.as_ref()).map(Schema::editor));
         let root = locate(doc, options.fragment.as_deref(), editor)?;
         self.common.enter(&root);
-        let blocks = Blocks::new(doc, &root, &self.common);
-        let opened = OpenFork::open(id, root.clone(), options, self.ceiling.for_editor(root.editor), &blocks);
-        let has_blocks = blocks.first_child(None).is_some();
-        drop(blocks);
+        let medium = medium::open(doc, &root, &self.common);
+        let opened = medium.fork(id, root.clone(), options, self.ceiling.for_editor(root.editor));
+        let has_blocks = !medium.is_empty();
+        drop(medium);
         opened.inspect_err(|_| self.common.leave(&root, has_blocks))
     }
 
@@ -135,8 +135,8 @@ impl Forks {
     pub fn fork<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<Fork<'a>, ForkError> {
         self.meet(doc);
         let loaded = self.open.get_mut(id).ok_or(ForkError::UnknownFork)?;
-        let blocks = Blocks::new(doc, &loaded.state.root, &self.common);
-        Ok(Fork::new(loaded, &mut self.supplies, blocks))
+        let medium = medium::open(doc, &loaded.state.root, &self.common);
+        Ok(Fork::new(loaded, &mut self.supplies, medium))
     }
 
     /// Shows the document to the forks that were loaded without it, before it changes.
@@ -162,16 +162,15 @@ impl Forks {
         options: &AcceptOptions,
     ) -> Result<Acceptance, ForkError> {
         let doc = replica.doc().clone();
-        let mut fork = self.fork(&doc, id)?;
-        let (Preparation { accept, done, write }, layout) =
-            (fork.prepare_accept(options)?, layout_of(fork.root().editor));
-        drop(fork);
-        let (accepted, skipped) = ([&done[..], &accept.accepted].concat(), accept.skipped.clone());
-        let Some((touched, script)) = write else { return Ok(Acceptance { accepted, skipped, merged: None }) };
-        replica.require_room(script.growth()).map_err(ForkError::TooLarge)?;
-        self.before_change(&doc, &touched);
-        let ((), update) = replica.edit(|txn| layout.write(txn, script));
-        Ok(Acceptance { accepted, skipped, merged: Some((update, self.fork(&doc, id)?.settle_accept(accept))) })
+        let Preparation { accepted, skipped, merging } = self.fork(&doc, id)?.prepare_accept(options)?;
+        let Some(mut merging) = merging else { return Ok(Acceptance { accepted, skipped, merged: None }) };
+        replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
+        self.before_change(&doc, merging.touched());
+        let ((), update) = replica.edit(|txn| merging.write(txn));
+        let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
+        let inverse = merging.settle(state, &doc, &self.common);
+        let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse);
+        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)) })
     }
 
     /// Forgets a fork and all its text.

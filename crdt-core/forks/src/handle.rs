@@ -1,18 +1,19 @@
 //! One open fork beside its document. Each request goes on to the module that does the work.
 
-use crate::accept::{self, Choice, PreparedAccept};
+use crate::accept::Choice;
 use crate::api::{AcceptOptions, BlockPage, Budget, OverlayFrame, ReadQuery, Status, SuggestionView};
 use crate::error::ForkError;
 use crate::fork::OpenFork;
-use crate::layout::{Root, Script};
+use crate::layout::Root;
+use crate::medium::{Medium, Preparation};
 use crate::operations::{CallReport, ToolCall};
-use crate::preview::{Drawing, Preview, describe_all, read_page};
+use crate::preview::Drawing;
 use crate::record::{Merge, PendingRecords, save_fork};
-use crate::shared::{Blocks, Moment};
+use crate::shared::Moment;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use yfork_content::{Format, Schema};
-use yrs::{BranchID, StateVector};
+use yrs::StateVector;
 
 /// An open fork, with what it has only while it is being written or watched.
 pub struct LoadedFork {
@@ -38,7 +39,7 @@ pub struct Supplies {
 pub struct Fork<'a> {
     loaded: &'a mut LoadedFork,
     supplies: &'a mut Supplies,
-    blocks: Blocks<'a>,
+    medium: Box<dyn Medium + 'a>,
 }
 
 impl LoadedFork {
@@ -61,12 +62,8 @@ impl LoadedFork {
 }
 
 impl<'a> Fork<'a> {
-    pub(crate) fn new(loaded: &'a mut LoadedFork, supplies: &'a mut Supplies, blocks: Blocks<'a>) -> Self {
-        Self { loaded, supplies, blocks }
-    }
-
-    fn preview(&self) -> Preview<'_> {
-        Preview { blocks: &self.blocks, fork: &self.loaded.state }
+    pub(crate) fn new(loaded: &'a mut LoadedFork, supplies: &'a mut Supplies, medium: Box<dyn Medium + 'a>) -> Self {
+        Self { loaded, supplies, medium }
     }
 
     /// Where in the Y.Doc its content is, and in which editor's form.
@@ -102,11 +99,11 @@ impl<'a> Fork<'a> {
         }
         if !query.at_retry_point {
             self.show_unfinished();
-            return read_page(&mut self.loaded.state, &self.blocks, query);
+            return self.medium.read(&mut self.loaded.state, query);
         }
         self.hide_unfinished();
         self.loaded.state.visit_retry_point();
-        let page = read_page(&mut self.loaded.state, &self.blocks, query);
+        let page = self.medium.read(&mut self.loaded.state, query);
         self.hide_unfinished();
         page
     }
@@ -114,7 +111,7 @@ impl<'a> Fork<'a> {
     /// Every suggestion that has not been replaced, oldest first.
     pub fn suggestions(&mut self) -> Vec<SuggestionView> {
         self.show_unfinished();
-        describe_all(self.preview())
+        self.medium.describe(&self.loaded.state)
     }
 
     /// Begins a tool call whose blocks are in `format`. `base` names the read that its writer works from.
@@ -132,7 +129,7 @@ impl<'a> Fork<'a> {
     pub fn write(&mut self, bytes: &[u8]) -> bool {
         let max_weight = self.max_weight();
         let LoadedFork { state, call, .. } = &mut *self.loaded;
-        call.as_mut().is_some_and(|call| call.write(bytes, state, &self.blocks, max_weight))
+        call.as_mut().is_some_and(|call| call.write(bytes, state, &*self.medium, max_weight))
     }
 
     /// Ends the call, whether or not its input is whole. An unfinished operation is withdrawn.
@@ -144,7 +141,7 @@ impl<'a> Fork<'a> {
     fn show_unfinished(&mut self) {
         let max_weight = self.max_weight();
         if let LoadedFork { state, call: Some(call), .. } = &mut *self.loaded {
-            call.show_unfinished(state, &self.blocks, max_weight);
+            call.show_unfinished(state, &*self.medium, max_weight);
         }
     }
 
@@ -183,7 +180,7 @@ impl<'a> Fork<'a> {
     pub fn rebase(&mut self, ids: &[String]) -> Result<Vec<String>, ForkError> {
         let Choice { live, .. } = self.choose(Some(ids), None)?;
         self.require_room()?;
-        let rebased = accept::rebase(live, &mut self.loaded.state, &self.blocks, &mut self.supplies.rng);
+        let rebased = self.medium.rebase(live, &mut self.loaded.state, &mut self.supplies.rng);
         self.loaded.state.commit();
         Ok(rebased)
     }
@@ -193,37 +190,31 @@ impl<'a> Fork<'a> {
     pub fn amend(&mut self, change: &str, after: &str) -> Result<Option<String>, ForkError> {
         self.choose(Some(&[change.to_owned()]), None)?;
         let room = self.max_weight().saturating_sub(self.loaded.state.weight());
-        let amended = accept::amend(change, after, &mut self.loaded.state, &self.blocks, room)?;
+        let amended = self.medium.amend(change, after, &mut self.loaded.state, room)?;
         self.loaded.state.commit();
         Ok(amended)
     }
 
-    /// Also gives the ids that an earlier accept has merged, and the script with the types that it will change.
+    /// What an earlier accept has merged counts as accepted.
     pub(crate) fn prepare_accept(&mut self, options: &AcceptOptions) -> Result<Preparation, ForkError> {
         let Choice { live, done } = self.choose(options.ids, Some(Status::Accepted))?;
-        let preview = Preview { blocks: &self.blocks, fork: &self.loaded.state };
-        let (accept, script) = accept::prepare(preview, live, options, &mut self.supplies.rng)?;
-        Ok(Preparation { accept, done, write: script.map(|script| (self.blocks.touched_by(&script), script)) })
-    }
-
-    pub(crate) fn settle_accept(&mut self, prepared: PreparedAccept) -> Merge {
-        let inverse = accept::settle(prepared, &mut self.loaded.state, &self.blocks);
-        Merge::new(self.root().clone(), &inverse)
+        let prepared = self.medium.prepare(live, options, &self.loaded.state, &mut self.supplies.rng)?;
+        Ok(Preparation { accepted: [done, prepared.accepted].concat(), ..prepared })
     }
 
     pub(crate) fn propose_inverse(&mut self, merge: &Merge) -> Result<(), ForkError> {
-        let inverse = merge.inverse(self.schema(), self.blocks.now())?;
-        accept::propose_inverse(inverse, &mut self.loaded.state, &self.blocks, &mut self.supplies.rng);
+        let inverse = merge.inverse(self.schema(), self.medium.now())?;
+        self.medium.propose_inverse(inverse, &mut self.loaded.state, &mut self.supplies.rng);
         self.require_room()
     }
 
     pub(crate) fn forget_removed_text(&mut self) {
         self.hide_unfinished();
-        accept::forget_removed_text(&mut self.loaded.state, &self.blocks);
+        self.medium.forget_removed_text(&mut self.loaded.state);
     }
 
     pub(crate) fn look_up_neighbours(&mut self) {
-        self.loaded.state.look_up_neighbours(&self.blocks);
+        self.medium.blocks().into_iter().for_each(|blocks| self.loaded.state.look_up_neighbours(blocks));
     }
 
     /// Makes the present suggestions the ones that [`Self::return_to_retry_point`] brings back.
@@ -249,7 +240,7 @@ impl<'a> Fork<'a> {
     /// If the fork has viewers already, send them a frame first.
     pub fn overlay(&mut self) -> Vec<u8> {
         if self.loaded.drawing.is_none() {
-            self.loaded.drawing = Some(Drawing::new(&self.blocks.state_vector(), &mut self.supplies.overlays));
+            self.loaded.drawing = Some(Drawing::new(&self.medium.state_vector(), &mut self.supplies.overlays));
             self.frame(None);
         }
         self.loaded.drawing.as_ref().map(Drawing::encode).unwrap_or_default()
@@ -263,7 +254,7 @@ impl<'a> Fork<'a> {
             self.show_unfinished();
         }
         let LoadedFork { state, drawing, .. } = &mut *self.loaded;
-        drawing.as_mut().map(|it| it.frame(Preview { blocks: &self.blocks, fork: state }, shared)).unwrap_or_default()
+        drawing.as_mut().map(|it| self.medium.draw(it, state, shared)).unwrap_or_default()
     }
 
     /// The overlay's client id, while the fork is watched.
@@ -273,7 +264,7 @@ impl<'a> Fork<'a> {
 
     /// Whether a viewer holds an earlier overlay, and so must start again from a fresh Y.Doc.
     pub fn is_retired(&self, viewer: &StateVector) -> bool {
-        Drawing::is_retired(self.loaded.drawing.as_ref(), viewer, &self.blocks.state_vector())
+        Drawing::is_retired(self.loaded.drawing.as_ref(), viewer, &self.medium.state_vector())
     }
 
     /// Drops the overlay, once nobody watches.
@@ -288,15 +279,6 @@ impl Drop for Fork<'_> {
         let LoadedFork { state, counted, .. } = &mut *self.loaded;
         save_fork(state, &mut self.supplies.records);
         self.supplies.weight = self.supplies.weight - std::mem::replace(counted, state.weight()) + *counted;
-        state.suggestions.take_unwatched().into_iter().for_each(|block| self.blocks.watchers().watch(&state.id, block));
+        state.suggestions.take_unwatched().into_iter().for_each(|block| self.medium.watchers().watch(&state.id, block));
     }
-}
-
-/// An accept that has been planned and checked.
-pub struct Preparation {
-    pub accept: PreparedAccept,
-    /// The ids that an earlier accept has merged.
-    pub done: Vec<String>,
-    /// The types that it will change, and how; none if it has nothing to write.
-    pub write: Option<(Vec<BranchID>, Script)>,
 }

@@ -9,6 +9,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `forks`, `handle` | [`Forks`] and [`Fork`], through which every request comes |
+//! | `medium` | The steps of a fork's life that depend on what its root holds |
 //! | `record` | The stored forms, in both formats |
 //! | `accept` | Accepting, rebasing and reverting |
 //! | [`operations`] | From a model's tool input to suggestions |
@@ -75,6 +76,7 @@ mod forks;
 mod handle;
 mod items;
 pub mod layout;
+mod medium;
 pub mod operations;
 mod preview;
 mod record;

@@ -30,18 +30,47 @@ pub struct CallReport {
     pub error: Option<ParseError>,
 }
 
+/// Turns operations into provisional suggestions.
+pub trait Operator {
+    /// Applies a whole operation, and gives what it lost.
+    fn apply(
+        &self,
+        operation: Operation,
+        fork: &mut OpenFork,
+        options: WriteOptions,
+        progress: &mut CallProgress,
+    ) -> Result<Vec<Dropped>, OperationError>;
+
+    /// Applies as much of an operation as has arrived.
+    fn show(
+        &self,
+        _pending: Pending,
+        _fork: &mut OpenFork,
+        _options: WriteOptions,
+        _progress: &mut CallProgress,
+    ) -> Result<(), OperationError> {
+        Ok(())
+    }
+}
+
 pub struct ToolCall {
     parser: Parser,
     base: Option<Moment>,
     format: Format,
-    /// Whether the schema cares about the order of top-level blocks.
-    checks_order: bool,
     results: Vec<Result<Suggested, OperationError>>,
-    /// For each side of a reference, the block that this call last added there. Further ones follow that block.
-    last_added: HashMap<Side, String>,
     rng: StdRng,
     /// Draws the ids of the operation that is arriving.
     seed: u64,
+    progress: CallProgress,
+}
+
+/// What a call's earlier input means for its next operation.
+#[derive(Default)]
+pub struct CallProgress {
+    /// Whether the schema cares about the order of top-level blocks.
+    checks_order: bool,
+    /// For each side of a reference, the block that this call last added there. Further ones follow that block.
+    pub last_added: HashMap<Side, String>,
     unfinished: Unfinished,
 }
 
@@ -64,12 +93,10 @@ impl ToolCall {
             parser: Parser::new(),
             base,
             format,
-            checks_order: orders_blocks(fork.schema.get()),
             results: Vec::new(),
-            last_added: HashMap::new(),
             seed: rng.random(),
             rng,
-            unfinished: Unfinished::default(),
+            progress: CallProgress { checks_order: orders_blocks(fork.schema.get()), ..CallProgress::default() },
         }
     }
 
@@ -83,15 +110,15 @@ impl ToolCall {
     }
 
     /// Takes more of the input. False means that no more can be read. The fork may grow to `max_weight`.
-    pub fn write(&mut self, bytes: &[u8], fork: &mut OpenFork, blocks: &Blocks, max_weight: usize) -> bool {
+    pub fn write(&mut self, bytes: &[u8], fork: &mut OpenFork, operator: &dyn Operator, max_weight: usize) -> bool {
         let mut finished = Vec::new();
         let is_readable = self.parser.push(bytes, &mut finished).is_ok();
         for operation in finished {
-            let unfinished = std::mem::take(&mut self.unfinished);
-            fork.suggestions.roll_back(unfinished.checkpoint);
-            let mut writer = OperationWriter::new(fork, blocks, self.options(false, max_weight));
+            fork.suggestions.roll_back(self.progress.unfinished.checkpoint);
+            let options = self.options(false, max_weight);
             let operation = operation.map_err(|error| OperationError::Invalid(error.to_string()));
-            let outcome = operation.and_then(|operation| self.apply(operation, unfinished, &mut writer));
+            let outcome = operation.and_then(|operation| operator.apply(operation, fork, options, &mut self.progress));
+            self.forget_unfinished();
             if outcome.is_err() {
                 fork.suggestions.roll_back(0);
             }
@@ -106,14 +133,38 @@ impl ToolCall {
         is_readable
     }
 
-    /// Applies a whole operation, and gives what it lost. An `add` goes on from the strings that are applied.
+    /// Brings the unfinished operation up to date with the input.
+    pub fn show_unfinished(&mut self, fork: &mut OpenFork, operator: &dyn Operator, max_weight: usize) {
+        let options = self.options(true, max_weight);
+        let Some(pending) = self.parser.pending().filter(|it| self.progress.unfinished.is_due(it)) else { return };
+        fork.suggestions.roll_back(self.progress.unfinished.checkpoint);
+        if operator.show(pending, fork, options, &mut self.progress).is_err() {
+            fork.suggestions.roll_back(0);
+            self.progress.unfinished = Unfinished { size: self.progress.unfinished.size, ..Unfinished::default() };
+        }
+    }
+
+    /// Notes that the unfinished operation has been rolled back. It returns, under the same ids, when it is next shown.
+    pub fn forget_unfinished(&mut self) {
+        self.progress.unfinished = Unfinished::default();
+    }
+
+    pub fn end(self) -> CallReport {
+        CallReport { error: self.parser.finish().err(), results: self.results }
+    }
+}
+
+impl Operator for Blocks<'_> {
+    /// An `add` goes on from the strings that are applied.
     fn apply(
-        &mut self,
+        &self,
         operation: Operation,
-        mut done: Unfinished,
-        writer: &mut OperationWriter,
+        fork: &mut OpenFork,
+        options: WriteOptions,
+        progress: &mut CallProgress,
     ) -> Result<Vec<Dropped>, OperationError> {
-        let mut added = None;
+        let writer = &mut OperationWriter::new(fork, self, options);
+        let (mut done, mut added) = (std::mem::take(&mut progress.unfinished), None);
         match operation {
             Operation::Update { id, block } => writer.update(&id, &block)?,
             Operation::Delete { id } => writer.delete(&id)?,
@@ -121,44 +172,37 @@ impl ToolCall {
             Operation::Move { id, reference_id, position } => writer.relocate(&id, &reference_id, position)?,
             Operation::Add { reference_id, position, blocks } => {
                 let side = (reference_id, position);
-                done.add(writer, &side, &blocks, &self.last_added)?;
+                done.add(writer, &side, &blocks, &progress.last_added)?;
                 added = done.last_block.map(|last| (side, last));
             }
         }
-        self.check_order(writer)?;
-        self.last_added.extend(added);
+        progress.check_order(writer)?;
+        progress.last_added.extend(added);
         Ok(done.dropped.into_iter().chain(writer.take_dropped()).collect())
     }
 
+    fn show(
+        &self,
+        pending: Pending,
+        fork: &mut OpenFork,
+        options: WriteOptions,
+        progress: &mut CallProgress,
+    ) -> Result<(), OperationError> {
+        let mut writer = OperationWriter::new(fork, self, options);
+        match pending {
+            Pending::Update { id, block } => writer.for_string(0, true).update(id, block)?,
+            Pending::Add { reference_id, position, blocks } => {
+                let side = (reference_id.to_owned(), position);
+                progress.unfinished.add(&mut writer, &side, blocks, &progress.last_added)?;
+            }
+        }
+        progress.check_order(&writer)
+    }
+}
+
+impl CallProgress {
     fn check_order(&self, writer: &OperationWriter) -> Result<(), OperationError> {
         if self.checks_order { writer.check_block_order() } else { Ok(()) }
-    }
-
-    /// Brings the unfinished operation up to date with the input.
-    pub fn show_unfinished(&mut self, fork: &mut OpenFork, blocks: &Blocks, max_weight: usize) {
-        let options = self.options(true, max_weight);
-        let Some(pending) = self.parser.pending().filter(|pending| self.unfinished.is_due(pending)) else { return };
-        fork.suggestions.roll_back(self.unfinished.checkpoint);
-        let mut writer = OperationWriter::new(fork, blocks, options);
-        let applied = match pending {
-            Pending::Update { id, block } => writer.for_string(0, true).update(id, block),
-            Pending::Add { reference_id, position, blocks } => {
-                self.unfinished.add(&mut writer, &(reference_id.to_owned(), position), blocks, &self.last_added)
-            }
-        };
-        if applied.and_then(|()| self.check_order(&writer)).is_err() {
-            fork.suggestions.roll_back(0);
-            self.unfinished = Unfinished { size: self.unfinished.size, ..Unfinished::default() };
-        }
-    }
-
-    /// Notes that the unfinished operation has been rolled back. It returns, under the same ids, when it is next shown.
-    pub fn forget_unfinished(&mut self) {
-        self.unfinished = Unfinished::default();
-    }
-
-    pub fn end(self) -> CallReport {
-        CallReport { error: self.parser.finish().err(), results: self.results }
     }
 }
 

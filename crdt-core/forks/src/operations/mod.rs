@@ -11,6 +11,6 @@ mod targets;
 mod writer;
 
 pub use call::CallReport;
-pub(crate) use call::ToolCall;
+pub(crate) use call::{Operator, ToolCall};
 pub use input::*;
 pub(crate) use splice::with_plain_text;

@@ -13,3 +13,4 @@ pub use blocks::Blocks;
 pub use common::Common;
 pub use pinned::{PinnedPart, PinnedRun};
 pub use snapshots::{Moment, SnapshotKey, Snapshots};
+pub use watchers::Watchers;

@@ -1,0 +1,16 @@
+//! What a fork's root holds. Every fork has the same life cycle, and its *medium* does the steps that depend on the
+//! kind of change.
+
+mod blocks;
+mod contract;
+
+pub use contract::{Medium, Preparation};
+
+use crate::layout::Root;
+use crate::shared::{Blocks, Common};
+use yrs::Doc;
+
+/// A root as it is now. It holds a transaction, so drop it before any write.
+pub fn open<'a>(doc: &'a Doc, root: &Root, common: &'a Common) -> Box<dyn Medium + 'a> {
+    Box::new(Blocks::new(doc, root, common))
+}
