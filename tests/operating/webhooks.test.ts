@@ -53,7 +53,7 @@ test('tells of a change, an accept and a deletion, signed with each secret, and 
   const { fork, doc, loft, eight } = await draftedFork(server, { token: server.token('alice', { act: { sub: 'bot' } }) })
   await fork.post('reject', { suggestions: [eight] })
   await drained(server)
-  expect(receiver.events()).toEqual([{ type: 'doc.changed', timestamp: expect.any(String), data: { doc } }])
+  expect(receiver.events()).toEqual([{ type: 'doc.changed', timestamp: expect.any(String), data: { doc, users: ['alice'] } }])
 
   await fork.by({ user: 'alice' }).post('accept', { suggestions: [loft] })
   await fork.by({ user: 'alice' }).post('accept', { suggestions: [loft] })
@@ -147,8 +147,8 @@ test('changedSince can include deletions', async () => {
   await server.request('DELETE', `/v1/docs/${deleted}`)
   const list = async (query: string) => (await server.request('GET', `/v1/docs?${query}`)).body.docs
   const since = (await list('')).find(({ name }: any) => name === kept).updatedAt
-  expect(await list(`changedSince=${since}`)).toEqual([{ name: kept, updatedAt: since }])
-  expect(await list(`changedSince=${since}&includeDeleted=true`)).toContainEqual({ name: deleted, updatedAt: expect.any(String), deleted: true })
+  expect(await list(`changedSince=${since}`)).toEqual([{ name: kept, updatedAt: since, updatedBy: 'alice' }])
+  expect(await list(`changedSince=${since}&includeDeleted=true`)).toContainEqual({ name: deleted, updatedAt: expect.any(String), updatedBy: null, deleted: true })
 })
 
 test.each([

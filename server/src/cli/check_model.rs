@@ -11,7 +11,7 @@ use yfork_forks::ReadQuery;
 
 use crate::assistant::{Assistant, AssistantSettings};
 use crate::common::limits::Limits;
-use crate::common::{ApiError, DocName};
+use crate::common::{ApiError, DocName, User};
 use crate::document::commands::Create;
 use crate::service::Services;
 use crate::service::auth::{Auth, Caller, Keys};
@@ -102,7 +102,7 @@ impl Bench {
         let update = import(DOCUMENT.as_bytes().into(), Format::Html, target)?.update;
         services
             .documents
-            .call(&doc, Create { update, schema: None, user: "yfork".into() })
+            .call(&doc, Create { update, schema: None, user: User::new("yfork", None) })
             .await
             .map_err(ApiError::from)?;
         Ok(Self { services, assistant, doc })

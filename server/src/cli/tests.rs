@@ -18,7 +18,7 @@ use yrs::{GetString, Text, Transact, WriteTxn};
 use super::Cli;
 use crate::api::AppState;
 use crate::common::Access;
-use crate::common::{ApiError, DocName};
+use crate::common::{ApiError, DocName, User};
 use crate::document::commands::{Callable, Create, GetFork, PostUpdate, Responder, Save};
 use crate::service::auth::{Claims, Keys};
 use crate::store::*;
@@ -119,11 +119,11 @@ impl Server {
     }
 
     fn create(&self, doc: &str, update: Vec<u8>) {
-        self.call(doc, Create { update: update.into(), schema: None, user: "alice".into() }).unwrap();
+        self.call(doc, Create { update: update.into(), schema: None, user: User::new("alice", None) }).unwrap();
     }
 
     fn post(&self, doc: &str, update: Vec<u8>) -> Result<(), ApiError> {
-        self.call(doc, PostUpdate { update: update.into(), user: "alice".into() })
+        self.call(doc, PostUpdate { update: update.into(), user: User::new("alice", None) })
     }
 
     /// The text that a new client gets.
@@ -254,7 +254,13 @@ fn a_late_store_holds_up_the_relay() {
 fn no_relayed_edit_waits_for_a_heavy_write() {
     let server = Server::start();
     let (storage, doc) = (&server.state.storage, DocName::parse("notes").unwrap());
-    let append = |size| storage.submit(vec![Write::Append { doc: doc.clone(), update: vec![0; size].into() }]);
+    let append = |size| {
+        storage.submit(vec![Write::Append {
+            doc: doc.clone(),
+            update: vec![0; size].into(),
+            editors: Default::default(),
+        }])
+    };
     let stalled = server.disk.platter.lock();
     append(10);
     append(5 << 20);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use yfork_content::{Editor, Format, Schema};
 
 use crate::common::Access;
-use crate::common::{ApiError, DocName};
+use crate::common::{ApiError, DocName, User};
 use crate::document::CommandError;
 use crate::document::commands::Create;
 use crate::service::Services;
@@ -35,7 +35,11 @@ pub async fn create(state: &Services) -> Result<(), ApiError> {
         default: &state.limits.default_schema,
     };
     let update = import(include_bytes!("welcome.html").into(), Format::Html, target)?.update;
-    match state.documents.call(&DocName::parse(DOCUMENT)?, Create { update, schema, user: "yfork".into() }).await {
+    match state
+        .documents
+        .call(&DocName::parse(DOCUMENT)?, Create { update, schema, user: User::new("yfork", None) })
+        .await
+    {
         // Another node of a new cluster was first.
         Err(CommandError::Exists) => Ok(()),
         created => Ok(created?),

@@ -12,7 +12,9 @@ pub mod metrics;
 pub mod name;
 pub mod outbound;
 pub mod units;
+mod user;
 
 pub use self::access::Access;
 pub use self::error::ApiError;
 pub use self::name::DocName;
+pub use self::user::User;

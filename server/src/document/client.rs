@@ -1,12 +1,10 @@
 //! A document's clients, and what they tell it, whichever protocol they speak.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use yfork_yjs::protocol::Message;
 
-use crate::common::Access;
+use crate::common::{Access, User};
 
 /// Names one client in one document. It is unique in this process, and a later peer has a higher one.
 pub type PeerId = u64;
@@ -14,7 +12,7 @@ pub type PeerId = u64;
 /// A client that enters a document.
 pub struct Arrival {
     pub peer: PeerId,
-    pub user: Arc<str>,
+    pub user: User,
     pub role: Role,
     pub speaks_hocuspocus: bool,
 }

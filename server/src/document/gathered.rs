@@ -1,12 +1,12 @@
 //! What clients have sent since the last flush, in order.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
 use yfork_yjs::guard::Incoming;
 
 use super::client::{PeerId, Senders};
+use crate::common::User;
 
 const MAX_BYTES: usize = 256 << 10;
 
@@ -17,7 +17,6 @@ pub struct Gathered {
     /// All of it, with what it takes to keep it.
     weight: usize,
     senders: Senders,
-    authors: Vec<Arc<str>>,
     first_update_at: Option<Instant>,
 }
 
@@ -25,21 +24,19 @@ pub enum GatheredItem {
     Update {
         update: Bytes,
         is_step_2: bool,
+        user: User,
     },
     /// Message 102, which must not be answered before the updates ahead of it.
     Saved(Bytes),
 }
 
 impl Gathered {
-    pub fn push_update(&mut self, sender: PeerId, user: &Arc<str>, update: Bytes, is_step_2: bool, now: Instant) {
+    pub fn push_update(&mut self, sender: PeerId, user: &User, update: Bytes, is_step_2: bool, now: Instant) {
         self.first_update_at.get_or_insert(now);
-        if self.senders != Senders::Only(sender) && !self.authors.contains(user) {
-            self.authors.push(user.clone());
-        }
         self.senders.add(sender);
         self.update_bytes += update.len();
         self.weight += update.len() + size_of::<GatheredItem>();
-        self.items.push((sender, GatheredItem::Update { update, is_step_2 }));
+        self.items.push((sender, GatheredItem::Update { update, is_step_2, user: user.clone() }));
     }
 
     pub fn push_saved(&mut self, sender: PeerId, payload: Bytes) {
@@ -69,13 +66,9 @@ impl Gathered {
         self.senders
     }
 
-    pub fn take_authors(&mut self) -> Vec<Arc<str>> {
-        std::mem::take(&mut self.authors)
-    }
-
-    pub fn updates(&self) -> impl Iterator<Item = Incoming<'_>> {
+    pub fn updates(&self) -> impl Iterator<Item = (Incoming<'_>, &User)> + Clone {
         self.items.iter().filter_map(|(sender, item)| match item {
-            GatheredItem::Update { update, .. } => Some(Incoming { sender: *sender, update }),
+            GatheredItem::Update { update, user, .. } => Some((Incoming { sender: *sender, update }, user)),
             GatheredItem::Saved(_) => None,
         })
     }

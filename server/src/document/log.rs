@@ -1,12 +1,14 @@
 //! A loaded document's account of its stored log: how large it is, its versions, and when to compact it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use rustc_hash::FxHashSet;
 
 use super::now::Now;
-use crate::common::DocName;
-use crate::store::{Version, VersionKind, VersionWrite, Write};
+use crate::common::{DocName, User};
+use crate::store::{AuthorWrite, Editors, Version, VersionKind, VersionWrite, Write};
 
 /// A log is compacted when its tail outweighs both its snapshot and this, so the cost of an edit stays constant.
 const MIN_TAIL_WEIGHT: usize = 256 << 10;
@@ -23,6 +25,8 @@ pub struct Log {
     last_version_at: Option<Instant>,
     /// Ids sort by time, even within one tick of the clock.
     last_version_micros: i64,
+    /// Those whom the store knows to have edited since the last version.
+    editors: FxHashSet<Arc<str>>,
 }
 
 impl Log {
@@ -38,6 +42,7 @@ impl Log {
             version_interval,
             last_version_at: None,
             last_version_micros: 0,
+            editors: FxHashSet::default(),
         }
     }
 
@@ -49,7 +54,7 @@ impl Log {
     /// Stores an update, after a version of the state before it if one is due.
     ///
     /// Looking back like this needs no timer, misses nothing after a crash, and costs an idle document nothing.
-    pub fn append(&mut self, update: Bytes, now: Now, writes: &mut Vec<Write>) {
+    pub fn append(&mut self, update: Bytes, editors: Editors, now: Now, writes: &mut Vec<Write>) {
         if self.length == 0 {
             self.last_version_at = Some(now.instant);
         } else if self.last_version_at.is_none_or(|last| now.instant >= last + self.version_interval) {
@@ -57,7 +62,24 @@ impl Log {
         }
         self.length += 1;
         self.tail_weight += update.len() + UPDATE_WEIGHT;
-        writes.push(Write::Append { doc: self.doc.clone(), update });
+        self.note_editors(&editors.users, now, writes);
+        writes.push(Write::Append { doc: self.doc.clone(), update, editors });
+    }
+
+    /// Names these users in the next version.
+    pub fn note_editors(&mut self, users: &[User], now: Now, writes: &mut Vec<Write>) {
+        for user in users {
+            if !self.editors.contains(&user.id) {
+                self.editors.insert(user.id.clone());
+                let write = AuthorWrite::Editor { at: self.next_id(now), user: user.clone() };
+                writes.push(Write::Authors(self.doc.clone(), write));
+            }
+        }
+    }
+
+    fn next_id(&mut self, now: Now) -> String {
+        self.last_version_micros = (now.millis * 1000).max(self.last_version_micros + 1);
+        version_id(self.last_version_micros)
     }
 
     /// Stores a version of the state that the log holds now.
@@ -69,8 +91,8 @@ impl Log {
         writes: &mut Vec<Write>,
     ) -> Version {
         self.last_version_at = Some(now.instant);
-        self.last_version_micros = (now.millis * 1000).max(self.last_version_micros + 1);
-        let version = Version { id: version_id(self.last_version_micros), created_at: now.millis, kind, name };
+        self.editors.clear();
+        let version = Version { id: self.next_id(now), created_at: now.millis, kind, name };
         // A document that was unloaded has forgotten its last version, and the store has not.
         let interval_ago = (now.millis * 1000).saturating_sub_unsigned(self.version_interval.as_micros() as u64);
         let unless_after = (kind == VersionKind::Automatic).then(|| version_id(interval_ago.max(0)));

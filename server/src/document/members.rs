@@ -1,13 +1,12 @@
 //! The clients in a document: who gets each broadcast, and whose acknowledgements must wait.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::client::{Arrival, PeerId, Role, Senders};
 use super::effect::{Acknowledgement, Effect, Outgoing, Recipient};
 use super::pacing::CursorHabit;
+use crate::common::User;
 
 /// Past this many, a deferred acknowledgement is dropped, which promises nothing false.
 const MAX_DEFERRED: usize = 4096;
@@ -20,7 +19,7 @@ pub struct Members {
 }
 
 pub struct Member {
-    pub user: Arc<str>,
+    pub user: User,
     pub role: Role,
     pub speaks_hocuspocus: bool,
     pub habit: CursorHabit,

@@ -10,6 +10,7 @@
 //! | `shared` | The replica and the forks, and the one path that applies and stores a change |
 //! | `residence` | Whether the replica and its yrs document are in memory |
 //! | `forks`, `log` | The open forks; the size, versions and compaction of the stored log |
+//! | `credits` | Whom each edit and each item is credited to |
 //! | `members`, `joiners`, `presence` | Who is connected, who waits for the state, and where their cursors are |
 //! | `gathered`, `pacing` | The updates that wait for the next flush, and when that is |
 //! | `transaction`, `effect`, `client`, `close`, `error`, `now` | Plain data |
@@ -17,6 +18,7 @@
 mod client;
 mod close;
 pub mod commands;
+mod credits;
 mod effect;
 mod error;
 pub mod forks;

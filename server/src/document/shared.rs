@@ -9,11 +9,12 @@ use rand::{RngExt, SeedableRng};
 use yfork_content::Schema;
 use yfork_forks::layout::locate;
 use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions};
-use yfork_yjs::guard::{BatchOutcome, Incoming, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::guard::{Incoming, Refusal, Replica, UpdateLimits, Verdict};
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
 use yrs::{ClientID, Doc, StateVector};
 
+use super::credits::{Credits, credit_accept, request_sender};
 use super::effect::Effect;
 use super::error::{CommandError, damaged, deleted, require_present};
 use super::forks::view::ForkView;
@@ -22,8 +23,8 @@ use super::log::Log;
 use super::residence::Residence;
 use super::transaction::{AppliedEdit, Transaction};
 use crate::common::limits::Limits;
-use crate::common::{ApiError, DocName};
-use crate::store::{Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write};
+use crate::common::{ApiError, DocName, User};
+use crate::store::{AuthorWrite, Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write};
 
 pub struct SharedDocument {
     name: DocName,
@@ -31,6 +32,7 @@ pub struct SharedDocument {
     residence: Residence,
     forks: HostedForks,
     log: Log,
+    credits: Credits,
     /// The editor's schema, if one was stored.
     schema: Option<Schema>,
     /// What the deleted documents of this name held.
@@ -58,7 +60,8 @@ impl SharedDocument {
         let mut forks = HostedForks::load(name.clone(), residence.doc(), forks, rng.random());
         forks.set_ceiling(schema.as_ref(), &limits.default_schema);
         let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
-        Ok(Self { name, existence: stored.existence, residence, forks, log, schema, retired, limits, rng })
+        let credits = Credits::default();
+        Ok(Self { name, existence: stored.existence, residence, forks, log, credits, schema, retired, limits, rng })
     }
 
     pub fn name(&self) -> &DocName {
@@ -154,18 +157,19 @@ impl SharedDocument {
     /// Applies updates from outside through the guard, and gives a verdict on each.
     pub fn apply<'a>(
         &mut self,
-        updates: impl IntoIterator<Item = Incoming<'a>>,
-        authors: Vec<Arc<str>>,
+        updates: impl Iterator<Item = (Incoming<'a>, &'a User)> + Clone,
         transaction: &mut Transaction,
     ) -> Vec<Verdict> {
-        let BatchOutcome { update, verdicts } =
-            self.residence.replica_mut().apply(updates, |doc, touched| self.forks.before_change(doc, touched));
-        transaction.edit = update.map(|update| AppliedEdit { update: update.into(), authors });
-        verdicts
+        let senders = Vec::from_iter(updates.clone().map(|(incoming, user)| (incoming.sender, user)));
+        let (replica, updates) = (self.residence.replica_mut(), updates.map(|(incoming, _)| incoming));
+        let outcome = replica.apply(updates, |doc, touched| self.forks.before_change(doc, touched));
+        let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
+        transaction.edit = outcome.update.map(|update| AppliedEdit { update: update.into(), credit });
+        outcome.verdicts
     }
 
-    pub fn apply_one(&mut self, update: &[u8], author: &str, transaction: &mut Transaction) -> Verdict {
-        self.apply([Incoming { sender: 0, update }], vec![author.into()], transaction).remove(0)
+    pub fn apply_one(&mut self, update: &[u8], user: &User, transaction: &mut Transaction) -> Verdict {
+        self.apply([(Incoming { sender: request_sender(user), update }, user)].into_iter(), transaction).remove(0)
     }
 
     /// Writes a fork's suggestions into the document.
@@ -173,25 +177,42 @@ impl SharedDocument {
         &mut self,
         fork: &str,
         options: &AcceptOptions,
-        author: &str,
+        accepter: &User,
         transaction: &mut Transaction,
     ) -> Result<Acceptance, CommandError> {
+        let first_item = self.replica().next_own_item();
         let acceptance = self.forks.accept(self.residence.replica_mut(), fork, options)?;
-        let edit = |update: &[u8]| AppliedEdit { update: Bytes::copy_from_slice(update), authors: vec![author.into()] };
-        transaction.edit = acceptance.merged.as_ref().map(|(update, _)| edit(update));
+        if let Some((update, _)) = &acceptance.merged {
+            let items = Some(first_item).filter(|first| *first != self.replica().next_own_item());
+            let credit = credit_accept(self.fork(fork)?.0.state(), &acceptance.accepted, accepter, items);
+            transaction.edit = Some(AppliedEdit { update: Bytes::copy_from_slice(update), credit });
+        }
         Ok(acceptance)
     }
 
     /// Ends a transaction. Its edit, its own writes and all that the forks have recorded are stored together, and
     /// what it has to tell follows.
     pub fn store(&mut self, mut transaction: Transaction, effects: &mut Vec<Effect>) {
-        if let Some(AppliedEdit { update, authors }) = transaction.edit.take() {
-            tracing::trace!(doc = %self.name, ?authors, bytes = update.len(), "storing a change");
+        if let Some(AppliedEdit { update, credit }) = transaction.edit.take() {
+            tracing::trace!(doc = %self.name, editors = ?credit.editors, bytes = update.len(), "storing a change");
             self.forks.draw_change(self.residence.doc(), &update, &mut transaction);
+            let (now, writes) = (transaction.now, &mut transaction.writes);
+            let editors = self.credits.record(&self.name, credit, writes);
+            if !transaction.copies.is_empty() {
+                let copies = vec![std::mem::take(&mut transaction.copies)];
+                writes.push(Write::Authors(self.name.clone(), AuthorWrite::Follow(copies)));
+            }
             if transaction.restarts_log {
-                self.log.replace(update, &mut transaction.writes);
+                self.log.replace(update, writes);
+                self.log.note_editors(&editors.users, now, writes);
+                writes.extend(
+                    editors
+                        .users
+                        .last()
+                        .map(|user| Write::Authors(self.name.clone(), AuthorWrite::Creator(user.id.clone()))),
+                );
             } else {
-                self.log.append(update, transaction.now, &mut transaction.writes);
+                self.log.append(update, editors, now, writes);
             }
         }
         self.forks.take_records(&mut transaction);
@@ -227,13 +248,13 @@ impl SharedDocument {
         transaction.writes.push(Write::Create { doc: self.name.clone(), retired: Vec::new() });
     }
 
-    pub fn create(&mut self, update: &[u8], author: &str, transaction: &mut Transaction) -> Result<(), CommandError> {
+    pub fn create(&mut self, update: &[u8], user: &User, transaction: &mut Transaction) -> Result<(), CommandError> {
         if self.existence == Existence::Present {
             return Err(CommandError::Exists);
         }
         let empty = Replica::without_doc(draw_client_id(&mut self.rng), self.limits.for_replica());
         let before = std::mem::replace(self.residence.replica_mut(), empty);
-        let verdict = self.apply_one(update, author, transaction);
+        let verdict = self.apply_one(update, user, transaction);
         if let Err(error) = require_applied(verdict) {
             (*self.residence.replica_mut(), transaction.edit) = (before, None);
             return Err(error.into());

@@ -349,7 +349,7 @@ impl Document {
             self.create_if_missing(now);
         }
         if arrival.role.fork().is_none() {
-            self.presence.join(&arrival.user, now.instant);
+            self.presence.join(&arrival.user.id, now.instant);
             // A Hocuspocus provider counts on step 1 coming after its own.
             let step_1 = (!arrival.speaks_hocuspocus).then(|| step_1(&self.shared));
             let presence = (!self.presence.is_empty()).then(|| self.presence.everyone());
@@ -385,7 +385,8 @@ impl Document {
                 self.create_if_missing(now);
             }
             Inbound::Presence(entries) => {
-                let removal = self.presence.receive(peer, &member.user, &entries, self.shared.limits(), now.instant)?;
+                let removal =
+                    self.presence.receive(peer, &member.user.id, &entries, self.shared.limits(), now.instant)?;
                 self.effects
                     .extend(removal.map(|removal| Effect::Send(peer, removal.messages(member.speaks_hocuspocus))));
             }
@@ -414,7 +415,7 @@ impl Document {
                 let (forks, doc) = self.shared.forks_mut();
                 forks.unwatch(doc, fork, peer);
             }
-            None => self.presence.leave(peer, &member.user, now.instant),
+            None => self.presence.leave(peer, &member.user.id, now.instant),
         }
     }
 
@@ -469,14 +470,13 @@ impl Document {
         if !self.has_news() {
             return;
         }
-        let mut gathered = std::mem::take(&mut self.gathered);
+        let gathered = std::mem::take(&mut self.gathered);
         // A batch may release held updates, which are news to its sender too.
         let has_updates = gathered.first_update_at().is_some();
         let senders =
             if has_updates && self.shared.replica().is_waiting() { Senders::Several } else { gathered.senders() };
-        let (mut transaction, authors) = (Transaction::new(now, Durability::Background), gathered.take_authors());
-        let verdicts =
-            if has_updates { self.shared.apply(gathered.updates(), authors, &mut transaction) } else { Vec::new() };
+        let mut transaction = Transaction::new(now, Durability::Background);
+        let verdicts = if has_updates { self.shared.apply(gathered.updates(), &mut transaction) } else { Vec::new() };
         if transaction.edit.is_some() {
             METRICS.updates.inc_by(verdicts.len() as u64);
         }

@@ -1,12 +1,13 @@
 //! All that one input changes, gathered so that it is stored together.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
+use yfork_yjs::history::ItemCopy;
+use yrs::ID;
 
 use super::effect::Effect;
 use super::now::Now;
-use crate::store::Write;
+use crate::common::User;
+use crate::store::{Author, Write};
 
 /// How a transaction's writes reach the disk, and what waits for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,14 +23,36 @@ pub enum Durability {
 /// A change to the shared document that the replica has already.
 pub struct AppliedEdit {
     pub update: Bytes,
-    /// The users who made it. A batch of keystrokes may have several.
-    pub authors: Vec<Arc<str>>,
+    /// It must name an author for all new items, or they go to whoever last wrote under their client id.
+    pub credit: Credit,
+}
+
+/// Who made an edit.
+#[derive(Default)]
+pub struct Credit {
+    /// Each client's new items from this one on are this author's.
+    pub items: Vec<(ID, Author)>,
+    /// The one who came last is last.
+    pub editors: Vec<User>,
+}
+
+impl Credit {
+    /// Credits `user` with the edit, and `author` with the items of one client from `first` on.
+    pub fn add(&mut self, user: &User, items: Option<(ID, Author)>) {
+        if self.editors.last() != Some(user) {
+            self.editors.retain(|editor| editor.id != user.id);
+            self.editors.push(user.clone());
+        }
+        self.items.extend(items);
+    }
 }
 
 pub struct Transaction {
     pub now: Now,
     pub durability: Durability,
     pub edit: Option<AppliedEdit>,
+    /// The items of the edit that are known to be copies, and so keep the authors of their originals.
+    pub copies: Vec<ItemCopy>,
     /// Whether the writes begin the log afresh, so that nothing made from the old one may be sent any more.
     pub restarts_log: bool,
     pub writes: Vec<Write>,
@@ -39,7 +62,15 @@ pub struct Transaction {
 
 impl Transaction {
     pub fn new(now: Now, durability: Durability) -> Self {
-        Self { now, durability, edit: None, restarts_log: false, writes: Vec::new(), afterwards: Vec::new() }
+        Self {
+            now,
+            durability,
+            edit: None,
+            copies: Vec::new(),
+            restarts_log: false,
+            writes: Vec::new(),
+            afterwards: Vec::new(),
+        }
     }
 
     /// Gives its writes to the store as one, followed by what it has to tell.

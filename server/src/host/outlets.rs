@@ -84,12 +84,8 @@ impl<'a> Outlets<'a> {
             peer.close(ApiError::from(error).into());
             return None;
         }
-        let arrival = Arrival {
-            peer: peer.id,
-            user: peer.user.as_str().into(),
-            role,
-            speaks_hocuspocus: peer.speaks_hocuspocus(),
-        };
+        let arrival =
+            Arrival { peer: peer.id, user: peer.user.clone(), role, speaks_hocuspocus: peer.speaks_hocuspocus() };
         self.clients.insert(peer.id, SeatedPeer { peer, query: None });
         Some(arrival)
     }

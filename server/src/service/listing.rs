@@ -40,6 +40,8 @@ pub struct Page {
 pub struct Entry {
     pub name: String,
     pub updated_at: String,
+    /// Who edited it last. Null if that is not known, or they have been erased.
+    pub updated_by: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deleted: bool,
 }
@@ -62,9 +64,10 @@ pub async fn list_documents(
     let _ = state.storage.flush().await;
     let mut found = readable(state, &caller, query).await?;
     let next = paging.cut(&mut found, |listed| &listed.name);
-    let entry = |Listed { name, updated_at, deleted }| Entry {
+    let entry = |Listed { name, updated_at, updated_by, deleted }| Entry {
         name,
         updated_at: crate::common::clock::rfc3339(updated_at),
+        updated_by,
         deleted,
     };
     Ok(Page { docs: found.into_iter().map(entry).collect(), next })

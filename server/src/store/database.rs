@@ -1,12 +1,14 @@
 //! A store: the transactions that a backend provides, and the reads that are made through them.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use yfork_forks::Record;
 
+use super::authorship::Authorship;
 use super::error::StoreError;
 use super::sql::Sql;
-use super::tables::{answers, documents, forks, merges, outbox, state, usage, users, versions};
+use super::tables::{answers, authors, documents, editors, forks, merges, outbox, state, usage, users, versions};
 use super::values::{
     Answer, Claimed, DocumentInfo, Existence, ForkHeader, ListQuery, Listed, MergeEntry, Revision, Revocation,
     StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
@@ -78,6 +80,21 @@ impl dyn Store + '_ {
         limit: usize,
     ) -> Result<(Existence, Vec<Version>), StoreError> {
         self.read(|db| versions::versions(db, doc, after, limit))
+    }
+
+    /// For each of these versions, who edited the document between the version before and it.
+    pub fn editors_of(&self, doc: &str, versions: &[String]) -> Result<Vec<Vec<String>>, StoreError> {
+        self.read(|db| versions.iter().map(|version| editors::of_version(db, doc, version)).collect())
+    }
+
+    /// The names that the tokens of the document's editors gave, by user.
+    pub fn editors_names(&self, doc: &str) -> Result<BTreeMap<String, String>, StoreError> {
+        self.read(|db| editors::names(db, doc))
+    }
+
+    /// The authors lack the copies that the document's present log holds.
+    pub fn with_authorship(&self, doc: &str) -> Result<(StoredDocument, Authorship), StoreError> {
+        self.read(|db| Ok((documents::document(db, doc)?, authors::authorship(db, doc)?)))
     }
 
     /// Also true of a damaged version, so that it can be deleted.

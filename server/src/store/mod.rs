@@ -13,8 +13,9 @@
 //! | `database` | The trait of a backend's transactions, and the list of reads |
 //! | `tables` | Every read and write, written once in SQL that all backends understand |
 //! | `sql` | The trait of a backend's connections |
-//! | `write`, `values`, `error` | Plain data |
+//! | `write`, `values`, `authorship`, `error` | Plain data |
 
+mod authorship;
 mod backends;
 mod database;
 mod error;
@@ -31,6 +32,7 @@ mod tests;
 mod values;
 mod write;
 
+pub use self::authorship::Author;
 pub use self::backends::sqlite::Sqlite;
 #[cfg(test)]
 pub use self::database::Work;

@@ -17,7 +17,7 @@ use self::outbox::*;
 use super::backends::postgres::Postgres;
 use super::sql::params;
 use super::*;
-use crate::common::DocName;
+use crate::common::{DocName, User};
 
 fn name(doc: &str) -> DocName {
     DocName::parse(doc).unwrap()
@@ -28,7 +28,11 @@ fn create(doc: &str) -> Write {
 }
 
 fn append(doc: &str, update: impl Into<Bytes>) -> Write {
-    Write::Append { doc: name(doc), update: update.into() }
+    Write::Append {
+        doc: name(doc),
+        update: update.into(),
+        editors: Editors { users: vec![User::new("carol", None)], is_last_new: true },
+    }
 }
 
 fn commit(store: &dyn Store, writes: impl IntoIterator<Item = Write>) {

@@ -62,6 +62,7 @@ pub struct ListQuery {
 pub struct Listed {
     pub name: String,
     pub updated_at: i64,
+    pub updated_by: Option<String>,
     pub deleted: bool,
 }
 

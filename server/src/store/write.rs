@@ -1,10 +1,18 @@
 //! Every change that can be made to the store, as plain data. Times are milliseconds since the Unix epoch.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use yfork_forks::Record;
+use yfork_yjs::history::ItemCopy;
+use yrs::ID;
 
+use super::authorship::Author;
 use super::values::{Answer, ForkHeader, MergeEntry, OutboxEvent, Revocation, StoredMerge, UsageRow, Version};
-use crate::common::DocName;
+use crate::common::{DocName, User};
+
+/// An upload may bring thousands of clients, and the row of each takes as long to write as so many bytes.
+const AUTHOR_ROW_BYTES: usize = 2048;
 
 /// Writes that are stored together or not at all.
 #[derive(Debug, Default)]
@@ -39,6 +47,7 @@ pub enum Write {
     Append {
         doc: DocName,
         update: Bytes,
+        editors: Editors,
     },
     /// Replaces the document's log with one update that holds all of it. This also heals a damaged document.
     Compact {
@@ -74,6 +83,7 @@ pub enum Write {
     EraseUser(String),
     /// Keeps the time by which things age, so that the next start can tell how far the clock has moved.
     SettledTime(i64),
+    Authors(DocName, AuthorWrite),
     Fork(ForkWrite),
     Outbox(OutboxWrite),
     Version(DocName, VersionWrite),
@@ -89,9 +99,38 @@ impl Write {
             Self::Fork(ForkWrite::Records { records, .. }) => {
                 records.iter().flat_map(|record| &record.value).map(Vec::len).sum()
             }
+            Self::Authors(..) => AUTHOR_ROW_BYTES,
             _ => 0,
         }
     }
+}
+
+/// Who made an update.
+#[derive(Clone, Debug, Default)]
+pub struct Editors {
+    pub users: Vec<User>,
+    /// False if the last of them also came last in the update before.
+    pub is_last_new: bool,
+}
+
+impl Editors {
+    pub fn new_last(&self) -> Option<&str> {
+        self.users.last().filter(|_| self.is_last_new).map(|user| &*user.id)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum AuthorWrite {
+    /// The items of one client, from `first` on, are this author's.
+    Deliver { first: ID, author: Author },
+    /// Gives the copies that each of these edits made the authors of their originals.
+    Follow(Vec<Vec<ItemCopy>>),
+    /// Replaces the document's authors with those of another, whose items it has.
+    Inherit(DocName),
+    /// Names a user in the first version whose id sorts after `at`.
+    Editor { at: String, user: User },
+    /// The last editor of a document that has had no `Append`.
+    Creator(Arc<str>),
 }
 
 #[derive(Clone, Debug)]
@@ -153,6 +192,12 @@ pub enum OutboxWrite {
     /// A `doc.changed` replaces the document's earlier ones, except the oldest if that is still untried. So a dead
     /// receiver leaves at most two for a document, and steady typing cannot put the delivery off.
     Add(OutboxEvent),
+    /// Names a user in a `doc.changed`, or in whichever replaces it.
+    Mention {
+        id: String,
+        doc: DocName,
+        user: Arc<str>,
+    },
     /// Takes the `limit` longest-due events, counts an attempt for each, and keeps them from others until `until`.
     Claim {
         claim: String,

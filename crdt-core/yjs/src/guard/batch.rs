@@ -36,6 +36,15 @@ pub struct Incoming<'a> {
     pub update: &'a [u8],
 }
 
+/// Something new that a sender has brought. What it repeats of the document does not count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Contribution {
+    /// As in [`Incoming`]. For what was held, it is the sender of an earlier batch.
+    pub sender: u64,
+    /// It brought this client's items from this one on, up to the client's next contribution. None for a deletion.
+    pub first_item: Option<ID>,
+}
+
 /// Where a batch's updates come from.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum UpdateSource {
@@ -60,6 +69,10 @@ pub(super) struct UpdateBatch<'r, 'a> {
     touched: Vec<TypeNumber>,
     /// Types with a lower number existed before the batch.
     first_new_type: TypeNumber,
+    /// Whose changes are being admitted.
+    sender: u64,
+    /// In order, and only of clients' updates.
+    pub contributions: Vec<Contribution>,
 }
 
 /// One client's blocks of an update, while they are put in causal order.
@@ -84,6 +97,8 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             bytes: 0,
             touched: Vec::new(),
             first_new_type,
+            sender: 0,
+            contributions: Vec::new(),
         }
     }
 
@@ -106,6 +121,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.check_items(&scanned.sections)?;
         }
         self.check_clients(&scanned.sections)?;
+        self.sender = sender;
         let first = self.blocks.len();
         let queues = self.admit_or_roll_back(scanned.sections, &scanned.deletions)?;
 
@@ -149,6 +165,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
     ) -> Result<Vec<ClientQueue<'a>>, Refusal> {
         let checkpoint = self.replica.index.checkpoint();
         let (first, bytes, touched) = (self.blocks.len(), self.bytes, self.touched.len());
+        let contributions = self.contributions.len();
         let admitted = self.admit_sections(sections).and_then(|queues| {
             let grew = !self.is_trusted() && self.blocks.len() > first;
             if grew { self.check_size(first, &queues, deletions).map(|()| queues) } else { Ok(queues) }
@@ -157,6 +174,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.replica.index.roll_back(checkpoint, &self.blocks[first..]);
             self.blocks.truncate(first);
             self.touched.truncate(touched);
+            self.contributions.truncate(contributions);
             self.bytes = bytes;
         })
     }
@@ -217,9 +235,20 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
                 return Ok(());
             }
             self.touched.extend(parent.filter(|parent| self.touched.last() != Some(parent)));
+            self.note_contribution(self.sender, Some(block.id));
             self.blocks.push(block);
         }
         Ok(())
+    }
+
+    fn note_contribution(&mut self, sender: u64, first_item: Option<ID>) {
+        let goes_on = self.contributions.last().is_some_and(|last| {
+            last.sender == sender
+                && first_item.is_none_or(|id| last.first_item.is_some_and(|it| it.client == id.client))
+        });
+        if !goes_on && !self.is_trusted() {
+            self.contributions.push(Contribution { sender, first_item });
+        }
     }
 
     /// Reversed origins put an item in different places, depending on how a reader has split its neighbours.
@@ -236,6 +265,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
     }
 
     fn admit_or_hold(&mut self, mut block: Block<'a>, sender: u64) {
+        self.sender = sender;
         match self.trim(&mut block).then(|| self.replica.index.missing(&block)).flatten() {
             Some(missing) => self.hold(missing, Waiting { sender, change: HeldChange::Insert(block.into_owned()) }),
             // Its update has been answered, so an invalid block can only be dropped.
@@ -249,6 +279,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let (ready, early) = (Deletion { end: known, ..deletion }, Deletion { start: known, ..deletion });
         if ready.start < ready.end && self.replica.deleted.gaps_in(ready).next().is_some() {
             self.deletions.push(ready);
+            self.note_contribution(sender, None);
         }
         (early.start < early.end).then(|| {
             self.hold(early.first_id(), Waiting { sender, change: HeldChange::Delete(early) });

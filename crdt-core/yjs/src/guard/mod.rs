@@ -20,7 +20,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use batch::Incoming;
+pub use batch::{Contribution, Incoming};
 pub use build::{BuiltDoc, DocBuild};
 pub use log::UpdateLog;
 pub use refusal::Refusal;

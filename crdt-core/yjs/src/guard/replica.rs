@@ -1,9 +1,9 @@
 //! The document as the rest of the server uses it.
 
 use yrs::encoding::write::Write;
-use yrs::{BranchID, ClientID, Doc, StateVector, Transact, TransactionMut};
+use yrs::{BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
-use super::batch::{Incoming, UpdateBatch, UpdateSource};
+use super::batch::{Contribution, Incoming, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
 use super::feed::feed;
 use super::log::UpdateLog;
@@ -41,6 +41,8 @@ pub struct BatchOutcome {
     pub update: Option<Vec<u8>>,
     /// One for each input, in order.
     pub verdicts: Vec<Verdict>,
+    /// Who brought what, in the order in which it was applied.
+    pub contributions: Vec<Contribution>,
 }
 
 /// A Yjs document that is safe to feed with anyone's bytes.
@@ -152,6 +154,7 @@ impl Replica {
         let times_forgotten = self.times_forgotten();
         let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Clients);
         let added: Vec<_> = updates.into_iter().map(|incoming| batch.add(incoming)).collect();
+        let contributions = std::mem::take(&mut batch.contributions);
         let update = batch.commit(before_change);
         // An update that had to wait may have been completed by a later one.
         let completed = |id| self.times_forgotten() == times_forgotten && self.0.index.contains(id);
@@ -160,7 +163,7 @@ impl Replica {
             Ok(_) => Verdict::Held,
             Err(refusal) => Verdict::Refused(refusal.clone()),
         });
-        BatchOutcome { update, verdicts: verdicts.collect() }
+        BatchOutcome { update, verdicts: verdicts.collect(), contributions }
     }
 
     /// [`Self::apply`] for a single update.
@@ -208,6 +211,11 @@ impl Replica {
         batch.record();
         self.0.append(&update);
         (result, update)
+    }
+
+    /// The id of the first item that [`Self::edit`] will write.
+    pub fn next_own_item(&self) -> ID {
+        ID::new(self.0.client_id, self.0.index.clock(self.0.client_id))
     }
 
     /// Refuses from now on every update that brings new items of these clients.

@@ -1,6 +1,7 @@
 //! Reads a stored log of updates without building a Y.Doc, which takes several times as long.
 
 mod fold;
+mod item_copy;
 mod past;
 mod rewind;
 #[cfg(test)]
@@ -8,5 +9,6 @@ mod tests;
 
 pub(crate) use fold::fold_with;
 pub use fold::{Folded, fold, state_of};
+pub use item_copy::ItemCopy;
 pub use past::{Owner, Past, Piece};
-pub use rewind::rewind;
+pub use rewind::{Rewound, rewind};

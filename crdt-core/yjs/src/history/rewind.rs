@@ -5,16 +5,22 @@
 
 use yrs::{ClientID, ID};
 
-use super::{Owner, Past, Piece};
+use super::{ItemCopy, Owner, Past, Piece};
 use crate::codec::block::{Block, Kind, Parent};
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
 use crate::codec::{DecodeError, encode};
 
+pub struct Rewound {
+    pub update: Vec<u8>,
+    /// The original of each item that it writes.
+    pub copies: Vec<ItemCopy>,
+}
+
 /// The update that makes the document in the log `now` read as it did when its log was `then`.
 ///
 /// It writes under the first client id from `client_id` on that is new to the document.
-pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Vec<u8>, DecodeError> {
+pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Rewound, DecodeError> {
     // With the same cuts, a piece of one state is a whole piece of the other.
     let cuts = Cuts::of_log(now.iter().chain(then))?;
     let (now, then) = (&Past::cut(now, &cuts)?, &Past::cut(then, &cuts)?);
@@ -22,10 +28,10 @@ pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<V
     while now.has_client(next.client) {
         next.client = ClientID::new(next.client.get() + 1);
     }
-    let mut edit = Rewinder { then, now, next, copies: Vec::new(), deletions: Vec::new() };
+    let mut edit = Rewinder { then, now, next, copies: Vec::new(), originals: Vec::new(), deletions: Vec::new() };
     now.roots().for_each(|root| edit.rewind(root));
     deletions::normalize(&mut edit.deletions);
-    Ok(encode::update(&edit.copies, &edit.deletions))
+    Ok(Rewound { update: encode::update(&edit.copies, &edit.deletions), copies: edit.originals })
 }
 
 struct Rewinder<'a> {
@@ -33,6 +39,7 @@ struct Rewinder<'a> {
     now: &'a Past<'a>,
     next: ID,
     copies: Vec<Block<'a>>,
+    originals: Vec<ItemCopy>,
     deletions: Vec<Deletion>,
 }
 
@@ -99,6 +106,10 @@ impl<'a> Rewinder<'a> {
             content: (&*original.content).into(),
             ..Block::collected(self.next, original.len)
         };
+        match self.originals.last_mut() {
+            Some(last) if ID::new(last.from.client, last.from.clock + last.len) == original.id => last.len += copy.len,
+            _ => self.originals.push(ItemCopy { from: original.id, to: copy.id, len: copy.len, has_moved: true }),
+        }
         let last = copy.last_id();
         self.next.clock = copy.end();
         self.copies.push(copy);

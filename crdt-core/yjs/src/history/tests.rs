@@ -114,7 +114,7 @@ fn a_log_gives_back_every_earlier_state_and_folds_into_the_last() {
                 states.push((log.clone(), content(&shared)));
             } else if step % 26 == 1 && step > 1 {
                 let (earlier, expected) = &states[rng.random_range(0..states.len())];
-                log.extend(apply(&mut shared, &rewind(&log, earlier, 150).unwrap()));
+                log.extend(apply(&mut shared, &rewind(&log, earlier, 150).unwrap().update));
                 assert_eq!(&content(&shared), expected, "seed {seed}, step {step}");
             }
         }
@@ -136,9 +136,9 @@ fn only_what_changed_is_written() {
     let mut replica = Replica::new(1);
     replica.edit(|txn| txn.get_or_insert_text("t").insert(txn, 0, &"😀 word".repeat(1000)));
     let (earlier, expected) = ([replica.snapshot()], content(&replica));
-    assert_eq!(rewind(&earlier, &earlier, 1).unwrap(), [0, 0]);
+    assert_eq!(rewind(&earlier, &earlier, 1).unwrap().update, [0, 0]);
     replica.edit(|txn| txn.get_or_insert_text("t").remove_range(txn, 700, 7));
-    let update = rewind(&[replica.snapshot()], &earlier, 1).unwrap();
+    let update = rewind(&[replica.snapshot()], &earlier, 1).unwrap().update;
     apply(&mut replica, &update);
     assert!(update.len() < 30, "{} bytes", update.len());
     assert_eq!(content(&replica), expected);

@@ -161,7 +161,7 @@ async fn create(
             ..Imported::default()
         },
     };
-    state.documents.call(&name, Create { update, schema: None, user: caller.user.clone() }).await?;
+    state.documents.call(&name, Create { update, schema: None, user: caller.as_user() }).await?;
     Ok((StatusCode::CREATED, Json(Created { name, dropped, needs })))
 }
 
@@ -288,7 +288,7 @@ async fn update(
     Writable(name): Writable,
     Upload(update): Upload,
 ) -> Result<StatusCode, ApiError> {
-    state.documents.call(&name, PostUpdate { update, user: caller.user.clone() }).await?;
+    state.documents.call(&name, PostUpdate { update, user: caller.as_user() }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -1,6 +1,7 @@
 //! `Idempotency-Key`: a POST that is sent again gets the first answer, and is not done twice.
 //!
 //! A stored answer names its fork and does not hold it, so it has no draft text. A replay shows the fork as it is then.
+//! Likewise it holds none of a version's users, who may be erased meanwhile.
 
 use std::sync::Arc;
 use std::task::Poll;
@@ -14,12 +15,13 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::api::extract::{Json, Upload};
+use crate::api::extract::{Json, Path, Upload};
 use crate::api::state::AppState;
-use crate::common::ApiError;
+use crate::common::{ApiError, DocName};
 use crate::service::auth::Caller;
 use crate::service::forks::ForkHandle;
 use crate::service::request_key::RequestKey;
+use crate::service::versions;
 use crate::store::Answer;
 
 const MAX_KEY_BYTES: usize = 255;
@@ -69,7 +71,9 @@ async fn record(state: &AppState, key: &RequestKey, response: Response) -> Resul
 
 async fn replay(state: &AppState, caller: &Caller, answer: Answer, request: Request) -> Result<Response, ApiError> {
     let target = hash(request.uri().to_string());
-    let Upload(body) = Upload::from_request(request, state).await?;
+    let (mut parts, body) = request.into_parts();
+    let doc = Path::<DocName>::from_request_parts(&mut parts, state).await;
+    let Upload(body) = Upload::from_request(Request::from_parts(parts, body), state).await?;
     if target != answer.target || answer.body_hash.is_some_and(|first| first != hash(body)) {
         let message = "this Idempotency-Key was used for a different request; make a new one";
         return Err(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch", message));
@@ -78,6 +82,9 @@ async fn replay(state: &AppState, caller: &Caller, answer: Answer, request: Requ
     if let Some(id) = answer.fork {
         let place = if body.is_null() { &mut body } else { &mut body["fork"] };
         *place = json!(ForkHandle::find(state, caller, &id).await?.get().await?);
+    }
+    if let (Ok(Path(doc)), Some(version), Some(_)) = (doc, body["id"].as_str(), body.get("users")) {
+        body["users"] = json!(versions::users_of(state, doc, version.to_owned()).await?);
     }
     let mut response = if body.is_null() { Response::default() } else { Json(body).into_response() };
     *response.status_mut() = StatusCode::from_u16(answer.status).map_err(ApiError::internal)?;

@@ -1,5 +1,7 @@
 //! Listing, naming, restoring and erasing versions. One is read with `?version=` on its document.
 
+use std::collections::{BTreeMap, HashSet};
+
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -33,6 +35,8 @@ pub fn routes() -> OpenApiRouter<AppState> {
 struct VersionPage {
     /// Newest first.
     versions: Vec<VersionView>,
+    /// The names of their users, where a token gave one.
+    names: BTreeMap<String, String>,
     next: Option<String>,
 }
 
@@ -61,11 +65,18 @@ async fn list(
 ) -> Result<Json<VersionPage>, ApiError> {
     caller.require(&doc, Access::Read).await?;
     let (after, wanted) = (paging.after().map(versions::checked).transpose()?, paging.wanted());
+    let name = doc.clone();
     let (existence, mut found) =
-        state.storage.read(move |store| store.versions(&doc, after.as_deref(), wanted)).await?;
+        state.storage.read(move |store| store.versions(&name, after.as_deref(), wanted)).await?;
     require_present(existence)?;
     let next = paging.cut(&mut found, |version| &version.id);
-    Ok(Json(VersionPage { versions: found.into_iter().map(VersionView::from).collect(), next }))
+    let ids = Vec::from_iter(found.iter().map(|version| version.id.clone()));
+    let (users, mut names) =
+        state.storage.read(move |store| Ok((store.editors_of(&doc, &ids)?, store.editors_names(&doc)?))).await?;
+    let named = HashSet::<_>::from_iter(users.iter().flatten());
+    names.retain(|user, _| named.contains(user));
+    let versions = found.into_iter().zip(users).map(|(version, users)| VersionView::new(version, users)).collect();
+    Ok(Json(VersionPage { versions, names, next }))
 }
 
 /// Keep the present state as a named version
@@ -85,7 +96,8 @@ async fn name(
         return Err(ApiError::bad_request("invalid_request", rule));
     }
     let version = state.documents.call_once(&doc, NameVersion(name), caller.take_answer_key()).await?;
-    Ok((StatusCode::CREATED, Json(version.into())))
+    let users = versions::users_of(&state, doc, version.id.clone()).await?;
+    Ok((StatusCode::CREATED, Json(VersionView::new(version, users))))
 }
 
 /// Restore a version

@@ -174,9 +174,9 @@ impl Client {
         let may_write = role == Role::Writer;
         self.answer(frame, Body::Authenticated(if may_write { "read-write" } else { "readonly" }));
         let seat = match self.channels.remove(frame.address) {
-            Some(Channel { seat, .. }) if seat.peer.user == caller.user && !seat.peer.is_dismissed() => seat,
+            Some(Channel { seat, .. }) if *seat.peer.user.id == caller.user && !seat.peer.is_dismissed() => seat,
             _ => {
-                let peer = Peer::new(caller.user.clone(), self.outbox.clone(), Some(frame.address.into()));
+                let peer = Peer::new(caller.as_user(), self.outbox.clone(), Some(frame.address.into()));
                 self.state.documents.join(doc, peer, role)
             }
         };

@@ -80,7 +80,7 @@ impl Client {
         let access = caller.require(&doc, Access::Read).await?;
         let role = fork.map_or_else(|| Role::for_access(access), Role::Viewer);
         let can_write = role == Role::Writer;
-        let seat = state.documents.join(doc, Peer::new(caller.user.clone(), connection.outbox.clone(), None), role);
+        let seat = state.documents.join(doc, Peer::new(caller.as_user(), connection.outbox.clone(), None), role);
         Ok(Self { _recheck: Recheck::start(&caller, &seat, access), caller, seat, can_write })
     }
 }

@@ -188,7 +188,11 @@ impl Importer<'_> {
         self.weight += update.len().max(MIN_WEIGHT);
         let is_new = stored.existence == Existence::Missing;
         self.writes.extend(is_new.then(|| Write::Create { doc: doc.clone(), retired: Vec::new() }));
-        self.writes.extend(news.map(|update| Write::Append { doc, update: update.into() }));
+        self.writes.extend(news.map(|update| Write::Append {
+            doc,
+            update: update.into(),
+            editors: Default::default(),
+        }));
         Ok(true)
     }
 

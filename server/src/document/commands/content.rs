@@ -4,11 +4,11 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use yfork_content::Schema;
 use yfork_yjs::guard::Verdict;
-use yfork_yjs::history::state_of;
+use yfork_yjs::history::{ItemCopy, state_of};
 use yrs::StateVector;
 
 use super::command::Command;
-use crate::common::{ApiError, DocName};
+use crate::common::{ApiError, DocName, User};
 use crate::document::error::{CommandError, require_present};
 use crate::document::shared::{SharedDocument, deletion, require_applied, retired_state};
 use crate::document::transaction::{Durability, Transaction};
@@ -19,7 +19,7 @@ use crate::store::{StoreError, StoredDocument, Version, VersionKind, Write};
 pub struct Create {
     pub update: Bytes,
     pub schema: Option<Schema>,
-    pub user: String,
+    pub user: User,
 }
 
 impl Command for Create {
@@ -44,7 +44,7 @@ impl Command for Create {
 #[derive(Serialize, Deserialize)]
 pub struct PostUpdate {
     pub update: Bytes,
-    pub user: String,
+    pub user: User,
 }
 
 impl Command for PostUpdate {
@@ -131,7 +131,9 @@ impl Command for NameVersion {
 #[derive(Serialize, Deserialize)]
 pub struct Restore {
     pub update: Bytes,
-    pub user: String,
+    /// What comes back keeps its authors.
+    pub copies: Vec<ItemCopy>,
+    pub user: User,
 }
 
 impl Command for Restore {
@@ -140,6 +142,7 @@ impl Command for Restore {
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Version, CommandError> {
         shared.require_present()?;
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
+        transaction.copies = self.copies;
         Ok(shared.add_version(VersionKind::Restore, None, transaction))
     }
 

@@ -145,7 +145,7 @@ impl Answered for Amend {
 
 impl Answered for NameVersion {
     fn answer(&self) -> fn(&Version) -> (u16, Value) {
-        |version| (201, json!(VersionView::from(version.clone())))
+        |version| (201, json!(VersionView::new(version.clone(), Vec::new())))
     }
 }
 

@@ -6,6 +6,7 @@ use yfork_forks::{AcceptOptions, Acceptance, ForkError, Forks, Merge, Record, St
 use yrs::Doc;
 
 use super::command::Command;
+use crate::common::User;
 use crate::common::clock::rfc3339;
 use crate::document::error::CommandError;
 use crate::document::forks::HostedFork;
@@ -46,7 +47,8 @@ impl Command for Accept {
             return Err(ForkError::Busy.into());
         }
         let options = AcceptOptions { ids: suggestions.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
-        let Acceptance { accepted, skipped, merged } = shared.accept(&self.fork, &options, &self.user, transaction)?;
+        let accepter = User::new(&self.user, self.user_name.as_deref());
+        let Acceptance { accepted, skipped, merged } = shared.accept(&self.fork, &options, &accepter, transaction)?;
         let mut receipt =
             Receipt { asked: suggestions.clone().map(FromIterator::from_iter), accepted, skipped, merge: None };
         if let Some(merged) = merged {

@@ -14,10 +14,12 @@ pub struct VersionView {
     created_at: String,
     kind: VersionKind,
     name: Option<String>,
+    /// Who edited the document between the version before and this one.
+    users: Vec<String>,
 }
 
-impl From<Version> for VersionView {
-    fn from(Version { id, created_at, kind, name }: Version) -> Self {
-        Self { id, created_at: clock::rfc3339(created_at), kind, name }
+impl VersionView {
+    pub fn new(Version { id, created_at, kind, name }: Version, users: Vec<String>) -> Self {
+        Self { id, created_at: clock::rfc3339(created_at), kind, name, users }
     }
 }

@@ -201,6 +201,7 @@ impl SimulatedDisk {
                     self.put_fork(header, is_open, encoded);
                 }
                 Write::Fork(ForkWrite::Merge { id, .. }) => merge = Some(id),
+                Write::Authors(..) => {}
                 other => panic!("the simulation causes no such write: {other:?}"),
             }
         }

@@ -13,6 +13,7 @@ use yrs::{ClientID, Text, TransactionMut};
 use super::disk::SimulatedDisk;
 use super::host::Delivery;
 use super::words::{Screen, fork_of};
+use crate::common::User;
 use crate::document::{Acknowledgement, Arrival, Close, Inbound, Input, Outgoing, PeerId, Role};
 
 pub struct Person {
@@ -67,7 +68,7 @@ impl Person {
             unsynced: 0,
             has_misbehaved: false,
         });
-        Input::Join(Arrival { peer, user: format!("user-{}", self.client).into(), role, speaks_hocuspocus })
+        Input::Join(Arrival { peer, user: User::new(&format!("user-{}", self.client), None), role, speaks_hocuspocus })
     }
 
     /// Loses all that is on its way.

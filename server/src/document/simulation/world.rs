@@ -19,7 +19,7 @@ use super::owner::{ForkOwner, new_words};
 use super::person::Person;
 use super::words::{FRAGMENT, Screen, WordSet, fork_of, typed_word};
 use crate::common::limits::Limits;
-use crate::common::{ApiError, DocName};
+use crate::common::{ApiError, DocName, User};
 use crate::document::commands::{
     Accept, BeginRun, Callable, Create, Delete, GetFork, Open, ReadBlocks, Rebase, Reject, Responder, TakeResults,
     TakeStep,
@@ -143,7 +143,7 @@ impl World {
             }
             txn.get_or_insert_map("files").insert(txn, "padding", vec![0u8; padding]);
         });
-        self.call(Create { update: update.into(), schema: None, user: "creator".into() }, |_, created| {
+        self.call(Create { update: update.into(), schema: None, user: User::new("creator", None) }, |_, created| {
             created.unwrap()
         });
         self.settle();

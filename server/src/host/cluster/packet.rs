@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::roster::NodeId;
-use crate::common::DocName;
+use crate::common::{DocName, User};
 use crate::document::{Close, CommandError, Inbound, PeerId, Role, RunId};
 use crate::host::socket::Lane;
 use crate::store::{ForkHeader, Revocation};
@@ -29,7 +29,7 @@ pub struct MailBatch {
 #[derive(Serialize, Deserialize)]
 pub enum Packet {
     /// Edge to home: a client enters a document.
-    Join { peer: PeerId, doc: DocName, user: String, address: Option<String>, role: Role },
+    Join { peer: PeerId, doc: DocName, user: User, address: Option<String>, role: Role },
     /// Edge to home: a client's messages.
     Messages(PeerId, Vec<Inbound>),
     /// Edge to home: a message that is answered once it has been handled.

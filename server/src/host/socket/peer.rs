@@ -10,6 +10,7 @@ use yfork_yjs::protocol::hocuspocus::{Body, Frame};
 use yrs::encoding::write::Write;
 
 use super::{Lane, Outbox, frames};
+use crate::common::User;
 use crate::document::{Acknowledgement, Close, Outgoing, PeerId};
 
 /// From this size on, an update is shared among its readers rather than copied into a frame.
@@ -21,7 +22,7 @@ pub struct Peer(Arc<PeerDetails>);
 
 pub struct PeerDetails {
     pub id: PeerId,
-    pub user: String,
+    pub user: User,
     way: Way,
     /// On a Hocuspocus socket, the address that starts each message.
     pub address: Option<String>,
@@ -45,15 +46,15 @@ pub trait RemoteWay: Send + Sync {
 }
 
 impl Peer {
-    pub fn new(user: String, outbox: Arc<Outbox>, address: Option<String>) -> Self {
+    pub fn new(user: User, outbox: Arc<Outbox>, address: Option<String>) -> Self {
         Self::by_way(user, Way::Socket(outbox), address)
     }
 
-    pub fn remote(user: String, socket: Box<dyn RemoteWay>, address: Option<String>) -> Self {
+    pub fn remote(user: User, socket: Box<dyn RemoteWay>, address: Option<String>) -> Self {
         Self::by_way(user, Way::Remote(socket), address)
     }
 
-    fn by_way(user: String, way: Way, address: Option<String>) -> Self {
+    fn by_way(user: User, way: Way, address: Option<String>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Self(Arc::new(PeerDetails { id, user, way, address, dismissed: AtomicBool::new(false) }))

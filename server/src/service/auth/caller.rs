@@ -14,7 +14,7 @@ use super::authorizer::Authorizer;
 use super::claims::{AiClaim, AiLimits, Claims, TokenHash};
 use super::revocations::Revocations;
 use crate::common::Access;
-use crate::common::{ApiError, clock};
+use crate::common::{ApiError, User, clock};
 use crate::document::Close;
 use crate::document::commands::AnswerKey;
 use crate::service::request_key::RequestKey;
@@ -126,6 +126,11 @@ impl Caller {
     /// The same caller, making a request that has an `Idempotency-Key`.
     pub fn with_request_key(self, key: Arc<RequestKey>) -> Self {
         Self { request_key: Some(key), ..self }
+    }
+
+    /// Whom their edits are credited to.
+    pub fn as_user(&self) -> User {
+        User::new(&self.user, self.name.as_deref())
     }
 
     pub fn request_key(&self) -> Option<&RequestKey> {

@@ -5,7 +5,7 @@
 
 mod thinning;
 
-use yfork_yjs::history::{fold, rewind};
+use yfork_yjs::history::{Rewound, fold, rewind};
 
 pub use self::thinning::thin_versions;
 use super::Services;
@@ -21,6 +21,11 @@ pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<Stored
     let (doc, id) = (doc.clone(), checked(id)?);
     let stored = storage.read(move |store| store.version(&doc, &id)).await?;
     stored.filter(|stored| stored.existence == Existence::Present).ok_or_else(unknown)
+}
+
+/// Who edited the document between the version before this one and it.
+pub async fn users_of(services: &Services, doc: DocName, id: String) -> Result<Vec<String>, ApiError> {
+    Ok(services.storage.read(move |store| store.editors_of(&doc, &[id])).await?.concat())
 }
 
 /// Goes back to a version with one more edit, and gives the version of the state that this replaced.
@@ -39,10 +44,11 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
         stored => stored,
     };
     let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
-    let update = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
+    let Rewound { update, copies } =
+        admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
     Ok(services
         .documents
-        .call_once(doc, Restore { update: update.into(), user: caller.user.clone() }, caller.take_answer_key())
+        .call_once(doc, Restore { update: update.into(), copies, user: caller.as_user() }, caller.take_answer_key())
         .await?)
 }
 

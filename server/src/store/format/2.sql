@@ -50,3 +50,35 @@ ALTER TABLE fork_memories ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE merges ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE answers ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE outbox ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE authors (
+    doc TEXT NOT NULL,
+    client INTEGER NOT NULL,
+    clock INTEGER NOT NULL,
+    user_id TEXT,
+    agent TEXT,
+    model TEXT,
+    accepted_by TEXT,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (doc, client, clock)
+);
+CREATE INDEX authors_by_user ON authors (user_id);
+CREATE INDEX authors_by_accepter ON authors (accepted_by) WHERE accepted_by IS NOT NULL;
+CREATE TABLE editors (
+    doc TEXT NOT NULL,
+    at TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    name TEXT,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (doc, at, user_id)
+);
+CREATE INDEX editors_by_user ON editors (user_id);
+CREATE TABLE last_editors (doc TEXT PRIMARY KEY, user_id TEXT NOT NULL, checksum INTEGER NOT NULL);
+ALTER TABLE journal ADD COLUMN user_id TEXT;
+CREATE TABLE outbox_users (
+    doc TEXT NOT NULL,
+    event TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (doc, event, user_id)
+);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::log::JOURNAL;
-use super::{documents, record};
+use super::{documents, editors, record};
 use crate::store::error::{StoreError, damaged};
 use crate::store::sql::{Sql, params};
 
@@ -12,7 +12,15 @@ const JOURNAL_ROWS: i64 = 8192;
 const JOURNAL_BYTES: i64 = 1 << 20;
 
 pub trait Appends {
-    fn append(&mut self, db: &dyn Sql, doc: &str, update: &[u8], now: i64) -> Result<(), StoreError>;
+    /// `editor` is the document's last editor, if that has changed.
+    fn append(
+        &mut self,
+        db: &dyn Sql,
+        doc: &str,
+        update: &[u8],
+        editor: Option<&str>,
+        now: i64,
+    ) -> Result<(), StoreError>;
 
     /// Called at the end of the transaction, and before a document's log is read.
     fn settle(&mut self, db: &dyn Sql) -> Result<(), StoreError>;
@@ -32,26 +40,38 @@ struct PendingRow {
     records: Vec<u8>,
     count: i64,
     updated_at: i64,
+    editor: Option<String>,
 }
 
 impl PendingRows {
-    fn add(&mut self, doc: String, at: i64, record: &[u8]) {
+    fn add(&mut self, doc: String, at: i64, record: &[u8], editor: Option<String>) {
         let row = self.0.entry(doc).or_default();
         row.records.extend_from_slice(record);
         row.count += 1;
         row.updated_at = at;
+        row.editor = editor.or(row.editor.take());
     }
 }
 
 impl Appends for PendingRows {
-    fn append(&mut self, _: &dyn Sql, doc: &str, update: &[u8], now: i64) -> Result<(), StoreError> {
-        self.add(doc.to_owned(), now, &record::write(update));
+    fn append(
+        &mut self,
+        _: &dyn Sql,
+        doc: &str,
+        update: &[u8],
+        editor: Option<&str>,
+        now: i64,
+    ) -> Result<(), StoreError> {
+        self.add(doc.to_owned(), now, &record::write(update), editor.map(String::from));
         Ok(())
     }
 
     fn settle(&mut self, db: &dyn Sql) -> Result<(), StoreError> {
         let rows = std::mem::take(&mut self.0);
-        rows.iter().try_for_each(|(doc, row)| documents::extend_log(db, doc, &row.records, row.count, row.updated_at))
+        rows.iter().try_for_each(|(doc, row)| {
+            documents::extend_log(db, doc, &row.records, row.count, row.updated_at)?;
+            row.editor.iter().try_for_each(|editor| editors::set_last(db, doc, editor))
+        })
     }
 }
 
@@ -85,7 +105,7 @@ impl Journal {
         let (mut pending, mut rows) = (PendingRows::default(), 0);
         JOURNAL.each(db, &[], "ORDER BY id", params![], |row| {
             rows += 1;
-            row.decode().map(|(doc, at, record): (_, _, Vec<u8>)| pending.add(doc, at, &record))
+            row.decode().map(|(doc, at, record, editor): (_, _, Vec<u8>, _)| pending.add(doc, at, &record, editor))
         })?;
         self.require_rows(rows)?;
         pending.settle(db)?;
@@ -100,15 +120,23 @@ impl Journal {
 }
 
 impl Appends for Journal {
-    fn append(&mut self, db: &dyn Sql, doc: &str, update: &[u8], now: i64) -> Result<(), StoreError> {
+    fn append(
+        &mut self,
+        db: &dyn Sql,
+        doc: &str,
+        update: &[u8],
+        editor: Option<&str>,
+        now: i64,
+    ) -> Result<(), StoreError> {
         let record = record::write(update);
         if record.len() as i64 >= JOURNAL_BYTES {
             // It would be filed at once, and so written twice.
             self.file(db)?;
+            editor.iter().try_for_each(|editor| editors::set_last(db, doc, editor))?;
             return documents::extend_log(db, doc, &record, 1, now);
         }
         self.count(&record);
-        JOURNAL.insert(db, params![doc, now, record])
+        JOURNAL.insert(db, params![doc, now, record, editor])
     }
 
     fn settle(&mut self, db: &dyn Sql) -> Result<(), StoreError> {

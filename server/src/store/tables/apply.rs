@@ -1,11 +1,11 @@
 //! Turns writes into statements.
 
 use super::appends::Appends;
-use super::{answers, documents, forks, log, merges, outbox, state, usage, users, versions};
+use super::{answers, authors, documents, editors, forks, log, merges, outbox, state, usage, users, versions};
 use crate::common::clock;
 use crate::store::error::StoreError;
 use crate::store::sql::{Sql, params};
-use crate::store::write::{ForkWrite, VersionWrite, Write};
+use crate::store::write::{AuthorWrite, ForkWrite, VersionWrite, Write};
 
 pub fn apply_all<'a>(
     db: &dyn Sql,
@@ -22,10 +22,11 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
         appends.settle(db)?;
         appends.forget(db, doc)?;
         documents::lock(db, doc)?;
+        editors::keep_last(db, doc)?;
     }
     match write {
         Write::Create { doc, retired } => documents::reset(db, doc, false, retired, now),
-        Write::Append { doc, update } => appends.append(db, doc, update, now),
+        Write::Append { doc, update, editors } => appends.append(db, doc, update, editors.new_last(), now),
         Write::Compact { doc, snapshot } => {
             versions::set_log_aside(db, doc)?;
             documents::replace_log(db, doc, snapshot, now)
@@ -35,6 +36,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             forks::erase_history(db, doc)?;
             merges::MERGE_TEXTS.erase_document(db, doc)?;
             versions::erase_document(db, doc)?;
+            editors::merge_around(db, doc, "")?;
             documents::replace_log(db, doc, snapshot, now)
         }
         Write::Schema { doc, schema } => documents::set_schema(db, doc, schema),
@@ -43,6 +45,8 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             forks::erase_document(db, doc)?;
             merges::erase_document(db, doc)?;
             versions::erase_document(db, doc)?;
+            authors::AUTHORS.erase_document(db, doc)?;
+            editors::erase_document(db, doc)?;
             log::erase(db, doc)?;
             documents::reset(db, doc, true, retired, now)
         }
@@ -52,6 +56,8 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
         Write::EraseUser(user) => {
             let tables = [
                 answers::erase_user,
+                authors::erase_user,
+                editors::erase_user,
                 forks::erase_user,
                 merges::erase_user,
                 outbox::erase_user,
@@ -61,6 +67,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             tables.into_iter().try_for_each(|erase| erase(db, user))
         }
         Write::SettledTime(time) => state::set_settled_time(db, *time),
+        Write::Authors(doc, write) => apply_to_authors(db, doc, write),
         Write::Fork(write) => apply_to_forks(db, write, now),
         Write::Outbox(write) => outbox::apply(db, write),
         Write::Version(doc, VersionWrite::Add { version, log_length, unless_after }) => {
@@ -69,8 +76,19 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
         Write::Version(doc, VersionWrite::Remove { id }) => {
             documents::lock(db, doc)?;
             versions::remove(db, doc, id)?;
+            editors::merge_around(db, doc, id)?;
             merges::erase_unversioned_text(db, doc)
         }
+    }
+}
+
+fn apply_to_authors(db: &dyn Sql, doc: &str, write: &AuthorWrite) -> Result<(), StoreError> {
+    match write {
+        AuthorWrite::Deliver { first, author } => authors::deliver(db, doc, *first, author),
+        AuthorWrite::Follow(edits) => authors::follow(db, doc, edits),
+        AuthorWrite::Inherit(original) => authors::inherit(db, doc, original),
+        AuthorWrite::Editor { at, user } => editors::add(db, doc, at, user),
+        AuthorWrite::Creator(user) => editors::set_last(db, doc, user),
     }
 }
 

@@ -111,9 +111,7 @@ impl CheckedTable {
         let update = format!("UPDATE {} SET {assignments} WHERE {key}", self.name);
         for row in self.rows(db, by, &format!("{rest} /* locked */"), params)? {
             let old = row.params();
-            let mut new = old.clone();
-            changes.iter().for_each(|(column, value)| new[self.place(column)] = *value);
-            let checksum = row.checksum.wrapping_sub(self.checksum(&old)).wrapping_add(self.checksum(&new));
+            let checksum = row.checksum_with(changes);
             let values = changes.iter().map(|(_, value)| *value).chain([Param::Integer(Some(checksum))]);
             let key = self.key.iter().map(|column| old[self.place(column)]);
             db.execute(&update, &Vec::from_iter(values.chain(key)))?;
@@ -286,6 +284,14 @@ impl CheckedRow<'_> {
     pub fn unverified<T: FromValue>(&self, column: &str) -> Option<T> {
         let place = self.table.names().position(|name| name == column)?;
         T::from_value(self.values.get(place)?.clone())
+    }
+
+    /// Its checksum once these columns have changed. A damaged row still fails that.
+    pub fn checksum_with(&self, changes: &[(&str, Param)]) -> i64 {
+        let (table, old) = (self.table, self.params());
+        let mut new = old.clone();
+        changes.iter().for_each(|(column, value)| new[table.place(column)] = *value);
+        self.checksum.wrapping_sub(table.checksum(&old)).wrapping_add(table.checksum(&new))
     }
 
     /// Adds the row to the same table of another database.

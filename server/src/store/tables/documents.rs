@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::checked::CheckedTable;
 use super::checked::ColumnType::{Blob, Integer, Text};
-use super::{log, record};
+use super::{editors, log, record};
 use crate::common::clock;
 use crate::common::name::MAX_NAME_BYTES;
 use crate::store::error::{StoreError, damaged, unless_damaged};
@@ -105,13 +105,24 @@ pub fn list(db: &dyn Sql, query: &ListQuery) -> Result<Vec<Listed>, StoreError> 
         let name: Option<String> = row.unverified("name");
         match (row.decode::<(String, i64, bool)>(), name) {
             (Ok((name, at, deleted)), _) => {
-                listed.push(Listed { updated_at: recent.get(&name).map_or(at, |at| *at), name, deleted });
+                listed.push(Listed {
+                    updated_at: recent.get(&name).map_or(at, |at| *at),
+                    name,
+                    deleted,
+                    updated_by: None,
+                });
             }
-            (Err(_), Some(name)) => listed.push(Listed { name, updated_at: clock::now_millis(), deleted: false }),
+            (Err(_), Some(name)) => {
+                listed.push(Listed { name, updated_at: clock::now_millis(), deleted: false, updated_by: None })
+            }
             (Err(_), None) => {}
         }
         Ok(())
     })?;
+    if let Some((first, last)) = listed.first().zip(listed.last()) {
+        let mut editors = editors::last_editors(db, &first.name, &last.name)?;
+        listed.iter_mut().for_each(|listed| listed.updated_by = editors.remove(&listed.name));
+    }
     Ok(listed)
 }
 

@@ -14,8 +14,10 @@ use crate::store::sql::{Sql, params};
 pub static LOG: CheckedTable =
     CheckedTable::new("log", &["id"], &[("doc", Text), ("position", Integer), ("records", Records)]).numbered_by("id");
 
+/// `user_id` is the update's last editor, unless that is the same as before.
 pub static JOURNAL: CheckedTable =
-    CheckedTable::new("journal", &["id"], &[("doc", Text), ("at", Integer), ("record", Records)]).numbered_by("id");
+    CheckedTable::new("journal", &["id"], &[("doc", Text), ("at", Integer), ("record", Records), ("user_id", Text)])
+        .numbered_by("id");
 
 /// Adds the document's log to `updates`. `filed` is how many of them `log` should hold, if that is known. After an
 /// error, `updates` has the intact start of the log.

@@ -3,8 +3,10 @@
 pub mod answers;
 pub mod appends;
 pub mod apply;
+pub mod authors;
 pub mod checked;
 pub mod documents;
+pub mod editors;
 pub mod forks;
 pub mod log;
 pub mod merges;
@@ -16,12 +18,15 @@ pub mod users;
 pub mod versions;
 
 /// The tables that hold users' data, which a backup copies. A table comes after those that its rows refer to.
-pub static ALL: [&checked::CheckedTable; 15] = [
+pub static ALL: &[&checked::CheckedTable] = &[
     &documents::DOCUMENTS,
     &log::LOG,
     &log::JOURNAL,
     &versions::VERSION_LOGS,
     &versions::VERSIONS,
+    &authors::AUTHORS,
+    &editors::EDITORS,
+    &editors::LAST_EDITORS,
     &forks::FORKS,
     &forks::FORK_RECORDS,
     &forks::FORK_MEMORIES,
@@ -29,6 +34,7 @@ pub static ALL: [&checked::CheckedTable; 15] = [
     &merges::MERGE_TEXTS,
     &answers::ANSWERS,
     &outbox::OUTBOX,
+    &outbox::OUTBOX_USERS,
     &users::REVOCATIONS,
     &users::SPENDING,
     &usage::USAGE,

@@ -3,6 +3,10 @@
 //! Several nodes work on the table, inside the transactions that save their edits. So a statement passes over the rows
 //! that another has locked, and never waits: whoever holds such a row is replacing it or sending it.
 
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
 use super::checked::CheckedTable;
 use super::checked::ColumnType::{Integer, Text};
 use crate::store::error::StoreError;
@@ -25,13 +29,33 @@ pub static OUTBOX: CheckedTable = CheckedTable::new(
     ],
 );
 
+/// The users of `doc.changed` events, whose ids sort by time. An event also names those of the earlier ones that were
+/// not delivered, since it may have replaced them.
+pub static OUTBOX_USERS: CheckedTable = CheckedTable::new(
+    "outbox_users",
+    &["doc", "event", "user_id"],
+    &[("doc", Text), ("event", Text), ("user_id", Text)],
+);
+
 pub fn next_event_due(db: &dyn Sql) -> Result<Option<i64>, StoreError> {
     db.one("SELECT due FROM outbox ORDER BY due LIMIT 1", params![])
 }
 
 pub fn claimed_events(db: &dyn Sql, claim: &str) -> Result<Vec<Claimed>, StoreError> {
     let rows = OUTBOX.intact(db, &[], "AND claim = ?1", params![claim])?;
-    Ok(rows.into_iter().map(|(id, body, attempts)| Claimed { id, body, attempts }).collect())
+    let claimed = |(id, body, attempts, kind, doc): (String, String, _, String, String)| {
+        let body = if kind == OutboxEvent::DOC_CHANGED { with_users(db, &doc, &id, body)? } else { body };
+        Ok(Claimed { id, body, attempts })
+    };
+    rows.into_iter().map(claimed).collect()
+}
+
+fn with_users(db: &dyn Sql, doc: &str, event: &str, body: String) -> Result<String, StoreError> {
+    let Ok(mut parsed) = serde_json::from_str::<Value>(&body) else { return Ok(body) };
+    let Some(data) = parsed.get_mut("data").and_then(Value::as_object_mut) else { return Ok(body) };
+    let rows = OUTBOX_USERS.intact::<(String, String, String)>(db, &["doc"], "AND event <= ?2", params![doc, event])?;
+    data.insert("users".into(), json!(BTreeSet::from_iter(rows.into_iter().map(|(_, _, user)| user))));
+    Ok(parsed.to_string())
 }
 
 pub fn counts(db: &dyn Sql) -> Result<(i64, i64), StoreError> {
@@ -51,6 +75,7 @@ pub fn apply(db: &dyn Sql, write: &OutboxWrite) -> Result<(), StoreError> {
             }
             OUTBOX.insert(db, params![id, body, 0_i64, kind, doc, user, due])
         }
+        OutboxWrite::Mention { id, doc, user } => OUTBOX_USERS.insert_or(db, params![doc, id, **user], "DO NOTHING"),
         OutboxWrite::Claim { claim, now, until, limit } => {
             let changes = OUTBOX.set_integers(&[("due", "?3"), ("attempts", "attempts + 1")]);
             let update = format!(
@@ -63,10 +88,17 @@ pub fn apply(db: &dyn Sql, write: &OutboxWrite) -> Result<(), StoreError> {
             let changes = OUTBOX.set_integers(&[("due", "?2")]);
             db.execute(&format!("UPDATE outbox SET {changes} WHERE {THIS_ONE}"), params![id, due])
         }
-        OutboxWrite::Remove { id } => db.execute(&format!("DELETE FROM outbox WHERE {THIS_ONE}"), params![id]),
+        OutboxWrite::Remove { id } => {
+            let users = "DELETE FROM outbox_users WHERE (doc, event, user_id) IN (SELECT doc, event, user_id
+                FROM outbox_users WHERE doc = (SELECT doc FROM outbox WHERE id = ?1 AND kind = ?2) AND event <= ?1
+                /* unlocked */)";
+            db.execute(users, params![id, OutboxEvent::DOC_CHANGED])?;
+            db.execute(&format!("DELETE FROM outbox WHERE {THIS_ONE}"), params![id])
+        }
     }
 }
 
 pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM outbox_users WHERE user_id = ?1", params![user])?;
     db.execute("DELETE FROM outbox WHERE user_id = ?1", params![user])
 }

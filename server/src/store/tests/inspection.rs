@@ -39,6 +39,8 @@ fn one_of_everything() -> Vec<Write> {
         due: 1,
         body: "{}".into(),
     };
+    let [user, agent, model, accepted_by] = ["alice", "bot", "model", "bob"].map(|name| Some(name.into()));
+    let author = Author { user, agent, model, accepted_by };
     let forks = [
         ForkWrite::Put { header, is_open: true, used_at: 1, state: "{}".into() },
         ForkWrite::Records {
@@ -61,7 +63,10 @@ fn one_of_everything() -> Vec<Write> {
         Write::Version(name("a"), VersionWrite::Add { version: named, log_length: 1, unless_after: None }),
         Write::Compact { doc: name("a"), snapshot: "snapshot".into() },
         append("a", "two"),
+        Write::Authors(name("a"), AuthorWrite::Deliver { first: yrs::ID::new(yrs::ClientID::new(1), 0), author }),
+        Write::Authors(name("a"), AuthorWrite::Editor { at: "v0".into(), user: User::new("alice", Some("Alice")) }),
         Write::Outbox(OutboxWrite::Add(event)),
+        Write::Outbox(OutboxWrite::Mention { id: "e".into(), doc: name("a"), user: "alice".into() }),
         Write::Outbox(OutboxWrite::Claim { claim: "c".into(), now: 5, until: 9, limit: 1 }),
         Write::Revoke(Revocation { user: "bob".into(), doc: None, until: Duration::from_secs(1) }),
         Write::Spend { user: "alice".into(), day: 1, tokens: 2 },

@@ -1,0 +1,14 @@
+//! What an edit wrote again under new ids.
+
+use serde::{Deserialize, Serialize};
+use yrs::ID;
+
+/// `len` consecutive items that stand for as many others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ItemCopy {
+    pub from: ID,
+    pub to: ID,
+    pub len: u32,
+    /// False if it only reads like the text that it replaced, or like text that an earlier edit deleted.
+    pub has_moved: bool,
+}
