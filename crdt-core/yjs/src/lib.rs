@@ -2,12 +2,14 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`codec`] | Reading and writing the bytes of an update. The other three build on it |
+//! | [`codec`] | Reading and writing the bytes of an update. The guard, history and protocol build on it |
+//! | [`copies`] | Where text went in an edit that replaced it with a copy |
 //! | [`guard`] | The [`guard::Replica`]: a document that checks every update before yrs sees it |
 //! | [`history`] | What can be read from a stored log without building the document |
 //! | [`protocol`] | The messages of y-websocket and Hocuspocus |
 
 pub mod codec;
+pub mod copies;
 pub mod guard;
 pub mod history;
 pub mod protocol;

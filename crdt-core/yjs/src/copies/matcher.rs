@@ -1,0 +1,223 @@
+//! Gives characters their partners, by the surest evidence first.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use yrs::ID;
+
+use super::reading::Reading;
+use super::seeds::{self, Match};
+use super::{Copied, Pairing};
+
+/// So many equal characters are no coincidence.
+const SURE_CHARS: usize = 24;
+/// Shorter matches count if, together, they make up this much of what one passage lost or gained, and a part of what
+/// the other did. Two edits in one sentence do, and another sentence with a word in common does not.
+const GREATER_SHARE: f32 = 0.4;
+const LESSER_SHARE: f32 = 0.125;
+
+pub struct Matcher<'a> {
+    old: Reading<'a>,
+    new: Reading<'a>,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(mut old: Reading<'a>, mut new: Reading<'a>) -> Self {
+        let places: FxHashMap<ID, u32> = new.ids.iter().copied().zip(0..).collect();
+        for (id, at) in old.ids.iter().zip(0..) {
+            if let Some(&theirs) = places.get(id) {
+                (old.kept[at as usize], new.kept[theirs as usize]) = (Some(theirs), Some(at));
+            }
+        }
+        Self { old, new }
+    }
+
+    pub fn run(mut self) -> Pairing {
+        if !self.old.kept.contains(&None) || !self.new.kept.contains(&None) {
+            return Pairing::default();
+        }
+        // Enter, a join, a new type and a wrapping leave the text as it reads.
+        if !self.link_if_equal(self.old.all(), self.new.all()) {
+            self.link_wholes();
+            self.link_longest(self.old.all(), self.new.all());
+            // What occurs twice in all may occur once between two matches.
+            for (old, new) in self.gaps() {
+                if !self.link_if_equal(old.clone(), new.clone()) && (old.len(), new.len()) != self.sizes() {
+                    self.link_longest(old, new);
+                }
+            }
+        }
+        self.pairing()
+    }
+
+    fn sizes(&self) -> (usize, usize) {
+        (self.old.chars.len(), self.new.chars.len())
+    }
+
+    fn set_partners(&mut self, Match { len, old, new }: Match, are_linked: bool) {
+        for (a, b) in (old..old + len).zip(new..) {
+            self.old.partners[a] = are_linked.then_some(b as u32);
+            self.new.partners[b] = are_linked.then_some(a as u32);
+        }
+    }
+
+    fn link_if_equal(&mut self, old: Range<usize>, new: Range<usize>) -> bool {
+        let are_equal = self.old.chars[old.clone()] == self.new.chars[new.clone()];
+        if are_equal {
+            self.set_partners(Match { len: old.len(), old: old.start, new: new.start }, true);
+        }
+        are_equal
+    }
+
+    /// Links the passages and groups that read the same, largest first, and finds the twins.
+    fn link_wholes(&mut self) {
+        let mut alike: HashMap<(&[char], Option<&str>), [Vec<usize>; 2]> = HashMap::new();
+        for (side, reading) in [&self.old, &self.new].into_iter().enumerate() {
+            for (range, name) in &reading.wholes {
+                alike.entry((&reading.chars[range.clone()], *name)).or_default()[side].push(range.start);
+            }
+        }
+        let classes = alike.into_iter().map(|((text, name), starts)| (Reverse(text.len()), name.is_none(), starts));
+        let mut classes = Vec::from_iter(classes);
+        classes.sort_unstable();
+        for (Reverse(len), _, [mut olds, mut news]) in classes {
+            olds.retain(|start| self.old.partners[*start..*start + len].iter().all(Option::is_none));
+            news.retain(|start| self.new.partners[*start..*start + len].iter().all(Option::is_none));
+            let was_there = |start: &usize| {
+                let first = self.new.kept[*start].filter(|first| olds.binary_search(&(*first as usize)).is_ok());
+                first.is_some_and(|first| (first..).zip(&self.new.kept[*start..][..len]).all(|(a, b)| Some(a) == *b))
+            };
+            if let ([old], [new]) = (&olds[..], &news[..]) {
+                self.set_partners(Match { len, old: *old, new: *new }, true);
+            } else if !olds.is_empty() && !news.iter().all(was_there) {
+                olds.iter().for_each(|start| self.old.is_twin[*start..][..len].fill(true));
+                news.iter().for_each(|start| self.new.is_twin[*start..][..len].fill(true));
+            }
+        }
+    }
+
+    /// Links the longest matches, whether by content or by id, and then takes back those that may be chance.
+    fn link_longest(&mut self, old: Range<usize>, new: Range<usize>) {
+        let kept = Vec::from_iter(runs(&self.old, &self.old.kept, old.clone()).filter(|it| new.contains(&it.new)));
+        let copies = seeds::find(&self.old, old.clone(), &self.new, new.clone());
+        let copies = copies.into_iter().map(|it| (self.whole_words(it), false));
+        let mut waiting = BinaryHeap::from_iter(copies.chain(kept.iter().map(|it| (*it, true))).map(ranked));
+        let mut linked = Vec::new();
+        while let Some((_, is_kept, next)) = waiting.pop() {
+            let parts = self.open_parts(next);
+            if parts == [next] {
+                self.set_partners(next, true);
+                linked.extend((!is_kept).then_some(next));
+            } else {
+                waiting.extend(parts.into_iter().map(|part| ranked((part, is_kept))));
+            }
+        }
+        let (losses, gains) = (shares(&self.old, old), shares(&self.new, new));
+        for it in linked {
+            let is_whole = |reading: &Reading, at: usize| reading.is_edge(at) && reading.is_edge(at + it.len);
+            let (lost, gained) = (losses[&self.old.passages[it.old]], gains[&self.new.passages[it.new]]);
+            let is_much = lost.max(gained) >= GREATER_SHARE && lost.min(gained) >= LESSER_SHARE;
+            if !(it.len >= SURE_CHARS || is_much || is_whole(&self.old, it.old) || is_whole(&self.new, it.new)) {
+                self.set_partners(it, false);
+            }
+        }
+        for run in kept {
+            self.open_parts(run).into_iter().for_each(|part| self.set_partners(part, true));
+        }
+    }
+
+    /// A match without the parts of words at its ends. A word may be cut where a passage was.
+    fn whole_words(&self, it: Match) -> Match {
+        let is_bound = |offset: &usize| {
+            let (a, b) = (it.old + offset, it.new + offset);
+            self.old.is_edge(a) || self.new.is_edge(b) || !(self.old.is_inside_word(a) || self.new.is_inside_word(b))
+        };
+        let start = (0..=it.len).find(is_bound).unwrap_or(0);
+        it.part(start..(start..=it.len).rfind(is_bound).unwrap_or(start))
+    }
+
+    /// The parts of a match whose characters are open on both sides.
+    fn open_parts(&self, it: Match) -> Vec<Match> {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for offset in 0..=it.len {
+            if offset == it.len || !self.old.is_open(it.old + offset) || !self.new.is_open(it.new + offset) {
+                parts.extend((start < offset).then(|| it.part(start..offset)));
+                start = offset + 1;
+            }
+        }
+        parts
+    }
+
+    /// The characters between each two matches that are neighbours on both sides.
+    fn gaps(&self) -> Vec<(Range<usize>, Range<usize>)> {
+        let (old, new) = self.sizes();
+        let matches = runs(&self.old, &self.old.partners, self.old.all()).chain([Match { len: 0, old, new }]);
+        let (mut gaps, mut ends) = (Vec::new(), (0, 0));
+        for next in matches {
+            let (old, new) = (ends.0..next.old, ends.1..next.new);
+            if !old.is_empty() && !new.is_empty() && self.new.partners[new.clone()].iter().all(Option::is_none) {
+                gaps.push((old, new));
+            }
+            ends = (next.old + next.len, next.new + next.len);
+        }
+        gaps
+    }
+
+    fn pairing(&self) -> Pairing {
+        let mut pairing = Pairing::default();
+        let follows = |start: ID, len: u32, next: ID| next == ID::new(start.client, start.clock + len);
+        for (at, &from) in
+            self.old.ids.iter().enumerate().filter(|(at, _)| self.old.partners[*at] != self.old.kept[*at])
+        {
+            let len = self.old.chars[at].len_utf16() as u32;
+            let Some(to) = self.old.partners[at].map(|partner| self.new.ids[partner as usize]) else {
+                match pairing.displaced.last_mut() {
+                    Some((start, units)) if follows(*start, *units, from) => *units += len,
+                    _ => pairing.displaced.push((from, len)),
+                }
+                continue;
+            };
+            match pairing.copies.last_mut() {
+                Some(last) if follows(last.from, last.len, from) && follows(last.to, last.len, to) => last.len += len,
+                _ => pairing.copies.push(Copied { from, to, len }),
+            }
+        }
+        pairing
+    }
+}
+
+/// Of two equally long matches, the one by id goes first.
+fn ranked((it, is_kept): (Match, bool)) -> (usize, bool, Match) {
+    (it.len, is_kept, it)
+}
+
+/// The stretches of a passage whose counterparts are side by side too.
+fn runs(reading: &Reading, counterparts: &[Option<u32>], range: Range<usize>) -> impl Iterator<Item = Match> + use<> {
+    let mut runs: Vec<Match> = Vec::new();
+    for (old, new) in range.filter_map(|at| Some((at, counterparts[at]? as usize))) {
+        match runs.last_mut() {
+            Some(last) if (last.old + last.len, last.new + last.len) == (old, new) && !reading.is_edge(old) => {
+                last.len += 1;
+            }
+            _ => runs.push(Match { len: 1, old, new }),
+        }
+    }
+    runs.into_iter()
+}
+
+/// For each passage in the range: the characters that are copies or have one, as a share of those that the edit wrote
+/// or deleted there.
+fn shares(reading: &Reading, range: Range<usize>) -> FxHashMap<u32, f32> {
+    let mut counts: FxHashMap<u32, (usize, usize)> = FxHashMap::default();
+    for at in range {
+        let (copied, rewritten) = counts.entry(reading.passages[at]).or_default();
+        *copied += usize::from(reading.partners[at].is_some() && reading.partners[at] != reading.kept[at]);
+        *rewritten += usize::from(reading.kept[at].is_none());
+    }
+    counts
+        .into_iter()
+        .map(|(passage, (copied, rewritten))| (passage, copied as f32 / rewritten.max(1) as f32))
+        .collect()
+}

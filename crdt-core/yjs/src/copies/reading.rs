@@ -1,0 +1,74 @@
+//! One side of an edit as a row of characters, and what is known of each.
+
+use std::ops::Range;
+
+use yrs::ID;
+
+use super::{Passage, PassageGroup};
+
+/// The place of a character in the other reading, if it has one.
+pub type Counterpart = Option<u32>;
+
+#[derive(Default)]
+pub struct Reading<'a> {
+    pub chars: Vec<char>,
+    pub ids: Vec<ID>,
+    /// The number of each character's passage.
+    pub passages: Vec<u32>,
+    /// The characters of each passage and group that has any, with its name. Each is listed once.
+    pub wholes: Vec<(Range<usize>, Option<&'a str>)>,
+    /// The character with the same id.
+    pub kept: Vec<Counterpart>,
+    /// The character that is the same to a person.
+    pub partners: Vec<Counterpart>,
+    /// Whether it is in one of several equal passages, which the edit has rearranged.
+    pub is_twin: Vec<bool>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn of(passages: &[Passage], groups: &'a [PassageGroup]) -> Self {
+        let (mut reading, mut starts) = (Self::default(), vec![0]);
+        for (passage, number) in passages.iter().zip(0..) {
+            for stretch in passage {
+                let mut clock = stretch.id.clock;
+                for value in stretch.text.chars() {
+                    reading.chars.push(value);
+                    reading.ids.push(ID::new(stretch.id.client, clock));
+                    clock += value.len_utf16() as u32;
+                }
+            }
+            reading.passages.resize(reading.chars.len(), number);
+            starts.push(reading.chars.len());
+        }
+        reading.wholes.extend(starts.windows(2).map(|pair| (pair[0]..pair[1], None)));
+        for PassageGroup { passages, name } in groups {
+            let Some((&start, &end)) = starts.get(passages.start).zip(starts.get(passages.end)) else { continue };
+            reading.wholes.extend([(start..end, None), (start..end, name.as_deref())]);
+        }
+        reading.wholes.retain(|(range, _)| !range.is_empty());
+        reading.wholes.sort_unstable_by_key(|(range, name)| (range.start, range.end, *name));
+        reading.wholes.dedup();
+        let count = reading.chars.len();
+        Self { kept: vec![None; count], partners: vec![None; count], is_twin: vec![false; count], ..reading }
+    }
+
+    pub fn all(&self) -> Range<usize> {
+        0..self.chars.len()
+    }
+
+    /// Whether a search may still give the character a partner.
+    pub fn is_open(&self, at: usize) -> bool {
+        self.partners[at].is_none() && !self.is_twin[at]
+    }
+
+    /// Whether a passage begins or ends just before this place.
+    pub fn is_edge(&self, at: usize) -> bool {
+        at == 0 || at == self.chars.len() || self.passages[at - 1] != self.passages[at]
+    }
+
+    /// Whether the place is between two letters, in a script that puts spaces between words.
+    pub fn is_inside_word(&self, at: usize) -> bool {
+        const FIRST_CJK: char = '\u{2e80}';
+        !self.is_edge(at) && self.chars[at - 1..=at].iter().all(|it| it.is_alphanumeric() && *it < FIRST_CJK)
+    }
+}

@@ -1,0 +1,72 @@
+//! Finds equal stretches in two readings, starting from a few characters that occur once in each.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::reading::Reading;
+
+/// The lengths of a seed. Longer ones are for text that repeats its words.
+const SEED_CHARS: [usize; 4] = [3, 8, 24, 72];
+/// A search compares each character about this often at most, however the text repeats itself.
+const COMPARISONS_PER_CHAR: usize = 16;
+
+/// Equal characters, from a place in each reading on. The longer sorts last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    pub len: usize,
+    pub old: usize,
+    pub new: usize,
+}
+
+impl Match {
+    pub fn part(self, offsets: Range<usize>) -> Self {
+        Self { len: offsets.len(), old: self.old + offsets.start, new: self.new + offsets.start }
+    }
+}
+
+/// The longest matches around each seed, among the open characters of two ranges. Each stays in its two passages.
+pub fn find(old: &Reading, old_range: Range<usize>, new: &Reading, new_range: Range<usize>) -> Vec<Match> {
+    let (mut found, mut allowance) = (Vec::new(), (old_range.len() + new_range.len()) * COMPARISONS_PER_CHAR);
+    let are_equal = |a: usize, b: usize| old.chars[a] == new.chars[b] && old.is_open(a) && new.is_open(b);
+    for length in SEED_CHARS {
+        let theirs = places(new, new_range.clone(), length);
+        let ours = places(old, old_range.clone(), length).into_iter();
+        let mut seeds = Vec::from_iter(ours.filter_map(|(seed, at)| Some((at?, (*theirs.get(seed)?)?))));
+        seeds.sort_unstable();
+        // By the distance between the two places: where the last match ended.
+        let mut reached: FxHashMap<usize, usize> = FxHashMap::default();
+        for (a, b) in seeds {
+            let end = reached.entry(b.wrapping_sub(a)).or_default();
+            if a < *end || allowance == 0 {
+                continue;
+            }
+            let goes_on = |a: usize, b: usize| !old.is_edge(a) && !new.is_edge(b);
+            let back = (0..(a - old_range.start).min(b - new_range.start))
+                .take_while(|step| goes_on(a - step, b - step) && are_equal(a - step - 1, b - step - 1))
+                .count();
+            let ahead = (length..(old_range.end - a).min(new_range.end - b))
+                .take_while(|step| goes_on(a + step, b + step) && are_equal(a + step, b + step))
+                .count();
+            (*end, allowance) = (a + length + ahead, allowance.saturating_sub(back + ahead));
+            found.push(Match { len: back + length + ahead, old: a - back, new: b - back });
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// Each seed of this length in the range, with its place unless it has several.
+fn places<'r>(reading: &'r Reading, range: Range<usize>, length: usize) -> HashMap<&'r [char], Option<usize>> {
+    let (mut places, mut open) = (HashMap::new(), 0);
+    for at in range {
+        open = if reading.is_open(at) { if reading.is_edge(at) { 1 } else { open + 1 } } else { 0 };
+        if open >= length {
+            let start = at + 1 - length;
+            places.entry(&reading.chars[start..=at]).and_modify(|place| *place = None).or_insert(Some(start));
+        }
+    }
+    places
+}
