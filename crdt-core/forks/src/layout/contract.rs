@@ -91,6 +91,12 @@ pub trait BlockTree {
     /// One element or text inside a block, without what is inside its children.
     fn read_shallow(&self, item: ItemId) -> Option<Shallow>;
 
+    /// Every element and text that can change with the part that a [`Touch`] names, that part included. There are
+    /// several where one Yjs type holds both text and elements.
+    fn parts(&self, part: ItemId) -> Vec<(ItemId, Shallow)> {
+        Vec::from_iter(self.read_shallow(part).map(|shallow| (part, shallow)))
+    }
+
     /// Blocks that together hold every type of element in the document. It reads no text.
     fn samples(&self) -> Result<Vec<ItemId>, LayoutError>;
 

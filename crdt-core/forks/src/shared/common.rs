@@ -86,10 +86,12 @@ fn follow(
         let Some((block, part)) = touch.part else { continue };
         successors(Some(block), |block| tree.parent(*block)).for_each(|block| watchers.note_touched(block));
         // A part that cannot be read cannot be edited either.
-        if snapshots.needs(block, part)
-            && let Some(shallow) = tree.read_shallow(part)
-        {
-            snapshots.take(block, part, shallow);
+        if snapshots.needs(block, part) {
+            for (part, shallow) in tree.parts(part) {
+                if snapshots.needs(block, part) {
+                    snapshots.take(block, part, shallow);
+                }
+            }
             snapshots.limit_to(budget);
             watchers.touch_suspects();
         }
