@@ -13,7 +13,7 @@ use super::welcome;
 use crate::api::{self, AppState};
 use crate::assistant::Assistant;
 use crate::common::advice::Advise;
-use crate::common::clock;
+use crate::common::{allocator, clock};
 use crate::service::auth::{Auth, Keys};
 use crate::service::{Services, forks, webhooks};
 use crate::store::{Sharing, Store};
@@ -65,6 +65,7 @@ pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Out
     let accepting = tokio::spawn(api::accept_connections(Services::clone(&state), api::router(&state), listener));
     tokio::spawn(forks::expire_idle_forks(Services::clone(&state)));
     tokio::spawn(crate::service::versions::thin_versions(Services::clone(&state)));
+    tokio::spawn(allocator::keep_returning_freed_memory());
     stop.await;
     tracing::info!("shutting down");
     state.begin_stopping();

@@ -1,15 +1,26 @@
-//! The allocator keeps freed pages for a second, to use them again. Large jobs that follow each other would then add up
-//! to twice the memory that they need, so while one runs, pages go back to the system at once.
+//! When freed memory goes back to the system. The allocator keeps freed pages for a second, to use them again.
 
 use std::ffi::c_long;
+use std::time::Duration;
 
 use mimalloc::sys::mi_option_purge_delay;
 use parking_lot::Mutex;
 
+const RETURN_EVERY: Duration = Duration::from_secs(2);
+
+/// The allocator looks at its freed pages only when it frees more, so a server that has gone quiet would keep them.
+pub async fn keep_returning_freed_memory() {
+    loop {
+        tokio::time::sleep(RETURN_EVERY).await;
+        mimalloc::collect(true);
+    }
+}
+
 /// How many guards there are, and the delay to go back to after the last.
 static GUARDS: Mutex<(usize, c_long)> = Mutex::new((0, 0));
 
-/// Freed pages are returned at once for as long as any of these exists.
+/// Freed pages are returned at once for as long as any of these exists. Large jobs that follow each other would
+/// otherwise add up to twice the memory that they need.
 pub struct PromptRelease(());
 
 impl PromptRelease {

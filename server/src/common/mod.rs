@@ -2,7 +2,7 @@
 
 mod access;
 pub mod advice;
-mod allocator;
+pub mod allocator;
 pub mod clock;
 pub mod default_schema;
 pub mod error;

@@ -34,6 +34,8 @@ const INLINE_BUILD_BYTES: usize = 4 << 10;
 /// A document that does not exist is not worth keeping, and neither is a large upload that nobody has opened.
 const UNLOAD_UNWANTED_AFTER: Duration = Duration::from_millis(100);
 const LARGE_UPLOAD_BYTES: usize = 1 << 20;
+/// Most documents are opened only to be read. Such a one sleeps sooner, if it is small enough to wake in milliseconds.
+const SLEEP_UNTYPED_AFTER: Duration = Duration::from_secs(3);
 /// A new yrs document waits at least this long for the calls that it was built for.
 const CALL_RETURNS_WITHIN: Duration = Duration::from_secs(1);
 const MAX_SAVED_PAYLOAD: usize = 1024;
@@ -89,6 +91,11 @@ impl Timer {
 }
 
 impl Input {
+    fn has_typing(&self) -> bool {
+        let is_typing = |message: &Inbound| matches!(message, Inbound::Update { is_step_2: false, .. });
+        matches!(self, Self::Messages(_, messages) if messages.iter().any(is_typing))
+    }
+
     /// Whether it may read or change the content, as opposed to who is there.
     fn concerns_content(&self) -> bool {
         match self {
@@ -113,6 +120,8 @@ pub struct Document {
     times_forgotten: u64,
     used_at: Instant,
     content_used_at: Instant,
+    /// Whether someone has typed in it since it was loaded.
+    has_typists: bool,
     /// Whether the last thing that happened to it was its creation from a large upload.
     is_unopened_upload: bool,
     /// What the present input has caused so far.
@@ -133,6 +142,7 @@ impl Document {
             times_forgotten: 0,
             used_at: now.instant,
             content_used_at: now.instant,
+            has_typists: false,
             is_unopened_upload: false,
             effects: Vec::new(),
         };
@@ -146,6 +156,7 @@ impl Document {
             self.is_unopened_upload = false;
             if input.concerns_content() {
                 self.content_used_at = now.instant;
+                self.has_typists |= input.has_typing();
             }
         }
         match input {
@@ -290,7 +301,9 @@ impl Document {
             || residence.replica().is_waiting()
             || self.has_gathered_updates()
             || !self.joiners.is_idle();
-        (!is_busy).then(|| self.content_used_at + self.shared.limits().sleep_after)
+        let usual = self.shared.limits().sleep_after;
+        let sleeps_soon = !self.has_typists && self.shared.log().size() <= 2 * QUICK_LOG_BYTES;
+        (!is_busy).then(|| self.content_used_at + if sleeps_soon { usual.min(SLEEP_UNTYPED_AFTER) } else { usual })
     }
 
     /// So that the next load is quick.

@@ -40,6 +40,11 @@ pub trait Store: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Gives a little unused space back to the system, where yfork manages the files. Tells whether there is more.
+    fn shrink(&self) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
     /// Leaves the database tidy at shutdown. Nothing is lost without it.
     fn close(&self) -> Result<(), StoreError>;
 }

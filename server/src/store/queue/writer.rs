@@ -156,7 +156,14 @@ impl GroupWriter {
                 result = self.save(&mut group);
             }
             self.report_saved(saved);
+            // An error here loses nothing, and the next commit reports its cause.
+            while self.store.shrink().unwrap_or(false) && self.is_idle() {}
         }
+    }
+
+    fn is_idle(&self) -> bool {
+        let queue = self.queue.lock();
+        queue.batches.is_empty() && !queue.closed
     }
 
     /// False once the storage is closed.

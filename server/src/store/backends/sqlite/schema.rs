@@ -9,6 +9,9 @@ use crate::store::{format, tables};
 /// Marks a file as a store: "yfrk".
 const APPLICATION_ID: u32 = 0x7966_726b;
 
+/// Lets a file give its free pages back. It takes effect on an empty file, or at the next `VACUUM`.
+pub const SHRINKABLE: &str = "PRAGMA auto_vacuum = INCREMENTAL";
+
 /// The format of a store's file, or zero for an empty file.
 pub fn version(db: &Connection) -> Result<usize, StoreError> {
     if pragma(db, "schema_version")? > 0 && pragma(db, "application_id")? != APPLICATION_ID {
@@ -40,13 +43,6 @@ pub fn migrate(db: &Connection, from: usize, to: usize) -> Result<(), StoreError
         db.pragma_update(None, "user_version", to as u32)?;
     }
     Ok(())
-}
-
-/// Makes new, empty tables without reading the old ones, which may be damaged. `VACUUM` then frees their pages.
-pub fn start_over(db: &Connection) -> Result<(), StoreError> {
-    db.execute_batch("PRAGMA writable_schema = ON; DELETE FROM sqlite_schema; PRAGMA writable_schema = RESET;")?;
-    db.flush_prepared_statement_cache();
-    migrate(db, 0, format::VERSION)
 }
 
 /// SQLite's pages have no checksums, so one wrong bit can hide a row. Triggers count each document's rows elsewhere.

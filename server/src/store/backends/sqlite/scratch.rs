@@ -29,6 +29,7 @@ impl Scratch {
         let connection = Connection::open(&name)?;
         let _name = cfg!(windows).then_some(name);
         connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;")?;
+        connection.execute_batch(schema::SHRINKABLE)?;
         connection.set_prepared_statement_cache_capacity(64);
         schema::migrate(&connection, 0, version)?;
         Ok(Self { connection: Mutex::new(connection), file, _name })

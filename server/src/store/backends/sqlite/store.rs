@@ -34,6 +34,9 @@ impl Sqlite {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let path = folder.join(Self::FILE);
         let mut writer = FileWriter::open(&path, Err)?;
+        if let Err(error) = writer.make_shrinkable() {
+            tracing::warn!(%error, "cannot rewrite the store's file, so it keeps unused space until the next start");
+        }
         // The log may hold drafts that were erased before a crash.
         let _ = writer.empty_wal();
         Ok(Self { path, idle_readers: Mutex::default(), writer: Some(Mutex::new(writer)) })
@@ -102,6 +105,10 @@ impl Store for Sqlite {
             std::thread::sleep(PURGE_PAUSE);
         }
         Ok(())
+    }
+
+    fn shrink(&self) -> Result<bool, StoreError> {
+        self.writer()?.shrink()
     }
 
     fn close(&self) -> Result<(), StoreError> {

@@ -4,6 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_WAL_AT_CLOSE;
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -11,9 +12,10 @@ use super::commit_count::{CommitCount, CrashTraces};
 use super::schema;
 use super::scratch::Scratch;
 use crate::store::database::Store;
-use crate::store::error::{StoreError, unavailable, unless_damaged};
+use crate::store::error::{StoreError, unavailable};
 use crate::store::format;
 use crate::store::inspection::{Damage, inspect};
+use crate::store::sql::{Sql, params};
 use crate::store::tables::appends::Journal;
 use crate::store::tables::apply::apply_all;
 use crate::store::tables::state;
@@ -25,6 +27,11 @@ const READER_WAIT: Duration = Duration::from_millis(20);
 const BUSY_WAIT: Duration = Duration::from_secs(5);
 /// A rebuild stops every write while it lasts, so one that did not help is not repeated at once.
 const REBUILD_PAUSE: Duration = Duration::from_secs(60);
+/// The journal frees and fills a megabyte all the time, so the file shrinks only once more than this is free: 2 MiB.
+const SPARE_PAGES: u32 = 512;
+/// It then shrinks in steps, between which edits are saved.
+const SHRINK_PAGES: u32 = 256;
+const ALL_PAGES: i32 = -1;
 
 pub struct FileWriter {
     pub connection: Connection,
@@ -32,6 +39,8 @@ pub struct FileWriter {
     journal: Journal,
     commits: i64,
     commit_count: CommitCount,
+    /// As of the last commit.
+    free_pages: u32,
     failed_rebuild: Option<Instant>,
     /// Last, so that it outlives the connections.
     _folder_lock: FolderLock,
@@ -70,6 +79,9 @@ impl FileWriter {
         let mut connection = Connection::open(path)?;
         // A store that is refused stays as it was found.
         connection.set_db_config(KEEP_WAL_AT_CLOSE, traces.has_wal)?;
+        if schema::pragma(&connection, "page_count")? == 0 {
+            connection.execute_batch(schema::SHRINKABLE)?;
+        }
         // FULL makes every commit an fsync. Secure deletion keeps rejected drafts out of free pages.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
@@ -98,6 +110,7 @@ impl FileWriter {
             journal,
             commits,
             commit_count,
+            free_pages: 0,
             failed_rebuild: None,
             _folder_lock,
         })
@@ -134,8 +147,9 @@ impl FileWriter {
         let (mut journal, commits) = (self.journal, self.commits.saturating_add(1));
         work(&db, &mut journal)?;
         state::count_commit(&*db, commits, journal.rows)?;
+        let free_pages = <dyn Sql>::one(&*db, "PRAGMA freelist_count", params![])?.unwrap_or(0);
         db.commit()?;
-        (self.journal, self.commits) = (journal, commits);
+        (self.journal, self.commits, self.free_pages) = (journal, commits, free_pages);
         self.commit_count.write(commits);
         Ok(())
     }
@@ -144,18 +158,40 @@ impl FileWriter {
     pub fn rebuild(&mut self) -> Result<Vec<Damage>, StoreError> {
         let (intact, mut found) = (Scratch::new(&self.folder, format::VERSION)?, Vec::new());
         intact.fill(&mut |copy| inspect(&self.connection, Some(copy)).map(|damage| found = damage))?;
-        let refill = |db: &Connection, journal: &mut Journal| {
-            *journal = Journal::default();
-            schema::start_over(db)?;
-            inspect(&*intact.connection(), Some(db)).map(drop)
-        };
-        if unless_damaged(self.transact(refill))?.is_none() {
-            // The list of free pages is damaged, and `VACUUM` makes a new one.
-            self.connection.execute_batch("VACUUM")?;
-            self.transact(refill)?;
+        let commits = self.commits.saturating_add(1);
+        state::count_commit(&*intact.connection(), commits, 0)?;
+        // This overwrites the pages without reading them.
+        if Backup::new(&intact.connection(), &mut self.connection)?.step(ALL_PAGES)? != StepResult::Done {
+            return Err(unavailable("another program is writing to the store's file"));
         }
-        self.connection.execute_batch("VACUUM")?;
+        (self.journal, self.commits, self.free_pages) = (Journal::default(), commits, 0);
+        self.commit_count.write(commits);
         self.empty_wal().map(|_| found)
+    }
+
+    /// Rewrites a file that an earlier release made, once.
+    pub fn make_shrinkable(&mut self) -> Result<(), StoreError> {
+        if schema::pragma(&self.connection, "auto_vacuum")? == 0 {
+            self.connection.execute_batch(&format!("{}; VACUUM", schema::SHRINKABLE))?;
+        }
+        Ok(())
+    }
+
+    /// Cuts some free pages off the file. Tells whether there are more to cut.
+    pub fn shrink(&mut self) -> Result<bool, StoreError> {
+        let before = std::mem::take(&mut self.free_pages);
+        if before <= SPARE_PAGES {
+            return Ok(false);
+        }
+        // It gives a row for each page, and stops where they are no longer read.
+        let cut = format!("PRAGMA incremental_vacuum({SHRINK_PAGES})");
+        self.transact(|db, _| db.each(&cut, params![], &mut |_| Ok(())))?;
+        if self.free_pages <= SPARE_PAGES {
+            // The file itself is cut only now.
+            self.empty_wal()?;
+        }
+        // A file that could not be made shrinkable makes no progress.
+        Ok((SPARE_PAGES + 1..before).contains(&self.free_pages))
     }
 
     /// Moves the write-ahead log into the file and cuts it to nothing. False if a reader still needs it.
