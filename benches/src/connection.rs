@@ -49,13 +49,22 @@ impl Connection {
         let (address, url) = server.locate(document);
         let mut connection = Self::connect(address, url).await?;
         if server.product.speaks_hocuspocus() {
-            (connection.sender.address, connection.receiver.addressed) = (Some(document.to_owned()), true);
-            connection
-                .sender
-                .send_frame(Frame { address: document, body: Body::Token(&server.token) }.encode())
-                .await?;
+            connection.turn_to(server, document).await?;
         }
         Ok(connection)
+    }
+
+    /// Opens one more document on a Hocuspocus socket. What is sent from now on goes to that one.
+    pub async fn turn_to(&mut self, server: &Server, document: &str) -> Result<()> {
+        (self.sender.address, self.receiver.addressed) = (Some(document.to_owned()), true);
+        self.sender.send_frame(Frame { address: document, body: Body::Token(&server.token) }.encode()).await
+    }
+
+    /// Reads the socket, which answers the server's pings, until that fails.
+    pub async fn listen(&mut self) -> Result<()> {
+        loop {
+            self.receiver.next().await?;
+        }
     }
 
     /// Opens a fork's socket.

@@ -66,8 +66,15 @@ pub async fn crowd(server: &Server, clients: usize, bytes: usize, arrival: Arriv
 /// Four clients type, and the server is killed once it has had time to save. Then one client opens the document while
 /// someone types in another.
 pub async fn cold(server: &mut Server, keys: usize) -> Result<Measurement> {
-    let shape =
-        Shape { clients: 4, typists: 4, keys, pace: Pace::InFlight(128), cursors: false, habit: Habit::REVISING };
+    let shape = Shape {
+        clients: 4,
+        typists: 4,
+        keys,
+        pace: Pace::InFlight(128),
+        cursors: false,
+        echoes: false,
+        habit: Habit::REVISING,
+    };
     let mut rng = StdRng::seed_from_u64(1);
     let mut written = [Room::open(server, "cold".into(), documents::short(4, &mut rng), shape, rng).await?];
     if matches!(server.product, Product::YSweet | Product::YWebsocket) {

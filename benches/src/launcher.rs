@@ -78,6 +78,9 @@ impl Launcher {
             Product::Yfork | Product::YforkHocuspocus | Product::YforkCluster => {
                 command.arg(&self.yfork).args(["serve", "--listen", &address.to_string(), "--data"]).arg(data)
             }
+            Product::BareRelay => {
+                command.arg(format!("/proc/{}/exe", std::process::id())).arg(format!("--relay={address}"))
+            }
             Product::YSweet => {
                 let y_sweet = self.peers.join("bin/y-sweet");
                 command.arg(y_sweet).args(["serve", "--prod", "--host", &host, "--port", &port]).arg(data)

@@ -3,12 +3,15 @@
 mod chart;
 mod connection;
 mod documents;
+mod fleet;
 mod guard;
 mod histories;
 mod joining;
 mod launcher;
+mod pairs;
 mod process;
 mod real;
+mod relay;
 mod report;
 mod room;
 mod scenario;
@@ -38,7 +41,7 @@ struct Cli {
     scenarios: Vec<Scenario>,
 
     /// The servers to compare
-    #[arg(long, value_delimiter = ',', default_value = "yfork,y-sweet,hocuspocus,y-websocket")]
+    #[arg(long, value_delimiter = ',', default_value = "yfork,y-sweet,hocuspocus,y-websocket,bare-relay")]
     servers: Vec<Product>,
 
     /// Run the servers in turn so many times, and report each one's median run by CPU
@@ -52,6 +55,10 @@ struct Cli {
     /// Time the update guard alone instead, with no server
     #[arg(long)]
     guard: bool,
+
+    /// Be the bare relay at this address
+    #[arg(long, hide = true)]
+    relay: Option<std::net::SocketAddr>,
 
     #[command(flatten)]
     launcher: Launcher,
@@ -70,6 +77,9 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     let scenarios = if cli.scenarios.is_empty() { Scenario::value_variants() } else { &cli.scenarios };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    if let Some(address) = cli.relay {
+        return tokio::task::LocalSet::new().block_on(&runtime, relay::serve(address)).map(|()| ExitCode::SUCCESS);
+    }
     if cli.real_documents.is_wanted() {
         return runtime
             .block_on(cli.real_documents.print_table(&cli.launcher, &cli.servers))

@@ -3,23 +3,22 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use futures_util::future::try_join_all;
-use tokio::time::{Instant, interval, timeout};
 use yfork_yjs::protocol::Message;
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, ReadTxn, Snapshot, Transact, Update};
 
 use crate::connection::{Connection, NOTHING};
+use crate::fleet;
 use crate::histories::{History, Sample};
 use crate::launcher::Launcher;
+use crate::pairs::{stay_connected, type_keys};
 use crate::report::name;
 use crate::server::{Product, Server};
 
-/// Each document gets five keys a second, for longer than any server waits before it saves.
+/// Typing these takes longer than any server waits before it saves.
 const KEYS: usize = 60;
-const KEY_PERIOD: Duration = Duration::from_millis(200);
 const ACTIVE_AFTER: Duration = Duration::from_secs(3);
 const QUIET_AFTER: Duration = Duration::from_secs(60);
 
@@ -37,6 +36,10 @@ pub struct RealDocuments {
     /// How many copies of the document are open at once
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
     copies: u32,
+
+    /// Instead open so many copies of the first history on yfork alone, and type in a twentieth of them
+    #[arg(long, value_name = "COUNT", requires = "real", value_parser = clap::value_parser!(u32).range(1..))]
+    fleet: Option<u32>,
 }
 
 /// For one document: KiB when active and when quiet, and the microseconds of CPU to open it and for a key.
@@ -57,15 +60,21 @@ impl RealDocuments {
             histories
                 .extend(History::value_variants().iter().filter(|it| it.trace().is_none() || self.traces.is_some()));
         }
+        let sample_of = |history: History| history.sample(&self.traces.clone().unwrap_or_default(), KEYS + 2);
+        if let Some(count) = self.fleet {
+            let mut server = launcher.start(Product::YforkHocuspocus).await?;
+            println!("{}", fleet::measure(&mut server, &sample_of(histories[0])?, count as usize).await?);
+            return Ok(());
+        }
         println!(
             "| History | Size (KiB) | Server | Active (KiB) | × yfork | Quiet (KiB) | × yfork | CPU to open (µs) | × yfork \
              | CPU for a key (µs) | × yfork | First key after quiet (ms) |\n|---|--:|---|{}",
             "--:|".repeat(9)
         );
         for history in histories {
-            let sample = history.sample(&self.traces.clone().unwrap_or_default(), KEYS + 2)?;
+            let sample = sample_of(history)?;
             let mut yfork = None;
-            for &product in products {
+            for &product in products.iter().filter(|product| **product != Product::BareRelay) {
                 let head = format!("| {} | {} | {} |", name(&history), sample.document.len() >> 10, name(&product));
                 match measure(&mut launcher.start(product).await?, &sample, self.copies).await {
                     Ok(costs) => {
@@ -142,34 +151,6 @@ async fn open_cold(server: &Server, names: &[String], sample: &Sample) -> Result
         writers.push(writer);
     }
     Ok(writers)
-}
-
-/// Types in the documents in turn, and gives the time that each key took to reach the reader.
-async fn type_keys(pairs: &mut [[Connection; 2]], keys: &[Vec<u8>]) -> Result<Vec<Duration>> {
-    let (mut ticks, mut latencies) = (interval(KEY_PERIOD / pairs.len() as u32), Vec::new());
-    for key in keys {
-        for [writer, reader] in &mut *pairs {
-            ticks.tick().await;
-            let sent = Instant::now();
-            writer.sender.send(Message::Update(key)).await?;
-            timeout(QUIET_AFTER, reader.receiver.next_update()).await??;
-            latencies.push(sent.elapsed());
-        }
-    }
-    Ok(latencies)
-}
-
-/// Reads every socket, which answers the server's pings.
-async fn stay_connected(pairs: &mut [[Connection; 2]], time: Duration) -> Result<()> {
-    let listen = async |connection: &mut Connection| -> Result<()> {
-        loop {
-            connection.receiver.next().await?;
-        }
-    };
-    match timeout(time, try_join_all(pairs.iter_mut().flatten().map(listen))).await {
-        Ok(ended) => ended.and(Err(anyhow!("no client is connected"))),
-        Err(_) => Ok(()),
-    }
 }
 
 /// Which items a client with these updates has, and which of them are deleted.

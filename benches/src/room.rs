@@ -11,7 +11,7 @@ use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 use yfork_yjs::guard::{Replica, UpdateLimits};
@@ -50,13 +50,15 @@ pub struct Shape {
     pub pace: Pace,
     /// Whether a cursor update follows each key.
     pub cursors: bool,
+    /// Whether clients send back the presence that they receive.
+    pub echoes: bool,
     pub habit: Habit,
 }
 
 impl Shape {
     /// One client types, and one reads.
     pub fn pair(keys: usize, pace: Pace) -> Self {
-        Self { clients: 2, typists: 1, keys, pace, cursors: false, habit: Habit::STEADY }
+        Self { clients: 2, typists: 1, keys, pace, cursors: false, echoes: false, habit: Habit::STEADY }
     }
 }
 
@@ -84,7 +86,7 @@ pub struct Room {
     shape: Shape,
     document: Vec<u8>,
     ledger: Rc<Ledger>,
-    senders: Vec<Sender>,
+    senders: Vec<Rc<Mutex<Sender>>>,
     listeners: Vec<JoinHandle<anyhow::Error>>,
 }
 
@@ -135,14 +137,16 @@ impl Room {
             self.ledger.samples[sample].replace(known);
         }
         let seen = vec![Seen::default(); self.shape.typists];
-        let listener = Listener { ledger: self.ledger.clone(), seat, sample, seen };
+        let sender = Rc::new(Mutex::new(connection.sender));
+        let echo = self.shape.echoes.then(|| sender.clone());
+        let listener = Listener { ledger: self.ledger.clone(), seat, sample, seen, echo };
         self.listeners.push(tokio::task::spawn_local(listener.run(connection.receiver)));
-        self.senders.push(connection.sender);
+        self.senders.push(sender);
     }
 
     /// Has each typist send these of its keys.
     pub async fn type_keys(&mut self, keys: Range<usize>, start: Instant) -> Result<()> {
-        let typing = self.ledger.typists.iter().zip(&mut self.senders);
+        let typing = self.ledger.typists.iter().zip(&self.senders);
         let typing = typing.map(|(typist, sender)| typist.run(sender, keys.clone(), start, &self.shape, &self.ledger));
         try_join_all(typing).await.map(drop)
     }
@@ -196,7 +200,7 @@ impl Room {
 impl Typist {
     async fn run(
         &self,
-        sender: &mut Sender,
+        sender: &Mutex<Sender>,
         keys: Range<usize>,
         start: Instant,
         shape: &Shape,
@@ -214,6 +218,7 @@ impl Typist {
             }
             self.sent.borrow_mut().push((Instant::now(), others));
             ledger.outstanding.update(|count| count + others * (1 + usize::from(shape.cursors)));
+            let mut sender = sender.lock().await;
             sender.send(Message::Update(&self.script.keys[key])).await?;
             if shape.cursors {
                 sender.send(Message::Presence(&self.script.cursor(key))).await?;
@@ -235,19 +240,26 @@ struct Listener {
     seat: usize,
     sample: Option<usize>,
     seen: Vec<Seen>,
+    echo: Option<Rc<Mutex<Sender>>>,
 }
 
 impl Listener {
     async fn run(mut self, mut receiver: Receiver) -> anyhow::Error {
         loop {
-            let noted = receiver.next().await.and_then(|received| match received {
-                Received::Update(update) | Received::Step2(update) => self.note_update(&update),
-                Received::Presence(entries) => self.note_presence(&entries),
-                Received::Step1 => Ok(()),
-            });
-            if let Err(error) = noted {
+            if let Err(error) = self.listen_once(&mut receiver).await {
                 return error;
             }
+        }
+    }
+
+    async fn listen_once(&mut self, receiver: &mut Receiver) -> Result<()> {
+        match receiver.next().await? {
+            Received::Update(update) | Received::Step2(update) => self.note_update(&update),
+            Received::Presence(entries) => match (self.note_presence(&entries)?, &self.echo) {
+                (true, Some(sender)) => sender.lock().await.send(Message::Presence(&entries)).await,
+                _ => Ok(()),
+            },
+            Received::Step1 => Ok(()),
         }
     }
 
@@ -286,13 +298,15 @@ impl Listener {
         Ok(())
     }
 
-    fn note_presence(&mut self, entries: &[u8]) -> Result<()> {
+    /// Tells whether any of it was new.
+    fn note_presence(&mut self, entries: &[u8]) -> Result<bool> {
+        let before = self.ledger.outstanding.get();
         for entry in presence::decode(entries)?.iter().filter(|entry| entry.state.is_some()) {
             let Some(seat) = self.other(entry.client) else { continue };
             let new = (entry.clock as usize).saturating_sub(self.seen[seat].cursors);
             self.seen[seat].cursors += new;
             self.ledger.outstanding.update(|count| count - new);
         }
-        Ok(())
+        Ok(self.ledger.outstanding.get() < before)
     }
 }

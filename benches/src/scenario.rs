@@ -21,6 +21,8 @@ pub enum Scenario {
     ManyRooms,
     /// 500 clients in one document, 20 of them typing 10 keys a second
     Hot,
+    /// The same with what stock clients add: a cursor update per key, which every client sends back
+    HotStock,
     /// 4 writers with 128 keys in flight each, and 50 readers
     Flood,
     /// 200 clients open a 1.1 MB document at once; each counts as one delivery
@@ -73,7 +75,10 @@ fn at_least(minimum: u64) -> RangedU64ValueParser<usize> {
 
 impl Scenario {
     pub fn suits(self, product: Product) -> bool {
-        self != Self::Soak || product == Product::Yfork
+        match product {
+            Product::BareRelay => matches!(self, Self::Rooms | Self::ManyRooms),
+            _ => self != Self::Soak || product == Product::Yfork,
+        }
     }
 
     pub async fn run(self, sizes: &Sizes, server: &mut Server) -> Result<Measurement> {
@@ -88,13 +93,14 @@ impl Scenario {
             typists,
             keys,
             pace,
-            cursors: matches!(self, Self::Rooms | Self::ManyRooms),
+            cursors: matches!(self, Self::Rooms | Self::ManyRooms | Self::HotStock),
+            echoes: self == Self::HotStock,
             habit: Habit::STEADY,
         };
         let (documents, shape) = match self {
             Self::Rooms => (100, shape(4, 4, 40, Pace::per_second(5))),
             Self::ManyRooms => (500, shape(4, 4, 40, Pace::per_second(5))),
-            Self::Hot => (1, shape(500, 20, 80, Pace::per_second(10))),
+            Self::Hot | Self::HotStock => (1, shape(500, 20, 80, Pace::per_second(10))),
             Self::Flood => (1, shape(54, 4, 10_000, Pace::InFlight(128))),
             Self::Idle => (1_000, shape(10, 1, 1, Pace::Every(Duration::from_secs(5)))),
             Self::Soak => (1_800, shape(10, 1, 600, Pace::per_second(2))),

@@ -26,6 +26,8 @@ pub enum Product {
     YSweet,
     Hocuspocus,
     YWebsocket,
+    /// Only reads and writes the sockets, in the scenarios with small rooms
+    BareRelay,
     /// Two yfork nodes on Redis and PostgreSQL, with clients spread over them
     YforkCluster,
     /// Two Hocuspocus nodes with its Redis extension
@@ -94,7 +96,7 @@ impl Server {
             Product::YforkHocuspocus => "hocuspocus".into(),
             Product::YSweet => format!("d/{document}/ws/{document}"),
             Product::Hocuspocus | Product::HocuspocusCluster => String::new(),
-            Product::YWebsocket => document.into(),
+            Product::YWebsocket | Product::BareRelay => document.into(),
         };
         (address, format!("ws://{address}/{path}"))
     }
@@ -153,7 +155,7 @@ impl Server {
         self.processes().map(|process| process.mebibytes("VmRSS:")).sum()
     }
 
-    fn peak_mebibytes(&self) -> Result<f64> {
+    pub fn peak_mebibytes(&self) -> Result<f64> {
         self.processes().map(|process| process.mebibytes("VmHWM:")).sum()
     }
 }
