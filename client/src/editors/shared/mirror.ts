@@ -3,6 +3,7 @@ import * as Y from 'yjs'
 import { forkPath } from '../../api/client.ts'
 import type { Assistant } from '../../review/assistant.ts'
 import { keepConnected } from '../../api/retry.ts'
+import { MarkedCopy } from './marked-copy.ts'
 
 // The reading half of the y-websocket protocol. A provider would also upload, and take a quarter of the SDK's size.
 const MESSAGE = { sync: 0, presence: 1 }
@@ -15,9 +16,10 @@ export interface MirrorEvents {
   retired(): void
 }
 
-/** A read-only copy of a fork. It starts from the local shared document, so only the draft is downloaded. */
+/** Follows a fork's socket. It starts from the local shared document, so only the draft is downloaded. */
 export class Mirror {
-  readonly doc = new Y.Doc()
+  /** It holds the shared types that have marks directly in them. Other children of those are items with no type. */
+  readonly doc: Y.Doc
   fork: string | null = null
   /** True once it has held the whole fork. */
   loaded = false
@@ -25,15 +27,15 @@ export class Mirror {
   writer = 'AI'
   readonly #assistant: Assistant
   readonly #events: MirrorEvents
+  readonly #copy: MarkedCopy
   readonly #lifetime = new AbortController()
   #refusedToken: string | undefined
 
   constructor(assistant: Assistant, events: MirrorEvents) {
     this.#assistant = assistant
     this.#events = events
-    // Yjs would tidy redundant format markers, which the server's next redraw may rely on.
-    this.doc.on('afterTransaction', (transaction) => void (transaction._needFormattingCleanup = false))
-    Y.applyUpdate(this.doc, Y.encodeStateAsUpdate(assistant.options.ydoc))
+    this.#copy = new MarkedCopy(assistant.options.ydoc, events.change)
+    this.doc = this.#copy.doc
   }
 
   connect(fork: string): void {
@@ -43,7 +45,7 @@ export class Mirror {
 
   destroy(): void {
     this.#lifetime.abort()
-    this.doc.destroy()
+    this.#copy.destroy()
   }
 
   async #follow(fork: string, signal: AbortSignal, alive: () => void): Promise<void> {
@@ -89,7 +91,7 @@ export class Mirror {
     const type = readVarUint(message)
     if (type === MESSAGE.presence) return this.#readPresence(createDecoder(readVarUint8Array(message)))
     const step = type === MESSAGE.sync ? readVarUint(message) : SYNC.step1
-    if (step !== SYNC.step1) Y.applyUpdate(this.doc, readVarUint8Array(message))
+    if (step !== SYNC.step1) this.#copy.receive(readVarUint8Array(message))
     this.loaded ||= step === SYNC.step2
   }
 

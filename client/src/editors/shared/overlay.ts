@@ -183,7 +183,7 @@ export class Overlay<Drawing extends Owner> {
   readonly #isMerged = ({ suggestion, change }: Owner): boolean =>
     this.#merged.has(suggestion) || this.#merged.has(change)
 
-  /** The scene for this editor's draft. It is made when the prompt opens, since copying a document takes a moment. */
+  /** The scene for this editor's draft. It is made when the prompt opens, so that its code has loaded in time. */
   #sceneFor(isOwn: boolean): DraftScene<Drawing> | null {
     const { fork } = this.#assistant.state
     const shown = this.#scene?.mirror.fork

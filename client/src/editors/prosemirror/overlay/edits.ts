@@ -105,13 +105,13 @@ export class EditReader {
     let left: Y.ID | null = null
     // The root may have many thousands of children, so an unmarked one costs as little as it can.
     for (let item = host._start; item; item = item.right) {
-      const child = item.deleted ? null : typeOf(item)
-      if (!child) continue
+      if (item.deleted) continue
+      const child = typeOf(item)
       const isNew = this.#isNew(item)
       if (isNew && anchor.after !== left) anchor = { after: left, parent: null }
       if (!isNew) left = item.id
       if (child instanceof Y.XmlText) this.#readText(child, isNew ? anchor : { after: null, parent: item.id }, edits)
-      else if (isNew || child._map.has('suggestion')) this.#readElement(child as Y.XmlElement, anchor, edits)
+      else if (child && (isNew || child._map.has('suggestion'))) this.#readElement(child as Y.XmlElement, anchor, edits)
     }
     return edits
   }
@@ -149,10 +149,9 @@ export class EditReader {
   #readOwnContent(copy: Y.XmlElement, owner: Owner, edits: Edit[]): void {
     const removal = edits.findLast(({ change }) => change === owner.change)
     if (removal?.kind !== 'removal') return
-    const content = (block: YType): Y.XmlElement => (block as Y.XmlElement).firstChild as Y.XmlElement
-    const { id } = content(typeOf(findItem(copy.doc!, removal.first)!)!)._item!
+    const [{ id }] = liveItems(typeOf(findItem(copy.doc!, removal.first)!)!)
     removal.first = removal.last = id
-    const nodes = elementNodes(this.#schema, copy, elementNodes(this.#schema, content(copy)))
+    const nodes = elementNodes(this.#schema, copy, elementNodes(this.#schema, copy.firstChild as Y.XmlElement))
     insert(edits, owner, { after: id, parent: null, leads: true }, nodes)
   }
 
