@@ -59,7 +59,8 @@ export class PartialCopy {
     const lists = [copyList(from._start, to)]
     to._start = lists[0][0] ?? null
     to._length = from._length
-    for (let [key, first] of from._map) {
+    for (const [key, last] of from._map) {
+      let first = last
       while (first.left) first = first.left
       lists.push(copyList(first, to))
       to._map.set(key, lists.at(-1)!.at(-1)!)
