@@ -61,7 +61,7 @@ test('tells of a change, an accept and a deletion, signed with each secret, and 
   await server.request('DELETE', `/v1/docs/${doc}`)
   await drained(server)
   expect(receiver.types()).toEqual(['doc.changed', 'doc.changed', 'doc.deleted', 'fork.accepted'])
-  expect(receiver.events(OLD_SECRET).find(({ type }) => type === 'fork.accepted').data).toEqual({ doc, fork: fork.id, merge, user: 'alice', agent: 'bot', model: null })
+  expect(receiver.events(OLD_SECRET).find(({ type }) => type === 'fork.accepted').data).toEqual({ doc, fork: fork.id, merge, user: 'alice', acceptedBy: 'alice', agent: 'bot', model: null })
   expect(JSON.stringify(receiver.attempts)).not.toMatch(/loft|eight|oars/)
   expect(() => receiver.events(secret('x'))).toThrow('No matching signature')
 })

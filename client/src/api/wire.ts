@@ -22,9 +22,16 @@ export interface Fork {
   doc: string
   owner: string
   /**
+   * The owner's name, once they have shared it.
+   */
+  ownerName?: string | null
+  /**
    * The agent that opened it for its owner.
    */
   agent?: string | null
+  /**
+   * Null for a reviewer.
+   */
   title?: string | null
   /**
    * The name of the root in the Y.Doc that it changes.
@@ -34,6 +41,11 @@ export interface Fork {
   createdAt: string
   run?: Run | null
   suggestions: Suggestion[]
+  reviewers: Reviewers
+  /**
+   * The reviewers who have accepted or rejected some of it.
+   */
+  reviewedBy: Person[]
 }
 export interface Run {
   /**
@@ -180,6 +192,26 @@ export interface Change {
    * Why it is stale.
    */
   reason?: string | null
+}
+/**
+ * Whom a fork is shared with.
+ */
+export interface Reviewers {
+  /**
+   * The ids of users, sorted.
+   */
+  users: string[]
+  /**
+   * Whether all who have `write` in the document review it too.
+   */
+  writers: boolean
+}
+export interface Person {
+  user: string
+  /**
+   * From their token.
+   */
+  name?: string | null
 }
 export interface Applied {
   results: OperationResult[]

@@ -93,6 +93,12 @@ impl<'a> Fork<'a> {
 
     /// A page of blocks, with every pending change applied. The fork remembers what was read.
     pub fn read(&mut self, query: &ReadQuery) -> Result<BlockPage, ForkError> {
+        if query.as_reviewer {
+            let before = (self.loaded.state.reads.clone(), self.loaded.state.schema.clone());
+            let page = self.read(&ReadQuery { as_reviewer: false, short_ids: false, ..query.clone() });
+            (self.loaded.state.reads, self.loaded.state.schema) = before;
+            return page;
+        }
         // A full fork can still be reviewed, unless reads are what fills it.
         if self.loaded.state.reads.weight() > self.max_weight() {
             return Err(ForkError::Full);

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::error::ApiError;
+
 /// What a token may do with a document. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -13,6 +15,16 @@ pub enum Access {
     /// May fork and run AI, but not edit or accept.
     Suggest,
     Write,
+}
+
+impl Access {
+    /// 403 unless it includes `needed`.
+    pub fn require(self, needed: Self) -> Result<(), ApiError> {
+        if self >= needed {
+            return Ok(());
+        }
+        Err(ApiError::forbidden(format!("this needs {needed} access to the document, and the token has {self}")))
+    }
 }
 
 impl fmt::Display for Access {

@@ -32,6 +32,15 @@ impl Senders {
     }
 }
 
+/// Someone who asks for a fork, with their access to its document.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Visitor {
+    pub user: String,
+    /// The agent that works for `user`, if it is one that asks.
+    pub agent: Option<String>,
+    pub access: Access,
+}
+
 /// What a client is in a document. The transport has checked its access, and passes on only a writer's updates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -39,7 +48,7 @@ pub enum Role {
     Writer,
     Reader,
     /// It watches this fork, and is invisible to the others.
-    Viewer(String),
+    Viewer(String, Visitor),
 }
 
 impl Role {
@@ -49,7 +58,12 @@ impl Role {
 
     /// The fork that it watches.
     pub fn fork(&self) -> Option<&str> {
-        if let Self::Viewer(fork) = self { Some(fork) } else { None }
+        self.viewing().map(|(fork, _)| fork)
+    }
+
+    /// The fork that it watches, and as whom.
+    pub fn viewing(&self) -> Option<(&str, &Visitor)> {
+        if let Self::Viewer(fork, visitor) = self { Some((fork, visitor)) } else { None }
     }
 }
 

@@ -41,7 +41,7 @@ pub enum Effect {
     },
     /// Drop this on another thread, since that takes long.
     Discard(Doc),
-    /// Tell the fork's owner that it may read differently.
+    /// Tell the fork's owner and reviewers that it may read differently.
     ForkChanged(Arc<ForkHeader>),
     /// Tell the run's writer to stop.
     RunEnded(RunId),

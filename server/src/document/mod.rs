@@ -37,7 +37,7 @@ mod state_machine;
 mod transaction;
 mod unbuilt;
 
-pub use self::client::{Arrival, Inbound, PeerId, Role};
+pub use self::client::{Arrival, Inbound, PeerId, Role, Visitor};
 pub use self::close::Close;
 pub use self::effect::{Acknowledgement, Broadcast, Effect, Outgoing, RunId};
 pub use self::error::{CommandError, damaged, no_such_fork, require_present};

@@ -380,9 +380,9 @@ impl Document {
                 if self.shared.holds_deleted_history(&known) {
                     return Err(deleted().into());
                 }
-                if let Some(fork) = member.role.fork() {
+                if let Some(viewing) = member.role.viewing() {
                     let (forks, doc) = self.shared.forks_mut();
-                    forks.admit_viewer(doc, fork, &known)?;
+                    forks.admit_viewer(doc, viewing, &known)?;
                 }
                 member.awaits_state = true;
                 self.joiners.add(peer, known, self.shared.replica(), self.shared.log().size());
@@ -437,9 +437,9 @@ impl Document {
         self.joiners.serve(|peer, answer| {
             let Some(member) = self.members.get_mut(peer) else { return };
             member.awaits_state = false;
-            if let Some(fork) = member.role.fork() {
+            if let Some(viewing) = member.role.viewing() {
                 let (forks, doc) = self.shared.forks_mut();
-                match forks.watch(doc, fork, peer, &mut transaction) {
+                match forks.watch(doc, viewing, peer, &mut transaction) {
                     Ok((overlay, presence)) => {
                         let messages = answer.messages(Some(overlay)).into_iter().chain(presence);
                         transaction.afterwards.push(Effect::Send(peer, messages.collect()));

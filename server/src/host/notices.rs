@@ -17,11 +17,15 @@ pub struct Notices(Arc<Mutex<Listeners>>, Option<Cluster>);
 
 #[derive(Default)]
 struct Listeners {
-    by_user: HashMap<String, Vec<Arc<UnreadNews>>>,
+    by_user: Subscribers,
+    /// For the forks that are shared with writers, by what the document's name starts with.
+    by_prefix: Subscribers,
     /// Dropping a sender tells its run that it has ended.
     runs: HashMap<RunId, watch::Sender<()>>,
     interruptions: watch::Sender<()>,
 }
+
+type Subscribers = HashMap<String, Vec<Arc<UnreadNews>>>;
 
 #[derive(Default)]
 struct UnreadNews {
@@ -41,11 +45,18 @@ impl Notices {
 
     /// Another node's `changed`.
     pub fn hear_changed(&self, header: &ForkHeader) {
-        for news in self.0.lock().by_user.get(&header.owner).into_iter().flatten() {
+        let Listeners { by_user, by_prefix, .. } = &*self.0.lock();
+        let named = header.reviewers.users.iter().chain([&header.owner]).filter_map(|user| by_user.get(user));
+        let prefixes = header.reviewers.writers.then_some(0..=header.doc.len()).into_iter().flatten();
+        let writers = prefixes.filter_map(|length| by_prefix.get(header.doc.get(..length)?));
+        for news in named.chain(writers).flatten() {
             let mut changed = news.changed.lock();
-            if !changed.iter().any(|known| known.id == header.id) {
-                changed.push(header.clone());
-                news.wake.notify_one();
+            match changed.iter_mut().find(|known| known.id == header.id) {
+                Some(known) => known.reviewers.clone_from(&header.reviewers),
+                None => {
+                    changed.push(header.clone());
+                    news.wake.notify_one();
+                }
             }
         }
     }
@@ -59,10 +70,12 @@ impl Notices {
         self.0.lock().interruptions.subscribe()
     }
 
-    pub fn subscribe(&self, user: &str) -> Subscription {
-        let news = Arc::new(UnreadNews::default());
-        self.0.lock().by_user.entry(user.to_owned()).or_default().push(news.clone());
-        Subscription { notices: self.clone(), user: user.to_owned(), news }
+    /// It also hears of the forks that are shared with writers, in the documents that start with one of `prefixes`.
+    pub fn subscribe(&self, user: &str, prefixes: Vec<String>) -> Subscription {
+        let (news, mut listeners) = (Arc::new(UnreadNews::default()), self.0.lock());
+        listeners.by_user.entry(user.to_owned()).or_default().push(news.clone());
+        prefixes.iter().for_each(|prefix| listeners.by_prefix.entry(prefix.clone()).or_default().push(news.clone()));
+        Subscription { notices: self.clone(), user: user.to_owned(), prefixes, news }
     }
 
     pub fn run_ended(&self, run: RunId) {
@@ -93,10 +106,11 @@ impl RunSignal {
     }
 }
 
-/// The changes to one user's forks, until it is dropped.
+/// The changes to the forks that one user owns or may be reviewing, until it is dropped.
 pub struct Subscription {
     notices: Notices,
     user: String,
+    prefixes: Vec<String>,
     news: Arc<UnreadNews>,
 }
 
@@ -110,11 +124,15 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let by_user = &mut self.notices.0.lock().by_user;
-        let subscribers = by_user.entry(self.user.clone()).or_default();
-        subscribers.retain(|news| !Arc::ptr_eq(news, &self.news));
-        if subscribers.is_empty() {
-            by_user.remove(&self.user);
-        }
+        let leave = |subscribers: &mut Subscribers, key: &String| {
+            let others = subscribers.entry(key.clone()).or_default();
+            others.retain(|news| !Arc::ptr_eq(news, &self.news));
+            if others.is_empty() {
+                subscribers.remove(key);
+            }
+        };
+        let mut listeners = self.notices.0.lock();
+        leave(&mut listeners.by_user, &self.user);
+        self.prefixes.iter().for_each(|prefix| leave(&mut listeners.by_prefix, prefix));
     }
 }

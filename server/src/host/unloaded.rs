@@ -20,7 +20,7 @@ pub async fn answer(call: Box<Call>, outlets: &mut Outlets<'_>) -> Option<Box<Ca
                 |transaction: &mut Transaction| Delete::unloaded(doc, stored).map(|it| transaction.writes.push(it));
             commit(outlets, responder, delete).await;
         }
-        Call::Reject(Reject { fork, ids: None }, responder) => {
+        Call::Reject(Reject { fork, ids: None, reviewer: None }, responder) => {
             let fork = read_fork(fork, outlets).await;
             commit(outlets, responder, |transaction| Ok(fork?.reject(transaction))).await;
         }

@@ -191,6 +191,21 @@ impl ForkStore<'_> {
         self.0.read(|db| forks::open_of(db, owner))
     }
 
+    /// The open forks that are shared with a user or with writers, oldest first, in the documents that `is_wanted`.
+    pub fn shared_with(&self, user: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<ForkHeader>, StoreError> {
+        self.0.read(|db| forks::shared_with(db, user, &is_wanted))
+    }
+
+    /// The open forks of others that hold a user's name.
+    pub fn open_naming(&self, user: &str) -> Result<Vec<ForkHeader>, StoreError> {
+        self.0.read(|db| forks::open_naming(db, user))
+    }
+
+    /// The states of a user's closed forks in which someone else took part, oldest first.
+    pub fn closed_with_others(&self, owner: &str) -> Result<Vec<String>, StoreError> {
+        self.0.read(|db| forks::closed_with_others(db, owner))
+    }
+
     pub fn open_in(&self, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
         self.0.read(|db| forks::open_in(db, doc))
     }

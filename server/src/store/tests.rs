@@ -41,7 +41,8 @@ fn commit(store: &dyn Store, writes: impl IntoIterator<Item = Write>) {
 }
 
 fn put_fork(id: &str, owner: &str, is_open: bool, used_at: i64) -> Write {
-    let header = ForkHeader { id: id.into(), doc: name("a"), owner: owner.into(), agent: None };
+    let header =
+        ForkHeader { id: id.into(), doc: name("a"), owner: owner.into(), agent: None, reviewers: Default::default() };
     Write::Fork(ForkWrite::Put { header, is_open, used_at, state: format!("state of {id}") })
 }
 
@@ -172,7 +173,13 @@ fn keeps_a_fork_until_it_closes(open: OpenStore) {
 }
 
 fn merge(id: &str) -> Write {
-    let entry = MergeEntry { user: Some("alice".into()), user_name: None, summary: id.into() };
+    let entry = MergeEntry {
+        user: Some("alice".into()),
+        user_name: None,
+        accepted_by: None,
+        accepted_by_name: None,
+        summary: id.into(),
+    };
     let merge = StoredMerge { record: vec![1], update: vec![2] };
     Write::Fork(ForkWrite::Merge { doc: name("a"), id: id.into(), entry, merge })
 }

@@ -92,6 +92,28 @@ pub struct ForkHeader {
     pub doc: DocName,
     pub owner: String,
     pub agent: Option<String>,
+    pub reviewers: Reviewers,
+}
+
+/// Whom a fork is shared with.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Reviewers {
+    /// The ids of users, sorted.
+    pub users: Vec<String>,
+    /// Whether all who have `write` in the document review it too.
+    pub writers: bool,
+}
+
+impl Reviewers {
+    pub fn is_empty(&self) -> bool {
+        self.users.is_empty() && !self.writers
+    }
+
+    /// Those who are not among `others`.
+    pub fn without(&self, others: &Self) -> Self {
+        let users = self.users.iter().filter(|user| !others.users.contains(user)).cloned().collect();
+        Self { users, writers: self.writers && !others.writers }
+    }
 }
 
 /// A document's open forks.
@@ -109,6 +131,8 @@ pub struct StoredForks {
 pub struct MergeEntry {
     pub user: Option<String>,
     pub user_name: Option<String>,
+    pub accepted_by: Option<String>,
+    pub accepted_by_name: Option<String>,
     /// JSON.
     pub summary: String,
 }

@@ -8,7 +8,9 @@ use yfork_yjs::history::ItemCopy;
 use yrs::ID;
 
 use super::authorship::Author;
-use super::values::{Answer, ForkHeader, MergeEntry, OutboxEvent, Revocation, StoredMerge, UsageRow, Version};
+use super::values::{
+    Answer, ForkHeader, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge, UsageRow, Version,
+};
 use crate::common::{DocName, User};
 
 /// An upload may bring thousands of clients, and the row of each takes as long to write as so many bytes.
@@ -142,6 +144,17 @@ pub enum ForkWrite {
         is_open: bool,
         used_at: i64,
         state: String,
+    },
+    /// Stores the header's reviewers. `added` are those who were not reviewers before.
+    Share {
+        header: ForkHeader,
+        added: Reviewers,
+    },
+    /// Notes that the fork holds the name of a user who is not its owner, so that their erasure finds it.
+    Participant {
+        doc: DocName,
+        fork: String,
+        user: String,
     },
     /// Erases a fork, whether or not it can be read.
     Erase {

@@ -66,6 +66,8 @@ pub struct ReadQuery {
     pub with_before: bool,
     /// Read the fork as a return to its retry point would leave it.
     pub at_retry_point: bool,
+    /// Leave no trace in the fork, so that nothing changes for whoever writes to it.
+    pub as_reviewer: bool,
 }
 
 impl Default for ReadQuery {
@@ -80,6 +82,7 @@ impl Default for ReadQuery {
             short_ids: false,
             with_before: false,
             at_retry_point: false,
+            as_reviewer: false,
         }
     }
 }

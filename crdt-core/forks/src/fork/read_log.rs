@@ -10,7 +10,7 @@ const REMEMBERED_READS: usize = 1000;
 const BLOCK_WEIGHT: usize = 256;
 
 /// The moments at which a fork was opened and read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ReadMoments {
     pub opened: Moment,
     /// Reads of an unchanged document share an entry.
@@ -31,14 +31,14 @@ pub struct BlockRead {
 }
 
 /// All that reads have shown under one id.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BlockReads {
     pub states: Vec<BlockRead>,
     /// The id that they gave in its place, to save a model tokens.
     pub short_id: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ReadLog {
     moments: ReadMoments,
     blocks: HashMap<String, BlockReads>,

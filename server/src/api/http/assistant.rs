@@ -18,7 +18,7 @@ use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
-use crate::service::forks::ForkHandle;
+use crate::service::forks::{ForkAction, ForkHandle};
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default()
@@ -48,6 +48,7 @@ async fn start(
     fork: ForkHandle,
     Json(run): Json<RunRequest>,
 ) -> Started {
+    fork.permit(ForkAction::Direct).await?;
     state.assistant.admit(&caller, run).await?.start(&fork).await?;
     Ok((StatusCode::ACCEPTED, Json(fork.get().await?)))
 }

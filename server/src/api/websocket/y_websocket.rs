@@ -78,7 +78,7 @@ impl Client {
         let caller = state.auth.verify(&token).await?;
         let Target { doc, fork } = resolve(state.clone(), caller.clone()).await?;
         let access = caller.require(&doc, Access::Read).await?;
-        let role = fork.map_or_else(|| Role::for_access(access), Role::Viewer);
+        let role = fork.map_or_else(|| Role::for_access(access), |fork| Role::Viewer(fork, caller.as_visitor(access)));
         let can_write = role == Role::Writer;
         let seat = state.documents.join(doc, Peer::new(caller.as_user(), connection.outbox.clone(), None), role);
         Ok(Self { _recheck: Recheck::start(&caller, &seat, access), caller, seat, can_write })

@@ -10,6 +10,7 @@ use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 use super::keyed::Keyed;
 use super::review::{Accept, Amend, Expire, Rebase, Reject};
 use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
+use super::sharing::{ForgetReviewer, Share};
 use crate::common::ApiError;
 use crate::document::effect::{Effect, RunId};
 use crate::document::error::CommandError;
@@ -156,6 +157,7 @@ calls! {
     Open, GetFork, GetSchema, ReadBlocks, Peek,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,
+    Share, ForgetReviewer,
     KeyedOpen, KeyedBeginRun, KeyedTakeResults, KeyedDecideTool, KeyedRebase, KeyedNameVersion, KeyedRestore,
 }
 

@@ -89,7 +89,7 @@ impl Command for GetSchema {
     }
 }
 
-/// Reads a page of blocks. The fork remembers what was read.
+/// Reads a page of blocks. The fork remembers what was read, unless a reviewer reads.
 #[derive(Serialize, Deserialize)]
 pub struct ReadBlocks {
     pub fork: String,
@@ -102,7 +102,9 @@ impl Command for ReadBlocks {
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<BlockPage, CommandError> {
         let (fork, mut engine) = shared.fork(&self.fork)?;
         let page = engine.read(&self.query)?;
-        fork.save(transaction);
+        if !self.query.as_reviewer {
+            fork.save(transaction);
+        }
         Ok(page)
     }
 }

@@ -9,12 +9,14 @@ mod fork;
 mod keyed;
 mod review;
 mod run;
+mod sharing;
 mod version_view;
 
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 pub use self::keyed::{AnswerKey, Answered, Keyed};
-pub use self::review::{Accept, Amend, Expire, Rebase, Reject, Reviewed, UnloadedFork};
+pub use self::review::{Accept, AcceptReply, Amend, Expire, Rebase, Reject, Reviewed, UnloadedFork};
 pub use self::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
+pub use self::sharing::{ForgetReviewer, Share};
 pub use self::version_view::VersionView;

@@ -13,7 +13,7 @@ use crate::document::forks::HostedFork;
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt, is_unsettled};
 use crate::document::forks::stored::encode_merge;
-use crate::document::forks::view::{ForkView, MergeView};
+use crate::document::forks::view::{ForkView, MergeView, Person};
 use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
 use crate::store::{ForkHeader, ForkWrite, StoredMerge, VersionKind, Write};
@@ -23,6 +23,7 @@ use crate::store::{ForkHeader, ForkWrite, StoredMerge, VersionKind, Write};
 pub struct Accept {
     pub fork: String,
     pub request: AcceptRequest,
+    /// Who accepts: the owner or a reviewer.
     pub user: String,
     pub user_name: Option<String>,
 }
@@ -62,6 +63,7 @@ impl Command for Accept {
         let closes = took_all || (!receipt.accepted.is_empty() && fork.is_reviewed(&engine));
         if closes || receipt.merge.is_some() {
             fork.keep_receipt(receipt.clone());
+            fork.note_review(Person { user: self.user, name: self.user_name }, transaction);
         }
         drop(engine);
         let fork = if closes {
@@ -101,7 +103,9 @@ impl Accept {
         let view = MergeView {
             id: id.clone(),
             user: Some(state.owner.clone()),
-            name: self.user_name.clone(),
+            name: if self.user == state.owner { self.user_name.clone() } else { state.owner_name.clone() },
+            accepted_by: Some(self.user.clone()),
+            accepted_by_name: self.user_name.clone(),
             agent: state.agent.clone(),
             model: state.models_of(accepted),
             accepted_at: rfc3339(now),
@@ -126,6 +130,8 @@ pub struct Reviewed {
 pub struct Reject {
     pub fork: ForkHeader,
     pub ids: Option<Vec<String>>,
+    /// Who rejects, unless it is the owner or the server.
+    pub reviewer: Option<Person>,
 }
 
 impl Command for Reject {
@@ -142,6 +148,9 @@ impl Command for Reject {
         }
         let ids = engine.reject(self.ids.as_deref())?;
         let closes = rejects_all || (!ids.is_empty() && fork.is_reviewed(&engine));
+        if let Some(reviewer) = self.reviewer.filter(|_| closes || !ids.is_empty()) {
+            fork.note_review(reviewer, transaction);
+        }
         drop(engine);
         let fork = if closes { shared.close_fork(id, false, transaction) } else { show(shared, id, transaction) };
         Ok(Reviewed { ids, fork: fork? })
@@ -200,7 +209,7 @@ impl Command for Expire {
         match shared.fork(&self.fork.id).map(|(fork, _)| fork) {
             Ok(fork) if is_in_use(fork) => fork.save(transaction),
             Ok(fork) if fork.state().used_at > self.unused_since => {}
-            _ => drop(Reject { fork: self.fork, ids: None }.run(shared, transaction)?),
+            _ => drop(Reject { fork: self.fork, ids: None, reviewer: None }.run(shared, transaction)?),
         }
         Ok(())
     }

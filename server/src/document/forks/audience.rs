@@ -1,5 +1,6 @@
 //! The clients that watch a fork. They get the shared document with the fork's marks, and the AI's cursor.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -7,11 +8,13 @@ use serde_json::{Value, json};
 use yfork_forks::Fork;
 use yfork_yjs::protocol::presence::{self, Entry};
 
+use super::permission::{ForkAction, decide};
 use super::state::ForkState;
-use crate::document::client::PeerId;
+use crate::document::client::{PeerId, Visitor};
 use crate::document::close::Close;
 use crate::document::effect::{Effect, Outgoing};
 use crate::document::transaction::Transaction;
+use crate::store::ForkHeader;
 
 /// The least time between two frames while a run is writing.
 const FRAME_TIME: Duration = Duration::from_millis(16);
@@ -19,7 +22,7 @@ const AI_COLOUR: &str = "#8b5cf6";
 
 #[derive(Default)]
 pub struct Audience {
-    viewers: Vec<PeerId>,
+    viewers: BTreeMap<PeerId, Visitor>,
     /// Whether the fork has changed since the last frame.
     is_owed: bool,
     rests_until: Option<Instant>,
@@ -29,14 +32,18 @@ pub struct Audience {
 }
 
 impl Audience {
-    pub fn add(&mut self, viewer: PeerId) {
-        if !self.viewers.contains(&viewer) {
-            self.viewers.push(viewer);
-        }
+    pub fn add(&mut self, viewer: PeerId, visitor: Visitor) {
+        self.viewers.insert(viewer, visitor);
     }
 
     pub fn remove(&mut self, viewer: PeerId) {
-        self.viewers.retain(|watching| *watching != viewer);
+        self.viewers.remove(&viewer);
+    }
+
+    /// Closes the viewers who may no longer see the fork. They get no further frame.
+    pub fn dismiss_strangers(&mut self, fork: &ForkHeader, effects: &mut Vec<Effect>) {
+        let strangers = self.viewers.extract_if(.., |_, visitor| decide(fork, visitor, ForkAction::See).is_err());
+        effects.extend(strangers.map(|(viewer, _)| Effect::Close(viewer, Close::new(4404, "the share was withdrawn"))));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,7 +76,7 @@ impl Audience {
         let update = frame.update.map(Bytes::from).or(shared.cloned()).map(Outgoing::Update);
         let messages = Vec::from_iter(update.into_iter().chain(presence));
         if !messages.is_empty() {
-            transaction.afterwards.extend(self.viewers.iter().map(|viewer| Effect::Send(*viewer, messages.clone())));
+            transaction.afterwards.extend(self.viewers.keys().map(|viewer| Effect::Send(*viewer, messages.clone())));
         }
     }
 
@@ -82,7 +89,7 @@ impl Audience {
     pub fn send_final_frame(self, fork: &mut Fork, transaction: &mut Transaction) {
         let (_, shared) = (fork.reject(None), transaction.update());
         let update = fork.frame(shared.as_deref()).update.map(Bytes::from).or(shared);
-        for viewer in self.viewers {
+        for viewer in self.viewers.into_keys() {
             let frame = update.clone().map(|update| Effect::Send(viewer, vec![Outgoing::Update(update)]));
             transaction.afterwards.extend(frame);
             transaction.afterwards.push(Effect::Close(viewer, Close::new(4404, "the fork is closed")));

@@ -11,16 +11,17 @@ use serde_json::{Value, json};
 use yfork_forks::Fork;
 
 use super::audience::Audience;
+use super::permission::{ForkAction, decide};
 use super::requests::{CallOptions, RunEnd, RunStart, RunStep};
 use super::state::{ForkState, Receipt, is_unsettled};
-use super::view::{CallEnd, ForkView, Outcome, RunError, RunView};
+use super::view::{CallEnd, ForkView, Outcome, Person, RunError, RunView};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
-use crate::document::client::PeerId;
+use crate::document::client::{PeerId, Visitor};
 use crate::document::effect::{Effect, Outgoing, RunId};
 use crate::document::error::CommandError;
 use crate::document::transaction::Transaction;
-use crate::store::{ForkHeader, ForkWrite, Write};
+use crate::store::{ForkHeader, ForkWrite, Reviewers, Write};
 
 pub struct HostedFork {
     state: ForkState,
@@ -78,14 +79,14 @@ impl HostedFork {
         transaction.writes.push(self.state.write());
     }
 
-    /// Stores the state, and tells the owner and the viewers.
+    /// Stores the state, and tells those who follow or watch it.
     pub fn save_and_show(&mut self, transaction: &mut Transaction) {
         self.save(transaction);
         self.announce(&mut transaction.afterwards);
         self.owe_frame();
     }
 
-    /// Tells the owner that the fork may read differently.
+    /// Tells the owner and the reviewers that the fork may read differently.
     pub fn announce(&self, effects: &mut Vec<Effect>) {
         effects.push(Effect::ForkChanged(self.header.clone()));
     }
@@ -109,6 +110,41 @@ impl HostedFork {
         view
     }
 
+    /// Replaces the reviewers. Those who are left out lose their sockets, and their event streams are told.
+    pub fn share(&mut self, reviewers: Reviewers, owner_name: Option<String>, transaction: &mut Transaction) {
+        self.announce(&mut transaction.afterwards);
+        let added = reviewers.without(&self.state.reviewers);
+        (self.state.reviewers, self.state.owner_name) = (reviewers, owner_name);
+        self.header = Arc::new(self.state.header());
+        self.audience.iter_mut().for_each(|it| it.dismiss_strangers(&self.header, &mut transaction.afterwards));
+        self.save_and_show(transaction);
+        transaction.writes.push(Write::Fork(ForkWrite::Share { header: self.state.header(), added }));
+    }
+
+    /// Notes who has accepted or rejected some of it, unless that is the owner.
+    pub fn note_review(&mut self, person: Person, transaction: &mut Transaction) {
+        if person.user != self.state.owner && self.state.reviewed_by.iter().all(|known| known.user != person.user) {
+            self.note_participant(&person.user, transaction);
+            self.state.reviewed_by.push(person);
+        }
+    }
+
+    fn note_participant(&self, user: &str, transaction: &mut Transaction) {
+        let (doc, fork, user) = (self.state.doc.clone(), self.state.id.clone(), user.to_owned());
+        transaction.writes.push(Write::Fork(ForkWrite::Participant { doc, fork, user }));
+    }
+
+    pub fn forget_reviewer(&mut self, user: &str, transaction: &mut Transaction) {
+        self.state.reviewed_by.retain(|known| known.user != user);
+        let others = self.state.reviewers.without(&Reviewers { users: vec![user.to_owned()], writers: false });
+        self.share(others, self.state.owner_name.clone(), transaction);
+    }
+
+    /// The share may have been withdrawn since the viewer's socket was opened.
+    pub fn admit(&self, viewer: &Visitor) -> Result<(), ApiError> {
+        decide(&self.header, viewer, ForkAction::See).map(drop)
+    }
+
     pub fn is_watched(&self) -> bool {
         self.audience.is_some()
     }
@@ -117,14 +153,14 @@ impl HostedFork {
     pub fn watch(
         &mut self,
         engine: &mut Fork,
-        viewer: PeerId,
+        (viewer, visitor): (PeerId, &Visitor),
         transaction: &mut Transaction,
     ) -> (Bytes, Option<Outgoing>) {
         // The earlier viewers must have the marks that the new one starts from.
         self.draw(engine, None, transaction);
         let overlay = engine.overlay().into();
         let audience = self.audience.get_or_insert_default();
-        audience.add(viewer);
+        audience.add(viewer, visitor.clone());
         audience.owe_frame();
         (overlay, audience.cursor(engine))
     }

@@ -14,7 +14,7 @@ use super::state::{ForkState, reader_name};
 use super::view::ForkView;
 use crate::common::default_schema::DefaultSchema;
 use crate::common::{ApiError, DocName};
-use crate::document::client::PeerId;
+use crate::document::client::{PeerId, Visitor};
 use crate::document::effect::{Effect, Outgoing};
 use crate::document::error::{CommandError, no_such_fork};
 use crate::document::transaction::Transaction;
@@ -178,8 +178,13 @@ impl HostedForks {
     }
 
     /// Refuses a viewer whose fork is gone, or who holds marks that can no longer be updated.
-    pub fn admit_viewer(&mut self, doc: &Doc, id: &str, known: &StateVector) -> Result<(), ApiError> {
-        if self.get_for_viewer(doc, id)?.1.is_retired(known) {
+    pub fn admit_viewer(
+        &mut self,
+        doc: &Doc,
+        (id, visitor): (&str, &Visitor),
+        known: &StateVector,
+    ) -> Result<(), ApiError> {
+        if self.get_for_viewer(doc, id, visitor)?.1.is_retired(known) {
             return Err(ApiError::conflict("rebuilt", "the fork was rebuilt; connect again with a new Y.Doc"));
         }
         Ok(())
@@ -189,12 +194,12 @@ impl HostedForks {
     pub fn watch(
         &mut self,
         doc: &Doc,
-        id: &str,
+        (id, visitor): (&str, &Visitor),
         viewer: PeerId,
         transaction: &mut Transaction,
     ) -> Result<(Bytes, Option<Outgoing>), ApiError> {
-        let (fork, mut engine) = self.get_for_viewer(doc, id)?;
-        let first_frame = fork.watch(&mut engine, viewer, transaction);
+        let (fork, mut engine) = self.get_for_viewer(doc, id, visitor)?;
+        let first_frame = fork.watch(&mut engine, (viewer, visitor), transaction);
         drop(engine);
         self.watched.insert(id.to_owned());
         Ok(first_frame)
@@ -242,12 +247,18 @@ impl HostedForks {
         }
     }
 
-    fn get_for_viewer<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<(&'a mut HostedFork, Fork<'a>), ApiError> {
-        self.get(doc, id).map_err(|error| match error {
+    fn get_for_viewer<'a>(
+        &'a mut self,
+        doc: &'a Doc,
+        id: &str,
+        visitor: &Visitor,
+    ) -> Result<(&'a mut HostedFork, Fork<'a>), ApiError> {
+        let (fork, engine) = self.get(doc, id).map_err(|error| match error {
             CommandError::ForkClosed => no_such_fork(),
             // A provider would try again for ever after any other code.
             CommandError::ForkDamaged => ApiError::not_found("damaged", ApiError::from(error)),
             error => error.into(),
-        })
+        })?;
+        fork.admit(visitor).map(|()| (fork, engine))
     }
 }

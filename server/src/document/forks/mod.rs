@@ -5,6 +5,7 @@
 mod audience;
 mod hosted_fork;
 mod hosted_forks;
+pub mod permission;
 pub mod requests;
 pub mod state;
 pub mod stored;

@@ -8,13 +8,14 @@ use yfork_forks::{OnConflict, Status, SuggestionView, suggestion_of};
 
 use super::requests::AcceptRequest;
 use super::stored::{StoredClosing, StoredForkState, StoredReceipt, convert_all};
-use super::view::{ForkStatus, ForkView, Outcome, RunError, RunView};
+pub use super::view::is_unsettled;
+use super::view::{ForkStatus, ForkView, Outcome, Person, RunError, RunView};
 use crate::common::DocName;
 use crate::common::clock::rfc3339;
 use crate::common::metrics::METRICS;
 use crate::document::effect::Effect;
 use crate::document::transaction::Transaction;
-use crate::store::{ForkHeader, ForkWrite, StoreError, Write};
+use crate::store::{ForkHeader, ForkWrite, Reviewers, StoreError, Write};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ForkState {
@@ -34,6 +35,11 @@ pub struct ForkState {
     pub earlier_models: HashMap<String, Option<String>>,
     pub receipts: Vec<Receipt>,
     pub closed: Option<Closed>,
+    pub reviewers: Reviewers,
+    /// From the token that shared it.
+    pub owner_name: Option<String>,
+    /// The reviewers who have accepted or rejected some of it.
+    pub reviewed_by: Vec<Person>,
 }
 
 /// What an accept answered, so that its repetition can answer the same.
@@ -54,7 +60,7 @@ pub struct Closed {
 }
 
 impl ForkState {
-    pub fn new(ForkHeader { id, doc, owner, agent }: ForkHeader, now: i64) -> Self {
+    pub fn new(ForkHeader { id, doc, owner, agent, reviewers }: ForkHeader, now: i64) -> Self {
         Self {
             id,
             doc,
@@ -69,6 +75,9 @@ impl ForkState {
             earlier_models: HashMap::new(),
             receipts: Vec::new(),
             closed: None,
+            reviewers,
+            owner_name: None,
+            reviewed_by: Vec::new(),
         }
     }
 
@@ -93,6 +102,9 @@ impl ForkState {
             earlier_models: stored.earlier_models,
             receipts: stored.receipts.into_iter().map(receipt).collect(),
             closed: stored.closed.map(closed),
+            reviewers: stored.reviewers.into(),
+            owner_name: stored.owner_name,
+            reviewed_by: convert_all(stored.reviewed_by),
         })
     }
 
@@ -114,12 +126,21 @@ impl ForkState {
             earlier_models: self.earlier_models,
             receipts: self.receipts.into_iter().map(receipt).collect(),
             closed: self.closed.map(closed),
+            reviewers: self.reviewers.into(),
+            owner_name: self.owner_name,
+            reviewed_by: convert_all(self.reviewed_by),
         };
         serde_json::to_string(&stored).expect("a fork's state is plain JSON")
     }
 
     pub fn header(&self) -> ForkHeader {
-        ForkHeader { id: self.id.clone(), doc: self.doc.clone(), owner: self.owner.clone(), agent: self.agent.clone() }
+        ForkHeader {
+            id: self.id.clone(),
+            doc: self.doc.clone(),
+            owner: self.owner.clone(),
+            agent: self.agent.clone(),
+            reviewers: self.reviewers.clone(),
+        }
     }
 
     pub fn write(&self) -> Write {
@@ -162,6 +183,7 @@ impl ForkState {
             id: self.id.clone(),
             doc: self.doc.clone(),
             owner: self.owner.clone(),
+            owner_name: self.owner_name.clone(),
             agent: self.agent.clone(),
             title: self.title.clone(),
             fragment: self.fragment.clone(),
@@ -169,6 +191,8 @@ impl ForkState {
             created_at: rfc3339(self.created_at),
             run: self.run.clone(),
             suggestions,
+            reviewers: self.reviewers.clone(),
+            reviewed_by: self.reviewed_by.clone(),
         }
     }
 
@@ -190,7 +214,7 @@ impl ForkState {
         }
     }
 
-    /// Forgets every word that was written in or about the fork, stores it as closed, and tells its owner.
+    /// Forgets every word that was written in or about the fork, stores it as closed, and tells those who follow it.
     pub fn close(
         &mut self,
         mut suggestions: Vec<SuggestionView>,
@@ -228,8 +252,4 @@ impl ForkState {
 /// Tells one caller's reads without a fork from those of others.
 pub fn reader_name(user: &str, agent: Option<&str>) -> String {
     format!("{user:?} {agent:?}")
-}
-
-pub fn is_unsettled(suggestion: &SuggestionView) -> bool {
-    !matches!(suggestion.status, Status::Accepted | Status::Rejected)
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use yfork_forks::{ChangeView, ItemId, Status, SuggestionKind, SuggestionView};
 
-use super::view::{AppToolCall, BlockReference, MergeView, Outcome, Progress, RunError, RunView, ToolState};
+use super::view::{AppToolCall, BlockReference, MergeView, Outcome, Person, Progress, RunError, RunView, ToolState};
 use crate::common::DocName;
-use crate::store::{MergeEntry, StoreError};
+use crate::store::{MergeEntry, Reviewers, StoreError};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredForkState {
@@ -27,8 +27,13 @@ pub struct StoredForkState {
     pub earlier_models: HashMap<String, Option<String>>,
     pub receipts: Vec<StoredReceipt>,
     pub closed: Option<StoredClosing>,
-    /// Since format 2.
+    /// This and the rest since format 2.
     pub fragment: Option<String>,
+    #[serde(default)]
+    pub reviewers: StoredReviewers,
+    pub owner_name: Option<String>,
+    #[serde(default)]
+    pub reviewed_by: Vec<StoredPerson>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,7 +50,7 @@ pub struct StoredClosing {
     pub suggestions: Vec<ClosedSuggestion>,
 }
 
-/// Who made the merge is in columns of its own, so that it can be erased.
+/// Who made and who accepted the merge is in columns of its own, so that it can be erased.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct StoredMergeSummary {
@@ -60,17 +65,31 @@ struct StoredMergeSummary {
 }
 
 pub fn encode_merge(
-    MergeView { id, user, name, agent, model, accepted_at, blocks, amended, reverts }: MergeView,
+    MergeView { id, user, name, accepted_by, accepted_by_name, agent, model, accepted_at, blocks, amended, reverts }: MergeView,
 ) -> MergeEntry {
     let summary = StoredMergeSummary { id, agent, model, accepted_at, blocks, amended, reverts };
     let summary = serde_json::to_string(&summary).expect("a merge's summary is plain JSON");
-    MergeEntry { user, user_name: name, summary }
+    MergeEntry { user, user_name: name, accepted_by, accepted_by_name, summary }
 }
 
-pub fn decode_merge(MergeEntry { user, user_name, summary }: MergeEntry) -> Result<MergeView, StoreError> {
+pub fn decode_merge(
+    MergeEntry { user, user_name, accepted_by, accepted_by_name, summary }: MergeEntry,
+) -> Result<MergeView, StoreError> {
     let StoredMergeSummary { id, agent, model, accepted_at, blocks, amended, reverts } =
         serde_json::from_str(&summary).map_err(|error| StoreError::Damaged(error.to_string()))?;
-    Ok(MergeView { id, user, name: user_name, agent, model, accepted_at, blocks, amended, reverts })
+    Ok(MergeView {
+        id,
+        user,
+        name: user_name,
+        accepted_by,
+        accepted_by_name,
+        agent,
+        model,
+        accepted_at,
+        blocks,
+        amended,
+        reverts,
+    })
 }
 
 /// Declares the stored twin of an enum or a struct of plain fields, with the conversions both ways.
@@ -88,9 +107,10 @@ macro_rules! stored_as {
             fn from(stored: $stored) -> Self { match stored { $($stored::$variant => Self::$variant),* } }
         }
     };
-    (struct $stored:ident = $live:ident { $($field:ident: $type:ty),* }) => {
+    ($(#[$more:meta])* $visibility:vis struct $stored:ident = $live:ident { $($field:ident: $type:ty),* }) => {
         #[derive(Serialize, Deserialize)]
-        struct $stored { $($field: $type),* }
+        $(#[$more])*
+        $visibility struct $stored { $($field: $type),* }
 
         impl From<$live> for $stored {
             fn from($live { $($field),* }: $live) -> Self { Self { $($field: $field.into()),* } }
@@ -107,6 +127,8 @@ stored_as!(enum StoredToolState = ToolState { Waiting, Running, Done, Failed, De
 stored_as!(enum ClosedKind = SuggestionKind { Update, Add, Delete, Move });
 stored_as!(enum ClosedStatus = Status { Writing, Pending, Stale, Accepted, Rejected });
 stored_as!(struct ClosedItem = ItemId { client: u64, clock: u32 });
+stored_as!(#[derive(Default)] pub struct StoredReviewers = Reviewers { users: Vec<String>, writers: bool });
+stored_as!(pub struct StoredPerson = Person { user: String, name: Option<String> });
 stored_as!(struct StoredRunError = RunError { code: String, message: String });
 stored_as!(struct StoredProgress = Progress { done: usize, total: usize });
 stored_as!(struct StoredReference = BlockReference { label: String, block: String });

@@ -1,4 +1,4 @@
-//! Forks as their owners see them.
+//! Forks as their owners and reviewers see them.
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -6,9 +6,10 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use yfork_content::Dropped;
 use yfork_forks::operations::ParseError;
-use yfork_forks::{CallReport, SuggestionView};
+use yfork_forks::{CallReport, Status, SuggestionView};
 
 use crate::common::{ApiError, DocName};
+use crate::store::Reviewers;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -17,16 +18,44 @@ pub struct ForkView {
     pub id: String,
     pub doc: DocName,
     pub owner: String,
+    /// The owner's name, once they have shared it.
+    pub owner_name: Option<String>,
     /// The agent that opened it for its owner.
     pub agent: Option<String>,
+    /// Null for a reviewer.
     pub title: Option<String>,
     /// The name of the root in the Y.Doc that it changes.
     pub fragment: Option<String>,
     pub status: ForkStatus,
     pub created_at: String,
-    /// The run that is going, or else the last one.
+    /// The run that is going, or else the last one. Null for a reviewer.
     pub run: Option<RunView>,
     pub suggestions: Vec<SuggestionView>,
+    pub reviewers: Reviewers,
+    /// The reviewers who have accepted or rejected some of it.
+    pub reviewed_by: Vec<Person>,
+}
+
+impl ForkView {
+    /// Leaves out all that could tell a reviewer what was asked, or how a run went. A title may quote the prompt.
+    pub fn hide_from_reviewer(&mut self) {
+        (self.title, self.run) = (None, None);
+        if self.status == ForkStatus::Error {
+            let has_work = self.suggestions.iter().any(is_unsettled);
+            self.status = if has_work { ForkStatus::Reviewing } else { ForkStatus::Open };
+        }
+    }
+}
+
+pub fn is_unsettled(suggestion: &SuggestionView) -> bool {
+    !matches!(suggestion.status, Status::Accepted | Status::Rejected)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Person {
+    pub user: String,
+    /// From their token.
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -281,9 +310,12 @@ pub struct Accepted {
 #[schema(as = Merge)]
 pub struct MergeView {
     pub id: String,
-    /// Null once the user has been erased.
+    /// The fork's owner. Null once they have been erased.
     pub user: Option<String>,
     pub name: Option<String>,
+    /// The owner or a reviewer. Null once they have been erased.
+    pub accepted_by: Option<String>,
+    pub accepted_by_name: Option<String>,
     pub agent: Option<String>,
     pub model: Option<String>,
     pub accepted_at: String,

@@ -169,7 +169,7 @@ impl Host {
         let input = match self.mailbox.pop_front()? {
             input if disk.condition == Condition::Failing => return Some(self.refuse(input)),
             Input::Call(call) => match *call {
-                Call::Reject(Reject { fork, ids: None }, responder) => {
+                Call::Reject(Reject { fork, ids: None, .. }, responder) => {
                     let (mut transaction, mut effects) = (Transaction::new(now, Durability::BeforeAnyone), Vec::new());
                     let result = disk.open_fork(&fork.id).map(|fork| fork.reject(&mut transaction));
                     transaction.finish(&mut effects);

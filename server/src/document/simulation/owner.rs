@@ -43,7 +43,7 @@ impl ForkOwner {
             (format!("fork-{number}"), format!("owner-{number}"), is_agent.then(|| "agent".into()));
         Self {
             number,
-            header: ForkHeader { id, doc, owner, agent },
+            header: ForkHeader { id, doc, owner, agent, reviewers: Default::default() },
             page: None,
             writing: None,
             unanswered: 0,

@@ -54,7 +54,12 @@ impl Person {
     }
 
     pub fn connect(&mut self, peer: PeerId, speaks_hocuspocus: bool) -> Input {
-        let role = self.watches.clone().map_or(Role::Writer, |(_, fork)| Role::Viewer(fork));
+        let owner = |number| crate::document::Visitor {
+            user: format!("owner-{number}"),
+            agent: None,
+            access: crate::common::Access::Write,
+        };
+        let role = self.watches.clone().map_or(Role::Writer, |(number, fork)| Role::Viewer(fork, owner(number)));
         if self.watches.is_some() {
             // The marks that it holds do not outlast its socket.
             self.replica = Replica::new(self.client);

@@ -313,11 +313,18 @@ impl World {
     }
 
     fn reject(&mut self, number: usize) {
-        self.ask(number, Reject { fork: self.owners[number].header.clone(), ids: None }, move |world, _| {
-            assert!(world.disk.open_fork(&world.fork_id(number)).is_none(), "saved means on disk: a reject was not");
-            world.owners[number].is_done = true;
-            world.count("rejects");
-        });
+        self.ask(
+            number,
+            Reject { fork: self.owners[number].header.clone(), ids: None, reviewer: None },
+            move |world, _| {
+                assert!(
+                    world.disk.open_fork(&world.fork_id(number)).is_none(),
+                    "saved means on disk: a reject was not"
+                );
+                world.owners[number].is_done = true;
+                world.count("rejects");
+            },
+        );
     }
 
     fn fork_id(&self, number: usize) -> String {

@@ -15,8 +15,8 @@ use super::claims::{AiClaim, AiLimits, Claims, TokenHash};
 use super::revocations::Revocations;
 use crate::common::Access;
 use crate::common::{ApiError, User, clock};
-use crate::document::Close;
 use crate::document::commands::AnswerKey;
+use crate::document::{Close, Visitor};
 use crate::service::request_key::RequestKey;
 
 /// A verified token. Cheap to clone.
@@ -155,12 +155,13 @@ impl Caller {
     /// Gives the whole access, which may be more than is needed.
     pub async fn require(&self, doc: &str, needed: Access) -> Result<Access, ApiError> {
         self.check(Some(doc))?;
-        match self.access(doc).await? {
-            granted if granted >= needed => Ok(granted),
-            granted => Err(ApiError::forbidden(format!(
-                "this needs {needed} access to the document, and the token has {granted}"
-            ))),
-        }
+        let granted = self.access(doc).await?;
+        granted.require(needed).map(|()| granted)
+    }
+
+    /// The caller as a fork sees them, with this access to its document.
+    pub fn as_visitor(&self, access: Access) -> Visitor {
+        Visitor { user: self.user.clone(), agent: self.agent.clone(), access }
     }
 
     /// The access, and when to ask again if it can change.

@@ -11,22 +11,23 @@ use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
 use crate::document::commands::{
-    Accept, Amend, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase, Reject,
-    Reviewed, Save, Stop,
+    Accept, AcceptReply, Amend, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase,
+    Reject, Reviewed, Save, Share, Stop,
 };
+use crate::document::forks::permission::{ForkAction, Standing, decide};
 use crate::document::forks::requests::AcceptRequest;
 use crate::document::forks::state::{ForkState, Receipt};
-use crate::document::forks::view::{Accepted, ForkView, Outcome, RunView};
+use crate::document::forks::view::{Accepted, ForkStatus, ForkView, Outcome, Person, RunView};
 use crate::document::{CommandError, no_such_fork};
 use crate::service::Services;
 use crate::service::auth::Caller;
-use crate::store::{ForkHeader, ForkWrite, StoreError, Write};
+use crate::store::{ForkHeader, ForkWrite, Reviewers, StoreError, Write};
 
 /// A stopped run's writer stores what it has finished a moment later. This is the longest wait for that.
 const WIND_DOWN_TIME: Duration = Duration::from_secs(2);
 const WIND_DOWN_POLL: Duration = Duration::from_millis(10);
 
-/// Every use checks that the token still holds and grants enough in the fork's document.
+/// Every use checks that the token still holds, and that the caller may do that to the fork.
 #[derive(Clone)]
 pub struct ForkHandle {
     pub state: Services,
@@ -34,19 +35,76 @@ pub struct ForkHandle {
     header: ForkHeader,
 }
 
+/// A command's reply, of which a reviewer may see less than the owner does.
+pub trait Reviewable {
+    fn hide_from_reviewer(&mut self);
+}
+
+impl Reviewable for () {
+    fn hide_from_reviewer(&mut self) {}
+}
+
+impl Reviewable for ForkView {
+    fn hide_from_reviewer(&mut self) {
+        Self::hide_from_reviewer(self);
+    }
+}
+
+impl Reviewable for Reviewed {
+    fn hide_from_reviewer(&mut self) {
+        self.fork.hide_from_reviewer();
+    }
+}
+
+impl Reviewable for AcceptReply {
+    fn hide_from_reviewer(&mut self) {
+        self.fork.hide_from_reviewer();
+    }
+}
+
+impl Reviewable for BlockPage {
+    fn hide_from_reviewer(&mut self) {
+        (self.selection, self.cursor) = (None, None);
+    }
+}
+
 impl ForkHandle {
-    /// 404 unless the fork is the caller's own.
+    /// 404 unless the caller owns or reviews the fork.
     pub async fn find(state: &Services, caller: &Caller, id: &str) -> Result<Self, ApiError> {
-        let id = id.to_owned();
-        let header = state.storage.read(move |store| store.forks().header(&id)).await?;
-        let fork = header.and_then(|header| Self::new(state, caller, header)).ok_or_else(no_such_fork)?;
-        fork.require(Access::Read).await.map(|()| fork)
+        let fork = Self::new(state, caller, stored_header(state, id).await?).ok_or_else(no_such_fork)?;
+        fork.decide(&fork.header, ForkAction::See).await.map(|_| fork)
     }
 
-    /// None unless the fork is the caller's own. An agent owns only those that it opened.
+    /// None if no access to the document would let the caller see the fork.
     pub fn new(state: &Services, caller: &Caller, header: ForkHeader) -> Option<Self> {
-        let is_own = header.owner == caller.user && (caller.agent.is_none() || caller.agent == header.agent);
-        is_own.then(|| Self { state: state.clone(), caller: caller.clone(), header })
+        let may_see = decide(&header, &caller.as_visitor(Access::Write), ForkAction::See).is_ok();
+        may_see.then(|| Self { state: state.clone(), caller: caller.clone(), header })
+    }
+
+    /// Fails unless the caller may do this now. A share may have been withdrawn while their request was arriving.
+    pub async fn permit(&self, action: ForkAction) -> Result<Standing, ApiError> {
+        match self.decide(&self.header, action).await? {
+            Standing::Owner => Ok(Standing::Owner),
+            Standing::Reviewer => self.decide(&stored_header(&self.state, self.id()).await?, action).await,
+        }
+    }
+
+    async fn decide(&self, header: &ForkHeader, action: ForkAction) -> Result<Standing, ApiError> {
+        self.caller.check(self.is_owner().then_some(self.doc()))?;
+        decide(header, &self.caller.as_visitor(self.caller.access(self.doc()).await?), action)
+    }
+
+    /// Otherwise the caller is a reviewer, if they may see the fork at all.
+    pub fn is_owner(&self) -> bool {
+        self.header.owner == self.caller.user
+    }
+
+    /// As much of a reply as the caller may see.
+    fn shown<R: Reviewable>(&self, mut reply: R) -> R {
+        if !self.is_owner() {
+            reply.hide_from_reviewer();
+        }
+        reply
     }
 
     pub fn id(&self) -> &str {
@@ -73,23 +131,27 @@ impl ForkHandle {
     }
 
     async fn try_get(&self) -> Result<ForkView, CommandError> {
-        self.require(Access::Read).await?;
-        self.or_stored(self.call(GetFork { fork: self.id().into() }).await).await
+        self.decide(&self.header, ForkAction::See).await?;
+        let fork = self.or_stored(self.call(GetFork { fork: self.id().into() }).await).await?;
+        // The reviewers are read with the content, so nothing that follows a withdrawal can get out.
+        self.decide(&ForkHeader { reviewers: fork.reviewers.clone(), ..self.header.clone() }, ForkAction::See).await?;
+        Ok(fork)
     }
 
-    /// The document as it would read with the suggestions accepted. The fork remembers what was read.
+    /// The document as it would read with the suggestions accepted. The fork remembers what its owner read.
     pub async fn blocks(&self, query: ReadQuery) -> Result<BlockPage, ApiError> {
-        Ok(self.change(Access::Read, ReadBlocks { fork: self.id().into(), query }).await?)
+        let query = ReadQuery { as_reviewer: !self.is_owner(), ..query };
+        Ok(self.change(ForkAction::See, ReadBlocks { fork: self.id().into(), query }).await?)
     }
 
     pub async fn schema(&self) -> Result<Schema, ApiError> {
-        self.require(Access::Read).await?;
+        self.permit(ForkAction::See).await?;
         Ok(self.call(GetSchema { fork: self.id().into() }).await?)
     }
 
     /// What the last run left for the next. It is erased when the fork closes.
     pub async fn memory(&self) -> Result<Option<Value>, ApiError> {
-        self.require(Access::Read).await?;
+        self.permit(ForkAction::Direct).await?;
         self.call(Save).await?;
         let id = self.id().to_owned();
         let memory = self.state.storage.read(move |store| store.forks().memory(&id)).await?;
@@ -99,6 +161,7 @@ impl ForkHandle {
 
     /// The fork's last run, once its writer has stored how far it came.
     pub async fn last_run(&self) -> Result<Option<RunView>, ApiError> {
+        self.permit(ForkAction::Direct).await?;
         let deadline = Instant::now() + WIND_DOWN_TIME;
         loop {
             let run = self.get().await?.run;
@@ -114,28 +177,27 @@ impl ForkHandle {
 
     /// Approves or declines a call of the app's tools that the run is waiting with.
     pub async fn decide_tool(&self, call: String, approve: bool) -> Result<ForkView, ApiError> {
-        if self.caller.agent.is_some() {
-            return Err(ApiError::forbidden("an agent cannot approve a tool call; the person it works for does"));
-        }
-        let reply = self.change_once(Access::Suggest, DecideTool { fork: self.id().into(), call, approve }).await;
+        let reply =
+            self.change_once(ForkAction::ApproveTool, DecideTool { fork: self.id().into(), call, approve }).await;
         Ok(self.or_stored(reply).await?)
     }
 
     /// Ends the run, if one is going, and keeps what it has finished.
     pub async fn stop(&self) -> Result<ForkView, ApiError> {
-        Ok(self.or_stored(self.change(Access::Read, Stop { fork: self.id().into() }).await).await?)
+        Ok(self.or_stored(self.change(ForkAction::Direct, Stop { fork: self.id().into() }).await).await?)
     }
 
     pub async fn accept(&self, request: AcceptRequest) -> Result<Accepted, CommandError> {
-        if self.caller.agent.is_some() {
-            return Err(ApiError::forbidden("an agent cannot accept; the person it works for reviews the draft").into());
-        }
         let (user, user_name) = (self.caller.user.clone(), self.caller.name.clone());
         let accept = Accept { fork: self.id().into(), request: request.clone(), user, user_name };
-        let (receipt, update, fork) = match self.change(Access::Write, accept).await {
+        let (receipt, update, fork) = match self.change(ForkAction::Accept, accept).await {
             Err(CommandError::ForkClosed) => {
                 let state = self.stored_state().await?;
-                (repeated_accept(&state, request).ok_or(CommandError::ForkClosed)?, None, state.closed_view())
+                (
+                    repeated_accept(&state, request).ok_or(CommandError::ForkClosed)?,
+                    None,
+                    self.shown(state.closed_view()),
+                )
             }
             reply => reply.map(|reply| (reply.receipt, reply.update, reply.fork))?,
         };
@@ -154,11 +216,14 @@ impl ForkHandle {
 
     /// Gives the ids that it rejected. Without `ids` it also stops the run and closes the fork.
     pub async fn reject(&self, ids: Option<Vec<String>>) -> Result<(Vec<String>, ForkView), ApiError> {
-        let state = match self.change(Access::Read, Reject { fork: self.header.clone(), ids: ids.clone() }).await {
+        let reviewer =
+            (!self.is_owner()).then(|| Person { user: self.caller.user.clone(), name: self.caller.name.clone() });
+        let reject = Reject { fork: self.header.clone(), ids: ids.clone(), reviewer };
+        let state = match self.change(ForkAction::Reject, reject).await {
             Err(CommandError::ForkClosed) => self.stored_state().await?,
             reply => return Ok(reply.map(|Reviewed { ids, fork }| (ids, fork))?),
         };
-        let fork = state.closed_view();
+        let fork = self.shown(state.closed_view());
         match ids {
             Some(ids) if state.closed_with(&ids, Status::Rejected) => Ok((ids, fork)),
             None if state.closed.is_some_and(|closed| !closed.by_accept) => {
@@ -181,53 +246,73 @@ impl ForkHandle {
 
     /// Proposes stale suggestions again over today's text, and gives their new ids.
     pub async fn rebase(&self, ids: Vec<String>) -> Result<(Vec<String>, ForkView), ApiError> {
-        let Reviewed { ids, fork } = self.change_once(Access::Suggest, Rebase { fork: self.id().into(), ids }).await?;
+        let Reviewed { ids, fork } =
+            self.change_once(ForkAction::Suggest, Rebase { fork: self.id().into(), ids }).await?;
         Ok((ids, fork))
     }
 
     /// Replaces the text that a change inserts, and gives its new id, unless it has nothing left to do.
     pub async fn amend(&self, change: String, after: String) -> Result<(Option<String>, ForkView), ApiError> {
         let amend = Amend { fork: self.id().into(), change, after };
-        let Reviewed { mut ids, fork } = self.change_once(Access::Suggest, amend).await?;
+        let Reviewed { mut ids, fork } = self.change_once(ForkAction::Amend, amend).await?;
         Ok((ids.pop(), fork))
     }
 
-    pub async fn require(&self, access: Access) -> Result<(), ApiError> {
-        self.caller.require(self.doc(), access).await.map(drop)
+    /// Replaces the reviewers. With none, the fork is private again.
+    pub async fn share(&self, mut reviewers: Reviewers) -> Result<ForkView, ApiError> {
+        reviewers.users.retain(|user| *user != self.header.owner);
+        let action = if reviewers.is_empty() { ForkAction::Withdraw } else { ForkAction::Share };
+        Ok(self
+            .change(action, Share { fork: self.id().into(), reviewers, owner_name: self.caller.name.clone() })
+            .await?)
+    }
+
+    /// Erases what is left of a closed fork.
+    pub async fn forget(&self) -> Result<(), ApiError> {
+        self.permit(ForkAction::Withdraw).await?;
+        if self.get().await?.status != ForkStatus::Closed {
+            return Err(ApiError::conflict("open", "the fork is still open; accept or reject it first"));
+        }
+        let erase = ForkWrite::Erase { doc: self.doc().clone(), fork: self.id().into() };
+        Ok(self.state.storage.commit(vec![Write::Fork(erase)]).await?)
     }
 
     /// Makes a change, and waits until it is on disk.
-    pub async fn change<C: Callable>(&self, access: Access, command: C) -> Result<C::Reply, CommandError> {
-        self.require(access).await?;
+    pub async fn change<C>(&self, action: ForkAction, command: C) -> Result<C::Reply, CommandError>
+    where
+        C: Callable<Reply: Reviewable>,
+    {
+        self.permit(action).await?;
         self.state.storage.health()?;
-        self.call(command).await
+        Ok(self.shown(self.call(command).await?))
     }
 
     /// Like `change`, for one that must not be made again when its request is repeated.
-    pub async fn change_once<C>(&self, access: Access, command: C) -> Result<C::Reply, CommandError>
+    pub async fn change_once<C>(&self, action: ForkAction, command: C) -> Result<C::Reply, CommandError>
     where
-        C: Answered + Callable,
+        C: Answered + Callable<Reply: Reviewable>,
         Keyed<C>: Callable<Reply = C::Reply>,
     {
-        self.require(access).await?;
+        self.permit(action).await?;
         self.state.storage.health()?;
-        self.state.documents.call_once(self.doc(), command, self.caller.take_answer_key()).await
+        Ok(self.shown(self.state.documents.call_once(self.doc(), command, self.caller.take_answer_key()).await?))
     }
 
-    pub async fn call<C: Callable>(&self, command: C) -> Result<C::Reply, CommandError> {
+    /// It checks nothing, and hides nothing of the reply.
+    pub(super) async fn call<C: Callable>(&self, command: C) -> Result<C::Reply, CommandError> {
         self.state.documents.call(self.doc(), command).await
     }
 
     /// The fork in a reply, or else as the store has it, if it is closed or set aside.
     pub async fn or_stored(&self, reply: Result<ForkView, CommandError>) -> Result<ForkView, CommandError> {
-        match reply {
-            Err(CommandError::ForkClosed) => Ok(self.stored_state().await?.closed_view()),
+        Ok(self.shown(match reply {
+            Err(CommandError::ForkClosed) => self.stored_state().await?.closed_view(),
             Err(CommandError::ForkDamaged) => {
                 let unreadable = |_| ForkState::new(self.header.clone(), clock::now_millis());
-                Ok(self.stored_state().await.unwrap_or_else(unreadable).damaged_view())
+                self.stored_state().await.unwrap_or_else(unreadable).damaged_view()
             }
-            reply => reply,
-        }
+            reply => reply?,
+        }))
     }
 
     async fn stored_state(&self) -> Result<ForkState, CommandError> {
@@ -235,6 +320,11 @@ impl ForkHandle {
         let stored = self.state.storage.read(move |store| store.forks().state(&id)).await?;
         Ok(ForkState::decode(&stored.ok_or_else(no_such_fork)?)?)
     }
+}
+
+async fn stored_header(state: &Services, id: &str) -> Result<ForkHeader, ApiError> {
+    let id = id.to_owned();
+    state.storage.read(move |store| store.forks().header(&id)).await?.ok_or_else(no_such_fork)
 }
 
 /// A document's blocks as a new fork would read them, for a caller who may only read or has opened none.

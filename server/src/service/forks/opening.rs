@@ -1,7 +1,6 @@
-//! Opening forks, and finding a caller's open ones.
+//! Opening forks.
 
 use axum::http::StatusCode;
-use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use yfork_forks::ForkOptions;
@@ -10,15 +9,13 @@ use super::ForkHandle;
 use crate::common::Access;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Open;
-use crate::document::forks::view::{ForkStatus, ForkView};
+use crate::document::forks::permission::ForkAction;
 use crate::document::no_such_fork;
 use crate::service::Services;
 use crate::service::auth::Caller;
-use crate::store::ForkHeader;
+use crate::store::{ForkHeader, Reviewers};
 
 const MAX_TITLE_BYTES: usize = 1000;
-/// How many documents a list reads at once.
-const CONCURRENT_READS: usize = 8;
 
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 pub struct NewFork {
@@ -73,39 +70,19 @@ async fn open_with(
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
     }
     let id = format!("{:032x}", rand::random::<u128>());
-    let header = ForkHeader { id, doc: doc.clone(), owner: caller.user.clone(), agent: caller.agent.clone() };
+    let header = ForkHeader {
+        id,
+        doc: doc.clone(),
+        owner: caller.user.clone(),
+        agent: caller.agent.clone(),
+        reviewers: Reviewers::default(),
+    };
     let fork = ForkHandle::new(state, caller, header.clone()).ok_or_else(no_such_fork)?;
-    fork.change_once(access, Open { fork: header, title, options, revert }).await?;
+    fork.change_once(ForkAction::run_with(access), Open { fork: header, title, options, revert }).await?;
     Ok(fork)
 }
 
 /// A user's forks open one after another, so that each is counted before the next.
 pub async fn lock_opening(state: &Services, user: &str) -> Result<crate::service::named_locks::NamedLock, ApiError> {
     state.locks.take(format!("forks {user}")).await
-}
-
-/// The caller's open forks, oldest first, in one document or in all that they may read.
-pub async fn list(state: &Services, caller: &Caller, doc: Option<&DocName>) -> Result<Vec<ForkView>, ApiError> {
-    let handles = open_handles(state, caller, doc).await?;
-    let mut views =
-        stream::iter(handles).map(|fork| async move { fork.get_if_in_reach().await }).buffered(CONCURRENT_READS);
-    let mut forks = Vec::new();
-    while let Some(view) = views.next().await {
-        forks.extend(view?.filter(|fork| fork.status != ForkStatus::Closed));
-    }
-    Ok(forks)
-}
-
-pub async fn open_handles(
-    state: &Services,
-    caller: &Caller,
-    doc: Option<&DocName>,
-) -> Result<Vec<ForkHandle>, ApiError> {
-    if let Some(doc) = doc {
-        caller.require(doc, Access::Read).await?;
-    }
-    let owner = caller.user.clone();
-    let headers = state.storage.read(move |store| store.forks().open_of(&owner)).await?;
-    let wanted = headers.into_iter().filter(|header| doc.is_none_or(|doc| *doc == header.doc));
-    Ok(wanted.filter_map(|header| ForkHandle::new(state, caller, header)).collect())
 }

@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::ForkHandle;
 use crate::common::ApiError;
 use crate::document::commands::{BeginRun, TakeResults, TakeStep};
+use crate::document::forks::permission::ForkAction;
 use crate::document::forks::requests::{CallOptions, RunEnd, RunStart, RunStep};
 use crate::document::forks::view::{CallEnd, ForkView, OperationResult, Outcome, RunError, RunNews, ToolState};
 use crate::document::{CommandError, RunId};
@@ -70,7 +71,7 @@ impl Run {
     }
 
     async fn start(fork: &ForkHandle, start: RunStart, only_call: Option<CallOptions>) -> Result<Self, ApiError> {
-        fork.require(fork.caller.access_to_run(start.question)).await?;
+        fork.permit(ForkAction::run_with(fork.caller.access_to_run(start.question))).await?;
         fork.state.storage.health()?;
         let id = rand::random();
         let signal = fork.state.documents.notices().await_run(id);
@@ -188,7 +189,7 @@ impl Run {
 
     /// Waits until the owner decides about a tool call that was reported as waiting, and says whether it may run.
     pub async fn approval(&self, call: &str) -> Result<bool, ApiError> {
-        let changes = self.fork.state.documents.notices().subscribe(&self.fork.caller.user);
+        let changes = self.fork.state.documents.notices().subscribe(&self.fork.caller.user, Vec::new());
         loop {
             let calls = self.fork.get().await?.run.map(|run| run.tools).unwrap_or_default();
             match calls.into_iter().find(|known| known.id == call).map(|known| known.state) {

@@ -22,6 +22,21 @@ INSERT INTO merge_texts SELECT doc, id, '', 0, record, yjs_update FROM merges;
 ALTER TABLE merges DROP COLUMN record;
 ALTER TABLE merges DROP COLUMN yjs_update;
 
+ALTER TABLE merges ADD COLUMN accepted_by TEXT;
+ALTER TABLE merges ADD COLUMN accepted_by_name TEXT;
+UPDATE merges SET accepted_by = user_id, accepted_by_name = user_name;
+CREATE INDEX merges_by_accepter ON merges (accepted_by);
+
+CREATE TABLE fork_reviewers (
+    fork TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    doc TEXT NOT NULL,
+    is_named INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (fork, user_id, is_named)
+);
+CREATE INDEX fork_reviewers_by_user ON fork_reviewers (user_id);
+
 CREATE TABLE usage (
     day INTEGER NOT NULL,
     tenant TEXT NOT NULL,

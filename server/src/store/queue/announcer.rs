@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::common::{DocName, clock};
-use crate::store::values::{MergeEntry, OutboxEvent};
+use crate::store::values::{ForkHeader, MergeEntry, OutboxEvent};
 use crate::store::write::{AuthorWrite, ForkWrite, OutboxWrite, Write};
 
 /// Between the end of a debounce window and its delivery, for another node's clock being ahead.
@@ -50,6 +50,11 @@ impl Announcer {
                 Write::Fork(ForkWrite::Merge { doc, entry, .. }) => {
                     let data = accepted(entry, writes);
                     Some(OutboxEvent { user: entry.user.clone(), ..event("fork.accepted", doc, data, now) })
+                }
+                Write::Fork(ForkWrite::Share { header, added }) if !added.is_empty() => {
+                    let ForkHeader { id, doc, owner, agent, .. } = header;
+                    let data = json!({"fork": id, "user": owner, "agent": agent, "reviewers": added});
+                    Some(OutboxEvent { user: Some(owner.clone()), ..event("fork.shared", doc, data, now) })
                 }
                 _ => None,
             });
@@ -108,7 +113,10 @@ fn accepted(entry: &MergeEntry, writes: &[Write]) -> Value {
         Write::Fork(ForkWrite::Put { header, .. }) => Some(&header.id),
         _ => None,
     });
-    json!({"fork": fork, "merge": merge["id"], "user": entry.user, "agent": merge["agent"], "model": merge["model"]})
+    json!({
+        "fork": fork, "merge": merge["id"], "user": entry.user, "acceptedBy": entry.accepted_by,
+        "agent": merge["agent"], "model": merge["model"],
+    })
 }
 
 fn event(kind: &'static str, doc: &DocName, mut data: Value, now: i64) -> OutboxEvent {

@@ -1,7 +1,9 @@
 //! Turns writes into statements.
 
 use super::appends::Appends;
-use super::{answers, authors, documents, editors, forks, log, merges, outbox, state, usage, users, versions};
+use super::{
+    answers, authors, documents, editors, forks, log, merges, outbox, reviewers, state, usage, users, versions,
+};
 use crate::common::clock;
 use crate::store::error::StoreError;
 use crate::store::sql::{Sql, params};
@@ -61,6 +63,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
                 forks::erase_user,
                 merges::erase_user,
                 outbox::erase_user,
+                reviewers::erase_user,
                 usage::erase_user,
                 users::erase,
             ];
@@ -95,6 +98,8 @@ fn apply_to_authors(db: &dyn Sql, doc: &str, write: &AuthorWrite) -> Result<(), 
 fn apply_to_forks(db: &dyn Sql, write: &ForkWrite, now: i64) -> Result<(), StoreError> {
     match write {
         ForkWrite::Put { header, is_open, used_at, state } => forks::put(db, header, *is_open, *used_at, state),
+        ForkWrite::Share { header, .. } => reviewers::set(db, header),
+        ForkWrite::Participant { doc, fork, user } => reviewers::note_participant(db, doc, fork, user),
         ForkWrite::Erase { doc, fork } => forks::erase(db, doc, fork),
         ForkWrite::Records { doc, records } => {
             records.iter().try_for_each(|record| forks::write_record(db, doc, record))

@@ -7,9 +7,10 @@ use yfork_forks::Record;
 
 use super::checked::ColumnType::{Blob, Integer, Text};
 use super::checked::{CheckedRow, CheckedTable};
+use super::reviewers::{self, delete_forks};
 use crate::store::error::{StoreError, unless_damaged};
 use crate::store::sql::{Param, Sql, params};
-use crate::store::values::{ForkHeader, StoredForks};
+use crate::store::values::{ForkHeader, Reviewers, StoredForks};
 
 pub static FORKS: CheckedTable = CheckedTable::new(
     "forks",
@@ -43,8 +44,12 @@ const SHARED: &str = "";
 pub fn header(db: &dyn Sql, fork: &str) -> Result<Option<ForkHeader>, StoreError> {
     let Some(row) = FORKS.rows(db, &["id"], "", params![fork])?.pop() else { return Ok(None) };
     let (doc, owner, agent) = (row.unverified("doc"), row.unverified("owner"), row.unverified("agent").flatten());
-    let seeming = doc.zip(owner).map(|(doc, owner)| ForkHeader { id: fork.to_owned(), doc, owner, agent });
-    decode_fork(row).map(|(header, _)| Some(header)).or_else(|damage| seeming.map(Some).ok_or(damage))
+    let (id, reviewers) = (fork.to_owned(), Reviewers::default());
+    let seeming = doc.zip(owner).map(|(doc, owner)| ForkHeader { id, doc, owner, agent, reviewers });
+    match decode_fork(row) {
+        Ok((header, _)) => Ok(Some(ForkHeader { reviewers: reviewers::of(db, fork)?, ..header })),
+        Err(damage) => seeming.map(Some).ok_or(damage),
+    }
 }
 
 pub fn state(db: &dyn Sql, fork: &str) -> Result<Option<String>, StoreError> {
@@ -53,6 +58,25 @@ pub fn state(db: &dyn Sql, fork: &str) -> Result<Option<String>, StoreError> {
 
 pub fn open_of(db: &dyn Sql, owner: &str) -> Result<Vec<ForkHeader>, StoreError> {
     headers(db, &["owner"], "AND is_open = 1 ORDER BY number", params![owner])
+}
+
+/// The open forks that are shared with a user or with writers, in the documents that `is_wanted`.
+pub fn shared_with(db: &dyn Sql, user: &str, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<ForkHeader>, StoreError> {
+    let wanted = reviewers::open_for(db, user)?.into_iter().filter(|(_, doc)| is_wanted(doc));
+    wanted.filter_map(|(fork, _)| unless_damaged(header(db, &fork)).map(Option::flatten).transpose()).collect()
+}
+
+/// The open forks of others that hold a user's name.
+pub fn open_naming(db: &dyn Sql, user: &str) -> Result<Vec<ForkHeader>, StoreError> {
+    headers(db, &[], "AND is_open = 1 AND id IN (SELECT fork FROM fork_reviewers WHERE user_id = ?1)", params![user])
+}
+
+/// The states of an owner's closed forks in which someone else took part, oldest first.
+pub fn closed_with_others(db: &dyn Sql, owner: &str) -> Result<Vec<String>, StoreError> {
+    let rest =
+        "AND is_open = 0 AND EXISTS (SELECT 1 FROM fork_reviewers WHERE fork = id AND is_named = 0) ORDER BY number";
+    let rows = FORKS.rows(db, &["owner"], rest, params![owner])?;
+    Ok(rows.into_iter().filter_map(|row| Some(decode_fork(row).ok()?.1)).collect())
 }
 
 pub fn open_in(db: &dyn Sql, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
@@ -87,8 +111,10 @@ fn headers(db: &dyn Sql, by: &[&str], rest: &str, params: &[Param]) -> Result<Ve
     Ok(headers)
 }
 
+/// The header lacks its reviewers, who are in a table of their own.
 fn decode_fork(row: CheckedRow) -> Result<(ForkHeader, String), StoreError> {
-    row.decode().map(|(id, doc, owner, agent, state)| (ForkHeader { id, doc, owner, agent }, state))
+    let reviewers = Reviewers::default();
+    row.decode().map(|(id, doc, owner, agent, state)| (ForkHeader { id, doc, owner, agent, reviewers }, state))
 }
 
 fn decode_record(row: CheckedRow) -> Result<Record, StoreError> {
@@ -126,7 +152,7 @@ pub fn open_forks(db: &dyn Sql, doc: &str) -> Result<StoredForks, StoreError> {
 }
 
 pub fn put(db: &dyn Sql, header: &ForkHeader, is_open: bool, used_at: i64, state: &str) -> Result<(), StoreError> {
-    let ForkHeader { id, doc, owner, agent } = header;
+    let ForkHeader { id, doc, owner, agent, .. } = header;
     FORKS.put(db, params![id, doc, owner, agent, state, is_open, used_at])?;
     if is_open { Ok(()) } else { erase_content(db, doc, id) }
 }
@@ -141,7 +167,7 @@ pub fn write_record(db: &dyn Sql, doc: &str, Record { fork, key, value }: &Recor
 }
 
 pub fn erase(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
-    db.execute("DELETE FROM forks WHERE id = ?1", params![fork])?;
+    delete_forks(db, "id = ?1", params![fork])?;
     erase_content(db, doc, fork)
 }
 
@@ -155,13 +181,13 @@ fn erase_content(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> 
 }
 
 pub fn prune(db: &dyn Sql, closed_before: i64) -> Result<(), StoreError> {
-    db.execute("DELETE FROM forks WHERE is_open = 0 AND used_at < ?1", params![closed_before])
+    delete_forks(db, "is_open = 0 AND used_at < ?1", params![closed_before])
 }
 
 /// Leaves only the open forks that are intact, without their conversations.
 pub fn erase_history(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
     erase_memories(db, doc)?;
-    db.execute("DELETE FROM forks WHERE doc = ?1 AND is_open = 0", params![doc])?;
+    delete_forks(db, "doc = ?1 AND is_open = 0", params![doc])?;
     let StoredForks { forks, damaged, .. } = open_forks(db, doc)?;
     damaged.iter().try_for_each(|fork| erase(db, doc, fork))?;
     if forks.is_empty() { erase_document(db, doc) } else { Ok(()) }
@@ -170,7 +196,7 @@ pub fn erase_history(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
 pub fn erase_document(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
     erase_memories(db, doc)?;
     FORK_RECORDS.erase_document(db, doc)?;
-    FORKS.erase_document(db, doc)
+    delete_forks(db, "doc = ?1", params![doc])
 }
 
 fn erase_memories(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
@@ -181,5 +207,5 @@ pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
     let open = db.all("SELECT doc, id FROM forks WHERE owner = ?1 AND is_open = 1", params![user])?;
     open.iter().try_for_each(|(doc, fork): &(String, String)| erase(db, doc, fork))?;
     db.execute("DELETE FROM fork_memories WHERE fork IN (SELECT id FROM forks WHERE owner = ?1)", params![user])?;
-    db.execute("DELETE FROM forks WHERE owner = ?1", params![user])
+    delete_forks(db, "owner = ?1", params![user])
 }

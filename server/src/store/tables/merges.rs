@@ -9,7 +9,15 @@ use crate::store::values::{MergeEntry, StoredMerge};
 pub static MERGES: CheckedTable = CheckedTable::new(
     "merges",
     &["id"],
-    &[("doc", Text), ("id", Text), ("user_id", Text), ("user_name", Text), ("summary", Text)],
+    &[
+        ("doc", Text),
+        ("id", Text),
+        ("user_id", Text),
+        ("user_name", Text),
+        ("summary", Text),
+        ("accepted_by", Text),
+        ("accepted_by_name", Text),
+    ],
 )
 .numbered_by("number")
 .counted();
@@ -25,8 +33,16 @@ pub fn merges(db: &dyn Sql, doc: &str, after: Option<&str>, limit: usize) -> Res
     let page = "AND number < CASE WHEN ?2 IS NULL THEN ?4 ELSE (SELECT number FROM merges WHERE id = ?2) END
             ORDER BY number DESC LIMIT ?3";
     MERGES.require_count(db, Some(doc), || db.one("SELECT count(*) FROM merges WHERE doc = ?1", params![doc]))?;
-    let rows = MERGES.all::<(String, String, _, _, _)>(db, &["doc"], page, params![doc, after, limit, i64::MAX])?;
-    Ok(rows.into_iter().map(|(_, _, user, user_name, summary)| MergeEntry { user, user_name, summary }).collect())
+    let rows =
+        MERGES.all::<(String, String, _, _, _, _, _)>(db, &["doc"], page, params![doc, after, limit, i64::MAX])?;
+    let entry = |(_, _, user, user_name, summary, accepted_by, accepted_by_name)| MergeEntry {
+        user,
+        user_name,
+        accepted_by,
+        accepted_by_name,
+        summary,
+    };
+    Ok(rows.into_iter().map(entry).collect())
 }
 
 pub fn has_merge(db: &dyn Sql, doc: &str, id: &str) -> Result<bool, StoreError> {
@@ -39,7 +55,8 @@ pub fn merge(db: &dyn Sql, doc: &str, id: &str) -> Result<Option<StoredMerge>, S
 }
 
 pub fn add(db: &dyn Sql, doc: &str, id: &str, entry: &MergeEntry, merge: &StoredMerge) -> Result<(), StoreError> {
-    MERGES.insert(db, params![doc, id, entry.user, entry.user_name, entry.summary])?;
+    let MergeEntry { user, user_name, accepted_by, accepted_by_name, summary } = entry;
+    MERGES.insert(db, params![doc, id, user, user_name, summary, accepted_by, accepted_by_name])?;
     let newest: Option<Option<String>> = db.one("SELECT max(id) FROM versions WHERE doc = ?1", params![doc])?;
     let Some(version) = newest.flatten() else { return Ok(()) };
     MERGE_TEXTS.insert(db, params![doc, id, merge.record, merge.update, version])
@@ -54,13 +71,9 @@ pub fn erase_unversioned_text(db: &dyn Sql, doc: &str) -> Result<(), StoreError>
 }
 
 pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
-    MERGES.update(
-        db,
-        &["user_id"],
-        "",
-        params![user],
-        &[("user_id", Param::Text(None)), ("user_name", Param::Text(None))],
-    )
+    [("user_id", "user_name"), ("accepted_by", "accepted_by_name")].into_iter().try_for_each(|(id, name)| {
+        MERGES.update(db, &[id], "", params![user], &[(id, Param::Text(None)), (name, Param::Text(None))])
+    })
 }
 
 pub fn erase_document(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {

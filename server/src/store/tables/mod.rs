@@ -12,6 +12,7 @@ pub mod log;
 pub mod merges;
 pub mod outbox;
 pub mod record;
+pub mod reviewers;
 pub mod state;
 pub mod usage;
 pub mod users;
@@ -30,6 +31,7 @@ pub static ALL: &[&checked::CheckedTable] = &[
     &forks::FORKS,
     &forks::FORK_RECORDS,
     &forks::FORK_MEMORIES,
+    &reviewers::FORK_REVIEWERS,
     &merges::MERGES,
     &merges::MERGE_TEXTS,
     &answers::ANSWERS,

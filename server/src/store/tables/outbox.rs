@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::checked::CheckedTable;
 use super::checked::ColumnType::{Integer, Text};
 use crate::store::error::StoreError;
-use crate::store::sql::{Sql, params};
+use crate::store::sql::{Param, Sql, params};
 use crate::store::values::{Claimed, OutboxEvent};
 use crate::store::write::OutboxWrite;
 
@@ -100,5 +100,22 @@ pub fn apply(db: &dyn Sql, write: &OutboxWrite) -> Result<(), StoreError> {
 
 pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
     db.execute("DELETE FROM outbox_users WHERE user_id = ?1", params![user])?;
+    erase_reviewer(db, user)?;
     db.execute("DELETE FROM outbox WHERE user_id = ?1", params![user])
+}
+
+/// Takes a user's name out of the events about other people's forks.
+fn erase_reviewer(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
+    for (id, body) in OUTBOX.intact::<(String, String)>(db, &[], "AND user_id != ?1", params![user])? {
+        let Ok(mut event) = serde_json::from_str::<Value>(&body) else { continue };
+        let before = event.clone();
+        event.pointer_mut("/data/acceptedBy").filter(|by| **by == user).map(Value::take);
+        if let Some(Value::Array(users)) = event.pointer_mut("/data/reviewers/users") {
+            users.retain(|named| named != user);
+        }
+        if event != before {
+            OUTBOX.update(db, &["id"], "", params![id], &[("body", Param::Text(Some(&event.to_string())))])?;
+        }
+    }
+    Ok(())
 }

@@ -27,9 +27,16 @@ fn every_table_and_column_of_the_format_is_checked_and_backed_up() {
 /// A row in every table, with no null in it.
 fn one_of_everything() -> Vec<Write> {
     let some = |text: &str| Some(text.to_owned());
-    let header = ForkHeader { id: "f".into(), doc: name("a"), owner: "alice".into(), agent: some("bot") };
+    let reviewers = crate::store::Reviewers { users: vec!["bob".into()], writers: false };
+    let header = ForkHeader { id: "f".into(), doc: name("a"), owner: "alice".into(), agent: some("bot"), reviewers };
     let named = Version { id: "v1".into(), created_at: 5, kind: VersionKind::Named, name: some("First") };
-    let entry = MergeEntry { user: some("alice"), user_name: some("Alice"), summary: "{}".into() };
+    let entry = MergeEntry {
+        user: some("alice"),
+        user_name: some("Alice"),
+        accepted_by: some("bob"),
+        accepted_by_name: some("Bob"),
+        summary: "{}".into(),
+    };
     let answer = Answer { target: vec![1], body_hash: Some(vec![2]), status: 200, body: "{}".into(), fork: some("f") };
     let event = OutboxEvent {
         id: "e".into(),
@@ -42,6 +49,7 @@ fn one_of_everything() -> Vec<Write> {
     let [user, agent, model, accepted_by] = ["alice", "bot", "model", "bob"].map(|name| Some(name.into()));
     let author = Author { user, agent, model, accepted_by };
     let forks = [
+        ForkWrite::Share { header: header.clone(), added: header.reviewers.clone() },
         ForkWrite::Put { header, is_open: true, used_at: 1, state: "{}".into() },
         ForkWrite::Records {
             doc: name("a"),

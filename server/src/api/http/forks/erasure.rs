@@ -9,11 +9,11 @@ use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::CommandError;
-use crate::document::commands::Reject;
+use crate::document::commands::{ForgetReviewer, Reject};
 use crate::service::forks::opening::lock_opening;
-use crate::store::Write;
+use crate::store::{ForkWrite, Write};
 
-/// Erase a user's forks and prompts, and their name from history
+/// Erase a user's forks, prompts and comments, and their name from history
 #[utoipa::path(
     delete, path = "/v1/users/{sub}", operation_id = "eraseUser", tag = "Administration",
     responses(
@@ -30,12 +30,22 @@ pub async fn erase_user(
     let owner = user.clone();
     // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
     for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
-        match state.documents.call(&fork.doc.clone(), Reject { fork, ids: None }).await {
+        match state.documents.call(&fork.doc.clone(), Reject { fork, ids: None, reviewer: None }).await {
             Ok(_) | Err(CommandError::ForkClosed | CommandError::Damaged(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }
-    state.storage.commit(vec![Write::EraseUser(user)]).await?;
+    let (reviewer, mut erasures) = (user.clone(), vec![Write::EraseUser(user.clone())]);
+    for fork in state.storage.read(move |store| store.forks().open_naming(&reviewer)).await? {
+        let erase = Write::Fork(ForkWrite::Erase { doc: fork.doc.clone(), fork: fork.id.clone() });
+        match state.documents.call(&fork.doc, ForgetReviewer { fork: fork.id, user: user.clone() }).await {
+            Ok(()) | Err(CommandError::ForkClosed) => {}
+            // What cannot be read cannot be rid of one name, so all of it goes.
+            Err(CommandError::ForkDamaged | CommandError::Damaged(_)) => erasures.push(erase),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    state.storage.commit(erasures).await?;
     state.storage.purge().await?;
     Ok(StatusCode::NO_CONTENT)
 }

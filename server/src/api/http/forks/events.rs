@@ -1,7 +1,7 @@
 //! `/v1/events`. A stream hears only which forks changed, and reads them at its own pace, so a slow reader costs no
 //! memory and a fast writer no more than a bounded rate.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
@@ -9,6 +9,8 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
@@ -22,8 +24,9 @@ use crate::common::{ApiError, DocName};
 use crate::document::forks::view::{ForkStatus, ForkView};
 use crate::host::notices::Subscription;
 use crate::service::auth::Caller;
-use crate::service::forks::ForkHandle;
-use crate::service::forks::opening::open_handles;
+use crate::service::forks::listing::{open_handles, prefixes_in_reach};
+use crate::service::forks::{ForkHandle, Standing};
+use crate::store::Reviewers;
 
 const MIN_PAUSE: Duration = Duration::from_millis(30);
 /// Each event holds a whole fork, so a large one is sent less often: about 2 MB a second.
@@ -35,18 +38,27 @@ pub struct Filter {
     /// Only the forks of this document.
     #[param(value_type = Option<String>)]
     doc: Option<DocName>,
+    /// Only the forks that the caller owns, or only those that they review.
+    #[param(inline)]
+    role: Option<Standing>,
 }
 
 struct Feed {
     state: AppState,
     caller: Caller,
     doc: Option<DocName>,
+    role: Option<Standing>,
     subscription: Subscription,
     /// The forks that were open at the start, until they are sent.
     initial: Option<Vec<ForkHandle>>,
     sent: HashMap<String, Sent>,
     hasher: RandomState,
     rests_until: Instant,
+    /// The documents in which the reader has reviewed a fork, and for each the end of their access to it.
+    reviewed_docs: HashSet<DocName>,
+    lost_access: FuturesUnordered<BoxFuture<'static, ()>>,
+    /// Whether the reader has lost a fork that they were reviewing, which ends the stream.
+    is_over: bool,
 }
 
 /// What the reader knows of an open fork.
@@ -58,7 +70,7 @@ struct Sent {
     reply_bytes: usize,
 }
 
-/// Follow the caller's forks
+/// Follow the forks that the caller owns or reviews
 ///
 /// The event `fork` holds a whole fork, and `reply` holds `{fork, text}` with more of the model's reply.
 #[utoipa::path(
@@ -72,21 +84,29 @@ struct Sent {
 pub async fn events(
     State(state): State<AppState>,
     caller: Caller,
-    Query(Filter { doc }): Query<Filter>,
+    Query(Filter { doc, role }): Query<Filter>,
 ) -> Result<impl IntoResponse, ApiError> {
     let mut interruptions = state.documents.notices().interruptions();
-    let subscription = state.documents.notices().subscribe(&caller.user);
+    let subscription = state.documents.notices().subscribe(&caller.user, prefixes_in_reach(&caller, doc.as_ref()));
     // A fork that was announced a moment ago may still be on its way to the store.
     state.storage.flush().await?;
+    let mut initial = Vec::new();
+    for standing in [Standing::Owner, Standing::Reviewer].into_iter().filter(|it| role.is_none_or(|role| role == *it)) {
+        initial.extend(open_handles(&state, &caller, doc.as_ref(), standing).await?);
+    }
     let feed = Feed {
-        initial: Some(open_handles(&state, &caller, doc.as_ref()).await?),
+        initial: Some(initial),
         state: state.clone(),
         caller: caller.clone(),
         doc: doc.clone(),
+        role,
         subscription,
         sent: HashMap::new(),
         hasher: RandomState::new(),
         rests_until: Instant::now(),
+        reviewed_docs: HashSet::new(),
+        lost_access: FuturesUnordered::new(),
+        is_over: false,
     };
     let ended = async move {
         tokio::select! {
@@ -96,7 +116,7 @@ pub async fn events(
             _ = interruptions.changed() => {}
         }
     };
-    let rounds = stream::unfold(feed, async |mut feed| feed.next().await.ok().map(|events| (events, feed)));
+    let rounds = stream::unfold(feed, async |mut feed| feed.next().await.map(|events| (events, feed)));
     // Some proxies and clients hold the headers back until the body begins.
     let events = stream::iter([Event::default().comment("")]).chain(rounds.flat_map(stream::iter));
     let events = Sse::new(events.take_until(ended).map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
@@ -104,26 +124,57 @@ pub async fn events(
 }
 
 impl Feed {
-    /// An error ends the stream, and its reader starts afresh.
-    async fn next(&mut self) -> Result<Vec<Event>, ApiError> {
-        let (is_initial, handles) = match self.initial.take() {
-            Some(handles) => (true, handles),
-            None => (false, self.changed().await),
+    /// None ends the stream, and its reader starts afresh.
+    async fn next(&mut self) -> Option<Vec<Event>> {
+        let (is_initial, changed) = match self.initial.take() {
+            _ if self.is_over => return None,
+            Some(handles) => (true, handles.into_iter().map(|fork| (fork.id().to_owned(), Some(fork))).collect()),
+            None => (false, self.changed().await?),
         };
         let (mut events, mut bytes) = (Vec::new(), 0);
-        for handle in handles {
-            let fork = handle.get_if_in_reach().await?.or_else(|| self.sent.get(handle.id()).map(Sent::as_closed));
-            bytes += fork.map_or(0, |fork| self.report(fork, !is_initial, &mut events));
+        for (id, handle) in changed {
+            let in_reach = match handle {
+                Some(handle) => handle.get_if_in_reach().await.ok()?,
+                None => None,
+            };
+            let is_lost = in_reach.is_none();
+            let Some(fork) = in_reach.or_else(|| self.sent.get(&id).map(Sent::as_closed)) else { continue };
+            if fork.owner != self.caller.user {
+                self.is_over |= is_lost;
+                self.watch_access(&fork.doc);
+            }
+            bytes += self.report(fork, !is_initial, &mut events);
         }
         self.rests_until = Instant::now() + MIN_PAUSE.max(PAUSE_PER_BYTE * bytes as u32);
-        Ok(events)
+        Some(events)
     }
 
-    async fn changed(&self) -> Vec<ForkHandle> {
-        sleep_until(self.rests_until).await;
-        let headers = self.subscription.next().await.into_iter();
-        let wanted = headers.filter(|header| self.doc.as_ref().is_none_or(|doc| *doc == header.doc));
-        wanted.filter_map(|header| ForkHandle::new(&self.state, &self.caller, header)).collect()
+    /// The id of each fork that changed, with no handle if it is not the reader's to see. None once access is lost.
+    async fn changed(&mut self) -> Option<Vec<(String, Option<ForkHandle>)>> {
+        let news = async {
+            sleep_until(self.rests_until).await;
+            self.subscription.next().await
+        };
+        let mut headers = tokio::select! {
+            biased;
+            Some(()) = self.lost_access.next() => return None,
+            headers = news => headers,
+        };
+        headers.retain(|header| {
+            let standing = if header.owner == self.caller.user { Standing::Owner } else { Standing::Reviewer };
+            self.doc.as_ref().is_none_or(|doc| *doc == header.doc) && self.role.is_none_or(|role| role == standing)
+        });
+        Some(headers.into_iter().map(|it| (it.id.clone(), ForkHandle::new(&self.state, &self.caller, it))).collect())
+    }
+
+    /// A stream of many documents would otherwise not notice that its reader has lost this one.
+    fn watch_access(&mut self, doc: &DocName) {
+        if self.reviewed_docs.insert(doc.clone()) {
+            let (caller, doc) = (self.caller.clone(), doc.clone());
+            self.lost_access.push(Box::pin(async move {
+                caller.ended(Some(&doc)).await;
+            }));
+        }
     }
 
     /// Adds the events that bring the reader up to date, and gives the fork's size. More of the reply comes first,
@@ -152,7 +203,13 @@ impl Feed {
 impl Sent {
     /// For a fork whose document was deleted or is no longer the reader's to see.
     fn as_closed(&self) -> ForkView {
-        ForkView { status: ForkStatus::Closed, title: None, run: None, ..self.outline.clone() }
+        ForkView {
+            status: ForkStatus::Closed,
+            title: None,
+            run: None,
+            reviewers: Reviewers::default(),
+            ..self.outline.clone()
+        }
     }
 }
 

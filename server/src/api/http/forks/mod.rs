@@ -5,6 +5,7 @@ mod events;
 mod history;
 mod operations;
 mod review;
+mod sharing;
 
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
@@ -27,7 +28,7 @@ use crate::common::{ApiError, DocName};
 use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::forks;
-use crate::service::forks::{ForkHandle, NewFork};
+use crate::service::forks::{ForkHandle, NewFork, Standing};
 
 const DEFAULT_PAGE: usize = 1000;
 const MAX_PAGE: usize = 10_000;
@@ -39,7 +40,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(history::revert))
         .routes(routes!(events::events))
         .routes(routes!(list))
-        .routes(routes!(show))
+        .routes(routes!(show, sharing::forget))
         .routes(routes!(blocks))
         .routes(routes!(operations::apply))
         .routes(routes!(stop))
@@ -47,11 +48,12 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(review::reject))
         .routes(routes!(review::rebase))
         .routes(routes!(review::amend))
+        .routes(routes!(sharing::share))
         .routes(routes!(watch))
         .routes(routes!(erasure::erase_user))
 }
 
-/// The caller's fork whose id is in the path.
+/// The fork whose id is in the path, which the caller owns or reviews.
 impl FromRequestParts<AppState> for ForkHandle {
     type Rejection = ApiError;
 
@@ -116,26 +118,60 @@ struct Listing {
     forks: Vec<ForkView>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ListFilter {
+    /// `reviewer` gives the forks that wait for the caller's review, in place of their own.
+    #[param(inline)]
+    role: Option<Standing>,
+    /// Gives the caller's closed forks of which a reviewer accepted or rejected something, in place of the open ones.
+    #[serde(default)]
+    reviewed: bool,
+}
+
+impl ListFilter {
+    async fn list(self, state: &AppState, caller: &Caller, doc: Option<&DocName>) -> Result<Json<Listing>, ApiError> {
+        let forks = match (self.role.unwrap_or(Standing::Owner), self.reviewed) {
+            (standing, false) => forks::list(state, caller, doc, standing).await?,
+            (Standing::Owner, true) => forks::listing::list_reviewed(state, caller, doc).await?,
+            (Standing::Reviewer, true) => {
+                return Err(ApiError::bad_request(
+                    "invalid_request",
+                    "reviewed=true lists only the caller's own forks",
+                ));
+            }
+        };
+        Ok(Json(Listing { forks }))
+    }
+}
+
 /// List the caller's open forks
 #[utoipa::path(
     get, path = "/v1/forks", operation_id = "listForks", tag = "Forks",
+    params(ListFilter),
     responses((status = 200, description = "Oldest first", body = Listing)),
 )]
-async fn list(State(state): State<AppState>, caller: Caller) -> Result<Json<Listing>, ApiError> {
-    forks::list(&state, &caller, None).await.map(|forks| Json(Listing { forks }))
+async fn list(
+    State(state): State<AppState>,
+    caller: Caller,
+    Query(filter): Query<ListFilter>,
+) -> Result<Json<Listing>, ApiError> {
+    filter.list(&state, &caller, None).await
 }
 
 /// List the caller's open forks of a document
 #[utoipa::path(
     get, path = "/v1/docs/{doc}/forks", operation_id = "listDocumentForks", tag = "Forks",
+    params(ListFilter),
     responses((status = 200, description = "Oldest first", body = Listing)),
 )]
 async fn list_in_document(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
+    Query(filter): Query<ListFilter>,
 ) -> Result<Json<Listing>, ApiError> {
-    forks::list(&state, &caller, Some(&doc)).await.map(|forks| Json(Listing { forks }))
+    filter.list(&state, &caller, Some(&doc)).await
 }
 
 #[derive(Default, Deserialize, IntoParams)]
