@@ -1,6 +1,7 @@
 // What the overlay costs the owner's browser, in a long document with many suggestions: `npm run bench:overlay`.
 // It counts the main thread's CPU time, so it includes all that an event causes: sockets, scripts, layout and paint.
 // A streamed update is set against the same word written straight into the DOM.
+// With `-- --first`, it times only how soon a draft's first suggestion shows in a very long document.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pipeOperations } from '../../client/src/server.ts'
 import { type EditorKind, Stage } from '../../tests/browser/support/stage.ts'
@@ -8,6 +9,7 @@ import type { Tab } from '../../tests/browser/support/tab.ts'
 import { sdkSize } from './size.ts'
 
 const BLOCKS = 2000
+const LONG_BLOCKS = 20_000
 const SUGGESTIONS = 50
 const EVENTS = 40
 const ROUNDS = 5
@@ -29,7 +31,7 @@ const repeat = (event: () => unknown) => async (): Promise<void> => {
 }
 
 /** The mean milliseconds that the tab spends on each of the events that `cause` makes. */
-async function measure(tab: Tab, cause: () => Promise<void>): Promise<Cost> {
+async function measure(tab: Tab, cause: () => Promise<void>, events = EVENTS): Promise<Cost> {
   const session = await tab.page.context().newCDPSession(tab.page)
   await session.send('Performance.enable', { timeDomain: 'threadTicks' })
   const read = async (): Promise<Record<string, number>> =>
@@ -41,8 +43,8 @@ async function measure(tab: Tab, cause: () => Promise<void>): Promise<Cost> {
   const after = await read()
   await session.detach()
   return {
-    script: (after.ScriptDuration - before.ScriptDuration) / EVENTS,
-    total: (after.TaskDuration - before.TaskDuration) / EVENTS,
+    script: (after.ScriptDuration - before.ScriptDuration) / events,
+    total: (after.TaskDuration - before.TaskDuration) / events,
   }
 }
 
@@ -111,12 +113,61 @@ async function measureBareText(tab: Tab): Promise<Cost> {
   return cost
 }
 
-async function run(stage: Stage, kind: EditorKind): Promise<[string, Cost[], Cost[]][]> {
-  const html = Array.from(
-    { length: BLOCKS },
+const paragraphs = (count: number): string =>
+  Array.from(
+    { length: count },
     (_, index) => `<p>Paragraph ${index}, with an ordinary sentence or two to fill its line.</p>`,
-  )
-  const doc = await stage.createDoc(html.join(''), kind)
+  ).join('')
+
+/** For each round, the milliseconds from opening a draft until its suggestion is in the page, and the tab's work. */
+async function firstSuggestion(stage: Stage, kind: EditorKind): Promise<[number[], Cost[]]> {
+  const doc = await stage.createDoc(paragraphs(LONG_BLOCKS), kind)
+  const tab = await stage.openApp(kind, doc, { reducedMotion: 'reduce' })
+  const fork: string = (await stage.server.request('POST', `/v1/docs/${doc}/forks`, { json: {} })).body.id
+  const [{ id }] = (await stage.server.request('GET', `/v1/forks/${fork}/blocks`)).body.blocks
+  const operations = [{ type: 'replace', id, find: 'ordinary', with: 'remarkable' }]
+  await stage.server.request('POST', `/v1/forks/${fork}/operations`, { json: { operations } })
+  await tab.page.waitForFunction(() => document.querySelector('.yfork-inserted'))
+  const [waits, costs]: [number[], Cost[]] = [[], []]
+  for (let round = 0; round < ROUNDS; round++) {
+    await tab.page.evaluate(() => (window as any).app.assistant.hide())
+    await tab.page.waitForFunction(() => !document.querySelector('.yfork-inserted'))
+    await sleep(1000)
+    const open = async (): Promise<void> => void waits.push(await tab.page.evaluate(openAndWait, fork))
+    costs.push(await measure(tab, open, 1))
+  }
+  await stage.closeTabs()
+  return [waits, costs]
+}
+
+/** Runs in the tab. */
+function openAndWait(fork: string): Promise<number> {
+  const { assistant, editor } = (window as any).app
+  const start = performance.now()
+  return new Promise((resolve) => {
+    const observer = new MutationObserver((records) => {
+      const added = records.flatMap((record) => [...record.addedNodes])
+      if (!added.some((node) => node.textContent?.includes('remarkable'))) return
+      observer.disconnect()
+      resolve(performance.now() - start)
+    })
+    observer.observe(editor.view.dom, { childList: true, subtree: true })
+    void assistant.openFork(fork)
+  })
+}
+
+async function printFirstSuggestion(stage: Stage): Promise<void> {
+  console.log(`A draft's first suggestion at ${LONG_BLOCKS} blocks, in ms; medians of ${ROUNDS} rounds.\n`)
+  console.log('| Editor | In the page after | Main thread | In scripts |\n|---|---|---|---|')
+  for (const kind of ['tiptap', 'blocknote'] as const) {
+    const [waits, costs] = await firstSuggestion(stage, kind)
+    const figures = [waits, costs.map(({ total }) => total), costs.map(({ script }) => script)].map(median)
+    console.log(`| ${[kind, ...figures.map((figure) => figure.toFixed(1))].join(' | ')} |`)
+  }
+}
+
+async function run(stage: Stage, kind: EditorKind): Promise<[string, Cost[], Cost[]][]> {
+  const doc = await stage.createDoc(paragraphs(BLOCKS), kind)
   // Without smoothing, each update is exactly one repaint.
   const tab = await stage.openApp(kind, doc, { reducedMotion: 'reduce' })
   const teammate = await stage.server.connect(doc, { user: 'bob' })
@@ -150,8 +201,7 @@ async function run(stage: Stage, kind: EditorKind): Promise<[string, Cost[], Cos
   return rows
 }
 
-const stage = await new Stage().start()
-try {
+async function printEvents(stage: Stage): Promise<void> {
   console.log(
     `${BLOCKS} blocks, ${SUGGESTIONS} suggestions. Main-thread ms for one event; medians of ${ROUNDS} rounds of ${EVENTS}.\n`,
   )
@@ -168,6 +218,13 @@ try {
       console.log(`| ${[kind, event, ...figures.map((figure) => figure.toFixed(1))].join(' | ')} |`)
     }
   }
+}
+
+const stage = await new Stage().start()
+try {
+  if (!process.argv.includes('--first')) await printEvents(stage)
+  console.log()
+  await printFirstSuggestion(stage)
   console.log('\nThe SDK for a BlockNote app, without its peers, in gzipped bytes:', await sdkSize('blocknote'))
 } finally {
   await stage.stop()
