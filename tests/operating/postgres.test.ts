@@ -100,4 +100,9 @@ test('sslmode encrypts, and verify-full checks the certificate and its name', as
   for (const url of [secure.url, `${secure.url}?sslmode=require`, byName + trusted]) expect(await encrypted(url)).toBe('t')
   await expect(encrypted(`${byName}?sslmode=verify-full`)).rejects.toThrow('invalid peer certificate')
   await expect(encrypted(secure.url + trusted)).rejects.toThrow('not valid for name')
+  const byAuthority = secure.url + trusted.replace('verify-full', 'verify-ca')
+  expect(await encrypted(byAuthority)).toBe('t')
+  // This writes another certificate over the file, while the database goes on showing the first.
+  await secure.certify('DNS:localhost')
+  await expect(encrypted(byAuthority)).rejects.toThrow('invalid peer certificate')
 })

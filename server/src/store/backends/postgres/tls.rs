@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres::config::SslMode;
@@ -20,6 +22,8 @@ pub const PARAMETERS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"
 pub fn configure(query: &str) -> Result<(SslMode, MakeRustlsConnect), StoreError> {
     let parameters: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).collect();
     let [mode, roots, certificate, key] = PARAMETERS.map(|name| parameters.get(name).map(AsRef::as_ref));
+    // Any site can get a certificate from the system's roots, so with those the name always counts.
+    let skips_name = mode == Some("verify-ca") && roots.is_some_and(|file| file != "system");
     let (mode, verifies) = match mode {
         Some("disable") => (SslMode::Disable, false),
         None | Some("allow" | "prefer") if roots.is_none() => (SslMode::Prefer, false),
@@ -28,13 +32,12 @@ pub fn configure(query: &str) -> Result<(SslMode, MakeRustlsConnect), StoreError
         Some(_) => return Err(unavailable("sslmode is disable, prefer, require or verify-full")),
     };
     let provider = Arc::new(aws_lc_rs::default_provider());
-    let anyone = Arc::new(AnyCertificate(provider.signature_verification_algorithms));
+    let algorithms = provider.signature_verification_algorithms;
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().map_err(unavailable)?;
-    let builder = if verifies {
-        builder.with_root_certificates(trusted_roots(roots)?)
-    } else {
-        builder.dangerous().with_custom_certificate_verifier(anyone)
+    let builder = match verifies.then(|| trusted_roots(roots)).transpose()? {
+        Some(roots) if !skips_name => builder.with_root_certificates(roots),
+        roots => builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyName { roots, algorithms })),
     };
     let config = match (certificate, key) {
         (Some(certificate), Some(key)) => builder.with_client_cert_resolver(Arc::new(identity(certificate, key)?)),
@@ -72,21 +75,28 @@ fn read_certificates(parameter: &str, file: &str) -> Result<Vec<CertificateDer<'
     }
 }
 
-/// With it, the connection is encrypted and the database's identity is not checked.
+/// Takes a certificate for any name: one that the roots vouch for, or with no roots, any at all.
 #[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
+struct AnyName {
+    roots: Option<RootCertStore>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
 
 type Verified<T> = Result<T, rustls::Error>;
 
-impl ServerCertVerifier for AnyCertificate {
+impl ServerCertVerifier for AnyName {
     fn verify_server_cert(
         &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
+        certificate: &CertificateDer,
+        intermediates: &[CertificateDer],
         _: &ServerName,
         _: &[u8],
-        _: UnixTime,
+        now: UnixTime,
     ) -> Verified<ServerCertVerified> {
+        if let Some(roots) = &self.roots {
+            let certificate = ParsedCertificate::try_from(certificate)?;
+            verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, self.algorithms.all)?;
+        }
         Ok(ServerCertVerified::assertion())
     }
 
@@ -96,7 +106,7 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Verified<HandshakeSignatureValid> {
-        verify_tls12_signature(message, certificate, signed, &self.0)
+        verify_tls12_signature(message, certificate, signed, &self.algorithms)
     }
 
     fn verify_tls13_signature(
@@ -105,10 +115,10 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Verified<HandshakeSignatureValid> {
-        verify_tls13_signature(message, certificate, signed, &self.0)
+        verify_tls13_signature(message, certificate, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
+        self.algorithms.supported_schemes()
     }
 }
