@@ -1,5 +1,6 @@
 // Whole documents in the page: missing ones, imports, downloads and versions, and the dialogs around them.
 import { expect, test } from 'vitest'
+import { screenshot } from './support/looks.ts'
 import { buttonOf, chooseFromMenu, hasFocus, headingOf, importFile, linkTo, noticesOf, saved } from './support/page.ts'
 import { useStage } from './support/use-stage.ts'
 
@@ -209,4 +210,20 @@ test('the focus returns when a dialog closes', async () => {
   await buttonOf(alice, 'Documents and drafts').click()
   await buttonOf(alice, 'New document').click()
   await escapeTo(buttonOf(alice, 'Documents and drafts'))
+})
+
+test('Rename sets a title that a reader sees too, as text, and keeps the address', async () => {
+  const [doc, title] = [await stage.createDoc('<p>Text</p>'), '<i>Harbour</i> plan']
+  const [alice, reader] = [await stage.openPage(doc), await stage.openPage(doc, { user: 'bob', claims: { docs: { '*': 'read' } } })]
+  await chooseFromMenu(alice, 'Rename')
+  await alice.page.keyboard.type(title)
+  await screenshot(alice, 'rename')
+  await alice.page.keyboard.press('Enter')
+  for (const { page } of [alice, reader]) {
+    await page.getByRole('link', { name: title }).waitFor()
+    await expect.poll(() => page.title()).toBe(`${title} · yfork`)
+    expect([await page.locator('.top-bar .title').textContent(), page.url().endsWith(doc)]).toEqual([title, true])
+  }
+  await buttonOf(reader, 'More').click()
+  expect(await buttonOf(reader, 'Rename').count()).toBe(0)
 })

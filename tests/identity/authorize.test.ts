@@ -65,6 +65,19 @@ test('open sockets follow the app: a writer becomes a reader, and then is shut o
   await expect.poll(() => socket.closes.at(-1)?.code).toBe(4403)
 })
 
+test('a recheck applies a new answer at once, keeps the token, and leaves other sockets open', async () => {
+  const { app, server, bob } = await start()
+  app.access.set('team/a', 'write').set('team/b', 'write')
+  const [lost, kept] = [await server.connect('team/a', bob), await server.connect('team/b', bob)]
+  app.access.delete('team/a')
+  const recheck = (as: object) => server.request('POST', '/v1/rechecks', { json: { user: 'bob', doc: 'team/*' }, ...as })
+  expect([(await recheck(bob)).status, (await recheck({ token: server.token('ops', { admin: true }) })).status]).toEqual([403, 204])
+  expect((await server.request('GET', '/v1/docs/team%2Fa', bob)).status).toBe(403)
+  await expect.poll(() => lost.closes[0]?.code).toBe(4403)
+  await kept.saved()
+  expect(kept.closes).toEqual([])
+})
+
 test('lists of documents and forks, and event streams, follow the app', async () => {
   const { app, server, bob } = await start('200ms')
   const docs = await Promise.all(Array.from({ length: 130 }, () => newDoc(server, '<p>x</p>')))

@@ -98,11 +98,17 @@ test.skipIf(ON_CLUSTER)('the official MCP client finds the provider, signs in an
   expect((await server.request('POST', `/v1/forks/${fork.id}/accept`, alice)).status).toBe(200)
 })
 
-test.skipIf(ON_CLUSTER)("with one audience for both, a provider's token is an agent's once it has been to /mcp", async () => {
+test("with one audience for both, a provider's token is an agent's once it has been to /mcp, on every node and after a restart", async () => {
   const provider = await IdentityProvider.start(newKey('ES256'))
   const server = await ownServer({ args: provider.flags(AUDIENCE) })
   const [agents, persons] = [await provider.token(AUDIENCE), await provider.token(AUDIENCE)]
   await server.request('POST', '/mcp', { token: agents, json: { jsonrpc: '2.0', id: 1, method: 'tools/list' } })
   const put = async (token: string) => (await server.request('PUT', '/v1/docs/new', { token })).status
+  expect([await put(agents), await put(agents), await put(agents)]).toEqual([403, 403, 403])
+  await server.restart()
   expect([await put(agents), await put(persons)]).toEqual([403, 201])
+  for (const [client, status] of [['web,app', 409], ['web', 403]] as const) {
+    await server.restart({ args: [...provider.flags(AUDIENCE), '--jwt-client', client] })
+    expect(await put(persons)).toBe(status)
+  }
 })

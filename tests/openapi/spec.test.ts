@@ -30,7 +30,7 @@ test('no route is added without its description, except second addresses of desc
   const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.rs'))
   const source = files.map((name) => readFileSync(new URL(name, folder), 'utf8')).join('\n')
   const undescribed = [...source.matchAll(/\.(?:route|route_service|nest_service)\(\s*([^,]*),/g)].map(([, path]) => path)
-  expect(undescribed.toSorted()).toEqual(['"/.well-known/oauth-protected-resource"', '"/hocuspocus/"', '"/metrics"', '"/sync/"'])
+  expect(undescribed.toSorted()).toEqual(['"/.well-known/oauth-protected-resource"', '"/hocuspocus/"', '"/metrics"', '"/sync/"', '&asset.path()'])
 })
 
 test('every reference resolves, and no operation id repeats', async () => {

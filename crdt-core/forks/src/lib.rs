@@ -10,6 +10,7 @@
 //! |---|---|
 //! | `forks`, `handle` | [`Forks`] and [`Fork`], through which every request comes |
 //! | `medium` | The steps of a fork's life that depend on what its root holds |
+//! | `replace` | Making a root read as another document does, with no fork |
 //! | `record` | The stored forms, in both formats |
 //! | `accept` | Accepting, rebasing and reverting |
 //! | [`operations`] | From a model's tool input to suggestions |
@@ -80,6 +81,7 @@ mod medium;
 pub mod operations;
 mod preview;
 mod record;
+mod replace;
 mod shared;
 
 pub use api::*;
@@ -89,6 +91,7 @@ pub use handle::Fork;
 pub use items::ItemId;
 pub use operations::CallReport;
 pub use record::{Merge, Record};
+pub use replace::{Replacement, replace_blocks};
 
 /// The suggestion that an id names, or whose change it names.
 pub fn suggestion_of(id: &str) -> &str {

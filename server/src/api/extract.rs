@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::admission::Allowance;
+use super::shape::BodyShape;
 use crate::api::state::AppState;
 use crate::common::{Access, ApiError, DocName};
 use crate::service::auth::Caller;
@@ -164,9 +165,13 @@ impl<T: DeserializeOwned> FromRequest<AppState> for Json<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &AppState) -> Result<Self, ApiError> {
+        let shape = request.extensions().get::<BodyShape>().copied();
         let body = read_json_body(request, state).await?;
         let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let text = if text.trim_ascii().is_empty() { b"{}" } else { text };
+        if let (Some(shape), Ok(value)) = (shape, serde_json::from_slice(text)) {
+            shape.check(&value)?;
+        }
         serde_json::from_slice(text).map(Self).map_err(|error| {
             let code = if error.is_data() { "invalid_request" } else { "invalid_json" };
             ApiError::bad_request(code, format!("cannot read the JSON body: {}", without_quote(&error)))

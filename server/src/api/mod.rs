@@ -6,9 +6,11 @@ mod extract;
 mod http;
 mod listener;
 mod mcp;
+mod metering;
 mod oauth;
 #[cfg(feature = "page")]
 mod page;
+mod shape;
 mod state;
 mod websocket;
 
@@ -28,17 +30,23 @@ use crate::common::ApiError;
 
 /// Each route is added together with its description, so the OpenAPI file cannot miss one.
 fn routes() -> OpenApiRouter<AppState> {
-    let router = openapi::routes(|| routes().into_openapi());
+    let router = openapi::routes(describe);
     #[cfg(feature = "page")]
     let router = router.merge(page::routes());
     router.merge(http::routes()).merge(mcp::routes()).merge(oauth::routes()).merge(websocket::routes())
+}
+
+fn describe() -> utoipa::openapi::OpenApi {
+    routes().into_openapi()
 }
 
 pub fn router(state: &AppState) -> Router {
     Router::from(routes())
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn_with_state((state.clone(), describe as openapi::Describe), openapi::refuse_unknown))
         .layer(from_fn_with_state(state.clone(), idempotency::once))
+        .layer(from_fn_with_state(state.clone(), metering::meter))
         .layer(from_fn_with_state(state.clone(), admission::admit))
         .layer(from_fn(monitoring::observe))
         .layer(cors(state))

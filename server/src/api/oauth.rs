@@ -46,8 +46,11 @@ async fn metadata(State(state): State<AppState>, headers: HeaderMap) -> Result<J
     }))
 }
 
+/// A client refuses a resource other than the address that it used, so of several audiences that one goes first.
 fn resource(state: &AppState, headers: &HeaderMap) -> String {
-    state.auth.keys.parties.mcp_audience().map_or_else(|| format!("{}/mcp", own_origin(headers)), String::from)
+    let own = format!("{}/mcp", own_origin(headers));
+    let audience = state.auth.keys.parties.mcp_audiences().min_by_key(|audience| audience.trim_end_matches('/') != own);
+    audience.map_or(own, String::from)
 }
 
 /// The refusal as an answer. A 401 points at the metadata, which starts a client's sign-in.

@@ -31,7 +31,7 @@ pub async fn check_budget(storage: &Storage, caller: &Caller) -> Result<(), ApiE
     // The last step's charge may still be queued.
     storage.flush().await?;
     let user = caller.user.clone();
-    if storage.read(move |store| store.tokens_spent(&user, today())).await? < budget {
+    if storage.read(move |store| store.tokens_spent(&user, clock::today())).await? < budget {
         return Ok(());
     }
     let message = format!("today's AI budget of {budget} tokens is spent; it starts again at midnight UTC");
@@ -54,11 +54,6 @@ pub fn count_run(storage: &Storage, caller: &Caller, model: &str) {
 
 fn no_usage(caller: &Caller, model: &str) -> UsageRow {
     let tenant = caller.tenant.as_ref().map(|tenant| tenant[..tenant.floor_char_boundary(MAX_TENANT_BYTES)].to_owned());
-    let (day, user, model) = (today(), Some(caller.user.clone()), model.to_owned());
+    let (day, user, model) = (clock::today(), Some(caller.user.clone()), model.to_owned());
     UsageRow { day, tenant, user, model, runs: 0, input_tokens: 0, cached_input_tokens: 0, output_tokens: 0 }
-}
-
-/// Days since the Unix epoch.
-fn today() -> u32 {
-    (clock::now_millis() / 86_400_000) as u32
 }

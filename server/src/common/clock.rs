@@ -27,6 +27,11 @@ pub fn now_millis() -> i64 {
     read(SteadyClock::now)
 }
 
+/// Days since the Unix epoch.
+pub fn today() -> u32 {
+    (now_millis() / 86_400_000) as u32
+}
+
 /// The time to delete things by. It is behind [`now_millis`] by any recent jump forward.
 pub fn settled_millis() -> i64 {
     read(SteadyClock::settled)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use yfork_yjs::guard;
 
 use super::default_schema::DefaultSchema;
+use super::editor_version::EditorVersion;
 use super::units::{parse_duration, parse_size};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -45,6 +46,22 @@ pub struct Limits {
     /// Most open sockets
     #[arg(long, env = "YFORK_MAX_CONNECTIONS", value_name = "N", default_value_t = 100_000)]
     pub max_connections: u32,
+
+    /// Most connections of one user to one node: sockets, documents on Hocuspocus sockets, and event streams
+    #[arg(long, env = "YFORK_MAX_USER_CONNECTIONS", value_name = "N", default_value_t = 10_000)]
+    pub max_user_connections: usize,
+
+    /// Most connections to one document
+    #[arg(long, env = "YFORK_MAX_DOCUMENT_CONNECTIONS", value_name = "N", default_value_t = 100_000)]
+    pub max_document_connections: usize,
+
+    /// Most that one user's writing may take up in the store
+    #[arg(long, env = "YFORK_MAX_USER_STORAGE", value_name = "SIZE", default_value = "4GiB", value_parser = parse_size)]
+    pub max_user_storage: usize,
+
+    /// Most documents that one user may create in a day
+    #[arg(long, env = "YFORK_MAX_USER_NEW_DOCUMENTS", value_name = "N", default_value_t = 50_000)]
+    pub max_user_new_documents: u64,
 
     /// Most documents on one Hocuspocus socket
     #[arg(long, env = "YFORK_MAX_SOCKET_DOCUMENTS", value_name = "N", default_value_t = 1000)]
@@ -100,6 +117,10 @@ pub struct Limits {
     )]
     #[arg(action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
     pub sockets_create_documents: bool,
+
+    /// Turns away sockets whose URL has a lower editorVersion, or none
+    #[arg(long, env = "YFORK_MIN_EDITOR_VERSION", value_name = "VERSION")]
+    pub min_editor_version: Option<EditorVersion>,
 
     #[command(flatten)]
     pub default_schema: DefaultSchema,

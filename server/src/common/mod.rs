@@ -5,6 +5,7 @@ pub mod advice;
 pub mod allocator;
 pub mod clock;
 pub mod default_schema;
+pub mod editor_version;
 pub mod error;
 pub mod limits;
 pub mod memory;

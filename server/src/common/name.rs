@@ -25,6 +25,13 @@ impl DocName {
         }
         Ok(Self(name.into()))
     }
+
+    /// For a name that may also be a prefix ending in `*`. Other wildcards would be taken as a name, and match nothing.
+    pub fn require_pattern(&self) -> Result<(), ApiError> {
+        let is_misplaced = self.contains("/*/") || self.contains("**");
+        let rule = "a * may stand only at the end of \"doc\"";
+        if is_misplaced { Err(ApiError::bad_request("invalid_request", rule)) } else { Ok(()) }
+    }
 }
 
 impl TryFrom<String> for DocName {

@@ -26,6 +26,8 @@ pub enum Effect {
     /// Send these messages, in one write if they are small.
     Send(PeerId, Vec<Outgoing>),
     Broadcast(Broadcast),
+    /// Send an app's text to every Hocuspocus client.
+    Stateless(Bytes),
     /// Send this once all the writes so far are on disk.
     Acknowledge(PeerId, Acknowledgement),
     Close(PeerId, Close),

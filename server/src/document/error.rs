@@ -40,9 +40,10 @@ impl From<CommandError> for ApiError {
                 "damaged",
                 "the fork's stored data is damaged; reject it, and open a new one",
             ),
-            CommandError::Exists => {
-                Self::conflict("exists", "the document exists already; delete it first, or post an update")
-            }
+            CommandError::Exists => Self::conflict(
+                "exists",
+                "the document exists already; to replace its content, PUT it with ?replace=true",
+            ),
             CommandError::Stale(error) | CommandError::Damaged(error) | CommandError::Other(error) => error,
         }
     }

@@ -43,7 +43,7 @@ pub use self::effect::{Acknowledgement, Broadcast, Effect, Outgoing, RunId};
 pub use self::error::{CommandError, damaged, no_such_fork, require_present};
 pub use self::joiners::StateAnswer;
 pub use self::now::Now;
-pub use self::shared::{SharedDocument, client_id, replica_of};
+pub use self::shared::{SharedDocument, client_id, replica_of, require_applied};
 pub use self::state_machine::{Document, Input, QUICK_BYTES, QUICK_LOG_BYTES, Timer};
 pub use self::transaction::{Durability, Transaction};
 pub use self::unbuilt::UnbuiltDocument;

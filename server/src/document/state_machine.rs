@@ -102,7 +102,7 @@ impl Input {
             Self::Messages(_, messages) => {
                 messages.iter().any(|message| matches!(message, Inbound::Sync(_) | Inbound::Update { .. }))
             }
-            Self::Call(call) => !matches!(**call, Call::Save(..)),
+            Self::Call(call) => !matches!(**call, Call::Save(..) | Call::SetTitle(..) | Call::SendMessage(..)),
             Self::Join(_) | Self::Built(_) | Self::Timer(Timer::Joiners | Timer::Compact) => true,
             Self::Leave(_) | Self::Timer(_) | Self::Folded(_) | Self::StoreFailed(_) | Self::Abandon => false,
         }
@@ -472,7 +472,8 @@ impl Document {
     fn execute(&mut self, call: Call, now: Now) {
         self.flush(now);
         let mut transaction = Transaction::new(now, call.durability());
-        self.is_unopened_upload = matches!(call, Call::Create(..)) && call.weight() > LARGE_UPLOAD_BYTES;
+        self.is_unopened_upload =
+            matches!(call, Call::Create(..) | Call::CreateCopy(..)) && call.weight() > LARGE_UPLOAD_BYTES;
         let reply = call.run(&mut self.shared, &mut transaction);
         self.store_and_relay(transaction, Senders::Several, None);
         self.effects.push(reply);

@@ -56,6 +56,8 @@ pub struct Transaction {
     /// Whether the writes begin the log afresh, so that nothing made from the old one may be sent any more.
     pub restarts_log: bool,
     pub writes: Vec<Write>,
+    /// Writes that must follow those which store the edit.
+    pub last_writes: Vec<Write>,
     /// What follows once the writes are queued or stored.
     pub afterwards: Vec<Effect>,
 }
@@ -69,13 +71,15 @@ impl Transaction {
             copies: Vec::new(),
             restarts_log: false,
             writes: Vec::new(),
+            last_writes: Vec::new(),
             afterwards: Vec::new(),
         }
     }
 
     /// Gives its writes to the store as one, followed by what it has to tell.
     pub fn finish(self, effects: &mut Vec<Effect>) {
-        let Self { durability, writes, mut afterwards, .. } = self;
+        let Self { durability, mut writes, last_writes, mut afterwards, .. } = self;
+        writes.extend(last_writes);
         if !writes.is_empty() {
             effects.push(if durability == Durability::BeforeAnyone {
                 Effect::Commit(writes)

@@ -7,6 +7,7 @@ use futures_util::future::OptionFuture;
 use tokio::sync::oneshot;
 
 use super::cluster::Cluster;
+use super::connections::{Census, CensusQuery, Connections};
 use super::environment::Environment;
 use super::mailbox::{Envelope, Letter, Mailbox, Mailboxes, Seat};
 use super::notices::Notices;
@@ -26,7 +27,15 @@ pub struct Documents(Arc<Environment>);
 impl Documents {
     pub fn new(storage: Storage, limits: Arc<Limits>, memory: Memory, cluster: Option<Cluster>) -> Self {
         let (notices, mailboxes) = (Notices::new(cluster.clone()), Mailboxes::default());
-        Self(Arc::new(Environment { storage, limits, memory, notices, cluster, mailboxes }))
+        Self(Arc::new(Environment {
+            storage,
+            limits,
+            memory,
+            notices,
+            cluster,
+            mailboxes,
+            connections: Connections::default(),
+        }))
     }
 
     /// Runs a command on the document, which is loaded if need be.
@@ -103,6 +112,15 @@ impl Documents {
     /// What the documents announce about their forks.
     pub fn notices(&self) -> &Notices {
         &self.0.notices
+    }
+
+    pub fn connections(&self) -> &Connections {
+        &self.0.connections
+    }
+
+    /// The documents that are open on this node, with their connections to it.
+    pub fn census(&self, query: &CensusQuery) -> Census {
+        self.0.connections.census(query, self.0.mailboxes.names())
     }
 
     /// How many documents have a task.

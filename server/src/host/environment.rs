@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cluster::Cluster;
+use super::connections::Connections;
 use super::mailbox::Mailboxes;
 use super::notices::Notices;
 use crate::common::limits::Limits;
@@ -16,4 +17,5 @@ pub struct Environment {
     pub notices: Notices,
     pub cluster: Option<Cluster>,
     pub mailboxes: Mailboxes,
+    pub connections: Connections,
 }

@@ -84,6 +84,10 @@ impl Mailboxes {
         self.0.lock().get(doc).cloned()
     }
 
+    pub fn names(&self) -> Vec<DocName> {
+        self.0.lock().keys().cloned().collect()
+    }
+
     pub fn count(&self) -> usize {
         self.0.lock().len()
     }

@@ -8,10 +8,12 @@
 //! | `loading`, `task`, `unloaded`, `relay` | What the task does before, while and without holding the document |
 //! | `outlets`, `folding` | Carrying out a document's effects |
 //! | `notices`, `cluster` | News about forks; leases and mail between nodes |
+//! | `connections` | Who is connected to this node |
 //! | `mailbox`, `socket` | The way to a document, and the way to a client |
 
 mod building;
 pub mod cluster;
+pub mod connections;
 pub mod documents;
 mod environment;
 mod folding;

@@ -84,6 +84,11 @@ impl<'a> Outlets<'a> {
             peer.close(ApiError::from(error).into());
             return None;
         }
+        let limit = self.environment.limits.max_document_connections;
+        if self.clients.len() >= limit {
+            peer.close(Close::try_later(format!("the document has {limit} connections (--max-document-connections)")));
+            return None;
+        }
         let arrival =
             Arrival { peer: peer.id, user: peer.user.clone(), role, speaks_hocuspocus: peer.speaks_hocuspocus() };
         self.clients.insert(peer.id, SeatedPeer { peer, query: None });
@@ -136,6 +141,10 @@ impl<'a> Outlets<'a> {
                 Effect::Reply { deliver, .. } => deliver(Ok(())),
                 Effect::Send(peer, messages) => self.send(peer, &messages),
                 Effect::Broadcast(broadcast) => self.broadcast(&broadcast),
+                Effect::Stateless(text) => {
+                    let listeners = self.clients.values().filter(|client| client.peer.speaks_hocuspocus());
+                    listeners.for_each(|client| client.peer.deliver(&[Outgoing::Stateless(text.clone())]));
+                }
                 Effect::Acknowledge(peer, acknowledgement) => self.owe(peer, acknowledgement),
                 Effect::Close(peer, close) => {
                     self.clients.remove(&peer).into_iter().for_each(|it| it.peer.close(close.clone()))

@@ -3,19 +3,20 @@
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::cluster::{ClusterHost, Notice};
+use super::cluster::{AccessNews, ClusterHost, Notice};
+use super::connections::{Census, CensusQuery};
 use super::documents::Documents;
 use super::mailbox::Seat;
 use super::socket::Peer;
 use crate::common::DocName;
 use crate::document::Role;
 use crate::document::commands::Call;
-use crate::store::{Revocation, Storage};
+use crate::store::Storage;
 
 pub struct ThisNode {
     pub documents: Documents,
     pub storage: Storage,
-    pub revoke: Box<dyn Fn(Revocation) + Send + Sync>,
+    pub hear_access: Box<dyn Fn(AccessNews) + Send + Sync>,
 }
 
 impl ClusterHost for ThisNode {
@@ -43,10 +44,14 @@ impl ClusterHost for ThisNode {
         match notice {
             Notice::Joined => {}
             Notice::Leaving => self.documents.wake_all(),
-            Notice::Revoked(revocation) => (self.revoke)(revocation),
+            Notice::Access(news) => (self.hear_access)(news),
             Notice::ForkChanged(header) => self.documents.notices().hear_changed(&header),
             Notice::RunEnded(run) => self.documents.notices().hear_run_ended(run),
         }
+    }
+
+    fn census(&self, query: &CensusQuery) -> Census {
+        self.documents.census(query)
     }
 
     fn interrupt_listeners(&self) {

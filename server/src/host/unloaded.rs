@@ -5,7 +5,7 @@ use super::outlets::Outlets;
 use super::runtime::{now, run_work};
 use crate::document::commands::{Call, Delete, Expire, GetFork, Heal, Reject, Responder, UnloadedFork};
 use crate::document::forks::state::ForkState;
-use crate::document::{CommandError, Durability, Effect, Transaction};
+use crate::document::{CommandError, Durability, Effect, Transaction, require_present};
 use crate::store::{ForkHeader, Store, StoreError};
 
 /// Gives the call back if it needs the document.
@@ -13,6 +13,12 @@ pub async fn answer(call: Box<Call>, outlets: &mut Outlets<'_>) -> Option<Box<Ca
     match *call {
         // The last load saved all its writes before it ended.
         Call::Save(_, responder) => responder.respond(Ok(())),
+        // It has no clients.
+        Call::SendMessage(_, responder) => responder.respond(require_stored(outlets).await),
+        Call::SetTitle(command, responder) => {
+            let write = require_stored(outlets).await.map(|()| command.write(outlets.doc().clone()));
+            commit(outlets, responder, |transaction| write.map(|write| transaction.writes.push(write))).await;
+        }
         Call::Delete(_, responder) => {
             let (doc, name) = (outlets.doc().clone(), outlets.doc().clone());
             let stored = outlets.storage().read(move |store| store.document(&name)).await;
@@ -40,6 +46,11 @@ pub async fn answer(call: Box<Call>, outlets: &mut Outlets<'_>) -> Option<Box<Ca
         _ => return Some(call),
     }
     None
+}
+
+async fn require_stored(outlets: &Outlets<'_>) -> Result<(), CommandError> {
+    let doc = outlets.doc().clone();
+    Ok(require_present(outlets.storage().read(move |store| store.existence(&doc)).await?)?)
 }
 
 /// For a document whose load has found damage.

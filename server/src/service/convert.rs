@@ -6,7 +6,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use yfork_content::{ContentError, Dropped, Editor, Format, Node, Schema, Source};
 use yfork_forks::ForkError;
-use yfork_forks::layout::{self, LayoutError};
+use yfork_forks::layout::{self, LayoutError, Root};
 use yfork_yjs::history::{Past, fold};
 
 use crate::common::ApiError;
@@ -15,7 +15,7 @@ use crate::document::damaged;
 use crate::store::StoredDocument;
 
 /// Where the editor's content is. What is left out follows the content.
-#[derive(Debug, Default, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Place {
     #[param(inline)]
@@ -65,6 +65,10 @@ impl Target<'_> {
 pub struct Content {
     pub doc: Node,
     pub schema: Schema,
+    /// Where the body is, whether it has no blocks, and how many blocks of titles stand before it in `doc`.
+    pub root: Root,
+    pub is_empty: bool,
+    pub titles: usize,
     /// Whether the editor's root was ever written.
     pub is_written: bool,
     /// The roots that `doc` leaves out.
@@ -96,12 +100,13 @@ impl Content {
         let schema = schema.or_else(|| default.for_editor(editor).cloned());
         let schema = schema.unwrap_or_else(|| Schema::of(&body, root.editor));
         titles.retain(|block| !yfork_content::plain_text(block, &schema).is_empty());
+        let title_count = titles.len();
         let doc = if titles.is_empty() && !is_empty {
             body
         } else {
             schema.document(titles.into_iter().map(|block| schema.block(block)).chain(body.into_blocks()).collect())
         };
-        Ok(Self { doc, schema, is_written, other_roots })
+        Ok(Self { doc, schema, root, is_empty, titles: title_count, is_written, other_roots })
     }
 
     pub fn write(&self, format: Format) -> String {
@@ -121,6 +126,19 @@ pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError
 
 /// Makes a new document of `source`, with only what its editor can hold.
 pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
+    let yfork_content::Imported { doc, schema, dropped } = read(source, format, target)?;
+    let update = layout::encode(&doc, &schema, &root_for(target.place, &schema).fragment, &mut rand::rng()).into();
+    Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock() })
+}
+
+/// Where content that was read with this schema goes in an empty document.
+pub fn root_for(place: &Place, schema: &Schema) -> Root {
+    let fragment = place.fragment.as_deref().unwrap_or(layout::default_fragment(Some(schema.editor())));
+    Root { fragment: fragment.to_owned(), editor: schema.editor() }
+}
+
+/// Reads `source`, and keeps only what its editor can hold.
+pub fn read(source: Source<'_>, format: Format, target: Target<'_>) -> Result<yfork_content::Imported, ApiError> {
     let read = |editor| {
         let declared = target.schema(editor)?;
         let read =
@@ -140,10 +158,7 @@ pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<
         }
         other => other,
     };
-    let yfork_content::Imported { doc, schema, dropped } = imported.map_err(unreadable)?;
-    let fragment = target.place.fragment.as_deref().unwrap_or(layout::default_fragment(Some(schema.editor())));
-    let update = layout::encode(&doc, &schema, fragment, &mut rand::rng()).into();
-    Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock() })
+    imported.map_err(unreadable)
 }
 
 /// The whole document as one Yjs update.

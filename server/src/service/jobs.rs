@@ -24,6 +24,8 @@ pub enum Job {
     /// With no format, the result is a Yjs update.
     Export(Option<Format>, usize),
     Restore(usize),
+    /// The format and the bytes of the body, and the bytes of the document.
+    Replace(Option<Format>, usize, usize),
 }
 
 /// A job that may load its input and run.
@@ -51,6 +53,10 @@ impl Job {
             Self::Export(None, bytes) => bytes.saturating_mul(4),
             Self::Export(Some(_), bytes) => bytes.saturating_mul(15),
             Self::Restore(bytes) => bytes.saturating_mul(25),
+            Self::Replace(None, body, stored) => Self::Restore(body + stored).peak_memory(),
+            Self::Replace(Some(format), body, stored) => {
+                (Self::Import(format, body).peak_memory() + stored.saturating_mul(45)).min(2 * MAX_IMPORT_BYTES)
+            }
         }
     }
 }

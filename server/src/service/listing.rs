@@ -20,6 +20,8 @@ const CONCURRENT_CHECKS: usize = 16;
 #[serde(rename_all = "camelCase")]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
+    /// Only names that start with this.
+    prefix: Option<String>,
     /// An RFC 3339 time, or milliseconds since the Unix epoch.
     changed_since: Option<String>,
     /// Also lists deleted documents, with the time of their deletion.
@@ -39,6 +41,8 @@ pub struct Page {
 #[schema(as = DocumentEntry)]
 pub struct Entry {
     pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub updated_at: String,
     /// Who edited it last. Null if that is not known, or they have been erased.
     pub updated_by: Option<String>,
@@ -54,7 +58,7 @@ pub async fn list_documents(
     paging: Paging,
 ) -> Result<Page, ApiError> {
     let query = ListQuery {
-        prefix: String::new(),
+        prefix: filter.prefix.unwrap_or_default(),
         after: paging.after().unwrap_or_default(),
         changed_since: filter.changed_since.as_deref().map_or(Ok(0), parse_time)?,
         include_deleted: filter.include_deleted,
@@ -64,8 +68,9 @@ pub async fn list_documents(
     let _ = state.storage.flush().await;
     let mut found = readable(state, &caller, query).await?;
     let next = paging.cut(&mut found, |listed| &listed.name);
-    let entry = |Listed { name, updated_at, updated_by, deleted }| Entry {
+    let entry = |Listed { name, title, updated_at, updated_by, deleted }| Entry {
         name,
+        title,
         updated_at: crate::common::clock::rfc3339(updated_at),
         updated_by,
         deleted,
@@ -76,7 +81,12 @@ pub async fn list_documents(
 /// At least `query.limit` documents, if there are so many. Only the name ranges that the token covers are read.
 async fn readable(state: &Services, caller: &Caller, query: ListQuery) -> Result<Vec<Listed>, ApiError> {
     let (mut found, wanted) = (Vec::new(), query.limit);
-    for prefix in caller.readable_prefixes() {
+    for granted in caller.readable_prefixes() {
+        let prefix = match &query.prefix {
+            asked if asked.starts_with(&granted) => asked.clone(),
+            asked if granted.starts_with(asked) => granted,
+            _ => continue,
+        };
         let mut query = ListQuery { prefix, limit: query.limit.max(MIN_READ), ..query.clone() };
         while found.len() < wanted {
             let read = query.clone();

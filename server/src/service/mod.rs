@@ -1,5 +1,6 @@
 //! Who may do what, and the handles through which routes and the assistant reach documents and forks.
 
+pub mod access_news;
 pub mod auth;
 pub mod convert;
 pub mod exports;
@@ -8,7 +9,9 @@ pub mod jobs;
 pub mod listing;
 pub mod named_locks;
 pub mod paging;
+pub mod quotas;
 mod receiver;
+pub mod replace;
 pub mod request_key;
 mod services;
 pub mod versions;

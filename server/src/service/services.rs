@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use tokio::sync::{Semaphore, watch};
 
-use super::auth::Auth;
+use super::auth::{Auth, Caller};
 use super::exports::RecentExports;
 use super::named_locks::NamedLocks;
+use super::quotas::Quotas;
+use crate::common::ApiError;
 use crate::common::limits::Limits;
 use crate::common::memory::Memory;
-use crate::host::cluster::{Cluster, LocalNode};
+use crate::host::cluster::{Cluster, LocalNode, stored_access_news};
+use crate::host::connections::Registration;
 use crate::host::documents::Documents;
 use crate::host::this_node::ThisNode;
 use crate::store::{Storage, Store};
@@ -26,6 +29,7 @@ pub struct Shared {
     pub storage: Storage,
     pub documents: Documents,
     pub exports: RecentExports,
+    pub quotas: Quotas,
     pub locks: NamedLocks,
     /// `None` on a server that runs alone.
     pub cluster: Option<Cluster>,
@@ -37,12 +41,14 @@ pub struct Shared {
 impl Services {
     pub fn new(limits: Limits, auth: Auth, store: Arc<dyn Store>, redis: Option<&str>) -> anyhow::Result<Self> {
         let limits = Arc::new(limits);
-        store.revocations()?.into_iter().for_each(|revocation| auth.revoke(revocation));
+        stored_access_news(&*store)?.into_iter().for_each(|news| auth.hear(news));
         let cluster = redis.map(Cluster::new).transpose()?;
         let storage = Storage::start(store)?;
         let memory = Memory::new(limits.max_request_memory);
+        let documents = Documents::new(storage.clone(), limits.clone(), memory.clone(), cluster.clone());
         Ok(Self(Arc::new(Shared {
-            documents: Documents::new(storage.clone(), limits.clone(), memory.clone(), cluster.clone()),
+            quotas: Quotas::new(&limits, storage.clone(), documents.clone()),
+            documents,
             memory,
             exports: RecentExports::default(),
             socket_slots: Semaphore::new(limits.max_connections as usize),
@@ -58,8 +64,14 @@ impl Services {
     /// What the cluster's mail may reach on this node.
     pub fn as_node(&self) -> LocalNode {
         let services = self.clone();
-        let revoke = Box::new(move |revocation| services.auth.revoke(revocation));
-        Arc::new(ThisNode { documents: self.documents.clone(), storage: self.storage.clone(), revoke })
+        let hear_access = Box::new(move |news| services.auth.hear(news));
+        Arc::new(ThisNode { documents: self.documents.clone(), storage: self.storage.clone(), hear_access })
+    }
+
+    /// Counts a socket or an event stream among its user's, unless they have too many. An admin has no such limit.
+    pub fn register_connection(&self, caller: &Caller) -> Result<Registration, ApiError> {
+        let limit = if caller.admin { usize::MAX } else { self.limits.max_user_connections };
+        self.documents.connections().register(&caller.user, limit)
     }
 
     /// Resolves when the server begins to shut down. Long answers and runs should then end.

@@ -8,10 +8,12 @@ use yfork_forks::Record;
 use super::authorship::Authorship;
 use super::error::StoreError;
 use super::sql::Sql;
-use super::tables::{answers, authors, documents, editors, forks, merges, outbox, state, usage, users, versions};
+use super::tables::{
+    self, answers, authors, contributions, documents, editors, forks, merges, outbox, state, usage, users, versions,
+};
 use super::values::{
-    Answer, Claimed, DocumentInfo, Existence, ForkHeader, ListQuery, Listed, MergeEntry, Revision, Revocation,
-    StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
+    AgentToken, Answer, Claimed, DocumentInfo, Existence, Footprint, ForkHeader, ListQuery, Listed, MergeEntry,
+    Revision, Revocation, StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
 };
 use super::write::{Batch, Ticket};
 use crate::common::DocName;
@@ -134,6 +136,15 @@ impl dyn Store + '_ {
     /// Fails if one is damaged or lost, since its tokens would work again.
     pub fn revocations(&self) -> Result<Vec<Revocation>, StoreError> {
         self.read(|db| users::revocations(db))
+    }
+
+    pub fn agent_tokens(&self) -> Result<Vec<AgentToken>, StoreError> {
+        self.read(|db| users::agent_tokens(db))
+    }
+
+    /// It reads the sizes of all rows of the user's documents.
+    pub fn footprint(&self, user: &str, today: u32) -> Result<Footprint, StoreError> {
+        self.read(|db| contributions::footprint(db, &tables::ALL, user, today))
     }
 
     pub fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {

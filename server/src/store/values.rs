@@ -24,6 +24,7 @@ pub struct StoredDocument {
     /// The whole log, oldest first. Every checksum has been verified.
     pub updates: Vec<Bytes>,
     pub schema: Option<String>,
+    pub title: Option<String>,
     /// The encoded state vector of the deleted documents of this name, or nothing.
     pub retired: Vec<u8>,
 }
@@ -44,6 +45,7 @@ pub struct Revision {
 pub struct DocumentInfo {
     pub existence: Existence,
     pub schema: Option<String>,
+    pub title: Option<String>,
     /// The id of the version that the last restore made.
     pub last_restore: Option<String>,
 }
@@ -61,6 +63,7 @@ pub struct ListQuery {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listed {
     pub name: String,
+    pub title: Option<String>,
     pub updated_at: i64,
     pub updated_by: Option<String>,
     pub deleted: bool,
@@ -83,6 +86,7 @@ pub enum VersionKind {
     Accept,
     Restore,
     Named,
+    Replace,
 }
 
 /// Whose a fork is, and where.
@@ -197,6 +201,32 @@ pub struct Revocation {
     pub doc: Option<String>,
     /// Tokens issued until this time, since the Unix epoch.
     pub until: Duration,
+}
+
+/// An identity provider's token that an MCP client has shown.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentToken {
+    pub hash: [u8; 32],
+    /// Since the Unix epoch.
+    pub expires_at: Duration,
+}
+
+/// Bytes that a user has sent to a document.
+#[derive(Clone, Debug)]
+pub struct Contribution {
+    /// The user's [`pseudonym`].
+    pub user: String,
+    pub doc: DocName,
+    pub bytes: u64,
+    /// Days since the Unix epoch if this created the document, and otherwise 0.
+    pub created_on: u32,
+}
+
+/// What counts against one user's limits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Footprint {
+    pub bytes: u64,
+    pub documents_today: u64,
 }
 
 /// What one user of one tenant spent on one model in a day.

@@ -9,7 +9,8 @@ use yrs::ID;
 
 use super::authorship::Author;
 use super::values::{
-    Answer, ForkHeader, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge, UsageRow, Version,
+    AgentToken, Answer, Contribution, ForkHeader, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge,
+    UsageRow, Version,
 };
 use crate::common::{DocName, User};
 
@@ -67,12 +68,19 @@ pub enum Write {
         doc: DocName,
         schema: String,
     },
+    Title {
+        doc: DocName,
+        title: Option<String>,
+    },
     /// Erases the document with all that belongs to it, but for its name and its state vector.
     Delete {
         doc: DocName,
         retired: Vec<u8>,
     },
     Revoke(Revocation),
+    AgentToken(AgentToken),
+    /// Adds to a user's share of a document.
+    Contribution(Contribution),
     /// Adds model tokens to what a user has spent on a day, counted from the Unix epoch. Only the last day is kept.
     Spend {
         user: String,

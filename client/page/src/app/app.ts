@@ -52,7 +52,6 @@ export class App {
       this.#home = null
       if (!doc) return this.#showHome()
       this.#view = new DocumentView(this.#context, doc, this.#drawer.button)
-      document.title = `${doc} · yfork`
       this.#show(this.#view.element)
     }
     if (!fork) return

@@ -1,7 +1,7 @@
 import { type Fork, isRunning, unsettled } from '@yfork/client'
 import type { Context } from '../document/document-view.ts'
 import { pickFileToImport } from '../library/files.ts'
-import type { Library } from '../library/library.ts'
+import type { Entry, Library } from '../library/library.ts'
 import type { Outbox } from '../saving/outbox.ts'
 import { linkTo, readRoute } from '../session/route.ts'
 import type { Session } from '../session/session.ts'
@@ -45,7 +45,7 @@ function refill(list: HTMLElement, items: HTMLElement[]): void {
   if (focused) [...list.querySelectorAll('a')].find(({ href }) => href === focused)?.focus()
 }
 
-const documentLink = (name: string, path: string, isOpen = false): HTMLElement =>
+const documentLink = ({ name, title }: Pick<Entry, 'name' | 'title'>, path: string, isOpen = false): HTMLElement =>
   h(
     'li',
     {},
@@ -53,7 +53,7 @@ const documentLink = (name: string, path: string, isOpen = false): HTMLElement =
       'a',
       { class: 'nav-item', href: linkTo(name), title: name, 'aria-current': isOpen && 'page' },
       icon(path),
-      h('span', { class: 'label' }, name),
+      h('span', { class: 'label' }, title ?? name),
     ),
   )
 
@@ -67,7 +67,7 @@ function unsentDocuments(outbox: Outbox): HTMLElement {
     section.hidden = names.size === 0
     refill(
       list,
-      Array.from(names, (name) => documentLink(name, ICONS.alert)),
+      Array.from(names, (name) => documentLink({ name }, ICONS.alert)),
     )
   })
   return section
@@ -123,14 +123,13 @@ function documents(library: Library, signal: AbortSignal): HTMLElement {
   const render = (): void => {
     const open = readRoute().doc
     const docs = library.docs ?? []
-    const names = docs
-      .map(({ name }) => name)
-      .filter((name) => name.toLowerCase().includes(filter.value.trim().toLowerCase()))
+    const wanted = filter.value.trim().toLowerCase()
+    const shown = docs.filter(({ name, title = '' }) => [name, title].some((it) => it.toLowerCase().includes(wanted)))
     filter.hidden = docs.length < FILTER_FROM && filter.value === ''
     more.hidden = !library.hasMore
     refill(
       list,
-      names.map((name) => documentLink(name, ICONS.file, name === open)),
+      shown.map((doc) => documentLink(doc, ICONS.file, doc.name === open)),
     )
   }
   library.subscribe(render)

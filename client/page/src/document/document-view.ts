@@ -17,6 +17,7 @@ import { UnsavedEdits } from './unsaved-edits.ts'
 import { Workspace } from './workspace.ts'
 
 interface DocumentInfo {
+  title?: string
   schema: StoredSchema | null
   lastRestore: string | null
 }
@@ -33,12 +34,14 @@ export class DocumentView {
   readonly name: string
   readonly element: HTMLElement
   readonly #context: Context
+  readonly #heading = h('span', { class: 'label title' })
   readonly #status = h('div', { class: 'status' })
   readonly #body = h('div', { class: 'document-body' }, skeleton())
   readonly #menu: HTMLElement
   readonly #unsaved: UnsavedEdits
   readonly #lifetime = new AbortController()
   readonly #poll: Poll
+  #title: string | undefined
   #workspace: Workspace | null = null
   #obstacle: Obstacle | null = null
   /** The socket was refused for a reason that the document's info does not show, so only the user tries again. */
@@ -54,10 +57,15 @@ export class DocumentView {
     this.name = name
     this.#context = context
     this.#unsaved = new UnsavedEdits(outbox, name)
-    this.#menu = documentMenu(session, name, { showHistory: () => this.#showHistory(), remove: () => this.#remove() })
+    this.#menu = documentMenu(session, name, {
+      rename: () => library.askToRename(name, this.#title, () => this.#poll.now()),
+      showHistory: () => this.#showHistory(),
+      remove: () => this.#remove(),
+    })
     this.#menu.hidden = true
-    const title = h('span', { class: 'label title', title: name }, name)
-    const topBar = h('header', { class: 'top-bar' }, menuButton, title, this.#status, this.#menu)
+    this.#heading.title = name
+    this.#showTitle(library.docs?.find((doc) => doc.name === name)?.title)
+    const topBar = h('header', { class: 'top-bar' }, menuButton, this.#heading, this.#status, this.#menu)
     this.element = h('div', { class: 'document' }, topBar, this.#unsaved.element, this.#body)
 
     this.#poll = new Poll(() => this.#check(), this.#lifetime.signal)
@@ -91,9 +99,16 @@ export class DocumentView {
       if (!(this.#workspace && isTemporary(error))) this.#block(obstacleOfError(error))
     })
     if (!info || this.#isHalted || this.#lifetime.signal.aborted) return
+    this.#showTitle(info.title)
     if (!this.#workspace) return this.#open(info)
     this.#workspace.useSchema(info.schema)
     await this.#noticeRestore(info.lastRestore)
+  }
+
+  #showTitle(title: string | undefined): void {
+    this.#title = title
+    if (this.#heading.textContent !== (title ?? this.name)) this.#heading.textContent = title ?? this.name
+    document.title = `${title ?? this.name} · yfork`
   }
 
   #open({ schema, lastRestore }: DocumentInfo): void {
@@ -156,7 +171,7 @@ export class DocumentView {
 
   #remove(): void {
     const { library, outbox } = this.#context
-    library.askToDelete(this.name, async () => {
+    library.askToDelete(this.name, this.#title, async () => {
       await outbox.discardAll(this.name)
       if (!this.#lifetime.signal.aborted) location.hash = ''
     })

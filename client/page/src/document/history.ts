@@ -14,7 +14,7 @@ const LONGEST_NAME = 200
 interface Version {
   id: string
   createdAt: string
-  kind: 'automatic' | 'accept' | 'restore' | 'named'
+  kind: 'automatic' | 'accept' | 'restore' | 'replace' | 'named'
   name: string | null
 }
 
@@ -22,6 +22,7 @@ const KINDS: Record<Version['kind'], string> = {
   automatic: 'Saved automatically',
   accept: 'Before an AI draft was accepted',
   restore: 'Before a restore',
+  replace: 'Before it was replaced',
   named: 'Saved by hand',
 }
 

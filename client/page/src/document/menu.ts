@@ -4,12 +4,13 @@ import { ICONS } from '../ui/icons.ts'
 import { h, icon, iconButton } from '../ui/widgets.ts'
 
 interface Actions {
+  rename(): void
   showHistory(): void
   remove(): void
 }
 
 /** The More button, and what it offers for the document as a whole. */
-export function documentMenu(session: Session, name: string, { showHistory, remove }: Actions): HTMLElement {
+export function documentMenu(session: Session, name: string, { rename, showHistory, remove }: Actions): HTMLElement {
   const canWrite = session.access(name) === 'write'
   const button = iconButton('More', ICONS.more)
   const item = (label: string, path: string, run: () => unknown): HTMLElement => {
@@ -24,6 +25,7 @@ export function documentMenu(session: Session, name: string, { showHistory, remo
   const menu = h(
     'div',
     { class: 'floating document-menu', popover: 'auto' },
+    canWrite && item('Rename', ICONS.rename, rename),
     canWrite && item('Version history', ICONS.history, showHistory),
     ...DOWNLOADS.map((kind) => item(`Download as ${kind.label}`, ICONS.download, () => download(session, name, kind))),
     canWrite && item('Delete', ICONS.trash, remove),

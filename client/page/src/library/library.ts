@@ -11,6 +11,7 @@ import { nameProblem, shortName } from './names.ts'
 
 export interface Entry {
   name: string
+  title?: string
   updatedAt: string
 }
 
@@ -21,10 +22,11 @@ export interface Loss {
 }
 
 const PAGE_SIZE = 500
+const LONGEST_TITLE = 1000
 /** The extensions that the page has beside StarterKit. */
 const EXTENSIONS = 'table,taskList,image'
 
-/** The list of documents, kept current, and the making and deleting of them. */
+/** The list of documents, kept current, and the making, renaming and deleting of them. */
 export class Library {
   /** Null until the server has answered. While it is out of reach, the list stays as it was. */
   docs: readonly Entry[] | null = null
@@ -79,7 +81,19 @@ export class Library {
     return dropped
   }
 
-  askToDelete(name: string, onDeleted: () => unknown): void {
+  askToRename(name: string, title: string | undefined, onRenamed: () => unknown): void {
+    const input = Object.assign(textInput(title ?? shortName(name), { required: false }), { maxLength: LONGEST_TITLE })
+    const submit = async (): Promise<void> => {
+      const body = JSON.stringify({ title: input.value })
+      await this.#session.send(docPath(name), { method: 'PATCH', headers: { 'content-type': 'application/json' }, body })
+      await Promise.all([this.refresh(), onRenamed()])
+    }
+    const text = `Links to it keep working, since its address stays ${quoted(name)}.`
+    showDialog({ title: 'Rename', text, fields: { Title: input }, confirm: 'Rename', submit })
+    input.select()
+  }
+
+  askToDelete(name: string, title: string | undefined, onDeleted: () => unknown): void {
     const submit = async (): Promise<void> => {
       await this.#session.send(docPath(name), { method: 'DELETE' }).catch((error: unknown) => {
         // A teammate was first, or the answer to an earlier try was lost.
@@ -90,7 +104,7 @@ export class Library {
       await onDeleted()
     }
     const text = 'It goes for everyone, with all its drafts and versions. This cannot be undone.'
-    showDialog({ title: `Delete ${quoted(name)}?`, text, confirm: 'Delete', danger: true, submit })
+    showDialog({ title: `Delete ${quoted(title ?? name)}?`, text, confirm: 'Delete', danger: true, submit })
   }
 
   #accessProblem(name: string): Problem | null {

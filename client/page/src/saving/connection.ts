@@ -43,7 +43,8 @@ export class Connection {
     this.#journal = outbox.openJournal(name)
     this.#unsubscribe = outbox.subscribe(() => this.#listeners.notify())
     // Tabs of one browser may belong to different users, so they must not talk to each other.
-    const options = { params: { token: session.token }, disableBc: true }
+    // This editor deletes nothing that it does not know, so no --min-editor-version needs to turn it away.
+    const options = { params: { token: session.token, editorVersion: 'any' }, disableBc: true }
     this.provider = new WebsocketProvider(
       `${session.url.replace(/^http/, 'ws')}sync`,
       encodeURIComponent(name),

@@ -9,6 +9,7 @@ export const ICONS = {
   upload: 'M12 15V4M7.5 8.5L12 4l4.5 4.5M5 15v4h14v-4',
   download: 'M12 4v11M7.5 10.5L12 15l4.5-4.5M5 15v4h14v-4',
   file: 'M6 3h8l5 5v13H6zM14 3v5h5',
+  rename: 'M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5',
   trash: 'M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13',
   theme: 'M20 14.5A8.5 8.5 0 1 1 9.5 4 7 7 0 0 0 20 14.5z',
   signOut: 'M10 4H5v16h5M15 8l4 4-4 4M19 12H9.5',

@@ -19,4 +19,5 @@ pub use erase::forget_removed_text;
 pub use prepare::{PreparedAccept, prepare};
 pub use rebase::rebase;
 pub use revert::propose_inverse;
+pub use script::add_edits;
 pub use settle::{Inverse, settle};

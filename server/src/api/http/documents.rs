@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use yfork_content::{Dropped, Format, Schema, Source};
+use yfork_content::{Dropped, Format, Schema};
 
 use crate::api::admission::Allowance;
 use crate::api::extract::{Json, Path, Query, Upload, Writable};
@@ -20,8 +20,10 @@ use crate::service::auth::Caller;
 use crate::service::convert::{self, Content, Imported, Place, Target};
 use crate::service::exports::Export;
 use crate::service::jobs::{AdmittedJob, Job};
+use crate::service::quotas::Amount;
+use crate::service::replace::{WholeBody, replace};
 use crate::service::versions;
-use crate::store::StoredDocument;
+use crate::store::{Existence, StoredDocument};
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default()
@@ -91,6 +93,9 @@ struct CreateOptions {
     /// `image` and `mention`, or `none`. Content that needs another is simplified. Without it, the server's
     /// `--schema` decides, or else the editor is taken to have none.
     extensions: Option<String>,
+    /// If the document exists, makes it read as the body does, with one edit that keeps what is unchanged.
+    #[serde(default)]
+    replace: bool,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -120,7 +125,7 @@ struct ExportLosses {
     dropped: Vec<Dropped>,
 }
 
-/// Create a document
+/// Create a document, or replace its content
 ///
 /// JSON is ProseMirror's, and bytes are a Yjs update. No body makes an empty document.
 #[utoipa::path(
@@ -131,8 +136,11 @@ struct ExportLosses {
         (Object = "application/json"), ("application/octet-stream"),
     )),
     responses(
+        (status = 200, description = "Its content is replaced", body = Created),
         (status = 201, description = "It is created", body = Created),
-        (status = 409, description = "It exists already", body = Failure),
+        (status = 409, description = "It exists already, and `replace` is not set", body = Failure),
+        (status = 422, description = "`ambiguous` or `unsupported`: no content to replace was found", body = Failure),
+        (status = 429, description = "`too_many_documents`: the user has created too many today", body = Failure),
         (status = 415, description = "The body has another media type", body = Failure),
     ),
 )]
@@ -141,28 +149,45 @@ async fn create(
     caller: Caller,
     Writable(name): Writable,
     Query(place): Query<Place>,
-    Query(CreateOptions { extensions }): Query<CreateOptions>,
+    Query(CreateOptions { extensions, replace: may_replace }): Query<CreateOptions>,
     headers: HeaderMap,
-    Upload(body): Upload,
+    Upload(bytes): Upload,
 ) -> Result<(StatusCode, Json<Created>), ApiError> {
-    let Imported { update, dropped, needs } = match Encoding::of_upload(&headers, &body)?.describe().0 {
+    let (format, charset) = (Encoding::of_upload(&headers, &bytes)?.describe().0, charset_of(&headers));
+    let body = WholeBody { bytes, format, charset: charset.map(String::from), place, extensions };
+    let answer =
+        |status, Imported { dropped, needs, .. }| (status, Json(Created { name: name.clone(), dropped, needs }));
+    let exists = || {
+        let name = name.clone();
+        state.storage.read(move |store| Ok(store.existence(&name)? == Existence::Present))
+    };
+    if !(may_replace && exists().await?) {
+        match create_from(&state, &caller, &name, body.clone()).await {
+            // Someone else was first.
+            Err(_) if may_replace && exists().await? => {}
+            created => return Ok(answer(StatusCode::CREATED, created?)),
+        }
+    }
+    Ok(answer(StatusCode::OK, replace(&state, &caller, &name, body).await?))
+}
+
+async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: WholeBody) -> Result<Imported, ApiError> {
+    let mut imported = match body.format {
         Some(format) => {
-            let job = Job::Import(format, body.len());
+            let job = Job::Import(format, body.bytes.len());
             let default = state.limits.default_schema.clone();
             let import = move || {
-                let target =
-                    Target { place: &place, extensions: extensions.as_deref(), stored: None, default: &default };
-                convert::import(Source { bytes: &body, charset: charset_of(&headers) }, format, target)
+                let (place, extensions) = (&body.place, body.extensions.as_deref());
+                convert::import(body.source(), format, Target { place, extensions, stored: None, default: &default })
             };
-            job.admit(&state, &caller).await?.run(import).await?
+            job.admit(state, caller).await?.run(import).await?
         }
-        None => Imported {
-            update: if body.is_empty() { yrs::Update::EMPTY_V1.into() } else { body },
-            ..Imported::default()
-        },
+        None => Imported { update: body.as_update(), ..Imported::default() },
     };
-    state.documents.call(&name, Create { update, schema: None, user: caller.as_user() }).await?;
-    Ok((StatusCode::CREATED, Json(Created { name, dropped, needs })))
+    let update = std::mem::take(&mut imported.update);
+    let amount = Amount::new_document(update.len());
+    let creating = state.documents.call(name, Create { update, schema: None, user: caller.as_user() });
+    state.quotas.account(caller).spend_on(name, amount, creating).await.map(|()| imported)
 }
 
 /// Read a document, or one of its versions
@@ -288,6 +313,8 @@ async fn update(
     Writable(name): Writable,
     Upload(update): Upload,
 ) -> Result<StatusCode, ApiError> {
+    let account = state.quotas.account(&caller);
+    let _room = account.reserve(Amount::bytes(update.len())).await?;
     state.documents.call(&name, PostUpdate { update, user: caller.as_user() }).await?;
     Ok(StatusCode::NO_CONTENT)
 }

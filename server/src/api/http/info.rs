@@ -15,13 +15,15 @@ use crate::service::auth::Caller;
 #[serde(rename_all = "camelCase")]
 #[schema(as = DocumentInfo)]
 pub struct InfoView {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
     /// The stored schema, or else the server's `--schema`.
     schema: Option<Schema>,
     /// The id of the version that was made just before the latest restore.
     last_restore: Option<String>,
 }
 
-/// Read a document's schema and its latest restore
+/// Read a document's title, schema and its latest restore
 ///
 /// It neither loads nor creates the document, so it is cheap enough to poll.
 #[utoipa::path(
@@ -38,5 +40,5 @@ pub async fn read(
     require_present(info.existence)?;
     let stored = info.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
     let schema = stored.or_else(|| state.limits.default_schema.for_editor(None).cloned());
-    Ok(Json(InfoView { schema, last_restore: info.last_restore }))
+    Ok(Json(InfoView { title: info.title, schema, last_restore: info.last_restore }))
 }

@@ -1,6 +1,8 @@
 //! The HTTP routes. A new one goes in the file of its subject, with its description.
 
 mod assistant;
+mod connections;
+mod document_actions;
 mod documents;
 mod forks;
 pub mod idempotency;
@@ -22,6 +24,8 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(revocations::revoke))
         .routes(routes!(info::read))
         .merge(documents::routes())
+        .merge(document_actions::routes())
+        .merge(connections::routes())
         .merge(versions::routes())
         .merge(assistant::routes())
         .merge(usage::routes())

@@ -10,7 +10,7 @@ use crate::api::extract::{Admin, Json};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName, clock};
-use crate::host::cluster::Notice;
+use crate::host::cluster::{AccessNews, Notice};
 use crate::service::auth::{EVERYONE, MAX_USER_BYTES};
 use crate::store::{Revocation, Write, pseudonym};
 
@@ -50,16 +50,13 @@ pub async fn revoke(
         }
     };
     let doc = request.doc.as_deref().map(String::from);
-    // Such a pattern would be taken as a name, and end nothing.
-    if doc.as_deref().is_some_and(|doc| doc.contains("/*/") || doc.contains("**")) {
-        return Err(ApiError::bad_request("invalid_request", "a * may stand only at the end of \"doc\""));
-    }
+    request.doc.iter().try_for_each(DocName::require_pattern)?;
     let revocation = Revocation { user, doc, until: Duration::from_millis(clock::now_millis() as u64) };
     // Access ends at once, even if the store is failing and the admin has to repeat the request.
-    state.auth.revoke(revocation.clone());
+    state.auth.hear(AccessNews::Revoked(revocation.clone()));
     let stored = state.storage.commit(vec![Write::Revoke(revocation.clone())]).await;
     if let Some(cluster) = &state.cluster {
-        cluster.announce(Notice::Revoked(revocation)).await?;
+        cluster.announce(Notice::Access(AccessNews::Revoked(revocation))).await?;
     }
     stored?;
     Ok(Json(request))

@@ -20,6 +20,7 @@ use crate::api::extract::{own_origin, read_json_body, required_token, sign_in};
 use crate::api::oauth;
 use crate::api::state::AppState;
 use crate::common::ApiError;
+use crate::service::access_news::verify_at_mcp;
 
 pub fn routes() -> OpenApiRouter<AppState> {
     // The transport refuses other methods itself, as its clients expect.
@@ -47,7 +48,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
 async fn serve(State(state): State<AppState>, request: Request) -> Result<Response, ApiError> {
     check_origin(&state, request.headers())?;
     let (mut parts, body) = request.into_parts();
-    let caller = match async { state.auth.verify_at_mcp(required_token(&parts.headers)?).await }.await {
+    let caller = match async { verify_at_mcp(&state, required_token(&parts.headers)?).await }.await {
         Ok(caller) => sign_in(caller, &mut parts).await?,
         Err(refusal) => return Ok(oauth::challenge(&state, &parts.headers, refusal)),
     };

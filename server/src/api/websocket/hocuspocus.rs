@@ -10,6 +10,7 @@ use yfork_yjs::protocol::Message;
 use yfork_yjs::protocol::hocuspocus::{Body, Frame, PING, PONG};
 
 use super::connection::Session;
+use super::entry::{EditorQuery, Pass};
 use super::recheck::Recheck;
 use super::y_websocket::KEEP_ALIVE;
 use super::{Credentials, Upgrade};
@@ -18,6 +19,7 @@ use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::document::{Close, Inbound, Role};
+use crate::host::connections::SyncProtocol;
 use crate::host::mailbox::Seat;
 use crate::host::socket::{Outbox, Peer, frames, peer};
 use crate::service::auth::{Caller, Ended};
@@ -32,14 +34,14 @@ const MAX_ADDRESS_BYTES: usize = 1024;
 #[utoipa::path(
     get, path = "/hocuspocus", operation_id = "syncHocuspocus", tag = "Sockets",
     security(()),
-    params(Credentials),
+    params(Credentials, EditorQuery),
     responses(
         (status = 101, description = "The socket is open. A refusal follows as a close code"),
         (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
     ),
 )]
 pub async fn open(mut upgrade: Upgrade) -> Response {
-    let url_token = upgrade.token.take();
+    let (url_token, editor) = (upgrade.token.take(), std::mem::take(&mut upgrade.editor));
     // Providers of this protocol share one URL, and back off by themselves.
     upgrade.attempt = None;
     upgrade.accept(|mut connection| async move {
@@ -48,6 +50,7 @@ pub async fn open(mut upgrade: Upgrade) -> Response {
             state,
             outbox,
             url_token,
+            editor,
             channels: HashMap::new(),
             vacant_since: Instant::now(),
             has_new_token: false,
@@ -62,6 +65,7 @@ struct Client {
     outbox: Arc<Outbox>,
     /// Stands in for an empty token.
     url_token: Option<String>,
+    editor: EditorQuery,
     /// By address.
     channels: HashMap<String, Channel>,
     /// When the socket opened, or was last seen to have a document.
@@ -74,6 +78,7 @@ struct Channel {
     seat: Seat,
     caller: Caller,
     may_write: bool,
+    pass: Pass,
     _recheck: Option<Recheck>,
     /// When the token has this long left, ask for another. `None` once asked.
     refresh_at: Option<Duration>,
@@ -155,17 +160,24 @@ impl Client {
 
     async fn deliver(&mut self, address: &str) {
         if let Some(channel) = self.channels.get_mut(address) {
-            channel.seat.deliver(std::mem::take(&mut channel.inbound)).await;
+            let inbound = std::mem::take(&mut channel.inbound);
+            match channel.pass.pay_for(&channel.seat.doc, &inbound).await {
+                Ok(()) => channel.seat.deliver(inbound).await,
+                Err(refusal) => channel.seat.peer.close(refusal.into()),
+            }
         }
     }
 
     async fn authenticate(&mut self, frame: Frame<'_>, token: &str) -> Result<(), Close> {
-        let (doc, caller, access) = match self.admit(frame, token).await {
+        let mut earlier = self.channels.remove(frame.address).map(|channel| (channel.seat, Some(channel.pass)));
+        let (doc, caller, access, pass) = match self.admit(frame, token, earlier.as_mut()).await {
             Ok(admitted) => admitted,
             // A provider gives up after a denial, but connects again after its socket closes.
             Err(error) if error.status.is_server_error() => return Err(error.into()),
             Err(error) => {
-                self.leave(frame.address);
+                if let Some((seat, _)) = earlier {
+                    self.vacate(&seat);
+                }
                 self.answer(frame, Body::Denied(&error.message));
                 return Ok(());
             }
@@ -173,8 +185,8 @@ impl Client {
         let role = Role::for_access(access);
         let may_write = role == Role::Writer;
         self.answer(frame, Body::Authenticated(if may_write { "read-write" } else { "readonly" }));
-        let seat = match self.channels.remove(frame.address) {
-            Some(Channel { seat, .. }) if *seat.peer.user.id == caller.user && !seat.peer.is_dismissed() => seat,
+        let seat = match earlier {
+            Some((seat, _)) if *seat.peer.user.id == caller.user && !seat.peer.is_dismissed() => seat,
             _ => {
                 let peer = Peer::new(caller.as_user(), self.outbox.clone(), Some(frame.address.into()));
                 self.state.documents.join(doc, peer, role)
@@ -188,6 +200,7 @@ impl Client {
                 seat,
                 caller,
                 may_write,
+                pass,
                 refresh_at,
                 inbound: Vec::new(),
             },
@@ -196,24 +209,37 @@ impl Client {
         Ok(())
     }
 
-    async fn admit(&self, frame: Frame<'_>, token: &str) -> Result<(DocName, Caller, Access), ApiError> {
+    /// `earlier` is what the provider has from its last token, if this one is to refresh that.
+    async fn admit(
+        &self,
+        frame: Frame<'_>,
+        token: &str,
+        earlier: Option<&mut (Seat, Option<Pass>)>,
+    ) -> Result<(DocName, Caller, Access, Pass), ApiError> {
         let token = Some(token).filter(|token| !token.is_empty()).or(self.url_token.as_deref());
         let token =
             token.ok_or_else(|| ApiError::unauthorized("give the provider a token; `yfork token` makes one"))?;
         let (caller, doc) = (self.state.auth.verify(token).await?, DocName::parse(frame.document())?);
         let access = caller.require(&doc, Access::Read).await?;
         let limit = self.state.limits.max_socket_documents;
-        if self.channels.len() >= limit && !self.channels.contains_key(frame.address) {
+        if self.channels.len() >= limit {
             return Err(ApiError::too_large("the socket's number of documents", limit, "max-socket-documents"));
         }
-        Ok((doc, caller, access))
+        let kept = earlier.filter(|(seat, _)| *seat.peer.user.id == caller.user).and_then(|(_, pass)| pass.take());
+        let mut pass = kept.map_or_else(|| Pass::new(&self.state, &caller), Ok)?;
+        pass.enter(&self.state, &caller, (&doc, access), SyncProtocol::Hocuspocus, &self.editor).await?;
+        Ok((doc, caller, access, pass))
     }
 
     fn leave(&mut self, address: &str) {
         if let Some(channel) = self.channels.remove(address) {
-            channel.seat.peer.dismiss();
-            self.vacant_since = Instant::now();
+            self.vacate(&channel.seat);
         }
+    }
+
+    fn vacate(&mut self, seat: &Seat) {
+        seat.peer.dismiss();
+        self.vacant_since = Instant::now();
     }
 
     fn answer(&self, to: Frame, body: Body) {

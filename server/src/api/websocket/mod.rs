@@ -1,6 +1,7 @@
 //! WebSockets: the y-websocket and Hocuspocus protocols, over one small transport.
 
 mod connection;
+mod entry;
 mod hocuspocus;
 mod recheck;
 mod upgrade;

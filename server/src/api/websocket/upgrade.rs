@@ -14,6 +14,7 @@ use tungstenite::handshake::derive_accept_key;
 use utoipa::IntoParams;
 
 use super::connection::Connection;
+use super::entry::EditorQuery;
 use crate::api::backoff::Attempt;
 use crate::api::extract::Query;
 use crate::api::extract::bearer_token;
@@ -33,6 +34,7 @@ pub struct Upgrade {
     origin_allowed: bool,
     /// From `?token=`, or else from the `Authorization` header.
     pub(super) token: Option<String>,
+    pub(super) editor: EditorQuery,
     /// What a refusal is counted under.
     pub(super) attempt: Option<Attempt>,
 }
@@ -49,6 +51,7 @@ impl FromRequestParts<AppState> for Upgrade {
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
         let in_query = Query::<Credentials>::from_request_parts(parts, state).await.ok();
+        let editor = Query::from_request_parts(parts, state).await.map(|query| query.0).unwrap_or_default();
         let headers = &parts.headers;
         let has = |name, value: &str| {
             headers.get(name).is_some_and(|found| found.as_bytes().eq_ignore_ascii_case(value.as_bytes()))
@@ -74,6 +77,7 @@ impl FromRequestParts<AppState> for Upgrade {
             // Browsers apply no CORS to sockets, so the list of origins is checked here.
             origin_allowed: state.allowed_origins.is_none() || state.knows_origin(headers),
             token,
+            editor,
             attempt: Some(attempt),
         })
     }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use yfork_yjs::protocol::Message;
 
 use super::connection::{Connection, Session};
+use super::entry::{EditorQuery, Pass};
 use super::recheck::Recheck;
 use super::{Credentials, Upgrade};
 use crate::api::extract::Path;
@@ -15,6 +16,7 @@ use crate::common::Access;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::document::{Close, Inbound, Role};
+use crate::host::connections::SyncProtocol;
 use crate::host::mailbox::Seat;
 use crate::host::socket::Peer;
 use crate::service::auth::Caller;
@@ -34,7 +36,7 @@ pub struct Target {
 #[utoipa::path(
     get, path = "/sync/{*doc}", operation_id = "syncDocument", tag = "Sockets",
     security(()),
-    params(Credentials),
+    params(Credentials, EditorQuery),
     responses(
         (status = 101, description = "The socket is open. A refusal follows as a close code"),
         (status = 426, description = "The request is not a WebSocket upgrade", body = Failure),
@@ -50,9 +52,9 @@ pub fn serve_target<F>(mut upgrade: Upgrade, resolve: impl FnOnce(AppState, Call
 where
     F: Future<Output = Result<Target, ApiError>> + Send,
 {
-    let token = upgrade.token.take();
+    let (token, editor) = (upgrade.token.take(), std::mem::take(&mut upgrade.editor));
     upgrade.accept(|mut connection| async move {
-        match Box::pin(Client::admit(&connection, token, resolve)).await {
+        match Box::pin(Client::admit(&connection, token, editor, resolve)).await {
             Ok(mut client) => connection.serve(&mut client).await,
             Err(error) => connection.outbox.close(&error.into()),
         }
@@ -64,6 +66,7 @@ struct Client {
     caller: Caller,
     seat: Seat,
     can_write: bool,
+    pass: Pass,
     _recheck: Option<Recheck>,
 }
 
@@ -71,6 +74,7 @@ impl Client {
     async fn admit<F: Future<Output = Result<Target, ApiError>>>(
         connection: &Connection,
         token: Option<String>,
+        editor: EditorQuery,
         resolve: impl FnOnce(AppState, Caller) -> F,
     ) -> Result<Self, ApiError> {
         let state = connection.state.clone();
@@ -78,10 +82,14 @@ impl Client {
         let caller = state.auth.verify(&token).await?;
         let Target { doc, fork } = resolve(state.clone(), caller.clone()).await?;
         let access = caller.require(&doc, Access::Read).await?;
+        let mut pass = Pass::new(&state, &caller)?;
+        if fork.is_none() {
+            pass.enter(&state, &caller, (&doc, access), SyncProtocol::YWebsocket, &editor).await?;
+        }
         let role = fork.map_or_else(|| Role::for_access(access), |fork| Role::Viewer(fork, caller.as_visitor(access)));
         let can_write = role == Role::Writer;
         let seat = state.documents.join(doc, Peer::new(caller.as_user(), connection.outbox.clone(), None), role);
-        Ok(Self { _recheck: Recheck::start(&caller, &seat, access), caller, seat, can_write })
+        Ok(Self { _recheck: Recheck::start(&caller, &seat, access), caller, seat, can_write, pass })
     }
 }
 
@@ -94,6 +102,7 @@ impl Session for Client {
         });
         // A read-only provider answers step 1 like any other, so its updates are dropped without a word.
         inbound.retain(|message| self.can_write || !matches!(message, Inbound::Update { .. }));
+        self.pass.pay_for(&self.seat.doc, &inbound).await?;
         self.seat.deliver(inbound).await;
         decoded
     }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::actions::{CreateCopy, Replace, SendMessage, SetTitle};
 use super::command::Command;
 use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
@@ -154,6 +155,7 @@ type KeyedRestore = Keyed<Restore>;
 
 calls! {
     Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
+    Replace, CreateCopy, SetTitle, SendMessage,
     Open, GetFork, GetSchema, ReadBlocks, Peek,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,

@@ -2,6 +2,7 @@
 //!
 //! To add one, implement `Command` for a struct, and name it in the list in `call`.
 
+mod actions;
 mod call;
 mod command;
 mod content;
@@ -12,6 +13,7 @@ mod run;
 mod sharing;
 mod version_view;
 
+pub use self::actions::{CreateCopy, Replace, SendMessage, SetTitle};
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};

@@ -303,7 +303,7 @@ impl Host {
                     self.seated.remove(&peer);
                 }
                 Effect::Fold { .. } => self.is_folding = true,
-                Effect::Discard(_) | Effect::ForkChanged(_) | Effect::RunEnded(_) => {}
+                Effect::Discard(_) | Effect::Stateless(_) | Effect::ForkChanged(_) | Effect::RunEnded(_) => {}
                 Effect::End(Some(error)) => self.end(error),
                 Effect::End(None) => {
                     assert!(self.seated.is_empty(), "nobody waits: the document was unloaded under its clients");

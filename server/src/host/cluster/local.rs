@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::packet::Notice;
+use super::packet::{AccessNews, Notice};
 use crate::common::DocName;
 use crate::document::Role;
 use crate::document::commands::Call;
+use crate::host::connections::{Census, CensusQuery};
 use crate::host::mailbox::Seat;
 use crate::host::socket::Peer;
-use crate::store::Storage;
+use crate::store::{Storage, Store, StoreError};
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 
@@ -33,17 +34,25 @@ pub trait ClusterHost: Send + Sync {
 
     fn hear(&self, notice: Notice);
 
+    fn census(&self, query: &CensusQuery) -> Census;
+
     /// Notices may have been lost, so those who follow forks must start afresh.
     fn interrupt_listeners(&self);
 
     fn storage(&self) -> &Storage;
 }
 
-/// Learns of the revocations whose notice was missed.
+/// All that the store says about tokens.
+pub fn stored_access_news(store: &dyn Store) -> Result<Vec<AccessNews>, StoreError> {
+    let agent_tokens = store.agent_tokens()?.into_iter().map(AccessNews::AgentToken);
+    Ok(store.revocations()?.into_iter().map(AccessNews::Revoked).chain(agent_tokens).collect())
+}
+
+/// Learns of the revocations and agents' tokens whose notice was missed.
 pub async fn reload_revocations(node: LocalNode) {
     loop {
-        match node.storage().read(|store| store.revocations()).await {
-            Ok(revocations) => return revocations.into_iter().for_each(|it| node.hear(Notice::Revoked(it))),
+        match node.storage().read(stored_access_news).await {
+            Ok(news) => return news.into_iter().for_each(|it| node.hear(Notice::Access(it))),
             Err(_) => tokio::time::sleep(RETRY_AFTER).await,
         }
     }

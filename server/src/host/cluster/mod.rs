@@ -12,7 +12,7 @@ mod packet;
 mod roster;
 
 pub use self::link::{Asker, Link, moving};
-pub use self::local::{ClusterHost, LocalNode};
+pub use self::local::{ClusterHost, LocalNode, stored_access_news};
 pub use self::node::{Cluster, Home, Lease};
-pub use self::packet::{Notice, Packet};
+pub use self::packet::{AccessNews, Notice, Packet};
 pub use self::roster::POLL;

@@ -7,16 +7,18 @@ use std::time::Duration;
 use anyhow::Context;
 use redis::io::tcp::TcpSettings;
 use redis::{Client, IntoConnectionInfo};
-use tokio::sync::{RwLock, RwLockReadGuard, watch};
+use tokio::sync::{RwLock, RwLockReadGuard, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::link::Link;
+use super::link::{Asker, Link};
 use super::local::{LocalNode, reload_revocations};
 use super::membership::Membership;
 use super::packet::{Notice, Packet};
 use super::roster::{LIFETIME, NodeId, OtherRelease, POLL};
 use crate::common::ApiError;
 use crate::common::advice::Advise;
+use crate::document::commands::Responder;
+use crate::host::connections::{Census, CensusQuery};
 
 const REJOIN_AFTER: Duration = Duration::from_millis(200);
 /// How long a node that stops has for each step of its handover.
@@ -127,6 +129,20 @@ impl Cluster {
         let member = self.await_member().await?;
         member.announce(notice).await;
         if member.is_valid(Instant::now()) { Ok(()) } else { Err(unreachable()) }
+    }
+
+    /// What is open on each of the other nodes. One that is gone meanwhile has no connections left.
+    pub async fn census(&self, query: &CensusQuery) -> Result<Vec<Census>, ApiError> {
+        let ask = |link: &Arc<Link>| {
+            let (sender, answer) = oneshot::channel();
+            let responder = Responder::new(|result| drop(sender.send(result)));
+            link.ask(Asker::Reply(responder), |call| Packet::Census(query.clone(), call));
+            answer
+        };
+        let answers =
+            futures_util::future::join_all(Vec::from_iter(self.await_member().await?.links().iter().map(ask)));
+        let answers = answers.await.into_iter().flatten().flatten();
+        answers.map(|bytes| rmp_serde::from_slice(&bytes).map_err(ApiError::internal)).collect()
     }
 
     /// The run needs no ending if a link breaks.

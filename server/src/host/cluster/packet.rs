@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::roster::NodeId;
 use crate::common::{DocName, User};
 use crate::document::{Close, CommandError, Inbound, PeerId, Role, RunId};
+use crate::host::connections::CensusQuery;
 use crate::host::socket::Lane;
-use crate::store::{ForkHeader, Revocation};
+use crate::store::{AgentToken, ForkHeader, Revocation};
 
 /// Pairs a question with its answer.
 pub type CallId = u64;
@@ -49,6 +50,8 @@ pub enum Packet {
     Close(PeerId, Close),
     /// A call's reply as it was encoded, or no bytes for any other question.
     Answer(CallId, Box<Result<Bytes, CommandError>>),
+    /// To every node: answered with its open documents and connections.
+    Census(CensusQuery, CallId),
     /// To every node, with an answer if it is asked for.
     Notice(Notice, Option<CallId>),
 }
@@ -60,9 +63,21 @@ pub enum Notice {
     Joined,
     /// The sender is about to give up its documents. Answered once nothing more will be sent for them.
     Leaving,
-    Revoked(Revocation),
+    Access(AccessNews),
     ForkChanged(ForkHeader),
     RunEnded(RunId),
+}
+
+/// A change to what tokens allow.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum AccessNews {
+    Revoked(Revocation),
+    AgentToken(AgentToken),
+    /// The app's answers for this user, or for everyone, no longer hold in the documents of this pattern, or in any.
+    Recheck {
+        user: Option<String>,
+        doc: Option<String>,
+    },
 }
 
 impl Packet {

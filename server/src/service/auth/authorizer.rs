@@ -1,7 +1,7 @@
 //! `--authorize-url`: the app says what a user may do with a document, and its answers are kept for a while.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -9,7 +9,7 @@ use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, timeout};
 
 use super::claims::TokenHash;
@@ -19,6 +19,8 @@ use crate::service::receiver::Receiver;
 /// With the wait for a slot.
 const TIMEOUT: Duration = Duration::from_secs(5);
 const CONCURRENT_QUESTIONS: usize = 64;
+/// So that one user's crowd of requests cannot make everyone else's questions time out.
+const CONCURRENT_QUESTIONS_OF_ONE_USER: usize = 16;
 /// A failure is kept this long, so that clients that retry do not flood an app that is down.
 const KEEP_FAILURE: Duration = Duration::from_secs(1);
 const MAX_KEPT: usize = 200_000;
@@ -27,6 +29,9 @@ pub struct Authorizer {
     receiver: Receiver,
     keep: Duration,
     slots: Semaphore,
+    users_slots: Mutex<HashMap<String, Weak<Semaphore>>>,
+    /// Changes whenever answers are dropped before their time.
+    forgotten: watch::Sender<()>,
     /// An answer belongs to one token, since the app may decide by any of its claims.
     decisions: Mutex<HashMap<(TokenHash, String), Decision>>,
 }
@@ -36,12 +41,34 @@ pub struct Authorizer {
 struct Decision {
     access: Shared<BoxFuture<'static, Option<Access>>>,
     asked_at: Instant,
+    user: Arc<str>,
 }
 
 impl Authorizer {
     pub fn new(url: &str, keep: Duration) -> anyhow::Result<Self> {
         let receiver = Receiver::new(url, "--authorize-url")?;
-        Ok(Self { receiver, keep, slots: Semaphore::new(CONCURRENT_QUESTIONS), decisions: Mutex::default() })
+        Ok(Self {
+            receiver,
+            keep,
+            slots: Semaphore::new(CONCURRENT_QUESTIONS),
+            users_slots: Mutex::default(),
+            forgotten: watch::Sender::default(),
+            decisions: Mutex::default(),
+        })
+    }
+
+    /// Drops the answers for one user or all, in the documents of a pattern or in all.
+    pub fn forget(&self, user: Option<&str>, pattern: Option<&str>) {
+        let covers =
+            |doc: &str, pattern: &str| pattern.strip_suffix('*').map_or(doc == pattern, |it| doc.starts_with(it));
+        self.decisions.lock().retain(|(_, doc), decision| {
+            !(user.is_none_or(|user| *decision.user == *user) && pattern.is_none_or(|pattern| covers(doc, pattern)))
+        });
+        self.forgotten.send_replace(());
+    }
+
+    pub fn forgotten(&self) -> watch::Receiver<()> {
+        self.forgotten.subscribe()
     }
 
     /// The access, and until when that answer holds.
@@ -51,7 +78,7 @@ impl Authorizer {
         claims: &Value,
         doc: &str,
     ) -> Result<(Access, Instant), ApiError> {
-        let Decision { access, asked_at } = self.decision(token, claims, doc);
+        let Decision { access, asked_at, .. } = self.decision(token, claims, doc);
         let failed = || ApiError::unavailable("authorize_unavailable", "--authorize-url gave no answer; try again");
         Ok((access.await.ok_or_else(failed)?, asked_at + self.keep))
     }
@@ -73,19 +100,33 @@ impl Authorizer {
             decisions.retain(|_, decision| holds(decision));
         }
         // On a task of its own, so that it keeps no slot when its request is dropped.
-        let asking = tokio::spawn(self.clone().ask(json!({"user": claims["sub"], "doc": doc, "claims": claims})));
-        let decision = Decision { access: asking.map(Result::unwrap_or_default).boxed().shared(), asked_at: now };
+        let user = claims["sub"].as_str().unwrap_or_default();
+        let question = json!({"user": user, "doc": doc, "claims": claims});
+        let asking = tokio::spawn(self.clone().ask(question, self.slots_of(user)));
+        let access = asking.map(Result::unwrap_or_default).boxed().shared();
+        let decision = Decision { access, asked_at: now, user: user.into() };
         decisions.insert(key, decision.clone());
         decision
     }
 
-    async fn ask(self: Arc<Self>, question: Value) -> Option<Access> {
+    fn slots_of(&self, user: &str) -> Arc<Semaphore> {
+        let mut all = self.users_slots.lock();
+        if all.len() == all.capacity() {
+            all.retain(|_, slots| slots.strong_count() > 0);
+        }
+        let entry = all.entry(user.to_owned()).or_default();
+        let slots = entry.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(CONCURRENT_QUESTIONS_OF_ONE_USER)));
+        *entry = Arc::downgrade(&slots);
+        slots
+    }
+
+    async fn ask(self: Arc<Self>, question: Value, users_slots: Arc<Semaphore>) -> Option<Access> {
         #[derive(Deserialize)]
         struct Granted {
             access: Access,
         }
         let asking = async {
-            let _slot = self.slots.acquire().await;
+            let _slots = (users_slots.acquire().await, self.slots.acquire().await);
             let id = format!("msg_{:032x}", rand::random::<u128>());
             outbound::read_json::<Granted>(self.receiver.post(&id, question.to_string()).await?).await
         };

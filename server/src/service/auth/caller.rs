@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Number, Value};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::authorizer::Authorizer;
 use super::claims::{AiClaim, AiLimits, Claims, TokenHash};
@@ -222,11 +222,13 @@ impl Caller {
         }
     }
 
-    /// Asks the app again whenever its answer runs out, until that is no longer `granted`.
+    /// Asks the app again whenever its answer runs out or is dropped, until that is no longer `granted`.
     pub async fn access_changed(&self, doc: &str, granted: Access) -> Ended {
+        let Grants::Asked { authorizer, .. } = &self.grants else { return pending().await };
+        let mut forgotten = authorizer.forgotten();
         loop {
             match self.access_until(doc).await {
-                Ok((access, Some(until))) if access == granted => sleep_until(until).await,
+                Ok((access, Some(until))) if access == granted => drop(timeout_at(until, forgotten.changed()).await),
                 Ok((access, None)) if access == granted => return pending().await,
                 Ok((Access::None, _)) => return Ended::AccessWithdrawn,
                 Ok(_) => return Ended::AccessChanged,

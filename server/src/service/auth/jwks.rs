@@ -17,8 +17,9 @@ use super::settings::Parties;
 use crate::common::{ApiError, outbound};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
-/// A key that the provider has withdrawn stops working within this time.
 const REFRESH_AFTER: Duration = Duration::from_secs(300);
+/// After a quiet spell the keys are read first, so one that the provider has withdrawn stops working within this time.
+const DISTRUST_AFTER: Duration = Duration::from_secs(600);
 /// However many tokens name unknown keys, the provider is asked no more often than this.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 
@@ -53,7 +54,8 @@ impl IdentityProvider {
     /// The claims of a token that the provider signed. A key that is not known yet is looked for once more.
     pub async fn verify(self: &Arc<Self>, token: &str, header: &Header) -> Result<Value, ApiError> {
         let (arrived, known) = (Instant::now(), self.known.lock().clone());
-        if let Some(claims) = self.verify_with(&known, token, header)? {
+        let is_recent = known.tried_at.is_some_and(|tried| arrived < tried + DISTRUST_AFTER);
+        if is_recent && let Some(claims) = self.verify_with(&known, token, header)? {
             if known.tried_at.is_some_and(|tried| arrived > tried + REFRESH_AFTER)
                 && let Ok(fetching) = self.fetching.clone().try_lock_owned()
             {
@@ -65,10 +67,13 @@ impl IdentityProvider {
             }
             return Ok(claims);
         }
-        let fresh = {
-            let _fetching = self.fetching.lock().await;
-            self.refresh(arrived).await
+        // On a task of its own, so that a client that hangs up can neither cancel the fetch nor get around the pause.
+        let provider = self.clone();
+        let refreshing = async move {
+            let _fetching = provider.fetching.lock().await;
+            provider.refresh(arrived).await
         };
+        let fresh = tokio::spawn(refreshing).await.map_err(ApiError::internal)?;
         self.verify_with(&fresh, token, header)?.ok_or_else(|| match fresh.has_failed {
             true => ApiError::unavailable("identity_unavailable", "the keys at --jwks-url cannot be read; try again"),
             false => ApiError::unauthorized("the token was not signed with any key at --jwks-url"),

@@ -11,7 +11,7 @@ mod settings;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use jsonwebtoken::Algorithm;
 use parking_lot::Mutex;
@@ -30,8 +30,9 @@ pub use self::keys::Keys;
 pub use self::revocations::EVERYONE;
 use self::revocations::Revocations;
 pub use self::settings::{AuthSettings, Parties};
-use crate::common::ApiError;
-use crate::store::Revocation;
+use crate::common::{ApiError, clock};
+use crate::host::cluster::AccessNews;
+use crate::store::AgentToken;
 
 /// A user's id is a key in the store.
 pub const MAX_USER_BYTES: usize = 1024;
@@ -39,10 +40,12 @@ pub const MAX_USER_BYTES: usize = 1024;
 pub struct Auth {
     pub keys: Keys,
     provider: Option<Arc<IdentityProvider>>,
+    /// The provider's clients that people sign in with, if the operator has named them.
+    peoples_clients: Vec<String>,
     authorizer: Option<Arc<Authorizer>>,
     revoked: watch::Sender<Revocations>,
     /// The provider's tokens that MCP clients have shown, and when each expires.
-    seen_at_mcp: Mutex<HashMap<TokenHash, Instant>>,
+    agent_tokens: Mutex<HashMap<TokenHash, Duration>>,
 }
 
 impl Auth {
@@ -53,22 +56,22 @@ impl Auth {
             keys,
             provider: provider.transpose()?.map(Arc::new),
             authorizer: authorizer.transpose()?.map(Arc::new),
+            peoples_clients: settings.jwt_client.clone(),
             revoked: watch::Sender::default(),
-            seen_at_mcp: Mutex::default(),
+            agent_tokens: Mutex::default(),
         })
     }
 
     pub async fn verify(&self, token: &str) -> Result<Caller, ApiError> {
-        self.verify_as(token, false).await
+        self.verify_as(token, false).await.map(|(caller, _)| caller)
     }
 
-    /// An MCP client that signed in through the identity provider holds a token in the user's own name. It is an agent
-    /// all the same, here and wherever it shows that token later.
-    pub async fn verify_at_mcp(&self, token: &str) -> Result<Caller, ApiError> {
+    /// A provider's token is an agent's at `/mcp`. If nothing else says so yet, this also gives what must be remembered.
+    pub async fn verify_at_mcp(&self, token: &str) -> Result<(Caller, Option<AgentToken>), ApiError> {
         self.verify_as(token, true).await
     }
 
-    async fn verify_as(&self, token: &str, is_at_mcp: bool) -> Result<Caller, ApiError> {
+    async fn verify_as(&self, token: &str, is_at_mcp: bool) -> Result<(Caller, Option<AgentToken>), ApiError> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| ApiError::unauthorized("the token is not an HS256 JWT, nor any other JWT"))?;
         let (all_claims, is_providers) = match &self.provider {
@@ -81,10 +84,15 @@ impl Auth {
         if !(1..=MAX_USER_BYTES).contains(&claims.sub.len()) {
             return Err(ApiError::unauthorized(format!("the token's \"sub\" must have 1 to {MAX_USER_BYTES} bytes")));
         }
-        let hash = || Sha256::digest(token).into();
-        if is_providers && (is_at_mcp || self.is_for_mcp(&all_claims) || self.seen_at_mcp.lock().contains_key(&hash()))
-        {
-            claims.act.get_or_insert_with(|| oauth_client(&all_claims));
+        // Without the signature, which its holder can change for another valid one if it is ECDSA's.
+        let hash = || Sha256::digest(token.rsplit_once('.').map_or(token, |(signed, _)| signed)).into();
+        let is_marked = is_providers
+            && (self.is_for_mcp(&all_claims)
+                || self.is_other_clients(&all_claims)
+                || self.agent_tokens.lock().contains_key(&hash()));
+        let is_unmarked = is_providers && is_at_mcp && !is_marked && claims.act.is_none();
+        if is_marked || is_unmarked {
+            claims.act.get_or_insert_with(|| Actor { sub: oauth_client(&all_claims).unwrap_or("mcp").to_owned() });
         }
         let grants = match self.authorizer.clone().filter(|_| all_claims.get("docs").is_none()) {
             Some(authorizer) => Grants::Asked { authorizer, token: hash(), claims: all_claims },
@@ -92,19 +100,18 @@ impl Auth {
         };
         let caller = Caller::new(claims, grants, self.revocations());
         caller.check(None)?;
-        if is_providers && is_at_mcp {
-            let (now, mut seen) = (Instant::now(), self.seen_at_mcp.lock());
-            if seen.len() == seen.capacity() {
-                seen.retain(|_, expiry| *expiry > now);
-            }
-            seen.insert(hash(), now + caller.time_left());
-        }
-        Ok(caller)
+        let unmarked = is_unmarked.then(|| AgentToken { hash: hash(), expires_at: clock::now() + caller.time_left() });
+        Ok((caller, unmarked))
     }
 
     fn is_for_mcp(&self, claims: &Value) -> bool {
         let audiences = claims["aud"].as_array().map_or(std::slice::from_ref(&claims["aud"]), Vec::as_slice);
-        self.keys.parties.mcp_audience().is_some_and(|mcp| audiences.iter().any(|audience| audience == mcp))
+        self.keys.parties.mcp_audiences().any(|mcp| audiences.iter().any(|audience| audience == mcp))
+    }
+
+    fn is_other_clients(&self, claims: &Value) -> bool {
+        let client = oauth_client(claims);
+        !self.peoples_clients.is_empty() && !self.peoples_clients.iter().any(|known| client == Some(known))
     }
 
     /// Where MCP clients sign in.
@@ -117,12 +124,24 @@ impl Auth {
         self.revoked.subscribe()
     }
 
-    pub fn revoke(&self, revocation: Revocation) {
-        self.revoked.send_modify(|revoked| revoked.add(revocation));
+    pub fn hear(&self, news: AccessNews) {
+        match news {
+            AccessNews::Revoked(revocation) => self.revoked.send_modify(|revoked| revoked.add(revocation)),
+            AccessNews::AgentToken(AgentToken { hash, expires_at }) => {
+                let (now, mut known) = (clock::now(), self.agent_tokens.lock());
+                if known.len() == known.capacity() {
+                    known.retain(|_, expires_at| *expires_at > now);
+                }
+                known.insert(hash, expires_at);
+            }
+            AccessNews::Recheck { user, doc } => {
+                self.authorizer.iter().for_each(|authorizer| authorizer.forget(user.as_deref(), doc.as_deref()));
+            }
+        }
     }
 }
 
-fn oauth_client(claims: &Value) -> Actor {
-    let name = ["client_id", "azp"].into_iter().find_map(|claim| claims[claim].as_str());
-    Actor { sub: name.unwrap_or("mcp").to_owned() }
+/// Providers differ in which claim names it.
+fn oauth_client(claims: &Value) -> Option<&str> {
+    ["client_id", "azp", "cid", "appid"].into_iter().find_map(|claim| claims[claim].as_str())
 }

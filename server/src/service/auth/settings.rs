@@ -13,6 +13,10 @@ pub struct AuthSettings {
     #[arg(long, env = "YFORK_JWKS_URL", value_name = "URL", requires_all = ["jwt_issuer", "jwt_audience"])]
     pub jwks_url: Option<String>,
 
+    /// A client of the provider that people sign in with; repeat for several. Any other client's token is an agent's
+    #[arg(long, env = "YFORK_JWT_CLIENT", value_name = "ID", value_delimiter = ',', requires = "jwks_url")]
+    pub jwt_client: Vec<String>,
+
     #[command(flatten)]
     pub parties: Parties,
 
@@ -39,9 +43,9 @@ pub struct Parties {
 }
 
 impl Parties {
-    /// The audience that OAuth gives to MCP clients.
-    pub fn mcp_audience(&self) -> Option<&str> {
-        self.jwt_audience.iter().map(String::as_str).find(|audience| is_mcp(audience))
+    /// The audiences that OAuth gives to MCP clients: one for each address of the server.
+    pub fn mcp_audiences(&self) -> impl Iterator<Item = &str> {
+        self.jwt_audience.iter().map(String::as_str).filter(|audience| is_mcp(audience))
     }
 
     /// The audience of people's tokens.

@@ -11,6 +11,7 @@ pub use self::thinning::thin_versions;
 use super::Services;
 use super::auth::Caller;
 use super::jobs::Job;
+use super::quotas::Amount;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{EraseHistory, Heal, Restore};
 use crate::document::{client_id, damaged};
@@ -46,10 +47,10 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
     let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
     let Rewound { update, copies } =
         admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
-    Ok(services
-        .documents
-        .call_once(doc, Restore { update: update.into(), copies, user: caller.as_user() }, caller.take_answer_key())
-        .await?)
+    let amount = Amount::bytes(update.len());
+    let restore = Restore { update: update.into(), copies, user: caller.as_user() };
+    let restoring = services.documents.call_once(doc, restore, caller.take_answer_key());
+    services.quotas.account(caller).spend_on(doc, amount, restoring).await
 }
 
 /// Erases all text that the document no longer shows, from the store and from its files.
@@ -60,7 +61,7 @@ pub async fn erase_history(services: &Services, doc: &DocName) -> Result<(), Api
     Ok(services.storage.purge().await?)
 }
 
-fn history_lock(doc: &DocName) -> String {
+pub fn history_lock(doc: &DocName) -> String {
     format!("history {doc}")
 }
 

@@ -97,3 +97,18 @@ CREATE TABLE outbox_users (
     checksum INTEGER NOT NULL,
     PRIMARY KEY (doc, event, user_id)
 );
+
+ALTER TABLE documents ADD COLUMN title TEXT;
+
+CREATE TABLE contributions (
+    user_id TEXT NOT NULL,
+    doc TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    created_on INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (user_id, doc)
+);
+CREATE INDEX contributions_by_doc ON contributions (doc);
+CREATE INDEX answers_by_user ON answers (user_id);
+
+CREATE TABLE agent_tokens (hash BLOB PRIMARY KEY, expires_at INTEGER NOT NULL, checksum INTEGER NOT NULL);

@@ -39,7 +39,7 @@ impl Announcer {
         let (mut events, mut mentions) = (Vec::new(), Vec::new());
         for write in writes.iter() {
             events.extend(match write {
-                Write::Create { doc, .. } => {
+                Write::Create { doc, .. } | Write::Title { doc, .. } => {
                     self.changed(doc, creator(writes).into_iter(), claim, now, may_be_dropped, &mut mentions)
                 }
                 Write::Append { doc, editors, .. } => {

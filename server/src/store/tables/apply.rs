@@ -2,7 +2,8 @@
 
 use super::appends::Appends;
 use super::{
-    answers, authors, documents, editors, forks, log, merges, outbox, reviewers, state, usage, users, versions,
+    answers, authors, contributions, documents, editors, forks, log, merges, outbox, reviewers, state, usage, users,
+    versions,
 };
 use crate::common::clock;
 use crate::store::error::StoreError;
@@ -15,8 +16,15 @@ pub fn apply_all<'a>(
     appends: &mut dyn Appends,
 ) -> Result<(), StoreError> {
     let now = clock::now_millis();
-    writes.into_iter().try_for_each(|write| apply(db, write, appends, now))?;
-    appends.settle(db)
+    let mut added = Vec::new();
+    for write in writes {
+        match write {
+            Write::Contribution(contribution) => added.push(contribution),
+            write => apply(db, write, appends, now)?,
+        }
+    }
+    appends.settle(db)?;
+    contributions::add(db, added)
 }
 
 fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Result<(), StoreError> {
@@ -52,6 +60,9 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             log::erase(db, doc)?;
             documents::reset(db, doc, true, retired, now)
         }
+        Write::Title { doc, title } => documents::set_title(db, doc, title.as_deref(), now),
+        Write::AgentToken(token) => users::add_agent_token(db, token),
+        Write::Contribution(contribution) => contributions::add(db, vec![contribution]),
         Write::Revoke(revocation) => users::revoke(db, revocation),
         Write::Spend { user, day, tokens } => users::spend(db, user, *day, *tokens),
         Write::Usage(row) => usage::add(db, row),
@@ -64,6 +75,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
                 merges::erase_user,
                 outbox::erase_user,
                 reviewers::erase_user,
+                contributions::erase_user,
                 usage::erase_user,
                 users::erase,
             ];

@@ -259,6 +259,12 @@ impl CheckedTable {
         self.columns.iter().map(|(name, _)| *name).chain(["checksum"])
     }
 
+    /// An expression for about the bytes that a row takes up, with its indexes.
+    pub fn row_size(&self) -> String {
+        let long = self.columns.iter().filter(|(_, column_type)| *column_type != ColumnType::Integer);
+        join(long.map(|(name, _)| format!("coalesce(octet_length({name}), 0)")).chain(["100".into()]), " + ")
+    }
+
     fn selection(&self) -> String {
         Vec::from_iter(self.names()).join(", ")
     }

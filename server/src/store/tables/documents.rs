@@ -23,6 +23,7 @@ pub static DOCUMENTS: CheckedTable = CheckedTable::new(
         ("log_length", Integer),
         ("retired_clients", Blob),
         ("schema", Text),
+        ("title", Text),
     ],
 );
 
@@ -34,14 +35,15 @@ pub struct DocumentRow {
     pub log_length: i64,
     pub retired: Vec<u8>,
     pub schema: Option<String>,
+    pub title: Option<String>,
 }
 
 impl DocumentRow {
     /// A log without its document's row counts as damage.
     pub fn read(db: &dyn Sql, doc: &str) -> Result<Option<Self>, StoreError> {
-        match DOCUMENTS.one::<(String, _, _, _, _, _)>(db, &["name"], params![doc])? {
-            Some((_, updated_at, deleted, log_length, retired, schema)) => {
-                Ok(Some(Self { updated_at, deleted, log_length, retired, schema }))
+        match DOCUMENTS.one::<(String, _, _, _, _, _, _)>(db, &["name"], params![doc])? {
+            Some((_, updated_at, deleted, log_length, retired, schema, title)) => {
+                Ok(Some(Self { updated_at, deleted, log_length, retired, schema, title }))
             }
             None if log::has_rows(db, doc)? => Err(damaged("a document's row is missing")),
             None => Ok(None),
@@ -54,7 +56,8 @@ impl DocumentRow {
     }
 
     pub fn write(&self, db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
-        DOCUMENTS.put(db, params![doc, self.updated_at, self.deleted, self.log_length, self.retired, self.schema])
+        let Self { updated_at, deleted, log_length, retired, schema, title } = self;
+        DOCUMENTS.put(db, params![doc, updated_at, deleted, log_length, retired, schema, title])
     }
 
     pub fn existence(&self) -> Existence {
@@ -66,7 +69,13 @@ pub fn document(db: &dyn Sql, doc: &str) -> Result<StoredDocument, StoreError> {
     let Some(row) = DocumentRow::read(db, doc)? else { return Ok(StoredDocument::default()) };
     let mut updates = Vec::new();
     log::read(db, doc, Some(row.log_length), &mut updates)?;
-    Ok(StoredDocument { existence: row.existence(), updates, schema: row.schema, retired: row.retired })
+    Ok(StoredDocument {
+        existence: row.existence(),
+        updates,
+        schema: row.schema,
+        title: row.title,
+        retired: row.retired,
+    })
 }
 
 /// None unless the document is there, and its row is intact.
@@ -102,19 +111,24 @@ pub fn list(db: &dyn Sql, query: &ListQuery) -> Result<Vec<Listed>, StoreError> 
     let recent = db.all("SELECT doc, max(at) FROM journal GROUP BY doc", params![])?;
     let (recent, mut listed) = (HashMap::<String, i64>::from_iter(recent), Vec::new());
     DOCUMENTS.each(db, &[], wanted, params![first, after, end, changed_since, limit, include_deleted], |row| {
-        let name: Option<String> = row.unverified("name");
+        let (name, title): (Option<String>, _) = (row.unverified("name"), row.unverified("title"));
         match (row.decode::<(String, i64, bool)>(), name) {
             (Ok((name, at, deleted)), _) => {
                 listed.push(Listed {
-                    updated_at: recent.get(&name).map_or(at, |at| *at),
+                    updated_at: recent.get(&name).map_or(at, |edited| at.max(*edited)),
                     name,
+                    title,
                     deleted,
                     updated_by: None,
                 });
             }
-            (Err(_), Some(name)) => {
-                listed.push(Listed { name, updated_at: clock::now_millis(), deleted: false, updated_by: None })
-            }
+            (Err(_), Some(name)) => listed.push(Listed {
+                name,
+                title: None,
+                updated_at: clock::now_millis(),
+                deleted: false,
+                updated_by: None,
+            }),
             (Err(_), None) => {}
         }
         Ok(())
@@ -147,18 +161,25 @@ pub fn set_schema(db: &dyn Sql, doc: &str, schema: &str) -> Result<(), StoreErro
     DOCUMENTS.update(db, &["name"], "", params![doc], &[("schema", Param::Text(Some(schema)))])
 }
 
-/// A damaged row is written afresh, without its schema.
+pub fn set_title(db: &dyn Sql, doc: &str, title: Option<&str>, now: i64) -> Result<(), StoreError> {
+    let changes = [("title", Param::Text(title)), ("updated_at", Param::Integer(Some(now)))];
+    DOCUMENTS.update(db, &["name"], "", params![doc], &changes)
+}
+
+/// A damaged row is written afresh, without its schema and title.
 pub fn replace_log(db: &dyn Sql, doc: &str, snapshot: &[u8], now: i64) -> Result<(), StoreError> {
     let row = DocumentRow::intact(db, doc)?.unwrap_or_else(|| DocumentRow { updated_at: now, ..Default::default() });
     let recent: Option<Option<i64>> = db.one("SELECT max(at) FROM journal WHERE doc = ?1", params![doc])?;
     log::erase(db, doc)?;
     log::LOG.insert(db, params![doc, 0_i64, record::write(snapshot)])?;
-    DocumentRow { updated_at: recent.flatten().unwrap_or(row.updated_at), log_length: 1, ..row }.write(db, doc)
+    DocumentRow { updated_at: recent.flatten().unwrap_or(0).max(row.updated_at), log_length: 1, ..row }.write(db, doc)
 }
 
 /// Adds `count` updates to the log, as one row.
 pub fn extend_log(db: &dyn Sql, doc: &str, records: &[u8], count: i64, updated_at: i64) -> Result<(), StoreError> {
     log::add_row(db, doc, records)?;
-    let changes = DOCUMENTS.set_integers(&[("updated_at", "?2"), ("log_length", "log_length + ?3")]);
+    // The title may have changed while these updates were in the journal.
+    let latest = "CASE WHEN updated_at > ?2 THEN updated_at ELSE ?2 END";
+    let changes = DOCUMENTS.set_integers(&[("updated_at", latest), ("log_length", "log_length + ?3")]);
     db.execute(&format!("UPDATE documents SET {changes} WHERE name = ?1"), params![doc, updated_at, count])
 }

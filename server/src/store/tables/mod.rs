@@ -5,6 +5,7 @@ pub mod appends;
 pub mod apply;
 pub mod authors;
 pub mod checked;
+pub mod contributions;
 pub mod documents;
 pub mod editors;
 pub mod forks;
@@ -39,5 +40,7 @@ pub static ALL: &[&checked::CheckedTable] = &[
     &outbox::OUTBOX_USERS,
     &users::REVOCATIONS,
     &users::SPENDING,
+    &users::AGENT_TOKENS,
+    &contributions::CONTRIBUTIONS,
     &usage::USAGE,
 ];

@@ -1,12 +1,13 @@
-//! What is kept under a user's pseudonym: their revocations, and what they have spent on the model today.
+//! What is kept under a user's pseudonym: their revocations, and what they have spent on the model today. Also which
+//! tokens are agents'.
 
 use std::time::Duration;
 
 use super::checked::CheckedTable;
-use super::checked::ColumnType::{Integer, Text};
+use super::checked::ColumnType::{Blob, Integer, Text};
 use crate::store::error::StoreError;
 use crate::store::sql::{Sql, params};
-use crate::store::values::{Revocation, pseudonym};
+use crate::store::values::{AgentToken, Revocation, pseudonym};
 
 /// `doc` is empty for every document.
 pub static REVOCATIONS: CheckedTable =
@@ -15,6 +16,23 @@ pub static REVOCATIONS: CheckedTable =
 
 pub static SPENDING: CheckedTable =
     CheckedTable::new("spending", &["user_id"], &[("user_id", Text), ("day", Integer), ("tokens", Integer)]);
+
+pub static AGENT_TOKENS: CheckedTable =
+    CheckedTable::new("agent_tokens", &["hash"], &[("hash", Blob), ("expires_at", Integer)]);
+
+pub fn agent_tokens(db: &dyn Sql) -> Result<Vec<AgentToken>, StoreError> {
+    let rows = AGENT_TOKENS.intact::<(Vec<u8>, u64)>(db, &[], "", params![])?.into_iter();
+    let token = |(hash, expiry): (Vec<u8>, _)| {
+        Some(AgentToken { hash: hash.try_into().ok()?, expires_at: Duration::from_millis(expiry) })
+    };
+    Ok(rows.filter_map(token).collect())
+}
+
+/// Also drops those that have expired.
+pub fn add_agent_token(db: &dyn Sql, AgentToken { hash, expires_at }: &AgentToken) -> Result<(), StoreError> {
+    db.execute("DELETE FROM agent_tokens WHERE expires_at < ?1", params![crate::common::clock::settled_millis()])?;
+    AGENT_TOKENS.insert_or(db, params![hash[..], expires_at.as_millis() as i64], "DO NOTHING")
+}
 
 pub fn revocations(db: &dyn Sql) -> Result<Vec<Revocation>, StoreError> {
     let rows: Vec<(_, String, _)> = REVOCATIONS.all(db, &[], "", params![])?;

@@ -34,7 +34,8 @@ pub static VERSION_LOGS: CheckedTable =
 pub type VersionPlace = (String, String, u64, Option<String>);
 
 /// Kinds are stored as their place in this list, so it only grows at its end.
-const KINDS: [VersionKind; 4] = [VersionKind::Automatic, VersionKind::Accept, VersionKind::Restore, VersionKind::Named];
+const KINDS: [VersionKind; 5] =
+    [VersionKind::Automatic, VersionKind::Accept, VersionKind::Restore, VersionKind::Named, VersionKind::Replace];
 
 /// The most versions that one search for surplus ones gives.
 const MAX_SURPLUS: usize = 100_000;
@@ -73,7 +74,7 @@ pub fn version(db: &dyn Sql, doc: &str, id: &str) -> Result<Option<StoredDocumen
         return Err(damaged("a version's log is cut short"));
     }
     updates.truncate(length as usize);
-    Ok(Some(StoredDocument { existence: Existence::Present, updates, schema, retired: Vec::new() }))
+    Ok(Some(StoredDocument { existence: Existence::Present, updates, schema, ..StoredDocument::default() }))
 }
 
 pub fn document_info(db: &dyn Sql, doc: &str) -> Result<DocumentInfo, StoreError> {
@@ -81,7 +82,7 @@ pub fn document_info(db: &dyn Sql, doc: &str) -> Result<DocumentInfo, StoreError
     let newest = "AND kind = ?2 ORDER BY id DESC LIMIT 1";
     let mut restores = VERSIONS.intact(db, &["doc"], newest, params![doc, number_of(VersionKind::Restore)])?;
     let last_restore = restores.pop().map(|(_, id): (String, _)| id);
-    Ok(DocumentInfo { existence: row.existence(), schema: row.schema, last_restore })
+    Ok(DocumentInfo { existence: row.existence(), schema: row.schema, title: row.title, last_restore })
 }
 
 pub fn log_size(db: &dyn Sql, doc: &str, version: Option<&str>) -> Result<usize, StoreError> {

@@ -21,7 +21,10 @@ struct Siblings<'a> {
 
 impl<'a> Siblings<'a> {
     fn of(parent: &'a Node, schema: &Schema) -> Self {
-        let nodes: Vec<&Node> = parent.elements().collect();
+        Self::new(parent.elements().collect(), schema)
+    }
+
+    fn new(nodes: Vec<&'a Node>, schema: &Schema) -> Self {
         Self { texts: nodes.iter().map(|node| plain_text(node, schema).trim_end().to_owned()).collect(), nodes }
     }
 
@@ -72,6 +75,11 @@ pub fn diff(
         hunks.extend(splice(old_at..old_at, new_at..writing.max(new_at)));
     }
     hunks
+}
+
+pub fn pair_blocks(reading: Reading, old: &[Node], new: &[Node]) -> Vec<(usize, usize)> {
+    let [old, new] = [old, new].map(|blocks| Siblings::new(blocks.iter().collect(), reading.schema));
+    pair_all(reading, &old, &new)
 }
 
 /// Pairs unchanged children first, then the changed ones between them.

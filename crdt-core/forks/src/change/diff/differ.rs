@@ -20,6 +20,11 @@ impl<'a> Differ<'a> {
         Self::new(schema, Format::Json, false)
     }
 
+    /// Which of some blocks stand for which of their rewrites, by index and in order.
+    pub fn pair(self, old: &[Node], new: &[Node]) -> Vec<(usize, usize)> {
+        children::pair_blocks(self.0, old, new)
+    }
+
     /// What a writer means by `new`, who has read `old`. What the read could not show stays as it is.
     pub fn diff(self, old: &Node, new: &Node) -> Patch {
         let mut patch = element(self.0, old, new);

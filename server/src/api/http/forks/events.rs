@@ -79,6 +79,7 @@ struct Sent {
     responses(
         (status = 200, description = "Server-sent events, until the token ends", content(("text/event-stream"))),
         (status = 403, description = "The token may not read the document", body = Failure),
+        (status = 429, description = "`too_many_connections`: the user has too many open", body = Failure),
     ),
 )]
 pub async fn events(
@@ -86,6 +87,7 @@ pub async fn events(
     caller: Caller,
     Query(Filter { doc, role }): Query<Filter>,
 ) -> Result<impl IntoResponse, ApiError> {
+    let registration = state.register_connection(&caller)?;
     let mut interruptions = state.documents.notices().interruptions();
     let subscription = state.documents.notices().subscribe(&caller.user, prefixes_in_reach(&caller, doc.as_ref()));
     // A fork that was announced a moment ago may still be on its way to the store.
@@ -109,6 +111,7 @@ pub async fn events(
         is_over: false,
     };
     let ended = async move {
+        let _registration = registration;
         tokio::select! {
             _ = caller.ended(doc.as_deref()) => {}
             () = caller.narrowed(), if doc.is_none() => {}

@@ -51,10 +51,10 @@ fn add_failures(operation: &mut Value, path: &str, is_repeatable: bool) {
         return;
     }
     let reads_body = is_repeatable || operation.get("requestBody").is_some();
-    let has_input = reads_body || operation["parameters"] != json!([]);
+    let has_input = reads_body || path.starts_with("/v1/") || operation["parameters"] != json!([]);
     let is_in_document = path.contains("{doc}") || path.contains("{id}");
     let failures = [
-        ("400", has_input, "A parameter or the body is malformed"),
+        ("400", has_input, "A parameter or a field is unknown or malformed"),
         ("401", true, "The token is missing, invalid, expired or revoked"),
         ("403", is_in_document, "The token does not allow this"),
         ("404", is_in_document, "Something that the request names is not there"),

@@ -2,6 +2,7 @@
 
 mod conventions;
 mod reference;
+mod strict;
 
 use std::sync::OnceLock;
 
@@ -13,6 +14,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::strict::refuse_unknown;
 use crate::api::extract::Json;
 use crate::api::state::AppState;
 use crate::common::error::Failure;
@@ -36,8 +38,8 @@ use crate::common::error::Failure;
 )]
 struct Outline;
 
-/// Describes every route. It runs only when someone first asks for the file.
-type Describe = fn() -> utoipa::openapi::OpenApi;
+/// Describes every route. It runs only when the file is first needed.
+pub type Describe = fn() -> utoipa::openapi::OpenApi;
 
 /// The outline of the file, for the other routes to join.
 pub fn routes(describe: Describe) -> OpenApiRouter<AppState> {

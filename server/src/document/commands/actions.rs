@@ -1,0 +1,122 @@
+//! The commands behind a backend's work on whole documents.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use yfork_yjs::history::ItemCopy;
+
+use super::command::Command;
+use super::content::Create;
+use crate::common::{DocName, User};
+use crate::document::effect::Effect;
+use crate::document::error::CommandError;
+use crate::document::shared::{SharedDocument, require_applied};
+use crate::document::transaction::{Durability, Transaction};
+use crate::store::{AuthorWrite, VersionKind, Write};
+
+/// Applies the update that makes the document read as an upload does, and keeps the state before it as a version.
+#[derive(Serialize, Deserialize)]
+pub struct Replace {
+    pub update: Bytes,
+    /// What comes back keeps its authors.
+    pub copies: Vec<ItemCopy>,
+    pub user: User,
+}
+
+impl Command for Replace {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        shared.require_present()?;
+        require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
+        transaction.copies = self.copies;
+        shared.add_version(VersionKind::Replace, None, transaction);
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
+    }
+
+    fn payload_bytes(&self) -> usize {
+        self.update.len()
+    }
+}
+
+/// Creates the document with the items of another.
+#[derive(Serialize, Deserialize)]
+pub struct CreateCopy {
+    pub create: Create,
+    pub original: DocName,
+    pub title: Option<String>,
+}
+
+impl Command for CreateCopy {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        self.create.run(shared, transaction)?;
+        transaction.last_writes.push(Write::Authors(shared.name().clone(), AuthorWrite::Inherit(self.original)));
+        SetTitle(self.title).run(shared, transaction)
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
+    }
+
+    fn payload_bytes(&self) -> usize {
+        self.create.payload_bytes()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SetTitle(pub Option<String>);
+
+impl SetTitle {
+    pub fn write(self, doc: DocName) -> Write {
+        Write::Title { doc, title: self.0 }
+    }
+}
+
+impl Command for SetTitle {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        shared.require_present()?;
+        transaction.writes.push(self.write(shared.name().clone()));
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
+    }
+
+    fn work(&self, _: &SharedDocument) -> usize {
+        0
+    }
+}
+
+/// Sends an app's text to every Hocuspocus client.
+#[derive(Serialize, Deserialize)]
+pub struct SendMessage(pub String);
+
+impl Command for SendMessage {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        shared.require_present()?;
+        transaction.afterwards.push(Effect::Stateless(self.0.into()));
+        Ok(())
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::Background
+    }
+
+    fn work(&self, _: &SharedDocument) -> usize {
+        self.0.len()
+    }
+
+    fn payload_bytes(&self) -> usize {
+        self.0.len()
+    }
+}
