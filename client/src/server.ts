@@ -4,6 +4,8 @@ import type { Applied, OperationResult, RunError } from './api/wire.ts'
 
 export { Api } from './api/client.ts'
 export { YforkError } from './api/error.ts'
+export { type CallOptions, createClient, type YforkClient } from './api/typed-client.ts'
+export type * as wire from './api/wire.ts'
 
 export type Access = 'none' | 'read' | 'suggest' | 'write'
 

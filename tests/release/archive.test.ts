@@ -105,7 +105,7 @@ describe.each([
 
   test(`the sample in ${page} shows a draft that arrives over MCP, and accepts it`, async () => {
     const [doc, { host }] = [await stage.createDoc('<h1>Welcome to yfork</h1><p>Text</p>', kind), new URL(stage.server.url)]
-    const code = sample(page, 'mountPanel', { '127.0.0.1:1234': host, TOKEN: stage.token(), [`'${name}'`]: `'${doc}'` })
+    const code = sample(page, 'yforkExtension(assistant)', { '127.0.0.1:1234': host, TOKEN: stage.token(), [`'${name}'`]: `'${doc}'` })
     writeFileSync(join(folder, main), code.replace('#app', '#editor') + rest)
     const alice = await stage.open(await build(folder))
     await expect.poll(alice.text).toContain('Welcome')

@@ -69,7 +69,7 @@ export class Api {
   }
 }
 
-const json = <T>(response: Response): Promise<T> => response.json().catch(() => Promise.reject(unreachable()))
+export const json = <T>(response: Response): Promise<T> => response.json().catch(() => Promise.reject(unreachable()))
 
 export const docPath = (doc: string): string => `/v1/docs/${encodeURIComponent(doc)}`
 export const forkPath = (id: string): string => `/v1/forks/${encodeURIComponent(id)}`

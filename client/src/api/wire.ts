@@ -1,18 +1,614 @@
 // Generated from the server's OpenAPI file by `npm run wire-types`. Do not edit.
 
-export type Body = Accepted | Applied | Capabilities | Failure | ForkList | RunRequest | BlockPage
+export type Described = Routes | Failure
 
-/**
- * The answer to an accept.
- */
-export interface Accepted {
-  accepted: string[]
-  skipped: string[]
+export interface Routes {
   /**
-   * The Yjs update of the accept's own transaction, in base64.
+   * See what the caller may run
    */
-  update: string
-  fork: Fork
+  describeAssistant: {
+    input: {}
+    output: Capabilities
+  }
+  /**
+   * List the open documents, and who is connected to each
+   */
+  listConnections: {
+    input: {
+      doc?: string
+      user?: string
+      after?: string
+      limit?: number
+    }
+    output: OpenDocumentPage
+  }
+  /**
+   * List the documents that the caller may read
+   */
+  listDocuments: {
+    input: {
+      prefix?: string
+      changedSince?: string
+      includeDeleted?: boolean
+      after?: string
+      limit?: number
+    }
+    output: DocumentPage
+  }
+  /**
+   * Read a document, or one of its versions
+   */
+  readDocument: {
+    input: {
+      doc: string
+      /**
+       * What a whole document travels as.
+       */
+      format?: 'html' | 'markdown' | 'text' | 'json' | 'xml' | 'yjs'
+      version?: string
+      /**
+       * A way of keeping a document in Yjs.
+       */
+      editor?: 'tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate'
+      fragment?: string
+    }
+    output: Response
+  }
+  /**
+   * Create a document, or replace its content
+   */
+  createDocument: {
+    input: {
+      doc: string
+      /**
+       * A way of keeping a document in Yjs.
+       */
+      editor?: 'tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate'
+      fragment?: string
+      extensions?: string
+      replace?: boolean
+      body?: BodyInit | object
+      contentType?: 'application/json' | 'application/octet-stream' | 'text/html' | 'text/markdown' | 'text/plain'
+    }
+    output: CreatedDocument
+  }
+  /**
+   * Delete a document, with its forks and versions
+   */
+  deleteDocument: {
+    input: {
+      doc: string
+    }
+    output: void
+  }
+  /**
+   * Change a document's title
+   */
+  renameDocument: {
+    input: {
+      doc: string
+      body?: Renaming
+    }
+    output: TitledDocument
+  }
+  /**
+   * Copy a document
+   */
+  copyDocument: {
+    input: {
+      doc: string
+      body?: Copying
+    }
+    output: TitledDocument
+  }
+  /**
+   * List what a format cannot hold of a document
+   */
+  listDropped: {
+    input: {
+      doc: string
+      /**
+       * What a whole document travels as.
+       */
+      format?: 'html' | 'markdown' | 'text' | 'json' | 'xml' | 'yjs'
+      version?: string
+      /**
+       * A way of keeping a document in Yjs.
+       */
+      editor?: 'tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate'
+      fragment?: string
+    }
+    output: ExportLosses
+  }
+  /**
+   * List the caller's open forks of a document
+   */
+  listDocumentForks: {
+    input: {
+      doc: string
+      /**
+       * What a visitor is to a fork. An agent counts as the owner of the forks that it opened, and is never a reviewer.
+       */
+      role?: 'owner' | 'reviewer'
+      reviewed?: boolean
+    }
+    output: ForkList
+  }
+  /**
+   * Open a private draft
+   */
+  openFork: {
+    input: {
+      doc: string
+      /**
+       * A new fork, and perhaps a run to start in it.
+       */
+      body?: ForkOptions &
+        RunRequest & {
+          title?: string | null
+        }
+    }
+    output: Fork
+  }
+  /**
+   * Erase all text that the document no longer shows
+   */
+  eraseHistory: {
+    input: {
+      doc: string
+    }
+    output: void
+  }
+  /**
+   * Read a document's title, schema and its latest restore
+   */
+  readDocumentInfo: {
+    input: {
+      doc: string
+    }
+    output: DocumentInfo
+  }
+  /**
+   * List a document's accepted changes
+   */
+  listMerges: {
+    input: {
+      doc: string
+      after?: string
+      limit?: number
+    }
+    output: MergePage
+  }
+  /**
+   * Open a fork that proposes the inverse of a merge
+   */
+  revertMerge: {
+    input: {
+      doc: string
+      id: string
+      body?: ForkOptions & {
+        title?: string | null
+      }
+    }
+    output: Fork
+  }
+  /**
+   * Send a stateless message to a document's Hocuspocus clients
+   */
+  sendMessage: {
+    input: {
+      doc: string
+      body?: StatelessMessage
+    }
+    output: void
+  }
+  /**
+   * Store the editor's schema
+   */
+  setSchema: {
+    input: {
+      doc: string
+      body?: EditorSchema
+    }
+    output: void
+  }
+  /**
+   * Apply a Yjs update
+   */
+  updateDocument: {
+    input: {
+      doc: string
+      body?: BodyInit
+      contentType?: 'application/octet-stream'
+    }
+    output: void
+  }
+  /**
+   * List a document's versions
+   */
+  listVersions: {
+    input: {
+      doc: string
+      after?: string
+      limit?: number
+    }
+    output: VersionPage
+  }
+  /**
+   * Keep the present state as a named version
+   */
+  nameVersion: {
+    input: {
+      doc: string
+      body?: Naming
+    }
+    output: Version
+  }
+  /**
+   * Delete a version
+   */
+  deleteVersion: {
+    input: {
+      doc: string
+      id: string
+    }
+    output: void
+  }
+  /**
+   * Restore a version
+   */
+  restoreVersion: {
+    input: {
+      doc: string
+      id: string
+    }
+    output: Restored
+  }
+  /**
+   * Follow the forks that the caller owns or reviews
+   */
+  followForks: {
+    input: {
+      doc?: string
+      /**
+       * What a visitor is to a fork. An agent counts as the owner of the forks that it opened, and is never a reviewer.
+       */
+      role?: 'owner' | 'reviewer'
+    }
+    output: Response
+  }
+  /**
+   * List the caller's open forks
+   */
+  listForks: {
+    input: {
+      /**
+       * What a visitor is to a fork. An agent counts as the owner of the forks that it opened, and is never a reviewer.
+       */
+      role?: 'owner' | 'reviewer'
+      reviewed?: boolean
+    }
+    output: ForkList
+  }
+  /**
+   * Read a fork and its suggestions
+   */
+  readFork: {
+    input: {
+      id: string
+    }
+    output: Fork
+  }
+  /**
+   * Forget a closed fork, with the outcome of its review
+   */
+  forgetFork: {
+    input: {
+      id: string
+    }
+    output: void
+  }
+  /**
+   * Accept suggestions into the shared document
+   */
+  acceptSuggestions: {
+    input: {
+      id: string
+      body?: AcceptRequest
+    }
+    output: Accepted
+  }
+  /**
+   * Replace the text that a change inserts
+   */
+  amendChange: {
+    input: {
+      id: string
+      body?: AmendRequest
+    }
+    output: Amended
+  }
+  /**
+   * Read the blocks, with the pending suggestions applied
+   */
+  readBlocks: {
+    input: {
+      id: string
+      /**
+       * A textual form of content.
+       */
+      format?: 'html' | 'markdown' | 'text' | 'json' | 'xml'
+      find?: string
+      kind?: string
+      after?: string
+      limit?: number
+      shortIds?: boolean
+    }
+    output: BlockPage
+  }
+  /**
+   * Apply a tool call from your own model
+   */
+  applyOperations: {
+    input: {
+      id: string
+      /**
+       * A textual form of content.
+       */
+      format?: 'html' | 'markdown' | 'text' | 'json' | 'xml'
+      base?: string
+      model?: string
+      body?: Operations
+    }
+    output: Applied
+  }
+  /**
+   * Propose stale suggestions again, over today's text
+   */
+  rebaseSuggestions: {
+    input: {
+      id: string
+      body?: RebaseRequest
+    }
+    output: Rebased
+  }
+  /**
+   * Reject suggestions
+   */
+  rejectSuggestions: {
+    input: {
+      id: string
+      body?: RejectRequest
+    }
+    output: Rejected
+  }
+  /**
+   * Carry on with what the last run left undone
+   */
+  resumeRun: {
+    input: {
+      id: string
+    }
+    output: Fork
+  }
+  /**
+   * Run the last request again, on today's content
+   */
+  retryRun: {
+    input: {
+      id: string
+    }
+    output: Fork
+  }
+  /**
+   * Start the server's assistant, or follow up
+   */
+  startRun: {
+    input: {
+      id: string
+      body?: RunRequest
+    }
+    output: Fork
+  }
+  /**
+   * Set who reviews a fork
+   */
+  shareFork: {
+    input: {
+      id: string
+      body?: ShareRequest
+    }
+    output: Fork
+  }
+  /**
+   * Stop the run, and keep what it has finished
+   */
+  stopRun: {
+    input: {
+      id: string
+    }
+    output: Fork
+  }
+  /**
+   * Approve or decline a call of the app's tools
+   */
+  decideToolCall: {
+    input: {
+      id: string
+      call: string
+      body?: ToolDecision
+    }
+    output: Fork
+  }
+  /**
+   * Have `--authorize-url` asked again at once
+   */
+  recheckAccess: {
+    input: {
+      body?: RecheckRequest
+    }
+    output: void
+  }
+  /**
+   * End tokens
+   */
+  revokeTokens: {
+    input: {
+      body?: Revocation
+    }
+    output: Revocation
+  }
+  /**
+   * Get tool definitions for a loop of your own
+   */
+  listTools: {
+    input: {
+      format?: 'openai' | 'openai-chat' | 'anthropic' | 'json-schema'
+      /**
+       * The formats that a model can both read and write blocks in.
+       */
+      blocks?: 'html' | 'markdown'
+    }
+    output: ToolDefinitions
+  }
+  /**
+   * List the use of models by day, tenant, user and model
+   */
+  listUsage: {
+    input: {
+      from?: string
+      to?: string
+      after?: string
+      limit?: number
+    }
+    output: UsagePage
+  }
+  /**
+   * Erase a user's forks, prompts and comments, and their name from history
+   */
+  eraseUser: {
+    input: {
+      sub: string
+    }
+    output: void
+  }
+}
+export interface Capabilities {
+  /**
+   * The model for a run that names none. Null if the token may use none.
+   */
+  model?: string | null
+  /**
+   * Those that a run may name.
+   */
+  models?: string[]
+  /**
+   * Whether a run may be a `question`.
+   */
+  questions?: boolean
+  presets: string[]
+}
+export interface OpenDocumentPage {
+  docs: OpenDocument[]
+  next?: string | null
+}
+export interface OpenDocument {
+  name: string
+  /**
+   * Oldest first. A document stays open for a while with none.
+   */
+  connections: DocumentConnection[]
+}
+/**
+ * One client in one document.
+ */
+export interface DocumentConnection {
+  user: string
+  /**
+   * The name that the token gives.
+   */
+  name?: string | null
+  agent?: string | null
+  /**
+   * What a token may do with a document. Each level includes those before it.
+   */
+  access: 'none' | 'read' | 'suggest' | 'write'
+  protocol: 'y-websocket' | 'hocuspocus'
+  /**
+   * What the socket's URL says.
+   */
+  editorVersion?: string | null
+  connectedAt: string
+}
+export interface DocumentPage {
+  docs: DocumentEntry[]
+  next?: string | null
+}
+export interface DocumentEntry {
+  name: string
+  title?: string | null
+  updatedAt: string
+  /**
+   * Who edited it last. Null if that is not known, or they have been erased.
+   */
+  updatedBy?: string | null
+  deleted?: boolean
+}
+export interface CreatedDocument {
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  name: string
+  /**
+   * What the editor has no place for.
+   */
+  dropped: Dropped[]
+  /**
+   * The types in it that need an extension. An editor that lacks one deletes that content for everyone.
+   */
+  needs?: string[]
+}
+/**
+ * A kind of content that was left out or simplified.
+ */
+export interface Dropped {
+  /**
+   * What it was and what became of it, such as `video (kept as a link)`.
+   */
+  what: string
+  /**
+   * How often it occurred.
+   */
+  count: number
+}
+export interface Renaming {
+  /**
+   * Up to 1,000 characters on one line. Null or a blank one removes it.
+   */
+  title: string | null
+}
+export interface TitledDocument {
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  name: string
+  title: string | null
+}
+export interface Copying {
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  to: string
+  /**
+   * The copy's title, in place of the original's.
+   */
+  title?: string | null
+}
+export interface ExportLosses {
+  dropped: Dropped[]
+}
+export interface ForkList {
+  forks: Fork[]
 }
 export interface Fork {
   id: string
@@ -213,68 +809,101 @@ export interface Person {
    */
   name?: string | null
 }
-export interface Applied {
-  results: OperationResult[]
-  fork: Fork
-}
-export interface OperationResult {
-  ok: boolean
+/**
+ * How to open a fork. What is left out follows the document.
+ */
+export interface ForkOptions {
   /**
-   * What the operation made; empty if it changed nothing.
+   * The name of the Y.XmlFragment that the editor is bound to.
    */
-  suggestions?: string[] | null
+  fragment?: string | null
+  editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
+  schema?: EditorSchema | null
+  selection?:
+    | (
+        | {
+            /**
+             * Their ids.
+             */
+            blocks: string[]
+          }
+        | {
+            /**
+             * One end, as a Yjs relative position in JSON.
+             */
+            anchor: {
+              [k: string]: unknown
+            }
+            /**
+             * The other end.
+             */
+            head: {
+              [k: string]: unknown
+            }
+          }
+      )
+    | null
   /**
-   * What the operation left out or simplified, if anything.
+   * A Yjs relative position in JSON, a block id, or `{"block": id}`.
    */
-  dropped?: Dropped[]
-  error?: RunError | null
+  cursor?: {
+    [k: string]: unknown
+  }
 }
 /**
- * A kind of content that was left out or simplified.
+ * An editor's node and mark types.
  */
-export interface Dropped {
+export interface EditorSchema {
+  editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
+  topNode?: string
+  nodes: {
+    [k: string]: NodeType
+  }
   /**
-   * What it was and what became of it, such as `video (kept as a link)`.
+   * In the editor's order, which is the order of marks in its JSON.
    */
-  what: string
+  marks?: {
+    [k: string]: MarkType
+  }
+  trailingParagraph?: boolean | null
+  uniqueIds?: string[] | null
   /**
-   * How often it occurred.
+   * Types were taken out, so a content expression may name some that are missing.
    */
-  count: number
+  narrowed?: boolean
 }
-export interface Capabilities {
+export interface NodeType {
+  content?: string
+  group?: string
+  inline?: boolean
+  code?: boolean
+  marks?: string | null
+  attrs?: {
+    [k: string]: AttrType
+  }
   /**
-   * The model for a run that names none. Null if the token may use none.
+   * The type is known only from examples, so further examples widen it.
    */
-  model?: string | null
-  /**
-   * Those that a run may name.
-   */
-  models?: string[]
-  /**
-   * Whether a run may be a `question`.
-   */
-  questions?: boolean
-  presets: string[]
+  learned?: boolean
 }
-/**
- * The body of a refusal or a failure.
- */
-export interface Failure {
-  error: Cause
-}
-export interface Cause {
+export interface AttrType {
   /**
-   * A stable name for the cause, in snake case.
+   * Absent for JavaScript's `undefined`, which JSON leaves out.
    */
-  code: string
+  default?: {
+    [k: string]: unknown
+  }
   /**
-   * What happened and what to do.
+   * The allowed JavaScript types, as in `number|null`.
    */
-  message: string
+  validate?: string | null
 }
-export interface ForkList {
-  forks: Fork[]
+export interface MarkType {
+  group?: string
+  excludes?: string | null
+  attrs?: {
+    [k: string]: AttrType
+  }
 }
 /**
  * What to run: exactly one of `prompt`, `question`, `preset` and `builtin`.
@@ -318,6 +947,129 @@ export interface ContextEntry {
   title?: string | null
   text?: string | null
   doc?: string | null
+}
+export interface DocumentInfo {
+  title?: string | null
+  schema?: EditorSchema | null
+  /**
+   * The id of the version that was made just before the latest restore.
+   */
+  lastRestore?: string | null
+}
+export interface MergePage {
+  merges: Merge[]
+  next?: string | null
+}
+/**
+ * One accept in a document's history. All its readers see it, so it tells nothing of the fork.
+ */
+export interface Merge {
+  id: string
+  /**
+   * The fork's owner. Null once they have been erased.
+   */
+  user?: string | null
+  name?: string | null
+  /**
+   * The owner or a reviewer. Null once they have been erased.
+   */
+  acceptedBy?: string | null
+  acceptedByName?: string | null
+  agent?: string | null
+  model?: string | null
+  acceptedAt: string
+  blocks: string[]
+  /**
+   * Whether a reviewer reworded any of what the model wrote. Left out if not.
+   */
+  amended?: boolean
+  /**
+   * The merge that this one takes back.
+   */
+  reverts?: string | null
+}
+export interface StatelessMessage {
+  /**
+   * Clients get a string as it is, and any other value as JSON text.
+   */
+  payload: {
+    [k: string]: unknown
+  }
+}
+export interface VersionPage {
+  /**
+   * Newest first.
+   */
+  versions: Version[]
+  /**
+   * The names of their users, where a token gave one.
+   */
+  names: {
+    [k: string]: string
+  }
+  next?: string | null
+}
+export interface Version {
+  id: string
+  createdAt: string
+  /**
+   * Why a version was made. All but `named` hold the state just before a change.
+   */
+  kind: 'automatic' | 'accept' | 'restore' | 'named' | 'replace'
+  name?: string | null
+  /**
+   * Who edited the document between the version before and this one.
+   */
+  users: string[]
+}
+export interface Naming {
+  name?: string | null
+}
+export interface Restored {
+  /**
+   * The version of the state that the restore replaced.
+   */
+  before: string
+}
+export interface AcceptRequest {
+  /**
+   * Without ids it accepts all, and closes the fork unless some were skipped.
+   */
+  suggestions?: string[] | null
+  /**
+   * What an accept does about stale suggestions.
+   */
+  onConflict?: 'fail' | 'skip'
+  schema?: EditorSchema | null
+}
+/**
+ * The answer to an accept.
+ */
+export interface Accepted {
+  accepted: string[]
+  skipped: string[]
+  /**
+   * The Yjs update of the accept's own transaction, in base64.
+   */
+  update: string
+  fork: Fork
+}
+export interface AmendRequest {
+  /**
+   * The id of a change, or of a suggestion that has only one.
+   */
+  change: string
+  /**
+   * The plain text that it is to insert.
+   */
+  after: string
+}
+export interface Amended {
+  /**
+   * Its new id. Null if it was left with nothing to do, and so is rejected.
+   */
+  change?: string | null
+  fork: Fork
 }
 /**
  * A page of the document as it would read with every pending suggestion accepted.
@@ -408,4 +1160,198 @@ export interface CursorView {
    * The end of the block's text before the cursor, for a cursor given as a position.
    */
   textBefore?: string | null
+}
+export interface Operations {
+  operations: (
+    | {
+        /**
+         * Rewrite a block.
+         */
+        type: 'update'
+        /**
+         * A block id, with its final $.
+         */
+        id: string
+        /**
+         * A whole block, as HTML.
+         */
+        block: string
+      }
+    | {
+        /**
+         * Insert new blocks beside a block.
+         */
+        type: 'add'
+        /**
+         * A block id, with its final $.
+         */
+        referenceId: string
+        position: 'before' | 'after'
+        /**
+         * Items: A whole block, as HTML.
+         */
+        blocks: string[]
+      }
+    | {
+        /**
+         * Remove a block.
+         */
+        type: 'delete'
+        /**
+         * A block id, with its final $.
+         */
+        id: string
+      }
+    | {
+        /**
+         * Change a few words inside a block.
+         */
+        type: 'replace'
+        /**
+         * A block id, with its final $.
+         */
+        id: string
+        /**
+         * Plain text that occurs once in the block.
+         */
+        find: string
+        /**
+         * Plain text.
+         */
+        with: string
+      }
+    | {
+        /**
+         * Put a block beside another.
+         */
+        type: 'move'
+        /**
+         * A block id, with its final $.
+         */
+        id: string
+        /**
+         * A block id, with its final $.
+         */
+        referenceId: string
+        position: 'before' | 'after'
+      }
+  )[]
+}
+export interface Applied {
+  results: OperationResult[]
+  fork: Fork
+}
+export interface OperationResult {
+  ok: boolean
+  /**
+   * What the operation made; empty if it changed nothing.
+   */
+  suggestions?: string[] | null
+  /**
+   * What the operation left out or simplified, if anything.
+   */
+  dropped?: Dropped[]
+  error?: RunError | null
+}
+export interface RebaseRequest {
+  suggestions: string[]
+}
+export interface Rebased {
+  /**
+   * The new ids.
+   */
+  rebased: string[]
+  fork: Fork
+}
+export interface RejectRequest {
+  /**
+   * Without ids it stops the run, rejects all and closes the fork.
+   */
+  suggestions?: string[] | null
+}
+export interface Rejected {
+  rejected: string[]
+  fork: Fork
+}
+/**
+ * It replaces the reviewers. An empty `users` withdraws the share.
+ */
+export interface ShareRequest {
+  /**
+   * The ids of users, as in their tokens' `sub`. Each also needs `read` in the document.
+   */
+  users?: string[] | null
+  /**
+   * Everyone who has `write` in the document.
+   */
+  writers?: boolean | null
+}
+export interface ToolDecision {
+  approve: boolean
+}
+export interface RecheckRequest {
+  /**
+   * Only this user's access.
+   */
+  user?: string | null
+  doc?: string | null
+}
+export interface Revocation {
+  /**
+   * The tokens' `sub`. With `doc` it may be left out, to end everyone's.
+   */
+  user?: string | null
+  doc?: string | null
+}
+export interface ToolDefinitions {
+  /**
+   * In the shape that the provider takes.
+   */
+  tools: unknown[]
+  /**
+   * For the system prompt.
+   */
+  guidance: string
+}
+export interface UsagePage {
+  usage: UsageEntry[]
+  /**
+   * What to pass as `after` for the next page.
+   */
+  next?: string | null
+}
+export interface UsageEntry {
+  /**
+   * A UTC day, such as 2027-01-01.
+   */
+  day: string
+  tenant?: string | null
+  /**
+   * Null for users who have been erased.
+   */
+  user?: string | null
+  model: string
+  runs: number
+  inputTokens: number
+  /**
+   * A part of the input tokens.
+   */
+  cachedInputTokens: number
+  outputTokens: number
+}
+/**
+ * The body of a refusal or a failure.
+ */
+export interface Failure {
+  error: Cause
+}
+export interface Cause {
+  /**
+   * A stable name for the cause, in snake case.
+   */
+  code: string
+  /**
+   * What happened and what to do.
+   */
+  message: string
 }
