@@ -43,7 +43,7 @@ pub use losses::export_losses;
 pub use map::{Attrs, AttrsPool};
 pub use node::{Child, Marks, Node, Span, mark_name};
 pub use read::{Imported, ReadOptions, read_blocks, read_blocks_listing, read_document};
-pub use schema::{Schema, SchemaError};
+pub use schema::{JsonSchema, Schema, SchemaError, SchemaPlace};
 pub use source::Source;
 pub use tally::Dropped;
 pub use text::plain_text;

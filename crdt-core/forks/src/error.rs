@@ -45,6 +45,9 @@ pub enum ForkError {
     /// An editor would delete what the accept was to write.
     #[error("nothing was accepted, because your editor could not show the suggestion `{0}`: {1}")]
     DoesNotFit(String, SchemaError),
+    /// These changes of JSON data are valid only with others, or no longer.
+    #[error("nothing was accepted, because the result would break the document's JSON Schema: {0}")]
+    BreaksSchema(String),
     /// The accept would take the document past its size limit.
     #[error(transparent)]
     TooLarge(Refusal),
@@ -68,7 +71,7 @@ impl ForkError {
             Self::UnknownFork => "not_found",
             Self::Layout(LayoutError::AmbiguousFragment(_) | LayoutError::AmbiguousEditor) => "ambiguous",
             Self::Layout(LayoutError::LongFragment) | Self::CannotAmend(..) => "invalid_request",
-            Self::Layout(_) | Self::DoesNotFit(..) => "unsupported",
+            Self::Layout(_) | Self::DoesNotFit(..) | Self::BreaksSchema(_) => "unsupported",
             Self::InvalidSelection(_) => "invalid_selection",
             Self::UnknownBlock(_) => "unknown_block",
             Self::UnknownBase(_) => "unknown_base",
@@ -89,6 +92,9 @@ pub enum OperationError {
     /// The id names no block.
     #[error("there is no block `{0}`; copy an id exactly as it was read, with its trailing $")]
     UnknownBlock(String),
+    /// The path names no value in a JSON document.
+    #[error("there is no value at `{0}`; a path starts with a root's name, and names an entry by its id if it has one")]
+    UnknownPath(String),
     /// The block lies outside the fork's frozen selection.
     #[error("the block `{0}` is outside the selection; edit only the selected blocks")]
     OutOfScope(String),
@@ -121,7 +127,7 @@ impl OperationError {
     /// The name that the HTTP API gives this error.
     pub fn code(&self) -> &'static str {
         match self {
-            Self::UnknownBlock(_) => "unknown_block",
+            Self::UnknownBlock(_) | Self::UnknownPath(_) => "unknown_block",
             Self::OutOfScope(_) => "out_of_scope",
             Self::Invalid(_) => "invalid_operation",
             Self::Unsupported(_) => "unsupported",

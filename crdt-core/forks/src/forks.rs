@@ -6,7 +6,7 @@ use crate::fork::OpenFork;
 use crate::handle::{Fork, LoadedFork, Supplies};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
-use crate::record::{self, Loaded, Merge, Record, erase_fork, save_header, save_snapshots};
+use crate::record::{self, Loaded, Merge, Record, erase_fork, save_data, save_header, save_snapshots};
 use crate::shared::Common;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -47,14 +47,14 @@ impl Forks {
     /// Restores a document's forks from all its records, in any order. Also gives the ids of the forks that cannot be
     /// read, which are left out.
     pub fn load(records: impl IntoIterator<Item = Record>, seed: [u8; 32]) -> (Self, Vec<String>) {
-        let (Loaded { forks: states, unreadable, snapshots, records }, mut rng) =
+        let (Loaded { forks: states, unreadable, snapshots, data, records }, mut rng) =
             (record::load(records), StdRng::from_seed(seed));
         let supplies =
             Supplies { records, overlays: rng.random::<u32>().into(), rng, budget: Budget::default(), weight: 0 };
         let unmet = states.iter().map(|state| state.id.clone()).collect();
         let mut forks = Self {
             open: FxHashMap::default(),
-            common: Common::new(snapshots),
+            common: Common::new(snapshots, data),
             supplies,
             ceiling: Ceiling::default(),
             unmet,
@@ -87,6 +87,7 @@ impl Forks {
         let state = self.begin(doc, id, options)?;
         if self.open.is_empty() {
             self.common.snapshots.mark_all_unsaved();
+            self.common.data.mark_all_unsaved();
         }
         save_header(&state, &mut self.supplies.records);
         self.open.insert(state.id.clone(), LoadedFork::new(state, &mut self.supplies));
@@ -188,6 +189,7 @@ impl Forks {
             self.fork(doc, &id).iter_mut().for_each(Fork::forget_removed_text);
         }
         self.common.snapshots.forget_all();
+        self.common.data.forget_all();
     }
 
     /// Must be called before every write to the document, with the types that the write will change.
@@ -196,7 +198,7 @@ impl Forks {
     pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
         self.meet(doc);
         self.common.before_change(doc, touched, self.supplies.budget.snapshots);
-        if self.common.snapshots.is_overgrown() {
+        if self.common.snapshots.is_overgrown() || self.common.data.is_overgrown() {
             self.prune_snapshots();
         }
     }
@@ -211,14 +213,17 @@ impl Forks {
         if self.open.is_empty() {
             // Snapshots that only reads without a fork need are not stored, since those reads are not.
             self.common.snapshots.take_unsaved();
+            self.common.data.take_unsaved();
         }
         save_snapshots(&mut self.common.snapshots, true, &mut self.supplies.records);
+        save_data(&mut self.common.data, true, &mut self.supplies.records);
         self.supplies.records.take()
     }
 
     fn prune_snapshots(&mut self) {
         let in_use = self.open.values().flat_map(LoadedFork::moments).chain(self.common.peeks.moments()).collect();
         self.common.snapshots.prune(&in_use);
+        self.common.data.prune(&in_use);
     }
 
     /// Drops the snapshots that nobody needs. With no fork left, none stays in the store.
@@ -227,6 +232,8 @@ impl Forks {
         if self.open.is_empty() {
             self.common.snapshots.mark_all_unsaved();
             save_snapshots(&mut self.common.snapshots, false, &mut self.supplies.records);
+            self.common.data.mark_all_unsaved();
+            save_data(&mut self.common.data, false, &mut self.supplies.records);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod built_in;
 mod check;
 mod expr;
+mod json_schema;
 mod learn;
 mod spec;
 mod types;
@@ -10,6 +11,7 @@ mod within;
 
 pub use check::SchemaError;
 pub use expr::State;
+pub use json_schema::{JsonSchema, SchemaPlace};
 pub use spec::Spec;
 pub use types::{AttrType, AttrTypes, NodeType};
 
@@ -73,6 +75,11 @@ impl Schema {
         schema
     }
 
+    /// The JSON Schema of a document of JSON, if this is one.
+    pub fn data(&self) -> Option<&JsonSchema> {
+        self.0.data.as_ref()
+    }
+
     /// The layout that its documents have.
     pub fn editor(&self) -> Editor {
         self.0.editor()
@@ -88,6 +95,9 @@ impl Schema {
     pub fn within(&self, ceiling: &Self) -> Self {
         if self == ceiling || self.editor() != ceiling.editor() {
             return self.clone();
+        }
+        if self.editor() == Editor::Json {
+            return if ceiling.data().is_some() { ceiling } else { self }.clone();
         }
         Self(Arc::new(within::intersect(self, ceiling)))
     }
@@ -108,7 +118,10 @@ impl Deref for Schema {
 
 impl PartialSchema for Schema {
     fn schema() -> RefOr<openapi::Schema> {
-        Spec::schema()
+        let data = openapi::ObjectBuilder::new()
+            .description(Some("For a JSON document: the JSON Schema of the object of its roots."))
+            .additional_properties(Some(openapi::schema::AdditionalProperties::FreeForm(true)));
+        openapi::Schema::AnyOf(openapi::schema::AnyOfBuilder::new().item(Spec::schema()).item(data).build()).into()
     }
 }
 
@@ -124,13 +137,21 @@ impl ToSchema for Schema {
 
 impl Serialize for Schema {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(to)
+        match self.data() {
+            Some(data) => data.source().serialize(to),
+            None => self.0.serialize(to),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Schema {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let mut spec = Spec::deserialize(from)?;
+        let json = serde_json::Value::deserialize(from)?;
+        if JsonSchema::is_meant(&json) {
+            let data = Some(JsonSchema::new(json).map_err(de::Error::custom)?);
+            return Ok(Self(Arc::new(Spec { data, ..Spec::clone(&Self::stock(Editor::Json)) })));
+        }
+        let mut spec = Spec::deserialize(json).map_err(de::Error::custom)?;
         spec.validate().map_err(de::Error::custom)?;
         spec.derive();
         Ok(Self(Arc::new(spec)))

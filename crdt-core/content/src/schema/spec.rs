@@ -1,6 +1,7 @@
 //! A schema's types, and the questions that they answer.
 
 use super::expr::State;
+use super::json_schema::JsonSchema;
 use super::types::{MarkType, NodeType};
 use crate::editor::blocknote::{CONTAINER, CONTENT_TYPES};
 use crate::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
@@ -37,6 +38,9 @@ pub struct Spec {
     /// Types were taken out, so a content expression may name some that are missing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) narrowed: bool,
+    /// What a document of JSON keeps to. With it, nothing else here counts.
+    #[serde(skip)]
+    pub(super) data: Option<JsonSchema>,
 }
 
 /// Whether a type with this name and these groups is what `wanted` refers to.

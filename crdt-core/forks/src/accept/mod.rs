@@ -5,6 +5,7 @@
 
 mod amend;
 mod choice;
+pub mod data;
 mod erase;
 mod prepare;
 mod rebase;

@@ -26,11 +26,14 @@ pub struct BlockPage {
 }
 
 /// One block of a read.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[schema(as = Block)]
 pub struct BlockView {
     /// What operations call it.
     pub id: String,
+    /// In a JSON document, the pointer to its value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     /// A string, or an object in the JSON format.
     pub block: Value,
     /// Whether operations may change it.
@@ -96,7 +99,7 @@ pub struct Suggested {
     pub dropped: Vec<Dropped>,
 }
 
-/// A suggestion as its reviewer sees it. Content is HTML, and is gone once the suggestion is settled.
+/// A suggestion as its reviewer sees it. Content is HTML, or JSON in a JSON document, and is gone once the suggestion is settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Suggestion)]
 pub struct SuggestionView {
@@ -130,7 +133,9 @@ impl SuggestionView {
     /// Drops every word of the document and of the suggestion.
     pub fn forget_text(&mut self) {
         (self.before, self.after, self.current, self.reason) = (None, None, None, None);
-        self.changes.iter_mut().for_each(|change| (change.before, change.after, change.reason) = (None, None, None));
+        self.changes
+            .iter_mut()
+            .for_each(|change| (change.before, change.after, change.reason, change.data) = (None, None, None, None));
     }
 }
 
@@ -149,6 +154,51 @@ pub struct ChangeView {
     /// Why it is stale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// In a JSON document, what it does to which value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<DataChangeView>,
+}
+
+/// One change of JSON data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = DataChange)]
+pub struct DataChangeView {
+    /// What it does.
+    #[serde(rename = "type")]
+    pub action: DataAction,
+    /// The JSON Pointer of the value in the shared document.
+    pub path: String,
+    /// The value, or the part of a Y.Text, that it replaces. Left out if there is none.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub from: Option<Value>,
+    /// What it puts there. Left out if that is nothing.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
+    /// For a pending splice, its offset in UTF-16 units. For a pending insert or move, the index of the entry that it
+    /// goes before, and then numbers that order those which go to the same place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Vec<i64>>,
+}
+
+/// Tells null from no value.
+fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(from).map(Some)
+}
+
+/// What a change does to JSON data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DataAction {
+    /// Adds a field, or replaces a value.
+    Set,
+    /// Adds an entry to an array.
+    Insert,
+    /// Removes a field or an entry.
+    Remove,
+    /// Puts an entry elsewhere in its array.
+    Move,
+    /// Replaces a part of a Y.Text.
+    Splice,
 }
 
 /// What a suggestion does.

@@ -18,6 +18,7 @@ mod plan;
 mod remnant;
 mod stale;
 mod swap;
+pub mod value;
 mod verbs;
 
 pub use diff::{Differ, closest};

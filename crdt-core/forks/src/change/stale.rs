@@ -23,4 +23,13 @@ pub enum Stale {
     /// It was valid when it was made, and is not with a person's edit or under the schema that is stored now.
     #[error("together with someone's edit, this suggestion no longer fits the editor's schema")]
     Invalid,
+    /// In JSON: the value is not the one that its writer saw.
+    #[error("someone changed the value that this suggestion replaces")]
+    ValueChanged,
+    /// In JSON: the value, or one around it, is gone or has another type.
+    #[error("someone removed the value that this suggestion changes")]
+    ValueGone,
+    /// In JSON: it was stale when a later change to the same value was suggested.
+    #[error("a later suggestion changes the same value")]
+    Overlapped,
 }

@@ -9,9 +9,10 @@ use super::pieces::ElementPlan;
 use super::placement::Placement;
 use super::stale::Stale;
 use super::swap::is_block_swapped;
+use super::value::ValueChange;
 use crate::items::{ItemId, Weight, YElement};
 use crate::layout::{Detail, editor_id};
-use crate::shared::{Blocks, Moment};
+use crate::shared::{ALL_DATA, Blocks, Moment};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use yfork_content::{Node, Schema, plain_text};
@@ -42,6 +43,8 @@ pub enum Action {
         node: Node,
         to: Placement,
     },
+    /// A change of JSON data, which has verbs of its own.
+    Value(Box<ValueChange>),
 }
 
 /// A block to take away, and everything in it as the writer saw it.
@@ -88,6 +91,17 @@ impl Change {
         Self { id: ChangeId::FIRST, action }
     }
 
+    /// The changes of one suggestion in JSON data.
+    pub fn of_values(values: Vec<ValueChange>) -> Vec<Self> {
+        let change =
+            |(value, number)| Self { id: ChangeId { number, revision: 0 }, action: Action::Value(Box::new(value)) };
+        values.into_iter().zip(1..).map(change).collect()
+    }
+
+    pub fn value(&self) -> Option<&ValueChange> {
+        if let Action::Value(value) = &self.action { Some(value) } else { None }
+    }
+
     /// Cuts a patch of a block into changes.
     pub fn all_in(mut patch: Patch, seen: &Arc<SeenBlock>, schema: &Schema) -> Vec<Self> {
         group(&mut patch, &seen.block, schema);
@@ -128,6 +142,7 @@ impl Change {
             },
             Action::Add { node, to } => Action::Add { node: node.clone(), to: to.map(mapping) },
             Action::Delete { from } => Action::Delete { from: taken(from) },
+            Action::Value(_) => self.action.clone(),
             Action::Move { from, node, to } => {
                 Action::Move { from: taken(from), node: node.clone(), to: to.map(mapping) }
             }
@@ -169,6 +184,9 @@ impl Change {
 
     /// The plain text that the review shows as struck, and as inserted.
     pub fn texts(&self, schema: &Schema) -> (String, String) {
+        if let Some(value) = self.value() {
+            return value.texts();
+        }
         let Action::Edit { seen, edits } = &self.action else {
             let text = |node: Option<&Node>| node.map(|node| plain_text(node, schema)).unwrap_or_default();
             return (text(self.taken().map(|from| &from.node)), text(self.placed().map(|(node, _)| node)));
@@ -197,7 +215,7 @@ impl Change {
     pub fn taken(&self) -> Option<&Taken> {
         match &self.action {
             Action::Delete { from } | Action::Move { from, .. } => Some(from),
-            Action::Edit { .. } | Action::Add { .. } => None,
+            _ => None,
         }
     }
 
@@ -205,20 +223,23 @@ impl Change {
     pub fn placed(&self) -> Option<(&Node, &Placement)> {
         match &self.action {
             Action::Add { node, to } | Action::Move { node, to, .. } => Some((node, to)),
-            Action::Edit { .. } | Action::Delete { .. } => None,
+            _ => None,
         }
     }
 
     pub fn placed_mut(&mut self) -> Option<(&mut Node, &mut Placement)> {
         match &mut self.action {
             Action::Add { node, to } | Action::Move { node, to, .. } => Some((node, to)),
-            Action::Edit { .. } | Action::Delete { .. } => None,
+            _ => None,
         }
     }
 
     /// The shared blocks whose edits can make this stale: its target, then its anchor.
     pub fn blocks(&self) -> impl Iterator<Item = ItemId> + use<> {
-        self.target().into_iter().chain(self.placed().and_then(|(_, to)| to.anchor.block()))
+        self.target()
+            .into_iter()
+            .chain(self.placed().and_then(|(_, to)| to.anchor.block()))
+            .chain(self.value().map(|_| ALL_DATA))
     }
 
     /// The moment at which its writer saw what it depends on.
@@ -240,6 +261,7 @@ impl Change {
             Action::Edit { seen, .. } => editor_id(&seen.block.attrs),
             Action::Delete { from } | Action::Move { from, .. } => editor_id(&from.node.attrs),
             Action::Add { to, .. } => to.fingerprint.editor_id.as_deref(),
+            Action::Value(_) => None,
         };
         blocks.successor(self.blocks().next()?, named)
     }
@@ -250,7 +272,11 @@ impl Weight for Change {
     fn weight(&self) -> usize {
         let edits = if let Action::Edit { edits, .. } = &self.action { edits.weight() } else { 0 };
         let placed = self.placed().map_or(0, |(node, to)| node.weight() + size_of_val(&to.fingerprint.runs[..]));
-        size_of::<Self>() + edits + placed + self.taken().map_or(0, |from| from.node.weight())
+        size_of::<Self>()
+            + self.value().map_or(0, Weight::weight)
+            + edits
+            + placed
+            + self.taken().map_or(0, |from| from.node.weight())
     }
 }
 

@@ -1,13 +1,18 @@
 //! What a fork's reads have shown: which block each id meant, and in which states.
 
+use crate::change::value::{Hop, ListSlot};
 use crate::items::ItemId;
 use crate::shared::Moment;
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 
 /// How many of a fork's latest reads can be named as `base`.
 const REMEMBERED_READS: usize = 1000;
 /// About the memory that the log takes for a block, apart from its id and its states.
 const BLOCK_WEIGHT: usize = 256;
+
+/// The entries of each JSON array that pending changes had rearranged.
+pub type ListsAsRead = Arc<BTreeMap<Vec<Hop>, Vec<ListSlot>>>;
 
 /// The moments at which a fork was opened and read.
 #[derive(Clone, Default)]
@@ -40,6 +45,8 @@ pub struct BlockReads {
 
 #[derive(Clone, Default)]
 pub struct ReadLog {
+    /// As the latest read showed them, with its moment. It is not stored: then indexes count as a call finds them.
+    pub lists: Option<(Moment, ListsAsRead)>,
     moments: ReadMoments,
     blocks: HashMap<String, BlockReads>,
     /// By short id.

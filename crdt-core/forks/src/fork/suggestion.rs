@@ -110,11 +110,13 @@ impl Suggestion {
     }
 
     pub fn kind(&self) -> SuggestionKind {
-        match self.first().action {
+        match &self.first().action {
             Action::Edit { .. } => SuggestionKind::Update,
             Action::Add { .. } => SuggestionKind::Add,
             Action::Delete { .. } => SuggestionKind::Delete,
             Action::Move { .. } => SuggestionKind::Move,
+            Action::Value(value) if self.changes.len() + self.settled.len() == 1 => value.kind(),
+            Action::Value(_) => SuggestionKind::Update,
         }
     }
 
@@ -202,7 +204,9 @@ impl Suggestion {
 impl Weight for Suggestion {
     fn weight(&self) -> usize {
         let seen: usize = self.seen_blocks().iter().map(|seen| seen.block.weight()).sum();
-        SUGGESTION_WEIGHT + self.changes.weight() + seen
+        let mut texts = Vec::from_iter(self.changes.iter().filter_map(|change| change.value()?.seen_text()));
+        texts.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        SUGGESTION_WEIGHT + self.changes.weight() + seen + texts.iter().map(|text| text.len()).sum::<usize>()
     }
 }
 

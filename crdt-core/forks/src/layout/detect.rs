@@ -31,7 +31,7 @@ pub fn layout_of(editor: Editor) -> &'static dyn Layout {
 
 /// Refuses an editor that has no layout of its own.
 pub fn require_layout(editor: Editor, fragment: &str) -> Result<(), LayoutError> {
-    let has_layout = layout_of(editor).editor() == editor;
+    let has_layout = editor == Editor::Json || layout_of(editor).editor() == editor;
     has_layout.then_some(()).ok_or_else(|| LayoutError::Unsupported(fragment.to_owned(), "another editor's content"))
 }
 

@@ -2,8 +2,10 @@
 
 use super::detect::{Root, choose, layout_of};
 use super::error::LayoutError;
+use super::json::read_stored_data;
 use rand::Rng;
-use yfork_content::{Editor, Node, Schema};
+use serde_json::Value;
+use yfork_content::{Child, Editor, Marks, Node, Schema};
 use yfork_yjs::history::Past;
 use yrs::Doc;
 
@@ -18,8 +20,31 @@ pub fn read(doc: &Doc, root: &Root) -> Result<Node, LayoutError> {
 /// Finds the editor's content as [`locate`](super::locate) does, and reads it as [`read`] does.
 pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) -> Result<(Root, Node), LayoutError> {
     let root = choose(past, fragment, editor)?;
-    let children = layout_of(root.editor).read_stored(past, &root.fragment)?;
+    let children = match root.editor {
+        Editor::Json => vec![Child::Element(as_code(&data_in(past, &root)))],
+        editor => layout_of(editor).read_stored(past, &root.fragment)?,
+    };
     Ok((root, Node { children, ..Node::new(TOP_NODE) }))
+}
+
+/// An object of the roots, if the content is JSON.
+pub fn read_past_data(past: &Past, fragment: Option<&str>, editor: Option<Editor>) -> Option<Value> {
+    choose(past, fragment, editor).ok().filter(|root| root.editor == Editor::Json).map(|root| data_in(past, &root))
+}
+
+fn data_in(past: &Past, root: &Root) -> Value {
+    let mut roots = read_stored_data(past);
+    roots.retain(|name, _| root.fragment.is_empty() || *name == root.fragment);
+    roots.sort_keys();
+    roots.into()
+}
+
+/// The formats of rich text show data as a block of code.
+fn as_code(data: &Value) -> Node {
+    let mut code = Node::new("codeBlock");
+    code.attrs.insert("language".to_owned(), "json".into());
+    code.push_text(&format!("{data:#}"), &Marks::new());
+    code
 }
 
 /// Encodes a document that was read, with the defaults and ids that its editor would have written.

@@ -3,14 +3,19 @@
 
 mod blocks;
 mod contract;
+mod data;
 
 pub use contract::{Medium, Preparation};
 
 use crate::layout::Root;
-use crate::shared::{Blocks, Common};
+use crate::shared::{Blocks, Common, SharedData};
+use yfork_content::Editor;
 use yrs::Doc;
 
 /// A root as it is now. It holds a transaction, so drop it before any write.
 pub fn open<'a>(doc: &'a Doc, root: &Root, common: &'a Common) -> Box<dyn Medium + 'a> {
-    Box::new(Blocks::new(doc, root, common))
+    match root.editor {
+        Editor::Json => Box::new(SharedData::new(doc, root, common)),
+        _ => Box::new(Blocks::new(doc, root, common)),
+    }
 }

@@ -2,13 +2,14 @@
 //!
 //! The unfinished operation is applied provisionally, and only when someone looks.
 
+use super::data::DataProgress;
 use super::input::{Operation, ParseError, Parser, Pending, Position};
 use super::writer::{OperationWriter, WriteOptions};
 use crate::api::Suggested;
 use crate::error::OperationError;
 use crate::fork::OpenFork;
 use crate::preview::orders_blocks;
-use crate::shared::{Blocks, Moment};
+use crate::shared::{Blocks, Moment, SharedData};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use std::collections::HashMap;
@@ -72,6 +73,7 @@ pub struct CallProgress {
     /// For each side of a reference, the block that this call last added there. Further ones follow that block.
     pub last_added: HashMap<Side, String>,
     unfinished: Unfinished,
+    pub data: DataProgress,
 }
 
 /// How much of the operation that is arriving has been applied.
@@ -167,6 +169,11 @@ impl Operator for Blocks<'_> {
         let (mut done, mut added) = (std::mem::take(&mut progress.unfinished), None);
         match operation {
             Operation::Update { id, block } => writer.update(&id, &block)?,
+            Operation::Set { .. } | Operation::Insert { .. } | Operation::Remove { .. } => {
+                return Err(OperationError::Invalid(
+                    "set, insert and remove are for JSON documents; use update, add or delete".into(),
+                ));
+            }
             Operation::Delete { id } => writer.delete(&id)?,
             Operation::Replace { id, find, with } => writer.replace(&id, &find, &with)?,
             Operation::Move { id, reference_id, position } => writer.relocate(&id, &reference_id, position)?,
@@ -197,6 +204,18 @@ impl Operator for Blocks<'_> {
             }
         }
         progress.check_order(&writer)
+    }
+}
+
+impl Operator for SharedData<'_> {
+    fn apply(
+        &self,
+        operation: Operation,
+        fork: &mut OpenFork,
+        options: WriteOptions,
+        progress: &mut CallProgress,
+    ) -> Result<Vec<Dropped>, OperationError> {
+        progress.data.apply(operation, self, fork, options).map(|()| Vec::new())
     }
 }
 

@@ -4,6 +4,7 @@
 //! what the model had read, and suggests the difference.
 
 mod call;
+mod data;
 mod input;
 mod replace;
 mod splice;

@@ -3,7 +3,7 @@
 use super::judge::Preview;
 use crate::api::{ChangeView, Status, SuggestionView};
 use crate::change::{Change, ChangeId, Stale, apply};
-use crate::fork::{Settled, Suggestion, change_name, public_id};
+use crate::fork::{Settled, Suggestion, Suggestions, change_name, public_id};
 use crate::layout::Detail;
 use std::collections::BTreeMap;
 use yfork_content::{Format, Node, write_block};
@@ -11,7 +11,6 @@ use yfork_content::{Format, Node, write_block};
 /// Every suggestion that has not been replaced, oldest first.
 pub fn describe_all(preview: Preview) -> Vec<SuggestionView> {
     let suggestions = &preview.fork.suggestions;
-    let settled = suggestions.settled().iter().filter_map(|(id, it)| Some((it.number, describe_settled(id, it)?)));
     let live = suggestions.iter().map(|suggestion| {
         // A stale one is never kept: what it shows as current may be another element than the one that it depends on.
         let view = match preview.stale(suggestion) {
@@ -20,6 +19,15 @@ pub fn describe_all(preview: Preview) -> Vec<SuggestionView> {
         };
         (suggestion.number, view)
     });
+    with_settled(suggestions, live)
+}
+
+/// Puts the views of the live suggestions, each with its number, in order among those of the settled ones.
+pub fn with_settled(
+    suggestions: &Suggestions,
+    live: impl Iterator<Item = (u64, SuggestionView)>,
+) -> Vec<SuggestionView> {
+    let settled = suggestions.settled().iter().filter_map(|(id, it)| Some((it.number, describe_settled(id, it)?)));
     let mut views = Vec::from_iter(settled.chain(live));
     views.sort_by_key(|(number, _)| *number);
     views.into_iter().map(|(_, view)| view).collect()
@@ -40,9 +48,15 @@ fn describe_settled(id: &str, settled: &Settled) -> Option<SuggestionView> {
     })
 }
 
-fn settled_changes(suggestion: &str, changes: &BTreeMap<ChangeId, Status>) -> BTreeMap<ChangeId, ChangeView> {
-    let view =
-        |id, status| ChangeView { id: change_name(suggestion, id), status, before: None, after: None, reason: None };
+pub fn settled_changes(suggestion: &str, changes: &BTreeMap<ChangeId, Status>) -> BTreeMap<ChangeId, ChangeView> {
+    let view = |id, status| ChangeView {
+        id: change_name(suggestion, id),
+        status,
+        before: None,
+        after: None,
+        reason: None,
+        data: None,
+    };
     changes.iter().map(|(&id, &status)| (id, view(id, status))).collect()
 }
 
@@ -68,7 +82,8 @@ fn describe(preview: Preview, suggestion: &Suggestion, stale: Option<Stale>) -> 
     for change in suggestion.changes() {
         let (status, reason) = judged(stale.and_then(|_| preview.stale_change(suggestion, change.id)));
         let (id, (before, after)) = (change_name(&suggestion.id, change.id), change.texts(schema));
-        changes.insert(change.id, ChangeView { id, status, before: Some(before), after: Some(after), reason });
+        changes
+            .insert(change.id, ChangeView { id, status, before: Some(before), after: Some(after), reason, data: None });
     }
     let (status, reason) = judged(stale);
     let current = reason.as_ref().map(|_| {

@@ -3,6 +3,7 @@
 //! `judge` says which suggestions are pending and where their blocks stand among the shared ones. Reads, the list of
 //! suggestions and the marks are three ways to show that, and an accept goes by the same order.
 
+pub mod data;
 mod describe;
 mod judge;
 mod marks;

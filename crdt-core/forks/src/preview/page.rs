@@ -227,7 +227,10 @@ impl<'a> Pager<'a> {
         let block = self.spell(&node);
         self.bytes +=
             block.as_str().map_or(0, str::len) + if self.query.short_ids { SHORT_ID_BYTES } else { id.len() + 1 };
-        self.rows.push((BlockView { id, block, editable: refusal.is_none(), reason: refusal, before, depth }, shared));
+        self.rows.push((
+            BlockView { id, path: None, block, editable: refusal.is_none(), reason: refusal, before, depth },
+            shared,
+        ));
     }
 
     fn spell(&self, node: &Node) -> Value {

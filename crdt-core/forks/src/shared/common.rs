@@ -1,5 +1,6 @@
 //! What the forks of one document have in common, and how it follows the document's writes.
 
+use super::data_history::{ALL_DATA, DataHistory};
 use super::index::BlockIndex;
 use super::peeks::Peeks;
 use super::snapshots::Snapshots;
@@ -8,11 +9,13 @@ use crate::layout::{BlockTree, Root, layout_of};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::iter::successors;
+use yfork_content::Editor;
 use yrs::{BranchID, Doc};
 
 #[derive(Default)]
 pub struct Common {
     pub snapshots: Snapshots,
+    pub data: DataHistory,
     pub peeks: Peeks,
     pub watchers: RefCell<Watchers>,
     roots: HashMap<Root, FollowedRoot>,
@@ -25,8 +28,8 @@ struct FollowedRoot {
 }
 
 impl Common {
-    pub fn new(snapshots: Snapshots) -> Self {
-        Self { snapshots, ..Self::default() }
+    pub fn new(snapshots: Snapshots, data: DataHistory) -> Self {
+        Self { snapshots, data, ..Self::default() }
     }
 
     /// Follows a root for one more fork.
@@ -49,13 +52,22 @@ impl Common {
 
     /// Takes note of a write that is about to change these types. The snapshots stay within `budget`.
     pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID], budget: usize) {
-        let Self { snapshots, peeks, watchers, roots } = self;
+        let Self { snapshots, data, peeks, watchers, roots } = self;
         let watchers = watchers.get_mut();
         snapshots.leave_present();
         watchers.begin_write();
+        let is_read = |followed: &FollowedRoot| followed.forks > 0 || !peeks.is_empty();
+        if !roots.iter().any(|(root, followed)| root.editor == Editor::Json && is_read(followed)) {
+            data.stop_following();
+        } else if data.before_change(doc, touched, snapshots.latest(), budget) {
+            watchers.note_touched(ALL_DATA);
+        }
         roots.retain(|root, followed| {
+            let is_read = is_read(followed);
+            if root.editor == Editor::Json {
+                return is_read;
+            }
             let tree = layout_of(root.editor).open(doc, &root.fragment);
-            let is_read = followed.forks > 0 || !peeks.is_empty();
             let reshaped = if is_read {
                 follow(&*tree, touched, snapshots, watchers, budget)
             } else {

@@ -3,6 +3,8 @@
 
 mod blocks;
 mod common;
+mod data;
+mod data_history;
 mod index;
 mod peeks;
 mod pinned;
@@ -11,6 +13,8 @@ mod watchers;
 
 pub use blocks::Blocks;
 pub use common::Common;
+pub use data::SharedData;
+pub use data_history::{ALL_DATA, DataHistory};
 pub use pinned::{PinnedPart, PinnedRun};
 pub use snapshots::{Moment, SnapshotKey, Snapshots};
 pub use watchers::Watchers;

@@ -57,6 +57,11 @@ impl Snapshots {
         self.latest.get()
     }
 
+    /// The last moment that was named.
+    pub fn latest(&self) -> Moment {
+        self.latest.get()
+    }
+
     /// Notes a moment that was named before the document was loaded.
     pub fn reach(&mut self, moment: Moment) {
         self.latest.set(self.latest.get().max(moment));

@@ -41,6 +41,7 @@ pub fn subject_of(operation: &Operation) -> &str {
         | Operation::Replace { id, .. }
         | Operation::Move { id, .. } => id,
         Operation::Add { reference_id, .. } => reference_id,
+        Operation::Set { path, .. } | Operation::Insert { path, .. } | Operation::Remove { path } => path,
     }
 }
 

@@ -313,6 +313,7 @@ impl Splicer<'_> {
                 let moved = std::mem::take(self.block.item_mut(&range));
                 self.block.insert(&beside, *position, &moved);
             }
+            _ => return Err(invalid("an item takes update, add, delete, replace or move")),
         }
         Ok(())
     }

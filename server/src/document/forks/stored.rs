@@ -207,6 +207,7 @@ impl From<ClosedSuggestion> for SuggestionView {
             before: None,
             after: None,
             reason: None,
+            data: None,
         };
         Self {
             id,

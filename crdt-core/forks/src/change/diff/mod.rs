@@ -9,5 +9,6 @@ mod marks;
 mod reading;
 mod words;
 
+pub use align::align;
 pub use children::closest;
 pub use differ::Differ;

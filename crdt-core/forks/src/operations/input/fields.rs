@@ -2,8 +2,9 @@
 
 use super::json::JsonEvent;
 use super::operation::{InvalidOperation, Operation, Pending, Position};
+use super::value::ValueBuilder;
 
-const KEYS: [&str; 8] = ["type", "id", "referenceId", "position", "block", "blocks", "find", "with"];
+const KEYS: [&str; 9] = ["path", "type", "id", "referenceId", "position", "block", "blocks", "find", "with"];
 
 #[derive(Debug, Default)]
 struct Field {
@@ -27,15 +28,27 @@ pub(super) struct Fields {
     fields: [Field; KEYS.len()],
     /// The field whose value is arriving, unless its key is unknown.
     current: Option<usize>,
+    /// `value` holds any JSON, so it is gathered apart from the others.
+    value: ValueBuilder,
+    is_in_value: bool,
 }
 
 impl Fields {
     pub fn key(&mut self, key: &str) {
         self.current = index(if key == "reference_id" { "referenceId" } else { key });
+        self.is_in_value = key.eq_ignore_ascii_case("value");
+    }
+
+    /// Takes a key inside the current value.
+    pub fn nested_key(&mut self, key: &str) {
+        self.value.key(key);
     }
 
     /// Takes an event of the current value. `depth` counts the brackets around the event within that value.
     pub fn value(&mut self, event: JsonEvent<'_>, depth: usize) {
+        if self.is_in_value {
+            return self.value.event(event);
+        }
         let Some(field) = self.current.map(|at| &mut self.fields[at]) else { return };
         match (event, depth, field.shape) {
             // Strict tool schemas make a model send null for each field that it does not use.
@@ -52,9 +65,9 @@ impl Fields {
         }
     }
 
-    /// How many blocks the operation brings so far.
+    /// How many blocks, or JSON values, the operation brings so far.
     pub fn block_count(&self) -> usize {
-        self.current.map_or(0, |at| self.fields[at].strings.len())
+        self.current.map_or(0, |at| self.fields[at].strings.len()).max(self.value.count)
     }
 
     pub fn pending(&self) -> Option<Pending<'_>> {
@@ -79,7 +92,11 @@ impl Fields {
         })
     }
 
-    pub fn finish(self) -> Result<Operation, InvalidOperation> {
+    pub fn finish(mut self) -> Result<Operation, InvalidOperation> {
+        let value = match (self.value.finished.pop(), self.value.finished.is_empty()) {
+            (value, true) => value.ok_or(InvalidOperation::Missing("value")),
+            _ => Err(InvalidOperation::Repeated("value")),
+        };
         let string = |key| self.string(key).map(str::to_owned);
         Ok(match self.string("type")?.trim().to_ascii_lowercase().as_str() {
             "update" => Operation::Update { id: string("id")?, block: string("block")? },
@@ -88,6 +105,9 @@ impl Fields {
                 position: self.position()?,
                 blocks: self.blocks()?,
             },
+            "set" => Operation::Set { path: string("path")?, value: value? },
+            "insert" => Operation::Insert { path: string("path")?, value: value? },
+            "remove" => Operation::Remove { path: string("path")? },
             "delete" => Operation::Delete { id: string("id")? },
             "replace" if self.string("find")?.is_empty() => return Err(InvalidOperation::Empty("find")),
             "replace" => Operation::Replace { id: string("id")?, find: string("find")?, with: string("with")? },

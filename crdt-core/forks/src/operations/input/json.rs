@@ -17,7 +17,7 @@ pub(super) enum JsonEvent<'a> {
     StringEnd,
     Null,
     /// A number or a boolean.
-    Scalar,
+    Scalar(&'a serde_json::Value),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -160,7 +160,7 @@ impl Lexer {
         let value: serde_json::Value = serde_json::from_slice(&self.held).map_err(|_| self.invalid("a value"))?;
         self.held.clear();
         self.inside = Inside::Nothing;
-        sink(if value.is_null() { JsonEvent::Null } else { JsonEvent::Scalar })
+        sink(if value.is_null() { JsonEvent::Null } else { JsonEvent::Scalar(&value) })
     }
 
     /// Takes the text up to the next quote or escape, and gives its length. Raw line breaks pass: models write them.

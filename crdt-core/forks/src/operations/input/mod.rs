@@ -8,6 +8,7 @@ mod operation;
 mod parser;
 #[cfg(test)]
 mod tests;
+mod value;
 
 pub use operation::*;
 pub use parser::Parser;

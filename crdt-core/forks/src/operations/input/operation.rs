@@ -1,6 +1,7 @@
 //! The operations of a tool input, and why one cannot be read.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use yfork_content::MAX_BLOCK_NODES;
 
 /// The largest tool input.
@@ -53,6 +54,25 @@ pub enum Operation {
         /// On which side.
         position: Position,
     },
+    /// In JSON: adds a field, or gives a place another value.
+    Set {
+        /// A JSON Pointer that starts with a root's name.
+        path: String,
+        /// All of the new value.
+        value: Value,
+    },
+    /// In JSON: adds an entry to an array.
+    Insert {
+        /// The entry that it goes before, or `-` in an array for the end.
+        path: String,
+        /// The new entry.
+        value: Value,
+    },
+    /// In JSON: removes a field or an entry.
+    Remove {
+        /// Which one.
+        path: String,
+    },
 }
 
 /// A side of the reference block.
@@ -93,7 +113,7 @@ pub enum InvalidOperation {
     #[error("an operation must be an object")]
     NotAnObject,
     /// `type` names no operation.
-    #[error("\"type\" must be update, add, delete, replace or move")]
+    #[error("\"type\" must be update, add, delete, replace or move; in a JSON document, set, insert or remove")]
     UnknownType,
     /// `position` names no side.
     #[error("\"position\" must be before or after")]

@@ -87,8 +87,10 @@ impl OperationFinder {
             JsonEvent::Text(text) if self.in_key => self.key.push_str(text),
             JsonEvent::StringEnd if self.in_key => {
                 self.in_key = false;
-                if let Some((_, fields)) = self.operation.as_mut().filter(|(inside, _)| *inside == self.depth) {
-                    fields.key(&self.key);
+                match &mut self.operation {
+                    Some((inside, fields)) if *inside == self.depth => fields.key(&self.key),
+                    Some((_, fields)) => fields.nested_key(&self.key),
+                    None => {}
                 }
             }
             _ if self.quoted.is_some() => self.quoted_event(event, out)?,

@@ -145,7 +145,7 @@ fn new_sketch(mut painter: Painter, suggestion: &Suggestion, planned: &Planned) 
         }
         Action::Add { node, .. } => Some(painter.added(node.clone(), change.id)),
         Action::Move { node, .. } => Some(painter.copy(node.clone(), change.id, Flag::Insert)),
-        Action::Delete { .. } => None,
+        Action::Delete { .. } | Action::Value(_) => None,
     };
     painter.whole_block(change.target(), block, change.id)
 }

@@ -1,6 +1,7 @@
 //! The changes of one suggestion.
 
 use super::content::{StoredChild, StoredElement, StoredId, StoredNode, StoredRun, each};
+use super::data::StoredValueChange;
 use crate::change::{
     Action, Beyond, BlockAnchor, Change, ChangeId, Edit, Extent, Fingerprint, HeldContent, Order, Placement, Put,
     Reshape, SeenBlock, Taken,
@@ -25,12 +26,14 @@ enum StoredAction {
     Add { node: StoredNode, to: StoredPlacement },
     Delete { from: (StoredId, StoredNode) },
     Move { from: (StoredId, StoredNode), node: StoredNode, to: StoredPlacement },
+    Value(Box<StoredValueChange>),
 }
 
 impl StoredChanges {
     pub fn of(changes: &[Change]) -> Self {
         let mut states: Vec<&Arc<SeenBlock>> = Vec::new();
         let taken = |from: &Taken| ((&from.block).into(), (&from.node).into());
+        let mut last_text = None;
         let changes = Vec::from_iter(changes.iter().map(|Change { id, action }| {
             let action = match action {
                 Action::Edit { seen, edits } => {
@@ -39,6 +42,7 @@ impl StoredChanges {
                     StoredAction::Edit { seen: known.unwrap_or(states.len() - 1), edits: each(edits) }
                 }
                 Action::Add { node, to } => StoredAction::Add { node: node.into(), to: to.into() },
+                Action::Value(value) => StoredAction::Value(Box::new(StoredValueChange::of(value, &mut last_text))),
                 Action::Delete { from } => StoredAction::Delete { from: taken(from) },
                 Action::Move { from, node, to } => {
                     StoredAction::Move { from: taken(from), node: node.into(), to: to.into() }
@@ -56,12 +60,14 @@ impl StoredChanges {
         };
         let states = Vec::from_iter(self.seen.into_iter().map(state));
         let taken = |(block, node): (StoredId, StoredNode)| Taken { block: block.into(), node: node.into() };
+        let mut last_text = None;
         let changes = self.changes.into_iter().map(|(number, revision, action)| {
             let action = match action {
                 StoredAction::Edit { seen, edits } => {
                     Action::Edit { seen: states.get(seen)?.clone(), edits: each(edits) }
                 }
                 StoredAction::Add { node, to } => Action::Add { node: node.into(), to: to.into() },
+                StoredAction::Value(value) => Action::Value(Box::new(value.into_change(&mut last_text)?)),
                 StoredAction::Delete { from } => Action::Delete { from: taken(from) },
                 StoredAction::Move { from, node, to } => {
                     Action::Move { from: taken(from), node: node.into(), to: to.into() }

@@ -2,9 +2,11 @@
 
 mod changes;
 mod content;
+mod data;
 mod fork;
 mod snapshots;
 
 pub use changes::StoredChanges;
+pub use data::{read_data, save_data};
 pub use fork::{erase_fork, is_format_2, read_fork, save_fork, save_header};
 pub use snapshots::{read_snapshot, save_snapshots};
