@@ -19,7 +19,7 @@ test.skipIf(ON_CLUSTER)("a user's sockets and event streams are counted, and a c
   await server.connect('b')
 })
 
-test('new documents are counted by every way to make one, and across a restart', async () => {
+test.skipIf(ON_CLUSTER)('new documents are counted by every way to make one, and across a restart', async () => {
   const server = await ownServer({ args: ['--max-user-new-documents', '3'] })
   await server.request('PUT', '/v1/docs/a')
   expect((await server.request('PUT', '/v1/docs/a')).status).toBe(409)

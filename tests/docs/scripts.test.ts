@@ -35,7 +35,7 @@ function providers() {
 }
 
 test.each([
-  ['docs/sync.md', 'new WebsocketProvider', 'team/notes'],
+  ['docs/sync.md', 'getToken', 'team/notes'],
   ['docs/migration.md', 'new WebsocketProvider', 'moved/a'],
   ['docs/migration.md', 'new HocuspocusProvider', 'moved/b'],
 ])('%s: %s', async (page, words, name) => {

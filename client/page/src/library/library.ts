@@ -88,7 +88,7 @@ export class Library {
       await this.#session.send(docPath(name), { method: 'PATCH', headers: { 'content-type': 'application/json' }, body })
       await Promise.all([this.refresh(), onRenamed()])
     }
-    const text = `Links to it keep working, since its address stays ${quoted(name)}.`
+    const text = 'Links to the document keep working.'
     showDialog({ title: 'Rename', text, fields: { Title: input }, confirm: 'Rename', submit })
     input.select()
   }
