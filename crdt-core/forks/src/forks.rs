@@ -2,18 +2,21 @@
 
 use crate::api::{AcceptOptions, BlockPage, Budget, Ceiling, ForkOptions, ReadQuery};
 use crate::error::ForkError;
-use crate::fork::OpenFork;
+use crate::following::{BeforeWrite, recover_words};
+use crate::fork::{Copying, OpenFork};
 use crate::handle::{Fork, LoadedFork, Supplies};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
-use crate::record::{self, Loaded, Merge, Record, erase_fork, save_data, save_header, save_snapshots};
-use crate::shared::Common;
+use crate::record::{self, Loaded, Merge, Record, erase_fork, save_copies, save_data, save_header, save_snapshots};
+use crate::shared::{Common, Copies};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use yfork_content::Schema;
-use yfork_yjs::guard::Replica;
+use yfork_yjs::codec::encode::join_updates;
+use yfork_yjs::copies::UpdateOutline;
+use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{BranchID, Doc};
 
 /// The open forks of one document. It knows nothing of owners, clocks or storage: it hands out [`Record`]s to store,
@@ -47,14 +50,14 @@ impl Forks {
     /// Restores a document's forks from all its records, in any order. Also gives the ids of the forks that cannot be
     /// read, which are left out.
     pub fn load(records: impl IntoIterator<Item = Record>, seed: [u8; 32]) -> (Self, Vec<String>) {
-        let (Loaded { forks: states, unreadable, snapshots, data, records }, mut rng) =
+        let (Loaded { forks: states, unreadable, snapshots, data, copies, records }, mut rng) =
             (record::load(records), StdRng::from_seed(seed));
         let supplies =
             Supplies { records, overlays: rng.random::<u32>().into(), rng, budget: Budget::default(), weight: 0 };
         let unmet = states.iter().map(|state| state.id.clone()).collect();
         let mut forks = Self {
             open: FxHashMap::default(),
-            common: Common::new(snapshots, data),
+            common: Common::new(snapshots, data, copies),
             supplies,
             ceiling: Ceiling::default(),
             unmet,
@@ -166,11 +169,13 @@ impl Forks {
         let Preparation { accepted, skipped, merging } = self.fork(&doc, id)?.prepare_accept(options)?;
         let Some(mut merging) = merging else { return Ok(Acceptance { accepted, skipped, merged: None }) };
         replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
+        let before = BeforeWrite::read(&doc, merging.touched(), &self.common);
         self.before_change(&doc, merging.touched());
         let ((), update) = replica.edit(|txn| merging.write(txn));
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let inverse = merging.settle(state, &doc, &self.common);
-        let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse);
+        let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
+        self.follow(&doc, &before, &UpdateOutline::of(&update));
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)) })
     }
 
@@ -185,17 +190,70 @@ impl Forks {
 
     /// Drops all text that the document no longer shows. Stale changes are rejected, and pending ones stay so.
     pub fn forget_removed_text(&mut self, doc: &Doc) {
-        for id in Vec::from_iter(self.open.keys().cloned()) {
-            self.fork(doc, &id).iter_mut().for_each(Fork::forget_removed_text);
-        }
+        self.each_fork(doc, |fork| fork.forget_removed_text());
         self.common.snapshots.forget_all();
         self.common.data.forget_all();
+    }
+
+    /// Does what [`Replica::apply`] does, and keeps the forks in step.
+    ///
+    /// While anyone reads the document, an update that may hold copies is applied by itself. In a batch, one person's
+    /// deletion could pass for the original of another's typing.
+    pub fn apply<'a>(
+        &mut self,
+        replica: &mut Replica,
+        updates: impl IntoIterator<Item = Incoming<'a>>,
+    ) -> BatchOutcome {
+        if self.open.is_empty() && self.common.peeks.is_empty() {
+            return replica.apply(updates, |doc, touched| self.before_change(doc, touched));
+        }
+        let updates = Vec::from_iter(updates.into_iter().map(|it| (it, UpdateOutline::of(it.update).may_copy())));
+        let (mut all, mut applied) = (BatchOutcome::default(), Vec::new());
+        for batch in updates.chunk_by(|(_, first), (_, second)| !first && !second) {
+            let (mut before, mut touched) = (None, Vec::new());
+            let mut outcome = replica.apply(batch.iter().map(|(incoming, _)| *incoming), |doc, types| {
+                (before, touched) = (batch[0].1.then(|| BeforeWrite::read(doc, types, &self.common)), types.to_vec());
+                self.before_change(doc, types);
+            });
+            if let (Some(update), Some(doc)) = (&outcome.update, replica.built_doc()) {
+                let outline = UpdateOutline::of(update);
+                before.iter().for_each(|before| drop(self.follow(doc, before, &outline)));
+                // A single key brings back nobody's words.
+                if outline.text.chars().nth(1).is_some() {
+                    self.each_fork(doc, |fork| recover_words(fork, &touched, &outline));
+                }
+            }
+            applied.extend(outcome.update.take());
+            all.append(outcome);
+        }
+        all.update = if applied.len() > 1 { Some(join_updates(&applied)) } else { applied.pop() };
+        all
+    }
+
+    /// After a write: notes what it copied, and moves what was anchored to the originals.
+    fn follow(&mut self, doc: &Doc, write: &BeforeWrite, update: &UpdateOutline) -> Copies {
+        let copies = write.copies(doc, update, &self.common);
+        if !copies.is_empty() {
+            self.common.copies.push(write.until, copies.clone());
+            self.each_fork(doc, |fork| {
+                if let Some((_, before)) = write.roots.iter().find(|(root, _)| root == fork.root()) {
+                    fork.follow(&Copying { before, until: write.until, copies: &copies });
+                }
+            });
+        }
+        copies
+    }
+
+    fn each_fork(&mut self, doc: &Doc, mut visit: impl FnMut(&mut Fork)) {
+        for id in Vec::from_iter(self.open.keys().cloned()) {
+            self.fork(doc, &id).iter_mut().for_each(&mut visit);
+        }
     }
 
     /// Must be called before every write to the document, with the types that the write will change.
     ///
     /// Its cost does not depend on the number of forks whose blocks the write misses.
-    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
+    pub(crate) fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
         self.meet(doc);
         self.common.before_change(doc, touched, self.supplies.budget.snapshots);
         if self.common.snapshots.is_overgrown() || self.common.data.is_overgrown() {
@@ -215,6 +273,7 @@ impl Forks {
             self.common.snapshots.take_unsaved();
             self.common.data.take_unsaved();
         }
+        save_copies(&mut self.common.copies, !self.open.is_empty(), &mut self.supplies.records);
         save_snapshots(&mut self.common.snapshots, true, &mut self.supplies.records);
         save_data(&mut self.common.data, true, &mut self.supplies.records);
         self.supplies.records.take()
@@ -224,6 +283,7 @@ impl Forks {
         let in_use = self.open.values().flat_map(LoadedFork::moments).chain(self.common.peeks.moments()).collect();
         self.common.snapshots.prune(&in_use);
         self.common.data.prune(&in_use);
+        self.common.copies.keep_from(in_use.first().copied());
     }
 
     /// Drops the snapshots that nobody needs. With no fork left, none stays in the store.

@@ -1,17 +1,18 @@
 //! One open fork beside its document. Each request goes on to the module that does the work.
 
-use crate::accept::Choice;
+use crate::accept::{Choice, find_again};
 use crate::api::{AcceptOptions, BlockPage, Budget, OverlayFrame, ReadQuery, Status, SuggestionView};
 use crate::error::ForkError;
-use crate::fork::OpenFork;
+use crate::fork::{Copying, OpenFork, parse_name};
 use crate::layout::Root;
 use crate::medium::{Medium, Preparation};
 use crate::operations::{CallReport, ToolCall};
 use crate::preview::Drawing;
 use crate::record::{Merge, PendingRecords, save_fork};
-use crate::shared::Moment;
+use crate::shared::{Blocks, Moment};
 use rand::RngExt;
 use rand::rngs::StdRng;
+use std::collections::HashSet;
 use yfork_content::{Format, Schema};
 use yrs::StateVector;
 
@@ -174,11 +175,7 @@ impl<'a> Fork<'a> {
             self.end();
         }
         let Choice { live, done } = self.choose(ids, Some(Status::Rejected))?;
-        let state = &mut self.loaded.state;
-        for (id, changes) in Choice::changes(&state.suggestions, &live) {
-            state.suggestions.settle(&id, &|change| changes.contains(&change), Status::Rejected);
-        }
-        state.commit();
+        self.loaded.state.reject(&live);
         Ok([done, live].concat())
     }
 
@@ -186,9 +183,15 @@ impl<'a> Fork<'a> {
     pub fn rebase(&mut self, ids: &[String]) -> Result<Vec<String>, ForkError> {
         let Choice { live, .. } = self.choose(Some(ids), None)?;
         self.require_room()?;
-        let rebased = self.medium.rebase(live, &mut self.loaded.state, &mut self.supplies.rng);
-        self.loaded.state.commit();
-        Ok(rebased)
+        let state = &mut self.loaded.state;
+        let local = live.iter().flat_map(|name| state.suggestions.local_names(name)).collect();
+        let rebased = self.medium.rebase(local, state, &mut self.supplies.rng);
+        state.commit();
+        // A suggestion that is rebased change by change keeps its id.
+        let (asked, mut given) = (HashSet::<&str>::from_iter(live.iter().map(String::as_str)), HashSet::new());
+        let public = rebased.into_iter().map(|name| state.suggestions.public_name(name));
+        let public = public.map(|name| asked.get(parse_name(&name).0).map_or(name.clone(), |id| (*id).to_owned()));
+        Ok(public.filter(|name| given.insert(name.clone())).collect())
     }
 
     /// Replaces the plain text that a change inserts, and gives its new id. One that is left with nothing to do is
@@ -196,9 +199,15 @@ impl<'a> Fork<'a> {
     pub fn amend(&mut self, change: &str, after: &str) -> Result<Option<String>, ForkError> {
         self.choose(Some(&[change.to_owned()]), None)?;
         let room = self.max_weight().saturating_sub(self.loaded.state.weight());
-        let amended = self.medium.amend(change, after, &mut self.loaded.state, room)?;
+        let [local] = &self.loaded.state.suggestions.local_names(change)[..] else {
+            return Err(ForkError::CannotAmend(
+                change.to_owned(),
+                "it has several changes; name one of them".to_owned(),
+            ));
+        };
+        let amended = self.medium.amend(local, after, &mut self.loaded.state, room)?;
         self.loaded.state.commit();
-        Ok(amended)
+        Ok(amended.map(|name| self.loaded.state.suggestions.public_name(name)))
     }
 
     /// What an earlier accept has merged counts as accepted.
@@ -210,6 +219,10 @@ impl<'a> Fork<'a> {
 
     pub(crate) fn propose_inverse(&mut self, merge: &Merge) -> Result<(), ForkError> {
         let inverse = merge.inverse(self.schema(), self.medium.now())?;
+        let inverse = match self.medium.blocks() {
+            Some(blocks) => find_again(inverse, &|item| merge.is_later(item), blocks, self.schema()),
+            None => inverse,
+        };
         self.medium.propose_inverse(inverse, &mut self.loaded.state, &mut self.supplies.rng);
         self.require_room()
     }
@@ -217,6 +230,23 @@ impl<'a> Fork<'a> {
     pub(crate) fn forget_removed_text(&mut self) {
         self.hide_unfinished();
         self.medium.forget_removed_text(&mut self.loaded.state);
+    }
+
+    pub(crate) fn follow(&mut self, copying: &Copying) {
+        self.rework(|state, blocks| state.follow(copying, blocks));
+    }
+
+    /// Asks something of a fork of blocks.
+    pub(crate) fn inspect<T>(&self, ask: impl FnOnce(&OpenFork, &Blocks) -> T) -> Option<T> {
+        self.medium.blocks().map(|blocks| ask(&self.loaded.state, blocks))
+    }
+
+    /// Changes a fork of blocks for good. Its unfinished operation returns when it is next shown.
+    pub(crate) fn rework(&mut self, change: impl FnOnce(&mut OpenFork, &Blocks)) {
+        self.hide_unfinished();
+        if let Some(blocks) = self.medium.blocks() {
+            change(&mut self.loaded.state, blocks);
+        }
     }
 
     pub(crate) fn look_up_neighbours(&mut self) {
@@ -233,12 +263,14 @@ impl<'a> Fork<'a> {
     pub fn return_to_retry_point(&mut self) {
         self.hide_unfinished();
         self.loaded.state.return_to_retry_point();
+        self.rework(OpenFork::catch_up);
     }
 
     /// Rejects those of these suggestions that are live. Their blocks get back what they had at the retry point.
     pub fn withdraw(&mut self, ids: &[String]) {
         self.hide_unfinished();
         self.loaded.state.withdraw(ids);
+        self.rework(OpenFork::catch_up);
     }
 
     /// The update that turns the shared document into this fork. From now on [`Self::frame`] keeps it current.

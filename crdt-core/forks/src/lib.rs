@@ -9,6 +9,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `forks`, `handle` | [`Forks`] and [`Fork`], through which every request comes |
+//! | `following` | The copies that each write makes |
 //! | `medium` | The steps of a fork's life that depend on what its root holds |
 //! | `replace` | Making a root read as another document does, with no fork |
 //! | `record` | The stored forms, in both formats |
@@ -72,6 +73,7 @@ mod accept;
 mod api;
 mod change;
 mod error;
+mod following;
 mod fork;
 mod forks;
 mod handle;

@@ -4,7 +4,7 @@ use crate::api::Status;
 use crate::change::ChangeId;
 use crate::error::ForkError;
 use crate::fork::{Suggestions, parse_name};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 /// The ids of a request, as it gave them.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Choice {
 impl Choice {
     /// All live suggestions, oldest first.
     pub fn all(suggestions: &Suggestions) -> Self {
-        Self { live: suggestions.oldest_first().into_iter().map(|it| it.id.clone()).collect(), done: Vec::new() }
+        Self { live: suggestions.homes().into_iter().map(|(_, id)| id.to_owned()).collect(), done: Vec::new() }
     }
 
     /// Sorts ids into live ones and ones that have the status `wanted`. Any other refuses the request.
@@ -41,31 +41,24 @@ impl Choice {
 
     /// The changes that live ids name, by suggestion, in the order in which each suggestion was first named.
     pub fn changes(suggestions: &Suggestions, names: &[String]) -> Vec<(String, BTreeSet<ChangeId>)> {
-        let (mut chosen, mut places): (Vec<(String, BTreeSet<_>)>, _) = (Vec::new(), HashMap::new());
-        for (id, change) in names.iter().map(|name| parse_name(name)) {
-            let at = *places.entry(id).or_insert(chosen.len());
-            if at == chosen.len() {
-                chosen.push((id.to_owned(), BTreeSet::new()));
-            }
-            let whole = suggestions.get(id).filter(|_| change.is_none()).into_iter().flat_map(|it| it.changes());
-            chosen[at].1.extend(whole.map(|change| change.id).chain(change));
-        }
-        chosen
+        suggestions.by_host(names)
     }
 }
 
 /// How a suggestion or a change was settled, or `Pending` for any that is live.
 fn status_of(suggestions: &Suggestions, name: &str) -> Result<Status, ForkError> {
+    if !suggestions.members(name).is_empty() {
+        return Ok(Status::Pending);
+    }
     let (id, change) = parse_name(name);
-    let superseded = || ForkError::Superseded(name.to_owned());
     let unknown = || ForkError::UnknownSuggestion(name.to_owned());
-    let Some(live) = suggestions.get(id) else {
-        let settled = suggestions.settled().get(id).ok_or_else(unknown)?;
-        let status = change.map_or(settled.status, |change| settled.changes.get(&change).copied());
-        return status.ok_or_else(|| if settled.status.is_none() { superseded() } else { unknown() });
-    };
-    let Some(change) = change.filter(|change| live.change(*change).is_none()) else { return Ok(Status::Pending) };
-    let mut known = live.changes().iter().map(|it| &it.id).chain(live.settled_changes().keys());
-    let was_replaced = known.any(|other| other.number == change.number && other.revision > change.revision);
-    live.settled_changes().get(&change).copied().ok_or_else(|| if was_replaced { superseded() } else { unknown() })
+    let settled = suggestions.settled_of(id).ok_or_else(unknown)?;
+    change.map_or(settled.status, |change| settled.changes.get(&change).copied()).ok_or_else(|| {
+        let live = Vec::from_iter(suggestions.members(id).into_iter().map(|(host, change)| host.home_of(change).1));
+        let is_later =
+            |other: &ChangeId| change.is_some_and(|it| other.number == it.number && other.revision > it.revision);
+        let was_replaced =
+            (live.is_empty() && settled.status.is_none()) || live.iter().chain(settled.changes.keys()).any(is_later);
+        if was_replaced { ForkError::Superseded(name.to_owned()) } else { unknown() }
+    })
 }

@@ -19,6 +19,6 @@ pub use choice::Choice;
 pub use erase::forget_removed_text;
 pub use prepare::{PreparedAccept, prepare};
 pub use rebase::rebase;
-pub use revert::propose_inverse;
+pub use revert::{find_again, propose_inverse};
 pub use script::add_edits;
 pub use settle::{Inverse, settle};

@@ -6,7 +6,7 @@ use super::sites::{Moves, Site};
 use crate::api::{AcceptOptions, OnConflict};
 use crate::change::{BlockAnchor, ChangeId, Rewrite};
 use crate::error::ForkError;
-use crate::fork::{Suggestion, parse_name};
+use crate::fork::Suggestion;
 use crate::layout::{LayoutError, Script, give_ids};
 use crate::preview::Preview;
 use rand::Rng;
@@ -40,11 +40,10 @@ pub fn prepare(
     options: &AcceptOptions,
     rng: &mut impl Rng,
 ) -> Result<(PreparedAccept, Option<Script>), ForkError> {
-    let suggestion = |name: &str| preview.fork.suggestions.get(parse_name(name).0);
+    let suggestion = |id: &str| preview.fork.suggestions.get(id);
     let is_stale = |name: &String| {
-        let stale =
-            |it| parse_name(name).1.map_or_else(|| preview.stale(it), |change| preview.stale_change(it, change));
-        suggestion(name).is_none_or(|it| stale(it).is_some())
+        let members = preview.fork.suggestions.members(name);
+        members.is_empty() || members.into_iter().any(|(host, change)| preview.stale_change(host, change).is_some())
     };
     let (mut skipped, mut accepted): (Vec<_>, Vec<_>) = names.into_iter().partition(is_stale);
     let chosen = Choice::changes(&preview.fork.suggestions, &accepted);
@@ -57,7 +56,21 @@ pub fn prepare(
         sites.clear();
     }
     let staying = BTreeSet::from_iter(parts.iter().map(|part| part.suggestion.as_str()));
-    skipped.extend(accepted.extract_if(.., |name| !staying.contains(parse_name(name).0)));
+    let is_left_out = |name: &mut String| {
+        preview.fork.suggestions.members(name).iter().any(|(host, _)| !staying.contains(host.id.as_str()))
+    };
+    skipped.extend(accepted.extract_if(.., is_left_out));
+    // A suggestion whose changes are in several blocks is taken whole or not at all.
+    if preview.fork.suggestions.by_host(&accepted).len() < parts.len() {
+        let (rest, script) = prepare(preview, accepted, options, rng)?;
+        let is_refused = options.on_conflict == OnConflict::Fail;
+        skipped.extend(rest.skipped.iter().cloned());
+        return if is_refused {
+            Err(ForkError::Stale(skipped))
+        } else {
+            Ok((PreparedAccept { skipped, ..rest }, script))
+        };
+    }
     if options.on_conflict == OnConflict::Fail && !skipped.is_empty() {
         return Err(ForkError::Stale(skipped));
     }

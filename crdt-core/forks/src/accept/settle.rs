@@ -66,7 +66,15 @@ fn settle_part(
 
     // If a person's edit was merged in, the writer does not know the block as it now is.
     let is_known = part.rewrite.as_ref().is_none_or(|rewrite| {
-        accepted().filter_map(Change::seen).next().is_some_and(|seen| seen.block.to_node() == rewrite.block().to_node())
+        // A change that has followed its words has seen more than its writer.
+        let read = fork
+            .reads
+            .states(&suggestion.block)
+            .last()
+            .map_or((rewrite.block().id, Some(fork.reads.opened())), |it| (it.block, it.at));
+        let read = read.1.and_then(|at| blocks.read_at(read.0, at).ok()?).map(|(block, _)| block);
+        let seen = accepted().filter_map(Change::seen).next().map(|seen| &seen.block);
+        [seen, read.as_ref()].iter().all(|block| block.is_some_and(|it| it.to_node() == rewrite.block().to_node()))
     });
     let name = suggestion.block.clone();
     now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, is_known));

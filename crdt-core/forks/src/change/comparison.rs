@@ -178,7 +178,7 @@ impl<'a> Comparison<'a> {
 }
 
 /// A letter or digit of a script that puts spaces between words.
-fn is_letter(atom: &Atom) -> bool {
+pub fn is_letter(atom: &Atom) -> bool {
     const FIRST_CJK: char = '\u{2e80}';
     matches!(atom, Atom::Char { value, .. } if value.is_alphanumeric() && *value < FIRST_CJK)
 }

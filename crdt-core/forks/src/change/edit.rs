@@ -24,6 +24,8 @@ pub struct Extent {
     /// Whether `right` is a character.
     pub is_before_text: bool,
     pub held: Vec<HeldContent>,
+    /// Its words moved and it could not follow them, so it only says where a rebase should look.
+    pub is_lost: bool,
 }
 
 /// Content that an edit expects to find.
@@ -90,7 +92,7 @@ impl Edit {
 }
 
 impl Extent {
-    fn of(path: &[ItemId], atoms: &[Atom], range: Range<usize>) -> Self {
+    pub(super) fn of(path: &[ItemId], atoms: &[Atom], range: Range<usize>) -> Self {
         let (mut held, mut next) = (Vec::new(), None);
         for atom in atoms.get(range.clone()).unwrap_or_default() {
             match (*atom, held.last_mut()) {
@@ -114,6 +116,7 @@ impl Extent {
             right: id(Some(range.end)),
             is_before_text,
             held,
+            is_lost: false,
         }
     }
 
@@ -178,6 +181,6 @@ fn anchor(patch: &Patch, element: &YElement, path: &mut Vec<ItemId>, edits: &mut
 }
 
 /// What `values` has under each key of `changes`, with null for nothing.
-fn values_of(values: &Attrs, changes: &Attrs) -> Attrs {
+pub(super) fn values_of(values: &Attrs, changes: &Attrs) -> Attrs {
     changes.keys().map(|key| (key.clone(), values.get(key).cloned().unwrap_or(Value::Null))).collect()
 }

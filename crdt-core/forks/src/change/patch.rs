@@ -144,6 +144,32 @@ impl Patch {
         (self.reshape.is_some() && other.reshape.is_some()) || other.hunks.iter().any(collides)
     }
 
+    /// Adds the changes that the review could show only as part of another: those in an element that it shows as a copy,
+    /// and those after a new element in a text. People's edits can bring such changes together.
+    pub fn find_entangled(&self, element: &YElement, mut owner: Option<ChangeId>, entangled: &mut Vec<ChangeId>) {
+        if let Some((_, by)) = &self.reshape {
+            entangled.extend((*owner.get_or_insert(*by) != *by).then_some(*by));
+        }
+        let atoms = element.atoms();
+        let holds_text = atoms.iter().any(|atom| atom.element().is_none());
+        for hunk in &self.hunks {
+            match hunk {
+                Hunk::Descend { index, patch } => {
+                    atoms[*index].element().into_iter().for_each(|it| patch.find_entangled(it, owner, entangled));
+                }
+                Hunk::Splice { by, .. } | Hunk::Restyle { by, .. } if owner.is_some_and(|owner| owner != *by) => {
+                    entangled.push(*by);
+                }
+                Hunk::Splice { by, insert, .. }
+                    if holds_text && insert.iter().any(|it| matches!(it, Child::Element(_))) =>
+                {
+                    owner = Some(*by);
+                }
+                Hunk::Splice { .. } | Hunk::Restyle { .. } => {}
+            }
+        }
+    }
+
     /// Takes in another patch of the same element. Where the two collide, this one stays as it is.
     pub fn absorb(&mut self, other: Self) {
         match (&mut self.reshape, other.reshape) {

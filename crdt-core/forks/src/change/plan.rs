@@ -58,6 +58,12 @@ impl Plan {
             }
         }
         drop(today);
+        let mut entangled = Vec::new();
+        state.iter().for_each(|state| patch.find_entangled(&state.block, None, &mut entangled));
+        if !entangled.is_empty() {
+            stale.extend(entangled.into_iter().map(|change| (change, Stale::Entangled)));
+            patch = patch.only(&|change| !stale.contains_key(&change));
+        }
         Self { stale, rewrite: state.ok().filter(|_| !patch.is_empty()).map(|today| Rewrite::new(today, patch)) }
     }
 }

@@ -17,6 +17,9 @@ pub enum Stale {
     /// A delete or a move that was stale when this was suggested covers it, now that it is pending again.
     #[error("another suggestion deletes or moves the block that this is nested in")]
     Covered,
+    /// A join has brought it into a block that another change rewrites whole, or breaks before it.
+    #[error("another suggestion rewrites the block that this is now in; settle that one first")]
+    Entangled,
     /// What it inserts has arrived at its place by another way, such as from a client after a backup was restored.
     #[error("the document already has what this suggestion adds")]
     AlreadyThere,

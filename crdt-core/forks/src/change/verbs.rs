@@ -2,6 +2,7 @@
 
 use super::comparison::Comparison;
 use super::edit::{Edit, Extent, Put};
+use super::follower::words;
 use super::grouping::group;
 use super::mapping::{Mapping, SeenBlock};
 use super::patch::{ChangeId, Patch};
@@ -122,6 +123,9 @@ impl Change {
 
     /// What it does to the content of today's block, or why it is stale. Only edits have a patch that is not empty.
     pub(super) fn plan<'a>(&'a self, today: &mut Today<'a>) -> Result<Patch, Stale> {
+        if self.is_lost() {
+            return Err(Stale::Changed);
+        }
         if let Action::Edit { seen, edits } = &self.action {
             return locate(today.comparison(seen)?, edits, 0, self.id);
         }
@@ -264,6 +268,50 @@ impl Change {
             Action::Value(_) => None,
         };
         blocks.successor(self.blocks().next()?, named)
+    }
+
+    /// Its edits, if it is a change of a block's own content.
+    pub fn edits(&self) -> &[Edit] {
+        if let Action::Edit { edits, .. } = &self.action { edits } else { &[] }
+    }
+
+    /// Whether it is stale for good, because its words moved and it could not follow them.
+    pub fn is_lost(&self) -> bool {
+        self.edits().iter().any(|edit| edit.at.is_lost)
+    }
+
+    pub fn set_lost(&mut self, is_lost: bool) {
+        if let Action::Edit { edits, .. } = &mut self.action {
+            edits.iter_mut().for_each(|edit| edit.at.is_lost = is_lost);
+        }
+    }
+
+    /// Whether writing this text could bring back words that it has lost.
+    pub fn may_return_in(&self, text: &str, blocks: &Blocks) -> bool {
+        let is_written =
+            |edit: &Edit| Some(words(&edit.at.content())).is_some_and(|it| !it.is_empty() && text.contains(&it));
+        let is_gone = || self.seen().is_some_and(|seen| !blocks.contains(seen.block.id));
+        !self.is_lost() && (self.edits().iter().any(is_written) || is_gone())
+    }
+
+    /// Whether the two are edits of the same words, or at the same place.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let overlap = |a: &Edit, b: &Edit| match (&a.put, &b.put) {
+            _ if a.at.path != b.at.path => false,
+            (Put::Shape { .. }, put) | (put, Put::Shape { .. }) => matches!(put, Put::Shape { .. }),
+            _ => a.at.left == b.at.left || a.at.atoms().any(|ours| b.at.atoms().any(|it| it.id() == ours.id())),
+        };
+        self.target() == other.target() && self.edits().iter().any(|a| other.edits().iter().any(|b| overlap(a, b)))
+    }
+
+    /// Makes it take away a copy of its block. A plain move then moves that copy as it is.
+    pub fn take_instead(&mut self, copy: Taken) {
+        match &mut self.action {
+            Action::Move { from, node, .. } if *node == from.node => (*node, *from) = (copy.node.clone(), copy),
+            Action::Move { from, .. } if from.node != copy.node => {}
+            Action::Move { from, .. } | Action::Delete { from } => *from = copy,
+            _ => {}
+        }
     }
 }
 

@@ -9,8 +9,8 @@ mod suggestion;
 mod suggestions;
 
 pub use focus::{Cursor, Focus, Selected};
-pub use open_fork::{OpenFork, public_id};
+pub use open_fork::{Copying, OpenFork, public_id};
 pub use read_log::{BlockRead, BlockReads, ListsAsRead, ReadMoments};
 pub use schema::ForkSchema;
-pub use suggestion::{Planned, Settled, Suggestion, change_name, parse_name};
+pub use suggestion::{Guest, Planned, Settled, Suggestion, change_name, parse_name};
 pub use suggestions::{MAX_SUGGESTIONS, Suggestions};

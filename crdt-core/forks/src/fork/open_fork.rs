@@ -7,11 +7,12 @@ use super::schema::ForkSchema;
 use super::suggestion::Suggestion;
 use super::suggestions::Suggestions;
 use crate::api::{ForkOptions, Status};
-use crate::change::{Beyond, BlockAnchor, Change, Placement};
+use crate::change::{Beyond, BlockAnchor, Change, Placement, follow};
 use crate::error::ForkError;
-use crate::items::ItemId;
-use crate::layout::{LayoutError, Root, default_fragment};
-use crate::shared::{Blocks, Moment};
+use crate::items::{ItemId, YElement};
+use crate::layout::{LayoutError, Root, default_fragment, editor_id};
+use crate::shared::{Blocks, Copies, Moment};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use yfork_content::{Editor, Schema};
 
@@ -28,6 +29,14 @@ pub struct OpenFork {
     pub reads: ReadLog,
     pub suggestions: Suggestions,
     pub retry: RetryPoint,
+}
+
+/// One write that made copies.
+pub struct Copying<'a> {
+    /// The blocks that it touched, as they were at the moment `until`.
+    pub before: &'a [YElement],
+    pub until: Moment,
+    pub copies: &'a Copies,
 }
 
 /// A block's id as reads give it.
@@ -153,7 +162,8 @@ impl OpenFork {
     /// Rejects all that was suggested since the retry point, and brings back what that replaced.
     pub fn return_to_retry_point(&mut self) {
         let earlier = self.retry.take_all();
-        self.take_back(&self.since_retry_point(), earlier);
+        let homes = self.suggestions.homes().into_iter().filter(|(number, _)| self.retry.is_before_number(*number));
+        self.take_back(&Vec::from_iter(homes.map(|(_, id)| id.to_owned())), earlier);
     }
 
     /// Like [`Self::return_to_retry_point`], but only until the next roll-back.
@@ -173,8 +183,71 @@ impl OpenFork {
     }
 
     fn take_back(&mut self, ids: &[String], earlier: Vec<Suggestion>) {
-        ids.iter().for_each(|id| self.suggestions.remove(id, Some(Status::Rejected)));
+        self.reject(ids);
+        for suggestion in earlier {
+            if self.suggestions.on_block_of(&suggestion).is_none() && self.suggestions.get(&suggestion.id).is_none() {
+                self.suggestions.restore(suggestion);
+            }
+        }
+    }
+
+    /// Rejects what these ids name, as far as it is live.
+    pub fn reject(&mut self, names: &[String]) {
+        for (id, changes) in self.suggestions.by_host(names) {
+            self.suggestions.settle(&id, &|change| changes.contains(&change), Status::Rejected);
+        }
         self.commit();
-        earlier.into_iter().for_each(|suggestion| self.suggestions.restore(suggestion));
+    }
+
+    /// The suggestions that depend on a block which a write has copied from.
+    pub fn concerned_by(&self, copies: &Copies) -> BTreeSet<String> {
+        let on = |&block| {
+            let anchors = [BlockAnchor::Before(block), BlockAnchor::After(block), BlockAnchor::End(Some(block))];
+            self.suggestions.all_targeting(block).chain(anchors.into_iter().flat_map(|it| self.suggestions.at(it)))
+        };
+        copies.blocks.keys().flat_map(on).map(|suggestion| suggestion.id.clone()).collect()
+    }
+
+    /// Takes all that the fork has anchored to where a write has just copied it.
+    pub fn follow(&mut self, Copying { before, until, copies }: &Copying, blocks: &Blocks) {
+        self.move_changes(self.concerned_by(copies), blocks, |changes| follow(changes, *until, blocks));
+        if self.focus.selected().is_none() {
+            return;
+        }
+        for block in *before {
+            if self.focus.covers(&block.id.spell()) || editor_id(&block.attrs).is_some_and(|id| self.focus.covers(id)) {
+                let holders = copies.blocks.get(&block.id).into_iter().flatten();
+                holders.for_each(|holder| self.focus.extend(blocks.id_of(*holder)));
+            }
+        }
+    }
+
+    /// Brings up to date the suggestions that were put aside while the document changed.
+    pub fn catch_up(&mut self, blocks: &Blocks) {
+        let ids = self.suggestions.iter().map(|suggestion| suggestion.id.clone()).collect();
+        self.move_changes(ids, blocks, |changes| follow(changes, Moment::MAX, blocks));
+    }
+
+    /// Gives these suggestions the changes that `moved` makes of theirs, for good.
+    pub fn move_changes(
+        &mut self,
+        ids: BTreeSet<String>,
+        blocks: &Blocks,
+        moved: impl Fn(&[Change]) -> Option<Vec<Change>>,
+    ) {
+        let live = ids.iter().filter_map(|id| self.suggestions.get(id));
+        let moves = Vec::from_iter(live.filter_map(|it| Some((it.clone(), moved(it.changes())?))));
+        if !moves.is_empty() {
+            self.suggestions.rehouse(moves, &|block| blocks.id_of(block));
+            self.commit();
+        }
+    }
+
+    /// Adds a new suggestion, provisionally. Its writer saw the document at a moment, and its words may have moved since.
+    pub fn suggest(&mut self, suggestion: Suggestion, seen_at: Moment, blocks: &Blocks) {
+        match follow(suggestion.changes(), seen_at, blocks) {
+            Some(changes) => self.suggestions.insert_moved(suggestion, changes, &|block| blocks.id_of(block)),
+            None => self.suggestions.insert(suggestion),
+        }
     }
 }

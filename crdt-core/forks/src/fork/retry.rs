@@ -29,7 +29,11 @@ impl RetryPoint {
 
     /// Whether a suggestion was made after the point.
     pub fn is_before(&self, suggestion: &Suggestion) -> bool {
-        self.number < suggestion.number
+        self.is_before_number(suggestion.number)
+    }
+
+    pub fn is_before_number(&self, number: u64) -> bool {
+        self.number < number
     }
 
     pub fn replaced(&self) -> impl Iterator<Item = &Suggestion> {

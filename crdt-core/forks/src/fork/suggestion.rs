@@ -13,6 +13,9 @@ use yfork_content::{Node, Schema};
 /// About the memory that a suggestion takes apart from its changes, with its places in the indexes.
 pub const SUGGESTION_WEIGHT: usize = 400;
 
+/// The numbers of guests begin here, above those of a suggestion's own changes.
+const FIRST_GUEST: u32 = 1 << 30;
+
 #[derive(Clone)]
 pub struct Suggestion {
     pub id: String,
@@ -25,9 +28,21 @@ pub struct Suggestion {
     settled: BTreeMap<ChangeId, Status>,
     /// The numbers of the changes that hold a reviewer's own words.
     pub amended: BTreeSet<u32>,
+    /// By number: the changes here that belong to other suggestions.
+    pub guests: BTreeMap<u32, Guest>,
     /// Its operation is still arriving.
     is_writing: bool,
     planned: RefCell<Option<Arc<Planned>>>,
+}
+
+/// A change whose words have moved into another suggestion's block. It is planned there, and keeps its public id.
+#[derive(Clone)]
+pub struct Guest {
+    /// The id and the number of the suggestion that it belongs to.
+    pub home: String,
+    pub home_number: u64,
+    /// Its number there.
+    pub change: u32,
 }
 
 /// A suggestion's plan, which is kept until one of its blocks or the schema changes.
@@ -42,6 +57,7 @@ pub struct Planned {
 }
 
 /// What is kept of a suggestion that is no longer live. It holds no text.
+#[derive(Clone)]
 pub struct Settled {
     pub number: u64,
     pub kind: SuggestionKind,
@@ -62,6 +78,7 @@ impl Suggestion {
             changes,
             settled,
             amended,
+            guests: BTreeMap::new(),
             is_writing: false,
             planned,
         })
@@ -102,6 +119,47 @@ impl Suggestion {
 
     pub fn settled_changes(&self) -> &BTreeMap<ChangeId, Status> {
         &self.settled
+    }
+
+    /// The suggestion that one of these changes belongs to, and its id there.
+    pub fn home_of(&self, change: ChangeId) -> (&str, ChangeId) {
+        match self.guests.get(&change.number) {
+            Some(guest) => (&guest.home, ChangeId { number: guest.change, ..change }),
+            None => (&self.id, change),
+        }
+    }
+
+    /// The same suggestion with other changes, which may leave it none until some are added.
+    pub(super) fn emptied(self) -> Self {
+        self.planned.take();
+        Self { changes: Vec::new(), guests: BTreeMap::new(), amended: BTreeSet::new(), ..self }
+    }
+
+    /// Takes in a change, as its own or as a guest.
+    pub(super) fn admit(&mut self, mut change: Change, guest: Guest, is_amended: bool) {
+        change.id.number = if guest.home == self.id {
+            guest.change
+        } else {
+            let number = self.guests.last_key_value().map_or(FIRST_GUEST, |(last, _)| last + 1);
+            self.guests.insert(number, guest);
+            number
+        };
+        self.amended.extend(is_amended.then_some(change.id.number));
+        self.changes.insert(self.changes.partition_point(|other| other.id < change.id), change);
+        self.planned.take();
+    }
+
+    /// Forgets the guests that are settled, and gives each with its revision and status.
+    pub(super) fn take_settled_guests(&mut self) -> Vec<(Guest, u32, Status)> {
+        let settled = self.settled.split_off(&ChangeId { number: FIRST_GUEST, revision: 0 });
+        let guest = |(id, status): (ChangeId, _)| Some((self.guests.remove(&id.number)?, id.revision, status));
+        settled.into_iter().filter_map(guest).collect()
+    }
+
+    /// Notes that one of its changes was settled as a guest.
+    pub(super) fn note_settled(&mut self, change: ChangeId, status: Status) {
+        self.settled.insert(change, status);
+        self.planned.take();
     }
 
     /// The first change, which speaks for all of them as to kind and block.
@@ -164,9 +222,11 @@ impl Suggestion {
     }
 
     /// What is left once its remaining changes get this status. It counts as accepted if any change was.
-    pub(super) fn to_settled(&self, status: Option<Status>) -> Settled {
+    pub fn to_settled(&self, status: Option<Status>) -> Settled {
         let mut changes = self.settled.clone();
-        changes.extend(self.changes.iter().filter_map(|change| Some((change.id, status?))));
+        let own = Vec::from_iter(self.changes.iter().map(|change| change.id).filter(|id| id.number < FIRST_GUEST));
+        changes.extend(own.iter().filter_map(|id| Some((*id, status?))));
+        let status = if own.is_empty() { changes.values().next().copied() } else { status };
         let status = status.map(|last| changes.values().copied().find(|it| *it == Status::Accepted).unwrap_or(last));
         Settled { number: self.number, kind: self.kind(), block: self.block.clone(), status, changes }
     }

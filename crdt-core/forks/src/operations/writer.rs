@@ -369,7 +369,9 @@ impl<'a> OperationWriter<'a> {
             if let Some(earlier) = self.fork.suggestions.on_block_of(&suggestion) {
                 suggestion.inherit_amendments(earlier, self.schema());
             }
-            self.fork.suggestions.insert(suggestion);
+            let read = self.fork.reads.known_at(&suggestion.block, self.options.base.unwrap_or(Moment::MAX));
+            let seen_at = read.and_then(|read| read.at).or(self.options.base).unwrap_or(self.fork.reads.opened());
+            self.fork.suggest(suggestion, seen_at, self.blocks);
         }
         if self.fork.weight() > self.options.max_weight { Err(OperationError::Full) } else { Ok(id) }
     }

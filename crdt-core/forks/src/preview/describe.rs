@@ -11,13 +11,9 @@ use yfork_content::{Format, Node, write_block};
 /// Every suggestion that has not been replaced, oldest first.
 pub fn describe_all(preview: Preview) -> Vec<SuggestionView> {
     let suggestions = &preview.fork.suggestions;
-    let live = suggestions.iter().map(|suggestion| {
-        // A stale one is never kept: what it shows as current may be another element than the one that it depends on.
-        let view = match preview.stale(suggestion) {
-            None => preview.planned(suggestion).view.get_or_init(|| describe(preview, suggestion, None)).clone(),
-            stale => describe(preview, suggestion, stale),
-        };
-        (suggestion.number, view)
+    let live = suggestions.homes().into_iter().filter_map(|(number, id)| {
+        let whole = suggestions.get(id).filter(|_| !suggestions.is_spread(id));
+        Some((number, whole.map(|it| describe_live(preview, it)).or_else(|| describe_spread(preview, id))?))
     });
     with_settled(suggestions, live)
 }
@@ -27,10 +23,72 @@ pub fn with_settled(
     suggestions: &Suggestions,
     live: impl Iterator<Item = (u64, SuggestionView)>,
 ) -> Vec<SuggestionView> {
-    let settled = suggestions.settled().iter().filter_map(|(id, it)| Some((it.number, describe_settled(id, it)?)));
+    let hosts = suggestions.iter().filter(|it| !it.guests.is_empty()).map(|it| &it.id);
+    let settled = suggestions.settled().keys().chain(hosts).filter(|id| suggestions.members(id).is_empty());
+    let settled = settled
+        .filter_map(|id| suggestions.settled_of(id).and_then(|it| Some((it.number, describe_settled(id, &it)?))));
     let mut views = Vec::from_iter(settled.chain(live));
     views.sort_by_key(|(number, _)| *number);
     views.into_iter().map(|(_, view)| view).collect()
+}
+
+fn describe_live(preview: Preview, suggestion: &Suggestion) -> SuggestionView {
+    // A stale one is never kept: what it shows as current may be another element than the one that it depends on.
+    match preview.stale(suggestion) {
+        None => preview.planned(suggestion).view.get_or_init(|| describe(preview, suggestion, None)).clone(),
+        stale => describe(preview, suggestion, stale),
+    }
+}
+
+/// A suggestion that shares a block with another, or whose changes are in several. It shows those one after the other.
+fn describe_spread(preview: Preview, id: &str) -> Option<SuggestionView> {
+    let suggestions = &preview.fork.suggestions;
+    let mut changes = suggestions.settled_of(id).map(|it| settled_changes(id, &it.changes)).unwrap_or_default();
+    let mut hosts = Vec::from_iter(
+        suggestions
+            .by_host(&[id.to_owned()])
+            .into_iter()
+            .filter_map(|(host, own)| Some((suggestions.get(&host)?, own))),
+    );
+    hosts.sort_by_key(|(host, own)| own.iter().map(|change| host.home_of(*change).1).min());
+    let mut whole: Option<SuggestionView> = None;
+    for (host, own) in hosts {
+        let mut part = describe_live(preview, host);
+        for change in &own {
+            let (name, at_home) = (change_name(&host.id, *change), host.home_of(*change).1);
+            let view = part.changes.iter().find(|view| view.id == name)?.clone();
+            changes.insert(at_home, ChangeView { id: change_name(id, at_home), ..view });
+        }
+        if let Some(rewrite) =
+            &preview.planned(host).plan.rewrite.as_ref().map(|it| it.only(&|change| own.contains(&change)))
+            && own.iter().all(|change| preview.stale_change(host, *change).is_none())
+        {
+            let html = |node: &Node| Some(write_block(node, preview.schema(), Format::Html));
+            (part.before, part.after) = (html(&rewrite.block().to_node()), html(&rewrite.result));
+        }
+        part.current = part.current.or(part.before.clone());
+        match &mut whole {
+            None => whole = Some(part),
+            Some(whole) => {
+                let texts = [
+                    (&mut whole.before, part.before),
+                    (&mut whole.after, part.after),
+                    (&mut whole.current, part.current),
+                ];
+                texts.into_iter().for_each(|(all, more)| all.get_or_insert_default().extend(more));
+            }
+        }
+    }
+    let (whole, reason) = (whole?, changes.values().find_map(|change| change.reason.clone()));
+    let live = if whole.status == Status::Writing { Status::Writing } else { Status::Pending };
+    Some(SuggestionView {
+        id: id.to_owned(),
+        status: if reason.is_some() { Status::Stale } else { live },
+        current: whole.current.clone().filter(|_| reason.is_some()),
+        reason,
+        changes: changes.into_values().collect(),
+        ..whole
+    })
 }
 
 fn describe_settled(id: &str, settled: &Settled) -> Option<SuggestionView> {

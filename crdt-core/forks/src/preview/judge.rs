@@ -54,6 +54,13 @@ impl<'a> Preview<'a> {
         if added.is_some_and(|(node, to)| to.has_gained(node, self.blocks, self.schema())) {
             return Some(Stale::AlreadyThere);
         }
+        if suggestion
+            .target()
+            .and_then(|it| self.fork.suggestions.targeting(it))
+            .is_some_and(|it| it.id != suggestion.id)
+        {
+            return Some(Stale::Replaced);
+        }
         // Operations refuse to overlap, but a rebase or a person's undo can bring back a delete or a move over this.
         let parent = suggestion.placed().and_then(|(_, to)| to.anchor.parent(self.blocks));
         let around = suggestion.first().blocks().flat_map(|block| self.blocks.ancestors(block)).chain(parent);

@@ -2,9 +2,9 @@
 
 use super::pending::{PendingRecords, Record};
 use super::v1::{BlockCopies, V1Fork};
-use super::v2::{is_format_2, read_data, read_fork, read_snapshot, save_fork, save_header};
+use super::v2::{is_format_2, read_copies, read_data, read_fork, read_snapshot, save_fork, save_header};
 use crate::fork::OpenFork;
-use crate::shared::{DataHistory, Snapshots};
+use crate::shared::{CopyLog, DataHistory, Snapshots};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -14,6 +14,7 @@ pub struct Loaded {
     pub unreadable: Vec<String>,
     pub snapshots: Snapshots,
     pub data: DataHistory,
+    pub copies: CopyLog,
     /// What brings the store to today's format. It must be stored in one transaction.
     pub records: PendingRecords,
 }
@@ -28,6 +29,8 @@ pub fn load(records: impl IntoIterator<Item = Record>) -> Loaded {
             by_fork.entry(fork).or_default().insert(key, value);
         } else if let Some(until) = read_data(&key, &value, &mut loaded.data) {
             loaded.snapshots.reach(until);
+        } else if let Some(moment) = read_copies(&key, &value, &mut loaded.copies) {
+            loaded.snapshots.reach(moment);
         } else if !read_snapshot(&key, &value, &mut loaded.snapshots) {
             copies.add(&key, value);
             loaded.records.delete("", key);

@@ -7,10 +7,12 @@ use crate::accept::Inverse;
 use crate::change::Change;
 use crate::error::ForkError;
 use crate::fork::public_id;
+use crate::items::ItemId;
 use crate::layout::Root;
 use crate::shared::Moment;
 use serde::{Deserialize, Serialize};
 use yfork_content::{Editor, Schema};
+use yrs::StateVector;
 
 /// What one accept changed. It holds shared content only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +22,9 @@ pub struct Merge {
     /// Whether a reviewer reworded any of it.
     #[serde(default)]
     pub amended: bool,
+    /// How much each client had written once it was accepted, in order of client. Format 1 did not note it.
+    #[serde(default)]
+    clocks: Vec<(u64, u32)>,
     #[serde(flatten)]
     body: MergeBody,
 }
@@ -42,12 +47,15 @@ enum MergeBody {
 }
 
 impl Merge {
-    pub(crate) fn new(Root { fragment, editor }: Root, inverse: &Inverse) -> Self {
+    pub(crate) fn new(Root { fragment, editor }: Root, inverse: &Inverse, state: &StateVector) -> Self {
+        let mut clocks = Vec::from_iter(state.iter().map(|(client, clock)| (client.get(), *clock)));
+        clocks.sort_unstable();
         let stored = Vec::from_iter(inverse.suggestions.iter().map(|changes| StoredChanges::of(changes)));
         let blocks = inverse.blocks.iter().map(|block| public_id(block)).collect();
         Self {
             layout: StoredRoot { fragment, editor },
             blocks,
+            clocks,
             amended: inverse.is_amended,
             body: MergeBody::Format2(encode(&stored)),
         }
@@ -56,6 +64,12 @@ impl Merge {
     /// The ids of the blocks that the accept changed.
     pub fn blocks(&self) -> Vec<String> {
         self.blocks.clone()
+    }
+
+    /// Whether an item is known to have been written after the accept.
+    pub(crate) fn is_later(&self, item: ItemId) -> bool {
+        let at = self.clocks.binary_search_by_key(&item.client, |(client, _)| *client);
+        !self.clocks.is_empty() && at.ok().is_none_or(|at| self.clocks[at].1 <= item.clock)
     }
 
     pub(crate) fn root(&self) -> Root {

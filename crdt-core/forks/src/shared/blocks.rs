@@ -3,12 +3,13 @@
 //! A block's id is the editor's own where it has one, and otherwise spells its Yjs item.
 
 use super::common::Common;
+use super::copies::Trail;
 use super::index::BlockIndex;
 use super::snapshots::Moment;
 use super::watchers::Watchers;
 use crate::items::{ItemId, YChild, YElement};
 use crate::layout::{BlockTree, Detail, Layout, LayoutError, Outer, Root, Shallow, editor_id, layout_of};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{RefCell, RefMut};
 use std::collections::HashSet;
 use std::iter::successors;
@@ -16,7 +17,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 use yfork_content::{Node, Schema, plain_text};
-use yrs::Doc;
+use yrs::{BranchID, Doc};
 
 /// It holds a transaction, so the document cannot change while it lives.
 pub struct Blocks<'a> {
@@ -173,6 +174,11 @@ impl<'a> Blocks<'a> {
         self.common.snapshots.now()
     }
 
+    /// Where a block's content has gone since a moment. None if no write has copied any of it.
+    pub fn trail(&self, block: ItemId, since: Moment) -> Option<Trail<'a>> {
+        Trail::of(block, self.common.copies.since(since))
+    }
+
     /// When a reader last saw a block without a fork.
     pub fn peeked_at(&self, reader: &str, block: ItemId) -> Option<Moment> {
         self.common.peeks.last_seen(reader, block)
@@ -214,5 +220,26 @@ impl<'a> Blocks<'a> {
         };
         let children = outer.children.into_iter().map(child).collect::<Option<_>>()?;
         Some(YElement { id, name: outer.name, attrs: outer.attrs, children })
+    }
+
+    /// The blocks that these Yjs types are part of, in reading order. A deleted type is part of none.
+    pub fn read_touched(&self, types: impl IntoIterator<Item = BranchID>) -> Vec<YElement> {
+        let touched = types.into_iter().filter_map(|branch| Some(self.touch(&branch)?.part?.0)).collect();
+        self.in_reading_order(&touched).into_iter().filter_map(|block| self.read_items(block).ok()).collect()
+    }
+
+    /// Most writes touch a few neighbours, whose order takes no walk of the whole document.
+    fn in_reading_order(&self, blocks: &FxHashSet<ItemId>) -> Vec<ItemId> {
+        let (mut firsts, mut following) = (Vec::new(), FxHashMap::default());
+        for &block in blocks {
+            match self.preceding(block).filter(|before| blocks.contains(before)) {
+                Some(before) => _ = following.insert(before, block),
+                None => firsts.push(block),
+            }
+        }
+        match firsts[..] {
+            [] | [_] => successors(firsts.pop(), |block| following.get(block).copied()).collect(),
+            _ => self.descendants(None).into_iter().filter(|block| blocks.contains(block)).collect(),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What the forks of one document have in common, and how it follows the document's writes.
 
+use super::copies::CopyLog;
 use super::data_history::{ALL_DATA, DataHistory};
 use super::index::BlockIndex;
 use super::peeks::Peeks;
@@ -16,6 +17,7 @@ use yrs::{BranchID, Doc};
 pub struct Common {
     pub snapshots: Snapshots,
     pub data: DataHistory,
+    pub copies: CopyLog,
     pub peeks: Peeks,
     pub watchers: RefCell<Watchers>,
     roots: HashMap<Root, FollowedRoot>,
@@ -28,8 +30,8 @@ struct FollowedRoot {
 }
 
 impl Common {
-    pub fn new(snapshots: Snapshots, data: DataHistory) -> Self {
-        Self { snapshots, data, ..Self::default() }
+    pub fn new(snapshots: Snapshots, data: DataHistory, copies: CopyLog) -> Self {
+        Self { snapshots, data, copies, ..Self::default() }
     }
 
     /// Follows a root for one more fork.
@@ -46,13 +48,17 @@ impl Common {
         }
     }
 
+    pub fn roots(&self) -> impl Iterator<Item = &Root> {
+        self.roots.keys()
+    }
+
     pub(super) fn index(&self, root: &Root) -> Option<&RefCell<BlockIndex>> {
         self.roots.get(root).map(|followed| &followed.index)
     }
 
     /// Takes note of a write that is about to change these types. The snapshots stay within `budget`.
     pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID], budget: usize) {
-        let Self { snapshots, data, peeks, watchers, roots } = self;
+        let Self { snapshots, data, peeks, watchers, roots, .. } = self;
         let watchers = watchers.get_mut();
         snapshots.leave_present();
         watchers.begin_write();

@@ -3,6 +3,7 @@
 
 mod blocks;
 mod common;
+mod copies;
 mod data;
 mod data_history;
 mod index;
@@ -13,6 +14,7 @@ mod watchers;
 
 pub use blocks::Blocks;
 pub use common::Common;
+pub use copies::{Copies, CopyLog, Trail};
 pub use data::SharedData;
 pub use data_history::{ALL_DATA, DataHistory};
 pub use pinned::{PinnedPart, PinnedRun};

@@ -245,40 +245,34 @@ fn retyping_every_level_of_a_deep_list_draws_a_bounded_copy() {
 const FERRY: &str = "The ferry leaves at seven today.";
 
 #[test]
-fn a_swap_is_no_edit_however_much_the_texts_share() {
+fn changes_follow_a_swap_however_much_the_texts_share() {
     for other in ["The oars are here.", "We rest today.", "The ferry leaves at ten today.", "The ferry"] {
         let mut world = World::tiptap(&format!("<p>{FERRY}</p><p>{other}</p>"));
         let id = world.ids().remove(0);
-        let made = world.call(json!([
+        world.call(json!([
             {"type": "update", "id": id, "block": format!("<h2>{FERRY}</h2>")},
             {"type": "add", "referenceId": id, "position": "after", "blocks": ["<p>x</p>"]},
         ]));
         world.swap(0, 1);
-        assert_eq!(world.statuses(), [Status::Stale; 2], "{other}");
         world.retype(other, &format!("{other} Really"));
         world.reload();
-        assert_eq!(world.statuses(), [Status::Stale; 2], "{other}");
-
-        world.fork().rebase(&made.into_iter().flatten().flatten().collect::<Vec<_>>()).unwrap();
-        assert_eq!(world.statuses(), [Status::Pending; 2], "{other}");
-        world.swap(0, 1);
-        assert_eq!(world.statuses(), [Status::Stale; 2], "{other}");
+        assert_eq!(world.accept_all(), format!("<p>{other} Really</p><h2>{FERRY}</h2><p>x</p>"));
     }
 }
 
 #[test]
-fn a_swap_in_a_list_leaves_only_the_swapped_items_stale() {
-    let list = "<ul><li>Buy oars</li><li>Buy rope</li><li>Buy tar</li></ul><p></p>";
-    for (rewritten, status) in [
-        (list.replace("Buy oars", "Sell oars"), Status::Stale),
-        (list.replace("oars</li>", "oars</li><li>Row</li>"), Status::Stale),
-        (list.replace("Buy tar", "Sell tar"), Status::Pending),
+fn changes_follow_a_swap_in_a_list() {
+    let list = |items: &str| format!("<ul><li>{}</li></ul>", items.replace(", ", "</li><li>"));
+    for (rewritten, expected) in [
+        ("Sell oars, Buy rope, Buy tar", "Buy rope, Sell oars, Buy tar"),
+        ("Buy oars, Row, Buy rope, Buy tar", "Buy rope, Buy oars, Row, Buy tar"),
+        ("Buy oars, Buy rope, Sell tar", "Buy rope, Buy oars, Sell tar"),
     ] {
-        let mut world = World::tiptap(list);
+        let mut world = World::tiptap(&(list("Buy oars, Buy rope, Buy tar") + "<p></p>"));
         let id = world.ids().remove(0);
-        world.call(json!([{"type": "update", "id": id, "block": rewritten.replace("<p></p>", "")}]));
+        world.call(json!([{"type": "update", "id": id, "block": list(rewritten)}]));
         world.swap(0, 1);
-        assert_eq!(world.statuses(), [status], "{rewritten}");
+        assert_eq!(world.accept_all().replace("<p>", "").replace("</p>", ""), list(expected));
     }
 }
 

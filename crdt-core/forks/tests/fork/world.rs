@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use yfork_content::{Child, Editor, Format, Node, Schema, read_document, write_document};
 use yfork_forks::layout::{self, Root};
 use yfork_forks::*;
-use yfork_yjs::guard::Replica;
+use yfork_yjs::guard::{Incoming, Replica};
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, OffsetKind, Options, ReadTxn, Transact, TransactionMut, Update, XmlFragmentRef};
 
@@ -151,12 +151,16 @@ impl World {
         edit(&mut txn, &root);
         let update = txn.encode_update_v1();
         drop(txn);
-        self.replica.apply_one(&update, |doc, touched| self.forks.before_change(doc, touched)).1
+        self.apply(&update)
+    }
+
+    fn apply(&mut self, update: &[u8]) -> Option<Vec<u8>> {
+        self.forks.apply(&mut self.replica, [Incoming { sender: 0, update }]).update
     }
 
     /// Some client sends the server an update.
     pub fn receive(&mut self, update: &[u8]) {
-        let (_, relayed) = self.replica.apply_one(update, |doc, touched| self.forks.before_change(doc, touched));
+        let relayed = self.apply(update);
         self.frame(relayed.as_deref());
     }
 

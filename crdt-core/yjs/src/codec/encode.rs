@@ -9,7 +9,7 @@ use yrs::encoding::write::Write;
 
 use super::block::{Block, Kind, Parent};
 use super::cuts::Cuts;
-use super::deletions::Deletion;
+use super::deletions::{Deletion, normalize};
 use super::scan::{each_block, scan};
 use super::{ANY_DEPTH, DecodeError};
 
@@ -209,13 +209,19 @@ fn cut<'a>(block: &mut Block<'a>, room: usize) -> Option<Block<'a>> {
     (0 < clocks && clocks < block.len).then(|| block.split_off(clocks))
 }
 
-/// One update from two that the server encoded, and that have no client in common.
-pub fn concat_updates(first: &[u8], second: &[u8]) -> Vec<u8> {
+/// One update from several that the server encoded, and that have no item in common.
+pub fn join_updates(parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
     let (mut blocks, mut deletions) = (Vec::new(), Vec::new());
-    for part in [first, second] {
-        let scanned = scan(part, ANY_DEPTH).expect("the server writes valid updates");
+    for part in parts {
+        let scanned = scan(part.as_ref(), ANY_DEPTH).expect("the server writes valid updates");
         blocks.extend(scanned.sections.into_iter().flat_map(|section| section.blocks));
         deletions.extend(scanned.deletions);
     }
+    normalize(&mut deletions);
     update(&blocks, &deletions)
+}
+
+/// [`join_updates`] for two.
+pub fn concat_updates(first: &[u8], second: &[u8]) -> Vec<u8> {
+    join_updates(&[first, second])
 }

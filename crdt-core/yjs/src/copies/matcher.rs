@@ -9,7 +9,7 @@ use yrs::ID;
 
 use super::reading::Reading;
 use super::seeds::{self, Match};
-use super::{Copied, Pairing};
+use super::values::{Copied, Pairing};
 
 /// So many equal characters are no coincidence.
 const SURE_CHARS: usize = 24;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use yrs::ID;
 
-use super::{Passage, PassageGroup};
+use super::values::{Passage, PassageGroup};
 
 /// The place of a character in the other reading, if it has one.
 pub type Counterpart = Option<u32>;

@@ -35,7 +35,7 @@ pub enum Verdict {
 }
 
 /// The result of [`Replica::apply`].
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct BatchOutcome {
     /// All that changed, as one update to store and relay. `None` if nothing did.
     pub update: Option<Vec<u8>>,
@@ -43,6 +43,14 @@ pub struct BatchOutcome {
     pub verdicts: Vec<Verdict>,
     /// Who brought what, in the order in which it was applied.
     pub contributions: Vec<Contribution>,
+}
+
+impl BatchOutcome {
+    /// Takes in all of a later batch's outcome but its update.
+    pub fn append(&mut self, later: Self) {
+        self.verdicts.extend(later.verdicts);
+        self.contributions.extend(later.contributions);
+    }
 }
 
 /// A Yjs document that is safe to feed with anyone's bytes.

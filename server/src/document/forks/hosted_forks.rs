@@ -6,8 +6,8 @@ use std::time::Instant;
 use bytes::Bytes;
 use yfork_content::Schema;
 use yfork_forks::{AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery};
-use yfork_yjs::guard::Replica;
-use yrs::{BranchID, Doc, StateVector};
+use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
+use yrs::{Doc, StateVector};
 
 use super::hosted_fork::HostedFork;
 use super::state::{ForkState, reader_name};
@@ -160,9 +160,9 @@ impl HostedForks {
         self.open.values().for_each(|fork| fork.abandon(effects));
     }
 
-    /// Clients' updates are about to change these types.
-    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
-        self.engine.before_change(doc, touched);
+    /// Applies clients' updates, with the forks following them.
+    pub fn apply<'a>(&mut self, replica: &mut Replica, updates: impl Iterator<Item = Incoming<'a>>) -> BatchOutcome {
+        self.engine.apply(replica, updates)
     }
 
     /// Adds what the engine has recorded to the transaction, and tells the owners of the forks that it has affected.

@@ -115,7 +115,7 @@ impl Drawing {
 
     fn sketch(&mut self, preview: Preview, suggestion: &Suggestion) -> Arc<Sketch> {
         let planned = preview.planned(suggestion);
-        let painter = || Painter::new(&suggestion.id, preview.schema(), self.leftmost);
+        let painter = || Painter::new(suggestion, preview.schema(), self.leftmost);
         let sketch = match self.sketches.get(&suggestion.id) {
             Some((made_from, sketch)) if Arc::ptr_eq(made_from, &planned) => sketch.clone(),
             _ => {
@@ -155,7 +155,7 @@ fn trailing_token(preview: Preview) -> Option<ItemToken> {
     let cause = trailing_cause(preview)?;
     let mut paragraph = preview.schema().empty_block();
     set_ids(&mut paragraph, preview.schema(), &mut |_| Some(format!("{}-end", cause.id).into()));
-    Some(Painter::new(&cause.id, preview.schema(), false).added(paragraph, cause.first().id))
+    Some(Painter::new(cause, preview.schema(), false).added(paragraph, cause.first().id))
 }
 
 /// The sketches' new blocks and the trailing paragraph, in order for each slot among the shared blocks.

@@ -1,7 +1,7 @@
 //! How the fork's Y.Doc says which change inserts or strikes something.
 
 use crate::change::ChangeId;
-use crate::fork::change_name;
+use crate::fork::{Suggestion, change_name};
 use serde_json::{Value, json};
 use yfork_content::{Child, Marks, Node};
 
@@ -23,6 +23,12 @@ pub enum Flag {
 }
 
 impl Label {
+    /// A change of a suggestion's block, under the ids that requests know it by.
+    pub fn of(host: &Suggestion, change: ChangeId) -> Self {
+        let (home, change) = host.home_of(change);
+        Self::new(home, change)
+    }
+
     pub fn new(suggestion: &str, change: ChangeId) -> Self {
         Self(json!({ "id": suggestion, "change": change_name(suggestion, change) }))
     }

@@ -49,5 +49,5 @@ fn copies_of(preview: Preview, block: ItemId, doublings: usize) -> Vec<Node> {
 /// A whole block goes by the first of its pending changes.
 fn label(preview: Preview, suggestion: &Suggestion) -> Label {
     let first = preview.planned(suggestion).plan.rewrite.as_ref().and_then(|rewrite| rewrite.patch.first_change());
-    Label::new(&suggestion.id, first.unwrap_or(suggestion.first().id))
+    Label::of(suggestion, first.unwrap_or(suggestion.first().id))
 }

@@ -2,6 +2,7 @@
 
 use super::label::{DELETION, Flag, Label, mark_inserted};
 use crate::change::{ChangeId, ChildPlan, ElementPlan};
+use crate::fork::Suggestion;
 use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, attr_changes};
 use crate::layout::set_ids;
 use serde_json::Value;
@@ -38,7 +39,7 @@ impl Sketch {
 }
 
 pub struct Painter<'a> {
-    suggestion: &'a str,
+    suggestion: &'a Suggestion,
     schema: &'a Schema,
     /// The overlay has the lowest client id, so each chain lands directly after its left neighbour.
     leftmost: bool,
@@ -47,12 +48,12 @@ pub struct Painter<'a> {
 }
 
 impl<'a> Painter<'a> {
-    pub fn new(suggestion: &'a str, schema: &'a Schema, leftmost: bool) -> Self {
+    pub fn new(suggestion: &'a Suggestion, schema: &'a Schema, leftmost: bool) -> Self {
         Self { suggestion, schema, leftmost, named: 0 }
     }
 
     fn label(&self, change: ChangeId) -> Label {
-        Label::new(self.suggestion, change)
+        Label::of(self.suggestion, change)
     }
 
     /// An update's marks: inside its block if they can be, or else the block struck and a copy beside it.
@@ -85,7 +86,7 @@ impl<'a> Painter<'a> {
 
     fn next_id(&mut self) -> Value {
         self.named += 1;
-        format!("{}-{}", self.suggestion, self.named).into()
+        format!("{}-{}", self.suggestion.id, self.named).into()
     }
 
     fn inserted_element(&self, node: Node, change: ChangeId, flag: Flag) -> ItemToken {

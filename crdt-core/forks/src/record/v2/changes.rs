@@ -87,6 +87,8 @@ struct StoredEdit {
     before_text: bool,
     held: Vec<StoredHeld>,
     put: StoredPut,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    lost: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl From<&Edit> for StoredEdit {
             right: at.right.as_ref().map(Into::into),
             before_text: at.is_before_text,
             held: held.collect(),
+            lost: at.is_lost,
             put: match put {
                 Put::Content(children) => StoredPut::Content(each(children)),
                 Put::Marks(changes) => StoredPut::Marks(StoredAttrs(changes.clone())),
@@ -131,7 +134,7 @@ impl From<&Edit> for StoredEdit {
 }
 
 impl From<StoredEdit> for Edit {
-    fn from(StoredEdit { path, left, right, before_text, held, put }: StoredEdit) -> Self {
+    fn from(StoredEdit { path, left, right, before_text, held, put, lost }: StoredEdit) -> Self {
         let shape = |(name, attrs): StoredShape| Reshape { name, attrs: attrs.0 };
         let held = held.into_iter().map(|held| match held {
             StoredHeld::Run(run) => HeldContent::Run(run.into()),
@@ -139,7 +142,14 @@ impl From<StoredEdit> for Edit {
         });
         let (left, right) = (left.map(Into::into), right.map(Into::into));
         Self {
-            at: Extent { path: each(path), left, right, is_before_text: before_text, held: held.collect() },
+            at: Extent {
+                path: each(path),
+                left,
+                right,
+                is_before_text: before_text,
+                held: held.collect(),
+                is_lost: lost,
+            },
             put: match put {
                 StoredPut::Content(children) => Put::Content(each(children)),
                 StoredPut::Marks(changes) => Put::Marks(changes.0),

@@ -6,7 +6,7 @@ use crate::api::{SelectionPlace, Status, SuggestionKind};
 use crate::change::ChangeId;
 use crate::error::ForkError;
 use crate::fork::{
-    BlockRead, BlockReads, Cursor, Focus, ForkSchema, OpenFork, ReadMoments, Selected, Settled, Suggestion,
+    BlockRead, BlockReads, Cursor, Focus, ForkSchema, Guest, OpenFork, ReadMoments, Selected, Settled, Suggestion,
 };
 use crate::layout::Root;
 use crate::record::json::{damaged, decode};
@@ -79,8 +79,24 @@ type StoredStatuses = Vec<(u32, u32, Status)>;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum StoredSuggestion {
-    Live { id: String, number: u64, block: String, changes: StoredChanges, settled: StoredStatuses, amended: Vec<u32> },
-    Settled { number: u64, kind: SuggestionKind, block: String, status: Option<Status>, changes: StoredStatuses },
+    Live {
+        id: String,
+        number: u64,
+        block: String,
+        changes: StoredChanges,
+        settled: StoredStatuses,
+        amended: Vec<u32>,
+        /// For each guest: its number here, its home, the home's number, and its number there.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        guests: Vec<(u32, String, u64, u32)>,
+    },
+    Settled {
+        number: u64,
+        kind: SuggestionKind,
+        block: String,
+        status: Option<Status>,
+        changes: StoredStatuses,
+    },
 }
 
 fn key(kind: &str, id: &str) -> String {
@@ -194,9 +210,11 @@ fn stored_statuses(statuses: &BTreeMap<ChangeId, Status>) -> StoredStatuses {
 
 impl StoredSuggestion {
     fn into_live(self) -> Option<Suggestion> {
-        let Self::Live { id, number, block, changes, settled, amended } = self else { return None };
+        let Self::Live { id, number, block, changes, settled, amended, guests } = self else { return None };
         let mut suggestion = Suggestion::new(id, block, changes.into_changes(None)?)?.with_settled(statuses(settled));
         (suggestion.number, suggestion.amended) = (number, amended.into_iter().collect());
+        let guest = |(number, home, home_number, change)| (number, Guest { home, home_number, change });
+        suggestion.guests = guests.into_iter().map(guest).collect();
         Some(suggestion)
     }
 }
@@ -210,6 +228,11 @@ impl From<&Suggestion> for StoredSuggestion {
             changes: StoredChanges::of(suggestion.changes()),
             settled: stored_statuses(suggestion.settled_changes()),
             amended: suggestion.amended.iter().copied().collect(),
+            guests: suggestion
+                .guests
+                .iter()
+                .map(|(at, it)| (*at, it.home.clone(), it.home_number, it.change))
+                .collect(),
         }
     }
 }

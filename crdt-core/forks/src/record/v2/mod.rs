@@ -2,11 +2,13 @@
 
 mod changes;
 mod content;
+mod copies;
 mod data;
 mod fork;
 mod snapshots;
 
 pub use changes::StoredChanges;
+pub use copies::{read_copies, save_copies};
 pub use data::{read_data, save_data};
 pub use fork::{erase_fork, is_format_2, read_fork, save_fork, save_header};
 pub use snapshots::{read_snapshot, save_snapshots};

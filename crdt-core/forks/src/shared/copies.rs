@@ -1,0 +1,236 @@
+//! Where the document's latest writes have taken its text, for those who read it before them.
+//!
+//! Editors write Enter, a join, a new type, an indent and a drag by deleting text and inserting a copy. [`Copies`] says
+//! what one such write did, and a [`Trail`] follows a block through several.
+
+use super::snapshots::Moment;
+use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
+use crate::layout::editor_id;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::{BTreeMap, VecDeque};
+use yfork_yjs::copies::{Excerpt, PassageGroup, Stretch, pair_excerpts};
+
+/// Past either limit the oldest write is forgotten. What was read before it may then make a stale change.
+const MAX_WRITES: usize = 2048;
+const MAX_ENTRIES: usize = 100_000;
+
+/// What one write copied. It names items, and holds no text.
+#[derive(Clone, Debug, Default)]
+pub struct Copies {
+    /// By first id: so many units of text, and their copy. They have none if they could have gone to two places.
+    pub text: BTreeMap<ItemId, (u32, Option<ItemId>)>,
+    /// For each block that lost content to a copy: the blocks that hold its content now, in the order that it had.
+    pub blocks: FxHashMap<ItemId, Vec<ItemId>>,
+    /// The characters that now stand side by side because two texts were joined.
+    pub seams: Vec<(ItemId, ItemId)>,
+}
+
+impl Copies {
+    /// Compares the blocks that a write touched, before it and after it. Both are in reading order.
+    pub fn between(before: &[YElement], after: &[YElement]) -> Self {
+        let pairing = pair_excerpts(&excerpt(before), &excerpt(after));
+        let copied = pairing.copies.iter().map(|it| (it.from.into(), (it.len, Some(it.to.into()))));
+        let displaced = pairing.displaced.iter().map(|&(from, units)| (from.into(), (units, None)));
+        let mut copies = Self { text: copied.chain(displaced).collect(), ..Self::default() };
+
+        // For each character: its block, and the character before it in its text.
+        let mut places: FxHashMap<ItemId, (ItemId, Option<ItemId>)> = FxHashMap::default();
+        for (block, text) in after.iter().flat_map(|block| block.texts().into_iter().map(|text| (block.id, text))) {
+            let mut left = None;
+            places.extend(ids(&text.runs).map(|id| (id, (block, left.replace(id)))));
+        }
+        let present = FxHashSet::from_iter(after.iter().map(|block| block.id));
+        let mut ends = FxHashSet::default();
+        for block in before {
+            let (mut holders, mut has_moved) = (Vec::new(), !present.contains(&block.id));
+            for text in block.texts() {
+                for id in ids(&text.runs) {
+                    let now = copies.item(id);
+                    has_moved |= now != Some(id);
+                    let holder = now.and_then(|now| places.get(&now)).map(|(holder, _)| *holder);
+                    holders.extend(holder.filter(|holder| holders.last() != Some(holder)));
+                }
+                ends.extend(ids(&text.runs).last().and_then(|last| copies.item(last)));
+            }
+            if holders.is_empty() {
+                holders.extend(if present.contains(&block.id) { Some(block.id) } else { twin(block, before, after) });
+            }
+            if has_moved && !(holders.is_empty() && block.texts().is_empty()) {
+                copies.blocks.insert(block.id, holders);
+            }
+        }
+        let starts = before.iter().flat_map(YElement::texts).filter_map(|text| copies.item(text.runs.first()?.start));
+        let seam = |start| Some((places.get(&start)?.1.filter(|left| ends.contains(left))?, start));
+        copies.seams = starts.filter_map(seam).collect();
+        // The block that another was joined to has gained neighbours for its last word.
+        for (left, _) in &copies.seams {
+            let block = places[left].0;
+            if before.iter().any(|it| it.id == block) {
+                copies.blocks.entry(block).or_insert_with(|| vec![block]);
+            }
+        }
+        copies
+    }
+
+    /// The character that stands for one from before the write. It may have been deleted.
+    pub fn item(&self, id: ItemId) -> Option<ItemId> {
+        match self.text.range(..=id).next_back() {
+            Some((from, &(units, to))) if from.client == id.client && id.clock - from.clock < units => {
+                to.map(|to| to.plus(id.clock - from.clock))
+            }
+            _ => Some(id),
+        }
+    }
+
+    /// Whether it took nothing anywhere, as when text is only deleted.
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.blocks.values().all(Vec::is_empty)
+    }
+
+    /// Takes in what the same write did in another root.
+    pub fn append(&mut self, other: Self) {
+        self.text.extend(other.text);
+        self.blocks.extend(other.blocks);
+        self.seams.extend(other.seams);
+    }
+
+    fn entries(&self) -> usize {
+        self.text.len() + self.blocks.len() + self.seams.len()
+    }
+}
+
+fn ids(runs: &[TextRun]) -> impl Iterator<Item = ItemId> {
+    runs.iter().flat_map(TextRun::atoms).map(|atom: Atom| atom.id())
+}
+
+/// The new block that stands for one without text: it has its editor id, or is the only one that reads the same.
+fn twin(block: &YElement, before: &[YElement], after: &[YElement]) -> Option<ItemId> {
+    /// Among more blocks, looking for each would take long.
+    const MAX_COMPARED: usize = 256;
+    let name = editor_id(&block.attrs);
+    let is_same = |other: &&YElement| match name {
+        Some(_) => editor_id(&other.attrs) == name,
+        None => other.name == block.name && other.to_node() == block.to_node() && !before.contains(other),
+    };
+    let mut same = after.iter().take_while(|_| before.len().max(after.len()) <= MAX_COMPARED).filter(is_same);
+    same.next().filter(|_| same.next().is_none()).map(|it| it.id)
+}
+
+fn excerpt(blocks: &[YElement]) -> Excerpt {
+    fn add(element: &YElement, excerpt: &mut Excerpt) {
+        let start = excerpt.passages.len();
+        for child in &element.children {
+            match child {
+                YChild::Element(inner) => add(inner, excerpt),
+                YChild::Text(text) => {
+                    let stretch = |run: &TextRun| Stretch { id: run.start.into(), text: run.text.clone() };
+                    excerpt.passages.push(text.runs.iter().map(stretch).collect());
+                }
+            }
+        }
+        let name = editor_id(&element.attrs).map(str::to_owned);
+        excerpt.groups.push(PassageGroup { passages: start..excerpt.passages.len(), name });
+    }
+    let mut excerpt = Excerpt::default();
+    blocks.iter().for_each(|block| add(block, &mut excerpt));
+    excerpt
+}
+
+/// The writes that copied something, oldest first. Each has the last moment before it.
+#[derive(Default)]
+pub struct CopyLog {
+    writes: VecDeque<(Moment, Copies)>,
+    entries: usize,
+    /// The store has the writes up to this moment, and those in `dropped`.
+    saved: Moment,
+    dropped: Vec<Moment>,
+}
+
+impl CopyLog {
+    pub fn push(&mut self, until: Moment, copies: Copies) {
+        self.entries += copies.entries();
+        self.writes.insert(self.writes.partition_point(|(other, _)| *other <= until), (until, copies));
+        while self.writes.len() > MAX_WRITES || (self.entries > MAX_ENTRIES && self.writes.len() > 1) {
+            self.drop_oldest();
+        }
+    }
+
+    /// Puts back what was stored, in any order.
+    pub fn restore(&mut self, until: Moment, copies: Copies) {
+        self.saved = self.saved.max(until);
+        self.push(until, copies);
+    }
+
+    /// Forgets the writes from before a moment, or without one all.
+    pub fn keep_from(&mut self, moment: Option<Moment>) {
+        while self.writes.front().is_some_and(|(until, _)| moment.is_none_or(|moment| *until < moment)) {
+            self.drop_oldest();
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        let Some((until, copies)) = self.writes.pop_front() else { return };
+        self.entries -= copies.entries();
+        self.dropped.extend((until <= self.saved).then_some(until));
+    }
+
+    pub fn since(&self, moment: Moment) -> impl Iterator<Item = &Copies> {
+        self.writes.range(self.writes.partition_point(|(until, _)| *until < moment)..).map(|(_, copies)| copies)
+    }
+
+    /// What the store must gain and lose. Without `keep`, it is to hold nothing.
+    pub fn take_unsaved(&mut self, keep: bool) -> Vec<(Moment, Option<&Copies>)> {
+        let stored = self.writes.partition_point(|(until, _)| *until <= self.saved);
+        let mut changes = Vec::from_iter(self.dropped.drain(..).map(|until| (until, None)));
+        if keep {
+            changes.extend(self.writes.range(stored..).map(|(until, copies)| (*until, Some(copies))));
+        } else {
+            changes.extend(self.writes.range(..stored).map(|(until, _)| (*until, None)));
+        }
+        self.saved = self.writes.back().filter(|_| keep).map_or(0, |(until, _)| *until);
+        changes
+    }
+}
+
+/// The way that one block's content has taken through some writes.
+pub struct Trail<'a> {
+    writes: Vec<&'a Copies>,
+    /// The blocks that may hold its content now, in the order that it had. The same block may come twice.
+    pub blocks: Vec<ItemId>,
+}
+
+impl<'a> Trail<'a> {
+    /// None if the writes have copied nothing of the block.
+    pub fn of(block: ItemId, writes: impl IntoIterator<Item = &'a Copies>) -> Option<Self> {
+        let mut trail = Self { writes: Vec::new(), blocks: vec![block] };
+        for copies in writes {
+            if trail.blocks.iter().any(|block| copies.blocks.contains_key(block)) {
+                let holders = |block| copies.blocks.get(block).map_or(std::slice::from_ref(block), Vec::as_slice);
+                let (all, mut listed) =
+                    (Vec::from_iter(trail.blocks.iter().flat_map(holders).copied()), FxHashSet::default());
+                let last = all.last().copied();
+                trail.blocks = all.into_iter().filter(|block| listed.insert(*block)).collect();
+                trail.blocks.extend(last.filter(|last| trail.blocks.last() != Some(last)));
+                trail.writes.push(copies);
+            }
+        }
+        (!trail.writes.is_empty()).then_some(trail)
+    }
+
+    /// The character that stands today for one of the block's. None if it could have gone to two places.
+    pub fn item(&self, id: ItemId) -> Option<ItemId> {
+        through(&self.writes, id)
+    }
+
+    /// Today's ids of the characters that a join has put side by side.
+    pub fn seams(&self) -> impl Iterator<Item = (ItemId, ItemId)> {
+        self.writes.iter().enumerate().flat_map(|(at, copies)| {
+            let later = &self.writes[at + 1..];
+            copies.seams.iter().filter_map(|&(left, right)| through(later, left).zip(through(later, right)))
+        })
+    }
+}
+
+fn through(writes: &[&Copies], id: ItemId) -> Option<ItemId> {
+    writes.iter().try_fold(id, |id, copies| copies.item(id))
+}
