@@ -28,9 +28,12 @@ const subscribeToNothing = () => (): void => {}
 function useOwned<T extends { destroy(): void }>(make: () => T | null, keys: readonly unknown[]): T | null {
   const [owned, setOwned] = useState<{ value: T | null; keys: readonly unknown[] }>()
   useEffect(() => {
-    const value = make()
-    setOwned({ value, keys })
+    let [value, isWanted]: [T | null, boolean] = [null, true]
+    // StrictMode ends each effect at once and runs it again. A Hocuspocus provider that was made for the first run
+    // would leave a goodbye in its socket's queue, which then closes the second's document.
+    queueMicrotask(() => isWanted && setOwned({ value: (value = make()), keys }))
     return () => {
+      isWanted = false
       setOwned(undefined)
       value?.destroy()
     }
