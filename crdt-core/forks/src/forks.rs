@@ -8,12 +8,13 @@ use crate::handle::{Fork, LoadedFork, Supplies};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
 use crate::record::{self, Loaded, Merge, Record, erase_fork, save_copies, save_data, save_header, save_snapshots};
-use crate::shared::{Common, Copies};
+use crate::shared::{Blocks, Common, Copies};
+use crate::written::{self, WrittenPage, WrittenQuery};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use yfork_content::Schema;
+use yfork_content::{Editor, Schema};
 use yfork_yjs::codec::encode::join_updates;
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
@@ -121,6 +122,18 @@ impl Forks {
         }
         self.common.leave(&state.root, has_blocks);
         page
+    }
+
+    /// Reads a page of blocks with their items' ids. None for JSON: see [`read_written_values`](crate::read_written_values).
+    pub fn read_written(&mut self, doc: &Doc, query: &WrittenQuery) -> Result<Option<WrittenPage>, ForkError> {
+        let root = locate(doc, query.fragment.as_deref(), query.editor)?;
+        if root.editor == Editor::Json {
+            return Ok(None);
+        }
+        self.common.enter(&root);
+        let page = written::read_blocks(&Blocks::new(doc, &root, &self.common), query);
+        self.common.leave(&root, page.as_ref().is_ok_and(|page| page.next.is_some()));
+        page.map(Some)
     }
 
     /// A fork of the document as it is now, whose root is followed.

@@ -10,6 +10,7 @@
 //! |---|---|
 //! | `forks`, `handle` | [`Forks`] and [`Fork`], through which every request comes |
 //! | `following` | The copies that each write makes |
+//! | `written` | Blocks as text with its Yjs ids, for their authors |
 //! | `medium` | The steps of a fork's life that depend on what its root holds |
 //! | `replace` | Making a root read as another document does, with no fork |
 //! | `record` | The stored forms, in both formats |
@@ -85,6 +86,7 @@ mod preview;
 mod record;
 mod replace;
 mod shared;
+mod written;
 
 pub use api::*;
 pub use error::{ForkError, OperationError};
@@ -94,6 +96,7 @@ pub use items::ItemId;
 pub use operations::CallReport;
 pub use record::{Merge, Record};
 pub use replace::{Replacement, replace_blocks};
+pub use written::{WrittenPage, WrittenQuery, WrittenText, read_written_values};
 
 /// The suggestion that an id names, or whose change it names.
 pub fn suggestion_of(id: &str) -> &str {

@@ -10,6 +10,7 @@ use yfork_content::Schema;
 use yfork_forks::layout::locate;
 use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions};
 use yfork_yjs::guard::{Incoming, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::history::copies_in;
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
 use yrs::{ClientID, Doc, StateVector};
@@ -205,12 +206,8 @@ impl SharedDocument {
             if transaction.restarts_log {
                 self.log.replace(update, writes);
                 self.log.note_editors(&editors.users, now, writes);
-                writes.extend(
-                    editors
-                        .users
-                        .last()
-                        .map(|user| Write::Authors(self.name.clone(), AuthorWrite::Creator(user.id.clone()))),
-                );
+                let creator = editors.users.last().map(|user| AuthorWrite::Creator(user.id.clone()));
+                writes.extend(creator.map(|creator| Write::Authors(self.name.clone(), creator)));
             } else {
                 self.log.append(update, editors, now, writes);
             }
@@ -225,17 +222,40 @@ impl SharedDocument {
     }
 
     pub fn compact(&mut self, transaction: &mut Transaction) {
-        self.log.compact(self.residence.replica_mut().compact().into(), &mut transaction.writes);
+        if !self.settle_authors(transaction) {
+            self.log.compact(self.residence.replica_mut().compact().into(), &mut transaction.writes);
+        }
+    }
+
+    /// Compacts the log if it holds copies, so that the store has the author of every item. Says whether it did.
+    pub fn settle_authors(&mut self, transaction: &mut Transaction) -> bool {
+        let has_copies = self.follow_copies(transaction);
+        if has_copies {
+            self.log.replace(self.residence.replica_mut().compact().into(), &mut transaction.writes);
+        }
+        has_copies
+    }
+
+    /// Has the store give the log's copies the authors of their originals, whose text only the log still has. If there
+    /// are any, the log must be replaced in the same transaction.
+    fn follow_copies(&self, transaction: &mut Transaction) -> bool {
+        // The replica has read this log, so it holds no error.
+        let copies = copies_in(&Vec::from_iter(self.replica().log().updates())).unwrap_or_default();
+        let has_copies = !copies.is_empty();
+        transaction.writes.extend(has_copies.then(|| Write::Authors(self.name.clone(), AuthorWrite::Follow(copies))));
+        has_copies
     }
 
     /// Stores the document as it is in memory in place of its log, whatever that holds.
     pub fn rewrite_log(&mut self, transaction: &mut Transaction) {
+        self.follow_copies(transaction);
         self.log.replace(self.residence.replica_mut().compact().into(), &mut transaction.writes);
         transaction.restarts_log = true;
     }
 
     pub fn erase_history(&mut self, transaction: &mut Transaction) {
         self.forks.erase_history(self.residence.doc(), transaction);
+        self.follow_copies(transaction);
         let snapshot = Bytes::from(self.residence.replica_mut().compact());
         self.log.restart(&snapshot);
         transaction.writes.push(Write::EraseHistory { doc: self.name.clone(), snapshot });

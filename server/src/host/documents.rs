@@ -18,7 +18,7 @@ use crate::common::memory::Memory;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{AnswerKey, Answered, Call, Callable, Keyed, Responder, Save};
 use crate::document::{CommandError, Role, require_present};
-use crate::store::{Revision, Storage, StoredDocument};
+use crate::store::{Authorship, Revision, Storage, StoredDocument};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -85,6 +85,14 @@ impl Documents {
         let doc = doc.clone();
         let stored = self.0.storage.read(move |store| store.document(&doc)).await?;
         require_present(stored.existence).map(|()| stored)
+    }
+
+    /// Like [`Self::stored`], with the authors that were stored at the same moment.
+    pub async fn stored_with_authorship(&self, doc: &DocName) -> Result<(StoredDocument, Authorship), ApiError> {
+        self.save(doc).await?;
+        let doc = doc.clone();
+        let found = self.0.storage.read(move |store| store.with_authorship(&doc)).await?;
+        require_present(found.0.existence).map(|()| found)
     }
 
     /// Seats a client in the document. If it cannot stay, the document closes the peer.

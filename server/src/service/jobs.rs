@@ -26,6 +26,7 @@ pub enum Job {
     Restore(usize),
     /// The format and the bytes of the body, and the bytes of the document.
     Replace(Option<Format>, usize, usize),
+    Authors(usize),
 }
 
 /// A job that may load its input and run.
@@ -52,11 +53,11 @@ impl Job {
             Self::Import(_, bytes) => bytes.saturating_mul(120).min(MAX_IMPORT_BYTES),
             Self::Export(None, bytes) => bytes.saturating_mul(4),
             Self::Export(Some(_), bytes) => bytes.saturating_mul(15),
-            Self::Restore(bytes) => bytes.saturating_mul(25),
             Self::Replace(None, body, stored) => Self::Restore(body + stored).peak_memory(),
             Self::Replace(Some(format), body, stored) => {
                 (Self::Import(format, body).peak_memory() + stored.saturating_mul(45)).min(2 * MAX_IMPORT_BYTES)
             }
+            Self::Restore(bytes) | Self::Authors(bytes) => bytes.saturating_mul(25),
         }
     }
 }

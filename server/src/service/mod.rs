@@ -2,6 +2,7 @@
 
 pub mod access_news;
 pub mod auth;
+pub mod authors;
 pub mod convert;
 pub mod exports;
 pub mod forks;

@@ -1,5 +1,6 @@
 //! Reads a stored log of updates without building a Y.Doc, which takes several times as long.
 
+mod copied;
 mod fold;
 mod item_copy;
 mod past;
@@ -7,6 +8,7 @@ mod rewind;
 #[cfg(test)]
 mod tests;
 
+pub use copied::copies_in;
 pub(crate) use fold::fold_with;
 pub use fold::{Folded, fold, state_of};
 pub use item_copy::ItemCopy;

@@ -14,7 +14,7 @@ use crate::codec::cuts::Cuts;
 use crate::codec::{ANY_DEPTH, DecodeError, scan};
 
 /// A place in [`Past::pieces`].
-type PieceNumber = u32;
+pub(super) type PieceNumber = u32;
 
 /// The items of a log in their document order. It borrows their content from the log.
 #[derive(Default)]
@@ -51,10 +51,10 @@ pub struct Piece<'a> {
     pub alive: bool,
     pub(super) len: u32,
     origin: Option<ID>,
-    right_origin: Option<ID>,
+    pub(super) right_origin: Option<ID>,
     /// A place in [`Past::lists`]. A collected piece has none.
     list: Option<u32>,
-    next: Option<PieceNumber>,
+    pub(super) next: Option<PieceNumber>,
 }
 
 impl Piece<'_> {
@@ -97,6 +97,15 @@ impl<'a> Past<'a> {
 
     /// `cuts` holds at least those of this log.
     pub(super) fn cut(log: &'a [impl AsRef<[u8]>], cuts: &Cuts) -> Result<Self, DecodeError> {
+        Self::within(log, cuts, u64::MAX)?.ok_or(DecodeError::Incomplete)
+    }
+
+    /// None if finding their places would pass more than `max_steps` pieces in all.
+    pub(super) fn within(
+        log: &'a [impl AsRef<[u8]>],
+        cuts: &Cuts,
+        max_steps: u64,
+    ) -> Result<Option<Self>, DecodeError> {
         let mut past = Self { pieces: Vec::with_capacity(cuts.count()), ..Self::default() };
         let mut deletions = Vec::new();
         for update in log {
@@ -112,7 +121,7 @@ impl<'a> Past<'a> {
             }
         }
         past.merge_lists();
-        past.link_all().map(|()| past)
+        Ok(past.link_all(max_steps)?.then_some(past))
     }
 
     /// Until `merge_lists`, each piece that names its parent has a list of its own.
@@ -149,6 +158,11 @@ impl<'a> Past<'a> {
         &self.pieces[number as usize]
     }
 
+    /// In the order of their numbers.
+    pub(super) fn pieces(&self) -> impl Iterator<Item = &Piece<'a>> {
+        self.pieces.iter()
+    }
+
     /// The piece that holds this id.
     pub(super) fn find(&self, id: ID) -> Option<PieceNumber> {
         let starts = self.clients.get(&id.client)?;
@@ -156,8 +170,8 @@ impl<'a> Past<'a> {
         (id <= self.piece(number).last_id()).then_some(number)
     }
 
-    /// Links every piece after those that it builds on.
-    fn link_all(&mut self) -> Result<(), DecodeError> {
+    /// Links every piece after those that it builds on. False if it gives up.
+    fn link_all(&mut self, max_steps: u64) -> Result<bool, DecodeError> {
         let count = self.pieces.len();
         let (mut visited, mut passes, mut stack) = (vec![false; count], Passes::new(count), Vec::new());
         for first in 0..count {
@@ -171,9 +185,12 @@ impl<'a> Past<'a> {
                     self.link(number, left, right, &mut passes);
                     stack.pop();
                 }
+                if passes.now > max_steps {
+                    return Ok(false);
+                }
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// The piece that its client wrote before, and its left and right origins.

@@ -1,6 +1,7 @@
 //! The HTTP routes. A new one goes in the file of its subject, with its description.
 
 mod assistant;
+mod authors;
 mod connections;
 mod document_actions;
 mod documents;
@@ -26,6 +27,7 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .merge(documents::routes())
         .merge(document_actions::routes())
         .merge(connections::routes())
+        .merge(authors::routes())
         .merge(versions::routes())
         .merge(assistant::routes())
         .merge(usage::routes())

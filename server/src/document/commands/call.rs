@@ -12,6 +12,7 @@ use super::keyed::Keyed;
 use super::review::{Accept, Amend, Expire, Rebase, Reject};
 use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
 use super::sharing::{ForgetReviewer, Share};
+use super::written::ReadWritten;
 use crate::common::ApiError;
 use crate::document::effect::{Effect, RunId};
 use crate::document::error::CommandError;
@@ -156,7 +157,7 @@ type KeyedRestore = Keyed<Restore>;
 calls! {
     Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
     Replace, CreateCopy, SetTitle, SendMessage,
-    Open, GetFork, GetSchema, ReadBlocks, Peek,
+    Open, GetFork, GetSchema, ReadBlocks, Peek, ReadWritten,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,
     Share, ForgetReviewer,

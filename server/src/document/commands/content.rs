@@ -141,6 +141,8 @@ impl Command for Restore {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Version, CommandError> {
         shared.require_present()?;
+        // An original may be a copy itself.
+        shared.settle_authors(transaction);
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
         transaction.copies = self.copies;
         Ok(shared.add_version(VersionKind::Restore, None, transaction))

@@ -12,6 +12,7 @@ mod review;
 mod run;
 mod sharing;
 mod version_view;
+mod written;
 
 pub use self::actions::{CreateCopy, Replace, SendMessage, SetTitle};
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
@@ -22,3 +23,4 @@ pub use self::review::{Accept, AcceptReply, Amend, Expire, Rebase, Reject, Revie
 pub use self::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
 pub use self::sharing::{ForgetReviewer, Share};
 pub use self::version_view::VersionView;
+pub use self::written::ReadWritten;

@@ -5,7 +5,10 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use yfork_content::Schema;
-use yfork_forks::{AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery};
+use yfork_forks::{
+    AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery, WrittenPage,
+    WrittenQuery,
+};
 use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{Doc, StateVector};
 
@@ -94,6 +97,10 @@ impl HostedForks {
     /// Reads a page as a new fork would.
     pub fn peek(&mut self, doc: &Doc, options: ForkOptions, query: &ReadQuery) -> Result<BlockPage, CommandError> {
         Ok(self.engine.peek(doc, options, query)?)
+    }
+
+    pub fn read_written(&mut self, doc: &Doc, query: &WrittenQuery) -> Result<Option<WrittenPage>, CommandError> {
+        Ok(self.engine.read_written(doc, query)?)
     }
 
     pub fn accept(
