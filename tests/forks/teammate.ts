@@ -15,6 +15,8 @@ export class Teammate {
   constructor(
     private readonly editor: LiveEditor,
     private readonly random: prng.PRNG,
+    /** The first letter of each word that they type. */
+    private readonly letter = 'p',
   ) {}
 
   /** Does one thing, and gives its name. */
@@ -31,7 +33,7 @@ export class Teammate {
   type(): void {
     const { view } = this.editor
     this.select()
-    view.dispatch(view.state.tr.insertText(` p${++this.typed}x `))
+    view.dispatch(view.state.tr.insertText(` ${this.letter}${++this.typed}x `))
   }
 
   enter(): void {

@@ -66,6 +66,20 @@ test('tells of a change, an accept and a deletion, signed with each secret, and 
   expect(() => receiver.events(secret('x'))).toThrow('No matching signature')
 })
 
+test('doc.changed names everyone who edited, also when it replaces one that was not delivered', async () => {
+  const { receiver, server } = await setUp('300ms')
+  const [bob, carol, dave] = await Promise.all(['bob', 'carol', 'dave', 'idle'].map((user) => server.connect('notes', { user })))
+  receiver.status = 500
+  for (const client of [bob, carol]) await (type(client, 'a'), client.saved())
+  await expect.poll(() => receiver.attempts.length).toBeGreaterThan(0)
+  await (type(dave, 'b'), dave.saved())
+  receiver.status = 204
+  await drained(server)
+  expect(new Set(receiver.events().flatMap(({ data }) => data.users))).toEqual(new Set(['bob', 'carol', 'dave']))
+  type(carol, 'c')
+  await expect.poll(() => receiver.events().at(-1).data.users).toEqual(['carol'])
+})
+
 test('gathers steady typing, and always follows the last change', async () => {
   const { receiver, server } = await setUp('300ms')
   const alice = await server.connect('notes')
