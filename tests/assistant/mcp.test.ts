@@ -1,23 +1,13 @@
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { errorOf, newDoc, readDoc, retype, TestFork, update } from '../forks/support'
+import { connectMcp } from '../support/mcp'
 import { useServer } from '../support/server'
 import { LOFT } from './support'
 
 const server = useServer()
 const agentToken = (name = 'release-bot', claims = {}) => server.token('alice', { act: { sub: name }, ...claims })
 
-async function connect(token = agentToken(), headers = {}, options = {}) {
-  const client = new Client({ name: 'test', version: '1' }, options)
-  const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } }
-  await client.connect(new StreamableHTTPClientTransport(new URL('/mcp', server.url), { requestInit }))
-  onTestFinished(() => client.close())
-  const use = async (name: string, input: Record<string, unknown> = {}): Promise<any> => {
-    const { structuredContent, isError } = await client.callTool({ name, arguments: input })
-    return { ...(structuredContent as object), isError }
-  }
-  return { client, use }
-}
+const connect = (token = agentToken(), headers = {}, options = {}) => connectMcp(server, token, headers, options)
 
 describe.each([
   ['the handshake of 2025', {}],
@@ -30,6 +20,10 @@ describe.each([
       list_documents: 'reads',
       read_document: 'reads',
       find: 'reads',
+      search: 'reads',
+      open_batch: 'adds',
+      batch_status: 'reads',
+      discard_batch: 'destroys',
       open_draft: 'adds',
       suggest: 'adds',
       draft_status: 'reads',

@@ -67,12 +67,12 @@ describe('an item is its deliverer’s', () => {
 
 describe('text that an editor copies keeps its author', () => {
   test('on Enter, where the halves begin alike', async () => {
-    const { doc, bob, editor } = await inTiptap('<p>The cat sleeps. </p>')
-    editor.tiptap.commands.insertContentAt(17, 'The dog barks.')
-    editor.tiptap.commands.setTextSelection(17)
+    const { doc, bob, editor } = await inTiptap('<p>The cat sleeps.</p>')
+    editor.tiptap.commands.insertContentAt(16, 'The dog barks.')
+    editor.tiptap.commands.setTextSelection(16)
     editor.tiptap.commands.splitBlock()
     await bob.saved()
-    expect(await credits(server, doc)).toEqual(['alice:The cat sleeps. ', 'bob:The dog barks.'])
+    expect(await credits(server, doc)).toEqual(['alice:The cat sleeps.', 'bob:The dog barks.'])
   })
 
   test('on a drag, which rewrites both paragraphs in place', async () => {
@@ -161,7 +161,8 @@ test('a version names those who edited since the one before, and takes over the 
   const second = await name('second')
   expect([first.users, second.users, await name('second')]).toEqual([['bob'], ['carol', 'bob'], second])
   const list = async () => (await server.request('GET', `/v1/docs/${doc}/versions`)).body
-  expect(await list()).toMatchObject({ versions: [second, first, { kind: 'automatic', users: ['alice'] }], names: { bob: 'Bob Ray' } })
+  await retype(bob, 'barn', 'hut')
+  expect(await list()).toMatchObject({ recentUsers: ['bob'], versions: [second, first, { kind: 'automatic', users: ['alice'] }], names: { bob: 'Bob Ray' } })
   await server.request('DELETE', `/v1/docs/${doc}/versions/${first.id}`)
   expect((await list()).versions.map(({ users }: any) => users.toSorted())).toEqual([['bob', 'carol'], ['alice']])
 })

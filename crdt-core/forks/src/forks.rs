@@ -192,6 +192,19 @@ impl Forks {
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)) })
     }
 
+    /// Fails as [`Self::accept`] would, but writes nothing. Gives the ids that it would accept, and would skip.
+    pub fn check_accept(
+        &mut self,
+        replica: &mut Replica,
+        id: &str,
+        options: &AcceptOptions,
+    ) -> Result<(Vec<String>, Vec<String>), ForkError> {
+        let doc = replica.doc().clone();
+        let Preparation { accepted, skipped, merging } = self.fork(&doc, id)?.prepare_accept(options)?;
+        merging.map_or(Ok(()), |merging| replica.require_room(merging.growth())).map_err(ForkError::TooLarge)?;
+        Ok((accepted, skipped))
+    }
+
     /// Forgets a fork and all its text.
     pub fn close(&mut self, id: &str) {
         let Some(state) = self.open.remove(id).map(|fork| fork.close(&mut self.supplies)) else { return };

@@ -64,6 +64,7 @@ pub fn start(config: &Config, keys: Keys, store: Arc<dyn Store>) -> anyhow::Resu
 pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let accepting = tokio::spawn(api::accept_connections(Services::clone(&state), api::router(&state), listener));
     tokio::spawn(forks::expire_idle_forks(Services::clone(&state)));
+    tokio::spawn(crate::service::batches::finish_accepts(Services::clone(&state)));
     tokio::spawn(crate::service::versions::thin_versions(Services::clone(&state)));
     tokio::spawn(allocator::keep_returning_freed_memory());
     stop.await;

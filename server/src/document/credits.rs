@@ -60,7 +60,8 @@ impl Credits {
 
 /// The text of an accept is the draft's, and both its owner and whoever accepted it have edited the document.
 pub fn credit_accept(fork: &ForkState, accepted: &[String], accepter: &User, first_item: Option<ID>) -> Credit {
-    let owner = if *accepter.id == fork.owner { accepter.clone() } else { User::new(&fork.owner, None) };
+    let owner =
+        if *accepter.id == fork.owner { accepter.clone() } else { User::new(&fork.owner, fork.owner_name.as_deref()) };
     let author = Author {
         user: Some(owner.id.clone()),
         agent: fork.agent.as_deref().map(Into::into),

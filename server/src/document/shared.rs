@@ -191,6 +191,15 @@ impl SharedDocument {
         Ok(acceptance)
     }
 
+    /// The ids that an accept would take, and those that it would skip.
+    pub fn check_accept(
+        &mut self,
+        fork: &str,
+        options: &AcceptOptions,
+    ) -> Result<(Vec<String>, Vec<String>), CommandError> {
+        self.forks.check_accept(self.residence.replica_mut(), fork, options)
+    }
+
     /// Ends a transaction. Its edit, its own writes and all that the forks have recorded are stored together, and
     /// what it has to tell follows.
     pub fn store(&mut self, mut transaction: Transaction, effects: &mut Vec<Effect>) {

@@ -29,6 +29,12 @@ pub struct Filter {
     include_deleted: bool,
 }
 
+impl Filter {
+    pub fn with_prefix(prefix: Option<String>) -> Self {
+        Self { prefix, ..Self::default() }
+    }
+}
+
 #[derive(Debug, Serialize, ToSchema)]
 #[schema(as = DocumentPage)]
 pub struct Page {

@@ -3,6 +3,7 @@
 pub mod access_news;
 pub mod auth;
 pub mod authors;
+pub mod batches;
 pub mod convert;
 pub mod exports;
 pub mod forks;
@@ -14,6 +15,7 @@ pub mod quotas;
 mod receiver;
 pub mod replace;
 pub mod request_key;
+pub mod search;
 mod services;
 pub mod versions;
 pub mod webhooks;

@@ -9,11 +9,12 @@ use super::authorship::Authorship;
 use super::error::StoreError;
 use super::sql::Sql;
 use super::tables::{
-    self, answers, authors, contributions, documents, editors, forks, merges, outbox, state, usage, users, versions,
+    self, answers, authors, batches, contributions, documents, editors, forks, merges, outbox, state, usage, users,
+    versions,
 };
 use super::values::{
-    AgentToken, Answer, Claimed, DocumentInfo, Existence, Footprint, ForkHeader, ListQuery, Listed, MergeEntry,
-    Revision, Revocation, StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
+    AgentToken, Answer, BatchMember, Claimed, DocumentInfo, Existence, Footprint, ForkHeader, ListQuery, Listed,
+    MergeEntry, Revision, Revocation, StoredBatch, StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
 };
 use super::write::{Batch, Ticket};
 use crate::common::DocName;
@@ -63,6 +64,10 @@ impl dyn Store + '_ {
 
     pub fn forks(&self) -> ForkStore<'_> {
         ForkStore(self)
+    }
+
+    pub fn batches(&self) -> BatchStore<'_> {
+        BatchStore(self)
     }
 
     pub fn document(&self, doc: &str) -> Result<StoredDocument, StoreError> {
@@ -251,6 +256,34 @@ impl ForkStore<'_> {
 
     pub fn answer(&self, key: &[u8]) -> Result<Option<Answer>, StoreError> {
         self.0.read(|db| answers::answer(db, key))
+    }
+}
+
+/// The reads of batches of forks.
+pub struct BatchStore<'a>(&'a dyn Store);
+
+impl BatchStore<'_> {
+    /// With its forks, oldest first.
+    pub fn find(&self, id: &str) -> Result<Option<(StoredBatch, Vec<BatchMember>)>, StoreError> {
+        self.0.read(|db| batches::find(db, id)?.map(|batch| Ok((batch, forks::in_batch(db, id)?))).transpose())
+    }
+
+    /// The ids of a user's batches that are empty or have an open fork, oldest first.
+    pub fn in_use(&self, owner: &str) -> Result<Vec<String>, StoreError> {
+        self.0.read(|db| batches::in_use(db, owner))
+    }
+
+    /// How many forks a user has open, with each batch as one, and without the batch `except`.
+    pub fn places_taken(&self, owner: &str, except: Option<&str>) -> Result<usize, StoreError> {
+        self.0.read(|db| {
+            let others = batches::in_use(db, owner)?.into_iter().filter(|id| Some(id.as_str()) != except);
+            Ok(others.count() + forks::count_unbatched(db, owner)?)
+        })
+    }
+
+    /// The ids of the batches whose accept has begun and not ended.
+    pub fn accepting(&self) -> Result<Vec<String>, StoreError> {
+        self.0.read(batches::accepting)
     }
 }
 

@@ -41,8 +41,14 @@ fn commit(store: &dyn Store, writes: impl IntoIterator<Item = Write>) {
 }
 
 fn put_fork(id: &str, owner: &str, is_open: bool, used_at: i64) -> Write {
-    let header =
-        ForkHeader { id: id.into(), doc: name("a"), owner: owner.into(), agent: None, reviewers: Default::default() };
+    let header = ForkHeader {
+        id: id.into(),
+        doc: name("a"),
+        owner: owner.into(),
+        agent: None,
+        reviewers: Default::default(),
+        batch: None,
+    };
     Write::Fork(ForkWrite::Put { header, is_open, used_at, state: format!("state of {id}") })
 }
 

@@ -97,6 +97,30 @@ pub struct ForkHeader {
     pub owner: String,
     pub agent: Option<String>,
     pub reviewers: Reviewers,
+    pub batch: Option<String>,
+}
+
+/// One review of forks in many documents.
+#[derive(Clone, Debug)]
+pub struct StoredBatch {
+    pub id: String,
+    pub owner: String,
+    pub agent: Option<String>,
+    pub title: Option<String>,
+    pub created_at: i64,
+    pub is_closed: bool,
+    pub reviewers: Reviewers,
+    /// The accept that has begun and not ended, as JSON.
+    pub accepting: Option<String>,
+    /// What the last accept asked for, as JSON.
+    pub accepted: Option<String>,
+}
+
+/// A fork in a batch.
+#[derive(Clone, Debug)]
+pub struct BatchMember {
+    pub header: ForkHeader,
+    pub is_open: bool,
 }
 
 /// Whom a fork is shared with.
@@ -109,6 +133,18 @@ pub struct Reviewers {
 }
 
 impl Reviewers {
+    /// In a table, it stands for the writers in the place of a user's id, which is never empty.
+    pub(super) const WRITERS: &str = "";
+
+    pub(super) fn from_rows(rows: impl Iterator<Item = String>) -> Self {
+        let (writers, users): (Vec<_>, _) = rows.partition(|user| user == Self::WRITERS);
+        Self { users, writers: !writers.is_empty() }
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = &str> {
+        self.users.iter().map(String::as_str).chain(self.writers.then_some(Self::WRITERS))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.users.is_empty() && !self.writers
     }

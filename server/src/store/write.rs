@@ -94,6 +94,12 @@ pub enum Write {
     /// Keeps the time by which things age, so that the next start can tell how far the clock has moved.
     SettledTime(i64),
     Authors(DocName, AuthorWrite),
+    /// Changes the batch of forks that has this id.
+    Batch(String, BatchWrite),
+    /// Deletes the batches from before a time that have no forks.
+    PruneBatches {
+        created_before: i64,
+    },
     Fork(ForkWrite),
     Outbox(OutboxWrite),
     Version(DocName, VersionWrite),
@@ -198,6 +204,25 @@ pub enum ForkWrite {
         closed_before: i64,
         answered_before: i64,
     },
+}
+
+#[derive(Clone, Debug)]
+pub enum BatchWrite {
+    Create {
+        owner: String,
+        agent: Option<String>,
+        title: Option<String>,
+    },
+    Share(Reviewers),
+    BeginAccept(String),
+    /// Does nothing unless `accepting` is still the accept that has begun.
+    EndAccept {
+        accepting: String,
+        accepted: String,
+    },
+    ForgetAccept,
+    /// Also erases the title.
+    Close,
 }
 
 #[derive(Clone, Debug)]

@@ -130,6 +130,11 @@ pub struct SuggestionView {
 }
 
 impl SuggestionView {
+    /// Its own id and those of its changes, each with its status.
+    pub fn statuses(&self) -> impl Iterator<Item = (&str, Status)> {
+        self.changes.iter().map(|change| (change.id.as_str(), change.status)).chain([(self.id.as_str(), self.status)])
+    }
+
     /// Drops every word of the document and of the suggestion.
     pub fn forget_text(&mut self) {
         (self.before, self.after, self.current, self.reason) = (None, None, None, None);

@@ -1,6 +1,6 @@
 //! `Idempotency-Key`: a POST that is sent again gets the first answer, and is not done twice.
 //!
-//! A stored answer names its fork and does not hold it, so it has no draft text. A replay shows the fork as it is then.
+//! A stored answer names its fork or batch and does not hold it, so it has no draft text. A replay shows it as it is then.
 //! Likewise it holds none of a version's users, who may be erased meanwhile.
 
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use crate::api::extract::{Json, Path, Upload};
 use crate::api::state::AppState;
 use crate::common::{ApiError, DocName};
 use crate::service::auth::Caller;
+use crate::service::batches::BatchHandle;
 use crate::service::forks::ForkHandle;
 use crate::service::request_key::RequestKey;
 use crate::service::versions;
@@ -63,6 +64,7 @@ async fn record(state: &AppState, key: &RequestKey, response: Response) -> Resul
     let (parts, body) = response.into_parts();
     let bytes = to_bytes(body, usize::MAX).await.map_err(ApiError::internal)?;
     let mut body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    put_batch_aside(&mut body);
     let fork = fork_in(&mut body).map(Value::take).and_then(|fork| fork["id"].as_str().map(String::from));
     state.storage.submit(vec![key.for_answer().write(parts.status.as_u16(), &body, fork)]);
     state.storage.flush().await?;
@@ -79,6 +81,11 @@ async fn replay(state: &AppState, caller: &Caller, answer: Answer, request: Requ
         return Err(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch", message));
     }
     let mut body: Value = serde_json::from_str(&answer.body).map_err(ApiError::internal)?;
+    if let Some(id) = body["batch"].as_str() {
+        let batch = json!(BatchHandle::find(state, caller, id).await?.get().await?);
+        let is_alone = body.as_object().is_some_and(|fields| fields.len() == 1);
+        *(if is_alone { &mut body } else { &mut body["batch"] }) = batch;
+    }
     if let Some(id) = answer.fork {
         let place = if body.is_null() { &mut body } else { &mut body["fork"] };
         *place = json!(ForkHandle::find(state, caller, &id).await?.get().await?);
@@ -90,6 +97,15 @@ async fn replay(state: &AppState, caller: &Caller, answer: Answer, request: Requ
     *response.status_mut() = StatusCode::from_u16(answer.status).map_err(ApiError::internal)?;
     response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));
     Ok(response)
+}
+
+/// Leaves only the id of the batch that an answer is, or has under `batch`.
+fn put_batch_aside(body: &mut Value) {
+    if body["forks"].is_array() {
+        *body = json!({"batch": body["id"]});
+    } else if body["batch"].is_object() {
+        body["batch"] = body["batch"]["id"].take();
+    }
 }
 
 /// An answer is a fork, or has one under `fork`, or has none.

@@ -2,6 +2,7 @@
 
 mod assistant;
 mod authors;
+mod batches;
 mod connections;
 mod document_actions;
 mod documents;
@@ -33,5 +34,6 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .merge(usage::routes())
         .merge(listing::routes())
         .merge(forks::routes())
+        .merge(batches::routes())
         .merge(monitoring::routes())
 }

@@ -22,6 +22,8 @@ use crate::service::versions;
 use crate::store::{VersionWrite, Write};
 
 const MAX_NAME_CHARS: usize = 200;
+/// Sorts after every version's id.
+const AFTER_ALL_VERSIONS: &str = "z";
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::default()
@@ -32,10 +34,13 @@ pub fn routes() -> OpenApiRouter<AppState> {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct VersionPage {
     /// Newest first.
     versions: Vec<VersionView>,
-    /// The names of their users, where a token gave one.
+    /// Who has edited since the newest version.
+    recent_users: Vec<String>,
+    /// The names of these users, where a token gave one.
     names: BTreeMap<String, String>,
     next: Option<String>,
 }
@@ -70,13 +75,14 @@ async fn list(
         state.storage.read(move |store| store.versions(&name, after.as_deref(), wanted)).await?;
     require_present(existence)?;
     let next = paging.cut(&mut found, |version| &version.id);
-    let ids = Vec::from_iter(found.iter().map(|version| version.id.clone()));
-    let (users, mut names) =
+    let ids = Vec::from_iter(found.iter().map(|version| version.id.clone()).chain([AFTER_ALL_VERSIONS.into()]));
+    let (mut users, mut names) =
         state.storage.read(move |store| Ok((store.editors_of(&doc, &ids)?, store.editors_names(&doc)?))).await?;
     let named = HashSet::<_>::from_iter(users.iter().flatten());
     names.retain(|user, _| named.contains(user));
+    let recent_users = users.pop().unwrap_or_default();
     let versions = found.into_iter().zip(users).map(|(version, users)| VersionView::new(version, users)).collect();
-    Ok(Json(VersionPage { versions, names, next }))
+    Ok(Json(VersionPage { versions, recent_users, names, next }))
 }
 
 /// Keep the present state as a named version

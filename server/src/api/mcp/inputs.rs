@@ -66,6 +66,8 @@ pub struct OpenInput {
     pub doc: DocName,
     /// What the draft is for, as its reviewer will see it.
     pub title: Option<String>,
+    /// The id of a batch that the draft is to be part of.
+    pub batch: Option<String>,
     #[serde(flatten)]
     pub layout: LayoutInput,
 }
@@ -96,6 +98,39 @@ pub struct DraftPage {
     /// The draft's id.
     #[serde(alias = "fork")]
     pub draft: String,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchInput {
+    /// A word or phrase, as plain text. Letter case does not matter.
+    #[serde(alias = "query")]
+    pub text: String,
+    /// Only documents whose names start with this.
+    pub prefix: Option<String>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// The most documents to return. The default is 50.
+    pub limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct OpenBatchInput {
+    /// What the batch is for, as its reviewers will see it.
+    pub title: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BatchInput {
+    /// The batch's id.
+    pub batch: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BatchPage {
+    /// The batch's id.
+    pub batch: String,
     /// The `next` of the page before.
     pub after: Option<String>,
 }

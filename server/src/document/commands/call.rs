@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::actions::{CreateCopy, Replace, SendMessage, SetTitle};
+use super::batch::{AcceptChecked, CheckAccept};
 use super::command::Command;
 use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
@@ -155,6 +156,7 @@ type KeyedNameVersion = Keyed<NameVersion>;
 type KeyedRestore = Keyed<Restore>;
 
 calls! {
+    CheckAccept, AcceptChecked,
     Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
     Replace, CreateCopy, SetTitle, SendMessage,
     Open, GetFork, GetSchema, ReadBlocks, Peek, ReadWritten,

@@ -3,6 +3,7 @@
 //! To add one, implement `Command` for a struct, and name it in the list in `call`.
 
 mod actions;
+mod batch;
 mod call;
 mod command;
 mod content;
@@ -15,6 +16,7 @@ mod version_view;
 mod written;
 
 pub use self::actions::{CreateCopy, Replace, SendMessage, SetTitle};
+pub use self::batch::{AcceptChecked, CheckAccept, CheckedAccept};
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};

@@ -40,6 +40,25 @@ impl Command for Accept {
     type Reply = AcceptReply;
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<AcceptReply, CommandError> {
+        let ids = self.request.suggestions.clone();
+        self.take(ids, false, shared, transaction)
+    }
+
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
+    }
+}
+
+impl Accept {
+    /// Accepts `ids`, and keeps the receipt under what the request asked for. After the last accept, even an agent's
+    /// fork closes if nothing is left in it.
+    pub(super) fn take(
+        self,
+        ids: Option<Vec<String>>,
+        is_last: bool,
+        shared: &mut SharedDocument,
+        transaction: &mut Transaction,
+    ) -> Result<AcceptReply, CommandError> {
         if let Some(repeated) = self.repeat(shared)? {
             return Ok(repeated);
         }
@@ -47,7 +66,7 @@ impl Command for Accept {
         if suggestions.is_none() && shared.fork(&self.fork)?.0.state().is_running() {
             return Err(ForkError::Busy.into());
         }
-        let options = AcceptOptions { ids: suggestions.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
+        let options = AcceptOptions { ids: ids.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
         let accepter = User::new(&self.user, self.user_name.as_deref());
         let Acceptance { accepted, skipped, merged } = shared.accept(&self.fork, &options, &accepter, transaction)?;
         let mut receipt =
@@ -60,7 +79,8 @@ impl Command for Accept {
         }
         let took_all = receipt.asked.is_none() && receipt.skipped.is_empty();
         let (fork, engine) = shared.fork(&self.fork)?;
-        let closes = took_all || (!receipt.accepted.is_empty() && fork.is_reviewed(&engine));
+        let is_emptied = is_last && !fork.state().is_running() && engine.live_count() == 0;
+        let closes = took_all || is_emptied || (!receipt.accepted.is_empty() && fork.is_reviewed(&engine));
         if closes || receipt.merge.is_some() {
             fork.keep_receipt(receipt.clone());
             fork.note_review(Person { user: self.user, name: self.user_name }, transaction);
@@ -74,12 +94,6 @@ impl Command for Accept {
         Ok(AcceptReply { receipt, update: transaction.update(), fork: fork? })
     }
 
-    fn durability(&self) -> Durability {
-        Durability::BeforeAnyone
-    }
-}
-
-impl Accept {
     /// The answer to an earlier accept that asked the same.
     fn repeat(&self, shared: &mut SharedDocument) -> Result<Option<AcceptReply>, CommandError> {
         let (fork, mut engine) = shared.fork(&self.fork)?;

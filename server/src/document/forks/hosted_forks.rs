@@ -103,6 +103,15 @@ impl HostedForks {
         Ok(self.engine.read_written(doc, query)?)
     }
 
+    pub fn check_accept(
+        &mut self,
+        replica: &mut Replica,
+        id: &str,
+        options: &AcceptOptions,
+    ) -> Result<(Vec<String>, Vec<String>), CommandError> {
+        Ok(self.engine.check_accept(replica, id, options)?)
+    }
+
     pub fn accept(
         &mut self,
         replica: &mut Replica,

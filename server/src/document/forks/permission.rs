@@ -92,7 +92,7 @@ mod tests {
 
     fn check(reviewers: Reviewers, table: &[Row]) {
         let (doc, agent) = (DocName::parse("notes").unwrap(), Some("bot".into()));
-        let fork = ForkHeader { id: "f".into(), doc, owner: "alice".into(), agent, reviewers };
+        let fork = ForkHeader { id: "f".into(), doc, owner: "alice".into(), agent, reviewers, batch: None };
         for &(user, agent, access, expected) in table {
             let visitor = Visitor { user: user.into(), agent: agent.map(String::from), access };
             let answer = |action| match decide(&fork, &visitor, action) {

@@ -36,6 +36,7 @@ pub struct ForkState {
     pub receipts: Vec<Receipt>,
     pub closed: Option<Closed>,
     pub reviewers: Reviewers,
+    pub batch: Option<String>,
     /// From the token that shared it.
     pub owner_name: Option<String>,
     /// The reviewers who have accepted or rejected some of it.
@@ -60,7 +61,7 @@ pub struct Closed {
 }
 
 impl ForkState {
-    pub fn new(ForkHeader { id, doc, owner, agent, reviewers }: ForkHeader, now: i64) -> Self {
+    pub fn new(ForkHeader { id, doc, owner, agent, reviewers, batch }: ForkHeader, now: i64) -> Self {
         Self {
             id,
             doc,
@@ -76,6 +77,7 @@ impl ForkState {
             receipts: Vec::new(),
             closed: None,
             reviewers,
+            batch,
             owner_name: None,
             reviewed_by: Vec::new(),
         }
@@ -103,6 +105,7 @@ impl ForkState {
             receipts: stored.receipts.into_iter().map(receipt).collect(),
             closed: stored.closed.map(closed),
             reviewers: stored.reviewers.into(),
+            batch: stored.batch,
             owner_name: stored.owner_name,
             reviewed_by: convert_all(stored.reviewed_by),
         })
@@ -127,6 +130,7 @@ impl ForkState {
             receipts: self.receipts.into_iter().map(receipt).collect(),
             closed: self.closed.map(closed),
             reviewers: self.reviewers.into(),
+            batch: self.batch,
             owner_name: self.owner_name,
             reviewed_by: convert_all(self.reviewed_by),
         };
@@ -140,6 +144,7 @@ impl ForkState {
             owner: self.owner.clone(),
             agent: self.agent.clone(),
             reviewers: self.reviewers.clone(),
+            batch: self.batch.clone(),
         }
     }
 
@@ -186,6 +191,7 @@ impl ForkState {
             owner_name: self.owner_name.clone(),
             agent: self.agent.clone(),
             title: self.title.clone(),
+            batch: self.batch.clone(),
             fragment: self.fragment.clone(),
             status,
             created_at: rfc3339(self.created_at),
@@ -242,10 +248,9 @@ impl ForkState {
     /// Whether the fork was closed with all these suggestions or changes in this status.
     pub fn closed_with(&self, ids: &[String], status: Status) -> bool {
         let settled = self.closed.iter().flat_map(|closed| &closed.suggestions);
-        let settled = settled
-            .flat_map(|it| it.changes.iter().map(|change| (&change.id, change.status)).chain([(&it.id, it.status)]));
+        let settled = settled.flat_map(SuggestionView::statuses);
         let settled: HashSet<_> = settled.filter(|(_, theirs)| *theirs == status).map(|(id, _)| id).collect();
-        ids.iter().all(|id| settled.contains(id))
+        ids.iter().all(|id| settled.contains(id.as_str()))
     }
 }
 

@@ -29,6 +29,7 @@ pub struct StoredForkState {
     pub closed: Option<StoredClosing>,
     /// This and the rest since format 2.
     pub fragment: Option<String>,
+    pub batch: Option<String>,
     #[serde(default)]
     pub reviewers: StoredReviewers,
     pub owner_name: Option<String>,

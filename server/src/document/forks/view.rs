@@ -24,6 +24,8 @@ pub struct ForkView {
     pub agent: Option<String>,
     /// Null for a reviewer.
     pub title: Option<String>,
+    /// The id of the batch that it belongs to.
+    pub batch: Option<String>,
     /// The name of the root in the Y.Doc that it changes.
     pub fragment: Option<String>,
     pub status: ForkStatus,

@@ -43,7 +43,7 @@ impl ForkOwner {
             (format!("fork-{number}"), format!("owner-{number}"), is_agent.then(|| "agent".into()));
         Self {
             number,
-            header: ForkHeader { id, doc, owner, agent, reviewers: Default::default() },
+            header: ForkHeader { id, doc, owner, agent, reviewers: Default::default(), batch: None },
             page: None,
             writing: None,
             unanswered: 0,

@@ -24,7 +24,9 @@ pub async fn expire_idle_forks(state: Services) {
             () = state.stopping() => return,
         }
         let prune = ForkWrite::Prune { closed_before: ago(KEEP_CLOSED), answered_before: ago(KEEP_ANSWERS) };
-        let _ = state.storage.commit(vec![Write::Fork(prune), Write::SettledTime(clock::settled_millis())]).await;
+        let batches = Write::PruneBatches { created_before: ago(state.limits.fork_expiry) };
+        let _ =
+            state.storage.commit(vec![Write::Fork(prune), batches, Write::SettledTime(clock::settled_millis())]).await;
     }
 }
 

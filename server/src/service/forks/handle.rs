@@ -115,6 +115,10 @@ impl ForkHandle {
         &self.header.doc
     }
 
+    pub fn batch(&self) -> Option<&str> {
+        self.header.batch.as_deref()
+    }
+
     pub async fn get(&self) -> Result<ForkView, ApiError> {
         Ok(self.try_get().await?)
     }

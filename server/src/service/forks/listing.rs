@@ -67,7 +67,7 @@ async fn require_readable(caller: &Caller, doc: Option<&DocName>) -> Result<(), 
     caller.require(doc, Access::Read).await.map(drop)
 }
 
-async fn views_in_reach(handles: Vec<ForkHandle>) -> Result<Vec<ForkView>, ApiError> {
+pub async fn views_in_reach(handles: Vec<ForkHandle>) -> Result<Vec<ForkView>, ApiError> {
     let mut views =
         stream::iter(handles).map(|fork| async move { fork.get_if_in_reach().await }).buffered(CONCURRENT_READS);
     let mut forks = Vec::new();

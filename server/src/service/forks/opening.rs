@@ -13,6 +13,7 @@ use crate::document::forks::permission::ForkAction;
 use crate::document::no_such_fork;
 use crate::service::Services;
 use crate::service::auth::Caller;
+use crate::service::named_locks::NamedLock;
 use crate::store::{ForkHeader, Reviewers};
 
 const MAX_TITLE_BYTES: usize = 1000;
@@ -20,6 +21,9 @@ const MAX_TITLE_BYTES: usize = 1000;
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 pub struct NewFork {
     pub title: Option<String>,
+    /// Only a batch sets this, once it has let the fork in.
+    #[serde(skip)]
+    pub batch: Option<String>,
     #[serde(flatten)]
     pub options: ForkOptions,
 }
@@ -55,23 +59,15 @@ async fn open_with(
     state: &Services,
     caller: &Caller,
     doc: &DocName,
-    NewFork { title, options }: NewFork,
+    NewFork { title, batch, options }: NewFork,
     revert: Option<(String, Vec<u8>)>,
 ) -> Result<ForkHandle, ApiError> {
     caller.require(doc, access).await?;
-    if title.as_ref().is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
-        let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
-        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
-    }
-    let _lock = lock_opening(state, &caller.user).await?;
-    let (owner, limit) = (caller.user.clone(), state.limits.max_open_forks);
-    if state.storage.read(move |store| store.forks().open_of(&owner)).await?.len() >= limit {
-        let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
-        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
-    }
-    let id = format!("{:032x}", rand::random::<u128>());
+    check_title(title.as_deref())?;
+    let _lock = reserve_place(state, &caller.user, batch.clone()).await?;
     let header = ForkHeader {
-        id,
+        id: new_id(),
+        batch,
         doc: doc.clone(),
         owner: caller.user.clone(),
         agent: caller.agent.clone(),
@@ -82,7 +78,31 @@ async fn open_with(
     Ok(fork)
 }
 
+/// For a fork or a batch.
+pub fn new_id() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
+
+pub fn check_title(title: Option<&str>) -> Result<(), ApiError> {
+    if title.is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
+        let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+    }
+    Ok(())
+}
+
+/// Fails if the user is at the limit of open forks. All the forks of a batch share one place.
+pub async fn reserve_place(state: &Services, user: &str, batch: Option<String>) -> Result<NamedLock, ApiError> {
+    let lock = lock_opening(state, user).await?;
+    let (owner, limit) = (user.to_owned(), state.limits.max_open_forks);
+    if state.storage.read(move |store| store.batches().places_taken(&owner, batch.as_deref())).await? >= limit {
+        let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
+    }
+    Ok(lock)
+}
+
 /// A user's forks open one after another, so that each is counted before the next.
-pub async fn lock_opening(state: &Services, user: &str) -> Result<crate::service::named_locks::NamedLock, ApiError> {
+pub async fn lock_opening(state: &Services, user: &str) -> Result<NamedLock, ApiError> {
     state.locks.take(format!("forks {user}")).await
 }

@@ -37,6 +37,29 @@ CREATE TABLE fork_reviewers (
 );
 CREATE INDEX fork_reviewers_by_user ON fork_reviewers (user_id);
 
+ALTER TABLE forks ADD COLUMN batch TEXT;
+CREATE INDEX forks_by_batch ON forks (batch, is_open) WHERE batch IS NOT NULL;
+CREATE TABLE batches (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    owner TEXT NOT NULL,
+    agent TEXT,
+    title TEXT,
+    created_at INTEGER NOT NULL,
+    is_closed INTEGER NOT NULL,
+    accepting TEXT,
+    accepted TEXT,
+    checksum INTEGER NOT NULL
+);
+CREATE INDEX batches_by_owner ON batches (owner, is_closed);
+CREATE INDEX batches_being_accepted ON batches (id) WHERE accepting IS NOT NULL;
+CREATE TABLE batch_reviewers (
+    batch TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (batch, user_id)
+);
+
 CREATE TABLE usage (
     day INTEGER NOT NULL,
     tenant TEXT NOT NULL,

@@ -52,8 +52,9 @@ impl Announcer {
                     Some(OutboxEvent { user: entry.user.clone(), ..event("fork.accepted", doc, data, now) })
                 }
                 Write::Fork(ForkWrite::Share { header, added }) if !added.is_empty() => {
-                    let ForkHeader { id, doc, owner, agent, .. } = header;
-                    let data = json!({"fork": id, "user": owner, "agent": agent, "reviewers": added});
+                    let ForkHeader { id, doc, owner, agent, batch, .. } = header;
+                    let mut data = json!({"fork": id, "user": owner, "agent": agent, "reviewers": added});
+                    batch.iter().for_each(|batch| data["batch"] = json!(batch));
                     Some(OutboxEvent { user: Some(owner.clone()), ..event("fork.shared", doc, data, now) })
                 }
                 _ => None,

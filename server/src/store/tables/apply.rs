@@ -2,8 +2,8 @@
 
 use super::appends::Appends;
 use super::{
-    answers, authors, contributions, documents, editors, forks, log, merges, outbox, reviewers, state, usage, users,
-    versions,
+    answers, authors, batches, contributions, documents, editors, forks, log, merges, outbox, reviewers, state, usage,
+    users, versions,
 };
 use crate::common::clock;
 use crate::store::error::StoreError;
@@ -70,6 +70,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             let tables = [
                 answers::erase_user,
                 authors::erase_user,
+                batches::erase_user,
                 editors::erase_user,
                 forks::erase_user,
                 merges::erase_user,
@@ -83,6 +84,8 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
         }
         Write::SettledTime(time) => state::set_settled_time(db, *time),
         Write::Authors(doc, write) => apply_to_authors(db, doc, write),
+        Write::Batch(id, write) => batches::apply(db, id, write, now),
+        Write::PruneBatches { created_before } => batches::prune(db, *created_before),
         Write::Fork(write) => apply_to_forks(db, write, now),
         Write::Outbox(write) => outbox::apply(db, write),
         Write::Version(doc, VersionWrite::Add { version, log_length, unless_after }) => {

@@ -10,7 +10,7 @@ use super::checked::{CheckedRow, CheckedTable};
 use super::reviewers::{self, delete_forks};
 use crate::store::error::{StoreError, unless_damaged};
 use crate::store::sql::{Param, Sql, params};
-use crate::store::values::{ForkHeader, Reviewers, StoredForks};
+use crate::store::values::{BatchMember, ForkHeader, Reviewers, StoredForks};
 
 pub static FORKS: CheckedTable = CheckedTable::new(
     "forks",
@@ -21,6 +21,7 @@ pub static FORKS: CheckedTable = CheckedTable::new(
         ("owner", Text),
         ("agent", Text),
         ("state", Text),
+        ("batch", Text),
         ("is_open", Integer),
         ("used_at", Integer),
     ],
@@ -45,7 +46,7 @@ pub fn header(db: &dyn Sql, fork: &str) -> Result<Option<ForkHeader>, StoreError
     let Some(row) = FORKS.rows(db, &["id"], "", params![fork])?.pop() else { return Ok(None) };
     let (doc, owner, agent) = (row.unverified("doc"), row.unverified("owner"), row.unverified("agent").flatten());
     let (id, reviewers) = (fork.to_owned(), Reviewers::default());
-    let seeming = doc.zip(owner).map(|(doc, owner)| ForkHeader { id, doc, owner, agent, reviewers });
+    let seeming = doc.zip(owner).map(|(doc, owner)| ForkHeader { id, doc, owner, agent, reviewers, batch: None });
     match decode_fork(row) {
         Ok((header, _)) => Ok(Some(ForkHeader { reviewers: reviewers::of(db, fork)?, ..header })),
         Err(damage) => seeming.map(Some).ok_or(damage),
@@ -77,6 +78,26 @@ pub fn closed_with_others(db: &dyn Sql, owner: &str) -> Result<Vec<String>, Stor
         "AND is_open = 0 AND EXISTS (SELECT 1 FROM fork_reviewers WHERE fork = id AND is_named = 0) ORDER BY number";
     let rows = FORKS.rows(db, &["owner"], rest, params![owner])?;
     Ok(rows.into_iter().filter_map(|row| Some(decode_fork(row).ok()?.1)).collect())
+}
+
+/// A batch's forks, oldest first. Damaged ones are left out, as they are of every list.
+pub fn in_batch(db: &dyn Sql, batch: &str) -> Result<Vec<BatchMember>, StoreError> {
+    let (mut members, mut shared) = (Vec::new(), reviewers::in_batch(db, batch)?);
+    FORKS.each(db, &["batch"], "ORDER BY number", params![batch], |row| {
+        let is_open = row.unverified("is_open") == Some(true);
+        let Ok((mut header, _)) = decode_fork(row) else { return Ok(()) };
+        header.reviewers = shared.remove(&header.id).unwrap_or_default();
+        members.push(BatchMember { header, is_open });
+        Ok(())
+    })?;
+    Ok(members)
+}
+
+/// How many of a user's open forks are in no open batch.
+pub fn count_unbatched(db: &dyn Sql, owner: &str) -> Result<usize, StoreError> {
+    let open = "AND is_open = 1
+        AND NOT EXISTS (SELECT 1 FROM batches WHERE batches.id = forks.batch AND is_closed = 0)";
+    headers(db, &["owner"], open, params![owner]).map(|forks| forks.len())
 }
 
 pub fn open_in(db: &dyn Sql, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
@@ -114,7 +135,8 @@ fn headers(db: &dyn Sql, by: &[&str], rest: &str, params: &[Param]) -> Result<Ve
 /// The header lacks its reviewers, who are in a table of their own.
 fn decode_fork(row: CheckedRow) -> Result<(ForkHeader, String), StoreError> {
     let reviewers = Reviewers::default();
-    row.decode().map(|(id, doc, owner, agent, state)| (ForkHeader { id, doc, owner, agent, reviewers }, state))
+    row.decode()
+        .map(|(id, doc, owner, agent, state, batch)| (ForkHeader { id, doc, owner, agent, reviewers, batch }, state))
 }
 
 fn decode_record(row: CheckedRow) -> Result<Record, StoreError> {
@@ -152,8 +174,8 @@ pub fn open_forks(db: &dyn Sql, doc: &str) -> Result<StoredForks, StoreError> {
 }
 
 pub fn put(db: &dyn Sql, header: &ForkHeader, is_open: bool, used_at: i64, state: &str) -> Result<(), StoreError> {
-    let ForkHeader { id, doc, owner, agent, .. } = header;
-    FORKS.put(db, params![id, doc, owner, agent, state, is_open, used_at])?;
+    let ForkHeader { id, doc, owner, agent, batch, .. } = header;
+    FORKS.put(db, params![id, doc, owner, agent, state, batch, is_open, used_at])?;
     if is_open { Ok(()) } else { erase_content(db, doc, id) }
 }
 

@@ -4,6 +4,7 @@ pub mod answers;
 pub mod appends;
 pub mod apply;
 pub mod authors;
+pub mod batches;
 pub mod checked;
 pub mod contributions;
 pub mod documents;
@@ -29,6 +30,8 @@ pub static ALL: &[&checked::CheckedTable] = &[
     &authors::AUTHORS,
     &editors::EDITORS,
     &editors::LAST_EDITORS,
+    &batches::BATCHES,
+    &batches::BATCH_REVIEWERS,
     &forks::FORKS,
     &forks::FORK_RECORDS,
     &forks::FORK_MEMORIES,

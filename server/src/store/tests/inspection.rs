@@ -26,9 +26,17 @@ fn every_table_and_column_of_the_format_is_checked_and_backed_up() {
 
 /// A row in every table, with no null in it.
 fn one_of_everything() -> Vec<Write> {
+    use crate::store::BatchWrite;
     let some = |text: &str| Some(text.to_owned());
     let reviewers = crate::store::Reviewers { users: vec!["bob".into()], writers: false };
-    let header = ForkHeader { id: "f".into(), doc: name("a"), owner: "alice".into(), agent: some("bot"), reviewers };
+    let header = ForkHeader {
+        id: "f".into(),
+        doc: name("a"),
+        owner: "alice".into(),
+        agent: some("bot"),
+        reviewers,
+        batch: some("b"),
+    };
     let named = Version { id: "v1".into(), created_at: 5, kind: VersionKind::Named, name: some("First") };
     let entry = MergeEntry {
         user: some("alice"),
@@ -48,6 +56,13 @@ fn one_of_everything() -> Vec<Write> {
     };
     let [user, agent, model, accepted_by] = ["alice", "bot", "model", "bob"].map(|name| Some(name.into()));
     let author = Author { user, agent, model, accepted_by };
+    let batch = [
+        BatchWrite::Create { owner: "alice".into(), agent: some("bot"), title: some("Rename") },
+        BatchWrite::Share(header.reviewers.clone()),
+        BatchWrite::BeginAccept("{}".into()),
+        BatchWrite::EndAccept { accepting: "{}".into(), accepted: "[]".into() },
+        BatchWrite::BeginAccept("{}".into()),
+    ];
     let forks = [
         ForkWrite::Share { header: header.clone(), added: header.reviewers.clone() },
         ForkWrite::Put { header, is_open: true, used_at: 1, state: "{}".into() },
@@ -81,7 +96,7 @@ fn one_of_everything() -> Vec<Write> {
         Write::Spend { user: "alice".into(), day: 1, tokens: 3 },
         Write::Usage(usage(1, Some("alice"), 1)),
     ];
-    others.into_iter().chain(forks.map(Write::Fork)).collect()
+    others.into_iter().chain(forks.map(Write::Fork)).chain(batch.map(|write| Write::Batch("b".into(), write))).collect()
 }
 
 pub fn notices_a_change_to_any_value(open: OpenStore) {

@@ -10,6 +10,7 @@ use crate::common::ApiError;
 use crate::common::error::Failure;
 use crate::document::CommandError;
 use crate::document::commands::{ForgetReviewer, Reject};
+use crate::service::batches::finish_accepts_naming;
 use crate::service::forks::opening::lock_opening;
 use crate::store::{ForkWrite, Write};
 
@@ -26,6 +27,7 @@ pub async fn erase_user(
     _: Admin,
     Path(user): Path<String>,
 ) -> Result<StatusCode, ApiError> {
+    finish_accepts_naming(&state, &user).await?;
     let _no_new_forks = lock_opening(&state, &user).await?;
     let owner = user.clone();
     // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.

@@ -19,6 +19,7 @@ use utoipa_axum::routes;
 use yfork_content::Format;
 use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Start};
 
+pub use self::sharing::ShareRequest;
 use crate::api::extract::{Json, Path, Query, given};
 use crate::api::state::AppState;
 use crate::api::websocket::{Credentials, Target, Upgrade, serve_target};
@@ -27,6 +28,7 @@ use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
+use crate::service::batches::BatchHandle;
 use crate::service::forks;
 use crate::service::forks::{ForkHandle, NewFork, Standing};
 
@@ -68,6 +70,8 @@ impl FromRequestParts<AppState> for ForkHandle {
 #[derive(Deserialize, ToSchema)]
 struct Opening {
     title: Option<String>,
+    /// The id of the batch that it is to belong to.
+    batch: Option<String>,
     #[serde(flatten)]
     options: ForkOptions,
     #[serde(flatten)]
@@ -85,7 +89,7 @@ struct Opening {
     request_body = Opening,
     responses(
         (status = 201, description = "The new fork", body = ForkView),
-        (status = 409, description = "`no_model`", body = Failure),
+        (status = 409, description = "`no_model`, or `closed` for a batch that is", body = Failure),
         (status = 422, description = "`ambiguous`, `unsupported` or `idempotency_mismatch`", body = Failure),
         (status = 429, description = "Too many open forks or runs, or a spent budget", body = Failure),
     ),
@@ -94,7 +98,7 @@ async fn create(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
-    Json(Opening { title, options, run, unknown }): Json<Opening>,
+    Json(Opening { title, batch, options, run, unknown }): Json<Opening>,
 ) -> Result<(StatusCode, Json<ForkView>), ApiError> {
     if let Some(field) = unknown.keys().next() {
         return Err(ApiError::bad_request("invalid_request", format!("a fork and its run have no field {field:?}")));
@@ -102,7 +106,11 @@ async fn create(
     let is_question = run.is_question();
     caller.require(&doc, caller.access_to_run(is_question)).await?;
     let run = if run.is_empty() { None } else { Some(state.assistant.admit(&caller, run).await?) };
-    let fork = forks::opening::create_for_run(&state, &caller, &doc, NewFork { title, options }, is_question).await?;
+    let new = NewFork { title, batch: None, options };
+    let fork = match batch {
+        Some(batch) => BatchHandle::open_fork(&state, &caller, &batch, &doc, new).await?,
+        None => forks::opening::create_for_run(&state, &caller, &doc, new, is_question).await?,
+    };
     if let Some(run) = run
         && let Err(error) = run.start(&fork).await
     {

@@ -29,6 +29,7 @@ use crate::common::error::Failure;
         (name = "Versions", description = "Earlier states of a document."),
         (name = "Forks", description = "Private drafts. A fork answers 404 to everyone but its owner."),
         (name = "Review", description = "Settling suggestions, and the history of accepted ones."),
+        (name = "Batches", description = "One review of forks in many documents."),
         (name = "Assistant", description = "The server's model, and tools for agents."),
         (name = "Sockets", description = "WebSockets. The token is checked after the upgrade."),
         (name = "Administration", description = "These need an admin token."),
