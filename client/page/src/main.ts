@@ -17,8 +17,8 @@ const showSignIn = (problem?: string): void => {
 
 /** Takes a sign-in link's token out of the address, so that it is neither bookmarked nor passed on. */
 function takeToken(): string | null {
-  const { doc, fork, token } = readRoute()
-  if (token) history.replaceState(null, '', linkTo(doc, fork))
+  const { doc, fork, batch, token } = readRoute()
+  if (token) history.replaceState(null, '', linkTo(doc, fork, batch))
   return token
 }
 

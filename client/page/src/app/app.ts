@@ -1,3 +1,7 @@
+import { BatchList } from '../batches/batch-list.ts'
+import { BatchScreen } from '../batches/batch-screen.ts'
+import { BatchSteps } from '../batches/batch-steps.ts'
+import { OpenBatch } from '../batches/open-batch.ts'
 import { type Context, DocumentView } from '../document/document-view.ts'
 import { SCREENS } from '../document/obstacles.ts'
 import { Library } from '../library/library.ts'
@@ -10,17 +14,19 @@ import { emptyState, h, skeleton } from '../ui/widgets.ts'
 import { Drawer } from './drawer.ts'
 import { sidebar } from './sidebar.ts'
 
-/** The signed-in page: the sidebar, and the document that the address names. It lasts as long as its session. */
+/** The signed-in page: the sidebar, and the document or batch that the address names. It lasts as long as its session. */
 export class App {
   readonly #context: Context
   readonly #sidebar: HTMLElement
   readonly #main = h('main', { tabindex: '-1' })
   readonly #drawer: Drawer
   #view: DocumentView | null = null
+  #batch: { open: OpenBatch; steps: BatchSteps } | null = null
+  #batchScreen: BatchScreen | null = null
   #home: 'loading' | 'offline' | 'empty' | null = null
 
   constructor(session: Session) {
-    this.#context = { session, library: new Library(session), outbox: new Outbox(session) }
+    this.#context = { session, library: new Library(session), outbox: new Outbox(session), batches: new BatchList(session) }
     this.#sidebar = sidebar(this.#context)
     this.#drawer = new Drawer(this.#sidebar, this.#main, session.signal)
   }
@@ -33,37 +39,61 @@ export class App {
     parent.replaceChildren(skip, this.#sidebar, this.#drawer.scrim, this.#main, notices)
     addEventListener('hashchange', () => this.#route(), { signal })
     library.subscribe(() => signal.aborted || this.#view || this.#showHome())
-    signal.addEventListener('abort', () => this.#close())
+    signal.addEventListener('abort', () => {
+      this.#close()
+      this.#followBatch(null)
+    })
     this.#route()
   }
 
   #close(): void {
-    if (this.#view) closeModals()
+    if (this.#view || this.#batchScreen) closeModals()
+    this.#batchScreen?.destroy()
+    this.#batchScreen = null
     this.#view?.destroy()
     this.#view = null
     document.title = 'yfork'
   }
 
   #route(): void {
-    const { doc, fork, token } = readRoute()
+    const { doc, fork, batch, token } = readRoute()
     if (token) return
+    this.#followBatch(batch)
     if (doc !== this.#view?.name) {
       this.#close()
       this.#home = null
-      if (!doc) return this.#showHome()
+      if (!doc) return this.#batch ? this.#showBatch(this.#batch.open) : this.#showHome()
       this.#view = new DocumentView(this.#context, doc, this.#drawer.button)
       this.#show(this.#view.element)
     }
+    if (this.#batch) {
+      const { steps } = this.#batch
+      if (!steps.element.isConnected) this.#main.prepend(steps.element)
+      steps.moveTo(doc, fork)
+    }
     if (!fork) return
     // The draft may be gone by the next reload, and its link should work a second time.
-    history.replaceState(null, '', linkTo(doc))
+    history.replaceState(null, '', linkTo(doc, null, batch))
     this.#view?.openDraft(fork)
+  }
+
+  #followBatch(id: string | null): void {
+    if (id === (this.#batch?.open.id ?? null)) return
+    this.#batch?.open.destroy()
+    this.#batch?.steps.element.remove()
+    const open = id === null ? null : new OpenBatch(this.#context.session, id)
+    this.#batch = open && { open, steps: new BatchSteps(open) }
+  }
+
+  #showBatch(open: OpenBatch): void {
+    this.#batchScreen = new BatchScreen(this.#context.session, open, this.#context.batches, this.#drawer.button)
+    this.#show(this.#batchScreen.element)
   }
 
   /** With no document in the address, the one that changed last opens. */
   #showHome(): void {
     const { session, library } = this.#context
-    if (readRoute().doc) return
+    if (readRoute().doc || readRoute().batch) return
     const latest = library.docs?.toSorted((a, b) => b.updatedAt.localeCompare(a.updatedAt))[0]
     if (latest) return location.replace(linkTo(latest.name))
     const home = library.docs ? 'empty' : library.isOffline ? 'offline' : 'loading'

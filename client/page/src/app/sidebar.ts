@@ -1,4 +1,5 @@
 import { type Fork, isRunning, unsettled } from '@yfork/client'
+import { type BatchList, titleOf } from '../batches/batch-list.ts'
 import type { Context } from '../document/document-view.ts'
 import { pickFileToImport } from '../library/files.ts'
 import type { Entry, Library } from '../library/library.ts'
@@ -15,7 +16,7 @@ import { toggleTheme } from './theme.ts'
 const FILTER_FROM = 12
 
 export function sidebar(context: Context): HTMLElement {
-  const { session, library, outbox } = context
+  const { session, library, outbox, batches } = context
   const action = (label: string, path: string, onclick: () => void): HTMLElement | false =>
     session.writablePrefix !== null && h('button', { class: 'nav-item nav-action', onclick }, icon(path), label)
   return h(
@@ -24,7 +25,14 @@ export function sidebar(context: Context): HTMLElement {
     h('div', { class: 'brand' }, logo(), 'yfork'),
     action('New document', ICONS.plus, library.askToCreate),
     action('Import', ICONS.upload, () => pickFileToImport(session, library)),
-    h('div', { class: 'lists' }, unsentDocuments(outbox), inbox(session), documents(library, session.signal)),
+    h(
+      'div',
+      { class: 'lists' },
+      unsentDocuments(outbox),
+      inbox(session, batches),
+      batchLinks(session, batches),
+      documents(library, session.signal),
+    ),
     h(
       'div',
       { class: 'account' },
@@ -73,17 +81,37 @@ function unsentDocuments(outbox: Outbox): HTMLElement {
   return section
 }
 
-function inbox({ drafts }: Session): HTMLElement {
+function batchLinks({ userId, signal }: Session, batches: BatchList): HTMLElement {
+  const list = h('ul')
+  const section = h('section', { 'aria-label': 'Batches', hidden: true }, h('h2', {}, 'Batches'), list)
+  const render = (): void => {
+    section.hidden = batches.batches.length === 0
+    const items = batches.batches.map((batch) => {
+      const detail = batch.owner === userId ? batch.agent : `From ${batch.owner}, for your review`
+      const label = h('span', { class: 'label' }, titleOf(batch), detail && h('small', { class: 'label' }, detail))
+      const current = batch.id === readRoute().batch && 'true'
+      const link = { class: 'nav-item draft', href: linkTo(null, null, batch.id), 'aria-current': current }
+      return h('li', {}, h('a', link, icon(ICONS.batch), label))
+    })
+    refill(list, items)
+  }
+  batches.subscribe(render)
+  addEventListener('hashchange', render, { signal })
+  return section
+}
+
+function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
   const badge = h('span', { class: 'badge' })
   const list = h('ul')
   const none = h('p', { class: 'none' }, 'AI drafts wait here for your review. Nobody else sees them.')
   const render = (): void => {
-    const waiting = drafts.forks.filter(progressOf).toReversed()
+    const waiting = drafts.forks.filter((fork) => progressOf(fork) && !batches.has(fork.batch)).toReversed()
     badge.textContent = waiting.length > 0 ? String(waiting.length) : ''
     none.hidden = waiting.length > 0
     refill(list, waiting.map(draftItem))
   }
   drafts.subscribe(render)
+  batches.subscribe(render)
   render()
   return h('section', { 'aria-label': 'Drafts' }, h('h2', {}, 'Drafts', badge), none, list)
 }

@@ -8,7 +8,8 @@ export function signInScreen(signIn: (token: string) => void, problem?: string):
     event.preventDefault()
     const pasted = input.value.trim()
     const link = readRoute(pasted.slice(pasted.indexOf('#')))
-    if (link.doc && !readRoute().doc) history.replaceState(null, '', linkTo(link.doc, link.fork))
+    const { doc, batch } = readRoute()
+    if ((link.doc || link.batch) && !doc && !batch) history.replaceState(null, '', linkTo(link.doc, link.fork, link.batch))
     signIn(link.token ?? pasted)
   }
   return h(

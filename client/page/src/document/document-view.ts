@@ -1,4 +1,5 @@
 import { docPath } from '@yfork/client'
+import type { BatchList } from '../batches/batch-list.ts'
 import type { StoredSchema } from '../editor/schema.ts'
 import type { Library } from '../library/library.ts'
 import { nameProblem } from '../library/names.ts'
@@ -27,6 +28,7 @@ export interface Context {
   session: Session
   library: Library
   outbox: Outbox
+  batches: BatchList
 }
 
 /** The document that the address names: its workspace, or a screen that says why there is none. */
@@ -60,6 +62,7 @@ export class DocumentView {
     this.#menu = documentMenu(session, name, {
       rename: () => library.askToRename(name, this.#title, () => this.#poll.now()),
       showHistory: () => this.#showHistory(),
+      showAuthors: () => this.#workspace?.authors.show(true),
       remove: () => this.#remove(),
     })
     this.#menu.hidden = true

@@ -1,6 +1,8 @@
 import type { Editor } from '@tiptap/core'
+import type { Node } from '@tiptap/pm/model'
 import { docPath } from '@yfork/client'
 import { uuidv4 } from 'lib0/random'
+import { markChanges } from '../editor/changes.ts'
 import { createViewer, showHtml } from '../editor/viewer.ts'
 import type { Session } from '../session/session.ts'
 import { openModal, showDialog, textInput } from '../ui/dialog.ts'
@@ -10,12 +12,26 @@ import { button, h, iconButton } from '../ui/widgets.ts'
 import { messageOf, Problem } from '../ui/wording.ts'
 
 const LONGEST_NAME = 200
+const PAGE_SIZE = 100
 
 interface Version {
   id: string
   createdAt: string
   kind: 'automatic' | 'accept' | 'restore' | 'replace' | 'named'
   name: string | null
+  users: string[]
+}
+
+interface VersionPage {
+  versions: Version[]
+  recentUsers: string[]
+  names: Record<string, string>
+}
+
+/** A row of the list: a version, or null for the document as it is now, and the version before that. */
+interface Entry {
+  version: Version | null
+  older: Version | undefined
 }
 
 const KINDS: Record<Version['kind'], string> = {
@@ -29,7 +45,7 @@ const KINDS: Record<Version['kind'], string> = {
 const timeOf = ({ createdAt }: Version): string =>
   new Date(createdAt).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' })
 
-/** A dialog that lists a document's versions, previews one, and restores it. */
+/** A dialog that lists a document's versions, previews one with what changed in it, and restores it. */
 export class History {
   readonly #session: Session
   readonly #onRestore: (restoring: Promise<string>) => void
@@ -44,13 +60,16 @@ export class History {
   )
   readonly #problem = h('p', { class: 'problem', role: 'alert' })
   readonly #restore = button('Restore this version', () => this.#attempt(this.#restorePicked()), 'primary')
+  readonly #showChanges = h('input', { type: 'checkbox', checked: true, onchange: () => this.#markChanges() })
   /** With this in its key, a request that is sent again after a lost answer is done only once. */
   readonly #requestKey = uuidv4()
   #isRestoring = false
   /** Where the next page of versions starts. */
   #older: string | null = null
-  /** The version that was picked last, which may still be loading. */
-  #picked: Version | null = null
+  /** The row that was picked last, which may still be loading. */
+  #picked: Entry | null = null
+  /** What the preview is compared with. */
+  #before: Node | null = null
 
   /** `onRestore` is called as a restore starts, with the id of the version that will undo it. */
   constructor(session: Session, doc: string, onRestore: (restoring: Promise<string>) => void) {
@@ -68,6 +87,7 @@ export class History {
         'header',
         {},
         h('h2', {}, 'Version history'),
+        h('label', { class: 'show-changes' }, this.#showChanges, 'Show changes'),
         iconButton('Close', ICONS.close, () => this.#dialog.close()),
       ),
       this.#list,
@@ -89,51 +109,74 @@ export class History {
   }
 
   async #load(after = ''): Promise<void> {
-    const { versions, next } = await this.#session.get<{ versions: Version[]; next: string | null }>(
-      `${this.#path}/versions?${new URLSearchParams({ after })}`,
-    )
+    const query = new URLSearchParams({ after, limit: String(PAGE_SIZE + 1) })
+    const { versions, recentUsers, names } = await this.#session.get<VersionPage>(`${this.#path}/versions?${query}`)
     if (after && after !== this.#older) return
-    this.#older = next
-    const items = versions.map((version) => this.#item(version))
-    if (!after) this.#list.replaceChildren()
+    // The version after the page's last is read only to compare that one with it.
+    const next = (this.#older = versions.length > PAGE_SIZE ? versions[PAGE_SIZE - 1].id : null)
+    const people = (users: string[]): string => users.map((user) => (Object.hasOwn(names, user) ? names[user] : user)).join(', ')
+    const items = versions
+      .slice(0, PAGE_SIZE)
+      .map((version, place) => this.#item({ version, older: versions[place + 1] }, people(version.users)))
+    const hasChanged = versions.length > 0 && recentUsers.length > 0
+    const now = hasChanged ? [this.#item({ version: null, older: versions[0] }, people(recentUsers))] : []
+    if (!after) this.#list.replaceChildren(...now)
     this.#list.append(...items, this.#more)
     this.#more.hidden = next === null
     if (after) items[0]?.focus()
-    else if (items.length > 0) items[0].click()
+    else if (items.length > 0) (now[0] ?? items[0]).click()
     else
       this.#list.append(
         h('p', { class: 'none' }, 'No versions yet. They are saved as people edit, and before each accept.'),
       )
   }
 
-  #item(version: Version): HTMLElement {
+  #item(entry: Entry, people: string): HTMLElement {
+    const { version } = entry
     const label = h(
       'span',
       { class: 'label' },
-      version.name ?? KINDS[version.kind],
-      h('small', { class: 'label' }, timeOf(version)),
+      version ? (version.name ?? KINDS[version.kind]) : 'As it is now',
+      version && h('small', { class: 'label' }, timeOf(version)),
+      people && h('small', { class: 'label', title: people }, `Edited by ${people}`),
     )
-    const item = h('button', { class: 'nav-item', onclick: () => this.#attempt(this.#preview(version, item)) }, label)
+    const item = h('button', { class: 'nav-item', onclick: () => this.#attempt(this.#preview(entry, item)) }, label)
     return item
   }
 
-  async #preview(version: Version, item: HTMLElement): Promise<void> {
+  async #preview(entry: Entry, item: HTMLElement): Promise<void> {
     if (this.#isRestoring) return
-    this.#picked = version
+    this.#picked = entry
+    this.#before = null
     this.#viewer.commands.clearContent()
     this.#restore.ariaDisabled = 'true'
     this.#list.querySelector('[aria-current]')?.removeAttribute('aria-current')
     item.setAttribute('aria-current', 'true')
-    const query = new URLSearchParams({ version: version.id, format: 'html' })
-    const html = await this.#session.request(`${this.#path}?${query}`, {}, (response) => response.text())
-    if (this.#picked !== version) return
+    // A version can be shown and restored although the one before it cannot be read.
+    const [html, older] = await Promise.all([this.#read(entry.version), entry.older && this.#read(entry.older).catch(() => undefined)])
+    if (this.#picked !== entry || this.#viewer.isDestroyed) return
+    if (older !== undefined) {
+      showHtml(this.#viewer, older)
+      this.#before = this.#viewer.state.doc
+    }
     showHtml(this.#viewer, html)
-    this.#restore.ariaDisabled = null
+    this.#markChanges()
+    this.#viewer.view.dom.querySelector('ins, del')?.scrollIntoView({ block: 'center' })
+    if (entry.version) this.#restore.ariaDisabled = null
+  }
+
+  #read(version: Version | null): Promise<string> {
+    const query = new URLSearchParams({ ...(version && { version: version.id }), format: 'html' })
+    return this.#session.request(`${this.#path}?${query}`, {}, (response) => response.text())
+  }
+
+  #markChanges(): void {
+    markChanges(this.#viewer, this.#showChanges.checked ? this.#before : null)
   }
 
   async #restorePicked(): Promise<void> {
     if (this.#restore.ariaDisabled) return
-    const version = this.#picked!
+    const version = this.#picked!.version!
     this.#isRestoring = true
     this.#restore.ariaDisabled = 'true'
     const path = `/versions/${encodeURIComponent(version.id)}/restore`

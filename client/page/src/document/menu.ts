@@ -6,11 +6,13 @@ import { h, icon, iconButton } from '../ui/widgets.ts'
 interface Actions {
   rename(): void
   showHistory(): void
+  showAuthors(): void
   remove(): void
 }
 
 /** The More button, and what it offers for the document as a whole. */
-export function documentMenu(session: Session, name: string, { rename, showHistory, remove }: Actions): HTMLElement {
+export function documentMenu(session: Session, name: string, actions: Actions): HTMLElement {
+  const { rename, showHistory, showAuthors, remove } = actions
   const canWrite = session.access(name) === 'write'
   const button = iconButton('More', ICONS.more)
   const item = (label: string, path: string, run: () => unknown): HTMLElement => {
@@ -26,6 +28,7 @@ export function documentMenu(session: Session, name: string, { rename, showHisto
     'div',
     { class: 'floating document-menu', popover: 'auto' },
     canWrite && item('Rename', ICONS.rename, rename),
+    item('Show authors', ICONS.authors, showAuthors),
     canWrite && item('Version history', ICONS.history, showHistory),
     ...DOWNLOADS.map((kind) => item(`Download as ${kind.label}`, ICONS.download, () => download(session, name, kind))),
     canWrite && item('Delete', ICONS.trash, remove),

@@ -72,7 +72,7 @@ export class RichText implements Surface {
     this.#learnExtras()
     const content = this.#schema ? contentFor(this.#schema) : stockContent(this.#extras)
     if (!fits(this.#setup.connection.ydoc, content)) return this.#showViewer()
-    const { session, tools, connection, canWrite, ai } = this.#setup
+    const { session, tools, connection, canWrite, ai, authors } = this.#setup
     this.#editor = createEditor({
       sheet: this.#newSheet(),
       tools,
@@ -82,6 +82,7 @@ export class RichText implements Surface {
       user: session.user,
       canWrite,
       ai,
+      authors,
       onUnknownContent: () => (this.#learnExtras() ? this.#replaceEditor() : this.#showViewer()),
     })
   }

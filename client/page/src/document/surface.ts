@@ -1,4 +1,5 @@
 import type { Assistant } from '@yfork/client'
+import type { Authors } from '@yfork/client/prosemirror'
 import type { StoredSchema } from '../editor/schema.ts'
 import type { Connection } from '../saving/connection.ts'
 import type { Session } from '../session/session.ts'
@@ -19,6 +20,7 @@ export interface SurfaceSetup {
   connection: Connection
   schema: StoredSchema | null
   canWrite: boolean
+  authors: Authors
   /** Absent for a user who may only read. */
   ai?: { assistant: Assistant; open(): void }
   /** Above the content: the toolbar, and a line that says why the content is read-only. */

@@ -1,4 +1,5 @@
 import { type Assistant, createAssistant } from '@yfork/client'
+import { type Authors, watchAuthors } from '@yfork/client/prosemirror'
 import { mountPanel, type Panel } from '@yfork/client/ui'
 import { combination } from '../../../src/ui/keys.ts'
 import type { StoredSchema } from '../editor/schema.ts'
@@ -8,6 +9,7 @@ import type { Session } from '../session/session.ts'
 import { notify } from '../ui/notices.ts'
 import { h, skeleton } from '../ui/widgets.ts'
 import { codeOf } from '../ui/wording.ts'
+import { authorsLegend } from './authors-legend.ts'
 import type { Surface } from './surface.ts'
 import { loadSurface } from './surfaces.ts'
 
@@ -26,6 +28,7 @@ const noModelHint = (): HTMLElement =>
 /** A document that the server has let this user open: its socket, its editor and its assistant. */
 export class Workspace {
   readonly connection: Connection
+  readonly authors: Authors
   readonly #session: Session
   readonly #name: string
   readonly #canWrite: boolean
@@ -46,7 +49,9 @@ export class Workspace {
     this.#schema = schema
     this.#canWrite = session.access(name) === 'write'
     this.connection = new Connection(session, outbox, name)
-    const { provider } = this.connection
+    const { provider, ydoc } = this.connection
+    this.authors = watchAuthors({ url: session.url, token: session.token, doc: name, ydoc, visible: false })
+    this.#tools.after(authorsLegend(this.authors))
     provider.awareness.setLocalStateField('user', session.user)
     provider.once('sync', () => void this.#open())
     addEventListener('keydown', (event) => this.#onKey(event), { signal: this.#lifetime.signal })
@@ -77,6 +82,7 @@ export class Workspace {
     this.#panel?.destroy()
     this.#assistant?.destroy()
     this.#surface?.destroy()
+    this.authors.destroy()
     this.connection.close()
   }
 
@@ -93,6 +99,7 @@ export class Workspace {
       connection: this.connection,
       schema: this.#schema,
       canWrite: this.#canWrite,
+      authors: this.authors,
       ai: assistant ? { assistant, open: () => this.#panel?.open() } : undefined,
       tools: this.#tools,
       banner: this.#banner,

@@ -4,7 +4,7 @@ import { CollaborationCaret } from '@tiptap/extension-collaboration-caret'
 import { Placeholder } from '@tiptap/extensions'
 import { Plugin } from '@tiptap/pm/state'
 import type { Assistant } from '@yfork/client'
-import { yforkExtension } from '@yfork/client/tiptap'
+import { type Authors, authorsExtension, yforkExtension } from '@yfork/client/tiptap'
 import type { WebsocketProvider } from 'y-websocket'
 import { h, safeColor } from '../ui/widgets.ts'
 import { addLinkBar, addSelectionBar, addTableBar, toolbarKeys } from './bars.ts'
@@ -29,6 +29,7 @@ export interface EditorSetup {
   withExtra?: WithExtra
   user: { name: string; color: string }
   canWrite: boolean
+  authors: Authors
   /** Absent for a user who may only read. */
   ai?: { assistant: Assistant; open(): void }
   /** The document now holds something that this editor lacks. */
@@ -68,6 +69,7 @@ export function createEditor(setup: EditorSetup): Editor {
       toolbarKeys(sheet, tools),
       LinkHandling,
       PastedStyles,
+      authorsExtension(setup.authors),
       ...(ai ? [yforkExtension(ai.assistant), spaceAsksAi(ai.open)] : []),
     ],
   })

@@ -2,13 +2,15 @@
 export interface Route {
   doc: string | null
   fork: string | null
+  batch: string | null
   token: string | null
 }
 
 export function readRoute(hash = location.hash): Route {
   const fields = new URLSearchParams(hash.slice(1))
-  return { doc: fields.get('doc') || null, fork: fields.get('fork'), token: fields.get('token') }
+  const [doc, fork, batch] = ['doc', 'fork', 'batch'].map((name) => fields.get(name) || null)
+  return { doc, fork, batch, token: fields.get('token') }
 }
 
-export const linkTo = (doc: string | null, fork?: string | null): string =>
-  `#${new URLSearchParams({ ...(doc && { doc }), ...(fork && { fork }) })}`
+export const linkTo = (doc: string | null, fork?: string | null, batch?: string | null): string =>
+  `#${new URLSearchParams({ ...(doc && { doc }), ...(fork && { fork }), ...(batch && { batch }) })}`

@@ -8,7 +8,9 @@ import {
 import type { Node } from 'prosemirror-model'
 import type { Assistant } from '../../review/assistant.ts'
 import { adoptStyles, h } from '../../common/dom.ts'
-import { yforkPlugin } from '../prosemirror/index.ts'
+import { type Authors, authorsPlugin, yforkPlugin } from '../prosemirror/index.ts'
+
+export { type Authors, watchAuthors } from '../prosemirror/index.ts'
 
 // BlockNote numbers list items by their place in its document, which lacks the suggested ones.
 // So while there are any, CSS counts instead, and skips what is struck.
@@ -42,6 +44,10 @@ export function yforkExtension(assistant: Assistant): ExtensionFactoryInstance {
     mount: ({ dom }: { dom: HTMLElement }) => adoptStyles(dom, CSS),
   }))()
 }
+
+/** The BlockNote extension that tints text by author. */
+export const authorsExtension = (authors: Authors): ExtensionFactoryInstance =>
+  createExtension(() => ({ key: 'yforkAuthors', prosemirrorPlugins: [authorsPlugin(authors)] }))()
 
 /** BlockNote draws blocks outside its schema. Table rows and cells are left to the schema. */
 function renderBlock(editor: BlockNoteEditor, node: Node): HTMLElement | null {

@@ -1,3 +1,5 @@
+export { type Authors, type AuthorsOptions, type ShownAuthor, watchAuthors } from '../shared/authors.ts'
+export { authorsPlugin } from './authors.ts'
 export { unsupportedContent } from './guard/projection.ts'
 export type { RenderBlock } from './overlay/widget.ts'
 export { type PluginOptions, yforkPlugin } from './plugin.ts'

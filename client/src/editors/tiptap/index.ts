@@ -1,6 +1,8 @@
 import { type Editor, Extension } from '@tiptap/core'
 import type { Assistant } from '../../review/assistant.ts'
-import { type Habits, yforkPlugin } from '../prosemirror/index.ts'
+import { type Authors, authorsPlugin, type Habits, yforkPlugin } from '../prosemirror/index.ts'
+
+export { type Authors, watchAuthors } from '../prosemirror/index.ts'
 
 /** The Tiptap extension that shows an assistant's drafts. Add it beside `Collaboration`. */
 export function yforkExtension(assistant: Assistant): Extension {
@@ -11,6 +13,10 @@ export function yforkExtension(assistant: Assistant): Extension {
     },
   })
 }
+
+/** The Tiptap extension that tints text by author. Add it beside `Collaboration`. */
+export const authorsExtension = (authors: Authors): Extension =>
+  Extension.create({ name: 'yforkAuthors', addProseMirrorPlugins: () => [authorsPlugin(authors)] })
 
 function habitsOf({ extensionManager, schema }: Editor): Habits {
   const optionsOf = (name: string): Record<string, unknown> | undefined =>
