@@ -112,6 +112,19 @@ describe('text that an editor copies keeps its author', () => {
     ])
   })
 
+  test('when the document is copied, or its content is replaced', async () => {
+    const { doc, bob, editor } = await inTiptap('<p>First half, second half.</p>')
+    editor.tiptap.chain().setTextSelection(13).splitBlock().run()
+    await bob.saved()
+    await server.request('POST', `/v1/docs/${doc}/copy`, { json: { to: 'copied' }, user: 'carol' })
+    expect(await credits(server, 'copied')).toEqual(['alice:First half, ', 'alice:second half.'])
+    editor.tiptap.chain().setTextSelection(22).splitBlock().run()
+    await bob.saved()
+    const replacement = { body: '<p>First half,</p><p>second</p><h2>half.</h2><p>More</p>', headers: { 'content-type': 'text/html' } }
+    await server.request('PUT', `/v1/docs/${doc}?replace=true`, { ...replacement, user: 'carol' })
+    expect(await credits(server, doc)).toEqual(['alice:First half,', 'alice:second', 'alice:half.', 'carol:More'])
+  })
+
   test('when a version is restored, after the log was compacted too', async () => {
     const { doc, bob, editor } = await inTiptap('<p>First half, second half.</p>')
     editor.tiptap.commands.setTextSelection(13)

@@ -77,6 +77,12 @@ test('a draft from start to end, and then erasing its user', async () => {
   expect(JSON.parse(await get('/docs/welcome/merges')).merges).toMatchObject([{ user: null }])
 })
 
+test('a batch from start to end', async () => {
+  const { run, get } = await quickStart()
+  await run(sample('docs/batches.md', 'curl'))
+  expect(await get('/docs/welcome')).toMatch(/^<h1>Hello and welcome/)
+})
+
 test('import, export, backup and restore', async () => {
   const folder = ownFolder()
   mkdirSync(join(folder, 'wiki/team'), { recursive: true })

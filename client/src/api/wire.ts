@@ -11,6 +11,84 @@ export interface Routes {
     output: Capabilities
   }
   /**
+   * List the caller's open batches
+   */
+  listBatches: {
+    input: {
+      /**
+       * What a visitor is to a fork. An agent counts as the owner of the forks that it opened, and is never a reviewer.
+       */
+      role?: 'owner' | 'reviewer'
+    }
+    output: BatchList
+  }
+  /**
+   * Open a batch
+   */
+  openBatch: {
+    input: {
+      body?: NewBatch
+    }
+    output: BatchSummary & {
+      status: 'open' | 'reviewing' | 'accepting' | 'closed'
+      /**
+       * Those that the caller may see, open and closed, oldest first.
+       */
+      forks: Fork[]
+    }
+  }
+  /**
+   * Read a batch and its forks
+   */
+  readBatch: {
+    input: {
+      id: string
+    }
+    output: BatchSummary & {
+      status: 'open' | 'reviewing' | 'accepting' | 'closed'
+      /**
+       * Those that the caller may see, open and closed, oldest first.
+       */
+      forks: Fork[]
+    }
+  }
+  /**
+   * Accept a batch
+   */
+  acceptBatch: {
+    input: {
+      id: string
+      body?: BatchAcceptRequest
+    }
+    output: BatchAccepted
+  }
+  /**
+   * Reject all of a batch, and close it
+   */
+  rejectBatch: {
+    input: {
+      id: string
+      body?: BatchRejectRequest
+    }
+    output: BatchRejected
+  }
+  /**
+   * Set who reviews a batch and its forks
+   */
+  shareBatch: {
+    input: {
+      id: string
+      body?: ShareRequest
+    }
+    output: BatchSummary & {
+      status: 'open' | 'reviewing' | 'accepting' | 'closed'
+      /**
+       * Those that the caller may see, open and closed, oldest first.
+       */
+      forks: Fork[]
+    }
+  }
+  /**
    * List the open documents, and who is connected to each
    */
   listConnections: {
@@ -92,6 +170,31 @@ export interface Routes {
     output: TitledDocument
   }
   /**
+   * Read each block's text with its authors
+   */
+  readAuthors: {
+    input: {
+      doc: string
+      /**
+       * A way of keeping a document in Yjs.
+       */
+      editor?: 'tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate'
+      fragment?: string
+      after?: string
+      limit?: number
+    }
+    output: AuthoredPage
+  }
+  /**
+   * Read the author of every Yjs item
+   */
+  readItemAuthors: {
+    input: {
+      doc: string
+    }
+    output: ItemAuthors
+  }
+  /**
    * Copy a document
    */
   copyDocument: {
@@ -146,6 +249,10 @@ export interface Routes {
       body?: ForkOptions &
         RunRequest & {
           title?: string | null
+          /**
+           * The id of the batch that it is to belong to.
+           */
+          batch?: string | null
         }
     }
     output: Fork
@@ -508,107 +615,41 @@ export interface Capabilities {
   questions?: boolean
   presets: string[]
 }
-export interface OpenDocumentPage {
-  docs: OpenDocument[]
-  next?: string | null
+export interface BatchList {
+  batches: BatchSummary[]
 }
-export interface OpenDocument {
-  name: string
+export interface BatchSummary {
+  id: string
   /**
-   * Oldest first. A document stays open for a while with none.
+   * Reviewers see it too. Null once the batch is accepted or rejected.
    */
-  connections: DocumentConnection[]
-}
-/**
- * One client in one document.
- */
-export interface DocumentConnection {
-  user: string
+  title?: string | null
+  owner: string
   /**
-   * The name that the token gives.
+   * The agent that opened it for its owner.
    */
-  name?: string | null
   agent?: string | null
-  /**
-   * What a token may do with a document. Each level includes those before it.
-   */
-  access: 'none' | 'read' | 'suggest' | 'write'
-  protocol: 'y-websocket' | 'hocuspocus'
-  /**
-   * What the socket's URL says.
-   */
-  editorVersion?: string | null
-  connectedAt: string
-}
-export interface DocumentPage {
-  docs: DocumentEntry[]
-  next?: string | null
-}
-export interface DocumentEntry {
-  name: string
-  title?: string | null
-  updatedAt: string
-  /**
-   * Who edited it last. Null if that is not known, or they have been erased.
-   */
-  updatedBy?: string | null
-  deleted?: boolean
-}
-export interface CreatedDocument {
-  /**
-   * A document's name: 1 to 512 bytes, with no control characters.
-   */
-  name: string
-  /**
-   * What the editor has no place for.
-   */
-  dropped: Dropped[]
-  /**
-   * The types in it that need an extension. An editor that lacks one deletes that content for everyone.
-   */
-  needs?: string[]
+  createdAt: string
+  reviewers: Reviewers
 }
 /**
- * A kind of content that was left out or simplified.
+ * Whom a fork is shared with.
  */
-export interface Dropped {
+export interface Reviewers {
   /**
-   * What it was and what became of it, such as `video (kept as a link)`.
+   * The ids of users, sorted.
    */
-  what: string
+  users: string[]
   /**
-   * How often it occurred.
+   * Whether all who have `write` in the document review it too.
    */
-  count: number
+  writers: boolean
 }
-export interface Renaming {
+export interface NewBatch {
   /**
-   * Up to 1,000 characters on one line. Null or a blank one removes it.
-   */
-  title: string | null
-}
-export interface TitledDocument {
-  /**
-   * A document's name: 1 to 512 bytes, with no control characters.
-   */
-  name: string
-  title: string | null
-}
-export interface Copying {
-  /**
-   * A document's name: 1 to 512 bytes, with no control characters.
-   */
-  to: string
-  /**
-   * The copy's title, in place of the original's.
+   * What the batch is for. Its reviewers see this.
    */
   title?: string | null
-}
-export interface ExportLosses {
-  dropped: Dropped[]
-}
-export interface ForkList {
-  forks: Fork[]
 }
 export interface Fork {
   id: string
@@ -629,6 +670,10 @@ export interface Fork {
    * Null for a reviewer.
    */
   title?: string | null
+  /**
+   * The id of the batch that it belongs to.
+   */
+  batch?: string | null
   /**
    * The name of the root in the Y.Doc that it changes.
    */
@@ -789,25 +834,234 @@ export interface Change {
    */
   reason?: string | null
 }
-/**
- * Whom a fork is shared with.
- */
-export interface Reviewers {
-  /**
-   * The ids of users, sorted.
-   */
-  users: string[]
-  /**
-   * Whether all who have `write` in the document review it too.
-   */
-  writers: boolean
-}
 export interface Person {
   user: string
   /**
    * From their token.
    */
   name?: string | null
+}
+export interface BatchAcceptRequest {
+  /**
+   * For each fork's id, the ids of the suggestions or changes to accept. Without it, all of every fork.
+   */
+  forks?: {
+    [k: string]: string[]
+  } | null
+  /**
+   * What an accept does about stale suggestions.
+   */
+  onConflict?: 'fail' | 'skip'
+}
+export interface BatchAccepted {
+  accepted: BatchEntry[]
+  /**
+   * What was stale, or was settled or replaced before its document's turn came.
+   */
+  skipped: BatchEntry[]
+  batch: BatchSummary & {
+    status: 'open' | 'reviewing' | 'accepting' | 'closed'
+    /**
+     * Those that the caller may see, open and closed, oldest first.
+     */
+    forks: Fork[]
+  }
+}
+/**
+ * One suggestion or change in a batch.
+ */
+export interface BatchEntry {
+  fork: string
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  doc: string
+  /**
+   * Its id in that fork.
+   */
+  id: string
+}
+/**
+ * It has no fields, so that a request for part of a batch cannot reject all of it.
+ */
+export interface BatchRejectRequest {}
+export interface BatchRejected {
+  rejected: BatchEntry[]
+  batch: BatchSummary & {
+    status: 'open' | 'reviewing' | 'accepting' | 'closed'
+    /**
+     * Those that the caller may see, open and closed, oldest first.
+     */
+    forks: Fork[]
+  }
+}
+/**
+ * It replaces the reviewers. An empty `users` withdraws the share.
+ */
+export interface ShareRequest {
+  /**
+   * The ids of users, as in their tokens' `sub`. Each also needs `read` in the document.
+   */
+  users?: string[] | null
+  /**
+   * Everyone who has `write` in the document.
+   */
+  writers?: boolean | null
+}
+export interface OpenDocumentPage {
+  docs: OpenDocument[]
+  next?: string | null
+}
+export interface OpenDocument {
+  name: string
+  /**
+   * Oldest first. A document stays open for a while with none.
+   */
+  connections: DocumentConnection[]
+}
+/**
+ * One client in one document.
+ */
+export interface DocumentConnection {
+  user: string
+  /**
+   * The name that the token gives.
+   */
+  name?: string | null
+  agent?: string | null
+  /**
+   * What a token may do with a document. Each level includes those before it.
+   */
+  access: 'none' | 'read' | 'suggest' | 'write'
+  protocol: 'y-websocket' | 'hocuspocus'
+  /**
+   * What the socket's URL says.
+   */
+  editorVersion?: string | null
+  connectedAt: string
+}
+export interface DocumentPage {
+  docs: DocumentEntry[]
+  next?: string | null
+}
+export interface DocumentEntry {
+  name: string
+  title?: string | null
+  updatedAt: string
+  /**
+   * Who edited it last. Null if that is not known, or they have been erased.
+   */
+  updatedBy?: string | null
+  deleted?: boolean
+}
+export interface CreatedDocument {
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  name: string
+  /**
+   * What the editor has no place for.
+   */
+  dropped: Dropped[]
+  /**
+   * The types in it that need an extension. An editor that lacks one deletes that content for everyone.
+   */
+  needs?: string[]
+}
+/**
+ * A kind of content that was left out or simplified.
+ */
+export interface Dropped {
+  /**
+   * What it was and what became of it, such as `video (kept as a link)`.
+   */
+  what: string
+  /**
+   * How often it occurred.
+   */
+  count: number
+}
+export interface Renaming {
+  /**
+   * Up to 1,000 characters on one line. Null or a blank one removes it.
+   */
+  title: string | null
+}
+export interface TitledDocument {
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  name: string
+  title: string | null
+}
+export interface AuthoredPage {
+  blocks: AuthoredBlock[]
+  /**
+   * The names of these users, where a token gave one.
+   */
+  names: {
+    [k: string]: string
+  }
+  next?: string | null
+}
+export interface AuthoredBlock {
+  id: string
+  /**
+   * Together they are the block's plain text.
+   */
+  spans: (Author & {
+    text: string
+  })[]
+}
+/**
+ * Who wrote some text. All is null for what was stored before authors were recorded.
+ */
+export interface Author {
+  /**
+   * Who delivered it, or whose draft it came from. Null once they have been erased.
+   */
+  user?: string | null
+  agent?: string | null
+  model?: string | null
+  /**
+   * Null unless it came from a draft.
+   */
+  acceptedBy?: string | null
+}
+/**
+ * The author of every Yjs item, for a client that has the document.
+ */
+export interface ItemAuthors {
+  authors: Author[]
+  /**
+   * For each client id, pairs of a clock and a place in `authors`, in order. An item's author is that of the last
+   * pair whose clock is not above its own. If there is none, it has no author.
+   */
+  clients: {
+    [k: string]: number[][]
+  }
+  /**
+   * The names of these users, where a token gave one.
+   */
+  names: {
+    [k: string]: string
+  }
+}
+export interface Copying {
+  /**
+   * A document's name: 1 to 512 bytes, with no control characters.
+   */
+  to: string
+  /**
+   * The copy's title, in place of the original's.
+   */
+  title?: string | null
+}
+export interface ExportLosses {
+  dropped: Dropped[]
+}
+export interface ForkList {
+  forks: Fork[]
 }
 /**
  * How to open a fork. What is left out follows the document.
@@ -1002,7 +1256,11 @@ export interface VersionPage {
    */
   versions: Version[]
   /**
-   * The names of their users, where a token gave one.
+   * Who has edited since the newest version.
+   */
+  recentUsers: string[]
+  /**
+   * The names of these users, where a token gave one.
    */
   names: {
     [k: string]: string
@@ -1272,19 +1530,6 @@ export interface RejectRequest {
 export interface Rejected {
   rejected: string[]
   fork: Fork
-}
-/**
- * It replaces the reviewers. An empty `users` withdraws the share.
- */
-export interface ShareRequest {
-  /**
-   * The ids of users, as in their tokens' `sub`. Each also needs `read` in the document.
-   */
-  users?: string[] | null
-  /**
-   * Everyone who has `write` in the document.
-   */
-  writers?: boolean | null
 }
 export interface ToolDecision {
   approve: boolean

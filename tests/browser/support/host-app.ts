@@ -12,7 +12,7 @@ import { Mention } from '@tiptap/extension-mention'
 import { TableKit } from '@tiptap/extension-table'
 import { StarterKit } from '@tiptap/starter-kit'
 import { createAssistant } from '@yfork/client'
-import { yforkExtension as forBlockNote } from '@yfork/client/blocknote'
+import { authorsExtension, watchAuthors, yforkExtension as forBlockNote } from '@yfork/client/blocknote'
 import { yforkExtension as forTiptap } from '@yfork/client/tiptap'
 import { mountPanel } from '@yfork/client/ui'
 import { WebsocketProvider } from 'y-websocket'
@@ -41,6 +41,7 @@ const provider =
 await new Promise((synced) => (provider as any).on('synced', synced))
 
 const assistant = createAssistant({ url, doc, ydoc, token: async () => token, ...assistantOptions })
+const authors = watchAuthors({ url, doc, ydoc, token, visible: false })
 const main = document.querySelector('main')!
 
 function openBlockNote(element: HTMLElement, field = 'prosemirror') {
@@ -51,7 +52,7 @@ function openBlockNote(element: HTMLElement, field = 'prosemirror') {
   }
   const schema = BlockNoteSchema.create().extend({ blockSpecs: has('nodeViews') ? { math: blockNoteMath() } : {} })
   const editor = BlockNoteEditor.create(
-    withCollaboration({ schema, collaboration, extensions: [forBlockNote(assistant)] }),
+    withCollaboration({ schema, collaboration, extensions: [forBlockNote(assistant), authorsExtension(authors)] }),
   )
   main.className = 'bn-root'
   editor.mount(element)
@@ -76,4 +77,4 @@ const open = (field?: string) =>
 const title = has('title') && open('title')
 const editor = open()
 mountPanel(assistant, panelOptions)
-Object.assign(window, { app: { assistant, editor, title, ydoc, provider, Y } })
+Object.assign(window, { app: { assistant, authors, editor, title, ydoc, provider, Y } })

@@ -1,5 +1,4 @@
 import { type Fork, isRunning, STRINGS, type Suggestion, unsettled } from '@yfork/client'
-import type { Batch } from '../../../src/api/wire.ts'
 import { difference } from '../../../src/ui/difference.ts'
 import type { Session } from '../session/session.ts'
 import { showDialog, textInput } from '../ui/dialog.ts'
@@ -9,7 +8,7 @@ import { button, emptyState, h, icon, skeleton } from '../ui/widgets.ts'
 import { codeOf, count, isTemporary, messageOf, Problem } from '../ui/wording.ts'
 import { type BatchList, titleOf } from './batch-list.ts'
 import { linkToStep } from './batch-steps.ts'
-import { isWaiting, type OpenBatch } from './open-batch.ts'
+import { type Batch, isWaiting, type OpenBatch } from './open-batch.ts'
 
 const CHANGED = 'The batch has changed since you looked. Nothing was accepted: look through it again.'
 const REFUSALS: Record<string, string> = {

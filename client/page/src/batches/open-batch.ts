@@ -1,9 +1,11 @@
 import { type Fork, unsettled } from '@yfork/client'
-import type { Batch, BatchAccepted } from '../../../src/api/wire.ts'
+import type { BatchAccepted } from '../../../src/api/wire.ts'
 import { Listeners } from '../../../src/common/listeners.ts'
 import { Poll } from '../session/poll.ts'
 import type { Session } from '../session/session.ts'
 import { isTemporary } from '../ui/wording.ts'
+
+export type Batch = BatchAccepted['batch']
 
 /** Each read goes to every document, so a large batch is read less often. */
 const PAUSE_PER_FORK_MS = 50

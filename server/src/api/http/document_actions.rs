@@ -12,7 +12,7 @@ use crate::api::extract::{Json, Path, Writable};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{Access, ApiError, DocName};
-use crate::document::commands::{Create, CreateCopy, SendMessage, SetTitle};
+use crate::document::commands::{Create, CreateCopy, SendMessage, SetTitle, SettleAuthors};
 use crate::service::auth::Caller;
 use crate::service::jobs::Job;
 use crate::service::quotas::Amount;
@@ -109,6 +109,7 @@ async fn copy(
     let title = checked_title(title)?;
     let size = versions::log_size(&state, &original, None).await?;
     let admitted = Job::Export(None, size).admit(&state, &caller).await?;
+    state.documents.call(&original, SettleAuthors).await?;
     let mut stored = state.documents.stored(&original).await?;
     let (title, schema) = (title.or(stored.title.take()), convert::stored_schema(&stored)?);
     let update = admitted.run(move || convert::export_update(&stored)).await?;

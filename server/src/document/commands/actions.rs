@@ -27,6 +27,8 @@ impl Command for Replace {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
         shared.require_present()?;
+        // An original may be a copy itself.
+        shared.settle_authors(transaction);
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
         transaction.copies = self.copies;
         shared.add_version(VersionKind::Replace, None, transaction);
@@ -39,6 +41,20 @@ impl Command for Replace {
 
     fn payload_bytes(&self) -> usize {
         self.update.len()
+    }
+}
+
+/// Gives the store the author of every item, as a copy of the document needs.
+#[derive(Serialize, Deserialize)]
+pub struct SettleAuthors;
+
+impl Command for SettleAuthors {
+    type Reply = ();
+
+    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
+        shared.require_present()?;
+        shared.settle_authors(transaction);
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{CreateCopy, Replace, SendMessage, SetTitle};
+use super::actions::{CreateCopy, Replace, SendMessage, SetTitle, SettleAuthors};
 use super::batch::{AcceptChecked, CheckAccept};
 use super::command::Command;
 use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
@@ -158,7 +158,7 @@ type KeyedRestore = Keyed<Restore>;
 calls! {
     CheckAccept, AcceptChecked,
     Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
-    Replace, CreateCopy, SetTitle, SendMessage,
+    Replace, CreateCopy, SetTitle, SendMessage, SettleAuthors,
     Open, GetFork, GetSchema, ReadBlocks, Peek, ReadWritten,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,

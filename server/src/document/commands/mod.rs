@@ -15,7 +15,7 @@ mod sharing;
 mod version_view;
 mod written;
 
-pub use self::actions::{CreateCopy, Replace, SendMessage, SetTitle};
+pub use self::actions::{CreateCopy, Replace, SendMessage, SetTitle, SettleAuthors};
 pub use self::batch::{AcceptChecked, CheckAccept, CheckedAccept};
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
