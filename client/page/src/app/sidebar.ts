@@ -87,7 +87,7 @@ function batchLinks({ userId, signal }: Session, batches: BatchList): HTMLElemen
   const render = (): void => {
     section.hidden = batches.batches.length === 0
     const items = batches.batches.map((batch) => {
-      const detail = batch.owner === userId ? batch.agent : `From ${batch.owner}, for your review`
+      const detail = batch.owner === userId ? batch.agent : 'Waiting for your review'
       const label = h('span', { class: 'label' }, titleOf(batch), detail && h('small', { class: 'label' }, detail))
       const current = batch.id === readRoute().batch && 'true'
       const link = { class: 'nav-item draft', href: linkTo(null, null, batch.id), 'aria-current': current }

@@ -5,7 +5,7 @@ import { combination } from '../../../src/ui/keys.ts'
 import type { StoredSchema } from '../editor/schema.ts'
 import { Connection } from '../saving/connection.ts'
 import type { Outbox } from '../saving/outbox.ts'
-import type { Session } from '../session/session.ts'
+import { colorOf, type Session } from '../session/session.ts'
 import { notify } from '../ui/notices.ts'
 import { h, skeleton } from '../ui/widgets.ts'
 import { codeOf } from '../ui/wording.ts'
@@ -50,7 +50,7 @@ export class Workspace {
     this.#canWrite = session.access(name) === 'write'
     this.connection = new Connection(session, outbox, name)
     const { provider, ydoc } = this.connection
-    this.authors = watchAuthors({ url: session.url, token: session.token, doc: name, ydoc, visible: false })
+    this.authors = watchAuthors({ url: session.url, token: session.token, doc: name, ydoc, color: colorOf, visible: false })
     this.#tools.after(authorsLegend(this.authors))
     provider.awareness.setLocalStateField('user', session.user)
     provider.once('sync', () => void this.#open())

@@ -97,5 +97,5 @@ export class Session {
 /** All dark enough for white text. */
 const COLORS = ['#be185d', '#0e7490', '#c2410c', '#1d4ed8', '#047857', '#a16207', '#9333ea']
 
-const colorOf = (user: string): string =>
+export const colorOf = (user: string): string =>
   COLORS[[...user].reduce((hash, char) => (hash * 31 + char.codePointAt(0)!) % 9973, 0) % COLORS.length]

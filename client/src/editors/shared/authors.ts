@@ -10,8 +10,8 @@ const LATER_MS = 15_000
 /** The server takes pasted text of this length for a copy of what was cut. */
 const PASTE_LENGTH = 24
 
-/** Apart in hue, and light enough as a tint. Violet is left to the AI. */
-const COLORS = ['#0891b2', '#ea580c', '#16a34a', '#db2777', '#ca8a04', '#2563eb', '#65a30d', '#78716c']
+/** Apart in hue. Violet is left to the AI. */
+const COLORS = ['#0e7490', '#c2410c', '#047857', '#be185d', '#a16207', '#1d4ed8', '#65a30d', '#78716c']
 const AI_COLOR = 'var(--yfork-accent, #6d4aec)'
 
 export const AUTHORS_CSS = `
@@ -25,7 +25,7 @@ export interface AuthorsOptions extends Connection {
   ydoc: Y.Doc
   /** Whether the tint starts out shown. The default is true. */
   visible?: boolean
-  /** A CSS colour for a user's id. By default the users get different ones in turn. */
+  /** A user's CSS colour, such as that of their cursor. If another author has it already, they get a different one. */
   color?: (user: string) => string
   /** The tooltip of an author's text. */
   label?: (author: NamedAuthor) => string
@@ -172,12 +172,16 @@ export class Authors {
     if (!isAi && !author.user) return null
     const nameOf = (user?: string | null): string | null => (user ? (names.get(user) ?? user) : null)
     const named = { ...author, isAi, name: nameOf(author.user), acceptedByName: nameOf(author.acceptedBy) }
-    const color = isAi ? AI_COLOR : (this.#options.color?.(author.user!) ?? this.#colorOf(author.user!))
+    const color = isAi ? AI_COLOR : this.#colorOf(author.user!)
     return { ...named, color, label: (this.#options.label ?? describe)(named) }
   }
 
   #colorOf(user: string): string {
-    if (!this.#colors.has(user)) this.#colors.set(user, COLORS[this.#colors.size % COLORS.length])
+    if (!this.#colors.has(user)) {
+      const taken = new Set(this.#colors.values())
+      const free = [this.#options.color?.(user), ...COLORS].find((color) => color && !taken.has(color))
+      this.#colors.set(user, free ?? COLORS[this.#colors.size % COLORS.length])
+    }
     return this.#colors.get(user)!
   }
 }
