@@ -81,6 +81,8 @@ test('each caller gets from each route what their standing allows', async () => 
     ['accept', { suggestions: ['none'] }],
     ['reject', { suggestions: ['none'] }],
     ['amend', { change: 'none', after: '' }],
+    ['comments', { text: '' }],
+    ['proposals', { selection: { anchor: 0, head: 0 }, text: '' }],
     ['rebase', { suggestions: [loft] }],
     ['operations', { operations: [] }],
     ['runs', { question: 'Why?' }],
@@ -95,11 +97,11 @@ test('each caller gets from each route what their standing allows', async () => 
     for (const [action, json] of requests) answers.push(await fork.by(as).post(action, json))
     return answers.map(letter).join('')
   }
-  expect(await row(bob())).toBe('yyyyy------')
-  expect(await row(having('sue', 'suggest'))).toBe('yy---------')
-  expect(await row(having('ray', 'read', { ai: true }))).toBe('yy---------')
+  expect(await row(bob())).toBe('yyyyyy-------')
+  expect(await row(having('sue', 'suggest'))).toBe('yy---y-------')
+  expect(await row(having('ray', 'read', { ai: true }))).toBe('yy---y-------')
   const agent = (user: string) => having(user, 'write', { act: { sub: 'bot' } })
-  for (const stranger of [having('ned', 'none'), having('carol', 'write'), agent('bob'), agent('alice'), admin()]) expect(await row(stranger)).toBe('???????????')
+  for (const stranger of [having('ned', 'none'), having('carol', 'write'), agent('bob'), agent('alice'), admin()]) expect(await row(stranger)).toBe('?????????????')
 })
 
 test('an agent cannot share its draft, but its person can', async () => {
@@ -186,7 +188,8 @@ describe('privacy', () => {
     await fork.post('share', { users: ['bob'], writers: true })
     const reviewer = await follow(fork, bob())
     await fork.suggest([add((await fork.ids())[0], '<p>A zebra.</p>')])
-    await expect.poll(() => reviewer.feeds[0].text).toContain('zebra')
+    await fork.by(bob()).post('comments', { text: 'A second zebra?' })
+    await expect.poll(() => reviewer.feeds[0].text).toContain('second zebra')
     for (const { everything } of strangers) expect(await everything()).not.toMatch(new RegExp(`zebra|${fork.id}`))
   })
 
@@ -212,6 +215,7 @@ describe('privacy', () => {
     if (ending.includes('app')) await expect.poll(hasEnded).toEqual([true, true, true])
     const owners = fork.by(having('alice', 'suggest', { iat: Date.now() / 1000 + 1 }))
     await owners.suggest([add(blocks[0], '<p>A zebra.</p>')])
+    expect((await owners.post('comments', { text: 'A zebra' })).status).toBe(200)
     await expect.poll(hasEnded).toEqual([true, true, true])
     expect(await former.everything()).not.toContain('zebra')
   })

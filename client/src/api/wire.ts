@@ -454,6 +454,26 @@ export interface Routes {
     output: BlockPage
   }
   /**
+   * Comment on a fork, or answer a comment
+   */
+  addComment: {
+    input: {
+      id: string
+      body?: CommentRequest
+    }
+    output: Commented
+  }
+  /**
+   * Remove a comment
+   */
+  removeComment: {
+    input: {
+      id: string
+      comment: string
+    }
+    output: Fork
+  }
+  /**
    * Apply a tool call from your own model
    */
   applyOperations: {
@@ -468,6 +488,16 @@ export interface Routes {
       body?: Operations
     }
     output: Applied
+  }
+  /**
+   * Suggest text in place of selected words, with no model
+   */
+  proposeText: {
+    input: {
+      id: string
+      body?: ProposalRequest
+    }
+    output: Proposed
   }
   /**
    * Propose stale suggestions again, over today's text
@@ -659,6 +689,10 @@ export interface Fork {
   doc: string
   owner: string
   /**
+   * What a visitor is to a fork. An agent counts as the owner of the forks that it opened, and is never a reviewer.
+   */
+  role: 'owner' | 'reviewer'
+  /**
    * The owner's name, once they have shared it.
    */
   ownerName?: string | null
@@ -682,6 +716,42 @@ export interface Fork {
   createdAt: string
   run?: Run | null
   suggestions: Suggestion[]
+  /**
+   * Oldest first. A closed fork keeps only those of a reviewer who rejected it.
+   *
+   * Items: A remark in a fork. It never enters the shared document.
+   */
+  comments: (Signature & {
+    /**
+     * Unique in its fork.
+     */
+    id: string
+    /**
+     * The id of the block that holds its words now. Null for a comment on the whole fork.
+     */
+    block?: string | null
+    /**
+     * The words that it is about, as they read when it was written. Null for a comment on a whole block.
+     */
+    quote?: string | null
+    /**
+     * Plain text.
+     */
+    text: string
+    /**
+     * The comment that it answers. A reply has the `block`, `quote` and `change` of its thread.
+     */
+    replyTo?: string | null
+    /**
+     * The change or suggestion that it is about.
+     */
+    change?: string | null
+    range?: ItemRange | null
+    /**
+     * Whether any of its words have been deleted or replaced since.
+     */
+    outdated: boolean
+  })[]
   reviewers: Reviewers
   /**
    * The reviewers who have accepted or rejected some of it.
@@ -833,6 +903,51 @@ export interface Change {
    * Why it is stale.
    */
   reason?: string | null
+}
+/**
+ * Who wrote a comment, and when.
+ */
+export interface Signature {
+  /**
+   * The person who wrote it, or for whom an agent or a model did.
+   */
+  user: string
+  /**
+   * From their token.
+   */
+  name?: string | null
+  /**
+   * The agent that wrote it.
+   */
+  agent?: string | null
+  /**
+   * The model that wrote it.
+   */
+  model?: string | null
+  /**
+   * In RFC 3339.
+   */
+  createdAt: string
+}
+/**
+ * A stretch of the shared document.
+ */
+export interface ItemRange {
+  first: ItemId
+  last: ItemId
+}
+/**
+ * Whom a fork is shared with.
+ */
+export interface Reviewers {
+  /**
+   * The ids of users, sorted.
+   */
+  users: string[]
+  /**
+   * Whether all who have `write` in the document review it too.
+   */
+  writers: boolean
 }
 export interface Person {
   user: string
@@ -1169,7 +1284,7 @@ export interface RunRequest {
    */
   question?: string | null
   /**
-   * One of those that `/v1/assistant` lists.
+   * One of those that `/v1/assistant` lists, or `address`, which deals with the fork's comments.
    */
   preset?: string | null
   /**
@@ -1177,7 +1292,7 @@ export interface RunRequest {
    */
   language?: string | null
   /**
-   * `spelling`, which needs no model.
+   * `spelling` corrects misspellings and `review` comments on them. Neither needs a model.
    */
   builtin?: string | null
   /**
@@ -1419,6 +1534,56 @@ export interface CursorView {
    */
   textBefore?: string | null
 }
+/**
+ * With none of `replyTo`, `change`, `block` and `selection`, it is about the whole fork.
+ */
+export interface CommentRequest {
+  /**
+   * Plain text, of up to 16 KiB.
+   */
+  text: string
+  /**
+   * The id of the comment that it answers.
+   */
+  replyTo?: string | null
+  /**
+   * The id of a change or a suggestion.
+   */
+  change?: string | null
+  /**
+   * The id of a block.
+   */
+  block?: string | null
+  /**
+   * A phrase that occurs once in `block`.
+   */
+  find?: string | null
+  selection?: TextSelection | null
+}
+/**
+ * Selected text, between two Yjs relative positions in JSON.
+ */
+export interface TextSelection {
+  /**
+   * One end.
+   */
+  anchor: {
+    [k: string]: unknown
+  }
+  /**
+   * The other end.
+   */
+  head: {
+    [k: string]: unknown
+  }
+}
+export interface Commented {
+  /**
+   * The new comment's id.
+   */
+  comment: string
+  fork: Fork
+}
 export interface Operations {
   operations: (
     | {
@@ -1493,6 +1658,24 @@ export interface Operations {
         referenceId: string
         position: 'before' | 'after'
       }
+    | {
+        /**
+         * Remark on words without changing them, or answer a comment.
+         */
+        type: 'comment'
+        /**
+         * A block id, or the id of the comment to answer.
+         */
+        id: string
+        /**
+         * Plain text that occurs once in the block, or an empty string for all of it.
+         */
+        find: string
+        /**
+         * Plain text.
+         */
+        text: string
+      }
   )[]
 }
 export interface Applied {
@@ -1506,10 +1689,28 @@ export interface OperationResult {
    */
   suggestions?: string[] | null
   /**
+   * The id of the comment that it made.
+   */
+  comment?: string | null
+  /**
    * What the operation left out or simplified, if anything.
    */
   dropped?: Dropped[]
   error?: RunError | null
+}
+export interface ProposalRequest {
+  selection: TextSelection
+  /**
+   * The plain text that is to take its place. An empty one deletes it.
+   */
+  text: string
+}
+export interface Proposed {
+  /**
+   * Empty if the text is the same.
+   */
+  suggestions: string[]
+  fork: Fork
 }
 export interface RebaseRequest {
   suggestions: string[]

@@ -27,6 +27,15 @@ pub enum ForkError {
     /// The fork never had this suggestion.
     #[error("the fork has no suggestion `{0}`")]
     UnknownSuggestion(String),
+    /// The fork does not have this comment.
+    #[error("the fork has no comment `{0}`")]
+    UnknownComment(String),
+    /// The comment is empty, too long, or one too many.
+    #[error("{0}")]
+    InvalidComment(String),
+    /// A request failed as the operation that does the same would have.
+    #[error(transparent)]
+    Operation(#[from] OperationError),
     /// A later operation replaced the suggestion.
     #[error("the suggestion `{0}` was replaced by a later one; review the fork again")]
     Superseded(String),
@@ -76,6 +85,9 @@ impl ForkError {
             Self::UnknownBlock(_) => "unknown_block",
             Self::UnknownBase(_) => "unknown_base",
             Self::UnknownSuggestion(_) => "unknown_suggestion",
+            Self::UnknownComment(_) => "unknown_comment",
+            Self::InvalidComment(_) => "invalid_request",
+            Self::Operation(error) => error.code(),
             Self::Superseded(_) => "superseded",
             Self::Settled(_) => "settled",
             Self::Busy => "busy",
@@ -142,6 +154,16 @@ impl From<ContentError> for OperationError {
         match error {
             ContentError::TooManyNodes(_) => Self::TooLarge(error.to_string()),
             _ => Self::Unsupported(error.to_string()),
+        }
+    }
+}
+
+impl From<ForkError> for OperationError {
+    fn from(error: ForkError) -> Self {
+        match error {
+            ForkError::Operation(error) => error,
+            ForkError::Full => Self::Full,
+            error => Self::Invalid(error.to_string()),
         }
     }
 }

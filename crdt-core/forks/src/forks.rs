@@ -189,6 +189,7 @@ impl Forks {
         let inverse = merging.settle(state, &doc, &self.common);
         let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
         self.follow(&doc, &before, &UpdateOutline::of(&update));
+        self.fork(&doc, id)?.anchor_comments();
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)) })
     }
 

@@ -1,18 +1,21 @@
 //! One open fork beside its document. Each request goes on to the module that does the work.
 
 use crate::accept::{Choice, find_again};
-use crate::api::{AcceptOptions, BlockPage, Budget, OverlayFrame, ReadQuery, Status, SuggestionView};
+use crate::api::{
+    AcceptOptions, BlockPage, Budget, CommentView, OverlayFrame, ReadQuery, Signature, Status, SuggestionView,
+    TextSelection, Topic,
+};
 use crate::error::ForkError;
-use crate::fork::{Copying, OpenFork, parse_name};
+use crate::fork::{Comment, CommentSubject, Commenter, Copying, OpenFork, comment_name, parse_name, public_id};
 use crate::layout::Root;
 use crate::medium::{Medium, Preparation};
-use crate::operations::{CallReport, ToolCall};
+use crate::operations::{CallReport, ToolCall, WriteOptions, about_change};
 use crate::preview::Drawing;
 use crate::record::{Merge, PendingRecords, save_fork};
 use crate::shared::{Blocks, Moment};
 use rand::RngExt;
 use rand::rngs::StdRng;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use yfork_content::{Format, Schema};
 use yrs::StateVector;
 
@@ -207,7 +210,9 @@ impl<'a> Fork<'a> {
         };
         let amended = self.medium.amend(local, after, &mut self.loaded.state, room)?;
         self.loaded.state.commit();
-        Ok(amended.map(|name| self.loaded.state.suggestions.public_name(name)))
+        let amended = amended.map(|name| self.loaded.state.suggestions.public_name(name));
+        amended.iter().for_each(|name| self.loaded.state.comments.rename_change(change, name));
+        Ok(amended)
     }
 
     /// What an earlier accept has merged counts as accepted.
@@ -230,6 +235,7 @@ impl<'a> Fork<'a> {
     pub(crate) fn forget_removed_text(&mut self) {
         self.hide_unfinished();
         self.medium.forget_removed_text(&mut self.loaded.state);
+        self.medium.forget_removed_quotes(&mut self.loaded.state);
     }
 
     pub(crate) fn follow(&mut self, copying: &Copying) {
@@ -257,6 +263,7 @@ impl<'a> Fork<'a> {
     pub fn set_retry_point(&mut self) {
         let state = &mut self.loaded.state;
         state.retry.set(state.suggestions.last_number());
+        state.comments.set_retry_point();
     }
 
     /// Rejects all that was suggested since the retry point, and brings back what that replaced.
@@ -308,6 +315,111 @@ impl<'a> Fork<'a> {
     /// Drops the overlay, once nobody watches.
     pub fn unwatch(&mut self) {
         self.loaded.drawing = None;
+    }
+}
+
+/// Comments, and suggestions by hand.
+impl Fork<'_> {
+    /// Says who writes the comments of the calls that follow, and whether those may do nothing but comment.
+    pub fn set_commenter(&mut self, signature: Signature, only_comments: bool) {
+        self.loaded.state.comments.commenter = Commenter { signature, only_comments };
+    }
+
+    /// Every comment, oldest first.
+    pub fn comments(&self) -> Vec<CommentView> {
+        let state = &self.loaded.state;
+        let subjects = Vec::from_iter(state.comments.iter().map(|(_, comment)| &comment.subject));
+        let (mut views, mut by_number) = (Vec::<CommentView>::new(), HashMap::<u64, usize>::new());
+        for ((number, comment), place) in state.comments.iter().zip(self.medium.places(&subjects, state)) {
+            let Comment { by, text, reply_to, subject: CommentSubject { quote, change, .. }, .. } = comment;
+            let (block, quote, change, range, outdated) = match reply_to.and_then(|it| views.get(*by_number.get(&it)?))
+            {
+                Some(it) => (it.block.clone(), it.quote.clone(), it.change.clone(), it.range, it.outdated),
+                None => (place.block, quote.clone(), change.clone(), place.range, place.is_outdated),
+            };
+            let (id, text, by, reply_to) = (comment_name(number), text.clone(), by.clone(), reply_to.map(comment_name));
+            by_number.insert(number, views.len());
+            views.push(CommentView { id, block, quote, text, by, reply_to, change, range, outdated });
+        }
+        views
+    }
+
+    /// Like [`Self::comments`], with the short block ids that a model reads.
+    pub fn comments_with_short_ids(&mut self) -> Vec<CommentView> {
+        let mut comments = self.comments();
+        if let Some(blocks) = self.medium.blocks() {
+            for id in comments.iter_mut().filter_map(|comment| comment.block.as_mut()) {
+                *id = public_id(&self.loaded.state.short_id(id.trim_end_matches('$'), blocks));
+            }
+        }
+        comments
+    }
+
+    /// Adds a comment, and gives its id.
+    pub fn comment(&mut self, by: Signature, text: String, topic: Topic) -> Result<String, ForkError> {
+        self.hide_unfinished();
+        let (state, mut reply_to) = (&self.loaded.state, None);
+        let subject = match topic {
+            Topic::Fork => CommentSubject::default(),
+            Topic::Comment(id) => {
+                reply_to = Some(state.comments.find(&id)?);
+                CommentSubject::default()
+            }
+            Topic::Change(id) => about_change(&id, state)?,
+            Topic::Block(id, find) => self.about_block_now(&id, find.as_deref())?,
+            Topic::Selection(selection) => self.medium.about_selection(&selection)?,
+        };
+        let room = self.max_weight().saturating_sub(self.loaded.state.weight());
+        self.loaded.state.comments.add(Comment { by, text, reply_to, subject, is_retractable: false }, room)
+    }
+
+    /// A person sees the block as it is now, whatever the fork's reads showed, and wherever its selection is.
+    fn about_block_now(&mut self, id: &str, find: Option<&str>) -> Result<CommentSubject, ForkError> {
+        let state = &mut self.loaded.state;
+        let id = state.long_id(id);
+        let writers = (std::mem::take(&mut state.reads), std::mem::take(&mut state.focus), state.reader.take());
+        let subject = self.medium.about_block(&id, find, state, Some(self.medium.now()));
+        (state.reads, state.focus, state.reader) = writers;
+        Ok(subject?)
+    }
+
+    /// Who wrote a comment.
+    pub fn signature_of(&self, id: &str) -> Result<Signature, ForkError> {
+        let comments = &self.loaded.state.comments;
+        Ok(comments.get(comments.find(id)?).map(|comment| comment.by.clone()).unwrap_or_default())
+    }
+
+    /// Removes a comment, with or without the replies to it.
+    pub fn remove_comment(&mut self, id: &str, with_replies: bool) -> Result<(), ForkError> {
+        let comments = &mut self.loaded.state.comments;
+        let number = comments.find(id)?;
+        if with_replies {
+            comments.remove_thread(number)
+        } else {
+            comments.remove_where(|it, _| it == number)
+        }
+        Ok(())
+    }
+
+    /// Removes all that a user wrote. Other people's replies stay.
+    pub fn remove_comments_of(&mut self, user: &str) {
+        self.loaded.state.comments.remove_where(|_, comment| comment.by.user == user);
+    }
+
+    pub(crate) fn anchor_comments(&mut self) {
+        self.medium.anchor_comments(&mut self.loaded.state);
+    }
+
+    /// Suggests plain text in place of selected words, and gives the ids of the suggestions.
+    pub fn replace_selection(&mut self, selection: &TextSelection, text: &str) -> Result<Vec<String>, ForkError> {
+        if self.loaded.call.is_some() {
+            return Err(ForkError::Busy);
+        }
+        let (seed, max_weight) = (self.supplies.rng.random(), self.max_weight());
+        let options = WriteOptions { base: None, format: Format::Text, seed, is_unfinished: false, max_weight };
+        let state = &mut self.loaded.state;
+        let replaced = self.medium.replace_selection(selection, text, state, options);
+        replaced.inspect_err(|_| state.suggestions.roll_back(0)).map(|()| state.commit())
     }
 }
 

@@ -18,7 +18,26 @@ pub const SPELLING: Preset = Preset {
     instruction: "Fix the mistakes in spelling, grammar and punctuation. Change nothing else.",
 };
 
-pub const PRESETS: [Preset; 7] = [
+/// Its run may only comment.
+pub const REVIEW: Preset = Preset {
+    name: "review",
+    reach: Reach::Everywhere,
+    label: "Review",
+    instruction: "Review the text as a careful editor would, with comment operations only. Comment on what is wrong, \
+                  unclear, inconsistent or missing, and say briefly what would be better. Quote the fewest words that \
+                  show the place. Leave out praise, and what the draft's comments already say.",
+};
+
+/// A follow-up, which menus do not offer.
+pub const ADDRESS: Preset = Preset {
+    name: "address",
+    reach: Reach::Commented,
+    label: "Address the comments",
+    instruction: "Address the draft's comments: make the edits to the text that they ask for. If one cannot be dealt \
+                  with by an edit, or needs a fact that you lack, answer it briefly and invent nothing.",
+};
+
+pub const PRESETS: [Preset; 8] = [
     SPELLING,
     Preset {
         name: "improve",
@@ -58,4 +77,5 @@ pub const PRESETS: [Preset; 7] = [
         instruction: "Continue writing for a paragraph or two in the same voice, from the selection or the cursor, \
                       otherwise from the end. Leave the existing text as it is.",
     },
+    REVIEW,
 ];

@@ -14,6 +14,9 @@ pub enum Reach {
     Everywhere,
     /// All must be read in order to write in one place, as for a summary.
     Overview,
+    /// The blocks that have comments. No model can choose it.
+    #[serde(skip)]
+    Commented,
     /// What an earlier run left unfinished.
     Rest,
 }

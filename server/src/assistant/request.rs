@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::app::ContextEntry;
 use super::model::Thinking;
-use super::presets::{PRESETS, SPELLING};
+use super::presets::{ADDRESS, PRESETS, REVIEW, SPELLING};
 use super::reach::Reach;
 use crate::common::ApiError;
 
@@ -20,11 +20,11 @@ pub struct RunRequest {
     pub(super) prompt: Option<String>,
     /// Answered in words, with no suggestions.
     question: Option<String>,
-    /// One of those that `/v1/assistant` lists.
+    /// One of those that `/v1/assistant` lists, or `address`, which deals with the fork's comments.
     preset: Option<String>,
     /// For the preset `translate`.
     language: Option<String>,
-    /// `spelling`, which needs no model.
+    /// `spelling` corrects misspellings and `review` comments on them. Neither needs a model.
     #[schema(examples("spelling"))]
     builtin: Option<String>,
     /// Texts and other documents for the model to read.
@@ -64,18 +64,23 @@ impl RunRequest {
         self.question.is_some()
     }
 
-    /// For a caller who has no model, the spelling preset falls to the proofreader.
+    /// Whether its run may only comment.
+    pub(super) fn is_review(&self) -> bool {
+        self.preset.as_deref().or(self.builtin.as_deref()) == Some(REVIEW.name)
+    }
+
+    /// For a caller who has no model, the spelling and review presets fall to the proofreader.
     pub(super) fn task(&self, has_model: bool) -> Result<RunTask, ApiError> {
         check_size("instructions", self.instructions.as_deref().unwrap_or_default())?;
-        let proofread =
-            || RunTask { label: SPELLING.label.into(), instruction: String::new(), kind: TaskKind::Proofread };
+        let label = if self.is_review() { REVIEW.label } else { SPELLING.label };
+        let proofread = || RunTask { label: label.into(), instruction: String::new(), kind: TaskKind::Proofread };
         match [&self.prompt, &self.question, &self.preset, &self.builtin].map(Option::as_deref) {
             [Some(prompt), None, None, None] => written("prompt", prompt, TaskKind::Edit(Reach::stated_by(prompt))),
             [None, Some(question), None, None] => written("question", question, TaskKind::Question),
-            [None, None, Some("spelling"), None] if !has_model => Ok(proofread()),
+            [None, None, Some("spelling" | "review"), None] if !has_model => Ok(proofread()),
             [None, None, Some(preset), None] => filled(preset, self.language.as_deref().unwrap_or_default().trim()),
-            [None, None, None, Some("spelling")] => Ok(proofread()),
-            [None, None, None, Some(_)] => Err(invalid("the only \"builtin\" is \"spelling\"")),
+            [None, None, None, Some("spelling" | "review")] => Ok(proofread()),
+            [None, None, None, Some(_)] => Err(invalid("\"builtin\" is \"spelling\" or \"review\"")),
             _ => Err(invalid("a run needs exactly one of \"prompt\", \"question\", \"preset\" and \"builtin\"")),
         }
     }
@@ -99,7 +104,7 @@ fn written(field: &str, text: &str, kind: TaskKind) -> Result<RunTask, ApiError>
 }
 
 fn filled(name: &str, language: &str) -> Result<RunTask, ApiError> {
-    let Some(preset) = PRESETS.iter().find(|preset| preset.name == name) else {
+    let Some(preset) = PRESETS.iter().chain([&ADDRESS]).find(|preset| preset.name == name) else {
         return Err(invalid(format!("\"preset\" is one of {}", PRESETS.map(|preset| preset.name).join(", "))));
     };
     if preset.label.contains("{language}") && !(1..=MAX_LANGUAGE_BYTES).contains(&language.len()) {

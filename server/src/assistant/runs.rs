@@ -156,12 +156,14 @@ impl Admitted {
             same_prompt: beginning != Beginning::New,
             question: self.task.kind == TaskKind::Question,
             resumable: matches!(self.task.kind, TaskKind::Edit(_)),
+            only_comments: self.request.is_review(),
+            ..RunStart::default()
         };
         let run = Run::begin(fork, start).await?;
         tokio::spawn(async move {
             let end = match &self.model {
                 Some(model) => self.work(&run, model, memory, beginning).await,
-                None => proofreader::run(&run, beginning == Beginning::Retry).await,
+                None => proofreader::run(&run, self.request.is_review(), beginning == Beginning::Retry).await,
             };
             // Whoever sees the run end may start another at once.
             drop(self.slot);

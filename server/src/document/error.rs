@@ -66,7 +66,7 @@ impl From<ForkError> for CommandError {
         let status = match error {
             ForkError::UnknownFork => return Self::ForkClosed,
             ForkError::Stale(_) => return Self::Stale(ApiError::conflict(error.code(), error)),
-            ForkError::UnknownSuggestion(_) => StatusCode::NOT_FOUND,
+            ForkError::UnknownSuggestion(_) | ForkError::UnknownComment(_) => StatusCode::NOT_FOUND,
             ForkError::Superseded(_) | ForkError::Settled(_) | ForkError::Busy => StatusCode::CONFLICT,
             ForkError::TooLarge(refusal) => return Self::Other(refusal.into()),
             ForkError::Full => StatusCode::PAYLOAD_TOO_LARGE,

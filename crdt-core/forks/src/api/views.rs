@@ -95,6 +95,8 @@ pub struct CursorView {
 pub struct Suggested {
     /// The ids of the suggestions that it made.
     pub suggestions: Vec<String>,
+    /// The id of the comment that it made.
+    pub comment: Option<String>,
     /// What it had to leave out or simplify.
     pub dropped: Vec<Dropped>,
 }

@@ -109,6 +109,16 @@ impl Focus {
     }
 }
 
+/// Reads a Yjs relative position.
+pub fn parse_position(json: &Value) -> Result<StickyIndex, ForkError> {
+    let malformed = || ForkError::InvalidSelection("a position is a Yjs relative position in JSON".to_owned());
+    let is_too_large = |key: &&str| json[key]["client"].as_u64().is_some_and(|it| it >= ItemId::CLIENT_LIMIT);
+    if ["item", "type"].iter().any(is_too_large) {
+        return Err(malformed());
+    }
+    serde_json::from_value(json.clone()).map_err(|_| malformed())
+}
+
 /// A position, as a block and the text on either side of it there.
 struct Point {
     block: ItemId,
@@ -121,13 +131,7 @@ struct Point {
 impl Point {
     /// Finds a Yjs relative position, unless the document does not have it.
     fn find(json: &Value, blocks: &Blocks) -> Result<Option<Self>, ForkError> {
-        let malformed = || ForkError::InvalidSelection("a position is a Yjs relative position in JSON".to_owned());
-        let is_too_large = |key: &&str| json[key]["client"].as_u64().is_some_and(|it| it >= ItemId::CLIENT_LIMIT);
-        if ["item", "type"].iter().any(is_too_large) {
-            return Err(malformed());
-        }
-        let position: StickyIndex = serde_json::from_value(json.clone()).map_err(|_| malformed())?;
-        let Some(caret) = blocks.caret(&position) else { return Ok(None) };
+        let Some(caret) = blocks.caret(&parse_position(json)?) else { return Ok(None) };
         let own = blocks.read_items(caret.block)?;
         let cell = cell_at(&own, caret.holder, caret.index, blocks.layout);
         let mut point = Self { block: caret.block, before: String::new(), after: String::new(), cell };

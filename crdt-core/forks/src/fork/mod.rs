@@ -1,15 +1,19 @@
 //! The state of one open fork. Each part is a type that keeps itself consistent, and notes what has yet to be stored.
 
+mod comments;
 mod focus;
 mod open_fork;
+mod passage;
 mod read_log;
 mod retry;
 mod schema;
 mod suggestion;
 mod suggestions;
 
+pub use comments::{Comment, CommentPlace, CommentSubject, Commenter, Comments, comment_name};
 pub use focus::{Cursor, Focus, Selected};
 pub use open_fork::{Copying, OpenFork, public_id};
+pub use passage::Passage;
 pub use read_log::{BlockRead, BlockReads, ListsAsRead, ReadMoments};
 pub use schema::ForkSchema;
 pub use suggestion::{Guest, Planned, Settled, Suggestion, change_name, parse_name};

@@ -1,5 +1,6 @@
 //! All that is stored about one open fork, and what takes several of its parts to do.
 
+use super::comments::Comments;
 use super::focus::Focus;
 use super::read_log::{ReadLog, ReadMoments};
 use super::retry::RetryPoint;
@@ -29,6 +30,7 @@ pub struct OpenFork {
     pub reads: ReadLog,
     pub suggestions: Suggestions,
     pub retry: RetryPoint,
+    pub comments: Comments,
 }
 
 /// One write that made copies.
@@ -55,7 +57,7 @@ impl OpenFork {
         reads: ReadMoments,
     ) -> Self {
         let (reads, suggestions, retry) = (ReadLog::new(reads), Suggestions::default(), RetryPoint::default());
-        Self { id: id.into(), root, reader, schema, focus, reads, suggestions, retry }
+        Self { id: id.into(), root, reader, schema, focus, reads, suggestions, retry, comments: Comments::default() }
     }
 
     /// A fork of the document as it is now. It reads no text, except in one block for each type of element.
@@ -87,7 +89,11 @@ impl OpenFork {
 
     /// About the memory that it holds.
     pub fn weight(&self) -> usize {
-        self.suggestions.weight() + self.retry.weight() + self.reads.weight() + self.focus.weight()
+        self.suggestions.weight()
+            + self.retry.weight()
+            + self.reads.weight()
+            + self.focus.weight()
+            + self.comments.weight()
     }
 
     /// The moments whose snapshots it may still ask for.
@@ -161,6 +167,7 @@ impl OpenFork {
 
     /// Rejects all that was suggested since the retry point, and brings back what that replaced.
     pub fn return_to_retry_point(&mut self) {
+        self.comments.return_to_retry_point();
         let earlier = self.retry.take_all();
         let homes = self.suggestions.homes().into_iter().filter(|(number, _)| self.retry.is_before_number(*number));
         self.take_back(&Vec::from_iter(homes.map(|(_, id)| id.to_owned())), earlier);
@@ -210,6 +217,7 @@ impl OpenFork {
 
     /// Takes all that the fork has anchored to where a write has just copied it.
     pub fn follow(&mut self, Copying { before, until, copies }: &Copying, blocks: &Blocks) {
+        self.comments.follow(copies, blocks);
         self.move_changes(self.concerned_by(copies), blocks, |changes| follow(changes, *until, blocks));
         if self.focus.selected().is_none() {
             return;

@@ -1,5 +1,6 @@
 //! What the life cycle asks of a medium.
 
+use super::comments::Commentable;
 use crate::accept::Inverse;
 use crate::api::{AcceptOptions, BlockPage, ForkOptions, OverlayFrame, ReadQuery, SuggestionView};
 use crate::change::Change;
@@ -15,7 +16,7 @@ use yfork_content::Schema;
 use yrs::{BranchID, Doc, StateVector, TransactionMut};
 
 /// The content of one root as it is now. Where a method takes `names`, they are the ids of live suggestions and changes.
-pub trait Medium: Operator {
+pub trait Medium: Operator + Commentable {
     /// Its blocks, for what only a document of blocks has.
     fn blocks(&self) -> Option<&Blocks<'_>>;
 

@@ -2,6 +2,7 @@
 //! kind of change.
 
 mod blocks;
+mod comments;
 mod contract;
 mod data;
 

@@ -2,13 +2,15 @@
 //!
 //! The unfinished operation is applied provisionally, and only when someone looks.
 
+use super::comment::{about_block, about_change, about_value};
 use super::data::DataProgress;
 use super::input::{Operation, ParseError, Parser, Pending, Position};
+use super::targets::Targets;
 use super::writer::{OperationWriter, WriteOptions};
 use crate::api::Suggested;
 use crate::error::OperationError;
-use crate::fork::OpenFork;
-use crate::preview::orders_blocks;
+use crate::fork::{Comment, CommentSubject, OpenFork};
+use crate::preview::{Preview, orders_blocks};
 use crate::shared::{Blocks, Moment, SharedData};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -18,6 +20,8 @@ use yfork_content::{Dropped, Format};
 /// An unfinished operation is read again from the start of its last block, so it waits until that has grown by this
 /// fraction. The work then stays linear in the block's size, and a block under 2 KB never waits for more than 4 bytes.
 const REAPPLY_FRACTION: usize = 512;
+
+const ONLY_COMMENTS: &str = "this is a review, which changes nothing; say it in a comment";
 
 /// One side of the block with this id.
 type Side = (String, Position);
@@ -41,6 +45,15 @@ pub trait Operator {
         options: WriteOptions,
         progress: &mut CallProgress,
     ) -> Result<Vec<Dropped>, OperationError>;
+
+    /// What a comment on a block, or on a phrase in it, is about.
+    fn about_block(
+        &self,
+        id: &str,
+        find: Option<&str>,
+        fork: &OpenFork,
+        base: Option<Moment>,
+    ) -> Result<CommentSubject, OperationError>;
 
     /// Applies as much of an operation as has arrived.
     fn show(
@@ -119,13 +132,22 @@ impl ToolCall {
             fork.suggestions.roll_back(self.progress.unfinished.checkpoint);
             let options = self.options(false, max_weight);
             let operation = operation.map_err(|error| OperationError::Invalid(error.to_string()));
-            let outcome = operation.and_then(|operation| operator.apply(operation, fork, options, &mut self.progress));
+            let outcome = operation.and_then(|operation| match operation {
+                Operation::Comment { id, find, text } => {
+                    comment(&id, find.as_deref(), text, fork, operator, options).map(|id| (Some(id), Vec::new()))
+                }
+                _ if fork.comments.commenter.only_comments => Err(OperationError::Invalid(ONLY_COMMENTS.into())),
+                operation => operator.apply(operation, fork, options, &mut self.progress).map(|lost| (None, lost)),
+            });
             self.forget_unfinished();
             if outcome.is_err() {
                 fork.suggestions.roll_back(0);
             }
-            self.results
-                .push(outcome.map(|dropped| Suggested { suggestions: fork.commit(), dropped: summed(dropped) }));
+            self.results.push(outcome.map(|(comment, dropped)| Suggested {
+                comment,
+                suggestions: fork.commit(),
+                dropped: summed(dropped),
+            }));
             if matches!(self.results.last(), Some(Err(OperationError::TooLarge(_)))) {
                 self.parser.stop(ParseError::TooMany);
                 return false;
@@ -137,6 +159,9 @@ impl ToolCall {
 
     /// Brings the unfinished operation up to date with the input.
     pub fn show_unfinished(&mut self, fork: &mut OpenFork, operator: &dyn Operator, max_weight: usize) {
+        if fork.comments.commenter.only_comments {
+            return;
+        }
         let options = self.options(true, max_weight);
         let Some(pending) = self.parser.pending().filter(|it| self.progress.unfinished.is_due(it)) else { return };
         fork.suggestions.roll_back(self.progress.unfinished.checkpoint);
@@ -156,7 +181,39 @@ impl ToolCall {
     }
 }
 
+/// Adds a comment, unless its writer has made the same one before, as a resumed run may. Gives its id.
+fn comment(
+    id: &str,
+    find: Option<&str>,
+    text: String,
+    fork: &mut OpenFork,
+    operator: &dyn Operator,
+    options: WriteOptions,
+) -> Result<String, OperationError> {
+    let reply_to = fork.comments.find(id).ok();
+    let is_change = !fork.suggestions.members(id).is_empty() && fork.suggestions.placing(id).is_none();
+    let subject = match reply_to {
+        Some(_) => CommentSubject::default(),
+        None if is_change => about_change(id, fork)?,
+        None => operator.about_block(id, find, fork, options.base)?,
+    };
+    let by = fork.comments.commenter.signature.clone();
+    let comment = Comment { is_retractable: by.model.is_some(), by, text, reply_to, subject };
+    let room = options.max_weight.saturating_sub(fork.weight());
+    fork.comments.twin_of(&comment).map_or_else(|| Ok(fork.comments.add(comment, room)?), Ok)
+}
+
 impl Operator for Blocks<'_> {
+    fn about_block(
+        &self,
+        id: &str,
+        find: Option<&str>,
+        fork: &OpenFork,
+        base: Option<Moment>,
+    ) -> Result<CommentSubject, OperationError> {
+        about_block(Targets { preview: Preview { blocks: self, fork }, base }, id, find)
+    }
+
     /// An `add` goes on from the strings that are applied.
     fn apply(
         &self,
@@ -174,6 +231,8 @@ impl Operator for Blocks<'_> {
                     "set, insert and remove are for JSON documents; use update, add or delete".into(),
                 ));
             }
+            // The call itself applies it, since it makes no suggestion.
+            Operation::Comment { .. } => {}
             Operation::Delete { id } => writer.delete(&id)?,
             Operation::Replace { id, find, with } => writer.replace(&id, &find, &with)?,
             Operation::Move { id, reference_id, position } => writer.relocate(&id, &reference_id, position)?,
@@ -208,6 +267,16 @@ impl Operator for Blocks<'_> {
 }
 
 impl Operator for SharedData<'_> {
+    fn about_block(
+        &self,
+        id: &str,
+        find: Option<&str>,
+        fork: &OpenFork,
+        _: Option<Moment>,
+    ) -> Result<CommentSubject, OperationError> {
+        about_value(self, id, find, fork)
+    }
+
     fn apply(
         &self,
         operation: Operation,

@@ -3,6 +3,7 @@
 //! `judge` says which suggestions are pending and where their blocks stand among the shared ones. Reads, the list of
 //! suggestions and the marks are three ways to show that, and an accept goes by the same order.
 
+mod comments;
 pub mod data;
 mod describe;
 mod judge;
@@ -11,6 +12,7 @@ mod page;
 mod reading_order;
 mod trailing;
 
+pub use comments::WordFinder;
 pub use describe::describe_all;
 pub use judge::{Preview, Sibling};
 pub use marks::Drawing;

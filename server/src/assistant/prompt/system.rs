@@ -31,10 +31,12 @@ pub fn guidance(markup: Markup) -> String {
 {{"type":"delete","id":"ID$"}}
 {{"type":"replace","id":"ID$","find":"on Monday","with":"on Friday"}}
 {{"type":"move","id":"ID$","referenceId":"OTHER$","position":"before"}}
+{{"type":"comment","id":"ID$","find":"on Monday","text":"Which Monday?"}}
 - Copy ids exactly, with the final $. Never invent one.
 - Change only what was asked for, and send no block that stays the same. Work from top to bottom.
 - Use replace for a few words, and update to rewrite or reformat a block. An update holds the whole block: keep its formatting, links, attributes and any tags that you do not know.
 - To clear the formatting of words, leave out their tags. But a block's attribute that you leave out stays as it is: to clear it, write its default, such as style="text-align:left" or data-text-color="default".
+- Comment only when you are asked to review, to comment or to answer comments.
 - Put consecutive new blocks in one add.
 - Keep the document's language and voice unless you are told otherwise.
 - {DATA_NOT_ORDERS}"#

@@ -108,6 +108,12 @@ pub fn operations(block: &str) -> Value {
             kind("move", "Put a block beside another."),
             ("id", id()), ("referenceId", id()), ("position", position()),
         ]),
+        object([
+            kind("comment", "Remark on words without changing them, or answer a comment."),
+            ("id", string("A block id, or the id of the comment to answer.")),
+            ("find", string("Plain text that occurs once in the block, or an empty string for all of it.")),
+            ("text", string("Plain text.")),
+        ]),
     ]}})
 }
 

@@ -1,7 +1,7 @@
 //! A run of the proofreader. It reads the fork page by page, and writes operations as a model would.
 
 use serde_json::{Value, json};
-use yfork_content::{Format, Node, ReadOptions, Schema, read_blocks, write_block};
+use yfork_content::{Format, Node, ReadOptions, Schema, plain_text, read_blocks, write_block};
 use yfork_forks::{BlockView, ReadQuery, Start};
 
 use super::spelling::{self, Survey};
@@ -13,10 +13,10 @@ pub const NAME: &str = "builtin:spelling";
 const PAGE_BLOCKS: usize = 500;
 
 /// A retry takes back the last run's corrections first. It needs nothing that could fail to put them back.
-pub async fn run(run: &Run, is_retry: bool) -> RunEnd {
+pub async fn run(run: &Run, only_comments: bool, is_retry: bool) -> RunEnd {
     let result = tokio::select! {
         () = run.stopped() => Ok(None),
-        result = correct_all(run, is_retry) => result.map(Some),
+        result = correct_all(run, only_comments, is_retry) => result.map(Some),
     };
     match result {
         Ok(None) => RunEnd::new(Outcome::Stopped, None),
@@ -30,8 +30,8 @@ pub async fn run(run: &Run, is_retry: bool) -> RunEnd {
     }
 }
 
-/// Gives the number of blocks that it corrected.
-async fn correct_all(run: &Run, is_retry: bool) -> Result<usize, ApiError> {
+/// Gives the number of its operations.
+async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<usize, ApiError> {
     if is_retry {
         run.return_to_retry_point().await?;
     }
@@ -41,7 +41,9 @@ async fn correct_all(run: &Run, is_retry: bool) -> Result<usize, ApiError> {
         let query = ReadQuery { format: Format::Json, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };
         let page = run.fork().blocks(query).await?;
         let schema = schema.clone();
-        let correcting = tokio::task::spawn_blocking(move || (updates(&page.blocks, &schema, &mut survey), survey));
+        let correcting = tokio::task::spawn_blocking(move || {
+            (operations_for(&page.blocks, &schema, &mut survey, only_comments), survey)
+        });
         let operations;
         (operations, survey) = correcting.await.map_err(ApiError::internal)?;
         if !operations.is_empty() {
@@ -55,17 +57,30 @@ async fn correct_all(run: &Run, is_retry: bool) -> Result<usize, ApiError> {
     Ok(corrected)
 }
 
-/// The operations that correct these blocks. Those outside the selection still tell the language and the names.
-fn updates(blocks: &[BlockView], schema: &Schema, survey: &mut Survey) -> Vec<Value> {
+/// The operations that correct these blocks, or comment on them. Those outside the selection still tell the language and the names.
+fn operations_for(blocks: &[BlockView], schema: &Schema, survey: &mut Survey, only_comments: bool) -> Vec<Value> {
     let is_code = |name: &str| schema.is_code(name);
     let read = |block: &BlockView| {
         read_blocks(&block.block.to_string(), Format::Json, schema, ReadOptions::default()).ok()?.pop()
     };
     let nodes: Vec<(&BlockView, Node)> = blocks.iter().filter_map(|block| Some((block, read(block)?))).collect();
     nodes.iter().for_each(|(_, node)| survey.take_in(node, &is_code));
-    let updates = nodes.into_iter().filter(|(block, _)| block.editable).filter_map(|(block, mut node)| {
-        let changed = spelling::correct(&mut node, survey, &is_code);
-        changed.then(|| json!({"type": "update", "id": block.id, "block": write_block(&node, schema, Format::Json)}))
+    let updates = nodes.into_iter().filter(|(block, _)| block.editable).flat_map(|(block, mut node)| {
+        let text = if only_comments { plain_text(&node, schema) } else { String::new() };
+        let corrections = spelling::correct(&mut node, survey, &is_code);
+        if only_comments || corrections.is_empty() {
+            return Vec::from_iter(corrections.iter().map(|correction| comment(&block.id, &text, correction)));
+        }
+        vec![json!({"type": "update", "id": block.id, "block": write_block(&node, schema, Format::Json)})]
     });
     updates.collect()
+}
+
+/// A word that the block's text has several times gets a comment on the whole block.
+fn comment(id: &str, text: &str, (wrong, right): &(String, String)) -> Value {
+    let is_whole = |(at, _): &(usize, &str)| {
+        !text[..*at].ends_with(char::is_alphanumeric) && !text[at + wrong.len()..].starts_with(char::is_alphanumeric)
+    };
+    let find = (text.match_indices(wrong.as_str()).filter(is_whole).count() == 1).then_some(wrong);
+    json!({"type": "comment", "id": id, "find": find, "text": format!("“{wrong}” looks misspelt. Did you mean “{right}”?")})
 }

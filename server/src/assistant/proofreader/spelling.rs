@@ -61,13 +61,13 @@ impl Survey {
     }
 }
 
-/// Corrects the node's text in place, at any depth, and says whether it changed.
-pub fn correct(node: &mut Node, survey: &Survey, is_code: &impl Fn(&str) -> bool) -> bool {
+/// Corrects the node's text in place, at any depth, and gives each misspelling with its correction, in order.
+pub fn correct(node: &mut Node, survey: &Survey, is_code: &impl Fn(&str) -> bool) -> Vec<(String, String)> {
     if is_code(&node.name) {
-        return false;
+        return Vec::new();
     }
     let (prose, starts) = prose_of(node);
-    let mut changed = false;
+    let mut made = Vec::new();
     // From the end, so that the earlier offsets stay right.
     for (word, correction) in corrections(&prose, survey).into_iter().rev() {
         let at = starts.partition_point(|start| *start <= word.start) - 1;
@@ -78,15 +78,16 @@ pub fn correct(node: &mut Node, survey: &Survey, is_code: &impl Fn(&str) -> bool
             && word.end <= next
         {
             span.text.replace_range(inside, &correction);
-            changed = true;
+            made.push((prose[word].to_owned(), correction.to_string()));
         }
     }
+    made.reverse();
     for child in &mut node.children {
         if let Child::Element(element) = child {
-            changed |= correct(element, survey, is_code);
+            made.extend(correct(element, survey, is_code));
         }
     }
-    changed
+    made
 }
 
 /// The node's own text, and where each child starts in it.
@@ -223,7 +224,7 @@ mod tests {
         let before = node.clone();
         let (mut survey, is_code) = (Survey::default(), |name: &str| name == "codeBlock");
         survey.take_in(&node, &is_code);
-        let changed = correct(&mut node, &survey, &is_code);
+        let changed = !correct(&mut node, &survey, &is_code).is_empty();
         assert_eq!(changed, node != before);
         node
     }

@@ -11,7 +11,7 @@ use crate::assistant::model::ModelAnswer;
 use crate::assistant::prompt::system;
 use crate::assistant::prompt::tools::{self, Markup};
 use crate::assistant::reach::{Reach, hints_at_everything};
-use crate::assistant::reading::{Excerpt, ExcerptFocus, TargetSet, quote};
+use crate::assistant::reading::{DraftComments, Excerpt, ExcerptFocus, TargetSet, quote};
 use crate::service::forks::{Outcome, Progress, RunNews};
 
 const PARTLY_READ: &str = "This is more text than the assistant reads at once, so it saw only a part. \
@@ -30,7 +30,8 @@ pub async fn edit(
 ) -> Result<Outcome, Halt> {
     let system = system::to_edit(job.brief.additions, &job.run.fork().schema().await?);
     let toolbox = open_toolbox(job, tool_server).await?;
-    let desk = Desk { job, system: &system, toolbox: toolbox.as_ref() };
+    let comments = DraftComments(job.run.fork().comments_for_model().await?);
+    let desk = Desk { job, system: &system, toolbox: toolbox.as_ref(), comments: &comments };
     let mut editing = Editing { desk, instruction, is_resumed, answers: Vec::new() };
     let result = editing.carry_out(reach).await;
     let mut memory = job.memory.lock();
@@ -111,6 +112,9 @@ impl<'a> Editing<'a> {
         let is_long = excerpt.lacks_subject || excerpt.subject_bytes > job.brief.model.part_bytes();
         match reach {
             Some(Reach::Everywhere) if is_long => return Ok(Sequel::Rewrite(Subject::AllBut(TargetSet::default()))),
+            Some(Reach::Commented) if is_long && self.desk.comments.0.iter().any(|it| it.block.is_some()) => {
+                return Ok(Sequel::Rewrite(Subject::Only(self.desk.comments.blocks())));
+            }
             Some(Reach::Overview) if excerpt.lacks_subject => return Ok(Sequel::Overview),
             _ => {}
         }
@@ -134,7 +138,8 @@ impl<'a> Editing<'a> {
         if excerpt.is_cut {
             tools.extend([tools::read(), tools::find()]);
         }
-        let text = format!("{}\n\n{note}{resumed}Instruction: {}", excerpt.text, self.instruction);
+        let comments = self.desk.comments.section(|_| true, job.reader.budget / 4);
+        let text = format!("{}\n\n{comments}{note}{resumed}Instruction: {}", excerpt.text, self.instruction);
         let messages = job.conversation(Recall::All { origin: job.brief.model.client.origin() }, "", text);
         Exchange::new(self.desk, messages, tools, Shown::of_excerpt(excerpt))
     }

@@ -16,7 +16,7 @@ use crate::assistant::app::Toolbox;
 use crate::assistant::model::{ModelAnswer, ModelError, ModelMessage, RequestedCall, StopReason, Tool};
 use crate::assistant::prompt::tools::{EDIT, FIND, READ};
 use crate::assistant::reach::Reach;
-use crate::assistant::reading::{LineTarget, markup, section};
+use crate::assistant::reading::{DraftComments, LineTarget, markup, section};
 use crate::service::forks::{Outcome, RunError};
 
 const MAX_OTHER_CALLS_PER_STEP: usize = 8;
@@ -36,6 +36,8 @@ pub struct Desk<'a> {
     pub job: &'a RunJob<'a>,
     pub system: &'a str,
     pub toolbox: Option<&'a Toolbox>,
+    /// As they were when the run began.
+    pub comments: &'a DraftComments,
 }
 
 pub struct Exchange<'a> {

@@ -181,8 +181,10 @@ impl Rewriting<'_> {
         if lines.is_empty() {
             return Ok((Ending::Finished, Vec::new()));
         }
+        let is_in_part = |block: &str| lines.iter().any(|line| line.target.block == block);
+        let comments = self.desk.comments.section(is_in_part, job.reader.budget / 4);
         let text = format!(
-            "The text is long, so you get it in parts, and this is part {number} of {}.\n{}\n{}\n\n\
+            "The text is long, so you get it in parts, and this is part {number} of {}.\n{}\n{}\n\n{comments}\
              Carry out the instruction on each of these blocks that it applies to, consistently with the rest. \
              The other blocks are seen to separately, so add nothing that belongs elsewhere. If none of these needs a \
              change, send no operations.\n\nInstruction: {}",

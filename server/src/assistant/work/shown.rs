@@ -23,7 +23,7 @@ pub struct Shown {
     outdated: HashSet<String>,
     /// The ids that applied operations named.
     touched: HashSet<String>,
-    /// The line of the last operation, if that was a `replace`, which others on the same line often follow.
+    /// The line of the last operation, if that was a `replace` or a comment, which others on the same line often follow.
     in_progress: Option<String>,
     /// Whether an applied operation did more than add.
     pub has_rewritten: bool,
@@ -38,6 +38,7 @@ pub fn subject_of(operation: &Operation) -> &str {
     match operation {
         Operation::Update { id, .. }
         | Operation::Delete { id }
+        | Operation::Comment { id, .. }
         | Operation::Replace { id, .. }
         | Operation::Move { id, .. } => id,
         Operation::Add { reference_id, .. } => reference_id,
@@ -105,7 +106,8 @@ impl Shown {
     pub fn note_applied(&mut self, operation: &Operation) {
         let id = self.line(subject_of(operation)).map(|line| line.id.clone());
         self.has_rewritten |= !matches!(operation, Operation::Add { .. });
-        self.in_progress = id.clone().filter(|_| matches!(operation, Operation::Replace { .. }));
+        self.in_progress =
+            id.clone().filter(|_| matches!(operation, Operation::Replace { .. } | Operation::Comment { .. }));
         self.touched.extend(id);
     }
 

@@ -3,6 +3,7 @@
 //! An edit normally streams in as it is, so that its owner sees it being typed. That takes the fork's one call until the
 //! answer ends. So parts, which share the fork, and edits of items, which the fork does not know, go by whole operations.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::time::Instant;
@@ -163,7 +164,9 @@ impl EditCall {
         for (block, operations) in on_items {
             edit_items(job, shown, &block, &operations, &mut effects).await?;
         }
-        let (places, operations): (Vec<_>, Vec<_>) = on_blocks.into_iter().unzip();
+        let (places, operations): (Vec<_>, Vec<_>) =
+            on_blocks.into_iter().map(|(at, operation)| (at, with_block_id(operation, shown))).unzip();
+        let operations = Vec::from_iter(operations.iter().map(Cow::as_ref));
         for (at, effect) in places.into_iter().zip(send(job, shown.base.clone(), &operations).await?) {
             effects[at] = effect;
         }
@@ -228,6 +231,17 @@ fn invalid(message: impl ToString) -> RunError {
     RunError::new("invalid_operation", message)
 }
 
+/// A comment on an item is one on words of its block.
+fn with_block_id<'a>(operation: &'a Operation, shown: &Shown) -> Cow<'a, Operation> {
+    match (operation, shown.line(subject_of(operation)).filter(|line| line.target.item.is_some())) {
+        (Operation::Comment { find, text, .. }, Some(line)) => {
+            let find = find.clone().or_else(|| line.text().lines().find(|text| !text.is_empty()).map(String::from));
+            Cow::Owned(Operation::Comment { id: line.target.block.clone(), find, text: text.clone() })
+        }
+        _ => Cow::Borrowed(operation),
+    }
+}
+
 /// The block whose item the operation is about. None means that it is about whole blocks.
 fn long_block_of(operation: &Operation, shown: &Shown) -> Result<Option<String>, RunError> {
     let look_up = |id: &str| match shown.line(id) {
@@ -236,6 +250,9 @@ fn long_block_of(operation: &Operation, shown: &Shown) -> Result<Option<String>,
         }
         line => Ok(line.filter(|line| line.target.item.is_some()).map(|line| line.target.block.clone())),
     };
+    if matches!(operation, Operation::Comment { .. }) {
+        return Ok(None);
+    }
     let block = look_up(subject_of(operation))?;
     match operation {
         Operation::Move { reference_id, .. } if look_up(reference_id)? != block => {
@@ -301,6 +318,7 @@ impl Splicer<'_> {
             Operation::Update { block, .. } => {
                 *self.block.item_mut(&range) = self.block.unwrapped(&range, block).into()
             }
+            Operation::Comment { .. } => {}
             Operation::Delete { .. } => self.block.item_mut(&range).clear(),
             Operation::Replace { find, with, .. } => replace_text(self.block.item_mut(&range), find, with)?,
             Operation::Add { position, blocks, .. } => {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::actions::{CreateCopy, Replace, SendMessage, SetTitle, SettleAuthors};
 use super::batch::{AcceptChecked, CheckAccept};
 use super::command::Command;
+use super::comments::{AddComment, Propose, ReadComments, RemoveComment};
 use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 use super::keyed::Keyed;
@@ -151,6 +152,8 @@ type KeyedBeginRun = Keyed<BeginRun>;
 type KeyedTakeResults = Keyed<TakeResults>;
 type KeyedDecideTool = Keyed<DecideTool>;
 type KeyedAmend = Keyed<Amend>;
+type KeyedAddComment = Keyed<AddComment>;
+type KeyedPropose = Keyed<Propose>;
 type KeyedRebase = Keyed<Rebase>;
 type KeyedNameVersion = Keyed<NameVersion>;
 type KeyedRestore = Keyed<Restore>;
@@ -163,6 +166,7 @@ calls! {
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,
     Share, ForgetReviewer,
+    AddComment, KeyedAddComment, RemoveComment, ReadComments, Propose, KeyedPropose,
     KeyedOpen, KeyedBeginRun, KeyedTakeResults, KeyedDecideTool, KeyedRebase, KeyedNameVersion, KeyedRestore,
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::command::Command;
+use super::comments::{AddComment, Propose};
 use super::content::{NameVersion, Restore};
 use super::fork::Open;
 use super::review::{Amend, Rebase, Reviewed};
@@ -140,6 +141,26 @@ impl Answered for Amend {
 
     fn answer(&self) -> fn(&Reviewed) -> (u16, Value) {
         |reviewed| (200, json!({"change": reviewed.ids.first(), "fork": null}))
+    }
+}
+
+impl Answered for AddComment {
+    fn fork(&self) -> Option<String> {
+        Some(self.fork.clone())
+    }
+
+    fn answer(&self) -> fn(&Reviewed) -> (u16, Value) {
+        |reviewed| (200, json!({"comment": reviewed.ids.first(), "fork": null}))
+    }
+}
+
+impl Answered for Propose {
+    fn fork(&self) -> Option<String> {
+        Some(self.fork.clone())
+    }
+
+    fn answer(&self) -> fn(&Reviewed) -> (u16, Value) {
+        |reviewed| (200, json!({"suggestions": reviewed.ids, "fork": null}))
     }
 }
 

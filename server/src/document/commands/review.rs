@@ -163,6 +163,9 @@ impl Command for Reject {
         let ids = engine.reject(self.ids.as_deref())?;
         let closes = rejects_all || (!ids.is_empty() && fork.is_reviewed(&engine));
         if let Some(reviewer) = self.reviewer.filter(|_| closes || !ids.is_empty()) {
+            if closes {
+                fork.keep_reasons_of(&reviewer.user, &engine);
+            }
             fork.note_review(reviewer, transaction);
         }
         drop(engine);
@@ -234,7 +237,11 @@ fn is_in_use(fork: &HostedFork) -> bool {
 }
 
 /// Stores a fork that stays open, and tells its owner and its viewers.
-fn show(shared: &mut SharedDocument, id: &str, transaction: &mut Transaction) -> Result<ForkView, CommandError> {
+pub(super) fn show(
+    shared: &mut SharedDocument,
+    id: &str,
+    transaction: &mut Transaction,
+) -> Result<ForkView, CommandError> {
     let (fork, mut engine) = shared.fork(id)?;
     fork.save_and_show(transaction);
     Ok(fork.view(&mut engine))

@@ -43,7 +43,9 @@ impl Command for ForgetReviewer {
     type Reply = ();
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
-        shared.fork(&self.fork)?.0.forget_reviewer(&self.user, transaction);
+        let (fork, mut engine) = shared.fork(&self.fork)?;
+        engine.remove_comments_of(&self.user);
+        fork.forget_reviewer(&self.user, transaction);
         Ok(())
     }
 }

@@ -8,12 +8,12 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
-use yfork_forks::Fork;
+use yfork_forks::{CommentView, Fork};
 
 use super::audience::Audience;
 use super::permission::{ForkAction, decide};
 use super::requests::{CallOptions, RunEnd, RunStart, RunStep};
-use super::state::{ForkState, Receipt, is_unsettled};
+use super::state::{ForkState, Reason, Receipt, is_unsettled};
 use super::view::{CallEnd, ForkView, Outcome, Person, RunError, RunView};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
@@ -58,7 +58,7 @@ impl HostedFork {
     }
 
     pub fn view(&self, engine: &mut Fork) -> ForkView {
-        self.state.view(engine.suggestions(), self.written().is_some())
+        ForkView { comments: engine.comments(), ..self.state.view(engine.suggestions(), self.written().is_some()) }
     }
 
     /// The bytes of the tool call that is being written, if one is.
@@ -67,10 +67,14 @@ impl HostedFork {
     }
 
     /// Whether nothing is left to review and nothing more will come. An agent may always write more, and a job with
-    /// parts left can be resumed.
+    /// parts left can be resumed. A comment on words that are still there has yet to be dealt with.
     pub fn is_reviewed(&self, engine: &Fork) -> bool {
         let has_parts_left = self.state.run.as_ref().is_some_and(|run| run.resumable && run.progress.is_some());
-        self.state.agent.is_none() && !self.state.is_running() && !has_parts_left && engine.live_count() == 0
+        self.state.agent.is_none()
+            && !self.state.is_running()
+            && !has_parts_left
+            && engine.live_count() == 0
+            && !engine.comments().iter().any(|it| it.block.is_some() && it.change.is_none() && !it.outdated)
     }
 
     /// Restarts the time to expiry, and stores the state.
@@ -129,7 +133,22 @@ impl HostedFork {
         }
     }
 
-    fn note_participant(&self, user: &str, transaction: &mut Transaction) {
+    /// What a reviewer who rejects the fork has written in it stays for its owner to read, without the words quoted.
+    pub fn keep_reasons_of(&mut self, user: &str, engine: &Fork) {
+        let theirs = engine.comments().into_iter().filter(|comment| comment.by.user == user);
+        self.state.reasons = theirs.map(|CommentView { id, text, by, .. }| Reason { id, text, by }).collect();
+    }
+
+    /// A merge names no model for these suggestions.
+    pub fn note_written_by_hand(&mut self, suggestions: &[String]) {
+        self.state.earlier_models.extend(suggestions.iter().map(|id| (id.clone(), None)));
+    }
+
+    /// Lets an erasure of the user find the fork.
+    pub fn note_participant(&self, user: &str, transaction: &mut Transaction) {
+        if user == self.state.owner {
+            return;
+        }
         let (doc, fork, user) = (self.state.doc.clone(), self.state.id.clone(), user.to_owned());
         transaction.writes.push(Write::Fork(ForkWrite::Participant { doc, fork, user }));
     }
@@ -208,6 +227,7 @@ impl HostedFork {
         if start.model.as_ref() != self.state.model() {
             self.note_earlier_models(engine);
         }
+        engine.set_commenter(start.signature.clone(), start.only_comments);
         METRICS.active_runs.inc();
         let number = self.state.run.as_ref().map_or(0, |last| last.number) + 1;
         let RunStart { prompt, model, memory, question, resumable, .. } = start;

@@ -22,7 +22,6 @@ pub enum ForkAction {
     /// Comment, reply, or remove a comment of one's own.
     Comment,
     Accept,
-    /// Reject suggestions, or remove anyone's comment.
     Reject,
     Amend,
     /// Add or rebase suggestions, by hand or with a run.
@@ -34,6 +33,8 @@ pub enum ForkAction {
     Share,
     /// Take the fork back from all its reviewers.
     Withdraw,
+    /// Remove anyone's comment.
+    Resolve,
 }
 
 impl ForkAction {
@@ -66,9 +67,10 @@ pub fn decide(fork: &ForkHeader, visitor: &Visitor, action: ForkAction) -> Resul
         (_, Share | Withdraw) if agent.is_some() => {
             return refuse("an agent cannot share a draft; the person it works for does");
         }
-        (_, See | Comment) | (Standing::Owner, Reject | Direct | Withdraw) => Access::Read,
+        (_, Resolve) if agent.is_some() => return refuse("an agent can remove only its own comments"),
+        (_, See | Comment) | (Standing::Owner, Reject | Resolve | Direct | Withdraw) => Access::Read,
         (Standing::Owner, Amend | Suggest | ApproveTool | Share) => Access::Suggest,
-        (_, Accept) | (Standing::Reviewer, Reject | Amend) => Access::Write,
+        (_, Accept) | (Standing::Reviewer, Reject | Resolve | Amend) => Access::Write,
         (Standing::Reviewer, Suggest | Direct | ApproveTool | Share | Withdraw) => {
             return refuse("only the draft's owner can do this");
         }
@@ -83,8 +85,8 @@ mod tests {
     use crate::common::DocName;
     use crate::store::Reviewers;
 
-    const ACTIONS: [ForkAction; 10] =
-        [See, Comment, Accept, Reject, Amend, Suggest, Direct, ApproveTool, Share, Withdraw];
+    const ACTIONS: [ForkAction; 11] =
+        [See, Comment, Accept, Reject, Amend, Suggest, Direct, ApproveTool, Share, Withdraw, Resolve];
 
     /// The caller, their agent and their access, and then a column for each of `ACTIONS`: `o` is allowed as the owner
     /// and `r` as a reviewer, `-` is forbidden, and `?` is answered as if there were no such fork.
@@ -109,14 +111,14 @@ mod tests {
     #[test]
     fn a_private_fork_is_its_owners_alone() {
         let table = [
-            ("alice", None, Access::Write, "oooooooooo"),
-            ("alice", None, Access::Suggest, "oo-ooooooo"),
-            ("alice", None, Access::Read, "oo-o--o--o"),
-            ("alice", None, Access::None, "----------"),
-            ("alice", Some("bot"), Access::Suggest, "oo-oooo---"),
-            ("alice", Some("other"), Access::Suggest, "??????????"),
-            ("bob", None, Access::Write, "??????????"),
-            ("bob", Some("bot"), Access::Suggest, "??????????"),
+            ("alice", None, Access::Write, "ooooooooooo"),
+            ("alice", None, Access::Suggest, "oo-oooooooo"),
+            ("alice", None, Access::Read, "oo-o--o--oo"),
+            ("alice", None, Access::None, "-----------"),
+            ("alice", Some("bot"), Access::Suggest, "oo-oooo----"),
+            ("alice", Some("other"), Access::Suggest, "???????????"),
+            ("bob", None, Access::Write, "???????????"),
+            ("bob", Some("bot"), Access::Suggest, "???????????"),
         ];
         check(Reviewers::default(), &table);
     }
@@ -124,13 +126,13 @@ mod tests {
     #[test]
     fn a_named_reviewer_does_what_their_access_allows() {
         let table = [
-            ("alice", None, Access::Suggest, "oo-ooooooo"),
-            ("bob", None, Access::Write, "rrrrr-----"),
-            ("bob", None, Access::Suggest, "rr--------"),
-            ("bob", None, Access::Read, "rr--------"),
-            ("bob", None, Access::None, "??????????"),
-            ("bob", Some("bot"), Access::Suggest, "??????????"),
-            ("carol", None, Access::Write, "??????????"),
+            ("alice", None, Access::Suggest, "oo-oooooooo"),
+            ("bob", None, Access::Write, "rrrrr-----r"),
+            ("bob", None, Access::Suggest, "rr---------"),
+            ("bob", None, Access::Read, "rr---------"),
+            ("bob", None, Access::None, "???????????"),
+            ("bob", Some("bot"), Access::Suggest, "???????????"),
+            ("carol", None, Access::Write, "???????????"),
         ];
         check(Reviewers { users: vec!["bob".into()], writers: false }, &table);
     }
@@ -138,11 +140,11 @@ mod tests {
     #[test]
     fn a_share_with_the_writers_reaches_nobody_else() {
         let table = [
-            ("alice", None, Access::Write, "oooooooooo"),
-            ("alice", Some("other"), Access::Write, "??????????"),
-            ("carol", None, Access::Write, "rrrrr-----"),
-            ("carol", None, Access::Suggest, "??????????"),
-            ("carol", Some("bot"), Access::Write, "??????????"),
+            ("alice", None, Access::Write, "ooooooooooo"),
+            ("alice", Some("other"), Access::Write, "???????????"),
+            ("carol", None, Access::Write, "rrrrr-----r"),
+            ("carol", None, Access::Suggest, "???????????"),
+            ("carol", Some("bot"), Access::Write, "???????????"),
         ];
         check(Reviewers { users: Vec::new(), writers: true }, &table);
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use yfork_content::{Format, Schema};
-use yfork_forks::OnConflict;
+use yfork_forks::{OnConflict, Signature};
 
 use super::view::{Outcome, RunError, RunNews};
 
@@ -42,6 +42,10 @@ pub struct RunStart {
     pub same_prompt: bool,
     pub question: bool,
     pub resumable: bool,
+    /// It reviews, so any operation but a comment is refused.
+    pub only_comments: bool,
+    /// For its comments.
+    pub signature: Signature,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

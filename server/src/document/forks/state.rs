@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use yfork_forks::{OnConflict, Status, SuggestionView, suggestion_of};
+use yfork_forks::{CommentView, OnConflict, Signature, Status, SuggestionView, suggestion_of};
 
+use super::permission::Standing;
 use super::requests::AcceptRequest;
-use super::stored::{StoredClosing, StoredForkState, StoredReceipt, convert_all};
+use super::stored::{StoredClosing, StoredForkState, StoredReason, StoredReceipt, convert_all};
 pub use super::view::is_unsettled;
 use super::view::{ForkStatus, ForkView, Outcome, Person, RunError, RunView};
 use crate::common::DocName;
@@ -41,6 +42,34 @@ pub struct ForkState {
     pub owner_name: Option<String>,
     /// The reviewers who have accepted or rejected some of it.
     pub reviewed_by: Vec<Person>,
+    /// Empty until it closes.
+    pub reasons: Vec<Reason>,
+}
+
+/// A comment by the reviewer who rejected the fork.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reason {
+    pub id: String,
+    pub text: String,
+    pub by: Signature,
+}
+
+impl From<Reason> for CommentView {
+    fn from(Reason { id, text, by }: Reason) -> Self {
+        Self { id, text, by, block: None, quote: None, reply_to: None, change: None, range: None, outdated: false }
+    }
+}
+
+impl From<Reason> for StoredReason {
+    fn from(Reason { id, text, by }: Reason) -> Self {
+        Self { id, text, user: by.user, name: by.name, created_at: by.created_at }
+    }
+}
+
+impl From<StoredReason> for Reason {
+    fn from(StoredReason { id, text, user, name, created_at }: StoredReason) -> Self {
+        Self { id, text, by: Signature { user, name, created_at, ..Signature::default() } }
+    }
 }
 
 /// What an accept answered, so that its repetition can answer the same.
@@ -80,6 +109,7 @@ impl ForkState {
             batch,
             owner_name: None,
             reviewed_by: Vec::new(),
+            reasons: Vec::new(),
         }
     }
 
@@ -108,6 +138,7 @@ impl ForkState {
             batch: stored.batch,
             owner_name: stored.owner_name,
             reviewed_by: convert_all(stored.reviewed_by),
+            reasons: convert_all(stored.reasons),
         })
     }
 
@@ -133,6 +164,7 @@ impl ForkState {
             batch: self.batch,
             owner_name: self.owner_name,
             reviewed_by: convert_all(self.reviewed_by),
+            reasons: convert_all(self.reasons),
         };
         serde_json::to_string(&stored).expect("a fork's state is plain JSON")
     }
@@ -188,6 +220,7 @@ impl ForkState {
             id: self.id.clone(),
             doc: self.doc.clone(),
             owner: self.owner.clone(),
+            role: Standing::Owner,
             owner_name: self.owner_name.clone(),
             agent: self.agent.clone(),
             title: self.title.clone(),
@@ -197,6 +230,7 @@ impl ForkState {
             created_at: rfc3339(self.created_at),
             run: self.run.clone(),
             suggestions,
+            comments: convert_all(self.reasons.clone()),
             reviewers: self.reviewers.clone(),
             reviewed_by: self.reviewed_by.clone(),
         }

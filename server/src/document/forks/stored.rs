@@ -35,6 +35,17 @@ pub struct StoredForkState {
     pub owner_name: Option<String>,
     #[serde(default)]
     pub reviewed_by: Vec<StoredPerson>,
+    #[serde(default)]
+    pub reasons: Vec<StoredReason>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredReason {
+    pub id: String,
+    pub text: String,
+    pub user: String,
+    pub name: Option<String>,
+    pub created_at: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,8 +6,9 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use yfork_content::Dropped;
 use yfork_forks::operations::ParseError;
-use yfork_forks::{CallReport, Status, SuggestionView};
+use yfork_forks::{CallReport, CommentView, Status, SuggestionView};
 
+use super::permission::Standing;
 use crate::common::{ApiError, DocName};
 use crate::store::Reviewers;
 
@@ -18,6 +19,8 @@ pub struct ForkView {
     pub id: String,
     pub doc: DocName,
     pub owner: String,
+    /// What the caller is to it.
+    pub role: Standing,
     /// The owner's name, once they have shared it.
     pub owner_name: Option<String>,
     /// The agent that opened it for its owner.
@@ -33,6 +36,8 @@ pub struct ForkView {
     /// The run that is going, or else the last one. Null for a reviewer.
     pub run: Option<RunView>,
     pub suggestions: Vec<SuggestionView>,
+    /// Oldest first. A closed fork keeps only those of a reviewer who rejected it.
+    pub comments: Vec<CommentView>,
     pub reviewers: Reviewers,
     /// The reviewers who have accepted or rejected some of it.
     pub reviewed_by: Vec<Person>,
@@ -41,7 +46,7 @@ pub struct ForkView {
 impl ForkView {
     /// Leaves out all that could tell a reviewer what was asked, or how a run went. A title may quote the prompt.
     pub fn hide_from_reviewer(&mut self) {
-        (self.title, self.run) = (None, None);
+        (self.role, self.title, self.run) = (Standing::Reviewer, None, None);
         if self.status == ForkStatus::Error {
             let has_work = self.suggestions.iter().any(is_unsettled);
             self.status = if has_work { ForkStatus::Reviewing } else { ForkStatus::Open };
@@ -268,6 +273,9 @@ pub struct OperationResult {
     /// What the operation made; empty if it changed nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suggestions: Option<Vec<String>>,
+    /// The id of the comment that it made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
     /// What the operation left out or simplified, if anything.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Dropped>,
@@ -290,6 +298,7 @@ impl From<CallReport> for CallEnd {
             ok: result.is_ok(),
             error: result.as_ref().err().map(|error| RunError::new(error.code(), error)),
             dropped: result.as_ref().map(|made| made.dropped.clone()).unwrap_or_default(),
+            comment: result.as_ref().ok().and_then(|made| made.comment.clone()),
             suggestions: result.ok().map(|made| made.suggestions),
         });
         Self { results: results.collect(), error: report.error.map(RunError::from) }

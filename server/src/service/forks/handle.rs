@@ -6,13 +6,13 @@ use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use yfork_content::Schema;
-use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Status};
+use yfork_forks::{BlockPage, CommentView, ForkOptions, ReadQuery, Signature, Status, TextSelection, Topic};
 
 use crate::common::Access;
 use crate::common::{ApiError, DocName, clock};
 use crate::document::commands::{
-    Accept, AcceptReply, Amend, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, ReadBlocks, Rebase,
-    Reject, Reviewed, Save, Share, Stop,
+    Accept, AcceptReply, AddComment, Amend, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, Propose,
+    ReadBlocks, ReadComments, Rebase, Reject, RemoveComment, Reviewed, Save, Share, Stop,
 };
 use crate::document::forks::permission::{ForkAction, Standing, decide};
 use crate::document::forks::requests::AcceptRequest;
@@ -260,6 +260,38 @@ impl ForkHandle {
         let amend = Amend { fork: self.id().into(), change, after };
         let Reviewed { mut ids, fork } = self.change_once(ForkAction::Amend, amend).await?;
         Ok((ids.pop(), fork))
+    }
+
+    /// The caller, as the writer of a comment now.
+    pub fn signature(&self, model: Option<String>) -> Signature {
+        let (user, name, agent) = (self.caller.user.clone(), self.caller.name.clone(), self.caller.agent.clone());
+        let created_at = clock::rfc3339(clock::now_millis());
+        Signature { user, name, agent, model, created_at }
+    }
+
+    /// Gives the new comment's id.
+    pub async fn comment(&self, text: String, topic: Topic) -> Result<(String, ForkView), ApiError> {
+        let add = AddComment { fork: self.id().into(), by: self.signature(None), text, topic };
+        let Reviewed { mut ids, fork } = self.change_once(ForkAction::Comment, add).await?;
+        Ok((ids.pop().unwrap_or_default(), fork))
+    }
+
+    pub async fn remove_comment(&self, comment: String) -> Result<ForkView, ApiError> {
+        let only_of = self.permit(ForkAction::Resolve).await.is_err().then(|| self.signature(None));
+        Ok(self.change(ForkAction::Comment, RemoveComment { fork: self.id().into(), comment, only_of }).await?)
+    }
+
+    /// The comments, with the block ids that a model reads.
+    pub async fn comments_for_model(&self) -> Result<Vec<CommentView>, ApiError> {
+        self.permit(ForkAction::Direct).await?;
+        Ok(self.call(ReadComments { fork: self.id().into() }).await?)
+    }
+
+    /// Suggests text in place of selected words, and gives the suggestions' ids.
+    pub async fn propose(&self, selection: TextSelection, text: String) -> Result<(Vec<String>, ForkView), ApiError> {
+        let propose = Propose { fork: self.id().into(), selection, text };
+        let Reviewed { ids, fork } = self.change_once(ForkAction::Suggest, propose).await?;
+        Ok((ids, fork))
     }
 
     /// Replaces the reviewers. With none, the fork is private again.

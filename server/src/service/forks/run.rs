@@ -73,6 +73,7 @@ impl Run {
     async fn start(fork: &ForkHandle, start: RunStart, only_call: Option<CallOptions>) -> Result<Self, ApiError> {
         fork.permit(ForkAction::run_with(fork.caller.access_to_run(start.question))).await?;
         fork.state.storage.health()?;
+        let start = RunStart { signature: fork.signature(start.model.clone()), ..start };
         let id = rand::random();
         let signal = fork.state.documents.notices().await_run(id);
         let (alive, writer_gone) = oneshot::channel();

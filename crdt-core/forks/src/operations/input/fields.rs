@@ -4,7 +4,8 @@ use super::json::JsonEvent;
 use super::operation::{InvalidOperation, Operation, Pending, Position};
 use super::value::ValueBuilder;
 
-const KEYS: [&str; 9] = ["path", "type", "id", "referenceId", "position", "block", "blocks", "find", "with"];
+const KEYS: [&str; 11] =
+    ["path", "type", "id", "referenceId", "position", "block", "blocks", "find", "with", "text", "replyTo"];
 
 #[derive(Debug, Default)]
 struct Field {
@@ -114,6 +115,11 @@ impl Fields {
             "move" => {
                 Operation::Move { id: string("id")?, reference_id: string("referenceId")?, position: self.position()? }
             }
+            "comment" => Operation::Comment {
+                id: self.optional("replyTo")?.or(self.optional("path")?).map_or_else(|| string("id"), Ok)?,
+                find: self.optional("find")?,
+                text: string("text")?,
+            },
             _ => return Err(InvalidOperation::UnknownType),
         })
     }
@@ -129,6 +135,14 @@ impl Fields {
             Shape::String | Shape::Missing => Err(InvalidOperation::Missing(key)),
             Shape::Repeated => Err(InvalidOperation::Repeated(key)),
             Shape::Array | Shape::Other => Err(InvalidOperation::NotAString(key)),
+        }
+    }
+
+    /// Strict tool schemas make a model send an empty string for a field that it does not use.
+    fn optional(&self, key: &'static str) -> Result<Option<String>, InvalidOperation> {
+        match self.string(key) {
+            Ok("") | Err(InvalidOperation::Missing(_)) => Ok(None),
+            given => given.map(|text| Some(text.to_owned())),
         }
     }
 

@@ -45,6 +45,15 @@ pub enum Operation {
         /// What takes its place.
         with: String,
     },
+    /// Remarks on something, and changes nothing.
+    Comment {
+        /// A block, a change, or the comment that it answers.
+        id: String,
+        /// The phrase in the block that it is about. Never empty.
+        find: Option<String>,
+        /// Plain text.
+        text: String,
+    },
     /// Moves a block with those nested in it.
     Move {
         /// The block.
@@ -113,7 +122,9 @@ pub enum InvalidOperation {
     #[error("an operation must be an object")]
     NotAnObject,
     /// `type` names no operation.
-    #[error("\"type\" must be update, add, delete, replace or move; in a JSON document, set, insert or remove")]
+    #[error(
+        "\"type\" must be update, add, delete, replace, move or comment; in a JSON document, set, insert or remove"
+    )]
     UnknownType,
     /// `position` names no side.
     #[error("\"position\" must be before or after")]

@@ -1,6 +1,7 @@
 //! The records of one fork.
 
 use super::changes::StoredChanges;
+use super::comments::{COMMENT, comment_keys, read_comment, save_comments};
 use super::content::StoredId;
 use crate::api::{SelectionPlace, Status, SuggestionKind};
 use crate::change::ChangeId;
@@ -112,9 +113,10 @@ pub fn save_header(OpenFork { id, root, reader, .. }: &OpenFork, records: &mut P
 
 /// Stores the parts of a fork that have changed since the last call.
 pub fn save_fork(
-    OpenFork { id, schema, focus, reads, suggestions, retry, .. }: &mut OpenFork,
+    OpenFork { id, schema, focus, reads, suggestions, retry, comments, .. }: &mut OpenFork,
     records: &mut PendingRecords,
 ) {
+    save_comments(id, comments, records);
     if let Some((schema, guessed)) = schema.take_unsaved() {
         records.set(id, SCHEMA, Some(StoredSchema { schema: schema.clone(), guessed }));
     }
@@ -145,11 +147,16 @@ pub fn save_fork(
 }
 
 /// Deletes all records of a fork that has nothing provisional.
-pub fn erase_fork(OpenFork { id, reads, suggestions, retry, .. }: &OpenFork, records: &mut PendingRecords) {
+pub fn erase_fork(OpenFork { id, reads, suggestions, retry, comments, .. }: &OpenFork, records: &mut PendingRecords) {
     let fixed = [HEADER, SCHEMA, FOCUS, READS, RETRY].map(str::to_owned);
     let named = suggestions.iter().map(|it| &it.id).chain(suggestions.settled().keys()).map(|it| key(SUGGESTION, it));
     let by_block = reads.ids().map(|it| key(READ, it)).chain(retry.replaced().map(|it| key(REPLACED, &it.block)));
-    fixed.into_iter().chain(named).chain(by_block).for_each(|key| records.delete(id, key));
+    fixed
+        .into_iter()
+        .chain(named)
+        .chain(by_block)
+        .chain(comment_keys(comments))
+        .for_each(|key| records.delete(id, key));
 }
 
 pub fn is_format_2(records: &BTreeMap<String, Vec<u8>>) -> bool {
@@ -185,6 +192,7 @@ pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Ope
                 }
                 live => fork.suggestions.restore(live.into_live().ok_or_else(|| damaged(&key))?),
             },
+            (COMMENT, name) => read_comment(name, &value, &mut fork.comments)?,
             (REPLACED, _) => {
                 let earlier = decode::<StoredSuggestion>(&key, &value)?.into_live();
                 fork.retry.note_gone(earlier.ok_or_else(|| damaged(&key))?, None);

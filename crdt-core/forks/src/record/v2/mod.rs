@@ -1,6 +1,7 @@
 //! Format 2. Content, of which there is most, is written as arrays without field names.
 
 mod changes;
+mod comments;
 mod content;
 mod copies;
 mod data;

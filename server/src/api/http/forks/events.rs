@@ -63,7 +63,7 @@ struct Feed {
 
 /// What the reader knows of an open fork.
 struct Sent {
-    /// The fork without its reply and suggestions.
+    /// The fork without its reply, suggestions and comments.
     outline: ForkView,
     /// The hash of the fork without its reply.
     hash: u64,
@@ -196,7 +196,7 @@ impl Feed {
             events.push(Event::default().event("fork").data(&whole));
         }
         if fork.status != ForkStatus::Closed {
-            fork.suggestions = Vec::new();
+            (fork.suggestions, fork.comments) = Default::default();
             self.sent.insert(fork.id.clone(), Sent { outline: fork, hash, reply_bytes: reply.len() });
         }
         whole.len()

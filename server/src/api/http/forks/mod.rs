@@ -1,5 +1,6 @@
 //! The HTTP routes and the socket of forks.
 
+mod comments;
 mod erasure;
 mod events;
 mod history;
@@ -51,6 +52,9 @@ pub fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(review::rebase))
         .routes(routes!(review::amend))
         .routes(routes!(sharing::share))
+        .routes(routes!(comments::add))
+        .routes(routes!(comments::remove))
+        .routes(routes!(comments::propose))
         .routes(routes!(watch))
         .routes(routes!(erasure::erase_user))
 }
