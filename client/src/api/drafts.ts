@@ -6,7 +6,7 @@ import { keepConnected } from './retry.ts'
 import { type Connection, type Fork, isRunning } from './types.ts'
 import type { ForkList } from './wire.ts'
 
-/** The caller's open forks, in one document or in all, kept current by the server's events. */
+/** The open forks that the caller owns or reviews, in one document or in all, kept current by the server's events. */
 export class Drafts {
   readonly api: Api
   /** Oldest first. Replaced, never changed in place. */
@@ -93,7 +93,9 @@ export class Drafts {
     const known = this.forks
     if (known.length === 0) return
     const path = this.#doc === undefined ? '/v1/forks' : `${docPath(this.#doc)}/forks`
-    const open = new Set((await this.api.get<ForkList>(path)).forks.map(({ id }) => id))
+    const list = (role: string): Promise<ForkList> => this.api.get(role === 'owner' ? path : `${path}?role=${role}`)
+    const lists = await Promise.all(Array.from(new Set(known.map(({ role }) => role)), list))
+    const open = new Set(lists.flatMap(({ forks }) => forks.map(({ id }) => id)))
     for (const fork of known) if (!open.has(fork.id)) this.#put({ ...fork, status: 'closed' })
   }
 
@@ -101,6 +103,8 @@ export class Drafts {
     if (event === 'fork') {
       const fork: Fork = JSON.parse(data)
       this.#lastEvent.set(fork.id, ++this.#eventCount)
+      // A share that was withdrawn may be made again.
+      if (fork.role === 'reviewer') this.#closed.delete(fork.id)
       if (fork.status === 'closed' || this.#runsAhead(fork) >= 0) this.#put(fork)
     } else if (event === 'reply') {
       const delta: { fork: string; text: string } = JSON.parse(data)

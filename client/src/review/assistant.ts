@@ -3,7 +3,7 @@ import { type Api, docPath, forkPath } from '../api/client.ts'
 import { Drafts } from '../api/drafts.ts'
 import { isTemporary, runError, YforkError } from '../api/error.ts'
 import { retryOn } from '../api/retry.ts'
-import { type Capabilities, type Connection, type Fork, isRunning, unsettled } from '../api/types.ts'
+import { type Capabilities, type Connection, type Fork, isRunning, isShared, type Reviewers, unsettled } from '../api/types.ts'
 import type { Accepted } from '../api/wire.ts'
 import { Listeners } from '../common/listeners.ts'
 import { type Backend, BackendRuns } from './backend.ts'
@@ -12,6 +12,7 @@ import { Editors } from './editors.ts'
 import { Inbox } from './inbox.ts'
 import { type ContextSource, isWorded, type Request, withContext, wordsOf } from './request.ts'
 import { type AssistantState, CLOSED, isNamedBy, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
+import type { CommentTopic, TextSelection } from './team.ts'
 import { STRINGS, type Strings } from './strings.ts'
 
 export interface AssistantOptions extends Connection {
@@ -45,6 +46,7 @@ interface FailedCall {
 
 const TITLE_CHARS = 200
 
+const isByHand = ({ role, run, agent }: Fork): boolean => role === 'owner' && !run && !agent
 const toIds = (ids: string | readonly string[]): string[] => (typeof ids === 'string' ? [ids] : [...ids])
 const fromBase64 = (text: string): Uint8Array => Uint8Array.from(atob(text), (char) => char.charCodeAt(0))
 
@@ -191,13 +193,43 @@ export class Assistant {
   readonly rebase = (ids: string | readonly string[]): Promise<void> =>
     this.#post('rebase', { suggestions: toIds(ids) })
 
-  /** Shows one of the user's drafts of this document, and scrolls to it. */
+  /** Sets who reviews the draft on show. With nobody, it is private again. */
+  readonly share = async ({ users = [], writers }: Partial<Reviewers>): Promise<void> => {
+    await this.#send(this.#path('share'), { users, writers })
+  }
+
+  /** The text that is selected in the editor, in a form that stays valid while people type. */
+  readonly textSelection = (): TextSelection | undefined => {
+    const selection = this.editors.target?.forkFields().selection
+    return selection && 'anchor' in selection ? selection : undefined
+  }
+
+  /** Comments in the draft on show. A comment on a selection starts a draft if there is none. */
+  readonly comment = async (text: string, topic: CommentTopic = {}): Promise<void> => {
+    const isFit = (fork: Fork): boolean => fork === this.#state.fork
+    if (topic.selection) await this.#writeByHand('comments', { text, ...topic }, isFit)
+    else await this.#send(this.#path('comments'), { text, ...topic })
+  }
+
+  /** Removes a comment with its replies. */
+  readonly removeComment = async (id: string): Promise<void> => {
+    const path = this.#path(`comments/${encodeURIComponent(id)}`)
+    await this.#drafts.apply(async (): Promise<Fork> => (await this.api.fetch(path, { method: 'DELETE' })).json())
+  }
+
+  /** Suggests plain text in place of the selection, with no model. Such edits gather in one draft. */
+  readonly propose = async (text: string, selection = this.textSelection()): Promise<void> => {
+    const isFit = (fork: Fork): boolean => fork === this.#state.fork && isByHand(fork)
+    await this.#writeByHand('proposals', { text, selection }, isFit)
+  }
+
+  /** Shows a draft of this document that the user owns or reviews, and scrolls to it. */
   readonly openFork = async (id: string): Promise<Fork> => {
     const fork = await this.#attempt(async () => {
       const found = await this.#drafts.apply(() => this.api.get<Fork>(forkPath(id)))
       // An agent's draft stays open after its last suggestion is settled.
       const isSpent = found.agent && found.suggestions.length > 0 && !isRunning(found) && unsettled(found).length === 0
-      const isOver = found.status === 'closed' || isSpent
+      const isOver = found.status === 'closed' || (isSpent && found.comments.length === 0)
       if (!isOver && found.doc === this.options.doc) return found
       // Another draft would be taken for the one that was asked for.
       this.#forkId = null
@@ -287,6 +319,17 @@ export class Assistant {
     return fork
   }
 
+  /** Writes in a draft that `isFit`, or else in the user's private one of edits by hand, which it opens if need be. */
+  async #writeByHand(action: string, body: object, isFit: (fork: Fork) => boolean): Promise<void> {
+    const editor = this.editors.target
+    const drafts = this.#state.drafts.filter((fork) => this.editors.holding(fork) === editor)
+    const fields = { ...editor?.forkFields(), selection: undefined, cursor: undefined }
+    const known = drafts.find(isFit) ?? drafts.findLast((fork) => isByHand(fork) && !isShared(fork))
+    const { id } = known ?? (await this.#send(`${docPath(this.options.doc)}/forks`, fields))
+    await retryOn('invalid_selection', () => this.#send(`${forkPath(id)}/${action}`, body))
+    this.#show(id)
+  }
+
   #merge(update: Uint8Array): void {
     if (update.length > 0) applyUpdate(this.options.ydoc, update, this)
   }
@@ -314,7 +357,7 @@ export class Assistant {
   #discardIfEmpty(): void {
     const { fork, suggestions } = this.#state
     if (!fork?.run || fork.agent || isRunning(fork) || suggestions.length > 0 || this.#starting) return
-    if (this.#inbox.isPutAway(fork)) return
+    if (this.#inbox.isPutAway(fork) || fork.comments.length > 0) return
     this.#inbox.putAway(fork)
     this.#send(this.#path('reject')).catch(() => {})
   }
@@ -369,7 +412,8 @@ export class Assistant {
     // An event can close the draft before the accept's answer has made its undo step.
     if (!shown && this.#forkId && this.#accepting.length > 0) return this.#state.fork
     // An agent's draft stays open after its last suggestion is settled, in case the agent writes more.
-    if (shown && (!shown.agent || isRunning(shown) || this.#inbox.changesIn(shown).length > 0)) return shown
+    if (shown && (!shown.agent || isRunning(shown) || this.#inbox.changesIn(shown).length + shown.comments.length > 0))
+      return shown
     return this.#prompting || this.#starting || this.#failure ? null : this.#inbox.newest(drafts)
   }
 

@@ -1,5 +1,7 @@
 // The seam between the review and an editor. A new editor implements `EditorLink` in a folder of its own under editors/.
 
+import type { Comment } from '../api/types.ts'
+
 /** Fields of a new fork. They override what the editor reports; `selection: null` frees the whole document. */
 export interface ForkFields {
   title?: string
@@ -32,6 +34,8 @@ export interface EditorLink {
   revealBlock(id: string): void
   /** Where a change is drawn, in viewport coordinates, or null if that is out of view. */
   boxOf(change: string): DOMRect | null
+  /** Where the words of each comment are now. Comments with no range are listed in the panel. */
+  rangesOf?(comments: readonly Comment[]): (Range | null)[]
 }
 
 /** What an editor tells the assistant about itself. */

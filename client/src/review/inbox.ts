@@ -42,6 +42,8 @@ export class Inbox {
     const hasNews = (fork: Fork): boolean => {
       const seen = this.#putAway.get(fork.id)
       const isOwnRequest = Boolean(fork.run) && !fork.agent
+      // Someone else's draft opens only when the user asks for it.
+      if (fork.role === 'reviewer') return false
       return (isOwnRequest && !seen) || this.changesIn(fork).some(({ suggestion }) => !seen?.has(suggestion.id))
     }
     return drafts.findLast(hasNews) ?? null

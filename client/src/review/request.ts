@@ -9,7 +9,7 @@ export type RunOptions = Pick<RunRequest, 'context' | 'instructions' | 'model' |
 export type WordedRequest = ({ prompt: string } | { question: string }) & RunOptions
 
 export type RequestFields =
-  WordedRequest | ({ preset: Preset; language?: string } & RunOptions) | { builtin: 'spelling' }
+  WordedRequest | ({ preset: Preset | 'address'; language?: string } & RunOptions) | { builtin: 'spelling' | 'review' }
 
 /** What to ask for. A string is a prompt. */
 export type Request = string | RequestFields

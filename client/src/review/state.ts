@@ -34,7 +34,7 @@ export interface AssistantState {
   readonly acceptFailed: boolean
   /** Whether the last run ended with parts left, which `resume` does. */
   readonly canResume: boolean
-  /** All the user's open drafts of this document. */
+  /** All the open drafts of this document that the user owns or reviews. */
   readonly drafts: readonly Fork[]
   /** False while the server is out of reach. */
   readonly online: boolean

@@ -1,5 +1,5 @@
 import type { YforkError } from '../api/error.ts'
-import type { AppToolCall, Suggestion } from '../api/wire.ts'
+import type { AppToolCall, Reviewers, Suggestion } from '../api/wire.ts'
 
 const ERROR_TITLES: Record<string, string> = {
   // By code.
@@ -24,6 +24,9 @@ export const STRINGS = {
   /** A preset's request is worded by the server, as in "Fix spelling". */
   title: (agent: string, request: string): string => [agent, request].filter(Boolean).join(': ') || 'Draft',
   private: 'Only you can see this',
+  shared: ({ users, writers }: Reviewers): string =>
+    writers ? 'Shared with all editors' : `Shared with ${users.length === 1 ? users[0] : `${users.length} people`}`,
+  reviewTitle: (owner: string): string => `${owner} asks for your review`,
   hide: 'Hide for later',
   close: 'Close',
 
@@ -42,6 +45,7 @@ export const STRINGS = {
   translate: 'Translate…',
   summarise: 'Summarise',
   continue: 'Continue writing',
+  review: 'Review',
   languages: ['English', 'Spanish', 'French', 'German', 'Portuguese', 'Chinese', 'Japanese'],
   noModel: 'No model is connected, so only spelling is on offer. To add one, start yfork with --provider and --model.',
   selectionGone:
@@ -91,6 +95,30 @@ export const STRINGS = {
   rejectAll: 'Reject all',
   /** Shown with a key's name, such as `Alt+Enter`. */
   withShortcut: (label: string, keys: string): string => `${label} (${keys})`,
+
+  requestReview: 'Request review',
+  reviewers: 'Reviewers',
+  whoReviews: 'Who should review this draft?',
+  allWriters: 'Everyone who can edit',
+  otherPeople: 'Other user ids, separated by commas',
+  whatReviewersSee: 'They see the suggestions and comments, but not what you asked the AI.',
+  sendRequest: 'Send request',
+  withdraw: 'Make private',
+  save: 'Save',
+  cancel: 'Cancel',
+  comment: 'Comment',
+  commentPlaceholder: 'Write a comment',
+  commentsLabel: 'Comments',
+  comments: (count: number): string => `${count} comment${count === 1 ? '' : 's'}`,
+  commenter: (name: string, agent?: string | null, model?: string | null): string =>
+    agent || model ? `${agent ?? (model === 'builtin:spelling' ? 'Proofreader' : 'AI')}, for ${name}` : name,
+  reply: 'Reply',
+  resolve: 'Resolve',
+  address: 'Address with AI',
+  discardComments: 'Discard comments',
+  suggestEdit: 'Suggest edit',
+  proposalPlaceholder: 'Replace with',
+  suggest: 'Suggest',
 
   stale: (reason: string): string => `Out of date: ${reason}`,
   theirEdit: 'Their edit',

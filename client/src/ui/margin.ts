@@ -46,7 +46,7 @@ export class MarginButtons {
   /** With no margin, as on a phone, they would cover the text, so only the bar has them. */
   place(): void {
     const { state, editor } = this.#assistant
-    const box = isReviewable(state) && state.changes.length > 1 && editor?.boxOf(state.currentChange!)
+    const box = isReviewable(state) && state.changes.length > 1 && !this.#pairs[0][1].hidden && editor?.boxOf(state.currentChange!)
     this.element.hidden = !box
     if (!box) return
     const { offsetWidth, offsetHeight, style } = this.element

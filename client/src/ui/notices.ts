@@ -75,7 +75,7 @@ function staleNotice(assistant: Assistant, change: ReviewChange, canRerun: boole
       'div',
       { class: 'yfork-choices' },
       canRerun && button(strings.retry, assistant.retry, { icon: ICONS.retry }),
-      !gone && button(strings.rebase, () => assistant.rebase(id)),
+      !gone && assistant.state.fork?.role === 'owner' && button(strings.rebase, () => assistant.rebase(id)),
       button(strings.discard, () => assistant.reject(id)),
     ),
   )

@@ -6,12 +6,14 @@ import type { AppPreset, Intent, Offer } from './prompt.ts'
 export interface OfferOptions {
   /** False for a user who may only read, and so only ask questions. */
   canSuggest?: boolean
+  /** Adds "Request review" and "Comment" to the user's drafts. */
+  sharing?: boolean
   /** Makes the menu from the presets that the server offers. */
   presets?: (offered: Preset[]) => (Preset | AppPreset)[]
 }
 
-/** What the user asks for is theirs, so it never goes into an agent's draft. */
-export const takesFollowUps = ({ fork }: AssistantState): boolean => fork !== null && !fork.agent
+/** What the user asks for is theirs, so it never goes into an agent's draft or someone else's. */
+export const takesFollowUps = ({ fork }: AssistantState): boolean => fork?.role === 'owner' && !fork.agent
 
 /** What the text box offers now. */
 export function offerFor(assistant: Assistant, capabilities: Capabilities | null, options: OfferOptions): Offer {
@@ -24,9 +26,11 @@ export function offerFor(assistant: Assistant, capabilities: Capabilities | null
   const hasMenu = capabilities && !state.fork && !isBusy(state) && state.error?.code !== 'closed'
   const isAllowed = (preset: Preset | AppPreset): boolean =>
     canSuggest || (typeof preset !== 'string' && 'question' in preset)
+  // With no model, the proofreader reviews.
+  const builtIn: Preset[] = capabilities?.model === null && options.sharing ? ['review'] : []
   return {
     isFollowUp: takesFollowUps(state),
-    presets: hasMenu ? presets(capabilities.presets).filter(isAllowed) : [],
+    presets: hasMenu ? presets([...capabilities.presets, ...builtIn]).filter(isAllowed) : [],
     intents,
   }
 }

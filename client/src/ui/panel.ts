@@ -1,4 +1,4 @@
-import type { Capabilities } from '../api/types.ts'
+import { type Capabilities, isShared } from '../api/types.ts'
 import { adoptStyles, capture, h, icon } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import type { Request } from '../review/request.ts'
@@ -8,21 +8,23 @@ import { Cards } from './cards.ts'
 import { ICONS } from './icons.ts'
 import { MarginButtons } from './margin.ts'
 import { Notices } from './notices.ts'
-import { offerFor, type OfferOptions, takesFollowUps } from './offer.ts'
+import { offerFor, takesFollowUps } from './offer.ts'
 import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
 import { Reply } from './reply.ts'
 import { ReviewBar } from './review-bar.ts'
 import { Shortcuts } from './shortcuts.ts'
 import { PANEL_CSS } from './style.ts'
+import type { Team } from './team/index.ts'
+import type { Composition, TeamOptions } from './team/options.ts'
 import { Tools } from './tools.ts'
 import { activity, announcement, note } from './wording.ts'
 
-export interface PanelOptions extends OfferOptions {
+export interface PanelOptions extends TeamOptions {
   /** Where to put it. The default is the document's body. */
   container?: HTMLElement
-  /** False for a user who may suggest but not write. */
-  canAccept?: boolean
+  /** False for a user who may use no model, and so only reviews other people's drafts. */
+  canAsk?: boolean
   /** What to say when the server has no model. */
   noModelHint?: Node | string
 }
@@ -40,6 +42,10 @@ export class Panel {
   readonly #margin: MarginButtons
   readonly #options: PanelOptions
   readonly #title = h('span', { class: 'yfork-title' })
+  readonly #audience = h('span', { class: 'yfork-private' })
+  readonly #teamSlots = { actions: h('span'), body: h('div') }
+  #team: Promise<Team | null> | null = null
+  #isDestroyed = false
   readonly #head: HTMLElement
   readonly #meter = h('progress')
   readonly #note = h('p', { class: 'yfork-note' })
@@ -69,7 +75,8 @@ export class Panel {
       'div',
       { class: 'yfork-head' },
       this.#title,
-      h('span', { class: 'yfork-private' }, strings.private),
+      this.#audience,
+      this.#teamSlots.actions,
       button(strings.hide, assistant.hide, { icon: ICONS.minimise, compact: true }),
     )
     this.#progress = h(
@@ -90,6 +97,7 @@ export class Panel {
       this.#note,
       this.#notices.element,
       this.#cards.element,
+      this.#teamSlots.body,
       this.#progress,
       this.#prompt.row,
       this.#prompt.menu,
@@ -114,8 +122,9 @@ export class Panel {
   /** Opens the prompt. If the user's own draft of this editor is on show and nothing is selected, it goes to that draft's bar. */
   readonly open = (): void => {
     const { state, editors, editor, open } = this.#assistant
+    if (this.#options.canAsk === false) return this.focus()
     const isAboutOtherText = !this.#hasFocus() && (editors.target !== editor || editor?.hasSelection())
-    if (state.status === 'closed' || state.fork?.agent || (state.status !== 'user-input' && isAboutOtherText)) open()
+    if (state.status === 'closed' || (state.fork && !takesFollowUps(state)) || (state.status !== 'user-input' && isAboutOtherText)) open()
     this.focus()
   }
 
@@ -124,7 +133,12 @@ export class Panel {
     ;(this.#prompt.row.hidden ? this.element : this.#prompt.input).focus({ preventScroll: true })
   }
 
+  /** Opens a box for a comment on the selected text, or for the text to suggest in its place. */
+  readonly compose = (kind: Composition): void => this.#withTeam((team) => team.compose(kind))
+
   readonly destroy = (): void => {
+    this.#isDestroyed = true
+    void this.#team?.then((team) => team?.destroy())
     for (const unsubscribe of this.#subscriptions) unsubscribe()
     this.#review.destroy()
     this.#cards.destroy()
@@ -140,6 +154,16 @@ export class Panel {
     if (leavesPrompt) close()
     if (leavesPrompt && getState().fork) this.focus()
     else this.open()
+  }
+
+  /** Most drafts have no comments and are never shared, so that code loads on demand. A failed load is tried again. */
+  #withTeam(use: (team: Team) => void): void {
+    const slots = { panel: this.element, ...this.#teamSlots }
+    this.#team ??= import('./team/index.ts').then(
+      ({ Team }) => (this.#isDestroyed ? null : new Team(this.#assistant, this.#options, slots)),
+      () => (this.#team = null),
+    )
+    void this.#team.then((team) => team && !this.#isDestroyed && use(team))
   }
 
   #loadCapabilities(): void {
@@ -195,7 +219,12 @@ export class Panel {
     this.element.hidden = status === 'closed'
     this.element.dataset.status = status
     this.#head.hidden = !fork
-    setText(this.#title, strings.title(fork?.agent ?? '', fork?.title ?? fork?.run?.prompt ?? ''))
+    const isReviewer = fork?.role === 'reviewer'
+    const title = strings.title(fork?.agent ?? '', fork?.title ?? fork?.run?.prompt ?? '')
+    setText(this.#title, isReviewer ? strings.reviewTitle(fork.ownerName ?? fork.owner) : title)
+    setText(this.#audience, isReviewer ? '' : fork && isShared(fork) ? strings.shared(fork.reviewers) : strings.private)
+    if (this.#team || (fork && (this.#options.sharing || isShared(fork) || fork.comments.length > 0)))
+      this.#withTeam((team) => team.update() && this.#place())
     this.#tools.update(state)
     this.#reply.update(state)
     setText(this.#note, this.#selection === 'gone' ? strings.selectionGone : note(state, strings))
@@ -205,7 +234,7 @@ export class Panel {
     this.#meter.hidden = !progress
     this.#meter.value = progress ? progress.done / (progress.total || 1) : 0
     this.#meter.ariaLabel = this.#activity.textContent
-    this.#prompt.row.hidden = running || (noModel && fork !== null)
+    this.#prompt.row.hidden = running || isReviewer || (noModel && fork !== null)
     this.#prompt.update(offerFor(this.#assistant, this.#capabilities, this.#options))
     this.#hint.hidden = !noModel || status !== 'user-input'
     this.#review.element.hidden = status === 'user-input' || (running && !isReviewable(state))

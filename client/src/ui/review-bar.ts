@@ -79,21 +79,26 @@ export class ReviewBar {
     const isPending = currentChange(state)?.status === 'pending'
     const isReady = this.#switching === undefined
     const mayAccept = isReady && allShown && this.#canAccept && online && accepting.length === 0
+    const mayReject = this.#canAccept || state.fork?.role !== 'reviewer'
     this.#stepper.hidden = !several
     this.#position.textContent = position(state, strings)
     // A collision's notice has a Retry of its own.
     const hasNotice = currentChange(state)?.suggestion.status === 'stale'
     this.#retry.hidden = !state.canRetry || isBusy(state) || (hasNotice && !acceptFailed)
     this.#resume.hidden = !state.canResume
-    this.#close.hidden = changes.length > 0
-    this.#rejectAll.hidden = this.acceptAll.hidden = changes.length === 0
+    this.#close.hidden = changes.length > 0 && mayReject
+    const onlyComments = changes.length === 0 && state.fork?.role === 'owner' && state.fork.comments.length > 0
+    this.acceptAll.hidden = changes.length === 0 || !mayReject
+    this.#rejectAll.hidden = this.acceptAll.hidden && !onlyComments
+    this.rejectOne.hidden = this.acceptOne.hidden = !mayReject
     const acceptSeveral = pending > 0 && pending < changes.length ? strings.acceptSome(pending) : strings.acceptAll
     setLabel(this.acceptAll, several ? acceptSeveral : strings.accept)
-    setLabel(this.#rejectAll, several ? strings.rejectAll : strings.reject)
+    setLabel(this.#rejectAll, onlyComments ? strings.discardComments : several ? strings.rejectAll : strings.reject)
     setLabel(this.#retry, acceptFailed ? strings.acceptAgain : strings.retry)
     setEnabled(this.acceptOne, mayAccept && isPending)
     setEnabled(this.acceptAll, mayAccept && pending > 0)
-    for (const control of [this.rejectOne, this.#rejectAll, this.#resume, this.#retry, this.#close])
+    for (const control of [this.rejectOne, this.#rejectAll]) setEnabled(control, isReady && mayReject)
+    for (const control of [this.#resume, this.#retry, this.#close])
       setEnabled(control, isReady)
   }
 

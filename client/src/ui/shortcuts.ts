@@ -34,6 +34,8 @@ export class Shortcuts {
     const path = event.composedPath()
     const inPanel = path.includes(this.#controls.panel)
     if (event.isComposing || !(inPanel || this.#assistant.editors.all.some(({ dom }) => path.includes(dom)))) return
+    // A comment's box and the share form have keys of their own.
+    if ((path[0] as Element).closest?.('.yfork-form')) return
     const keys = combination(event)
     const action = this.#keymap(inPanel)[keys]
     const pressesButton = inPanel && keys === 'enter'

@@ -1,6 +1,6 @@
 // The colours follow the page's `color-scheme`, and each can be set from outside.
 export const PANEL_CSS = `
-.yfork-panel, .yfork-margin {
+.yfork-panel, .yfork-margin, .yfork-threads, .yfork-composer {
   --accent: var(--yfork-accent, #6d4aec);
   --accent-text: color-mix(in srgb, var(--accent), light-dark(var(--accent), #fff) 45%);
   --surface: var(--yfork-surface, light-dark(#fff, #26262b));
@@ -27,7 +27,7 @@ export const PANEL_CSS = `
 }
 .yfork-button .yfork-icon { width: 16px; height: 16px }
 .yfork-button:hover { background: var(--wash) }
-.yfork-panel :is(.yfork-button, .yfork-reply):focus-visible { outline: 2px solid var(--accent-text); outline-offset: 1px }
+:is(.yfork-button, .yfork-reply):focus-visible { outline: 2px solid var(--accent-text); outline-offset: 1px }
 .yfork-compact { width: 32px; padding: 0 }
 .yfork-primary, .yfork-primary:hover { background: var(--accent); color: #fff }
 .yfork-primary:hover { filter: brightness(.93) }
@@ -37,7 +37,8 @@ export const PANEL_CSS = `
 .yfork-head { display: flex; align-items: center; gap: 10px; padding: 6px 8px 4px 14px; font-size: 13px }
 .yfork-head .yfork-button { height: 28px; color: var(--muted) }
 .yfork-title { flex: 1; overflow: hidden; font-weight: 600; text-overflow: ellipsis; white-space: nowrap }
-.yfork-private { color: var(--muted); font-size: 12px; white-space: nowrap }
+.yfork-head > :empty { display: none }
+.yfork-private { max-width: 40%; overflow: hidden; text-overflow: ellipsis; color: var(--muted); font-size: 12px; white-space: nowrap }
 .yfork-reply, .yfork-note { padding: 0 14px 8px }
 .yfork-reply { max-height: 26vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap }
 .yfork-answer { max-height: 40vh; white-space: normal }

@@ -19,7 +19,7 @@ function outcomeNote(state: AssistantState, strings: Strings): string {
   if (!fork || error || isBusy(state)) return ''
   const { stopped, refused, truncated, stepLimit } = strings
   const notes: Record<string, string> = { stopped, refused, truncated, step_limit: stepLimit }
-  return notes[fork.run?.outcome ?? ''] ?? (changes.length === 0 && !reply ? strings.noChanges : '')
+  return notes[fork.run?.outcome ?? ''] ?? (changes.length + fork.comments.length === 0 && !reply ? strings.noChanges : '')
 }
 
 export function note(state: AssistantState, strings: Strings): string {
@@ -51,7 +51,7 @@ export function announcement(state: AssistantState, strings: Strings): string {
   if (status !== 'user-reviewing') return ''
   const change = currentChange(state)
   const outcome = outcomeNote(state, strings)
-  if (!change) return outcome || state.reply
+  if (!change) return outcome || state.reply || strings.comments(state.fork?.comments.length ?? 0)
   const { kind, before, after } = change.suggestion
   // One of several changes in a block is told by its own words.
   const words = hasSiblings(change.suggestion) && (change.after || change.before)

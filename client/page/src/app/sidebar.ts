@@ -1,4 +1,4 @@
-import { type Fork, isRunning, unsettled } from '@yfork/client'
+import { type Fork, isRunning, isShared, unsettled } from '@yfork/client'
 import { type BatchList, titleOf } from '../batches/batch-list.ts'
 import type { Context } from '../document/document-view.ts'
 import { pickFileToImport } from '../library/files.ts'
@@ -7,8 +7,9 @@ import type { Outbox } from '../saving/outbox.ts'
 import { linkTo, readRoute } from '../session/route.ts'
 import type { Session } from '../session/session.ts'
 import { ICONS } from '../ui/icons.ts'
-import { avatar, h, icon, iconButton, logo } from '../ui/widgets.ts'
+import { avatar, h, icon, iconButton, logo, refill } from '../ui/widgets.ts'
 import { count } from '../ui/wording.ts'
+import { outcomes, waitingForYou } from './reviews.ts'
 import { signOut } from './sign-out.ts'
 import { toggleTheme } from './theme.ts'
 
@@ -29,7 +30,9 @@ export function sidebar(context: Context): HTMLElement {
       'div',
       { class: 'lists' },
       unsentDocuments(outbox),
+      waitingForYou(session, batches),
       inbox(session, batches),
+      outcomes(session),
       batchLinks(session, batches),
       documents(library, session.signal),
     ),
@@ -42,15 +45,6 @@ export function sidebar(context: Context): HTMLElement {
       iconButton('Sign out', ICONS.signOut, () => void signOut(context)),
     ),
   )
-}
-
-/** Refills a list only when it would read differently, and keeps the focus on its link. */
-function refill(list: HTMLElement, items: HTMLElement[]): void {
-  if (items.length === list.children.length && items.every((item, index) => item.isEqualNode(list.children[index])))
-    return
-  const focused = list.querySelector<HTMLAnchorElement>('a:focus')?.href
-  list.replaceChildren(...items)
-  if (focused) [...list.querySelectorAll('a')].find(({ href }) => href === focused)?.focus()
 }
 
 const documentLink = ({ name, title }: Pick<Entry, 'name' | 'title'>, path: string, isOpen = false): HTMLElement =>
@@ -103,9 +97,10 @@ function batchLinks({ userId, signal }: Session, batches: BatchList): HTMLElemen
 function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
   const badge = h('span', { class: 'badge' })
   const list = h('ul')
-  const none = h('p', { class: 'none' }, 'AI drafts wait here for your review. Nobody else sees them.')
+  const none = h('p', { class: 'none' }, 'Your drafts wait here. Nobody else sees them until you share them.')
   const render = (): void => {
-    const waiting = drafts.forks.filter((fork) => progressOf(fork) && !batches.has(fork.batch)).toReversed()
+    const own = drafts.forks.filter(({ role }) => role === 'owner')
+    const waiting = own.filter((fork) => progressOf(fork) && !batches.has(fork.batch)).toReversed()
     badge.textContent = waiting.length > 0 ? String(waiting.length) : ''
     none.hidden = waiting.length > 0
     refill(list, waiting.map(draftItem))
@@ -120,20 +115,21 @@ function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
 function progressOf(fork: Fork): string | null {
   if (isRunning(fork)) return 'writing…'
   if (unsettled(fork).length > 0) return count(unsettled(fork).length, 'suggestion')
+  if (fork.comments.length > 0) return count(fork.comments.length, 'comment')
   if (fork.run?.error) return 'failed'
   return fork.run?.reply ? 'answered' : null
 }
 
 function draftItem(fork: Fork): HTMLElement {
   const title = h('span', { class: 'label' }, fork.title ?? fork.run?.prompt ?? 'Draft')
-  const detail = h('small', { class: 'label' }, [progressOf(fork), fork.agent, fork.doc].filter(Boolean).join(' · '))
+  const detail = h('small', { class: 'label' }, [isShared(fork) && 'in review', progressOf(fork), fork.agent, fork.doc].filter(Boolean).join(' · '))
   return h(
     'li',
     {},
     h(
       'a',
       { class: 'nav-item draft', href: linkTo(fork.doc, fork.id) },
-      icon(ICONS.sparkle),
+      icon(fork.run || fork.agent ? ICONS.sparkle : ICONS.continue),
       h('span', { class: 'label' }, title, detail),
     ),
   )

@@ -72,7 +72,7 @@ export class RichText implements Surface {
     this.#learnExtras()
     const content = this.#schema ? contentFor(this.#schema) : stockContent(this.#extras)
     if (!fits(this.#setup.connection.ydoc, content)) return this.#showViewer()
-    const { session, tools, connection, canWrite, ai, authors } = this.#setup
+    const { session, tools, connection, canWrite, ai, authors, team } = this.#setup
     this.#editor = createEditor({
       sheet: this.#newSheet(),
       tools,
@@ -83,6 +83,7 @@ export class RichText implements Surface {
       canWrite,
       ai,
       authors,
+      team,
       onUnknownContent: () => (this.#learnExtras() ? this.#replaceEditor() : this.#showViewer()),
     })
   }

@@ -1,5 +1,6 @@
 import type { Assistant } from '@yfork/client'
 import type { Authors } from '@yfork/client/prosemirror'
+import type { TeamTools } from '../editor/commands.ts'
 import type { StoredSchema } from '../editor/schema.ts'
 import type { Connection } from '../saving/connection.ts'
 import type { Session } from '../session/session.ts'
@@ -23,6 +24,7 @@ export interface SurfaceSetup {
   authors: Authors
   /** Absent for a user who may only read. */
   ai?: { assistant: Assistant; open(): void }
+  team: TeamTools
   /** Above the content: the toolbar, and a line that says why the content is read-only. */
   tools: HTMLElement
   banner: HTMLElement

@@ -1,6 +1,7 @@
-import { type Assistant, createAssistant } from '@yfork/client'
+import { type Assistant, createAssistant, docPath, type Person } from '@yfork/client'
 import { type Authors, watchAuthors } from '@yfork/client/prosemirror'
 import { mountPanel, type Panel } from '@yfork/client/ui'
+import type { MergePage } from '../../../src/api/wire.ts'
 import { combination } from '../../../src/ui/keys.ts'
 import type { StoredSchema } from '../editor/schema.ts'
 import { Connection } from '../saving/connection.ts'
@@ -90,9 +91,7 @@ export class Workspace {
     const { url, token, drafts } = this.#session
     const canSuggest = this.#session.access(this.#name) !== 'read'
     const { ydoc } = this.connection
-    const hasAssistant = canSuggest || this.#session.mayAsk
-    this.#assistant = hasAssistant ? createAssistant({ url, token, drafts, doc: this.#name, ydoc }) : null
-    const assistant = this.#assistant
+    const assistant = (this.#assistant = createAssistant({ url, token, drafts, doc: this.#name, ydoc }))
     const makeSurface = await loadSurface({
       session: this.#session,
       name: this.#name,
@@ -100,7 +99,8 @@ export class Workspace {
       schema: this.#schema,
       canWrite: this.#canWrite,
       authors: this.authors,
-      ai: assistant ? { assistant, open: () => this.#panel?.open() } : undefined,
+      ai: this.#mayAsk() ? { assistant, open: () => this.#panel?.open() } : undefined,
+      team: { assistant, canSuggest, compose: (kind) => this.#panel?.compose(kind) },
       tools: this.#tools,
       banner: this.#banner,
       scroller: this.#scroller,
@@ -108,8 +108,27 @@ export class Workspace {
     if (!makeSurface || this.#lifetime.signal.aborted) return
     this.#surface = makeSurface()
     const panelOptions = { container: this.element, canAccept: this.#canWrite, canSuggest, noModelHint: noModelHint() }
-    this.#panel = this.#assistant && mountPanel(this.#assistant, panelOptions)
+    this.#panel = mountPanel(assistant, { ...panelOptions, canAsk: this.#mayAsk(), sharing: true, people: this.#people })
     if (this.#wantedDraft) this.openDraft(this.#wantedDraft)
+  }
+
+  #mayAsk(): boolean {
+    return this.#session.access(this.#name) !== 'read' || this.#session.mayAsk
+  }
+
+  /** Those who are here now, and those whose drafts were accepted or who accepted one. */
+  readonly #people = async (): Promise<Person[]> => {
+    const history = await this.#session.get<MergePage>(`${docPath(this.#name)}/merges`).catch(() => null)
+    const earlier = (history?.merges ?? []).flatMap(({ user, name, acceptedBy, acceptedByName }) => [
+      { user, name },
+      { user: acceptedBy, name: acceptedByName },
+    ])
+    const states = this.connection.provider.awareness.getStates().values()
+    const present = Array.from(states, ({ user }) => ({ user: user?.id, name: user?.name }))
+    // Presence is theirs to write, so the id that the draft would go to always shows.
+    return [...present, ...earlier].flatMap(({ user, name }) =>
+      typeof user === 'string' ? { user, name: name && name !== user ? `${name} (${user})` : user } : [],
+    )
   }
 
   /** The panel takes Ctrl+J in the editor. This is for when the focus is anywhere else. */

@@ -37,10 +37,10 @@ function addBar(editor: Editor, sheet: HTMLElement, { label, groups, hint, isWan
   )
 }
 
-export function addSelectionBar(editor: Editor, sheet: HTMLElement, groups: Command[][]): void {
+export function addSelectionBar(editor: Editor, sheet: HTMLElement, groups: Command[][], isUseful: () => boolean): void {
   const isWanted = (): boolean => {
     const { selection } = editor.state
-    return !selection.empty && (isTextSelection(selection) || selection.$from.depth === 0)
+    return isUseful() && !selection.empty && (isTextSelection(selection) || selection.$from.depth === 0)
   }
   addBar(editor, sheet, { label: 'Selection', groups, isWanted, placing: { options: { placement: 'top' } } })
 }

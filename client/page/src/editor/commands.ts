@@ -1,4 +1,6 @@
 import type { ChainedCommands, Editor } from '@tiptap/core'
+import type { Assistant } from '@yfork/client'
+import type { Composition } from '@yfork/client/ui'
 import { modKey } from '../../../src/ui/keys.ts'
 import { ICONS } from '../ui/icons.ts'
 import { askForImage } from './images.ts'
@@ -125,6 +127,22 @@ export const LINK: Command[] = [
 /** Those of `commands` that the editor's schema allows. */
 export const offered = ({ schema }: Editor, commands: Command[]): Command[] =>
   commands.filter(({ makes }) => !makes || makes in schema.nodes || makes in schema.marks)
+
+/** What anyone can do with selected text, even someone who may only read and is asked for a review. */
+export interface TeamTools {
+  assistant: Assistant
+  canSuggest: boolean
+  compose(kind: Composition): void
+}
+
+export const commentOn = (open: () => void): Command => ({ label: 'Comment', icon: ICONS.comment, run: open })
+
+export const suggestEdit = (open: () => void): Command => ({
+  label: 'Suggest edit',
+  icon: ICONS.continue,
+  labelled: true,
+  run: open,
+})
 
 export const askAi = (open: () => void): Command => ({
   label: 'Ask AI',

@@ -8,7 +8,8 @@ import { type Authors, authorsExtension, yforkExtension } from '@yfork/client/ti
 import type { WebsocketProvider } from 'y-websocket'
 import { h, safeColor } from '../ui/widgets.ts'
 import { addLinkBar, addSelectionBar, addTableBar, toolbarKeys } from './bars.ts'
-import { askAi, BLOCKS, type Command, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
+import { askAi, type Command, commentOn, suggestEdit, type TeamTools } from './commands.ts'
+import { BLOCKS, DIVIDER, HEADINGS, HISTORY, LISTS, MARKS, TABLE, TEXT } from './commands.ts'
 import { isExtra, type WithExtra } from './extras.ts'
 import { FRAGMENT } from './fit.ts'
 import { acceptImageFiles } from './images.ts'
@@ -32,6 +33,7 @@ export interface EditorSetup {
   authors: Authors
   /** Absent for a user who may only read. */
   ai?: { assistant: Assistant; open(): void }
+  team: TeamTools
   /** The document now holds something that this editor lacks. */
   onUnknownContent(): void
 }
@@ -47,7 +49,7 @@ export const COMMON_OPTIONS = {
 }
 
 export function createEditor(setup: EditorSetup): Editor {
-  const { sheet, tools, provider, user, canWrite, ai } = setup
+  const { sheet, tools, provider, user, canWrite, ai, team } = setup
   const aiCommands = ai ? [askAi(ai.open)] : []
   const [lists, blocks] = [LISTS, BLOCKS].map((group) => group.map((command) => askingFirst(command, setup)))
   const editor: Editor = new Editor({
@@ -70,7 +72,8 @@ export function createEditor(setup: EditorSetup): Editor {
       LinkHandling,
       PastedStyles,
       authorsExtension(setup.authors),
-      ...(ai ? [yforkExtension(ai.assistant), spaceAsksAi(ai.open)] : []),
+      yforkExtension(team.assistant),
+      ...(ai ? [spaceAsksAi(ai.open)] : []),
     ],
   })
   if (canWrite) {
@@ -81,7 +84,10 @@ export function createEditor(setup: EditorSetup): Editor {
   } else if (ai) {
     tools.append(toolbar(editor, 'AI', [aiCommands]))
   }
-  if (ai) addSelectionBar(editor, sheet, canWrite ? [aiCommands, MARKS] : [aiCommands])
+  const edits = canWrite ? MARKS : team.canSuggest ? [suggestEdit(() => team.compose('proposal'))] : []
+  // Someone who may only read can comment in a draft that they review.
+  const isUseful = (): boolean => ai !== undefined || team.assistant.state.fork !== null
+  addSelectionBar(editor, sheet, [aiCommands, edits, [commentOn(() => team.compose('comment'))]], isUseful)
   // A dialog that closes gives back the focus but not the caret, and a key that is pressed at once would be lost.
   editor.on('focus', ({ event }) => (event.relatedTarget as Element | null)?.closest('dialog') && editor.view.focus())
   sheet.addEventListener('click', (event) => onSheetClick(editor, event))

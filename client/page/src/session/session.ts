@@ -16,7 +16,7 @@ export class Session {
   readonly url = new URL('.', location.href).href
   readonly token: string
   readonly userId: string
-  readonly user: { name: string; color: string }
+  readonly user: { id: string; name: string; color: string }
   readonly drafts: Drafts
   readonly #claims: Claims
   readonly #lifetime = new AbortController()
@@ -27,7 +27,7 @@ export class Session {
     this.token = token
     this.userId = claims.sub
     this.#claims = claims
-    this.user = { name: claims.name || claims.sub, color: colorOf(claims.sub) }
+    this.user = { id: claims.sub, name: claims.name || claims.sub, color: colorOf(claims.sub) }
     this.drafts = watchDrafts({ url: this.url, token })
   }
 

@@ -26,6 +26,15 @@ export function avatar({ name, color }: { name?: unknown; color?: unknown }): HT
   return element
 }
 
+/** Refills a list only when it would read differently, and keeps the focus on its link. */
+export function refill(list: HTMLElement, items: HTMLElement[]): void {
+  if (items.length === list.children.length && items.every((item, index) => item.isEqualNode(list.children[index])))
+    return
+  const focused = list.querySelector<HTMLAnchorElement>('a:focus')?.href
+  list.replaceChildren(...items)
+  if (focused) [...list.querySelectorAll('a')].find(({ href }) => href === focused)?.focus()
+}
+
 export const skeleton = (): HTMLElement => h('div', { class: 'sheet' }, h('div', { class: 'skeleton' }))
 
 /** A screen with nothing to edit: what happened, and what to do. */

@@ -1,10 +1,12 @@
 import type { EditorState } from 'prosemirror-state'
 import type { EditorView } from 'prosemirror-view'
 import * as Y from 'yjs'
+import type { Comment } from '../../api/types.ts'
+import { changeElements } from '../shared/spots.ts'
 import type { Overlay } from '../shared/overlay.ts'
 import type { Drawing } from './overlay/decorations.ts'
 import { sharedFragment, undoManager } from './binding.ts'
-import { blockPosition, relativePosition } from './positions.ts'
+import { blockPosition, Positions, relativePosition } from './positions.ts'
 import { describeSchema, type Habits } from './schema.ts'
 import type { EditorLink, ForkFields } from '../../review/editor.ts'
 
@@ -43,7 +45,23 @@ export function editorLink(view: EditorView, overlay: Overlay<Drawing>, traits: 
       if (element) overlay.viewport.flash(element as HTMLElement)
     },
     boxOf: (change) => overlay.viewport.boxOf(change),
+    rangesOf: (comments) => rangesOf(view, comments),
   }
+}
+
+function rangesOf(view: EditorView, comments: readonly Comment[]): (Range | null)[] {
+  const positions = new Positions(sharedFragment(view.state), view.state.doc)
+  return comments.map(({ range: items, change }) => {
+    const range = new Range()
+    const drawn = change ? changeElements(view.dom, change).at(-1) : undefined
+    if (drawn) return (range.selectNodeContents(drawn), range)
+    const [from, to] = items ? [positions.range(items.first)?.from, positions.range(items.last)?.to] : []
+    if (from === undefined || to === undefined || from > to) return null
+    const [start, end] = [view.domAtPos(from, 1), view.domAtPos(to, -1)]
+    range.setStart(start.node, start.offset)
+    range.setEnd(end.node, end.offset)
+    return range
+  })
 }
 
 function forkFields(state: EditorState, traits: Traits): ForkFields {

@@ -1,0 +1,64 @@
+// The sidebar's lists of reviews: those that wait for this user, and what became of those that they asked for.
+import { type Fork, unsettled, watchOutcomes } from '@yfork/client'
+import type { BatchList } from '../batches/batch-list.ts'
+import { linkTo } from '../session/route.ts'
+import type { Session } from '../session/session.ts'
+import { ICONS } from '../ui/icons.ts'
+import { notify } from '../ui/notices.ts'
+import { h, icon, iconButton, refill } from '../ui/widgets.ts'
+import { count, messageOf } from '../ui/wording.ts'
+
+function entry(href: string, path: string, title: string, ...details: (Node | string)[]): HTMLElement {
+  const label = h('span', { class: 'label' }, h('span', { class: 'label' }, title), h('small', { class: 'label' }, ...details))
+  return h('a', { class: 'nav-item draft', href }, icon(path), label)
+}
+
+/** What a draft holds for a reviewer, or an empty string if nothing. */
+function contentOf(fork: Fork): string {
+  const amounts = Object.entries({ suggestion: unsettled(fork).length, comment: fork.comments.length })
+  return amounts.flatMap(([noun, amount]) => (amount > 0 ? count(amount, noun) : [])).join(', ')
+}
+
+export function waitingForYou({ drafts }: Session, batches: BatchList): HTMLElement {
+  const [title, badge, list] = ['Waiting for you', h('span', { class: 'badge' }), h('ul')]
+  const section = h('section', { 'aria-label': title }, h('h2', {}, title, badge), list)
+  const item = (fork: Fork): HTMLElement =>
+    h('li', {}, entry(linkTo(fork.doc, fork.id), ICONS.people, `${fork.ownerName ?? fork.owner} · ${fork.doc}`, contentOf(fork)))
+  const render = (): void => {
+    const waiting = drafts.forks.filter((fork) => fork.role === 'reviewer' && contentOf(fork) && !batches.has(fork.batch))
+    section.hidden = waiting.length === 0
+    badge.textContent = String(waiting.length)
+    refill(list, waiting.map(item))
+  }
+  drafts.subscribe(render)
+  batches.subscribe(render)
+  render()
+  return section
+}
+
+function verdictOf({ suggestions }: Fork): { text: string; icon: string } {
+  const changes = suggestions.flatMap(({ changes }) => changes)
+  const accepted = changes.filter(({ status }) => status === 'accepted').length
+  if (changes.length === 0) return { text: 'Closed', icon: ICONS.check }
+  if (accepted === 0) return { text: 'Rejected', icon: ICONS.close }
+  return { text: accepted === changes.length ? 'Accepted' : `${accepted} of ${changes.length} accepted`, icon: ICONS.check }
+}
+
+export function outcomes({ drafts }: Session): HTMLElement {
+  const [title, list, reviewed] = ['Reviewed', h('ul'), watchOutcomes(drafts)]
+  const section = h('section', { 'aria-label': title, hidden: true }, h('h2', {}, title), list)
+  const dismiss = (id: string): void =>
+    void reviewed.dismiss(id).catch((error) => notify({ title: 'That could not be dismissed', text: messageOf(error) }))
+  const item = (fork: Fork): HTMLElement => {
+    const verdict = verdictOf(fork)
+    const by = fork.reviewedBy.map(({ user, name }) => name ?? user).join(', ')
+    const reasons = fork.comments.map(({ text }) => h('q', { title: text }, text))
+    const link = entry(linkTo(fork.doc), verdict.icon, fork.doc, `${verdict.text} by ${by}`, ...reasons)
+    return h('li', { class: 'outcome', 'data-fork': fork.id }, link, iconButton('Dismiss', ICONS.minimise, () => dismiss(fork.id)))
+  }
+  reviewed.subscribe(() => {
+    section.hidden = reviewed.forks.length === 0
+    refill(list, reviewed.forks.toReversed().map(item))
+  })
+  return section
+}

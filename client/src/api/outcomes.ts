@@ -1,0 +1,50 @@
+import { Listeners } from '../common/listeners.ts'
+import { forkPath } from './client.ts'
+import type { Drafts } from './drafts.ts'
+import { type Fork, isShared } from './types.ts'
+import type { ForkList } from './wire.ts'
+
+/** The caller's drafts that a reviewer has finished with, until the caller dismisses them. */
+export class Outcomes {
+  /** Closed forks, oldest first. `reviewedBy` says who settled them, and each change has its status. */
+  forks: readonly Fork[] = []
+  readonly #drafts: Drafts
+  readonly #listeners = new Listeners()
+  readonly subscribe = this.#listeners.subscribe
+  readonly destroy: () => void
+  #seen: string | null = null
+  #requests = 0
+
+  constructor(drafts: Drafts) {
+    this.#drafts = drafts
+    this.destroy = drafts.subscribe(() => this.#loadIfDue())
+    this.#loadIfDue()
+  }
+
+  readonly dismiss = async (id: string): Promise<void> => {
+    await this.#drafts.api.fetch(forkPath(id), { method: 'DELETE' }).catch((error) => {
+      if (error.code !== 'not_found') throw error
+    })
+    await this.#load()
+  }
+
+  /** There can be news only when a shared draft has closed, or when the server was out of reach. */
+  #loadIfDue(): void {
+    const { forks, online } = this.#drafts
+    const shared = forks.filter((fork) => fork.role === 'owner' && (isShared(fork) || fork.reviewedBy.length > 0))
+    const now = online ? shared.map(({ id }) => id).join() : null
+    if (now !== null && now !== this.#seen) this.#load().catch(() => (this.#seen = null))
+    this.#seen = now
+  }
+
+  async #load(): Promise<void> {
+    const request = ++this.#requests
+    const { forks } = await this.#drafts.api.get<ForkList>('/v1/forks?reviewed=true')
+    if (request !== this.#requests) return
+    this.forks = forks
+    this.#listeners.notify()
+  }
+}
+
+/** Follows what became of the drafts that the caller shared. */
+export const watchOutcomes = (drafts: Drafts): Outcomes => new Outcomes(drafts)
