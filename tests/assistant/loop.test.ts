@@ -100,7 +100,7 @@ describe('a run', () => {
 describe('presets', () => {
   test('each gives the model an instruction of its own', async () => {
     const { presets, model: name } = (await server.request('GET', '/v1/assistant')).body
-    expect([name, presets]).toEqual(['mock', ['spelling', 'improve', 'shorten', 'lengthen', 'translate', 'summarise', 'continue']])
+    expect([name, presets]).toEqual(['mock', ['spelling', 'improve', 'shorten', 'lengthen', 'translate', 'summarise', 'continue', 'review']])
     model.script(...presets.map(() => bothEdits()))
     for (const preset of presets) await run(await newFork(server), { preset, language: 'Welsh' })
     const instructions = model.requests.map(({ text }) => /^Instruction: (.*)/m.exec(text)![1])

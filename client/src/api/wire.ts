@@ -936,19 +936,6 @@ export interface ItemRange {
   first: ItemId
   last: ItemId
 }
-/**
- * Whom a fork is shared with.
- */
-export interface Reviewers {
-  /**
-   * The ids of users, sorted.
-   */
-  users: string[]
-  /**
-   * Whether all who have `write` in the document review it too.
-   */
-  writers: boolean
-}
 export interface Person {
   user: string
   /**

@@ -1,5 +1,6 @@
 //! The comments of one fork.
 
+use super::passage::Passage;
 use crate::api::{ItemRange, Signature};
 use crate::error::ForkError;
 use crate::items::ItemId;
@@ -7,6 +8,8 @@ use crate::shared::{Blocks, Copies};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_COMMENTS: usize = 5000;
+/// Of a longer passage, a comment quotes the start and follows both ends.
+const MAX_QUOTED_CHARS: usize = 1000;
 const MAX_TEXT_BYTES: usize = 16 << 10;
 /// About the memory that a comment takes apart from its texts.
 const COMMENT_WEIGHT: usize = 400;
@@ -64,6 +67,23 @@ pub struct Comments {
 
 pub fn comment_name(number: u64) -> String {
     format!("comment-{number}")
+}
+
+impl CommentSubject {
+    /// The words of these passages, under the id of the first one's block.
+    pub fn of_words(block: String, passages: &[Passage]) -> Self {
+        let quote = Vec::from_iter(passages.iter().map(|it| it.text(it.chosen.clone()))).join("\n");
+        let subject = Self { block: Some(block), element: passages.first().map(|it| it.block), ..Self::default() };
+        subject.quoting(&quote, passages.iter().flat_map(Passage::items).collect())
+    }
+
+    pub fn quoting(self, quote: &str, mut words: Vec<ItemId>) -> Self {
+        if words.len() > MAX_QUOTED_CHARS {
+            words.drain(MAX_QUOTED_CHARS / 2..words.len() - MAX_QUOTED_CHARS / 2);
+        }
+        let quote = Some(String::from_iter(quote.chars().take(MAX_QUOTED_CHARS))).filter(|quote| !quote.is_empty());
+        Self { quote, words, ..self }
+    }
 }
 
 impl Comment {

@@ -1,6 +1,5 @@
 //! Words in a block, with the item of each character.
 
-use super::comments::CommentSubject;
 use super::focus::parse_position;
 use crate::api::TextSelection;
 use crate::error::ForkError;
@@ -8,9 +7,6 @@ use crate::items::{Atom, ItemId, YElement, YText};
 use crate::shared::Blocks;
 use serde_json::Value;
 use std::ops::Range;
-
-/// Of a longer passage, a comment quotes the start and follows both ends.
-const MAX_QUOTED_CHARS: usize = 1000;
 
 /// The text of one block, and a stretch of that.
 pub struct Passage {
@@ -104,22 +100,5 @@ impl Passage {
 
     pub fn items(&self) -> impl Iterator<Item = ItemId> {
         self.characters.get(self.chosen.clone()).unwrap_or_default().iter().filter_map(|(item, _)| *item)
-    }
-}
-
-impl CommentSubject {
-    /// The words of these passages, under the id of the first one's block.
-    pub fn of_words(block: String, passages: &[Passage]) -> Self {
-        let quote = Vec::from_iter(passages.iter().map(|it| it.text(it.chosen.clone()))).join("\n");
-        let subject = Self { block: Some(block), element: passages.first().map(|it| it.block), ..Self::default() };
-        subject.quoting(&quote, passages.iter().flat_map(Passage::items).collect())
-    }
-
-    pub fn quoting(self, quote: &str, mut words: Vec<ItemId>) -> Self {
-        if words.len() > MAX_QUOTED_CHARS {
-            words.drain(MAX_QUOTED_CHARS / 2..words.len() - MAX_QUOTED_CHARS / 2);
-        }
-        let quote = Some(String::from_iter(quote.chars().take(MAX_QUOTED_CHARS))).filter(|quote| !quote.is_empty());
-        Self { quote, words, ..self }
     }
 }
