@@ -1,5 +1,5 @@
 // What forks cost, through the HTTP API and the fork socket, beside the JavaScript that does the same job elsewhere.
-// Usage: YFORK_BIN=target/release/yfork npm run bench:forks -- [first] [call] [accept] [many]
+// Usage: YFORK_BIN=target/release/yfork npm run bench:forks -- [first] [call] [accept] [many] [list] [table] [agent]
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -24,6 +24,7 @@ interface Draft {
 
 const sentence = (n: number): string => `Entry ${n} of the log says that the <b>ferry</b> left the north pier on time.`
 const reworded = (n: number, word: string): string => `<p>${sentence(n).replace('north', word)}</p>`
+const repeated = (count: number, html: (n: number) => string): string => Array.from({ length: count }, (_, n) => html(n)).join('')
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]
 const ms = (value: number): string => `${value.toFixed(value < 100 ? 2 : 0)} ms`
 const row = (...cells: string[]): void => console.log(`| ${cells.join(' | ')} |`)
@@ -46,8 +47,11 @@ class Bench {
   }
 
   async document(blocks: number, editor = 'tiptap'): Promise<string> {
+    return this.import(repeated(blocks, (n) => `<p>${sentence(n)}</p>`), editor)
+  }
+
+  async import(body: string, editor = 'tiptap'): Promise<string> {
     const doc = `doc-${this.documents++}`
-    const body = Array.from({ length: blocks }, (_, n) => `<p>${sentence(n)}</p>`).join('')
     await this.send('PUT', `/v1/docs/${doc}?editor=${editor}&extensions=table,taskList,image,mention`, { body, headers: { 'content-type': 'text/html' } })
     return doc
   }
@@ -189,7 +193,68 @@ async function many(bench: Bench): Promise<void> {
   viewers.forEach((viewer) => viewer.close())
 }
 
-const scenarios: Record<string, (bench: Bench) => Promise<void>> = { first, call, accept, many }
+async function list(bench: Bench): Promise<void> {
+  const kinds: Record<string, (ids: string[], n: number) => object> = {
+    'replace in the list': (ids, n) => ({ type: 'replace', id: ids[0], find: `Entry ${n} `, with: `Line ${n} ` }),
+    'update of an item': (ids, n) => ({ type: 'update', id: ids[n + 1], block: `<li>${reworded(n, 'south')}</li>` }),
+    'add after an item': (ids, n) => ({ type: 'add', referenceId: ids[n + 1], position: 'after', blocks: [`<li>New ${n}</li>`] }),
+  }
+  for (const [kind, operation] of Object.entries(kinds)) {
+    const atSize = async (items: number) => {
+      const doc = await bench.import(`<ul>${repeated(items, (n) => `<li>${sentence(n)}</li>`)}</ul><p>End</p>`)
+      return medianOf(3, async () => {
+        const { path, ids } = await bench.draft(doc, 'nested=true&limit=2000')
+        const operations = Array.from({ length: items }, (_, n) => operation(ids, n))
+        return serverCpu(bench.server)(() => bench.send('POST', `${path}/operations`, { json: { operations } }))
+      })
+    }
+    const [small, large] = [await atSize(100), await atSize(1000)]
+    row(`Server CPU for 1,000 operations on one list: ${kind}`, ms(large), `for 100: ${ms(small)}`, `${(large / small).toFixed(1)}x as much`)
+  }
+}
+
+async function table(bench: Bench): Promise<void> {
+  const doc = await bench.import(`<table>${repeated(1000, (n) => `<tr><td>Entry ${n}.</td><td>north</td><td>on time</td></tr>`)}</table><p>End</p>`)
+  const teammate = await bench.server.connect(doc, { user: 'bob' })
+  const texts = [...teammate.ydoc.getXmlFragment('default').createTreeWalker((it) => it instanceof Y.XmlText)] as Y.XmlText[]
+  const keystroke = async (keys = 300): Promise<number> => {
+    const used = await serverCpu(bench.server)(async () => {
+      for (let key = 0; key < keys; key++) await sleep(20, texts[1500 + Math.floor(key / 10)].insert(0, 'x'))
+      await teammate.saved()
+    })
+    return used / keys
+  }
+  const alone = await keystroke()
+  const [viewers, streams]: [WebSocket[], AbortController] = [[], new AbortController()]
+  for (let n = 0; n < 5; n++) {
+    const draft = await bench.draft(doc, '', `user-${n}`)
+    await bench.operate(draft, { type: 'replace', id: draft.ids[0], find: `Entry ${n}.`, with: `Line ${n}.` })
+    viewers.push(await bench.watch(draft))
+    const headers = { authorization: `Bearer ${bench.server.token(draft.user)}` }
+    const events = await fetch(`${bench.server.url}/v1/events`, { headers, signal: streams.signal })
+    events.body!.pipeTo(new WritableStream()).catch(() => {})
+  }
+  await keystroke(50)
+  const reviewed = await keystroke()
+  row('Server CPU for a key in a 1,000-row table that five people review', ms(reviewed), `with nobody: ${ms(alone)}`, `${(reviewed / alone).toFixed(1)}x as much`)
+  viewers.forEach((viewer) => viewer.close())
+  streams.abort()
+}
+
+async function agent(bench: Bench): Promise<void> {
+  const token = bench.server.token('alice', { act: { sub: 'bot' } })
+  const path = `/v1/forks/${(await bench.send('POST', `/v1/docs/${await bench.document(1)}/forks`, { json: {}, token })).id}`
+  const sizes: number[] = []
+  for (let n = 0; n < 500; n++) {
+    const operations = [{ type: 'replace', find: `Entry ${n} `, with: `Entry ${n + 1} ` }]
+    const applied = await bench.send('POST', `${path}/operations`, { json: { operations }, token })
+    const accepted = await bench.send('POST', `${path}/accept`, { json: { suggestions: applied.results[0].suggestions } })
+    sizes.push(JSON.stringify([applied, accepted]).length)
+  }
+  row("Answers to an agent's 500th suggestion and its accept", `${sizes[499]} bytes`, `to the first: ${sizes[0]} bytes`, `${(sizes[499] / sizes[0]).toFixed(1)}x as large`)
+}
+
+const scenarios: Record<string, (bench: Bench) => Promise<void>> = { first, call, accept, many, list, table, agent }
 row('Work', 'yfork', 'Beside', 'Ratio')
 row('---', '---', '---', '---')
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(scenarios)) {

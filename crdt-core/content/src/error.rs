@@ -27,6 +27,9 @@ pub enum ContentError {
     /// Nothing is left once what the editor cannot hold is dropped.
     #[error("the editor can hold none of this content: {0}")]
     Unsupported(String),
+    /// Something else was to stand among the rows of a table.
+    #[error("only a row can stand in a table; write it as <tr><td>…</td></tr>")]
+    NotARow,
     /// The format is only written.
     #[error("XML is only for reading; write HTML or Markdown")]
     WriteOnlyFormat,

@@ -1,5 +1,6 @@
 //! Makes nodes valid in a schema while keeping their text: retypes, unwraps and fills in what it must.
 
+use super::TableRole;
 use super::limits::CELL_SIZE;
 use super::schema::{NodeType, State};
 use super::table::Grid;
@@ -23,7 +24,12 @@ impl Fitter<'_> {
     /// Fits each node as a block on its own, wherever in the document it may go.
     pub fn blocks(&mut self, nodes: Vec<Node>) -> Result<Vec<Node>, ContentError> {
         let schema = self.schema;
-        let root = schema.editor().names().group.unwrap_or(schema.top_node());
+        self.children(nodes, schema.editor().names().group.unwrap_or(schema.top_node()))
+    }
+
+    /// Fits each node as a child of an element of the type `root`, wherever among its children it may go.
+    pub fn children(&mut self, nodes: Vec<Node>, root: &str) -> Result<Vec<Node>, ContentError> {
+        let schema = self.schema;
         let (mut queue, mut blocks) = (Queue::from(nodes), Vec::new());
         while let Some(node) = queue.pop_front() {
             if schema.may_hold(root, &node.name) {
@@ -56,7 +62,7 @@ impl Fitter<'_> {
                 return Ok(None);
             }
         }
-        if node.name == "table" {
+        if schema.is_table(&node.name) {
             self.square(&mut node)?;
         }
         Ok(Some(node))
@@ -183,7 +189,8 @@ impl Fitter<'_> {
         if !self.tally.spend(grid.gaps() * CELL_SIZE) {
             return Err(ContentError::TooLarge);
         }
-        grid.square(table, |name| self.empty(name, MAX_FILL).unwrap_or_default());
+        let is_header = |cell: &Node| self.schema.table_role(&cell.name) == Some(TableRole::HeaderCell);
+        grid.square(table, is_header, |header| self.empty(self.schema.cell_type(header), MAX_FILL).unwrap_or_default());
         super::table::share_widths(table);
         Ok(())
     }
@@ -199,7 +206,7 @@ impl Fitter<'_> {
         let mut made = Vec::new();
         while !done(state) {
             let depth = most.checked_sub(made.len() + 1)?;
-            let names = ["paragraph", "tableCell"]
+            let names = ["paragraph", self.schema.cell_type(false)]
                 .into_iter()
                 .chain(self.schema.editor().names().container)
                 .chain(self.schema.node_names());

@@ -73,7 +73,7 @@ impl Walk<'_> {
     }
 
     fn in_markdown(&mut self, node: &Node, at_top: bool) {
-        let is_cell = matches!(node.name.as_str(), "tableCell" | "tableHeader");
+        let is_cell = self.schema.table_role(&node.name).is_some_and(|role| role.is_cell());
         self.attributes(node, |name| {
             MARKDOWN_ATTRS.contains(&name) || (is_cell && matches!(name, "align" | "textAlignment"))
         });

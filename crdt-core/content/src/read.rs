@@ -131,27 +131,41 @@ fn read_markup(
     options: ReadOptions<'_>,
     tally: &mut Tally,
 ) -> Result<Vec<Node>, ContentError> {
-    let limit = if scope == Scope::Block { MAX_BLOCK_NODES } else { MAX_NODES };
+    let mut blocks = fit(read_unfitted(source, format, schema, scope, options, tally)?, schema, tally)?;
+    if format == Format::Markdown || (format == Format::Text && scope == Scope::Document) {
+        links::link_addresses(&mut blocks, schema, options.context, tally);
+    }
+    viewer::part_numbered_lists(&mut blocks, schema);
+    if blocks.iter().map(Node::count).sum::<usize>() > node_limit(scope) {
+        return Err(ContentError::TooManyNodes(node_limit(scope)));
+    }
+    Ok(blocks)
+}
+
+fn node_limit(scope: Scope) -> usize {
+    if scope == Scope::Block { MAX_BLOCK_NODES } else { MAX_NODES }
+}
+
+/// Nodes that have the editor's shape, but may not be valid.
+pub(crate) fn read_unfitted(
+    source: &str,
+    format: Format,
+    schema: &Schema,
+    scope: Scope,
+    options: ReadOptions<'_>,
+    tally: &mut Tally,
+) -> Result<Vec<Node>, ContentError> {
     let source = if format == Format::Html { source.into() } else { with_line_feeds(source) };
     let root = match format {
         Format::Html => html::parse(&source, options.partial)?,
         Format::Markdown => {
-            markdown::check_size(&source, limit)?;
+            markdown::check_size(&source, node_limit(scope))?;
             markdown::parse(&source, schema, scope, options.partial, tally)?
         }
         Format::Text => html::parse_text(&source)?,
         Format::Json | Format::Xml => return Err(ContentError::WriteOnlyFormat),
     };
-    let nodes = html::read(root, schema, scope, options.context, tally)?;
-    let mut blocks = fit(nodes, schema, tally)?;
-    if format == Format::Markdown || (format == Format::Text && scope == Scope::Document) {
-        links::link_addresses(&mut blocks, schema, options.context, tally);
-    }
-    viewer::part_numbered_lists(&mut blocks, schema);
-    if blocks.iter().map(Node::count).sum::<usize>() > limit {
-        return Err(ContentError::TooManyNodes(limit));
-    }
-    Ok(blocks)
+    html::read(root, schema, scope, options.context, tally)
 }
 
 /// About how many items Yjs keeps `node` in: one for it, for each attribute and for each stretch of text, and then one
@@ -180,7 +194,7 @@ fn with_line_feeds(text: &str) -> Cow<'_, str> {
 }
 
 /// Takes off the code fence that models put around an answer. A fence around code stays, as Markdown.
-fn unfence<'a>(source: &'a str, format: Format, options: ReadOptions<'_>) -> (Format, &'a str) {
+pub(crate) fn unfence<'a>(source: &'a str, format: Format, options: ReadOptions<'_>) -> (Format, &'a str) {
     let trimmed = source.trim_start();
     if options.partial && "```".starts_with(trimmed) {
         return (format, "");

@@ -47,8 +47,8 @@ impl Grid {
         self.covered.iter().map(|covered| self.width - covered).sum()
     }
 
-    /// Makes a rectangle of the table that this grid was made from. `empty` gives a new cell of the named type.
-    pub fn square(&self, table: &mut Node, empty: impl Fn(&str) -> Node) {
+    /// Makes a rectangle of the table that this grid was made from. `empty` gives a new cell, or header cell.
+    pub fn square(&self, table: &mut Node, is_header: impl Fn(&Node) -> bool, empty: impl Fn(bool) -> Node) {
         for (cell, (columns, rows)) in cells_mut(table).zip(&self.cells) {
             for (name, count) in [("colspan", columns.len()), ("rowspan", *rows)] {
                 if span(cell, name) != count {
@@ -57,11 +57,23 @@ impl Grid {
             }
         }
         for (row, covered) in table.elements_mut().zip(&self.covered).filter(|(_, covered)| **covered < self.width) {
-            let headers = row.elements().count() > 1 && row.elements().all(|cell| cell.name == "tableHeader");
-            let cell = Child::Element(empty(if headers { "tableHeader" } else { "tableCell" }));
+            let headers = row.elements().count() > 1 && row.elements().all(&is_header);
+            let cell = Child::Element(empty(headers));
             row.children.extend(std::iter::repeat_n(cell, self.width - covered));
         }
     }
+}
+
+/// The rows and the columns that each cell of a table covers, in the order of the document.
+pub fn cell_areas(table: &Node) -> Vec<[Range<usize>; 2]> {
+    let rows = table.elements().enumerate().flat_map(|(y, row)| row.elements().map(move |_| y));
+    let cells = Grid::of(table).map(|grid| grid.cells).unwrap_or_default();
+    rows.zip(cells).map(|(y, (columns, height))| [y..y + height, columns]).collect()
+}
+
+/// Whether a cell covers several rows or columns.
+pub fn is_merged_cell(cell: &Node) -> bool {
+    span(cell, "colspan") > 1 || span(cell, "rowspan") > 1
 }
 
 pub(super) fn is_rectangular(table: &Node) -> bool {

@@ -21,7 +21,7 @@ pub(super) fn write<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Sch
 fn push_text(node: &Node, schema: &Schema, newline: &str, out: &mut String) {
     let (between, newline) = match node.name.as_str() {
         "hardBreak" => return out.push_str(newline),
-        "tableRow" => ("\t", " "),
+        name if schema.is_table_row(name) => ("\t", " "),
         _ if node.children.is_empty() => return out.push_str(&attrs::label(node).unwrap_or_default()),
         _ if schema.holds_inline(node) => ("", newline),
         _ => (newline, newline),

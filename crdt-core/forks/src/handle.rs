@@ -6,7 +6,9 @@ use crate::api::{
     TextSelection, Topic,
 };
 use crate::error::ForkError;
-use crate::fork::{Comment, CommentSubject, Commenter, Copying, OpenFork, comment_name, parse_name, public_id};
+use crate::fork::{
+    Comment, CommentSubject, Commenter, Copying, OpenFork, comment_name, concerns, parse_name, public_id,
+};
 use crate::layout::Root;
 use crate::medium::{Medium, Preparation};
 use crate::operations::{CallReport, ToolCall, WriteOptions, about_change};
@@ -15,7 +17,7 @@ use crate::record::{Merge, PendingRecords, save_fork};
 use crate::shared::{Blocks, Moment};
 use rand::RngExt;
 use rand::rngs::StdRng;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use yfork_content::{Format, Schema};
 use yrs::StateVector;
 
@@ -155,13 +157,23 @@ impl<'a> Fork<'a> {
         }
     }
 
+    fn suggest_gathered(&mut self) {
+        let max_weight = self.max_weight();
+        if let LoadedFork { state, call: Some(call), .. } = &mut *self.loaded {
+            call.suggest_gathered(state, &*self.medium, max_weight);
+        }
+    }
+
     /// Takes the unfinished operation out of the fork, so that something else can be committed.
     fn hide_unfinished(&mut self) {
+        self.suggest_gathered();
+        self.loaded.call.iter_mut().for_each(ToolCall::forget_gathered);
         self.loaded.state.suggestions.roll_back(0);
         self.loaded.call.iter_mut().for_each(ToolCall::forget_unfinished);
     }
 
     fn choose(&mut self, ids: Option<&[String]>, wanted: Option<Status>) -> Result<Choice, ForkError> {
+        self.suggest_gathered();
         let suggestions = &self.loaded.state.suggestions;
         let choice = match ids {
             Some(ids) => Choice::named(suggestions, ids, wanted)?,
@@ -429,6 +441,9 @@ impl Drop for Fork<'_> {
         let LoadedFork { state, counted, .. } = &mut *self.loaded;
         save_fork(state, &mut self.supplies.records);
         self.supplies.weight = self.supplies.weight - std::mem::replace(counted, state.weight()) + *counted;
-        state.suggestions.take_unwatched().into_iter().for_each(|block| self.medium.watchers().watch(&state.id, block));
+        for block in BTreeSet::from_iter(state.suggestions.take_unwatched()) {
+            let elements = concerns(&state.suggestions, block, state.schema.get());
+            self.medium.watchers().watch_inside(&state.id, block, elements);
+        }
     }
 }

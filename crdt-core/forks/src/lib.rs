@@ -82,6 +82,7 @@ mod items;
 pub mod layout;
 mod medium;
 pub mod operations;
+mod parts;
 mod preview;
 mod record;
 mod replace;

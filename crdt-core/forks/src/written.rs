@@ -105,7 +105,7 @@ fn add_element(element: &YElement, layout: &dyn Layout, schema: &Schema, newline
         return texts.push(WrittenText::Item(element.id, plain_text(&element.shell(), schema)));
     }
     let has_text = element.children.iter().any(|child| matches!(child, YChild::Text(_)));
-    let (between, newline) = match layout.is_table_row(&element.name) {
+    let (between, newline) = match schema.is_table_row(&element.name) {
         true => (Some('\t'), ' '),
         false => ((!has_text && !schema.holds_inline(&element.shell())).then_some(newline), newline),
     };

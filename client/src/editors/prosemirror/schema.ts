@@ -8,7 +8,7 @@ export interface Habits {
   uniqueIds?: string[]
 }
 
-const FIELDS = ['content', 'marks', 'group', 'inline', 'atom', 'code', 'excludes']
+const FIELDS = ['content', 'marks', 'group', 'inline', 'atom', 'code', 'excludes', 'tableRole']
 
 function describe(spec: NodeSpec | MarkSpec): object {
   const attrs = Object.entries<AttributeSpec>(spec.attrs ?? {}).map(([name, attr]) => [name, { default: attr.default }])

@@ -5,7 +5,7 @@ use super::escape::{escape, escape_quoted, escape_reference};
 use super::style::is_color;
 use crate::editor::blocknote::GROUP;
 use crate::inline::{self, Inline, Mark, Text};
-use crate::{Child, ListKind, Node, Schema, Scope, attrs, mark_name};
+use crate::{Child, ListKind, Node, Schema, Scope, TableRole, attrs, mark_name};
 use std::fmt::Write;
 
 pub(crate) fn write<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
@@ -107,10 +107,12 @@ impl Writer<'_> {
             ("codeBlock", _) => "pre",
             ("hardBreak", _) => "br",
             ("image", _) if node.children.is_empty() => "img",
-            ("table", _) => "table",
-            ("tableRow", _) => "tr",
-            ("tableCell", _) => "td",
-            ("tableHeader", _) => "th",
+            (name, _) if let Some(role) = self.schema.table_role(name) => match role {
+                TableRole::Table => "table",
+                TableRole::Row => "tr",
+                TableRole::Cell => "td",
+                TableRole::HeaderCell => "th",
+            },
             (name, _) if name == names.quote => "blockquote",
             (name, _) if name == names.rule => "hr",
             (name, false) if let Some(kind) = names.kind_of(name) => list_tag(kind),

@@ -3,7 +3,7 @@
 use super::inline::{Place, image, line, longest_run, reading};
 use super::{alert, front_matter};
 use crate::editor::Names;
-use crate::{Child, ListKind, Node, Schema, Scope, attrs, html, math, table};
+use crate::{Child, ListKind, Node, Schema, Scope, TableRole, attrs, html, math, table};
 
 /// CommonMark allows nine digits.
 const MAX_START: u64 = 999_000_000;
@@ -234,7 +234,7 @@ impl<'a> Writer<'a> {
             name if name == self.names.rule => Some("---".to_owned()),
             "codeBlock" => self.code(node),
             "image" => image(node, self.schema),
-            "table" => self.table(node),
+            name if self.schema.is_table(name) => self.table(node),
             _ => self.math(node),
         }
     }
@@ -276,7 +276,7 @@ impl<'a> Writer<'a> {
         for (y, row) in node.elements().enumerate() {
             let cell = |(cell, alignment): (&Node, &Option<&str>)| {
                 let [Child::Element(text)] = cell.children.as_slice() else { return None };
-                let is_simple = (cell.name == "tableHeader") == (y == 0)
+                let is_simple = (self.schema.table_role(&cell.name) == Some(TableRole::HeaderCell)) == (y == 0)
                     && (table::span(cell, "colspan"), table::span(cell, "rowspan")) == (1, 1)
                     && self.alignment(cell) == *alignment
                     && text.name == self.names.cell_text;

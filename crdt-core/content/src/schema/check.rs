@@ -65,7 +65,7 @@ pub(super) fn check(spec: &Spec, node: &Node) -> Result<(), SchemaError> {
             found: node.child_names().take(20).collect::<Vec<_>>().join(" "),
         });
     }
-    if node.name == "table" && !table::is_rectangular(node) {
+    if spec.is_table(&node.name) && !table::is_rectangular(node) {
         return Err(SchemaError::RaggedTable);
     }
     Ok(())

@@ -5,10 +5,12 @@
 
 use super::built_in::{BuiltIn, add_extension};
 use super::spec::{MAX_TYPES, Spec};
+use super::tables::TableRole;
 use super::types::{AttrType, AttrTypes, MarkType, NodeType};
 use crate::editor::blocknote::{BLOCK_TYPES, CONTAINER, CONTENT_TYPES, GROUP};
 use crate::{Child, Editor, Marks, Node, mark_name};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -33,6 +35,7 @@ impl Learner<'_> {
     }
 
     fn learn_inside(&mut self, node: &Node) {
+        self.learn_table(node);
         let Some(kind) = self.node(&node.name) else { return };
         // A custom BlockNote block holds inline content or nothing.
         let inline = kind.holds_inline || (kind.learned && (kind.group == CONTENT_TYPES || self.holds_inline(node)));
@@ -54,9 +57,46 @@ impl Learner<'_> {
         }
     }
 
+    /// Knows a table of unknown types by the spans that prosemirror-tables puts on every cell.
+    fn learn_table(&mut self, table: &Node) {
+        let Some(row) = table.elements().next().filter(|_| self.has(&table.name)) else { return };
+        let cells = || table.elements().flat_map(Node::elements);
+        let is_new = |name: &str| self.node(name).is_none_or(|kind| kind.learned && kind.table_role.is_some());
+        let is_cell = |cell: &Node| cell.attrs.contains_key("colspan") && cell.attrs.contains_key("rowspan");
+        let has_news = || !self.has(&row.name) || cells().any(|cell| !self.has(&cell.name));
+        let is_table = || cells().next().is_some() && cells().all(|cell| is_cell(cell) && is_new(&cell.name));
+        if !is_new(&row.name) || !has_news() || !is_table() {
+            return;
+        }
+        let known = self.node(&row.name).into_iter().flat_map(|kind| kind.content.names());
+        let names = BTreeSet::from_iter(known.chain(cells().map(|cell| cell.name.as_str())).map(str::to_owned));
+        let role_of =
+            |name: &str| if name.to_lowercase().contains("head") { TableRole::HeaderCell } else { TableRole::Cell };
+        let mut types = Vec::from_iter(names.iter().map(|name| (name.clone(), role_of(name), "block+".to_owned())));
+        types.push((row.name.clone(), TableRole::Row, format!("({})*", Vec::from_iter(names).join(" | "))));
+        types.push((table.name.clone(), TableRole::Table, format!("{}+", row.name)));
+        let types = types.into_iter().map(|(name, role, content)| Some((name, role, content.try_into().ok()?)));
+        let Some(types) = types.collect::<Option<Vec<_>>>().filter(|it| self.nodes.len() + it.len() <= MAX_TYPES)
+        else {
+            return;
+        };
+        self.change(|spec| {
+            for (name, role, content) in types {
+                let kind = spec.nodes.entry(name).or_insert(NodeType { learned: true, ..NodeType::default() });
+                (kind.table_role, kind.content) = (Some(role), content);
+                let span = AttrType { default: Some(1.into()), validate: None };
+                kind.attrs.extend(
+                    ["colspan", "rowspan"].iter().filter(|_| role.is_cell()).map(|it| (it.to_string(), span.clone())),
+                );
+            }
+        });
+    }
+
     fn learn_type(&mut self, name: &str, parent: &str, inline: bool) {
         let known = self.node(name);
-        if known.is_some_and(|kind| !kind.learned || !kind.group.is_empty()) || self.nodes.len() >= MAX_TYPES {
+        if known.is_some_and(|kind| !kind.learned || !kind.group.is_empty() || kind.table_role.is_some())
+            || self.nodes.len() >= MAX_TYPES
+        {
             return;
         }
         let editor = self.editor();
@@ -65,7 +105,7 @@ impl Learner<'_> {
             _ if inline => "inline",
             CONTAINER => CONTENT_TYPES,
             GROUP => BLOCK_TYPES,
-            _ if tiptap && self.node(parent).is_some_and(|kind| !kind.learned) => "block",
+            _ if tiptap && self.node(parent).is_some_and(|kind| !kind.learned || kind.table_role.is_some()) => "block",
             _ if known.is_some() => return,
             _ => "",
         };

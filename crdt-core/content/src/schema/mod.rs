@@ -6,6 +6,7 @@ mod expr;
 mod json_schema;
 mod learn;
 mod spec;
+mod tables;
 mod types;
 mod within;
 
@@ -13,6 +14,7 @@ pub use check::SchemaError;
 pub use expr::State;
 pub use json_schema::{JsonSchema, SchemaPlace};
 pub use spec::Spec;
+pub use tables::TableRole;
 pub use types::{AttrType, AttrTypes, NodeType};
 
 use super::{Editor, Node};

@@ -2,6 +2,7 @@
 
 use super::expr::State;
 use super::json_schema::JsonSchema;
+use super::tables::TableRole;
 use super::types::{MarkType, NodeType};
 use crate::editor::blocknote::{CONTAINER, CONTENT_TYPES};
 use crate::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
@@ -160,9 +161,36 @@ impl Spec {
                 Child::Text(span) => span.marks.iter_mut().for_each(|(key, value)| self.complete_mark(key, value)),
             }
         }
-        if node.name == "table" {
+        if self.is_table(&node.name) {
             table::share_widths(node);
         }
+    }
+
+    /// What a type is to a table, if anything.
+    pub fn table_role(&self, name: &str) -> Option<TableRole> {
+        self.node(name).and_then(|kind| kind.table_role).or_else(|| TableRole::by_name(name))
+    }
+
+    /// Whether this type is a table.
+    pub fn is_table(&self, name: &str) -> bool {
+        self.table_role(name) == Some(TableRole::Table)
+    }
+
+    /// Whether this type is a table's row.
+    pub fn is_table_row(&self, name: &str) -> bool {
+        self.table_role(name) == Some(TableRole::Row)
+    }
+
+    /// The type that new content gets for a role. If the schema has none, it is a name that the schema lacks.
+    pub fn table_type(&self, role: TableRole) -> &str {
+        let stated = self.nodes.iter().find(|(_, kind)| kind.table_role == Some(role)).map(|(name, _)| name.as_str());
+        stated.or_else(|| role.usual_names().into_iter().find(|name| self.has(name))).unwrap_or(role.usual_names()[0])
+    }
+
+    /// The type of a cell. A schema with no header cells gives an ordinary one.
+    pub fn cell_type(&self, is_header: bool) -> &str {
+        let header = Some(self.table_type(TableRole::HeaderCell)).filter(|name| is_header && self.has(name));
+        header.unwrap_or_else(|| self.table_type(TableRole::Cell))
     }
 
     /// An empty paragraph as a block, with its defaults and no id.

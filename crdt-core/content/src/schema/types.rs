@@ -1,6 +1,7 @@
 //! The parts of ProseMirror's node and mark specs that decide what is valid, in their JSON form.
 
 use super::expr::Expr;
+use super::tables::TableRole;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -23,6 +24,9 @@ pub struct NodeType {
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "or_default")]
     #[schema(value_type = BTreeMap<String, AttrType>)]
     pub attrs: AttrTypes,
+    /// Needed only where a table's types have other names than Tiptap's or those of prosemirror-tables.
+    #[serde(rename = "tableRole", skip_serializing_if = "Option::is_none", deserialize_with = "known_role")]
+    pub table_role: Option<TableRole>,
     /// The type is known only from examples, so further examples widen it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub learned: bool,
@@ -60,11 +64,12 @@ impl AttrType {
     /// Checks the type, and what the editors' own nodes assume beyond what their schemas say.
     pub fn fits(&self, owner: &str, name: &str, value: &Value) -> bool {
         let within = |max: u64| value.as_u64().is_some_and(|number| (1..=max).contains(&number));
+        let is_cell = || TableRole::by_name(owner).is_some_and(TableRole::is_cell);
         self.allows(value)
             && match (owner, name) {
                 ("heading", "level") => within(6),
-                ("tableCell" | "tableHeader", "colspan" | "rowspan") => within(u32::MAX.into()),
-                ("tableCell" | "tableHeader", "colwidth") => value.is_array(),
+                (_, "colspan" | "rowspan") if is_cell() => within(u32::MAX.into()),
+                (_, "colwidth") if is_cell() => value.is_array(),
                 ("numberedListItem", "start") | (_, "previewWidth") => value.is_number(),
                 _ => true,
             }
@@ -92,6 +97,11 @@ fn type_of(value: &Value) -> &'static str {
 
 fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+/// Extensions make up roles of their own, such as `caption`.
+fn known_role<'de, D: Deserializer<'de>>(from: D) -> Result<Option<TableRole>, D::Error> {
+    Value::deserialize(from).map(|role| TableRole::deserialize(role).ok())
 }
 
 fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {

@@ -95,7 +95,16 @@ fn invert_edits<'a>(
     for (change, edit) in Edit::anchor(&rewrite.patch.landed(), &after.block) {
         extents.entry(change).or_default().push(edit.at);
     }
-    accepted.filter_map(|change| change.invert(Landing::Edited(after.clone(), extents.remove(&change.id)?))).collect()
+    // A plan can do more than its changes say, as when a new column takes in a teammate's row.
+    let mut planned: BTreeMap<ChangeId, Vec<Edit>> = BTreeMap::new();
+    for (change, edit) in Edit::anchor(&rewrite.patch, rewrite.block()) {
+        planned.entry(change).or_default().push(edit);
+    }
+    let inverted = accepted.filter_map(|&Change { id, .. }| {
+        let done = Change { id, action: Action::Edit { seen: after.clone(), edits: planned.remove(&id)? } };
+        done.invert(Landing::Edited(after.clone(), extents.remove(&id)?))
+    });
+    inverted.collect()
 }
 
 /// Lets later operations reach what an accept wrote, by the id that they know.

@@ -31,12 +31,12 @@ pub struct ForkOptions {
     expecting = "a selection is {\"blocks\": [ids]}, or {\"anchor\", \"head\"} as Yjs relative positions"
 )]
 pub enum Selection {
-    /// These blocks, with all that is nested in them.
+    /// These blocks, list items or table rows, with all that is nested in them.
     Blocks {
         /// Their ids.
         blocks: Vec<String>,
     },
-    /// The blocks that a range touches.
+    /// The words or table cells of a range.
     Range {
         /// One end, as a Yjs relative position in JSON.
         anchor: Value,
@@ -62,6 +62,9 @@ pub struct ReadQuery {
     pub kind: Option<String>,
     /// Replace long ids with short ones, such as `b7$`, that this fork remembers.
     pub short_ids: bool,
+    /// Follow each block with its list items, table rows and other parts.
+    #[serde(default)]
+    pub nested: bool,
     /// Give a block that a suggestion changes its shared content too.
     pub with_before: bool,
     /// Read the fork as a return to its retry point would leave it.
@@ -80,6 +83,7 @@ impl Default for ReadQuery {
             find: None,
             kind: None,
             short_ids: false,
+            nested: false,
             with_before: false,
             at_retry_point: false,
             as_reviewer: false,

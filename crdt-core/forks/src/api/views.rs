@@ -45,7 +45,10 @@ pub struct BlockView {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(ignore)]
     pub before: Option<Value>,
-    /// How deeply a BlockNote block is nested; left out at the top level.
+    /// In a nested read, the id of the block that holds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// How deeply it is nested; left out at the top level.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub depth: usize,
 }
@@ -59,7 +62,7 @@ fn is_zero(number: &usize) -> bool {
 pub struct SelectionView {
     /// The ids of the blocks that operations may change.
     pub blocks: Vec<String>,
-    /// The selected text as it was when the fork opened, for a selection given as a range.
+    /// The selected text as it was when the fork opened, for a range, or for items and rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// Where that text was in its block.
@@ -135,6 +138,11 @@ impl SuggestionView {
     /// Its own id and those of its changes, each with its status.
     pub fn statuses(&self) -> impl Iterator<Item = (&str, Status)> {
         self.changes.iter().map(|change| (change.id.as_str(), change.status)).chain([(self.id.as_str(), self.status)])
+    }
+
+    /// Whether it has been accepted or rejected.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.status, Status::Accepted | Status::Rejected)
     }
 
     /// Drops every word of the document and of the suggestion.

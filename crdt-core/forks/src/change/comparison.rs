@@ -170,15 +170,9 @@ impl<'a> Comparison<'a> {
         let grew = |old_neighbour: Option<ItemId>, outside: Option<usize>, inside: usize| {
             let neighbour = outside.and_then(|index| self.atoms.get(index));
             neighbour
-                .is_some_and(|it| Some(it.id()) != old_neighbour && is_letter(it) && is_letter(&self.atoms[inside]))
+                .is_some_and(|it| Some(it.id()) != old_neighbour && it.is_letter() && self.atoms[inside].is_letter())
         };
         let at_start = grew(extent.left, now.start.checked_sub(1), now.start);
         if at_start || grew(extent.right, Some(now.end), now.end - 1) { Err(Stale::Changed) } else { Ok(()) }
     }
-}
-
-/// A letter or digit of a script that puts spaces between words.
-pub fn is_letter(atom: &Atom) -> bool {
-    const FIRST_CJK: char = '\u{2e80}';
-    matches!(atom, Atom::Char { value, .. } if value.is_alphanumeric() && *value < FIRST_CJK)
 }

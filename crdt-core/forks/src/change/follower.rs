@@ -1,6 +1,5 @@
 //! Anchors an edit again, where a [`Trail`] says that its words are today.
 
-use super::comparison::is_letter;
 use super::edit::{Edit, Extent, Put, values_of};
 use super::mapping::SeenBlock;
 use super::patch::Reshape;
@@ -133,8 +132,8 @@ impl<'a> Follower<'a> {
         let atoms = &self.holders[holder].atoms;
         let grew = |neighbour: Option<ItemId>, at: usize, outside: usize| {
             let Some([left, right]) = at.checked_sub(1).and_then(|before| atoms.get(before..=at)) else { return false };
-            is_letter(left)
-                && is_letter(right)
+            left.is_letter()
+                && right.is_letter()
                 && neighbour.and_then(|id| self.trail.item(id)) != Some([left, right][outside].id())
                 && !self.trail.seams().any(|seam| seam == (left.id(), right.id()))
         };

@@ -2,17 +2,15 @@
 
 use super::patch::{ChangeId, Hunk, Patch};
 use crate::items::YElement;
-use crate::layout::{Layout, layout_of};
 use yfork_content::{Child, Schema};
 
 /// Gives every hunk its change. The numbers rise through the document, and may have gaps.
 pub fn group(patch: &mut Patch, block: &YElement, schema: &Schema) {
-    Grouper { schema, layout: layout_of(schema.editor()), numbered: 0 }.element(patch, block);
+    Grouper { schema, numbered: 0 }.element(patch, block);
 }
 
 struct Grouper<'a> {
     schema: &'a Schema,
-    layout: &'static dyn Layout,
     numbered: u32,
 }
 
@@ -26,7 +24,7 @@ impl Grouper<'_> {
     fn element(&mut self, patch: &mut Patch, element: &YElement) -> bool {
         let holds_text = self.schema.is_textblock(&element.name) || element.elements().count() < element.children.len();
         let is_copied = patch.reshape.is_some() || !self.hunks(&mut patch.hunks, element, holds_text);
-        if is_copied || (self.layout.is_table(&element.name) && changes_columns(patch)) {
+        if is_copied || (self.schema.is_table(&element.name) && changes_columns(patch)) {
             patch.assign(self.next());
         }
         is_copied

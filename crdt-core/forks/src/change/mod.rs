@@ -5,6 +5,7 @@
 //! anchors to where a [`Mapping`] says that their items went. [`Change::invert`] gives the change that takes it back.
 //! Nothing here writes, to the document or to a fork.
 
+mod columns;
 mod comparison;
 mod diff;
 mod edit;
@@ -23,6 +24,7 @@ mod swap;
 pub mod value;
 mod verbs;
 
+pub use columns::empty_cell;
 pub use diff::{Differ, closest};
 pub use edit::{Edit, Extent, HeldContent, Put};
 pub use fingerprint::Fingerprint;

@@ -59,7 +59,7 @@ impl Hunk {
     }
 
     /// How many atoms stand in its range once it is applied.
-    fn new_len(&self) -> usize {
+    pub fn new_len(&self) -> usize {
         if let Self::Splice { insert, .. } = self { atom_count(insert) } else { self.range().len() }
     }
 }

@@ -1,5 +1,6 @@
 //! What the changes of one suggestion mean against the shared document as it is now.
 
+use super::columns::take_in_rows;
 use super::mapping::SeenBlock;
 use super::patch::{ChangeId, Patch};
 use super::pieces::ElementPlan;
@@ -64,6 +65,7 @@ impl Plan {
             stale.extend(entangled.into_iter().map(|change| (change, Stale::Entangled)));
             patch = patch.only(&|change| !stale.contains_key(&change));
         }
+        state.iter().for_each(|today| take_in_rows(&mut patch, &today.block, schema));
         Self { stale, rewrite: state.ok().filter(|_| !patch.is_empty()).map(|today| Rewrite::new(today, patch)) }
     }
 }

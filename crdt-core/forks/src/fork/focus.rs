@@ -1,12 +1,14 @@
 //! Where the user was when the fork opened: the selection, which limits operations, and the cursor.
 
+use super::bounds::{Bounds, cell_at};
 use crate::api::{Selection, SelectionPlace};
 use crate::error::ForkError;
 use crate::items::{ItemId, YElement, units};
-use crate::layout::{Detail, Layout};
+use crate::layout::{Caret, Detail};
+use crate::parts::{PartTree, named_parts, part_id, split_part_id};
 use crate::shared::Blocks;
 use serde_json::Value;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use yfork_content::{Schema, plain_text};
 use yrs::StickyIndex;
 
@@ -15,6 +17,7 @@ const CURSOR_CHARS: usize = 200;
 const SELECTION_CHARS: usize = 20_000;
 /// About the memory that one selected block takes.
 const BLOCK_WEIGHT: usize = 128;
+const BOUND_WEIGHT: usize = 32;
 
 #[derive(Default)]
 pub struct Focus {
@@ -33,6 +36,9 @@ pub struct Selected {
     /// For a selection that was given as a range: its text, and where that was.
     pub text: Option<String>,
     pub place: Option<SelectionPlace>,
+    /// The ids of the list items, rows and other parts that were named.
+    pub parts: Vec<String>,
+    pub bounds: Bounds,
 }
 
 #[derive(Clone)]
@@ -60,10 +66,10 @@ impl Focus {
             _ if blocks.first_child(None).is_none() => (None, None),
             Some(Selection::Range { anchor, head }) if anchor == head => (None, cursor.or(Some(head))),
             Some(Selection::Range { anchor, head }) => (Some(select_range([&anchor, &head], blocks, schema)?), cursor),
-            Some(Selection::Blocks { blocks: ids }) => (Some(select_blocks(&ids, blocks)?), cursor),
+            Some(Selection::Blocks { blocks: ids }) => (Some(select_blocks(&ids, blocks, schema)?), cursor),
             None => (None, cursor),
         };
-        Ok(Self::new(selected, cursor.map(|cursor| find_cursor(cursor, blocks)).transpose()?.flatten()))
+        Ok(Self::new(selected, cursor.map(|cursor| find_cursor(cursor, blocks, schema)).transpose()?.flatten()))
     }
 
     pub fn selected(&self) -> Option<&Selected> {
@@ -75,7 +81,9 @@ impl Focus {
     }
 
     pub fn weight(&self) -> usize {
-        self.scope.len() * BLOCK_WEIGHT
+        let bounds =
+            self.selected.as_ref().map_or(0, |it| it.bounds.len() * BOUND_WEIGHT + it.parts.len() * BLOCK_WEIGHT);
+        self.scope.len() * BLOCK_WEIGHT + bounds
     }
 
     /// Whether operations may change the block with this id.
@@ -87,6 +95,14 @@ impl Focus {
     pub fn extend(&mut self, id: String) {
         if let Some(selected) = self.selected.as_mut().filter(|_| self.scope.insert(id.clone())) {
             selected.blocks.push(id);
+            self.is_unsaved = true;
+        }
+    }
+
+    /// See [`Bounds::follow`].
+    pub fn follow(&mut self, block: &YElement, copy: impl Fn(ItemId) -> Option<ItemId>, schema: &Schema) {
+        if let Some(selected) = self.selected.as_mut().filter(|selected| !selected.bounds.is_empty()) {
+            selected.bounds.follow(block, copy, schema);
             self.is_unsaved = true;
         }
     }
@@ -122,6 +138,7 @@ pub fn parse_position(json: &Value) -> Result<StickyIndex, ForkError> {
 /// A position, as a block and the text on either side of it there.
 struct Point {
     block: ItemId,
+    caret: Caret,
     before: String,
     after: String,
     /// The row and column of the table cell that holds it, counted from 1.
@@ -130,11 +147,11 @@ struct Point {
 
 impl Point {
     /// Finds a Yjs relative position, unless the document does not have it.
-    fn find(json: &Value, blocks: &Blocks) -> Result<Option<Self>, ForkError> {
+    fn find(json: &Value, blocks: &Blocks, schema: &Schema) -> Result<Option<Self>, ForkError> {
         let Some(caret) = blocks.caret(&parse_position(json)?) else { return Ok(None) };
         let own = blocks.read_items(caret.block)?;
-        let cell = cell_at(&own, caret.holder, caret.index, blocks.layout);
-        let mut point = Self { block: caret.block, before: String::new(), after: String::new(), cell };
+        let cell = cell_at(&own, &caret, schema).map(|(_, place)| place.map(|index| 1 + index as u32));
+        let (mut before, mut after) = (String::new(), String::new());
         let mut passed = !caret.is_in_text && caret.index == 0;
         for (number, text) in own.texts().into_iter().enumerate() {
             let holds = text.id == caret.holder;
@@ -143,37 +160,39 @@ impl Point {
             for value in separator.chars().chain(text.runs.iter().flat_map(|run| run.text.chars())) {
                 passed |= holds && remaining == 0;
                 remaining = remaining.saturating_sub(value.len_utf16() as u32);
-                if passed { &mut point.after } else { &mut point.before }.push(value);
+                if passed { &mut after } else { &mut before }.push(value);
             }
             passed |= holds;
         }
-        Ok(Some(point))
+        Ok(Some(Self { block: caret.block, caret, before, after, cell }))
     }
 }
 
-/// The row and column of the cell that holds a position, or that directly follows it.
-fn cell_at(block: &YElement, holder: ItemId, index: u32, layout: &dyn Layout) -> Option<[u32; 2]> {
-    let way = block.way_to(holder)?;
-    let table = way.iter().rposition(|(element, _)| layout.is_table(&element.name))?;
-    let column = way.get(table + 1).map_or(index, |(_, column)| *column as u32);
-    Some([1 + way[table].1 as u32, 1 + column])
+fn named_block(id: &str, blocks: &Blocks) -> Option<ItemId> {
+    blocks.by_id(bare(id))
 }
 
-fn named_block(id: &str, blocks: &Blocks) -> Option<ItemId> {
-    blocks.by_id(id.trim().strip_suffix('$').unwrap_or(id.trim()))
+fn bare(id: &str) -> &str {
+    id.trim().strip_suffix('$').unwrap_or(id.trim())
+}
+
+/// The block of the part that an id names, and the part's key.
+fn named_part<'a>(id: &'a str, blocks: &Blocks) -> Option<(ItemId, &'a str)> {
+    split_part_id(bare(id)).and_then(|(block, key)| Some((blocks.by_id(block)?, key)))
 }
 
 fn last_chars(text: &str) -> String {
     text.chars().skip(text.chars().count().saturating_sub(CURSOR_CHARS)).collect()
 }
 
-fn find_cursor(cursor: Value, blocks: &Blocks) -> Result<Option<Cursor>, ForkError> {
+fn find_cursor(cursor: Value, blocks: &Blocks, schema: &Schema) -> Result<Option<Cursor>, ForkError> {
     if let Value::String(id) = cursor {
-        let block = named_block(&id, blocks).ok_or(ForkError::UnknownBlock(id))?;
+        let block =
+            named_block(&id, blocks).or_else(|| Some(named_part(&id, blocks)?.0)).ok_or(ForkError::UnknownBlock(id))?;
         return Ok(Some(Cursor { block: blocks.id_of(block), text_before: None }));
     }
     // A cursor only guides the writer, so one in text that has not arrived yet is no reason to refuse.
-    let point = Point::find(&cursor, blocks)?;
+    let point = Point::find(&cursor, blocks, schema)?;
     Ok(point.map(|point| Cursor { block: blocks.id_of(point.block), text_before: Some(last_chars(&point.before)) }))
 }
 
@@ -181,25 +200,50 @@ fn ids_of(chosen: impl Iterator<Item = ItemId>, blocks: &Blocks) -> Vec<String> 
     chosen.filter(|block| !blocks.is_wrapper(*block)).map(|block| blocks.id_of(block)).collect()
 }
 
-fn select_blocks(given: &[String], blocks: &Blocks) -> Result<Selected, ForkError> {
+fn select_blocks(given: &[String], blocks: &Blocks, schema: &Schema) -> Result<Selected, ForkError> {
     if given.is_empty() {
         return Err(ForkError::InvalidSelection("it names no block".to_owned()));
     }
-    let mut chosen = HashSet::new();
+    let unknown = |id: &str| ForkError::InvalidSelection(format!("there is no block `{id}`"));
+    let (mut chosen, mut by_part) = (HashSet::new(), BTreeMap::<ItemId, BTreeMap<&str, &str>>::new());
     for id in given {
-        let unknown = || ForkError::InvalidSelection(format!("there is no block `{id}`"));
-        let block = named_block(id, blocks).ok_or_else(unknown)?;
-        if chosen.insert(block) {
-            chosen.extend(blocks.descendants(Some(block)));
+        if let Some(block) = named_block(id, blocks) {
+            if chosen.insert(block) {
+                chosen.extend(blocks.descendants(Some(block)));
+            }
+        } else {
+            let (block, key) = named_part(id, blocks).ok_or_else(|| unknown(id))?;
+            by_part.entry(block).or_default().insert(key, id);
         }
     }
-    let in_order = blocks.descendants(None).into_iter().filter(|block| chosen.contains(block));
-    Ok(Selected { blocks: ids_of(in_order, blocks), ..Selected::default() })
+    let (mut selected, mut in_order, mut texts) = (Selected::default(), Vec::new(), Vec::new());
+    let is_only_parts = chosen.is_empty();
+    for block in blocks.descendants(None) {
+        if let Some(mut keys) = by_part.remove(&block).filter(|_| !chosen.contains(&block)) {
+            let (own, id, mut kept) = (blocks.read_items(block)?, blocks.id_of(block), BTreeSet::new());
+            let tree = PartTree::of_shared(&own, schema);
+            for part in named_parts(&tree).into_iter().filter(|part| keys.remove(part.key.as_str()).is_some()) {
+                kept.extend(tree.origin(part.index));
+                selected.parts.push(part_id(&id, &part.key));
+                texts.push(plain_text(&tree.node(part.index), schema));
+            }
+            keys.values().next().map_or(Ok(()), |id| Err(unknown(id)))?;
+            selected.bounds.keep_only(&own, &kept, schema);
+        } else if !chosen.contains(&block) {
+            continue;
+        }
+        in_order.push(block);
+    }
+    let text = is_only_parts.then(|| texts.join("\n").chars().take(SELECTION_CHARS).collect());
+    Ok(Selected { blocks: ids_of(in_order.into_iter(), blocks), text, ..selected })
 }
 
 fn select_range([anchor, head]: [&Value; 2], blocks: &Blocks, schema: &Schema) -> Result<Selected, ForkError> {
     let missing = || ForkError::InvalidSelection("its text was deleted or has not reached the server yet".to_owned());
-    let mut ends = [Point::find(anchor, blocks)?.ok_or_else(missing)?, Point::find(head, blocks)?.ok_or_else(missing)?];
+    let mut ends = [
+        Point::find(anchor, blocks, schema)?.ok_or_else(missing)?,
+        Point::find(head, blocks, schema)?.ok_or_else(missing)?,
+    ];
     let all = blocks.descendants(None);
     let index = |point: &Point| all.iter().position(|block| *block == point.block).unwrap_or(0);
     ends.sort_by_key(|point| (index(point), point.before.len()));
@@ -221,5 +265,10 @@ fn select_range([anchor, head]: [&Value; 2], blocks: &Blocks, schema: &Schema) -
         occurrence: if text.is_empty() { 1 } else { 1 + start.before.matches(&text).count() },
         cells: start.cell.zip(end.cell).filter(|_| start.block == end.block).map(<[_; 2]>::from),
     };
-    Ok(Selected { blocks: ids_of(chosen, blocks), text: Some(text), place: Some(place) })
+    let mut bounds = Bounds::default();
+    for block in BTreeSet::from([start.block, end.block]).into_iter().filter(|it| !(grazes && *it == end.block)) {
+        let ends = [&start, &end].map(|point| Some(&point.caret).filter(|_| point.block == block));
+        bounds.keep_range(&blocks.read_items(block)?, ends, schema);
+    }
+    Ok(Selected { blocks: ids_of(chosen, blocks), text: Some(text), place: Some(place), parts: Vec::new(), bounds })
 }

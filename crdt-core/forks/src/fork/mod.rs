@@ -1,6 +1,8 @@
 //! The state of one open fork. Each part is a type that keeps itself consistent, and notes what has yet to be stored.
 
+mod bounds;
 mod comments;
+mod concerns;
 mod focus;
 mod open_fork;
 mod passage;
@@ -10,7 +12,9 @@ mod schema;
 mod suggestion;
 mod suggestions;
 
+pub use bounds::Bounds;
 pub use comments::{Comment, CommentPlace, CommentSubject, Commenter, Comments, comment_name};
+pub use concerns::concerns;
 pub use focus::{Cursor, Focus, Selected};
 pub use open_fork::{Copying, OpenFork, public_id};
 pub use passage::Passage;

@@ -226,6 +226,7 @@ impl OpenFork {
             if self.focus.covers(&block.id.spell()) || editor_id(&block.attrs).is_some_and(|id| self.focus.covers(id)) {
                 let holders = copies.blocks.get(&block.id).into_iter().flatten();
                 holders.for_each(|holder| self.focus.extend(blocks.id_of(*holder)));
+                self.focus.follow(block, |item| copies.item(item), self.schema.get());
             }
         }
     }

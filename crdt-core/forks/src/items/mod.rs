@@ -11,6 +11,6 @@ mod weight;
 pub use id::{ItemId, units};
 pub use log::{ItemLog, ItemSlot, SlotParent};
 pub use token::ItemToken;
-pub use tree::{Atom, TextRun, TextStep, YChild, YElement, YText};
+pub use tree::{Atom, TextRun, TextStep, YChild, YElement, YText, is_letter};
 pub use value::{attr_changes, to_any, to_json, with_changes};
 pub use weight::Weight;

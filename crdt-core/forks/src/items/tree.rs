@@ -1,7 +1,7 @@
 //! A copy of editor content that remembers the Yjs item behind every element and character.
 
 use super::id::{ItemId, units};
-use yfork_content::{Attrs, Child, Marks, Node, Span};
+use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
 
 /// A Y.XmlElement.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,6 +91,17 @@ impl YElement {
         self.children.iter().filter_map(|child| if let YChild::Element(inner) = child { Some(inner) } else { None })
     }
 
+    /// Whether it holds text or nothing, and so no other blocks.
+    pub fn is_leaf(&self, schema: &Schema) -> bool {
+        let has_text = |child: &YChild| matches!(child, YChild::Text(text) if !text.runs.is_empty());
+        schema.is_textblock(&self.name) || self.elements().next().is_none() || self.children.iter().any(has_text)
+    }
+
+    /// The leaves in or under it, in order.
+    pub fn leaves(&self, schema: &Schema) -> Vec<&Self> {
+        if self.is_leaf(schema) { vec![self] } else { self.elements().flat_map(|it| it.leaves(schema)).collect() }
+    }
+
     pub fn atoms(&self) -> Vec<Atom<'_>> {
         let mut atoms = Vec::new();
         for child in &self.children {
@@ -176,6 +187,10 @@ impl<'a> Atom<'a> {
         }
     }
 
+    pub fn is_letter(&self) -> bool {
+        matches!(self, Self::Char { value, .. } if is_letter(*value))
+    }
+
     pub fn element(&self) -> Option<&'a YElement> {
         if let Self::Element(element) = self { Some(element) } else { None }
     }
@@ -187,6 +202,12 @@ impl<'a> Atom<'a> {
             Self::Element(element) => node.push(Child::Element(element.to_node())),
         }
     }
+}
+
+/// Whether it is a letter or digit of a script that puts spaces between words.
+pub fn is_letter(value: char) -> bool {
+    const FIRST_CJK: char = '\u{2e80}';
+    value.is_alphanumeric() && value < FIRST_CJK
 }
 
 impl TextStep {

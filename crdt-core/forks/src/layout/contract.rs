@@ -43,12 +43,8 @@ pub trait Layout: Sync {
     /// Whether the top-level blocks are the children of the schema's top node, which may then dictate their order.
     fn has_blocks_in_top_node(&self) -> bool;
 
-    /// Whether each child of this type has a fixed meaning by its position, as the cells of a row do.
+    /// Whether each child of this type has a fixed meaning by its position. The rows of a table are known without this.
     fn has_positional_children(&self, name: &str) -> bool;
-
-    fn is_table(&self, name: &str) -> bool;
-
-    fn is_table_row(&self, name: &str) -> bool;
 
     /// The type of the inline element that breaks a line.
     fn line_break(&self) -> &'static str;
@@ -102,6 +98,11 @@ pub trait BlockTree {
 
     /// What a write to a Yjs type would change, if the type is in this root.
     fn touch(&self, branch: &BranchID) -> Option<Touch>;
+
+    /// The elements around a text, if the layout can tell them without reading the block.
+    fn holders(&self, _text: ItemId) -> Option<Vec<ItemId>> {
+        None
+    }
 
     /// Finds a position, unless the root does not have it.
     fn caret(&self, position: &StickyIndex) -> Option<Caret>;

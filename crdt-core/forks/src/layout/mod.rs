@@ -17,7 +17,7 @@ mod tiptap;
 mod types;
 mod xml;
 
-pub(crate) use contract::{BlockTree, Detail, Gap, Layout, Outer, Rearrangement, Shallow};
+pub(crate) use contract::{BlockTree, Caret, Detail, Gap, Layout, Outer, Rearrangement, Shallow};
 pub use detect::{Root, default_fragment, is_title, locate, require_layout};
 pub(crate) use detect::{choose, layout_of};
 pub use document::{encode, read, read_past, read_past_data};

@@ -4,6 +4,7 @@
 
 use super::comment::{about_block, about_change, about_value};
 use super::data::DataProgress;
+use super::gathered::Gathered;
 use super::input::{Operation, ParseError, Parser, Pending, Position};
 use super::targets::Targets;
 use super::writer::{OperationWriter, WriteOptions};
@@ -55,6 +56,28 @@ pub trait Operator {
         base: Option<Moment>,
     ) -> Result<CommentSubject, OperationError>;
 
+    /// Takes an operation into `gathered`, to be suggested with others later, and gives what it lost. None leaves it
+    /// to [`Self::apply`].
+    fn gather(
+        &self,
+        _operation: (usize, &Operation),
+        _fork: &mut OpenFork,
+        _options: WriteOptions,
+        _gathered: &mut Gathered,
+    ) -> Result<Option<Vec<Dropped>>, OperationError> {
+        Ok(None)
+    }
+
+    /// See [`Gathered::suggest_next`].
+    fn suggest_gathered(
+        &self,
+        _fork: &mut OpenFork,
+        _options: WriteOptions,
+        _gathered: &mut Gathered,
+    ) -> Option<(Vec<usize>, Result<(), OperationError>)> {
+        None
+    }
+
     /// Applies as much of an operation as has arrived.
     fn show(
         &self,
@@ -75,14 +98,14 @@ pub struct ToolCall {
     rng: StdRng,
     /// Draws the ids of the operation that is arriving.
     seed: u64,
+    checks_order: bool,
     progress: CallProgress,
+    gathered: Gathered,
 }
 
 /// What a call's earlier input means for its next operation.
 #[derive(Default)]
 pub struct CallProgress {
-    /// Whether the schema cares about the order of top-level blocks.
-    checks_order: bool,
     /// For each side of a reference, the block that this call last added there. Further ones follow that block.
     pub last_added: HashMap<Side, String>,
     unfinished: Unfinished,
@@ -111,7 +134,9 @@ impl ToolCall {
             results: Vec::new(),
             seed: rng.random(),
             rng,
-            progress: CallProgress { checks_order: orders_blocks(fork.schema.get()), ..CallProgress::default() },
+            checks_order: orders_blocks(fork.schema.get()),
+            progress: CallProgress::default(),
+            gathered: Gathered::default(),
         }
     }
 
@@ -121,7 +146,14 @@ impl ToolCall {
     }
 
     fn options(&self, is_unfinished: bool, max_weight: usize) -> WriteOptions {
-        WriteOptions { base: self.base, format: self.format, seed: self.seed, is_unfinished, max_weight }
+        WriteOptions {
+            base: self.base,
+            format: self.format,
+            seed: self.seed,
+            is_unfinished,
+            max_weight,
+            checks_order: self.checks_order,
+        }
     }
 
     /// Takes more of the input. False means that no more can be read. The fork may grow to `max_weight`.
@@ -130,14 +162,15 @@ impl ToolCall {
         let is_readable = self.parser.push(bytes, &mut finished).is_ok();
         for operation in finished {
             fork.suggestions.roll_back(self.progress.unfinished.checkpoint);
-            let options = self.options(false, max_weight);
             let operation = operation.map_err(|error| OperationError::Invalid(error.to_string()));
             let outcome = operation.and_then(|operation| match operation {
                 Operation::Comment { id, find, text } => {
+                    self.suggest_gathered(fork, operator, max_weight);
+                    let options = self.options(false, max_weight);
                     comment(&id, find.as_deref(), text, fork, operator, options).map(|id| (Some(id), Vec::new()))
                 }
                 _ if fork.comments.commenter.only_comments => Err(OperationError::Invalid(ONLY_COMMENTS.into())),
-                operation => operator.apply(operation, fork, options, &mut self.progress).map(|lost| (None, lost)),
+                operation => self.apply(operation, fork, operator, max_weight).map(|lost| (None, lost)),
             });
             self.forget_unfinished();
             if outcome.is_err() {
@@ -157,11 +190,51 @@ impl ToolCall {
         is_readable
     }
 
+    fn apply(
+        &mut self,
+        operation: Operation,
+        fork: &mut OpenFork,
+        operator: &dyn Operator,
+        max_weight: usize,
+    ) -> Result<Vec<Dropped>, OperationError> {
+        let options = self.options(false, max_weight);
+        if let Some(dropped) = operator.gather((self.results.len(), &operation), fork, options, &mut self.gathered)? {
+            return Ok(dropped);
+        }
+        self.suggest_gathered(fork, operator, max_weight);
+        operator.apply(operation, fork, options, &mut self.progress)
+    }
+
+    /// Makes suggestions of the operations that have been gathered. Nothing is provisional while there are any.
+    pub fn suggest_gathered(&mut self, fork: &mut OpenFork, operator: &dyn Operator, max_weight: usize) {
+        // Their ids must differ from those of the operation that is arriving.
+        let mut options = WriteOptions { seed: self.seed.rotate_left(32), ..self.options(false, max_weight) };
+        while let Some((numbers, outcome)) = operator.suggest_gathered(fork, options, &mut self.gathered) {
+            if outcome.is_err() {
+                fork.suggestions.roll_back(0);
+            }
+            let made = outcome.map(|()| fork.commit());
+            for number in numbers {
+                match (&mut self.results[number], made.clone()) {
+                    (Ok(result), Ok(suggestions)) => result.suggestions = suggestions,
+                    (result, made) => *result = made.map(|_| Suggested::default()),
+                }
+            }
+            options.seed = options.seed.wrapping_add(1);
+        }
+    }
+
+    /// Forgets the blocks that it has edited by part, since something else is about to change their suggestions.
+    pub fn forget_gathered(&mut self) {
+        self.gathered = Gathered::default();
+    }
+
     /// Brings the unfinished operation up to date with the input.
     pub fn show_unfinished(&mut self, fork: &mut OpenFork, operator: &dyn Operator, max_weight: usize) {
         if fork.comments.commenter.only_comments {
             return;
         }
+        self.suggest_gathered(fork, operator, max_weight);
         let options = self.options(true, max_weight);
         let Some(pending) = self.parser.pending().filter(|it| self.progress.unfinished.is_due(it)) else { return };
         fork.suggestions.roll_back(self.progress.unfinished.checkpoint);
@@ -234,17 +307,40 @@ impl Operator for Blocks<'_> {
             // The call itself applies it, since it makes no suggestion.
             Operation::Comment { .. } => {}
             Operation::Delete { id } => writer.delete(&id)?,
-            Operation::Replace { id, find, with } => writer.replace(&id, &find, &with)?,
+            Operation::Replace { id, find, with, all } => writer.replace(&id, &find, &with, all)?,
             Operation::Move { id, reference_id, position } => writer.relocate(&id, &reference_id, position)?,
+            Operation::Add { reference_id, position, blocks } if writer.is_part(&reference_id) => {
+                writer.add_parts(&reference_id, position, &blocks)?;
+            }
             Operation::Add { reference_id, position, blocks } => {
                 let side = (reference_id, position);
                 done.add(writer, &side, &blocks, &progress.last_added)?;
                 added = done.last_block.map(|last| (side, last));
             }
         }
-        progress.check_order(writer)?;
+        writer.check_block_order()?;
         progress.last_added.extend(added);
         Ok(done.dropped.into_iter().chain(writer.take_dropped()).collect())
+    }
+
+    fn gather(
+        &self,
+        (number, operation): (usize, &Operation),
+        fork: &mut OpenFork,
+        options: WriteOptions,
+        gathered: &mut Gathered,
+    ) -> Result<Option<Vec<Dropped>>, OperationError> {
+        let writer = &mut OperationWriter::new(fork, self, options);
+        Ok(gathered.take(operation, number, writer)?.then(|| writer.take_dropped()))
+    }
+
+    fn suggest_gathered(
+        &self,
+        fork: &mut OpenFork,
+        options: WriteOptions,
+        gathered: &mut Gathered,
+    ) -> Option<(Vec<usize>, Result<(), OperationError>)> {
+        gathered.suggest_next(&mut OperationWriter::new(fork, self, options))
     }
 
     fn show(
@@ -257,12 +353,15 @@ impl Operator for Blocks<'_> {
         let mut writer = OperationWriter::new(fork, self, options);
         match pending {
             Pending::Update { id, block } => writer.for_string(0, true).update(id, block)?,
+            Pending::Add { reference_id, position, blocks } if writer.is_part(reference_id) => {
+                writer.add_parts(reference_id, position, blocks)?;
+            }
             Pending::Add { reference_id, position, blocks } => {
                 let side = (reference_id.to_owned(), position);
                 progress.unfinished.add(&mut writer, &side, blocks, &progress.last_added)?;
             }
         }
-        progress.check_order(&writer)
+        writer.check_block_order()
     }
 }
 
@@ -285,12 +384,6 @@ impl Operator for SharedData<'_> {
         progress: &mut CallProgress,
     ) -> Result<Vec<Dropped>, OperationError> {
         progress.data.apply(operation, self, fork, options).map(|()| Vec::new())
-    }
-}
-
-impl CallProgress {
-    fn check_order(&self, writer: &OperationWriter) -> Result<(), OperationError> {
-        if self.checks_order { writer.check_block_order() } else { Ok(()) }
     }
 }
 

@@ -1,13 +1,21 @@
 //! From a model's tool input to suggestions.
 //!
 //! `input` parses the bytes as they arrive, and `call` hands each operation to the `writer`. That looks up in `targets`
-//! what the model had read, and suggests the difference.
+//! what the model had read, edits it as an `edited_block` inside the selection's `fence`, and suggests the difference.
 
 mod by_hand;
 mod call;
+mod columns;
 mod comment;
 mod data;
+mod edited_block;
+mod fence;
+mod fragment;
+mod gathered;
 mod input;
+mod moves;
+mod named;
+mod part_editor;
 mod replace;
 mod splice;
 mod targets;

@@ -56,6 +56,13 @@ impl FlatText {
         self.copy(&old, from..self.text.len(), &mut next_child, holder);
     }
 
+    /// What the element that it was made from has in a range of the text.
+    pub fn slice(&self, holder: &Node, range: Range<usize>) -> Vec<Child> {
+        let mut slice = Node::default();
+        self.copy(&holder.children, range, &mut 0, &mut slice);
+        slice.children
+    }
+
     /// Appends what `old` has in a range. `next` is the first child that earlier ranges have not used up.
     fn copy(&self, old: &[Child], range: Range<usize>, next: &mut usize, holder: &mut Node) {
         while let Some(child) = old.get(*next) {

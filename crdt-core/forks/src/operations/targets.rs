@@ -1,51 +1,19 @@
 //! The blocks that an operation names, as its writer read them, and what may not be done to them.
 
+use super::edited_block::EditedBlock;
+use super::fence::Fence;
 use super::input::Position;
-use crate::change::{BlockAnchor, Fingerprint, Placement, Plan, SeenBlock, Stale, Taken};
+use super::named::{Named, SharedBlock};
+use crate::change::{BlockAnchor, Fingerprint, Patch, Placement, Plan, SeenBlock, Stale, Taken};
 use crate::error::OperationError;
 use crate::fork::{Suggestion, public_id};
 use crate::items::{ItemId, YElement};
-use crate::layout::LayoutError;
-use crate::preview::Preview;
+use crate::layout::{Detail, LayoutError};
+use crate::parts::{PartTree, ROOT, split_part_id};
+use crate::preview::{Preview, ReadingOrder, Sibling};
 use crate::shared::Moment;
 use std::sync::Arc;
-use yfork_content::Node;
-
-/// What a block id names.
-#[derive(Clone)]
-pub enum Named {
-    Shared(SharedBlock),
-    /// The block that the suggestion with this id adds or moves.
-    Placed(String),
-    /// The trailing paragraph, under this id.
-    Trailing(String),
-}
-
-/// A block of the shared document, which may have changed or gone since its writer saw it.
-#[derive(Clone)]
-pub struct SharedBlock {
-    pub id: String,
-    pub block: ItemId,
-    seen_at: Moment,
-    /// The fork does not know what the writer saw, and `seen_at` only stands in for that.
-    is_unsure: bool,
-}
-
-/// A block as its writer knows it.
-pub struct KnownBlock {
-    pub named: Named,
-    /// Its own content, with any suggestion applied.
-    pub content: Node,
-    /// Its own shared content, if it is a shared block.
-    pub seen: Option<Arc<SeenBlock>>,
-}
-
-impl SharedBlock {
-    /// Refuses an operation that would remove text which its writer may never have seen.
-    pub fn require_read(&self) -> Result<(), OperationError> {
-        if self.is_unsure { Err(OperationError::ReadAgain(public_id(&self.id))) } else { Ok(()) }
-    }
-}
+use yfork_content::{Node, plain_text};
 
 #[derive(Clone, Copy)]
 pub struct Targets<'a> {
@@ -102,30 +70,62 @@ impl<'a> Targets<'a> {
         self.preview.fork.suggestions.get(suggestion).ok_or_else(|| OperationError::UnknownBlock(suggestion.to_owned()))
     }
 
-    pub fn know(self, named: Named) -> Result<KnownBlock, OperationError> {
-        let (content, seen) = match &named {
+    /// The block that an id names or that holds the part which it names, and that part's key.
+    pub fn split(self, given: &str) -> (String, Option<String>) {
+        let id = self.preview.fork.long_id(given);
+        match split_part_id(&id).filter(|_| self.preview.blocks.by_editor_id(&id).is_none()) {
+            Some((block, key)) => (public_id(block), Some(key.to_owned())),
+            None => (given.to_owned(), None),
+        }
+    }
+
+    /// The blocks that may have a phrase now, among those that operations may change. No read is needed for that.
+    pub fn holding(self, phrase: &str) -> Vec<Named> {
+        let (preview, Preview { blocks, fork }) = (self.preview, self.preview);
+        let word = phrase.split(char::is_whitespace).max_by_key(|word| word.len()).unwrap_or_default();
+        let holds = |node: &Node| plain_text(node, preview.schema()).contains(word);
+        let found = ReadingOrder::starting_at(preview, None).filter_map(|(sibling, _)| match sibling {
+            Sibling::Placed(it) => it.placed().filter(|(node, _)| holds(node)).map(|_| Named::Placed(it.id.clone())),
+            Sibling::Shared(block) if preview.is_struck(block) || blocks.is_wrapper(block) => None,
+            Sibling::Shared(block) => {
+                preview.updated(block).or_else(|| blocks.read(block, Detail::Words).ok()).filter(holds)?;
+                let shared = SharedBlock { id: blocks.id_of(block), block, seen_at: blocks.now(), is_unsure: false };
+                fork.focus.covers(&shared.id).then_some(Named::Shared(shared))
+            }
+        });
+        found.collect()
+    }
+
+    /// A block's own content as its writer knows it, with any suggestion applied.
+    pub fn know(self, named: Named) -> Result<EditedBlock, OperationError> {
+        let schema = self.preview.schema();
+        let content = match &named {
             Named::Shared(shared) => {
                 let seen = Arc::new(SeenBlock { block: self.read(shared)?.0, at: shared.seen_at });
-                (self.with_suggestion(&seen).unwrap_or_else(|| seen.block.to_node()), Some(seen))
+                let mut tree = PartTree::of_shared(&seen.block, schema);
+                tree.apply(ROOT, self.earlier_edits(&seen).unwrap_or_default());
+                let bounds = self.preview.fork.focus.selected().map(|selected| &selected.bounds);
+                let fence = bounds.map(|bounds| Fence::new(bounds, &seen.block, schema)).unwrap_or_default();
+                return Ok(EditedBlock::new(named, Some(seen), tree, fence));
             }
             Named::Placed(suggestion) => {
                 let node = self.placed(suggestion)?.placed().map(|(node, _)| node.clone());
-                (self.preview.blocks.layout.split(node.unwrap_or_default()).0, None)
+                self.preview.blocks.layout.split(node.unwrap_or_default()).0
             }
-            Named::Trailing(_) => (self.preview.schema().empty_block(), None),
+            Named::Trailing(_) => schema.empty_block(),
         };
-        Ok(KnownBlock { named, content, seen })
+        Ok(EditedBlock::new(named, None, PartTree::of_new(content, schema), Fence::default()))
     }
 
-    /// A shared block under its earlier edits, as far as a read would have shown them.
-    fn with_suggestion(self, seen: &Arc<SeenBlock>) -> Option<Node> {
+    /// A shared block's earlier edits, as far as a read would have shown them.
+    fn earlier_edits(self, seen: &Arc<SeenBlock>) -> Option<Patch> {
         let earlier = self.preview.fork.suggestions.targeting(seen.block.id)?;
         let planned = self.preview.planned(earlier);
         let shown = earlier.changes().iter().filter(|change| {
             let is_replaced = planned.plan.stale.get(&change.id) == Some(&Stale::Replaced);
             change.seen().is_some_and(|theirs| !is_replaced || theirs.block == seen.block)
         });
-        Some(Plan::over(shown, Ok(seen.clone()), self.preview.blocks, self.preview.schema()).rewrite?.result)
+        Some(Plan::over(shown, Ok(seen.clone()), self.preview.blocks, self.preview.schema()).rewrite?.patch)
     }
 
     /// A shared block's own content as its writer saw it, and the blocks that were nested in it.

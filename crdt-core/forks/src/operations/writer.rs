@@ -1,21 +1,31 @@
 //! Turns one operation into suggestions. Everything here is provisional until the call commits it.
 
-use super::input::Position;
+use super::edited_block::{EditedBlock, Wording};
+use super::fence::{Fence, Reach};
+use super::input::{Operation, Position};
+use super::moves::join_moves;
+use super::named::Named;
+use super::part_editor::PartEditor;
 use super::replace;
-use super::targets::{KnownBlock, Named, Targets};
+use super::targets::Targets;
 use crate::api::SuggestionKind;
-use crate::change::{Action, BlockAnchor, Change, Differ, Patch, Placement, SeenBlock, apply, closest};
+use crate::change::{Action, BlockAnchor, Change, Patch, Placement, SeenBlock, closest};
 use crate::error::OperationError;
-use crate::fork::{MAX_SUGGESTIONS, OpenFork, Suggestion};
+use crate::fork::{MAX_SUGGESTIONS, OpenFork, Suggestion, public_id};
 use crate::items::ItemId;
-use crate::layout::{Layout, complete, editor_id, random_id};
+use crate::layout::{complete, editor_id, random_id, set_ids};
+use crate::parts::{PartIndex, ROOT};
 use crate::preview::{Preview, ReadingOrder, needs_trailing_paragraph};
 use crate::shared::{Blocks, Moment};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::collections::HashSet;
+use std::iter::successors;
 use std::sync::Arc;
-use yfork_content::{Dropped, Format, Node, ReadOptions, Schema, plain_text, read_blocks_listing, write_block};
+use yfork_content::{Child, Dropped, Format, Node, ReadOptions, Schema, plain_text, read_blocks_listing, write_block};
+
+const OUTSIDE: &str = "edit outside the selection";
+const READ_ONLY: &str = "edit of a block that cannot be edited";
 
 /// A schema that orders top-level blocks, as "a title, then anything" does, does so within this many of the top.
 const ORDERED_BLOCKS: usize = 16;
@@ -32,6 +42,8 @@ pub struct WriteOptions {
     pub is_unfinished: bool,
     /// The weight that the fork may grow to.
     pub max_weight: usize,
+    /// Whether the schema cares about the order of top-level blocks.
+    pub checks_order: bool,
 }
 
 /// Applies one operation, whole or as far as it has arrived.
@@ -43,15 +55,6 @@ pub struct OperationWriter<'a> {
     partial: bool,
     rng: StdRng,
     dropped: Vec<Dropped>,
-}
-
-/// A block's own content as the writer wants it, with what the writer left unstated.
-struct Proposal {
-    node: Node,
-    /// Whether it differs from what the writer saw.
-    differs: bool,
-    /// What leads to it from there, if that is known.
-    patch: Option<Patch>,
 }
 
 impl<'a> OperationWriter<'a> {
@@ -86,13 +89,92 @@ impl<'a> OperationWriter<'a> {
         self.fork.schema.get()
     }
 
-    pub fn update(&mut self, id: &str, source: &str) -> Result<(), OperationError> {
-        let known = self.editable(id)?;
-        if let Named::Shared(shared) = &known.named {
-            shared.require_read()?;
+    fn part_editor(&mut self) -> PartEditor<'_> {
+        let wording = Wording { format: self.options.format, partial: self.partial };
+        PartEditor { wording, dropped: &mut self.dropped }
+    }
+
+    /// Whether an id names a part of a block.
+    pub fn is_part(&self, id: &str) -> bool {
+        self.targets().split(id).1.is_some()
+    }
+
+    /// The one block that an operation may be able to stay inside.
+    pub fn block_around(&self, operation: &Operation) -> Option<String> {
+        let around = |id: &str| Some(self.targets().split(id)).filter(|(_, key)| key.is_some()).map(|(block, _)| block);
+        match operation {
+            Operation::Update { id, .. } | Operation::Delete { id } | Operation::Add { reference_id: id, .. } => {
+                around(id)
+            }
+            Operation::Move { id, reference_id, .. } => {
+                around(id).filter(|it| around(reference_id).as_ref() == Some(it))
+            }
+            Operation::Replace { id, .. } if !id.trim().is_empty() => {
+                Some(public_id(&self.fork.long_id(&self.targets().split(id).0)))
+            }
+            _ => None,
         }
-        let nodes = self.parse(source, Some(&known.content))?;
-        self.rewrite_as(known, nodes)
+    }
+
+    /// Applies an operation to the block that [`Self::block_around`] gave. False means that it takes more than that block.
+    pub fn edit_inside(&mut self, block: &mut EditedBlock, operation: &Operation) -> Result<bool, OperationError> {
+        match operation {
+            Operation::Update { id, block: source } => {
+                let part = self.part(block, id)?;
+                self.part_editor().update(block, part, source)?;
+            }
+            Operation::Add { reference_id, position, blocks } => {
+                let beside = self.part(block, reference_id)?;
+                self.part_editor().add(block, beside, *position, blocks)?;
+            }
+            Operation::Delete { id } => {
+                let part = self.part(block, id)?;
+                block.named.require_read().and_then(|()| block.remove(part))?;
+            }
+            Operation::Move { id, reference_id, position } => {
+                let (part, beside) = (self.part(block, id)?, self.part(block, reference_id)?);
+                let key = self.targets().split(id).1.unwrap_or_default();
+                let nodes = self.part_editor().fit(block, beside, block.tree.node(part))?;
+                block.relocate(&key, part, beside, *position, nodes)?;
+            }
+            Operation::Replace { id, find, with, all } => {
+                let part = self.part(block, id)?;
+                if !self.part_editor().replace(block, part, [find, with], *all)? {
+                    return if part == ROOT { Ok(false) } else { Err(absent(id)) };
+                }
+            }
+            _ => return Ok(false),
+        }
+        self.note_left_out(block);
+        Ok(true)
+    }
+
+    /// What an id names in its block.
+    fn part(&self, block: &mut EditedBlock, id: &str) -> Result<PartIndex, OperationError> {
+        self.targets().split(id).1.map_or(Ok(ROOT), |key| block.part(&key, id))
+    }
+
+    fn note_left_out(&mut self, block: &mut EditedBlock) {
+        let count = std::mem::take(&mut block.left_out);
+        self.dropped.extend((count > 0 && !self.partial).then(|| Dropped { what: OUTSIDE.to_owned(), count }));
+    }
+
+    pub fn update(&mut self, id: &str, source: &str) -> Result<(), OperationError> {
+        let (mut block, part) = self.open_part(id)?;
+        if part != ROOT {
+            self.part_editor().update(&mut block, part, source)?;
+            return self.suggest_edited(&mut block, Vec::new(), self.partial);
+        }
+        block.named.require_read()?;
+        let nodes = self.parse(source, Some(&block.tree.node(ROOT)))?;
+        self.rewrite_as(block, nodes)
+    }
+
+    /// Adds items, rows or other parts beside the part `reference`.
+    pub fn add_parts(&mut self, reference: &str, side: Position, sources: &[String]) -> Result<(), OperationError> {
+        let (mut block, beside) = self.open_part(reference)?;
+        self.for_string(0, true).part_editor().add(&mut block, beside, side, sources)?;
+        self.suggest_edited(&mut block, Vec::new(), self.partial)
     }
 
     /// Adds the blocks in `source`, after the block `last` if the call has added one here. Gives the new last block.
@@ -107,18 +189,27 @@ impl<'a> OperationWriter<'a> {
         // Only a bare list item takes its kind from its neighbour: bare text after a heading is a paragraph.
         let has_item = source.as_bytes().windows(3).any(|tag| tag.eq_ignore_ascii_case(b"<li"));
         let context = has_item.then(|| self.targets().know(named.clone()).ok()).flatten();
-        let nodes = self.parse(source, context.as_ref().map(|known| &known.content))?;
+        let nodes = self.parse(source, context.map(|block| block.tree.node(ROOT)).as_ref())?;
         self.add_beside(&named, side, last, nodes)
     }
 
     pub fn delete(&mut self, id: &str) -> Result<(), OperationError> {
         // Writers see a flat list of blocks, and often delete a parent and then each of its children.
-        if let Named::Shared(shared) = self.targets().find(id)?
+        if let Named::Shared(shared) = self.targets().find(&self.targets().split(id).0)?
             && self.targets().taking_ancestor(shared.block).is_some_and(|it| it.kind() == SuggestionKind::Delete)
         {
             return Ok(());
         }
-        let (block, from) = match self.editable(id)?.named {
+        let (mut block, part) = self.open_part(id)?;
+        if part == ROOT && block.fence.is_open() {
+            return self.delete_whole(block.named);
+        }
+        block.named.require_read().and_then(|()| block.remove(part))?;
+        self.suggest_edited(&mut block, Vec::new(), false)
+    }
+
+    fn delete_whole(&mut self, named: Named) -> Result<(), OperationError> {
+        let (block, from) = match named {
             Named::Shared(shared) => {
                 (shared.id.clone(), shared.require_read().and_then(|()| self.targets().taken(&shared))?)
             }
@@ -136,7 +227,11 @@ impl<'a> OperationWriter<'a> {
     }
 
     pub fn relocate(&mut self, id: &str, reference: &str, side: Position) -> Result<(), OperationError> {
-        let KnownBlock { named, content, .. } = self.editable(id)?;
+        if self.is_part(id) || self.is_part(reference) {
+            return self.relocate_across(id, reference, side);
+        }
+        let EditedBlock { named, tree, .. } = self.open(id)?;
+        let content = tree.node(ROOT);
         let (targets, layout) = (self.targets(), self.blocks.layout);
         let beside = targets.find(reference)?;
         if self.fork.long_id(id) == self.fork.long_id(reference) {
@@ -169,21 +264,78 @@ impl<'a> OperationWriter<'a> {
         self.suggest(block, vec![Change::only(action)]).map(drop)
     }
 
-    /// `find` is looked for in the block's text, and failing that in its markup as the writer read it.
-    pub fn replace(&mut self, id: &str, find: &str, with: &str) -> Result<(), OperationError> {
-        let known = self.editable(id)?;
-        if let Some(proposal) = replace::in_text(&known.content, find, with, self.schema())? {
-            return self.rewrite(known, &proposal, Vec::new(), Format::Json, false).map(drop);
+    /// A part that leaves its block, or a block that becomes a part, is added there and deleted here.
+    fn relocate_across(&mut self, id: &str, reference: &str, side: Position) -> Result<(), OperationError> {
+        let (source, part) = self.open_part(id)?;
+        let block_of = |id: &str| self.fork.long_id(&self.targets().split(id).0);
+        if part == ROOT && block_of(id) == block_of(reference) {
+            return Err(OperationError::Invalid("a block cannot be moved into itself".to_owned()));
         }
-        let markup = replace::in_markup(write_block(&known.content, self.schema(), self.options.format), find, with)?;
-        let absent =
-            || OperationError::Invalid(format!("\"find\" is not in the block `{id}`; copy it exactly, or use update"));
-        let nodes = self.parse(&markup.ok_or_else(absent)?, Some(&known.content))?;
-        self.rewrite_as(known, nodes)
+        if source.fence.reach(&source.tree, part) != Reach::All {
+            return Err(OperationError::OutOfScope(id.to_owned()));
+        }
+        let mut node = source.tree.node(part);
+        if self.is_part(reference) {
+            let (mut block, beside) = self.open_part(reference)?;
+            let nodes = self.part_editor().fit(&block, beside, node)?;
+            block.add(beside, side, nodes)?;
+            self.suggest_edited(&mut block, Vec::new(), false)?;
+        } else {
+            let mut around = successors(source.tree.parent(part), |it| source.tree.parent(*it));
+            while let Some(outer) = around.next().filter(|_| !self.schema().is_block_content(&node.name)) {
+                node = Node { children: vec![Child::Element(node)], ..source.tree.shell(outer) };
+            }
+            set_ids(&mut node, self.schema(), &mut |_| None);
+            let (beside, block) = (self.targets().find(reference)?, self.schema().block(node));
+            self.add_beside(&beside, side, None, vec![block])?;
+        }
+        self.delete(id)
+    }
+
+    /// `find` is looked for in the block's text, and failing that in its markup as the writer read it.
+    pub fn replace(&mut self, id: &str, find: &str, with: &str, all: bool) -> Result<(), OperationError> {
+        if id.trim().is_empty() {
+            return self.replace_everywhere(find, with, all);
+        }
+        let (mut block, part) = self.open_part(id)?;
+        if self.part_editor().replace(&mut block, part, [find, with], all)? {
+            return self.suggest_edited(&mut block, Vec::new(), false);
+        }
+        let content = block.tree.node(ROOT);
+        let markup = replace::in_markup(write_block(&content, self.schema(), self.options.format), find, with, all)?;
+        let nodes = self.parse(&markup.filter(|_| part == ROOT).ok_or_else(|| absent(id))?, Some(&content))?;
+        self.rewrite_as(block, nodes)
+    }
+
+    fn replace_everywhere(&mut self, find: &str, with: &str, all: bool) -> Result<(), OperationError> {
+        let (mut blocks, mut matches) = (Vec::new(), Vec::new());
+        for named in self.targets().holding(find) {
+            match self.open_named(named, "") {
+                Ok(mut block) => {
+                    let found = block.search(ROOT, find).0.into_iter();
+                    matches.extend(found.map(|found| found.map(|leaf| (blocks.len(), leaf))));
+                    blocks.push(block);
+                }
+                Err(_) => self.dropped.push(Dropped { what: READ_ONLY.to_owned(), count: 1 }),
+            }
+        }
+        let place = if self.fork.focus.selected().is_some() { "selection" } else { "document" };
+        if matches.is_empty() {
+            return Err(OperationError::Invalid(format!("\"find\" is not in the {place}; copy it exactly")));
+        }
+        for same in replace::choose(matches, all, place)?.chunk_by(|a, b| a.holder.0 == b.holder.0) {
+            let block = &mut blocks[same[0].holder.0];
+            block.replace(&Vec::from_iter(same.iter().map(|found| found.map(|(_, leaf)| leaf))), find, with);
+            self.suggest_edited(block, Vec::new(), false)?;
+        }
+        Ok(())
     }
 
     /// Checks the top of the preview, for a schema that cares about the order of its blocks.
     pub fn check_block_order(&self) -> Result<(), OperationError> {
+        if !self.options.checks_order {
+            return Ok(());
+        }
         let (preview, schema) = (self.targets().preview, self.schema());
         let nodes = ReadingOrder::starting_at(preview, None).filter_map(|(sibling, _)| preview.content(sibling));
         let mut names = Vec::from_iter(nodes.map(|node| node.name).take(ORDERED_BLOCKS));
@@ -197,14 +349,25 @@ impl<'a> OperationWriter<'a> {
     }
 
     /// Finds a block that operations may change.
-    fn editable(&mut self, given: &str) -> Result<KnownBlock, OperationError> {
-        let known = self.targets().know(self.targets().find(given)?)?;
-        if let Named::Shared(shared) = &known.named {
-            self.targets().check_not_taken_away(shared.block)?;
-            let refused = |error| OperationError::Unsupported(format!("the block `{given}` cannot be edited: {error}"));
-            self.fork.schema.admit(&known.content).map_err(refused)?;
-        }
-        Ok(known)
+    pub fn open(&mut self, given: &str) -> Result<EditedBlock, OperationError> {
+        self.open_named(self.targets().find(given)?, given)
+    }
+
+    fn open_named(&mut self, named: Named, given: &str) -> Result<EditedBlock, OperationError> {
+        let block = self.targets().know(named.clone())?;
+        let Named::Shared(shared) = &named else { return Ok(block) };
+        self.targets().check_not_taken_away(shared.block)?;
+        let (refused, before) =
+            (|error| format!("the block `{given}` cannot be edited: {error}"), self.schema().clone());
+        self.fork.schema.admit(&block.tree.node(ROOT)).map_err(|error| OperationError::Unsupported(refused(error)))?;
+        // The schema may have learnt from the block.
+        if before == *self.schema() { Ok(block) } else { self.targets().know(named) }
+    }
+
+    /// The block that is or holds what an id names, and that part of it.
+    fn open_part(&mut self, given: &str) -> Result<(EditedBlock, PartIndex), OperationError> {
+        let mut block = self.open(&self.targets().split(given).0)?;
+        self.part(&mut block, given).map(|part| (block, part))
     }
 
     fn parse(&mut self, source: &str, context: Option<&Node>) -> Result<Vec<Node>, OperationError> {
@@ -220,8 +383,13 @@ impl<'a> OperationWriter<'a> {
     }
 
     /// Of several blocks, the most alike is the rewrite, and the others are added around it.
-    fn rewrite_as(&mut self, known: KnownBlock, mut nodes: Vec<Node>) -> Result<(), OperationError> {
-        let main = if self.partial { 0 } else { closest(&known.content, &nodes, self.schema()) };
+    fn rewrite_as(&mut self, mut block: EditedBlock, mut nodes: Vec<Node>) -> Result<(), OperationError> {
+        if let Some(whole) = block.fence.complete(&block.tree, ROOT, &nodes).filter(|_| !self.partial) {
+            nodes = vec![whole];
+        } else if nodes.len() > 1 && block.fence.is_kept_by(&nodes, self.schema()) {
+            block.fence = Fence::default();
+        }
+        let main = if self.partial { 0 } else { closest(&block.tree.node(ROOT), &nodes, self.schema()) };
         let following = nodes.split_off((main + 1).min(nodes.len()));
         let Some(rewrite) = nodes.pop() else { return Ok(()) };
         if self.blocks.layout.is_wrapper(&rewrite.name) {
@@ -229,65 +397,55 @@ impl<'a> OperationWriter<'a> {
         }
         let (own, nested) = self.blocks.layout.split(rewrite);
         let partial = self.partial && following.is_empty() && nested.is_empty();
-        let named = self.rewrite(known, &own, nested, self.options.format, partial)?;
-        self.add_beside(&named, Position::Before, None, nodes)?;
-        self.add_beside(&named, Position::After, None, following).map(drop)
+        block.rewrite(ROOT, own, Wording { format: self.options.format, partial })?;
+        self.suggest_edited(&mut block, nested, partial)?;
+        self.add_beside(&block.named, Position::Before, None, nodes)?;
+        self.add_beside(&block.named, Position::After, None, following).map(drop)
     }
 
-    /// Proposes `own` as a block's own content, and `nested` as blocks under it. Gives what the block's id now names.
-    fn rewrite(
+    /// Proposes a block as it has been edited, and `nested` as blocks under it. The block then names what it has become.
+    pub fn suggest_edited(
         &mut self,
-        known: KnownBlock,
-        own: &Node,
+        block: &mut EditedBlock,
         nested: Vec<Node>,
-        format: Format,
         partial: bool,
-    ) -> Result<Named, OperationError> {
-        let proposal =
-            self.propose(Differ::new(self.schema(), format, partial).diff(&known.content, own), &known.content)?;
-        match (known.named, known.seen) {
-            (Named::Shared(shared), Some(seen)) => {
-                self.rewrite_shared(&shared.id, &seen, proposal, partial)?;
-                self.add_nested(shared.block, nested).map(|()| Named::Shared(shared))
+    ) -> Result<(), OperationError> {
+        self.note_left_out(block);
+        if block.is_emptied() {
+            return self.delete_whole(block.named.clone());
+        }
+        let (node, patch) = block.finish()?;
+        match (block.named.clone(), block.seen.as_ref().zip(patch)) {
+            (Named::Shared(shared), Some((seen, patch))) => {
+                self.rewrite_shared(&shared.id, seen, Some(patch).filter(|_| block.differs), partial)?;
+                self.add_nested(shared.block, nested)?;
             }
-            (named, _) if !proposal.differs && nested.is_empty() => Ok(named),
+            _ if !block.differs && nested.is_empty() => {}
             (Named::Placed(suggestion), _) => {
-                self.rewrite_placed(&suggestion, proposal.node, nested).map(Named::Placed)
+                block.named = Named::Placed(self.rewrite_placed(&suggestion, node, nested)?)
             }
             (Named::Trailing(id), _) => {
                 let to = self.fork.place_last(BlockAnchor::End(None), self.blocks);
-                self.suggest_add(Some(id), self.blocks.layout.join(proposal.node, nested), to).map(Named::Placed)
+                block.named = Named::Placed(self.suggest_add(Some(id), self.blocks.layout.join(node, nested), to)?);
             }
-            (named, _) => Ok(named),
+            _ => {}
         }
+        Ok(())
     }
 
-    fn propose(&self, patch: Patch, seen: &Node) -> Result<Proposal, OperationError> {
-        let (mut node, differs) = (apply(seen, &patch), !patch.is_empty());
-        let was_amended = differs && share_column_widths(&mut node, self.schema(), self.blocks.layout);
-        self.schema().check(&node).map_err(|error| OperationError::Unsupported(error.to_string()))?;
-        Ok(Proposal { node, differs, patch: (!was_amended).then_some(patch) })
-    }
-
+    /// There is no patch if the writer left the block as it saw it.
     fn rewrite_shared(
         &mut self,
         id: &str,
         seen: &Arc<SeenBlock>,
-        proposal: Proposal,
+        patch: Option<Patch>,
         partial: bool,
     ) -> Result<(), OperationError> {
         let earlier = self.fork.suggestions.targeting(seen.block.id).map(|it| (it.id.clone(), it.taken().is_some()));
-        let patch = match proposal.patch {
-            _ if !proposal.differs => Patch::default(),
-            Some(patch) if earlier.is_none() => patch,
-            // Under an earlier suggestion, the writer saw something other than the shared block.
-            _ => Differ::exact(self.schema()).diff(&seen.block.to_node(), &proposal.node),
-        };
-        if !patch.is_empty() {
-            self.suggest(id.to_owned(), Change::all_in(patch, seen, self.schema()))?;
-        } else if let Some((earlier, _)) =
-            earlier.filter(|(_, takes_away)| !partial && (proposal.differs || *takes_away))
-        {
+        let differs = patch.is_some();
+        if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
+            self.suggest(id.to_owned(), join_moves(Change::all_in(patch, seen, self.schema()), self.schema()))?;
+        } else if let Some((earlier, _)) = earlier.filter(|(_, takes_away)| !partial && (differs || *takes_away)) {
             // Writing a block as it is in the shared document takes back what was suggested for it.
             self.fork.suggestions.remove(&earlier, None);
         }
@@ -377,12 +535,6 @@ impl<'a> OperationWriter<'a> {
     }
 }
 
-/// Gives new cells the width of their column, which the editor would otherwise write. Says whether any changed.
-fn share_column_widths(node: &mut Node, schema: &Schema, layout: &dyn Layout) -> bool {
-    if !layout.is_table(&node.name) {
-        return node.elements_mut().fold(false, |changed, child| share_column_widths(child, schema, layout) | changed);
-    }
-    let before = node.clone();
-    schema.fill_defaults(node);
-    before != *node
+fn absent(id: &str) -> OperationError {
+    OperationError::Invalid(format!("\"find\" is not in the block `{id}`; copy it exactly, or use update"))
 }

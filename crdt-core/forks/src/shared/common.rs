@@ -66,7 +66,7 @@ impl Common {
         if !roots.iter().any(|(root, followed)| root.editor == Editor::Json && is_read(followed)) {
             data.stop_following();
         } else if data.before_change(doc, touched, snapshots.latest(), budget) {
-            watchers.note_touched(ALL_DATA);
+            watchers.note_touched(ALL_DATA, None);
         }
         roots.retain(|root, followed| {
             let is_read = is_read(followed);
@@ -102,7 +102,8 @@ fn follow(
             watchers.note_rearranged();
         }
         let Some((block, part)) = touch.part else { continue };
-        successors(Some(block), |block| tree.parent(*block)).for_each(|block| watchers.note_touched(block));
+        let holders = (!touch.reshapes).then(|| tree.holders(part)).flatten();
+        successors(Some(block), |it| tree.parent(*it)).for_each(|it| watchers.note_touched(it, holders.as_deref()));
         // A part that cannot be read cannot be edited either.
         if snapshots.needs(block, part) {
             for (part, shallow) in tree.parts(part) {
@@ -111,7 +112,7 @@ fn follow(
                 }
             }
             snapshots.limit_to(budget);
-            watchers.touch_suspects();
+            watchers.touch_suspects(block);
         }
     }
     reshaped

@@ -23,14 +23,20 @@ pub struct Watchers {
 
 #[derive(Default)]
 struct Watch {
-    forks: FxHashSet<Arc<str>>,
+    /// Each with the elements whose text concerns it, unless all text does.
+    forks: FxHashMap<Arc<str>, Option<FxHashSet<ItemId>>>,
     /// The last write in or under the block.
     touched: u64,
 }
 
 impl Watchers {
     pub fn watch(&mut self, fork: &Arc<str>, block: ItemId) {
-        self.blocks.entry(block).or_default().forks.insert(fork.clone());
+        self.watch_inside(fork, block, None);
+    }
+
+    /// With `elements`, typing in the rest of the block leaves the fork's marks and statuses as they are.
+    pub fn watch_inside(&mut self, fork: &Arc<str>, block: ItemId, elements: Option<FxHashSet<ItemId>>) {
+        self.blocks.entry(block).or_default().forks.insert(fork.clone(), elements);
     }
 
     pub fn remove_fork(&mut self, fork: &str) {
@@ -71,22 +77,30 @@ impl Watchers {
         self.rearranged = self.writes;
     }
 
-    /// The write is in or under this block.
-    pub fn note_touched(&mut self, block: ItemId) {
-        if let Some(watch) = self.blocks.get_mut(&block).filter(|watch| watch.touched < self.writes) {
+    /// The write is in or under this block. If it changes only one text, `holders` gives the elements around that.
+    pub fn note_touched(&mut self, block: ItemId, holders: Option<&[ItemId]>) {
+        if let Some(watch) = self.blocks.get_mut(&block) {
             watch.touched = self.writes;
-            self.touched_forks.extend(watch.forks.iter().map(|fork| (fork.clone(), self.writes)));
-            self.unannounced.extend(watch.forks.iter().cloned());
+            for (fork, elements) in &watch.forks {
+                if elements.as_ref().zip(holders).is_none_or(|(own, holders)| holders.iter().any(|it| own.contains(it)))
+                {
+                    self.touched_forks.insert(fork.clone(), self.writes);
+                    self.unannounced.insert(fork.clone());
+                }
+            }
         }
         if self.rivals.contains(&block) {
-            self.touch_suspects();
+            self.touch_suspects(block);
         }
     }
 
-    /// The write may be the other half of a swap.
-    pub fn touch_suspects(&mut self) {
-        self.rivals.clear();
-        std::mem::take(&mut self.suspects).into_iter().for_each(|block| self.note_touched(block));
+    /// The write to this block may be the other half of a swap with another.
+    pub fn touch_suspects(&mut self, written: ItemId) {
+        let others = Vec::from_iter(self.suspects.extract_if(|block| *block != written));
+        if self.suspects.is_empty() {
+            self.rivals.clear();
+        }
+        others.into_iter().for_each(|block| self.note_touched(block, None));
     }
 
     /// The forks whose blocks were touched since the last call.

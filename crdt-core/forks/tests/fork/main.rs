@@ -7,6 +7,7 @@ mod laws;
 mod memory;
 mod model;
 mod operations;
+mod parts;
 mod records;
 mod review;
 mod teammate;

@@ -38,7 +38,7 @@ fn the_diff_descends_into_lists_and_tables() {
 
     let mut world = World::tiptap("<table><tr><td>a</td><td>b</td></tr><tr><td>c</td><td>d</td></tr></table><p></p>");
     let table = "<table><tr><td>a</td><td>x</td><td>b</td></tr><tr><td>c</td><td>y</td><td>e</td></tr></table>";
-    assert_eq!(marked(&mut world, table), "a|[+x+]|b|c|[-d-][+y+]|[+e+]|");
+    assert_eq!(marked(&mut world, table), "a|[+x+]|b|c|[+y+]|[-d-][+e+]|");
 }
 
 #[test]

@@ -31,6 +31,8 @@ pub struct Read {
     pub after: Option<String>,
     /// The most blocks to return. The default is 200.
     pub limit: Option<usize>,
+    /// Also give each list item and table row, with an id that works in every operation.
+    pub nested: Option<bool>,
     #[serde(flatten)]
     pub layout: LayoutInput,
 }

@@ -38,8 +38,10 @@ impl BlockCursor {
         start += matched.and_then(|at| last_break(&text[start..start + at])).unwrap_or(0);
         let end = start + piece_len(&text[start..]);
         let (piece, next) = (text[start..end].to_owned(), (end < text.len()).then(|| format!("{id}@{end}")));
-        let place =
-            format!("Bytes {start} to {end} of {}. Change this block with replace, never with update.", text.len());
+        let place = format!(
+            "Bytes {start} to {end} of {}. Change this block with replace, never with update. A nested find gives ids for its items and rows.",
+            text.len()
+        );
         (page["blocks"][0]["block"], page["blocks"][0]["piece"]) = (piece.into(), place.into());
         if let Some((next, blocks)) = next.zip(page["blocks"].as_array_mut()) {
             blocks.truncate(1);

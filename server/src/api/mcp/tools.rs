@@ -224,6 +224,7 @@ impl Tools {
             limit: read.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE),
             max_bytes: PAGE_BYTES,
             find: find.clone(),
+            nested: read.nested.unwrap_or_default(),
             ..ReadQuery::default()
         };
         let page = match (read.draft, read.doc) {

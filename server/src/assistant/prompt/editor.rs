@@ -1,7 +1,7 @@
 //! Describes an editor's schema as the HTML that a model is to write.
 
 use serde_json::{Value, json};
-use yfork_content::{Attrs, Editor, Format, Marks, Node, Schema, write_block};
+use yfork_content::{Attrs, Editor, Format, Marks, Node, Schema, TableRole, write_block};
 
 use crate::assistant::reading::markup;
 
@@ -31,24 +31,17 @@ const PLAIN_FORMS: &[(&[&str], &str)] = &[
 ];
 
 /// Types that come with one of those, or that no writer ever spells.
-const IMPLIED: &[&str] = &[
-    "text",
-    "listItem",
-    "taskItem",
-    "tableRow",
-    "tableCell",
-    "tableHeader",
-    "tableParagraph",
-    "insertion",
-    "deletion",
-    "modification",
-];
+const IMPLIED: &[&str] = &["text", "listItem", "taskItem", "tableParagraph", "insertion", "deletion", "modification"];
 
 /// Stands for any text in an example.
 const ANY: &str = "...";
 
 pub fn describe(schema: &Schema) -> String {
-    let has = |name: &&str| schema.has(name) || schema.has_mark(name);
+    let has = |name: &&str| {
+        schema.has(name)
+            || schema.has_mark(name)
+            || (*name == "table" && schema.has(schema.table_type(TableRole::Table)))
+    };
     let tags = Vec::from_iter(PLAIN_FORMS.iter().filter(|(names, _)| names.iter().any(has)).map(|(_, form)| *form));
     let lists = match schema.editor() {
         Editor::BlockNote => "Each list item is a block, and \"depth\" shows how far a block is nested.",
@@ -59,7 +52,10 @@ pub fn describe(schema: &Schema) -> String {
     let names = schema.editor().names();
     let is_custom = |name: &&str| {
         let is_frame = *name == schema.top_node() || [names.group, names.container].contains(&Some(*name));
-        !is_frame && !IMPLIED.contains(name) && !PLAIN_FORMS.iter().any(|(names, _)| names.contains(name))
+        !is_frame
+            && schema.table_role(name).is_none()
+            && !IMPLIED.contains(name)
+            && !PLAIN_FORMS.iter().any(|(names, _)| names.contains(name))
     };
     let nodes = schema.node_names().filter(is_custom).map(|name| custom_node(schema, name, &spec["nodes"][name]));
     let marks = schema.mark_names().filter(is_custom).map(|name| custom_mark(schema, name, &spec["marks"][name]));

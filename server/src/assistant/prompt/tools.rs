@@ -105,6 +105,11 @@ pub fn operations(block: &str) -> Value {
             ("id", id()), ("find", string("Plain text that occurs once in the block.")), ("with", string("Plain text.")),
         ]),
         object([
+            kind("replace", "Change every occurrence of a phrase."),
+            ("id", string("A block id, or an empty string for the whole document or selection.")),
+            ("find", string("Plain text.")), ("with", string("Plain text.")), ("all", json!({"type": "boolean"})),
+        ]),
+        object([
             kind("move", "Put a block beside another."),
             ("id", id()), ("referenceId", id()), ("position", position()),
         ]),

@@ -1,5 +1,7 @@
 //! Forks as their owners and reviewers see them.
 
+use std::collections::HashSet;
+
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -63,6 +65,26 @@ pub struct Person {
     pub user: String,
     /// From their token.
     pub name: Option<String>,
+}
+
+impl ForkView {
+    /// Once it has more settled suggestions than this, only a read of an open fork lists them all.
+    const LISTED_SETTLED: usize = 16;
+
+    /// Leaves out the settled suggestions that are no news, so that the answers of a long-lived fork do not grow.
+    pub fn without_old(mut self, is_news: impl Fn(&SuggestionView) -> bool) -> Self {
+        let settled = self.suggestions.iter().filter(|it| it.is_settled()).count();
+        if settled > Self::LISTED_SETTLED && self.status != ForkStatus::Closed {
+            self.suggestions.retain(|it| !it.is_settled() || is_news(it));
+        }
+        self
+    }
+
+    /// The fork for the answer to a request that settled these suggestions or changes.
+    pub fn answering(self, ids: &[String]) -> Self {
+        let ids: HashSet<&String> = ids.iter().collect();
+        self.without_old(|it| ids.contains(&it.id) || it.changes.iter().any(|change| ids.contains(&change.id)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -140,7 +140,7 @@ fn add_fonts(factory: &mut Factory<'_>, marks: &mut Marks, element: &Element) {
 /// Whether the node that `element` becomes has this attribute, so that its text needs no mark for it.
 fn node_holds(factory: &Factory<'_>, element: &Element, attr: &str) -> bool {
     let name = match element.tag() {
-        tag if is_cell(tag) => "tableCell",
+        tag if is_cell(tag) => factory.schema.cell_type(false),
         tag if is_heading(tag) => "heading",
         "p" | "li" | "details" => "paragraph",
         "blockquote" => factory.names.quote,

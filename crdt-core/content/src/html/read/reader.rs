@@ -9,7 +9,7 @@ use crate::html::dom::{Dom, Element};
 use crate::html::style::Property;
 use crate::html::tags::{is_block, is_cell, is_heading, is_list};
 use crate::tally::Tally;
-use crate::{AttrsPool, Child, ListKind, MAX_DEPTH, Marks, Node, Schema, Scope, Span, attrs};
+use crate::{AttrsPool, Child, ListKind, MAX_DEPTH, Marks, Node, Schema, Scope, Span, TableRole, attrs};
 
 pub(crate) fn blocks(
     root: &Element,
@@ -414,12 +414,12 @@ impl<'a> Reader<'a> {
 
     fn table(&mut self, element: &Element, children: &[Dom], marks: &Marks, flow: &mut Flow<'a>) {
         self.factory.end_line(flow);
-        let mut table = self.factory.node("table", element);
+        let mut table = self.factory.node(self.schema.table_type(TableRole::Table), element);
         self.rows(children, marks, &mut table, flow);
         if table.elements().all(|row| row.children.is_empty()) {
             return;
         }
-        if self.schema.has("table") {
+        if self.schema.has(&table.name) {
             tables::size_columns(&mut self.factory, element, &mut table);
             return self.factory.push_block(table, flow);
         }
@@ -461,7 +461,10 @@ impl<'a> Reader<'a> {
     }
 
     fn row(&mut self, tr: &Element, children: &[Dom], marks: &Marks, flow: &mut Flow<'a>) -> Node {
-        let (mut row, marks) = (self.factory.node("tableRow", tr), &marks::inside(&mut self.factory, tr, marks));
+        let (mut row, marks) = (
+            self.factory.node(self.schema.table_type(TableRole::Row), tr),
+            &marks::inside(&mut self.factory, tr, marks),
+        );
         row.children.reserve_exact(children.iter().filter(|child| child.is(is_cell)).count());
         for run in children.chunk_by(|a, b| !a.is(is_cell) && !b.is(is_cell)) {
             match run[0].element().filter(|first| is_cell(&first.tag)) {
@@ -473,9 +476,7 @@ impl<'a> Reader<'a> {
     }
 
     fn cell(&mut self, td: &Element, marks: &Marks) -> Node {
-        let mut cell = self
-            .factory
-            .node(if td.tag() == "th" && self.schema.has("tableHeader") { "tableHeader" } else { "tableCell" }, td);
+        let mut cell = self.factory.node(self.schema.cell_type(td.tag() == "th"), td);
         for span in ["colspan", "rowspan"] {
             cell.attrs.entry(span.to_owned()).or_insert(1.into());
         }

@@ -98,7 +98,7 @@ pub(super) fn lines(factory: &mut Factory<'_>, mut blocks: Vec<Node>) -> Vec<Nod
             let link = factory.link_to(&block.name, url, attrs::label(&block).as_deref());
             lines.extend(link.map(|link| Node { children: vec![Child::Text(link)], ..Node::new("paragraph") }));
         } else {
-            if block.name == "table" {
+            if factory.schema.is_table(&block.name) {
                 factory.tally.lose("table (kept as lines of text)");
             }
             blocks.extend(block.into_elements().rev());

@@ -43,7 +43,9 @@ pub fn diff(
     let (old, new) = (Siblings::of(old_parent, reading.schema), Siblings::of(new_parent, reading.schema));
     // The reader pads an unfinished table, so the writer has come only as far as the last child with text.
     let writing = new.texts.iter().rposition(|text| !text.is_empty()).unwrap_or(0);
-    let positional = old.nodes.len() == new.nodes.len() && reading.layout.has_positional_children(&old_parent.name);
+    let name = &old_parent.name;
+    let positional = old.nodes.len() == new.nodes.len()
+        && (reading.schema.is_table_row(name) || reading.layout.has_positional_children(name));
     let pairs = if positional {
         (0..old.nodes.len())
             .map(|index| (index, index))

@@ -69,15 +69,7 @@ impl Layout for XmlLayout {
     }
 
     fn has_positional_children(&self, name: &str) -> bool {
-        self.is_table_row(name) || self.0.editor.names().container == Some(name)
-    }
-
-    fn is_table(&self, name: &str) -> bool {
-        name == "table"
-    }
-
-    fn is_table_row(&self, name: &str) -> bool {
-        name == "tableRow"
+        self.0.editor.names().container == Some(name)
     }
 
     fn line_break(&self) -> &'static str {

@@ -225,6 +225,11 @@ impl BlockTree for XmlTree<'_> {
         })
     }
 
+    fn holders(&self, text: ItemId) -> Option<Vec<ItemId>> {
+        let parent = self.find(text)?.into_xml_text()?.parent()?.into_xml_element();
+        Some(successors(parent, |it| it.parent()?.into_xml_element()).map(|it| ItemId::of(&it)).collect())
+    }
+
     fn caret(&self, position: &StickyIndex) -> Option<Caret> {
         let reader = self.reader.borrow();
         let offset = position.get_offset(reader.txn()).filter(|offset| !offset.branch.is_deleted())?;

@@ -41,7 +41,7 @@ impl DataProgress {
             Operation::Set { path, value } => (path, Wish::Set(writer::admit(&value)?)),
             Operation::Insert { path, value } => (path, Wish::Insert(writer::admit(&value)?)),
             Operation::Remove { path } => (path, Wish::Remove),
-            Operation::Replace { id, find, with } => (id, Wish::Replace { find, with, is_all: false }),
+            Operation::Replace { id, find, with, all } => (id, Wish::Replace { find, with, is_all: all }),
             _ => return Err(OperationError::Invalid(OTHER_TYPES.into())),
         };
         let names = segments(&path);

@@ -4,8 +4,8 @@ use super::json::JsonEvent;
 use super::operation::{InvalidOperation, Operation, Pending, Position};
 use super::value::ValueBuilder;
 
-const KEYS: [&str; 11] =
-    ["path", "type", "id", "referenceId", "position", "block", "blocks", "find", "with", "text", "replyTo"];
+const KEYS: [&str; 12] =
+    ["path", "type", "id", "referenceId", "position", "block", "blocks", "find", "with", "all", "text", "replyTo"];
 
 #[derive(Debug, Default)]
 struct Field {
@@ -20,6 +20,7 @@ enum Shape {
     Missing,
     String,
     Array,
+    Boolean(bool),
     Other,
     Repeated,
 }
@@ -60,7 +61,10 @@ impl Fields {
                 (field.shape, field.strings) = (Shape::String, vec![String::new()])
             }
             (JsonEvent::Array, 0, Shape::Missing) => field.shape = Shape::Array,
-            (_, 0, Shape::String | Shape::Array) => field.shape = Shape::Repeated,
+            (JsonEvent::Scalar(&serde_json::Value::Bool(value)), 0, Shape::Missing) => {
+                field.shape = Shape::Boolean(value)
+            }
+            (_, 0, Shape::String | Shape::Array | Shape::Boolean(_)) => field.shape = Shape::Repeated,
             (JsonEvent::String, 1, Shape::Array) => field.strings.push(String::new()),
             _ => field.shape = Shape::Other,
         }
@@ -111,7 +115,12 @@ impl Fields {
             "remove" => Operation::Remove { path: string("path")? },
             "delete" => Operation::Delete { id: string("id")? },
             "replace" if self.string("find")?.is_empty() => return Err(InvalidOperation::Empty("find")),
-            "replace" => Operation::Replace { id: string("id")?, find: string("find")?, with: string("with")? },
+            "replace" => Operation::Replace {
+                id: if self.field("id").shape == Shape::Missing { String::new() } else { string("id")? },
+                find: string("find")?,
+                with: string("with")?,
+                all: self.flag("all")?,
+            },
             "move" => {
                 Operation::Move { id: string("id")?, reference_id: string("referenceId")?, position: self.position()? }
             }
@@ -134,7 +143,16 @@ impl Fields {
             Shape::String if field.complete => Ok(&field.strings[0]),
             Shape::String | Shape::Missing => Err(InvalidOperation::Missing(key)),
             Shape::Repeated => Err(InvalidOperation::Repeated(key)),
-            Shape::Array | Shape::Other => Err(InvalidOperation::NotAString(key)),
+            Shape::Array | Shape::Boolean(_) | Shape::Other => Err(InvalidOperation::NotAString(key)),
+        }
+    }
+
+    /// False unless it is given. Some models put it in quotes.
+    fn flag(&self, key: &'static str) -> Result<bool, InvalidOperation> {
+        match self.field(key).shape {
+            Shape::Missing => Ok(false),
+            Shape::Boolean(value) => Ok(value),
+            _ => self.string(key).ok().and_then(|word| word.parse().ok()).ok_or(InvalidOperation::NotAFlag(key)),
         }
     }
 
@@ -168,7 +186,7 @@ impl Fields {
             Shape::String | Shape::Array => field.strings.clone(),
             Shape::Missing => return Err(InvalidOperation::Missing("blocks")),
             Shape::Repeated => return Err(InvalidOperation::Repeated("blocks")),
-            Shape::Other => return Err(InvalidOperation::NotBlocks),
+            Shape::Boolean(_) | Shape::Other => return Err(InvalidOperation::NotBlocks),
         };
         if blocks.is_empty() { Err(InvalidOperation::Empty("blocks")) } else { Ok(blocks) }
     }

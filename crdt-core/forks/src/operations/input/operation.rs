@@ -38,12 +38,15 @@ pub enum Operation {
     },
     /// Changes a phrase in a block.
     Replace {
-        /// The block.
+        /// The block. If empty, the phrase is looked for in the whole document, or in the selection.
         id: String,
         /// The phrase, as plain text. Never empty.
         find: String,
         /// What takes its place.
         with: String,
+        /// Whether every occurrence is meant.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        all: bool,
     },
     /// Remarks on something, and changes nothing.
     Comment {
@@ -141,6 +144,9 @@ pub enum InvalidOperation {
     /// A field holds another JSON type.
     #[error("\"{0}\" must be a string")]
     NotAString(&'static str),
+    /// A field is neither true nor false.
+    #[error("\"{0}\" must be true or false")]
+    NotAFlag(&'static str),
     /// `blocks` holds another JSON type.
     #[error("\"blocks\" must be an array of strings")]
     NotBlocks,

@@ -29,7 +29,7 @@ fn reads_every_operation_in_every_wrapping() {
         Operation::Update { id: "a$".into(), block: "<p a=\"\\\">灯台 👩‍🔬\n\t</p>".into() },
         add(&["<h2>T</h2>", ""]),
         Operation::Delete { id: "b$".into() },
-        Operation::Replace { id: "c$".into(), find: "Teh".into(), with: String::new() },
+        Operation::Replace { id: "c$".into(), find: "Teh".into(), with: String::new(), all: false },
         Operation::Move { id: "d$".into(), reference_id: "a$".into(), position: Position::Before },
     ];
     let list = json!(operations);

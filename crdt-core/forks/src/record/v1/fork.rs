@@ -110,7 +110,8 @@ impl V1Fork {
     pub fn read(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Self, ForkError> {
         let head = records.remove("head").ok_or_else(|| damaged("head"))?;
         let V1Head { layout: V1Layout { fragment, editor }, schema, guessed, focus, reads } = decode("head", &head)?;
-        let selected = focus.selected.map(|blocks| Selected { blocks, text: focus.selected_text, place: None });
+        let selected =
+            focus.selected.map(|blocks| Selected { blocks, text: focus.selected_text, ..Selected::default() });
         let focus =
             Focus::new(selected, focus.cursor.map(|block| Cursor { block, text_before: focus.text_before_cursor }));
         let moments = ReadMoments { opened: reads.opened, recent: reads.recent.into(), forgotten: reads.forgotten };

@@ -7,7 +7,8 @@ use crate::api::{SelectionPlace, Status, SuggestionKind};
 use crate::change::ChangeId;
 use crate::error::ForkError;
 use crate::fork::{
-    BlockRead, BlockReads, Cursor, Focus, ForkSchema, Guest, OpenFork, ReadMoments, Selected, Settled, Suggestion,
+    BlockRead, BlockReads, Bounds, Cursor, Focus, ForkSchema, Guest, OpenFork, ReadMoments, Selected, Settled,
+    Suggestion,
 };
 use crate::layout::Root;
 use crate::record::json::{damaged, decode};
@@ -58,6 +59,11 @@ struct StoredFocus {
     place: Option<StoredPlace>,
     /// Its block, and the text before it.
     cursor: Option<(String, Option<String>)>,
+    #[serde(default)]
+    parts: Vec<String>,
+    /// What the selection leaves out of its blocks: whole leaves, the runs before it, and the runs after it.
+    #[serde(default)]
+    outside: (Vec<StoredId>, Vec<(StoredId, u32)>, Vec<(StoredId, u32)>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -253,10 +259,14 @@ impl From<&Settled> for StoredSuggestion {
 
 impl From<&Focus> for StoredFocus {
     fn from(focus: &Focus) -> Self {
-        let Selected { blocks, text, place } = focus.selected().cloned().unwrap_or_default();
+        let Selected { blocks, text, place, parts, bounds } = focus.selected().cloned().unwrap_or_default();
+        let [before, after] =
+            [bounds.before, bounds.after].map(|runs| runs.iter().map(|(id, units)| (id.into(), *units)).collect());
         Self {
             selected: focus.selected().map(|_| blocks),
             text,
+            parts,
+            outside: (bounds.leaves.iter().map(Into::into).collect(), before, after),
             place: place.map(|place| (place.text_before, place.occurrence, place.cells)),
             cursor: focus.cursor().map(|cursor| (cursor.block.clone(), cursor.text_before.clone())),
         }
@@ -264,9 +274,12 @@ impl From<&Focus> for StoredFocus {
 }
 
 impl From<StoredFocus> for Focus {
-    fn from(StoredFocus { selected, text, place, cursor }: StoredFocus) -> Self {
+    fn from(StoredFocus { selected, text, place, cursor, parts, outside }: StoredFocus) -> Self {
+        let [before, after] =
+            [outside.1, outside.2].map(|runs| runs.into_iter().map(|(id, units)| (id.into(), units)).collect());
+        let bounds = Bounds { leaves: outside.0.into_iter().map(Into::into).collect(), before, after };
         let place = place.map(|(text_before, occurrence, cells)| SelectionPlace { text_before, occurrence, cells });
         let cursor = cursor.map(|(block, text_before)| Cursor { block, text_before });
-        Self::new(selected.map(|blocks| Selected { blocks, text, place }), cursor)
+        Self::new(selected.map(|blocks| Selected { blocks, text, place, parts, bounds }), cursor)
     }
 }

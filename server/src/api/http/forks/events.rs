@@ -68,6 +68,8 @@ struct Sent {
     /// The hash of the fork without its reply.
     hash: u64,
     reply_bytes: usize,
+    /// The suggestions that it has been told are settled.
+    settled: HashSet<String>,
 }
 
 /// Follow the forks that the caller owns or reviews
@@ -182,8 +184,10 @@ impl Feed {
 
     /// Adds the events that bring the reader up to date, and gives the fork's size. More of the reply comes first,
     /// since a `fork` event holds all of it.
-    fn report(&mut self, mut fork: ForkView, with_delta: bool, events: &mut Vec<Event>) -> usize {
+    fn report(&mut self, fork: ForkView, with_delta: bool, events: &mut Vec<Event>) -> usize {
         let known = self.sent.remove(&fork.id);
+        let settled = fork.suggestions.iter().filter(|it| it.is_settled()).map(|it| it.id.clone()).collect();
+        let mut fork = fork.without_old(|it| known.as_ref().is_none_or(|known| !known.settled.contains(&it.id)));
         let whole = to_json(&fork);
         let reply = fork.run.as_mut().map(|run| std::mem::take(&mut run.reply)).unwrap_or_default();
         let hash = if reply.is_empty() { self.hasher.hash_one(&whole) } else { self.hasher.hash_one(to_json(&fork)) };
@@ -197,7 +201,7 @@ impl Feed {
         }
         if fork.status != ForkStatus::Closed {
             (fork.suggestions, fork.comments) = Default::default();
-            self.sent.insert(fork.id.clone(), Sent { outline: fork, hash, reply_bytes: reply.len() });
+            self.sent.insert(fork.id.clone(), Sent { outline: fork, hash, reply_bytes: reply.len(), settled });
         }
         whole.len()
     }

@@ -202,6 +202,8 @@ struct BlocksQuery {
     limit: Option<usize>,
     /// Gives ids such as `b7$` in place of long ones.
     short_ids: bool,
+    /// Also gives each list item, table row and child of a container, after the block that holds it.
+    nested: bool,
 }
 
 /// Read the blocks, with the pending suggestions applied
@@ -222,6 +224,7 @@ async fn blocks(fork: ForkHandle, Query(query): Query<BlocksQuery>) -> Result<Js
         find: given(query.find),
         kind: given(query.kind),
         short_ids: query.short_ids,
+        nested: query.nested,
         ..ReadQuery::default()
     };
     fork.blocks(query).await.map(Json)

@@ -89,7 +89,7 @@ pub async fn apply(
     // Closing on a client that is still sending could destroy the answer before it is read.
     tokio::spawn(timeout(patience, chunks.count()));
     let Applied { results, error, fork } = applied?;
-    let Some(mut error) = error else { return Ok(Json(Answer { results, fork }).into_response()) };
+    let Some(mut error) = error else { return Ok(Json(Answer { results, fork: fork.answering(&[]) }).into_response()) };
     if timed_out {
         error.message = format!("the body paused for over {patience:?} (--request-timeout)");
     }

@@ -44,7 +44,10 @@ struct StaleSuggestion {
 pub async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Result<Response, ApiError> {
     let error = match fork.accept(request).await {
         Err(CommandError::Stale(error)) => error,
-        result => return Ok(Json(result?).into_response()),
+        result => {
+            let answer = result?;
+            return Ok(Json(Accepted { fork: answer.fork.answering(&answer.accepted), ..answer }).into_response());
+        }
     };
     let stale = fork.get().await?.suggestions.into_iter().filter(|suggestion| suggestion.status == Status::Stale);
     let stale = stale.map(|it| StaleSuggestion { id: it.id, block: it.block, reason: it.reason, current: it.current });
@@ -76,7 +79,7 @@ pub struct Rejected {
 )]
 pub async fn reject(fork: ForkHandle, Json(request): Json<RejectRequest>) -> Result<Json<Rejected>, ApiError> {
     let (rejected, fork) = fork.reject(request.suggestions).await?;
-    Ok(Json(Rejected { rejected, fork }))
+    Ok(Json(Rejected { fork: fork.answering(&rejected), rejected }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -103,7 +106,7 @@ pub struct Rebased {
 )]
 pub async fn rebase(fork: ForkHandle, Json(request): Json<RebaseRequest>) -> Result<Json<Rebased>, ApiError> {
     let (rebased, fork) = fork.rebase(request.suggestions).await?;
-    Ok(Json(Rebased { rebased, fork }))
+    Ok(Json(Rebased { rebased, fork: fork.answering(&[]) }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -133,5 +136,5 @@ pub struct Amended {
 )]
 pub async fn amend(fork: ForkHandle, Json(request): Json<AmendRequest>) -> Result<Json<Amended>, ApiError> {
     let (change, fork) = fork.amend(request.change, request.after).await?;
-    Ok(Json(Amended { change, fork }))
+    Ok(Json(Amended { change, fork: fork.answering(&[]) }))
 }

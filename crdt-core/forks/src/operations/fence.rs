@@ -1,0 +1,221 @@
+//! Keeps the edits of one block inside the selection.
+
+use super::fragment::find_rewrite;
+use super::splice::FlatText;
+use crate::change::{Differ, Hunk, Patch, apply};
+use crate::fork::Bounds;
+use crate::items::{ItemId, YElement};
+use crate::parts::{PartIndex, PartTree};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+use yfork_content::{Child, Node, Schema, plain_text};
+
+/// A selection's bounds in one block.
+#[derive(Default)]
+pub struct Fence {
+    outside: FxHashSet<ItemId>,
+    /// For each partly selected text: what it has before the selection, and after it.
+    ends: FxHashMap<ItemId, [String; 2]>,
+}
+
+/// How much of a part is selected.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Nothing,
+    Some,
+    All,
+}
+
+impl Fence {
+    pub fn new(bounds: &Bounds, block: &YElement, schema: &Schema) -> Self {
+        let mut fence = Self::default();
+        for leaf in if bounds.is_empty() { Vec::new() } else { block.leaves(schema) } {
+            let inside = bounds.inside(leaf);
+            // A copy of a text that was outside has all its characters before the selection or after it.
+            let is_copy =
+                inside.as_ref().is_some_and(|it| it.is_empty() && (it.end == 0 || it.start == leaf.atoms().len()));
+            if bounds.leaves.contains(&leaf.id) || is_copy {
+                fence.outside.insert(leaf.id);
+            } else if let Some(inside) = inside {
+                let text = FlatText::searchable(&leaf.to_node(), schema).text;
+                fence.ends.insert(
+                    leaf.id,
+                    [text.chars().take(inside.start).collect(), text.chars().skip(inside.end).collect()],
+                );
+            }
+        }
+        fence
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.outside.is_empty() && self.ends.is_empty()
+    }
+
+    pub fn reach(&self, tree: &PartTree, part: PartIndex) -> Reach {
+        if self.is_open() {
+            return Reach::All;
+        }
+        let reaches = tree.leaves(part).into_iter().map(|leaf| match tree.origin(leaf) {
+            Some(id) if self.outside.contains(&id) => Reach::Nothing,
+            Some(id) if self.ends.contains_key(&id) => Reach::Some,
+            _ => Reach::All,
+        });
+        reaches.reduce(|all, next| if all == next { all } else { Reach::Some }).unwrap_or(Reach::All)
+    }
+
+    /// The selected bytes of a leaf that reads as `text`. None if it is outside.
+    pub fn selected(&self, tree: &PartTree, leaf: PartIndex, text: &str) -> Option<Range<usize>> {
+        let Some(id) = tree.origin(leaf) else { return Some(0..text.len()) };
+        let Some([before, after]) = self.ends.get(&id) else {
+            return (!self.outside.contains(&id)).then_some(0..text.len());
+        };
+        // An earlier edit may have taken the spaces beside the selection.
+        let start = [before, before.trim_end()].into_iter().find(|it| text.starts_with(it)).map_or(0, str::len);
+        let tail = [after, after.trim_start()].into_iter().find(|it| text[start..].ends_with(it)).map_or(0, str::len);
+        Some(start..text.len() - tail)
+    }
+
+    /// Whether these blocks together hold all that is outside, as they do when the selection is split or wrapped.
+    pub fn is_kept_by(&self, nodes: &[Node], schema: &Schema) -> bool {
+        let squeezed = |text: &str| text.replace(|it: char| it.is_whitespace() || it == '\u{fffc}', "");
+        let text = || squeezed(&String::from_iter(nodes.iter().map(|node| plain_text(node, schema))));
+        let is_kept =
+            |[before, after]: &[String; 2]| text().starts_with(&squeezed(before)) && text().ends_with(&squeezed(after));
+        self.outside.is_empty() && self.ends.values().all(is_kept)
+    }
+
+    /// Makes a whole part of an answer that holds only its selected items, cells or words.
+    pub fn complete(&self, tree: &PartTree, part: PartIndex, answer: &[Node]) -> Option<Node> {
+        if self.is_open() || tree.leaf(part).is_some() {
+            return None;
+        }
+        let (schema, mut given) = (tree.schema(), Vec::new());
+        let (outside, inside): (Vec<_>, Vec<_>) =
+            tree.leaves(part).into_iter().partition(|leaf| self.reach(tree, *leaf) == Reach::Nothing);
+        answer.iter().for_each(|node| leaves_of(node, schema, &mut given));
+        let texts =
+            |leaves: &[PartIndex]| FxHashSet::from_iter(leaves.iter().map(|it| plain_text(&tree.node(*it), schema)));
+        let (others, own) = (texts(&outside), texts(&inside));
+        let is_other = |text: String| !text.is_empty() && others.contains(&text) && !own.contains(&text);
+        let is_as_long = given.len() >= outside.len() + inside.len();
+        if outside.is_empty() || is_as_long || given.iter().any(|leaf| is_other(plain_text(leaf, schema))) {
+            return None;
+        }
+        if given.len() == inside.len() {
+            return Some(with_leaves(tree, part, &inside.into_iter().zip(given).collect()));
+        }
+        let [holder] = answer else { return None };
+        let children = Vec::from_iter(tree.children(part));
+        let is_selected = |child: &PartIndex| self.reach(tree, *child) != Reach::Nothing;
+        let (first, last) = (children.iter().position(is_selected)?, children.iter().rposition(is_selected)?);
+        let kept = |children: &[PartIndex]| Vec::from_iter(children.iter().map(|it| Child::Element(tree.node(*it))));
+        let children = [kept(&children[..first]), holder.children.clone(), kept(&children[last + 1..])].concat();
+        Some(Node { children, ..holder.clone() })
+            .filter(|whole| whole.name == tree.name(part) && schema.check(whole).is_ok())
+    }
+
+    /// What a patch of a part does inside the selection. `left_out` counts its other edits.
+    pub fn clip(&self, tree: &PartTree, part: PartIndex, patch: Patch, partial: bool, left_out: &mut usize) -> Patch {
+        match self.reach(tree, part) {
+            _ if patch.is_empty() => return patch,
+            Reach::All => return patch,
+            Reach::Nothing => {
+                *left_out += 1;
+                return Patch::default();
+            }
+            Reach::Some => {}
+        }
+        if let Some(leaf) = tree.leaf(part) {
+            return self.clip_text(tree, part, leaf, patch, partial, left_out);
+        }
+        let children = Vec::from_iter(tree.children(part));
+        let reach = |at: usize| children.get(at).map_or(Reach::Nothing, |child| self.reach(tree, *child));
+        if patch.retype().is_some_and(|name| tree.schema().is_textblock(name)) {
+            *left_out += 1;
+            return Patch::default();
+        }
+        // Whole columns have been dealt with, and a row alone cannot gain or lose a cell.
+        let is_row = tree.schema().is_table_row(tree.name(part));
+        let mut hunks = Vec::new();
+        for hunk in patch.hunks {
+            match hunk {
+                Hunk::Descend { index, patch } => {
+                    let patch = self.clip(tree, children[index], patch, partial, left_out);
+                    hunks.extend((!patch.is_empty()).then_some(Hunk::Descend { index, patch }));
+                }
+                Hunk::Splice { range, insert, .. } if !is_row => {
+                    let removed = Vec::from_iter(range.clone().filter(|at| reach(*at) == Reach::All));
+                    let is_beside = [range.start.wrapping_sub(1), range.start].map(reach) != [Reach::Nothing; 2];
+                    let at =
+                        removed.last().map(|last| last + 1).or((range.is_empty() && is_beside).then_some(range.start));
+                    *left_out += usize::from(removed.len() < range.len() || at.is_none());
+                    hunks.extend(removed.into_iter().map(|at| Hunk::splice(at..at + 1, Vec::new())));
+                    hunks.extend(at.filter(|_| !insert.is_empty()).map(|at| Hunk::splice(at..at, insert)));
+                }
+                Hunk::Splice { .. } | Hunk::Restyle { .. } => *left_out += 1,
+            }
+        }
+        Patch { reshape: patch.reshape, hunks }
+    }
+
+    fn clip_text(
+        &self,
+        tree: &PartTree,
+        part: PartIndex,
+        old: &Node,
+        patch: Patch,
+        partial: bool,
+        left_out: &mut usize,
+    ) -> Patch {
+        let (schema, new) = (tree.schema(), apply(old, &patch));
+        if !schema.is_textblock(&new.name) {
+            let is_kept = self.is_kept_by(&[new], schema);
+            *left_out += usize::from(!is_kept);
+            return if is_kept { patch } else { Patch::default() };
+        }
+        let (was, is) = (FlatText::searchable(old, schema), FlatText::searchable(&new, schema));
+        let selected = self.selected(tree, part, &was.text).unwrap_or_default();
+        // Until all of it has arrived, a fragment cannot be told from the start of the whole text.
+        if partial && !is.text.starts_with(&was.text[..selected.start]) {
+            return Patch::default();
+        }
+        let found = find_rewrite(&was.text, selected, &is.text);
+        let around =
+            [(0..found.old.start, 0..found.new.start), (found.old.end..was.text.len(), found.new.end..is.text.len())];
+        let [before, after] = around.map(|(then, now)| (was.slice(old, then), is.slice(&new, now)));
+        *left_out += [&before, &after]
+            .iter()
+            .zip(found.repeats)
+            .filter(|((then, now), repeats)| *repeats && then != now)
+            .count();
+        // A fragment's tag and its lack of marks say nothing about the text around it.
+        let is_fragment = found.repeats == [false; 2];
+        let (words, mut bounded) =
+            (is.slice(&new, found.new.clone()), if is_fragment { old.clone() } else { new.clone() });
+        let is_plain = words.iter().all(|child| matches!(child, Child::Text(span) if span.marks.is_empty()));
+        if is_fragment && is_plain && was.text[found.old.clone()] != is.text[found.new.clone()] {
+            was.splice(&mut bounded, [(found.old, &is.text[found.new])], schema);
+        } else {
+            bounded.children.clear();
+            [before.0, words, after.0].into_iter().flatten().for_each(|child| bounded.push(child));
+        }
+        if bounded == new { patch } else { Differ::exact(schema).diff(old, &bounded) }
+    }
+}
+
+fn leaves_of<'a>(node: &'a Node, schema: &Schema, leaves: &mut Vec<&'a Node>) {
+    if schema.holds_inline(node) || node.children.is_empty() {
+        leaves.push(node);
+    } else {
+        node.elements().for_each(|child| leaves_of(child, schema, leaves));
+    }
+}
+
+/// A part in which some leaves hold the text of others.
+fn with_leaves(tree: &PartTree, part: PartIndex, texts: &FxHashMap<PartIndex, &Node>) -> Node {
+    let children = match texts.get(&part).copied().or(tree.leaf(part)) {
+        Some(leaf) => leaf.children.clone(),
+        None => tree.children(part).map(|child| Child::Element(with_leaves(tree, child, texts))).collect(),
+    };
+    Node { children, ..tree.shell(part) }
+}

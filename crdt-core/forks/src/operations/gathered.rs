@@ -1,0 +1,76 @@
+//! Operations on the parts of one block are gathered, and become one suggestion only when that is needed.
+//!
+//! Making a suggestion costs the size of its block, so a thousand edits of one list must not make a thousand.
+
+use super::edited_block::EditedBlock;
+use super::input::Operation;
+use super::named::Named;
+use super::writer::OperationWriter;
+use crate::error::OperationError;
+use crate::fork::OpenFork;
+use std::collections::BTreeMap;
+
+/// The blocks that a call has edited by part, under their ids.
+#[derive(Default)]
+pub struct Gathered(BTreeMap<String, OpenBlock>);
+
+struct OpenBlock {
+    block: EditedBlock,
+    /// The suggestion that the block had when the two last agreed.
+    basis: Option<String>,
+    /// The numbers of the operations that the fork does not have yet.
+    waiting: Vec<usize>,
+}
+
+impl Gathered {
+    /// Applies the call's operation `number` to its block, if it stays inside one block that has parts. Says whether it did.
+    pub fn take(
+        &mut self,
+        operation: &Operation,
+        number: usize,
+        writer: &mut OperationWriter,
+    ) -> Result<bool, OperationError> {
+        let Some(id) = writer.block_around(operation) else { return Ok(false) };
+        let is_current = |open: &OpenBlock| !open.waiting.is_empty() || open.basis == basis(&open.block, writer.fork);
+        let open = match self.0.remove(&id).filter(is_current) {
+            Some(open) => open,
+            None => {
+                let mut block = writer.open(&id)?;
+                if !block.has_parts() {
+                    return Ok(false);
+                }
+                block.name_parts();
+                OpenBlock { basis: basis(&block, writer.fork), block, waiting: Vec::new() }
+            }
+        };
+        let open = self.0.entry(id).or_insert(open);
+        let differed = std::mem::take(&mut open.block.differs);
+        let outcome = writer.edit_inside(&mut open.block, operation);
+        open.waiting.extend((open.block.differs && outcome.is_ok()).then_some(number));
+        open.block.differs |= differed;
+        outcome
+    }
+
+    /// Makes one block's suggestion, if any has operations waiting. Gives their numbers, and whether it was refused.
+    pub fn suggest_next(&mut self, writer: &mut OperationWriter) -> Option<(Vec<usize>, Result<(), OperationError>)> {
+        let (id, open) = self.0.iter_mut().find(|(_, open)| !open.waiting.is_empty())?;
+        let outcome =
+            writer.suggest_edited(&mut open.block, Vec::new(), false).and_then(|()| writer.check_block_order());
+        let waiting = std::mem::take(&mut open.waiting);
+        (open.basis, open.block.differs) = (basis(&open.block, writer.fork), false);
+        if outcome.is_err() {
+            let id = id.clone();
+            self.0.remove(&id);
+        }
+        Some((waiting, outcome))
+    }
+}
+
+fn basis(block: &EditedBlock, fork: &OpenFork) -> Option<String> {
+    let suggestion = match &block.named {
+        Named::Shared(shared) => fork.suggestions.targeting(shared.block),
+        Named::Placed(id) => fork.suggestions.get(id),
+        Named::Trailing(_) => None,
+    };
+    suggestion.map(|it| it.id.clone())
+}

@@ -1,0 +1,291 @@
+//! List items, table rows and columns, `replace` everywhere, and what a selection bounds.
+
+use crate::world::{FORK, World, import};
+use serde_json::{Value, json};
+use yfork_content::{Editor, Format, Schema};
+use yfork_forks::*;
+use yrs::{Assoc, GetString, IndexedSequence, Transact, XmlElementPrelim, XmlFragment, XmlOut, XmlTextPrelim};
+
+const LIST: &str = "<ul><li>one</li><li>two<ul><li>inner</li></ul></li><li>three</li></ul><p>End</p>";
+const OUTSIDE: &str = "edit outside the selection";
+
+fn table(rows: &str) -> String {
+    let row = |row: &str| format!("<tr>{}</tr>", String::from_iter(row.split(',').map(|it| format!("<td>{it}</td>"))));
+    format!("<table>{}</table>", String::from_iter(rows.split(';').map(row)))
+}
+
+fn both(html: &str) -> [World; 2] {
+    [World::tiptap(html), World::blocknote(html)]
+}
+
+fn update(id: &str, block: &str) -> Value {
+    json!({"type": "update", "id": id, "block": block})
+}
+
+impl World {
+    fn nested(&mut self) -> Vec<BlockView> {
+        self.fork().read(&ReadQuery { nested: true, limit: usize::MAX, ..ReadQuery::default() }).unwrap().blocks
+    }
+
+    /// The id of the last block or part that holds a text.
+    fn part(&mut self, text: &str) -> String {
+        self.nested().into_iter().rfind(|it| it.block.as_str().unwrap().contains(text)).unwrap().id
+    }
+
+    /// Applies operations that must all succeed. Gives the kinds of what they dropped.
+    fn must(&mut self, operations: Value) -> Vec<String> {
+        let report =
+            self.stream(&json!({ "operations": operations }).to_string(), None, Format::Html, std::iter::repeat(9));
+        report.results.into_iter().flat_map(|result| result.unwrap().dropped).map(|it| it.what).collect()
+    }
+
+    fn change_count(&mut self) -> usize {
+        self.suggestions().iter().map(|it| it.changes.len()).sum()
+    }
+
+    fn add_row(&mut self, cells: &[&str]) {
+        self.edit(|txn, root| {
+            let elements = Vec::from_iter(root.successors(txn).filter_map(XmlOut::into_xml_element));
+            let at = elements.iter().position(|it| &**it.tag() == "table").unwrap();
+            let row = elements[at].insert(txn, 1, XmlElementPrelim::empty("tableRow"));
+            for text in cells {
+                let cell = row.push_back(txn, XmlElementPrelim::empty("tableCell"));
+                cell.push_back(txn, XmlElementPrelim::empty(elements[at + 3].tag().clone()))
+                    .push_back(txn, XmlTextPrelim::new(*text));
+            }
+        });
+    }
+
+    /// Opens the fork again with a selection.
+    fn select(&mut self, selection: Selection) {
+        let options =
+            ForkOptions { schema: Some(self.schema.clone()), selection: Some(selection), ..ForkOptions::default() };
+        *self = World::new(&self.replica.snapshot(), options, 1 << 30);
+        self.reload();
+    }
+
+    /// Selects from the start of one phrase to the end of another.
+    fn select_words(&mut self, first: &str, last: &str) {
+        let root = self.teammate.get_or_insert_xml_fragment(self.root.fragment.as_str());
+        let [anchor, head] = [(first, 0), (last, last.len())].map(|(phrase, offset)| {
+            let txn = self.teammate.transact();
+            let mut texts = root.successors(&txn).filter_map(XmlOut::into_xml_text);
+            let (at, text) = texts.find_map(|text| Some((text.get_string(&txn).find(phrase)?, text))).unwrap();
+            json!(text.sticky_index(&txn, (at + offset) as u32, if offset == 0 { Assoc::After } else { Assoc::Before }))
+        });
+        self.select(Selection::Range { anchor, head });
+    }
+}
+
+#[test]
+fn a_nested_read_lists_parts_under_their_parents_and_pages_among_them() {
+    let mut world = World::tiptap(&format!("{LIST}<blockquote><p>said</p></blockquote>{}<p>Z</p>", table("a,b")));
+    let all = world.nested();
+    let place = |id: &String| all.iter().position(|it| it.id == *id).unwrap();
+    let outline = all
+        .iter()
+        .map(|it| format!("{}:{}:{:?}", &it.block.as_str().unwrap()[1..3], it.depth, it.parent.as_ref().map(place)));
+    assert_eq!(
+        Vec::from_iter(outline).join(" "),
+        "ul:0:None li:1:Some(0) li:1:Some(0) ul:2:Some(2) li:3:Some(3) li:1:Some(0) p>:0:None \
+         bl:0:None p>:1:Some(7) ta:0:None tr:1:Some(9) p>:0:None"
+    );
+    let (mut paged, mut start) = (Vec::new(), Some(Start::Top));
+    while let Some(from) = start {
+        let query = ReadQuery { start: from, limit: 2, nested: true, short_ids: true, ..ReadQuery::default() };
+        let page = world.fork().read(&query).unwrap();
+        paged.extend(page.blocks.into_iter().map(|it| it.block));
+        start = page.next.map(Start::After);
+    }
+    assert_eq!(paged, Vec::from_iter(all.into_iter().map(|it| it.block)));
+}
+
+#[test]
+fn the_ids_of_items_work_in_every_operation() {
+    let mut world = World::tiptap(LIST);
+    let [one, inner, three, end] = ["one", "inner", "three", "End"].map(|text| world.part(text));
+    world.must(json!([
+        update(&one, "<li>uno</li>"),
+        {"type": "add", "referenceId": one, "position": "after", "blocks": ["<li>a</li>", "b"]},
+        {"type": "add", "referenceId": one, "position": "after", "blocks": ["<ul><li>c</li></ul>"]},
+        {"type": "delete", "id": inner},
+        {"type": "move", "id": three, "referenceId": one, "position": "before"},
+        {"type": "replace", "id": three, "find": "ree", "with": "ird"},
+    ]));
+    let added = world.part(">b<");
+    world.must(json!([update(&added, "<li>bee</li>")]));
+    assert_eq!(world.call(json!([{"type": "delete", "id": added}])), [Err("unknown_block")]);
+    let bee = world.part("bee");
+    world.must(json!([{"type": "move", "id": bee, "referenceId": end, "position": "before"}]));
+    assert_eq!(
+        world.accept_all(),
+        World::tiptap(
+            "<ul><li>third</li><li>uno</li><li>a</li><li>c</li><li>two</li></ul><ul><li>bee</li></ul><p>End</p>"
+        )
+        .html()
+    );
+}
+
+#[test]
+fn a_moved_item_is_one_change_and_the_last_item_takes_its_list() {
+    let mut world = World::tiptap("<ol><li>a</li><li>b</li><li>c</li></ol><ul><li>only</li></ul><p>End</p>");
+    let [a, c, only, end] = [">a<", ">c<", "only", "End"].map(|text| world.part(text));
+    world.must(json!([{"type": "move", "id": a, "referenceId": c, "position": "after"}]));
+    assert_eq!((world.change_count(), world.part(">a<")), (1, a));
+    world.must(
+        json!([{"type": "delete", "id": only}, {"type": "move", "id": end, "referenceId": c, "position": "before"}]),
+    );
+    world.accept_all();
+    assert_eq!(world.marked(), "b|End|c|a|");
+}
+
+#[test]
+fn of_rows_that_read_alike_the_named_one_is_edited() {
+    for mut world in both(&table("x,y;x,y;x,y")) {
+        let rows = world.nested();
+        world.must(json!([{"type": "delete", "id": rows[1].id}, update(&rows[3].id, "<tr><td>x</td><td>z</td></tr>")]));
+        assert!(world.marked().starts_with("[-x-]|[-y-]|x|y|x|[-y-][+z+]"), "{}", world.marked());
+    }
+}
+
+#[test]
+fn a_column_is_one_change_that_takes_in_a_new_row() {
+    for (rows, expected) in [("A,N,B;1,n,1;,m,2", "A|N|B|p||q|1|n|1||m|2"), ("B;1;2", "B|q|1|2")] {
+        for by_row in [false, true] {
+            for mut world in both(&format!("{}<p>End</p>", table("A,B;1,1;,2"))) {
+                let ids = world.nested();
+                let each = rows.split(';').zip(&ids[1..]).map(|(row, it)| update(&it.id, &table(row)));
+                world.must(if by_row { each.collect() } else { json!([update(&ids[0].id, &table(rows))]) });
+                assert_eq!(world.change_count(), 1);
+                assert!(!world.marked().contains("-][+"), "another cell is rewritten: {}", world.marked());
+                world.add_row(&["p", "q"]);
+                let before = world.html();
+                assert_eq!(world.statuses(), [Status::Pending]);
+                let (_, merge) = world.accept(None, OnConflict::Fail).unwrap().merged.unwrap();
+                assert_eq!(world.marked(), format!("{expected}|End"));
+                world.forks.close(FORK);
+                world.forks.open_revert(world.replica.doc(), FORK, &merge, Some(world.schema.clone())).unwrap();
+                world.watch();
+                assert_eq!(world.accept_all(), before);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_table_works_by_its_roles() {
+    let spec = json!({"editor": "tiptap", "nodes": {
+        "doc": {"content": "block+"}, "text": {"group": "inline"}, "paragraph": {"content": "inline*", "group": "block"},
+        "grid": {"content": "line+", "group": "block", "tableRole": "table"},
+        "line": {"content": "box*", "tableRole": "row"}, "box": {"content": "paragraph+", "tableRole": "cell"},
+    }, "marks": {}});
+    let mut world = World::of(serde_json::from_value(spec).unwrap(), &table("a,b;c,d"));
+    let row = world.part(">c<");
+    world.must(json!([
+        update(&row, "<tr><td>c</td><td>d</td><td>e</td></tr>"),
+        {"type": "add", "referenceId": row, "position": "after", "blocks": ["<tr><td>f</td></tr>"]},
+    ]));
+    world.accept_all();
+    assert_eq!(
+        (world.marked().as_str(), world.shared().elements().next().unwrap().name.as_str()),
+        ("a|b||c|d|e|f|||", "grid")
+    );
+}
+
+#[test]
+fn replace_can_take_every_occurrence_and_needs_no_id() {
+    for mut world in both("<p>cat and cat</p><ul><li>a <b>cat</b></li><li>dog</li></ul><p>End</p>") {
+        let first = world.ids().remove(0);
+        let replace = |find, more: Value| json!({"type": "replace", "find": find, "with": "owl", "id": more["id"], "all": more["all"]});
+        let refused =
+            [replace("cat", json!({})), replace("cat", json!({"id": first})), replace("emu", json!({"all": true}))];
+        assert_eq!(world.call(json!(refused)), vec![Err("invalid_operation"); 3]);
+        world.retype("End", "End cat");
+        world.must(json!([replace("dog", json!({})), replace("cat", json!({"id": first, "all": true}))]));
+        world.must(json!([replace("cat", json!({"all": true}))]));
+        assert!(world.accept_all().contains("<strong>owl</strong>"));
+        assert_eq!(world.marked(), "owl and owl|a owl|owl|End owl");
+    }
+}
+
+#[test]
+fn a_selection_bounds_the_change_to_its_words() {
+    let text = "Teh shed is old. We met in the old shed on Monday.";
+    for (operation, words, drops) in [
+        (update("", "<p>Teh shed is old. We met in a loft on Monday.</p>"), "a loft ", false),
+        (update("", "<p>The shed is old. We met in a loft on Friday.</p>"), "a loft ", true),
+        (update("", "<p>a loft</p>"), "a loft ", false),
+        (json!({"type": "replace", "find": "shed", "with": "loft"}), "the old loft ", false),
+        (json!({"type": "replace", "find": "old", "with": "new", "all": true}), "the new shed ", true),
+        (json!({"type": "replace", "find": "Monday", "with": "Friday"}), "the old shed ", true),
+        (json!({"type": "delete"}), " ", true),
+    ] {
+        for mut world in both(&format!("<h2>{text}</h2><p>End</p>")) {
+            world.select_words("the old", "old she");
+            let mut operation: Value = serde_json::from_str(
+                &operation.to_string().replace("p>Te", "h2>Te").replace("p>Th", "h2>Th").replace(".</p", ".</h2"),
+            )
+            .unwrap();
+            operation["id"] = world.ids().remove(0).into();
+            assert_eq!(world.must(json!([operation])), Vec::from_iter(drops.then_some(OUTSIDE)), "{operation}");
+            assert!(world.accept_all().starts_with("<h2>"));
+            assert_eq!(world.marked(), format!("Teh shed is old. We met in {words}on Monday.|End"));
+        }
+    }
+}
+
+#[test]
+fn a_selection_bounds_the_change_to_its_cells_or_items() {
+    for (answer, drops) in [("A1,B1,C1;A2,B2,C2;A3,B3,C3", true), ("B2;B3", false)] {
+        for mut world in both(&format!("{}<p>End</p>", table("a1,b1,c1;a2,b2,c2;a3,b3,c3"))) {
+            world.select_words("b2", "b3");
+            let id = world.ids().remove(0);
+            assert_eq!(world.must(json!([update(&id, &table(answer))])), Vec::from_iter(drops.then_some(OUTSIDE)));
+            world.accept_all();
+            assert_eq!(world.marked(), "a1|b1|c1|a2|B2|c2|a3|B3|c3|End");
+        }
+    }
+    let mut world = World::tiptap(LIST);
+    let [list, one, three] = [world.ids().remove(0), world.part("one"), world.part("three")];
+    world.select(Selection::Blocks { blocks: vec![three] });
+    assert_eq!(
+        Vec::from_iter(world.nested().iter().map(|it| it.editable)),
+        [true, false, false, false, false, true, false]
+    );
+    assert_eq!(world.call(json!([{"type": "delete", "id": one}])), [Err("out_of_scope")]);
+    assert!(world.must(json!([update(&list, "<ul><li>drei</li><li>vier</li></ul>")])).is_empty());
+    world.accept_all();
+    assert_eq!(world.marked(), "one|two|inner|drei|vier|End");
+}
+
+#[test]
+fn operations_on_one_list_become_one_suggestion() {
+    let mut world =
+        World::tiptap(&format!("<ul>{}</ul>", String::from_iter((0..50).map(|n| format!("<li>item {n}.</li>")))));
+    let list = world.ids().remove(0);
+    let edits = (0..50)
+        .map(|n| json!({"type": "replace", "id": list, "find": format!("item {n}."), "with": format!("entry {n}.")}));
+    let again = json!({"type": "replace", "id": list, "find": "entry 40.", "with": "row 40."});
+    let input = json!({"operations": Vec::from_iter(edits.chain([again]))}).to_string();
+    let report = world.stream(&input, None, Format::Html, std::iter::repeat(usize::MAX));
+    let made = vec![world.suggestions().remove(0).id];
+    assert!(report.results.into_iter().all(|result| result.unwrap().suggestions == made));
+    assert_eq!(world.change_count(), 50);
+    assert!(world.accept_all().contains("row 40."));
+}
+
+#[test]
+fn a_key_in_a_long_table_concerns_a_fork_only_near_its_changes() {
+    let rows = Vec::from_iter((0..40).map(|n| format!("name {n}.,note {n}."))).join(";");
+    for schema in [Editor::Tiptap, Editor::BlockNote].map(Schema::full) {
+        let options = ForkOptions { schema: Some(schema.clone()), ..ForkOptions::default() };
+        let mut world = World::new(&import(&schema, &format!("{}<p>End</p>", table(&rows))), options, 1 << 30);
+        world.must(json!([{"type": "replace", "find": "note 7.", "with": "remark 7."}]));
+        world.retype("name 7.", "name 7. More");
+        world.retype("note 30.", "note 30. More");
+        assert_eq!(world.forks.take_changed(), [""; 0]);
+        assert!(world.suggestions()[0].after.as_ref().unwrap().contains("note 30. More"));
+        world.retype("note 7.", "notes 7.");
+        assert_eq!((world.forks.take_changed(), world.statuses()), (vec![FORK.to_owned()], vec![Status::Stale]));
+    }
+}
