@@ -42,6 +42,49 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(read).toBe(BEFORE.replace('door', 'gate'))
   })
 
+  test('typing in inserted text amends the draft, and never reaches the shared document', async () => {
+    const { alice, read } = await drafted()
+    const { keyboard } = alice.page
+    await alice.editor.getByText('gate').click({ position: { x: 1, y: 8 } })
+    await keyboard.type('old ')
+    await keyboard.press('End')
+    await keyboard.type('post')
+    await expect.poll(alice.inserted).toEqual(['loft', 'old gatepost', 'eight'])
+    await alice.panel.getByText('2 of 3').waitFor()
+    await screenshot(alice, `amend-${kind}`)
+    expect([await alice.text(), await read()]).toEqual([BEFORE, BEFORE])
+    await keyboard.press('Enter')
+    for (const key of ['ArrowDown', 'F2', 'Control+a', 'Backspace']) await keyboard.press(key)
+    // The last keys are still on their way when Accept is pressed.
+    const released = Promise.withResolvers<void>()
+    await alice.page.route('**/amend', (route) => released.promise.then(() => route.continue()))
+    await keyboard.type('nine')
+    await alice.click('Accept all')
+    released.resolve()
+    await expect.poll(read).toBe(AFTER.replace('gate', 'old gatepost').replace('eight', 'nine'))
+  })
+
+  test('an added block is amended too, and an item that collides shows only its own two versions', async () => {
+    const doc = await stage.createDoc('<ul><li>two oars</li><li>in the shed</li><li>a rope</li></ul><p>End</p>', kind)
+    const alice = await stage.openApp(kind, doc)
+    stage.model.script(({ idOf }) =>
+      edit([
+        { type: 'replace', find: 'shed', with: 'loft' },
+        { type: 'add', referenceId: idOf('End'), position: 'before', blocks: ['<p>Pack <b>well</b></p>'] },
+      ]),
+    )
+    await alice.ask('Update it')
+    await alice.panel.getByText('of 2').waitFor()
+    await alice.editor.getByText('well').click()
+    await alice.page.keyboard.press('End')
+    await alice.page.keyboard.type(' today')
+    await expect.poll(alice.inserted).toEqual(['loft', 'Pack well today'])
+    await alice.typeAfter('the sh', 'r')
+    await alice.click('Previous suggestion')
+    const versions = alice.panel.locator('.yfork-conflict dd')
+    await expect.poll(() => versions.allTextContents()).toEqual(['in the shedshred', 'in the shedloft'])
+  })
+
   test('a collision stops one change, and the others are accepted', async () => {
     const { alice, read } = await drafted({ viewport: { width: 375, height: 700 }, hasTouch: true, isMobile: true })
     await screenshot(alice, `changes-phone-${kind}`)

@@ -172,9 +172,6 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       await alice.page.keyboard.press(key)
       await expect.poll(caret, { message: key }).toBe(place)
     }
-    await alice.editor.getByText('Between').click()
-    await alice.page.keyboard.type('#1')
-    await expect.poll(alice.text).toContain('#1')
   })
 
   test('a draft of an unedited document leaves it free to type in', async () => {

@@ -4,8 +4,9 @@ import { Drafts } from '../api/drafts.ts'
 import { isTemporary, runError, YforkError } from '../api/error.ts'
 import { retryOn } from '../api/retry.ts'
 import { type Capabilities, type Connection, type Fork, isRunning, isShared, type Reviewers, unsettled } from '../api/types.ts'
-import type { Accepted } from '../api/wire.ts'
+import type { Accepted, Amended } from '../api/wire.ts'
 import { Listeners } from '../common/listeners.ts'
+import { Amendments } from './amendments.ts'
 import { type Backend, BackendRuns } from './backend.ts'
 import type { EditorLink, ForkFields } from './editor.ts'
 import { Editors } from './editors.ts'
@@ -59,6 +60,7 @@ export class Assistant {
   readonly api: Api
   readonly strings: Strings
   readonly editors = new Editors(() => this.#publish())
+  readonly amendments = new Amendments()
   readonly #drafts: Drafts
   readonly #inbox = new Inbox()
   readonly #backendRuns = new BackendRuns(() => this.#publish())
@@ -165,8 +167,9 @@ export class Assistant {
   /** Accepts the given suggestions or changes, or else every pending one in `state`. Never one that arrives later. */
   readonly accept = async (ids?: string | readonly string[]): Promise<AcceptResult> => {
     const fork = this.#shownFork()
-    if (ids !== undefined) return this.#accept(fork, toIds(ids), 'fail')
     const { changes } = this.#state
+    if (this.amendments.pending) await this.amendments.pending
+    if (ids !== undefined) return this.#accept(fork, toIds(ids), 'fail')
     // A stale suggestion is refused whole by its own id, so its other changes go by theirs.
     const shown = (wanted: string): string[] => {
       const matching = changes.filter(({ status, suggestion }) => status === wanted && suggestion.status !== 'writing')
@@ -178,10 +181,10 @@ export class Assistant {
 
   /** Rejects the given suggestions or changes, or else stops and discards the whole draft. */
   readonly reject = async (ids?: string | readonly string[]): Promise<void> => {
-    await this.#starting
+    await (this.#starting ?? this.amendments.pending)
     if (!this.#state.fork) return this.close()
     const { fork } = this.#state
-    const suggestions = ids === undefined ? undefined : toIds(ids)
+    const suggestions = ids === undefined ? undefined : toIds(ids).map(this.amendments.latest)
     if (suggestions?.length === 0) return
     if (!suggestions) this.#backendRuns.stop(fork)
     await this.#post('reject', { suggestions })
@@ -192,6 +195,21 @@ export class Assistant {
   /** Proposes stale suggestions or changes again over today's text, so that the review shows what they would overwrite. */
   readonly rebase = (ids: string | readonly string[]): Promise<void> =>
     this.#post('rebase', { suggestions: toIds(ids) })
+
+  /**
+   * Replaces the plain text that a change inserts. Gives its new id, or null if that leaves it nothing to do.
+   * It can be called for each key with the id that the change first had.
+   */
+  readonly amend = async (id: string, text: string): Promise<string | null> => {
+    const path = this.#path('amend')
+    const send = async (change: string, after: string): Promise<string | null> =>
+      (await this.#send<Amended>(path, { change, after })).change ?? null
+    const repeat = (): Promise<Fork> => this.amend(id, text).then(() => this.#shownFork())
+    return this.#attempt(
+      () => this.amendments.add(id, text, send),
+      (error) => (isTemporary(error) ? { repeat } : {}),
+    )
+  }
 
   /** Sets who reviews the draft on show. With nobody, it is private again. */
   readonly share = async ({ users = [], writers }: Partial<Reviewers>): Promise<void> => {
@@ -272,7 +290,7 @@ export class Assistant {
   }
 
   async #accept(fork: Fork, ids: string[], onConflict: 'fail' | 'skip'): Promise<AcceptResult> {
-    const suggestions = ids.filter((id) => !this.#accepting.includes(id))
+    const suggestions = ids.map(this.amendments.latest).filter((id) => !this.#accepting.includes(id))
     const result: AcceptResult = { accepted: [], skipped: [] }
     if (suggestions.length === 0) return result
     const editor = this.editors.holding(fork)

@@ -96,6 +96,10 @@ export function changesOf(suggestion: Suggestion): ReviewChange[] {
 export function nextCurrent(previous: AssistantState, changes: readonly ReviewChange[]): ReviewChange | undefined {
   const left = new Map(changes.map((change) => [change.id, change]))
   const from = previous.changes.findIndex(({ id }) => id === previous.currentChange)
+  // A change that is amended or rebased stays in its place under a new id.
+  const successor = changes[from]
+  const isNew = successor && !previous.changes.some(({ id }) => id === successor.id)
+  if (isNew && successor.suggestion.id === previous.current && !left.has(previous.currentChange!)) return successor
   const next = previous.changes.slice(Math.max(0, from)).find(({ id }) => left.has(id))
   return next ? left.get(next.id) : changes[0]
 }

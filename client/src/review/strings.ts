@@ -93,6 +93,7 @@ export const STRINGS = {
   rejectOne: 'Reject this one',
   rejectChange: 'Reject change',
   rejectAll: 'Reject all',
+  amend: 'Edit the suggested text',
   /** Shown with a key's name, such as `Alt+Enter`. */
   withShortcut: (label: string, keys: string): string => `${label} (${keys})`,
 

@@ -2,7 +2,8 @@ import { type Capabilities, isShared } from '../api/types.ts'
 import { adoptStyles, capture, h, icon } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import type { Request } from '../review/request.ts'
-import { type AssistantState, isBusy, isReviewable } from '../review/state.ts'
+import { type AssistantState, currentChange, isBusy, isReviewable } from '../review/state.ts'
+import { AmendBox } from './amend-box.ts'
 import { attempt, button, setText } from './button.ts'
 import { Cards } from './cards.ts'
 import { ICONS } from './icons.ts'
@@ -40,6 +41,7 @@ export class Panel {
   readonly #reply: Reply
   readonly #tools: Tools
   readonly #margin: MarginButtons
+  readonly #amend: AmendBox
   readonly #options: PanelOptions
   readonly #title = h('span', { class: 'yfork-title' })
   readonly #audience = h('span', { class: 'yfork-private' })
@@ -70,6 +72,7 @@ export class Panel {
     this.#reply = new Reply(assistant)
     this.#tools = new Tools(assistant)
     this.#margin = new MarginButtons(assistant, this.#review)
+    this.#amend = new AmendBox(assistant, this.focus)
     this.#options = options
     this.#head = h(
       'div',
@@ -104,14 +107,17 @@ export class Panel {
       this.#hint,
       this.#review.element,
     )
-    container.append(this.#margin.element, this.element, this.#live)
+    container.append(this.#margin.element, this.#amend.element, this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
 
-    const controls = { panel: this.element, input: this.#prompt.input, review: this.#review, open: this.#onOpenKey }
+    const amend = (): void => this.#amend.open(currentChange(assistant.state))
+    const { element: panel } = this
+    const controls = { panel, input: this.#prompt.input, review: this.#review, open: this.#onOpenKey, amend }
     this.#subscriptions = [
       assistant.subscribe(this.#render),
       capture('keydown', new Shortcuts(assistant, controls).onKey, false),
       capture('pointerdown', (event) => this.#closePromptUnlessIn(event)),
+      capture('mousedown', this.#amend.onPress, false),
       capture('scroll', () => this.#place()),
       capture('resize', () => this.#place()),
     ]
@@ -143,6 +149,7 @@ export class Panel {
     this.#review.destroy()
     this.#cards.destroy()
     this.#margin.destroy()
+    this.#amend.element.remove()
     this.element.remove()
     this.#live.remove()
   }
@@ -241,6 +248,7 @@ export class Panel {
     this.#review.update(state, this.#cards.update(state))
     this.#notices.update(state)
     this.#margin.update()
+    this.#amend.update()
     const message = this.#selection === 'gone' ? strings.selectionGone : announcement(state, strings)
     if (this.#live.textContent !== message) this.#live.textContent = message
   }
@@ -249,6 +257,7 @@ export class Panel {
     const { editor, state } = this.#assistant
     if (!this.element.hidden) place(this.element, editor, state.status === 'user-input')
     this.#margin.place()
+    this.#amend.place()
   }
 }
 

@@ -14,6 +14,8 @@ export interface Controls {
   review: ReviewBar
   /** Goes to the prompt or the bar. */
   open(): void
+  /** Goes to the text of the change that the review points at. */
+  amend(): void
 }
 
 /** The keys of the panel and of the assistant's editors. */
@@ -49,7 +51,7 @@ export class Shortcuts {
   /** Keys that the editor or the text box needs are left to them. */
   #keymap(inPanel: boolean): Record<string, (() => unknown) | false> {
     const { state, editor, next, previous, stop, close } = this.#assistant
-    const { input, review, open } = this.#controls
+    const { input, review, open, amend } = this.#controls
     const reviewing = isReviewable(state)
     const commanding = inPanel && input.value === '' && state.status !== 'user-input'
     const history = editor?.undoManager()
@@ -63,6 +65,7 @@ export class Shortcuts {
       'Mod+enter': reviewing && commanding && (() => review.acceptAll.click()),
       'Alt+enter': reviewing && (commanding || !inPanel) && (() => review.acceptOne.click()),
       'Alt+backspace': reviewing && commanding && (() => review.rejectOne.click()),
+      f2: reviewing && amend,
       'Mod+z': commanding && (() => history?.undo()),
       'Mod+Shift+z': commanding && (() => history?.redo()),
     }

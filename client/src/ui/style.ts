@@ -1,6 +1,6 @@
 // The colours follow the page's `color-scheme`, and each can be set from outside.
 export const PANEL_CSS = `
-.yfork-panel, .yfork-margin, .yfork-threads, .yfork-composer {
+.yfork-panel, .yfork-margin, .yfork-threads, .yfork-composer, .yfork-amend {
   --accent: var(--yfork-accent, #6d4aec);
   --accent-text: color-mix(in srgb, var(--accent), light-dark(var(--accent), #fff) 45%);
   --surface: var(--yfork-surface, light-dark(#fff, #26262b));
@@ -15,8 +15,12 @@ export const PANEL_CSS = `
 }
 .yfork-panel { bottom: max(16px, env(safe-area-inset-bottom)); max-height: calc(100dvh - 32px); overflow: auto }
 .yfork-margin { display: flex; border-radius: 7px; box-shadow: 0 0 0 1px var(--line) }
+.yfork-amend {
+  box-sizing: border-box; min-width: 220px; max-width: min(560px, 100vw - 12px); max-height: 40vh; padding: 6px 10px; field-sizing: content; resize: none;
+  z-index: 51; border: 2px solid var(--accent); border-radius: 8px; font-size: 16px;
+}
 .yfork-panel, .yfork-panel * { box-sizing: border-box }
-.yfork-margin[hidden], .yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
+.yfork-margin[hidden], .yfork-amend[hidden], .yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
 .yfork-panel :is(p, dl, dd) { margin: 0 }
 .yfork-icon { flex: none; width: 18px; height: 18px; fill: none; stroke: currentColor; stroke-width: 1.75; stroke-linecap: round; stroke-linejoin: round }
 .yfork-live { position: fixed; top: 0; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }

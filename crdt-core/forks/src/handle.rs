@@ -428,7 +428,14 @@ impl Fork<'_> {
             return Err(ForkError::Busy);
         }
         let (seed, max_weight) = (self.supplies.rng.random(), self.max_weight());
-        let options = WriteOptions { base: None, format: Format::Text, seed, is_unfinished: false, max_weight };
+        let options = WriteOptions {
+            base: None,
+            format: Format::Text,
+            seed,
+            is_unfinished: false,
+            max_weight,
+            checks_order: false,
+        };
         let state = &mut self.loaded.state;
         let replaced = self.medium.replace_selection(selection, text, state, options);
         replaced.inspect_err(|_| state.suggestions.roll_back(0)).map(|()| state.commit())

@@ -91,6 +91,11 @@ impl YElement {
         self.children.iter().filter_map(|child| if let YChild::Element(inner) = child { Some(inner) } else { None })
     }
 
+    /// This element or one inside it.
+    pub fn element(&self, id: ItemId) -> Option<&Self> {
+        if self.id == id { Some(self) } else { self.elements().find_map(|child| child.element(id)) }
+    }
+
     /// Whether it holds text or nothing, and so no other blocks.
     pub fn is_leaf(&self, schema: &Schema) -> bool {
         let has_text = |child: &YChild| matches!(child, YChild::Text(text) if !text.runs.is_empty());

@@ -1,18 +1,23 @@
 //! Finds what a comment is about.
 
-use super::targets::{Named, Targets};
+use super::named::Named;
+use super::targets::Targets;
 use crate::change::value::{pointer_of, segments, value_named};
 use crate::change::{Action, Change};
 use crate::error::{ForkError, OperationError};
 use crate::fork::{CommentSubject, OpenFork, Passage, change_name, parse_name};
 use crate::items::{Atom, ItemId};
+use crate::parts::ROOT;
 use crate::preview::data::DataPlan;
 use crate::shared::SharedData;
 use yfork_content::plain_text;
 
 /// A block, or a phrase in it as its writer knows it: in the shared text, or else in what is suggested for it.
 pub fn about_block(targets: Targets, id: &str, find: Option<&str>) -> Result<CommentSubject, OperationError> {
-    let (known, schema) = (targets.know(targets.find(id)?)?, targets.preview.schema());
+    let (holder, key) = targets.split(id);
+    let (mut known, schema) = (targets.know(targets.find(&holder)?)?, targets.preview.schema());
+    let part = key.map_or(Ok(ROOT), |key| known.part(&key, id))?;
+    let text = plain_text(&known.tree.node(part), schema);
     let (block, suggestion) = match &known.named {
         Named::Shared(shared) => (shared.id.clone(), targets.preview.fork.suggestions.targeting(shared.block)),
         Named::Placed(suggestion) => targets.placed(suggestion).map(|it| (it.block.clone(), Some(it)))?,
@@ -20,9 +25,19 @@ pub fn about_block(targets: Targets, id: &str, find: Option<&str>) -> Result<Com
     };
     let element = known.seen.as_ref().map(|seen| seen.block.id);
     let whole = CommentSubject { block: Some(block.clone()), element, ..CommentSubject::default() };
-    let Some(find) = find else { return Ok(whole) };
+    if find.is_none() && part == ROOT {
+        return Ok(whole);
+    }
     let trail = known.seen.as_ref().and_then(|seen| targets.preview.blocks.trail(seen.block.id, seen.at));
-    match known.seen.map_or(Err(0), |seen| Passage::whole(&seen.block).at_phrase(find)) {
+    let passage = known.seen.as_ref().zip(known.tree.origin(part)).and_then(|(seen, origin)| {
+        Some(Passage { block: seen.block.id, ..Passage::whole(seen.block.element(origin)?) })
+    });
+    let found = passage.map_or(Err(0), |passage| match find {
+        Some(find) => passage.at_phrase(find),
+        None => Ok(passage),
+    });
+    let find = find.unwrap_or(&text);
+    match found {
         Ok(passage) => {
             // The words may have been copied elsewhere since their writer read them.
             let mut subject = CommentSubject::of_words(block, &[passage]);
@@ -32,7 +47,7 @@ pub fn about_block(targets: Targets, id: &str, find: Option<&str>) -> Result<Com
                 .for_each(|word| *word = trail.as_ref().and_then(|it| it.item(*word)).unwrap_or(*word));
             Ok(subject)
         }
-        Err(0) if plain_text(&known.content, schema).contains(find) => {
+        Err(0) if text.contains(find) => {
             let inserts_it = |change: &&Change| {
                 let inserted = change.texts(schema).1;
                 !inserted.is_empty() && (inserted.contains(find) || find.contains(&inserted))

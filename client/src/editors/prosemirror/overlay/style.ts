@@ -1,7 +1,7 @@
 import { DRAFT_CSS } from '../../shared/style.ts'
 
 export const OVERLAY_CSS = `${DRAFT_CSS}
-.ProseMirror .yfork-inserted[contenteditable] { white-space: break-spaces; cursor: default; user-select: none }
+.ProseMirror .yfork-inserted[contenteditable] { white-space: break-spaces; cursor: text; user-select: none }
 .ProseMirror .yfork-untyped.yfork-inserted[contenteditable] { display: none }
 .ProseMirror :is(ins, del).yfork-inline[class] { padding: 1px 0; border-radius: 3px; background: var(--yfork-tint); color: inherit; text-decoration: line-through 1.5px var(--yfork-tone) }
 .ProseMirror ins.yfork-inline[class] { text-decoration-line: underline; text-underline-offset: .22em; text-decoration-skip-ink: none }

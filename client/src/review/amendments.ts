@@ -1,0 +1,37 @@
+/** Sends a change's new text, and gives the change's new id, or null if nothing is left of it. */
+type Send = (change: string, text: string) => Promise<string | null>
+
+/** A reviewer's rewordings. Each gives its change a new id, so they go one at a time, and only the latest text waits. */
+export class Amendments {
+  readonly #successors = new Map<string, string>()
+  readonly #waiting = new Map<string, { text: string; sent: Promise<string | null> }>()
+  #last: Promise<unknown> | null = null
+
+  /** Resolves once every text so far has been answered. Null if none is on its way. */
+  get pending(): Promise<unknown> | null {
+    return this.#last
+  }
+
+  /** The id that a change has now. */
+  readonly latest = (id: string): string => {
+    while (this.#successors.has(id)) id = this.#successors.get(id)!
+    return id
+  }
+
+  add(id: string, text: string, send: Send): Promise<string | null> {
+    const queued = this.#waiting.get(id)
+    if (queued) return Object.assign(queued, { text }).sent
+    const sendLatest = async (): Promise<string | null> => {
+      const [change, waiting] = [this.latest(id), this.#waiting.get(id)!]
+      this.#waiting.delete(id)
+      const successor = await send(change, waiting.text)
+      if (successor) this.#successors.set(change, successor)
+      return successor
+    }
+    const sent = Promise.resolve(this.#last).then(sendLatest)
+    const last: Promise<unknown> = sent.catch(() => {}).then(() => this.#last === last && (this.#last = null))
+    this.#waiting.set(id, { text, sent })
+    this.#last = last
+    return sent
+  }
+}
