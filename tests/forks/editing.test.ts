@@ -101,7 +101,7 @@ describe.each([
   })
 })
 
-test.each([1, 2, 3])('in Tiptap without ids, a paragraph dragged past %i like it leaves its suggestion stale', async (distance) => {
+test.each([1, 2, 3])('in Tiptap without ids, a paragraph dragged past %i like it takes its suggestion along', async (distance) => {
   const days = ['Monday', 'Tuesday', 'Wednesday', 'Thursday'].map((day) => `<p>On ${day} the ferry leaves at seven.</p>`)
   const fork = await TestFork.open(server, await newDoc(server, `${days.join('')}<p>On Friday it rests.</p>`))
   const ids = await fork.ids()
@@ -112,5 +112,6 @@ test.each([1, 2, 3])('in Tiptap without ids, a paragraph dragged past %i like it
   const { tr } = view.state
   view.dispatch(tr.delete(0, dragged.nodeSize).insert(tr.doc.resolve(0).posAtIndex(distance), dragged))
   await bob.saved()
-  expect((await fork.get()).suggestions).toMatchObject([{ status: 'stale' }, { status: 'pending' }])
+  expect((await fork.post('accept')).status).toBe(200)
+  expect((await readDoc(server, fork.doc)).match(/.*eight.*/g)).toEqual(['On Monday the ferry leaves at eight.'])
 })

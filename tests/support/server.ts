@@ -17,6 +17,8 @@ export interface ServerOptions {
   /** More flags for `yfork serve`. */
   args?: string[]
   env?: Variables
+  /** Another build than the one under test. */
+  binary?: string
 }
 
 /** Who calls: `alice` with write access everywhere, unless a user or a token is given. `token: null` sends none. */
@@ -69,7 +71,7 @@ export class TestServer {
     if (ON_POSTGRES && ownsServices) this.postgres ??= await startPostgres()
     if (ON_CLUSTER && ownsServices) this.redis ??= await startRedis()
     const env = { YFORK_SECRET: SECRET, YFORK_POSTGRES: this.postgres?.url, YFORK_REDIS: this.redis?.url, ...options.env }
-    const child = spawn(BINARY, args, { env: cleanEnv(env) })
+    const child = spawn(options.binary ?? BINARY, args, { env: cleanEnv(env) })
     this.process = child
     supervise(child, 'SIGKILL', (text) => (this.log += text))
     this.url = await new Promise((resolve, reject) => {

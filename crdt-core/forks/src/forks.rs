@@ -5,6 +5,7 @@ use crate::error::ForkError;
 use crate::following::{BeforeWrite, recover_words};
 use crate::fork::{Copying, OpenFork};
 use crate::handle::{Fork, LoadedFork, Supplies};
+use crate::late::Removal;
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
 use crate::record::{self, Loaded, Merge, Record, erase_fork, save_copies, save_data, save_header, save_snapshots};
@@ -40,6 +41,8 @@ pub struct Acceptance {
     pub skipped: Vec<String>,
     /// The transaction's own update and what a revert needs; none if nothing was written.
     pub merged: Option<(Vec<u8>, Merge)>,
+    /// What [`rescue`](crate::rescue()) needs, if it deleted an element.
+    pub removal: Option<Removal>,
 }
 
 impl Forks {
@@ -180,7 +183,9 @@ impl Forks {
     ) -> Result<Acceptance, ForkError> {
         let doc = replica.doc().clone();
         let Preparation { accepted, skipped, merging } = self.fork(&doc, id)?.prepare_accept(options)?;
-        let Some(mut merging) = merging else { return Ok(Acceptance { accepted, skipped, merged: None }) };
+        let Some(mut merging) = merging else {
+            return Ok(Acceptance { accepted, skipped, merged: None, removal: None });
+        };
         replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
         let before = BeforeWrite::read(&doc, merging.touched(), &self.common);
         self.before_change(&doc, merging.touched());
@@ -188,9 +193,10 @@ impl Forks {
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let inverse = merging.settle(state, &doc, &self.common);
         let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
-        self.follow(&doc, &before, &UpdateOutline::of(&update));
+        let outline = UpdateOutline::of(&update);
+        let removal = Removal::with_copies(replica, &outline, &self.follow(&doc, &before, &outline));
         self.fork(&doc, id)?.anchor_comments();
-        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)) })
+        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal })
     }
 
     /// Fails as [`Self::accept`] would, but writes nothing. Gives the ids that it would accept, and would skip.
@@ -269,6 +275,19 @@ impl Forks {
             });
         }
         copies
+    }
+
+    /// Asks something of a root, if it holds blocks.
+    pub(crate) fn with_blocks<T>(&self, doc: &Doc, root: &Root, ask: impl FnOnce(&Blocks) -> T) -> Option<T> {
+        medium::open(doc, root, &self.common).blocks().map(ask)
+    }
+
+    pub(crate) fn ceiling_for(&self, editor: Editor) -> Option<&Schema> {
+        self.ceiling.for_editor(editor)
+    }
+
+    pub(crate) fn new_rng(&mut self) -> StdRng {
+        StdRng::from_rng(&mut self.supplies.rng)
     }
 
     fn each_fork(&mut self, doc: &Doc, mut visit: impl FnMut(&mut Fork)) {

@@ -8,12 +8,14 @@
 //!
 //! | Module | Holds |
 //! |---|---|
+//! | `rescue` | Writes back the typing that came too late for its block |
 //! | `forks`, `handle` | [`Forks`] and [`Fork`], through which every request comes |
 //! | `following` | The copies that each write makes |
 //! | `written` | Blocks as text with its Yjs ids, for their authors |
 //! | `medium` | The steps of a fork's life that depend on what its root holds |
 //! | `replace` | Making a root read as another document does, with no fork |
 //! | `record` | The stored forms, in both formats |
+//! | `late` | What accepts and restores deleted, and the text that was typed there meanwhile |
 //! | `accept` | Accepting, rebasing and reverting |
 //! | [`operations`] | From a model's tool input to suggestions |
 //! | `preview` | The document with its pending changes: as pages, as a list, and as marks |
@@ -79,6 +81,7 @@ mod fork;
 mod forks;
 mod handle;
 mod items;
+mod late;
 pub mod layout;
 mod medium;
 pub mod operations;
@@ -86,6 +89,7 @@ mod parts;
 mod preview;
 mod record;
 mod replace;
+mod rescue;
 mod shared;
 mod written;
 
@@ -94,9 +98,11 @@ pub use error::{ForkError, OperationError};
 pub use forks::{Acceptance, Forks};
 pub use handle::Fork;
 pub use items::ItemId;
+pub use late::Removal;
 pub use operations::CallReport;
 pub use record::{Merge, Record};
 pub use replace::{Replacement, replace_blocks};
+pub use rescue::{Rescued, rescue};
 pub use written::{WrittenPage, WrittenQuery, WrittenText, read_written_values};
 
 /// The suggestion that an id names, or whose change it names.

@@ -29,6 +29,7 @@ mod members;
 mod now;
 mod pacing;
 mod presence;
+mod removals;
 mod residence;
 mod shared;
 #[cfg(test)]

@@ -8,8 +8,9 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use yfork_content::Schema;
 use yfork_forks::layout::locate;
-use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions};
-use yfork_yjs::guard::{Incoming, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions, Removal};
+use yfork_yjs::codec::encode::join_updates;
+use yfork_yjs::guard::{Incoming, Orphan, Refusal, Replica, UpdateLimits, Verdict};
 use yfork_yjs::history::copies_in;
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
@@ -21,11 +22,14 @@ use super::error::{CommandError, damaged, deleted, require_present};
 use super::forks::view::ForkView;
 use super::forks::{HostedFork, HostedForks};
 use super::log::Log;
+use super::removals::Removals;
 use super::residence::Residence;
 use super::transaction::{AppliedEdit, Transaction};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName, User};
-use crate::store::{AuthorWrite, Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write};
+use crate::store::{
+    Author, AuthorWrite, Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write,
+};
 
 pub struct SharedDocument {
     name: DocName,
@@ -34,6 +38,7 @@ pub struct SharedDocument {
     forks: HostedForks,
     log: Log,
     credits: Credits,
+    removals: Removals,
     /// The editor's schema, if one was stored.
     schema: Option<Schema>,
     /// What the deleted documents of this name held.
@@ -47,7 +52,7 @@ impl SharedDocument {
     pub fn load(
         name: DocName,
         stored: StoredDocument,
-        forks: StoredForks,
+        mut forks: StoredForks,
         limits: Arc<Limits>,
         seed: [u8; 32],
     ) -> Result<Self, StoreError> {
@@ -58,11 +63,24 @@ impl SharedDocument {
             residence.replica().doc();
         }
         let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
+        let removals = Removals::load(std::mem::take(&mut forks.removals));
         let mut forks = HostedForks::load(name.clone(), residence.doc(), forks, rng.random());
         forks.set_ceiling(schema.as_ref(), &limits.default_schema);
         let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
         let credits = Credits::default();
-        Ok(Self { name, existence: stored.existence, residence, forks, log, credits, schema, retired, limits, rng })
+        Ok(Self {
+            name,
+            existence: stored.existence,
+            residence,
+            forks,
+            log,
+            credits,
+            removals,
+            schema,
+            retired,
+            limits,
+            rng,
+        })
     }
 
     pub fn name(&self) -> &DocName {
@@ -166,7 +184,37 @@ impl SharedDocument {
         let outcome = self.forks.apply(replica, updates);
         let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
         transaction.edit = outcome.update.map(|update| AppliedEdit { update: update.into(), credit });
+        if !outcome.orphans.is_empty() && !self.removals.is_empty() {
+            self.keep_late_typing(outcome.orphans, &senders, transaction);
+        }
         outcome.verdicts
+    }
+
+    /// Writes again what was typed in blocks that an accept or a restore had deleted, as part of the same edit.
+    fn keep_late_typing(&mut self, orphans: Vec<Orphan>, senders: &[(u64, &User)], transaction: &mut Transaction) {
+        let (rescued, removal) = self.forks.rescue(self.residence.replica_mut(), orphans, &self.removals);
+        self.removals.add(&self.name, removal, &mut transaction.writes);
+        let Some(AppliedEdit { update, credit }) = transaction.edit.as_mut().filter(|_| !rescued.is_empty()) else {
+            return;
+        };
+        for it in &rescued {
+            // An update that was held may be of someone who has left, and who was credited with it just now.
+            let typist = senders.iter().find(|(sender, _)| *sender == it.sender).map(|(_, user)| (*user).clone());
+            if let Some(user) = typist.or_else(|| credit.editors.last().cloned()) {
+                credit.add(&user, Some((it.first_item, Author::person(user.id.clone()))));
+            }
+        }
+        let updates = Vec::from_iter(std::iter::once(&update[..]).chain(rescued.iter().map(|it| &it.update[..])));
+        *update = join_updates(&updates).into();
+        transaction.holds_own_edit = true;
+        // More keys often follow.
+        self.residence.need_doc_until(transaction.now.instant + self.limits.unload_after);
+    }
+
+    /// Notes what an update of the server's own making has just deleted, for the typing that is still on its way there.
+    pub fn note_removal(&mut self, update: &[u8], transaction: &mut Transaction) {
+        let removal = Removal::of(self.replica(), update);
+        self.removals.add(&self.name, removal, &mut transaction.writes);
     }
 
     pub fn apply_one(&mut self, update: &[u8], user: &User, transaction: &mut Transaction) -> Verdict {
@@ -182,7 +230,8 @@ impl SharedDocument {
         transaction: &mut Transaction,
     ) -> Result<Acceptance, CommandError> {
         let first_item = self.replica().next_own_item();
-        let acceptance = self.forks.accept(self.residence.replica_mut(), fork, options)?;
+        let mut acceptance = self.forks.accept(self.residence.replica_mut(), fork, options)?;
+        self.removals.add(&self.name, acceptance.removal.take(), &mut transaction.writes);
         if let Some((update, _)) = &acceptance.merged {
             let items = Some(first_item).filter(|first| *first != self.replica().next_own_item());
             let credit = credit_accept(self.fork(fork)?.0.state(), &acceptance.accepted, accepter, items);

@@ -447,9 +447,9 @@ impl Document {
                     Err(error) => refused.push((peer, error)),
                 }
             } else {
-                let mut messages = answer.messages(None);
-                messages.extend(member.speaks_hocuspocus.then(|| step_1(&self.shared)));
-                self.effects.push(Effect::Send(peer, messages));
+                // Step 1 goes first. A client that learnt of a deletion would drop what it had typed there while away.
+                let step_1 = member.speaks_hocuspocus.then(|| step_1(&self.shared));
+                self.effects.push(Effect::Send(peer, step_1.into_iter().chain(answer.messages(None)).collect()));
             }
         });
         self.shared.store(transaction, &mut self.effects);
@@ -494,6 +494,7 @@ impl Document {
         if transaction.edit.is_some() {
             METRICS.updates.inc_by(verdicts.len() as u64);
         }
+        let senders = if transaction.holds_own_edit { Senders::Several } else { senders };
         self.store_and_relay(transaction, senders, gathered.first_update_at());
         let mut verdicts = verdicts.into_iter();
         for (peer, item) in gathered.into_items() {

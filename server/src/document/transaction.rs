@@ -55,6 +55,8 @@ pub struct Transaction {
     pub copies: Vec<ItemCopy>,
     /// Whether the writes begin the log afresh, so that nothing made from the old one may be sent any more.
     pub restarts_log: bool,
+    /// Whether the server has added to its clients' edit, which is then news to them too.
+    pub holds_own_edit: bool,
     pub writes: Vec<Write>,
     /// Writes that must follow those which store the edit.
     pub last_writes: Vec<Write>,
@@ -70,6 +72,7 @@ impl Transaction {
             edit: None,
             copies: Vec::new(),
             restarts_log: false,
+            holds_own_edit: false,
             writes: Vec::new(),
             last_writes: Vec::new(),
             afterwards: Vec::new(),

@@ -164,6 +164,8 @@ pub struct StoredForks {
     pub records: Vec<Record>,
     /// The ids of the forks that are left out, because a row of theirs is damaged or lost.
     pub damaged: Vec<String>,
+    /// The records of what its accepts and restores deleted, each with its number.
+    pub removals: Vec<(i64, Vec<u8>)>,
 }
 
 /// What the history shows of a merge. Who made it is apart from the rest, so that it can be erased.

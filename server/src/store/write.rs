@@ -151,6 +151,13 @@ pub enum AuthorWrite {
 
 #[derive(Clone, Debug)]
 pub enum ForkWrite {
+    /// Keeps the record of what an edit deleted, and drops those whose number is below `oldest`.
+    Removal {
+        doc: DocName,
+        number: i64,
+        record: Vec<u8>,
+        oldest: i64,
+    },
     /// Storing a fork as closed also erases its records and its memory. The records that a document's forks share go
     /// with the last open one.
     Put {

@@ -25,3 +25,4 @@ pub(crate) use editor_ids::{ID_ATTR, complete, editor_id, give_ids, random_id, r
 pub use error::LayoutError;
 pub use json::encode_data;
 pub(crate) use script::{Insertion, Script};
+pub(crate) use types::read_format;

@@ -3,6 +3,7 @@
 mod amend;
 mod changes;
 mod detection;
+mod following;
 mod laws;
 mod memory;
 mod model;

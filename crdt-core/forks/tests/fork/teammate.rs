@@ -10,15 +10,15 @@ use yrs::{
     XmlTextPrelim, XmlTextRef,
 };
 
-fn texts(txn: &TransactionMut, root: &impl XmlFragment) -> Vec<XmlTextRef> {
+pub fn texts(txn: &TransactionMut, root: &impl XmlFragment) -> Vec<XmlTextRef> {
     root.successors(txn).filter_map(XmlOut::into_xml_text).collect()
 }
 
-fn plain(txn: &TransactionMut, text: &XmlTextRef) -> String {
+pub fn plain(txn: &TransactionMut, text: &XmlTextRef) -> String {
     text.diff(txn, |_| ()).into_iter().map(|chunk| chunk.insert.to_string(txn)).collect()
 }
 
-fn units(text: &str) -> u32 {
+pub fn units(text: &str) -> u32 {
     text.encode_utf16().count() as u32
 }
 
@@ -68,7 +68,7 @@ impl World {
             let list = top_list(txn, root);
             let index = rng.random_range(0..list.len(txn));
             let holder = text.parent().unwrap().into_xml_element().unwrap();
-            match rng.random_range(0..12) {
+            match rng.random_range(0..15) {
                 0..=3 => text.insert(txn, at, &format!(" {word} ")),
                 4 | 5 => text.remove_range(txn, at, length),
                 6 if &**holder.tag() != "codeBlock" => {
@@ -82,6 +82,12 @@ impl World {
                 8 if list.len(txn) > 1 => list.remove(txn, index),
                 9 => swap(txn, text, all.choose(rng).unwrap()),
                 10 if &**holder.tag() == "heading" => _ = holder.insert_attribute(txn, "level", rng.random_range(1..4)),
+                // A join, which brings one block's changes into another.
+                12..=14 if all.len() > 1 => {
+                    let other = all.iter().find(|other| *other != text).unwrap();
+                    text.remove_range(txn, 0, units(&content));
+                    other.push(txn, &content);
+                }
                 _ => add_block(txn, root, index, word, word, ids, nests),
             }
         });
@@ -94,7 +100,7 @@ fn swap(txn: &mut TransactionMut, first: &XmlTextRef, second: &XmlTextRef) {
     rewrite(txn, first, &texts[1]);
 }
 
-fn rewrite(txn: &mut TransactionMut, text: &XmlTextRef, new: &str) {
+pub fn rewrite(txn: &mut TransactionMut, text: &XmlTextRef, new: &str) {
     let (old, new): (Vec<char>, Vec<char>) = (plain(txn, text).chars().collect(), new.chars().collect());
     let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();

@@ -21,17 +21,20 @@ pub struct World {
     pub teammate: Doc,
     pub viewer: Doc,
     pub store: BTreeMap<(String, String), Vec<u8>>,
+    /// How often the server has written late typing again.
+    pub rescued: usize,
+    removals: Vec<Removal>,
     loads: u8,
     edited: bool,
 }
 
-fn client(id: u64, tidies: bool) -> Doc {
+pub fn client(id: u64, tidies: bool) -> Doc {
     let options = Options::with_client_id(yrs::ClientID::new(id));
     Doc::with_options(Options { offset_kind: OffsetKind::Utf16, cleanup_formatting: tidies, ..options })
 }
 
 /// Says whether the client wrote anything of its own.
-fn receive(doc: &Doc, update: &[u8]) -> bool {
+pub fn receive(doc: &Doc, update: &[u8]) -> bool {
     let mut txn = doc.transact_mut();
     txn.apply_update(Update::decode_v1(update).unwrap()).unwrap();
     assert!(txn.store().pending_update().is_none(), "an update lacks what it builds on");
@@ -71,8 +74,19 @@ impl World {
         drop(fork);
         let (teammate, viewer) = (client(teammate, false), Doc::new());
         receive(&teammate, update);
-        let mut world =
-            Self { replica, forks, schema, root, teammate, viewer, store: BTreeMap::new(), loads: 0, edited: false };
+        let mut world = Self {
+            replica,
+            forks,
+            schema,
+            root,
+            teammate,
+            viewer,
+            store: BTreeMap::new(),
+            rescued: 0,
+            removals: Vec::new(),
+            loads: 0,
+            edited: false,
+        };
         world.watch();
         world
     }
@@ -154,8 +168,27 @@ impl World {
         self.apply(&update)
     }
 
-    fn apply(&mut self, update: &[u8]) -> Option<Vec<u8>> {
-        self.forks.apply(&mut self.replica, [Incoming { sender: 0, update }]).update
+    /// The server takes an update, and nobody is told. Gives what it relays of that.
+    pub fn apply(&mut self, update: &[u8]) -> Option<Vec<u8>> {
+        let outcome = self.forks.apply(&mut self.replica, [Incoming { sender: 0, update }]);
+        let (rescued, removal) = rescue(&mut self.forks, &mut self.replica, outcome.orphans, self.removals.iter());
+        self.rescued += rescued.len();
+        self.removals.extend(removal);
+        outcome.update
+    }
+
+    /// Applies operations, and the viewer is not told.
+    pub fn call_unwatched(&mut self, base: &str, operations: Value) -> CallReport {
+        let mut fork = self.fork();
+        fork.begin(Some(base), Format::Html).unwrap();
+        fork.write(json!({ "operations": operations }).to_string().as_bytes());
+        fork.end()
+    }
+
+    /// Accepts changes that must be pending, and nobody is told.
+    pub fn accept_unwatched(&mut self, ids: &[String]) {
+        let options = AcceptOptions { ids: Some(ids), ..AcceptOptions::default() };
+        self.removals.extend(self.forks.accept(&mut self.replica, FORK, &options).unwrap().removal);
     }
 
     /// Some client sends the server an update.

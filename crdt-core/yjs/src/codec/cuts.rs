@@ -33,11 +33,14 @@ impl Cuts {
 
     /// The cuts that these changes make, unless they are few.
     pub fn of_changes(blocks: &[Block], deletions: &[Deletion]) -> Self {
+        if blocks.len() + deletions.len() > FEW_CHANGES { Self::of_all(blocks, deletions) } else { Self::default() }
+    }
+
+    /// The cuts that these changes make.
+    pub fn of_all<'a>(blocks: impl IntoIterator<Item = &'a Block<'a>>, deletions: &[Deletion]) -> Self {
         let mut cuts = Self::default();
-        if blocks.len() + deletions.len() > FEW_CHANGES {
-            blocks.iter().for_each(|block| cuts.add_origins(block));
-            deletions.iter().for_each(|deletion| cuts.add_deletion(deletion));
-        }
+        blocks.into_iter().for_each(|block| cuts.add_origins(block));
+        deletions.iter().for_each(|deletion| cuts.add_deletion(deletion));
         cuts.sorted()
     }
 

@@ -7,7 +7,7 @@ use super::held::{HeldChange, Waiting};
 use super::index::TypeNumber;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
-use crate::codec::block::Block;
+use crate::codec::block::{Block, Kind};
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
 use crate::codec::scan::{Section, SectionBlocks, scan};
@@ -45,6 +45,14 @@ pub struct Contribution {
     pub first_item: Option<ID>,
 }
 
+/// A block that arrived in a type which had been deleted, and so is deleted too. Its writer did not know.
+#[derive(Debug, Clone)]
+pub struct Orphan {
+    pub sender: u64,
+    /// As it was sent. What its writer has deleted too has no content.
+    pub block: Block<'static>,
+}
+
 /// Where a batch's updates come from.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum UpdateSource {
@@ -73,6 +81,7 @@ pub(super) struct UpdateBatch<'r, 'a> {
     sender: u64,
     /// In order, and only of clients' updates.
     pub contributions: Vec<Contribution>,
+    orphans: Vec<Orphan>,
 }
 
 /// One client's blocks of an update, while they are put in causal order.
@@ -99,6 +108,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             first_new_type,
             sender: 0,
             contributions: Vec::new(),
+            orphans: Vec::new(),
         }
     }
 
@@ -165,7 +175,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
     ) -> Result<Vec<ClientQueue<'a>>, Refusal> {
         let checkpoint = self.replica.index.checkpoint();
         let (first, bytes, touched) = (self.blocks.len(), self.bytes, self.touched.len());
-        let contributions = self.contributions.len();
+        let (contributions, orphans) = (self.contributions.len(), self.orphans.len());
         let admitted = self.admit_sections(sections).and_then(|queues| {
             let grew = !self.is_trusted() && self.blocks.len() > first;
             if grew { self.check_size(first, &queues, deletions).map(|()| queues) } else { Ok(queues) }
@@ -175,6 +185,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.blocks.truncate(first);
             self.touched.truncate(touched);
             self.contributions.truncate(contributions);
+            self.orphans.truncate(orphans);
             self.bytes = bytes;
         })
     }
@@ -226,7 +237,12 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         if !self.replica.index.contains(&block.id) {
             self.check_order(&mut block)?;
             let max_depth = self.limits().max_depth;
+            let sent = (!self.is_trusted() && block.kind != Kind::Collected).then(|| block.clone());
             let parent = self.replica.index.add(&mut block, max_depth)?;
+            let is_orphan =
+                |_: &Block| parent.is_none_or(|parent| self.replica.index.is_gone(parent, self.first_new_type));
+            let orphan = sent.filter(is_orphan).map(|block| Orphan { sender: self.sender, block: block.into_owned() });
+            self.orphans.extend(orphan);
             self.bytes += block.weight();
             if self.source == UpdateSource::Store {
                 self.replica.index.settle(&block, &mut self.implied);
@@ -332,6 +348,25 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         };
         let fits = after <= limit.max(before) || (after <= limit + limit / DELETION_HEADROOM && mostly_deletes());
         if fits { Ok(()) } else { Err(Refusal::DocumentTooLarge { limit }) }
+    }
+
+    /// The orphans so far, in causal order.
+    pub fn take_orphans(&mut self) -> Vec<Orphan> {
+        if self.orphans.is_empty() {
+            return Vec::new();
+        }
+        let (deleted, mut orphans) = (in_order(self.deletions.iter().copied()), Vec::new());
+        let cuts = Cuts::of_all(self.orphans.iter().map(|orphan| &orphan.block), &deleted);
+        for Orphan { sender, block } in std::mem::take(&mut self.orphans) {
+            cuts.split(block, |mut block| {
+                let before = &deleted[..deleted.partition_point(|range| range.first_id() <= block.id)];
+                if before.last().is_some_and(|range| block.id <= range.last_id()) {
+                    (block.kind, block.content) = (Kind::Deleted, Default::default());
+                }
+                orphans.push(Orphan { sender, block });
+            });
+        }
+        orphans
     }
 
     /// Applies the batch, and returns it as one update if it changed anything.

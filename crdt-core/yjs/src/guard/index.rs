@@ -109,6 +109,17 @@ enum ItemRole {
     Type,
 }
 
+/// A type that an edit deleted from a type that stays.
+#[derive(Debug)]
+pub struct RemovedType {
+    pub id: ID,
+    /// The type that held it, and the root that this is in.
+    pub parent: BranchID,
+    pub root: Arc<str>,
+    /// It and all that was ever written inside it.
+    pub items: Vec<Deletion>,
+}
+
 /// A state of the index to return to, if an update is refused halfway.
 pub(super) struct Checkpoint {
     clients: usize,
@@ -357,6 +368,49 @@ impl Index {
             && self.run(self.item(Some(block.id))).is_some_and(|run| {
                 run.role == ItemRole::Collected || self.types[self.parent_of(run) as usize].is_deleted
             })
+    }
+
+    /// Whether a type is deleted. Those from `first_new` on have only just arrived, and go with their parents.
+    pub fn is_gone(&self, mut number: TypeNumber, first_new: TypeNumber) -> bool {
+        while self.has_deleted_types && number >= first_new && self.types[number as usize].parent != number {
+            number = self.types[number as usize].parent;
+        }
+        self.types[number as usize].is_deleted
+    }
+
+    /// The outermost types in a list that the latest edit deleted. If there are any, this passes every item.
+    pub fn removed_types(&self, deletions: &[Deletion]) -> Vec<RemovedType> {
+        let (mut removed, mut places) = (Vec::new(), FxHashMap::default());
+        for (run, _) in deletions.iter().flat_map(|deletion| self.content_runs_in(*deletion)) {
+            let parent = self.parent_of(run);
+            if run.role == ItemRole::Type && !run.is_keyed() && !self.types[parent as usize].is_deleted {
+                let outwards =
+                    |number: &TypeNumber| Some(self.types[*number as usize].parent).filter(|it| it != number);
+                let root =
+                    std::iter::successors(Some(parent), outwards).find_map(|number| self.root_names.get(&number));
+                let id = self.id_of(self.types[run.type_number as usize].item);
+                places.insert(run.type_number, removed.len());
+                let (parent, root) = (self.type_id(parent), root.cloned().unwrap_or_default());
+                removed.push(RemovedType { id, parent, root, items: Vec::new() });
+            }
+        }
+        let Some(&first) = places.keys().min() else { return removed };
+        for (number, inner) in (first..).zip(&self.types[first as usize..]).filter(|(_, it)| it.is_deleted) {
+            places.extend(places.get(&inner.parent).map(|place| (number, *place)));
+        }
+        for client in &self.clients {
+            for (number, run) in client.runs.iter().enumerate().filter(|(_, run)| run.role != ItemRole::Collected) {
+                let Some(items) = places.get(&run.type_number).map(|place| &mut removed[*place].items) else {
+                    continue;
+                };
+                let range = Deletion { client: client.id, start: run.start, end: client.end_of_run(number) };
+                match items.last_mut() {
+                    Some(last) if (last.client, last.end) == (range.client, range.start) => last.end = range.end,
+                    _ => items.push(range),
+                }
+            }
+        }
+        removed
     }
 
     fn root(&mut self, name: &str) -> TypeNumber {

@@ -20,8 +20,9 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use batch::{Contribution, Incoming};
+pub use batch::{Contribution, Incoming, Orphan};
 pub use build::{BuiltDoc, DocBuild};
+pub use index::RemovedType;
 pub use log::UpdateLog;
 pub use refusal::Refusal;
 pub use replica::{BatchOutcome, Replica, Verdict};

@@ -3,13 +3,15 @@
 use yrs::encoding::write::Write;
 use yrs::{BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
-use super::batch::{Contribution, Incoming, UpdateBatch, UpdateSource};
+use super::batch::{Contribution, Incoming, Orphan, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
 use super::feed::feed;
+use super::index::RemovedType;
 use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
 use crate::codec::DecodeError;
+use crate::codec::deletions::Deletion;
 
 /// The most that the bytes of an update, times the items that each may have to pass, can come to in a quick update.
 /// The worst such update takes some tens of milliseconds.
@@ -43,6 +45,8 @@ pub struct BatchOutcome {
     pub verdicts: Vec<Verdict>,
     /// Who brought what, in the order in which it was applied.
     pub contributions: Vec<Contribution>,
+    /// What was written in types that the document had already deleted.
+    pub orphans: Vec<Orphan>,
 }
 
 impl BatchOutcome {
@@ -50,6 +54,7 @@ impl BatchOutcome {
     pub fn append(&mut self, later: Self) {
         self.verdicts.extend(later.verdicts);
         self.contributions.extend(later.contributions);
+        self.orphans.extend(later.orphans);
     }
 }
 
@@ -162,7 +167,7 @@ impl Replica {
         let times_forgotten = self.times_forgotten();
         let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Clients);
         let added: Vec<_> = updates.into_iter().map(|incoming| batch.add(incoming)).collect();
-        let contributions = std::mem::take(&mut batch.contributions);
+        let (contributions, orphans) = (std::mem::take(&mut batch.contributions), batch.take_orphans());
         let update = batch.commit(before_change);
         // An update that had to wait may have been completed by a later one.
         let completed = |id| self.times_forgotten() == times_forgotten && self.0.index.contains(id);
@@ -171,7 +176,7 @@ impl Replica {
             Ok(_) => Verdict::Held,
             Err(refusal) => Verdict::Refused(refusal.clone()),
         });
-        BatchOutcome { update, verdicts: verdicts.collect(), contributions }
+        BatchOutcome { update, verdicts: verdicts.collect(), contributions, orphans }
     }
 
     /// [`Self::apply`] for a single update.
@@ -219,6 +224,11 @@ impl Replica {
         batch.record();
         self.0.append(&update);
         (result, update)
+    }
+
+    /// The outermost types among the deletions of the edit that was just applied.
+    pub fn removed_types(&self, deletions: &[Deletion]) -> Vec<RemovedType> {
+        self.0.index.removed_types(deletions)
     }
 
     /// The id of the first item that [`Self::edit`] will write.

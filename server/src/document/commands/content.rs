@@ -144,6 +144,7 @@ impl Command for Restore {
         // An original may be a copy itself.
         shared.settle_authors(transaction);
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
+        shared.note_removal(&self.update, transaction);
         transaction.copies = self.copies;
         Ok(shared.add_version(VersionKind::Restore, None, transaction))
     }

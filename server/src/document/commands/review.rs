@@ -68,7 +68,8 @@ impl Accept {
         }
         let options = AcceptOptions { ids: ids.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
         let accepter = User::new(&self.user, self.user_name.as_deref());
-        let Acceptance { accepted, skipped, merged } = shared.accept(&self.fork, &options, &accepter, transaction)?;
+        let Acceptance { accepted, skipped, merged, .. } =
+            shared.accept(&self.fork, &options, &accepter, transaction)?;
         let mut receipt =
             Receipt { asked: suggestions.clone().map(FromIterator::from_iter), accepted, skipped, merge: None };
         if let Some(merged) = merged {

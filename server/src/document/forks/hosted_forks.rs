@@ -6,10 +6,10 @@ use std::time::Instant;
 use bytes::Bytes;
 use yfork_content::Schema;
 use yfork_forks::{
-    AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery, WrittenPage,
-    WrittenQuery,
+    AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery, Removal, Rescued,
+    WrittenPage, WrittenQuery, rescue,
 };
-use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
+use yfork_yjs::guard::{BatchOutcome, Incoming, Orphan, Replica};
 use yrs::{Doc, StateVector};
 
 use super::hosted_fork::HostedFork;
@@ -20,6 +20,7 @@ use crate::common::{ApiError, DocName};
 use crate::document::client::{PeerId, Visitor};
 use crate::document::effect::{Effect, Outgoing};
 use crate::document::error::{CommandError, no_such_fork};
+use crate::document::removals::Removals;
 use crate::document::transaction::Transaction;
 use crate::store::{ForkHeader, ForkWrite, StoredForks, Write};
 
@@ -179,6 +180,16 @@ impl HostedForks {
     /// Applies clients' updates, with the forks following them.
     pub fn apply<'a>(&mut self, replica: &mut Replica, updates: impl Iterator<Item = Incoming<'a>>) -> BatchOutcome {
         self.engine.apply(replica, updates)
+    }
+
+    /// See [`rescue`].
+    pub fn rescue(
+        &mut self,
+        replica: &mut Replica,
+        orphans: Vec<Orphan>,
+        removals: &Removals,
+    ) -> (Vec<Rescued>, Option<Removal>) {
+        rescue(&mut self.engine, replica, orphans, removals.iter())
     }
 
     /// Adds what the engine has recorded to the transaction, and tells the owners of the forks that it has affected.

@@ -129,7 +129,7 @@ impl SimulatedDisk {
     pub fn load(&self, name: DocName, limits: Arc<Limits>, seed: [u8; 32]) -> SharedDocument {
         let open = self.forks.values().filter(|(_, is_open, _)| *is_open);
         let forks = open.map(|(header, _, state)| (header.clone(), state.clone())).collect();
-        let forks = StoredForks { forks, records: self.records_where(|_| true), damaged: Vec::new() };
+        let forks = StoredForks { forks, records: self.records_where(|_| true), ..StoredForks::default() };
         SharedDocument::load(name, self.stored(), forks, limits, seed)
             .expect("harms no other: the document cannot load")
     }

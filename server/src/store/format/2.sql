@@ -74,6 +74,14 @@ CREATE TABLE usage (
 );
 CREATE INDEX usage_by_user ON usage (user_id);
 
+CREATE TABLE removals (
+    doc TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    record BLOB NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (doc, number)
+);
+
 CREATE TABLE store_state (commits INTEGER NOT NULL, journal_rows INTEGER NOT NULL, settled_at INTEGER NOT NULL);
 
 ALTER TABLE documents ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;

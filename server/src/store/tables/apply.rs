@@ -2,8 +2,8 @@
 
 use super::appends::Appends;
 use super::{
-    answers, authors, batches, contributions, documents, editors, forks, log, merges, outbox, reviewers, state, usage,
-    users, versions,
+    answers, authors, batches, contributions, documents, editors, forks, log, merges, outbox, removals, reviewers,
+    state, usage, users, versions,
 };
 use crate::common::clock;
 use crate::store::error::StoreError;
@@ -54,6 +54,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             answers::erase_document(db, doc)?;
             forks::erase_document(db, doc)?;
             merges::erase_document(db, doc)?;
+            removals::REMOVALS.erase_document(db, doc)?;
             versions::erase_document(db, doc)?;
             authors::AUTHORS.erase_document(db, doc)?;
             editors::erase_document(db, doc)?;
@@ -121,6 +122,7 @@ fn apply_to_forks(db: &dyn Sql, write: &ForkWrite, now: i64) -> Result<(), Store
         }
         ForkWrite::Memory { fork, memory } => forks::FORK_MEMORIES.put(db, params![fork, memory]),
         ForkWrite::Merge { doc, id, entry, merge } => merges::add(db, doc, id, entry, merge),
+        ForkWrite::Removal { doc, number, record, oldest } => removals::add(db, doc, *number, record, *oldest),
         ForkWrite::Answer { key, user, answer } => answers::put(db, key, user, answer, now),
         ForkWrite::ForgetAnswer { key } => answers::forget(db, key),
         ForkWrite::Prune { closed_before, answered_before } => {

@@ -170,7 +170,12 @@ pub fn open_forks(db: &dyn Sql, doc: &str) -> Result<StoredForks, StoreError> {
     }
     forks.retain(|(header, _)| !damaged.contains(&header.id));
     records.retain(|record| !damaged.contains(&record.fork));
-    Ok(StoredForks { forks, records, damaged: damaged.into_iter().collect() })
+    Ok(StoredForks {
+        forks,
+        records,
+        damaged: damaged.into_iter().collect(),
+        removals: super::removals::of_document(db, doc)?,
+    })
 }
 
 pub fn put(db: &dyn Sql, header: &ForkHeader, is_open: bool, used_at: i64, state: &str) -> Result<(), StoreError> {

@@ -14,6 +14,7 @@ pub mod log;
 pub mod merges;
 pub mod outbox;
 pub mod record;
+pub mod removals;
 pub mod reviewers;
 pub mod state;
 pub mod usage;
@@ -38,6 +39,7 @@ pub static ALL: &[&checked::CheckedTable] = &[
     &reviewers::FORK_REVIEWERS,
     &merges::MERGES,
     &merges::MERGE_TEXTS,
+    &removals::REMOVALS,
     &answers::ANSWERS,
     &outbox::OUTBOX,
     &outbox::OUTBOX_USERS,

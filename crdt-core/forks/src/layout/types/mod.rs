@@ -5,5 +5,5 @@ mod stored;
 mod view;
 
 pub use live::LiveTypes;
-pub use stored::{attribute, format};
+pub use stored::{attribute, format, read_format};
 pub use view::{Entry, SharedTypes, TypeKind};

@@ -54,15 +54,19 @@ fn type_kind(content: &[u8]) -> TypeKind {
 
 /// Sets a mark, or ends it.
 pub fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
-    let mut reader = Reader::new(content);
-    let (key, text) = (reader.string().ok()?, reader.string().ok()?);
-    match Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))) {
-        Ok(Any::Null) => marks.remove(key),
-        value => {
-            marks.insert(key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it)))
-        }
+    match read_format(content)? {
+        (key, Value::Null) => marks.remove(&key),
+        (key, value) => marks.insert(key, value),
     };
     Some(())
+}
+
+/// The mark of a format item, with null if it ends one.
+pub fn read_format(content: &[u8]) -> Option<(String, Value)> {
+    let mut reader = Reader::new(content);
+    let (key, text) = (reader.string().ok()?, reader.string().ok()?);
+    let value = Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text)));
+    Some((key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it))))
 }
 
 /// The value that the last piece under a key gives it.

@@ -1,0 +1,13 @@
+//! Keeps the typing that was on its way, or offline, when the server deleted the block that it is in.
+//!
+//! Yjs drops whatever arrives in a deleted type. So each accept and restore leaves a [`Removal`], which says what it
+//! deleted and where it copied the text. When an update's items hang in one, the server writes their text again: beside
+//! the copies of its neighbours, or else as a block of its own.
+
+mod gather;
+mod removal;
+mod rewrite;
+
+pub use gather::{LateText, gather};
+pub use removal::Removal;
+pub use rewrite::{Rewritten, rewrite};

@@ -1,0 +1,109 @@
+// Typing that has not reached the server when an accept or a restore deletes its block.
+import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/provider'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { WebSocket } from 'ws'
+import * as Y from 'yjs'
+import { ownServer, type TestServer, useServer } from '../support/server'
+import { Person } from './keys'
+import { newDoc, readDoc, TestFork, texts, update } from './support'
+
+const server = useServer()
+
+const HTML = '<p>First</p><p>The oars are in the shed. We row at seven.</p><p>Last</p>'
+const SENTENCES = 'The oars are in the shed. We row at seven.'
+const TYPED = 'The oars are in the old red shed. We row at seven.'
+
+const OPERATIONS: Record<string, [(ids: string[]) => object, string]> = {
+  retypes: [(ids) => update(ids[1], `<h2>${SENTENCES}</h2>`), `First|${TYPED}|Last`],
+  wraps: [(ids) => update(ids[1], `<ul><li>${SENTENCES}</li></ul>`), `First|${TYPED}|Last`],
+  moves: [(ids) => ({ type: 'move', id: ids[1], referenceId: ids[0], position: 'before' }), `${TYPED}|First|Last`],
+  deletes: [(ids) => ({ type: 'delete', id: ids[1] }), 'First|old red |Last'],
+}
+
+describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
+  async function drafted(operation: (ids: string[]) => object, on: TestServer = server) {
+    const doc = await newDoc(on, HTML, kind)
+    const fork = await TestFork.open(on, doc)
+    await fork.suggest([operation(await fork.ids())])
+    return { doc, fork, bob: await Person.open(on, kind, doc) }
+  }
+
+  /** Bob types with a slip, while his provider sends nothing. Gives his updates. */
+  function typeUnsent(bob: Person): Uint8Array[] {
+    const updates: Uint8Array[] = []
+    bob.client.provider.disconnect()
+    bob.client.ydoc.on('update', (change) => updates.push(change))
+    bob.before('shed').type('red ').before('red').type('old ')
+    return updates
+  }
+
+  test.each(Object.keys(OPERATIONS))('keys that are in flight when an accept %s their block are kept once', async (name) => {
+    const [operation, expected] = OPERATIONS[name]
+    const { doc, fork, bob } = await drafted(operation)
+    const updates = [...typeUnsent(bob)]
+    await fork.post('accept')
+    const courier = await server.connect(doc, { user: 'bob' })
+    for (const change of updates) {
+      courier.provider.ws!.send(Uint8Array.from([0, 2, change.length, ...change]))
+      await courier.saved()
+    }
+    bob.client.provider.connect()
+    await expect.poll(bob.text).toBe(expected)
+    await bob.client.saved()
+    bob.state.doc.check()
+    expect(bob.text()).toBe(expected)
+  })
+
+  test("offline typing is kept after a restart, without what was erased again, and is its typist's", async () => {
+    const own = await ownServer()
+    const { doc, fork, bob } = await drafted(OPERATIONS.retypes[0], own)
+    typeUnsent(bob)
+    bob.before('red').type('oops').change((tr) => tr.delete(bob.find('oops'), bob.find('red')))
+    await fork.post('accept')
+    await own.restart()
+    bob.client.provider.connect()
+    await expect.poll(() => readDoc(own, doc, 'markdown')).toContain(`## ${TYPED}`)
+    await expect.poll(bob.text).toBe(`First|${TYPED}|Last`)
+    const { blocks } = (await own.request('GET', `/v1/docs/${doc}/authors`)).body
+    expect(blocks[1].spans.filter(({ user }: any) => user === 'bob')).toMatchObject([{ text: 'old red ' }])
+  })
+
+  test('typing in a block that a restore deletes gets a block of its own', async () => {
+    const doc = await newDoc(server, '<p>First</p><p>Last</p>', kind)
+    const { body: version } = await server.request('POST', `/v1/docs/${doc}/versions`, { json: { name: 'Start' } })
+    const bob = await Person.open(server, kind, doc)
+    await bob.select(bob.find('First') + 5).press('Enter').type(SENTENCES).client.saved()
+    typeUnsent(bob)
+    await server.request('POST', `/v1/docs/${doc}/versions/${version.id}/restore`)
+    bob.client.provider.connect()
+    await expect.poll(bob.text).toBe('First|old red |Last')
+  })
+
+  test.each(['<h2>$</h2>', '<ul><li>$</li></ul>', '<blockquote><p>$</p></blockquote>'])('a comment survives %s', async (shape) => {
+    const { doc, fork: unused, bob } = await drafted(OPERATIONS.deletes[0])
+    await unused.post('reject')
+    const comment = bob.state.schema.marks.comment.create({ threadId: 't1' })
+    await bob.change((tr) => tr.addMark(bob.find('oars'), bob.find(' are'), comment)).client.saved()
+    const fork = await TestFork.open(server, doc)
+    await fork.suggest([update((await fork.ids())[1], shape.replace('$', SENTENCES.replace('seven', 'eight')))])
+    await fork.post('accept')
+    await expect.poll(bob.text).toContain('eight')
+    expect(bob.state.doc.nodeAt(bob.find('oars'))).toMatchObject({ text: 'oars', marks: [{ attrs: { threadId: 't1' } }] })
+  })
+})
+
+test('a Hocuspocus client hands over its typing before it learns of the deletion', async () => {
+  const doc = await newDoc(server, HTML)
+  const ydoc = new Y.Doc()
+  Y.applyUpdate(ydoc, Y.encodeStateAsUpdate((await server.connect(doc)).ydoc))
+  texts(ydoc)[1].insert(SENTENCES.indexOf('shed'), 'old red ')
+  const fork = await TestFork.open(server, doc)
+  await fork.suggest([OPERATIONS.retypes[0](await fork.ids())])
+  await fork.post('accept')
+  const socket = new HocuspocusProviderWebsocket({ url: `${server.wsUrl}/hocuspocus`, WebSocketPolyfill: WebSocket })
+  const provider = new HocuspocusProvider({ websocketProvider: socket, name: doc, document: ydoc, token: server.token() })
+  onTestFinished(() => (provider.destroy(), socket.destroy()))
+  provider.attach()
+  await expect.poll(() => readDoc(server, doc, 'markdown')).toContain(`## ${TYPED}`)
+  await expect.poll(() => texts(ydoc).map(String)).toEqual(['First', TYPED, 'Last'])
+})
