@@ -150,7 +150,7 @@ test('an export names the documents that its format cannot hold', () => {
   expect(run('export', folder, '--format', 'markdown')).toMatchObject({
     status: 1,
     stdout: '2 exported, 0 skipped, 1 failed\n',
-    stderr: expect.stringMatching(/board: failed.*only --format yjs keeps cards, order/),
+    stderr: expect.stringMatching(/board: failed.*JSON data; export it with --format json/),
   })
   expect(filesIn(folder)).toEqual(['Café notes.md', 'team/handbook.md'])
   expect(readFileSync(join(folder, 'team/handbook.md'), 'utf8')).toMatch(/^# Lighthouse handbook\n/)

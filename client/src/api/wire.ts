@@ -315,7 +315,29 @@ export interface Routes {
   setSchema: {
     input: {
       doc: string
-      body?: EditorSchema
+      body?:
+        | {
+            editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
+            topNode?: string
+            nodes: {
+              [k: string]: NodeType
+            }
+            /**
+             * In the editor's order, which is the order of marks in its JSON.
+             */
+            marks?: {
+              [k: string]: MarkType
+            }
+            trailingParagraph?: boolean | null
+            uniqueIds?: string[] | null
+            /**
+             * Types were taken out, so a content expression may name some that are missing.
+             */
+            narrowed?: boolean
+          }
+        | {
+            [k: string]: unknown
+          }
     }
     output: void
   }
@@ -450,6 +472,7 @@ export interface Routes {
       after?: string
       limit?: number
       shortIds?: boolean
+      nested?: boolean
     }
     output: BlockPage
   }
@@ -605,6 +628,10 @@ export interface Routes {
        * The formats that a model can both read and write blocks in.
        */
       blocks?: 'html' | 'markdown'
+      /**
+       * A way of keeping a document in Yjs.
+       */
+      editor?: 'tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate'
     }
     output: ToolDefinitions
   }
@@ -825,7 +852,7 @@ export interface AppToolCall {
   state: 'waiting' | 'running' | 'done' | 'failed' | 'declined'
 }
 /**
- * A suggestion as its reviewer sees it. Content is HTML, and is gone once the suggestion is settled.
+ * A suggestion as its reviewer sees it. Content is HTML, or JSON in a JSON document, and is gone once the suggestion is settled.
  */
 export interface Suggestion {
   /**
@@ -903,6 +930,37 @@ export interface Change {
    * Why it is stale.
    */
   reason?: string | null
+  data?: DataChange | null
+}
+/**
+ * One change of JSON data.
+ */
+export interface DataChange {
+  /**
+   * What a change does to JSON data.
+   */
+  type: 'set' | 'insert' | 'remove' | 'move' | 'splice'
+  /**
+   * The JSON Pointer of the value in the shared document.
+   */
+  path: string
+  /**
+   * The value, or the part of a Y.Text, that it replaces. Left out if there is none.
+   */
+  from?: {
+    [k: string]: unknown
+  }
+  /**
+   * What it puts there. Left out if that is nothing.
+   */
+  value?: {
+    [k: string]: unknown
+  }
+  /**
+   * For a pending splice, its offset in UTF-16 units. For a pending insert or move, the index of the entry that it
+   * goes before, and then numbers that order those which go to the same place.
+   */
+  place?: number[] | null
 }
 /**
  * Who wrote a comment, and when.
@@ -1174,7 +1232,32 @@ export interface ForkOptions {
    */
   fragment?: string | null
   editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
-  schema?: EditorSchema | null
+  schema?:
+    | (
+        | {
+            editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
+            topNode?: string
+            nodes: {
+              [k: string]: NodeType
+            }
+            /**
+             * In the editor's order, which is the order of marks in its JSON.
+             */
+            marks?: {
+              [k: string]: MarkType
+            }
+            trailingParagraph?: boolean | null
+            uniqueIds?: string[] | null
+            /**
+             * Types were taken out, so a content expression may name some that are missing.
+             */
+            narrowed?: boolean
+          }
+        | {
+            [k: string]: unknown
+          }
+      )
+    | null
   selection?:
     | (
         | {
@@ -1206,28 +1289,6 @@ export interface ForkOptions {
     [k: string]: unknown
   }
 }
-/**
- * An editor's node and mark types.
- */
-export interface EditorSchema {
-  editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
-  topNode?: string
-  nodes: {
-    [k: string]: NodeType
-  }
-  /**
-   * In the editor's order, which is the order of marks in its JSON.
-   */
-  marks?: {
-    [k: string]: MarkType
-  }
-  trailingParagraph?: boolean | null
-  uniqueIds?: string[] | null
-  /**
-   * Types were taken out, so a content expression may name some that are missing.
-   */
-  narrowed?: boolean
-}
 export interface NodeType {
   content?: string
   group?: string
@@ -1237,6 +1298,7 @@ export interface NodeType {
   attrs?: {
     [k: string]: AttrType
   }
+  tableRole?: ('table' | 'row' | 'cell' | 'header_cell') | null
   /**
    * The type is known only from examples, so further examples widen it.
    */
@@ -1306,7 +1368,32 @@ export interface ContextEntry {
 }
 export interface DocumentInfo {
   title?: string | null
-  schema?: EditorSchema | null
+  schema?:
+    | (
+        | {
+            editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
+            topNode?: string
+            nodes: {
+              [k: string]: NodeType
+            }
+            /**
+             * In the editor's order, which is the order of marks in its JSON.
+             */
+            marks?: {
+              [k: string]: MarkType
+            }
+            trailingParagraph?: boolean | null
+            uniqueIds?: string[] | null
+            /**
+             * Types were taken out, so a content expression may name some that are missing.
+             */
+            narrowed?: boolean
+          }
+        | {
+            [k: string]: unknown
+          }
+      )
+    | null
   /**
    * The id of the version that was made just before the latest restore.
    */
@@ -1400,7 +1487,32 @@ export interface AcceptRequest {
    * What an accept does about stale suggestions.
    */
   onConflict?: 'fail' | 'skip'
-  schema?: EditorSchema | null
+  schema?:
+    | (
+        | {
+            editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
+            topNode?: string
+            nodes: {
+              [k: string]: NodeType
+            }
+            /**
+             * In the editor's order, which is the order of marks in its JSON.
+             */
+            marks?: {
+              [k: string]: MarkType
+            }
+            trailingParagraph?: boolean | null
+            uniqueIds?: string[] | null
+            /**
+             * Types were taken out, so a content expression may name some that are missing.
+             */
+            narrowed?: boolean
+          }
+        | {
+            [k: string]: unknown
+          }
+      )
+    | null
 }
 /**
  * The answer to an accept.
@@ -1459,6 +1571,10 @@ export interface Block {
    */
   id: string
   /**
+   * In a JSON document, the pointer to its value.
+   */
+  path?: string | null
+  /**
    * A string, or an object in the JSON format.
    */
   block: {
@@ -1473,7 +1589,11 @@ export interface Block {
    */
   reason?: string | null
   /**
-   * How deeply a BlockNote block is nested; left out at the top level.
+   * In a nested read, the id of the block that holds it.
+   */
+  parent?: string | null
+  /**
+   * How deeply it is nested; left out at the top level.
    */
   depth?: number
 }
@@ -1486,7 +1606,7 @@ export interface SelectionView {
    */
   blocks: string[]
   /**
-   * The selected text as it was when the fork opened, for a selection given as a range.
+   * The selected text as it was when the fork opened, for a range, or for items and rows.
    */
   text?: string | null
   place?: SelectionPlace | null
@@ -1632,6 +1752,25 @@ export interface Operations {
       }
     | {
         /**
+         * Change every occurrence of a phrase.
+         */
+        type: 'replace'
+        /**
+         * A block id, or an empty string for the whole document or selection.
+         */
+        id: string
+        /**
+         * Plain text.
+         */
+        find: string
+        /**
+         * Plain text.
+         */
+        with: string
+        all: boolean
+      }
+    | {
+        /**
          * Put a block beside another.
          */
         type: 'move'
@@ -1662,6 +1801,48 @@ export interface Operations {
          * Plain text.
          */
         text: string
+      }
+    | {
+        /**
+         * In a JSON document: change a value, or add a field.
+         */
+        type: 'set'
+        /**
+         * A JSON Pointer that starts with a root's name.
+         */
+        path: string
+        /**
+         * Any JSON value.
+         */
+        value: {
+          [k: string]: unknown
+        }
+      }
+    | {
+        /**
+         * In a JSON document: add an entry to an array.
+         */
+        type: 'insert'
+        /**
+         * A JSON Pointer that starts with a root's name.
+         */
+        path: string
+        /**
+         * Any JSON value.
+         */
+        value: {
+          [k: string]: unknown
+        }
+      }
+    | {
+        /**
+         * In a JSON document: remove a field or an entry.
+         */
+        type: 'remove'
+        /**
+         * A JSON Pointer that starts with a root's name.
+         */
+        path: string
       }
   )[]
 }

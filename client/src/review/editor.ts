@@ -17,6 +17,8 @@ export interface EditorLink {
   readonly dom: HTMLElement
   /** The name of the Y.Doc's root that it edits. */
   readonly fragment: string
+  /** Only a view of JSON has it, since that shows several roots. An empty name stands for all of them. */
+  holdsData?(root: string): boolean
   forkFields(): ForkFields
   hasSelection(): boolean
   selectedText(): string

@@ -61,4 +61,5 @@ export class Editors {
   }
 }
 
-export const holds = (editor: EditorLink, fork: Fork): boolean => (fork.fragment ?? editor.fragment) === editor.fragment
+export const holds = (editor: EditorLink, fork: Fork): boolean =>
+  editor.holdsData?.(fork.fragment ?? '') ?? (fork.fragment ?? editor.fragment) === editor.fragment

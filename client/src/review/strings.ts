@@ -1,5 +1,5 @@
 import type { YforkError } from '../api/error.ts'
-import type { AppToolCall, Reviewers, Suggestion } from '../api/wire.ts'
+import type { AppToolCall, DataChange, Reviewers, Suggestion } from '../api/wire.ts'
 
 const ERROR_TITLES: Record<string, string> = {
   // By code.
@@ -130,6 +130,10 @@ export const STRINGS = {
   formatting: '(formatting)',
   rebase: 'Show over their text',
   discard: 'Discard',
+  valueGone: 'It is gone',
+  dataChanges: 'Changes',
+  dataKind: (type: DataChange['type'], isNew: boolean): string =>
+    ({ set: isNew ? 'Add' : 'Change', splice: 'Change', insert: 'Add', remove: 'Remove', move: 'Move' })[type],
   undrawn: 'Not visible in the editor',
   kind: (kind: Suggestion['kind']): string =>
     ({ update: 'Change to', add: 'Add', delete: 'Delete', move: 'Move' })[kind],

@@ -1,6 +1,7 @@
 import { h } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import { type AssistantState, type ReviewChange, isReviewable } from '../review/state.ts'
+import { setText } from './button.ts'
 import { changeDifference } from './difference.ts'
 
 /** A change is listed a moment before the editor draws it, so its card waits this long; longer while the draft loads. */
@@ -15,6 +16,7 @@ interface Card {
 export class Cards {
   readonly element: HTMLElement
   readonly #list = h('dl', { tabindex: '0' })
+  readonly #heading = h('strong')
   readonly #assistant: Assistant
   readonly #changed: () => void
   #cards = new Map<string, Card>()
@@ -28,7 +30,7 @@ export class Cards {
     this.element = h(
       'div',
       { class: 'yfork-notice yfork-cards' },
-      h('strong', {}, assistant.strings.undrawn),
+      this.#heading,
       this.#list,
     )
   }
@@ -48,6 +50,8 @@ export class Cards {
     const children = [...this.#list.children]
     if (elements.length !== children.length || elements.some((element, index) => element !== children[index]))
       this.#list.replaceChildren(...elements)
+    const { dataChanges, undrawn: notVisible } = this.#assistant.strings
+    setText(this.#heading, shown[0]?.data ? dataChanges : notVisible)
     this.element.hidden = shown.length === 0
     for (const [id, { element }] of this.#cards) {
       const isCurrent = id === state.currentChange && state.changes.length > 1
@@ -76,9 +80,10 @@ export class Cards {
   #cardFor(change: ReviewChange, old: Card | undefined): Card {
     const { strings, select } = this.#assistant
     const { kind, before, after } = change.suggestion
-    const content = [kind, before, after, change.before, change.after]
+    const content = [kind, before, after, change.before, change.after, change.data?.path]
     if (old?.content.every((part, index) => part === content[index])) return old
-    const parts = [h('dt', {}, strings.kind(kind)), changeDifference(change, strings)]
+    const verb = change.data ? strings.dataKind(change.data.type, !('from' in change.data)) : strings.kind(kind)
+    const parts = [h('dt', {}, verb), changeDifference(change, strings)]
     return { content, element: h('div', { onclick: () => select(change.id) }, ...parts) }
   }
 }

@@ -2,6 +2,7 @@ import type { Suggestion } from '../api/types.ts'
 import { h } from '../common/dom.ts'
 import type { ReviewChange } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
+import { pathLabel, sidesOf } from './data-difference.ts'
 
 const CONTEXT_CHARS = 60
 
@@ -43,7 +44,8 @@ export function difference(before: Html, after: Html, strings: Strings): HTMLEle
 }
 
 /** What a change does. One of several in a block shows its own words; formatting has none, so it shows the block's. */
-export function changeDifference({ before, after, suggestion }: ReviewChange, strings: Strings): HTMLElement {
+export function changeDifference({ before, after, suggestion, data }: ReviewChange, strings: Strings): HTMLElement {
+  if (data) return h('dd', {}, pathLabel(data), wordDifference(...sidesOf(data, suggestion.before)))
   if (hasSiblings(suggestion) && before !== after) return h('dd', {}, wordDifference(before ?? '', after ?? ''))
   return difference(suggestion.before, suggestion.kind === 'move' ? suggestion.before : suggestion.after, strings)
 }
@@ -51,7 +53,7 @@ export function changeDifference({ before, after, suggestion }: ReviewChange, st
 export const hasSiblings = ({ changes }: Suggestion): boolean => changes.length > 1
 
 /** The span in which two texts differ, as whole words, with a little of the text around it. */
-function wordDifference(before: string, after: string): HTMLElement {
+export function wordDifference(before: string, after: string): HTMLElement {
   const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' })
   const [old, fresh] = [before, after].map((text) => Array.from(segmenter.segment(text), ({ segment }) => segment))
   const { head, removed, added, tail } = trimShared(old, fresh)

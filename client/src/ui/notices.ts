@@ -4,6 +4,7 @@ import type { Assistant } from '../review/assistant.ts'
 import { type AssistantState, type ReviewChange, currentChange, isReviewable } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
+import { valueInWords } from './data-difference.ts'
 import { changeDifference, difference, plainLines } from './difference.ts'
 import { ICONS } from './icons.ts'
 
@@ -65,11 +66,13 @@ function staleNotice(assistant: Assistant, change: ReviewChange, canRerun: boole
       'dl',
       {},
       h('dt', {}, strings.theirEdit),
-      kind === 'add'
+      change.data
+        ? h('dd', {}, current ? valueInWords(JSON.parse(current)) : strings.valueGone)
+        : kind === 'add'
         ? h('dd', {}, gone ? strings.neighbourGone : plainLines(current).join('\n'))
         : difference(before, current, strings),
       h('dt', {}, strings.aiEdit),
-      proposal ? h('dd', {}, proposal) : changeDifference(change, strings),
+      proposal && !change.data ? h('dd', {}, proposal) : changeDifference(change, strings),
     ),
     h(
       'div',

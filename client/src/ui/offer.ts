@@ -30,7 +30,7 @@ export function offerFor(assistant: Assistant, capabilities: Capabilities | null
   const builtIn: Preset[] = capabilities?.model === null && options.sharing ? ['review'] : []
   return {
     isFollowUp: takesFollowUps(state),
-    presets: hasMenu ? presets([...capabilities.presets, ...builtIn]).filter(isAllowed) : [],
+    presets: hasMenu ? presets(assistant.editor?.holdsData ? [] : [...capabilities.presets, ...builtIn]).filter(isAllowed) : [],
     intents,
   }
 }

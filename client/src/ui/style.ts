@@ -86,7 +86,7 @@ export const PANEL_CSS = `
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
 .yfork-error p::first-letter { text-transform: uppercase }
 .yfork-notice dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 12px }
-.yfork-notice dt { color: var(--muted) }
+.yfork-notice :is(dt, small) { color: var(--muted) }
 .yfork-notice del { background: #ef444426 }
 .yfork-notice ins { background: #16a34a2e; text-decoration: none }
 .yfork-notice dd { white-space: pre-line }

@@ -1,6 +1,7 @@
 import type { AppToolCall } from '../api/wire.ts'
 import { type AssistantState, currentChange, isBusy } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
+import { pathInWords, valueInWords } from './data-difference.ts'
 import { hasSiblings, plainLines } from './difference.ts'
 
 const ANNOUNCED_CHARS = 300
@@ -53,9 +54,11 @@ export function announcement(state: AssistantState, strings: Strings): string {
   const outcome = outcomeNote(state, strings)
   if (!change) return outcome || state.reply || strings.comments(state.fork?.comments.length ?? 0)
   const { kind, before, after } = change.suggestion
+  const { data } = change
   // One of several changes in a block is told by its own words.
   const words = hasSiblings(change.suggestion) && (change.after || change.before)
-  const text = (words || plainLines(after ?? before).join(' ')).slice(0, ANNOUNCED_CHARS)
-  const verb = strings.kind(words && !change.after ? 'delete' : kind)
+  const inData = data && `${pathInWords(data)} ${valueInWords(data.value)}`
+  const text = (inData || words || plainLines(after ?? before).join(' ')).slice(0, ANNOUNCED_CHARS)
+  const verb = data ? strings.dataKind(data.type, !('from' in data)) : strings.kind(words && !change.after ? 'delete' : kind)
   return `${outcome} ${strings.announceChange(position(state, strings), change.status === 'stale', verb, text)}`.trim()
 }

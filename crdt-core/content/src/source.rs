@@ -21,7 +21,7 @@ impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Source<'a> {
 
 impl<'a> Source<'a> {
     /// The text. As in a browser, a byte order mark counts first, then `charset`, then HTML's `<meta>`. The rest is UTF-8.
-    pub(crate) fn decode(self, format: Format) -> Result<Cow<'a, str>, ContentError> {
+    pub fn decode(self, format: Format) -> Result<Cow<'a, str>, ContentError> {
         let named = |label: &str| {
             Encoding::for_label_no_replacement(label.as_bytes())
                 .ok_or_else(|| ContentError::UnknownEncoding(format!("{label:.40}")))

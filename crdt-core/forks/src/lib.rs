@@ -93,6 +93,7 @@ mod rescue;
 mod shared;
 mod written;
 
+pub use accept::data::replace_data;
 pub use api::*;
 pub use error::{ForkError, OperationError};
 pub use forks::{Acceptance, Forks};

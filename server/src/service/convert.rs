@@ -3,12 +3,14 @@
 use axum::http::StatusCode;
 use bytes::Bytes;
 use serde::Deserialize;
+use serde_json::Value;
 use utoipa::IntoParams;
 use yfork_content::{ContentError, Dropped, Editor, Format, Node, Schema, Source};
 use yfork_forks::ForkError;
 use yfork_forks::layout::{self, LayoutError, Root};
 use yfork_yjs::history::{Past, fold};
 
+use super::data;
 use crate::common::ApiError;
 use crate::common::default_schema::DefaultSchema;
 use crate::document::damaged;
@@ -73,14 +75,33 @@ pub struct Content {
     pub is_written: bool,
     /// The roots that `doc` leaves out.
     pub other_roots: Vec<String>,
+    /// For a JSON document: its roots, which `doc` shows as code.
+    data: Option<Value>,
 }
 
 impl Content {
     /// Reads the root that `place` names, or else the titles and then the body.
     pub fn of(stored: &StoredDocument, place: &Place, default: &DefaultSchema) -> Result<Self, ApiError> {
         let past = Past::of(&stored.updates).map_err(damaged)?;
-        let (root, body) = layout::read_past(&past, place.fragment.as_deref(), place.editor).map_err(no_content)?;
+        // Data may lie beside plain text, or be empty, and then only a stored JSON Schema shows that it is the content.
+        let of_schema = stored_schema(stored)?.filter(|schema| schema.data().is_some()).map(|_| Editor::Json);
+        let named = place.editor.or(of_schema.filter(|_| place.fragment.is_none()));
+        let (root, body) = layout::read_past(&past, place.fragment.as_deref(), named).map_err(no_content)?;
         let mut roots: Vec<&str> = past.root_names().collect();
+        if let Some(data) = layout::read_past_data(&past, &root) {
+            let other_roots = roots.into_iter().filter(|name| data.get(name).is_none()).map(str::to_owned).collect();
+            let (schema, data) = (Schema::stock(Editor::Json), Some(data));
+            return Ok(Self {
+                doc: body,
+                schema,
+                root,
+                is_empty: false,
+                titles: 0,
+                is_written: true,
+                other_roots,
+                data,
+            });
+        }
         let is_written = roots.contains(&root.fragment.as_str());
         roots.retain(|name| *name != root.fragment);
         // A subtitle follows the title.
@@ -106,11 +127,14 @@ impl Content {
         } else {
             schema.document(titles.into_iter().map(|block| schema.block(block)).chain(body.into_blocks()).collect())
         };
-        Ok(Self { doc, schema, root, is_empty, titles: title_count, is_written, other_roots })
+        Ok(Self { doc, schema, root, is_empty, titles: title_count, is_written, other_roots, data: None })
     }
 
     pub fn write(&self, format: Format) -> String {
-        yfork_content::write_document(&self.doc, &self.schema, format)
+        match &self.data {
+            Some(data) if format == Format::Json => data.to_string(),
+            _ => yfork_content::write_document(&self.doc, &self.schema, format),
+        }
     }
 
     /// What [`Self::write`] leaves out.
@@ -126,6 +150,12 @@ pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError
 
 /// Makes a new document of `source`, with only what its editor can hold.
 pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
+    let declared = target.stored.or(target.default.for_editor(target.place.editor));
+    let is_data = |editor| editor == Editor::Json;
+    if target.place.editor.or(declared.map(Schema::editor)).map_or_else(|| data::is_notebook(source, format), is_data) {
+        let update = data::import(source, format, target.place.fragment.as_deref(), declared)?.into();
+        return Ok(Imported { update, ..Imported::default() });
+    }
     let yfork_content::Imported { doc, schema, dropped } = read(source, format, target)?;
     let update = layout::encode(&doc, &schema, &root_for(target.place, &schema).fragment, &mut rand::rng()).into();
     Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock() })

@@ -5,6 +5,7 @@ pub mod auth;
 pub mod authors;
 pub mod batches;
 pub mod convert;
+mod data;
 pub mod exports;
 pub mod forks;
 pub mod jobs;

@@ -4,14 +4,15 @@
 //! typed meanwhile as any client's update would.
 
 use bytes::Bytes;
-use yfork_content::{Format, Node, Schema, Source, plain_text, write_document};
-use yfork_forks::{Replacement, replace_blocks};
+use yfork_content::{Editor, Format, Node, Schema, Source, plain_text, write_document};
+use yfork_forks::{Replacement, replace_blocks, replace_data};
 use yfork_yjs::guard::{Replica, UpdateLimits};
 use yfork_yjs::history::{ItemCopy, Rewound, rewind};
 
 use super::Services;
 use super::auth::Caller;
 use super::convert::{self, Content, Imported, Place, Target};
+use super::data;
 use super::jobs::Job;
 use super::quotas::Amount;
 use super::versions;
@@ -78,6 +79,17 @@ fn edit_towards_content(
     let default = &limits.default_schema;
     let Content { doc: shown, schema: present, mut root, titles, is_empty, .. } =
         Content::of(stored, &body.place, default)?;
+    if root.editor == Editor::Json {
+        let (json, schema) =
+            (data::read_roots(body.source(), format, Some(&root.fragment))?, convert::stored_schema(stored)?);
+        let (schema, mut replica) = (
+            schema.as_ref().or(default.for_editor(Some(Editor::Json))),
+            replica_of(&stored.updates, limits.for_replica())?,
+        );
+        let update = replace_data(&mut replica, &root, json, schema, &mut rand::rng());
+        let update = update.map_err(|cause| ApiError::bad_request("invalid_content", cause))?;
+        return Ok(Imported { update: update.unwrap_or_default().into(), ..Imported::default() });
+    }
     // With no declared schema, the types that the document holds show what its editor has.
     let is_learned = format != Format::Json && body.extensions.is_none() && !is_empty;
     let ceiling = convert::stored_schema(stored)?.or_else(|| is_learned.then(|| present.clone()));

@@ -28,8 +28,8 @@ pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) ->
 }
 
 /// An object of the roots, if the content is JSON.
-pub fn read_past_data(past: &Past, fragment: Option<&str>, editor: Option<Editor>) -> Option<Value> {
-    choose(past, fragment, editor).ok().filter(|root| root.editor == Editor::Json).map(|root| data_in(past, &root))
+pub fn read_past_data(past: &Past, root: &Root) -> Option<Value> {
+    (root.editor == Editor::Json).then(|| data_in(past, root))
 }
 
 fn data_in(past: &Past, root: &Root) -> Value {

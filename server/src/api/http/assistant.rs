@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use yfork_content::Editor;
 
 use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;
 use crate::assistant::RunRequest;
 use crate::assistant::model::api::{Anthropic, Chat, Provider, Responses};
 use crate::assistant::presets::{PRESETS, SPELLING};
+use crate::assistant::prompt::data;
 use crate::assistant::prompt::{system, tools};
 use crate::common::ApiError;
 use crate::common::error::Failure;
@@ -138,6 +140,9 @@ struct ToolsQuery {
     /// How the model is to write blocks.
     #[param(inline)]
     blocks: tools::Markup,
+    /// `json` gives the tool and the guidance for JSON documents.
+    #[param(inline)]
+    editor: Option<Editor>,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -165,7 +170,10 @@ struct ToolDefinitions {
     responses((status = 200, description = "The tools and their guidance", body = ToolDefinitions)),
 )]
 async fn tool_definitions(_: Caller, Query(query): Query<ToolsQuery>) -> Json<ToolDefinitions> {
-    let tool = tools::edit(query.blocks);
+    let (tool, guidance) = match query.editor {
+        Some(Editor::Json) => (data::tool(), data::GUIDANCE.to_owned()),
+        _ => (tools::edit(query.blocks), system::guidance(query.blocks)),
+    };
     let definition = match query.format {
         ToolFormat::Openai => Responses.tool(&tool),
         ToolFormat::OpenaiChat => Chat.tool(&tool),
@@ -174,5 +182,5 @@ async fn tool_definitions(_: Caller, Query(query): Query<ToolsQuery>) -> Json<To
             json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema})
         }
     };
-    Json(ToolDefinitions { tools: vec![definition], guidance: system::guidance(query.blocks) })
+    Json(ToolDefinitions { tools: vec![definition], guidance })
 }

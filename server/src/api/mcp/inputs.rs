@@ -6,6 +6,7 @@ use serde_json::Value;
 use yfork_content::Editor;
 use yfork_forks::ForkOptions;
 
+use crate::assistant::prompt::data;
 use crate::assistant::prompt::tools::{self, Markup};
 use crate::common::DocName;
 
@@ -138,5 +139,7 @@ pub struct BatchPage {
 }
 
 fn operations(_: &mut SchemaGenerator) -> Schema {
-    tools::operations("A whole block, in the call's format.").try_into().unwrap_or_default()
+    let mut all = tools::operations("A whole block, in the call's format.");
+    data::add_operations(&mut all);
+    all.try_into().unwrap_or_default()
 }

@@ -5,6 +5,7 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
+use yfork_content::Editor;
 use yfork_forks::{ForkOptions, ReadQuery, Status};
 
 use super::inputs::{
@@ -12,6 +13,7 @@ use super::inputs::{
 };
 use super::pages::{self, BlockCursor, PAGE_BYTES};
 use crate::api::state::AppState;
+use crate::assistant::prompt::data;
 use crate::assistant::prompt::system::guidance;
 use crate::assistant::prompt::tools::Markup;
 use crate::common::ApiError;
@@ -135,10 +137,15 @@ impl Tools {
             let fork = match batch.filter(|batch| !batch.is_empty()) {
                 Some(batch) => BatchHandle::open_fork(&self.state, &self.caller, &batch, &doc, new).await,
                 None => forks::create(&self.state, &self.caller, &doc, new).await,
-            };
-            fork?.get().await
+            }?;
+            let (mut status, schema) = (self.status(&fork.get().await?), fork.schema().await?);
+            if schema.editor() == Editor::Json {
+                status["guidance"] = data::GUIDANCE.into();
+                schema.data().into_iter().for_each(|rules| status["jsonSchema"] = rules.source().clone());
+            }
+            Ok(status)
         };
-        answer(opened.await.map(|fork| self.status(&fork)))
+        answer(opened.await)
     }
 
     /// Add suggestions or comments to a draft. The document changes only when a person accepts them. Read the blocks through the

@@ -12,7 +12,7 @@ pub const EDIT: &str = "applyDocumentOperations";
 pub const READ: &str = "readBlocks";
 pub const FIND: &str = "findBlocks";
 
-const EDIT_DESCRIPTION: &str =
+pub(super) const EDIT_DESCRIPTION: &str =
     "Suggest changes to the document. The operations apply in order, and a person reviews them.";
 
 /// The formats that a model can both read and write blocks in.
@@ -91,7 +91,6 @@ fn whole_blocks(markup: Markup) -> Value {
 pub fn operations(block: &str) -> Value {
     let id = || string("A block id, with its final $.");
     let position = || json!({"type": "string", "enum": ["before", "after"]});
-    let kind = |name: &str, about: &str| ("type", json!({"type": "string", "enum": [name], "description": about}));
     let blocks = json!({"type": "array", "items": string(block)});
     json!({"type": "array", "items": {"anyOf": [
         object([kind("update", "Rewrite a block."), ("id", id()), ("block", string(block))]),
@@ -122,12 +121,16 @@ pub fn operations(block: &str) -> Value {
     ]}})
 }
 
-fn string(description: &str) -> Value {
+pub(super) fn kind(name: &str, about: &str) -> (&'static str, Value) {
+    ("type", json!({"type": "string", "enum": [name], "description": about}))
+}
+
+pub(super) fn string(description: &str) -> Value {
     json!({"type": "string", "description": description})
 }
 
 /// Strict modes want every property required and no others allowed.
-fn object<const N: usize>(properties: [(&str, Value); N]) -> Value {
+pub(super) fn object<const N: usize>(properties: [(&str, Value); N]) -> Value {
     let required: Vec<_> = properties.iter().map(|(name, _)| *name).collect();
     let properties: Map<_, _> = properties.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})

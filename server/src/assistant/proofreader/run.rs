@@ -36,6 +36,12 @@ async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<u
         run.return_to_retry_point().await?;
     }
     let schema = run.fork().schema().await?;
+    if schema.editor() == yfork_content::Editor::Json {
+        return Err(ApiError::bad_request(
+            "unsupported",
+            "the spelling preset is for prose; ask a model to check JSON data",
+        ));
+    }
     let (mut next, mut corrected, mut survey) = (Some(Start::Top), 0, Survey::default());
     while let Some(start) = next {
         let query = ReadQuery { format: Format::Json, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::markup;
 use super::target::LineTarget;
@@ -16,6 +16,8 @@ pub struct Line {
     pub id: String,
     pub target: LineTarget,
     pub html: String,
+    /// In a JSON document, the pointer to its value. `html` is then that value as JSON.
+    pub path: Option<String>,
     /// `html` is only the start, since the whole has no items and is over the budget.
     pub is_cut: bool,
     /// The block without the fork's suggestions, if they change it.
@@ -43,7 +45,7 @@ impl Line {
     }
 
     pub fn text(&self) -> String {
-        markup::text(&self.html)
+        if self.path.is_some() { self.html.clone() } else { markup::text(&self.html) }
     }
 
     /// A heading's level.
@@ -53,12 +55,20 @@ impl Line {
 
     /// Its text is escaped as HTML and then as JSON, so it can end neither its line nor its section.
     fn to_json(&self, previous: Option<&Self>) -> String {
-        let mut line = json!({"id": self.id, "block": self.html});
+        let content = |text: &str| {
+            let data = self.path.as_ref().and_then(|_| serde_json::from_str::<Value>(text).ok());
+            data.unwrap_or_else(|| text.into())
+        };
+        let mut line = match &self.path {
+            Some(path) if self.id.starts_with(path) => json!({"path": path, "value": content(&self.html)}),
+            Some(path) => json!({"id": self.id, "path": path, "value": content(&self.html)}),
+            None => json!({"id": self.id, "block": self.html}),
+        };
         if self.depth > 0 {
             line["depth"] = self.depth.into();
         }
         if let Some(before) = &self.before {
-            line["before"] = before.as_str().into();
+            line["before"] = content(before);
         }
         if self.is_selected {
             line["selected"] = true.into();
@@ -74,7 +84,7 @@ impl Line {
         {
             line["itemOf"] = json!({"id": self.target.block, "items": parent.item_count, "begins": parent.beginning});
         }
-        line.to_string()
+        if self.path.is_some() { line.to_string().replace('<', "\\u003c") } else { line.to_string() }
     }
 }
 

@@ -152,9 +152,12 @@ impl<'a> LineReader<'a> {
         let needle = query.find.as_deref().map(str::to_lowercase);
         let BlockPage { blocks, base, next, selection, cursor, skips_top, .. } = self.fork.blocks(query).await?;
         let selected: HashSet<_> = selection.iter().flat_map(|selection| &selection.blocks).collect();
+        // A selected JSON value holds the blocks inside it.
+        let is_selected =
+            |it: &BlockView| selected.contains(&it.id) || (it.path.is_some() && it.editable && selection.is_some());
         let mut lines = Vec::new();
         for block in &blocks {
-            let mut own = self.lines_of(block, selected.contains(&block.id), selection.is_some(), chosen);
+            let mut own = self.lines_of(block, is_selected(block), selection.is_some(), chosen);
             if let Some(selection) = selection.as_ref().filter(|it| it.blocks.first() == Some(&block.id)) {
                 narrow_selection(&mut own, selection);
             }
@@ -188,6 +191,7 @@ impl<'a> LineReader<'a> {
                 id: self.label_of(&block.id).unwrap_or_else(|| target.id()),
                 target,
                 html: html[..fits].to_owned(),
+                path: block.path.clone(),
                 is_cut: fits < html.len(),
                 before: None,
                 depth: block.depth,
@@ -201,7 +205,7 @@ impl<'a> LineReader<'a> {
         };
         let chosen = chosen.and_then(|chosen| chosen.items_of(&block.id));
         let mut long = LongBlock::new(html);
-        let all = long.items(self.long_block_bytes);
+        let all = if block.path.is_some() { Vec::new() } else { long.items(self.long_block_bytes) };
         let unsuggested = block.before.as_ref().and_then(|it| it.as_str());
         if all.is_empty() && chosen.is_none() {
             let before = unsuggested.filter(|it| it.len() <= self.long_block_bytes);

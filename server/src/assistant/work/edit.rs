@@ -1,5 +1,7 @@
 //! A run that edits. It is one exchange, unless the instruction turns out to be about more than that can hold.
 
+use yfork_content::Editor;
+
 use super::exchange::{Desk, Ending, Exchange};
 use super::job::{Halt, RunJob};
 use super::parts;
@@ -7,9 +9,9 @@ use super::plan::Subject;
 use super::shown::Shown;
 use crate::assistant::app::{ToolServer, Toolbox};
 use crate::assistant::memory::{Recall, UnfinishedJob};
-use crate::assistant::model::ModelAnswer;
-use crate::assistant::prompt::system;
+use crate::assistant::model::{ModelAnswer, Tool};
 use crate::assistant::prompt::tools::{self, Markup};
+use crate::assistant::prompt::{data, system};
 use crate::assistant::reach::{Reach, hints_at_everything};
 use crate::assistant::reading::{DraftComments, Excerpt, ExcerptFocus, TargetSet, quote};
 use crate::service::forks::{Outcome, Progress, RunNews};
@@ -28,12 +30,14 @@ pub async fn edit(
     reach: Option<Reach>,
     is_resumed: bool,
 ) -> Result<Outcome, Halt> {
-    let system = system::to_edit(job.brief.additions, &job.run.fork().schema().await?);
+    let schema = job.run.fork().schema().await?;
+    let system = system::to_edit(job.brief.additions, &schema);
     let toolbox = open_toolbox(job, tool_server).await?;
     let comments = DraftComments(job.run.fork().comments_for_model().await?);
     let desk = Desk { job, system: &system, toolbox: toolbox.as_ref(), comments: &comments };
     let mut editing = Editing { desk, instruction, is_resumed, answers: Vec::new() };
-    let result = editing.carry_out(reach).await;
+    let result =
+        if schema.editor() == Editor::Json { editing.edit_data().await } else { editing.carry_out(reach).await };
     let mut memory = job.memory.lock();
     let is_done = matches!(result, Ok(Outcome::Done));
     // A retry that came to nothing leaves the last run's answer in the conversation, as it does its suggestions.
@@ -43,6 +47,11 @@ pub async fn edit(
         memory.record(instruction, editing.answers, job.brief.model.client.origin());
     }
     result
+}
+
+/// `asks_reach` says whether the model may answer `rest`, if it is asked at all.
+fn edit_tool(asks_reach: Option<bool>) -> Tool {
+    asks_reach.map_or_else(|| tools::edit(Markup::Html), tools::edit_with_reach)
 }
 
 async fn open_toolbox(job: &RunJob<'_>, server: Option<&ToolServer>) -> Result<Option<Toolbox>, Halt> {
@@ -98,6 +107,26 @@ impl<'a> Editing<'a> {
         }
     }
 
+    /// The values of JSON refer to each other, so it is never cut into parts. The model looks up what is not shown.
+    async fn edit_data(&mut self) -> Result<Outcome, Halt> {
+        let excerpt = Excerpt::read(&self.desk.job.reader, ExcerptFocus::Instruction(self.instruction)).await?;
+        let lacks_subject = excerpt.lacks_subject;
+        let mut exchange = self.exchange(excerpt, "", data::tool());
+        exchange.shown.is_data = true;
+        let mut ending = exchange.run().await;
+        if matches!(ending, Ok(Ending::EmptyEdit)) && exchange.answers().all(|answer| answer.text.trim().is_empty()) {
+            ending = exchange.run().await;
+        }
+        self.answers.extend(exchange.answers().cloned());
+        match ending? {
+            Ending::Short(outcome) => return Ok(outcome),
+            Ending::CutOff => return Ok(Outcome::Truncated),
+            _ if lacks_subject && !exchange.has_looked_up => self.desk.job.say(PARTLY_READ).await,
+            _ => {}
+        }
+        Ok(Outcome::Done)
+    }
+
     /// Goes straight to the parts if the reach calls for them, and otherwise holds the first exchange.
     async fn begin(&mut self, reach: Option<Reach>, unfinished: Option<UnfinishedJob>) -> Result<Sequel, Halt> {
         let job = self.desk.job;
@@ -123,7 +152,7 @@ impl<'a> Editing<'a> {
             .map(|it| format!("This earlier instruction is unfinished: {}\n\n", quote(&it.instruction)));
         let asks_reach = reach.is_none() && (is_long || unfinished.is_some());
         let mut exchange =
-            self.exchange(excerpt, &note.unwrap_or_default(), asks_reach.then_some(unfinished.is_some()));
+            self.exchange(excerpt, &note.unwrap_or_default(), edit_tool(asks_reach.then_some(unfinished.is_some())));
         // A subject that is short enough to come here is shown whole, whatever the reach.
         exchange.reach = reach.map(|_| Reach::Here);
         let sequel = self.hold(&mut exchange, coverage, unfinished).await;
@@ -131,10 +160,9 @@ impl<'a> Editing<'a> {
         sequel
     }
 
-    /// `asks_reach` says whether the model may answer `rest`, if it is asked at all.
-    fn exchange(&self, excerpt: Excerpt, note: &str, asks_reach: Option<bool>) -> Exchange<'a> {
+    fn exchange(&self, excerpt: Excerpt, note: &str, edit: Tool) -> Exchange<'a> {
         let (job, resumed) = (self.desk.job, if self.is_resumed { RESUMED } else { "" });
-        let mut tools = vec![asks_reach.map_or_else(|| tools::edit(Markup::Html), tools::edit_with_reach)];
+        let mut tools = vec![edit];
         if excerpt.is_cut {
             tools.extend([tools::read(), tools::find()]);
         }
@@ -202,7 +230,7 @@ impl<'a> Editing<'a> {
     async fn write_from_notes(&mut self) -> Result<Outcome, Halt> {
         let job = self.desk.job;
         let (notes, Progress { total, .. }) = parts::take_notes(job, self.instruction).await?;
-        let mut exchange = self.exchange(Excerpt::read(&job.reader, ExcerptFocus::End).await?, &notes, None);
+        let mut exchange = self.exchange(Excerpt::read(&job.reader, ExcerptFocus::End).await?, &notes, edit_tool(None));
         let mut ending = exchange.run().await;
         if matches!(ending, Ok(Ending::EmptyEdit)) {
             ending = exchange.run().await;

@@ -16,6 +16,8 @@ pub struct Shown {
     pub base: Option<String>,
     /// These lines are one part of a job, and the model may edit no others.
     pub is_part: bool,
+    /// They are of a JSON document, whose operations name paths inside and beside them.
+    pub is_data: bool,
     /// The ids in each stretch of lines that ended before the document did.
     cut_stretches: Vec<Vec<String>>,
     /// Items whose text the model has changed, as they read now.

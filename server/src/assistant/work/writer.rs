@@ -196,8 +196,8 @@ fn updated_lines(shown: &Shown, operations: &[ParsedOperation]) -> Vec<LineInDou
 
 /// A retry takes back the last run's suggestions only once it has an operation to put in their place. Says if it did.
 async fn replace_last_run(job: &RunJob<'_>, shown: &Shown, operations: &[ParsedOperation]) -> Result<bool, ApiError> {
-    let names_a_block =
-        |operation| shown.line(subject_of(operation)).is_some() || shown.is_partly_shown(subject_of(operation));
+    let is_known = |id: &str| shown.is_data || shown.line(id).is_some() || shown.is_partly_shown(id);
+    let names_a_block = |operation| is_known(subject_of(operation));
     if !job.reader.hides_last_run() || !operations.iter().flatten().any(names_a_block) {
         return Ok(false);
     }

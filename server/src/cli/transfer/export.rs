@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use yfork_content::Format;
+use yfork_content::{Editor, Format};
 
 use super::paths::Paths;
 use super::{FileKind, Report, note};
@@ -66,6 +66,8 @@ fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOption
 fn as_text(stored: &StoredDocument, format: Format, name: &str, options: &ExportOptions) -> anyhow::Result<String> {
     let place = Place { editor: None, fragment: options.fragment.clone() };
     let content = Content::of(stored, &place, &options.schema)?;
+    let is_fitting = content.root.editor != Editor::Json || format == Format::Json;
+    anyhow::ensure!(is_fitting, "it holds no editor content, but JSON data; export it with --format json or yjs");
     if !content.other_roots.is_empty() {
         let advice = format!("only --format yjs keeps {}", content.other_roots.join(", "));
         anyhow::ensure!(content.is_written, "it holds no editor content; {advice}");

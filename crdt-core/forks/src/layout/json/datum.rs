@@ -10,6 +10,8 @@ use yrs::Any;
 
 /// About the memory that a value takes apart from its strings.
 const VALUE_WEIGHT: usize = 64;
+const ROOT_TYPES: &str =
+    "a JSON document is an object of roots, and each root holds an object, an array or a string, and keeps that type";
 const ID_FIELD: &str = "id";
 /// The deepest nesting that is written.
 pub const MAX_DATA_DEPTH: usize = 64;
@@ -125,6 +127,15 @@ impl Datum {
         let mut roots = BTreeMap::from_iter(theirs.filter_map(|(name, root)| Some((name.clone(), root.emptied()?))));
         roots.extend(self.as_object().map(|top| top.all_fields.clone()).unwrap_or_default());
         Self::object(Home::Shared(None), roots)
+    }
+
+    /// This document and another with the same roots, which can be neither removed nor replaced, only emptied or filled.
+    pub fn with_roots_like(&self, wanted: &Self) -> Result<(Self, Self), &'static str> {
+        let (own, theirs) = (self.with_roots_of(wanted), wanted.with_roots_of(self));
+        let mut roots = theirs.as_object().into_iter().flat_map(DataObject::fields);
+        let fits = roots.all(|(name, root)| own.field(name).is_some_and(|old| old.is_same_type(root)));
+        drop(roots);
+        (fits && wanted.as_object().is_some()).then_some((own, theirs)).ok_or(ROOT_TYPES)
     }
 
     /// The empty root of its type, if a root can have that. What is not data is never emptied.

@@ -12,6 +12,6 @@ pub use datum::{DataList, Datum, Home, MAX_DATA_DEPTH, RESERVED_KEY};
 pub use document::encode_data;
 pub use kinds::Kinds;
 pub use live::DataReader;
-pub use notebook::{is_fixed_field, notebook_schema};
+pub use notebook::{from_notebook_file, is_fixed_field, notebook_schema};
 pub use stored::read_stored_data;
 pub use write::{insert_entries, root_branch, set_field};

@@ -9,7 +9,7 @@ use crate::change::{Change, ChangeId};
 use crate::error::OperationError;
 use crate::fork::{ListsAsRead, MAX_SUGGESTIONS, OpenFork, Suggestion};
 use crate::items::Weight;
-use crate::layout::json::{Datum, Home};
+use crate::layout::json::{Datum, Home, is_fixed_field};
 use crate::layout::random_id;
 use crate::operations::writer::WriteOptions;
 use crate::preview::data::{ChangeKey, DataPlan};
@@ -19,7 +19,6 @@ use serde_json::Value;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
-const ROOT_TYPES: &str = "a root holds an object, an array or a string, and keeps that type";
 /// About the weight of one value.
 const STEP_WEIGHT: usize = 64;
 
@@ -54,6 +53,25 @@ pub fn admit(value: &Value) -> Result<Datum, OperationError> {
 
 fn invalid<T>(message: impl Into<String>) -> Result<T, OperationError> {
     Err(OperationError::Invalid(message.into()))
+}
+
+/// How often the strings in a value hold a text.
+fn occurrences(value: &Datum, find: &str) -> usize {
+    let own =
+        value.as_str().filter(|_| !matches!(value, Datum::Foreign(_))).map_or(0, |text| text.matches(find).count());
+    own + value.children().map(|child| occurrences(child, find)).sum::<usize>()
+}
+
+fn reworded(value: &Datum, find: &str, with: &str) -> Datum {
+    match value {
+        _ if occurrences(value, find) == 0 => value.clone(),
+        Datum::Object(object) => {
+            let fields = object.all_fields.iter().map(|(key, field)| (key.clone(), reworded(field, find, with)));
+            Datum::object(object.home, fields.collect())
+        }
+        Datum::List(list) => Datum::list(list.home, list.entries.iter().map(|it| reworded(it, find, with)).collect()),
+        _ => Datum::string(&value.as_str().map_or_else(String::new, |text| text.replace(find, with))),
+    }
 }
 
 impl<'a> DataWriter<'a> {
@@ -103,20 +121,16 @@ impl<'a> DataWriter<'a> {
             (Wish::Set(value) | Wish::Insert(value), _, Some(spot)) => self.put(spot, Some(value.clone())),
             (Wish::Remove, Some(spot), _) => self.put(spot, None),
             (Wish::Replace { find, with, is_all }, Some(spot), _) => {
-                let shown = self.finder().shown(spot)?;
-                let Some(text) = shown.as_ref().and_then(Datum::as_str) else {
-                    return invalid("replace needs the path of a string");
-                };
-                let crlf = find.replace('\n', "\r\n");
-                let find = if text.contains(find) { find } else { &crlf };
-                match text.matches(find).count() {
+                let shown = self.finder().shown(spot)?.ok_or_else(|| unknown(names.len()))?;
+                spend(self.steps, shown.weight() / STEP_WEIGHT)?;
+                // Writers end lines with `\n`.
+                let find = if occurrences(&shown, find) > 0 { find.clone() } else { find.replace('\n', "\r\n") };
+                match occurrences(&shown, &find) {
                     count if count.saturating_mul(with.len()) > self.max_weight => Err(OperationError::Full),
                     count if count == 1 || (*is_all && count > 0) => {
-                        self.put(spot, Some(Datum::string(&text.replace(find, with))))
+                        self.put(spot, Some(reworded(&shown, &find, with)))
                     }
-                    count => {
-                        invalid(format!("\"find\" is in the string {count} times; copy text that occurs exactly once"))
-                    }
+                    count => invalid(format!("\"find\" is there {count} times; copy text that occurs exactly once")),
                 }
             }
             _ => Err(unknown(names.len())),
@@ -143,6 +157,15 @@ impl<'a> DataWriter<'a> {
         if self.finder().shown(spot)? == new {
             return Ok(DataProposal::default());
         }
+        // Some fields cannot change without the whole map being written anew.
+        if let (None, Some((Hop::Key(key), above))) = (&spot.suggested, spot.at.split_last())
+            && is_fixed_field(key)
+            && above.len() > 1
+        {
+            let map = DataSpot { at: above.to_vec(), ..DataSpot::default() };
+            let whole = self.finder().shown(&map)?.map(|shown| shown.with_field(key, new));
+            return self.put(&map, whole);
+        }
         let new = match &spot.suggested {
             Some((whole, inner)) => replaced(whole.as_ref(), inner, new),
             None => new,
@@ -158,7 +181,7 @@ impl<'a> DataWriter<'a> {
                 Vec::from_iter(new.zip(place).map(|(value, (to, token))| self.insertion(&at, &value, to, token)));
             return Ok(DataProposal { at, edits, replacing: vec![key.clone()] });
         }
-        let new = if at.len() < 2 { Some(self.with_all_roots(&at, new)?) } else { new };
+        let new = if at.len() < 2 { self.with_all_roots(&at, new)? } else { new };
         // An entry that is set stays where it has been moved.
         let stays = |edit: &ValueEdit| new.is_some() && edit.at == at && matches!(edit.deed, Deed::Move { .. });
         let replacing = self.plan.under(&at).filter(|(_, it)| !it.edit.as_ref().is_some_and(stays));
@@ -168,15 +191,11 @@ impl<'a> DataWriter<'a> {
     }
 
     /// A root can be neither removed nor replaced, so it is emptied or filled.
-    fn with_all_roots(&mut self, at: &[Hop], new: Option<Datum>) -> Result<Datum, OperationError> {
-        let wanted = replaced(Some(&self.plan.top), at, new).filter(|top| top.as_object().is_some());
-        let Some(wanted) = wanted.map(|top| top.with_roots_of(&self.plan.top)) else { return invalid(ROOT_TYPES) };
-        self.plan.top = self.plan.top.with_roots_of(&wanted);
-        let mut roots = wanted.as_object().into_iter().flat_map(|top| top.fields());
-        if !roots.all(|(name, root)| self.plan.top.field(name).is_some_and(|old| old.is_same_type(root))) {
-            return invalid(ROOT_TYPES);
-        }
-        value_at(&wanted, at).cloned().map_or_else(|| invalid(ROOT_TYPES), Ok)
+    fn with_all_roots(&mut self, at: &[Hop], new: Option<Datum>) -> Result<Option<Datum>, OperationError> {
+        let wanted = replaced(Some(&self.plan.top), at, new).unwrap_or_else(Datum::empty_top);
+        let (top, wanted) = self.plan.top.with_roots_like(&wanted).or_else(invalid)?;
+        self.plan.top = top;
+        Ok(value_at(&wanted, at).cloned())
     }
 
     /// Adds an entry before the one that `name` names, or at the end. None if it names neither.
@@ -184,10 +203,14 @@ impl<'a> DataWriter<'a> {
         let (token, finder, at, id) = (self.rng.random(), self.finder(), spot.at.clone(), value.id());
         let Some(list) = finder.value(spot).and_then(Datum::as_list) else { return Ok(None) };
         let index = name.parse::<usize>().ok().filter(|_| !list.has_numeric_ids());
-        let is_end = |len: usize| name == "-" || id.as_deref() == Some(name) || index.is_some_and(|index| index >= len);
+        // The writer may count the entries that it has just added at the end.
+        let len = if spot.suggested.is_some() { list.entries.len() } else { finder.len_as_read(&at, list) };
+        let grown = index.filter(|index| *index > len).map(|_| finder.shown(spot)).transpose()?.flatten();
+        let last = grown.map_or(len, |shown| shown.children().count().max(len));
+        let is_end = name == "-" || id.as_deref() == Some(name) || index.is_some_and(|it| (len..=last).contains(&it));
         let is_taken = || invalid("another entry has this id; set that entry, or remove it first to move it");
         if spot.suggested.is_some() {
-            let Some(index) = list.named(name).or(is_end(list.entries.len()).then_some(list.entries.len())) else {
+            let Some(index) = list.named(name).or(is_end.then_some(list.entries.len())) else {
                 return Ok(None);
             };
             if id.is_some_and(|id| list.with_id(&id).is_some()) {
@@ -197,7 +220,7 @@ impl<'a> DataWriter<'a> {
             entries.insert(index, value.clone());
             return self.put(spot, Some(Datum::list(Home::Plain, entries))).map(Some);
         }
-        let next = match is_end(finder.len_as_read(&at, list)) {
+        let next = match is_end {
             true => None,
             false => match finder.slot(&at, list, name)? {
                 None => return Ok(None),

@@ -8,3 +8,4 @@ mod rules;
 pub use describe::describe_data;
 pub use page::{WHOLE_READ, block_path, read_data_page};
 pub use plan::{ChangeKey, DataPlan};
+pub use rules::DataRules;

@@ -42,7 +42,7 @@ impl PlannedValue {
 impl DataPlan {
     pub fn new(top: Datum, fork: &OpenFork) -> Self {
         let mut plan = Self {
-            rules: DataRules::of(fork, &top),
+            rules: DataRules::of(Some(fork.schema.get()), &top),
             top,
             changes: BTreeMap::new(),
             by_place: BTreeMap::new(),

@@ -1,18 +1,18 @@
 //! The JSON Schemas that a fork's changes must keep to.
 
 use crate::change::value::Hop;
-use crate::fork::OpenFork;
+use crate::items::Weight;
 use crate::layout::json::{Datum, Kinds, notebook_schema};
-use yfork_content::JsonSchema;
+use yfork_content::{JsonSchema, Schema};
 
-/// Of a root with more children than this, a quick check looks only at those that change.
-const SMALL_ROOT: usize = 64;
+/// Of a root that weighs more than this, a quick check looks only at the children that change.
+const SMALL_ROOT: usize = 64 << 10;
 
 pub struct DataRules(Vec<JsonSchema>);
 
 impl DataRules {
-    pub fn of(fork: &OpenFork, top: &Datum) -> Self {
-        Self(fork.schema.get().data().into_iter().chain(notebook_schema(top)).cloned().collect())
+    pub fn of(schema: Option<&Schema>, top: &Datum) -> Self {
+        Self(schema.and_then(Schema::data).into_iter().chain(notebook_schema(top)).cloned().collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,7 +39,7 @@ impl DataRules {
         let (Some(old), Some(new)) = (before.as_object(), after.as_object()) else { return Ok(()) };
         let (mut old, mut new, mut is_cut) = (old.all_fields.clone(), new.all_fields.clone(), false);
         for (name, root) in &mut old {
-            if let Some(other) = new.get_mut(name).filter(|_| root.children().nth(SMALL_ROOT).is_some()) {
+            if let Some(other) = new.get_mut(name).filter(|_| root.weight() > SMALL_ROOT) {
                 (*root, *other, is_cut) = (without_shared(root, other), without_shared(other, root), true);
             }
         }

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::assistant::prompt::data;
 use crate::assistant::prompt::tools::{self, Markup};
 
 pub fn apply(mut spec: Value) -> Value {
@@ -9,6 +10,7 @@ pub fn apply(mut spec: Value) -> Value {
     components["securitySchemes"]["token"] = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
     // Operations are parsed as they stream in, so the tool's schema is their only type.
     components["schemas"]["Operations"] = tools::edit(Markup::Html).schema;
+    data::add_operations(&mut components["schemas"]["Operations"]["properties"]["operations"]);
     let mut paths = Map::new();
     for (path, item) in spec["paths"].as_object().into_iter().flatten() {
         // OpenAPI has no wildcard parameters.
