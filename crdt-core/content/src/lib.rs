@@ -22,6 +22,7 @@ mod markdown;
 mod math;
 mod node;
 mod part;
+pub mod plain;
 mod read;
 mod schema;
 mod source;

@@ -5,8 +5,8 @@ use super::html;
 use super::limits::MAX_ITEMS;
 use super::tally::{Dropped, Tally};
 use super::{
-    AttrsPool, Child, ContentError, Format, MAX_BLOCK_NODES, MAX_NODES, Node, Schema, Scope, Source, json, links,
-    markdown, viewer,
+    AttrsPool, Child, ContentError, Editor, Format, MAX_BLOCK_NODES, MAX_NODES, Marks, Node, Schema, Scope, Source,
+    json, links, markdown, plain, viewer,
 };
 use serde_json::Value;
 use std::borrow::Cow;
@@ -78,6 +78,14 @@ pub fn read_document<'a>(
 ) -> Result<Imported, ContentError> {
     let text = source.into().decode(format)?;
     let source = text.trim_start_matches('\u{feff}');
+    if schema.editor() == Editor::Text {
+        let block = plain::block([(&*plain::with_one_ending(source), &Marks::new())]);
+        return Ok(Imported {
+            doc: Node::with(schema.top_node(), [block]),
+            schema: schema.clone(),
+            dropped: Vec::new(),
+        });
+    }
     let (mut schema, mut tally) = (schema.clone(), Tally::new(source));
     let blocks = match format {
         Format::Json => json::read_document(source, &mut schema, &mut tally)?,

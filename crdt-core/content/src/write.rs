@@ -1,6 +1,6 @@
 //! From nodes to a format.
 
-use super::{Format, Node, Schema, Scope, html, json, markdown, text, viewer, xml};
+use super::{Editor, Format, Node, Schema, Scope, html, json, markdown, plain, text, viewer, xml};
 
 /// Writes a block's own content, without its id, default attributes and (in BlockNote) child blocks.
 pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
@@ -16,6 +16,9 @@ pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
 
 /// Writes a whole document, given its top node.
 pub fn write_document(doc: &Node, schema: &Schema, format: Format) -> String {
+    if schema.editor() == Editor::Text && matches!(format, Format::Text | Format::Markdown) {
+        return plain::of(doc);
+    }
     let blocks = doc.blocks();
     let blocks = viewer::without_trailing_paragraph(&blocks, schema);
     match format {

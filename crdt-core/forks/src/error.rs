@@ -136,6 +136,10 @@ pub enum OperationError {
 }
 
 impl OperationError {
+    pub(crate) fn only_for_data() -> Self {
+        Self::Invalid("set, insert and remove are for JSON documents; use update, add or delete".into())
+    }
+
     /// The name that the HTTP API gives this error.
     pub fn code(&self) -> &'static str {
         match self {

@@ -9,7 +9,7 @@ use crate::late::Removal;
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
 use crate::record::{self, Loaded, Merge, Record, erase_fork, save_copies, save_data, save_header, save_snapshots};
-use crate::shared::{Blocks, Common, Copies};
+use crate::shared::{Blocks, Common, Copies, Lines};
 use crate::written::{self, WrittenPage, WrittenQuery};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -133,6 +133,10 @@ impl Forks {
         if root.editor == Editor::Json {
             return Ok(None);
         }
+        if root.editor == Editor::Text {
+            self.catch_up();
+            return written::read_lines(Lines(&self.common.texts.get(doc, &root.fragment)), query).map(Some);
+        }
         self.common.enter(&root);
         let page = written::read_blocks(&Blocks::new(doc, &root, &self.common), query);
         self.common.leave(&root, page.as_ref().is_ok_and(|page| page.next.is_some()));
@@ -141,6 +145,7 @@ impl Forks {
 
     /// A fork of the document as it is now, whose root is followed.
     fn begin(&mut self, doc: &Doc, id: &str, options: ForkOptions) -> Result<OpenFork, ForkError> {
+        self.catch_up();
         let editor = options.editor.or(options.schema.as_ref().or(self.ceiling.stored.as_ref()).map(Schema::editor));
         let root = locate(doc, options.fragment.as_deref(), editor)?;
         self.common.enter(&root);
@@ -153,10 +158,15 @@ impl Forks {
 
     /// An open fork, to read, write or review.
     pub fn fork<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<Fork<'a>, ForkError> {
+        self.catch_up();
         self.meet(doc);
         let loaded = self.open.get_mut(id).ok_or(ForkError::UnknownFork)?;
         let medium = medium::open(doc, &loaded.state.root, &self.common);
         Ok(Fork::new(loaded, &mut self.supplies, medium))
+    }
+
+    fn catch_up(&mut self) {
+        self.common.catch_up(self.supplies.budget.snapshots);
     }
 
     /// Shows the document to the forks that were loaded without it, before it changes.
@@ -190,6 +200,7 @@ impl Forks {
         let before = BeforeWrite::read(&doc, merging.touched(), &self.common);
         self.before_change(&doc, merging.touched());
         let ((), update) = replica.edit(|txn| merging.write(txn));
+        self.catch_up();
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let inverse = merging.settle(state, &doc, &self.common);
         let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
@@ -248,6 +259,7 @@ impl Forks {
                 (before, touched) = (batch[0].1.then(|| BeforeWrite::read(doc, types, &self.common)), types.to_vec());
                 self.before_change(doc, types);
             });
+            self.catch_up();
             if let (Some(update), Some(doc)) = (&outcome.update, replica.built_doc()) {
                 let outline = UpdateOutline::of(update);
                 before.iter().for_each(|before| drop(self.follow(doc, before, &outline)));
@@ -309,11 +321,13 @@ impl Forks {
 
     /// The forks whose suggestions may read differently since the last call, because the shared document changed.
     pub fn take_changed(&mut self) -> Vec<String> {
+        self.catch_up();
         self.common.watchers.get_mut().take_unannounced()
     }
 
     /// What to store, in one transaction. It must reach the disk no later than the next update of the document.
     pub fn take_records(&mut self) -> Vec<Record> {
+        self.catch_up();
         if self.open.is_empty() {
             // Snapshots that only reads without a fork need are not stored, since those reads are not.
             self.common.snapshots.take_unsaved();

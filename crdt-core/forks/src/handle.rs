@@ -18,7 +18,7 @@ use crate::shared::{Blocks, Moment};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use yfork_content::{Format, Schema};
+use yfork_content::{Editor, Format, Schema};
 use yrs::StateVector;
 
 /// An open fork, with what it has only while it is being written or watched.
@@ -359,9 +359,9 @@ impl Fork<'_> {
     /// Like [`Self::comments`], with the short block ids that a model reads.
     pub fn comments_with_short_ids(&mut self) -> Vec<CommentView> {
         let mut comments = self.comments();
-        if let Some(blocks) = self.medium.blocks() {
+        if self.root().editor != Editor::Json {
             for id in comments.iter_mut().filter_map(|comment| comment.block.as_mut()) {
-                *id = public_id(&self.loaded.state.short_id(id.trim_end_matches('$'), blocks));
+                *id = public_id(&self.loaded.state.short_id(id.trim_end_matches('$'), self.medium.blocks()));
             }
         }
         comments

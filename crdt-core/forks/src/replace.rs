@@ -1,16 +1,18 @@
 //! Makes a root read as a whole other document does, in one edit that keeps the items of all that is unchanged.
 
 use crate::accept::add_edits;
-use crate::change::{Differ, ElementPlan, Patch};
-use crate::items::{ItemId, YElement};
+use crate::change::{Differ, ElementPlan, LineEdit, Patch, all_edits, with_line_feeds};
+use crate::items::{ItemId, YElement, units};
 use crate::layout::{
     BlockTree, Detail, Gap, ID_ATTR, Layout, LayoutError, Rearrangement, Root, Script, complete, editor_id, layout_of,
 };
 use rand::Rng;
 use std::collections::{HashMap, VecDeque};
 use std::iter::successors;
-use yfork_content::{Attrs, Format, Node, Schema, write_block, write_document};
+use yfork_content::{Attrs, Editor, Format, Node, Schema, plain, write_block, write_document};
 use yfork_yjs::guard::Replica;
+use yrs::types::Delta;
+use yrs::{Any, Text, WriteTxn};
 
 /// How many old blocks that begin alike are tried for one row, which keeps the work linear.
 const MAX_ALIKE: usize = 8;
@@ -32,6 +34,9 @@ pub fn replace_blocks(
     Replacement { blocks, schema, format }: Replacement,
     rng: &mut impl Rng,
 ) -> Result<Option<Vec<u8>>, LayoutError> {
+    if root.editor == Editor::Text {
+        return replace_text(replica, root, &plain::of(&Node::with("doc", blocks)));
+    }
     let (layout, doc) = (layout_of(root.editor), replica.doc().clone());
     let tree = layout.open(&doc, &root.fragment);
     // Plain text has no formatting, so unlike the other formats it leaves none unsaid.
@@ -46,6 +51,20 @@ pub fn replace_blocks(
     tree.rearrange(rearrangements, &mut script);
     drop(tree);
     Ok(Some(replica.edit(|txn| layout.write(txn, script)).1))
+}
+
+/// A text keeps the line ending that it has.
+fn replace_text(replica: &mut Replica, root: &Root, new: &str) -> Result<Option<Vec<u8>>, LayoutError> {
+    let old = plain::of(&crate::layout::read(replica.doc(), root)?);
+    let ending = if (if old.contains('\n') { &old } else { new }).contains("\r\n") { "\r\n" } else { "\n" };
+    let (mut delta, mut done) = (Vec::<Delta<Any>>::new(), 0);
+    for LineEdit { bytes, text } in all_edits(&old, &with_line_feeds(new)) {
+        delta.push(Delta::Retain(units(&old[std::mem::replace(&mut done, bytes.end)..bytes.start]), None));
+        delta.push(Delta::Deleted(units(&old[bytes])));
+        delta.extend((!text.is_empty()).then(|| Delta::Inserted(text.replace('\n', ending).into(), None)));
+    }
+    let write = |delta| replica.edit(|txn| txn.get_or_insert_text(root.fragment.as_str()).apply_delta(txn, delta)).1;
+    Ok(Some(delta).filter(|delta| !delta.is_empty()).map(write))
 }
 
 struct Replacer<'a, R> {

@@ -4,13 +4,14 @@ use crate::error::ForkError;
 use crate::fork::public_id;
 use crate::items::{ItemId, YChild, YElement};
 use crate::layout::{Layout, Root, choose};
-use crate::shared::Blocks;
+use crate::shared::{Blocks, Lines};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::iter::successors;
 use yfork_content::{Editor, Schema, plain_text};
 use yfork_yjs::codec::block::Kind;
 use yfork_yjs::history::{Owner, Past, Piece};
+use yfork_yjs::sequence::UnitPlace;
 use yrs::Any;
 use yrs::encoding::read::Cursor;
 
@@ -94,6 +95,23 @@ pub(crate) fn read_blocks(blocks: &Blocks, query: &WrittenQuery) -> Result<Writt
         Ok((public_id(&blocks.id_of(block)), texts))
     };
     WrittenPage::of(successors(first, following).filter(|block| !blocks.is_wrapper(*block)).map(read), query.limit)
+}
+
+pub(crate) fn read_lines(lines: Lines, query: &WrittenQuery) -> Result<WrittenPage, ForkError> {
+    let first = match &query.after {
+        Some(id) => {
+            let end = ItemId::parse(id.strip_suffix('$').unwrap_or(id)).and_then(|line| lines.end_of(line));
+            lines.end_below(end.ok_or_else(|| ForkError::UnknownBlock(id.clone()))?)
+        }
+        None => Some(lines.end(UnitPlace::START)),
+    };
+    let ends =
+        successors(first, |end| lines.end_below(*end)).filter(|end| *end != UnitPlace::END || !lines.is_blank(*end));
+    let read = |end| {
+        let runs = lines.passage(end..end).to_runs().into_iter();
+        Ok((public_id(&lines.id(end).spell()), runs.map(|run| WrittenText::Characters(run.start, run.text)).collect()))
+    };
+    WrittenPage::of(ends.map(read), query.limit)
 }
 
 /// It reads as `plain_text` does.

@@ -7,9 +7,11 @@
 //! | [`guard`] | The [`guard::Replica`]: a document that checks every update before yrs sees it |
 //! | [`history`] | What can be read from a stored log without building the document |
 //! | [`protocol`] | The messages of y-websocket and Hocuspocus |
+//! | [`sequence`] | The characters of a root text, in which any is found at once |
 
 pub mod codec;
 pub mod copies;
 pub mod guard;
 pub mod history;
 pub mod protocol;
+pub mod sequence;

@@ -83,8 +83,11 @@ impl Content {
     /// Reads the root that `place` names, or else the titles and then the body.
     pub fn of(stored: &StoredDocument, place: &Place, default: &DefaultSchema) -> Result<Self, ApiError> {
         let past = Past::of(&stored.updates).map_err(damaged)?;
-        // Data may lie beside plain text, or be empty, and then only a stored JSON Schema shows that it is the content.
-        let of_schema = stored_schema(stored)?.filter(|schema| schema.data().is_some()).map(|_| Editor::Json);
+        // Data may lie beside plain text, and either may be empty. Then only the stored schema shows what the content is.
+        let of_schema = stored_schema(stored)?.and_then(|schema| match schema.editor() {
+            Editor::Text => Some(Editor::Text),
+            _ => schema.data().map(|_| Editor::Json),
+        });
         let named = place.editor.or(of_schema.filter(|_| place.fragment.is_none()));
         let (root, body) = layout::read_past(&past, place.fragment.as_deref(), named).map_err(no_content)?;
         let mut roots: Vec<&str> = past.root_names().collect();
@@ -108,7 +111,7 @@ impl Content {
         roots.sort_by_key(|name| (name.to_ascii_lowercase().contains("sub"), *name));
         let mut titles = Vec::new();
         roots.retain(|name| {
-            let is_wanted = place.fragment.is_none() && layout::is_title(name);
+            let is_wanted = place.fragment.is_none() && root.editor != Editor::Text && layout::is_title(name);
             let title = is_wanted.then(|| layout::read_past(&past, Some(name), None).ok()).flatten();
             title.map(|(_, title)| titles.extend(title.into_blocks())).is_none()
         });

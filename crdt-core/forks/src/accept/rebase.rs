@@ -98,7 +98,7 @@ fn propose_again(
         }
         (Action::Add { node, to }, _) if to.has_gained(&node, blocks, fork.schema.get()) => return None,
         (Action::Add { node, to }, _) => Action::Add { node, to: fork.place_last(to.nearest_anchor(blocks), blocks) },
-        (Action::Value(_), _) => return None,
+        (Action::Value(_) | Action::Lines(_), _) => return None,
         (Action::Delete { .. }, now) => Action::Delete { from: Taken::now(now?, blocks)? },
         (Action::Move { from: then, mut node, to }, now) => {
             let from = Taken::now(now?, blocks)?;

@@ -87,6 +87,6 @@ fn block_id(changes: &[Change], fork: &mut OpenFork, blocks: &Blocks) -> Option<
             named.is_none_or(|id| blocks.by_editor_id(id).is_none()).then(|| named.map(str::to_owned))
         }
         Action::Delete { .. } | Action::Move { .. } => standing.map(Some),
-        Action::Value(_) => None,
+        Action::Value(_) | Action::Lines(_) => None,
     }
 }

@@ -23,6 +23,10 @@ pub struct BlockPage {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schema(ignore)]
     pub skips_top: bool,
+    /// Whether the blocks are lines of plain text, whatever the format.
+    #[serde(default, rename = "plainText", skip_serializing_if = "std::ops::Not::not")]
+    #[schema(ignore)]
+    pub is_plain: bool,
 }
 
 /// One block of a read.

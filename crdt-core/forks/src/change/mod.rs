@@ -21,6 +21,7 @@ mod plan;
 mod remnant;
 mod stale;
 mod swap;
+mod text;
 pub mod value;
 mod verbs;
 
@@ -36,4 +37,5 @@ pub use pieces::{ChildPlan, ElementPlan, apply};
 pub use placement::{Beyond, BlockAnchor, Order, Placement};
 pub use plan::{Plan, Rewrite};
 pub use stale::Stale;
+pub use text::*;
 pub use verbs::{Action, Change, Landing, Taken};

@@ -10,6 +10,7 @@ use super::pieces::ElementPlan;
 use super::placement::Placement;
 use super::stale::Stale;
 use super::swap::is_block_swapped;
+use super::text::Splice;
 use super::value::ValueChange;
 use crate::items::{ItemId, Weight, YElement};
 use crate::layout::{Detail, editor_id};
@@ -46,6 +47,8 @@ pub enum Action {
     },
     /// A change of JSON data, which has verbs of its own.
     Value(Box<ValueChange>),
+    /// A hunk of plain text, which has no blocks of the kind that the others name.
+    Lines(Box<Splice>),
 }
 
 /// A block to take away, and everything in it as the writer saw it.
@@ -150,6 +153,7 @@ impl Change {
             Action::Move { from, node, to } => {
                 Action::Move { from: taken(from), node: node.clone(), to: to.map(mapping) }
             }
+            Action::Lines(_) => self.action.clone(),
         };
         Self { id: self.id, action }
     }
@@ -191,6 +195,9 @@ impl Change {
         if let Some(value) = self.value() {
             return value.texts();
         }
+        if let Some(splice) = self.splice() {
+            return splice.texts();
+        }
         let Action::Edit { seen, edits } = &self.action else {
             let text = |node: Option<&Node>| node.map(|node| plain_text(node, schema)).unwrap_or_default();
             return (text(self.taken().map(|from| &from.node)), text(self.placed().map(|(node, _)| node)));
@@ -205,6 +212,10 @@ impl Change {
             Vec::from_iter(texts.filter(|text| !text.is_empty())).join("\n")
         };
         (joined(|edit| edit.at.content()), joined(Edit::inserted))
+    }
+
+    pub fn splice(&self) -> Option<&Splice> {
+        if let Action::Lines(splice) = &self.action { Some(splice) } else { None }
     }
 
     pub fn seen(&self) -> Option<&Arc<SeenBlock>> {
@@ -241,6 +252,7 @@ impl Change {
     /// The shared blocks whose edits can make this stale: its target, then its anchor.
     pub fn blocks(&self) -> impl Iterator<Item = ItemId> + use<> {
         self.target()
+            .or(self.splice().and_then(Splice::line))
             .into_iter()
             .chain(self.placed().and_then(|(_, to)| to.anchor.block()))
             .chain(self.value().map(|_| ALL_DATA))
@@ -265,7 +277,7 @@ impl Change {
             Action::Edit { seen, .. } => editor_id(&seen.block.attrs),
             Action::Delete { from } | Action::Move { from, .. } => editor_id(&from.node.attrs),
             Action::Add { to, .. } => to.fingerprint.editor_id.as_deref(),
-            Action::Value(_) => None,
+            Action::Value(_) | Action::Lines(_) => None,
         };
         blocks.successor(self.blocks().next()?, named)
     }
@@ -322,6 +334,7 @@ impl Weight for Change {
         let placed = self.placed().map_or(0, |(node, to)| node.weight() + size_of_val(&to.fingerprint.runs[..]));
         size_of::<Self>()
             + self.value().map_or(0, Weight::weight)
+            + self.splice().map_or(0, Splice::weight)
             + edits
             + placed
             + self.taken().map_or(0, |from| from.node.weight())

@@ -47,6 +47,23 @@ pub struct Cursor {
     pub text_before: Option<String>,
 }
 
+impl Selected {
+    /// A range of text that follows `before` in the first of these blocks.
+    pub fn of_text(blocks: Vec<String>, before: &str, text: &str) -> Self {
+        let text = String::from_iter(text.chars().take(SELECTION_CHARS)).trim_matches('\n').to_owned();
+        let occurrence = if text.is_empty() { 1 } else { 1 + before.matches(&text).count() };
+        let place = SelectionPlace { text_before: last_chars(before), occurrence, cells: None };
+        Self { blocks, text: Some(text), place: Some(place), ..Self::default() }
+    }
+}
+
+impl Cursor {
+    /// A cursor that follows this text in a block.
+    pub fn after(block: String, text: &str) -> Self {
+        Self { block, text_before: Some(last_chars(text)) }
+    }
+}
+
 impl Focus {
     pub fn new(selected: Option<Selected>, cursor: Option<Cursor>) -> Self {
         let scope = selected.iter().flat_map(|selected| selected.blocks.clone()).collect();
@@ -193,7 +210,7 @@ fn find_cursor(cursor: Value, blocks: &Blocks, schema: &Schema) -> Result<Option
     }
     // A cursor only guides the writer, so one in text that has not arrived yet is no reason to refuse.
     let point = Point::find(&cursor, blocks, schema)?;
-    Ok(point.map(|point| Cursor { block: blocks.id_of(point.block), text_before: Some(last_chars(&point.before)) }))
+    Ok(point.map(|point| Cursor::after(blocks.id_of(point.block), &point.before)))
 }
 
 fn ids_of(chosen: impl Iterator<Item = ItemId>, blocks: &Blocks) -> Vec<String> {
@@ -259,16 +276,13 @@ fn select_range([anchor, head]: [&Value; 2], blocks: &Blocks, schema: &Schema) -
         (false, false) => blocks.read(block, Detail::Words).map(|node| plain_text(&node, schema)).unwrap_or_default(),
     });
     let chars = texts.flat_map(|text| text.chars().chain(['\n']).collect::<Vec<_>>()).take(SELECTION_CHARS);
-    let text = chars.collect::<String>().trim_matches('\n').to_owned();
-    let place = SelectionPlace {
-        text_before: last_chars(&start.before),
-        occurrence: if text.is_empty() { 1 } else { 1 + start.before.matches(&text).count() },
-        cells: start.cell.zip(end.cell).filter(|_| start.block == end.block).map(<[_; 2]>::from),
-    };
+    let mut selected = Selected::of_text(ids_of(chosen, blocks), &start.before, &String::from_iter(chars));
+    let cells = start.cell.zip(end.cell).filter(|_| start.block == end.block).map(<[_; 2]>::from);
+    selected.place.iter_mut().for_each(|place| place.cells = cells);
     let mut bounds = Bounds::default();
     for block in BTreeSet::from([start.block, end.block]).into_iter().filter(|it| !(grazes && *it == end.block)) {
         let ends = [&start, &end].map(|point| Some(&point.caret).filter(|_| point.block == block));
         bounds.keep_range(&blocks.read_items(block)?, ends, schema);
     }
-    Ok(Selected { blocks: ids_of(chosen, blocks), text: Some(text), place: Some(place), parts: Vec::new(), bounds })
+    Ok(Selected { bounds, ..selected })
 }

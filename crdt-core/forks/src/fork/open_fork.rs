@@ -140,7 +140,7 @@ impl OpenFork {
     }
 
     /// An id that costs a model few tokens, and that stays the same for the life of the fork.
-    pub fn short_id(&mut self, id: &str, blocks: &Blocks) -> String {
+    pub fn short_id(&mut self, id: &str, blocks: Option<&Blocks>) -> String {
         if let Some(short) = self.reads.short_id(id) {
             return short.to_owned();
         }
@@ -154,13 +154,13 @@ impl OpenFork {
 
     /// The id of the trailing paragraph. Each block that is written in its place takes the id with it.
     pub fn trailing_id(&self, blocks: &Blocks) -> String {
-        self.unused_id("end", 1, blocks)
+        self.unused_id("end", 1, Some(blocks))
     }
 
-    fn unused_id(&self, prefix: &str, from: usize, blocks: &Blocks) -> String {
+    fn unused_id(&self, prefix: &str, from: usize, blocks: Option<&Blocks>) -> String {
         let is_unused = |id: &String| {
             let is_given = self.reads.long_id(id).is_some() || self.suggestions.placing(id).is_some();
-            !is_given && self.reads.states(id).is_empty() && blocks.by_editor_id(id).is_none()
+            !is_given && self.reads.states(id).is_empty() && blocks.and_then(|it| it.by_editor_id(id)).is_none()
         };
         (from..).map(|number| format!("{prefix}{number}")).find(is_unused).unwrap_or_default()
     }

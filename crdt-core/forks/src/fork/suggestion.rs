@@ -175,6 +175,7 @@ impl Suggestion {
             Action::Move { .. } => SuggestionKind::Move,
             Action::Value(value) if self.changes.len() + self.settled.len() == 1 => value.kind(),
             Action::Value(_) => SuggestionKind::Update,
+            Action::Lines(splice) => splice.kind(),
         }
     }
 

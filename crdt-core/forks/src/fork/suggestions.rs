@@ -14,7 +14,7 @@ use crate::items::{ItemId, Weight};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Bound;
+use std::ops::{Bound, RangeInclusive};
 
 /// The most suggestions in a fork's life, replaced and settled ones included.
 pub const MAX_SUGGESTIONS: usize = 200_000;
@@ -45,6 +45,8 @@ pub struct Suggestions {
     /// Added and moved blocks, by block id.
     by_placed_block: HashMap<String, String>,
     by_anchor: FxHashMap<BlockAnchor, BTreeSet<(Order, String)>>,
+    /// Those of plain text, by the characters that they are anchored to.
+    by_unit: BTreeSet<(ItemId, String)>,
     provisional: Vec<Provisional>,
     numbered: u64,
     live_weight: usize,
@@ -136,6 +138,12 @@ impl Suggestions {
     /// The suggestions that place a block at an anchor, in order.
     pub fn at(&self, anchor: BlockAnchor) -> impl DoubleEndedIterator<Item = &Suggestion> {
         self.by_anchor.get(&anchor).into_iter().flatten().filter_map(|(_, id)| self.get(id))
+    }
+
+    /// The suggestions of plain text that are anchored to one of these units. One may come several times.
+    pub fn anchored_to(&self, units: RangeInclusive<ItemId>) -> impl Iterator<Item = &Suggestion> + use<'_> {
+        let later = self.by_unit.range((*units.start(), String::new())..);
+        later.take_while(move |(unit, _)| units.contains(unit)).filter_map(|(_, id)| self.get(id))
     }
 
     /// An order that comes before, or after, everything at an anchor.
@@ -317,6 +325,11 @@ impl Suggestions {
             self.by_placed_block.insert(suggestion.block.clone(), suggestion.id.clone());
             self.by_anchor.entry(to.anchor).or_default().insert((to.order.clone(), suggestion.id.clone()));
         }
+        if let Some(splice) = suggestion.first().splice() {
+            self.by_unit.extend(splice.anchors().into_iter().map(|unit| (unit, suggestion.id.clone())));
+            self.by_placed_block
+                .extend(splice.has_own_block().then(|| (suggestion.block.clone(), suggestion.id.clone())));
+        }
         self.live.insert(suggestion.id.clone(), suggestion);
     }
 
@@ -337,6 +350,12 @@ impl Suggestions {
         if let Some((_, to)) = suggestion.placed() {
             self.by_placed_block.remove(&suggestion.block);
             self.by_anchor.entry(to.anchor).or_default().remove(&(to.order.clone(), id.to_owned()));
+        }
+        if let Some(splice) = suggestion.first().splice() {
+            splice.anchors().into_iter().for_each(|unit| _ = self.by_unit.remove(&(unit, id.to_owned())));
+            if splice.has_own_block() {
+                self.by_placed_block.remove(&suggestion.block);
+            }
         }
         Some(suggestion)
     }

@@ -31,7 +31,7 @@ pub fn layout_of(editor: Editor) -> &'static dyn Layout {
 
 /// Refuses an editor that has no layout of its own.
 pub fn require_layout(editor: Editor, fragment: &str) -> Result<(), LayoutError> {
-    let has_layout = editor == Editor::Json || layout_of(editor).editor() == editor;
+    let has_layout = matches!(editor, Editor::Json | Editor::Text) || layout_of(editor).editor() == editor;
     has_layout.then_some(()).ok_or_else(|| LayoutError::Unsupported(fragment.to_owned(), "another editor's content"))
 }
 
@@ -42,7 +42,10 @@ pub fn locate(doc: &Doc, fragment: Option<&str>, editor: Option<Editor>) -> Resu
 
 /// The root that the editor binds to unless the app names another.
 pub fn default_fragment(editor: Option<Editor>) -> &'static str {
-    layout_of(editor.unwrap_or(Editor::Tiptap)).default_fragment()
+    match editor.unwrap_or(Editor::Tiptap) {
+        Editor::Text => super::text::DEFAULT_FRAGMENT,
+        editor => layout_of(editor).default_fragment(),
+    }
 }
 
 /// Whether a root of this name holds a title, which apps keep beside the body: `title`, `pageTitle` or `subtitle`.

@@ -3,6 +3,8 @@
 use super::detect::{Root, choose, layout_of};
 use super::error::LayoutError;
 use super::json::read_stored_data;
+use super::text;
+use super::types::LiveTypes;
 use rand::Rng;
 use serde_json::Value;
 use yfork_content::{Child, Editor, Marks, Node, Schema};
@@ -13,7 +15,10 @@ const TOP_NODE: &str = "doc";
 
 /// Reads the whole document. One that nobody has edited has no children.
 pub fn read(doc: &Doc, root: &Root) -> Result<Node, LayoutError> {
-    let children = layout_of(root.editor).open(doc, &root.fragment).read_all()?;
+    let children = match root.editor {
+        Editor::Text => text::read(&LiveTypes::new(doc), &root.fragment)?,
+        editor => layout_of(editor).open(doc, &root.fragment).read_all()?,
+    };
     Ok(Node { children, ..Node::new(TOP_NODE) })
 }
 
@@ -22,6 +27,7 @@ pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) ->
     let root = choose(past, fragment, editor)?;
     let children = match root.editor {
         Editor::Json => vec![Child::Element(as_code(&data_in(past, &root)))],
+        Editor::Text => text::read(past, &root.fragment)?,
         editor => layout_of(editor).read_stored(past, &root.fragment)?,
     };
     Ok((root, Node { children, ..Node::new(TOP_NODE) }))
@@ -49,5 +55,8 @@ fn as_code(data: &Value) -> Node {
 
 /// Encodes a document that was read, with the defaults and ids that its editor would have written.
 pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -> Vec<u8> {
-    layout_of(schema.editor()).encode(top, schema, fragment, rng)
+    match schema.editor() {
+        Editor::Text => text::encode(top, fragment, rng),
+        editor => layout_of(editor).encode(top, schema, fragment, rng),
+    }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use yfork_content::Attrs;
 
 /// The most that Yjs spends on one item apart from its content: its kind, two neighbours and a length.
-const ITEM_BYTES: usize = 32;
+pub const ITEM_BYTES: usize = 32;
 
 #[derive(Default)]
 pub struct Script {

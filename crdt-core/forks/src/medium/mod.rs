@@ -5,6 +5,7 @@ mod blocks;
 mod comments;
 mod contract;
 mod data;
+mod text;
 
 pub use contract::{Medium, Preparation};
 
@@ -17,6 +18,7 @@ use yrs::Doc;
 pub fn open<'a>(doc: &'a Doc, root: &Root, common: &'a Common) -> Box<dyn Medium + 'a> {
     match root.editor {
         Editor::Json => Box::new(SharedData::new(doc, root, common)),
+        Editor::Text => Box::new(text::PlainText::new(doc, root, common)),
         _ => Box::new(Blocks::new(doc, root, common)),
     }
 }

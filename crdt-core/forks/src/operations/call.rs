@@ -300,9 +300,7 @@ impl Operator for Blocks<'_> {
         match operation {
             Operation::Update { id, block } => writer.update(&id, &block)?,
             Operation::Set { .. } | Operation::Insert { .. } | Operation::Remove { .. } => {
-                return Err(OperationError::Invalid(
-                    "set, insert and remove are for JSON documents; use update, add or delete".into(),
-                ));
+                return Err(OperationError::only_for_data());
             }
             // The call itself applies it, since it makes no suggestion.
             Operation::Comment { .. } => {}

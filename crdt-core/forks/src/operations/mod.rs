@@ -23,7 +23,7 @@ mod writer;
 
 pub(crate) use by_hand::replace_passages;
 pub use call::CallReport;
-pub(crate) use call::{Operator, ToolCall};
+pub(crate) use call::{CallProgress, Operator, ToolCall};
 pub(crate) use comment::about_change;
 pub use input::*;
 pub(crate) use splice::with_plain_text;

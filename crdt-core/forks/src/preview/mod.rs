@@ -13,9 +13,9 @@ mod reading_order;
 mod trailing;
 
 pub use comments::WordFinder;
-pub use describe::describe_all;
+pub use describe::{describe_all, with_settled};
 pub use judge::{Preview, Sibling};
-pub use marks::Drawing;
-pub use page::read_page;
+pub use marks::{Drawing, TextMark};
+pub use page::{OUT_OF_SCOPE, SHORT_ID_BYTES, finish_page, read_page};
 pub use reading_order::ReadingOrder;
 pub use trailing::{needs_trailing_paragraph, orders_blocks};

@@ -15,10 +15,10 @@ use serde_json::Value;
 use std::iter::Peekable;
 use yfork_content::{Format, Node, plain_text, write_block, write_part};
 
-const OUT_OF_SCOPE: &str = "it is outside the selection";
+pub const OUT_OF_SCOPE: &str = "it is outside the selection";
 const NESTED: &str = "it is part of a suggested block; edit the block that it is nested in";
 /// About the length of a short id.
-const SHORT_ID_BYTES: usize = 5;
+pub const SHORT_ID_BYTES: usize = 5;
 
 /// A page of blocks, with every pending change applied.
 pub fn read_page(fork: &mut OpenFork, blocks: &Blocks, query: &ReadQuery) -> Result<BlockPage, ForkError> {
@@ -32,16 +32,29 @@ pub fn read_page(fork: &mut OpenFork, blocks: &Blocks, query: &ReadQuery) -> Res
     fork.schema = schema;
 
     let now = blocks.now();
-    let base = fork.reads.note_read(now);
     let mut shown = Vec::from_iter(rows.iter().filter_map(|(_, shared)| shared.as_ref()));
     shown.dedup();
     shown.into_iter().for_each(|(id, block)| note_shown(fork, blocks, id, *block, now));
+    let views = rows.into_iter().map(|(view, _)| view).collect();
+    Ok(BlockPage { skips_top, ..finish_page(fork, Some(blocks), query, views, next, now) })
+}
+
+/// Notes a read, and gives its blocks and the fork's focus the ids that the reader is to use.
+pub fn finish_page(
+    fork: &mut OpenFork,
+    blocks: Option<&Blocks>,
+    query: &ReadQuery,
+    views: Vec<BlockView>,
+    next: Option<String>,
+    now: Moment,
+) -> BlockPage {
+    let base = fork.reads.note_read(now);
     let (selected, cursor) = (fork.focus.selected().cloned(), fork.focus.cursor().cloned());
     let mut name = |id: &String| public_id(&if query.short_ids { fork.short_id(id, blocks) } else { id.clone() });
-    Ok(BlockPage {
-        blocks: rows
+    BlockPage {
+        blocks: views
             .into_iter()
-            .map(|(view, _)| BlockView { id: name(&view.id), parent: view.parent.as_ref().map(&mut name), ..view })
+            .map(|view| BlockView { id: name(&view.id), parent: view.parent.as_ref().map(&mut name), ..view })
             .collect(),
         base,
         next: next.as_ref().map(&mut name),
@@ -51,8 +64,9 @@ pub fn read_page(fork: &mut OpenFork, blocks: &Blocks, query: &ReadQuery) -> Res
             place: it.place,
         }),
         cursor: cursor.map(|cursor| CursorView { block: name(&cursor.block), text_before: cursor.text_before }),
-        skips_top,
-    })
+        skips_top: false,
+        is_plain: false,
+    }
 }
 
 /// Notes that a read showed a block, if that tells anything new.

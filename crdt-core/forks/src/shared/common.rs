@@ -5,6 +5,7 @@ use super::data_history::{ALL_DATA, DataHistory};
 use super::index::BlockIndex;
 use super::peeks::Peeks;
 use super::snapshots::Snapshots;
+use super::text::FollowedTexts;
 use super::watchers::Watchers;
 use crate::layout::{BlockTree, Root, layout_of};
 use std::cell::RefCell;
@@ -19,6 +20,7 @@ pub struct Common {
     pub data: DataHistory,
     pub copies: CopyLog,
     pub peeks: Peeks,
+    pub texts: FollowedTexts,
     pub watchers: RefCell<Watchers>,
     roots: HashMap<Root, FollowedRoot>,
 }
@@ -56,8 +58,16 @@ impl Common {
         self.roots.get(root).map(|followed| &followed.index)
     }
 
+    /// Takes note of what the latest writes did to plain text. It must follow every write, before anything is read.
+    pub fn catch_up(&mut self, budget: usize) {
+        let has_fork = |fragment: &str| self.roots.iter().any(|(root, it)| it.forks > 0 && root.fragment == fragment);
+        let is_read = |fragment: &str| !self.peeks.is_empty() || has_fork(fragment);
+        self.texts.catch_up(&mut self.snapshots, self.watchers.get_mut(), budget, is_read);
+    }
+
     /// Takes note of a write that is about to change these types. The snapshots stay within `budget`.
     pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID], budget: usize) {
+        self.catch_up(budget);
         let Self { snapshots, data, peeks, watchers, roots, .. } = self;
         let watchers = watchers.get_mut();
         snapshots.leave_present();
@@ -70,7 +80,7 @@ impl Common {
         }
         roots.retain(|root, followed| {
             let is_read = is_read(followed);
-            if root.editor == Editor::Json {
+            if matches!(root.editor, Editor::Json | Editor::Text) {
                 return is_read;
             }
             let tree = layout_of(root.editor).open(doc, &root.fragment);

@@ -10,6 +10,7 @@ mod index;
 mod peeks;
 mod pinned;
 mod snapshots;
+mod text;
 mod watchers;
 
 pub use blocks::Blocks;
@@ -19,4 +20,5 @@ pub use data::SharedData;
 pub use data_history::{ALL_DATA, DataHistory};
 pub use pinned::{PinnedPart, PinnedRun};
 pub use snapshots::{Moment, SnapshotKey, Snapshots};
+pub use text::{LAST_LINE, LineCopy, Lines};
 pub use watchers::Watchers;

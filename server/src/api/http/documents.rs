@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use yfork_content::{Dropped, Format, Schema};
+use yfork_content::{Dropped, Editor, Format, Schema};
 
 use crate::api::admission::Allowance;
 use crate::api::extract::{Json, Path, Query, Upload, Writable};
@@ -172,6 +172,8 @@ async fn create(
 }
 
 async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: WholeBody) -> Result<Imported, ApiError> {
+    // An empty text does not show its editor, so the document keeps a note of it.
+    let schema = body.place.editor.filter(|editor| *editor == Editor::Text).map(Schema::stock);
     let mut imported = match body.format {
         Some(format) => {
             let job = Job::Import(format, body.bytes.len());
@@ -186,7 +188,7 @@ async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: Wh
     };
     let update = std::mem::take(&mut imported.update);
     let amount = Amount::new_document(update.len());
-    let creating = state.documents.call(name, Create { update, schema: None, user: caller.as_user() });
+    let creating = state.documents.call(name, Create { update, schema, user: caller.as_user() });
     state.quotas.account(caller).spend_on(name, amount, creating).await.map(|()| imported)
 }
 

@@ -15,6 +15,7 @@ use super::pages::{self, BlockCursor, PAGE_BYTES};
 use crate::api::state::AppState;
 use crate::assistant::prompt::data;
 use crate::assistant::prompt::system::guidance;
+use crate::assistant::prompt::text;
 use crate::assistant::prompt::tools::Markup;
 use crate::common::ApiError;
 use crate::document::forks::requests::CallOptions;
@@ -209,7 +210,7 @@ impl ServerHandler for Tools {
                      open_batch, then do the same in each with that batch, and give the batch's link.";
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("yfork", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!("{steps}\n\n{}", guidance(Markup::Html)))
+            .with_instructions(format!("{steps}\n\n{}\n\n{}", guidance(Markup::Html), text::GUIDANCE))
     }
 }
 
@@ -238,7 +239,11 @@ impl Tools {
             (Some(draft), _) => self.draft(&draft).await?.blocks(query).await.map(|page| json!(page)),
             (None, Some(doc)) => {
                 let page = forks::peek(&self.state, &self.caller, &doc, self.options(read.layout), query).await?;
-                Ok(json!({"blocks": page.blocks, "next": page.next}))
+                let mut read = json!({"blocks": page.blocks, "next": page.next});
+                if page.is_plain {
+                    read["plainText"] = true.into();
+                }
+                Ok(read)
             }
             (None, None) => Err(ApiError::bad_request("invalid_request", "give a \"doc\" or a \"draft\"")),
         };

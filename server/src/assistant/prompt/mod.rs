@@ -3,4 +3,5 @@
 pub mod data;
 mod editor;
 pub mod system;
+pub mod text;
 pub mod tools;

@@ -54,6 +54,14 @@ pub fn to_edit(additions: Additions, schema: &Schema) -> String {
         );
         return additions.around(&built_in, &data::describe(schema));
     }
+    if schema.editor() == Editor::Text {
+        let built_in = format!(
+            "You are the assistant in a collaborative text editor. Carry out the user's instruction with one {EDIT} call \
+             that holds all of your edits. If nothing should change, or the user only asks a question, call it with no \
+             operations and then answer briefly in plain text. Change only what was asked for. {DATA_NOT_ORDERS}"
+        );
+        return additions.around(&built_in, super::text::GUIDANCE);
+    }
     let built_in = format!(
         "You are the writing assistant in a collaborative editor. Carry out the user's instruction with one {EDIT} call \
          that holds all of your edits. If nothing should change, or the user only asks a question, call it with no \

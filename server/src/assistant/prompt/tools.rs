@@ -89,6 +89,11 @@ fn whole_blocks(markup: Markup) -> Value {
 
 /// The list of operations. Models write keys in schema order, and a preview needs the type and id before the content.
 pub fn operations(block: &str) -> Value {
+    operations_finding(block, "Plain text that occurs once in the block.")
+}
+
+/// Like [`operations`], with another description of what `replace` looks for.
+pub fn operations_finding(block: &str, find: &str) -> Value {
     let id = || string("A block id, with its final $.");
     let position = || json!({"type": "string", "enum": ["before", "after"]});
     let blocks = json!({"type": "array", "items": string(block)});
@@ -101,7 +106,7 @@ pub fn operations(block: &str) -> Value {
         object([kind("delete", "Remove a block."), ("id", id())]),
         object([
             kind("replace", "Change a few words inside a block."),
-            ("id", id()), ("find", string("Plain text that occurs once in the block.")), ("with", string("Plain text.")),
+            ("id", id()), ("find", string(find)), ("with", string("Plain text.")),
         ]),
         object([
             kind("replace", "Change every occurrence of a phrase."),

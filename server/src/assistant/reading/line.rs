@@ -18,6 +18,8 @@ pub struct Line {
     pub html: String,
     /// In a JSON document, the pointer to its value. `html` is then that value as JSON.
     pub path: Option<String>,
+    /// `html` is a line of a plain text document, and so no markup.
+    pub is_plain: bool,
     /// `html` is only the start, since the whole has no items and is over the budget.
     pub is_cut: bool,
     /// The block without the fork's suggestions, if they change it.
@@ -45,15 +47,15 @@ impl Line {
     }
 
     pub fn text(&self) -> String {
-        if self.path.is_some() { self.html.clone() } else { markup::text(&self.html) }
+        if self.path.is_some() || self.is_plain { self.html.clone() } else { markup::text(&self.html) }
     }
 
     /// A heading's level.
     pub fn level(&self) -> Option<usize> {
-        markup::tag_name(&self.html)?.strip_prefix('h')?.parse().ok()
+        markup::tag_name(&self.html)?.strip_prefix('h').filter(|_| !self.is_plain)?.parse().ok()
     }
 
-    /// Its text is escaped as HTML and then as JSON, so it can end neither its line nor its section.
+    /// Its text is escaped, so it can end neither its line nor its section.
     fn to_json(&self, previous: Option<&Self>) -> String {
         let content = |text: &str| {
             let data = self.path.as_ref().and_then(|_| serde_json::from_str::<Value>(text).ok());
@@ -84,7 +86,11 @@ impl Line {
         {
             line["itemOf"] = json!({"id": self.target.block, "items": parent.item_count, "begins": parent.beginning});
         }
-        if self.path.is_some() { line.to_string().replace('<', "\\u003c") } else { line.to_string() }
+        match &self.path {
+            Some(_) => line.to_string().replace('<', "\\u003c"),
+            None if self.is_plain => line.to_string().replace("</", "<\\/"),
+            None => line.to_string(),
+        }
     }
 }
 

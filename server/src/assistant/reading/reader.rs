@@ -27,6 +27,8 @@ pub struct LineReader<'a> {
     long_block_bytes: usize,
     /// A retry sees the fork without the suggestions that it is going to replace.
     hides_last_run: AtomicBool,
+    /// Whether the reads so far have been of plain text.
+    is_plain: AtomicBool,
     /// For an answer that cites blocks: the label that stands for each block's own id.
     labels: Option<Mutex<HashMap<String, String>>>,
 }
@@ -52,7 +54,14 @@ pub struct Scan<'r> {
 
 impl<'a> LineReader<'a> {
     pub fn new(fork: &'a ForkHandle, budget: usize, long_block_bytes: usize, hides_last_run: bool) -> Self {
-        Self { fork, budget, long_block_bytes, hides_last_run: hides_last_run.into(), labels: None }
+        Self {
+            fork,
+            budget,
+            long_block_bytes,
+            hides_last_run: hides_last_run.into(),
+            is_plain: false.into(),
+            labels: None,
+        }
     }
 
     /// Shows labels such as `r7$` in place of short ids, and remembers the ids that a client knows the blocks by.
@@ -62,6 +71,10 @@ impl<'a> LineReader<'a> {
 
     pub fn block_with_label(&self, label: &str) -> Option<String> {
         self.labels.as_ref()?.lock().iter().find(|(_, known)| *known == label).map(|(block, _)| block.clone())
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.is_plain.load(Relaxed)
     }
 
     pub fn hides_last_run(&self) -> bool {
@@ -150,7 +163,8 @@ impl<'a> LineReader<'a> {
     /// Of a block that has items in `chosen`, only those are given, however long it is.
     pub(super) async fn read(&self, query: ReadQuery, chosen: Option<&TargetSet>) -> Result<LinePage, ApiError> {
         let needle = query.find.as_deref().map(str::to_lowercase);
-        let BlockPage { blocks, base, next, selection, cursor, skips_top, .. } = self.fork.blocks(query).await?;
+        let BlockPage { blocks, base, next, selection, cursor, skips_top, is_plain } = self.fork.blocks(query).await?;
+        self.is_plain.store(is_plain, Relaxed);
         let selected: HashSet<_> = selection.iter().flat_map(|selection| &selection.blocks).collect();
         // A selected JSON value holds the blocks inside it.
         let is_selected =
@@ -192,6 +206,7 @@ impl<'a> LineReader<'a> {
                 target,
                 html: html[..fits].to_owned(),
                 path: block.path.clone(),
+                is_plain: self.is_plain(),
                 is_cut: fits < html.len(),
                 before: None,
                 depth: block.depth,
@@ -205,7 +220,7 @@ impl<'a> LineReader<'a> {
         };
         let chosen = chosen.and_then(|chosen| chosen.items_of(&block.id));
         let mut long = LongBlock::new(html);
-        let all = if block.path.is_some() { Vec::new() } else { long.items(self.long_block_bytes) };
+        let all = if block.path.is_some() || self.is_plain() { Vec::new() } else { long.items(self.long_block_bytes) };
         let unsuggested = block.before.as_ref().and_then(|it| it.as_str());
         if all.is_empty() && chosen.is_none() {
             let before = unsuggested.filter(|it| it.len() <= self.long_block_bytes);

@@ -14,6 +14,7 @@ use super::step::Step;
 use super::writer::EditCall;
 use crate::assistant::app::Toolbox;
 use crate::assistant::model::{ModelAnswer, ModelError, ModelMessage, RequestedCall, StopReason, Tool};
+use crate::assistant::prompt::text;
 use crate::assistant::prompt::tools::{EDIT, FIND, READ};
 use crate::assistant::reach::Reach;
 use crate::assistant::reading::{DraftComments, LineTarget, markup, section};
@@ -88,6 +89,7 @@ struct Lookup {
 
 impl<'a> Exchange<'a> {
     pub fn new(desk: Desk<'a>, messages: Vec<ModelMessage>, mut tools: Vec<Tool>, shown: Shown) -> Self {
+        tools.iter_mut().filter(|_| desk.job.reader.is_plain()).for_each(text::adapt);
         // The user would be asked to approve the same call for every part.
         tools.extend(desk.toolbox.into_iter().flat_map(|toolbox| toolbox.offered(shown.is_part)));
         Self {

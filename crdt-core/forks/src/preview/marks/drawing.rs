@@ -4,13 +4,15 @@ use super::label::Flag;
 use super::nested::nested_copies;
 use super::overlay::{Overlay, Wanted};
 use super::painter::{Painter, Sketch};
+use super::text::{TextMark, chains};
 use crate::api::OverlayFrame;
 use crate::change::{Action, BlockAnchor};
-use crate::fork::{Planned, Suggestion};
-use crate::items::{ItemSlot, ItemToken};
+use crate::fork::{OpenFork, Planned, Suggestion};
+use crate::items::{ItemSlot, ItemToken, SlotParent};
 use crate::layout::{Gap, Shallow, set_ids};
 use crate::preview::judge::{Preview, Sibling};
 use crate::preview::trailing::trailing_cause;
+use crate::shared::Lines;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 use std::borrow::Cow;
@@ -72,16 +74,48 @@ impl Drawing {
     /// What viewers need after a change to the suggestions, or after the shared document took the update `shared`.
     pub fn frame(&mut self, preview: Preview, shared: Option<&[u8]>) -> OverlayFrame {
         let last_write = preview.blocks.watchers().last_write_for(&preview.fork.id);
-        let state = Some((preview.fork.suggestions.revision(), last_write, preview.schema().clone()));
-        if self.drawn != state {
-            self.drawn = state;
+        if self.is_due(preview.fork, last_write) {
             self.draw(preview);
         }
+        self.take_frame(shared)
+    }
+
+    /// Like [`Self::frame`], for plain text. `last_write` is the last that concerned the fork.
+    pub fn frame_of_text<'a>(
+        &mut self,
+        fork: &OpenFork,
+        last_write: u64,
+        lines: Lines,
+        shared: Option<&[u8]>,
+        marks: impl FnOnce() -> Vec<TextMark<'a>>,
+    ) -> OverlayFrame {
+        if self.is_due(fork, last_write) {
+            let chains = chains(marks(), &fork.root.fragment, lines);
+            let wanted = chains.iter().map(|(slot, tokens)| Wanted {
+                slot: slot.clone(),
+                tokens: tokens.iter().collect(),
+                disturbs: false,
+            });
+            self.overlay.set_chains(wanted.collect());
+        }
+        self.take_frame(shared)
+    }
+
+    /// Whether the fork has to be drawn again, which it then counts as.
+    fn is_due(&mut self, fork: &OpenFork, last_write: u64) -> bool {
+        let state = (fork.suggestions.revision(), last_write, fork.schema.get().clone());
+        self.drawn.replace(state) != self.drawn
+    }
+
+    fn take_frame(&mut self, shared: Option<&[u8]>) -> OverlayFrame {
         let update = match (self.overlay.log.take_update(), shared) {
             (Some(marks), Some(shared)) => Some(concat_updates(shared, &marks)),
             (marks, _) => marks,
         };
-        let position = |(text, last)| json!({ "type": text, "tname": null, "item": last, "assoc": -1 });
+        let position = |(text, last)| match text {
+            SlotParent::Item(text) => json!({ "type": text, "tname": null, "item": last, "assoc": -1 }),
+            SlotParent::Root(name) => json!({ "type": null, "tname": &*name, "item": last, "assoc": -1 }),
+        };
         OverlayFrame { update, cursor: self.overlay.take_last_written().map(position) }
     }
 
@@ -145,7 +179,7 @@ fn new_sketch(mut painter: Painter, suggestion: &Suggestion, planned: &Planned) 
         }
         Action::Add { node, .. } => Some(painter.added(node.clone(), change.id)),
         Action::Move { node, .. } => Some(painter.copy(node.clone(), change.id, Flag::Insert)),
-        Action::Delete { .. } | Action::Value(_) => None,
+        Action::Delete { .. } | Action::Value(_) | Action::Lines(_) => None,
     };
     painter.whole_block(change.target(), block, change.id)
 }

@@ -9,5 +9,7 @@ mod label;
 mod nested;
 mod overlay;
 mod painter;
+mod text;
 
 pub use drawing::Drawing;
+pub use text::TextMark;

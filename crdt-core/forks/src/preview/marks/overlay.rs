@@ -38,7 +38,7 @@ pub struct Overlay {
     /// By shared text: the restated marks.
     mended: FxHashMap<ItemId, FxHashMap<ItemSlot, Vec<Drawn>>>,
     /// The text and the character that were written last.
-    last_written: Option<(ItemId, ItemId)>,
+    last_written: Option<(SlotParent, ItemId)>,
     /// Whether anything was erased since this was last cleared.
     erased: bool,
 }
@@ -56,7 +56,7 @@ impl Overlay {
     }
 
     /// The text and the character that were written last, if any has been since the last call.
-    pub fn take_last_written(&mut self) -> Option<(ItemId, ItemId)> {
+    pub fn take_last_written(&mut self) -> Option<(SlotParent, ItemId)> {
         self.last_written.take()
     }
 
@@ -167,8 +167,8 @@ impl Overlay {
     fn write(&mut self, token: &ItemToken, slot: ItemSlot) -> Drawn {
         let (start, parent) = (self.log.next_id().clock, slot.parent.clone());
         let last = self.log.open(slot, token);
-        if let (ItemToken::Chars(_), SlotParent::Item(text)) = (token, parent) {
-            self.last_written = Some((text, last));
+        if let ItemToken::Chars(_) = token {
+            self.last_written = Some((parent, last));
         }
         let clocks = once(start..self.log.next_id().clock).collect();
         let mut drawn = Drawn { token: token.holding(Vec::new()), clocks, last, children: Vec::new() };

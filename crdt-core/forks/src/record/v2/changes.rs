@@ -2,6 +2,7 @@
 
 use super::content::{StoredChild, StoredElement, StoredId, StoredNode, StoredRun, each};
 use super::data::StoredValueChange;
+use super::splice::StoredSplice;
 use crate::change::{
     Action, Beyond, BlockAnchor, Change, ChangeId, Edit, Extent, Fingerprint, HeldContent, Order, Placement, Put,
     Reshape, SeenBlock, Taken,
@@ -27,6 +28,7 @@ enum StoredAction {
     Delete { from: (StoredId, StoredNode) },
     Move { from: (StoredId, StoredNode), node: StoredNode, to: StoredPlacement },
     Value(Box<StoredValueChange>),
+    Lines(StoredSplice),
 }
 
 impl StoredChanges {
@@ -43,6 +45,7 @@ impl StoredChanges {
                 }
                 Action::Add { node, to } => StoredAction::Add { node: node.into(), to: to.into() },
                 Action::Value(value) => StoredAction::Value(Box::new(StoredValueChange::of(value, &mut last_text))),
+                Action::Lines(splice) => StoredAction::Lines((&**splice).into()),
                 Action::Delete { from } => StoredAction::Delete { from: taken(from) },
                 Action::Move { from, node, to } => {
                     StoredAction::Move { from: taken(from), node: node.into(), to: to.into() }
@@ -68,6 +71,7 @@ impl StoredChanges {
                 }
                 StoredAction::Add { node, to } => Action::Add { node: node.into(), to: to.into() },
                 StoredAction::Value(value) => Action::Value(Box::new(value.into_change(&mut last_text)?)),
+                StoredAction::Lines(splice) => Action::Lines(splice.into_splice()?.into()),
                 StoredAction::Delete { from } => Action::Delete { from: taken(from) },
                 StoredAction::Move { from, node, to } => {
                     Action::Move { from: taken(from), node: node.into(), to: to.into() }

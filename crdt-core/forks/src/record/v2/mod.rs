@@ -7,6 +7,7 @@ mod copies;
 mod data;
 mod fork;
 mod snapshots;
+mod splice;
 
 pub use changes::StoredChanges;
 pub use copies::{read_copies, save_copies};
