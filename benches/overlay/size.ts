@@ -10,10 +10,10 @@ const client = new URL('../../client/', import.meta.url)
  * What an app with this editor and the panel downloads of the SDK and its own dependencies, minified and gzipped, in
  * bytes: with the page, and in all once it has shown a draft and an answer.
  */
-export async function sdkSize(editor: 'tiptap' | 'blocknote' | 'json'): Promise<{ upFront: number; inAll: number }> {
+export async function sdkSize(editor: string): Promise<{ upFront: number; inAll: number }> {
   const { peerDependencies } = JSON.parse(readFileSync(new URL('package.json', client), 'utf8'))
   const contents = `export { createAssistant } from '@yfork/client'
-    export { ${editor === 'json' ? 'attachJson' : 'yforkExtension'} } from '@yfork/client/${editor}'
+    export { ${editor === 'json' ? 'attachJson' : editor === 'monaco' ? 'attachAssistant' : 'yforkExtension'} } from '@yfork/client/${editor}'
     export { mountPanel } from '@yfork/client/ui'`
   const { outputFiles, metafile } = await build({
     stdin: { contents, resolveDir: fileURLToPath(client) },

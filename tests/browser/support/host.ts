@@ -16,9 +16,12 @@ const PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="v
   .collaboration-carets__label { position: absolute; margin-top: -38px; color: #fff; font-size: 11px }
 </style><main></main>`
 
-export async function startHost() {
+export async function startHost(app = 'host-app.ts') {
   const { outputFiles } = await build({
-    entryPoints: [fileURLToPath(new URL('host-app.ts', import.meta.url))],
+    entryPoints: { 'host-app': fileURLToPath(new URL(app, import.meta.url)) },
+    // y-monaco imports a path that Monaco no longer exports.
+    alias: { 'monaco-editor/esm': fileURLToPath(new URL('../../../node_modules/monaco-editor/esm', import.meta.url)) },
+    loader: { '.ttf': 'empty' },
     outdir: 'host',
     write: false,
     bundle: true,

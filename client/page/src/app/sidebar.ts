@@ -25,6 +25,7 @@ export function sidebar(context: Context): HTMLElement {
     { class: 'sidebar', 'aria-label': 'Documents and drafts' },
     h('div', { class: 'brand' }, logo(), 'yfork'),
     action('New document', ICONS.plus, library.askToCreate),
+    action('New text file', ICONS.codeBlock, library.askToCreateText),
     action('Import', ICONS.upload, () => pickFileToImport(session, library)),
     h(
       'div',

@@ -27,6 +27,7 @@ interface TypeSpec {
 
 /** A document's schema, as the server keeps it. */
 export interface StoredSchema {
+  editor?: string
   nodes: Record<string, TypeSpec>
   marks?: Record<string, TypeSpec>
 }

@@ -21,6 +21,7 @@ const MEDIA_TYPES = new Map([
 export const DOWNLOADS = [
   { format: 'markdown', label: 'Markdown', extension: 'md' },
   { format: 'html', label: 'HTML', extension: 'html' },
+  { format: 'text', label: 'text', extension: 'txt' },
   { format: 'json', label: 'JSON', extension: 'json' },
 ] as const
 
@@ -34,21 +35,23 @@ function lineOf({ what, count }: Loss): string {
 }
 
 export function pickFileToImport(session: Session, library: Library): void {
-  const input = h('input', { type: 'file', accept: [...MEDIA_TYPES.keys()].map((extension) => `.${extension}`).join() })
+  const input = h('input', { type: 'file' })
   input.addEventListener('change', () => input.files?.[0] && void importFile(session, library, input.files[0]))
   input.click()
 }
 
 async function importFile(session: Session, library: Library, file: File): Promise<void> {
   const [, stem, extension = ''] = /^(.*?)(?:\.([^.]+))?$/s.exec(file.name)!
-  const type = MEDIA_TYPES.get(extension.toLowerCase())
+  // Any other file is source code or the like, and keeps its whole name.
+  const known = MEDIA_TYPES.get(extension.toLowerCase())
+  const type = known ?? 'text/plain'
   const refuse = (text: string): void => void notify({ title: `${quoted(file.name)} cannot be imported`, text })
-  if (!type) return refuse('Use a Markdown, text, HTML or ProseMirror JSON file.')
+  if (!known && (await isBinary(file, extension))) return refuse('Use a Markdown, text, HTML or ProseMirror JSON file.')
 
-  const input = textInput((session.writablePrefix ?? '') + stem)
+  const input = textInput((session.writablePrefix ?? '') + (known ? stem : file.name))
   const submit = async (): Promise<void> => {
     const removeProgress = notify({ title: `Importing ${quoted(file.name)}…` })
-    const losses = await library.create(input.value.trim(), type, file).finally(removeProgress)
+    const losses = await library.create(input.value.trim(), type, file, known ? 'tiptap' : 'text').finally(removeProgress)
     if (losses.length === 0) return
     const text = 'These were simplified or left out:'
     notify({ title: `Imported ${quoted(file.name)} with changes`, text, list: losses.map(lineOf) })
@@ -66,6 +69,9 @@ async function importFile(session: Session, library: Library, file: File): Promi
   })
 }
 
+const isBinary = async (file: File, extension: string): Promise<boolean> =>
+  /^(docx?|odt|pdf|rtf|pages)$/i.test(extension) || /[\0\ufffd]./.test(await file.slice(0, 4096).text())
+
 const isBadFile = (error: unknown): boolean => error instanceof YforkError && [400, 415, 422].includes(error.status!)
 
 export async function download(
@@ -77,7 +83,8 @@ export async function download(
   try {
     const content = await session.request(`${docPath(name)}?format=${format}`, {}, (response) => response.blob())
     const href = URL.createObjectURL(content)
-    h('a', { href, download: `${[...shortName(name)].slice(0, LONGEST_FILE_STEM).join('')}.${extension}` }).click()
+    const stem = [...shortName(name)].slice(0, LONGEST_FILE_STEM).join('')
+    h('a', { href, download: format === 'text' && /\.\w+$/.test(stem) ? stem : `${stem}.${extension}` }).click()
     URL.revokeObjectURL(href)
 
     title = `Could not check whether ${label} holds all of ${quoted(name)}`

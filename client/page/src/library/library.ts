@@ -60,21 +60,28 @@ export class Library {
     showDialog({ title: 'New document', fields: { Name: input }, confirm: 'Create', submit })
   }
 
+  readonly askToCreateText = (): void => {
+    const input = textInput(this.#session.writablePrefix ?? '')
+    const submit = (): Promise<unknown> => this.create(input.value.trim(), 'text/plain', '', 'text')
+    const text = 'Plain text with numbered lines, for code or Markdown source.'
+    showDialog({ title: 'New text file', text, fields: { Name: input }, confirm: 'Create', submit })
+  }
+
   async createBlank(name: string): Promise<void> {
     await this.create(name, 'text/html', `${h('h1', {}, shortName(name)).outerHTML}<p></p>`)
   }
 
   /** Makes a document with the page's schema, opens it, and gives what it could not hold. */
-  async create(name: string, type: string, body: BodyInit): Promise<Loss[]> {
+  async create(name: string, type: string, body: BodyInit, editor: 'tiptap' | 'text' = 'tiptap'): Promise<Loss[]> {
     const problem = nameProblem(name) ?? this.#accessProblem(name)
     if (problem) throw problem
     const { dropped } = await this.#session.request<{ dropped: Loss[] }>(
-      `${docPath(name)}?${new URLSearchParams({ editor: 'tiptap', extensions: EXTENSIONS })}`,
+      `${docPath(name)}?${new URLSearchParams(editor === 'text' ? { editor } : { editor, extensions: EXTENSIONS })}`,
       { method: 'PUT', headers: { 'content-type': type }, body },
       (response) => response.json(),
     )
     // A Yjs file is stored as it is, and may be another editor's.
-    if (type !== 'application/octet-stream') this.#owedSchemas.add(name)
+    if (editor === 'tiptap' && type !== 'application/octet-stream') this.#owedSchemas.add(name)
     await this.#storeSchemas()
     if (!this.#session.signal.aborted) location.hash = linkTo(name)
     void this.refresh()

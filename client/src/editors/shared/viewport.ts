@@ -8,6 +8,10 @@ const TAKEOVER_EVENTS = ['wheel', 'touchmove', 'pointerdown', 'keydown'] as cons
 const SCROLL_KEYS = /^(Page|Home|End)/
 
 const FLASH_MS = 2000
+const PANEL = '.yfork-panel:not([hidden])'
+
+/** An editor may be in a shadow root. */
+const outer = (element: Element): Element | null => element.parentElement ?? (element.parentNode as ShadowRoot | null)?.host ?? null
 
 /**
  * Keeps the review and the view together: it scrolls to the AI's cursor and to changes, and points the review at what
@@ -96,10 +100,10 @@ export class Viewport {
 
   /** In view is inside the window and every scrolling box around the editor, and above the panel. */
   #inViewTest(): (spot: Spot) => boolean {
-    const panel = (this.#dom.getRootNode() as ParentNode).querySelector('.yfork-panel:not([hidden])')
+    const panel = (this.#dom.getRootNode() as ParentNode).querySelector(PANEL) ?? document.querySelector(PANEL)
     let top = 0
     let bottom = panel?.getBoundingClientRect().top ?? window.innerHeight
-    for (let box: HTMLElement | null = this.#dom; box && box !== document.body; box = box.parentElement) {
+    for (let box: Element | null = this.#dom; box && box !== document.body; box = outer(box)) {
       if (!/auto|scroll|hidden/.test(window.getComputedStyle(box).overflowY)) continue
       const edges = box.getBoundingClientRect()
       top = Math.max(top, edges.top)
