@@ -2,6 +2,7 @@ import { expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { ended, pages, promptOf, run, toLoft, useAssistant } from '../assistant/support'
 import type { Client } from '../support/client'
+import { connectMcp } from '../support/mcp'
 import { edit, type ModelRequest } from '../support/model'
 import type { As } from '../support/server'
 import { add, docBytes, draftedFork, errorOf, listen, newDoc, readDoc, retype, TestFork, texts } from './support'
@@ -127,6 +128,19 @@ test('people comment and reply, and remove what their standing allows', async ()
   expect(await commentsOf(fork)).toMatchObject([{ user: 'bob', text: 'Two lines', quote: null }])
 })
 
+test('an MCP agent comments, reads the reply and answers it, but cannot remove it', async () => {
+  const agent = having('alice', 'write', { act: { sub: 'bot' } })
+  const [{ use }, doc] = [await connectMcp(server, agent.token!), await newDoc(server)]
+  const { draft } = await use('open_draft', { doc })
+  const [{ blocks }, fork] = [await use('find', { draft, text: 'shed' }), new TestFork(server, doc, draft)]
+  await use('suggest', { draft, operations: [comment(blocks[0].id, 'shed', 'Still true?')] })
+  await fork.post('comments', { text: 'No.', replyTo: 'comment-1' })
+  await use('suggest', { draft, operations: [{ type: 'comment', replyTo: 'comment-2', text: 'Noted.' }] })
+  const expected = [{ agent: 'bot', user: 'alice', quote: 'shed' }, { agent: null, text: 'No.' }, { agent: 'bot', replyTo: 'comment-2' }]
+  expect((await use('draft_status', { draft })).comments).toMatchObject(expected)
+  expect(errorOf(await fork.by(agent).request('DELETE', '/comments/comment-2'))).toEqual([403, 'forbidden'])
+})
+
 test('a review only comments, a retry takes its comments back, and a follow-up addresses them', async () => {
   const fork = await TestFork.open(server, await newDoc(server))
   const remark = (request: ModelRequest, text: string) => comment(request.idOf('oars'), 'shed', text)
@@ -146,6 +160,7 @@ test('a review only comments, a retry takes its comments back, and a follow-up a
   expect(comments.at(-1)).toMatchObject({ replyTo: 'comment-3' })
   // The question about the ferry is still open, so the fork is too.
   expect((await fork.post('accept', { suggestions: [suggestions[0].id] })).body.fork.status).toBe('open')
+  expect((await fork.request('DELETE', '/comments/comment-3')).body.status).toBe('closed')
 })
 
 test('a long document is reviewed in parts, and only its commented blocks are addressed', async () => {

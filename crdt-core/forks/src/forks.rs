@@ -176,9 +176,9 @@ impl Forks {
         }
     }
 
-    /// About the memory that a fork's live suggestions take, which is a measure of what reviewing them has to read.
+    /// About the memory that a fork's live suggestions and comments take, which is a measure of what reviewing them has to read.
     pub fn bytes(&self, id: &str) -> usize {
-        self.open.get(id).map_or(0, |fork| fork.state.suggestions.live_weight())
+        self.open.get(id).map_or(0, |fork| fork.state.suggestions.live_weight() + fork.state.comments.weight())
     }
 
     /// Merges the named suggestions and changes, or all of them, into the shared document. On an error nothing has

@@ -247,6 +247,8 @@ impl<'a> Fork<'a> {
     pub(crate) fn forget_removed_text(&mut self) {
         self.hide_unfinished();
         self.medium.forget_removed_text(&mut self.loaded.state);
+        // What a model wrote may repeat such text anywhere.
+        self.loaded.state.comments.remove_where(|_, it| it.by.model.is_some() || it.by.agent.is_some());
         self.medium.forget_removed_quotes(&mut self.loaded.state);
     }
 
@@ -341,6 +343,9 @@ impl Fork<'_> {
     pub fn comments(&self) -> Vec<CommentView> {
         let state = &self.loaded.state;
         let subjects = Vec::from_iter(state.comments.iter().map(|(_, comment)| &comment.subject));
+        if subjects.is_empty() {
+            return Vec::new();
+        }
         let (mut views, mut by_number) = (Vec::<CommentView>::new(), HashMap::<u64, usize>::new());
         for ((number, comment), place) in state.comments.iter().zip(self.medium.places(&subjects, state)) {
             let Comment { by, text, reply_to, subject: CommentSubject { quote, change, .. }, .. } = comment;

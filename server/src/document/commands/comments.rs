@@ -1,7 +1,7 @@
 //! The commands with which people comment on a fork, and suggest by hand.
 
 use serde::{Deserialize, Serialize};
-use yfork_forks::{CommentView, Signature, TextSelection, Topic};
+use yfork_forks::{CommentView, Signature, Status, TextSelection, Topic};
 
 use super::command::Command;
 use super::review::{Reviewed, show};
@@ -48,14 +48,24 @@ impl Command for RemoveComment {
     type Reply = ForkView;
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<ForkView, CommandError> {
-        let (_, mut engine) = shared.fork(&self.fork)?;
+        let (fork, mut engine) = shared.fork(&self.fork)?;
         let writer = engine.signature_of(&self.comment)?;
         if self.only_of.as_ref().is_some_and(|asker| (&asker.user, &asker.agent) != (&writer.user, &writer.agent)) {
             return Err(ApiError::forbidden("you can remove only your own comments").into());
         }
         engine.remove_comment(&self.comment, self.only_of.is_none())?;
+        // The comment may have been all that kept a settled review open.
+        let settled = if fork.is_reviewed(&engine) { engine.suggestions() } else { Vec::new() };
         drop(engine);
-        show(shared, &self.fork, transaction)
+        if settled.is_empty() {
+            return show(shared, &self.fork, transaction);
+        }
+        shared.close_fork(&self.fork, settled.iter().any(|it| it.status == Status::Accepted), transaction)
+    }
+
+    /// An owner who hears that the fork has closed looks for its outcome in the store.
+    fn durability(&self) -> Durability {
+        Durability::BeforeAnyone
     }
 }
 

@@ -173,6 +173,11 @@ impl Command for Reject {
         let fork = if closes { shared.close_fork(id, false, transaction) } else { show(shared, id, transaction) };
         Ok(Reviewed { ids, fork: fork? })
     }
+
+    /// An owner who hears that a reviewer has closed the fork looks for its outcome in the store.
+    fn durability(&self) -> Durability {
+        if self.reviewer.is_some() { Durability::BeforeAnyone } else { Durability::BeforeReply }
+    }
 }
 
 /// Proposes stale suggestions again over today's text.
