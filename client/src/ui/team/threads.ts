@@ -118,6 +118,7 @@ export class Threads {
     if (thread === this.#active) return
     this.#active = thread
     const words = this.#located.find((located) => located.thread === thread)?.top
+    if (words === undefined && thread.first.block) this.#assistant.editor?.revealBlock(thread.first.block)
     const { top, bottom } = this.#view()
     // The panel covers the foot of the view.
     const lowest = this.margin.contains(thread.element) ? bottom - 60 : (top + bottom) / 2
