@@ -60,7 +60,7 @@ test('a spelling draft is private until it is accepted, and rejecting it changes
 test('without a model, the prompt says how to connect one', async () => {
   const alice = await stage.openPage(await stage.createDoc('<p>All is well.</p>'))
   await alice.page.keyboard.press('Control+j')
-  await expect.poll(() => alice.panel.getByRole('option').allTextContents()).toEqual(['Fix spelling'])
+  await expect.poll(() => alice.panel.getByRole('option').allTextContents()).toEqual(['Fix spelling', 'Review'])
   expect(await alice.panel.innerText()).toContain('--provider')
   await screenshot(alice, 'no-model')
 

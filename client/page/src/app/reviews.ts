@@ -13,9 +13,11 @@ function entry(href: string, path: string, title: string, ...details: (Node | st
   return h('a', { class: 'nav-item draft', href }, icon(path), label)
 }
 
+export const threadCount = ({ comments }: Fork): number => comments.filter(({ replyTo }) => !replyTo).length
+
 /** What a draft holds for a reviewer, or an empty string if nothing. */
 function contentOf(fork: Fork): string {
-  const amounts = Object.entries({ suggestion: unsettled(fork).length, comment: fork.comments.length })
+  const amounts = Object.entries({ suggestion: unsettled(fork).length, comment: threadCount(fork) })
   return amounts.flatMap(([noun, amount]) => (amount > 0 ? count(amount, noun) : [])).join(', ')
 }
 

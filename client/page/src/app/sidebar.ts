@@ -9,7 +9,7 @@ import type { Session } from '../session/session.ts'
 import { ICONS } from '../ui/icons.ts'
 import { avatar, h, icon, iconButton, logo, refill } from '../ui/widgets.ts'
 import { count } from '../ui/wording.ts'
-import { outcomes, waitingForYou } from './reviews.ts'
+import { outcomes, threadCount, waitingForYou } from './reviews.ts'
 import { signOut } from './sign-out.ts'
 import { toggleTheme } from './theme.ts'
 
@@ -116,7 +116,7 @@ function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
 function progressOf(fork: Fork): string | null {
   if (isRunning(fork)) return 'writing…'
   if (unsettled(fork).length > 0) return count(unsettled(fork).length, 'suggestion')
-  if (fork.comments.length > 0) return count(fork.comments.length, 'comment')
+  if (fork.comments.length > 0) return count(threadCount(fork), 'comment')
   if (fork.run?.error) return 'failed'
   return fork.run?.reply ? 'answered' : null
 }

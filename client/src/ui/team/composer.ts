@@ -13,7 +13,8 @@ export class Composer {
   readonly #tint = new Tint('yfork-comment-active')
 
   /** A comment on a `change` is about the one that the review points at, or else about the whole draft. */
-  constructor(assistant: Assistant, kind: Composition | 'change', container: HTMLElement) {
+  constructor(assistant: Assistant, kind: Composition | 'change', panel: HTMLElement) {
+    const container = panel.parentElement!
     const { strings, state, editors } = assistant
     const editor = editors.target
     const isSelected = kind !== 'change'
@@ -28,6 +29,11 @@ export class Composer {
       if (isSelected) editor?.focus()
       else returnTo?.focus()
     }
+    // A read-only editor would bring back its bar for a selection that no longer shows.
+    const finish = (): void => {
+      close()
+      if (isSelected && !editor?.dom.isContentEditable) panel.focus({ preventScroll: true })
+    }
     const isProposal = kind === 'proposal'
     const submit = (text: string): Promise<unknown> =>
       isProposal ? assistant.propose(text, selection) : assistant.comment(text, topic)
@@ -36,7 +42,7 @@ export class Composer {
       action: isProposal ? strings.suggest : strings.comment,
       initial: isProposal ? quote : '',
       mayBeEmpty: isProposal,
-      submit: (text) => submit(text).then(close),
+      submit: (text) => submit(text).then(finish),
       cancel: close,
     })
     const attributes = { class: 'yfork-composer', role: 'dialog', 'aria-label': isProposal ? strings.suggestEdit : strings.comment }

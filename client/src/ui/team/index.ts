@@ -21,7 +21,7 @@ export interface TeamSlots {
 export class Team {
   readonly #assistant: Assistant
   readonly #options: TeamOptions
-  readonly #container: HTMLElement
+  readonly #panel: HTMLElement
   readonly #threads: Threads
   readonly #form: ShareForm
   readonly #comment: HTMLButtonElement
@@ -32,7 +32,7 @@ export class Team {
     const { strings } = assistant
     this.#assistant = assistant
     this.#options = options
-    this.#container = panel.parentElement!
+    this.#panel = panel
     this.#threads = new Threads(assistant, options)
     this.#form = new ShareForm(assistant, options, () => this.#share.focus())
     this.#comment = button(strings.comment, () => this.compose('change'), { icon: ICONS.comment, compact: true })
@@ -46,7 +46,7 @@ export class Team {
 
   compose(kind: Composition | 'change'): void {
     this.#composer?.destroy()
-    this.#composer = new Composer(this.#assistant, kind, this.#container)
+    this.#composer = new Composer(this.#assistant, kind, this.#panel)
   }
 
   /** Says whether the first comment has come or the last has gone, for which a page may move its editor. */
