@@ -211,3 +211,16 @@ test('files and notebooks import, export and replace, and a version comes back',
   await put('one?editor=json&fragment=list', { json: [1, 2.5, 2 ** 40] })
   expect((await server.connect('one')).ydoc.getArray('list').toJSON()).toEqual([1, 2.5, 2 ** 40])
 })
+
+test('a reviewer sees a shared draft with its comments, and the accepted value has its author', async () => {
+  const fork = await forkOf(server, 'flow')
+  await fork.suggest([set('/nodes/cafe/data/label', 'Deliver'), { type: 'comment', id: '/nodes/sort', text: 'By what size?' }])
+  expect((await fork.post('share', { users: ['bob'] })).status).toBe(200)
+  const asBob = fork.by({ user: 'bob' })
+  const [change] = await changesOf(asBob)
+  await asBob.post('comments', { text: 'Good.', change: change.id })
+  expect((await fork.get()).comments).toMatchObject([{ block: '/nodes/sort$' }, { user: 'bob', change: change.id }])
+  await accept(asBob, [change.id])
+  const { blocks } = (await server.request('GET', `/v1/docs/${fork.doc}/authors`)).body
+  expect(blocks.find(({ id }: any) => id.startsWith('/nodes/cafe'))).toMatchObject({ spans: [{ user: 'alice', acceptedBy: 'bob' }] })
+})

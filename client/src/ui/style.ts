@@ -89,6 +89,7 @@ export const PANEL_CSS = `
 .yfork-notice :is(dt, small) { color: var(--muted) }
 .yfork-notice del { background: #ef444426 }
 .yfork-notice ins { background: #16a34a2e; text-decoration: none }
+.yfork-notice small + p > del + ins { margin-inline-start: 6px }
 .yfork-notice dd { white-space: pre-line }
 .yfork-cards dl { position: relative; display: block; max-height: 24vh; overflow: auto }
 .yfork-cards dl > div { display: grid; grid-template-columns: minmax(72px, auto) 1fr; gap: 12px; padding: 3px 6px; border-radius: 5px }

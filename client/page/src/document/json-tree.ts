@@ -66,7 +66,8 @@ export class JsonTree {
     const key = h('span', { class: 'json-key' }, label)
     if (value instanceof Marked) {
       const { change, before, after } = value
-      const row = (side: unknown): HTMLElement => this.#row(label, side, path, 0)
+      // All of a suggested value is unfolded.
+      const row = (side: unknown): HTMLElement => this.#row(label, side, path, -Infinity)
       if (change.type === 'move') return this.#mark(change, 'inserted', 'block', h('em', { class: 'json-count' }, 'Moved here'), row(after))
       if (before !== undefined && after !== undefined && !isParent(before) && !isParent(after))
         return h('div', { class: 'json-row' }, key, h('span', {}, ...this.#sides(value, typeof before !== typeof after)))
@@ -78,7 +79,7 @@ export class JsonTree {
     if (!isParent(value)) return line(ArrayBuffer.isView(value) ? `${value.byteLength} bytes` : valueInWords(value))
     const [values, isChanged] = [Object.values(value), this.#holdsChange(value)]
     const words = !isChanged && values.length <= 8 && !values.some(isParent) && valueInWords(value)
-    if (words && words.length <= LINE_CHARS) return line(words)
+    if (words && words.length <= LINE_CHARS && (depth !== 1 || values.length === 0)) return line(words)
     // What the draft changes cannot be folded away.
     const isOpen = isChanged || (this.#toggled.get(path) ?? depth < OPEN_DEPTH)
     const toggle = (event: Event): void => {

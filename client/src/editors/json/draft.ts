@@ -3,7 +3,8 @@ import { namesOf } from '../../api/pointer.ts'
 import { Listeners } from '../../common/listeners.ts'
 import type { Assistant } from '../../review/assistant.ts'
 import type { EditorLink } from '../../review/editor.ts'
-import { elementSpots } from '../shared/spots.ts'
+import { isReviewable } from '../../review/state.ts'
+import { changeElements, elementSpots } from '../shared/spots.ts'
 import { acceptUndoably } from '../shared/undo.ts'
 import { Viewport } from '../shared/viewport.ts'
 import { applyChanges, type JsonChange, jsonChanges } from './preview.ts'
@@ -39,6 +40,7 @@ export class JsonDraft<Value = Roots> {
   readonly subscribe = this.#listeners.subscribe
   readonly #assistant: Assistant
   readonly #subscriptions: (() => void)[]
+  #frame = 0
   #value: Roots | null = null
   #state: JsonState<Value> | null = null
 
@@ -52,15 +54,24 @@ export class JsonDraft<Value = Roots> {
       this.#value = null
       this.#changed()
     }
+    // The bar lists each change for which the view has no element.
+    const afterDrawing = (): void => {
+      this.#frame = 0
+      assistant.editors.report(link, { drawn: changeElements(options.dom).map(({ dataset }) => dataset.change!) })
+      viewport.update(() => {}, isReviewable(assistant.state))
+    }
     ydoc.on('update', onUpdate)
     this.#subscriptions = [
       () => ydoc.off('update', onUpdate),
       () => viewport.destroy(),
       () => !options.undoManager && this.undoManager.destroy(),
-      assistant.subscribe(this.#changed),
+      () => this.#frame && cancelAnimationFrame(this.#frame),
+      assistant.subscribe(() => {
+        this.#changed()
+        this.#frame ||= globalThis.requestAnimationFrame?.(afterDrawing)
+      }),
       assistant.editors.attach(link),
     ]
-    // The bar lists every change, since only the app knows what its view leaves out.
     assistant.editors.report(link, { drawn: [] })
   }
 
