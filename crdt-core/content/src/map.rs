@@ -128,3 +128,8 @@ impl<'a> IntoIterator for &'a Attrs {
         self.iter()
     }
 }
+
+/// Whether an attribute is a layout's own note, such as `$id`. No schema has it, so no writer sees or changes it.
+pub fn is_private(attribute: &str) -> bool {
+    attribute.starts_with('$')
+}

@@ -6,7 +6,7 @@ use super::limits::MAX_ITEMS;
 use super::tally::{Dropped, Tally};
 use super::{
     AttrsPool, Child, ContentError, Editor, Format, MAX_BLOCK_NODES, MAX_NODES, Marks, Node, Schema, Scope, Source,
-    json, links, markdown, plain, viewer,
+    indented_lists, json, links, markdown, plain, viewer,
 };
 use serde_json::Value;
 use std::borrow::Cow;
@@ -144,6 +144,10 @@ fn read_markup(
         links::link_addresses(&mut blocks, schema, options.context, tally);
     }
     viewer::part_numbered_lists(&mut blocks, schema);
+    if schema.has_indented_lists() {
+        let states_paragraph = format == Format::Html && source.trim_start().starts_with("<p");
+        blocks = indented_lists::flatten(blocks, options.context, states_paragraph, schema);
+    }
     if blocks.iter().map(Node::count).sum::<usize>() > node_limit(scope) {
         return Err(ContentError::TooManyNodes(node_limit(scope)));
     }

@@ -1,10 +1,11 @@
 //! From nodes to a format.
 
-use super::{Editor, Format, Node, Schema, Scope, html, json, markdown, plain, text, viewer, xml};
+use super::{Editor, Format, Node, Schema, Scope, html, indented_lists, json, markdown, plain, text, viewer, xml};
 
 /// Writes a block's own content, without its id, default attributes and (in BlockNote) child blocks.
 pub fn write_block(block: &Node, schema: &Schema, format: Format) -> String {
-    let content = block.content();
+    let nested = indented_lists::nest(&[block], schema, format);
+    let content = nested.iter().flatten().next().unwrap_or(block).content();
     match format {
         Format::Html => html::write([content], schema, Scope::Block),
         Format::Markdown => markdown::write(&[content], schema, Scope::Block),
@@ -19,7 +20,8 @@ pub fn write_document(doc: &Node, schema: &Schema, format: Format) -> String {
     if schema.editor() == Editor::Text && matches!(format, Format::Text | Format::Markdown) {
         return plain::of(doc);
     }
-    let blocks = doc.blocks();
+    let nested = indented_lists::nest(&doc.blocks(), schema, format);
+    let blocks = nested.as_ref().map_or_else(|| doc.blocks(), Vec::from_iter);
     let blocks = viewer::without_trailing_paragraph(&blocks, schema);
     match format {
         Format::Html => html::write(blocks.iter().copied(), schema, Scope::Document),

@@ -50,7 +50,7 @@ pub fn replace_blocks(
     }
     tree.rearrange(rearrangements, &mut script);
     drop(tree);
-    Ok(Some(replica.edit(|txn| layout.write(txn, script)).1))
+    Ok(Some(replica.edit(|txn| layout.write(txn, script, schema)).1))
 }
 
 /// A text keeps the line ending that it has.

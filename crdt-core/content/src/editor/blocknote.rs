@@ -20,5 +20,7 @@ pub(super) static NAMES: Names = Names {
     lists: [(None, "bulletListItem"), (None, "numberedListItem"), (None, "checkListItem"), (None, "toggleListItem")],
     schema: include_str!("blocknote.json"),
     extensions: &[],
+    unproven: &[],
+    read_as: |_| &[],
     trailing_paragraph: false,
 };

@@ -1,7 +1,9 @@
 //! The editors whose documents yfork understands. Each has a file here with its names, and one with its schema.
 
 pub mod blocknote;
+mod lexical;
 mod names;
+pub mod slate;
 pub mod tiptap;
 
 pub use names::{ListKind, Names};
@@ -40,7 +42,8 @@ impl Editor {
             Self::BlockNote => &blocknote::NAMES,
             Self::Text => &tiptap::NAMES,
             Self::Json => &tiptap::NAMES,
-            Self::Lexical | Self::Slate => &tiptap::NAMES,
+            Self::Lexical => &lexical::NAMES,
+            Self::Slate => &slate::NAMES,
         }
     }
 

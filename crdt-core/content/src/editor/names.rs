@@ -32,6 +32,10 @@ pub struct Names {
     pub(crate) schema: &'static str,
     /// The editor's own types that it has only when it is extended, in the families that come together.
     pub(crate) extensions: &'static [&'static [&'static str]],
+    /// Families of stock types that an app may lack, and whose arrival would then break its editor.
+    pub(crate) unproven: &'static [&'static [&'static str]],
+    /// The nodes and marks that one of the editor's own types is read as, unless it keeps its name.
+    pub(crate) read_as: fn(&str) -> &'static [&'static str],
     /// The editor adds a paragraph after a last block of another type.
     pub(crate) trailing_paragraph: bool,
 }

@@ -21,5 +21,7 @@ pub(super) static NAMES: Names = Names {
         &["image"],
         &["mention"],
     ],
+    unproven: &[],
+    read_as: |_| &[],
     trailing_paragraph: true,
 };

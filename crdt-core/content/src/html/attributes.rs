@@ -104,7 +104,7 @@ fn parse(name: &str, attr: Option<&AttrType>, text: &str) -> Option<Value> {
         Some(Value::Bool(_)) => Some(boolean()),
         Some(Value::Array(_) | Value::Object(_)) => serde_json::from_str(text).ok(),
         _ if name == "colwidth" => text.split(',').map(number).collect(),
-        _ if matches!(name, "start" | "width" | "height" | "previewWidth") => {
+        _ if matches!(name, "start" | "listStart" | "indent" | "width" | "height" | "previewWidth") => {
             number(text).or_else(|| Some(text.into()))
         }
         _ if attr.is_some_and(|attr| !attr.allows(&text.into())) => serde_json::from_str(text).ok(),

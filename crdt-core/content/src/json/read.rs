@@ -48,7 +48,7 @@ pub(crate) fn read_document(source: &str, schema: &mut Schema, tally: &mut Tally
     match editor {
         _ if doc.name != top => return Err(not_a_document()),
         None => return Ok(Vec::new()),
-        Some(editor) if editor != schema.editor() => return Err(ContentError::WrongEditor),
+        Some(editor) if editor.names().group != schema.editor().names().group => return Err(ContentError::WrongEditor),
         Some(_) => schema.learn(&doc),
     }
     schema.check(&doc)?;

@@ -4,11 +4,12 @@
 //! than was seen.
 
 use super::built_in::{BuiltIn, add_extension};
+use super::described::nest_lists;
 use super::spec::{MAX_TYPES, Spec};
 use super::tables::TableRole;
 use super::types::{AttrType, AttrTypes, MarkType, NodeType};
 use crate::editor::blocknote::{BLOCK_TYPES, CONTAINER, CONTENT_TYPES, GROUP};
-use crate::{Child, Editor, Marks, Node, mark_name};
+use crate::{Child, Marks, Node, is_private, mark_name};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::ops::Deref;
@@ -36,6 +37,9 @@ impl Learner<'_> {
 
     fn learn_inside(&mut self, node: &Node) {
         self.learn_table(node);
+        if self.indented_lists && self.editor().names().kind_of(&node.name).is_some() {
+            self.change(nest_lists);
+        }
         let Some(kind) = self.node(&node.name) else { return };
         // A custom BlockNote block holds inline content or nothing.
         let inline = kind.holds_inline || (kind.learned && (kind.group == CONTENT_TYPES || self.holds_inline(node)));
@@ -100,19 +104,20 @@ impl Learner<'_> {
             return;
         }
         let editor = self.editor();
-        let tiptap = editor == Editor::Tiptap;
+        let is_plain = editor.names().container.is_none();
         let group = match parent {
             _ if inline => "inline",
             CONTAINER => CONTENT_TYPES,
             GROUP => BLOCK_TYPES,
-            _ if tiptap && self.node(parent).is_some_and(|kind| !kind.learned || kind.table_role.is_some()) => "block",
+            _ if is_plain && self.node(parent).is_some_and(|kind| !kind.learned || kind.table_role.is_some()) => "block",
             _ if known.is_some() => return,
             _ => "",
         };
-        let family = editor.names().extensions.iter().find(|family| family.contains(&name));
+        let family =
+            editor.names().extensions.iter().chain(editor.names().unproven).find(|family| family.contains(&name));
         self.change(|spec| {
             add_extension(spec, editor, family.copied().unwrap_or_default());
-            let marks = tiptap.then(String::new);
+            let marks = is_plain.then(String::new);
             let kind =
                 spec.nodes.entry(name.to_owned()).or_insert(NodeType { learned: true, marks, ..NodeType::default() });
             // Tiptap's image is a block or inline, as the app configures it.
@@ -126,7 +131,9 @@ impl Learner<'_> {
     fn widen(&mut self, node: &Node, inline: bool) {
         let Some(old) = self.node(&node.name).map(|kind| kind.content.source()) else { return };
         let content = match old {
-            _ if inline && self.editor() == Editor::Tiptap && node.elements().next().is_none() => "text*".to_owned(),
+            _ if inline && self.editor().names().container.is_none() && node.elements().next().is_none() => {
+                "text*".to_owned()
+            }
             _ if inline => "inline*".to_owned(),
             _ if node.children.is_empty() => format!("({old})?"),
             "" => self.shape(node),
@@ -212,11 +219,11 @@ fn mark_entry<'a>(spec: &'a mut Spec, name: &str, overlaps: bool) -> &'a mut Mar
 }
 
 fn lacks_any<'a>(types: &AttrTypes, mut names: impl Iterator<Item = &'a String>) -> bool {
-    types.len() < MAX_TYPES && names.any(|name| !types.contains_key(name))
+    types.len() < MAX_TYPES && names.any(|name| !types.contains_key(name) && !is_private(name))
 }
 
 fn add_attrs<'a>(types: &mut AttrTypes, names: impl Iterator<Item = &'a String>) {
-    for name in names {
+    for name in names.filter(|name| !is_private(name)) {
         if types.len() < MAX_TYPES {
             types.entry(name.clone()).or_insert(AttrType { default: Some(Value::Null), validate: None });
         }

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod check;
+mod described;
 mod expr;
 mod json_schema;
 mod learn;
@@ -44,6 +45,17 @@ impl Schema {
         Self(BuiltIn::of(editor).stock.clone())
     }
 
+    /// What any app with this editor can show. It is where a guess starts from.
+    pub fn proven(editor: Editor) -> Self {
+        let mut schema = Self::stock(editor);
+        for name in editor.names().unproven.concat() {
+            let spec = Arc::make_mut(&mut schema.0);
+            spec.nodes.remove(name);
+            spec.marks.retain(|(mark, _)| mark != name);
+        }
+        schema
+    }
+
     /// The stock schema, and for Tiptap also tables, tasks, images and mentions.
     pub fn full(editor: Editor) -> Self {
         Self(BuiltIn::of(editor).full.clone())
@@ -55,7 +67,8 @@ impl Schema {
         let mut schema = Self::stock(editor);
         for name in extensions {
             let is_named = |family: &&[&str]| family.iter().any(|member| member.eq_ignore_ascii_case(name));
-            let family = Editor::Tiptap.names().extensions.iter().copied().find(is_named).ok_or(name)?;
+            let mut families = [editor, Editor::Tiptap].into_iter().flat_map(|it| it.names().extensions).copied();
+            let family = families.find(is_named).ok_or(name)?;
             if editor.names().extensions.contains(&family) {
                 add_extension(Arc::make_mut(&mut schema.0), editor, family);
             }
@@ -154,6 +167,7 @@ impl<'de> Deserialize<'de> for Schema {
             return Ok(Self(Arc::new(Spec { data, ..Spec::clone(&Self::stock(Editor::Json)) })));
         }
         let mut spec = Spec::deserialize(json).map_err(de::Error::custom)?;
+        described::expand(&mut spec).map_err(de::Error::custom)?;
         spec.validate().map_err(de::Error::custom)?;
         spec.derive();
         Ok(Self(Arc::new(spec)))

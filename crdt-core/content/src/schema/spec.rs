@@ -3,7 +3,7 @@
 use super::expr::State;
 use super::json_schema::JsonSchema;
 use super::tables::TableRole;
-use super::types::{MarkType, NodeType};
+use super::types::{ElementType, MarkType, NodeType};
 use crate::editor::blocknote::{CONTAINER, CONTENT_TYPES};
 use crate::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -27,7 +27,15 @@ pub struct Spec {
     pub(super) editor: Option<Editor>,
     #[serde(default = "default_top_node")]
     pub(super) top_node: String,
+    /// Left out where `elements` is given.
+    #[serde(default)]
     pub(super) nodes: BTreeMap<String, NodeType>,
+    /// For Lexical and Slate: the app's types of element, under its own names. The nodes follow from them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) elements: BTreeMap<String, ElementType>,
+    /// A list item is a paragraph with `listStyleType` and `indent`, as in Plate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) indented_lists: bool,
     /// In the editor's order, which is the order of marks in its JSON.
     #[serde(default, serialize_with = "write_marks", deserialize_with = "read_marks")]
     #[schema(value_type = BTreeMap<String, MarkType>)]
@@ -71,6 +79,16 @@ impl Spec {
 
     pub fn node_names(&self) -> impl Iterator<Item = &str> {
         self.nodes.keys().map(String::as_str)
+    }
+
+    /// The app's own names for its types of element, if it has described them.
+    pub fn element_names(&self) -> impl Iterator<Item = &str> {
+        self.elements.keys().map(String::as_str)
+    }
+
+    /// Whether a list item is a paragraph with `listStyleType` and `indent`.
+    pub fn has_indented_lists(&self) -> bool {
+        self.indented_lists
     }
 
     /// The mark types, in the editor's order.

@@ -47,6 +47,25 @@ pub struct MarkType {
     pub attrs: AttrTypes,
 }
 
+/// One type of element in a Lexical or Slate app. A type that yfork knows by its name needs none of the flags.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct ElementType {
+    /// It stands among text.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inline: bool,
+    /// It holds nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub void: bool,
+    /// It holds blocks, and not text.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub container: bool,
+    /// The properties that a model may read and set.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, AttrType>)]
+    pub attrs: AttrTypes,
+}
+
 pub type AttrTypes = BTreeMap<String, AttrType>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -80,7 +80,7 @@ impl OpenFork {
             return Err(LayoutError::AmbiguousEditor.into());
         }
         let is_guessed = given.is_none();
-        let mut schema = ForkSchema::new(given.unwrap_or_else(|| Schema::stock(root.editor)), is_guessed);
+        let mut schema = ForkSchema::new(given.unwrap_or_else(|| Schema::proven(root.editor)), is_guessed);
         schema.set_ceiling(ceiling);
         samples.take_while(|_| is_guessed && ceiling.is_none()).for_each(|sample| schema.learn(&sample));
         let focus = Focus::find(selection, cursor, blocks, schema.get())?;

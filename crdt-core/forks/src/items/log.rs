@@ -13,7 +13,7 @@ use yfork_yjs::codec::deletions::Deletion;
 use yfork_yjs::codec::encode;
 use yrs::IdSet;
 use yrs::encoding::write::Write;
-use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
+use yrs::types::{TYPE_REFS_MAP, TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
 
 /// The type that an item goes into.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,6 +117,11 @@ impl ItemLog {
         let id = self.push(slot, None, kind, len, content);
         self.set_attributes(id, token);
         id
+    }
+
+    /// Adds an empty Y.Map: to a parent's content, or under one of its keys.
+    pub fn open_map(&mut self, slot: ItemSlot, key: Option<&str>) -> ItemId {
+        self.push(slot, key, Kind::Type, 1, vec![TYPE_REFS_MAP])
     }
 
     /// Adds tokens side by side, with everything in them.

@@ -29,7 +29,7 @@ pub trait Layout: Sync {
     /// A whole new document as a Yjs update, with the defaults and ids that its editor would have written.
     fn encode(&self, top: &Node, schema: &Schema, fragment: &str, rng: &mut dyn Rng) -> Vec<u8>;
 
-    fn write(&self, txn: &mut TransactionMut, script: Script);
+    fn write(&self, txn: &mut TransactionMut, script: Script, schema: &Schema);
 
     /// Separates a block's own content from the blocks nested in it.
     fn split(&self, block: Node) -> (Node, Vec<Node>);
@@ -48,6 +48,16 @@ pub trait Layout: Sync {
 
     /// The type of the inline element that breaks a line.
     fn line_break(&self) -> &'static str;
+
+    /// Whether a fork's Y.Doc holds suggested text in a Y.XmlText of its own, since marks here are not Yjs's formats.
+    fn embeds_suggested_text(&self) -> bool {
+        false
+    }
+
+    /// Whether a Yjs type stands behind an element, so that a fork's Y.Doc can flag it.
+    fn is_stored_as_type(&self, _element: &YElement) -> bool {
+        true
+    }
 }
 
 /// The blocks of one root as they are now. Where a parent is optional, none means the document.
@@ -112,6 +122,16 @@ pub trait BlockTree {
 
     /// Where the items of new blocks go, and what they must be wrapped in there, if anything.
     fn opening(&self, gap: Gap) -> (ItemSlot, Option<ItemToken>);
+
+    /// A place inside a block in terms of the stored items, where those differ from the items that are read.
+    fn stored_slot(&self, _block: ItemId, slot: ItemSlot) -> ItemSlot {
+        slot
+    }
+
+    /// The Yjs types that together hold an element of a block.
+    fn stored_types(&self, _block: ItemId, element: ItemId) -> Vec<ItemId> {
+        vec![element]
+    }
 
     /// Adds the writes that put in and take out whole blocks.
     fn rearrange(&self, rearrangements: Vec<Rearrangement>, script: &mut Script);

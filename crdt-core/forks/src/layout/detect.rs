@@ -3,7 +3,9 @@
 use super::blocknote::BLOCKNOTE;
 use super::contract::Layout;
 use super::error::{LayoutError, MAX_FRAGMENT_BYTES};
+use super::lexical::LEXICAL;
 use super::recognize::{RootKind, recognize};
+use super::slate::SLATE;
 use super::tiptap::TIPTAP;
 use super::types::{LiveTypes, SharedTypes};
 use std::collections::BTreeMap;
@@ -25,7 +27,8 @@ pub fn layout_of(editor: Editor) -> &'static dyn Layout {
         Editor::BlockNote => &BLOCKNOTE,
         Editor::Text => &TIPTAP,
         Editor::Json => &TIPTAP,
-        Editor::Lexical | Editor::Slate => &TIPTAP,
+        Editor::Lexical => &LEXICAL,
+        Editor::Slate => &SLATE,
     }
 }
 

@@ -2,18 +2,23 @@
 //!
 //! `contract` says what a layout does. `recognize` tells what wrote each root, and `detect` picks a root and its layout.
 //! A new editor gets a module, and a line in each of those two. `tiptap` and `blocknote` are dialects of the XML that
-//! y-prosemirror writes, so they share `xml`.
+//! y-prosemirror writes, so they share `xml`. `lexical` and `slate` keep each element in a Y.XmlText, and share `embedded`.
 
 mod blocknote;
 mod contract;
 mod detect;
 mod document;
 mod editor_ids;
+mod embedded;
 mod error;
 pub(crate) mod json;
+mod lexical;
 mod recognize;
+mod repeats;
 mod script;
+mod slate;
 mod text;
+mod text_steps;
 mod tiptap;
 mod types;
 mod xml;

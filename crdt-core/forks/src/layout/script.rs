@@ -27,6 +27,16 @@ pub struct Insertion {
 }
 
 impl Script {
+    /// The elements and texts that it changes, each with whether it is deleted.
+    pub fn items(&self) -> impl Iterator<Item = (ItemId, bool)> {
+        let parents = self.inserts.iter().filter_map(|insertion| match insertion.parent {
+            SlotParent::Item(parent) => Some(parent),
+            SlotParent::Root(_) => None,
+        });
+        let edited = self.texts.iter().map(|it| it.0).chain(self.attrs.iter().map(|it| it.0)).chain(parents);
+        edited.map(|item| (item, false)).chain(self.deletes.iter().map(|item| (*item, true)))
+    }
+
     /// An upper bound on the bytes that it adds to the encoded document, less the text that it deletes.
     pub fn growth(&self) -> usize {
         let inserted = self.inserts.iter().flat_map(|insertion| &insertion.tokens).map(token_bytes);

@@ -78,6 +78,7 @@ impl Medium for Blocks<'_> {
             layout: self.layout,
             touched: self.touched_by(&script),
             script,
+            schema: fork.schema.get().clone(),
             accept,
         });
         Ok(Preparation { accepted, skipped, merging: merging.map(|it| Box::new(it) as _) })
@@ -96,6 +97,7 @@ struct BlockMerging {
     layout: &'static dyn Layout,
     touched: Vec<BranchID>,
     script: Script,
+    schema: Schema,
     accept: PreparedAccept,
 }
 
@@ -109,7 +111,7 @@ impl Merging for BlockMerging {
     }
 
     fn write(&mut self, txn: &mut TransactionMut) {
-        self.layout.write(txn, std::mem::take(&mut self.script));
+        self.layout.write(txn, std::mem::take(&mut self.script), &self.schema);
     }
 
     fn settle(self: Box<Self>, fork: &mut OpenFork, doc: &Doc, common: &Common) -> Inverse {

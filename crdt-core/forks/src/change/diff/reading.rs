@@ -3,7 +3,7 @@
 use crate::items::attr_changes;
 use crate::layout::{ID_ATTR, Layout, set_ids};
 use serde_json::Value;
-use yfork_content::{Attrs, Child, Format, Node, Schema};
+use yfork_content::{Attrs, Child, Format, Node, Schema, is_private};
 
 /// How to read a proposal.
 #[derive(Clone, Copy)]
@@ -31,7 +31,8 @@ impl Reading<'_> {
         if !retyped && !self.is_exact() && new.attrs.iter().all(|(key, value)| old.attrs.get(key) == Some(value)) {
             return Attrs::new();
         }
-        let mut wanted = if self.is_exact() { Attrs::new() } else { old.attrs.clone() };
+        let mut wanted = old.attrs.clone();
+        wanted.retain(|key, _| !self.is_exact() || is_private(key));
         wanted
             .retain(|key, _| !retyped || self.schema.node(&new.name).is_some_and(|kind| kind.attrs.contains_key(key)));
         wanted.extend(new.attrs.clone());

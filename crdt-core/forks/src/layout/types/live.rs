@@ -3,39 +3,58 @@
 use super::view::{Entry, SharedTypes, TypeKind};
 use crate::items::{ItemId, TextRun, to_json, units};
 use serde_json::Value;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell, RefMut};
+use std::marker::PhantomData;
 use yfork_content::{Attrs, Marks};
 use yrs::branch::BranchPtr;
 use yrs::types::TypeRef;
 use yrs::{Any, BranchID, Doc, IdSet, Map, MapRef, Out, ReadTxn, Snapshot, Text, TextRef, Transact, TransactionMut};
 
 /// An open view of a document. It writes nothing, but yrs shows item ids only to a write transaction.
-pub struct LiveTypes<'doc> {
-    txn: RefCell<TransactionMut<'doc>>,
+pub struct LiveTypes<'doc, T = TransactionMut<'doc>> {
+    txn: RefCell<T>,
+    doc: PhantomData<&'doc Doc>,
     everything: OnceCell<Snapshot>,
 }
 
 impl<'doc> LiveTypes<'doc> {
     pub fn new(doc: &'doc Doc) -> Self {
-        Self { txn: RefCell::new(doc.transact_mut()), everything: OnceCell::new() }
+        Self::within(doc.transact_mut())
     }
 }
 
-impl SharedTypes for LiveTypes<'_> {
+impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> LiveTypes<'doc, T> {
+    /// A view through a transaction that has begun.
+    pub fn within(txn: T) -> Self {
+        Self { txn: RefCell::new(txn), doc: PhantomData, everything: OnceCell::new() }
+    }
+
+    pub fn txn(&self) -> RefMut<'_, TransactionMut<'doc>> {
+        RefMut::map(self.txn.borrow_mut(), T::borrow_mut)
+    }
+}
+
+impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> SharedTypes for LiveTypes<'doc, T> {
     type Type = BranchPtr;
 
     fn roots(&self) -> Vec<(String, BranchPtr)> {
-        let txn = self.txn.borrow();
+        let txn = self.txn();
         txn.root_refs().filter_map(|(name, _)| Some((name.to_owned(), BranchID::get_root(&*txn, name)?))).collect()
     }
 
     fn attrs(&self, of: BranchPtr) -> Attrs {
         let value = |out| if let Out::Any(any) = out { to_json(&any) } else { Value::Null };
-        MapRef::from(of).iter(&*self.txn.borrow()).map(|(key, out)| (key.to_owned(), value(out))).collect()
+        MapRef::from(of).iter(&*self.txn()).map(|(key, out)| (key.to_owned(), value(out))).collect()
+    }
+
+    fn keyed_types(&self, of: BranchPtr) -> Vec<(String, Option<BranchPtr>)> {
+        let (txn, map) = (self.txn(), MapRef::from(of));
+        let shared = map.iter(&*txn).filter(|(_, out)| !matches!(out, Out::Any(_)));
+        shared.map(|(key, out)| (key.to_owned(), out.try_branch().map(BranchPtr::from))).collect()
     }
 
     fn entries(&self, of: BranchPtr) -> Vec<Entry<BranchPtr>> {
-        let mut txn = self.txn.borrow_mut();
+        let mut txn = self.txn();
         // Against an empty snapshot every live item is "added", and an added item comes with its id.
         let everything = self.everything.get_or_init(|| Snapshot::new(txn.state_vector(), IdSet::new()));
         let chunks = TextRef::from(of).diff_range(&mut txn, Some(everything), Some(&Snapshot::default()), |it| it.id);
@@ -61,11 +80,14 @@ impl SharedTypes for LiveTypes<'_> {
 }
 
 fn nested(branch: BranchPtr) -> Entry<BranchPtr> {
-    let kind = match branch.type_ref() {
+    Entry::Type(ItemId::of(&branch), kind_of(branch), branch)
+}
+
+pub fn kind_of(branch: BranchPtr) -> TypeKind {
+    match branch.type_ref() {
         TypeRef::Map => TypeKind::Map,
         TypeRef::XmlText => TypeKind::XmlText,
         TypeRef::XmlElement(name) => TypeKind::XmlElement(name.clone()),
         _ => TypeKind::Other,
-    };
-    Entry::Type(ItemId::of(&branch), kind, branch)
+    }
 }

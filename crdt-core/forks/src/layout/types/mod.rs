@@ -4,6 +4,6 @@ mod live;
 mod stored;
 mod view;
 
-pub use live::LiveTypes;
+pub use live::{LiveTypes, kind_of};
 pub use stored::{attribute, format, read_format};
 pub use view::{Entry, SharedTypes, TypeKind};

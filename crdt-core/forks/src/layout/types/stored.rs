@@ -26,6 +26,15 @@ impl SharedTypes for Past<'_> {
         entries.collect()
     }
 
+    fn keyed_types(&self, of: Owner) -> Vec<(String, Option<Owner>)> {
+        let entries = self.lists(of).filter_map(|(key, pieces)| {
+            let is_shared = |piece: &&Piece| piece.alive && matches!(piece.kind, Kind::Type | Kind::Subdocument);
+            let (key, last) = (key?, pieces.last().filter(is_shared)?);
+            Some((key.to_owned(), (last.kind == Kind::Type).then_some(Owner::Nested(last.id))))
+        });
+        entries.collect()
+    }
+
     fn entries(&self, of: Owner) -> Vec<Entry<Owner>> {
         let pieces = self.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
         let mut marks = Marks::new();

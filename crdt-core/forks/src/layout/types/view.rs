@@ -14,6 +14,9 @@ pub trait SharedTypes {
     /// The values under a type's keys. A shared type under a key reads as null.
     fn attrs(&self, of: Self::Type) -> Attrs;
 
+    /// The keys that hold a shared type or a subdocument, each with the former.
+    fn keyed_types(&self, of: Self::Type) -> Vec<(String, Option<Self::Type>)>;
+
     /// What a type's sequence holds, in order.
     fn entries(&self, of: Self::Type) -> Vec<Entry<Self::Type>>;
 }

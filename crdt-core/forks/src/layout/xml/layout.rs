@@ -36,7 +36,7 @@ impl Layout for XmlLayout {
         encode(top, schema, fragment, &mut rng)
     }
 
-    fn write(&self, txn: &mut TransactionMut, script: Script) {
+    fn write(&self, txn: &mut TransactionMut, script: Script, _schema: &Schema) {
         write(txn, script);
     }
 

@@ -4,7 +4,6 @@ mod dialect;
 mod encode;
 mod layout;
 mod reader;
-mod repeats;
 mod stored;
 mod tree;
 mod write;

@@ -1,8 +1,8 @@
 //! Copies XML content out of a Y.Doc, with or without its item ids.
 
-use super::repeats::MarkRepeats;
 use crate::items::{ItemId, TextRun, YChild, YElement, YText, to_json, units};
 use crate::layout::error::LayoutError;
+use crate::layout::repeats::MarkRepeats;
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
 use yrs::types::text::Diff;
 use yrs::{

@@ -1,7 +1,7 @@
 //! Copies XML content out of a stored log, as `reader` does out of a Y.Doc.
 
-use super::repeats::MarkRepeats;
 use crate::layout::error::LayoutError;
+use crate::layout::repeats::MarkRepeats;
 use crate::layout::types::{attribute, format};
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
 use yfork_yjs::codec::Reader;

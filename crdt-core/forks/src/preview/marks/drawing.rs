@@ -9,7 +9,7 @@ use crate::api::OverlayFrame;
 use crate::change::{Action, BlockAnchor};
 use crate::fork::{OpenFork, Planned, Suggestion};
 use crate::items::{ItemSlot, ItemToken, SlotParent};
-use crate::layout::{Gap, Shallow, set_ids};
+use crate::layout::{BlockTree, Gap, Shallow, set_ids};
 use crate::preview::judge::{Preview, Sibling};
 use crate::preview::trailing::trailing_cause;
 use crate::shared::Lines;
@@ -153,7 +153,7 @@ impl Drawing {
         let sketch = match self.sketches.get(&suggestion.id) {
             Some((made_from, sketch)) if Arc::ptr_eq(made_from, &planned) => sketch.clone(),
             _ => {
-                let sketch = Arc::new(new_sketch(painter(), suggestion, &planned));
+                let sketch = Arc::new(new_sketch(painter(), suggestion, &planned, &**preview.blocks));
                 self.sketches.insert(suggestion.id.clone(), (planned.clone(), sketch.clone()));
                 sketch
             }
@@ -171,11 +171,12 @@ impl Drawing {
     }
 }
 
-fn new_sketch(mut painter: Painter, suggestion: &Suggestion, planned: &Planned) -> Sketch {
+fn new_sketch(mut painter: Painter, suggestion: &Suggestion, planned: &Planned, tree: &dyn BlockTree) -> Sketch {
     let change = suggestion.first();
     let block = match &change.action {
         Action::Edit { .. } => {
-            return planned.plan.rewrite.as_ref().map(|it| painter.update(&it.by_child())).unwrap_or_default();
+            let rewrite = planned.plan.rewrite.as_ref();
+            return rewrite.map(|it| painter.update(&it.by_child()).stored(it.block().id, tree)).unwrap_or_default();
         }
         Action::Add { node, .. } => Some(painter.added(node.clone(), change.id)),
         Action::Move { node, .. } => Some(painter.copy(node.clone(), change.id, Flag::Insert)),

@@ -4,7 +4,7 @@ use super::label::{DELETION, Flag, Label, mark_inserted};
 use crate::change::{ChangeId, ChildPlan, ElementPlan};
 use crate::fork::Suggestion;
 use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, attr_changes};
-use crate::layout::set_ids;
+use crate::layout::{BlockTree, layout_of, set_ids};
 use serde_json::Value;
 use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
 
@@ -15,6 +15,8 @@ pub struct Sketch {
     pub struck: Vec<(ItemId, Value)>,
     /// A whole new block, which goes among the blocks.
     pub block: Option<ItemToken>,
+    /// It strikes an element that can take no flag.
+    is_impossible: bool,
 }
 
 /// New items that stand side by side between two shared ones.
@@ -26,6 +28,18 @@ pub struct Chain {
 }
 
 impl Sketch {
+    /// The same marks, at the items that store their block.
+    pub fn stored(self, block: ItemId, tree: &dyn BlockTree) -> Self {
+        let mut stored = Self { block: self.block, ..Self::default() };
+        for chain in self.chains {
+            stored.add_chain(Chain { slot: tree.stored_slot(block, chain.slot), ..chain });
+        }
+        for (element, flag) in self.struck {
+            stored.struck.extend(tree.stored_types(block, element).into_iter().map(|it| (it, flag.clone())));
+        }
+        stored
+    }
+
     fn add_chain(&mut self, chain: Chain) {
         match self.chains.last_mut() {
             _ if chain.tokens.is_empty() => {}
@@ -69,7 +83,7 @@ impl<'a> Painter<'a> {
     /// A shared block struck, a new one inserted, or both.
     pub fn whole_block(&self, struck: Option<ItemId>, block: Option<ItemToken>, change: ChangeId) -> Sketch {
         let struck = struck.map(|block| (block, self.label(change).flag(Flag::Delete)));
-        Sketch { chains: Vec::new(), struck: struck.into_iter().collect(), block }
+        Sketch { struck: struck.into_iter().collect(), block, ..Sketch::default() }
     }
 
     /// A new block, under the ids that it will have.
@@ -116,7 +130,7 @@ impl<'a> Painter<'a> {
             shown.children.extend(new);
         }
         let only_text = plan.children.iter().all(|child| matches!(child, ChildPlan::Keep(_) | ChildPlan::EditText(..)));
-        (only_text || self.schema.check(&shown).is_ok()).then_some((sketch, shown))
+        (only_text || (!sketch.is_impossible && self.schema.check(&shown).is_ok())).then_some((sketch, shown))
     }
 
     /// Draws what becomes of an old child, and gives the new children that follow it.
@@ -141,6 +155,7 @@ impl<'a> Painter<'a> {
                 return None;
             }
         };
+        sketch.is_impossible |= !layout_of(self.schema.editor()).is_stored_as_type(struck);
         sketch.struck.push((struck.id, self.label(change).flag(Flag::Delete)));
         shown.children.push(Child::Element(struck.to_node()));
         new.map(|node| (vec![Child::Element(node)], change))
@@ -184,6 +199,11 @@ impl<'a> Painter<'a> {
             let new =
                 Vec::from_iter(new.map(|(text, marks)| Span { text: text.to_owned(), marks: label.inserted(marks) }));
             let (right, none) = (rest.iter().find_map(|(step, _)| step.old_run()), Marks::new());
+            if layout_of(self.schema.editor()).embeds_suggested_text() {
+                tokens.extend(ItemToken::sequence(&Vec::from_iter(new.into_iter().map(Child::Text))));
+                sketch.add_chain(Chain { slot: slot(left, right), tokens, disturbs: false });
+                continue;
+            }
             let [before, after] = [left, right].map(|run| run.map_or(&none, |run| &run.marks));
             let disturbs = new.last().is_some_and(|last| self.disturbs(&last.marks, before, after));
             tokens.extend(self.spans(new, before, after));

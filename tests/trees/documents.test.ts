@@ -1,0 +1,156 @@
+// Lexical and Slate documents over HTTP, checked in the real editors.
+import * as prng from 'lib0/prng'
+import { describe, expect, test } from 'vitest'
+import * as Y from 'yjs'
+import { add, readDoc, TestFork, update } from '../forks/support'
+import { useServer } from '../support/server'
+import { textOf } from './people'
+import { fixture, newTree, visit } from './support'
+
+const server = useServer()
+
+const MARKDOWN = `# Plan
+
+Buy **twelve** posts at [the yard](https://example.com/yard).
+
+1. Dig
+   - Borrow the \`auger\`
+2. Set
+
+> Mind the frost.
+
+\`\`\`python
+a = 1
+b = 2
+\`\`\`
+`
+
+const typesIn = (nodes: any[]): string[] => nodes.flatMap(({ type, children }) => (children ? [type, ...typesIn(children)] : []))
+
+describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
+  test('each block of the fixture, written back as it was read, gives no suggestion', async () => {
+    const fork = await TestFork.open(server, await newTree(server, editor, fixture(editor)))
+    for (const format of ['html', 'markdown', 'json']) {
+      const { blocks } = await fork.blocks(`?format=${format}`)
+      expect(blocks.length).toBeGreaterThanOrEqual(8)
+      expect(await fork.suggest(blocks.map(({ id, block }) => update(id, block)), `?format=${format}`), format).toEqual([])
+    }
+  })
+
+  test('the fixture reads as HTML', async () => {
+    const html = await readDoc(server, await newTree(server, editor, fixture(editor)), 'html')
+    expect(html).toContain('<strong>late August</strong>, a week before the <em>early</em> apples. See the <a href="https://example.com/pruning">pruning guide</a>.')
+    expect(html).toContain('<li><p>Mend the north fence</p><ul><li><p>Buy twelve posts</p></li>')
+    expect(html).toContain('Frost is the only real enemy.<br>Wasps come second.')
+    expect(html).toContain('<p style="text-align:center">Teh café')
+  })
+
+  test('Markdown and JSON come back from an import as they went in, and a replacement edits in place', async () => {
+    const put = (doc: string, body: string, type: string, query = '') =>
+      server.request('PUT', `/v1/docs/${doc}?editor=${editor}${query}`, { body, headers: { 'content-type': type } })
+    const [doc, copy] = [`${editor}-markdown`, `${editor}-json`]
+    expect(await put(doc, MARKDOWN, 'text/markdown')).toMatchObject({ status: 201, body: { dropped: [] } })
+    expect(await readDoc(server, doc, 'markdown')).toBe(MARKDOWN)
+    expect(await put(copy, JSON.stringify(await readDoc(server, doc, 'json')), 'application/json')).toMatchObject({ status: 201 })
+    expect(await readDoc(server, copy, 'markdown')).toBe(MARKDOWN)
+
+    const { look } = await visit(server, editor, doc)
+    expect(typesIn(await look()).join(' ')).toBe(
+      editor === 'lexical'
+        ? 'heading paragraph link list listitem listitem list listitem listitem quote code'
+        : 'h1 p a p p p blockquote code_block code_line code_line',
+    )
+    const edited = MARKDOWN.replace('twelve', 'ten').replace('b = 2', 'b = 3\nc = 4')
+    expect(await put(doc, edited, 'text/markdown', '&replace=true')).toMatchObject({ status: 200 })
+    expect(textOf(await look())).toContain('Buy ten posts')
+    expect(await readDoc(server, doc, 'markdown')).toBe(edited)
+  })
+
+  test('an accept names its author, keeps a version, and can be reverted', async () => {
+    const doc = await newTree(server, editor, fixture(editor))
+    const { look } = await visit(server, editor, doc)
+    const [before, html] = [await look(), await readDoc(server, doc, 'html')]
+    const fork = await TestFork.open(server, doc)
+    const ids = await fork.ids()
+    await fork.suggest([{ type: 'replace', id: ids[1], find: 'pruning guide', with: 'care sheet' }, { type: 'delete', id: ids[3] }])
+    const { body } = await fork.post('accept')
+    expect(textOf(await look())).toContain('See the care sheet.')
+    expect((await server.request('GET', `/v1/docs/${doc}/authors`)).body.blocks[1].spans).toContainEqual(expect.objectContaining({ text: 'care sheet' }))
+    expect(await readDoc(server, doc, `html&version=${body.merge.version}`)).toBe(html)
+    const revert = await server.request('POST', `/v1/docs/${doc}/merges/${body.merge.id}/revert`, { json: {} })
+    await new TestFork(server, doc, revert.body.id).post('accept')
+    expect(await look()).toEqual(before)
+  })
+
+  test('a suggestion follows its words when a teammate presses Enter before them', async () => {
+    for (const [index, at, old] of [[1, 'apples', 'See'], [3, 'the north', 'fence']] as const) {
+      const doc = await newTree(server, editor, fixture(editor))
+      const { person, look } = await visit(server, editor, doc)
+      const fork = await TestFork.open(server, doc)
+      await fork.suggest([{ type: 'replace', id: (await fork.ids())[index], find: old, with: 'NEW' }])
+      person.act('enter', prng.create(1), '', at)
+      const text = textOf(await look())
+      expect(await fork.post('accept')).toMatchObject({ status: 200 })
+      expect(textOf(await look())).toBe(text.replace(old, 'NEW'))
+    }
+  })
+
+  test('a selection is found by the positions that the binding gives', async () => {
+    const doc = await newTree(server, editor, fixture(editor))
+    const { person } = await visit(server, editor, doc)
+    const paragraph: Y.XmlText = person.ydoc.get(editor === 'lexical' ? 'root' : 'content', Y.XmlText).toDelta()[1].insert
+    const [anchor, head] = (editor === 'lexical' ? [5, 25] : [4, 23]).map((index) => Y.createRelativePositionFromTypeIndex(paragraph, index))
+    const fork = await TestFork.open(server, doc, { selection: { anchor, head } })
+    expect((await fork.request('GET', '/blocks')).body.selection).toMatchObject({ text: 'pears ripen in late' })
+  })
+})
+
+test('Lexical gets only the nodes that its document or its schema shows it to have', async () => {
+  const doc = await newTree(server, 'lexical', '<p>One</p>')
+  const { look } = await visit(server, 'lexical', doc)
+  const blocks = ['<h2>Two</h2>', '<ul><li><a href="https://example.com">Three</a></li></ul>']
+  for (const [options, types] of [
+    [{}, 'paragraph paragraph paragraph'],
+    [{ schema: { editor: 'lexical', elements: { paragraph: {}, heading: {} } } }, 'paragraph heading paragraph paragraph paragraph'],
+  ] as const) {
+    const fork = await TestFork.open(server, doc, options)
+    await fork.suggest([add((await fork.ids())[0], ...blocks)])
+    await fork.post('accept')
+    expect(typesIn(await look()).join(' ')).toBe(types)
+  }
+})
+
+test("Slate gets the app's own names: those in its document, or those that it describes", async () => {
+  const blocks = ['<h3>A</h3>', '<ol><li>B</li></ol>', '<div data-type="callout" data-tone="warm">C</div>']
+  const elements = { paragraph: {}, headingOne: {}, headingTwo: {}, numberedList: {}, listItem: {}, callout: { attrs: { tone: {} } } }
+  for (const [options, types] of [
+    [{}, 'heading-three numbered-list list-item paragraph paragraph'],
+    [{ schema: { editor: 'slate', elements } }, 'headingTwo numberedList listItem callout'],
+  ] as const) {
+    const doc = await newTree(server, 'slate', fixture('slate'))
+    const { look } = await visit(server, 'slate', doc)
+    const fork = await TestFork.open(server, doc, options)
+    await fork.suggest([add((await fork.ids())[0], ...blocks)])
+    await fork.post('accept')
+    expect(typesIn((await look()).slice(1, 4)).join(' ')).toBe(types)
+  }
+})
+
+test("Plate's list items are paragraphs with an indent and an id of their own", async () => {
+  const doc = await newTree(server, 'slate', '<ul><li>One<ul><li>Two</li></ul></li><li>Three</li></ul>')
+  const { look } = await visit(server, 'slate', doc)
+  const fork = await TestFork.open(server, doc)
+  const { blocks } = await fork.blocks()
+  expect(blocks[1].block).toBe('<ul><li>Two</li></ul>')
+  await fork.suggest([add(blocks[1].id, '<ol><li>Four</li><li>Five</li></ol>'), update(blocks[2].id, '<p>Three</p>')])
+  await fork.post('accept')
+  const shown = await look()
+  expect(shown.map(({ id: _id, children, ...rest }) => [children[0].text, rest])).toEqual([
+    ['One', { type: 'p', listStyleType: 'disc', indent: 1 }],
+    ['Two', { type: 'p', listStyleType: 'disc', indent: 2 }],
+    ['Four', { type: 'p', listStyleType: 'decimal', indent: 2 }],
+    ['Five', { type: 'p', listStyleType: 'decimal', indent: 2, listStart: 2 }],
+    ['Three', { type: 'p' }],
+  ])
+  expect(new Set(shown.map(({ id }) => id.length && id)).size).toBe(5)
+})
