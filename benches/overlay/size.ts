@@ -5,6 +5,7 @@ import { gzipSync } from 'node:zlib'
 import { build } from 'esbuild'
 
 const client = new URL('../../client/', import.meta.url)
+const ENTRIES: Record<string, string> = { json: 'attachJson', monaco: 'attachAssistant', lexical: 'registerYfork', slate: 'registerYfork' }
 
 /**
  * What an app with this editor and the panel downloads of the SDK and its own dependencies, minified and gzipped, in
@@ -13,7 +14,7 @@ const client = new URL('../../client/', import.meta.url)
 export async function sdkSize(editor: string): Promise<{ upFront: number; inAll: number }> {
   const { peerDependencies } = JSON.parse(readFileSync(new URL('package.json', client), 'utf8'))
   const contents = `export { createAssistant } from '@yfork/client'
-    export { ${editor === 'json' ? 'attachJson' : editor === 'monaco' ? 'attachAssistant' : 'yforkExtension'} } from '@yfork/client/${editor}'
+    export { ${ENTRIES[editor] ?? 'yforkExtension'} } from '@yfork/client/${editor}'
     export { mountPanel } from '@yfork/client/ui'`
   const { outputFiles, metafile } = await build({
     stdin: { contents, resolveDir: fileURLToPath(client) },

@@ -1,5 +1,5 @@
 import * as Y from 'yjs'
-import { type Ranges, toRanges } from './ranges.ts'
+import { type Ranges, type Step, toRanges } from './ranges.ts'
 
 export type StackItem = Y.UndoManager['undoStack'][number]
 
@@ -45,6 +45,30 @@ export async function acceptUndoably(
   Y.applyUpdate(doc, update, acceptUndoably)
   doc.on('afterAllTransactions', record)
   record()
+}
+
+/** Lets `narrow` decide what a step reverts at the moment when it is popped, by when teammates may have edited it. */
+export function narrowWhenPopped(
+  step: StackItem,
+  manager: Y.UndoManager,
+  narrow: (transaction: Y.Transaction, whole: Step) => Step,
+): void {
+  let whole: Step = { insertions: step.insertions, deletions: step.deletions }
+  const scopes = new WeakMap<Y.Transaction, Step>()
+  const scope = (): Step => {
+    const transaction = manager.doc._transaction
+    if (transaction?.origin !== manager) return whole
+    if (!scopes.has(transaction)) scopes.set(transaction, narrow(transaction, whole))
+    return scopes.get(transaction)!
+  }
+  for (const name of ['insertions', 'deletions'] as const) {
+    Object.defineProperty(step, name, {
+      get: () => scope()[name],
+      set(ranges: Ranges) {
+        whole = { ...whole, [name]: ranges }
+      },
+    })
+  }
 }
 
 const stateVector = (doc: Y.Doc): Map<number, number> => Y.decodeStateVector(Y.encodeStateVector(doc))
