@@ -46,7 +46,7 @@ pub fn rescue<'a>(
         }
         let first_item = replica.next_own_item();
         forks.before_change(&doc, &touched);
-        let ((), update) = replica.edit(|txn| layout.write(txn, std::mem::take(&mut rewritten.script)));
+        let ((), update) = replica.edit(|txn| layout.write(txn, std::mem::take(&mut rewritten.script), schema));
         let own = forks.with_blocks(&doc, root, |blocks| {
             note(text, &rewritten, first_item.into(), &touched, blocks, &mut removal)
         });

@@ -109,7 +109,9 @@ impl Learner<'_> {
             _ if inline => "inline",
             CONTAINER => CONTENT_TYPES,
             GROUP => BLOCK_TYPES,
-            _ if is_plain && self.node(parent).is_some_and(|kind| !kind.learned || kind.table_role.is_some()) => "block",
+            _ if is_plain && self.node(parent).is_some_and(|kind| !kind.learned || kind.table_role.is_some()) => {
+                "block"
+            }
             _ if known.is_some() => return,
             _ => "",
         };
