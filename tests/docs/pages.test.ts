@@ -6,7 +6,7 @@ import { blocksOf, readPage } from './samples.ts'
 
 const pagesIn = (folder: string) =>
   readdirSync(join(REPOSITORY, folder)).flatMap((name) => (name.endsWith('.md') ? join(folder, name) : []))
-const PAGES = ['.', 'docs', 'client', 'benches', 'examples/tiptap', 'examples/codemirror', 'examples/blocknote-react', 'examples/react-flow', 'examples/wiki'].flatMap(pagesIn)
+const PAGES = ['.', 'docs', 'client', 'benches', 'examples/tiptap', 'examples/codemirror', 'examples/blocknote-react', 'examples/react-flow', 'examples/lexical', 'examples/wiki'].flatMap(pagesIn)
 
 const proseOf = (page: string) => readPage(page).replaceAll(/^```[^]*?^```$/gm, '')
 const linksOf = (page: string) => [...proseOf(page).matchAll(/\]\((?!https?:)([^)]+)\)/g)].map(([, link]) => link)

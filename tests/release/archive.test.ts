@@ -62,6 +62,20 @@ import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 createRoot(document.querySelector('#root')!).render(<StrictMode><App /></StrictMode>)`
 
+test('the Lexical example builds on the packed SDK, and shows a draft', { timeout: 600_000 }, async () => {
+  const folder = join(scratch, 'lexical')
+  cpSync(join(unpacked, 'examples/lexical'), folder, { recursive: true })
+  await run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', '--ignore-scripts', sdk())
+  const doc = 'lexical-example'
+  await stage.server.request('PUT', `/v1/docs/${doc}?editor=lexical`, { body: '<p>In the shed.</p>', headers: { 'content-type': 'text/html' } })
+  const { page } = await stage.open(`${await build(folder)}/#${new URLSearchParams({ url: stage.server.wsUrl, doc, token: stage.token() })}`)
+  await page.getByText('In the shed.').waitFor()
+  stage.model.script(({ idOf }) => edit([{ type: 'replace', id: idOf('shed'), find: 'shed', with: 'loft' }]))
+  await page.getByRole('button', { name: 'Ask AI' }).click()
+  await page.keyboard.type('Move it\n')
+  await expect.poll(() => page.locator('.yfork-inserted').allTextContents()).toEqual(['loft'])
+})
+
 describe.each([
   { example: 'tiptap', kind: 'tiptap', main: 'main.ts', page: 'README.md', name: 'notes', rest: '' },
   { example: 'blocknote-react', kind: 'blocknote', main: 'main.tsx', page: 'docs/editors.md', name: 'plan', rest: RENDER },

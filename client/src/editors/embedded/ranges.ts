@@ -26,5 +26,5 @@ export function rangeOver(editor: TreeEditor, first: ItemId, last: ItemId): Rang
   const [from, to] = [first, last].map((item, isEnd) =>
     Y.createAbsolutePositionFromRelativePosition(Y.createRelativePositionFromJSON({ item, assoc: -isEnd }), editor.root.doc!, false),
   )
-  return from && to && rangeBetween(editor, from as TreePoint, to as TreePoint)
+  return from && to && rangeBetween(editor, { ...from, type: from.type as Y.XmlText }, { ...to, type: to.type as Y.XmlText })
 }
