@@ -1,14 +1,10 @@
 //! Plate's lists, whose items are paragraphs with a style and an indent. HTML and Markdown show them as real lists.
 
+use crate::editor::slate::{CHECKED, ITEM_ATTRS, START, STYLE};
 use crate::{Child, Format, ListKind, Node, Schema};
 use serde_json::Value;
 
-pub(crate) const STYLE: &str = "listStyleType";
-const START: &str = "listStart";
-const CHECKED: &str = "checked";
 const INDENT: &str = "indent";
-/// What only a list item has.
-pub(crate) const ITEM_ATTRS: [&str; 3] = [STYLE, START, CHECKED];
 /// Deeper items are written at this depth, which keeps the result within what can be read again.
 const MAX_LEVELS: usize = 16;
 

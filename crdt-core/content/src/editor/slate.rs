@@ -31,6 +31,12 @@ const fn heading(level: u8, names: &'static [&'static str]) -> KnownType {
     KnownType { node: "heading", level: Some(level), names }
 }
 
+pub(crate) const STYLE: &str = "listStyleType";
+pub(crate) const START: &str = "listStart";
+pub(crate) const CHECKED: &str = "checked";
+/// What a paragraph has only when it is one of Plate's list items.
+pub(crate) const ITEM_ATTRS: [&str; 3] = [STYLE, START, CHECKED];
+
 /// One line of a code block, which is read as that block's text.
 pub const CODE_LINE: &str = "codeLine";
 

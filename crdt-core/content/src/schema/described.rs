@@ -4,8 +4,7 @@ use super::built_in::BuiltIn;
 use super::spec::{MAX_TYPES, Spec};
 use super::types::{ElementType, NodeType};
 use crate::Editor;
-use crate::editor::slate;
-use crate::indented_lists::{ITEM_ATTRS, STYLE};
+use crate::editor::slate::{self, ITEM_ATTRS, STYLE};
 
 /// Fills in the nodes of a schema that has only `elements`.
 pub(super) fn expand(spec: &mut Spec) -> Result<(), String> {
