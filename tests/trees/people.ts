@@ -96,7 +96,8 @@ export class SlatePerson extends Person {
     YjsEditor.flushLocalChanges(this.#editor)
     const stored = yTextToSlateElement(this.#editor.sharedRoot)
     if (Node.string(stored) !== Node.string(this.#editor)) this.faults.push('out of step with its Y.Doc')
-    return structuredClone(this.#editor.children)
+    // An empty text is not stored, so its marks are each editor's own.
+    return JSON.parse(JSON.stringify(this.#editor.children, (_key, value) => (value?.text === '' ? { text: '' } : value)))
   }
 
   protected edit(action: Action, random: prng.PRNG, word: string, at?: string): void {

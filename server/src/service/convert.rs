@@ -184,7 +184,6 @@ pub fn read(source: Source<'_>, format: Format, target: Target<'_>) -> Result<yf
     };
     let declared = target.stored.or(target.default.for_editor(None)).filter(|_| target.extensions.is_none());
     let editor = target.place.editor.or(declared.map(Schema::editor)).unwrap_or(Editor::Tiptap);
-    layout::require_layout(editor, layout::default_fragment(Some(editor))).map_err(no_content)?;
     let imported = match read(editor)? {
         Err(ContentError::WrongEditor) if target.place.editor.is_none() => {
             read(if editor == Editor::Tiptap { Editor::BlockNote } else { Editor::Tiptap })?

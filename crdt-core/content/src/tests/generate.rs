@@ -26,7 +26,6 @@ impl Generator {
 
     pub fn block(&mut self, depth: usize) -> Node {
         match self.schema.editor() {
-            Tiptap => self.tiptap(depth),
             BlockNote => {
                 let mut container = Node::with(CONTAINER, [self.blocknote()]);
                 if depth > 0 && self.rng.random_ratio(1, 3) {
@@ -34,6 +33,7 @@ impl Generator {
                 }
                 container
             }
+            _ => self.tiptap(depth),
         }
     }
 

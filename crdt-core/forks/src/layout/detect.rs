@@ -25,17 +25,11 @@ pub fn layout_of(editor: Editor) -> &'static dyn Layout {
     match editor {
         Editor::Tiptap => &TIPTAP,
         Editor::BlockNote => &BLOCKNOTE,
-        Editor::Text => &TIPTAP,
-        Editor::Json => &TIPTAP,
+        // These two have media of their own, and no tree of blocks.
+        Editor::Text | Editor::Json => &TIPTAP,
         Editor::Lexical => &LEXICAL,
         Editor::Slate => &SLATE,
     }
-}
-
-/// Refuses an editor that has no layout of its own.
-pub fn require_layout(editor: Editor, fragment: &str) -> Result<(), LayoutError> {
-    let has_layout = matches!(editor, Editor::Json | Editor::Text) || layout_of(editor).editor() == editor;
-    has_layout.then_some(()).ok_or_else(|| LayoutError::Unsupported(fragment.to_owned(), "another editor's content"))
 }
 
 /// Finds the editor's content. What the caller leaves open follows the document, and is Tiptap's where that is empty.
@@ -78,7 +72,6 @@ pub fn choose(types: &impl SharedTypes, fragment: Option<&str>, editor: Option<E
         (Some(&RootKind::Of(found)), _) if named.is_none_or(|named| named == found) => found,
         (Some(RootKind::Of(_)), _) => return Err(LayoutError::WrongEditor(fragment)),
     };
-    require_layout(editor, &fragment)?;
     Ok(Root { fragment, editor })
 }
 

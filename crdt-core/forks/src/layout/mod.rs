@@ -24,7 +24,7 @@ mod types;
 mod xml;
 
 pub(crate) use contract::{BlockTree, Caret, Detail, Gap, Layout, Outer, Rearrangement, Shallow};
-pub use detect::{Root, default_fragment, is_title, locate, require_layout};
+pub use detect::{Root, default_fragment, is_title, locate};
 pub(crate) use detect::{choose, layout_of};
 pub use document::{encode, read, read_past, read_past_data};
 pub(crate) use editor_ids::{ID_ATTR, complete, editor_id, give_ids, random_id, renew_ids, set_ids};
