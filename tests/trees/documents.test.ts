@@ -95,6 +95,19 @@ describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
     }
   })
 
+  test('formatting that is put on a word and taken off again leaves the words around it', async () => {
+    const doc = await newTree(server, editor, '<p>one two three four</p>')
+    const { look } = await visit(server, editor, doc)
+    const before = await look()
+    for (const html of ['<p>one <strong>two</strong> three four</p>', '<p>one two three four</p>']) {
+      const fork = await TestFork.open(server, doc)
+      await fork.suggest([update((await fork.ids())[0], html)])
+      await fork.post('accept')
+      expect(await readDoc(server, doc, 'html')).toContain(html)
+    }
+    expect(await look()).toEqual(before)
+  })
+
   test('a selection is found by the positions that the binding gives', async () => {
     const doc = await newTree(server, editor, fixture(editor))
     const { person } = await visit(server, editor, doc)

@@ -85,9 +85,10 @@ impl StoredType {
         self.children.push(StoredChild::Type(child));
     }
 
-    /// Appends letters, joining them to the last run if they continue it.
+    /// Appends letters. Only new ones join the last run: two stored runs with consecutive ids may have a format or a
+    /// deleted map between them, and a write has to find each by itself.
     pub fn push_letters(&mut self, start: ItemId, text: &str, marks: &Marks) {
-        let continues = |last: &TextRun| if start == NEW { last.start == NEW } else { last.last().plus(1) == start };
+        let continues = |last: &TextRun| start == NEW && last.start == NEW;
         match self.children.last_mut() {
             _ if text.is_empty() => {}
             Some(StoredChild::Letters(last)) if last.marks == *marks && continues(last) => last.text.push_str(text),
