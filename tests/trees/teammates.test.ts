@@ -1,6 +1,7 @@
 // A model edits a fork at random while a person works in a real Lexical or Slate editor. YFORK_SEEDS=1-300 runs more seeds.
 import * as prng from 'lib0/prng'
 import { describe, expect, test, type TestContext } from 'vitest'
+import * as Y from 'yjs'
 import { readDoc, TestFork, update } from '../forks/support'
 import { seeds } from '../forks/teammate'
 import { SLOW } from '../support/modes'
@@ -16,6 +17,20 @@ let accepted = 0
 
 /** Every word is unique: `w` was there at the start, `p` is the person's and `m` the model's. */
 const wordsIn = (text: string): string[] => text.match(/[wpm]\d+x/g) ?? []
+
+/** The letters that a fork's Y.Doc shows once the changes `accepted` are made and the others withdrawn, without white space. */
+function lettersOf(type: unknown, accepted: string[]): string {
+  const isGone = (mark: any, isInserted: boolean) => mark !== undefined && accepted.includes(mark.change) !== isInserted
+  if (!(type instanceof Y.XmlText || type instanceof Y.XmlElement)) return ''
+  const flag: any = type.getAttribute('suggestion')
+  if (isGone(flag, flag?.type === 'insert')) return ''
+  if (type instanceof Y.XmlElement) return type.toArray().map((child) => lettersOf(child, accepted)).join('')
+  const runs = type.toDelta().map(({ insert, attributes = {} }: any) => {
+    if (typeof insert !== 'string') return lettersOf(insert, accepted)
+    return isGone(attributes.insertion, true) || isGone(attributes.deletion, false) ? '' : insert.replace(/\s/g, '')
+  })
+  return runs.join('')
+}
 
 function startingHtml(): string {
   let count = 0
@@ -100,12 +115,17 @@ async function play(editor: TreeEditor, seed: number, { onTestFailed }: TestCont
     // First some of the changes, and then all that are still pending.
     for (const isLast of [false, true]) {
       await personActs(prng.uint32(random, 0, 2))
-      const before = wordsIn(textOf(await look()))
+      const textBefore = textOf(await look())
+      const before = wordsIn(textBefore)
       const changes = ((await fork.get()).suggestions as any[]).flatMap(({ changes }) => changes)
       const chosen = changes.filter(({ status }) => status === 'pending' && (isLast || prng.bool(random))).map(({ id }) => id)
       if (chosen.length === 0) continue
       const preview = await blocksOf(fork)
       log.push(`accept ${chosen} of ${JSON.stringify(changes)}`)
+      const onlooker = await fork.socket().synced()
+      const marked = onlooker.ydoc.get(editor === 'lexical' ? 'root' : 'content', Y.XmlText)
+      onlooker.close()
+      expect(lettersOf(marked, []), 'the fork only adds').toBe(textBefore.replace(/\s/g, ''))
       const merge = await fork.post('accept', { suggestions: chosen, onConflict: 'skip' })
       expect(merge).toMatchObject({ status: 200 })
       accepted += chosen.length
@@ -113,6 +133,7 @@ async function play(editor: TreeEditor, seed: number, { onTestFailed }: TestCont
       expect(after, 'the editor shows what the server reads').toEqual(wordsIn(await readDoc(server, doc)))
       expect(before.filter((word) => !after.includes(word) && !doomed.has(word)), 'no words are lost').toEqual([])
       if (!isLast || merge.body.skipped?.length) continue
+      expect(textOf(person.json()).replace(/\s/g, ''), 'the result is what the marks showed').toBe(lettersOf(marked, chosen))
       const next = await TestFork.open(server, doc)
       expect(await blocksOf(next), 'the result reads as the preview did').toEqual(preview)
       await next.post('reject')
