@@ -2,6 +2,7 @@
 import * as prng from 'lib0/prng'
 import { describe, expect, test, type TestContext } from 'vitest'
 import * as Y from 'yjs'
+import { acceptInTree } from '../../client/src/editors/embedded/undo'
 import { readDoc, TestFork, update } from '../forks/support'
 import { seeds } from '../forks/teammate'
 import { SLOW } from '../support/modes'
@@ -11,6 +12,7 @@ import { fixture, newTree, type TreeEditor, visit } from './support'
 
 const SEEDS = seeds(SLOW ? 100 : 2)
 const ROUNDS = 5
+const ROOTS = { lexical: 'root', slate: 'content' }
 
 const server = useServer()
 let accepted = 0
@@ -123,11 +125,18 @@ async function play(editor: TreeEditor, seed: number, { onTestFailed }: TestCont
       const preview = await blocksOf(fork)
       log.push(`accept ${chosen} of ${JSON.stringify(changes)}`)
       const onlooker = await fork.socket().synced()
-      const marked = onlooker.ydoc.get(editor === 'lexical' ? 'root' : 'content', Y.XmlText)
+      const marked = onlooker.ydoc.get(ROOTS[editor], Y.XmlText)
       onlooker.close()
       expect(lettersOf(marked, []), 'the fork only adds').toBe(textBefore.replace(/\s/g, ''))
-      const merge = await fork.post('accept', { suggestions: chosen, onConflict: 'skip' })
-      expect(merge).toMatchObject({ status: 200 })
+      let merge: any
+      const accept = async (): Promise<Uint8Array> => {
+        merge = await fork.post('accept', { suggestions: chosen, onConflict: 'skip' })
+        expect(merge).toMatchObject({ status: 200 })
+        return Buffer.from(merge.body.update ?? '', 'base64')
+      }
+      // The person makes some of the accepts, and may then undo them.
+      const [isOwn, stateBefore] = [isLast && prng.bool(random), person.json()]
+      await (isOwn ? acceptInTree(person.undoManager, person.ydoc.get(ROOTS[editor], Y.XmlText), accept) : accept())
       accepted += chosen.length
       const after = wordsIn(textOf(await look()))
       expect(after, 'the editor shows what the server reads').toEqual(wordsIn(await readDoc(server, doc)))
@@ -137,6 +146,9 @@ async function play(editor: TreeEditor, seed: number, { onTestFailed }: TestCont
       const next = await TestFork.open(server, doc)
       expect(await blocksOf(next), 'the result reads as the preview did').toEqual(preview)
       await next.post('reject')
+      if (!isOwn || prng.bool(random)) continue
+      person.act('undo', random, '')
+      expect(await look(), 'one undo takes back the accept').toEqual(stateBefore)
     }
     expect(viewer.ydoc.store.pendingStructs, "the fork's marks stand at items that exist").toBeNull()
     viewer.close()
