@@ -33,6 +33,6 @@ pub enum Stale {
     #[error("someone removed the value that this suggestion changes")]
     ValueGone,
     /// In JSON: it was stale when a later change to the same value was suggested.
-    #[error("a later suggestion changes the same value")]
+    #[error("another suggestion changes the same value")]
     Overlapped,
 }

@@ -181,7 +181,7 @@ impl OpenFork {
 
     /// Rejects those of these suggestions that are live. Their blocks get back what they had at the retry point.
     pub fn withdraw(&mut self, ids: &[String]) {
-        let earlier = ids.iter().filter_map(|id| self.retry.take(&self.suggestions.get(id)?.block)).collect();
+        let earlier = ids.iter().filter_map(|id| self.retry.take(&self.suggestions.get(id)?.retry_key())).collect();
         self.take_back(ids, earlier);
     }
 

@@ -43,12 +43,12 @@ impl RetryPoint {
     /// Notes that a suggestion is no longer live. Once its owner has settled a block, nothing earlier returns to it.
     pub fn note_gone(&mut self, gone: Suggestion, status: Option<Status>) {
         if status.is_some() {
-            self.take(&gone.block);
+            self.take(&gone.retry_key());
         } else if !self.is_before(&gone) {
-            self.take(&gone.block);
+            self.take(&gone.retry_key());
             self.weight += gone.weight();
-            self.unsaved.insert(gone.block.clone());
-            self.replaced.insert(gone.block.clone(), gone);
+            self.unsaved.insert(gone.retry_key());
+            self.replaced.insert(gone.retry_key(), gone);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::schema::ForkSchema;
 use crate::api::{Status, SuggestionKind, SuggestionView};
+use crate::change::value::Deed;
 use crate::change::{Action, Change, ChangeId, Placement, Plan, SeenBlock, Stale, Taken};
 use crate::items::{ItemId, Weight};
 use crate::shared::Blocks;
@@ -97,6 +98,14 @@ impl Suggestion {
             let own = change.texts(schema);
             self.amended
                 .extend(theirs.iter().any(|it| *it == own || overlap(&it.1, &own.1)).then_some(change.id.number));
+        }
+    }
+
+    /// What it shares with the suggestions that replace it: its block. In JSON, new entries at one place have one path.
+    pub fn retry_key(&self) -> String {
+        match self.first().value().map(|value| &value.deed) {
+            Some(Deed::Insert { token, .. }) => format!("{}#{token}", self.block),
+            _ => self.block.clone(),
         }
     }
 

@@ -2,20 +2,23 @@
 
 use super::detect::{Root, choose, layout_of};
 use super::error::LayoutError;
-use super::json::read_stored_data;
+use super::json::{DataReader, read_stored_data};
 use super::text;
 use super::types::LiveTypes;
 use rand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 use yfork_content::{Child, Editor, Marks, Node, Schema};
 use yfork_yjs::history::Past;
-use yrs::Doc;
+use yrs::{Doc, Transact};
 
 const TOP_NODE: &str = "doc";
 
 /// Reads the whole document. One that nobody has edited has no children.
 pub fn read(doc: &Doc, root: &Root) -> Result<Node, LayoutError> {
     let children = match root.editor {
+        Editor::Json => {
+            vec![Child::Element(as_code(within(DataReader::default().top(&doc.transact()).to_json(), root)))]
+        }
         Editor::Text => text::read(&LiveTypes::new(doc), &root.fragment)?,
         editor => layout_of(editor).open(doc, &root.fragment).read_all()?,
     };
@@ -26,7 +29,7 @@ pub fn read(doc: &Doc, root: &Root) -> Result<Node, LayoutError> {
 pub fn read_past(past: &Past, fragment: Option<&str>, editor: Option<Editor>) -> Result<(Root, Node), LayoutError> {
     let root = choose(past, fragment, editor)?;
     let children = match root.editor {
-        Editor::Json => vec![Child::Element(as_code(&data_in(past, &root)))],
+        Editor::Json => vec![Child::Element(as_code(data_in(past, &root)))],
         Editor::Text => text::read(past, &root.fragment)?,
         editor => layout_of(editor).read_stored(past, &root.fragment)?,
     };
@@ -39,14 +42,21 @@ pub fn read_past_data(past: &Past, root: &Root) -> Option<Value> {
 }
 
 fn data_in(past: &Past, root: &Root) -> Value {
-    let mut roots = read_stored_data(past);
-    roots.retain(|name, _| root.fragment.is_empty() || *name == root.fragment);
-    roots.sort_keys();
-    roots.into()
+    within(read_stored_data(past).into(), root)
 }
 
-/// The formats of rich text show data as a block of code.
-fn as_code(data: &Value) -> Node {
+/// Those of the roots that a place names, with all keys in order.
+fn within(mut data: Value, root: &Root) -> Value {
+    let is_named = |name: &String| root.fragment.is_empty() || *name == root.fragment;
+    data.as_object_mut().into_iter().for_each(|roots| roots.retain(|name, _| is_named(name)));
+    data.sort_all_objects();
+    data
+}
+
+/// The formats of rich text show data as a block of code, without the roots that are empty.
+fn as_code(mut data: Value) -> Node {
+    let is_empty = |root: &Value| *root == json!({}) || *root == json!([]);
+    data.as_object_mut().into_iter().for_each(|roots| roots.retain(|_, root| !is_empty(root)));
     let mut code = Node::new("codeBlock");
     code.attrs.insert("language".to_owned(), "json".into());
     code.push_text(&format!("{data:#}"), &Marks::new());

@@ -156,7 +156,7 @@ pub fn save_fork(
 pub fn erase_fork(OpenFork { id, reads, suggestions, retry, comments, .. }: &OpenFork, records: &mut PendingRecords) {
     let fixed = [HEADER, SCHEMA, FOCUS, READS, RETRY].map(str::to_owned);
     let named = suggestions.iter().map(|it| &it.id).chain(suggestions.settled().keys()).map(|it| key(SUGGESTION, it));
-    let by_block = reads.ids().map(|it| key(READ, it)).chain(retry.replaced().map(|it| key(REPLACED, &it.block)));
+    let by_block = reads.ids().map(|it| key(READ, it)).chain(retry.replaced().map(|it| key(REPLACED, &it.retry_key())));
     fixed
         .into_iter()
         .chain(named)
