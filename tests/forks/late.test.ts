@@ -17,6 +17,8 @@ const OPERATIONS: Record<string, [(ids: string[]) => object, string]> = {
   retypes: [(ids) => update(ids[1], `<h2>${SENTENCES}</h2>`), `First|${TYPED}|Last`],
   wraps: [(ids) => update(ids[1], `<ul><li>${SENTENCES}</li></ul>`), `First|${TYPED}|Last`],
   moves: [(ids) => ({ type: 'move', id: ids[1], referenceId: ids[0], position: 'before' }), `${TYPED}|First|Last`],
+  splits: [(ids) => update(ids[1], '<p>The oars</p><p>are in the shed. We row at seven.</p>'), `First|${TYPED.replace('oars ', 'oars|')}|Last`],
+  'breaks the line in': [(ids) => update(ids[1], `<p>${SENTENCES.replace('oars ', 'oars<br>')}</p>`), `First|${TYPED.replace('oars ', 'oars|')}|Last`],
   deletes: [(ids) => ({ type: 'delete', id: ids[1] }), 'First|old red |Last'],
 }
 

@@ -139,6 +139,7 @@ describe.skipIf(!folder).each(['tiptap', 'blocknote'] as const)('%s', (kind) => 
       if (index % every === 0) await replay.place(patch[0], index % (2 * every) === 0 ? 200 : Infinity, random)
       if (replay.watched.length > OPEN) await replay.judge()
       replay.apply(patch)
+      if (index % 2000 === 1999) console.log(kind, file, `${index + 1} of ${patches.length} edits`, JSON.stringify(replay.tallies))
     }
     while (replay.watched.length > 0) await replay.judge()
     console.log(kind, file, `${patches.length} edits`, JSON.stringify(replay.tallies))

@@ -205,7 +205,8 @@ impl Forks {
         let inverse = merging.settle(state, &doc, &self.common);
         let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
         let outline = UpdateOutline::of(&update);
-        let removal = Removal::with_copies(replica, &outline, &self.follow(&doc, &before, &outline));
+        let removal =
+            Removal::with_copies(replica, &outline, &self.follow(&doc, &before, &outline), &merge.root().fragment);
         self.fork(&doc, id)?.anchor_comments();
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal })
     }

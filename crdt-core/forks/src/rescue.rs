@@ -2,11 +2,12 @@
 
 use crate::forks::Forks;
 use crate::items::ItemId;
-use crate::late::{LateText, Removal, Rewritten, gather, rewrite};
-use crate::layout::{Root, locate};
+use crate::late::{LateText, Removal, Rewritten, gather, rewrite, strike_original};
+use crate::layout::{Root, Script, layout_of, locate};
 use crate::shared::Blocks;
 use rustc_hash::FxHashMap;
 use yfork_content::Schema;
+use yfork_yjs::codec::encode::concat_updates;
 use yfork_yjs::guard::{Orphan, Replica};
 use yrs::{BranchID, Doc, ID};
 
@@ -36,24 +37,36 @@ pub fn rescue<'a>(
         let Some((root, schema)) = known else { continue };
         let after = own_blocks.get(&text.former_type()).copied();
         let mut rng = forks.new_rng();
-        let planned = forks.with_blocks(&doc, root, |blocks| {
-            let rewritten = rewrite(text, after, blocks, schema, &mut rng);
-            (blocks.layout, blocks.touched_by(&rewritten.script), rewritten)
-        });
-        let Some((layout, touched, mut rewritten)) = planned else { continue };
-        if replica.require_room(rewritten.script.growth()).is_err() {
+        let planned = forks.with_blocks(&doc, root, |blocks| rewrite(text, after, blocks, schema, &mut rng));
+        let Some(mut rewritten) = planned.flatten().filter(|it| replica.require_room(it.script.growth()).is_ok())
+        else {
             continue;
-        }
+        };
         let first_item = replica.next_own_item();
-        forks.before_change(&doc, &touched);
-        let ((), update) = replica.edit(|txn| layout.write(txn, std::mem::take(&mut rewritten.script), schema));
+        let (mut update, touched) = write(forks, replica, root, schema, std::mem::take(&mut rewritten.script));
         let own = forks.with_blocks(&doc, root, |blocks| {
             note(text, &rewritten, first_item.into(), &touched, blocks, &mut removal)
         });
+        if let Some(script) = forks.with_blocks(&doc, root, |blocks| strike_original(text, blocks)).flatten() {
+            update = concat_updates(&update, &write(forks, replica, root, schema, script).0);
+        }
         own_blocks.extend(own.flatten().map(|block| (text.former_type(), block)));
         rescued.push(Rescued { sender: text.sender, first_item, update });
     }
     (rescued, (!removal.is_empty()).then_some(removal))
+}
+
+/// Gives the update, and the types that it changed.
+fn write(
+    forks: &mut Forks,
+    replica: &mut Replica,
+    root: &Root,
+    schema: &Schema,
+    script: Script,
+) -> (Vec<u8>, Vec<BranchID>) {
+    let touched = forks.with_blocks(replica.doc(), root, |blocks| blocks.touched_by(&script)).unwrap_or_default();
+    forks.before_change(replica.doc(), &touched);
+    (replica.edit(|txn| layout_of(root.editor).write(txn, script, schema)).1, touched)
 }
 
 /// None unless the root holds an editor's blocks.

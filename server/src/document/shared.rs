@@ -181,6 +181,7 @@ impl SharedDocument {
     ) -> Vec<Verdict> {
         let senders = Vec::from_iter(updates.clone().map(|(incoming, user)| (incoming.sender, user)));
         let (replica, updates) = (self.residence.replica_mut(), updates.map(|(incoming, _)| incoming));
+        self.removals.moved_text().into_iter().for_each(|ranges| replica.watch_moved_text(ranges));
         let outcome = self.forks.apply(replica, updates);
         let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
         transaction.edit = outcome.update.map(|update| AppliedEdit { update: update.into(), credit });

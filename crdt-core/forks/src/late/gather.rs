@@ -72,7 +72,7 @@ pub fn gather<'a>(
     orphans: Vec<Orphan>,
     removals: impl Iterator<Item = &'a Removal> + Clone,
 ) -> (Vec<LateText>, Removal) {
-    let types = removals.clone().flat_map(|removal| &removal.types);
+    let types = removals.clone().flat_map(|removal| removal.types.iter().chain(&removal.moved));
     let items = types.flat_map(|it| it.items.iter().map(|(start, units)| (*start, (*units, &it.place))));
     let mut places = Stretches(items.collect());
     let copies = removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to)));

@@ -10,4 +10,4 @@ mod rewrite;
 
 pub use gather::{LateText, gather};
 pub use removal::Removal;
-pub use rewrite::{Rewritten, rewrite};
+pub use rewrite::{Rewritten, rewrite, strike_original};

@@ -3,7 +3,7 @@
 use crate::items::ItemId;
 use crate::shared::Copies;
 use serde::{Deserialize, Serialize};
-use yfork_yjs::codec::deletions::Deletion;
+use yfork_yjs::codec::deletions::{Deletion, contain};
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::Replica;
 use yrs::BranchID;
@@ -14,6 +14,9 @@ pub struct Removal {
     pub(super) types: Vec<Removed>,
     /// So many units of their text from a first id on, and the first id of their copy.
     pub(super) copies: Vec<(ItemId, u32, ItemId)>,
+    /// Text that it deleted from a type that stays and wrote again elsewhere, as when it splits a paragraph.
+    #[serde(default)]
+    pub(super) moved: Option<Removed>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,7 +26,7 @@ pub(super) struct Removed {
     pub items: Vec<(ItemId, u32)>,
 }
 
-/// Where a deleted type was.
+/// Where a deleted type was. For moved text only the root counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct FormerPlace {
     pub root: String,
@@ -35,22 +38,46 @@ pub(super) struct FormerPlace {
 impl Removal {
     /// Of an edit that the replica has just taken, and whose copies are not known. None if it deleted no type.
     pub fn of(replica: &Replica, update: &[u8]) -> Option<Self> {
-        Self::with_copies(replica, &UpdateOutline::of(update), &Copies::default())
+        Self::with_copies(replica, &UpdateOutline::of(update), &Copies::default(), "")
+    }
+
+    /// The deleted text that lives on in a copy, although its own type is still there.
+    pub fn moved_text(&self) -> impl Iterator<Item = Deletion> {
+        self.moved.iter().flat_map(|moved| &moved.items).map(|(start, units)| range(*start, *units))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.types.is_empty()
     }
 
-    pub(crate) fn with_copies(replica: &Replica, update: &UpdateOutline, copies: &Copies) -> Option<Self> {
+    pub(crate) fn with_copies(replica: &Replica, update: &UpdateOutline, copies: &Copies, root: &str) -> Option<Self> {
         let types = Vec::from_iter(replica.removed_types(&update.deletions).into_iter().map(|removed| {
             let parent = if let BranchID::Nested(id) = removed.parent { Some(id.into()) } else { None };
             let place = FormerPlace { root: removed.root.to_string(), parent, id: removed.id.into() };
             Removed { place, items: removed.items.iter().map(stretch).collect() }
         }));
-        let copies = copies.text.iter().filter_map(|(from, (units, to))| Some((*from, *units, (*to)?))).collect();
-        (!types.is_empty()).then_some(Self { types, copies })
+        let copies = Vec::from_iter(copies.text.iter().filter_map(|(from, (units, to))| Some((*from, *units, (*to)?))));
+        let in_order = |mut ranges: Vec<Deletion>| {
+            ranges.sort_unstable();
+            ranges
+        };
+        let deleted = in_order(update.deletions.clone());
+        let in_types =
+            in_order(types.iter().flat_map(|it| &it.items).map(|(start, units)| range(*start, *units)).collect());
+        let is_moved = |(from, units): &(ItemId, u32)| {
+            [*from, from.plus(units - 1)]
+                .iter()
+                .all(|id| contain(&deleted, (*id).into()) && !contain(&in_types, (*id).into()))
+        };
+        let items = Vec::from_iter(copies.iter().map(|(from, units, _)| (*from, *units)).filter(is_moved));
+        let place = items.first().map(|(id, _)| FormerPlace { root: root.to_owned(), parent: None, id: *id });
+        let moved = place.map(|place| Removed { place, items });
+        (!types.is_empty() || moved.is_some()).then_some(Self { types, copies, moved })
     }
+}
+
+fn range(start: ItemId, units: u32) -> Deletion {
+    Deletion { end: start.clock + units, ..Deletion::of_item(start.into()) }
 }
 
 pub(super) fn stretch(range: &Deletion) -> (ItemId, u32) {

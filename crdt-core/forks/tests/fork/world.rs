@@ -170,6 +170,9 @@ impl World {
 
     /// The server takes an update, and nobody is told. Gives what it relays of that.
     pub fn apply(&mut self, update: &[u8]) -> Option<Vec<u8>> {
+        let mut moved = Vec::from_iter(self.removals.iter().flat_map(Removal::moved_text));
+        moved.sort_unstable();
+        self.replica.watch_moved_text(moved.into());
         let outcome = self.forks.apply(&mut self.replica, [Incoming { sender: 0, update }]);
         let (rescued, removal) = rescue(&mut self.forks, &mut self.replica, outcome.orphans, self.removals.iter());
         self.rescued += rescued.len();

@@ -41,3 +41,8 @@ pub(crate) fn normalize(deletions: &mut Vec<Deletion>) {
         touches
     });
 }
+
+/// Whether an item is in one of these ranges, which are in order.
+pub fn contain(ranges: &[Deletion], id: ID) -> bool {
+    ranges[..ranges.partition_point(|range| range.first_id() <= id)].last().is_some_and(|range| id <= range.last_id())
+}

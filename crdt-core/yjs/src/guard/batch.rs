@@ -45,7 +45,8 @@ pub struct Contribution {
     pub first_item: Option<ID>,
 }
 
-/// A block that arrived in a type which had been deleted, and so is deleted too. Its writer did not know.
+/// A block that arrived in a type which had been deleted, and so is deleted too, or in text which had been moved. Its
+/// writer did not know.
 #[derive(Debug, Clone)]
 pub struct Orphan {
     pub sender: u64,
@@ -239,8 +240,12 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             let max_depth = self.limits().max_depth;
             let sent = (!self.is_trusted() && block.kind != Kind::Collected).then(|| block.clone());
             let parent = self.replica.index.add(&mut block, max_depth)?;
-            let is_orphan =
-                |_: &Block| parent.is_none_or(|parent| self.replica.index.is_gone(parent, self.first_new_type));
+            let is_orphan = |block: &Block| {
+                let is_moved =
+                    |ranges: &[Deletion]| block.right_origin.is_some_and(|id| deletions::contain(ranges, id));
+                self.replica.moved.as_deref().is_some_and(is_moved)
+                    || parent.is_none_or(|parent| self.replica.index.is_gone(parent, self.first_new_type))
+            };
             let orphan = sent.filter(is_orphan).map(|block| Orphan { sender: self.sender, block: block.into_owned() });
             self.orphans.extend(orphan);
             self.bytes += block.weight();
@@ -359,8 +364,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let cuts = Cuts::of_all(self.orphans.iter().map(|orphan| &orphan.block), &deleted);
         for Orphan { sender, block } in std::mem::take(&mut self.orphans) {
             cuts.split(block, |mut block| {
-                let before = &deleted[..deleted.partition_point(|range| range.first_id() <= block.id)];
-                if before.last().is_some_and(|range| block.id <= range.last_id()) {
+                if deletions::contain(&deleted, block.id) {
                     (block.kind, block.content) = (Kind::Deleted, Default::default());
                 }
                 orphans.push(Orphan { sender, block });

@@ -1,5 +1,7 @@
 //! The document as the rest of the server uses it.
 
+use std::sync::Arc;
+
 use yrs::encoding::write::Write;
 use yrs::{BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
@@ -224,6 +226,13 @@ impl Replica {
         batch.record();
         self.0.append(&update);
         (result, update)
+    }
+
+    /// Names deleted text that lives on in a copy, in order. What is typed into it from now on counts as an orphan.
+    ///
+    /// Yjs writes after all deleted items at a place, so only someone who still saw the text writes directly before it.
+    pub fn watch_moved_text(&mut self, ranges: Arc<[Deletion]>) {
+        self.0.moved = Some(ranges);
     }
 
     /// The outermost types among the deletions of the edit that was just applied.

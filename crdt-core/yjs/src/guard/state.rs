@@ -1,6 +1,6 @@
 //! All that the guard keeps about one document.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 use yrs::{ClientID, Doc, StateVector};
@@ -38,6 +38,8 @@ pub(super) struct ReplicaState {
     pub deleted: Deleted,
     pub held: Held,
     pub forbidden: FxHashSet<ClientID>,
+    /// In order: deleted text that has a copy. What is written directly before any of it counts as an orphan.
+    pub moved: Option<Arc<[Deletion]>>,
     pub doc: OnceLock<Doc>,
     /// While the yrs document is being built elsewhere, the pieces that it will have missed.
     pub missed: Option<Vec<Vec<u8>>>,
@@ -58,6 +60,7 @@ impl ReplicaState {
             deleted: Deleted::default(),
             held: Held::default(),
             forbidden: [client_id].into_iter().collect(),
+            moved: None,
             doc: OnceLock::new(),
             missed: None,
             first_clocks: Vec::new(),

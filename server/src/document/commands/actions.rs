@@ -30,6 +30,7 @@ impl Command for Replace {
         // An original may be a copy itself.
         shared.settle_authors(transaction);
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
+        shared.note_removal(&self.update, transaction);
         transaction.copies = self.copies;
         shared.add_version(VersionKind::Replace, None, transaction);
         Ok(())
