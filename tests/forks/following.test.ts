@@ -148,6 +148,8 @@ describe.each(KINDS.filter((kind) => SLOW || kind !== 'tiptap-ids'))('%s', (kind
       log.push(`${action}: ${now}`)
       // A word is touched by what is deleted between it and the next letter too, unless that is only a block's end.
       const follower = (text: string, number: number) => new RegExp(`w${number}x shed(\\w?)`).exec(text)?.[1]
+      // Erasing part of a number can make another word of it.
+      untouched = untouched.filter((number) => now.split(`w${number}x`).length === 2)
       const isJoin = now.replaceAll('|', '') === earlier.replaceAll('|', '')
       untouched = untouched.filter((it) => follower(now, it) !== undefined && (isJoin || ['', follower(earlier, it)].includes(follower(now, it))))
       if (prng.bool(random)) await bob.client.saved()

@@ -26,8 +26,8 @@ function readTrace(file: string): Patch[] {
   const { txns } = JSON.parse(gunzipSync(readFileSync(join(folder!, file))).toString())
   const patches: Patch[] = []
   for (const [at, deleted, inserted] of txns.flatMap((txn: any) => txn.patches) as Patch[]) {
-    // One unit for each code point keeps the positions right.
-    const text = inserted.replace(/[\u{10000}-\u{10ffff}\r\t]/gu, '#')
+    // One unit for each code point keeps the positions right, and the editors would act on Markdown's signs at Enter.
+    const text = inserted.replace(/[\u{10000}-\u{10ffff}\r\t`*_~#>"+=[\]-]/gu, ';').replace(/\d/g, 'n')
     const last = patches.at(-1)
     const isAtEnd = last && at + deleted === last[0] + last[2].length && !`${last[2]}${text}`.includes('\n')
     if (isAtEnd && deleted <= last[2].length) last[2] = last[2].slice(0, last[2].length - deleted) + text
@@ -69,6 +69,8 @@ class Replay {
     if (lines.length > 0) bob.select(this.position(at) + first.length)
     for (const line of lines) if (bob.press('Enter') && line) bob.type(line)
     this.text = this.text.slice(0, at) + inserted + this.text.slice(at + deleted)
+    const end = this.position(this.text.length) + (bob.editor.blocknote ? 3 : 1)
+    expect(bob.state.doc.content.size, `the editor keeps up with ${JSON.stringify([at, removed, inserted])}`).toBe(end)
     for (const word of this.watched) {
       word.isTouched ||= at < word.to && at + deleted > word.from
       const [endsBefore, beginsAfter] = [at + deleted === word.from, at === word.to]

@@ -23,7 +23,7 @@ impl BeforeWrite {
     pub fn read(doc: &Doc, touched: &[BranchID], common: &Common) -> Self {
         let roots = common.roots().map(|root| (root.clone(), read_touched(doc, root, touched.to_vec(), common)));
         let roots = roots.filter(|(_, blocks)| !blocks.is_empty()).collect();
-        Self { roots, touched: touched.to_vec(), until: common.snapshots.now() }
+        Self { roots, touched: touched.to_vec(), until: common.snapshots.latest() }
     }
 
     /// After the write: what it copied.

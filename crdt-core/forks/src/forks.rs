@@ -252,12 +252,13 @@ impl Forks {
         if self.open.is_empty() && self.common.peeks.is_empty() {
             return replica.apply(updates, |doc, touched| self.before_change(doc, touched));
         }
-        let updates = Vec::from_iter(updates.into_iter().map(|it| (it, UpdateOutline::of(it.update).may_copy())));
+        let updates = Vec::from_iter(updates.into_iter().map(|it| (it, UpdateOutline::of(it.update))));
         let (mut all, mut applied) = (BatchOutcome::default(), Vec::new());
-        for batch in updates.chunk_by(|(_, first), (_, second)| !first && !second) {
+        for batch in updates.chunk_by(|(_, first), (_, second)| !first.may_copy() && !second.may_copy()) {
             let (mut before, mut touched) = (None, Vec::new());
             let mut outcome = replica.apply(batch.iter().map(|(incoming, _)| *incoming), |doc, types| {
-                (before, touched) = (batch[0].1.then(|| BeforeWrite::read(doc, types, &self.common)), types.to_vec());
+                (before, touched) =
+                    (batch[0].1.may_copy().then(|| BeforeWrite::read(doc, types, &self.common)), types.to_vec());
                 self.before_change(doc, types);
             });
             self.catch_up();
@@ -265,7 +266,7 @@ impl Forks {
                 let outline = UpdateOutline::of(update);
                 before.iter().for_each(|before| drop(self.follow(doc, before, &outline)));
                 // A single key brings back nobody's words.
-                if outline.text.chars().nth(1).is_some() {
+                if batch.iter().any(|(_, sent)| sent.text.chars().nth(1).is_some()) {
                     self.each_fork(doc, |fork| recover_words(fork, &touched, &outline));
                 }
             }
@@ -281,6 +282,8 @@ impl Forks {
         let copies = write.copies(doc, update, &self.common);
         if !copies.is_empty() {
             self.common.copies.push(write.until, copies.clone());
+            // Each write in the log needs a moment of its own.
+            self.common.snapshots.now();
             self.each_fork(doc, |fork| {
                 if let Some((_, before)) = write.roots.iter().find(|(root, _)| root == fork.root()) {
                     fork.follow(&Copying { before, until: write.until, copies: &copies });

@@ -14,6 +14,8 @@ use yfork_content::{Node, Schema};
 /// About the memory that a suggestion takes apart from its changes, with its places in the indexes.
 pub const SUGGESTION_WEIGHT: usize = 400;
 
+/// Each try checks the whole block, so more changes than this that do not fit together are all stale.
+const MAX_TRIED_ALONE: usize = 32;
 /// The numbers of guests begin here, above those of a suggestion's own changes.
 const FIRST_GUEST: u32 = 1 << 30;
 
@@ -264,7 +266,17 @@ impl Suggestion {
             (None, None) => true,
         };
         if !fits {
-            plan.rewrite = None;
+            // Often one change is to blame, such as a link in what has become code.
+            let live = Vec::from_iter(self.changes.iter().map(|it| it.id).filter(|id| !plan.stale.contains_key(id)));
+            let rewrite = plan.rewrite.take().filter(|_| (2..=MAX_TRIED_ALONE).contains(&live.len()));
+            let fits_alone =
+                |id: &ChangeId| rewrite.as_ref().is_some_and(|it| schema.allows(&it.only(&|other| other == *id)));
+            let (fitting, unfit): (BTreeSet<_>, BTreeSet<_>) = live.into_iter().partition(fits_alone);
+            let rest = rewrite.map(|it| it.only(&|id| fitting.contains(&id)));
+            plan.rewrite = rest.filter(|rest| !fitting.is_empty() && schema.allows(rest));
+            plan.stale.extend(unfit.into_iter().map(|id| (id, Stale::Invalid)));
+        }
+        if !fits && plan.rewrite.is_none() {
             self.changes.iter().for_each(|change| _ = plan.stale.entry(change.id).or_insert(Stale::Invalid));
         }
         plan

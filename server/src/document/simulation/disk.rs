@@ -200,6 +200,7 @@ impl SimulatedDisk {
                     state = Some(ForkState::decode(&encoded).unwrap());
                     self.put_fork(header, is_open, encoded);
                 }
+                Write::Fork(ForkWrite::Removal { .. }) => {}
                 Write::Fork(ForkWrite::Merge { id, .. }) => merge = Some(id),
                 Write::Authors(..) => {}
                 other => panic!("the simulation causes no such write: {other:?}"),
