@@ -49,6 +49,7 @@ pub fn rescue<'a>(
         });
         if let Some(script) = forks.with_blocks(&doc, root, |blocks| strike_original(text, blocks)).flatten() {
             update = concat_updates(&update, &write(forks, replica, root, schema, script).0);
+            text.note_moved(&mut removal);
         }
         own_blocks.extend(own.flatten().map(|block| (text.former_type(), block)));
         rescued.push(Rescued { sender: text.sender, first_item, update });

@@ -28,6 +28,12 @@ impl LateText {
         &self.place.root
     }
 
+    /// Notes that it has been deleted from a type that stays, so that what is typed before it is moved too.
+    pub fn note_moved(&self, removal: &mut Removal) {
+        let moved = removal.moved.get_or_insert_with(|| Removed { place: self.place.clone(), items: Vec::new() });
+        moved.items.extend(self.runs.iter().map(|run| (run.start, run.units())));
+    }
+
     /// The deleted type that it was typed in.
     pub fn former_type(&self) -> ItemId {
         self.place.id

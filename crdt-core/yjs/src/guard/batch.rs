@@ -24,6 +24,8 @@ const MAX_ITEMS: usize = 2 << 20;
 const BYTES_PER_ITEM: usize = 32;
 /// Smaller updates are not counted, so people can always type and delete.
 const COUNTED_FROM_BYTES: usize = 64 << 10;
+/// What is typed before late text is late too. So many of the latest orphans are looked through for that text.
+const ORPHANS_SEARCHED: usize = 256;
 const NO_LIMITS: UpdateLimits =
     UpdateLimits { max_depth: ANY_DEPTH, max_document_bytes: usize::MAX, max_held_bytes: usize::MAX };
 
@@ -241,8 +243,12 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             let sent = (!self.is_trusted() && block.kind != Kind::Collected).then(|| block.clone());
             let parent = self.replica.index.add(&mut block, max_depth)?;
             let is_orphan = |block: &Block| {
-                let is_moved =
-                    |ranges: &[Deletion]| block.right_origin.is_some_and(|id| deletions::contain(ranges, id));
+                let mut latest = self.orphans.iter().rev().take(ORPHANS_SEARCHED).map(|orphan| orphan.block.range());
+                let is_moved = |ranges: &[Deletion]| {
+                    block.right_origin.is_some_and(|id| {
+                        deletions::contain(ranges, id) || latest.any(|it| deletions::contain(&[it], id))
+                    })
+                };
                 self.replica.moved.as_deref().is_some_and(is_moved)
                     || parent.is_none_or(|parent| self.replica.index.is_gone(parent, self.first_new_type))
             };
