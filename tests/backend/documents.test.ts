@@ -104,9 +104,10 @@ test('an outdated editor is turned away before it syncs', async () => {
 
 test('every route refuses an unknown parameter and an unknown field by name, and does nothing', async () => {
   const fork = await TestFork.open(server, await newDoc(server))
+  const batch = (await server.request('POST', '/v1/batches', { json: { title: 'Batch' } })).body.id
   const { paths } = (await server.request('GET', '/openapi.json')).body
   for (const [path, item] of Object.entries<any>(paths).filter(([path]) => path.startsWith('/v1/') && !path.endsWith('/sync'))) {
-    const address = path.replace('{doc}', fork.doc).replace('forks/{id}', `forks/${fork.id}`).replaceAll(/\{\w+\}/g, 'x')
+    const address = path.replace('{doc}', fork.doc).replace('forks/{id}', `forks/${fork.id}`).replace('batches/{id}', `batches/${batch}`).replaceAll(/\{\w+\}/g, 'x')
     for (const [method, { operationId }] of Object.entries<any>(item)) {
       const send = (query: string, json?: object) => server.request(method.toUpperCase(), address + query, { json, token: server.token('alice', { admin: true }) })
       const refusal = { status: 400, body: { error: { message: expect.stringContaining('`tpyo`') } } }

@@ -99,6 +99,28 @@ test('a Yjs update replaces every root, whether or not it shares the history', a
   expect([textOf(alice), alice.ydoc.getMap('m').toJSON()]).toEqual(['', { key: 2 }])
 })
 
+test('a title that a read put before the body goes back to its own fragment, edited or not', async () => {
+  const doc = await newDoc(server, '<p>Body</p>')
+  const parts = () => Promise.all(['title', 'default'].map((fragment) => readDoc(server, doc, `html&fragment=${fragment}`)))
+  await replace(doc, '<h1>Title</h1>', 'text/html', '&fragment=title')
+  await replace(doc, '<h1>Title</h1><p>Second body</p>')
+  expect(await parts()).toEqual(['<h1>Title</h1>', '<p>Second body</p>'])
+  await replace(doc, '# New title\n\nThird body', 'text/markdown')
+  expect(await parts()).toEqual(['<h1>New title</h1>', '<p>Third body</p>'])
+  await replace(doc, '<p>A body alone</p>')
+  expect(await parts()).toEqual(['<h1>New title</h1>', '<p>A body alone</p>'])
+})
+
+test('plain text keeps its line endings, and an offline edit in an unchanged line', async () => {
+  const doc = await newDoc(server, typed('one 😀\r\ntwo\r\nthree\r\n'))
+  const offline = await server.connect(doc)
+  offline.provider.disconnect()
+  offline.ydoc.getText('t').insert(1, '-')
+  expect((await replace(doc, '\ufeffone 😀\n2\n\nthree\nfour', 'text/plain')).status).toBe(200)
+  offline.provider.connect()
+  await expect.poll(() => textOf(offline)).toBe('o-ne 😀\r\n2\r\n\r\nthree\r\nfour')
+})
+
 test('what a client retypes later still merges', async () => {
   const doc = await newDoc(server)
   const alice = await server.connect(doc)

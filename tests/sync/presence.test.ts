@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import type { Client } from '../support/client.ts'
 import { SLOW } from '../support/modes.ts'
-import { useServer } from '../support/server.ts'
+import { ownServer, useServer } from '../support/server.ts'
 import { RawSocket, presence } from '../support/socket.ts'
 
 const server = useServer()
@@ -72,4 +72,13 @@ test.runIf(SLOW)('a state that is not renewed is removed for everyone', async ()
   const [silent, watcher] = await Promise.all([1, 2].map(() => RawSocket.open(server, '/sync/expiry')))
   silent.send(presence([1, 1, {}]))
   await expect.poll(() => watcher.presence, { timeout: 60_000 }).toEqual([[1, 1, {}], [1, 1, null]])
+})
+
+test("with --presence-user-field, a state under another user's id reaches nobody", async () => {
+  const own = await ownServer({ args: ['--presence-user-field', 'user.id'] })
+  const [sender, watcher] = await Promise.all(['7', 'bob'].map((user) => RawSocket.open(own, '/sync/ids', own.token(user))))
+  await watcher.saved()
+  const states = [{ user: { id: '7' } }, { user: { id: 'bob' } }, { user: { id: 7 } }, { user: { id: ['bob'] } }, { cursor: 1 }]
+  sender.send(...states.map((state, index) => presence([index + 1, 1, state])))
+  await expect.poll(() => watcher.presence.map(([client]) => client).toSorted()).toEqual([1, 3, 5])
 })

@@ -122,6 +122,10 @@ pub struct Limits {
     #[arg(long, env = "YFORK_MIN_EDITOR_VERSION", value_name = "VERSION")]
     pub min_editor_version: Option<EditorVersion>,
 
+    /// A field of presence states, such as user.id, that must be the token's user; other states are ignored
+    #[arg(long, env = "YFORK_PRESENCE_USER_FIELD", value_name = "PATH")]
+    pub presence_user_field: Option<String>,
+
     #[command(flatten)]
     pub default_schema: DefaultSchema,
 }

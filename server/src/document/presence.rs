@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
 use yfork_yjs::protocol::presence::{self, Entry};
 
 use super::client::{PeerId, Senders};
@@ -112,7 +113,7 @@ impl Presence {
                 self.renewals.request(now, now);
                 to_renew.extend(slot.filter(|slot| slot.clock == entry.clock).map(|slot| slot.removal(entry.client)));
             }
-            if self.may_set(peer, user, slot, &entry) {
+            if self.may_set(peer, user, slot, &entry) && !names_another(&entry, user, limits) {
                 let may_be_known = slot.is_none() && self.may_be_known_until.is_some_and(|until| now < until);
                 to_renew.extend((is_first && may_be_known).then_some(Entry { state: None, ..entry }));
                 self.set(peer, user, entry, limits, now)?;
@@ -274,6 +275,17 @@ impl PresenceSlot {
         if !std::mem::replace(&mut self.is_changed, true) {
             changed.push(client);
         }
+    }
+}
+
+/// It may be a late echo of an honest state, so it is only ignored. One that cannot be read counts as another's.
+fn names_another(entry: &Entry, user: &str, limits: &Limits) -> bool {
+    let (Some(path), Some(state)) = (&limits.presence_user_field, entry.state) else { return false };
+    let Ok(state) = serde_json::from_str::<Value>(state) else { return true };
+    match path.split('.').fold(&state, |value, field| &value[field]) {
+        Value::Null => false,
+        Value::Number(id) => id.to_string() != user,
+        id => id != user,
     }
 }
 

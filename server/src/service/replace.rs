@@ -5,9 +5,10 @@
 
 use bytes::Bytes;
 use yfork_content::{Editor, Format, Node, Schema, Source, plain_text, write_document};
+use yfork_forks::layout::{self, Root};
 use yfork_forks::{Replacement, replace_blocks, replace_data};
 use yfork_yjs::guard::{Replica, UpdateLimits};
-use yfork_yjs::history::{ItemCopy, Rewound, rewind};
+use yfork_yjs::history::{ItemCopy, Past, Rewound, rewind};
 
 use super::Services;
 use super::auth::Caller;
@@ -106,20 +107,51 @@ fn edit_towards_content(
     } else {
         schema.learn(&shown);
     }
-    let blocks = without_titles(doc, &shown.blocks()[..titles], &schema);
+    let parts = divide(doc, shown.blocks().split_at(titles), root, &schema, stored)?;
     drop(shown);
     let mut replica = replica_of(&stored.updates, limits.for_replica())?;
-    let update = replace_blocks(&mut replica, &root, Replacement { blocks, schema: &schema, format }, &mut rand::rng());
-    let update = update.map_err(|error| CommandError::from(yfork_forks::ForkError::from(error)))?;
-    Ok(Imported { update: update.unwrap_or_default().into(), dropped, needs })
+    let mut updates = Vec::new();
+    for (root, blocks) in parts {
+        let update =
+            replace_blocks(&mut replica, &root, Replacement { blocks, schema: &schema, format }, &mut rand::rng());
+        updates.extend(update.map_err(|error| CommandError::from(yfork_forks::ForkError::from(error)))?);
+    }
+    let update =
+        if updates.len() > 1 { yrs::merge_updates_v1(updates).map_err(ApiError::internal)? } else { updates.concat() };
+    Ok(Imported { update: update.into(), dropped, needs })
 }
 
-/// A read gives the titles from other roots before the body, and they must not come back as part of it.
-fn without_titles(doc: Node, titles: &[&Node], schema: &Schema) -> Vec<Node> {
-    let blocks = doc.into_blocks();
-    let is_repeated = |(block, title): &(&Node, &&Node)| plain_text(block, schema) == plain_text(title, schema);
-    let repeated = blocks.iter().zip(titles).take_while(is_repeated).count();
-    schema.document(blocks.into_iter().skip(repeated).collect()).into_blocks()
+/// The blocks for each root. A read gives the titles from other roots first, and they must not come back in the body.
+fn divide(
+    doc: Node,
+    (titles, body): (&[&Node], &[&Node]),
+    root: Root,
+    schema: &Schema,
+    stored: &StoredDocument,
+) -> Result<Vec<(Root, Vec<Node>)>, ApiError> {
+    let (mut blocks, mut parts) = (doc.into_blocks(), Vec::new());
+    let reads_as = |block: &Node, other: &Node| plain_text(block, schema) == plain_text(other, schema);
+    let repeated = blocks.iter().zip(titles).take_while(|(block, title)| reads_as(block, title)).count();
+    blocks.drain(..repeated);
+    // An upload may also be the body alone, so an edited title must be a heading such as the body does not begin with.
+    let level = |block: &Node| block.content().attrs.get("level").cloned();
+    if let ([title], [first, rest @ ..], [old_first, ..], 0) = (titles, &blocks[..], body, repeated)
+        && level(first).is_some_and(|first| Some(first) == level(title))
+        && (level(first) != level(old_first) || rest.first().is_some_and(|second| reads_as(second, old_first)))
+        && let Some(title_root) = title_root(stored, &root)?
+    {
+        parts.push((title_root, vec![blocks.remove(0)]));
+    }
+    parts.push((root, schema.document(blocks).into_blocks()));
+    Ok(parts)
+}
+
+/// The document's only title, if the body's editor wrote it.
+fn title_root(stored: &StoredDocument, body: &Root) -> Result<Option<Root>, ApiError> {
+    let past = Past::of(&stored.updates).map_err(damaged)?;
+    let names = Vec::from_iter(past.root_names().filter(|name| layout::is_title(name) && *name != body.fragment));
+    let [name] = names[..] else { return Ok(None) };
+    Ok(layout::read_past(&past, Some(name), None).ok().map(|(root, _)| root).filter(|root| root.editor == body.editor))
 }
 
 /// Works for every root of any shape: the body is merged in, and then the document goes back to the body's state.
