@@ -70,6 +70,28 @@ test('comments follow the copies that Enter makes, also of words that were read 
   expect(comments.map((found: any) => [wordsIn(person, found), found.block, found.outdated])).toEqual([['shed', block, false], ['are in', block, false]])
 })
 
+test('plain text takes comments that follow their words, and suggestions by hand', async () => {
+  const person = await server.connect('script')
+  const text = person.ydoc.getText('content')
+  text.insert(0, 'let a = a + 1\r\nprint(total)\r\nexit\r\n')
+  await person.saved()
+  const fork = await TestFork.open(server, 'script', { editor: 'text' })
+  const between = (...ends: number[]) => {
+    const [anchor, head] = ends.map((at) => Y.relativePositionToJSON(Y.createRelativePositionFromTypeIndex(text, at)))
+    return { anchor, head }
+  }
+  await apply(fork, comment((await fork.ids())[1], 'total', 'Undefined.'))
+  await fork.post('comments', { text: 'Name it.', selection: between(4, 5) })
+  const propose = async (text: string, ...ends: number[]) => (await fork.post('proposals', { text, selection: between(...ends) })).status
+  expect([await propose('b', 8, 9), await propose('2', 12, 13), await propose('c', 8, 9), await propose('quit\n', 29, 35)]).toEqual([200, 200, 400, 200])
+  text.insert(21, '\r\n')
+  await person.saved()
+  const comments = await commentsOf(fork)
+  expect([comments.map((found: any) => wordsIn(person, found)), comments[0].block]).toEqual([['total', 'a'], (await fork.ids())[2]])
+  await fork.post('accept')
+  await expect.poll(() => text.toString()).toBe('let a = b + 2\r\nprint(\r\ntotal)\r\nquit\r\n')
+})
+
 test('a value of a JSON document takes comments', async () => {
   const person = await server.connect('board')
   person.ydoc.getMap('settings').set('colour', 'red')

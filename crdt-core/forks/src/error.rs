@@ -136,6 +136,18 @@ pub enum OperationError {
 }
 
 impl OperationError {
+    /// A comment's phrase is in its block this many times, and not once.
+    pub(crate) fn not_found_once(block: &str, count: usize) -> Self {
+        Self::Invalid(match count {
+            0 => format!("\"find\" is not in the block `{block}`; copy it exactly"),
+            _ => format!("\"find\" is in the block {count} times; add the words around it"),
+        })
+    }
+
+    pub(crate) fn already_changed() -> Self {
+        Self::Invalid("the draft already changes these words; reject that first".into())
+    }
+
     pub(crate) fn only_for_data() -> Self {
         Self::Invalid("set, insert and remove are for JSON documents; use update, add or delete".into())
     }

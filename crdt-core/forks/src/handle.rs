@@ -384,7 +384,7 @@ impl Fork<'_> {
             }
             Topic::Change(id) => about_change(&id, state)?,
             Topic::Block(id, find) => self.about_block_now(&id, find.as_deref())?,
-            Topic::Selection(selection) => self.medium.about_selection(&selection)?,
+            Topic::Selection(selection) => self.medium.about_selection(&selection, state)?,
         };
         let room = self.max_weight().saturating_sub(self.loaded.state.weight());
         self.loaded.state.comments.add(Comment { by, text, reply_to, subject, is_retractable: false }, room)

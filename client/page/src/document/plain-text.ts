@@ -3,9 +3,11 @@ import { search, searchKeymap } from '@codemirror/search'
 import { EditorState } from '@codemirror/state'
 import { drawSelection, EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view'
 import { yforkExtension } from '@yfork/client/codemirror'
+import type { Composition } from '@yfork/client/ui'
 import { yCollab, yUndoManagerKeymap } from 'y-codemirror.next'
 import * as Y from 'yjs'
 import { ICONS } from '../ui/icons.ts'
+import { notify } from '../ui/notices.ts'
 import { h, iconButton } from '../ui/widgets.ts'
 import type { Surface, SurfaceSetup } from './surface.ts'
 
@@ -51,7 +53,16 @@ export class PlainText implements Surface {
     })
     const ask = ai && h('button', { class: 'text-button accent', onclick: ai.open }, 'Ask AI')
     const history = [iconButton('Undo', ICONS.undo, () => undoManager.undo()), iconButton('Redo', ICONS.redo, () => undoManager.redo())]
-    const groups = [ask && h('div', { class: 'group' }, ask), canWrite && h('div', { class: 'group' }, ...history)]
+    const compose = (kind: Composition) => (): void => {
+      if (team.assistant.textSelection()) team.compose(kind)
+      else notify({ title: 'Select some text first', brief: true })
+    }
+    const suggest = !canWrite && team.canSuggest && iconButton('Suggest edit', ICONS.continue, compose('proposal'))
+    const groups = [
+      ask && h('div', { class: 'group' }, ask),
+      canWrite && h('div', { class: 'group' }, ...history),
+      team.canSuggest && h('div', { class: 'group' }, suggest, iconButton('Comment', ICONS.comment, compose('comment'))),
+    ]
     // A click must leave the focus, and so the selection, in the editor.
     const onmousedown = (event: Event): void => event.preventDefault()
     if (ai || canWrite) tools.append(h('div', { class: 'toolbar', onmousedown }, ...groups))

@@ -3,7 +3,7 @@
 use super::focus::parse_position;
 use crate::api::TextSelection;
 use crate::error::ForkError;
-use crate::items::{Atom, ItemId, YElement, YText};
+use crate::items::{Atom, ItemId, TextRun, YElement, YText};
 use crate::shared::Blocks;
 use serde_json::Value;
 use std::ops::Range;
@@ -16,17 +16,24 @@ pub struct Passage {
     pub chosen: Range<usize>,
 }
 
-fn characters_of(text: &YText) -> impl Iterator<Item = (Option<ItemId>, char)> {
+fn characters_of(runs: &[TextRun]) -> impl Iterator<Item = (Option<ItemId>, char)> {
     let character = |atom| if let Atom::Char { id, value, .. } = atom { Some((Some(id), value)) } else { None };
-    text.runs.iter().flat_map(|run| run.atoms()).filter_map(character)
+    runs.iter().flat_map(TextRun::atoms).filter_map(character)
 }
 
 impl Passage {
     /// All of a block's own text.
     pub fn whole(block: &YElement) -> Self {
-        let texts = block.texts().into_iter().flat_map(|text| [(None, '\n')].into_iter().chain(characters_of(text)));
+        let texts =
+            block.texts().into_iter().flat_map(|text| [(None, '\n')].into_iter().chain(characters_of(&text.runs)));
         let characters = Vec::from_iter(texts.skip(1));
         Self { block: block.id, chosen: 0..characters.len(), characters }
+    }
+
+    /// All of some plain text.
+    pub fn of_runs(block: ItemId, runs: &[TextRun]) -> Self {
+        let characters = Vec::from_iter(characters_of(runs));
+        Self { block, chosen: 0..characters.len(), characters }
     }
 
     /// The selected part of each block, in reading order. There is at least one, and none is empty.
@@ -62,7 +69,7 @@ impl Passage {
         };
         let texts = block.texts();
         let (before, rest) = texts.split_at(texts.partition_point(is_before));
-        let mut at: usize = before.iter().map(|text| characters_of(text).count() + 1).sum();
+        let mut at: usize = before.iter().map(|text| characters_of(&text.runs).count() + 1).sum();
         let mut units = 0;
         match rest.first() {
             None => at = at.saturating_sub(1),
@@ -71,7 +78,7 @@ impl Passage {
                     units += value.len_utf16() as u32;
                     units <= caret.index
                 };
-                at += characters_of(text).take_while(is_passed).count();
+                at += characters_of(&text.runs).take_while(is_passed).count();
             }
             Some(_) => {}
         }

@@ -12,7 +12,7 @@ use std::cell::LazyCell;
 
 /// The defaults suit content that has no text to select.
 pub trait Commentable {
-    fn about_selection(&self, _selection: &TextSelection) -> Result<CommentSubject, ForkError> {
+    fn about_selection(&self, _selection: &TextSelection, _fork: &OpenFork) -> Result<CommentSubject, ForkError> {
         Err(no_text())
     }
 
@@ -60,7 +60,7 @@ impl Commentable for SharedData<'_> {
 }
 
 impl Commentable for Blocks<'_> {
-    fn about_selection(&self, selection: &TextSelection) -> Result<CommentSubject, ForkError> {
+    fn about_selection(&self, selection: &TextSelection, _: &OpenFork) -> Result<CommentSubject, ForkError> {
         let passages = Passage::selected(selection, self)?;
         Ok(CommentSubject::of_words(self.id_of(passages[0].block), &passages))
     }

@@ -55,7 +55,7 @@ fn rewritten(passage: &Passage, text: &str, preview: Preview) -> Result<Node, Op
         node = apply(&node, &rewrite.patch);
     }
     if replace_marked(&mut node, &mut Some(text), preview.schema()) < chosen.len() {
-        return Err(OperationError::Invalid("the draft already changes these words; reject that first".into()));
+        return Err(OperationError::already_changed());
     }
     Ok(node)
 }

@@ -56,10 +56,7 @@ pub fn about_block(targets: Targets, id: &str, find: Option<&str>) -> Result<Com
             let change = change.map(|name| targets.preview.fork.suggestions.public_name(name));
             Ok(CommentSubject { change, ..whole }.quoting(find, Vec::new()))
         }
-        Err(0) => Err(OperationError::Invalid(format!("\"find\" is not in the block `{id}`; copy it exactly"))),
-        Err(count) => {
-            Err(OperationError::Invalid(format!("\"find\" is in the block {count} times; add the words around it")))
-        }
+        Err(count) => Err(OperationError::not_found_once(id, count)),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Hands each step of a fork's life to the module that does it for plain text.
 
+use super::comments::about_lines;
 use super::judge::Judge;
 use super::pieces::pieces;
 use super::root::PlainText;
@@ -9,10 +10,8 @@ use super::{accept, focus, page, review, search};
 use crate::api::{AcceptOptions, BlockPage, ForkOptions, OverlayFrame, ReadQuery, SuggestionView};
 use crate::change::Change;
 use crate::error::{ForkError, OperationError};
-use crate::fork::{CommentPlace, CommentSubject, ForkSchema, OpenFork, ReadMoments, public_id};
-use crate::items::ItemId;
+use crate::fork::{CommentSubject, ForkSchema, OpenFork, ReadMoments};
 use crate::layout::{LayoutError, Root};
-use crate::medium::comments::Commentable;
 use crate::medium::contract::{Medium, Preparation};
 use crate::operations::{CallProgress, Operation, Operator, Pending, WriteOptions};
 use crate::preview::{Drawing, TextMark, with_settled};
@@ -105,19 +104,6 @@ impl Medium for PlainText<'_> {
     }
 }
 
-impl Commentable for PlainText<'_> {
-    fn places(&self, subjects: &[&CommentSubject], fork: &OpenFork) -> Vec<CommentPlace> {
-        let place = |block: Option<&str>| CommentPlace {
-            block: block.map(public_id),
-            range: None,
-            is_outdated: block.is_some_and(|id| {
-                fork.suggestions.placing(id).is_none() && ItemId::parse(id).and_then(|line| self.line(line)).is_none()
-            }),
-        };
-        subjects.iter().map(|subject| place(subject.block.as_deref())).collect()
-    }
-}
-
 impl Operator for PlainText<'_> {
     fn about_block(
         &self,
@@ -126,8 +112,7 @@ impl Operator for PlainText<'_> {
         fork: &OpenFork,
         base: Option<Moment>,
     ) -> Result<CommentSubject, OperationError> {
-        let known = know(Judge { text: self, fork }, id, base)?;
-        Ok(CommentSubject { block: Some(known.id), quote: find.map(str::to_owned), ..CommentSubject::default() })
+        about_lines(know(Judge { text: self, fork }, id, base)?, find)
     }
 
     fn apply(

@@ -40,7 +40,7 @@ pub fn find(selection: Option<Selection>, cursor: Option<Value>, root: &str, lin
 }
 
 /// The unit after a Yjs relative position, unless the text does not have that.
-fn place(json: &Value, root: &str, lines: Lines) -> Result<Option<UnitPlace>, ForkError> {
+pub fn place(json: &Value, root: &str, lines: Lines) -> Result<Option<UnitPlace>, ForkError> {
     let malformed = || ForkError::InvalidSelection("a position is a Yjs relative position in JSON".to_owned());
     let holds_left = json["assoc"].as_i64().is_some_and(|assoc| assoc < 0);
     if json["item"].is_null() {

@@ -4,6 +4,7 @@
 //! and `pieces` turns them into the strikes and insertions that the marks and an accept share.
 
 mod accept;
+mod comments;
 mod contract;
 mod focus;
 mod judge;
