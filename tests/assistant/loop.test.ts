@@ -104,7 +104,7 @@ describe('presets', () => {
     model.script(...presets.map(() => bothEdits()))
     for (const preset of presets) await run(await newFork(server), { preset, language: 'Welsh' })
     const instructions = model.requests.map(({ text }) => /^Instruction: (.*)/m.exec(text)![1])
-    expect(new Set(instructions).size).toBe(7)
+    expect(new Set(instructions).size).toBe(presets.length)
     expect(instructions[4]).toContain('into Welsh')
   })
 })

@@ -52,7 +52,7 @@ describe('the system prompt', () => {
 
   test('has an example of each operation', async () => {
     const examples = systemOf(await firstRequest(await newDoc(server))).split('\n').filter((line) => line.startsWith('{'))
-    expect(examples.map((line) => JSON.parse(line).type)).toEqual(['update', 'add', 'delete', 'replace', 'move'])
+    expect(examples.map((line) => JSON.parse(line).type)).toEqual(['update', 'add', 'delete', 'replace', 'move', 'comment'])
   })
 
   test('and the document show a comment under its plain name', async () => {

@@ -23,7 +23,7 @@ describe.each([
     const { fork, doc } = await draftedFork(server)
     const absent = new TestFork(server, doc, 'f'.repeat(32), caller())
     for (const [method, path] of ROUTES) {
-      const json = method === 'POST' ? { builtin: 'spelling' } : undefined
+      const json = method === 'POST' ? (path === '/runs' ? { builtin: 'spelling' } : {}) : undefined
       const { status, body } = await fork.by(caller()).request(method, path, { json })
       expect({ path, status, body }).toEqual({ path, status: 404, body: (await absent.request(method, path, { json })).body })
     }
