@@ -30,7 +30,7 @@ const typesIn = (nodes: any[]): string[] => nodes.flatMap(({ type, children }) =
 describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
   test('each block of the fixture, written back as it was read, gives no suggestion', async () => {
     const fork = await TestFork.open(server, await newTree(server, editor, fixture(editor)))
-    for (const format of ['html', 'markdown', 'json']) {
+    for (const format of ['html', 'markdown', 'text']) {
       const { blocks } = await fork.blocks(`?format=${format}`)
       expect(blocks.length).toBeGreaterThanOrEqual(8)
       expect(await fork.suggest(blocks.map(({ id, block }) => update(id, block)), `?format=${format}`), format).toEqual([])
@@ -73,11 +73,13 @@ describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
     const fork = await TestFork.open(server, doc)
     const ids = await fork.ids()
     await fork.suggest([{ type: 'replace', id: ids[1], find: 'pruning guide', with: 'care sheet' }, { type: 'delete', id: ids[3] }])
-    const { body } = await fork.post('accept')
+    await fork.post('accept')
+    const [merge] = (await server.request('GET', `/v1/docs/${doc}/merges`)).body.merges
     expect(textOf(await look())).toContain('See the care sheet.')
     expect((await server.request('GET', `/v1/docs/${doc}/authors`)).body.blocks[1].spans).toContainEqual(expect.objectContaining({ text: 'care sheet' }))
-    expect(await readDoc(server, doc, `html&version=${body.merge.version}`)).toBe(html)
-    const revert = await server.request('POST', `/v1/docs/${doc}/merges/${body.merge.id}/revert`, { json: {} })
+    const [version] = (await server.request('GET', `/v1/docs/${doc}/versions`)).body.versions
+    expect(await readDoc(server, doc, `html&version=${version.id}`)).toBe(html)
+    const revert = await server.request('POST', `/v1/docs/${doc}/merges/${merge.id}/revert`, { json: {} })
     await new TestFork(server, doc, revert.body.id).post('accept')
     expect(await look()).toEqual(before)
   })
@@ -106,6 +108,36 @@ describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
       expect(await readDoc(server, doc, 'html')).toContain(html)
     }
     expect(await look()).toEqual(before)
+  })
+
+  test.each([
+    ['the run that opens a paragraph', '<p><em>two</em> <a href="https://example.com">three</a> four five</p>', 'ten'],
+    ['the run after a link', '<p>one ten <em>two</em> <a href="https://example.com">three</a><strong>six</strong></p>', 'five'],
+    ['a whole block', '<h2>one ten <em>two</em> three four five</h2>', 'ten'],
+  ])('typing that was offline survives an accept that deletes %s', async (_name, html, at) => {
+    const doc = await newTree(server, editor, '<p>one ten <em>two</em> <a href="https://example.com">three</a> four five</p>')
+    const [away, present] = [await visit(server, editor, doc), await visit(server, editor, doc)]
+    await away.look()
+    away.client.provider.disconnect()
+    away.person.act('type', prng.create(1), 'LATE', at)
+    const fork = await TestFork.open(server, doc)
+    await fork.suggest([update((await fork.ids())[0], html)])
+    await fork.post('accept')
+    away.client.provider.connect()
+    await expect.poll(() => textOf(present.person.json())).toContain('LATE')
+    expect(await away.look()).toEqual(await present.look())
+    expect(textOf(away.person.json())).toContain('two three')
+  })
+
+  test('a list item and a row can be edited by their own ids', async () => {
+    const doc = await newTree(server, editor, fixture(editor))
+    const { look } = await visit(server, editor, doc)
+    const fork = await TestFork.open(server, doc)
+    const { blocks } = await fork.blocks('?nested=true')
+    const idOf = (text: string) => blocks.findLast(({ block }) => block.includes(text))!.id
+    await fork.suggest([{ type: 'delete', id: idOf('twelve') }, add(idOf('Pear<'), '<tr><td>Plum</td><td>3</td></tr>')])
+    await fork.post('accept')
+    expect(textOf(await look())).toContain('north fenceBorrow the augerThin the plumsTreeCratesPear14Plum3')
   })
 
   test('a selection is found by the positions that the binding gives', async () => {

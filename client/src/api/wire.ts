@@ -319,9 +319,22 @@ export interface Routes {
         | {
             editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
             topNode?: string
-            nodes: {
+            /**
+             * Left out where `elements` is given.
+             */
+            nodes?: {
               [k: string]: NodeType
             }
+            /**
+             * For Lexical and Slate: the app's types of element, under its own names. The nodes follow from them.
+             */
+            elements?: {
+              [k: string]: ElementType
+            }
+            /**
+             * A list item is a paragraph with `listStyleType` and `indent`, as in Plate.
+             */
+            indentedLists?: boolean
             /**
              * In the editor's order, which is the order of marks in its JSON.
              */
@@ -1237,9 +1250,22 @@ export interface ForkOptions {
         | {
             editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
             topNode?: string
-            nodes: {
+            /**
+             * Left out where `elements` is given.
+             */
+            nodes?: {
               [k: string]: NodeType
             }
+            /**
+             * For Lexical and Slate: the app's types of element, under its own names. The nodes follow from them.
+             */
+            elements?: {
+              [k: string]: ElementType
+            }
+            /**
+             * A list item is a paragraph with `listStyleType` and `indent`, as in Plate.
+             */
+            indentedLists?: boolean
             /**
              * In the editor's order, which is the order of marks in its JSON.
              */
@@ -1316,6 +1342,29 @@ export interface AttrType {
    */
   validate?: string | null
 }
+/**
+ * One type of element in a Lexical or Slate app. A type that yfork knows by its name needs none of the flags.
+ */
+export interface ElementType {
+  /**
+   * It stands among text.
+   */
+  inline?: boolean
+  /**
+   * It holds nothing.
+   */
+  void?: boolean
+  /**
+   * It holds blocks, and not text.
+   */
+  container?: boolean
+  /**
+   * The properties that a model may read and set.
+   */
+  attrs?: {
+    [k: string]: AttrType
+  }
+}
 export interface MarkType {
   group?: string
   excludes?: string | null
@@ -1373,9 +1422,22 @@ export interface DocumentInfo {
         | {
             editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
             topNode?: string
-            nodes: {
+            /**
+             * Left out where `elements` is given.
+             */
+            nodes?: {
               [k: string]: NodeType
             }
+            /**
+             * For Lexical and Slate: the app's types of element, under its own names. The nodes follow from them.
+             */
+            elements?: {
+              [k: string]: ElementType
+            }
+            /**
+             * A list item is a paragraph with `listStyleType` and `indent`, as in Plate.
+             */
+            indentedLists?: boolean
             /**
              * In the editor's order, which is the order of marks in its JSON.
              */
@@ -1492,9 +1554,22 @@ export interface AcceptRequest {
         | {
             editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
             topNode?: string
-            nodes: {
+            /**
+             * Left out where `elements` is given.
+             */
+            nodes?: {
               [k: string]: NodeType
             }
+            /**
+             * For Lexical and Slate: the app's types of element, under its own names. The nodes follow from them.
+             */
+            elements?: {
+              [k: string]: ElementType
+            }
+            /**
+             * A list item is a paragraph with `listStyleType` and `indent`, as in Plate.
+             */
+            indentedLists?: boolean
             /**
              * In the editor's order, which is the order of marks in its JSON.
              */
