@@ -48,7 +48,7 @@ async function select(tab: Tab, text: string, isWhole = false): Promise<void> {
     { text, isWhole },
   )
   // Slate throttles its reading of the selection, and catches up before any input.
-  if (isWhole) await editorOf(tab).dispatchEvent('beforeinput')
+  if (isWhole) await editorOf(tab).evaluate((dom) => dom.dispatchEvent(new InputEvent('beforeinput', { inputType: '' })))
 }
 
 test.each(['lexical', 'slate'] as const)('in %s a draft streams privately, is accepted in part, and is undone', async (editor) => {
@@ -124,7 +124,7 @@ test.each(['lexical', 'slate'] as const)('in %s a draft streams privately, is ac
   await screenshot(alice, `${editor}-prompt`)
   await alice.page.keyboard.press('Enter')
   await expect.poll(inserted(alice)).toEqual(['south'])
-  const [{ id }] = (await stage.server.request('GET', `/v1/forks?doc=${doc}`)).body.forks
+  const { id } = (await stage.server.request('GET', '/v1/forks')).body.forks.find((fork: any) => fork.doc === doc && fork.status !== 'closed')
   expect((await stage.server.request('GET', `/v1/forks/${id}/blocks`)).body.selection).toMatchObject({ text: 'north fence' })
 })
 

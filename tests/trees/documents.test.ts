@@ -72,7 +72,7 @@ describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
     const [before, html] = [await look(), await readDoc(server, doc, 'html')]
     const fork = await TestFork.open(server, doc)
     const ids = await fork.ids()
-    await fork.suggest([{ type: 'replace', id: ids[1], find: 'pruning guide', with: 'care sheet' }, { type: 'delete', id: ids[3] }])
+    await fork.suggest([{ type: 'replace', id: ids[1], find: 'pruning guide', with: 'care sheet' }, { type: 'delete', id: ids[5] }])
     await fork.post('accept')
     const [merge] = (await server.request('GET', `/v1/docs/${doc}/merges`)).body.merges
     expect(textOf(await look())).toContain('See the care sheet.')
