@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { serve } from '../browser/support/host.ts'
 import { screenshot, seriousViolations } from '../browser/support/looks.ts'
 import { linkTo } from '../browser/support/page.ts'
+import type { EditorKind } from '../browser/support/stage.ts'
 import type { Tab } from '../browser/support/tab.ts'
 import { useStage } from '../browser/support/use-stage.ts'
 import { TestFork } from '../forks/support.ts'
@@ -113,4 +114,17 @@ test('the page shows a notebook with its draft in place, a collision, an accept 
   await alice.page.keyboard.press('Control+z')
   await expect.poll(ids).toEqual(['intro', 'count', 'note', 'next'])
   expect(bob.ydoc.getArray<any>('cells').get(1).toJSON()).toMatchObject({ execution_count: 5, source: expect.stringContaining('Teh') })
+})
+
+test.each(['lexical', 'slate'])('the page shows a %s document read-only, and its draft can be accepted there', async (editor) => {
+  const doc = await stage.createDoc('<h1>Notes</h1><p>The oars are in the shed.</p>', editor as EditorKind)
+  const fork = await TestFork.open(stage.server, doc)
+  await fork.suggest([{ type: 'replace', id: (await fork.ids())[1], find: 'shed', with: 'loft' }])
+  const alice = await stage.openPage(doc)
+  await expect.poll(alice.text).toContain('The oars are in the shed.')
+  expect(await alice.editor.getAttribute('contenteditable')).toBe('false')
+  await expect.poll(() => cardsOf(alice)).toEqual([expect.stringContaining('shedloft')])
+  await screenshot(alice, `page-${editor}`)
+  await alice.click('Accept')
+  await expect.poll(alice.text).toContain('The oars are in the loft.')
 })

@@ -69,6 +69,8 @@ export class RichText implements Surface {
     })
 
   #showContent(): void {
+    // Such a schema may fit the page's editor, which would then write where its own editor never looks.
+    if (this.#schema?.editor === 'lexical' || this.#schema?.editor === 'slate') return this.#showViewer()
     this.#learnExtras()
     const content = this.#schema ? contentFor(this.#schema) : stockContent(this.#extras)
     if (!fits(this.#setup.connection.ydoc, content)) return this.#showViewer()

@@ -5,7 +5,7 @@ import { textRoot } from './text-root.ts'
 
 /** As on the server: data is the content if a JSON Schema says so, or if nothing but a title is beside it. */
 function holdsJson({ connection, schema }: SurfaceSetup): boolean {
-  if (schema && !('nodes' in schema)) return true
+  if (schema) return !('nodes' in schema) || schema.editor === 'json'
   const kinds = [...connection.ydoc.share].flatMap(([name, root]) => (/title|^name$/i.test(name) ? [] : (kindOfRoot(root) ?? [])))
   return kinds.length > 0 && kinds.every((kind) => kind === 'map' || kind === 'array')
 }
