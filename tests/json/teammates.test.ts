@@ -103,6 +103,8 @@ test.each(SEEDS)('seed %i', async (seed) => {
   }
 
   for (let round = 0; round < 12; round++) {
+    // With no schema, a new cell takes its kinds from those beside it.
+    if (cells.length === 0) await (cells.push([cellOf(`p${count++}`, 'typed by a person')]), person.saved())
     const { shown, base } = await preview()
     const next = operation(shown)
     const isRaced = upTo(2) === 0

@@ -7,7 +7,7 @@ use crate::change::diff::align;
 use crate::change::placement::Order;
 use crate::layout::json::{DataList, Datum, Kinds, is_fixed_field};
 use rand::{Rng, RngExt};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// How many entries ahead are tried for one that is an edit of another.
@@ -80,10 +80,18 @@ impl ValueDiffer<'_> {
             next = stays.unwrap_or(next);
             *gap = next;
         }
+        // Entries that share an id, as a move and an undo can leave them, are known by their values.
+        let (stays, mut twins) = (BTreeSet::from_iter(staying.iter().flatten()), BTreeMap::<_, Vec<_>>::new());
+        for (index, entry) in old.entries.iter().enumerate() {
+            if entry.id().is_some() && old.id_at(index).is_none() && !stays.contains(&index) {
+                twins.entry(entry.hash()).or_default().push(index);
+            }
+        }
         let new_kinds = kinds.child(None, None);
         for (index, entry) in new.entries.iter().enumerate() {
             let to = || ListGap { index: gaps[index], order: Order(vec![index as i64]) };
-            let Some(origin) = staying[index].or_else(|| old.with_id(&new.id_at(index)?)) else {
+            let named = staying[index].or_else(|| old.with_id(&new.id_at(index)?));
+            let Some(origin) = named.or_else(|| twins.get_mut(&entry.hash())?.pop()) else {
                 let token = self.rng.random();
                 self.push(Deed::Insert { value: new_kinds.dress(entry), to: to(), token });
                 continue;

@@ -53,6 +53,10 @@ pub fn read_data_page(fork: &mut OpenFork, data: &SharedData, query: &ReadQuery)
             if matches!(value, Datum::Foreign(_)) { Some(FOREIGN) } else { (!is_selected).then_some(OUT_OF_SCOPE) };
         bytes += path.len() + value.to_json().to_string().len();
         note_shown(fork, data, &plan.top, block_path(names));
+        // A root that was once empty has been shown as a block itself.
+        if !fork.reads.states(&pointer_of(&names[..1])).is_empty() {
+            note_shown(fork, data, &plan.top, &names[..1]);
+        }
         // An array's length names its end, whatever an earlier read had there.
         if let Some(list) = shown.field(&names[0]).and_then(Datum::as_list)
             && names.get(1).is_none_or(|name| list.named(name) == list.entries.len().checked_sub(1))
