@@ -35,4 +35,7 @@ pub enum Stale {
     /// In JSON: it was stale when a later change to the same value was suggested.
     #[error("another suggestion changes the same value")]
     Overlapped,
+    /// It overlaps another change of plain text, which was stale when this was suggested and is pending again.
+    #[error("another suggestion changes the same lines")]
+    SameLines,
 }

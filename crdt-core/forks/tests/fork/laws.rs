@@ -1,30 +1,44 @@
 //! The promises, as laws over random interleavings of operations, people's edits, accepts, rejects and restarts.
 //!
-//! `FORK_CASES` sets how many seeds run, and `FORK_SEED` the first.
+//! They run over every layout, each of which is a [`Subject`]. `FORK_CASES` sets how many seeds run, and `FORK_SEED` the first.
 
 use crate::model::Model;
-use crate::world::{FORK, World, fixture, import, resolve};
+use crate::subjects::{PlainText, ProseMirror, Subject};
+use crate::world::{FORK, World, resolve};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use yfork_content::{Editor, Format, Node, Schema, write_document};
-use yfork_forks::{BlockPage, ChangeView, ForkError, ForkOptions, OnConflict, Status, SuggestionView, suggestion_of};
-use yrs::{Doc, IdSet, ReadTxn, Snapshot, Text, Transact, WriteTxn, Xml, XmlFragment, XmlOut};
+use yfork_content::Format;
+use yfork_forks::{BlockPage, ChangeView, ForkError, OnConflict, Status, SuggestionView, suggestion_of};
 
 #[test]
-fn the_promises_hold_in_random_sessions() {
+fn the_promises_hold_in_prosemirror() {
+    hold_in_random_sessions(&ProseMirror);
+}
+
+#[test]
+fn the_promises_hold_in_plain_text() {
+    hold_in_random_sessions(&PlainText);
+}
+
+fn hold_in_random_sessions(subject: &'static dyn Subject) {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let (first, cases): (u64, u64) = (setting("FORK_SEED", 0), setting("FORK_CASES", 150));
     let mut seen = Tally::default();
+    let mut failed = Vec::new();
     for seed in first..first + cases {
         let outcome = std::panic::catch_unwind(|| {
-            let [streamed, whole] = [true, false].map(|chunked| Session::new(seed, chunked).run());
+            let [streamed, whole] = [true, false].map(|chunked| Session::new(subject, seed, chunked).run());
             assert_eq!(streamed.0, whole.0, "chunking changed the result");
             whole.1
         });
-        let tally = outcome.unwrap_or_else(|_| panic!("failed with FORK_SEED={seed}"));
+        let tally = outcome.unwrap_or_else(|_| {
+            failed.push(seed);
+            Tally::default()
+        });
         seen = Tally { accepted: seen.accepted + tally.accepted, stale: seen.stale + tally.stale };
     }
+    assert!(failed.is_empty(), "failed with FORK_SEED set to each of {failed:?}");
     println!("{} suggestions accepted, {} stale at an accept", seen.accepted, seen.stale);
     assert!(cases < 100 || (seen.accepted > 0 && seen.stale > 0), "the sessions exercise too little");
 }
@@ -36,6 +50,7 @@ struct Tally {
 }
 
 struct Session {
+    subject: &'static dyn Subject,
     world: World,
     model: Model,
     rng: StdRng,
@@ -47,20 +62,16 @@ struct Session {
 }
 
 impl Session {
-    fn new(seed: u64, chunked: bool) -> Self {
+    fn new(subject: &'static dyn Subject, seed: u64, chunked: bool) -> Self {
         let mut rng = StdRng::seed_from_u64(seed);
         let mut model = Model::new(StdRng::from_rng(&mut rng));
-        let schema = match seed % 3 {
-            0 => Schema::full(Editor::Tiptap),
-            1 => serde_json::from_slice(&fixture("schemas/tiptap-full.json")).unwrap(),
-            _ => Schema::full(Editor::BlockNote),
-        };
-        let update = if rng.random_ratio(1, 12) { vec![0, 0] } else { import(&schema, &model.document()) };
+        let (document, options) = subject.document(&mut model);
+        let update = if rng.random_ratio(1, 12) { vec![0, 0] } else { document };
         // A teammate with a client id below the overlay's changes where its items land.
         let teammate = if rng.random_ratio(1, 4) { 7 } else { 1 << 30 };
-        let mut world = World::new(&update, ForkOptions { schema: Some(schema), ..ForkOptions::default() }, teammate);
+        let mut world = World::new(&update, options, teammate);
         let (page, chunks) = (world.read(), chunked.then(|| StdRng::seed_from_u64(!seed)));
-        Self { world, model, rng, chunks, page, approved: BTreeSet::new(), tally: Tally::default() }
+        Self { subject, world, model, rng, chunks, page, approved: BTreeSet::new(), tally: Tally::default() }
     }
 
     /// Gives what the session showed and left, and what it covered.
@@ -73,7 +84,7 @@ impl Session {
             }
             match action {
                 0..=4 => self.call(),
-                5..=8 => self.world.random_edit(&mut self.rng, &format!("me{step}")),
+                5..=8 => self.subject.edit(&mut self.world, &mut self.rng, &format!("me{step}")),
                 9 | 10 => self.page = self.world.read(),
                 11 | 12 => self.accept(false),
                 13 => self.reject(),
@@ -98,8 +109,9 @@ impl Session {
     }
 
     fn call(&mut self) {
-        let operations: Vec<Value> =
-            (0..self.rng.random_range(1..4)).map(|_| self.model.operation(&self.page.blocks)).collect();
+        let operations: Vec<Value> = (0..self.rng.random_range(1..4))
+            .map(|_| self.subject.operation(&mut self.model, &self.page.blocks))
+            .collect();
         let mut input = json!({ "operations": operations }).to_string();
         if self.rng.random_ratio(1, 8) {
             input.truncate(input.floor_char_boundary(self.rng.random_range(0..input.len())));
@@ -155,10 +167,10 @@ impl Session {
             self.live(true).into_iter().filter(|it| it.status == Status::Pending && !is_partial(&it.id)),
         );
         let (view, bytes) = (self.world.view(), self.world.replica.snapshot());
-        let preview = all.then(|| self.world.preview());
+        let preview = all.then(|| self.subject.preview(&mut self.world));
         let fragment = self.world.root.fragment.clone();
-        let unstruck = characters(&self.world.viewer, &fragment, &taken);
-        let present = characters(self.world.replica.doc(), &fragment, &[]);
+        let unstruck = self.subject.characters(&self.world.viewer, &fragment, &taken);
+        let present = self.subject.characters(self.world.replica.doc(), &fragment, &[]);
         if !stale.is_empty() {
             assert_eq!(self.world.accept(Some(&ids), OnConflict::Fail).unwrap_err(), ForkError::Stale(stale.clone()));
             assert_eq!(self.world.replica.snapshot(), bytes, "a refused accept changes nothing");
@@ -166,22 +178,23 @@ impl Session {
 
         let acceptance = self.world.accept(Some(&ids), OnConflict::Skip).unwrap();
         assert_eq!((&acceptance.accepted, &acceptance.skipped), (&pending, &stale));
-        let left = characters(self.world.replica.doc(), &fragment, &[]);
+        let left = self.subject.characters(self.world.replica.doc(), &fragment, &[]);
         assert!(present.intersection(&unstruck).all(|id| left.contains(id)), "accept removed text that was not struck");
         let expected = resolve(&view, &|id| taken.iter().any(|accepted| accepted == id));
         assert_eq!(
-            self.comparable(&self.world.shared()),
-            self.comparable(&expected),
+            self.subject.comparable(&self.world, &self.world.shared()),
+            self.subject.comparable(&self.world, &expected),
             "the result is not what the marks showed"
         );
         assert!(
-            preview.is_none_or(|preview| preview == self.world.preview()),
+            preview.is_none_or(|preview| preview == self.subject.preview(&mut self.world)),
             "the result is not what the read showed"
         );
         assert!(self.world.shared().children.is_empty() || self.world.schema.check(&self.world.shared()).is_ok());
         let now = self.world.suggestions();
         let stays = |old: &SuggestionView| {
-            now.iter().any(|new| (&new.id, new.status, &new.after) == (&old.id, old.status, &old.after))
+            let reads_alike = |new: &SuggestionView| new.after == old.after || self.subject.shares_blocks();
+            now.iter().any(|new| (&new.id, new.status) == (&old.id, old.status) && reads_alike(new))
         };
         assert!(untouched.iter().all(stays), "accepting one suggestion disturbed another");
         let now = self.changes();
@@ -193,19 +206,6 @@ impl Session {
         let again = self.world.accept(Some(&pending), OnConflict::Fail).unwrap();
         assert!(again.merged.is_none() && again.accepted == pending, "an accept applies once");
         self.tally = Tally { accepted: self.tally.accepted + pending.len(), stale: self.tally.stale + stale.len() };
-    }
-
-    /// A document without the empty paragraphs at its end, which depend on which suggestions go together.
-    fn comparable(&self, doc: &Node) -> String {
-        let json: Value = serde_json::from_str(&write_document(doc, &self.world.schema, Format::Json)).unwrap();
-        let top = if json["content"][0]["type"] == "blockGroup" { &json["content"][0] } else { &json };
-        let mut blocks: Vec<Value> = top["content"].as_array().cloned().unwrap_or_default();
-        blocks.iter_mut().for_each(strip_ids);
-        let is_blank = |block: &Value| {
-            [block, &block["content"][0]].iter().any(|node| node["type"] == "paragraph" && node["content"].is_null())
-        };
-        while blocks.pop_if(|block| is_blank(block)).is_some() {}
-        json!(blocks).to_string()
     }
 
     fn reject(&mut self) {
@@ -251,45 +251,7 @@ impl Session {
     }
 }
 
-fn strip_ids(node: &mut Value) {
-    node.get_mut("attrs").and_then(Value::as_object_mut).map(|attrs| attrs.shift_remove("id"));
-    node.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten().for_each(strip_ids);
-}
-
 fn model_words(text: &str) -> BTreeSet<String> {
     let numbers = text.split("ai").skip(1).filter_map(|rest| rest.split_once('z')).map(|(number, _)| number);
     numbers.filter(|number| number.parse::<u32>().is_ok()).map(str::to_owned).collect()
-}
-
-/// The ids of a document's characters, leaving out those that the named changes strike.
-fn characters(doc: &Doc, fragment: &str, striking: &[String]) -> BTreeSet<(u64, u32)> {
-    let mut txn = doc.transact_mut();
-    let everything = Snapshot::new(txn.state_vector(), IdSet::new());
-    let names = |value: String| striking.iter().any(|id| value.contains(id.as_str()));
-    let root = txn.get_or_insert_xml_fragment(fragment);
-    let mut nodes: Vec<XmlOut> = root.children(&txn).collect();
-    let mut ids = BTreeSet::new();
-    while let Some(node) = nodes.pop() {
-        match node {
-            XmlOut::Element(element)
-                if element.get_attribute(&txn, "suggestion").is_some_and(|flag| names(flag.to_string(&txn))) => {}
-            XmlOut::Element(element) => nodes.extend(element.children(&txn)),
-            XmlOut::Text(text) => {
-                for chunk in
-                    text.diff_range(&mut txn, Some(&everything), Some(&Snapshot::default()), |change| change.id)
-                {
-                    if !chunk
-                        .attributes
-                        .is_some_and(|marks| marks.get("deletion").is_some_and(|mark| names(mark.to_string())))
-                    {
-                        let (start, units) =
-                            (chunk.ychange.unwrap(), chunk.insert.to_string(&txn).encode_utf16().count() as u32);
-                        ids.extend((0..units).map(|offset| (start.client.get(), start.clock + offset)));
-                    }
-                }
-            }
-            XmlOut::Fragment(_) => {}
-        }
-    }
-    ids
 }

@@ -11,5 +11,7 @@ mod operations;
 mod parts;
 mod records;
 mod review;
+mod subjects;
 mod teammate;
+mod text;
 mod world;

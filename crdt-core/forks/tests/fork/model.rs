@@ -22,10 +22,16 @@ impl Model {
     fn words(&mut self, own: bool) -> String {
         let mut words: Vec<String> = (0..self.rng.random_range(0..7)).map(|_| self.word()).collect();
         if own {
-            self.written += 1;
-            words.insert(self.rng.random_range(0..=words.len()), format!("ai{}z", self.written));
+            let word = self.own_word();
+            words.insert(self.rng.random_range(0..=words.len()), word);
         }
         words.join(" ")
+    }
+
+    /// A word that no other text has, by which the laws tell whether it was accepted.
+    pub fn own_word(&mut self) -> String {
+        self.written += 1;
+        format!("ai{}z", self.written)
     }
 
     fn word(&mut self) -> String {

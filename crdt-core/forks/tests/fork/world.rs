@@ -202,7 +202,10 @@ impl World {
 
     fn bystander(&self) -> Doc {
         let doc = client(1 << 31, true);
-        doc.get_or_insert_xml_fragment(self.root.fragment.as_str());
+        match self.root.editor {
+            Editor::Text => _ = doc.get_or_insert_text(self.root.fragment.as_str()),
+            _ => _ = doc.get_or_insert_xml_fragment(self.root.fragment.as_str()),
+        }
         doc
     }
 
@@ -294,7 +297,7 @@ impl World {
     pub fn shared(&self) -> Node {
         let (shared, log) = (layout::read(self.replica.doc(), &self.root).unwrap(), [self.replica.snapshot()]);
         let past = yfork_yjs::history::Past::of(&log).unwrap();
-        assert_eq!(layout::read_past(&past, None, Some(self.root.editor)).unwrap().1, shared);
+        assert_eq!(layout::read_past(&past, Some(&self.root.fragment), Some(self.root.editor)).unwrap().1, shared);
         shared
     }
 

@@ -24,6 +24,8 @@ struct TextMerging {
     writes: Vec<TextWrite>,
     /// The pending suggestions that put lines somewhere, accepted or not, in order. Each has the line above it.
     drops: Vec<(String, Option<ItemId>)>,
+    /// The suggestion that writes in an empty last line, with the line above that.
+    last_line: Option<(String, Option<ItemId>)>,
 }
 
 struct TextWrite {
@@ -55,7 +57,11 @@ pub fn prepare(judge: Judge, names: Vec<String>, options: &AcceptOptions) -> Res
     });
     let today = plotted.iter().filter_map(|(it, plot)| Some((it.id.clone(), plot.to_splice(splice_of(it)?, lines))));
     let drops = judge.drops().into_iter().filter_map(|(it, plot)| Some((it.id.clone(), plot.dropped?.0.above)));
+    let in_last = lines.is_blank(UnitPlace::END).then(|| judge.pending_in(UnitPlace::END..UnitPlace::END).pop());
+    let in_last =
+        in_last.flatten().filter(|(it, _)| splice_of(it).and_then(Splice::seen).is_some_and(|it| it.text.is_empty()));
     let merging = TextMerging {
+        last_line: in_last.map(|(it, _)| (it.id.clone(), lines.before(UnitPlace::END).map(|end| lines.id(end)))),
         root: [BranchID::Root(root.as_str().into())],
         accepted: today.collect(),
         writes: writes.collect(),
@@ -107,6 +113,18 @@ impl Merging for TextMerging {
             }
             inverse.suggestions.extend(inverted.map(|it| vec![Change::only(Action::Lines(Box::new(it)))]));
             fork.suggestions.remove(id, Some(Status::Accepted));
+        }
+        // Lines that were put below the empty last line have given it a line break, and with that another id.
+        if let Some((id, above)) = &self.last_line
+            && let Some(Splice::Rewrite { edits, .. }) = fork.suggestions.get(id).and_then(splice_of)
+            && !lines.is_blank(UnitPlace::END)
+        {
+            let below = |end: UnitPlace| lines.end_below(end).filter(|end| lines.is_blank(*end));
+            let start = above.and_then(|line| lines.place(line)).unwrap_or(UnitPlace::START);
+            if let Some(end) = std::iter::successors(Some(start), |end| lines.end_below(*end)).find_map(below) {
+                let splice = Splice::Rewrite { seen: lines.passage(end..end), edits: edits.clone() };
+                fork.suggestions.revise(id, |it| Change { action: Action::Lines(splice.clone().into()), ..it });
+            }
         }
         keep_places(&self.drops, &arrived, fork, lines);
         fork.commit();

@@ -33,7 +33,7 @@ impl<'a> Judge<'a> {
         // Operations replace what they overlap, but a person's edit can bring a stale change back under a newer one.
         let older = plot.lines.iter().flat_map(|lines| self.plotted_in(lines.clone(), suggestion.number));
         if Vec::from_iter(older).iter().any(|(_, other)| plot.collides_with(other)) {
-            return Err(Stale::Overlapped);
+            return Err(Stale::SameLines);
         }
         if let Some((boundary, _)) = &mut plot.dropped {
             let is_last = splice_of(suggestion).and_then(Splice::dropped).is_some_and(|it| it.below == Some(LAST_LINE));
@@ -46,7 +46,7 @@ impl<'a> Judge<'a> {
                 others.any(|(_, other)| other.lines.is_some_and(|lines| lines.contains(&end)))
             };
             if boundary.above.is_some_and(is_inside) {
-                return Err(Stale::Overlapped);
+                return Err(Stale::SameLines);
             }
         }
         Ok(plot)

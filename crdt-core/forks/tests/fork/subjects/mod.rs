@@ -1,0 +1,9 @@
+//! What the laws need to know of each layout.
+
+mod plain_text;
+mod prosemirror;
+mod subject;
+
+pub use plain_text::PlainText;
+pub use prosemirror::ProseMirror;
+pub use subject::Subject;
