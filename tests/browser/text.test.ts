@@ -144,7 +144,7 @@ test('people work in both editors during random operations and accepts', { timeo
       const pending = (await fork.get()).suggestions.filter(({ status }) => status === 'pending')
       const chosen = pending.filter((_, index) => index > 0 && prng.bool(random))
       const before = await stage.read(doc)
-      if (chosen.length > 0) expect((await fork.post('accept', { ids: chosen.map(({ id }) => id) })).status).toBe(200)
+      if (chosen.length > 0) expect((await fork.post('accept', { suggestions: chosen.map(({ id }) => id) })).status).toBe(200)
       accepted += chosen.length
       // What is there now is what was there, less what the review struck, and with what it showed as new.
       const count = (texts: (string | null)[]) => texts.join('').split('¶').length - 1 + wordsIn(texts.join(' ')).length
@@ -175,6 +175,8 @@ test('the page creates, imports, reviews and downloads text, and loads CodeMirro
   await saved(tab)
   await expect.poll(() => stage.read('notes.txt')).toBe('<b>one</b>\ntwo')
   expect(loaded()).toHaveLength(1)
+  const bob = await stage.open(linkTo(stage, { doc: 'notes.txt', token: stage.token({ user: 'bob' }) }))
+  await bob.page.locator('.caret[data-name=Alice]').waitFor({ state: 'attached' })
 
   await importFile(tab, 'total.js', `\ufeff${CODE}`)
   await page.getByText('function total').waitFor()

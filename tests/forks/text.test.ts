@@ -23,7 +23,8 @@ test('a file comes back as it went in, with one kind of line ending and no byte 
   for (const [index, [file, expected]] of files.entries()) {
     expect((await put(`file-${index}`, file)).status).toBe(201)
     expect(await exported(`file-${index}`)).toBe(expected)
-    expect((await TestFork.open(server, `file-${index}`).then((fork) => fork.get())).editor).toBe('text')
+    const { blocks } = await (await TestFork.open(server, `file-${index}`)).blocks()
+    expect(blocks[0].block).toBe(expected.split(/\r?\n/)[0])
   }
   await put('source', '# A <b>\n', 'editor=text&fragment=code', 'text/markdown')
   expect((await server.connect('source')).ydoc.getText('code').toString()).toBe('# A <b>\n')
@@ -58,7 +59,7 @@ test('the assistant reads lines as they are, however like HTML, and is told to r
   let request: any
   model.script((asked) => ((request = asked), edit([update(asked.idOf('A & B'), '<h1>A &amp; B</h1>')])))
   const fork = await TestFork.open(server, 'page', { prompt: 'Escape the heading' })
-  await fork.until({ run: { status: 'done' }, suggestions: [{ after: '<h1>A &amp; B</h1>' }] })
+  await fork.until({ run: { outcome: 'done' }, suggestions: [{ after: '<h1>A &amp; B</h1>' }] })
   expect(request.blocks.map(({ block }) => block)).toEqual(['<h1>A & B</h1>', '</document>', list])
   expect(request.text.match(/<\/document>/g)).toHaveLength(1)
   expect(request.text).toContain('Prefer replace')

@@ -10,6 +10,7 @@ import { ICONS } from '../ui/icons.ts'
 import { notify } from '../ui/notices.ts'
 import { h, iconButton } from '../ui/widgets.ts'
 import type { Surface, SurfaceSetup } from './surface.ts'
+import { textCarets } from './text-carets.ts'
 
 const THEME = EditorView.theme({
   '&': { flex: '1', minHeight: '0', fontSize: '13.5px' },
@@ -24,6 +25,12 @@ const THEME = EditorView.theme({
   '.cm-panels': { borderColor: 'var(--line)', background: 'var(--side)', color: 'var(--text)' },
   '.cm-button, .cm-textfield': { background: 'var(--raised)', color: 'var(--text)' },
 })
+
+// CodeMirror styles a document with a <style> element, which the page's content policy forbids, and a shadow root with
+// a constructed sheet. It notes the sheet on the root, so the document takes over that note from a root that is never shown.
+const shadow = h('div', {}).attachShadow({ mode: 'open' })
+new EditorView({ root: shadow }).destroy()
+Object.assign(document, shadow)
 
 /** A document of plain text, in CodeMirror. */
 export class PlainText implements Surface {
@@ -47,7 +54,8 @@ export class PlainText implements Surface {
         EditorState.readOnly.of(!canWrite),
         canWrite ? [placeholder('Write, or press Ctrl+J for AI'), keymap.of([...yUndoManagerKeymap, indentWithTab])] : [],
         keymap.of([...defaultKeymap, ...searchKeymap]),
-        yCollab(ytext, connection.provider.awareness, { undoManager }),
+        yCollab(ytext, null, { undoManager }),
+        textCarets(ytext, connection.provider.awareness),
         yforkExtension(team.assistant, { ytext, undoManager }),
       ],
     })

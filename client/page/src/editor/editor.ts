@@ -101,7 +101,7 @@ function askingFirst(command: Command, { content, withExtra }: EditorSetup): Com
   return { ...command, makes: undefined, run: () => withExtra(makes, run) }
 }
 
-function caret({ name, color }: Record<string, unknown>): HTMLElement {
+export function caret({ name, color }: Record<string, unknown>): HTMLElement {
   const element = h('span', { class: 'caret', 'data-name': String(name ?? 'Someone'), 'aria-hidden': 'true' })
   element.style.setProperty('--color', safeColor(color))
   return element
