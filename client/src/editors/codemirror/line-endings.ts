@@ -46,9 +46,28 @@ function mendBreaks({ changes, startState, newDoc }: Transaction): ChangeSpec[] 
   return [...mends.values()]
 }
 
-function keepBreaksWhole(transaction: Transaction): Transaction | readonly TransactionSpec[] {
+/**
+ * Moving a line inserts `\ntext\r` inside a `\r\n`. One place to the left that gives the same text, and a later undo
+ * then takes back whole line breaks.
+ */
+function outsideBreaks(transaction: Transaction): Transaction {
+  const { startState, newSelection: selection, effects, scrollIntoView } = transaction
+  const changes: ChangeSpec[] = []
+  let isShifted = false
+  transaction.changes.iterChanges((from, to, _from, _to, inserted) => {
+    const insert = inserted.toString()
+    const shifts = isInBreak(startState.doc, from) && isInBreak(startState.doc, to) && /^$|^\n[^]*\r$/.test(insert)
+    changes.push(shifts ? { from: from - 1, to: to - 1, insert: `\r${insert}`.slice(0, -1) } : { from, to, insert })
+    isShifted ||= shifts
+  })
+  const userEvent = transaction.annotation(Transaction.userEvent)
+  return isShifted ? startState.update({ changes, selection, effects, scrollIntoView, userEvent, filter: false }) : transaction
+}
+
+function keepBreaksWhole(original: Transaction): Transaction | readonly TransactionSpec[] {
   // What the binding brings from the Y.Text is no user event, and must stay as it is.
-  if (!transaction.annotation(Transaction.userEvent)) return transaction
+  if (!original.annotation(Transaction.userEvent)) return original
+  const transaction = outsideBreaks(original)
   const changes = mendBreaks(transaction)
   const mended = ChangeSet.of(changes, transaction.newDoc.length, '\n')
   const doc = changes.length > 0 ? mended.apply(transaction.newDoc) : transaction.newDoc
