@@ -146,6 +146,11 @@ impl<'a> Comparison<'a> {
 
     /// Where an extent's atoms are now, provided that they are all there, as they were, with nothing between them.
     fn untouched(&self, extent: &Extent) -> Result<Range<usize>, Stale> {
+        self.in_place(extent)
+            .or_else(|stale| slid(extent, &self.atoms, |id| self.places.get(&id).copied()).ok_or(stale))
+    }
+
+    fn in_place(&self, extent: &Extent) -> Result<Range<usize>, Stale> {
         let start = *extent.atoms().next().and_then(|first| self.places.get(&first.id())).ok_or(Stale::Changed)?;
         let mut end = start;
         for then in extent.atoms() {
@@ -175,4 +180,19 @@ impl<'a> Comparison<'a> {
         let at_start = grew(extent.left, now.start.checked_sub(1), now.start);
         if at_start || grew(extent.right, Some(now.end), now.end - 1) { Err(Stale::Changed) } else { Ok(()) }
     }
+}
+
+/// Where an extent's characters are, if text that begins as they do was typed before them.
+///
+/// The bindings keep what two texts begin with, so "to " typed before "the" takes its first item: "t", "o t", "he".
+pub fn slid(extent: &Extent, today: &[Atom], place: impl Fn(ItemId) -> Option<usize>) -> Option<Range<usize>> {
+    let end = place(extent.atoms().last()?.id())? + 1;
+    let start = end.checked_sub(extent.atoms().count())?;
+    let is_same = |(then, at): (Atom, usize)| match (then, today[at]) {
+        (Atom::Char { id, value, marks }, Atom::Char { value: same, marks: own, .. }) => {
+            (value, marks) == (same, own) && place(id).is_some_and(|place| place == at || place < start)
+        }
+        _ => false,
+    };
+    extent.atoms().zip(start..end).all(is_same).then_some(start..end)
 }

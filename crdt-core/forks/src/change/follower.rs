@@ -1,5 +1,6 @@
 //! Anchors an edit again, where a [`Trail`] says that its words are today.
 
+use super::comparison::slid;
 use super::edit::{Edit, Extent, Put, values_of};
 use super::mapping::SeenBlock;
 use super::patch::Reshape;
@@ -115,6 +116,14 @@ impl<'a> Follower<'a> {
     }
 
     fn untouched(&self, extent: &Extent) -> Option<(usize, Range<usize>)> {
+        self.in_place(extent).or_else(|| {
+            let (holder, _) = self.character(extent.atoms().last()?.id())?;
+            let place = |id| self.character(id).filter(|(other, _)| *other == holder).map(|(_, index)| index);
+            Some((holder, slid(extent, &self.holders[holder].atoms, place)?))
+        })
+    }
+
+    fn in_place(&self, extent: &Extent) -> Option<(usize, Range<usize>)> {
         let (holder, start) = self.atom(&extent.path, extent.atoms().next()?.id())?;
         let mut today = self.holders[holder].atoms[start..].iter();
         let is_same = |then: Atom| match (then, today.next()) {

@@ -4,7 +4,7 @@ use super::edited_block::EditedBlock;
 use super::fence::Fence;
 use super::input::Position;
 use super::named::{Named, SharedBlock};
-use crate::change::{BlockAnchor, Fingerprint, Patch, Placement, Plan, SeenBlock, Stale, Taken};
+use crate::change::{BlockAnchor, Extent, Fingerprint, Patch, Placement, Plan, SeenBlock, Stale, Taken};
 use crate::error::OperationError;
 use crate::fork::{Suggestion, public_id};
 use crate::items::{ItemId, YElement};
@@ -121,7 +121,13 @@ impl<'a> Targets<'a> {
     fn earlier_edits(self, seen: &Arc<SeenBlock>) -> Option<Patch> {
         let earlier = self.preview.fork.suggestions.targeting(seen.block.id)?;
         let planned = self.preview.planned(earlier);
-        let shown = earlier.changes().iter().filter(|change| {
+        // An editor that rewrites a block in place may have given some of its items to other words.
+        let trail = self.preview.blocks.trail(seen.block.id, seen.at);
+        let is_same = |id: ItemId| trail.as_ref().is_none_or(|trail| trail.item(id) == Some(id));
+        let is_in_place = |at: &Extent| at.atoms().map(|atom| atom.id()).chain(at.left).all(is_same);
+        let in_place =
+            earlier.changes().iter().filter(|change| change.edits().iter().all(|edit| is_in_place(&edit.at)));
+        let shown = in_place.filter(|change| {
             let is_replaced = planned.plan.stale.get(&change.id) == Some(&Stale::Replaced);
             change.seen().is_some_and(|theirs| !is_replaced || theirs.block == seen.block)
         });
