@@ -3,8 +3,8 @@
 //! They run over every layout, each of which is a [`Subject`]. `FORK_CASES` sets how many seeds run, and `FORK_SEED` the first.
 
 use crate::model::Model;
-use crate::subjects::{PlainText, ProseMirror, Subject};
-use crate::world::{FORK, World, resolve};
+use crate::subjects::{JsonData, PlainText, ProseMirror, Subject};
+use crate::world::{FORK, World};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -19,6 +19,11 @@ fn the_promises_hold_in_prosemirror() {
 #[test]
 fn the_promises_hold_in_plain_text() {
     hold_in_random_sessions(&PlainText);
+}
+
+#[test]
+fn the_promises_hold_in_json() {
+    hold_in_random_sessions(&JsonData);
 }
 
 fn hold_in_random_sessions(subject: &'static dyn Subject) {
@@ -131,10 +136,11 @@ impl Session {
         live.filter(|_| all || self.rng.random()).collect()
     }
 
-    /// The live changes, each with the id of its suggestion.
+    /// The live changes, each with the id of its suggestion. In JSON their places shift, and are left out.
     fn changes(&mut self) -> Vec<(String, ChangeView)> {
-        let changes =
-            self.live(true).into_iter().flat_map(|view| view.changes.into_iter().map(move |it| (view.id.clone(), it)));
+        let changes = self.live(true).into_iter().flat_map(|view| {
+            view.changes.into_iter().map(move |it| (view.id.clone(), ChangeView { data: None, ..it }))
+        });
         changes.filter(|(_, change)| matches!(change.status, Status::Pending | Status::Stale)).collect()
     }
 
@@ -166,7 +172,7 @@ impl Session {
         let untouched = Vec::from_iter(
             self.live(true).into_iter().filter(|it| it.status == Status::Pending && !is_partial(&it.id)),
         );
-        let (view, bytes) = (self.world.view(), self.world.replica.snapshot());
+        let (expected, bytes) = (self.subject.shown_with(&mut self.world, &taken), self.world.replica.snapshot());
         let preview = all.then(|| self.subject.preview(&mut self.world));
         let fragment = self.world.root.fragment.clone();
         let unstruck = self.subject.characters(&self.world.viewer, &fragment, &taken);
@@ -180,7 +186,6 @@ impl Session {
         assert_eq!((&acceptance.accepted, &acceptance.skipped), (&pending, &stale));
         let left = self.subject.characters(self.world.replica.doc(), &fragment, &[]);
         assert!(present.intersection(&unstruck).all(|id| left.contains(id)), "accept removed text that was not struck");
-        let expected = resolve(&view, &|id| taken.iter().any(|accepted| accepted == id));
         assert_eq!(
             self.subject.comparable(&self.world, &self.world.shared()),
             self.subject.comparable(&self.world, &expected),

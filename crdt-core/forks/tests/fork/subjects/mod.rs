@@ -1,9 +1,11 @@
 //! What the laws need to know of each layout.
 
+mod json;
 mod plain_text;
 mod prosemirror;
 mod subject;
 
+pub use json::JsonData;
 pub use plain_text::PlainText;
 pub use prosemirror::ProseMirror;
 pub use subject::Subject;

@@ -1,7 +1,7 @@
 //! One layout, as the laws drive it.
 
 use crate::model::Model;
-use crate::world::World;
+use crate::world::{World, resolve};
 use rand::rngs::StdRng;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -34,6 +34,11 @@ pub trait Subject: RefUnwindSafe {
     /// Whether an accept may change the `after` of another suggestion, though not its changes.
     fn shares_blocks(&self) -> bool {
         false
+    }
+
+    /// The document that the review shows if these changes are accepted, and no others.
+    fn shown_with(&self, world: &mut World, accepted: &[String]) -> Node {
+        resolve(&world.view(), &|id| accepted.iter().any(|it| it == id))
     }
 
     /// What a read shows, without what an accept may change about it.
