@@ -63,7 +63,7 @@ function drawn<Item extends Node | Edge>(root: keyof Diagram, local: Local): Ite
   return Object.entries({ ...value[root], ...preview[root] }).map(([id, item]) => {
     const isNew = !(id in value[root])
     const className = isNew ? 'added' : !(id in preview[root]) ? 'removed' : changes.some(touches(id)) ? 'changed' : ''
-    return { ...item, ...local[id], className, ...(isNew && { draggable: false, connectable: false, deletable: false }) }
+    return { ...item, ...local[id], className, ...(isNew && { draggable: false, connectable: false, deletable: false }) } as Item
   })
 }
 
