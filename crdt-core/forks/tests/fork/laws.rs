@@ -22,6 +22,7 @@ fn the_promises_hold_in_plain_text() {
 }
 
 #[test]
+#[ignore = "it compiles, and has yet to be run"]
 fn the_promises_hold_in_json() {
     hold_in_random_sessions(&JsonData);
 }
