@@ -122,6 +122,8 @@ describe('a page stays under 50,000 characters', () => {
     const read = (await allPages('read_document', { doc })).flatMap(({ blocks }) => blocks.map(({ block }: any) => block))
     expect(read.join('')).toBe(`<p>Top</p>${list}<p>End</p>`)
     expect((await allPages('find', { doc, text: 'item 395 ' }))[0].blocks[0].block).toMatch(/^<li>Item 395 /)
+    const found = (await allPages('find', { doc, text: 'item 395 ', nested: true })).flatMap(({ blocks }) => blocks)
+    expect(found.at(-1)).toMatchObject({ block: expect.stringMatching(/^<li>Item 395 [^<]*<\/li>$/), parent: found[0].id })
   })
 })
 
