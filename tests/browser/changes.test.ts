@@ -1,6 +1,6 @@
 // Reviewing change by change, in the bar and beside the text.
 import { describe, expect, test } from 'vitest'
-import { edit } from '../support/model.ts'
+import { edit, gate } from '../support/model.ts'
 import { screenshot } from './support/looks.ts'
 import type { TabOptions } from './support/stage.ts'
 import { useStage } from './support/use-stage.ts'
@@ -56,11 +56,11 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await keyboard.press('Enter')
     for (const key of ['ArrowDown', 'F2', 'Control+a', 'Backspace']) await keyboard.press(key)
     // The last keys are still on their way when Accept is pressed.
-    const released = Promise.withResolvers<void>()
-    await alice.page.route('**/amend', (route) => released.promise.then(() => route.continue()))
+    const released = gate()
+    await alice.page.route('**/amend', (route) => released.opened.then(() => route.continue()))
     await keyboard.type('nine')
     await alice.click('Accept all')
-    released.resolve()
+    released.open()
     await expect.poll(read).toBe(AFTER.replace('gate', 'old gatepost').replace('eight', 'nine'))
   })
 

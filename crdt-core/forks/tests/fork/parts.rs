@@ -1,6 +1,8 @@
 //! List items, table rows and columns, `replace` everywhere, and what a selection bounds.
 
 use crate::world::{FORK, World, import};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use yfork_content::{Editor, Format, Schema};
 use yfork_forks::*;
@@ -287,5 +289,60 @@ fn a_key_in_a_long_table_concerns_a_fork_only_near_its_changes() {
         assert!(world.suggestions()[0].after.as_ref().unwrap().contains("note 30. More"));
         world.retype("note 7.", "notes 7.");
         assert_eq!((world.forks.take_changed(), world.statuses()), (vec![FORK.to_owned()], vec![Status::Stale]));
+    }
+}
+
+#[test]
+fn a_selection_keeps_its_bounds_when_a_teammate_types_around_it() {
+    let mut world = World::tiptap("<p>We met in the old shed on Monday.</p>");
+    world.select_words("old", "shed");
+    world.retype("We met", "We all met");
+    let id = world.ids().remove(0);
+    world.must(json!([update(&id, "<p>new loft</p>")]));
+    let changes = world.suggestions().remove(0).id;
+    world.accept(Some(&[changes]), OnConflict::Fail).unwrap();
+    world.must(json!([update(&id, "<p>They all met in the big barn on Friday.</p>")]));
+    assert_eq!(world.accept_all(), "<p>We all met in the big barn on Monday.</p>");
+}
+
+#[test]
+fn any_operations_on_parts_stay_valid_and_inside_the_selection() {
+    let sources = [
+        "<li>é new</li>",
+        "<li>two<ol><li>deep</li></ol></li><li>more</li>",
+        "<p></p>",
+        "plain, 船 words",
+        "<h2>head</h2><p>tail</p>",
+        "<tr><td>x</td></tr>",
+        "<tr><th>x</th><td>b1</td><td></td><td colspan=2>y</td></tr>",
+        "<table><tr><td>b1</td><td>a1</td><td>z</td></tr><tr><td>b2</td></tr></table>",
+        "<ol><li>one</li></ol>",
+        "<blockquote><hr></blockquote>",
+    ];
+    let html =
+        format!("{LIST}<blockquote><p>said once</p><p>and again</p></blockquote>{}<p>Z</p>", table("a1,b1;a2,b2"));
+    let seeds = std::env::var("YFORK_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut world = if seed % 4 == 0 { World::blocknote(&html) } else { World::tiptap(&html) };
+        let selections = [("inner", "three", "one"), ("once", "and", "said"), ("b1", "b2", "a2")];
+        let selection = selections.get(rng.random_range(0..6));
+        selection.iter().for_each(|(first, last, _)| world.select_words(first, last));
+        for _ in 0..3 {
+            let ids = Vec::from_iter(world.nested().into_iter().filter(|it| it.editable).map(|it| it.id));
+            let operations = Vec::from_iter((0..4).filter(|_| !ids.is_empty()).map(|_| {
+                let [id, other] = [(); 2].map(|()| ids.choose(rng));
+                json!({
+                    "type": (["update", "update", "add", "delete", "move", "replace"].choose(rng)),
+                    "id": id, "referenceId": other, "position": (["before", "after"].choose(rng)),
+                    "block": sources.choose(rng), "find": (["e", "1", "n"].choose(rng)), "with": "é\n", "all": true,
+                })
+            }));
+            let input = json!({ "operations": operations }).to_string();
+            world.stream(&input, None, Format::Html, std::iter::repeat(if seed % 2 == 0 { 61 } else { usize::MAX }));
+        }
+        assert!(!world.statuses().contains(&Status::Stale), "seed {seed}");
+        let html = world.accept_all();
+        assert!(selection.is_none_or(|(.., outside)| html.contains(outside)), "seed {seed}: {html}");
     }
 }

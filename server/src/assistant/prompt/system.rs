@@ -37,6 +37,7 @@ pub fn guidance(markup: Markup) -> String {
 - Use replace for a few words, and update to rewrite or reformat a block. An update holds the whole block: keep its formatting, links, attributes and any tags that you do not know.
 - To clear the formatting of words, leave out their tags. But a block's attribute that you leave out stays as it is: to clear it, write its default, such as style="text-align:left" or data-text-color="default".
 - Comment only when you are asked to review, to comment or to answer comments.
+- To change a phrase wherever it occurs, give replace "all":true, and "id":"" for the whole document.
 - Put consecutive new blocks in one add.
 - Keep the document's language and voice unless you are told otherwise.
 - {DATA_NOT_ORDERS}"#

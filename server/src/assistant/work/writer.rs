@@ -196,7 +196,7 @@ fn updated_lines(shown: &Shown, operations: &[ParsedOperation]) -> Vec<LineInDou
 
 /// A retry takes back the last run's suggestions only once it has an operation to put in their place. Says if it did.
 async fn replace_last_run(job: &RunJob<'_>, shown: &Shown, operations: &[ParsedOperation]) -> Result<bool, ApiError> {
-    let is_known = |id: &str| shown.is_data || shown.line(id).is_some() || shown.is_partly_shown(id);
+    let is_known = |id: &str| id.is_empty() || shown.is_data || shown.line(id).is_some() || shown.is_partly_shown(id);
     let names_a_block = |operation| is_known(subject_of(operation));
     if !job.reader.hides_last_run() || !operations.iter().flatten().any(names_a_block) {
         return Ok(false);
@@ -320,7 +320,7 @@ impl Splicer<'_> {
             }
             Operation::Comment { .. } => {}
             Operation::Delete { .. } => self.block.item_mut(&range).clear(),
-            Operation::Replace { find, with, .. } => replace_text(self.block.item_mut(&range), find, with)?,
+            Operation::Replace { find, with, all, .. } => replace_text(self.block.item_mut(&range), find, with, *all)?,
             Operation::Add { position, blocks, .. } => {
                 blocks
                     .iter()
@@ -345,18 +345,23 @@ impl Splicer<'_> {
     }
 }
 
-/// Replaces the one place where `html` has the text `find`.
-fn replace_text(html: &mut String, find: &str, with: &str) -> Result<(), RunError> {
+/// Replaces the one place where `html` has the text `find`, or all of them.
+fn replace_text(html: &mut String, find: &str, with: &str, all: bool) -> Result<(), RunError> {
     let text = markup::text(html);
     let matches = Vec::from_iter(text.match_indices(find).map(|(at, _)| text[..at].chars().count()));
-    let [skipped] = matches[..] else {
+    if matches.is_empty() || (matches.len() > 1 && !all) {
         return Err(invalid(format!(
             "\"find\" is in the item {} times; copy words that occur once, or use update",
             matches.len()
         )));
-    };
-    let places = markup::characters(html).skip(skipped).take(find.chars().count()).map(|(place, _)| place);
-    let place = places.reduce(|first, last| first.start..last.end).filter(|place| !html[place.clone()].contains('<'));
-    html.replace_range(place.ok_or_else(|| invalid("\"find\" runs across tags; use update"))?, &markup::escape(with));
+    }
+    let characters = Vec::from_iter(markup::characters(html).map(|(place, _)| place));
+    let places = matches.into_iter().rev().map(|start| {
+        let place = characters.get(start)?.start..characters.get(start + find.chars().count() - 1)?.end;
+        Some(place).filter(|place| !html[place.clone()].contains('<'))
+    });
+    for place in places.collect::<Option<Vec<_>>>().ok_or_else(|| invalid("\"find\" runs across tags; use update"))? {
+        html.replace_range(place, &markup::escape(with));
+    }
     Ok(())
 }
