@@ -1,4 +1,5 @@
 // The first thing that a new user does, on the bundled page of a server with no model.
+import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { screenshot } from './support/looks.ts'
 import type { Tab } from './support/tab.ts'
@@ -55,6 +56,19 @@ test('a spelling draft is private until it is accepted, and rejecting it changes
   await expect.poll(alice.status).toBe('closed')
   await alice.page.keyboard.press('Control+z')
   await expect.poll(bob.text).toMatch(/Still here\.[^]*Teh next few lines[^]*lettter/)
+})
+
+test.each(['tiptap', 'blocknote'] as const)('each correction of the welcome text has its own accept and reject in %s', async (kind) => {
+  const doc = await stage.createDoc(readFileSync(new URL('../../server/src/cli/welcome.html', import.meta.url), 'utf8'), kind)
+  const alice = await stage.openApp(kind, doc)
+  await alice.editor.press('Control+j')
+  await alice.panel.getByRole('option', { name: 'Fix spelling' }).click()
+  await alice.panel.getByText('1 of 6').waitFor()
+  await alice.page.getByRole('button', { name: 'Accept change' }).click()
+  await alice.panel.getByText('1 of 5').waitFor()
+  await alice.click('Reject this one')
+  await expect.poll(alice.inserted).toEqual(['separate', 'until', 'writing', 'together'])
+  expect(await alice.text()).toMatch(/The next few lines.*recieve/)
 })
 
 test('without a model, the prompt says how to connect one', async () => {

@@ -1,44 +1,24 @@
 import type { YforkError } from '../api/error.ts'
 import { h, icon } from '../common/dom.ts'
-import type { Assistant } from '../review/assistant.ts'
-import { type AssistantState, type ReviewChange, currentChange, isReviewable } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
-import { button } from './button.ts'
-import { valueInWords } from './data-difference.ts'
-import { changeDifference, difference, plainLines } from './difference.ts'
 import { ICONS } from './icons.ts'
 
-/** The error, and the collision that the review points at. */
+/** The error of the last call or run. */
 export class Notices {
   readonly element = h('div')
-  readonly #assistant: Assistant
-  #shown = ''
+  readonly #strings: Strings
+  #shown: string | undefined
 
-  constructor(assistant: Assistant) {
-    this.#assistant = assistant
+  constructor(strings: Strings) {
+    this.#strings = strings
   }
 
-  update(state: AssistantState): void {
-    const { error } = state
-    const stale = isReviewable(state) ? collision(state) : undefined
-    const canRerun = state.canRetry && !state.acceptFailed
-    const key = JSON.stringify([error?.message, stale, canRerun])
-    if (key === this.#shown) return
-    this.#shown = key
-    this.element.replaceChildren(
-      error ? errorNotice(error, this.#assistant.strings) : '',
-      stale ? staleNotice(this.#assistant, stale, canRerun) : '',
-    )
+  update(error: YforkError | null): void {
+    if (error?.message === this.#shown) return
+    this.#shown = error?.message
+    this.element.replaceChildren(error ? errorNotice(error, this.#strings) : '')
   }
 }
-
-/** The change that the review points at if that is stale, or else a stale one in its block, which is tinted for it. */
-function collision(state: AssistantState): ReviewChange | undefined {
-  const siblings = state.changes.filter(({ suggestion }) => suggestion.id === state.current)
-  return [currentChange(state), ...siblings].find((change) => change?.status === 'stale')
-}
-
-const heading = (text: string, path = ICONS.warning): HTMLElement => h('strong', {}, icon(path), text)
 
 function errorNotice(error: YforkError, strings: Strings): HTMLElement {
   // A link to a draft that is over is news, not a fault.
@@ -46,40 +26,7 @@ function errorNotice(error: YforkError, strings: Strings): HTMLElement {
   return h(
     'div',
     { class: isFault ? 'yfork-notice yfork-error' : 'yfork-notice' },
-    heading(strings.errorTitle(error), isFault ? ICONS.warning : ICONS.check),
+    h('strong', {}, icon(isFault ? ICONS.warning : ICONS.check), strings.errorTitle(error)),
     h('p', {}, strings.errorMessage(error)),
-  )
-}
-
-/** Shows what someone changed under a change, and the three ways on. */
-function staleNotice(assistant: Assistant, change: ReviewChange, canRerun: boolean): HTMLElement {
-  const { strings } = assistant
-  const { id, suggestion } = change
-  const { before, current, kind, reason } = suggestion
-  const gone = !current
-  const proposal = { delete: strings.deleteBlock, move: strings.moveBlock }[kind as string]
-  return h(
-    'div',
-    { class: 'yfork-notice yfork-conflict' },
-    heading(strings.stale(change.reason ?? reason ?? '')),
-    h(
-      'dl',
-      {},
-      h('dt', {}, strings.theirEdit),
-      change.data
-        ? h('dd', {}, current ? valueInWords(JSON.parse(current)) : strings.valueGone)
-        : kind === 'add'
-        ? h('dd', {}, gone ? strings.neighbourGone : plainLines(current).join('\n'))
-        : difference(before, current, strings),
-      h('dt', {}, strings.aiEdit),
-      proposal && !change.data ? h('dd', {}, proposal) : changeDifference(change, strings),
-    ),
-    h(
-      'div',
-      { class: 'yfork-choices' },
-      canRerun && button(strings.retry, assistant.retry, { icon: ICONS.retry }),
-      !gone && assistant.state.fork?.role === 'owner' && button(strings.rebase, () => assistant.rebase(id)),
-      button(strings.discard, () => assistant.reject(id)),
-    ),
   )
 }

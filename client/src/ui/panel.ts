@@ -2,23 +2,20 @@ import { type Capabilities, isShared } from '../api/types.ts'
 import { adoptStyles, capture, h, icon } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import type { Request } from '../review/request.ts'
-import { type AssistantState, currentChange, isBusy, isReviewable } from '../review/state.ts'
-import { AmendBox } from './amend-box.ts'
+import { type AssistantState, isBusy, isReviewable } from '../review/state.ts'
 import { attempt, button, setText } from './button.ts'
 import { Cards } from './cards.ts'
+import type { DraftControls } from './draft-controls.ts'
 import { ICONS } from './icons.ts'
-import { MarginButtons } from './margin.ts'
 import { Notices } from './notices.ts'
 import { offerFor, takesFollowUps } from './offer.ts'
 import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
-import { Reply } from './reply.ts'
 import { ReviewBar } from './review-bar.ts'
 import { Shortcuts } from './shortcuts.ts'
 import { PANEL_CSS } from './style.ts'
 import type { Team } from './team/index.ts'
 import type { Composition, TeamOptions } from './team/options.ts'
-import { Tools } from './tools.ts'
 import { activity, announcement, note } from './wording.ts'
 
 export interface PanelOptions extends TeamOptions {
@@ -38,10 +35,8 @@ export class Panel {
   readonly #review: ReviewBar
   readonly #notices: Notices
   readonly #cards: Cards
-  readonly #reply: Reply
-  readonly #tools: Tools
-  readonly #margin: MarginButtons
-  readonly #amend: AmendBox
+  #controls: DraftControls | undefined
+  #isLoadingControls = false
   readonly #options: PanelOptions
   readonly #title = h('span', { class: 'yfork-title' })
   readonly #audience = h('span', { class: 'yfork-private' })
@@ -67,12 +62,8 @@ export class Panel {
     this.#assistant = assistant
     this.#prompt = new Prompt(strings, (request) => this.#send(request))
     this.#review = new ReviewBar(assistant, canAccept, this.#render)
-    this.#notices = new Notices(assistant)
+    this.#notices = new Notices(strings)
     this.#cards = new Cards(assistant, this.#render)
-    this.#reply = new Reply(assistant)
-    this.#tools = new Tools(assistant)
-    this.#margin = new MarginButtons(assistant, this.#review)
-    this.#amend = new AmendBox(assistant, this.focus)
     this.#options = options
     this.#head = h(
       'div',
@@ -95,8 +86,6 @@ export class Panel {
       'section',
       { class: 'yfork-panel', 'aria-label': strings.panel, tabindex: '-1', hidden: true },
       this.#head,
-      this.#tools.element,
-      this.#reply.element,
       this.#note,
       this.#notices.element,
       this.#cards.element,
@@ -107,17 +96,16 @@ export class Panel {
       this.#hint,
       this.#review.element,
     )
-    container.append(this.#margin.element, this.#amend.element, this.element, this.#live)
+    container.append(this.element, this.#live)
     adoptStyles(this.element, PANEL_CSS)
 
-    const amend = (): void => this.#amend.open(currentChange(assistant.state))
+    const amend = (): void => this.#controls?.amend()
     const { element: panel } = this
     const controls = { panel, input: this.#prompt.input, review: this.#review, open: this.#onOpenKey, amend }
     this.#subscriptions = [
       assistant.subscribe(this.#render),
       capture('keydown', new Shortcuts(assistant, controls).onKey, false),
       capture('pointerdown', (event) => this.#closePromptUnlessIn(event)),
-      capture('mousedown', this.#amend.onPress, false),
       capture('scroll', () => this.#place()),
       capture('resize', () => this.#place()),
     ]
@@ -148,8 +136,7 @@ export class Panel {
     for (const unsubscribe of this.#subscriptions) unsubscribe()
     this.#review.destroy()
     this.#cards.destroy()
-    this.#margin.destroy()
-    this.#amend.element.remove()
+    this.#controls?.destroy()
     this.element.remove()
     this.#live.remove()
   }
@@ -171,6 +158,17 @@ export class Panel {
       () => (this.#team = null),
     )
     void this.#team.then((team) => team && !this.#isDestroyed && use(team))
+  }
+
+  /** They load when the panel first opens. A failed load is tried again. */
+  #loadControls(): void {
+    if (this.#isLoadingControls) return
+    this.#isLoadingControls = true
+    const host = { panel: this.element, head: this.#head, notices: this.#notices.element, review: this.#review, focus: this.focus }
+    import('./draft-controls.ts').then(
+      ({ DraftControls }) => this.#isDestroyed || (this.#controls = new DraftControls(this.#assistant, host)),
+      () => (this.#isLoadingControls = false),
+    )
   }
 
   #loadCapabilities(): void {
@@ -232,8 +230,6 @@ export class Panel {
     setText(this.#audience, isReviewer ? '' : fork && isShared(fork) ? strings.shared(fork.reviewers) : strings.private)
     if (this.#team || (fork && (this.#options.sharing || isShared(fork) || fork.comments.length > 0)))
       this.#withTeam((team) => team.update() && this.#place())
-    this.#tools.update(state)
-    this.#reply.update(state)
     setText(this.#note, this.#selection === 'gone' ? strings.selectionGone : note(state, strings))
     this.#progress.hidden = !running
     setText(this.#activity, activity(state, strings))
@@ -246,9 +242,9 @@ export class Panel {
     this.#hint.hidden = !noModel || status !== 'user-input'
     this.#review.element.hidden = status === 'user-input' || (running && !isReviewable(state))
     this.#review.update(state, this.#cards.update(state))
-    this.#notices.update(state)
-    this.#margin.update()
-    this.#amend.update()
+    this.#notices.update(state.error)
+    this.#controls?.update()
+    if (status !== 'closed') this.#loadControls()
     const message = this.#selection === 'gone' ? strings.selectionGone : announcement(state, strings)
     if (this.#live.textContent !== message) this.#live.textContent = message
   }
@@ -256,8 +252,7 @@ export class Panel {
   #place(): void {
     const { editor, state } = this.#assistant
     if (!this.element.hidden) place(this.element, editor, state.status === 'user-input')
-    this.#margin.place()
-    this.#amend.place()
+    this.#controls?.place()
   }
 }
 

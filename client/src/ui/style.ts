@@ -14,13 +14,8 @@ export const PANEL_CSS = `
   font: 14px/1.45 var(--yfork-font, system-ui, sans-serif);
 }
 .yfork-panel { bottom: max(16px, env(safe-area-inset-bottom)); max-height: calc(100dvh - 32px); overflow: auto }
-.yfork-margin { display: flex; border-radius: 7px; box-shadow: 0 0 0 1px var(--line) }
-.yfork-amend {
-  box-sizing: border-box; min-width: 220px; max-width: min(560px, 100vw - 12px); max-height: 40vh; padding: 6px 10px; field-sizing: content; resize: none;
-  z-index: 51; border: 2px solid var(--accent); border-radius: 8px; font-size: 16px;
-}
 .yfork-panel, .yfork-panel * { box-sizing: border-box }
-.yfork-margin[hidden], .yfork-amend[hidden], .yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
+.yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
 .yfork-panel :is(p, dl, dd) { margin: 0 }
 .yfork-icon { flex: none; width: 18px; height: 18px; fill: none; stroke: currentColor; stroke-width: 1.75; stroke-linecap: round; stroke-linejoin: round }
 .yfork-live { position: fixed; top: 0; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }
@@ -45,15 +40,6 @@ export const PANEL_CSS = `
 .yfork-private { max-width: 40%; overflow: hidden; text-overflow: ellipsis; color: var(--muted); font-size: 12px; white-space: nowrap }
 .yfork-reply, .yfork-note { padding: 0 14px 8px }
 .yfork-reply { max-height: 26vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap }
-.yfork-answer { max-height: 40vh; white-space: normal }
-.yfork-answer :is(p, h3, ul, ol, pre, table, blockquote) { margin: 0 0 6px; font-size: inherit }
-.yfork-answer li > p { margin: 0 }
-.yfork-answer :is(code, pre) { overflow: auto; padding: 1px 4px; border-radius: 4px; background: var(--wash) }
-.yfork-answer :is(th, td, blockquote) { padding: 2px 8px; border-inline-start: 2px solid var(--line); text-align: start }
-.yfork-answer a, .yfork-reference { color: var(--accent-text) }
-.yfork-reference { margin: 0 1px; padding: 0 6px; border: 0; border-radius: 7px; background: var(--line); font: inherit; font-size: 12px; cursor: pointer }
-.yfork-tools { position: relative; max-height: 40vh; overflow: auto }
-.yfork-tools > p { display: flex; gap: 10px; padding: 0 14px 6px; color: var(--muted) }
 .yfork-progress progress { width: 30%; accent-color: var(--accent) }
 .yfork-note { color: var(--muted) }
 .yfork-row { display: flex; align-items: center; gap: 10px; padding: 8px 8px 8px 14px }
@@ -82,7 +68,6 @@ export const PANEL_CSS = `
 
 .yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent); overflow-wrap: anywhere }
 .yfork-error { --tone: light-dark(#b91c1c, #ff9b9b) }
-.yfork-conflict { --tone: light-dark(#8f5200, #f5c164) }
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
 .yfork-error p::first-letter { text-transform: uppercase }
 .yfork-notice dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 12px }
@@ -95,14 +80,10 @@ export const PANEL_CSS = `
 .yfork-cards dl > div { display: grid; grid-template-columns: minmax(72px, auto) 1fr; gap: 12px; padding: 3px 6px; border-radius: 5px }
 .yfork-cards .yfork-current { background: var(--surface) }
 .yfork-head[hidden] ~ .yfork-note { padding: 10px 14px 0 }
-.yfork-choices { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 2px }
-.yfork-choices .yfork-button:not(:hover) { background: var(--surface) }
 
 @media (max-width: 520px) {
   .yfork-panel { bottom: max(8px, env(safe-area-inset-bottom)) }
   .yfork-input { font-size: 16px }
-  .yfork-panel:has(.yfork-conflict) > .yfork-reply, .yfork-choices .yfork-icon { display: none }
-  .yfork-choices .yfork-button { padding: 0 9px }
   .yfork-stepper, .yfork-verdict { flex: 1 1 auto; flex-wrap: wrap }
   .yfork-stepper > :nth-child(4) { margin-inline-start: auto }
   .yfork-verdict > * { flex: 1 0 auto; height: 38px }

@@ -6,9 +6,9 @@ import { type Frame, Overlay } from '../shared/overlay.ts'
 import { changeElements } from '../shared/spots.ts'
 import { type Binding, bindingOf, isRemote, sharedFragment } from './binding.ts'
 import { SchemaGuard } from './guard/guard.ts'
+import { GUARD_CSS } from './guard/style.ts'
 import { editorLink } from './link.ts'
 import { decorate, type Drawing, ranges, signature, visibleChanges } from './overlay/decorations.ts'
-import { OVERLAY_CSS } from './overlay/style.ts'
 import type { RenderBlock } from './overlay/widget.ts'
 import type { Habits } from './schema.ts'
 import { keepSelection } from './selection.ts'
@@ -88,7 +88,7 @@ export function yforkPlugin(assistant: Assistant, options: PluginOptions = {}): 
       detaching = false
       if (attached && attached.view !== view) detach()
       attached ??= attach(assistant, view, options)
-      adoptStyles(view.dom, OVERLAY_CSS)
+      adoptStyles(view.dom, GUARD_CSS)
       return {
         destroy() {
           detaching = true

@@ -1,7 +1,7 @@
 import type { Node } from 'prosemirror-model'
 import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../../../review/assistant.ts'
-import { h } from '../../../common/dom.ts'
+import { adoptStyles, h } from '../../../common/dom.ts'
 import { type AssistantState, isBusy, isReviewable } from '../../../review/state.ts'
 import { type Edit, EditReader } from './edits.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
@@ -9,6 +9,7 @@ import { Mirror, type MirrorEvents } from '../../shared/mirror.ts'
 import type { DraftScene } from '../../shared/overlay.ts'
 import type { Owner } from '../../shared/owner.ts'
 import { Typist } from '../../shared/typist.ts'
+import { OVERLAY_CSS } from './style.ts'
 import { type RenderBlock, type Renderer, Widget } from './widget.ts'
 
 /** What one fork looks like in the editor: its edits, their widgets as far as they are typed, and the AI's cursor. */
@@ -28,6 +29,7 @@ export class Scene implements DraftScene<Drawing> {
   constructor(assistant: Assistant, view: EditorView, events: MirrorEvents, renderBlock?: RenderBlock) {
     this.mirror = new Mirror(assistant, events)
     this.#view = view
+    adoptStyles(view.dom, OVERLAY_CSS)
     this.#reader = new EditReader(this.mirror.doc, assistant.options.ydoc, view.state.schema)
     this.#renderer = { strings: assistant.strings, renderBlock }
     this.#animate = assistant.state.fork === null

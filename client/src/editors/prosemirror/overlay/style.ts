@@ -17,8 +17,4 @@ export const OVERLAY_CSS = `${DRAFT_CSS}
 .yfork-inserted a[title] { color: var(--yfork-link, LinkText); text-decoration: underline }
 .yfork-media { display: inline-block; margin: 4px 0; padding: 14px 16px; border: 1px dashed var(--yfork-tone); border-radius: 6px; font-size: 14px }
 .yfork-atom { font-family: ui-monospace, monospace; font-size: .9em }
-.yfork-unsupported {
-  position: sticky; z-index: 2; top: 8px; margin-bottom: 16px; padding: 10px 14px; border-radius: 8px; white-space: normal;
-  background: light-dark(#fdf3dc, #453517); color: light-dark(#6b3f00, #f8dca4); font: 14px/1.45 var(--yfork-font, system-ui, sans-serif);
-}
 `

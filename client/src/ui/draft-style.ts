@@ -1,0 +1,25 @@
+// The styles that only a draft needs. They load with its controls.
+export const DRAFT_CONTROLS_CSS = `
+.yfork-margin { display: flex; border-radius: 7px; box-shadow: 0 0 0 1px var(--line) }
+.yfork-amend {
+  box-sizing: border-box; min-width: 220px; max-width: min(560px, 100vw - 12px); max-height: 40vh; padding: 6px 10px; field-sizing: content; resize: none;
+  z-index: 51; border: 2px solid var(--accent); border-radius: 8px; font-size: 16px;
+}
+.yfork-margin[hidden], .yfork-amend[hidden] { display: none !important }
+.yfork-tools { position: relative; max-height: 40vh; overflow: auto }
+.yfork-tools > p { display: flex; gap: 10px; padding: 0 14px 6px; color: var(--muted) }
+.yfork-answer { max-height: 40vh; white-space: normal }
+.yfork-answer :is(p, h3, ul, ol, pre, table, blockquote) { margin: 0 0 6px; font-size: inherit }
+.yfork-answer li > p { margin: 0 }
+.yfork-answer :is(code, pre) { overflow: auto; padding: 1px 4px; border-radius: 4px; background: var(--wash) }
+.yfork-answer :is(th, td, blockquote) { padding: 2px 8px; border-inline-start: 2px solid var(--line); text-align: start }
+.yfork-answer a, .yfork-reference { color: var(--accent-text) }
+.yfork-reference { margin: 0 1px; padding: 0 6px; border: 0; border-radius: 7px; background: var(--line); font: inherit; font-size: 12px; cursor: pointer }
+.yfork-conflict { --tone: light-dark(#8f5200, #f5c164) }
+.yfork-choices { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 2px }
+.yfork-choices .yfork-button:not(:hover) { background: var(--surface) }
+@media (max-width: 520px) {
+  .yfork-panel:has(.yfork-conflict) > .yfork-reply, .yfork-choices .yfork-icon { display: none }
+  .yfork-choices .yfork-button { padding: 0 9px }
+}
+`
