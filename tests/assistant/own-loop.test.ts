@@ -36,7 +36,9 @@ test('the tool schema suits strict modes, with the type first and the content la
     'type referenceId position blocks',
     'type id',
     'type id find with',
+    'type id find with all',
     'type id referenceId position',
+    'type id find text',
   ])
   for (const shape of [tools[0].inputSchema, ...shapes]) {
     expect(shape).toMatchObject({ required: Object.keys(shape.properties), additionalProperties: false })
