@@ -16,6 +16,8 @@ pub struct Fence {
     outside: FxHashSet<ItemId>,
     /// For each partly selected text: what it has before the selection, and after it.
     ends: FxHashMap<ItemId, [String; 2]>,
+    /// Nothing in the block may change.
+    is_shut: bool,
 }
 
 /// How much of a part is selected.
@@ -47,13 +49,21 @@ impl Fence {
         fence
     }
 
+    /// For a copy of the block, in which what is selected can no longer be told from what is not.
+    pub fn for_copy(&self) -> Self {
+        Self { is_shut: !self.is_open(), ..Self::default() }
+    }
+
     pub fn is_open(&self) -> bool {
-        self.outside.is_empty() && self.ends.is_empty()
+        !self.is_shut && self.outside.is_empty() && self.ends.is_empty()
     }
 
     pub fn reach(&self, tree: &PartTree, part: PartIndex) -> Reach {
         if self.is_open() {
             return Reach::All;
+        }
+        if self.is_shut {
+            return Reach::Nothing;
         }
         let reaches = tree.leaves(part).into_iter().map(|leaf| match tree.origin(leaf) {
             Some(id) if self.outside.contains(&id) => Reach::Nothing,
@@ -81,7 +91,7 @@ impl Fence {
         let text = || squeezed(&String::from_iter(nodes.iter().map(|node| plain_text(node, schema))));
         let is_kept =
             |[before, after]: &[String; 2]| text().starts_with(&squeezed(before)) && text().ends_with(&squeezed(after));
-        self.outside.is_empty() && self.ends.values().all(is_kept)
+        !self.is_shut && self.outside.is_empty() && self.ends.values().all(is_kept)
     }
 
     /// Makes a whole part of an answer that holds only its selected items, cells or words.

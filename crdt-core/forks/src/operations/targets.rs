@@ -99,6 +99,7 @@ impl<'a> Targets<'a> {
     /// A block's own content as its writer knows it, with any suggestion applied.
     pub fn know(self, named: Named) -> Result<EditedBlock, OperationError> {
         let schema = self.preview.schema();
+        let mut fence = Fence::default();
         let content = match &named {
             Named::Shared(shared) => {
                 let seen = Arc::new(SeenBlock { block: self.read(shared)?.0, at: shared.seen_at });
@@ -109,12 +110,17 @@ impl<'a> Targets<'a> {
                 return Ok(EditedBlock::new(named, Some(seen), tree, fence));
             }
             Named::Placed(suggestion) => {
-                let node = self.placed(suggestion)?.placed().map(|(node, _)| node.clone());
+                let placed = self.placed(suggestion)?;
+                if let Some((from, selected)) = placed.taken().zip(self.preview.fork.focus.selected()) {
+                    let original = self.preview.blocks.read_items(from.block)?;
+                    fence = Fence::new(&selected.bounds, &original, schema).for_copy();
+                }
+                let node = placed.placed().map(|(node, _)| node.clone());
                 self.preview.blocks.layout.split(node.unwrap_or_default()).0
             }
             Named::Trailing(_) => schema.empty_block(),
         };
-        Ok(EditedBlock::new(named, None, PartTree::of_new(content, schema), Fence::default()))
+        Ok(EditedBlock::new(named, None, PartTree::of_new(content, schema), fence))
     }
 
     /// A shared block's earlier edits, as far as a read would have shown them.
