@@ -10,6 +10,7 @@ import { bulks, crowds, type Extreme, shapes } from './jobs/extremes.ts'
 import { fixed } from './jobs/fixed.ts'
 import { forks } from './jobs/forks.ts'
 import { mcp } from './jobs/mcp.ts'
+import { review } from './jobs/review.ts'
 import { sockets } from './jobs/sockets.ts'
 import { delays, median, note, timer, used } from './measure.ts'
 import { type Meter, serverCpu, wallClock } from './meters.ts'
@@ -108,7 +109,7 @@ async function printExtremes(title: string, extremes: Extreme[], inEditors: stri
   table(`${title}: ${inEditors.join(' / ')}`, ['', ...columns], rows.map(([name, cell]) => [name, ...[...columns].map(cell)]))
 }
 
-const jobs = wanted([...documents, ...forks, ...mcp, ...sockets, ...commands, schema])
+const jobs = wanted([...documents, ...forks, ...mcp, ...review, ...sockets, ...commands, schema])
 const onSqlite: Series[] = []
 for (const editor of editors) onSqlite.push(await series(jobs, editor))
 printSeries(`Milliseconds on SQLite: ${editors.join(' / ')}`, jobs, onSqlite)

@@ -153,6 +153,23 @@ test('a block’s spans are its plain text, under the id that a fork reads', asy
   }
 })
 
+test('each value of a JSON document is a block, under its path', async () => {
+  const [ann, bob] = await Promise.all(['ann', 'bob'].map((user) => server.connect('board', { user })))
+  const card = new Y.Map<unknown>([['id', 'c1'], ['votes', 1], ['title', new Y.Text('Buy oars')]])
+  ann.ydoc.getArray('cards').push([card])
+  await (await ann.saved(), bob.saved())
+  const theirs = bob.ydoc.getArray<Y.Map<any>>('cards').get(0)
+  theirs.set('votes', 2)
+  theirs.get('title').insert(8, ' today')
+  await bob.saved()
+  const blocks = await authoredBlocks(server, 'board', '&limit=2')
+  expect(Object.fromEntries(blocks.map(({ id, spans }) => [id, spans.map(({ user, text }) => `${user}:${text}`).join('|')]))).toEqual({
+    '/cards/c1/id': 'ann:c1',
+    '/cards/c1/votes': 'bob:2',
+    '/cards/c1/title': 'ann:Buy oars|bob: today',
+  })
+})
+
 test('it takes read access, a document and a block that exist', async () => {
   const doc = await newDoc(server)
   const status = async (path: string, docs: object) => (await server.request('GET', `/v1/docs/${path}`, { token: server.token('eve', { docs }) })).status

@@ -28,10 +28,13 @@ impl Credits {
     /// `senders` has the sender of each of the batch's updates. `is_waiting` says whether anything is still held.
     pub fn of_batch(&mut self, outcome: &BatchOutcome, senders: &[(u64, &User)], is_waiting: bool) -> Credit {
         let mut credit = Credit::default();
-        let present: FxHashMap<u64, &User> = senders.iter().copied().collect();
+        let mut last = 0;
         for contribution in &outcome.contributions {
-            let sender = &contribution.sender;
-            if let Some(user) = present.get(sender).copied().or_else(|| self.waiting.get(sender)) {
+            // Contributions come in the order of their updates, unless one was held, so the search seldom goes far.
+            let sender = contribution.sender;
+            let place = (last..senders.len()).chain(0..last).find(|place| senders[*place].0 == sender);
+            last = place.unwrap_or(last);
+            if let Some(user) = place.map(|place| senders[place].1).or_else(|| self.waiting.get(&sender)) {
                 credit.add(user, contribution.first_item.map(|first| (first, Author::person(user.id.clone()))));
             }
         }

@@ -59,9 +59,13 @@ impl LoggedEdit {
         Ok(Self { written_text, deleted })
     }
 
-    /// A key, with or without one character that it replaces, copies nothing.
+    /// Whether it is a key each from one or more people, with at most one character deleted. Most edits are.
+    fn is_only_keys(&self) -> bool {
+        units(&self.deleted) <= 1 && self.written_text.iter().all(|range| range.end - range.start == 1)
+    }
+
     fn may_copy(&self) -> bool {
-        units(&self.written_text) > 1 || (!self.written_text.is_empty() && units(&self.deleted) > 1)
+        !self.written_text.is_empty() && !self.is_only_keys()
     }
 }
 
@@ -110,6 +114,15 @@ struct Neighbourhood {
 }
 
 impl Neighbourhood {
+    /// The original and the copy, if one text went elsewhere and the rest is people's keys, as on most presses of Enter.
+    fn plain_move(&self) -> Option<(&Passage, &Passage)> {
+        let is_key = |(deleted, written): &&(Passage, Passage)| bytes_in(deleted) + bytes_in(written) <= 1;
+        let others = Vec::from_iter(self.hunks.iter().filter(|hunk| !is_key(hunk)));
+        let [(original, inserted), (removed, copy)] = others[..] else { return None };
+        let is_move = self.has_whole_text && inserted.is_empty() && removed.is_empty();
+        (is_move && text_of(original) == text_of(copy)).then_some((original, copy))
+    }
+
     /// Several people's keys and backspaces often share an update, and are not worth comparing.
     fn may_hold_copies(&self) -> bool {
         let sizes = Vec::from_iter(self.hunks.iter().map(|(deleted, written)| (bytes_in(deleted), bytes_in(written))));
@@ -140,12 +153,14 @@ impl<'p, 'a> LogReplay<'p, 'a> {
     }
 
     fn copies_of(&mut self, time: u32, edit: &LoggedEdit) -> Vec<ItemCopy> {
-        if !edit.may_copy() && units(&edit.deleted) <= 1 {
+        if edit.is_only_keys() {
             return Vec::new();
         }
         let near = self.surroundings(time, edit, 1);
         let mut found = Vec::new();
-        if near.may_hold_copies() {
+        if let Some((original, copy)) = near.plain_move() {
+            link(original, copy, true, &mut found);
+        } else if near.may_hold_copies() {
             let Neighbourhood { before, after, hunks, .. } = self.surroundings(time, edit, CONTEXT_BYTES);
             let mut places = BTreeMap::new();
             for (place, (deleted, written)) in hunks.iter().enumerate() {
@@ -179,13 +194,7 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         if text.len() < MIN_PASTED_BYTES && first.is_none_or(|first| first.right_origin != Some(original[0].id)) {
             return;
         }
-        let start = found.len();
-        for (from, to) in items_of(original).zip(items_of(written)) {
-            match found[start..].last_mut() {
-                Some(last) if (after(last.from, last.len), after(last.to, last.len)) == (from, to) => last.len += 1,
-                _ => found.push(ItemCopy { from, to, len: 1, has_moved: false }),
-            }
-        }
+        link(original, written, false, found);
     }
 
     fn fate(&self, number: PieceNumber, time: u32) -> PieceFate {
@@ -280,6 +289,17 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         let piece = self.past.piece(number);
         let text = (piece.kind == Kind::Text).then(|| str::from_utf8(&piece.content).ok());
         (piece.id, text.flatten().unwrap_or_default())
+    }
+}
+
+/// Pairs the characters of two passages that read the same.
+fn link(original: &Passage, copy: &Passage, has_moved: bool, found: &mut Vec<ItemCopy>) {
+    let start = found.len();
+    for (from, to) in items_of(original).zip(items_of(copy)) {
+        match found[start..].last_mut() {
+            Some(last) if (after(last.from, last.len), after(last.to, last.len)) == (from, to) => last.len += 1,
+            _ => found.push(ItemCopy { from, to, len: 1, has_moved }),
+        }
     }
 }
 
