@@ -71,6 +71,19 @@ test('an accept that names what was seen takes nothing else, and a reject change
   expect([errorOf(await batch.post('accept')), await docBytes(server, unseen.doc)]).toEqual([[409, 'closed'], before])
 })
 
+test('an accept takes a JSON document beside rich text, and a search finds its values', async () => {
+  const batch = await TestBatch.open(server)
+  const [prose, board] = [await batch.draft(), await server.connect('board')]
+  board.ydoc.getMap('settings').set('place', 'boathouse')
+  await board.saved()
+  const data = await TestFork.open(server, 'board', { batch: batch.id })
+  await data.blocks()
+  await data.suggest([{ type: 'set', path: '/settings/place', value: 'lighthouse' }])
+  expect((await batch.post('accept')).body).toMatchObject({ skipped: [], batch: { status: 'closed', forks: [{ editor: 'tiptap' }, { editor: 'json' }] } })
+  const { use } = await connectMcp(server, server.token())
+  expect([await timesChanged(server, [prose]), (await use('search', { text: 'lighthouse' })).docs]).toMatchObject([[1], [{ doc: 'board' }]])
+})
+
 test('a batch counts as one open fork, and its opening can be repeated', async () => {
   const own = await ownServer({ args: ['--max-open-forks', '2'] })
   const open = (key: string) => own.request('POST', '/v1/batches', { json: {}, headers: { 'idempotency-key': key } })
@@ -86,6 +99,8 @@ test('a batch counts as one open fork, and its opening can be repeated', async (
   for (const fork of forks) await fork.post('accept')
   expect([(await batch.get()).body.status, (await own.request('GET', '/v1/batches')).body.batches, (await another()).status]).toEqual(['closed', [], 201])
   expect((await own.request('POST', `/v1/docs/${lone.doc}/forks`, { json: { batch: batch.id } })).status).toBe(429)
+  for (const fork of forks) await fork.request('DELETE')
+  expect((await batch.get()).status).toBe(404)
 })
 
 test('a reviewer sees only the documents that they may read, and accepts only with write in all', async () => {

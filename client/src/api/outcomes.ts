@@ -13,7 +13,8 @@ export class Outcomes {
   readonly subscribe = this.#listeners.subscribe
   readonly destroy: () => void
   #seen: string | null = null
-  #requests = 0
+  #reading: Promise<unknown> = Promise.resolve()
+  #next: Promise<void> | null = null
 
   constructor(drafts: Drafts) {
     this.#drafts = drafts
@@ -21,10 +22,11 @@ export class Outcomes {
     this.#loadIfDue()
   }
 
-  readonly dismiss = async (id: string): Promise<void> => {
-    await this.#drafts.api.fetch(forkPath(id), { method: 'DELETE' }).catch((error) => {
-      if (error.code !== 'not_found') throw error
-    })
+  readonly dismiss = async (...ids: string[]): Promise<void> => {
+    for (const id of ids)
+      await this.#drafts.api.fetch(forkPath(id), { method: 'DELETE' }).catch((error) => {
+        if (error.code !== 'not_found') throw error
+      })
     await this.#load()
   }
 
@@ -37,10 +39,19 @@ export class Outcomes {
     this.#seen = now
   }
 
-  async #load(): Promise<void> {
-    const request = ++this.#requests
+  /** Reads one after another, and calls that wait share a read, since a batch closes hundreds of drafts at once. */
+  #load(): Promise<void> {
+    this.#next ??= this.#reading.then(() => {
+      this.#next = null
+      const read = this.#read()
+      this.#reading = read.catch(() => {})
+      return read
+    })
+    return this.#next
+  }
+
+  async #read(): Promise<void> {
     const { forks } = await this.#drafts.api.get<ForkList>('/v1/forks?reviewed=true')
-    if (request !== this.#requests) return
     this.forks = forks
     this.#listeners.notify()
   }

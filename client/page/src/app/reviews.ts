@@ -38,8 +38,8 @@ export function waitingForYou({ drafts }: Session, batches: BatchList): HTMLElem
   return section
 }
 
-function verdictOf({ suggestions }: Fork): { text: string; icon: string } {
-  const changes = suggestions.flatMap(({ changes }) => changes)
+function verdictOf(forks: Fork[]): { text: string; icon: string } {
+  const changes = forks.flatMap(({ suggestions }) => suggestions).flatMap(({ changes }) => changes)
   const accepted = changes.filter(({ status }) => status === 'accepted').length
   if (changes.length === 0) return { text: 'Closed', icon: ICONS.check }
   if (accepted === 0) return { text: 'Rejected', icon: ICONS.close }
@@ -49,18 +49,22 @@ function verdictOf({ suggestions }: Fork): { text: string; icon: string } {
 export function outcomes({ drafts }: Session): HTMLElement {
   const [title, list, reviewed] = ['Reviewed', h('ul'), watchOutcomes(drafts)]
   const section = h('section', { 'aria-label': title, hidden: true }, h('h2', {}, title), list)
-  const dismiss = (id: string): void =>
-    void reviewed.dismiss(id).catch((error) => notify({ title: 'That could not be dismissed', text: messageOf(error) }))
-  const item = (fork: Fork): HTMLElement => {
-    const verdict = verdictOf(fork)
-    const by = fork.reviewedBy.map(({ user, name }) => name ?? user).join(', ')
-    const reasons = fork.comments.map(({ text }) => h('q', { title: text }, text))
-    const link = entry(linkTo(fork.doc), verdict.icon, fork.doc, `${verdict.text} by ${by}`, ...reasons)
-    return h('li', { class: 'outcome', 'data-fork': fork.id }, link, iconButton('Dismiss', ICONS.minimise, () => dismiss(fork.id)))
+  const dismiss = (forks: Fork[]): void =>
+    void reviewed.dismiss(...forks.map(({ id }) => id)).catch((error) => notify({ title: 'That could not be dismissed', text: messageOf(error) }))
+  /** One fork, or those of one batch. */
+  const item = (forks: Fork[]): HTMLElement => {
+    const [[fork], verdict] = [forks, verdictOf(forks)]
+    const by = [...new Set(forks.flatMap(({ reviewedBy }) => reviewedBy).map(({ user, name }) => name ?? user))].join(', ')
+    const [href, name] = forks.length > 1 ? [linkTo(null, null, fork.batch), `Batch of ${forks.length} drafts`] : [linkTo(fork.doc), fork.doc]
+    const reasons = forks.flatMap(({ comments }) => comments).map(({ text }) => h('q', { title: text }, text))
+    const link = entry(href, verdict.icon, name, `${verdict.text} by ${by}`, ...reasons)
+    return h('li', { class: 'outcome', 'data-fork': fork.id }, link, iconButton('Dismiss', ICONS.minimise, () => dismiss(forks)))
   }
   reviewed.subscribe(() => {
     section.hidden = reviewed.forks.length === 0
-    refill(list, reviewed.forks.toReversed().map(item))
+    const groups = new Map<string, Fork[]>()
+    for (const fork of reviewed.forks.toReversed()) groups.set(fork.batch ?? fork.id, [...(groups.get(fork.batch ?? fork.id) ?? []), fork])
+    refill(list, [...groups.values()].map(item))
   })
   return section
 }

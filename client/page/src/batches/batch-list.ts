@@ -22,6 +22,13 @@ export class BatchList {
       this.#listeners.notify()
     }
     this.#poll = new Poll(load, session.signal)
+    // Until its batch is known, each fork would be listed by itself.
+    const met = new Set<string>()
+    session.drafts.subscribe(() => {
+      const { size } = met
+      for (const { batch } of session.drafts.forks) if (batch) met.add(batch)
+      if (met.size > size) void this.refresh()
+    })
   }
 
   has(id: string | null | undefined): boolean {

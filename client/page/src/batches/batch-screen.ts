@@ -1,5 +1,6 @@
 import { type Fork, isRunning, STRINGS, type Suggestion, unsettled } from '@yfork/client'
-import { difference } from '../../../src/ui/difference.ts'
+import { isUnsettled } from '../../../src/api/types.ts'
+import { changeDifference, difference, wordDifference } from '../../../src/ui/difference.ts'
 import type { Session } from '../session/session.ts'
 import { showDialog, textInput } from '../ui/dialog.ts'
 import { ICONS } from '../ui/icons.ts'
@@ -127,7 +128,7 @@ export class BatchScreen {
       return this.#open.post('share', { users, writers: writers.checked }).catch(inOwnWords)
     }
     const text = 'Reviewers see the title, and the drafts of the documents that they may read. Name nobody to take it back.'
-    const fields = { 'User ids, with commas between': people, 'Everyone who can edit': writers }
+    const fields = { 'User ids, separated by commas': people, 'Everyone who can edit': writers }
     showDialog({ title: 'Request review', text, fields, confirm: 'Save', submit })
   }
 }
@@ -141,11 +142,23 @@ function forkCard(batch: Batch, fork: Fork): HTMLElement {
   const waiting = unsettled(fork)
   const state = isRunning(fork) ? 'writing…' : waiting.length > 0 ? count(waiting.length, 'suggestion') : outcomeOf([fork])
   const link = h('a', { class: 'nav-item', href: linkToStep(batch.id, fork) }, icon(ICONS.file), h('span', { class: 'label' }, fork.doc), h('small', {}, state))
-  const rows = waiting.flatMap(({ kind, status, before, after }) => [
-    h('dt', { class: status }, status === 'stale' ? 'Edited since' : KINDS[kind]),
-    difference(before, kind === 'move' ? before : after, STRINGS),
+  const changes = waiting.flatMap((suggestion) => [
+    h('dt', { class: suggestion.status }, suggestion.status === 'stale' ? 'Edited since' : KINDS[suggestion.kind]),
+    ...differencesOf(fork, suggestion),
   ])
+  const comments = fork.comments.flatMap(({ user, name, agent, quote, text }) => [
+    h('dt', { class: 'label' }, agent ?? name ?? user),
+    h('dd', {}, quote && h('q', {}, quote), text),
+  ])
+  const rows = [...changes, ...comments]
   return h('section', { 'aria-label': fork.doc }, h('h2', {}, link), rows.length > 0 && h('dl', {}, ...rows))
+}
+
+function differencesOf({ editor }: Fork, suggestion: Suggestion): HTMLElement[] {
+  const { kind, before, after, changes } = suggestion
+  if (editor === 'json') return changes.filter(isUnsettled).map((change) => changeDifference({ ...change, suggestion }, STRINGS))
+  if (editor === 'text') return [h('dd', { class: 'plain' }, wordDifference(before ?? '', after ?? ''))]
+  return [difference(before, kind === 'move' ? before : after, STRINGS)]
 }
 
 const KINDS: Record<Suggestion['kind'], string> = { update: 'Changes', add: 'Adds', delete: 'Removes', move: 'Moves' }

@@ -90,7 +90,8 @@ impl HostedForks {
             Some(merge) => self.engine.open_revert(doc, &state.id, &merge, options.schema)?,
             None => self.engine.open(doc, &state.id, options)?,
         }
-        state.fragment = Some(self.engine.fork(doc, &state.id)?.root().fragment.clone());
+        let root = self.engine.fork(doc, &state.id)?.root().clone();
+        (state.fragment, state.editor) = (Some(root.fragment), Some(root.editor));
         self.open.entry(state.id.clone()).or_insert(HostedFork::new(state)).save_and_show(transaction);
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use yfork_content::Editor;
 use yfork_forks::{CommentView, OnConflict, Signature, Status, SuggestionView, suggestion_of};
 
 use super::permission::Standing;
@@ -27,6 +28,7 @@ pub struct ForkState {
     pub title: Option<String>,
     /// The root that it changes. Forks of format 1 did not note it.
     pub fragment: Option<String>,
+    pub editor: Option<Editor>,
     /// The merge that it proposes to take back.
     pub reverts: Option<String>,
     pub created_at: i64,
@@ -98,6 +100,7 @@ impl ForkState {
             agent,
             title: None,
             fragment: None,
+            editor: None,
             reverts: None,
             created_at: now,
             used_at: now,
@@ -127,6 +130,7 @@ impl ForkState {
             agent: stored.agent,
             title: stored.title,
             fragment: stored.fragment,
+            editor: stored.editor.map(Into::into),
             reverts: stored.reverts,
             created_at: stored.created_at,
             used_at: stored.used_at,
@@ -153,6 +157,7 @@ impl ForkState {
             agent: self.agent,
             title: self.title,
             fragment: self.fragment,
+            editor: self.editor.map(Into::into),
             reverts: self.reverts,
             created_at: self.created_at,
             used_at: self.used_at,
@@ -226,6 +231,7 @@ impl ForkState {
             title: self.title.clone(),
             batch: self.batch.clone(),
             fragment: self.fragment.clone(),
+            editor: self.editor,
             status,
             created_at: rfc3339(self.created_at),
             run: self.run.clone(),

@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use yfork_content::Editor;
 use yfork_forks::{ChangeView, ItemId, Status, SuggestionKind, SuggestionView};
 
 use super::view::{AppToolCall, BlockReference, MergeView, Outcome, Person, Progress, RunError, RunView, ToolState};
@@ -29,6 +30,7 @@ pub struct StoredForkState {
     pub closed: Option<StoredClosing>,
     /// This and the rest since format 2.
     pub fragment: Option<String>,
+    pub editor: Option<StoredEditor>,
     pub batch: Option<String>,
     #[serde(default)]
     pub reviewers: StoredReviewers,
@@ -106,10 +108,10 @@ pub fn decode_merge(
 
 /// Declares the stored twin of an enum or a struct of plain fields, with the conversions both ways.
 macro_rules! stored_as {
-    (enum $stored:ident = $live:ident { $($variant:ident),* }) => {
+    ($visibility:vis enum $stored:ident = $live:ident { $($variant:ident),* }) => {
         #[derive(Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
-        enum $stored { $($variant),* }
+        $visibility enum $stored { $($variant),* }
 
         impl From<$live> for $stored {
             fn from(live: $live) -> Self { match live { $($live::$variant => Self::$variant),* } }
@@ -134,6 +136,7 @@ macro_rules! stored_as {
     };
 }
 
+stored_as!(pub enum StoredEditor = Editor { Tiptap, BlockNote, Text, Json, Lexical, Slate });
 stored_as!(enum StoredOutcome = Outcome { Done, Stopped, Refused, Truncated, StepLimit, Failed });
 stored_as!(enum StoredToolState = ToolState { Waiting, Running, Done, Failed, Declined });
 stored_as!(enum ClosedKind = SuggestionKind { Update, Add, Delete, Move });

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use yfork_content::Dropped;
+use yfork_content::{Dropped, Editor};
 use yfork_forks::operations::ParseError;
 use yfork_forks::{CallReport, CommentView, Status, SuggestionView};
 
@@ -33,6 +33,8 @@ pub struct ForkView {
     pub batch: Option<String>,
     /// The name of the root in the Y.Doc that it changes.
     pub fragment: Option<String>,
+    /// The kind of that root, which says whether a suggestion's content is HTML, plain text or JSON.
+    pub editor: Option<Editor>,
     pub status: ForkStatus,
     pub created_at: String,
     /// The run that is going, or else the last one. Null for a reviewer.

@@ -116,7 +116,10 @@ fn apply_to_forks(db: &dyn Sql, write: &ForkWrite, now: i64) -> Result<(), Store
         ForkWrite::Put { header, is_open, used_at, state } => forks::put(db, header, *is_open, *used_at, state),
         ForkWrite::Share { header, .. } => reviewers::set(db, header),
         ForkWrite::Participant { doc, fork, user } => reviewers::note_participant(db, doc, fork, user),
-        ForkWrite::Erase { doc, fork } => forks::erase(db, doc, fork),
+        ForkWrite::Erase { doc, fork } => {
+            batches::erase_with_last_fork(db, fork)?;
+            forks::erase(db, doc, fork)
+        }
         ForkWrite::Records { doc, records } => {
             records.iter().try_for_each(|record| forks::write_record(db, doc, record))
         }

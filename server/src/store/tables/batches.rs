@@ -80,6 +80,13 @@ pub fn prune(db: &dyn Sql, created_before: i64) -> Result<(), StoreError> {
     delete(db, condition, params![created_before])
 }
 
+/// Deletes the batch of a fork that is about to be erased, if that is its last. It would otherwise read as a new one.
+pub fn erase_with_last_fork(db: &dyn Sql, fork: &str) -> Result<(), StoreError> {
+    let condition = "id = (SELECT batch FROM forks WHERE forks.id = ?1)
+        AND NOT EXISTS (SELECT 1 FROM forks WHERE batch = batches.id AND forks.id != ?1)";
+    delete(db, condition, params![fork])
+}
+
 pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
     delete(db, "owner = ?1", params![user])?;
     db.execute("DELETE FROM batch_reviewers WHERE user_id = ?1", params![user])
