@@ -1,5 +1,6 @@
 // Three people and an agent in the bundled page: who wrote what, what changed, and one review across documents.
 import { expect, test } from 'vitest'
+import { credits } from '../authors/support.ts'
 import { TestBatch } from '../batches/support.ts'
 import { TestFork } from '../forks/support.ts'
 import { screenshot, seriousViolations } from './support/looks.ts'
@@ -11,8 +12,8 @@ const stage = useStage()
 const agentOf = (user: string) => ({ token: stage.token({ user, claims: { act: { sub: 'release-bot' } } }) })
 
 /** Each tinted stretch, as `tooltip: text`. */
-const tints = ({ editor }: Tab): Promise<string[]> =>
-  editor.locator('.yfork-author').evaluateAll((all) => all.map((tint) => `${tint.getAttribute('title')}: ${tint.textContent}`))
+const tints = ({ page }: Tab): Promise<string[]> =>
+  page.locator('.ProseMirror, .cm-content').locator('.yfork-author').evaluateAll((all) => all.map((tint) => `${tint.getAttribute('title')}: ${tint.textContent}`))
 
 test('Show authors follows typing, Enter and an accept, and the history names people and shows what changed', async () => {
   const doc = await stage.createDoc('<h1>Harbour notes</h1><p>The oars are in the shed.</p><p>The ferry leaves at seven.</p>')
@@ -65,6 +66,27 @@ test('the SDK tints a BlockNote editor too, and writes nothing', async () => {
   await bob.page.evaluate(() => (window as any).app.authors.show(true))
   await expect.poll(() => tints(bob)).toEqual(['alice: Oars', 'alice: Rope', 'Bob:  and sails', 'alice: End'])
   expect(await stateOf()).toBe(before)
+})
+
+test('plain text is tinted too, and a batch shows its markup as text', async () => {
+  const ann = await stage.server.connect('script', { user: 'ann' })
+  ann.ydoc.getText('codemirror').insert(0, 'first\n<b>second</b>')
+  await ann.saved()
+  const batch = await TestBatch.open(stage.server, { user: 'bob' })
+  const fork = await TestFork.open(stage.server, 'script', { batch: batch.id }, batch.as)
+  await fork.suggest([{ type: 'update', id: (await fork.ids())[1], block: '<i>second</i>' }], '?model=small')
+  const bob = await stage.open(`${stage.server.url}/#${new URLSearchParams({ batch: batch.id, token: stage.token({ user: 'bob' }) })}`)
+  expect(await bob.page.locator('.batch ins').textContent()).toBe('i>second</i')
+  await buttonOf(bob, 'Reject all').click()
+  await buttonOf(bob, 'Reject').click()
+  await bob.page.getByText('Reviewed:').waitFor()
+  await bob.page.locator('.batch').getByRole('link').click()
+  await bob.page.locator('.cm-line').first().click()
+  await bob.page.keyboard.type(' line')
+  await chooseFromMenu(bob, 'Show authors')
+  await expect.poll(() => tints(bob)).toEqual(['ann: first', 'Bob:  line', 'ann: <b>second</b>'])
+  expect(await credits(stage.server, 'script')).toEqual(['ann:first|bob: line', 'ann:<b>second</b>'])
+  await screenshot(bob, 'authors-text')
 })
 
 test('an agent’s batch is shared, stepped through and accepted, and shows nobody a document they may not read', async () => {

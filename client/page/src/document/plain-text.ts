@@ -2,7 +2,7 @@ import { defaultKeymap, indentWithTab } from '@codemirror/commands'
 import { search, searchKeymap } from '@codemirror/search'
 import { EditorState } from '@codemirror/state'
 import { drawSelection, EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view'
-import { yforkExtension } from '@yfork/client/codemirror'
+import { authorsExtension, yforkExtension } from '@yfork/client/codemirror'
 import type { Composition } from '@yfork/client/ui'
 import { yCollab, yUndoManagerKeymap } from 'y-codemirror.next'
 import * as Y from 'yjs'
@@ -37,7 +37,7 @@ export class PlainText implements Surface {
   readonly #view: EditorView
   readonly #undoManager: Y.UndoManager
 
-  constructor({ connection, canWrite, ai, team, tools, scroller }: SurfaceSetup, root: string) {
+  constructor({ connection, canWrite, ai, team, authors, tools, scroller }: SurfaceSetup, root: string) {
     const ytext = connection.ydoc.getText(root)
     const undoManager = (this.#undoManager = new Y.UndoManager(ytext))
     scroller.replaceChildren()
@@ -57,6 +57,7 @@ export class PlainText implements Surface {
         yCollab(ytext, null, { undoManager }),
         textCarets(ytext, connection.provider.awareness),
         yforkExtension(team.assistant, { ytext, undoManager }),
+        authorsExtension(authors, ytext),
       ],
     })
     const ask = ai && h('button', { class: 'text-button accent', onclick: ai.open }, 'Ask AI')

@@ -7,6 +7,8 @@ import { draftDecorations } from './decorations.ts'
 import { codeMirrorEditor } from './editor.ts'
 import { lineEndings } from './line-endings.ts'
 
+export { type Authors, watchAuthors } from '../shared/authors.ts'
+export { authorsExtension } from './authors.ts'
 export { lineEndings }
 
 export interface CodeMirrorOptions {

@@ -3,12 +3,9 @@ import { type EditorState, Plugin, PluginKey } from 'prosemirror-state'
 import { Decoration, DecorationSet } from 'prosemirror-view'
 import * as Y from 'yjs'
 import { adoptStyles } from '../../common/dom.ts'
-import { type Authors, authorAttributes, AUTHORS_CSS } from '../shared/authors.ts'
+import { type Authors, authorAttributes, AUTHORS_CSS, redrawOnChange } from '../shared/authors.ts'
 import { isRemote, sharedFragment } from './binding.ts'
 import { Positions } from './positions.ts'
-
-/** The tint of the user's own typing is drawn this long after the key, so that it holds no key up. */
-const REDRAW_MS = 120
 
 const key = new PluginKey<DecorationSet>('yfork-authors')
 
@@ -26,26 +23,10 @@ export function authorsPlugin(authors: Authors): Plugin {
     },
     props: { decorations: (state) => key.getState(state) },
     view(view) {
-      let timer: ReturnType<typeof setTimeout> | undefined
-      const redraw = (): void => {
-        timer = undefined
-        // Redrawing the text under an input method would end its word.
-        if (view.composing) return redrawSoon()
-        view.dispatch(view.state.tr.setMeta(key, true).setMeta('skipTrailingNode', true))
-      }
-      const redrawSoon = (): void => void (timer ??= setTimeout(redraw, REDRAW_MS))
-      const unsubscribe = authors.subscribe(redrawSoon)
+      const draw = (): void => view.dispatch(view.state.tr.setMeta(key, true).setMeta('skipTrailingNode', true))
+      const { changed, destroy } = redrawOnChange(authors, draw, () => view.composing)
       adoptStyles(view.dom, AUTHORS_CSS)
-      if (authors.visible) redrawSoon()
-      return {
-        update(_view, previous) {
-          if (authors.visible && previous.doc !== view.state.doc) redrawSoon()
-        },
-        destroy() {
-          clearTimeout(timer)
-          unsubscribe()
-        },
-      }
+      return { update: (_view, previous) => previous.doc !== view.state.doc && changed(), destroy }
     },
   })
 }

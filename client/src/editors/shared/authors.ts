@@ -7,6 +7,8 @@ import { Listeners } from '../../common/listeners.ts'
 /** How long after an edit the authors are read again, if it may have changed them and if it probably has not. */
 const SOON_MS = 500
 const LATER_MS = 15_000
+/** The tint of new text is drawn this long after the key, so that it holds no key up. */
+const REDRAW_MS = 120
 /** The server takes pasted text of this length for a copy of what was cut. */
 const PASTE_LENGTH = 24
 
@@ -199,6 +201,35 @@ export const authorAttributes = ({ isAi, color, label }: ShownAuthor): Record<'c
   style: `--yfork-author: ${color}`,
   title: label,
 })
+
+/**
+ * Calls `draw` a moment after the authors change, or after the editor has called `changed`. It waits for an input method,
+ * whose word would end if its text were redrawn.
+ */
+export function redrawOnChange(
+  authors: Authors,
+  draw: () => void,
+  isComposing: () => boolean,
+): { changed(): void; destroy(): void } {
+  let timer: ReturnType<typeof setTimeout> | undefined
+  const drawSoon = (): void => {
+    timer ??= setTimeout(() => {
+      timer = undefined
+      if (isComposing()) drawSoon()
+      else draw()
+    }, REDRAW_MS)
+  }
+  const unsubscribe = authors.subscribe(drawSoon)
+  const changed = (): void => void (authors.visible && drawSoon())
+  changed()
+  return {
+    changed,
+    destroy() {
+      clearTimeout(timer)
+      unsubscribe()
+    },
+  }
+}
 
 /** Follows who wrote a document. Give the result to your editor's authors extension. */
 export const watchAuthors = (options: AuthorsOptions): Authors => new Authors(options)
