@@ -752,6 +752,7 @@ export interface Fork {
    * The name of the root in the Y.Doc that it changes.
    */
   fragment?: string | null
+  editor?: ('tiptap' | 'blocknote' | 'text' | 'json' | 'lexical' | 'slate') | null
   status: 'open' | 'thinking' | 'writing' | 'reviewing' | 'error' | 'closed'
   createdAt: string
   run?: Run | null
