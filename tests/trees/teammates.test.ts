@@ -100,7 +100,9 @@ async function play(editor: TreeEditor, seed: number, { onTestFailed }: TestCont
     }
     await client.saved()
   }
-  const blocksOf = async (fork: TestFork) => (await fork.blocks()).blocks.map(({ block }) => block)
+  // Both editors store a line feed in a paragraph as a line break.
+  const respell = (html: string): string => html.replaceAll('&#10;', '<br>').replaceAll('&#9;', '\t')
+  const blocksOf = async (fork: TestFork) => (await fork.blocks()).blocks.map(({ block }) => respell(block))
 
   for (let round = 0; round < ROUNDS; round++) {
     const fork = await TestFork.open(server, doc)
