@@ -131,6 +131,6 @@ test('piped input shows before it ends, and may be split inside an emoji', async
   await expect(pipeOperations({ ...connection, fork, input: broken() })).rejects.toThrow('the model fell over')
 })
 
-test.each(['tiptap', 'blocknote', 'json', 'codemirror', 'monaco'] as const)('a %s app loads under 30 KB of the SDK with its page, gzipped', async (editor) => {
+test.each(['tiptap', 'blocknote', 'json', 'codemirror', 'monaco', 'lexical', 'slate'] as const)('a %s app loads under 30 KB of the SDK with its page, gzipped', async (editor) => {
   expect((await sdkSize(editor)).upFront).toBeLessThan(30_000)
 })

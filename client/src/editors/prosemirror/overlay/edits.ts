@@ -2,7 +2,8 @@ import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
 import { findItem, liveItems, parentOf, typeOf, type YType } from '../../shared/items.ts'
 import { type Owner, ownerOf } from '../../shared/owner.ts'
-import { elementNodes, type Formats, textNode } from '../nodes.ts'
+import { type Formats, textNode } from '../nodes.ts'
+import { elementNodes } from './new-nodes.ts'
 
 /** A place in the shared document: after an item, or else at the start of a type (null is the root). */
 export interface Anchor {

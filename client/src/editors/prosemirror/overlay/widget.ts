@@ -3,7 +3,7 @@ import { h } from '../../../common/dom.ts'
 import type { Strings } from '../../../review/strings.ts'
 import type { Owner } from '../../shared/owner.ts'
 import { defuse, withoutNewMedia } from './media.ts'
-import { typedPrefix, typingLength } from '../nodes.ts'
+import { typedPrefix, typingLength } from './new-nodes.ts'
 
 /** Draws a new block as the editor would, or leaves it to the schema's own `toDOM` by returning null. */
 export type RenderBlock = (node: Node) => HTMLElement | null
