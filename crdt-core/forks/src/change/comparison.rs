@@ -56,6 +56,10 @@ impl<'a> Comparison<'a> {
                 let index = *self.places.get(child).ok_or(Stale::Changed)?;
                 Hunk::Descend { index, patch: self.inner(*child)?.locate(rest, edit, by)? }
             }
+            // Slate changes an element's type in place, and the new shape was meant for the old type.
+            ([], Put::Shape { .. }) if self.then.id == self.now.id && self.then.name != self.now.name => {
+                return Err(Stale::Changed);
+            }
             ([], Put::Shape { to, .. }) => {
                 let (then, now) = (&self.then.attrs, &self.now.attrs);
                 if to.attrs.iter().any(|(key, wanted)| now.get(key) != then.get(key) && now.get(key) != Some(wanted)) {
