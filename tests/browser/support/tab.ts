@@ -4,8 +4,9 @@ import { delimiter, join } from 'node:path'
 import { type Browser, chromium, type Locator, type Page } from 'playwright-core'
 
 export function launchChromium(): Promise<Browser> {
-  const names = ['chromium', 'chromium-browser', 'google-chrome']
-  const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)))
+  // The headless shell is Chromium without its windows, and opens a tab for much less CPU.
+  const names = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']
+  const onPath = names.flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)))
   const executablePath = process.env.YFORK_CHROMIUM ?? onPath.find(existsSync)
   if (!executablePath) throw new Error('The browser tests need Chromium: put it on the PATH, or set YFORK_CHROMIUM.')
   return chromium.launch({ executablePath })
