@@ -1,13 +1,15 @@
 // What the server records of who wrote what, and where that must last.
 import { join } from 'node:path'
+import * as prng from 'lib0/prng'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
-import { draftedFork, newDoc, retype, TestFork, texts, update } from '../forks/support'
+import { add, draftedFork, newDoc, retype, TestFork, texts, update } from '../forks/support'
 import { STORES, useStores } from '../operating/stores'
 import { yfork } from '../support/binary'
 import type { Client } from '../support/client'
 import { openEditor } from '../support/editors'
 import { useServer } from '../support/server'
+import { newTree, visit } from '../trees/support'
 import { authoredBlocks, credits } from './support'
 
 const server = useServer()
@@ -101,15 +103,27 @@ describe('text that an editor copies keeps its author', () => {
   })
 
   test('when an accept changes its block’s type, while what the accept inserts is the draft’s', async () => {
-    const doc = await newDoc(server, '<p>The oars are in the shed by the old pier.</p>')
+    const doc = await newDoc(server, '<p>The oars are in the shed.</p>')
     const fork = await TestFork.open(server, doc, {}, { token: server.token('bob', { act: { sub: 'bot' } }) })
-    await fork.suggest([update((await fork.ids())[0], '<h2>The oars are in the loft by the old pier.</h2>')], '?model=small')
+    await fork.suggest([update((await fork.ids())[0], '<h2>The oars are in the loft.</h2>')], '?model=small')
     await fork.by({ user: 'bob' }).post('accept')
     expect((await authoredBlocks(server, doc))[0].spans).toMatchObject([
       { text: 'The oars are in the ', user: 'alice', agent: null, model: null, acceptedBy: null },
       { text: 'loft', user: 'bob', agent: 'bot', model: 'small', acceptedBy: 'bob' },
-      { text: ' by the old pier.', user: 'alice' },
+      { text: '.', user: 'alice' },
     ])
+  })
+
+  test.each(['lexical', 'slate'] as const)('in %s, where a comment follows its words too', async (editor) => {
+    const doc = await newTree(server, editor, '<p>The oars are <b>in the</b> old shed.</p><p>The ferry leaves at seven.</p>')
+    const [{ person, look }, fork] = [await visit(server, editor, doc), await TestFork.open(server, doc)]
+    await fork.post('comments', { text: 'Which?', block: (await fork.ids())[0], find: 'old shed' })
+    for (const [action, at] of [['type', 'ferry'], ['enter', 'old'], ['format', 'shed'], ['retype', 'ferry'], ['move', 'ferry']] as const) {
+      person.act(action, prng.create(1), 'red', at)
+      await look()
+    }
+    expect(await credits(server, doc)).toEqual(['alice:The oars are in the ', 'alice:The |bob: red |alice:ferry leaves at seven.', 'alice:old shed.'])
+    expect((await fork.get()).comments).toMatchObject([{ block: (await fork.ids())[2], outdated: false }])
   })
 
   test('when the document is copied, or its content is replaced', async () => {
@@ -141,6 +155,31 @@ describe('text that an editor copies keeps its author', () => {
       expect([time, await credits(server, doc), await updatedBy(doc)]).toEqual([time, then, 'carol'])
     }
   })
+})
+
+test.each(['tiptap', 'text'])('one accept in %s gives each word its own model, through a rebase and an edit by hand', async (editor) => {
+  const [doc, lines] = [`models-${editor}`, ['red apples and pears', 'green limes', 'blue plums']]
+  const markup = (line: string) => (editor === 'text' ? `${line}\n` : `<p>${line}</p>`)
+  const headers = { 'content-type': editor === 'text' ? 'text/plain' : 'text/html' }
+  await server.request('PUT', `/v1/docs/${doc}?editor=${editor}`, { body: lines.map(markup).join(''), headers })
+  const [fork, bob] = [await TestFork.open(server, doc), await server.connect(doc, { user: 'bob' })]
+  const [ids, { fragment }] = [await fork.ids(), await fork.get()]
+  const textWith = (word: string) => (editor === 'text' ? bob.ydoc.getText(fragment) : texts(bob.ydoc).find((it) => String(it).includes(word))!)
+  const byHand = (word: string, text: string) => {
+    const at = (offset: number) => Y.relativePositionToJSON(Y.createRelativePositionFromTypeIndex(textWith(word), String(textWith(word)).indexOf(word) + offset))
+    return fork.post('proposals', { text, selection: { anchor: at(0), head: at(word.length) } })
+  }
+  const [rebased] = await fork.suggest([{ type: 'replace', id: ids[1], find: 'green', with: 'sour' }], '?model=small')
+  await fork.suggest([{ type: 'replace', id: ids[0], find: 'red', with: 'ripe' }, add(ids[2], markup('figs').trim())], '?model=large')
+  await byHand('blue', 'dark')
+  await byHand('pears', 'nuts')
+  textWith('green').insert(String(textWith('green')).indexOf('green') + 2, 'x')
+  await bob.saved()
+  await fork.post('rebase', { suggestions: [rebased] })
+  expect((await fork.post('accept')).status).toBe(200)
+  const drafted = (await authoredBlocks(server, doc)).flatMap(({ spans }) => spans).filter(({ acceptedBy }) => acceptedBy)
+  const models = Object.fromEntries(drafted.map(({ text, model }) => [text.trim(), model]))
+  expect(models).toMatchObject({ ripe: 'large', sour: 'small', dark: null, figs: 'large' })
 })
 
 test('a block’s spans are its plain text, under the id that a fork reads', async () => {

@@ -1,6 +1,6 @@
 //! The open forks of one document.
 
-use crate::api::{AcceptOptions, BlockPage, Budget, Ceiling, ForkOptions, ReadQuery};
+use crate::api::{AcceptOptions, BlockPage, Budget, Ceiling, ForkOptions, ItemRange, ReadQuery};
 use crate::error::ForkError;
 use crate::following::{BeforeWrite, recover_words};
 use crate::fork::{Copying, OpenFork};
@@ -43,6 +43,8 @@ pub struct Acceptance {
     pub merged: Option<(Vec<u8>, Merge)>,
     /// What [`rescue`](crate::rescue()) needs, if it deleted an element.
     pub removal: Option<Removal>,
+    /// Each merged suggestion's id, with the text that it wrote and perhaps the older text around that. JSON has none.
+    pub texts: Vec<(String, Vec<ItemRange>)>,
 }
 
 impl Forks {
@@ -129,7 +131,14 @@ impl Forks {
 
     /// Reads a page of blocks with their items' ids. None for JSON: see [`read_written_values`](crate::read_written_values).
     pub fn read_written(&mut self, doc: &Doc, query: &WrittenQuery) -> Result<Option<WrittenPage>, ForkError> {
-        let root = locate(doc, query.fragment.as_deref(), query.editor)?;
+        let stored = self
+            .ceiling
+            .stored
+            .as_ref()
+            .map(Schema::editor)
+            .filter(|editor| matches!(editor, Editor::Text | Editor::Json));
+        let root =
+            locate(doc, query.fragment.as_deref(), query.editor.or(stored.filter(|_| query.fragment.is_none())))?;
         if root.editor == Editor::Json {
             return Ok(None);
         }
@@ -194,7 +203,7 @@ impl Forks {
         let doc = replica.doc().clone();
         let Preparation { accepted, skipped, merging } = self.fork(&doc, id)?.prepare_accept(options)?;
         let Some(mut merging) = merging else {
-            return Ok(Acceptance { accepted, skipped, merged: None, removal: None });
+            return Ok(Acceptance { accepted, skipped, merged: None, removal: None, texts: Vec::new() });
         };
         replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
         let before = BeforeWrite::read(&doc, merging.touched(), &self.common);
@@ -205,10 +214,11 @@ impl Forks {
         let inverse = merging.settle(state, &doc, &self.common);
         let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
         let outline = UpdateOutline::of(&update);
-        let removal =
-            Removal::with_copies(replica, &outline, &self.follow(&doc, &before, &outline), &merge.root().fragment);
+        let copies = self.follow(&doc, &before, &outline);
+        let mut removal = Removal::with_copies(replica, &outline, &copies, &merge.root().fragment);
+        removal.iter_mut().for_each(|removal| removal.note_texts(&before.roots, &copies));
         self.fork(&doc, id)?.anchor_comments();
-        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal })
+        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal, texts: inverse.texts })
     }
 
     /// Fails as [`Self::accept`] would, but writes nothing. Gives the ids that it would accept, and would skip.

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use yfork_forks::Acceptance;
 use yfork_yjs::guard::{BatchOutcome, Verdict};
 use yrs::{ClientID, ID};
 
@@ -62,18 +63,30 @@ impl Credits {
 }
 
 /// The text of an accept is the draft's, and both its owner and whoever accepted it have edited the document.
-pub fn credit_accept(fork: &ForkState, accepted: &[String], accepter: &User, first_item: Option<ID>) -> Credit {
+pub fn credit_accept(fork: &ForkState, acceptance: &Acceptance, accepter: &User, first_item: Option<ID>) -> Credit {
     let owner =
         if *accepter.id == fork.owner { accepter.clone() } else { User::new(&fork.owner, fork.owner_name.as_deref()) };
-    let author = Author {
+    let author = |suggestions: &[String]| Author {
         user: Some(owner.id.clone()),
         agent: fork.agent.as_deref().map(Into::into),
-        model: fork.models_of(accepted).map(Into::into),
+        model: fork.models_of(suggestions).map(Into::into),
         accepted_by: Some(accepter.id.clone()),
     };
     let mut credit = Credit::default();
-    credit.add(&owner, first_item.map(|first| (first, author)));
+    credit.add(&owner, None);
     credit.add(accepter, None);
+    let Some(first) = first_item else { return credit };
+    // One draft may hold the work of several models, and edits by hand.
+    for (suggestion, texts) in &acceptance.texts {
+        let author = author(std::slice::from_ref(suggestion));
+        let written = texts.iter().filter(|it| it.last.client == first.client.get() && it.last.clock >= first.clock);
+        credit.items.extend(written.map(|it| (it.first.into(), author.clone())));
+    }
+    credit.items.sort_by_key(|(item, _)| item.clock);
+    match credit.items.first_mut() {
+        Some((item, _)) => *item = first,
+        None => credit.items.push((first, author(&acceptance.accepted))),
+    }
     credit
 }
 

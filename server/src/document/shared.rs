@@ -10,7 +10,7 @@ use yfork_content::Schema;
 use yfork_forks::layout::locate;
 use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions, Removal};
 use yfork_yjs::codec::encode::join_updates;
-use yfork_yjs::guard::{Incoming, Orphan, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::guard::{BatchOutcome, Incoming, Refusal, Replica, UpdateLimits, Verdict};
 use yfork_yjs::history::copies_in;
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
@@ -134,7 +134,8 @@ impl SharedDocument {
     pub fn schema_for(&self, options: &ForkOptions) -> Option<Schema> {
         let fits =
             |schema: &&Schema| locate(self.residence.doc(), options.fragment.as_deref(), Some(schema.editor())).is_ok();
-        self.schema.as_ref().or_else(|| self.limits.default_schema.for_editor(options.editor).filter(fits)).cloned()
+        let default = &self.limits.default_schema;
+        default.behind(self.schema.as_ref()).or_else(|| default.for_editor(options.editor).filter(fits)).cloned()
     }
 
     pub fn forks(&self) -> &HostedForks {
@@ -182,31 +183,38 @@ impl SharedDocument {
         let senders = Vec::from_iter(updates.clone().map(|(incoming, user)| (incoming.sender, user)));
         let (replica, updates) = (self.residence.replica_mut(), updates.map(|(incoming, _)| incoming));
         self.removals.moved_text().into_iter().for_each(|ranges| replica.watch_moved_text(ranges));
-        let outcome = self.forks.apply(replica, updates);
+        let mut outcome = self.forks.apply(replica, updates);
         let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
-        transaction.edit = outcome.update.map(|update| AppliedEdit { update: update.into(), credit });
-        if !outcome.orphans.is_empty() && !self.removals.is_empty() {
-            self.keep_late_typing(outcome.orphans, &senders, transaction);
+        transaction.edit = outcome.update.take().map(|update| AppliedEdit { update: update.into(), credit });
+        if !(self.removals.is_empty() || outcome.orphans.is_empty() && outcome.repeated.is_empty()) {
+            self.keep_late_typing(&mut outcome, &senders, transaction);
         }
         outcome.verdicts
     }
 
-    /// Writes again what was typed in blocks that an accept or a restore had deleted, as part of the same edit.
-    fn keep_late_typing(&mut self, orphans: Vec<Orphan>, senders: &[(u64, &User)], transaction: &mut Transaction) {
-        let (rescued, removal) = self.forks.rescue(self.residence.replica_mut(), orphans, &self.removals);
+    /// Writes again what was typed or erased in blocks that an accept or a restore had deleted, as part of the same edit.
+    fn keep_late_typing(
+        &mut self,
+        outcome: &mut BatchOutcome,
+        senders: &[(u64, &User)],
+        transaction: &mut Transaction,
+    ) {
+        let (rescued, removal) = self.forks.rescue(self.residence.replica_mut(), outcome, &self.removals);
         self.removals.add(&self.name, removal, &mut transaction.writes);
-        let Some(AppliedEdit { update, credit }) = transaction.edit.as_mut().filter(|_| !rescued.is_empty()) else {
+        if rescued.is_empty() {
             return;
-        };
+        }
+        // A late deletion changes nothing by itself.
+        let (sent, mut credit) = transaction.edit.take().map(|it| (Some(it.update), it.credit)).unwrap_or_default();
         for it in &rescued {
             // An update that was held may be of someone who has left, and who was credited with it just now.
             let typist = senders.iter().find(|(sender, _)| *sender == it.sender).map(|(_, user)| (*user).clone());
             if let Some(user) = typist.or_else(|| credit.editors.last().cloned()) {
-                credit.add(&user, Some((it.first_item, Author::person(user.id.clone()))));
+                credit.add(&user, it.first_item.map(|first| (first, Author::person(user.id.clone()))));
             }
         }
-        let updates = Vec::from_iter(std::iter::once(&update[..]).chain(rescued.iter().map(|it| &it.update[..])));
-        *update = join_updates(&updates).into();
+        let updates = Vec::from_iter(sent.as_deref().into_iter().chain(rescued.iter().map(|it| &it.update[..])));
+        transaction.edit = Some(AppliedEdit { update: join_updates(&updates).into(), credit });
         transaction.holds_own_edit = true;
         // More keys often follow.
         self.residence.need_doc_until(transaction.now.instant + self.limits.unload_after);
@@ -235,7 +243,7 @@ impl SharedDocument {
         self.removals.add(&self.name, acceptance.removal.take(), &mut transaction.writes);
         if let Some((update, _)) = &acceptance.merged {
             let items = Some(first_item).filter(|first| *first != self.replica().next_own_item());
-            let credit = credit_accept(self.fork(fork)?.0.state(), &acceptance.accepted, accepter, items);
+            let credit = credit_accept(self.fork(fork)?.0.state(), &acceptance, accepter, items);
             transaction.edit = Some(AppliedEdit { update: Bytes::copy_from_slice(update), credit });
         }
         Ok(acceptance)

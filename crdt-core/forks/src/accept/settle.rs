@@ -2,10 +2,10 @@
 
 use super::prepare::{AcceptedPart, PreparedAccept};
 use super::sites::Arrangement;
-use crate::api::Status;
+use crate::api::{ItemRange, Status};
 use crate::change::{Action, Change, ChangeId, Edit, Extent, Landing, Mapping, Rewrite, SeenBlock, Taken};
 use crate::fork::{BlockRead, OpenFork};
-use crate::items::ItemId;
+use crate::items::{ItemId, YElement};
 use crate::shared::Blocks;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,6 +19,8 @@ pub struct Inverse {
     pub is_amended: bool,
     /// The changes of each suggestion that a revert proposes.
     pub suggestions: Vec<Vec<Change>>,
+    /// See [`Acceptance::texts`](crate::Acceptance::texts).
+    pub texts: Vec<(String, Vec<ItemRange>)>,
 }
 
 pub fn settle(prepared: PreparedAccept, fork: &mut OpenFork, blocks: &Blocks) -> Inverse {
@@ -48,13 +50,18 @@ fn settle_part(
     let Some(suggestion) = fork.suggestions.get(id) else { return };
     let now = arrangement.arrived.get(id).copied().or(suggestion.target()).filter(|block| blocks.contains(*block));
     let accepted = || part.changes.iter().filter_map(|change| suggestion.change(*change));
+    let mut texts = Vec::new();
     let inverted: Vec<Change> = match &part.rewrite {
         Some(rewrite) => {
             let after = now.and_then(|block| blocks.read_items(block).ok());
+            texts.extend(after.iter().flat_map(text_ranges));
             let after = after.map(|block| Arc::new(SeenBlock { block, at: blocks.now() }));
             after.map(|after| invert_edits(accepted(), rewrite, &after, mapping)).unwrap_or_default()
         }
         None => {
+            for block in now.into_iter().flat_map(|block| blocks.descendants(Some(block))).chain(now) {
+                texts.extend(blocks.read_items(block).iter().flat_map(text_ranges));
+            }
             let (arrived, left) = (now.and_then(|block| Taken::now(block, blocks)), arrangement.left.remove(id));
             Vec::from_iter(suggestion.first().invert(Landing::Rearranged { arrived, left }))
         }
@@ -62,6 +69,7 @@ fn settle_part(
     let added = now.filter(|_| suggestion.target().is_none());
     inverse.blocks.push(added.map_or_else(|| suggestion.block.clone(), |block| blocks.id_of_new(block)));
     inverse.suggestions.push(inverted);
+    inverse.texts.extend(part.changes.first().map(|change| (suggestion.home_of(*change).0.to_owned(), texts)));
     inverse.is_amended |= part.changes.iter().any(|change| suggestion.amended.contains(&change.number));
 
     // If a person's edit was merged in, the writer does not know the block as it now is.
@@ -80,6 +88,10 @@ fn settle_part(
     now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, is_known));
     fork.suggestions.settle(id, &|change| part.changes.contains(&change), Status::Accepted);
     fork.suggestions.revise(id, |change| if part.waiting.contains(&change.id) { change.map(mapping) } else { change });
+}
+
+fn text_ranges(block: &YElement) -> impl Iterator<Item = ItemRange> {
+    block.texts().into_iter().flat_map(|text| &text.runs).map(|run| ItemRange { first: run.start, last: run.last() })
 }
 
 /// Also adds to the mapping how their block now reads.

@@ -34,9 +34,10 @@ impl<'a> Matcher<'a> {
         Self { old, new }
     }
 
-    pub fn run(mut self) -> Pairing {
+    pub fn run(mut self) -> Self {
         if !self.old.kept.contains(&None) || !self.new.kept.contains(&None) {
-            return Pairing::default();
+            (self.old.partners, self.new.partners) = (self.old.kept.clone(), self.new.kept.clone());
+            return self;
         }
         // Enter, a join, a new type and a wrapping leave the text as it reads.
         if !self.link_if_equal(self.old.all(), self.new.all()) {
@@ -49,7 +50,27 @@ impl<'a> Matcher<'a> {
                 }
             }
         }
-        self.pairing()
+        self
+    }
+
+    /// Links what a passage and its copy both begin or end with, where that is too short to be found by itself.
+    pub fn link_ends(mut self) -> Self {
+        for it in runs(&self.old, &self.old.partners, self.old.all()) {
+            if self.old.kept[it.old] == Some(it.new as u32) {
+                continue;
+            }
+            let is_equal = |(a, b): &(usize, usize)| self.old.chars[*a] == self.new.chars[*b];
+            let (old, new) = (self.old.open_head(it.old), self.new.open_head(it.new));
+            let len = old.clone().zip(new.clone()).take_while(is_equal).count();
+            let head = Match { len, old: old.start, new: new.start };
+            let (old, new) = (self.old.open_tail(it.old + it.len), self.new.open_tail(it.new + it.len));
+            let len = old.clone().rev().zip(new.clone().rev()).take_while(is_equal).count();
+            let tail = Match { len, old: old.end - len, new: new.end - len };
+            for end in [head, tail] {
+                self.set_partners(self.whole_words(end), true);
+            }
+        }
+        self
     }
 
     fn sizes(&self) -> (usize, usize) {
@@ -73,7 +94,7 @@ impl<'a> Matcher<'a> {
 
     /// Links the passages and groups that read the same, largest first, and finds the twins.
     fn link_wholes(&mut self) {
-        let mut alike: HashMap<(&[char], Option<&str>), [Vec<usize>; 2]> = HashMap::new();
+        let mut alike: HashMap<_, [Vec<usize>; 2]> = HashMap::new();
         for (side, reading) in [&self.old, &self.new].into_iter().enumerate() {
             for (range, name) in &reading.wholes {
                 alike.entry((&reading.chars[range.clone()], *name)).or_default()[side].push(range.start);
@@ -165,7 +186,7 @@ impl<'a> Matcher<'a> {
         gaps
     }
 
-    fn pairing(&self) -> Pairing {
+    pub fn pairing(&self) -> Pairing {
         let mut pairing = Pairing::default();
         let follows = |start: ID, len: u32, next: ID| next == ID::new(start.client, start.clock + len);
         for (at, &from) in

@@ -19,12 +19,13 @@ pub use outline::UpdateOutline;
 use reading::Reading;
 pub use values::{Copied, Excerpt, Pairing, Passage, PassageGroup, Stretch};
 
-/// The copies that one edit made. Its time is in step with the text.
+/// The copies that one edit made, down to the full stop at the end of one. Its time is in step with the text.
 pub fn pair(before: &[Passage], after: &[Passage]) -> Vec<Copied> {
-    Matcher::new(Reading::of(before, &[]), Reading::of(after, &[])).run().copies
+    Matcher::new(Reading::of(before, &[]), Reading::of(after, &[])).run().link_ends().pairing().copies
 }
 
-/// Like [`pair`], with the help of groups.
+/// Like [`pair`], with the help of groups, and only where the text itself is evidence.
 pub fn pair_excerpts(before: &Excerpt, after: &Excerpt) -> Pairing {
-    Matcher::new(Reading::of(&before.passages, &before.groups), Reading::of(&after.passages, &after.groups)).run()
+    let (old, new) = (Reading::of(&before.passages, &before.groups), Reading::of(&after.passages, &after.groups));
+    Matcher::new(old, new).run().pairing()
 }

@@ -61,6 +61,18 @@ impl<'a> Reading<'a> {
         self.partners[at].is_none() && !self.is_twin[at]
     }
 
+    /// The characters from the start of a passage up to this place, or none unless all are open.
+    pub fn open_head(&self, end: usize) -> Range<usize> {
+        let start = (0..end).rfind(|at| self.is_edge(at + 1) || !self.is_open(*at)).map_or(0, |at| at + 1);
+        if self.is_edge(start) { start..end } else { end..end }
+    }
+
+    /// The characters from this place to the end of its passage, or none unless all are open.
+    pub fn open_tail(&self, start: usize) -> Range<usize> {
+        let end = (start..).find(|at| self.is_edge(*at) || !self.is_open(*at)).unwrap_or(start);
+        if self.is_edge(end) { start..end } else { start..start }
+    }
+
     /// Whether a passage begins or ends just before this place.
     pub fn is_edge(&self, at: usize) -> bool {
         at == 0 || at == self.chars.len() || self.passages[at - 1] != self.passages[at]

@@ -100,8 +100,7 @@ impl Command for Propose {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Reviewed, CommandError> {
         let (fork, mut engine) = shared.fork(&self.fork)?;
-        let ids = engine.replace_selection(&self.selection, &self.text)?;
-        fork.note_written_by_hand(&ids);
+        let ids = fork.keeping_models(&mut engine, None, |it| it.replace_selection(&self.selection, &self.text))?;
         drop(engine);
         Ok(Reviewed { ids, fork: show(shared, &self.fork, transaction)? })
     }

@@ -191,7 +191,9 @@ impl Command for Rebase {
     type Reply = Reviewed;
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Reviewed, CommandError> {
-        let ids = shared.fork(&self.fork)?.1.rebase(&self.ids)?;
+        let (fork, mut engine) = shared.fork(&self.fork)?;
+        let ids = fork.keeping_models(&mut engine, fork.state().model().cloned(), |it| it.rebase(&self.ids))?;
+        drop(engine);
         Ok(Reviewed { ids, fork: show(shared, &self.fork, transaction)? })
     }
 }

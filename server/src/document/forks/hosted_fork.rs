@@ -3,12 +3,13 @@
 //! A run begins, makes tool calls one at a time, and ends once. The parameter `engine` is always the same fork's
 //! suggestions.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
-use yfork_forks::{CommentView, Fork};
+use yfork_forks::{CommentView, Fork, ForkError};
 
 use super::audience::Audience;
 use super::permission::{ForkAction, decide};
@@ -139,9 +140,21 @@ impl HostedFork {
         self.state.reasons = theirs.map(|CommentView { id, text, by, .. }| Reason { id, text, by }).collect();
     }
 
-    /// A merge names no model for these suggestions.
-    pub fn note_written_by_hand(&mut self, suggestions: &[String]) {
-        self.state.earlier_models.extend(suggestions.iter().map(|id| (id.clone(), None)));
+    /// Runs an edit by hand or a rebase, which gives the ids of its suggestions. Each keeps the model of the one that
+    /// it replaces in its block, and otherwise has `model`.
+    pub fn keeping_models(
+        &mut self,
+        engine: &mut Fork,
+        model: Option<String>,
+        write: impl FnOnce(&mut Fork) -> Result<Vec<String>, ForkError>,
+    ) -> Result<Vec<String>, ForkError> {
+        let unsettled = engine.suggestions().into_iter().filter(is_unsettled);
+        let before = HashMap::<_, _>::from_iter(unsettled.map(|it| (it.block, self.state.models_of(&[it.id]))));
+        let ids = write(engine)?;
+        let written = HashSet::<&str>::from_iter(ids.iter().map(String::as_str));
+        let written = engine.suggestions().into_iter().filter(|it| written.contains(it.id.as_str()));
+        self.state.earlier_models.extend(written.map(|it| (it.id, before.get(&it.block).unwrap_or(&model).clone())));
+        Ok(ids)
     }
 
     /// Lets an erasure of the user find the fork.

@@ -4,7 +4,7 @@ use super::judge::{Judge, splice_of};
 use super::pieces::{PieceRole, pieces};
 use super::root::PlainText;
 use crate::accept::{Choice, Inverse};
-use crate::api::{AcceptOptions, OnConflict, Status};
+use crate::api::{AcceptOptions, ItemRange, OnConflict, Status};
 use crate::change::{Action, Change, LineDrop, LineEdit, Order, Splice, standing_for, with_line_feeds};
 use crate::error::ForkError;
 use crate::fork::{BlockRead, OpenFork, parse_name};
@@ -105,6 +105,9 @@ impl Merging for TextMerging {
             let saw_today =
                 splice_of(suggestion).and_then(Splice::seen).map(|it| &it.text) == splice.seen().map(|it| &it.text);
             inverse.is_amended |= !suggestion.amended.is_empty();
+            let texts = writes.iter().filter(|write| !write.text.is_empty());
+            let texts = texts.map(|write| ItemRange { first: write.id, last: write.id.plus(units(&write.text) - 1) });
+            inverse.texts.push((id.clone(), texts.collect()));
             let written = inverted.as_ref().and_then(Splice::seen).and_then(|it| standing_for(it, lines));
             inverse.blocks.push(written.as_ref().map_or_else(|| name.clone(), |it| it.line.spell()));
             if let Some(written) = written.filter(|_| !matches!(splice, Splice::Remove(_))) {
