@@ -49,7 +49,9 @@ test('one stale change, one run or two forks of one block keep every document as
   expect(await batch.post('accept')).toMatchObject({ status: 409, body: { error: { code: 'stale' }, stale } })
   expect(await timesChanged(server, forks)).toEqual([0, 0, 0])
 
-  expect((await batch.post('accept', { onConflict: 'skip' })).body).toMatchObject({ skipped: stale, batch: { status: 'reviewing' } })
+  const { body } = await batch.post('accept', { onConflict: 'skip' })
+  expect(body).toMatchObject({ skipped: stale, batch: { status: 'reviewing' } })
+  expect([body.accepted.length, (await batch.post('accept', { onConflict: 'skip' })).body]).toEqual([5, body])
   expect([await timesChanged(server, forks), await readDoc(server, forks[2].doc)]).toEqual([[1, 1, 1], expect.stringContaining('barn')])
   expect((await batch.post('reject')).body.batch.status).toBe('closed')
 })
@@ -112,6 +114,7 @@ test('a reviewer sees only the documents that they may read, and accepts only wi
   expect([(await bob.get()).status, (await batch.post('accept')).status]).toEqual([404, 403])
 
   expect((await batch.post('share', { users: ['bob', 'cy'] })).body.reviewers.users).toEqual(['bob', 'cy'])
+  expect(errorOf(await reader.post('accept', { forks: {} }))).toEqual([403, 'forbidden'])
   const later = await batch.draft()
   const waiting = async (as: object) => (await server.request('GET', '/v1/batches?role=reviewer', as)).body.batches.map(({ id }: any) => id)
   expect([await waiting(bob.as), await waiting(partial.as), await waiting({ user: 'dave' })]).toEqual([[batch.id], [batch.id], []])

@@ -45,6 +45,7 @@ pub async fn accept(mut batch: BatchHandle, request: BatchAcceptRequest) -> Resu
     batch.permit(ForkAction::Accept)?;
     if !(batch.stored.is_closed && batch.stored.accepted.is_some()) {
         batch.require_open()?;
+        let takes_all = request.forks.is_none();
         let checked = check(&batch, request.forks).await?;
         if request.on_conflict == OnConflict::Fail {
             let stale = Vec::from_iter(checked.iter().flat_map(|(part, it)| entries(part, &it.stale)));
@@ -52,6 +53,9 @@ pub async fn accept(mut batch: BatchHandle, request: BatchAcceptRequest) -> Resu
                 return Ok(BatchOutcome::Stale(stale));
             }
             refuse_overlap(&checked)?;
+        }
+        if takes_all && only_repeats_skips(&batch, &checked)? {
+            return last_accept(&batch).await.map(Box::new).map(BatchOutcome::Accepted);
         }
         let parts = checked.into_iter().map(|(part, _)| part).collect();
         let accept = BegunAccept { user: batch.caller.user.clone(), user_name: batch.caller.name.clone(), parts };
@@ -92,8 +96,22 @@ async fn check_fork(
     Ok((ForkPart { fork: fork.into(), doc: doc.clone(), ids }, checked))
 }
 
+fn last_parts(batch: &BatchHandle) -> Result<Vec<ForkPart>, ApiError> {
+    Ok(batch.stored.accepted.as_deref().map(applying::decode).transpose()?.unwrap_or_default())
+}
+
+/// Whether all that is left is what the last accept skipped, as when its answer was lost and it is sent again.
+fn only_repeats_skips(batch: &BatchHandle, checked: &[(ForkPart, CheckedAccept)]) -> Result<bool, ApiError> {
+    let last = last_parts(batch)?;
+    let asked = HashSet::<_>::from_iter(last.iter().flat_map(|part| part.ids.iter().map(|id| (&part.fork, id))));
+    let was_skipped = |(part, it): &(ForkPart, CheckedAccept)| {
+        it.sound.is_empty() && !it.stale.is_empty() && it.stale.iter().all(|id| asked.contains(&(&part.fork, id)))
+    };
+    Ok(!checked.is_empty() && checked.iter().all(was_skipped))
+}
+
 async fn last_accept(batch: &BatchHandle) -> Result<BatchAccepted, ApiError> {
-    let parts: Vec<ForkPart> = batch.stored.accepted.as_deref().map(applying::decode).transpose()?.unwrap_or_default();
+    let parts = last_parts(batch)?;
     let view = batch.get().await?;
     let forks = HashMap::<_, _>::from_iter(view.forks.iter().map(|fork| (&fork.id, fork)));
     let (mut accepted, mut skipped) = (Vec::new(), Vec::new());

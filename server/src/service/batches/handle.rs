@@ -174,8 +174,12 @@ impl BatchHandle {
         members: impl Iterator<Item = &'a BatchMember>,
         action: ForkAction,
     ) -> Result<(), ApiError> {
-        let checks = members.map(|member| self.fork_for(member, action));
-        if run_all(checks.collect()).await?.iter().all(Option::is_some) {
+        let checks = Vec::from_iter(members.map(|member| self.fork_for(member, action)));
+        if checks.is_empty() {
+            // The request could still close the batch, so it takes what the forks that the caller sees would take.
+            return run_all(self.members.iter().map(|member| self.fork_for(member, action)).collect()).await.map(drop);
+        }
+        if run_all(checks).await?.iter().all(Option::is_some) {
             return Ok(());
         }
         Err(ApiError::forbidden(
