@@ -13,13 +13,15 @@ export class AmendBox {
   readonly element: HTMLTextAreaElement
   readonly #assistant: Assistant
   readonly #leave: () => void
+  readonly #accept: () => void
   #change: ReviewChange | null = null
   #sent = ''
 
-  /** `leave` takes the focus when the box closes. */
-  constructor(assistant: Assistant, leave: () => void) {
+  /** `leave` takes the focus when the box closes, and `accept` accepts the change that the review points at. */
+  constructor(assistant: Assistant, leave: () => void, accept: () => void) {
     this.#assistant = assistant
     this.#leave = leave
+    this.#accept = accept
     this.element = h('textarea', {
       class: 'yfork-amend',
       hidden: true,
@@ -88,6 +90,7 @@ export class AmendBox {
     event.preventDefault()
     event.stopPropagation()
     this.#finish()
+    if (event.key === 'Enter' && event.altKey && !event.repeat) this.#accept()
   }
 
   #finish(): void {

@@ -33,7 +33,7 @@ export class DraftControls {
   constructor(assistant: Assistant, { panel, head, notices, review, focus }: ControlsHost) {
     this.#assistant = assistant
     this.#margin = new MarginButtons(assistant, review)
-    this.#amend = new AmendBox(assistant, focus)
+    this.#amend = new AmendBox(assistant, focus, () => review.acceptOne.click())
     this.#tools = new Tools(assistant)
     this.#reply = new Reply(assistant)
     this.#collision = new Collision(assistant)
