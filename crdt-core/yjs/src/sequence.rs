@@ -302,7 +302,6 @@ impl Sequence {
                 _ => break RANK_STEP.min(room / slots),
             }
         };
-        drop(later);
         (2..).zip(crowd).for_each(|(slot, run)| self.run_mut(run).rank = base + slot * step);
         base + step
     }

@@ -50,8 +50,9 @@ impl JsonSchema {
         check_references(&source, &source, false)?;
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let compiled = compiler.add_resource(URL, source.clone()).and_then(|()| compiler.compile(URL, &mut schemas));
-        let root = compiled.map_err(|error| format!("the JSON Schema is not valid: {:.600}", format!("{error:#}")))?;
+        let invalid = |error| format!("the JSON Schema is not valid: {:.600}", format!("{error:#}"));
+        compiler.add_resource(URL, source.clone()).map_err(invalid)?;
+        let root = compiler.compile(URL, &mut schemas).map_err(invalid)?;
         Ok(Self(Arc::new(CompiledSchema { source, schemas, root })))
     }
 

@@ -36,6 +36,7 @@ impl UpdateOutline {
 
     /// Whether it both writes content and deletes some.
     pub fn may_copy(&self) -> bool {
-        !self.deletions.is_empty() && !(self.text.is_empty() && self.types.is_empty())
+        let writes = !self.text.is_empty() || !self.types.is_empty();
+        writes && !self.deletions.is_empty()
     }
 }
