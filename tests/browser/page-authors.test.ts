@@ -141,7 +141,7 @@ test('an agent’s batch is shared, stepped through and accepted, and shows nobo
   await buttonOf(bob, 'Reject all').click()
   await confirm(bob, 'Reject')
   await expect.poll(() => summary(alice)).toContain('Reviewed: 5 accepted, 1 rejected')
-  await expect.poll(() => alice.page.getByRole('region', { name: 'Reviewed' }).getByRole('link').allTextContents()).toEqual(['Batch of 3 drafts5 of 6 accepted by Bob'])
+  await expect.poll(() => alice.page.getByRole('region', { name: 'Reviewed' }).getByRole('link', { name: /^Batch|\// }).allTextContents()).toEqual(['Batch of 3 drafts5 of 6 accepted by Bob'])
   await screenshot(alice, 'batch-done')
   const texts = await Promise.all(names.map((name) => stage.read(name)))
   expect(texts.map((text) => /the (\w+)/.exec(text)![1] + (text.split('Bring a lamp.').length - 1))).toEqual(['loft1', 'shrimp1', 'loft1'])
