@@ -1,5 +1,6 @@
 // Typing that has not reached the server when an accept or a restore deletes its block.
 import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/provider'
+import * as encoding from 'lib0/encoding'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
@@ -22,6 +23,9 @@ const OPERATIONS: Record<string, [(ids: string[]) => object, string]> = {
   deletes: [(ids) => ({ type: 'delete', id: ids[1] }), 'First|old red |Last'],
 }
 
+const typeTwoWords = (bob: Person) => bob.before('shed').type('red ').before('red').type('old ')
+const mention = (bob: Person) => bob.state.schema.nodes.mention.create({ id: 'ann', user: 'ann' })
+
 describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
   async function drafted(operation: (ids: string[]) => object, on: TestServer = server) {
     const doc = await newDoc(on, HTML, kind)
@@ -30,30 +34,55 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     return { doc, fork, bob: await Person.open(on, kind, doc) }
   }
 
-  /** Bob types with a slip, while his provider sends nothing. Gives his updates. */
-  function typeUnsent(bob: Person): Uint8Array[] {
+  /** Bob edits while his provider sends nothing. Gives his updates. */
+  function typeUnsent(bob: Person, edit: (bob: Person) => unknown = typeTwoWords): Uint8Array[] {
     const updates: Uint8Array[] = []
     bob.client.provider.disconnect()
     bob.client.ydoc.on('update', (change) => updates.push(change))
-    bob.before('shed').type('red ').before('red').type('old ')
-    return updates
+    edit(bob)
+    return [...updates]
   }
 
-  test.each(Object.keys(OPERATIONS))('keys that are in flight when an accept %s their block are kept once', async (name) => {
-    const [operation, expected] = OPERATIONS[name]
+  /** The accept comes first. Then Bob's updates arrive one by one if they were in flight, and he connects again. */
+  async function acceptBefore(edit: (bob: Person) => unknown, operation: (ids: string[]) => object, expected: string, areInFlight = true) {
     const { doc, fork, bob } = await drafted(operation)
-    const updates = [...typeUnsent(bob)]
+    const updates = typeUnsent(bob, edit)
     await fork.post('accept')
-    const courier = await server.connect(doc, { user: 'bob' })
-    for (const change of updates) {
-      courier.provider.ws!.send(Uint8Array.from([0, 2, change.length, ...change]))
-      await courier.saved()
+    if (areInFlight) {
+      const courier = await server.connect(doc, { user: 'bob' })
+      for (const change of updates) {
+        courier.provider.ws!.send(encoding.encode((to) => (encoding.writeUint8Array(to, Uint8Array.of(0, 2)), encoding.writeVarUint8Array(to, change))))
+        await courier.saved()
+      }
     }
     bob.client.provider.connect()
-    await expect.poll(bob.text).toBe(expected)
+    await expect.poll(() => bob.client.provider.synced && bob.text()).toBe(expected)
     await bob.client.saved()
     bob.state.doc.check()
     expect(bob.text()).toBe(expected)
+    return bob
+  }
+
+  test.each(Object.keys(OPERATIONS))('keys that are in flight when an accept %s their block are kept once', async (name) => {
+    await acceptBefore(typeTwoWords, ...OPERATIONS[name])
+  })
+
+  test.each([true, false])('late deletions, line breaks, mentions and Enter reach the copy (in flight: %s)', async (areInFlight) => {
+    const edit = (bob: Person) => {
+      const end = () => bob.find('We row') + 'We row at '.length
+      bob.change((tr) => tr.delete(end(), end() + 'seven.'.length)).select(end()).type('ten')
+      bob.before('We row').press('Enter')
+      bob.before('shed').change((tr) => tr.replaceSelectionWith(mention(bob))).type(' red ')
+      bob.before('are').press('Enter', true)
+    }
+    const bob = await acceptBefore(edit, OPERATIONS.retypes[0], 'First|The oars |are in the | red shed. |We row at ten|Last', areInFlight)
+    expect(bob.state.doc.nodeAt(bob.find(' red') - 1)!.toJSON()).toEqual(mention(bob).toJSON())
+  })
+
+  test('a late mention in a block that an accept deleted gets a block of its own', async () => {
+    const edit = (bob: Person) => bob.select(bob.find('seven.') + 6).change((tr) => tr.replaceSelectionWith(mention(bob))).type(' too')
+    const bob = await acceptBefore(edit, OPERATIONS.deletes[0], 'First| too|Last', false)
+    expect(bob.state.doc.nodeAt(bob.find(' too') - 1)!.toJSON()).toEqual(mention(bob).toJSON())
   })
 
   test("offline typing is kept after a restart, without what was erased again, and is its typist's", async () => {
@@ -92,6 +121,19 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(bob.text).toContain('eight')
     expect(bob.state.doc.nodeAt(bob.find('oars'))).toMatchObject({ text: 'oars', marks: [{ attrs: { threadId: 't1' } }] })
   })
+})
+
+test('a late item and image in a list that an accept deleted are kept as blocks', async () => {
+  const doc = await newDoc(server, '<p>First</p><ul><li>Oars</li></ul><p>Last</p>')
+  const fork = await TestFork.open(server, doc)
+  await fork.suggest([{ type: 'delete', id: (await fork.ids())[1] }])
+  const bob = await Person.open(server, 'tiptap', doc)
+  bob.client.provider.disconnect()
+  bob.select(bob.find('Oars') + 4).press('Enter').type('Rope')
+  bob.change((tr) => tr.insert(bob.find('Rope') + 5, bob.state.schema.nodes.image.create({ src: 'https://example.com/rope.png' })))
+  await fork.post('accept')
+  bob.client.provider.connect()
+  await expect.poll(async () => (await readDoc(server, doc, 'markdown')).trim()).toBe('First\n\nRope\n\n![](https://example.com/rope.png)\n\nLast')
 })
 
 test('a Hocuspocus client hands over its typing before it learns of the deletion', async () => {

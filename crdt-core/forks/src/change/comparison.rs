@@ -151,7 +151,7 @@ impl<'a> Comparison<'a> {
     /// Where an extent's atoms are now, provided that they are all there, as they were, with nothing between them.
     fn untouched(&self, extent: &Extent) -> Result<Range<usize>, Stale> {
         self.in_place(extent)
-            .or_else(|stale| slid(extent, &self.atoms, |id| self.places.get(&id).copied()).ok_or(stale))
+            .or_else(|stale| slid(extent, &self.atoms, |id| self.places.get(&id).copied(), |_| false).ok_or(stale))
     }
 
     fn in_place(&self, extent: &Extent) -> Result<Range<usize>, Stale> {
@@ -189,12 +189,19 @@ impl<'a> Comparison<'a> {
 /// Where an extent's characters are, if text that begins as they do was typed before them.
 ///
 /// The bindings keep what two texts begin with, so "to " typed before "the" takes its first item: "t", "o t", "he".
-pub fn slid(extent: &Extent, today: &[Atom], place: impl Fn(ItemId) -> Option<usize>) -> Option<Range<usize>> {
+/// Enter may then part the two, and `is_elsewhere` tells whether a character lives on in another element.
+pub fn slid(
+    extent: &Extent,
+    today: &[Atom],
+    place: impl Fn(ItemId) -> Option<usize>,
+    is_elsewhere: impl Fn(ItemId) -> bool,
+) -> Option<Range<usize>> {
     let end = place(extent.atoms().last()?.id())? + 1;
     let start = end.checked_sub(extent.atoms().count())?;
     let is_same = |(then, at): (Atom, usize)| match (then, today[at]) {
         (Atom::Char { id, value, marks }, Atom::Char { value: same, marks: own, .. }) => {
-            (value, marks) == (same, own) && place(id).is_some_and(|place| place == at || place < start)
+            (value, marks) == (same, own)
+                && place(id).map_or_else(|| is_elsewhere(id), |place| place == at || place < start)
         }
         _ => false,
     };

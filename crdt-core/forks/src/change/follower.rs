@@ -119,7 +119,7 @@ impl<'a> Follower<'a> {
         self.in_place(extent).or_else(|| {
             let (holder, _) = self.character(extent.atoms().last()?.id())?;
             let place = |id| self.character(id).filter(|(other, _)| *other == holder).map(|(_, index)| index);
-            Some((holder, slid(extent, &self.holders[holder].atoms, place)?))
+            Some((holder, slid(extent, &self.holders[holder].atoms, place, |id| self.character(id).is_some())?))
         })
     }
 

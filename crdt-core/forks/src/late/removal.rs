@@ -1,6 +1,7 @@
 //! What one of the server's own edits deleted.
 
-use crate::items::ItemId;
+use crate::items::{ItemId, TextRun, YElement};
+use crate::layout::{Root, is_xml};
 use crate::shared::Copies;
 use serde::{Deserialize, Serialize};
 use yfork_yjs::codec::deletions::{Deletion, contain};
@@ -12,7 +13,8 @@ use yrs::BranchID;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Removal {
     pub(super) types: Vec<Removed>,
-    /// So many units of their text from a first id on, and the first id of their copy.
+    /// So many units of their text from a first id on, and the first id of their copy. A whole Y.XmlText is
+    /// listed with the copy of its last character.
     pub(super) copies: Vec<(ItemId, u32, ItemId)>,
     /// Text that it deleted from a type that stays and wrote again elsewhere, as when it splits a paragraph.
     #[serde(default)]
@@ -43,7 +45,7 @@ impl Removal {
 
     /// The deleted text that lives on in a copy, although its own type is still there.
     pub fn moved_text(&self) -> impl Iterator<Item = Deletion> {
-        self.moved.iter().flat_map(|moved| &moved.items).map(|(start, units)| range(*start, *units))
+        self.moved.iter().flat_map(Removed::ranges)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -62,8 +64,7 @@ impl Removal {
             ranges
         };
         let deleted = in_order(update.deletions.clone());
-        let in_types =
-            in_order(types.iter().flat_map(|it| &it.items).map(|(start, units)| range(*start, *units)).collect());
+        let in_types = in_order(types.iter().flat_map(Removed::ranges).collect());
         let is_moved = |(from, units): &(ItemId, u32)| {
             [*from, from.plus(units - 1)]
                 .iter()
@@ -73,6 +74,28 @@ impl Removal {
         let place = items.first().map(|(id, _)| FormerPlace { root: root.to_owned(), parent: None, id: *id });
         let moved = place.map(|place| Removed { place, items });
         (!types.is_empty() || moved.is_some()).then_some(Self { types, copies, moved })
+    }
+
+    /// Notes where each deleted text went, for the images and mentions that are put beside it.
+    pub(crate) fn note_texts(&mut self, before: &[(Root, Vec<YElement>)], copies: &Copies) {
+        let mut deleted = Vec::from_iter(self.types.iter().flat_map(Removed::ranges));
+        deleted.sort_unstable();
+        let blocks = before.iter().filter(|(root, _)| is_xml(root.editor)).flat_map(|(_, blocks)| blocks);
+        for text in blocks.flat_map(YElement::texts).filter(|text| contain(&deleted, text.id.into())) {
+            let ids = text.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id());
+            let last = ids.filter_map(|id| copies.item(id).filter(|copy| *copy != id)).last();
+            self.copies.extend(last.map(|copy| (text.id, 1, copy)));
+        }
+    }
+
+    pub(super) fn removed(&self) -> impl Iterator<Item = &Removed> {
+        self.types.iter().chain(&self.moved)
+    }
+}
+
+impl Removed {
+    pub fn ranges(&self) -> impl Iterator<Item = Deletion> {
+        self.items.iter().map(|(start, units)| range(*start, *units))
     }
 }
 

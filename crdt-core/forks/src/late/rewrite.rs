@@ -1,22 +1,24 @@
 //! Plans the writes that put late text back into the document.
 
-use super::gather::LateText;
+use super::erasure::erase;
+use super::gather::{LateText, atom_units};
 use super::removal::FormerPlace;
 use crate::change::BlockAnchor;
-use crate::items::{Atom, ItemId, TextRun, TextStep, YText, with_changes};
+use crate::items::{ItemId, TextRun, TextStep, YText, with_changes};
 use crate::layout::{Gap, Rearrangement, Script, give_ids};
 use crate::shared::Blocks;
 use rand::Rng;
-use rustc_hash::FxHashSet;
-use std::iter::once;
+use std::iter::{once, successors};
 use yfork_content::{Child, Marks, Node, Schema, Span};
 use yrs::{Assoc, BranchID, StickyIndex};
 
 /// How late text is written.
 pub struct Rewritten {
     pub script: Script,
-    /// Where its block goes, if it gets one of its own.
-    gap: Option<Gap>,
+    /// Where its blocks go and how many they are, if it gets some of its own.
+    pub(super) own: Option<(Gap, usize)>,
+    /// The element that takes its inline children, and the index of the first.
+    pub(super) siblings: Option<(ItemId, usize)>,
 }
 
 /// `after` is the block that earlier text from the same place was given. None if the text is best left where it is.
@@ -27,43 +29,40 @@ pub fn rewrite(
     schema: &Schema,
     rng: &mut impl Rng,
 ) -> Option<Rewritten> {
-    let beside = [(text.left, true), (text.right, false)];
-    if let Some(script) = beside.into_iter().find_map(|(id, is_left)| beside_copy(text, id?, is_left, blocks, schema)) {
-        return Some(Rewritten { script, gap: None });
+    // A neighbour that has been deleted since still marks the place, though less well than one that is there.
+    let beside = [true, false].map(|is_alive| [(text.left, true, is_alive), (text.right, false, is_alive)]);
+    let mut beside = beside.into_iter().flatten();
+    if let Some(script) =
+        beside.find_map(|(id, is_left, is_alive)| beside_copy(text, (id?, is_left, is_alive), blocks, schema))
+    {
+        return Some(Rewritten { script, own: None, siblings: None });
     }
-    if strike_original(text, blocks).is_some() {
+    if strike_original(text, blocks, schema).is_some() {
         return None;
     }
     let mut block = schema.empty_block();
     fill(&mut block, &text.runs, schema);
-    give_ids(&mut block, schema, rng);
-    let gap = after.map_or_else(|| anchor_at(&text.place, blocks), BlockAnchor::After).gap(blocks);
-    let mut script = Script::default();
-    blocks.rearrange(vec![Rearrangement { gap, leaving: Vec::new(), arriving: vec![block] }], &mut script);
-    Some(Rewritten { script, gap: Some(gap) })
+    Some(as_own_blocks(text, vec![block], after, blocks, schema, rng))
+}
+
+pub(super) fn as_own_blocks(
+    late: &LateText,
+    mut arriving: Vec<Node>,
+    after: Option<ItemId>,
+    blocks: &Blocks,
+    schema: &Schema,
+    rng: &mut impl Rng,
+) -> Rewritten {
+    arriving.iter_mut().for_each(|block| give_ids(block, schema, rng));
+    let gap = after.map_or_else(|| anchor_at(&late.place, blocks), BlockAnchor::After).gap(blocks);
+    let (mut script, own) = (Script::default(), Some((gap, arriving.len())));
+    blocks.rearrange(vec![Rearrangement { gap, leaving: Vec::new(), arriving }], &mut script);
+    Rewritten { script, own, siblings: None }
 }
 
 /// What deletes late text from where it was typed. None if it went with its type.
-pub fn strike_original(late: &LateText, blocks: &Blocks) -> Option<Script> {
-    let (_, text) = text_with(late.runs.first()?.start, blocks)?;
-    let typed = FxHashSet::from_iter(late.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id()));
-    let mut steps = Vec::new();
-    for run in &text.runs {
-        let characters = Vec::from_iter(run.atoms().map(|atom| atom.id()).zip(run.text.chars()));
-        for piece in characters.chunk_by(|a, b| typed.contains(&a.0) == typed.contains(&b.0)) {
-            let run =
-                TextRun { start: piece[0].0, text: piece.iter().map(|it| it.1).collect(), marks: run.marks.clone() };
-            steps.push(if typed.contains(&run.start) { TextStep::Strike(run) } else { TextStep::Keep(run) });
-        }
-    }
-    Some(Script { texts: vec![(text.id, steps)], ..Script::default() })
-}
-
-/// The text that holds a character, and the type of its element. None if the character has been deleted.
-fn text_with(id: ItemId, blocks: &Blocks) -> Option<(String, YText)> {
-    let block = blocks.read_items(blocks.caret(&StickyIndex::from_id(id.into(), Assoc::After))?.block).ok()?;
-    let text = block.texts().into_iter().find(|text| text.runs.iter().any(|run| holds(run, id)))?;
-    Some((block.way_to(text.id)?.last()?.0.name.clone(), text.clone()))
+pub fn strike_original(late: &LateText, blocks: &Blocks, schema: &Schema) -> Option<Script> {
+    erase(&late.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id()).collect(), blocks, schema)
 }
 
 fn holds(run: &TextRun, id: ItemId) -> bool {
@@ -78,17 +77,49 @@ fn fill(node: &mut Node, runs: &[TextRun], schema: &Schema) {
     spans(runs, &node.name.clone(), &Marks::new(), schema).for_each(|span| node.push(Child::Text(span)));
 }
 
-/// None unless the character is still there.
-fn beside_copy(late: &LateText, id: ItemId, is_left: bool, blocks: &Blocks, schema: &Schema) -> Option<Script> {
-    let (holder, text) = text_with(id, blocks)?;
-    let mut steps = Vec::new();
+/// None unless the character's text is still there, and with `must_live` the character too.
+fn beside_copy(
+    late: &LateText,
+    (id, is_left, must_live): (ItemId, bool, bool),
+    blocks: &Blocks,
+    schema: &Schema,
+) -> Option<Script> {
+    let caret = blocks.caret(&StickyIndex::from_id(id.into(), Assoc::After))?;
+    let block = blocks.read_items(caret.block).ok()?;
+    let is_holder =
+        |text: &&YText| if must_live { text.runs.iter().any(|run| holds(run, id)) } else { text.id == caret.holder };
+    let text = block.texts().into_iter().find(is_holder)?;
+    let holder = block.way_to(text.id)?.last()?.0.name.clone();
+    let mut before = if must_live {
+        let index = text
+            .runs
+            .iter()
+            .flat_map(TextRun::atoms)
+            .position(|atom| (atom.id()..atom.id().plus(atom_units(atom))).contains(&id))?;
+        index + usize::from(is_left)
+    } else {
+        let starts = text
+            .runs
+            .iter()
+            .flat_map(TextRun::atoms)
+            .scan(0, |end, atom| Some(std::mem::replace(end, *end + atom_units(atom))));
+        starts.take_while(|start| *start < caret.index).count()
+    };
+    if text.runs.is_empty() {
+        let steps = spans(&late.runs, &holder, &Marks::new(), schema).map(TextStep::Insert).collect();
+        return Some(Script { texts: vec![(text.id, steps)], ..Script::default() });
+    }
+    let (mut steps, mut is_placed) = (Vec::new(), false);
     for run in &text.runs {
-        if !holds(run, id) {
+        // Between two runs it takes the marks of the neighbour that it is placed by.
+        let count = run.text.chars().count();
+        if is_placed || before > count || (before == count && must_live && !is_left) {
+            before = before.saturating_sub(count);
             steps.push(TextStep::Keep(run.clone()));
             continue;
         }
-        let is_before = |atom: &Atom| if is_left { atom.id() <= id } else { atom.id() < id };
-        let bytes = run.text.chars().take(run.atoms().take_while(is_before).count()).map(char::len_utf8).sum();
+        is_placed = true;
+        let bytes = run.text.chars().take(before).map(char::len_utf8).sum();
         let head = TextRun { text: run.text[..bytes].to_owned(), ..run.clone() };
         let tail = TextRun { start: run.start.plus(head.units()), text: run.text[bytes..].to_owned(), ..run.clone() };
         let kept = |run: TextRun| (!run.text.is_empty()).then_some(TextStep::Keep(run));
@@ -123,8 +154,9 @@ fn anchor_at(place: &FormerPlace, blocks: &Blocks) -> BlockAnchor {
 }
 
 impl Rewritten {
-    /// After the write: the block that the text was given, if any.
-    pub fn own_block(&self, blocks: &Blocks) -> Option<ItemId> {
-        self.gap.and_then(|gap| blocks.following(gap.parent, gap.left))
+    /// After the write: the blocks that the text was given, if any.
+    pub fn own_blocks(&self, blocks: &Blocks) -> Vec<ItemId> {
+        let Some((gap, count)) = self.own else { return Vec::new() };
+        successors(blocks.following(gap.parent, gap.left), |block| blocks.next(*block)).take(count).collect()
     }
 }

@@ -31,4 +31,5 @@ pub(crate) use editor_ids::{ID_ATTR, complete, editor_id, give_ids, random_id, r
 pub use error::LayoutError;
 pub use json::encode_data;
 pub(crate) use script::{ITEM_BYTES, Insertion, Script};
-pub(crate) use types::read_format;
+pub(crate) use types::{read_format, read_value};
+pub(crate) use xml::{element_name, is_xml};

@@ -171,6 +171,51 @@ fn an_untouched_change_is_stale_only_if_it_has_two_places_and_never_lands_on_oth
     println!("{followed} changes followed their words, and {ambiguous} had two places");
 }
 
+/// A teammate takes the document from each of these states to the next. Paragraphs are parted by `|`.
+fn edit_through(world: &mut World, states: &[&'static str]) {
+    let line = |text: &'static str| Line { tag: "paragraph", words: text.split(' ').map(|word| (0, word)).collect() };
+    let lines = |state: &'static str| Vec::from_iter(state.split('|').map(line));
+    for pair in states.windows(2) {
+        Truth { lines: lines(pair[1]), numbered: 0 }.write(&lines(pair[0]), world);
+    }
+}
+
+fn accept_pending(world: &mut World) -> Vec<String> {
+    let pending = world.suggestions().into_iter().filter(|it| it.status == Status::Pending);
+    world.accept_unwatched(&Vec::from_iter(pending.map(|it| it.id)));
+    world.shared().elements().map(|block| yfork_content::plain_text(block, &world.schema)).collect()
+}
+
+#[test]
+fn a_change_follows_a_word_whose_first_item_went_to_the_word_before_it() {
+    let mut world = World::tiptap("<p>x</p>");
+    edit_through(&mut world, &["x", "meet at the pier"]);
+    let page = world.read();
+    world.call_unwatched(&page.base, json!([{"type": "replace", "find": "the", "with": "our"}]));
+    edit_through(&mut world, &["meet at the pier", "meet at ten the pier", "meet at ten|the pier"]);
+    assert_eq!(accept_pending(&mut world), ["meet at ten ", "our pier "]);
+}
+
+#[test]
+fn a_retry_brings_back_a_change_where_its_words_have_moved() {
+    let mut world = World::tiptap("<p>x</p>");
+    edit_through(&mut world, &["x", "oars and rope in a shed|ferry at seven"]);
+    for (find, with) in [("shed", "loft"), ("loft", "attic")] {
+        world.fork().set_retry_point();
+        let page = world.read();
+        world.call_unwatched(&page.base, json!([{"type": "replace", "find": find, "with": with}]));
+    }
+    let states = [
+        "oars and rope in a shed|ferry at seven",
+        "oars and|rope in a shed|ferry at seven",
+        "oars and|ferry at seven|rope in a shed",
+    ];
+    edit_through(&mut world, &states);
+    world.reload();
+    world.fork().return_to_retry_point();
+    assert_eq!(accept_pending(&mut world), ["oars and ", "ferry at seven ", "rope in a loft "]);
+}
+
 #[test]
 fn typing_that_an_accept_has_not_seen_is_kept_once() {
     let [kept, written_again] = each_seed(100, |rng| {

@@ -56,6 +56,14 @@ pub struct Orphan {
     pub block: Block<'static>,
 }
 
+/// All the deletions of an update that deletes something which was deleted already. Its writer may not have known.
+#[derive(Debug, Clone)]
+pub struct RepeatedDeletions {
+    pub sender: u64,
+    /// In order.
+    pub ranges: Vec<Deletion>,
+}
+
 /// Where a batch's updates come from.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum UpdateSource {
@@ -85,6 +93,7 @@ pub(super) struct UpdateBatch<'r, 'a> {
     /// In order, and only of clients' updates.
     pub contributions: Vec<Contribution>,
     orphans: Vec<Orphan>,
+    pub repeated: Vec<RepeatedDeletions>,
 }
 
 /// One client's blocks of an update, while they are put in causal order.
@@ -112,6 +121,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             sender: 0,
             contributions: Vec::new(),
             orphans: Vec::new(),
+            repeated: Vec::new(),
         }
     }
 
@@ -136,7 +146,10 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         self.check_clients(&scanned.sections)?;
         self.sender = sender;
         let first = self.blocks.len();
+        let repeats = !self.is_trusted() && self.deletes_again(&scanned.sections, &scanned.deletions);
         let queues = self.admit_or_roll_back(scanned.sections, &scanned.deletions)?;
+        let ranges = repeats.then(|| in_order(scanned.deletions.iter().copied()));
+        self.repeated.extend(ranges.map(|ranges| RepeatedDeletions { sender, ranges }));
 
         let mut held: Vec<_> = queues.iter().filter_map(|queue| queue.first.as_ref().and(queue.last)).collect();
         for block in queues.into_iter().flat_map(|queue| queue.first.into_iter().chain(queue.rest)) {
@@ -152,6 +165,13 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.replica.append(update);
         }
         if overfilled { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
+    }
+
+    /// An update that brings known items is passed on from elsewhere, so its deletions are not its sender's.
+    fn deletes_again(&self, sections: &[Section], deletions: &[Deletion]) -> bool {
+        let ReplicaState { index, deleted, .. } = &*self.replica;
+        deletions.iter().any(|range| deleted.gaps_in(*range).next() != Some(*range))
+            && !sections.iter().filter_map(|section| section.last).any(|id| index.contains(&id))
     }
 
     /// Counts an update's new items before any is kept in memory.

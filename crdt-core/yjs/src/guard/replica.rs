@@ -5,7 +5,7 @@ use std::sync::Arc;
 use yrs::encoding::write::Write;
 use yrs::{BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
-use super::batch::{Contribution, Incoming, Orphan, UpdateBatch, UpdateSource};
+use super::batch::{Contribution, Incoming, Orphan, RepeatedDeletions, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
 use super::feed::feed;
 use super::index::RemovedType;
@@ -49,6 +49,8 @@ pub struct BatchOutcome {
     pub contributions: Vec<Contribution>,
     /// What was written in types that the document had already deleted.
     pub orphans: Vec<Orphan>,
+    /// The deletions that may have come too late.
+    pub repeated: Vec<RepeatedDeletions>,
 }
 
 impl BatchOutcome {
@@ -57,6 +59,7 @@ impl BatchOutcome {
         self.verdicts.extend(later.verdicts);
         self.contributions.extend(later.contributions);
         self.orphans.extend(later.orphans);
+        self.repeated.extend(later.repeated);
     }
 }
 
@@ -170,6 +173,7 @@ impl Replica {
         let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Clients);
         let added: Vec<_> = updates.into_iter().map(|incoming| batch.add(incoming)).collect();
         let (contributions, orphans) = (std::mem::take(&mut batch.contributions), batch.take_orphans());
+        let repeated = std::mem::take(&mut batch.repeated);
         let update = batch.commit(before_change);
         // An update that had to wait may have been completed by a later one.
         let completed = |id| self.times_forgotten() == times_forgotten && self.0.index.contains(id);
@@ -178,7 +182,7 @@ impl Replica {
             Ok(_) => Verdict::Held,
             Err(refusal) => Verdict::Refused(refusal.clone()),
         });
-        BatchOutcome { update, verdicts: verdicts.collect(), contributions, orphans }
+        BatchOutcome { update, verdicts: verdicts.collect(), contributions, orphans, repeated }
     }
 
     /// [`Self::apply`] for a single update.

@@ -5,5 +5,5 @@ mod stored;
 mod view;
 
 pub use live::{LiveTypes, kind_of};
-pub use stored::{attribute, format, read_format};
+pub use stored::{attribute, format, read_format, read_value};
 pub use view::{Entry, SharedTypes, TypeKind};

@@ -80,11 +80,15 @@ pub fn read_format(content: &[u8]) -> Option<(String, Value)> {
 
 /// The value that the last piece under a key gives it.
 pub fn attribute(piece: &Piece) -> Option<Value> {
-    let mut cursor = Cursor::new(&piece.content);
-    let value = match piece.kind {
-        _ if !piece.alive => None,
+    read_value(piece.kind, &piece.content).filter(|_| piece.alive)
+}
+
+/// The value that an item gives its key.
+pub fn read_value(kind: Kind, content: &[u8]) -> Option<Value> {
+    let mut cursor = Cursor::new(content);
+    let value = match kind {
         Kind::Values => std::iter::from_fn(|| Any::decode(&mut cursor).ok()).last(),
-        Kind::Binary => Reader::new(&piece.content).bytes().ok().map(Any::from),
+        Kind::Binary => Reader::new(content).bytes().ok().map(Any::from),
         _ => None,
     };
     Some(to_json(&value?)).filter(|value| !value.is_null())

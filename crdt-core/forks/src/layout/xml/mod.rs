@@ -10,3 +10,11 @@ mod write;
 
 pub use dialect::{Dialect, XmlLevel};
 pub use layout::XmlLayout;
+pub use stored::element_name;
+
+use yfork_content::Editor;
+
+/// Whether the editor keeps each node in a Y.XmlElement, and each stretch of text in a Y.XmlText.
+pub fn is_xml(editor: Editor) -> bool {
+    matches!(editor, Editor::Tiptap | Editor::BlockNote)
+}

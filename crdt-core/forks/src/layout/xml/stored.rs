@@ -15,8 +15,9 @@ pub fn read_stored(past: &Past, root: &str) -> Result<Vec<Child>, LayoutError> {
     Ok(top.unwrap_or_default().children)
 }
 
-fn element_name<'a>(piece: &'a Piece) -> Option<&'a str> {
-    let name = piece.content.strip_prefix(&[TYPE_REFS_XML_ELEMENT]).filter(|_| piece.kind == Kind::Type)?;
+/// The name of the element that an item holds, if it holds one.
+pub fn element_name(kind: Kind, content: &[u8]) -> Option<&str> {
+    let name = content.strip_prefix(&[TYPE_REFS_XML_ELEMENT]).filter(|_| kind == Kind::Type)?;
     Reader::new(name).string().ok()
 }
 
@@ -34,7 +35,7 @@ fn element(past: &Past, owner: Owner, name: &str, pool: &mut AttrsPool) -> Resul
 
 fn add_child(past: &Past, piece: &Piece, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
     let owner = Owner::Nested(piece.id);
-    match (element_name(piece), piece.kind, &*piece.content) {
+    match (element_name(piece.kind, &piece.content), piece.kind, &*piece.content) {
         (Some(name), ..) => node.push(Child::Element(element(past, owner, name, pool)?)),
         (_, Kind::Type, [TYPE_REFS_XML_TEXT]) => add_text(past, owner, node, pool)?,
         (_, Kind::Format, _) => {}
