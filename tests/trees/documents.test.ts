@@ -3,6 +3,7 @@ import * as prng from 'lib0/prng'
 import { describe, expect, test } from 'vitest'
 import * as Y from 'yjs'
 import { add, readDoc, TestFork, update } from '../forks/support'
+import { connectMcp } from '../support/mcp'
 import { useServer } from '../support/server'
 import { textOf } from './people'
 import { fixture, newTree, visit } from './support'
@@ -64,6 +65,46 @@ describe.each(['lexical', 'slate'] as const)('%s', (editor) => {
     expect(await put(doc, edited, 'text/markdown', '&replace=true')).toMatchObject({ status: 200 })
     expect(textOf(await look())).toContain('Buy ten posts')
     expect(await readDoc(server, doc, 'markdown')).toBe(edited)
+  })
+
+  test('marks beside links outlast an edit, and an open editor shows the marks that a new one does', async () => {
+    const link = (text: string) => `<a href="https://example.com">${text}</a>`
+    const pairs = [
+      [`${link('one')}<strong>two</strong> three`, `${link('one')}<strong>two</strong> four`],
+      [`one two ${link('three')}<em>four</em> five`, `one ${link('three')}<em>four</em>`],
+      ['Frost kills', 'Note that <strong>Frost</strong> kills'],
+    ]
+    const [before, after] = [0, 1].map((side) => pairs.map((pair) => `<p>${pair[side]}</p>`))
+    for (const isReplaced of [false, true]) {
+      const doc = await newTree(server, editor, before.join(''))
+      const { look } = await visit(server, editor, doc)
+      if (isReplaced) {
+        await server.request('PUT', `/v1/docs/${doc}?replace=true`, { body: after.join(''), headers: { 'content-type': 'text/html' } })
+      } else {
+        const fork = await TestFork.open(server, doc)
+        await fork.suggest((await fork.ids()).map((id, index) => update(id, after[index])))
+        await fork.post('accept')
+      }
+      await look()
+      expect((await readDoc(server, doc, 'html')).trim()).toBe(after.join(''))
+    }
+  })
+
+  test("an agent's draft over MCP is shared, and accepted by its reviewer", async () => {
+    const doc = await newTree(server, editor, fixture(editor))
+    const { look } = await visit(server, editor, doc)
+    const { use } = await connectMcp(server, server.token('alice', { act: { sub: 'bot' } }))
+    const { draft } = await use('open_draft', { doc })
+    const [{ id }] = (await use('find', { draft, text: 'pruning' })).blocks
+    const operations = [{ type: 'replace', id, find: 'pruning', with: 'grafting' }, { type: 'comment', id, find: 'late August', text: 'Which year?' }]
+    expect((await use('suggest', { draft, operations })).results).toMatchObject([{ ok: true }, { ok: true }])
+    const shared = await server.request('POST', `/v1/forks/${draft}/share`, { json: { users: ['bob'] } })
+    expect(shared.status).toBe(200)
+    const seen = (await server.request('GET', `/v1/forks/${draft}`, { user: 'bob' })).body
+    expect(seen.comments).toMatchObject([{ quote: 'late August' }])
+    const suggestions = seen.suggestions.map((it: any) => it.id)
+    expect((await server.request('POST', `/v1/forks/${draft}/accept`, { user: 'bob', json: { suggestions } })).status).toBe(200)
+    expect(textOf(await look())).toContain('grafting guide')
   })
 
   test('an accept names its author, keeps a version, and can be reverted', async () => {

@@ -1,9 +1,22 @@
 //! Carries out the steps of one formatted text, and leaves no format that a viewer would tidy away.
 
-use crate::items::{TextStep, attr_changes, to_any, units};
-use yfork_content::Attrs;
+use crate::items::{ItemId, TextRun, TextStep, attr_changes, to_any, units};
+use yfork_content::{Attrs, Marks};
 use yrs::types::Delta;
 use yrs::{Any, Text, TransactionMut};
+
+const TYPE_UNIT: &str = "\u{fffc}";
+
+/// Stands in the steps for a shared type among the letters.
+pub fn type_unit() -> TextRun {
+    TextRun { start: ItemId::default(), text: TYPE_UNIT.to_owned(), marks: Marks::new() }
+}
+
+/// After a deletion yrs reads ahead to the next letter, even past a type. A second deletion in the same delta, behind
+/// that type, would take the formats there for redundant and delete them.
+fn is_type(run: &TextRun) -> bool {
+    run.start == ItemId::default() && run.text == TYPE_UNIT
+}
 
 pub fn write_steps(txn: &mut TransactionMut, text: &impl Text, steps: &[TextStep]) {
     text.apply_delta(txn, tidying(steps));
@@ -13,8 +26,10 @@ pub fn write_steps(txn: &mut TransactionMut, text: &impl Text, steps: &[TextStep
 
 /// Clears formats that mark nothing. New text could settle between two of them, which some viewer has already deleted.
 fn tidying(steps: &[TextStep]) -> Vec<Delta<Any>> {
-    let old = steps.iter().filter_map(TextStep::old_run).map(|run| run.units());
-    old.flat_map(|units| [Delta::Deleted(0), Delta::Retain(units, None)]).chain([Delta::Deleted(0)]).collect()
+    let old = steps.iter().filter_map(TextStep::old_run);
+    let passes =
+        old.flat_map(|run| [(!is_type(run)).then_some(Delta::Deleted(0)), Some(Delta::Retain(run.units(), None))]);
+    passes.flatten().chain([Delta::Deleted(0)]).collect()
 }
 
 /// New text goes in first, so that it lands inside the marks that the old text would take with it.
@@ -42,7 +57,9 @@ fn additions(steps: &[TextStep]) -> Vec<Delta<Any>> {
 fn removals(steps: &[TextStep]) -> Vec<Vec<Delta<Any>>> {
     let (mut deltas, mut delta) = (Vec::new(), Vec::new());
     let (mut at, mut struck, mut struck_marks) = (0, 0, None);
+    let mut follows_change = false;
     for step in in_written_order(steps) {
+        let is_changed_before = std::mem::replace(&mut follows_change, !matches!(step, TextStep::Keep(_)));
         if let TextStep::Strike(run) = step {
             if struck_marks.replace(&run.marks).is_some_and(|marks| *marks != run.marks) {
                 delta.push(Delta::Deleted(std::mem::take(&mut struck)));
@@ -50,7 +67,13 @@ fn removals(steps: &[TextStep]) -> Vec<Vec<Delta<Any>>> {
             }
             struck += run.units();
         } else if let Some((text, _)) = step.outcome() {
-            delta.extend([Delta::Deleted(struck), Delta::Retain(units(text), None)]);
+            if !step.old_run().is_some_and(is_type) {
+                delta.push(Delta::Deleted(struck));
+            } else if is_changed_before {
+                delta.push(Delta::Deleted(struck));
+                deltas.push(std::mem::replace(&mut delta, vec![Delta::Retain(at, None)]));
+            }
+            delta.push(Delta::Retain(units(text), None));
             (at, struck, struck_marks) = (at + units(text), 0, None);
         }
     }

@@ -4,8 +4,8 @@ use super::encode::{NAMELESS, fill};
 use super::lower::Origins;
 use super::stored::{Form, StoredChild, StoredType};
 use crate::items::{ItemId, ItemLog, TextRun, TextStep, attr_changes, to_any, units};
-use crate::layout::text_steps::write_steps;
-use yfork_content::{Marks, Span};
+use crate::layout::text_steps::{type_unit, write_steps};
+use yfork_content::Span;
 use yrs::branch::BranchPtr;
 use yrs::types::Delta;
 use yrs::updates::decoder::Decode;
@@ -108,23 +108,38 @@ impl<'t, 'doc, 'a> TypeWriter<'t, 'doc, 'a> {
 
     /// Writes the letters and the deletions, and then the new types between them.
     fn write_marked(&mut self, parent: BranchPtr, steps: Vec<ContentStep<'a>>) {
-        let unit = || TextRun { start: ItemId::default(), text: "\u{fffc}".to_owned(), marks: Marks::new() };
         let (mut letters, mut types, mut at) = (Vec::new(), Vec::new(), 0);
         for step in steps {
             let step = match step {
                 ContentStep::Letters(step) => step,
-                ContentStep::KeepType => TextStep::Keep(unit()),
-                ContentStep::StrikeType => TextStep::Strike(unit()),
+                ContentStep::KeepType => TextStep::Keep(type_unit()),
+                ContentStep::StrikeType => TextStep::Strike(type_unit()),
                 ContentStep::InsertType(stored) => {
                     types.push((at, stored));
                     continue;
                 }
             };
             at += step.outcome().map_or(0, |(text, _)| units(text));
-            letters.push(step);
+            push_step(&mut letters, step);
         }
         write_steps(self.txn, &TextRef::from(parent), &letters);
         self.insert(parent, types);
+    }
+}
+
+/// An open Slate editor gives a restyled run's new marks also to letters that are inserted just before it with its old
+/// ones. So in that case the run's first character is written afresh, which keeps the two apart.
+fn push_step(steps: &mut Vec<TextStep>, step: TextStep) {
+    match (steps.last(), step) {
+        (Some(TextStep::Insert(span)), TextStep::Restyle(run, marks)) if span.marks == run.marks => {
+            let (first, rest) = run.text.split_at(run.text.ceil_char_boundary(1));
+            let part = |start, text: &str| TextRun { start, text: text.to_owned(), marks: run.marks.clone() };
+            steps.push(TextStep::Insert(Span { text: first.to_owned(), marks: marks.clone() }));
+            steps.push(TextStep::Strike(part(run.start, first)));
+            steps
+                .extend((!rest.is_empty()).then(|| TextStep::Restyle(part(run.start.plus(units(first)), rest), marks)));
+        }
+        (_, step) => steps.push(step),
     }
 }
 
