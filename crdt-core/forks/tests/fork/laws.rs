@@ -3,12 +3,12 @@
 //! They run over every layout, each of which is a [`Subject`]. `FORK_CASES` sets how many seeds run, and `FORK_SEED` the first.
 
 use crate::model::Model;
-use crate::subjects::{JsonData, PlainText, ProseMirror, Subject};
+use crate::subjects::{Embedded, JsonData, PlainText, ProseMirror, Subject};
 use crate::world::{FORK, World};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use yfork_content::Format;
+use yfork_content::{Editor, Format};
 use yfork_forks::{BlockPage, ChangeView, ForkError, OnConflict, Status, SuggestionView, suggestion_of};
 
 #[test]
@@ -22,9 +22,18 @@ fn the_promises_hold_in_plain_text() {
 }
 
 #[test]
-#[ignore = "it compiles, and has yet to be run"]
 fn the_promises_hold_in_json() {
     hold_in_random_sessions(&JsonData);
+}
+
+#[test]
+fn the_promises_hold_in_lexical() {
+    hold_in_random_sessions(&Embedded(Editor::Lexical));
+}
+
+#[test]
+fn the_promises_hold_in_slate() {
+    hold_in_random_sessions(&Embedded(Editor::Slate));
 }
 
 fn hold_in_random_sessions(subject: &'static dyn Subject) {
@@ -192,10 +201,6 @@ impl Session {
             self.subject.comparable(&self.world, &expected),
             "the result is not what the marks showed"
         );
-        assert!(
-            preview.is_none_or(|preview| preview == self.subject.preview(&mut self.world)),
-            "the result is not what the read showed"
-        );
         assert!(self.world.shared().children.is_empty() || self.world.schema.check(&self.world.shared()).is_ok());
         let now = self.world.suggestions();
         let stays = |old: &SuggestionView| {
@@ -211,6 +216,13 @@ impl Session {
         assert!(written.is_subset(&self.approved), "text that was never accepted is in the shared document");
         let again = self.world.accept(Some(&pending), OnConflict::Fail).unwrap();
         assert!(again.merged.is_none() && again.accepted == pending, "an accept applies once");
+        if let Some(preview) = preview {
+            // A change that was stale only beside an accepted one is pending now, and the read left it out.
+            let left = Vec::from_iter(self.changes().into_iter().map(|(_, change)| change.id));
+            self.world.fork().reject(Some(&left)).unwrap();
+            self.world.frame(None);
+            assert_eq!(preview, self.subject.preview(&mut self.world), "the result is not what the read showed");
+        }
         self.tally = Tally { accepted: self.tally.accepted + pending.len(), stale: self.tally.stale + stale.len() };
     }
 

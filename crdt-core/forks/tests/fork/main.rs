@@ -11,6 +11,7 @@ mod operations;
 mod parts;
 mod records;
 mod review;
+mod stored_view;
 mod subjects;
 mod teammate;
 mod text;

@@ -1,5 +1,6 @@
 //! One shared document with a fork, a store and a viewer. Every frame that the viewer gets is checked.
 
+use crate::stored_view::stored_view;
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -123,6 +124,10 @@ impl World {
     /// The view is valid, repeats no id, and without its insertions is the shared document.
     fn check_view(&self) {
         let view = self.view();
+        if self.is_embedded() {
+            let shared = stored_view(self.replica.doc(), &self.root.fragment);
+            return assert_eq!(resolve(&view, &|_| false), shared, "the view only adds");
+        }
         assert_eq!(resolve(&view, &|_| false), self.shared(), "the view only adds");
         let plain = unmarked(&view);
         if !plain.children.is_empty() {
@@ -173,8 +178,8 @@ impl World {
         let mut moved = Vec::from_iter(self.removals.iter().flat_map(Removal::moved_text));
         moved.sort_unstable();
         self.replica.watch_moved_text(moved.into());
-        let outcome = self.forks.apply(&mut self.replica, [Incoming { sender: 0, update }]);
-        let (rescued, removal) = rescue(&mut self.forks, &mut self.replica, outcome.orphans, self.removals.iter());
+        let mut outcome = self.forks.apply(&mut self.replica, [Incoming { sender: 0, update }]);
+        let (rescued, removal) = rescue(&mut self.forks, &mut self.replica, &mut outcome, self.removals.iter());
         self.rescued += rescued.len();
         self.removals.extend(removal);
         outcome.update
@@ -301,7 +306,14 @@ impl World {
         shared
     }
 
+    fn is_embedded(&self) -> bool {
+        matches!(self.root.editor, Editor::Lexical | Editor::Slate)
+    }
+
     pub fn view(&self) -> Node {
+        if self.is_embedded() {
+            return stored_view(&self.viewer, &self.root.fragment);
+        }
         layout::read(&self.viewer, &self.root).unwrap()
     }
 

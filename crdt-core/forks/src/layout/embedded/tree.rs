@@ -37,8 +37,10 @@ struct BlockParts {
     parts: FxHashMap<ItemId, Shallow>,
     /// By a stored unit that starts a run, a text or an element: its stored parent, and the unit before it.
     before: FxHashMap<ItemId, (ItemId, Option<ItemId>)>,
-    /// By a stored type: its last unit.
-    ends: FxHashMap<ItemId, ItemId>,
+    /// By a stored type: its first and its last unit.
+    edges: FxHashMap<ItemId, (ItemId, ItemId)>,
+    /// By the last unit of a stored child: the unit after it, if there is one.
+    following: FxHashMap<ItemId, Option<ItemId>>,
 }
 
 /// The type that an item holds, unless it has been deleted.
@@ -107,8 +109,13 @@ impl<'doc> EmbeddedTree<'doc> {
         }
         let stored = read_stored_type(&self.types, block).ok()?;
         let parts = FxHashMap::from_iter(shallows(self.vocabulary.lift(&stored).ok()?));
-        let (origins, mut ends) = (Origins::of(&stored), FxHashMap::default());
-        stored.visit(&mut |it| ends.extend(it.children.last().map(|last| (it.id, last.last()))));
+        let (origins, mut edges, mut following) = (Origins::of(&stored), FxHashMap::default(), FxHashMap::default());
+        stored.visit(&mut |StoredType { id, children, .. }| {
+            edges
+                .extend(children.first().zip(children.last()).map(|(first, last)| (*id, (first.first(), last.last()))));
+            let next = children.iter().skip(1).map(|child| Some(child.first())).chain([None]);
+            following.extend(children.iter().map(StoredChild::last).zip(next));
+        });
         let starts = parts.iter().flat_map(|(id, part)| match part {
             Shallow::Text(text) => text.runs.iter().map(|run| run.start).collect(),
             Shallow::Element(_) => vec![*id],
@@ -120,7 +127,7 @@ impl<'doc> EmbeddedTree<'doc> {
             Some((id, (place.parent.id, left)))
         });
         let before = before.collect();
-        self.last.replace(Some(Rc::new(BlockParts { id: block, parts, before, ends })));
+        self.last.replace(Some(Rc::new(BlockParts { id: block, parts, before, edges, following })));
         self.last.borrow().clone()
     }
 }
@@ -142,6 +149,16 @@ fn shallows(element: YElement) -> Vec<(ItemId, Shallow)> {
 }
 
 impl BlockParts {
+    /// The place after a stored unit, or at the start of a stored type. Without its right neighbour, an item would land
+    /// behind all that a client with a lower id has written there.
+    fn slot_after(&self, parent: ItemId, left: Option<ItemId>) -> ItemSlot {
+        let right = match left {
+            Some(left) => self.following.get(&left).copied().unwrap_or_else(|| Some(left.plus(1))),
+            None => self.edges.get(&parent).map(|(first, _)| *first),
+        };
+        ItemSlot { left, right, ..ItemSlot::inside(parent) }
+    }
+
     /// The first stored unit of a part.
     fn first_unit(&self, part: ItemId) -> Option<ItemId> {
         match self.parts.get(&part) {
@@ -301,8 +318,8 @@ impl BlockTree for EmbeddedTree<'_> {
             _ => None,
         };
         let in_parent_of = |unit: Option<ItemId>| unit.and_then(|unit| parts.before.get(&unit)).map(|it| it.0);
-        // Only the left neighbour is named, so that two slots at one place are equal.
-        let after = |parent: ItemId, left| ItemSlot { left, ..ItemSlot::inside(parent) };
+        // Each slot is found from its left neighbour, so that two slots at one place are equal.
+        let after = |parent: ItemId, left| parts.slot_after(parent, left);
         if last_of(holder).is_some() && slot.left.is_some() {
             return after(in_parent_of(parts.first_unit(holder)).unwrap_or(block), slot.left);
         }
@@ -315,7 +332,7 @@ impl BlockTree for EmbeddedTree<'_> {
         match left {
             // An element that ends its holder may be stored beside it, as a list under one of Lexical's items is.
             Some((parent, left)) if !Derived::is_derived(left) && parent != holder => after(parent, Some(left)),
-            _ => after(Derived::source(holder), parts.ends.get(&Derived::source(holder)).copied()),
+            _ => after(Derived::source(holder), parts.edges.get(&Derived::source(holder)).map(|(_, last)| *last)),
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::panic::RefUnwindSafe;
 use yfork_content::Node;
 use yfork_forks::{BlockView, ForkOptions};
-use yrs::{Doc, IdSet, ReadTxn, Snapshot, Text, TransactionMut};
+use yrs::{Doc, IdSet, Out, ReadTxn, Snapshot, Text, TransactionMut};
 
 /// Characters, each by its client and its clock.
 pub type CharacterIds = BTreeSet<(u64, u32)>;
@@ -57,7 +57,9 @@ pub fn unstruck(
     let (everything, mut ids) = (Snapshot::new(txn.state_vector(), IdSet::new()), CharacterIds::new());
     for chunk in text.diff_range(txn, Some(&everything), Some(&Snapshot::default()), |change| change.id) {
         let mark = chunk.attributes.and_then(|marks| Some(marks.get("deletion")?.to_string()));
-        if mark.is_none_or(|mark| !striking.iter().any(|id| mark.contains(id.as_str()))) {
+        if matches!(chunk.insert, Out::Any(_))
+            && mark.is_none_or(|mark| !striking.iter().any(|id| mark.contains(id.as_str())))
+        {
             let (start, text) = (chunk.ychange.unwrap(), chunk.insert.to_string(txn));
             let counted = (start.clock..).zip(text.encode_utf16()).filter(|(_, unit)| counts(*unit));
             ids.extend(counted.map(|(clock, _)| (start.client.get(), clock)));
