@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { errorOf } from '../forks/support.ts'
+import { connectMcp } from '../support/mcp.ts'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { ownServer } from '../support/server.ts'
 import { RawSocket, type, typed } from '../support/socket.ts'
@@ -47,4 +48,17 @@ test('a user who has filled their room can still read and delete, which gives it
   expect((await put('d', { user: 'bob' })).status).toBe(201)
   await server.request('DELETE', '/v1/docs/b')
   expect((await put('e')).status).toBe(201)
+})
+
+test("an agent's drafts over MCP take up its user's room, and it can still read and discard", async () => {
+  const server = await ownServer({ args: ['--max-user-storage', '1MiB'] })
+  const { use } = await connectMcp(server, server.token('alice', { act: { sub: 'bot' } }))
+  const { draft } = await use('open_draft', { doc: 'welcome' })
+  const [{ id }] = (await use('read_document', { draft })).blocks
+  const suggest = async (draft: string) =>
+    (await use('suggest', { draft, operations: [{ type: 'add', referenceId: id, position: 'after', blocks: [`<p>${noise(400_000)}</p>`] }] })).error?.code
+  expect([await suggest(draft), await suggest(draft), await suggest(draft)]).toEqual([undefined, undefined, 'storage_full'])
+  expect(await use('read_document', { doc: 'welcome' })).not.toHaveProperty('error')
+  expect(await use('discard_draft', { draft })).toMatchObject({ status: 'closed' })
+  expect(await suggest((await use('open_draft', { doc: 'welcome' })).draft)).toBeUndefined()
 })

@@ -26,6 +26,7 @@ use crate::service::batches::{self, BatchHandle, BatchSummary, BatchView};
 use crate::service::forks::{self, Applied, ForkHandle, NewFork, Run};
 use crate::service::listing::{Filter, list_documents};
 use crate::service::paging::Paging;
+use crate::service::quotas::{Account, Amount, REQUEST_BYTES};
 use crate::service::search::{Search, search};
 
 const DEFAULT_PAGE: usize = 200;
@@ -93,8 +94,12 @@ impl Tools {
         open_world_hint = false
     ))]
     async fn open_batch(&self, Parameters(OpenBatchInput { title }): Parameters<OpenBatchInput>) -> CallToolResult {
-        let batch = async { batches::create(&self.state, &self.caller, title).await?.get().await }.await;
-        answer(batch.map(|batch| self.batch_page(&batch, None)))
+        let batch = async {
+            let account = self.account();
+            let _room = account.reserve(Amount::bytes(REQUEST_BYTES)).await?;
+            batches::create(&self.state, &self.caller, title).await?.get().await
+        };
+        answer(batch.await.map(|batch| self.batch_page(&batch, None)))
     }
 
     /// Show a batch's drafts, with how many of their suggestions are pending, stale, accepted and rejected.
@@ -134,11 +139,14 @@ impl Tools {
         Parameters(OpenInput { doc, title, batch, layout }): Parameters<OpenInput>,
     ) -> CallToolResult {
         let new = NewFork { title, batch: None, options: self.options(layout) };
-        let opened = async {
-            let fork = match batch.filter(|batch| !batch.is_empty()) {
+        let opening = async {
+            match batch.filter(|batch| !batch.is_empty()) {
                 Some(batch) => BatchHandle::open_fork(&self.state, &self.caller, &batch, &doc, new).await,
                 None => forks::create(&self.state, &self.caller, &doc, new).await,
-            }?;
+            }
+        };
+        let opened = async {
+            let fork = self.account().spend_on(&doc, Amount::bytes(REQUEST_BYTES), opening).await?;
             let (mut status, schema) = (self.status(&fork.get().await?), fork.schema().await?);
             if schema.editor() == Editor::Json {
                 status["guidance"] = data::GUIDANCE.into();
@@ -215,6 +223,11 @@ impl ServerHandler for Tools {
 }
 
 impl Tools {
+    /// Every request here is a POST, so the tools that store something spend from the quota themselves.
+    fn account(&self) -> Account {
+        self.state.quotas.account(&self.caller)
+    }
+
     async fn draft(&self, id: &str) -> Result<ForkHandle, ApiError> {
         ForkHandle::find(&self.state, &self.caller, id).await
     }
@@ -254,7 +267,13 @@ impl Tools {
         let call =
             CallOptions { format: format.unwrap_or_default().into(), base: base.filter(|base| !base.is_empty()) };
         let input = json!({"operations": operations}).to_string();
-        Run::apply(&self.draft(&draft).await?, call, None, stream::iter([input.into()])).await
+        let (fork, account, amount) =
+            (self.draft(&draft).await?, self.account(), Amount::bytes(REQUEST_BYTES + input.len()));
+        let applied =
+            account.spend_on(fork.doc(), amount, Run::apply(&fork, call, None, stream::iter([input.into()]))).await?;
+        // A short operation can change many blocks, so the suggestions count too, as they do over HTTP.
+        account.count(Some(fork.doc()), pages::size(&json!(applied.fork)));
+        Ok(applied)
     }
 
     fn status(&self, fork: &ForkView) -> Value {
