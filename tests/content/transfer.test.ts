@@ -45,6 +45,18 @@ const filesIn = (folder: string) =>
     .map((entry) => join(entry.parentPath, entry.name).slice(folder.length + 1))
     .toSorted()
 
+test('source files, notebooks and JSON import, and export as what they are', () => {
+  const { run } = newServer()
+  const [notebook, data, out] = [{ cells: [], metadata: {}, nbformat: 4 }, { version: '1.0.0', needs: { a: '1' } }, folderOf()]
+  expect(run('import', folderOf({ 'main.c': 'int a;\r\n', 'main.h': '' }), '--editor', 'text').stdout).toMatch(/^2 imported/)
+  expect(run('export', out, '--format', 'text').status).toBe(0)
+  expect(['main.c.txt', 'main.h.txt'].map((file) => readFileSync(join(out, file), 'utf8'))).toEqual(['int a;\r\n', ''])
+  const files = { 'book.ipynb': JSON.stringify(notebook), 'data.json': JSON.stringify(data) }
+  expect(run('import', folderOf(files), '--editor', 'json').stdout).toMatch(/^2 imported/)
+  expect(run('export', out, '--format', 'json').status).toBe(0)
+  expect(JSON.parse(readFileSync(join(out, 'data.json'), 'utf8'))).toEqual(data)
+})
+
 test('a Hocuspocus file imports, and its documents open unchanged in real clients', async () => {
   const { server, run } = newServer()
   expect(run('import', HOCUSPOCUS)).toMatchObject({ status: 0, stdout: '3 imported, 0 skipped, 0 failed\n' })
@@ -129,16 +141,19 @@ test('an export of a running server stays in its folder, and imports as the same
     const upload = { body: name, headers: { 'content-type': 'text/plain' } }
     await source.server.request('PUT', `/v1/docs/${encodeURIComponent(name)}`, upload)
   }
+  await source.server.request('PATCH', '/v1/docs/team%2Fplan', { json: { title: 'The "plan"' } })
   for (const format of ['yjs', 'markdown', 'html']) {
     const outer = folderOf()
     const folder = join(outer, 'a/b/out')
     expect(source.run('export', folder, '--format', format)).toMatchObject({ status: 0, stdout: '7 exported, 0 skipped, 0 failed\n' })
-    expect(filesIn(outer).map((path) => path.slice(0, 8))).toEqual(names.map(() => 'a/b/out/'))
+    expect(filesIn(outer).map((path) => path.slice(0, 8))).toEqual([...names, 'the titles'].map(() => 'a/b/out/'))
 
     const target = newServer()
     expect(target.run('import', folder, '--editor', 'blocknote', '--prefix', 'x/').status).toBe(0)
     await target.server.start()
     expect(await Promise.all(names.map((name) => target.text(`x/${name}`)))).toEqual(names)
+    const { docs } = (await target.server.request('GET', '/v1/docs')).body
+    expect(docs.filter((doc: any) => doc.title)).toMatchObject([{ name: 'x/team/plan', title: 'The "plan"' }])
   }
 })
 

@@ -12,6 +12,7 @@ pub mod memory;
 pub mod metrics;
 pub mod name;
 pub mod outbound;
+pub mod title;
 pub mod units;
 mod user;
 

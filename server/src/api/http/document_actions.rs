@@ -11,6 +11,7 @@ use utoipa_axum::routes;
 use crate::api::extract::{Json, Path, Writable};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
+use crate::common::title::checked_title;
 use crate::common::{Access, ApiError, DocName};
 use crate::document::commands::{Create, CreateCopy, SendMessage, SetTitle, SettleAuthors};
 use crate::service::auth::Caller;
@@ -18,7 +19,6 @@ use crate::service::jobs::Job;
 use crate::service::quotas::Amount;
 use crate::service::{convert, versions};
 
-const MAX_TITLE_CHARS: usize = 1000;
 const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -56,15 +56,6 @@ struct Copying {
 struct StatelessMessage {
     /// Clients get a string as it is, and any other value as JSON text.
     payload: Value,
-}
-
-fn checked_title(title: Option<String>) -> Result<Option<String>, ApiError> {
-    let title = title.as_deref().map(str::trim).filter(|title| !title.is_empty());
-    if title.is_some_and(|title| title.chars().count() > MAX_TITLE_CHARS || title.contains(char::is_control)) {
-        let rule = format!("a title has up to {MAX_TITLE_CHARS} characters and no control characters");
-        return Err(ApiError::bad_request("invalid_request", rule));
-    }
-    Ok(title.map(String::from))
 }
 
 /// Change a document's title

@@ -7,7 +7,7 @@ use anyhow::Context;
 use yfork_content::{Editor, Format};
 
 use super::paths::Paths;
-use super::{FileKind, Report, note};
+use super::{FileKind, Report, note, titles};
 use crate::common::default_schema::DefaultSchema;
 use crate::service::convert::{self, Content, Place};
 use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation, StoredDocument};
@@ -42,6 +42,7 @@ pub fn export(options: ExportOptions) -> anyhow::Result<()> {
         let path = options.folder.join(paths.of(name, options.format.extensions()[0]));
         report.count(name, export_one(&*store, name, &path, &options));
     }
+    titles::write(&options.folder, &listed.into_iter().filter_map(|it| Some((it.name, it.title?))).collect())?;
     report.finish()
 }
 

@@ -9,12 +9,14 @@ use anyhow::{Context, bail, ensure};
 use bytes::Bytes;
 use rusqlite::{Connection, OpenFlags};
 use tokio::runtime::{self, Runtime};
-use yfork_content::{Editor, Format};
+use yfork_content::{Editor, Format, Schema};
 use yfork_yjs::guard::{UpdateLimits, Verdict};
 
+use super::titles::{self, Titles};
 use super::{FileKind, Report, note, paths};
 use crate::common::DocName;
 use crate::common::default_schema::DefaultSchema;
+use crate::common::title::checked_title;
 use crate::common::units::parse_size;
 use crate::document::replica_of;
 use crate::service::convert::{self, Imported, Place, Target};
@@ -33,7 +35,7 @@ pub struct ImportOptions {
     #[command(flatten)]
     store: StoreLocation,
 
-    /// The editor to convert for: tiptap or blocknote [default: tiptap]
+    /// The editor to convert for: tiptap, blocknote, lexical, slate, text or json [default: tiptap]
     #[arg(long, value_name = "EDITOR", value_parser = parse_editor)]
     editor: Option<Editor>,
 
@@ -72,6 +74,7 @@ pub fn import(options: ImportOptions) -> anyhow::Result<()> {
         schema: &options.schema,
         prefix: &options.prefix,
         report: Report::new("imported", 0),
+        titles: Titles::new(),
         names: HashSet::new(),
         writes: Vec::new(),
         weight: 0,
@@ -96,6 +99,7 @@ struct Importer<'a> {
     schema: &'a DefaultSchema,
     prefix: &'a str,
     report: Report,
+    titles: Titles,
     names: HashSet<DocName>,
     writes: Vec<Write>,
     weight: usize,
@@ -104,6 +108,7 @@ struct Importer<'a> {
 impl Importer<'_> {
     fn files(&mut self, source: &Path) -> anyhow::Result<()> {
         let root = if source.is_dir() { source } else { source.parent().unwrap_or(source) };
+        self.titles = titles::read(root)?;
         let is_hidden =
             |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
         let walk =
@@ -126,6 +131,12 @@ impl Importer<'_> {
     fn file(&mut self, entry: &walkdir::DirEntry, root: &Path) -> anyhow::Result<bool> {
         let path = entry.path();
         let kind = path.extension().and_then(|extension| FileKind::of_extension(extension.to_str()?));
+        let mut name = path.strip_prefix(root)?.to_owned();
+        // Any file can be plain text. A source file keeps its extension in its name, as `main.c` and `main.h` must.
+        let kind = kind.or_else(|| {
+            name.add_extension("txt");
+            (self.place.editor == Some(Editor::Text)).then_some(FileKind::Text)
+        });
         // A link could lead out of the folder.
         let Some(kind) = kind.filter(|_| entry.file_type().is_file() || entry.depth() == 0) else {
             note(path.display(), "skipped: not a plain file that ends in .yjs, .md, .html, .json or .txt");
@@ -136,7 +147,7 @@ impl Importer<'_> {
             fs::metadata(path)?.len() <= limit as u64,
             "it is over the limit of {limit} bytes (--max-document-size)"
         );
-        self.document(&paths::name_of(path.strip_prefix(root)?)?, kind, fs::read(path)?.into())
+        self.document(&paths::name_of(&name)?, kind, fs::read(path)?.into())
     }
 
     fn hocuspocus(&mut self, file: &Path) -> anyhow::Result<()> {
@@ -167,8 +178,9 @@ impl Importer<'_> {
             note(&doc, "skipped: it was deleted here");
             return Ok(false);
         }
-        let update = match kind.format() {
-            None => content,
+        let title = checked_title(self.titles.remove(name))?.filter(|_| stored.title.is_none());
+        let (update, schema) = match kind.format() {
+            None => (content, None),
             Some(_) if !stored.updates.is_empty() => return Ok(false),
             Some(format) => self.convert(&doc, &stored, &content, format)?,
         };
@@ -188,6 +200,9 @@ impl Importer<'_> {
         self.weight += update.len().max(MIN_WEIGHT);
         let is_new = stored.existence == Existence::Missing;
         self.writes.extend(is_new.then(|| Write::Create { doc: doc.clone(), retired: Vec::new() }));
+        self.writes.extend(title.map(|title| Write::Title { doc: doc.clone(), title: Some(title) }));
+        let schema = schema.as_ref().map(serde_json::to_string).transpose()?;
+        self.writes.extend(schema.map(|schema| Write::Schema { doc: doc.clone(), schema }));
         self.writes.extend(news.map(|update| Write::Append {
             doc,
             update: update.into(),
@@ -196,11 +211,18 @@ impl Importer<'_> {
         Ok(true)
     }
 
-    fn convert(&self, doc: &DocName, stored: &StoredDocument, source: &[u8], format: Format) -> anyhow::Result<Bytes> {
+    /// Gives the update, and any schema that the document should keep.
+    fn convert(
+        &self,
+        doc: &DocName,
+        stored: &StoredDocument,
+        source: &[u8],
+        format: Format,
+    ) -> anyhow::Result<(Bytes, Option<Schema>)> {
         let stored = convert::stored_schema(stored)?;
         let target =
             Target { place: &self.place, extensions: self.extensions, stored: stored.as_ref(), default: self.schema };
-        let Imported { update, dropped, needs } = convert::import(source.into(), format, target)?;
+        let Imported { update, dropped, needs, note: schema } = convert::import(source.into(), format, target)?;
         dropped.iter().for_each(|dropped| note(doc, format!("dropped {} × {}", dropped.count, dropped.what)));
         if !needs.is_empty() && self.extensions.is_none() && stored.is_none() && self.schema.for_editor(None).is_none()
         {
@@ -209,7 +231,7 @@ impl Importer<'_> {
                 format!("an editor without extensions for {} will delete those; see --extensions", needs.join(", ")),
             );
         }
-        Ok(update)
+        Ok((update, schema))
     }
 
     fn count(&mut self, source: impl std::fmt::Display, outcome: anyhow::Result<bool>) -> anyhow::Result<()> {

@@ -3,6 +3,7 @@
 mod export;
 mod import;
 mod paths;
+mod titles;
 
 use std::fmt::Display;
 use std::time::{Duration, Instant};
@@ -33,7 +34,7 @@ impl FileKind {
             Self::Yjs => &["yjs", "ydoc", "bin", "update"],
             Self::Markdown => &["md", "markdown"],
             Self::Html => &["html", "htm"],
-            Self::Json => &["json"],
+            Self::Json => &["json", "ipynb"],
             Self::Text => &["txt"],
         }
     }
