@@ -12,7 +12,7 @@ test('names stay text, bodies go with their types, and answers come parsed, raw 
   const body = { type: 'doc', content: [{ type: 'paragraph', content: [{ type: 'text', text: 'Two' }] }] }
   await yfork.createDocument({ doc, replace: true, body })
   expect(await (await yfork.readDocument({ doc, format: 'markdown', version: undefined })).text()).toMatch(/^Two\s*$/)
-  await yfork.renameDocument({ doc, body: { title: 'Plan' } })
+  await yfork.renameDocument({ doc, body: Object.assign(Object.create(null), { title: 'Plan' }) })
   expect((await yfork.listDocuments({ prefix: doc })).docs).toMatchObject([{ name: doc, title: 'Plan' }])
 
   const once = { headers: { 'idempotency-key': 'first' } }

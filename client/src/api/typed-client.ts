@@ -37,7 +37,7 @@ export function createClient(connection: Connection): YforkClient {
 async function send(api: Api, route: string, input: CallInput, { signal, headers }: CallOptions): Promise<unknown> {
   const [method, template, raw] = route.split(' ')
   const { body, contentType, ...parameters } = input
-  const isJson = body?.constructor === Object
+  const isJson = isRecord(body)
   const type = contentType ?? (isJson ? 'application/json' : typeOfBytes(body))
   const init = {
     method,
@@ -49,6 +49,10 @@ async function send(api: Api, route: string, input: CallInput, { signal, headers
   const response = await api.fetch(address(template, parameters), init)
   return raw ? response : response.status === 204 ? undefined : json(response)
 }
+
+/** Validation libraries give instances of classes, and parsers objects with no prototype. Node's streams look the same. */
+const isRecord = (body: unknown): boolean =>
+  Object.prototype.toString.call(body) === '[object Object]' && !(Symbol.asyncIterator in (body as object))
 
 const typeOfBytes = (body: unknown): string | false =>
   (ArrayBuffer.isView(body) || body instanceof ArrayBuffer) && 'application/octet-stream'
