@@ -93,12 +93,12 @@ test('drafting through MCP', async () => {
   expect(await forksOf('welcome')).toMatchObject([{ agent: 'bot', suggestions: [{ after: '<h1>Hello, team</h1>' }] }])
 })
 
-test('the five operations', async () => {
-  const fork = await TestFork.open(server, await newDoc(server, '<p>One</p><p>Two</p><p>Three</p><p>Teh end</p><p>Five</p>'))
+test('the operations on blocks', async () => {
+  const fork = await TestFork.open(server, await newDoc(server, '<p>One</p><p>Two</p><p>Three</p><p>Teh end</p><p>Five</p><p>We meet on Monday</p>'))
   await fork.blocks('?shortIds=true')
   await fork.suggest(JSON.parse(sample('docs/http-api.md', '"type": "move"')).operations)
   await fork.post('accept')
-  expect((await readDoc(server, fork.doc)).trim().split(/\n+/)).toEqual(['Five', 'One', 'New text', 'Title', 'Body', 'The end'])
+  expect((await readDoc(server, fork.doc)).trim().split(/\n+/)).toEqual(['Five', 'One', 'New text', 'Title', 'Body', 'The end', 'We meet on Monday'])
 })
 
 test('a schema, and the claims of a token', async () => {
