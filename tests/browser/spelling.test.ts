@@ -72,7 +72,8 @@ test.each(['tiptap', 'blocknote'] as const)('each correction of the welcome text
 })
 
 test('without a model, the prompt says how to connect one', async () => {
-  const alice = await stage.openPage(await stage.createDoc('<p>All is well.</p>'))
+  const doc = await stage.createDoc('<p>All is well.</p>')
+  const alice = await stage.openPage(doc)
   await alice.page.keyboard.press('Control+j')
   await expect.poll(() => alice.panel.getByRole('option').allTextContents()).toEqual(['Fix spelling', 'Review'])
   expect(await alice.panel.innerText()).toContain('--provider')
@@ -86,5 +87,5 @@ test('without a model, the prompt says how to connect one', async () => {
   await fixSpelling(alice)
   await alice.panel.getByText(/^no .*(changes|mistakes|typos|misspell)/i).waitFor()
   await alice.page.keyboard.press('Escape')
-  await expect.poll(async () => (await stage.server.request('GET', '/v1/forks')).body.forks).toEqual([])
+  await expect.poll(async () => (await stage.server.request('GET', `/v1/docs/${doc}/forks`)).body.forks).toEqual([])
 })
