@@ -191,4 +191,7 @@ test('the page creates, imports, reviews and downloads text, and loads CodeMirro
   const downloading = page.waitForEvent('download')
   await chooseFromMenu(tab, 'Download as text')
   expect((await downloading).suggestedFilename()).toBe('total.js')
+
+  await importFile(tab, 'book.ipynb', JSON.stringify({ cells: [{ cell_type: 'markdown', metadata: {}, source: ['Pears'] }], nbformat: 4 }))
+  await page.getByText('holds an app’s JSON data').waitFor()
 })

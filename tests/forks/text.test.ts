@@ -26,6 +26,7 @@ test('a file comes back as it went in, with one kind of line ending and no byte 
     const { blocks } = await (await TestFork.open(server, `file-${index}`)).blocks()
     expect(blocks[0].block).toBe(expected.split(/\r?\n/)[0])
   }
+  expect((await put('script', 'pass\n', 'editor=text', 'text/x-python')).status).toBe(201)
   await put('source', '# A <b>\n', 'editor=text&fragment=code', 'text/markdown')
   expect((await server.connect('source')).ydoc.getText('code').toString()).toBe('# A <b>\n')
   expect(await readDoc(server, 'source', 'html')).toContain('# A &lt;b&gt;')
@@ -51,6 +52,32 @@ test('replace looks through the whole text, late typing stays, and an accept has
   expect(await exported('walk', `&version=${id}`)).toBe('cat\r\ndog cat\r\nend')
   expect((await server.request('POST', `/v1/docs/walk/versions/${id}/restore`)).status).toBe(200)
   await expect.poll(() => person.ydoc.getText('text').toString()).toBe('cat\r\ndog cat\r\nend')
+})
+
+test('replace takes line breaks exactly, and gives a last line one only if nothing else fits', async () => {
+  const cases = [
+    ['a\nb\nc', { find: '\n', with: ', ', all: true }, 'a, b, c'],
+    ['ab\nb\nc\n', { find: 'b\n', with: '', all: true }, 'ac\n'],
+    ['b\nb', { find: 'b\n', with: '' }, 'b'],
+    ['a\nb', { find: 'b\n', with: 'c\n' }, 'a\nc'],
+  ] as const
+  for (const [index, [file, fields, expected]] of cases.entries()) {
+    await put(`end-${index}`, file)
+    const fork = await TestFork.open(server, `end-${index}`)
+    await fork.suggest([{ type: 'replace', ...fields }])
+    await fork.post('accept')
+    expect(await exported(`end-${index}`)).toBe(expected)
+  }
+})
+
+test('a long file that is sent again with new ends keeps the lines between, and their drafts', async () => {
+  const lines = Array.from({ length: 12_000 }, (_, index) => `v${index};\n`).join('')
+  await put('long', lines)
+  const fork = await TestFork.open(server, 'long')
+  await fork.suggest([{ type: 'replace', find: 'v7000;', with: 'new;\nnewer;' }, { type: 'replace', find: 'newer;\nv7001', with: 'last' }])
+  await put('long', `top\n${lines}end\n`, 'replace=true')
+  expect((await fork.post('accept')).status).toBe(200)
+  expect(await exported('long')).toBe(`top\n${lines.replace('v7000;\nv7001', 'new;\nlast')}end\n`)
 })
 
 test('the assistant reads lines as they are, however like HTML, and is told to replace', async () => {

@@ -82,6 +82,7 @@ test('an index counts the entries of the read, and new entries keep their order 
   bob.ydoc.getArray('list').insert(0, ['first'])
   await bob.saved()
   await fork.suggest([remove('/list/0'), remove('/list/1'), insert('/list/3', 1), insert('/list/3', 2), insert('/list/-', null)], `?base=${base}`)
+  await server.restart()
   await fork.suggest([set('/list/2', 'C'), remove('/rows/z'), insert('/rows/x', { id: 'z', n: 1 }), insert('/todos/-', 't')], `?base=${base}`)
   expect(await outcomes(fork, set('/list/9', 1), insert('/rows/-', { id: 'y' }))).toEqual(['unknown_block', 'invalid_operation'])
   const pending = (await changesOf(fork)).map(({ id }) => id)
@@ -208,6 +209,13 @@ test('files and notebooks import, export and replace, and a version comes back',
   expect(await readData(server, 'book')).toEqual(first)
   expect((await server.request('GET', '/v1/docs/book?format=markdown')).body).toMatch(/^```json\n\{\n {2}"cells"/)
   for (const json of [[1], { count: 3 }]) expect(errorOf(await put('bad?editor=json', { json }))).toEqual([400, 'invalid_content'])
+  // By their content alone, these would be plain text or an empty editor.
+  for (const [index, json] of [{ version: '1.0.0', needs: { a: '1' } }, { a: 'x', b: 'y' }, { todos: [] }].entries()) {
+    await put(`roots-${index}?editor=json`, { json })
+    expect(await readData(server, `roots-${index}`)).toEqual(json)
+    expect(await (await TestFork.open(server, `roots-${index}`)).get()).toMatchObject({ editor: 'json' })
+    expect((await server.request('GET', `/v1/docs/roots-${index}/authors`)).status).toBe(200)
+  }
   await put('one?editor=json&fragment=list', { json: [1, 2.5, 2 ** 40] })
   expect((await server.connect('one')).ydoc.getArray('list').toJSON()).toEqual([1, 2.5, 2 ** 40])
 })

@@ -142,7 +142,7 @@ fn add_element(element: &YElement, layout: &dyn Layout, schema: &Schema, newline
 ///
 /// It takes a stored log, since a Y.Doc does not show the ids of values.
 pub fn read_written_values(past: &Past, query: &WrittenQuery) -> Result<WrittenPage, ForkError> {
-    let Root { fragment, .. } = choose(past, query.fragment.as_deref(), query.editor)?;
+    let Root { fragment, .. } = choose(past, query.fragment.as_deref(), Some(Editor::Json))?;
     let mut values = Vec::new();
     for name in past.root_names().filter(|name| fragment.is_empty() || *name == fragment) {
         past.root(name).into_iter().for_each(|root| add_values(past, root, pointer("", name), &mut values));

@@ -14,6 +14,12 @@ impl DefaultSchema {
     pub fn for_editor(&self, editor: Option<Editor>) -> Option<&Schema> {
         self.schema.as_ref().filter(|schema| editor.is_none_or(|editor| editor == schema.editor()))
     }
+
+    /// A document's stored schema. One that says only that it is JSON gives way to a JSON Schema here.
+    pub fn behind<'a>(&'a self, stored: Option<&'a Schema>) -> Option<&'a Schema> {
+        let is_note = stored.is_some_and(|it| it.editor() == Editor::Json && it.data().is_none());
+        self.for_editor(Some(Editor::Json)).filter(|_| is_note).or(stored)
+    }
 }
 
 fn read(path: &str) -> Result<Schema, String> {

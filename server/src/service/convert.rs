@@ -33,6 +33,8 @@ pub struct Imported {
     pub dropped: Vec<Dropped>,
     /// The types in it that the stock editor lacks.
     pub needs: Vec<String>,
+    /// A schema for the document to keep. Plain text and JSON can be empty or look like each other, and it tells which.
+    pub note: Option<Schema>,
 }
 
 /// What an import is told of the editor that will open the document.
@@ -84,10 +86,8 @@ impl Content {
     pub fn of(stored: &StoredDocument, place: &Place, default: &DefaultSchema) -> Result<Self, ApiError> {
         let past = Past::of(&stored.updates).map_err(damaged)?;
         // Data may lie beside plain text, and either may be empty. Then only the stored schema shows what the content is.
-        let of_schema = stored_schema(stored)?.and_then(|schema| match schema.editor() {
-            Editor::Text => Some(Editor::Text),
-            _ => schema.data().map(|_| Editor::Json),
-        });
+        let of_schema =
+            stored_schema(stored)?.map(|it| it.editor()).filter(|it| matches!(it, Editor::Text | Editor::Json));
         let named = place.editor.or(of_schema.filter(|_| place.fragment.is_none()));
         let (root, body) = layout::read_past(&past, place.fragment.as_deref(), named).map_err(no_content)?;
         let mut roots: Vec<&str> = past.root_names().collect();
@@ -153,15 +153,17 @@ pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError
 
 /// Makes a new document of `source`, with only what its editor can hold.
 pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
-    let declared = target.stored.or(target.default.for_editor(target.place.editor));
+    let declared = target.default.behind(target.stored).or(target.default.for_editor(target.place.editor));
+    let note = |editor| target.stored.is_none().then(|| Schema::stock(editor));
     let is_data = |editor| editor == Editor::Json;
     if target.place.editor.or(declared.map(Schema::editor)).map_or_else(|| data::is_notebook(source, format), is_data) {
         let update = data::import(source, format, target.place.fragment.as_deref(), declared)?.into();
-        return Ok(Imported { update, ..Imported::default() });
+        return Ok(Imported { update, note: note(Editor::Json), ..Imported::default() });
     }
     let yfork_content::Imported { doc, schema, dropped } = read(source, format, target)?;
     let update = layout::encode(&doc, &schema, &root_for(target.place, &schema).fragment, &mut rand::rng()).into();
-    Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock() })
+    let note = note(Editor::Text).filter(|_| schema.editor() == Editor::Text);
+    Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock(), note })
 }
 
 /// Where content that was read with this schema goes in an empty document.

@@ -84,7 +84,7 @@ fn edit_towards_content(
         let (json, schema) =
             (data::read_roots(body.source(), format, Some(&root.fragment))?, convert::stored_schema(stored)?);
         let (schema, mut replica) = (
-            schema.as_ref().or(default.for_editor(Some(Editor::Json))),
+            default.behind(schema.as_ref()).or(default.for_editor(Some(Editor::Json))),
             replica_of(&stored.updates, limits.for_replica())?,
         );
         let update = replace_data(&mut replica, &root, json, schema, &mut rand::rng());
@@ -118,7 +118,7 @@ fn edit_towards_content(
     }
     let update =
         if updates.len() > 1 { yrs::merge_updates_v1(updates).map_err(ApiError::internal)? } else { updates.concat() };
-    Ok(Imported { update: update.into(), dropped, needs })
+    Ok(Imported { update: update.into(), dropped, needs, note: None })
 }
 
 /// The blocks for each root. A read gives the titles from other roots first, and they must not come back in the body.

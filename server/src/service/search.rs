@@ -102,7 +102,7 @@ fn find_in(text: &str, needle: &str) -> (usize, Vec<String>) {
             let end = text.ceil_char_boundary(at + needle.len() + CONTEXT_BYTES);
             let start = text[start..at].rfind('\n').map_or(start, |newline| start + newline + 1);
             shown = text[at + needle.len()..end].find('\n').map_or(end, |newline| at + needle.len() + newline);
-            excerpts.push(text[start..shown].to_owned());
+            excerpts.push(text[start..shown].trim_end_matches('\r').to_owned());
         }
     }
     (folded.matches(needle).count(), excerpts)

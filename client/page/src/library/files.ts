@@ -15,6 +15,7 @@ const MEDIA_TYPES = new Map([
   ['html', 'text/html'],
   ['htm', 'text/html'],
   ['json', 'application/json'],
+  ['ipynb', 'application/x-ipynb+json'],
   ['ydoc', 'application/octet-stream'],
 ])
 
@@ -51,7 +52,8 @@ async function importFile(session: Session, library: Library, file: File): Promi
   const input = textInput((session.writablePrefix ?? '') + (known ? stem : file.name))
   const submit = async (): Promise<void> => {
     const removeProgress = notify({ title: `Importing ${quoted(file.name)}…` })
-    const losses = await library.create(input.value.trim(), type, file, known ? 'tiptap' : 'text').finally(removeProgress)
+    const editor = !known ? 'text' : known.includes('ipynb') ? 'json' : 'tiptap'
+    const losses = await library.create(input.value.trim(), type, file, editor).finally(removeProgress)
     if (losses.length === 0) return
     const text = 'These were simplified or left out:'
     notify({ title: `Imported ${quoted(file.name)} with changes`, text, list: losses.map(lineOf) })

@@ -72,11 +72,11 @@ export class Library {
   }
 
   /** Makes a document with the page's schema, opens it, and gives what it could not hold. */
-  async create(name: string, type: string, body: BodyInit, editor: 'tiptap' | 'text' = 'tiptap'): Promise<Loss[]> {
+  async create(name: string, type: string, body: BodyInit, editor: 'tiptap' | 'text' | 'json' = 'tiptap'): Promise<Loss[]> {
     const problem = nameProblem(name) ?? this.#accessProblem(name)
     if (problem) throw problem
     const { dropped } = await this.#session.request<{ dropped: Loss[] }>(
-      `${docPath(name)}?${new URLSearchParams(editor === 'text' ? { editor } : { editor, extensions: EXTENSIONS })}`,
+      `${docPath(name)}?${new URLSearchParams(editor === 'tiptap' ? { editor, extensions: EXTENSIONS } : { editor })}`,
       { method: 'PUT', headers: { 'content-type': type }, body },
       (response) => response.json(),
     )

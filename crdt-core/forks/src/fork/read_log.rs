@@ -45,8 +45,9 @@ pub struct BlockReads {
 
 #[derive(Clone, Default)]
 pub struct ReadLog {
-    /// As the latest read showed them, with its moment. It is not stored: then indexes count as a call finds them.
-    pub lists: Option<(Moment, ListsAsRead)>,
+    /// As the latest read showed them.
+    lists: Option<ListsAsRead>,
+    are_lists_unsaved: bool,
     moments: ReadMoments,
     blocks: HashMap<String, BlockReads>,
     /// By short id.
@@ -97,6 +98,29 @@ impl ReadLog {
             self.are_moments_unsaved = true;
         }
         format!("r{}", *forgotten + recent.len())
+    }
+
+    pub fn note_lists(&mut self, lists: Option<ListsAsRead>) {
+        self.are_lists_unsaved |= self.lists != lists;
+        self.lists = lists;
+    }
+
+    pub fn restore_lists(&mut self, lists: ListsAsRead) {
+        self.lists = Some(lists);
+    }
+
+    /// The lists of the latest read, if that was at this moment.
+    pub fn lists_at(&self, moment: Moment) -> Option<ListsAsRead> {
+        self.lists.clone().filter(|_| self.moments.recent.back() == Some(&moment))
+    }
+
+    pub fn has_read_lists(&self) -> bool {
+        self.lists.is_some()
+    }
+
+    /// The lists, if they have changed since the last call.
+    pub fn take_unsaved_lists(&mut self) -> Option<Option<&ListsAsRead>> {
+        std::mem::take(&mut self.are_lists_unsaved).then_some(self.lists.as_ref())
     }
 
     /// The moment of the read that a `base` names.

@@ -59,15 +59,17 @@ impl Encoding {
         }
     }
 
-    fn of_upload(headers: &HeaderMap, body: &[u8]) -> Result<Self, ApiError> {
+    fn of_upload(headers: &HeaderMap, body: &[u8], editor: Option<Editor>) -> Result<Self, ApiError> {
         let declared = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
         match declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
             "text/html" | "application/xhtml+xml" => Ok(Self::Html),
             "text/markdown" | "text/x-markdown" => Ok(Self::Markdown),
             "text/plain" => Ok(Self::Text),
-            "application/json" => Ok(Self::Json),
+            "application/json" | "application/x-ipynb+json" => Ok(Self::Json),
             "application/octet-stream" => Ok(Self::Yjs),
-            _ if body.is_empty() => Ok(Self::Text),
+            // These editors read a file in only one way, whatever its type.
+            _ if editor == Some(Editor::Json) => Ok(Self::Json),
+            _ if body.is_empty() || editor == Some(Editor::Text) => Ok(Self::Text),
             _ => Err(ApiError::new(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
                 "unsupported_media_type",
@@ -153,7 +155,7 @@ async fn create(
     headers: HeaderMap,
     Upload(bytes): Upload,
 ) -> Result<(StatusCode, Json<Created>), ApiError> {
-    let (format, charset) = (Encoding::of_upload(&headers, &bytes)?.describe().0, charset_of(&headers));
+    let (format, charset) = (Encoding::of_upload(&headers, &bytes, place.editor)?.describe().0, charset_of(&headers));
     let body = WholeBody { bytes, format, charset: charset.map(String::from), place, extensions };
     let answer =
         |status, Imported { dropped, needs, .. }| (status, Json(Created { name: name.clone(), dropped, needs }));
@@ -172,8 +174,6 @@ async fn create(
 }
 
 async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: WholeBody) -> Result<Imported, ApiError> {
-    // An empty text does not show its editor, so the document keeps a note of it.
-    let schema = body.place.editor.filter(|editor| *editor == Editor::Text).map(Schema::stock);
     let mut imported = match body.format {
         Some(format) => {
             let job = Job::Import(format, body.bytes.len());
@@ -184,9 +184,12 @@ async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: Wh
             };
             job.admit(state, caller).await?.run(import).await?
         }
-        None => Imported { update: body.as_update(), ..Imported::default() },
+        None => {
+            let note = body.place.editor.filter(|editor| *editor == Editor::Text).map(Schema::stock);
+            Imported { update: body.as_update(), note, ..Imported::default() }
+        }
     };
-    let update = std::mem::take(&mut imported.update);
+    let (update, schema) = (std::mem::take(&mut imported.update), imported.note.take());
     let amount = Amount::new_document(update.len());
     let creating = state.documents.call(name, Create { update, schema, user: caller.as_user() });
     state.quotas.account(caller).spend_on(name, amount, creating).await.map(|()| imported)

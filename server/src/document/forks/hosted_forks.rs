@@ -9,7 +9,7 @@ use yfork_forks::{
     AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery, Removal, Rescued,
     WrittenPage, WrittenQuery, rescue,
 };
-use yfork_yjs::guard::{BatchOutcome, Incoming, Orphan, Replica};
+use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{Doc, StateVector};
 
 use super::hosted_fork::HostedFork;
@@ -63,7 +63,10 @@ impl HostedForks {
 
     /// No fork may write what the document's schema lacks.
     pub fn set_ceiling(&mut self, stored: Option<&Schema>, default: &DefaultSchema) {
-        self.engine.set_ceiling(Ceiling { stored: stored.cloned(), fallback: default.for_editor(None).cloned() });
+        self.engine.set_ceiling(Ceiling {
+            stored: default.behind(stored).cloned(),
+            fallback: default.for_editor(None).cloned(),
+        });
     }
 
     /// An open fork, and its suggestions.
@@ -187,10 +190,10 @@ impl HostedForks {
     pub fn rescue(
         &mut self,
         replica: &mut Replica,
-        orphans: Vec<Orphan>,
+        outcome: &mut BatchOutcome,
         removals: &Removals,
     ) -> (Vec<Rescued>, Option<Removal>) {
-        rescue(&mut self.engine, replica, orphans, removals.iter())
+        rescue(&mut self.engine, replica, outcome, removals.iter())
     }
 
     /// Adds what the engine has recorded to the transaction, and tells the owners of the forks that it has affected.

@@ -136,7 +136,7 @@ impl DataAccept {
             }
         }
         // Without reads, the writer goes by its own operations alone.
-        if fork.reads.lists.is_none() && data.at(whole).is_some_and(|then| then.with_roots_of(before) == *before) {
+        if !fork.reads.has_read_lists() && data.at(whole).is_some_and(|then| then.with_roots_of(before) == *before) {
             fork.reads.note_state(WHOLE_READ, 0, known);
         }
     }

@@ -139,5 +139,5 @@ pub fn forget_removed_data(fork: &mut OpenFork, data: &SharedData) {
     }
     fork.commit();
     fork.retry.take_all();
-    fork.reads.lists = None;
+    fork.reads.note_lists(None);
 }

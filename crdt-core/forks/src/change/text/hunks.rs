@@ -6,8 +6,10 @@ use crate::shared::LineCopy;
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
-/// The time of a diff grows with the square of what differs. Past this many lines or words, all of that is replaced.
-const MAX_COMPARED: usize = 10_000;
+/// The time of a diff grows faster than what it compares. Past this many lines from the first difference to the last, all
+/// of them are one hunk. Past this many words, a hunk is replaced whole.
+const MAX_LINES: usize = 500_000;
+const MAX_WORDS: usize = 10_000;
 
 /// Lines that differ, between lines that do not.
 pub enum LineHunk {
@@ -22,7 +24,7 @@ pub fn hunks(old: &LineCopy, new: &str) -> Vec<LineHunk> {
     let (bytes, new) = (old.lines(), Vec::from_iter(new.split('\n')));
     let keys = Vec::from_iter(bytes.iter().map(|line| &old.text[line.clone()]));
     let part = |lines: Range<usize>| old.part(bytes[lines.start].start..bytes[lines.end - 1].end);
-    let hunks = bounded_align(&keys, &new).into_iter().filter(|stretch| !stretch.equal).map(|stretch| {
+    let hunks = bounded_align(&keys, &new, MAX_LINES).into_iter().filter(|stretch| !stretch.equal).map(|stretch| {
         let (lines, text) = (stretch.old, new[stretch.new.clone()].join("\n"));
         if lines.is_empty() {
             LineHunk::Insert(lines.start.checked_sub(1).map(|above| part(above..lines.start)), text)
@@ -43,14 +45,14 @@ pub fn all_edits(old: &str, new: &str) -> Vec<LineEdit> {
     let [keys, lines] = [&plain[..], new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let ends = old.match_indices('\n').map(|(at, _)| at + 1);
     let starts = Vec::from_iter([0].into_iter().chain(ends).chain([old.len()]));
-    let hunks = bounded_align(&keys, &lines).into_iter().filter(|stretch| !stretch.equal);
+    let hunks = bounded_align(&keys, &lines, MAX_LINES).into_iter().filter(|stretch| !stretch.equal);
     hunks.flat_map(|at| word_edits(old, starts[at.old.start]..starts[at.old.end], &lines[at.new].concat())).collect()
 }
 
 /// What makes some bytes of a text read as `new`. No edit splits a character, or a `\r\n`.
 pub fn word_edits(old: &str, bytes: Range<usize>, new: &str) -> Vec<LineEdit> {
     let (old, new) = (Words::of(old, bytes), Words::of(new, 0..new.len()));
-    let (aligned, mut folded) = (bounded_align(&old.keys, &new.keys), Vec::new());
+    let (aligned, mut folded) = (bounded_align(&old.keys, &new.keys, MAX_WORDS), Vec::new());
     for (index, stretch) in aligned.iter().enumerate() {
         // Two changed words with only a space between them read better as one.
         let is_island = index > 0 && index + 1 < aligned.len() && old.keys[stretch.old.clone()] == [" "];
@@ -96,11 +98,11 @@ impl<'a> Words<'a> {
     }
 }
 
-fn bounded_align(old: &[&str], new: &[&str]) -> Vec<Stretch> {
+fn bounded_align(old: &[&str], new: &[&str], most: usize) -> Vec<Stretch> {
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
-    if old_end.max(new_end) - head <= MAX_COMPARED {
+    if old_end.max(new_end) - head <= most {
         return align(old, new);
     }
     let mut stretches = Vec::new();

@@ -60,7 +60,7 @@ pub fn replace(
 ) -> Result<(), OperationError> {
     let (find, with) = (as_written(find, find), as_written(with, find));
     let (haystack, named) = match id {
-        None => (Haystack::of(rows_from(writer.judge(), writer.judge().lines().end(UnitPlace::START)).collect()), None),
+        None => (Haystack::of(rows_that_may_hold(writer.judge(), &find)), None),
         Some(id) => {
             let known = writer.know(id)?;
             if known.has_changed && known.refusal.is_none() && known.text.contains(&find) {
@@ -76,18 +76,28 @@ pub fn replace(
         }
     };
     let found = haystack.matches(&find).filter(|at| named.is_none_or(|row| haystack.rows_of(at).contains(&row)));
+    let mut found = Vec::from_iter(found);
+    // The last line has no break. A writer who gives it one means that line only if nothing else fits.
+    if found.len() > 1 && haystack.rows.last().is_some_and(|row| is_unbroken(writer.judge(), row)) {
+        found.pop_if(|last| last.end == haystack.text.len());
+    }
     let (head, tail) = common_ends(&find, &with);
     let with = &with[head..with.len() - tail];
     let changed = |at: &Range<usize>| at.start + head..at.end - tail;
-    let is_covered = |at: &Range<usize>| {
-        haystack.rows[haystack.rows_changed(&changed(at), with)].iter().all(|row| covers(writer.judge(), row))
-    };
-    let (found, outside): (Vec<_>, Vec<_>) = found.partition(is_covered);
+    let rows_of = |at: &Range<usize>| haystack.rows_changed(at, with);
+    let is_covered = |at: &Range<usize>| haystack.rows[rows_of(at)].iter().all(|row| covers(writer.judge(), row));
+    let uncovered = || Err(OperationError::Invalid("\"find\" is outside the selection; edit only there".to_owned()));
+    let (found, outside): (Vec<_>, Vec<_>) = found.into_iter().partition(|at| is_covered(&changed(at)));
     if found.is_empty() && !outside.is_empty() {
-        return Err(OperationError::Invalid("\"find\" is outside the selection; edit only there".to_owned()));
+        return uncovered();
     }
     let found = Vec::from_iter(chosen(found, &haystack.text, id, all)?.iter().map(changed));
-    let rows_of = |at: &Range<usize>| haystack.rows_changed(at, with);
+    // Removals that touch are one, since the first may take the line break before the second.
+    let runs = found.chunk_by(|first, next| with.is_empty() && first.end == next.start);
+    let found = Vec::from_iter(runs.map(|run| run[0].start..run[run.len() - 1].end));
+    if !found.iter().all(is_covered) {
+        return uncovered();
+    }
     for group in found.chunk_by(|first, next| rows_of(next).start < rows_of(first).end) {
         let rows = rows_of(&group[0]).start..rows_of(&group[group.len() - 1]).end;
         let text = spliced(&haystack.text, haystack.start_of(rows.start)..haystack.start_of(rows.end), group, with);
@@ -97,20 +107,56 @@ pub fn replace(
     Ok(())
 }
 
+/// Whether a row is the last of a text that does not end with a line break.
+fn is_unbroken(judge: Judge, row: &Row) -> bool {
+    !judge.lines().is_blank(UnitPlace::END) && row.lines.as_ref().is_none_or(|within| within.end == UnitPlace::END)
+}
+
+/// The rows from the first that can be part of a match to the last. Rows cost far more than a search of the bare text, so
+/// they are made only where the longest line of `find` is.
+fn rows_that_may_hold(judge: Judge, find: &str) -> Vec<Row> {
+    let (lines, reach) = (judge.lines(), find.matches('\n').count());
+    let (needle, top) = (find.split('\n').max_by_key(|line| line.len()).unwrap_or(find), lines.end(UnitPlace::START));
+    if needle.is_empty() {
+        return rows_from(judge, top).collect();
+    }
+    let whole = lines.passage(top..UnitPlace::END);
+    let shared = [whole.text.find(needle), whole.text.rfind(needle)].into_iter().flatten();
+    let mut ends = Vec::from_iter(shared.filter_map(|byte| Some(lines.end(lines.place(whole.id_at(byte)?)?))));
+    for plot in judge.fork.suggestions.iter().filter_map(|it| judge.plot(it).ok()) {
+        let holds = |end: &UnitPlace| row_of(judge, *end).text.is_some_and(|text| text.contains(needle));
+        ends.extend(plot.lines.as_ref().map(|within| within.end).filter(holds));
+        ends.extend(plot.dropped.filter(|(_, text)| text.contains(needle)).map(|(to, _)| to.above.unwrap_or(top)));
+    }
+    let (Some(&first), Some(&last)) = (ends.iter().min(), ends.iter().max()) else { return Vec::new() };
+    // One more row, since a row that loses its line break takes in the next.
+    let mut below = 0;
+    let is_near = |row: &Row| {
+        below += usize::from(row.text.is_some() && row.lines.as_ref().is_some_and(|within| within.start > last));
+        below <= reach + 1
+    };
+    rows_from(judge, end_before(judge, first, reach)).take_while(is_near).collect()
+}
+
+/// The end of the shared line that is `reach` rows above another, or of the first.
+fn end_before(judge: Judge, mut end: UnitPlace, reach: usize) -> UnitPlace {
+    let mut passed = 0;
+    while passed < reach
+        && let Some(above) = row_of(judge, end).lines.and_then(|within| judge.lines().end_above(within.start))
+    {
+        end = above;
+        passed += usize::from(row_of(judge, above).text.is_some());
+    }
+    end
+}
+
 /// A row with at least `reach` others on either side, and its index among them.
 fn rows_around(judge: Judge, row: Row, near: UnitPlace, reach: usize) -> (Vec<Row>, usize) {
     if reach == 0 {
         return (vec![row], 0);
     }
-    let (mut first, mut passed) = (near, 0);
-    while passed < reach
-        && let Some(above) = row_of(judge, first).lines.and_then(|within| judge.lines().end_above(within.start))
-    {
-        first = above;
-        passed += usize::from(row_of(judge, above).text.is_some());
-    }
     let (mut rows, mut named, mut below) = (Vec::new(), None, 0);
-    for next in rows_from(judge, first) {
+    for next in rows_from(judge, end_before(judge, near, reach)) {
         below += usize::from(named.is_some() && next.text.is_some());
         named = named.or((next.id == row.id && next.lines == row.lines).then_some(rows.len()));
         rows.push(next);

@@ -71,7 +71,7 @@ impl DataProgress {
                 DataPlan::new(data.at(seen).ok_or_else(|| OperationError::ReadAgain(pointer_of(names)))?, fork)
             }
         };
-        let as_read = fork.reads.lists.clone().filter(|(at, _)| *at == seen).map(|(_, lists)| lists);
+        let as_read = fork.reads.lists_at(seen);
         let lists = self.lists.entry(seen).or_insert_with(|| as_read.unwrap_or_else(|| Arc::new(plan.lists(&[]))));
         let written = DataWriter::new(fork, &mut plan, lists, &self.steps, options).write(names, wish);
         // A failed operation is rolled back, which changes the revision if it had suggested anything.

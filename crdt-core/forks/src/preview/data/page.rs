@@ -75,7 +75,7 @@ pub fn read_data_page(fork: &mut OpenFork, data: &SharedData, query: &ReadQuery)
     }
     let now = data.now();
     fork.reads.note_state(WHOLE_READ, 0, BlockRead { since: now, at: Some(now), block: ALL_DATA });
-    fork.reads.lists = Some((now, Arc::new(plan.lists(&[]))));
+    fork.reads.note_lists(Some(Arc::new(plan.lists(&[]))));
     Ok(BlockPage {
         is_plain: false,
         blocks,

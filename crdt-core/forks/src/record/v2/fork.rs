@@ -3,6 +3,7 @@
 use super::changes::StoredChanges;
 use super::comments::{COMMENT, comment_keys, read_comment, save_comments};
 use super::content::StoredId;
+use super::lists::StoredLists;
 use crate::api::{SelectionPlace, Status, SuggestionKind};
 use crate::change::ChangeId;
 use crate::error::ForkError;
@@ -26,6 +27,8 @@ const SCHEMA: &str = "schema";
 const FOCUS: &str = "focus";
 /// The moments of its reads.
 const READS: &str = "reads";
+/// The JSON arrays that the latest read showed rearranged.
+const LISTS: &str = "lists";
 /// The number of the last suggestion before the latest prompt.
 const RETRY: &str = "retry";
 /// Followed by a block's id: what reads have shown of it.
@@ -132,6 +135,9 @@ pub fn save_fork(
     if let Some(&ReadMoments { opened, ref recent, forgotten }) = reads.take_unsaved_moments() {
         records.set(id, READS, Some(StoredMoments { opened, recent: recent.iter().copied().collect(), forgotten }));
     }
+    if let Some(lists) = reads.take_unsaved_lists() {
+        records.set(id, LISTS, lists.map(StoredLists::from));
+    }
     for (block, BlockReads { states, short_id }) in reads.take_unsaved() {
         let states = states.iter().map(|state| (state.since, state.at, (&state.block).into())).collect();
         records.set(id, key(READ, block), Some(StoredReads { states, short: short_id.clone() }));
@@ -154,7 +160,7 @@ pub fn save_fork(
 
 /// Deletes all records of a fork that has nothing provisional.
 pub fn erase_fork(OpenFork { id, reads, suggestions, retry, comments, .. }: &OpenFork, records: &mut PendingRecords) {
-    let fixed = [HEADER, SCHEMA, FOCUS, READS, RETRY].map(str::to_owned);
+    let fixed = [HEADER, SCHEMA, FOCUS, READS, LISTS, RETRY].map(str::to_owned);
     let named = suggestions.iter().map(|it| &it.id).chain(suggestions.settled().keys()).map(|it| key(SUGGESTION, it));
     let by_block = reads.ids().map(|it| key(READ, it)).chain(retry.replaced().map(|it| key(REPLACED, &it.retry_key())));
     fixed
@@ -181,6 +187,9 @@ pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Ope
         (take::<StoredFocus>(&mut records, FOCUS)?, ReadMoments { opened, recent: recent.into(), forgotten });
     let mut fork =
         OpenFork::new(id, Root { fragment, editor }, reader, ForkSchema::new(schema, guessed), focus.into(), moments);
+    if records.contains_key(LISTS) {
+        fork.reads.restore_lists(take::<StoredLists>(&mut records, LISTS)?.into());
+    }
     if records.contains_key(RETRY) {
         fork.retry.set(take(&mut records, RETRY)?);
     }

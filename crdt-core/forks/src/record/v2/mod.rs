@@ -6,6 +6,7 @@ mod content;
 mod copies;
 mod data;
 mod fork;
+mod lists;
 mod snapshots;
 mod splice;
 
