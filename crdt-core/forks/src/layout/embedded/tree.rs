@@ -320,7 +320,8 @@ impl BlockTree for EmbeddedTree<'_> {
         let in_parent_of = |unit: Option<ItemId>| unit.and_then(|unit| parts.before.get(&unit)).map(|it| it.0);
         // Each slot is found from its left neighbour, so that two slots at one place are equal.
         let after = |parent: ItemId, left| parts.slot_after(parent, left);
-        if last_of(holder).is_some() && slot.left.is_some() {
+        // A line break that is a letter holds its own marks, as a text does.
+        if slot.left.is_some_and(|left| left == holder || last_of(holder).is_some()) {
             return after(in_parent_of(parts.first_unit(holder)).unwrap_or(block), slot.left);
         }
         let right = slot.right.and_then(|right| parts.first_unit(right)).and_then(|unit| parts.before.get(&unit));

@@ -3,7 +3,7 @@
 use super::label::{DELETION, Flag, Label, mark_inserted};
 use crate::change::{ChangeId, ChildPlan, ElementPlan};
 use crate::fork::Suggestion;
-use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, attr_changes};
+use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, YElement, attr_changes};
 use crate::layout::{BlockTree, layout_of, set_ids};
 use serde_json::Value;
 use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
@@ -155,10 +155,28 @@ impl<'a> Painter<'a> {
                 return None;
             }
         };
-        sketch.is_impossible |= !layout_of(self.schema.editor()).is_stored_as_type(struck);
-        sketch.struck.push((struck.id, self.label(change).flag(Flag::Delete)));
+        self.strike(struck, &self.label(change), sketch);
         shown.children.push(Child::Element(struck.to_node()));
         new.map(|node| (vec![Child::Element(node)], change))
+    }
+
+    /// A line break that is stored as a letter is struck as one.
+    fn strike(&self, element: &YElement, label: &Label, sketch: &mut Sketch) {
+        let (layout, id) = (layout_of(self.schema.editor()), element.id);
+        if layout.is_stored_as_type(element) {
+            sketch.struck.push((id, label.flag(Flag::Delete)));
+        } else if element.name == layout.line_break() {
+            for (left, right, mark) in [(None, Some(id), label.mark()), (Some(id), None, Value::Null)] {
+                let tokens = vec![ItemToken::Format(DELETION.to_owned(), mark)];
+                sketch.add_chain(Chain {
+                    slot: ItemSlot { left, right, ..ItemSlot::inside(id) },
+                    tokens,
+                    disturbs: false,
+                });
+            }
+        } else {
+            sketch.is_impossible = true;
+        }
     }
 
     fn new_children(&mut self, children: &[Child], change: ChangeId) -> Vec<ItemToken> {
