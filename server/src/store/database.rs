@@ -149,7 +149,7 @@ impl dyn Store + '_ {
 
     /// It reads the sizes of all rows of the user's documents.
     pub fn footprint(&self, user: &str, today: u32) -> Result<Footprint, StoreError> {
-        self.read(|db| contributions::footprint(db, &tables::ALL, user, today))
+        self.read(|db| contributions::footprint(db, tables::ALL, user, today))
     }
 
     pub fn tokens_spent(&self, user: &str, day: u32) -> Result<u64, StoreError> {

@@ -1,7 +1,8 @@
 //! Plans the writes that put late elements back: an image, a mention, a line break or a new item, and the text that came with them.
 
 use super::gather::LateText;
-use super::rewrite::{Rewritten, as_own_blocks};
+use super::rewrite::as_own_blocks;
+use super::rewritten::Rewritten;
 use crate::items::{ItemId, ItemToken, SlotParent, YChild};
 use crate::layout::{Insertion, Script};
 use crate::shared::Blocks;

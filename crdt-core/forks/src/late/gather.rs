@@ -1,7 +1,7 @@
 //! Puts the items that arrived too late back together, as the text that their writer saw.
 
 use super::removal::{FormerPlace, Removal, Removed, stretch};
-use super::rewrite::Rewritten;
+use super::rewritten::Rewritten;
 use super::stretches::Stretches;
 use crate::items::{Atom, ItemId, TextRun, YChild, YElement, YText, with_changes};
 use crate::layout::{element_name, read_format, read_value};

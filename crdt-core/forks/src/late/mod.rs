@@ -9,10 +9,12 @@ mod erasure;
 mod gather;
 mod removal;
 mod rewrite;
+mod rewritten;
 mod stretches;
 
 pub use elements::rewrite_elements;
 pub use erasure::{erase, erased_copies};
 pub use gather::{LateText, gather};
 pub use removal::Removal;
-pub use rewrite::{Rewritten, rewrite, strike_original};
+pub use rewrite::{rewrite, strike_original};
+pub use rewritten::Rewritten;

@@ -3,23 +3,15 @@
 use super::erasure::erase;
 use super::gather::{LateText, atom_units};
 use super::removal::FormerPlace;
+use super::rewritten::Rewritten;
 use crate::change::BlockAnchor;
 use crate::items::{ItemId, TextRun, TextStep, YText, with_changes};
-use crate::layout::{Gap, Rearrangement, Script, give_ids};
+use crate::layout::{Rearrangement, Script, give_ids};
 use crate::shared::Blocks;
 use rand::Rng;
-use std::iter::{once, successors};
+use std::iter::once;
 use yfork_content::{Child, Marks, Node, Schema, Span};
 use yrs::{Assoc, BranchID, StickyIndex};
-
-/// How late text is written.
-pub struct Rewritten {
-    pub script: Script,
-    /// Where its blocks go and how many they are, if it gets some of its own.
-    pub(super) own: Option<(Gap, usize)>,
-    /// The element that takes its inline children, and the index of the first.
-    pub(super) siblings: Option<(ItemId, usize)>,
-}
 
 /// `after` is the block that earlier text from the same place was given. None if the text is best left where it is.
 pub fn rewrite(
@@ -151,12 +143,4 @@ fn anchor_at(place: &FormerPlace, blocks: &Blocks) -> BlockAnchor {
         outer.and_then(|(block, _)| once(block).chain(blocks.ancestors(block)).find(|it| !blocks.is_wrapper(*it)));
     let beside = left.map(BlockAnchor::After).or(right.map(BlockAnchor::Before));
     beside.or(outer.map(BlockAnchor::After)).unwrap_or(BlockAnchor::End(None))
-}
-
-impl Rewritten {
-    /// After the write: the blocks that the text was given, if any.
-    pub fn own_blocks(&self, blocks: &Blocks) -> Vec<ItemId> {
-        let Some((gap, count)) = self.own else { return Vec::new() };
-        successors(blocks.following(gap.parent, gap.left), |block| blocks.next(*block)).take(count).collect()
-    }
 }

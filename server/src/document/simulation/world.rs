@@ -306,7 +306,8 @@ impl World {
         self.ask(number, GetFork { fork: fork.clone() }, move |world, fork| {
             world.owners[number].reviews.push(fork.suggestions)
         });
-        self.ask(number, Accept { fork, request, user: "owner".into(), user_name: None }, |world, reply| {
+        let user = self.owners[number].header.owner.clone();
+        self.ask(number, Accept { fork, request, user, user_name: None }, |world, reply| {
             let is_stored = reply.update.is_none_or(|update| world.has_stored_update(&update));
             assert!(is_stored, "saved means on disk: an accept was answered first");
         });

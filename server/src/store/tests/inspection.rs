@@ -19,14 +19,22 @@ fn every_table_and_column_of_the_format_is_checked_and_backed_up() {
         unchecked.extend(others.map(|column| format!("{name}.{column}")));
     }
     unchecked.sort();
-    let bookkeeping =
-        ["forks.number", "journal.id", "log.id", "merges.number", "outbox.claim", "row_counts", "store_state"];
+    let bookkeeping = [
+        "batches.number",
+        "forks.number",
+        "journal.id",
+        "log.id",
+        "merges.number",
+        "outbox.claim",
+        "row_counts",
+        "store_state",
+    ];
     assert_eq!(unchecked, bookkeeping);
 }
 
 /// A row in every table, with no null in it.
 fn one_of_everything() -> Vec<Write> {
-    use crate::store::BatchWrite;
+    use crate::store::{AgentToken, BatchWrite, Contribution};
     let some = |text: &str| Some(text.to_owned());
     let reviewers = crate::store::Reviewers { users: vec!["bob".into()], writers: false };
     let header = ForkHeader {
@@ -70,6 +78,7 @@ fn one_of_everything() -> Vec<Write> {
             doc: name("a"),
             records: vec![Record { fork: "f".into(), key: "k".into(), value: Some(vec![1]) }],
         },
+        ForkWrite::Removal { doc: name("a"), number: 1, record: vec![1], oldest: 0 },
         ForkWrite::Memory { fork: "f".into(), memory: "talk".into() },
         ForkWrite::Merge {
             doc: name("a"),
@@ -83,6 +92,9 @@ fn one_of_everything() -> Vec<Write> {
         create("a"),
         append("a", "one"),
         Write::Schema { doc: name("a"), schema: "{}".into() },
+        Write::Title { doc: name("a"), title: some("Plan") },
+        Write::AgentToken(AgentToken { hash: [1; 32], expires_at: Duration::from_secs(u32::MAX.into()) }),
+        Write::Contribution(Contribution { user: "alice".into(), doc: name("a"), bytes: 3, created_on: 1 }),
         Write::Version(name("a"), VersionWrite::Add { version: named, log_length: 1, unless_after: None }),
         Write::Compact { doc: name("a"), snapshot: "snapshot".into() },
         append("a", "two"),

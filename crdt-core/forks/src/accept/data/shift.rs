@@ -5,9 +5,11 @@ use crate::change::value::{Deed, Hop, ListGap, ListSlot, ValueEdit, rearranged_l
 use crate::layout::json::Datum;
 use std::collections::{BTreeMap, HashMap};
 
+/// An array's entries, and where each that stays has gone.
+type RearrangedList = (Vec<ListSlot>, HashMap<usize, usize>);
+
 pub struct DataShift<'a> {
-    /// For each rearranged array: its entries, and where each that stays has gone.
-    lists: BTreeMap<Vec<Hop>, (Vec<ListSlot>, HashMap<usize, usize>)>,
+    lists: BTreeMap<Vec<Hop>, RearrangedList>,
     by_place: BTreeMap<&'a [Hop], Vec<&'a Deed<ListGap>>>,
     after: &'a Datum,
 }

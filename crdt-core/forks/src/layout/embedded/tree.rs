@@ -83,7 +83,9 @@ impl<'doc> EmbeddedTree<'doc> {
         let types = LiveTypes::new(doc);
         let root = BranchID::get_root(&*types.txn(), fragment);
         // An update does not say what a root is, and yrs goes from a child only to a parent that is XML.
-        root.iter().for_each(|_| drop(types.txn().get_or_insert_xml_fragment(fragment)));
+        if root.is_some() {
+            types.txn().get_or_insert_xml_fragment(fragment);
+        }
         Self { types, fragment: fragment.into(), root, vocabulary, last: RefCell::default() }
     }
 

@@ -66,8 +66,11 @@ struct StoredFocus {
     parts: Vec<String>,
     /// What the selection leaves out of its blocks: whole leaves, the runs before it, and the runs after it.
     #[serde(default)]
-    outside: (Vec<StoredId>, Vec<(StoredId, u32)>, Vec<(StoredId, u32)>),
+    outside: (Vec<StoredId>, StoredRanges, StoredRanges),
 }
+
+/// Each is its first item and its length.
+type StoredRanges = Vec<(StoredId, u32)>;
 
 #[derive(Serialize, Deserialize)]
 struct StoredMoments {
