@@ -67,6 +67,22 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await acceptBefore(typeTwoWords, ...OPERATIONS[name])
   })
 
+  test.each([
+    ['swaps two sentences', '<p>We row at seven. The oars are in the shed.</p>'],
+    ['splits the paragraph', '<p>The oars</p><p>are in the shed. We row at seven.</p>'],
+    ['breaks the line', '<p>The oars<br>are in the shed. We row at seven.</p>'],
+  ])('what an undo restores is no late typing, after an accept that %s', async (_, html) => {
+    const { doc, fork } = await drafted((ids) => update(ids[1], html))
+    const before = await readDoc(server, doc)
+    const alice = await server.connect(doc)
+    const history = new Y.UndoManager(alice.ydoc, { trackedOrigins: new Set([alice.provider]), captureTimeout: 0 })
+    await fork.post('accept')
+    await expect.poll(() => history.undoStack.length).toBe(1)
+    history.undo()
+    await alice.saved()
+    expect(await readDoc(server, doc)).toBe(before)
+  })
+
   test.each([true, false])('late deletions, line breaks, mentions and Enter reach the copy (in flight: %s)', async (areInFlight) => {
     const edit = (bob: Person) => {
       const end = () => bob.find('We row') + 'We row at '.length

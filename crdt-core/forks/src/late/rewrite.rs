@@ -23,13 +23,15 @@ pub fn rewrite(
 ) -> Option<Rewritten> {
     // A neighbour that has been deleted since still marks the place, though less well than one that is there.
     let beside = [true, false].map(|is_alive| [(text.left, true, is_alive), (text.right, false, is_alive)]);
-    let mut beside = beside.into_iter().flatten();
+    // Text that is still there moves only to a living copy: an undo restores it beside its original, and deletes the copy.
+    let is_still_there = strike_original(text, blocks, schema).is_some();
+    let mut beside = beside.into_iter().flatten().filter(|(.., is_alive)| *is_alive || !is_still_there);
     if let Some(script) =
         beside.find_map(|(id, is_left, is_alive)| beside_copy(text, (id?, is_left, is_alive), blocks, schema))
     {
         return Some(Rewritten { script, own: None, siblings: None });
     }
-    if strike_original(text, blocks, schema).is_some() {
+    if is_still_there {
         return None;
     }
     let mut block = schema.empty_block();

@@ -69,7 +69,8 @@ fn a_bad_operation_is_reported_and_the_rest_go_on() {
     for (bad, cause) in [
         (r#""delete""#, NotAnObject),
         (r#"[{"type":"delete","id":"x"}]"#, NotAnObject),
-        (r#"{"type":"insert"}"#, UnknownType),
+        (r#"{"type":"append"}"#, UnknownType),
+        (r#"{"type":"insert"}"#, Missing("path")),
         (r#"{"type":"update","id":"a"}"#, Missing("block")),
         (r#"{"type":"update","id":"a","block":{"id":"b"}}"#, NotAString("block")),
         (r#"{"type":"delete","id":"a","id":"b"}"#, Repeated("id")),
