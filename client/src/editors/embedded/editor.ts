@@ -41,6 +41,8 @@ export interface TreeEditor {
   endsLine(type: Y.AbstractType<any>): boolean
   /** Tells the editor to leave an element of the draft alone. */
   adopt?(widget: HTMLElement): void
+  /** Tells the editor that the changes to its DOM since it last looked were only the draft's. */
+  ignoreMutations?(): void
   /** The classes that the app gives a node which is drawn with this tag. */
   classOf?(tag: string): string | undefined
 }

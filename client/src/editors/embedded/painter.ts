@@ -73,6 +73,7 @@ export class Painter {
     const selection = frame.prompting && editor.selection()
     if (selection) this.#highlight('yfork-target', rangeBetween(editor, ...selection))
     this.#painted.sort((a, b) => (isBefore(a.target, b.target) ? -1 : 1))
+    editor.ignoreMutations?.()
     if (frame.drawings.length > 0) this.#observer.observe(editor.dom, { subtree: true, childList: true, characterData: true })
   }
 

@@ -117,6 +117,11 @@ export class LexicalTree implements TreeEditor {
     setDOMUnmanaged(widget)
   }
 
+  /** Lexical answers a new child by putting its last selection back, which would undo a click that it has yet to hear of. */
+  ignoreMutations(): void {
+    this.#editor._observer?.takeRecords()
+  }
+
   classOf(tag: string): string | undefined {
     const path = (THEME_PATHS[tag] ?? `heading.${tag}`).split('.')
     const classes = path.reduce((theme: any, key) => theme?.[key], this.#editor._config.theme)
