@@ -12,11 +12,23 @@ export async function listenOnFreePort(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port
 }
 
+const PORTS_PER_WORKER = 2000
+const FIRST_PORT = 11_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 10) * PORTS_PER_WORKER
+let lastOffset = Math.floor(Math.random() * PORTS_PER_WORKER)
+
+/**
+ * A port for a program that listens later. It lies below those that the system hands out, and apart from other workers',
+ * so that nothing takes it meanwhile.
+ */
 export async function freePort(): Promise<number> {
-  const probe = createServer()
-  const port = await listenOnFreePort(probe)
-  await once(probe.close(), 'close')
-  return port
+  for (;;) {
+    const port = FIRST_PORT + (++lastOffset % PORTS_PER_WORKER)
+    const probe = createServer().listen(port, '127.0.0.1')
+    const isFree = await once(probe, 'listening').then(() => true, () => false)
+    if (!isFree) continue
+    await once(probe.close(), 'close')
+    return port
+  }
 }
 
 /** A proxy to `port` whose connections can fall silent, as they do when a firewall forgets them. Neither end is told. */
