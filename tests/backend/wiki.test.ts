@@ -35,6 +35,18 @@ async function startWiki() {
   return { url, server, model }
 }
 
+/** Runs in the page. IndexedDB starts a read only once the writes before it are done. */
+async function browserHasStored(): Promise<void> {
+  for (const { name } of await indexedDB.databases()) {
+    const opening = indexedDB.open(name!)
+    await new Promise((resolve) => (opening.onsuccess = resolve))
+    const stores = [...opening.result.objectStoreNames]
+    const read = opening.result.transaction(stores).objectStore(stores[0]).count()
+    await new Promise((resolve) => (read.onsuccess = resolve))
+    opening.result.close()
+  }
+}
+
 test('permissions change live, webhooks feed the search, offline edits arrive, and a second user reviews an AI draft', async () => {
   const [{ url, server, model }, browser] = [await startWiki(), await launchChromium()]
   onTestFinished(() => browser.close())
@@ -83,6 +95,7 @@ test('permissions change live, webhooks feed the search, offline edits arrive, a
   await server.kill()
   await sees(bob, 'Offline')
   await bob.typeAfter('seagulls.', ' Typed offline.')
+  await bob.page.evaluate(browserHasStored)
   await bob.page.reload()
   await expect.poll(bob.text).toContain('Typed offline.')
   await server.start()
