@@ -82,6 +82,10 @@ export const isReviewable = (state: AssistantState): boolean =>
 export const currentChange = (state: AssistantState): ReviewChange | undefined =>
   state.changes.find(({ id }) => id === state.currentChange)
 
+/** The id of the change that an editor highlights. There is none while the AI writes, or when there is only one. */
+export const highlightedChange = (state: AssistantState): string | null =>
+  isReviewable(state) && state.changes.length > 1 ? state.currentChange : null
+
 /** Whether an id names this change, or its whole suggestion. */
 export const isNamedBy = (change: ReviewChange, id: string): boolean => change.id === id || change.suggestion.id === id
 

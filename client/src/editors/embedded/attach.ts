@@ -1,6 +1,7 @@
 import * as Y from 'yjs'
 import type { Assistant } from '../../review/assistant.ts'
 import type { EditorLink, ForkFields } from '../../review/editor.ts'
+import { itemOfBlock } from '../shared/items.ts'
 import { Overlay } from '../shared/overlay.ts'
 import type { TreeDrawing } from './drawings.ts'
 import type { TreeEditor } from './editor.ts'
@@ -53,8 +54,8 @@ export function attachTree(assistant: Assistant, editor: TreeEditor): () => void
     follow: () => overlay.follow(),
     reveal: (id) => overlay.viewport.reveal(id),
     revealBlock(id) {
-      const [client, clock] = id.split('-').map((digits) => parseInt(digits, 16))
-      const block = clock >= 0 && elementAt(editor, { client, clock })
+      const item = itemOfBlock(id)
+      const block = item && elementAt(editor, item)
       if (block) overlay.viewport.flash(block)
     },
     boxOf: (change) => overlay.viewport.boxOf(change),

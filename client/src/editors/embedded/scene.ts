@@ -1,5 +1,5 @@
 import type { Assistant } from '../../review/assistant.ts'
-import { type AssistantState, isBusy, isReviewable } from '../../review/state.ts'
+import { type AssistantState, highlightedChange, isBusy } from '../../review/state.ts'
 import { Mirror, type MirrorEvents } from '../shared/mirror.ts'
 import type { DraftScene } from '../shared/overlay.ts'
 import type { Owner } from '../shared/owner.ts'
@@ -46,8 +46,7 @@ export class TreeScene implements DraftScene<TreeDrawing> {
     const stale = state.changes.flatMap(({ id, status, suggestion: { id: suggestion, item } }): TreeDrawing[] =>
       status === 'stale' && item ? [{ kind: 'stale', suggestion, change: id, item }] : [],
     )
-    // Nothing is singled out while the AI writes, or when there is only one.
-    const current = isReviewable(state) && state.changes.length > 1 ? state.currentChange : null
+    const current = highlightedChange(state)
     return [...stale, ...typed].map((drawing) =>
       drawing.kind === 'line' ? { ...drawing, currentChange: current ?? undefined } : { ...drawing, current: drawing.change === current },
     )

@@ -1,7 +1,7 @@
 import type { Node } from 'prosemirror-model'
 import * as Y from 'yjs'
 import type { ItemId } from '../../api/types.ts'
-import { findItem, liveItems, parentOf, typeOf, type YType } from '../shared/items.ts'
+import { findItem, itemOfBlock, liveItems, parentOf, typeOf, type YType } from '../shared/items.ts'
 import { isStandIn } from './guard/projection.ts'
 
 /** Where a type's content starts in the editor, with the editor's node for an element. */
@@ -88,8 +88,8 @@ export function blockPosition(fragment: Y.XmlFragment, doc: Node, id: string): n
     if (node.isBlock && `${node.attrs.id}$` === id) found ??= position
     return !node.inlineContent
   })
-  const [client, clock] = id.split('-').map((part) => parseInt(part, 16))
-  const range = found === undefined && clock >= 0 ? new Positions(fragment, doc).range({ client, clock }) : null
+  const item = found === undefined ? itemOfBlock(id) : null
+  const range = item && new Positions(fragment, doc).range(item)
   return range && range.from < range.to ? range.from : found
 }
 

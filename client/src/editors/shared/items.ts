@@ -10,6 +10,12 @@ export function findItem(doc: Y.Doc, id: ItemId): Y.Item | null {
   return struct instanceof Y.Item ? struct : null
 }
 
+/** The item that a block's id names in hex. Null for an id of another form. */
+export function itemOfBlock(block: string): ItemId | null {
+  const [client, clock] = block.split('-').map((digits) => parseInt(digits, 16))
+  return clock >= 0 ? { client, clock } : null
+}
+
 export const typeOf = (item: Y.Item): YType | null =>
   item.content instanceof Y.ContentType ? (item.content.type as YType) : null
 

@@ -1,6 +1,6 @@
 import type * as Y from 'yjs'
 import type { ItemId } from '../../api/types.ts'
-import { findItem } from '../shared/items.ts'
+import { findItem, itemOfBlock } from '../shared/items.ts'
 
 /** Where a UTF-16 unit is in a text. One that is deleted has no length. */
 export interface UnitRange {
@@ -27,7 +27,6 @@ export function unitFinder(text: Y.Text, ids: readonly ItemId[]): (id: ItemId) =
 
 /** The end of the line that has this block id. A line goes by the line break that ends it, and the last by no item. */
 export function lineEndOf(text: Y.Text, block: string): number {
-  const [client, clock] = block.split('-').map((part) => parseInt(part, 16))
-  const id = { client, clock }
-  return (clock >= 0 ? unitFinder(text, [id])(id)?.from : undefined) ?? text.length
+  const id = itemOfBlock(block)
+  return (id && unitFinder(text, [id])(id)?.from) ?? text.length
 }

@@ -1,6 +1,6 @@
 import type * as Y from 'yjs'
 import type { Assistant } from '../../review/assistant.ts'
-import { type AssistantState, isBusy, isReviewable } from '../../review/state.ts'
+import { type AssistantState, highlightedChange, isBusy } from '../../review/state.ts'
 import { Mirror, type MirrorEvents } from '../shared/mirror.ts'
 import type { DraftScene } from '../shared/overlay.ts'
 import type { Owner } from '../shared/owner.ts'
@@ -46,8 +46,7 @@ export class TextScene implements DraftScene<TextDrawing> {
     this.#animate ||= isBusy(state)
     const drawings = this.#type(drawEdits(locate(marked, ytext), lines), state)
     this.#animate ||= this.mirror.loaded
-    // Nothing is singled out while the AI writes, or when there is only one.
-    const current = isReviewable(state) && state.changes.length > 1 ? state.currentChange : null
+    const current = highlightedChange(state)
     const all = [...staleLines(state, ytext), ...drawings].sort((a, b) => a.from - b.from)
     return all.map((drawing) => (drawing.change === current ? { ...drawing, current: true } : drawing))
   }

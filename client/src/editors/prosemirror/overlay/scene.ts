@@ -2,7 +2,7 @@ import type { Node } from 'prosemirror-model'
 import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../../../review/assistant.ts'
 import { adoptStyles, h } from '../../../common/dom.ts'
-import { type AssistantState, isBusy, isReviewable } from '../../../review/state.ts'
+import { type AssistantState, highlightedChange, isBusy } from '../../../review/state.ts'
 import { type Edit, EditReader } from './edits.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
 import { Mirror, type MirrorEvents } from '../../shared/mirror.ts'
@@ -51,8 +51,7 @@ export class Scene implements DraftScene<Drawing> {
     this.#type([...widgets.values()], state, this.#view.state.doc)
     this.#animate ||= this.mirror.loaded
 
-    // Nothing is singled out while the AI writes, or when there is only one.
-    const current = isReviewable(state) && state.changes.length > 1 ? state.currentChange : null
+    const current = highlightedChange(state)
     const drawings = edits.map((edit): Drawing => {
       if (edit.kind === 'removal') return { ...edit, current: edit.change === current }
       const { key, dom, isBlock, suggestion, change } = widgets.get(edit)!
