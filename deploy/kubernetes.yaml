@@ -32,7 +32,7 @@ spec:
             matchLabels: { app.kubernetes.io/name: yfork }
       containers:
         - name: yfork
-          image: yfork:0.1.0
+          image: yfork:0.2.0
           env:
             - { name: YFORK_METRICS_LISTEN, value: "0.0.0.0:9100" }
           envFrom:
