@@ -68,7 +68,7 @@ impl Script {
         let state = format!(
             r##"{{"user":{{"name":"User {client}","color":"#30bced"}},"cursor":{{"anchor":{at},"head":{at}}}}}"##
         );
-        presence::encode([presence::Entry { client, clock: key as u64 + 1, state: Some(&state) }])
+        presence::encode([presence::PresenceEntry { client, clock: key as u64 + 1, state: Some(&state) }])
     }
 }
 

@@ -2,12 +2,12 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use yfork_forks::operations::{InvalidOperation, Operation, ParseError, Parser};
+use yfork_forks::operations::{InvalidOperation, Operation, OperationParser, ParseError};
 
 type Outcome = (Vec<Result<Operation, InvalidOperation>>, Result<(), ParseError>, String);
 
 fn parse(input: &[u8], piece: usize) -> Outcome {
-    let (mut parser, mut operations) = (Parser::new(), Vec::new());
+    let (mut parser, mut operations) = (OperationParser::new(), Vec::new());
     let pushed = input.chunks(piece).try_for_each(|piece| {
         parser.pending();
         parser.push(piece, &mut operations)

@@ -36,7 +36,7 @@ impl Text<'_> {
 }
 
 /// A child and the marks that are still to be opened around it.
-struct Run<'a> {
+struct MarkedChild<'a> {
     item: Inline<'a>,
     marks: Vec<Mark<'a>>,
 }
@@ -48,20 +48,20 @@ pub(super) fn nest<'a>(block: &'a Node, shows: impl Fn(&str) -> bool) -> Vec<Inl
 
 /// [`nest`], where a mark's attributes also decide whether it is shown.
 pub(super) fn nest_marks<'a>(block: &'a Node, shows: impl Fn(Mark<'a>) -> bool) -> Vec<Inline<'a>> {
-    let mut runs: Vec<Run<'a>> = Vec::with_capacity(block.children.len());
+    let mut runs: Vec<MarkedChild<'a>> = Vec::with_capacity(block.children.len());
     for child in &block.children {
         match child {
-            Child::Element(node) => runs.push(Run { item: Inline::Node(node), marks: Vec::new() }),
+            Child::Element(node) => runs.push(MarkedChild { item: Inline::Node(node), marks: Vec::new() }),
             Child::Text(span) => {
                 let marks = span.marks.iter().map(|(key, value)| (key.as_str(), value));
                 let mut marks: Vec<Mark<'a>> = marks.filter(|mark| shows(*mark) && is_safe(*mark)).collect();
                 marks.sort_by_key(|mark| rank(mark.0));
                 marks.truncate(MAX_NESTING);
                 match runs.last_mut() {
-                    Some(Run { item: Inline::Text(last), marks: same }) if *same == marks => {
+                    Some(MarkedChild { item: Inline::Text(last), marks: same }) if *same == marks => {
                         last.text.to_mut().push_str(&span.text);
                     }
-                    _ => runs.push(Run {
+                    _ => runs.push(MarkedChild {
                         item: Inline::Text(Text { text: Cow::from(&span.text), ..Text::default() }),
                         marks,
                     }),
@@ -83,13 +83,14 @@ fn rank(key: &str) -> usize {
     order.iter().position(|name| *name == mark_name(key)).unwrap_or(order.len())
 }
 
-fn find_edges(runs: &mut [Run<'_>]) {
-    let breaks = |run: Option<&Run<'_>>| {
+fn find_edges(runs: &mut [MarkedChild<'_>]) {
+    let breaks = |run: Option<&MarkedChild<'_>>| {
         run.is_none_or(|run| matches!(run.item, Inline::Node(node) if node.name == "hardBreak"))
     };
     for at in 0..runs.len() {
         let before = at.checked_sub(1).map(|at| &runs[at]);
-        let follows_space = matches!(before, Some(Run { item: Inline::Text(last), .. }) if last.text.ends_with(' '));
+        let follows_space =
+            matches!(before, Some(MarkedChild { item: Inline::Text(last), .. }) if last.text.ends_with(' '));
         let edges = (breaks(before), follows_space, breaks(runs.get(at + 1)));
         if let Inline::Text(text) = &mut runs[at].item {
             (text.starts_line, text.follows_space, text.ends_line) = edges;
@@ -97,7 +98,7 @@ fn find_edges(runs: &mut [Run<'_>]) {
     }
 }
 
-fn group<'a>(mut runs: &mut [Run<'a>]) -> Vec<Inline<'a>> {
+fn group<'a>(mut runs: &mut [MarkedChild<'a>]) -> Vec<Inline<'a>> {
     let mut nested = Vec::new();
     while let Some(first) = runs.first() {
         // Markdown has no marks inside code, so code never spans others.

@@ -3,7 +3,7 @@
 use crate::api::{AcceptOptions, BlockPage, Budget, Ceiling, ForkOptions, ItemRange, ReadQuery};
 use crate::error::ForkError;
 use crate::following::{BeforeWrite, recover_words};
-use crate::fork::{Copying, OpenFork};
+use crate::fork::{CopyingWrite, OpenFork};
 use crate::handle::{Fork, LoadedFork, Supplies};
 use crate::late::Removal;
 use crate::layout::{Root, locate};
@@ -296,7 +296,7 @@ impl Forks {
             self.common.snapshots.now();
             self.each_fork(doc, |fork| {
                 if let Some((_, before)) = write.roots.iter().find(|(root, _)| root == fork.root()) {
-                    fork.follow(&Copying { before, until: write.until, copies: &copies });
+                    fork.follow(&CopyingWrite { before, until: write.until, copies: &copies });
                 }
             });
         }

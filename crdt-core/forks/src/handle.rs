@@ -7,7 +7,7 @@ use crate::api::{
 };
 use crate::error::ForkError;
 use crate::fork::{
-    Comment, CommentSubject, Commenter, Copying, OpenFork, comment_name, concerns, parse_name, public_id,
+    Comment, CommentSubject, Commenter, CopyingWrite, OpenFork, comment_name, concerns, parse_name, public_id,
 };
 use crate::layout::Root;
 use crate::medium::{Medium, Preparation};
@@ -252,7 +252,7 @@ impl<'a> Fork<'a> {
         self.medium.forget_removed_quotes(&mut self.loaded.state);
     }
 
-    pub(crate) fn follow(&mut self, copying: &Copying) {
+    pub(crate) fn follow(&mut self, copying: &CopyingWrite) {
         self.rework(|state, blocks| state.follow(copying, blocks));
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use std::iter::successors;
 use yfork_content::{Editor, Schema, plain_text};
 use yfork_yjs::codec::block::Kind;
-use yfork_yjs::history::{Owner, Past, Piece};
+use yfork_yjs::history::{ItemPiece, Owner, Past};
 use yfork_yjs::sequence::UnitPlace;
 use yrs::Any;
 use yrs::encoding::read::Cursor;
@@ -182,7 +182,7 @@ fn add_values(past: &Past, owner: Owner, path: String, values: &mut Vec<(String,
     values.extend((!text.is_empty()).then_some((path, text)));
 }
 
-fn values_in<'a>(piece: &'a Piece) -> impl Iterator<Item = Value> + 'a {
+fn values_in<'a>(piece: &'a ItemPiece) -> impl Iterator<Item = Value> + 'a {
     let mut cursor = Cursor::new(if piece.kind == Kind::Values { &piece.content } else { &[] });
     std::iter::from_fn(move || Any::decode(&mut cursor).ok()).map(|value| crate::items::to_json(&value))
 }

@@ -76,11 +76,11 @@ impl FromRequestParts<AppState> for Writable {
 
     async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, ApiError> {
         #[derive(Deserialize)]
-        struct Named {
+        struct DocumentPath {
             doc: DocName,
         }
         let caller = Caller::from_request_parts(parts, state).await?;
-        let Path(Named { doc }) = Path::from_request_parts(parts, state).await?;
+        let Path(DocumentPath { doc }) = Path::from_request_parts(parts, state).await?;
         caller.require(&doc, Access::Write).await.map(|_| Self(doc))
     }
 }

@@ -15,7 +15,7 @@ use crate::common::{ApiError, DocName, User};
 use crate::document::commands::Create;
 use crate::service::Services;
 use crate::service::auth::{Auth, Caller, Keys};
-use crate::service::convert::{Place, Target, import};
+use crate::service::convert::{ContentPlace, ImportTarget, import};
 use crate::service::forks::{self, NewFork, Outcome, RunView};
 use crate::store::Sqlite;
 
@@ -93,8 +93,8 @@ impl Bench {
             Services::new(limits, Auth::new(keys, &Default::default())?, Arc::new(Sqlite::open(folder)?), None)?;
         let assistant = Arc::new(Assistant::new(settings, services.clone())?.for_check());
         let doc = DocName::parse("check")?;
-        let target = Target {
-            place: &Place::default(),
+        let target = ImportTarget {
+            place: &ContentPlace::default(),
             extensions: None,
             stored: None,
             default: &services.limits.default_schema,

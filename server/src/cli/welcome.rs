@@ -12,7 +12,7 @@ use crate::document::CommandError;
 use crate::document::commands::Create;
 use crate::service::Services;
 use crate::service::auth::Claims;
-use crate::service::convert::{Place, Target, import};
+use crate::service::convert::{ContentPlace, ImportTarget, import};
 use crate::store::ListQuery;
 
 const DOCUMENT: &str = "welcome";
@@ -28,8 +28,8 @@ pub async fn create(state: &Services) -> Result<(), ApiError> {
         return Ok(());
     }
     let schema = Schema::extended(Editor::Tiptap, PAGE_EXTENSIONS).ok();
-    let target = Target {
-        place: &Place::default(),
+    let target = ImportTarget {
+        place: &ContentPlace::default(),
         extensions: None,
         stored: schema.as_ref(),
         default: &state.limits.default_schema,

@@ -42,12 +42,12 @@ pub struct Pool(Arc<PoolState>);
 
 struct PoolState {
     capacity: usize,
-    balance: Mutex<Balance>,
+    balance: Mutex<MemoryBalance>,
     released: Notify,
 }
 
 #[derive(Default)]
-struct Balance {
+struct MemoryBalance {
     held: usize,
     by_user: HashMap<String, UserBalance>,
     /// Whether the one place beyond the capacity is taken.
@@ -86,7 +86,7 @@ impl Pool {
     }
 }
 
-impl Balance {
+impl MemoryBalance {
     /// Users with nothing held and nothing waiting are forgotten.
     fn change_user<T>(&mut self, user: &str, change: impl FnOnce(&mut UserBalance) -> T) -> T {
         let balance = self.by_user.entry(user.to_owned()).or_default();

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
-use yfork_yjs::protocol::presence::{self, Entry};
+use yfork_yjs::protocol::presence::{self, PresenceEntry};
 
 use super::client::{PeerId, Senders};
 use super::close::Close;
@@ -45,12 +45,12 @@ pub struct Presence {
 }
 
 /// Tells one client that some ids have left.
-pub struct Removal {
+pub struct PresenceRemoval {
     payload: Vec<u8>,
     asks_renewal: bool,
 }
 
-impl Removal {
+impl PresenceRemoval {
     /// A y-websocket provider sends its raised clock by itself, and a Hocuspocus provider only when it is asked.
     pub fn messages(self, is_hocuspocus: bool) -> Vec<Outgoing> {
         let query = (self.asks_renewal && is_hocuspocus).then_some(Outgoing::PresenceQuery);
@@ -102,7 +102,7 @@ impl Presence {
         payload: &[u8],
         limits: &Limits,
         now: Instant,
-    ) -> Result<Option<Removal>, Close> {
+    ) -> Result<Option<PresenceRemoval>, Close> {
         let entries = presence::decode(payload).map_err(Close::malformed)?;
         let is_first = entries.iter().any(|entry| entry.state.is_some()) && self.announced.insert(peer);
         let mut to_renew = Vec::new();
@@ -115,13 +115,14 @@ impl Presence {
             }
             if self.may_set(peer, user, slot, &entry) && !names_another(&entry, user, limits) {
                 let may_be_known = slot.is_none() && self.may_be_known_until.is_some_and(|until| now < until);
-                to_renew.extend((is_first && may_be_known).then_some(Entry { state: None, ..entry }));
+                to_renew.extend((is_first && may_be_known).then_some(PresenceEntry { state: None, ..entry }));
                 self.set(peer, user, entry, limits, now)?;
             } else if let Some(slot) = slot.filter(|slot| slot.state.is_none() && entry.state.is_some()) {
                 to_renew.push(slot.removal(entry.client));
             }
         }
-        Ok((!to_renew.is_empty()).then(|| Removal { payload: presence::encode(to_renew), asks_renewal: is_first }))
+        Ok((!to_renew.is_empty())
+            .then(|| PresenceRemoval { payload: presence::encode(to_renew), asks_renewal: is_first }))
     }
 
     /// When to call `ring`.
@@ -130,21 +131,21 @@ impl Presence {
     }
 
     /// Expires old states, and gives what to send to each peer whose state a returning client would ignore.
-    pub fn ring(&mut self, now: Instant) -> Vec<(PeerId, Removal)> {
+    pub fn ring(&mut self, now: Instant) -> Vec<(PeerId, PresenceRemoval)> {
         if self.next_expiry.is_some_and(|time| time <= now) {
             self.expire(now);
         }
         let Some((known_until, _)) = self.renewals.pending.take_if(|(_, due)| *due <= now) else { return Vec::new() };
         self.renewals.last_round = Some(now);
         let known = self.slots.iter().filter(|(_, slot)| slot.state.is_some() && slot.renewed <= known_until);
-        let ask = |client, slot: &PresenceSlot| Removal {
+        let ask = |client, slot: &PresenceSlot| PresenceRemoval {
             payload: presence::encode([slot.removal(client)]),
             asks_renewal: true,
         };
         known.map(|(&client, slot)| (slot.owner, ask(client, slot))).collect()
     }
 
-    fn may_set(&self, peer: PeerId, user: &Arc<str>, slot: Option<&PresenceSlot>, entry: &Entry) -> bool {
+    fn may_set(&self, peer: PeerId, user: &Arc<str>, slot: Option<&PresenceSlot>, entry: &PresenceEntry) -> bool {
         let Some(slot) = slot else { return entry.clock > 0 && entry.state.is_some() };
         if slot.owner == peer {
             return entry.clock > slot.clock
@@ -162,7 +163,7 @@ impl Presence {
         &mut self,
         peer: PeerId,
         user: &Arc<str>,
-        entry: Entry,
+        entry: PresenceEntry,
         limits: &Limits,
         now: Instant,
     ) -> Result<(), ApiError> {
@@ -258,12 +259,12 @@ impl Presence {
 }
 
 impl PresenceSlot {
-    fn entry(&self, client: u64) -> Entry<'_> {
-        Entry { client, clock: self.clock, state: self.state.as_deref() }
+    fn entry(&self, client: u64) -> PresenceEntry<'_> {
+        PresenceEntry { client, clock: self.clock, state: self.state.as_deref() }
     }
 
-    fn removal(&self, client: u64) -> Entry<'static> {
-        Entry { client, clock: self.clock, state: None }
+    fn removal(&self, client: u64) -> PresenceEntry<'static> {
+        PresenceEntry { client, clock: self.clock, state: None }
     }
 
     fn change(&mut self, client: u64, state: Option<&str>, now: Instant, changed: &mut Vec<u64>) {
@@ -279,7 +280,7 @@ impl PresenceSlot {
 }
 
 /// It may be a late echo of an honest state, so it is only ignored. One that cannot be read counts as another's.
-fn names_another(entry: &Entry, user: &str, limits: &Limits) -> bool {
+fn names_another(entry: &PresenceEntry, user: &str, limits: &Limits) -> bool {
     let (Some(path), Some(state)) = (&limits.presence_user_field, entry.state) else { return false };
     let Ok(state) = serde_json::from_str::<Value>(state) else { return true };
     match path.split('.').fold(&state, |value, field| &value[field]) {

@@ -16,14 +16,14 @@ use crate::document::{CommandError, damaged};
 use crate::store::{Author, Authorship, StoredDocument};
 
 /// The names that users' tokens gave, by user.
-type Names = BTreeMap<String, String>;
+type UserNames = BTreeMap<String, String>;
 
 #[derive(Serialize, ToSchema)]
 pub struct AuthoredPage {
     blocks: Vec<AuthoredBlock>,
     /// The names of these users, where a token gave one.
     #[schema(value_type = BTreeMap<String, String>)]
-    names: Names,
+    names: UserNames,
     next: Option<String>,
 }
 
@@ -51,7 +51,7 @@ pub struct ItemAuthors {
     clients: BTreeMap<u64, Vec<(u32, usize)>>,
     /// The names of these users, where a token gave one.
     #[schema(value_type = BTreeMap<String, String>)]
-    names: Names,
+    names: UserNames,
 }
 
 pub async fn blocks(
@@ -100,7 +100,7 @@ async fn with_authorship<T: Send + 'static>(
     state: &Services,
     caller: &Caller,
     doc: &DocName,
-    read: impl FnOnce(&StoredDocument, &Authorship, Names) -> Result<T, ApiError> + Send + 'static,
+    read: impl FnOnce(&StoredDocument, &Authorship, UserNames) -> Result<T, ApiError> + Send + 'static,
 ) -> Result<T, ApiError> {
     let admitted = Job::Authors(versions::log_size(state, doc, None).await?).admit(state, caller).await?;
     let (stored, mut authorship) = state.documents.stored_with_authorship(doc).await?;
@@ -144,7 +144,7 @@ fn spans_of(texts: Vec<WrittenText>, authorship: &Authorship) -> Vec<AuthoredSpa
     spans
 }
 
-fn keep_names_of<'a>(authors: impl Iterator<Item = &'a Author>, names: &mut Names) {
+fn keep_names_of<'a>(authors: impl Iterator<Item = &'a Author>, names: &mut UserNames) {
     let users =
         HashSet::<&str>::from_iter(authors.flat_map(|it| [&it.user, &it.accepted_by]).flatten().map(|it| &**it));
     names.retain(|user, _| users.contains(user.as_str()));

@@ -19,7 +19,7 @@ use crate::store::StoredDocument;
 /// Where the editor's content is. What is left out follows the content.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Place {
+pub struct ContentPlace {
     #[param(inline)]
     pub editor: Option<Editor>,
     /// The name of the Y.Doc's root.
@@ -27,7 +27,7 @@ pub struct Place {
 }
 
 #[derive(Default)]
-pub struct Imported {
+pub struct ImportedUpdate {
     pub update: Bytes,
     /// What the editor has no place for.
     pub dropped: Vec<Dropped>,
@@ -39,8 +39,8 @@ pub struct Imported {
 
 /// What an import is told of the editor that will open the document.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub place: &'a Place,
+pub struct ImportTarget<'a> {
+    pub place: &'a ContentPlace,
     /// Tiptap's extensions beside StarterKit, with commas between.
     pub extensions: Option<&'a str>,
     /// The schema that the document stores.
@@ -48,7 +48,7 @@ pub struct Target<'a> {
     pub default: &'a DefaultSchema,
 }
 
-impl Target<'_> {
+impl ImportTarget<'_> {
     /// The schema that someone has declared for this editor, if any.
     fn schema(self, editor: Editor) -> Result<Option<Schema>, ApiError> {
         let stored = self.stored.filter(|schema| schema.editor() == editor);
@@ -83,7 +83,7 @@ pub struct Content {
 
 impl Content {
     /// Reads the root that `place` names, or else the titles and then the body.
-    pub fn of(stored: &StoredDocument, place: &Place, default: &DefaultSchema) -> Result<Self, ApiError> {
+    pub fn of(stored: &StoredDocument, place: &ContentPlace, default: &DefaultSchema) -> Result<Self, ApiError> {
         let past = Past::of(&stored.updates).map_err(damaged)?;
         // Data may lie beside plain text, and either may be empty. Then only the stored schema shows what the content is.
         let of_schema =
@@ -152,28 +152,28 @@ pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError
 }
 
 /// Makes a new document of `source`, with only what its editor can hold.
-pub fn import(source: Source<'_>, format: Format, target: Target<'_>) -> Result<Imported, ApiError> {
+pub fn import(source: Source<'_>, format: Format, target: ImportTarget<'_>) -> Result<ImportedUpdate, ApiError> {
     let declared = target.default.behind(target.stored).or(target.default.for_editor(target.place.editor));
     let note = |editor| target.stored.is_none().then(|| Schema::stock(editor));
     let is_data = |editor| editor == Editor::Json;
     if target.place.editor.or(declared.map(Schema::editor)).map_or_else(|| data::is_notebook(source, format), is_data) {
         let update = data::import(source, format, target.place.fragment.as_deref(), declared)?.into();
-        return Ok(Imported { update, note: note(Editor::Json), ..Imported::default() });
+        return Ok(ImportedUpdate { update, note: note(Editor::Json), ..ImportedUpdate::default() });
     }
     let yfork_content::Imported { doc, schema, dropped } = read(source, format, target)?;
     let update = layout::encode(&doc, &schema, &root_for(target.place, &schema).fragment, &mut rand::rng()).into();
     let note = note(Editor::Text).filter(|_| schema.editor() == Editor::Text);
-    Ok(Imported { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock(), note })
+    Ok(ImportedUpdate { update, dropped, needs: Schema::of(&doc, schema.editor()).beyond_stock(), note })
 }
 
 /// Where content that was read with this schema goes in an empty document.
-pub fn root_for(place: &Place, schema: &Schema) -> Root {
+pub fn root_for(place: &ContentPlace, schema: &Schema) -> Root {
     let fragment = place.fragment.as_deref().unwrap_or(layout::default_fragment(Some(schema.editor())));
     Root { fragment: fragment.to_owned(), editor: schema.editor() }
 }
 
 /// Reads `source`, and keeps only what its editor can hold.
-pub fn read(source: Source<'_>, format: Format, target: Target<'_>) -> Result<yfork_content::Imported, ApiError> {
+pub fn read(source: Source<'_>, format: Format, target: ImportTarget<'_>) -> Result<yfork_content::Imported, ApiError> {
     let read = |editor| {
         let declared = target.schema(editor)?;
         let read =

@@ -19,7 +19,7 @@ const CONCURRENT_CHECKS: usize = 16;
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
 #[into_params(parameter_in = Query)]
-pub struct Filter {
+pub struct DocumentFilter {
     /// Only names that start with this.
     prefix: Option<String>,
     /// An RFC 3339 time, or milliseconds since the Unix epoch.
@@ -29,23 +29,21 @@ pub struct Filter {
     include_deleted: bool,
 }
 
-impl Filter {
+impl DocumentFilter {
     pub fn with_prefix(prefix: Option<String>) -> Self {
         Self { prefix, ..Self::default() }
     }
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-#[schema(as = DocumentPage)]
-pub struct Page {
-    pub docs: Vec<Entry>,
+pub struct DocumentPage {
+    pub docs: Vec<DocumentEntry>,
     pub next: Option<String>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-#[schema(as = DocumentEntry)]
-pub struct Entry {
+pub struct DocumentEntry {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
@@ -60,9 +58,9 @@ pub struct Entry {
 pub async fn list_documents(
     state: &Services,
     caller: Caller,
-    filter: Filter,
+    filter: DocumentFilter,
     paging: Paging,
-) -> Result<Page, ApiError> {
+) -> Result<DocumentPage, ApiError> {
     let query = ListQuery {
         prefix: filter.prefix.unwrap_or_default(),
         after: paging.after().unwrap_or_default(),
@@ -74,14 +72,14 @@ pub async fn list_documents(
     let _ = state.storage.flush().await;
     let mut found = readable(state, &caller, query).await?;
     let next = paging.cut(&mut found, |listed| &listed.name);
-    let entry = |Listed { name, title, updated_at, updated_by, deleted }| Entry {
+    let entry = |Listed { name, title, updated_at, updated_by, deleted }| DocumentEntry {
         name,
         title,
         updated_at: crate::common::clock::rfc3339(updated_at),
         updated_by,
         deleted,
     };
-    Ok(Page { docs: found.into_iter().map(entry).collect(), next })
+    Ok(DocumentPage { docs: found.into_iter().map(entry).collect(), next })
 }
 
 /// At least `query.limit` documents, if there are so many. Only the name ranges that the token covers are read.

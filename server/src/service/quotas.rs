@@ -82,11 +82,11 @@ pub struct Account(Option<Arc<Ledger>>);
 struct Ledger {
     user: String,
     scales: Arc<Scales>,
-    balance: Mutex<Balance>,
+    balance: Mutex<QuotaBalance>,
     measuring: tokio::sync::Mutex<()>,
 }
 
-struct Balance {
+struct QuotaBalance {
     credit: Amount,
     /// Granted, and perhaps not in the store yet.
     reserved: Amount,
@@ -114,7 +114,7 @@ impl Quotas {
             ledgers.retain(|_, ledger| Arc::strong_count(ledger) > 1 || !ledger.close_if_idle(now));
         }
         let ledger = ledgers.entry(caller.user.clone()).or_insert_with(|| {
-            let balance = Balance {
+            let balance = QuotaBalance {
                 credit: self.scales.limit.part(FIRST_CREDIT_PARTS),
                 reserved: Amount::default(),
                 unrecorded: FxHashMap::default(),
@@ -195,7 +195,7 @@ impl Account {
     }
 }
 
-impl Balance {
+impl QuotaBalance {
     fn take_credit(&mut self, amount: Amount) -> bool {
         let is_covered = self.credit.covers(amount);
         if is_covered {
@@ -211,12 +211,12 @@ impl Ledger {
         balance.credit.covers(amount).then(|| self.reserve(amount, balance))
     }
 
-    fn reserve(&self, amount: Amount, balance: &mut Balance) -> ReservedRoom<'_> {
+    fn reserve(&self, amount: Amount, balance: &mut QuotaBalance) -> ReservedRoom<'_> {
         (balance.credit, balance.reserved) = (balance.credit.minus(amount), balance.reserved.plus(amount));
         ReservedRoom(Some((self, amount)))
     }
 
-    fn record(&self, doc: &DocName, amount: Amount, balance: &mut Balance) {
+    fn record(&self, doc: &DocName, amount: Amount, balance: &mut QuotaBalance) {
         if amount.documents > 0 {
             let contribution = Contribution {
                 user: pseudonym(&self.user),
@@ -234,7 +234,7 @@ impl Ledger {
         }
     }
 
-    fn write_down(&self, balance: &mut Balance) {
+    fn write_down(&self, balance: &mut QuotaBalance) {
         if std::mem::take(&mut balance.unrecorded_bytes) > 0 {
             let user = pseudonym(&self.user);
             let contribution =

@@ -12,7 +12,7 @@ use yfork_yjs::history::{ItemCopy, Past, Rewound, rewind};
 
 use super::Services;
 use super::auth::Caller;
-use super::convert::{self, Content, Imported, Place, Target};
+use super::convert::{self, Content, ContentPlace, ImportTarget, ImportedUpdate};
 use super::data;
 use super::jobs::Job;
 use super::quotas::Amount;
@@ -30,7 +30,7 @@ pub struct WholeBody {
     /// None for a Yjs update.
     pub format: Option<Format>,
     pub charset: Option<String>,
-    pub place: Place,
+    pub place: ContentPlace,
     pub extensions: Option<String>,
 }
 
@@ -51,7 +51,7 @@ pub async fn replace(
     caller: &Caller,
     doc: &DocName,
     body: WholeBody,
-) -> Result<Imported, ApiError> {
+) -> Result<ImportedUpdate, ApiError> {
     // Two at once would each add their own copy of what is new.
     let _lock = services.locks.take(versions::history_lock(doc)).await?;
     let size = versions::log_size(services, doc, None).await?;
@@ -76,7 +76,7 @@ fn edit_towards_content(
     body: &WholeBody,
     format: Format,
     limits: &Limits,
-) -> Result<Imported, ApiError> {
+) -> Result<ImportedUpdate, ApiError> {
     let default = &limits.default_schema;
     let Content { doc: shown, schema: present, mut root, titles, is_empty, .. } =
         Content::of(stored, &body.place, default)?;
@@ -89,13 +89,14 @@ fn edit_towards_content(
         );
         let update = replace_data(&mut replica, &root, json, schema, &mut rand::rng());
         let update = update.map_err(|cause| ApiError::bad_request("invalid_content", cause))?;
-        return Ok(Imported { update: update.unwrap_or_default().into(), ..Imported::default() });
+        return Ok(ImportedUpdate { update: update.unwrap_or_default().into(), ..ImportedUpdate::default() });
     }
     // With no declared schema, the types that the document holds show what its editor has.
     let is_learned = format != Format::Json && body.extensions.is_none() && !is_empty;
     let ceiling = convert::stored_schema(stored)?.or_else(|| is_learned.then(|| present.clone()));
-    let place = Place { editor: body.place.editor.or((!is_empty).then_some(root.editor)), ..body.place.clone() };
-    let target = Target { place: &place, extensions: body.extensions.as_deref(), stored: ceiling.as_ref(), default };
+    let place = ContentPlace { editor: body.place.editor.or((!is_empty).then_some(root.editor)), ..body.place.clone() };
+    let target =
+        ImportTarget { place: &place, extensions: body.extensions.as_deref(), stored: ceiling.as_ref(), default };
     let yfork_content::Imported { doc, mut schema, dropped } = convert::read(body.source(), format, target)?;
     let needs = Schema::of(&doc, schema.editor()).beyond_stock();
     if is_empty {
@@ -103,7 +104,7 @@ fn edit_towards_content(
     } else if format != Format::Text
         && write_document(&shown, &present, format) == write_document(&doc, &schema, format)
     {
-        return Ok(Imported { dropped, needs, ..Imported::default() });
+        return Ok(ImportedUpdate { dropped, needs, ..ImportedUpdate::default() });
     } else {
         schema.learn(&shown);
     }
@@ -118,7 +119,7 @@ fn edit_towards_content(
     }
     let update =
         if updates.len() > 1 { yrs::merge_updates_v1(updates).map_err(ApiError::internal)? } else { updates.concat() };
-    Ok(Imported { update: update.into(), dropped, needs, note: None })
+    Ok(ImportedUpdate { update: update.into(), dropped, needs, note: None })
 }
 
 /// The blocks for each root. A read gives the titles from other roots first, and they must not come back in the body.
@@ -159,7 +160,7 @@ fn edit_towards_update(
     stored: &StoredDocument,
     body: &[u8],
     limits: UpdateLimits,
-) -> Result<(Imported, Vec<ItemCopy>), ApiError> {
+) -> Result<(ImportedUpdate, Vec<ItemCopy>), ApiError> {
     let (verdict, wanted) = Replica::without_doc(client_id(), limits).apply_one(body, |_, _| {});
     require_applied(verdict)?;
     // The old content and the new are side by side only here, so together they may be over the limit.
@@ -173,5 +174,5 @@ fn edit_towards_update(
     let (verdict, rewound) = replica.apply_one(&back, |_, _| {});
     require_applied(verdict)?;
     let update = merged.or(rewound).map(|_| replica.diff(&before)).unwrap_or_default();
-    Ok((Imported { update: update.into(), ..Imported::default() }, copies))
+    Ok((ImportedUpdate { update: update.into(), ..ImportedUpdate::default() }, copies))
 }

@@ -6,9 +6,9 @@ use serde::Serialize;
 use yfork_content::Format;
 
 use super::auth::Caller;
-use super::convert::{Content, Place};
+use super::convert::{Content, ContentPlace};
 use super::jobs::Job;
-use super::listing::{Filter, list_documents};
+use super::listing::{DocumentFilter, list_documents};
 use super::paging::Paging;
 use super::{Services, versions};
 use crate::common::{ApiError, DocName};
@@ -53,7 +53,7 @@ pub async fn search(state: &Services, caller: &Caller, search: Search) -> Result
         return Err(ApiError::bad_request("invalid_request", format!("give a text of 1 to {MAX_TEXT_BYTES} bytes")));
     }
     let paging = Paging { after, limit: Some(MAX_READ_DOCUMENTS) };
-    let listed = list_documents(state, caller.clone(), Filter::with_prefix(prefix), paging).await?;
+    let listed = list_documents(state, caller.clone(), DocumentFilter::with_prefix(prefix), paging).await?;
     let reads = Vec::from_iter(listed.docs.iter().map(|entry| search_one(state, caller, &entry.name, &text)));
     let mut results = stream::iter(reads).buffered(CONCURRENT_READS);
     let (mut page, mut bytes) = (SearchPage { next: listed.next.clone(), ..SearchPage::default() }, 0);
@@ -86,7 +86,7 @@ async fn search_one(state: &Services, caller: &Caller, doc: &str, text: &str) ->
     let (stored, limits, needle) = (state.documents.stored(&name).await?, state.limits.clone(), fold_case(text));
     let (matches, excerpts) = admitted
         .run(move || {
-            let content = Content::of(&stored, &Place::default(), &limits.default_schema)?;
+            let content = Content::of(&stored, &ContentPlace::default(), &limits.default_schema)?;
             Ok(find_in(&content.write(Format::Text), &needle))
         })
         .await?;

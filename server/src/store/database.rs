@@ -13,7 +13,7 @@ use super::tables::{
     versions,
 };
 use super::values::{
-    AgentToken, Answer, BatchMember, Claimed, DocumentInfo, Existence, Footprint, ForkHeader, ListQuery, Listed,
+    AgentToken, BatchMember, Claimed, DocumentInfo, Existence, Footprint, ForkHeader, KeptAnswer, ListQuery, Listed,
     MergeEntry, Revision, Revocation, StoredBatch, StoredDocument, StoredForks, StoredMerge, UsageRow, Version,
 };
 use super::write::{Batch, Ticket};
@@ -254,7 +254,7 @@ impl ForkStore<'_> {
         self.0.read(|db| merges::merge(db, doc, id))
     }
 
-    pub fn answer(&self, key: &[u8]) -> Result<Option<Answer>, StoreError> {
+    pub fn answer(&self, key: &[u8]) -> Result<Option<KeptAnswer>, StoreError> {
         self.0.read(|db| answers::answer(db, key))
     }
 }

@@ -189,7 +189,7 @@ pub struct StoredMerge {
 
 /// The answer to a request with an `Idempotency-Key`.
 #[derive(Clone, Debug)]
-pub struct Answer {
+pub struct KeptAnswer {
     /// The hash of the request's path and query.
     pub target: Vec<u8>,
     /// None if the request's body was not read to its end.

@@ -9,7 +9,7 @@ use yrs::ID;
 
 use super::authorship::Author;
 use super::values::{
-    AgentToken, Answer, Contribution, ForkHeader, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge,
+    AgentToken, Contribution, ForkHeader, KeptAnswer, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge,
     UsageRow, Version,
 };
 use crate::common::{DocName, User};
@@ -202,7 +202,7 @@ pub enum ForkWrite {
     Answer {
         key: Vec<u8>,
         user: String,
-        answer: Answer,
+        answer: KeptAnswer,
     },
     ForgetAnswer {
         key: Vec<u8>,

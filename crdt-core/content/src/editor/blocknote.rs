@@ -1,6 +1,6 @@
 //! BlockNote, which wraps each block in a container and has list items but no lists.
 
-use super::Names;
+use super::TypeNames;
 
 /// A block: one content element, then an optional group.
 pub const CONTAINER: &str = "blockContainer";
@@ -11,7 +11,7 @@ pub(crate) const CONTENT_TYPES: &str = "blockContent";
 /// The schema's name for the types that a group holds.
 pub(crate) const BLOCK_TYPES: &str = "blockGroupChild";
 
-pub(super) static NAMES: Names = Names {
+pub(super) static NAMES: TypeNames = TypeNames {
     rule: "divider",
     quote: "quote",
     cell_text: "tableParagraph",

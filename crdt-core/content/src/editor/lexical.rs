@@ -1,8 +1,8 @@
 //! Lexical. Its layout reads the stock nodes under Tiptap's names. The stock editor has rich text, lists, links and code.
 
-use super::{Names, tiptap};
+use super::{TypeNames, tiptap};
 
-pub(super) static NAMES: Names = Names {
+pub(super) static NAMES: TypeNames = TypeNames {
     schema: include_str!("lexical.json"),
     extensions: &[
         &["table", "tableRow", "tableCell", "tableHeader"],

@@ -6,7 +6,7 @@ mod names;
 pub mod slate;
 pub mod tiptap;
 
-pub use names::{ListKind, Names};
+pub use names::{ListKind, TypeNames};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -36,7 +36,7 @@ impl Editor {
     pub const CHOICES: &str = "tiptap, blocknote, text, json, lexical or slate";
 
     /// What this editor calls the things that every editor has.
-    pub fn names(self) -> &'static Names {
+    pub fn names(self) -> &'static TypeNames {
         match self {
             Self::Tiptap => &tiptap::NAMES,
             Self::BlockNote => &blocknote::NAMES,

@@ -15,7 +15,7 @@ pub enum ListKind {
 
 /// The types that differ between editors. Those that do not, such as `paragraph` and `table`, are not here.
 #[derive(Debug)]
-pub struct Names {
+pub struct TypeNames {
     /// A horizontal line.
     pub rule: &'static str,
     /// A quotation, which holds blocks or only text.
@@ -40,7 +40,7 @@ pub struct Names {
     pub(crate) trailing_paragraph: bool,
 }
 
-impl Names {
+impl TypeNames {
     /// The element around the items of a list. An editor whose items are blocks themselves has none.
     pub fn list(&self, kind: ListKind) -> Option<&'static str> {
         self.lists[kind as usize].0

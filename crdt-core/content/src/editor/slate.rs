@@ -1,10 +1,10 @@
 //! Slate has no vocabulary of its own. Its layout reads the names that apps commonly use under Tiptap's, and the stock
 //! editor is Plate.
 
-use super::{Names, tiptap};
+use super::{TypeNames, tiptap};
 use std::slice::from_ref;
 
-pub(super) static NAMES: Names = Names {
+pub(super) static NAMES: TypeNames = TypeNames {
     schema: include_str!("slate.json"),
     extensions: &[],
     read_as: |kind| known_type(kind).map_or(&[], |known| from_ref(&known.node)),

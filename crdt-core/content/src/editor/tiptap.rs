@@ -1,8 +1,8 @@
 //! Tiptap, and plain ProseMirror. The stock editor is StarterKit.
 
-use super::Names;
+use super::TypeNames;
 
-pub(super) static NAMES: Names = Names {
+pub(super) static NAMES: TypeNames = TypeNames {
     rule: "horizontalRule",
     quote: "blockquote",
     cell_text: "paragraph",

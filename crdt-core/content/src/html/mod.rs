@@ -19,9 +19,9 @@ mod write;
 
 pub(super) use dom::Element;
 pub(super) use escape::{escape, escape_reference};
-pub(super) use parse::{Parser, declared_charset, parse, parse_text};
+pub(super) use parse::{DomBuilder, declared_charset, parse, parse_text};
 pub(super) use read::like;
-pub(super) use write::{Writer, write};
+pub(super) use write::{HtmlWriter, write};
 
 use crate::tally::Tally;
 use crate::{ContentError, Node, Schema, Scope};

@@ -10,11 +10,11 @@ use std::fmt::Write;
 
 pub(crate) fn write<'a>(blocks: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
     let mut out = String::new();
-    Writer { schema, scope, one_line: false, out: &mut out }.blocks(blocks);
+    HtmlWriter { schema, scope, one_line: false, out: &mut out }.blocks(blocks);
     out
 }
 
-pub(crate) struct Writer<'a> {
+pub(crate) struct HtmlWriter<'a> {
     pub schema: &'a Schema,
     pub scope: Scope,
     /// Writes no line break even in code, since a blank line would end HTML that is inside Markdown.
@@ -22,7 +22,7 @@ pub(crate) struct Writer<'a> {
     pub out: &'a mut String,
 }
 
-impl Writer<'_> {
+impl HtmlWriter<'_> {
     pub fn blocks<'n>(&mut self, blocks: impl IntoIterator<Item = &'n Node>) {
         // BlockNote has items but no lists.
         let mut list: Option<(&str, &str)> = None;

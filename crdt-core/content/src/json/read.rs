@@ -25,7 +25,7 @@ pub(crate) fn read_blocks(source: &str, schema: &Schema, tally: &mut Tally) -> R
     size::check(source, MAX_BLOCK_NODES)?;
     let parsed = if source.trim_start().starts_with('[') { parse(source)? } else { vec![parse(source)?] };
     let read = |parsed| {
-        let mut block = schema.block(Reader { schema, tally }.node(parsed, 2)?);
+        let mut block = schema.block(JsonReader { schema, tally }.node(parsed, 2)?);
         if !schema.is_block_content(&block.content().name) {
             return Err(ContentError::Unsupported(format!("{:.60} node", block.content().name)));
         }
@@ -43,7 +43,7 @@ pub(crate) fn read_document(source: &str, schema: &mut Schema, tally: &mut Tally
     if source.trim_start().starts_with('[') {
         return Err(not_a_document());
     }
-    let mut doc = Reader { schema, tally }.node(parse(source)?, 0)?;
+    let mut doc = JsonReader { schema, tally }.node(parse(source)?, 0)?;
     let editor = doc.child_names().next().map(Editor::of_first_element);
     match editor {
         _ if doc.name != top => return Err(not_a_document()),
@@ -71,12 +71,12 @@ fn remove_ids(node: &mut Node, schema: &Schema, unwanted: &mut impl FnMut(&Value
     node.elements_mut().for_each(|inner| remove_ids(inner, schema, unwanted));
 }
 
-struct Reader<'a> {
+struct JsonReader<'a> {
     schema: &'a Schema,
     tally: &'a mut Tally,
 }
 
-impl Reader<'_> {
+impl JsonReader<'_> {
     fn node(&mut self, parsed: Parsed, depth: usize) -> Result<Node, ContentError> {
         if depth > MAX_DEPTH {
             return Err(ContentError::TooDeep);

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 /// Where the text stands, which decides what needs escaping.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum TextPlace {
     Paragraph,
     /// The first paragraph of a quote, which may start with an alert's marker.
     Quote,
@@ -30,10 +30,10 @@ enum Leniency {
 }
 
 /// Writes the most lenient form that reads back as the escaped one does.
-pub(super) fn line(block: &Node, place: Place, schema: &Schema, scope: Scope) -> String {
+pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope) -> String {
     let items = inline::nest_marks(block, |mark| writes_mark(mark, schema));
     let write = |leniency| {
-        let mut writer = Writer {
+        let mut writer = InlineWriter {
             schema,
             scope,
             place,
@@ -45,17 +45,17 @@ pub(super) fn line(block: &Node, place: Place, schema: &Schema, scope: Scope) ->
         };
         writer.items(&items);
         // A bar ends a cell even inside code, a link or a tag.
-        if place == Place::Cell { writer.out.replace('|', "\\|") } else { writer.out }
+        if place == TextPlace::Cell { writer.out.replace('|', "\\|") } else { writer.out }
     };
     let escaped = write(Leniency::None);
     if !escaped.contains(['\\', '<']) && !escaped.contains("](") {
         return escaped;
     }
     let reading = |line: &str| match place {
-        Place::Paragraph => reading(line, schema, scope),
-        Place::Quote => reading(&format!("> {}", line.replace('\n', "\n> ")), schema, scope),
-        Place::Heading => reading(&format!("# {line}"), schema, scope),
-        Place::Cell => reading(&format!("| {line} |\n|-|"), schema, scope),
+        TextPlace::Paragraph => reading(line, schema, scope),
+        TextPlace::Quote => reading(&format!("> {}", line.replace('\n', "\n> ")), schema, scope),
+        TextPlace::Heading => reading(&format!("# {line}"), schema, scope),
+        TextPlace::Cell => reading(&format!("| {line} |\n|-|"), schema, scope),
     };
     let mut meant = None;
     let mut forms = [Leniency::All, Leniency::Extensions].into_iter().map(write).take_while(|form| *form != escaped);
@@ -95,10 +95,10 @@ pub(super) fn image(node: &Node, schema: &Schema) -> Option<String> {
     node.children.is_empty().then_some(out)
 }
 
-struct Writer<'a> {
+struct InlineWriter<'a> {
     schema: &'a Schema,
     scope: Scope,
-    place: Place,
+    place: TextPlace,
     leniency: Leniency,
     /// An enclosing mark is written with stars.
     starred: bool,
@@ -108,7 +108,7 @@ struct Writer<'a> {
     out: String,
 }
 
-impl Writer<'_> {
+impl InlineWriter<'_> {
     fn items(&mut self, items: &[Inline<'_>]) {
         let is_plain = |item: &Inline<'_>| matches!(item, Inline::Text(_)) || is_break(item);
         let mut at = 0;
@@ -198,7 +198,7 @@ impl Writer<'_> {
         let inside = &inside[..inside.find(['[', ']', '\n']).filter(|end| inside[*end..].starts_with(']'))?];
         let is_bare = match inside.chars().next()? {
             '^' => !inside.contains(|c: char| !c.is_alphanumeric() && !"^-_".contains(c)),
-            '!' if starts_block => self.place == Place::Quote,
+            '!' if starts_block => self.place == TextPlace::Quote,
             // In an item, this would be a checkbox.
             ' ' | 'x' | 'X' if starts_block && inside.len() == 1 => false,
             _ => self.leniency == Leniency::All && !inside.contains('$'),
@@ -207,11 +207,11 @@ impl Writer<'_> {
     }
 
     fn has_lines(&self) -> bool {
-        matches!(self.place, Place::Paragraph | Place::Quote)
+        matches!(self.place, TextPlace::Paragraph | TextPlace::Quote)
     }
 
     fn is_alert(&self) -> bool {
-        self.place == Place::Quote && alert::split_marker(&self.out).is_some()
+        self.place == TextPlace::Quote && alert::split_marker(&self.out).is_some()
     }
 
     /// What parts the paragraphs of a footnote or an alert that is one text block.
@@ -331,7 +331,7 @@ impl Writer<'_> {
     }
 
     fn can_quote(&self, code: &str) -> bool {
-        !code.contains(|c: char| c < ' ' || (c == '|' && self.place == Place::Cell)) && !self.out.ends_with('`')
+        !code.contains(|c: char| c < ' ' || (c == '|' && self.place == TextPlace::Cell)) && !self.out.ends_with('`')
     }
 
     fn code(&mut self, code: &str) {
@@ -358,7 +358,7 @@ impl Writer<'_> {
                 '<' => after != Some(' '),
                 '&' => after.is_none_or(|next| next.is_ascii_alphanumeric() || next == '#'),
                 '!' => after.is_none() && !text.ends_line,
-                '#' if self.place == Place::Heading => after.is_none_or(|next| next == '#' || next == ' '),
+                '#' if self.place == TextPlace::Heading => after.is_none_or(|next| next == '#' || next == ' '),
                 '$' => self.leniency < Leniency::All || before == Some('$') || after == Some('$'),
                 // The reader would take a delimiter that follows for a part of the address.
                 ':' if after == Some('/') && self.starred && !self.in_link => self.leniency == Leniency::None,
@@ -384,8 +384,8 @@ impl Writer<'_> {
         }
     }
 
-    fn html(&mut self) -> html::Writer<'_> {
-        html::Writer { schema: self.schema, scope: self.scope, one_line: true, out: &mut self.out }
+    fn html(&mut self) -> html::HtmlWriter<'_> {
+        html::HtmlWriter { schema: self.schema, scope: self.scope, one_line: true, out: &mut self.out }
     }
 }
 

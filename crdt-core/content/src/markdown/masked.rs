@@ -25,9 +25,9 @@ pub(super) struct Masked<'a> {
 
 /// What the placeholders hide. Each is given back once.
 #[derive(Default)]
-pub(super) struct Pieces(Vec<Option<Piece>>);
+pub(super) struct Pieces(Vec<Option<MaskedPiece>>);
 
-pub(super) enum Piece {
+pub(super) enum MaskedPiece {
     /// Text between placeholders.
     Text(String),
     Verbatim(String),
@@ -66,12 +66,12 @@ impl<'a> Masked<'a> {
 
 impl Pieces {
     /// The parts of some parsed text, in order.
-    pub fn split(&mut self, text: &str) -> Vec<Piece> {
+    pub fn split(&mut self, text: &str) -> Vec<MaskedPiece> {
         let mut parts = Vec::new();
         for (at, part) in text.split(OPEN).enumerate() {
             let (number, rest) = part.split_once(CLOSE).filter(|_| at > 0).unwrap_or(("", part));
             parts.extend(number.parse().ok().and_then(|number: usize| self.0.get_mut(number)?.take()));
-            parts.extend((!rest.is_empty()).then(|| Piece::Text(rest.replace(LETTER, ""))));
+            parts.extend((!rest.is_empty()).then(|| MaskedPiece::Text(rest.replace(LETTER, ""))));
         }
         parts
     }
@@ -82,8 +82,8 @@ impl Pieces {
             return text.into();
         }
         let source = |piece| match piece {
-            Piece::Text(text) | Piece::Verbatim(text) | Piece::Math { source: text, .. } => text,
-            Piece::Highlight { .. } => "==".to_owned(),
+            MaskedPiece::Text(text) | MaskedPiece::Verbatim(text) | MaskedPiece::Math { source: text, .. } => text,
+            MaskedPiece::Highlight { .. } => "==".to_owned(),
         };
         self.split(text).into_iter().map(source).collect::<String>().into()
     }
@@ -91,7 +91,7 @@ impl Pieces {
     /// Whether some of the masked source starts with math that has lines of its own.
     pub fn is_block_math(&self, text: &str) -> bool {
         let number = text.strip_prefix(OPEN).and_then(|rest| rest.split_once(CLOSE)?.0.parse::<usize>().ok());
-        matches!(number.and_then(|number| self.0.get(number)), Some(Some(Piece::Math { is_block: true, .. })))
+        matches!(number.and_then(|number| self.0.get(number)), Some(Some(MaskedPiece::Math { is_block: true, .. })))
     }
 
     pub fn may_be_in(text: &str) -> bool {
@@ -106,7 +106,7 @@ struct Masker<'a> {
     /// How much of the source `out` stands for.
     copied: usize,
     out: String,
-    pieces: Vec<Option<Piece>>,
+    pieces: Vec<Option<MaskedPiece>>,
 }
 
 impl Masker<'_> {
@@ -147,9 +147,9 @@ impl Masker<'_> {
         let piece = match delimiter {
             Some(delimiter) => {
                 let is_block = is_display && (text.contains('\n') || (starts_line() && ends_line()));
-                Piece::Math { source: text, delimiter, is_block }
+                MaskedPiece::Math { source: text, delimiter, is_block }
             }
-            None => Piece::Verbatim(text),
+            None => MaskedPiece::Verbatim(text),
         };
         self.replace(range.clone(), Some(piece));
         range.end
@@ -198,11 +198,11 @@ impl Masker<'_> {
                 && outer.is_none_or(|c| !c.is_ascii_alphanumeric())
         };
         if let Some((first, _)) = opener.take_if(|_| is_edge(before, after)) {
-            self.pieces[first] = Some(Piece::Highlight { starts: true });
-            self.replace(run.clone(), Some(Piece::Highlight { starts: false }));
+            self.pieces[first] = Some(MaskedPiece::Highlight { starts: true });
+            self.replace(run.clone(), Some(MaskedPiece::Highlight { starts: false }));
         } else if is_edge(after, before) && after != Some('>') {
             *opener = Some((self.pieces.len(), self.out.len() + run.start - self.copied));
-            self.replace(run.clone(), Some(Piece::Text("==".to_owned())));
+            self.replace(run.clone(), Some(MaskedPiece::Text("==".to_owned())));
         }
         run.end
     }
@@ -212,7 +212,7 @@ impl Masker<'_> {
     }
 
     /// Copies the source up to `range`, and puts a placeholder for `piece` in its place.
-    fn replace(&mut self, range: Range<usize>, piece: Option<Piece>) {
+    fn replace(&mut self, range: Range<usize>, piece: Option<MaskedPiece>) {
         self.out.push_str(&self.source[self.copied..range.start]);
         self.copied = range.end;
         if piece.is_some() {

@@ -1,7 +1,7 @@
 //! From Markdown to the DOM that HTML is read into, so that both share one way into the editor's nodes.
 
 use super::events::events;
-use super::masked::{Masked, Piece, Pieces};
+use super::masked::{Masked, MaskedPiece, Pieces};
 use super::partial::settled;
 use super::{alert, front_matter};
 use crate::html::{self, Element};
@@ -19,8 +19,8 @@ pub(crate) fn parse(
     partial: bool,
     tally: &mut Tally,
 ) -> Result<Element, ContentError> {
-    let mut reader = Reader {
-        dom: html::Parser::new(source, partial),
+    let mut reader = MarkdownReader {
+        dom: html::DomBuilder::new(source, partial),
         schema,
         scope,
         tally,
@@ -49,8 +49,8 @@ pub(super) fn has_highlights(schema: &Schema) -> bool {
     schema.has_mark("highlight") || schema.has_mark("backgroundColor")
 }
 
-struct Reader<'a> {
-    dom: html::Parser<'a>,
+struct MarkdownReader<'a> {
+    dom: html::DomBuilder<'a>,
     schema: &'a Schema,
     scope: Scope,
     tally: &'a mut Tally,
@@ -81,7 +81,7 @@ struct Note {
     is_cut: bool,
 }
 
-impl Reader<'_> {
+impl MarkdownReader<'_> {
     /// `is_whole` is false for the Markdown inside a tag.
     fn read(&mut self, source: &str, partial: bool, is_whole: bool) -> Result<(), ContentError> {
         let Masked { text, pieces, open_highlight } = Masked::new(source, has_highlights(self.schema));
@@ -158,11 +158,11 @@ impl Reader<'_> {
         for piece in self.pieces.split(text) {
             self.follows_math = false;
             match piece {
-                Piece::Text(text) => self.dom.text(&text, false),
-                Piece::Verbatim(text) => self.dom.text(&text, true),
-                Piece::Math { source, delimiter, is_block } => self.math(&source, delimiter, is_block),
-                Piece::Highlight { starts: true } => self.dom.start("mark", &[]),
-                Piece::Highlight { starts: false } => self.dom.end("mark"),
+                MaskedPiece::Text(text) => self.dom.text(&text, false),
+                MaskedPiece::Verbatim(text) => self.dom.text(&text, true),
+                MaskedPiece::Math { source, delimiter, is_block } => self.math(&source, delimiter, is_block),
+                MaskedPiece::Highlight { starts: true } => self.dom.start("mark", &[]),
+                MaskedPiece::Highlight { starts: false } => self.dom.end("mark"),
             }
         }
     }

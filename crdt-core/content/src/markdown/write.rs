@@ -1,15 +1,15 @@
 //! Blocks as Markdown. A block that Markdown has no form for is one line of HTML.
 
-use super::inline::{Place, image, line, longest_run, reading};
+use super::inline::{TextPlace, image, line, longest_run, reading};
 use super::{alert, front_matter};
-use crate::editor::Names;
+use crate::editor::TypeNames;
 use crate::{Child, ListKind, Node, Schema, Scope, TableRole, attrs, html, math, table};
 
 /// CommonMark allows nine digits.
 const MAX_START: u64 = 999_000_000;
 
 pub(crate) fn write(mut blocks: &[&Node], schema: &Schema, scope: Scope) -> String {
-    let mut writer = Writer::new(schema, scope);
+    let mut writer = MarkdownWriter::new(schema, scope);
     if let Some(settings) = blocks.first().filter(|_| scope == Scope::Document).and_then(|first| settings(first)) {
         writer.out.push_str(settings);
         blocks = &blocks[1..];
@@ -23,12 +23,12 @@ pub(crate) fn write(mut blocks: &[&Node], schema: &Schema, scope: Scope) -> Stri
 
 /// Whether `node` is written as Markdown, where it is inside no HTML.
 pub(crate) fn has_form(node: &Node, schema: &Schema, scope: Scope) -> bool {
-    let writer = Writer::new(schema, scope);
+    let writer = MarkdownWriter::new(schema, scope);
     match writer.names.kind_of(&node.name) {
         Some(_) => writer.list_of(&[node]).is_some(),
         None if schema.is_inline(&node.name) => node.name == "image",
         None if !schema.is_block_content(&node.name) || node.name == "paragraph" => true,
-        None => writer.is_quote(node) || writer.leaf(node, Place::Paragraph).is_some(),
+        None => writer.is_quote(node) || writer.leaf(node, TextPlace::Paragraph).is_some(),
     }
 }
 
@@ -52,17 +52,17 @@ enum After {
     Block,
 }
 
-struct Writer<'a> {
+struct MarkdownWriter<'a> {
     schema: &'a Schema,
     scope: Scope,
-    names: &'static Names,
+    names: &'static TypeNames,
     /// What each new line starts with, inside quotes and items.
     indent: String,
     out: String,
 }
 
 /// A list of either editor.
-struct List<'a> {
+struct ListToWrite<'a> {
     /// The first number of a numbered list.
     start: Option<u64>,
     items: Vec<Item<'a>>,
@@ -74,7 +74,7 @@ struct Item<'a> {
     rest: Vec<&'a Node>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> MarkdownWriter<'a> {
     fn new(schema: &'a Schema, scope: Scope) -> Self {
         Self { schema, scope, names: schema.editor().names(), indent: String::new(), out: String::new() }
     }
@@ -101,7 +101,9 @@ impl<'a> Writer<'a> {
             match &list {
                 Some(list) => self.list(list, other_marker),
                 None if run.len() > 1 => self.html(run),
-                None => self.block(block, if after == After::QuoteSign { Place::Quote } else { Place::Paragraph }),
+                None => {
+                    self.block(block, if after == After::QuoteSign { TextPlace::Quote } else { TextPlace::Paragraph })
+                }
             }
             previous = list.map(|list| (list.start.is_some(), other_marker));
             after = After::Block;
@@ -129,7 +131,7 @@ impl<'a> Writer<'a> {
         self.names.kind_of(&block.content().name).filter(|kind| *kind != ListKind::Toggles)
     }
 
-    fn list_of<'n>(&self, blocks: &[&'n Node]) -> Option<List<'n>> {
+    fn list_of<'n>(&self, blocks: &[&'n Node]) -> Option<ListToWrite<'n>> {
         let (head, kind, is_flat) = (blocks[0].content(), self.kind_of(blocks[0])?, self.names.has_flat_lists());
         let item = |block: &'n Node| {
             let (own, mut rest) = (block.content(), block.elements());
@@ -149,10 +151,10 @@ impl<'a> Writer<'a> {
             Some(start) => Some(start.as_u64().filter(|start| *start < MAX_START)?),
             None => Some(1),
         };
-        Some(List { start, items: items.filter(|items| !items.is_empty())? })
+        Some(ListToWrite { start, items: items.filter(|items| !items.is_empty())? })
     }
 
-    fn list(&mut self, list: &List<'_>, other_marker: bool) {
+    fn list(&mut self, list: &ListToWrite<'_>, other_marker: bool) {
         for (at, item) in (0..).zip(&list.items) {
             if at > 0 {
                 self.newline();
@@ -164,14 +166,14 @@ impl<'a> Writer<'a> {
             self.out.push_str(if item.text.children.is_empty() { marker.trim_end() } else { &marker });
             self.out.push_str(item.checked.map_or("", |checked| if checked { "[x] " } else { "[ ] " }));
             self.indented(&" ".repeat(marker.len()), |this| {
-                this.lines(&line(item.text, Place::Paragraph, this.schema, this.scope));
+                this.lines(&line(item.text, TextPlace::Paragraph, this.schema, this.scope));
                 this.blocks(&item.rest, After::ItemText);
             });
         }
     }
 
     /// Writes a block that is no list.
-    fn block(&mut self, block: &Node, place: Place) {
+    fn block(&mut self, block: &Node, place: TextPlace) {
         let node = block.content();
         if self.is_quote(node) {
             self.quote(node);
@@ -215,7 +217,7 @@ impl<'a> Writer<'a> {
                 Some(_) => After::Block,
             };
             if is_text {
-                let place = if after == After::QuoteSign { Place::Quote } else { Place::Paragraph };
+                let place = if after == After::QuoteSign { TextPlace::Quote } else { TextPlace::Paragraph };
                 this.lines(&line(node, place, this.schema, this.scope));
             } else {
                 this.blocks(&node.elements().collect::<Vec<_>>(), after);
@@ -224,12 +226,12 @@ impl<'a> Writer<'a> {
     }
 
     /// A block that holds no others, if Markdown has a form for it.
-    fn leaf(&self, node: &Node, place: Place) -> Option<String> {
+    fn leaf(&self, node: &Node, place: TextPlace) -> Option<String> {
         let text = |place| line(node, place, self.schema, self.scope);
         match node.name.as_str() {
             "paragraph" if has_text(node) => Some(text(place)),
             "heading" => {
-                Some(format!("{} {}", "#".repeat(node.level()), text(Place::Heading)).trim_ascii_end().to_owned())
+                Some(format!("{} {}", "#".repeat(node.level()), text(TextPlace::Heading)).trim_ascii_end().to_owned())
             }
             name if name == self.names.rule => Some("---".to_owned()),
             "codeBlock" => self.code(node),
@@ -280,7 +282,7 @@ impl<'a> Writer<'a> {
                     && (table::span(cell, "colspan"), table::span(cell, "rowspan")) == (1, 1)
                     && self.alignment(cell) == *alignment
                     && text.name == self.names.cell_text;
-                is_simple.then(|| line(text, Place::Cell, self.schema, self.scope))
+                is_simple.then(|| line(text, TextPlace::Cell, self.schema, self.scope))
             };
             let cells = row.elements().zip(&alignments).map(cell).collect::<Option<Vec<_>>>()?;
             rows.push((row.children.len() == alignments.len()).then(|| format!("| {} |", cells.join(" | ")))?);
@@ -305,7 +307,7 @@ impl<'a> Writer<'a> {
 
     fn html(&mut self, blocks: &[&Node]) {
         let mut html = String::new();
-        html::Writer { schema: self.schema, scope: self.scope, one_line: true, out: &mut html }
+        html::HtmlWriter { schema: self.schema, scope: self.scope, one_line: true, out: &mut html }
             .blocks(blocks.iter().copied());
         // Other tags would start a paragraph, in which Markdown goes on.
         let is_inline = ["<video", "<audio", "<img"].iter().any(|tag| html.starts_with(tag));

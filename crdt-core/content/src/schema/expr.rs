@@ -23,12 +23,12 @@ pub struct Expr {
     source: String,
     /// The type or group at each position, and the positions that may follow it.
     positions: Vec<(String, u128)>,
-    whole: Part,
+    whole: Subexpression,
 }
 
 /// A compiled subexpression.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Part {
+struct Subexpression {
     first: u128,
     last: u128,
     required: bool,
@@ -62,11 +62,11 @@ impl Expr {
         if state == State::START { !self.whole.required } else { state.0 & self.whole.last != 0 }
     }
 
-    fn choice(&mut self, tokens: &mut Tokens<'_>) -> Result<Part, &'static str> {
+    fn choice(&mut self, tokens: &mut Tokens<'_>) -> Result<Subexpression, &'static str> {
         let mut all = self.sequence(tokens)?;
         while tokens.next_if_eq(&&"|").is_some() {
             let other = self.sequence(tokens)?;
-            all = Part {
+            all = Subexpression {
                 first: all.first | other.first,
                 last: all.last | other.last,
                 required: all.required && other.required,
@@ -75,7 +75,7 @@ impl Expr {
         Ok(all)
     }
 
-    fn sequence(&mut self, tokens: &mut Tokens<'_>) -> Result<Part, &'static str> {
+    fn sequence(&mut self, tokens: &mut Tokens<'_>) -> Result<Subexpression, &'static str> {
         let mut all = self.repetition(tokens)?;
         while tokens.peek().is_some_and(|token| !matches!(**token, ")" | "|")) {
             let next = self.repetition(tokens)?;
@@ -84,7 +84,7 @@ impl Expr {
         Ok(all)
     }
 
-    fn repetition(&mut self, tokens: &mut Tokens<'_>) -> Result<Part, &'static str> {
+    fn repetition(&mut self, tokens: &mut Tokens<'_>) -> Result<Subexpression, &'static str> {
         let start = self.positions.len();
         let mut part = self.term(tokens)?;
         while let Some(&operator) = tokens.next_if(|token| matches!(**token, "+" | "*" | "?" | "{")) {
@@ -99,7 +99,7 @@ impl Expr {
         Ok(part)
     }
 
-    fn term(&mut self, tokens: &mut Tokens<'_>) -> Result<Part, &'static str> {
+    fn term(&mut self, tokens: &mut Tokens<'_>) -> Result<Subexpression, &'static str> {
         match tokens.next().copied() {
             Some("(") => {
                 let inner = self.choice(tokens)?;
@@ -107,24 +107,30 @@ impl Expr {
             }
             Some(name) if name.starts_with(is_name_char) => {
                 let at = self.add(name.to_owned(), 0)?;
-                Ok(Part { first: at, last: at, required: true })
+                Ok(Subexpression { first: at, last: at, required: true })
             }
             _ => Err("lacks a name where one is due"),
         }
     }
 
     /// Repeats `part`, which owns the positions from `start` on, by copying them.
-    fn repeat(&mut self, part: Part, start: usize, min: usize, max: Option<usize>) -> Result<Part, &'static str> {
+    fn repeat(
+        &mut self,
+        part: Subexpression,
+        start: usize,
+        min: usize,
+        max: Option<usize>,
+    ) -> Result<Subexpression, &'static str> {
         let original = self.positions[start..].to_vec();
         let copies = max.unwrap_or(min.max(1));
-        let mut all = Part::default();
+        let mut all = Subexpression::default();
         for index in 0..copies {
             let shift = index * original.len();
             for (name, follow) in original.iter().filter(|_| index > 0) {
                 self.add(name.clone(), follow << shift)?;
             }
             let required = part.required && index < min;
-            let copy = Part { first: part.first << shift, last: part.last << shift, required };
+            let copy = Subexpression { first: part.first << shift, last: part.last << shift, required };
             if max.is_none() && index + 1 == copies {
                 self.join(copy, copy);
             }
@@ -141,9 +147,9 @@ impl Expr {
         Ok(1 << (self.positions.len() - 1))
     }
 
-    fn join(&mut self, left: Part, right: Part) -> Part {
+    fn join(&mut self, left: Subexpression, right: Subexpression) -> Subexpression {
         bits(left.last).for_each(|at| self.positions[at].1 |= right.first);
-        Part {
+        Subexpression {
             first: if left.required { left.first } else { left.first | right.first },
             last: if right.required { right.last } else { left.last | right.last },
             required: left.required || right.required,
@@ -195,7 +201,7 @@ impl TryFrom<String> for Expr {
         let mut expr = Self::default();
         let mut rest = tokens.iter().peekable();
         let whole = match tokens.len() {
-            0 => Ok(Part::default()),
+            0 => Ok(Subexpression::default()),
             1..=MAX_TOKENS => {
                 expr.choice(&mut rest).and_then(|all| rest.next().map_or(Ok(all), |_| Err("has a stray )")))
             }

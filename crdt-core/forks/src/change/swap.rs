@@ -18,18 +18,18 @@ pub struct Suspect {
     /// The stretches of its old text that still have their items.
     survivors: Vec<String>,
     /// How like its own old text it is.
-    own: Likeness,
+    own: TextLikeness,
 }
 
 /// How like an old text a text is. The fields count in order, so that typing more words hides no origin.
 #[derive(PartialEq, PartialOrd)]
-struct Likeness {
+struct TextLikeness {
     old_words_present: f32,
     words_that_are_old: f32,
     is_same: bool,
 }
 
-impl Likeness {
+impl TextLikeness {
     fn of(text: &str, old: &str) -> Self {
         let [words, old_words]: [FxHashSet<&str>; 2] = [text, old].map(|text| text.unicode_words().collect());
         let common = words.intersection(&old_words).count() as f32;
@@ -46,7 +46,7 @@ impl Suspect {
         let (survivors, text) = (Fingerprint::of(then).survivors(now), plain_text(&now.to_node(), schema));
         (!survivors.is_empty()).then(|| Self {
             survivors,
-            own: Likeness::of(&text, &plain_text(&then.to_node(), schema)),
+            own: TextLikeness::of(&text, &plain_text(&then.to_node(), schema)),
             text,
         })
     }
@@ -62,10 +62,10 @@ impl Suspect {
     ) -> bool {
         rivals.into_iter().any(|(rival, theirs)| {
             let theirs = theirs.as_ref();
-            let likeness = || Likeness::of(&self.text, theirs);
+            let likeness = || TextLikeness::of(&self.text, theirs);
             self.survivors.iter().all(|survivor| theirs.contains(survivor))
                 && likeness() > self.own
-                && text_now(rival).is_none_or(|now| likeness() > Likeness::of(&now, theirs))
+                && text_now(rival).is_none_or(|now| likeness() > TextLikeness::of(&now, theirs))
         })
     }
 }

@@ -16,7 +16,7 @@ pub use bounds::Bounds;
 pub use comments::{Comment, CommentPlace, CommentSubject, Commenter, Comments, comment_name};
 pub use concerns::concerns;
 pub use focus::{Cursor, Focus, Selected};
-pub use open_fork::{Copying, OpenFork, public_id};
+pub use open_fork::{CopyingWrite, OpenFork, public_id};
 pub use passage::Passage;
 pub use read_log::{BlockRead, BlockReads, ListsAsRead, ReadMoments};
 pub use schema::ForkSchema;

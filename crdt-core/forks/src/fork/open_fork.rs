@@ -34,7 +34,7 @@ pub struct OpenFork {
 }
 
 /// One write that made copies.
-pub struct Copying<'a> {
+pub struct CopyingWrite<'a> {
     /// The blocks that it touched, as they were at the moment `until`.
     pub before: &'a [YElement],
     pub until: Moment,
@@ -216,7 +216,7 @@ impl OpenFork {
     }
 
     /// Takes all that the fork has anchored to where a write has just copied it.
-    pub fn follow(&mut self, Copying { before, until, copies }: &Copying, blocks: &Blocks) {
+    pub fn follow(&mut self, CopyingWrite { before, until, copies }: &CopyingWrite, blocks: &Blocks) {
         self.comments.follow(copies, blocks);
         self.move_changes(self.concerned_by(copies), blocks, |changes| follow(changes, *until, blocks));
         if self.focus.selected().is_none() {

@@ -91,7 +91,7 @@ pub(super) fn atom_units(atom: Atom) -> u32 {
 }
 
 /// Orphans that are side by side. Each links to the next, so that one goes in between two at any length.
-struct Chain {
+struct OrphanChain {
     text: LateText,
     first: usize,
     /// The orphan that holds it, and its key there.
@@ -112,7 +112,7 @@ pub fn gather<'a>(
     let copies = Stretches::of_copies(removals);
     let copy_of = |id: Option<ItemId>| copies.latest_copy(id?);
 
-    let (mut chains, mut removal): (Vec<Chain>, _) = (Vec::new(), Removal::default());
+    let (mut chains, mut removal): (Vec<OrphanChain>, _) = (Vec::new(), Removal::default());
     // Each block, with the numbers of those on either side. `members` has each one's number, and that of its chain.
     let mut links: Vec<(Block, Option<usize>, Option<usize>)> = Vec::new();
     let mut members: Stretches<(usize, usize)> = Stretches(BTreeMap::new());
@@ -142,7 +142,7 @@ pub fn gather<'a>(
                     children: Vec::new(),
                 };
                 let holder = parent.filter(|id| member(Some(*id)).is_some());
-                chains.push(Chain {
+                chains.push(OrphanChain {
                     text,
                     first: 0,
                     holder: holder.map(|id| (id, block.key.as_deref().map(str::to_owned))),

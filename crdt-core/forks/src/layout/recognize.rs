@@ -1,6 +1,6 @@
 //! Tells what wrote a root. An update does not say what type a root is, so its first few children have to.
 
-use super::types::{Entry, SharedTypes, TypeKind};
+use super::types::{SharedTypes, TypeEntry, TypeKind};
 use yfork_content::Editor;
 
 /// How many children of a root are looked into.
@@ -21,7 +21,7 @@ pub enum RootKind {
 pub fn recognize<S: SharedTypes>(types: &S, name: &str, root: S::Type) -> Option<RootKind> {
     let entries = types.entries(root);
     let sampled = entries.iter().take(SAMPLED).filter_map(|entry| match entry {
-        Entry::Type(_, kind @ (TypeKind::XmlText | TypeKind::XmlElement(_)), child) => Some((kind, *child)),
+        TypeEntry::Type(_, kind @ (TypeKind::XmlText | TypeKind::XmlElement(_)), child) => Some((kind, *child)),
         _ => None,
     });
     let children = Vec::from_iter(sampled);
@@ -30,7 +30,7 @@ pub fn recognize<S: SharedTypes>(types: &S, name: &str, root: S::Type) -> Option
         Some(_) if children.iter().all(|it| types.attrs(it.1).contains_key("__type")) => RootKind::Of(Editor::Lexical),
         Some((TypeKind::XmlElement(first), _)) => {
             let inside = Vec::from_iter(children.iter().flat_map(|it| types.entries(it.1)));
-            if inside.iter().any(|entry| matches!(entry, Entry::Run(_))) {
+            if inside.iter().any(|entry| matches!(entry, TypeEntry::Run(_))) {
                 RootKind::Yjs14
             } else if name == "root-v2" || has_key(is_lexical_field) || has_lexical_formats(types, &inside) {
                 RootKind::LexicalV2
@@ -41,8 +41,8 @@ pub fn recognize<S: SharedTypes>(types: &S, name: &str, root: S::Type) -> Option
         // A Slate element need have no properties, and then only Plate's name for the root tells it from a line of XML.
         Some(_) if name == "content" || has_key(|_| true) => RootKind::Of(Editor::Slate),
         Some(_) => RootKind::InlineXml,
-        None if entries.iter().any(|entry| matches!(entry, Entry::Run(_) | Entry::Embed)) => {
-            let is_plain = entries.iter().all(|entry| matches!(entry, Entry::Run(run) if run.marks.is_empty()));
+        None if entries.iter().any(|entry| matches!(entry, TypeEntry::Run(_) | TypeEntry::Embed)) => {
+            let is_plain = entries.iter().all(|entry| matches!(entry, TypeEntry::Run(run) if run.marks.is_empty()));
             // Quill's text is plain too until someone formats it.
             if is_plain && name != "quill" { RootKind::Of(Editor::Text) } else { RootKind::Quill }
         }
@@ -60,13 +60,13 @@ fn is_lexical_field(key: &str) -> bool {
 }
 
 /// Lexical's second layout keeps a text's properties in a format named `p`.
-fn has_lexical_formats<S: SharedTypes>(types: &S, inside: &[Entry<S::Type>]) -> bool {
+fn has_lexical_formats<S: SharedTypes>(types: &S, inside: &[TypeEntry<S::Type>]) -> bool {
     let texts = inside.iter().filter_map(|entry| match entry {
-        Entry::Type(_, TypeKind::XmlText, text) => Some(types.entries(*text)),
+        TypeEntry::Type(_, TypeKind::XmlText, text) => Some(types.entries(*text)),
         _ => None,
     });
     texts.flatten().any(|entry| {
-        let Entry::Run(run) = entry else { return false };
+        let TypeEntry::Run(run) = entry else { return false };
         run.marks.get("p").and_then(|it| it.as_object()).is_some_and(|it| it.keys().any(|key| is_lexical_field(key)))
     })
 }

@@ -1,7 +1,7 @@
 //! Plain text: one Y.Text with no formats. As a whole document it reads as one block of code.
 
 use super::error::LayoutError;
-use super::types::{Entry, SharedTypes};
+use super::types::{SharedTypes, TypeEntry};
 use crate::items::{ItemLog, ItemSlot, ItemToken, SlotParent};
 use rand::{Rng, RngExt};
 use yfork_content::{Child, Node, plain};
@@ -15,7 +15,7 @@ const RUN_BYTES: usize = 4096;
 pub fn read(types: &impl SharedTypes, fragment: &str) -> Result<Vec<Child>, LayoutError> {
     let roots = types.roots().into_iter().filter(|(name, _)| name == fragment);
     let runs = roots.flat_map(|(_, root)| types.entries(root)).map(|entry| match entry {
-        Entry::Run(run) => Ok(run),
+        TypeEntry::Run(run) => Ok(run),
         _ => Err(LayoutError::Embed),
     });
     let runs: Vec<_> = runs.collect::<Result<_, _>>()?;

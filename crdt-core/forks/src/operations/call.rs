@@ -4,8 +4,8 @@
 
 use super::comment::{about_block, about_change, about_value};
 use super::data::DataProgress;
-use super::gathered::Gathered;
-use super::input::{Operation, ParseError, Parser, Pending, Position};
+use super::gathered::OpenBlocks;
+use super::input::{Operation, OperationParser, ParseError, Pending, Position};
 use super::targets::Targets;
 use super::writer::{OperationWriter, WriteOptions};
 use crate::api::Suggested;
@@ -25,7 +25,7 @@ const REAPPLY_FRACTION: usize = 512;
 const ONLY_COMMENTS: &str = "this is a review, which changes nothing; say it in a comment";
 
 /// One side of the block with this id.
-type Side = (String, Position);
+type BlockSide = (String, Position);
 
 /// How a tool call ended.
 #[derive(Debug, Default)]
@@ -63,17 +63,17 @@ pub trait Operator {
         _operation: (usize, &Operation),
         _fork: &mut OpenFork,
         _options: WriteOptions,
-        _gathered: &mut Gathered,
+        _gathered: &mut OpenBlocks,
     ) -> Result<Option<Vec<Dropped>>, OperationError> {
         Ok(None)
     }
 
-    /// See [`Gathered::suggest_next`].
+    /// See [`OpenBlocks::suggest_next`].
     fn suggest_gathered(
         &self,
         _fork: &mut OpenFork,
         _options: WriteOptions,
-        _gathered: &mut Gathered,
+        _gathered: &mut OpenBlocks,
     ) -> Option<(Vec<usize>, Result<(), OperationError>)> {
         None
     }
@@ -91,7 +91,7 @@ pub trait Operator {
 }
 
 pub struct ToolCall {
-    parser: Parser,
+    parser: OperationParser,
     base: Option<Moment>,
     format: Format,
     results: Vec<Result<Suggested, OperationError>>,
@@ -100,14 +100,14 @@ pub struct ToolCall {
     seed: u64,
     checks_order: bool,
     progress: CallProgress,
-    gathered: Gathered,
+    gathered: OpenBlocks,
 }
 
 /// What a call's earlier input means for its next operation.
 #[derive(Default)]
 pub struct CallProgress {
     /// For each side of a reference, the block that this call last added there. Further ones follow that block.
-    pub last_added: HashMap<Side, String>,
+    pub last_added: HashMap<BlockSide, String>,
     unfinished: Unfinished,
     pub data: DataProgress,
 }
@@ -128,7 +128,7 @@ impl ToolCall {
     pub fn new(fork: &OpenFork, base: Option<Moment>, format: Format, seed: u64) -> Self {
         let mut rng = StdRng::seed_from_u64(seed);
         Self {
-            parser: Parser::new(),
+            parser: OperationParser::new(),
             base,
             format,
             results: Vec::new(),
@@ -136,7 +136,7 @@ impl ToolCall {
             rng,
             checks_order: orders_blocks(fork.schema.get()),
             progress: CallProgress::default(),
-            gathered: Gathered::default(),
+            gathered: OpenBlocks::default(),
         }
     }
 
@@ -226,7 +226,7 @@ impl ToolCall {
 
     /// Forgets the blocks that it has edited by part, since something else is about to change their suggestions.
     pub fn forget_gathered(&mut self) {
-        self.gathered = Gathered::default();
+        self.gathered = OpenBlocks::default();
     }
 
     /// Brings the unfinished operation up to date with the input.
@@ -326,7 +326,7 @@ impl Operator for Blocks<'_> {
         (number, operation): (usize, &Operation),
         fork: &mut OpenFork,
         options: WriteOptions,
-        gathered: &mut Gathered,
+        gathered: &mut OpenBlocks,
     ) -> Result<Option<Vec<Dropped>>, OperationError> {
         let writer = &mut OperationWriter::new(fork, self, options);
         Ok(gathered.take(operation, number, writer)?.then(|| writer.take_dropped()))
@@ -336,7 +336,7 @@ impl Operator for Blocks<'_> {
         &self,
         fork: &mut OpenFork,
         options: WriteOptions,
-        gathered: &mut Gathered,
+        gathered: &mut OpenBlocks,
     ) -> Option<(Vec<usize>, Result<(), OperationError>)> {
         gathered.suggest_next(&mut OperationWriter::new(fork, self, options))
     }
@@ -390,9 +390,9 @@ impl Unfinished {
     fn add(
         &mut self,
         writer: &mut OperationWriter,
-        side: &Side,
+        side: &BlockSide,
         blocks: &[String],
-        last_added: &HashMap<Side, String>,
+        last_added: &HashMap<BlockSide, String>,
     ) -> Result<(), OperationError> {
         if self.strings == 0 {
             self.last_block = last_added.get(side).cloned();

@@ -1,6 +1,6 @@
 //! Finds what a comment is about.
 
-use super::named::Named;
+use super::named::NamedTarget;
 use super::targets::Targets;
 use crate::change::value::{pointer_of, segments, value_named};
 use crate::change::{Action, Change};
@@ -19,9 +19,9 @@ pub fn about_block(targets: Targets, id: &str, find: Option<&str>) -> Result<Com
     let part = key.map_or(Ok(ROOT), |key| known.part(&key, id))?;
     let text = plain_text(&known.tree.node(part), schema);
     let (block, suggestion) = match &known.named {
-        Named::Shared(shared) => (shared.id.clone(), targets.preview.fork.suggestions.targeting(shared.block)),
-        Named::Placed(suggestion) => targets.placed(suggestion).map(|it| (it.block.clone(), Some(it)))?,
-        Named::Trailing(_) => return Ok(CommentSubject::default()),
+        NamedTarget::Shared(shared) => (shared.id.clone(), targets.preview.fork.suggestions.targeting(shared.block)),
+        NamedTarget::Placed(suggestion) => targets.placed(suggestion).map(|it| (it.block.clone(), Some(it)))?,
+        NamedTarget::Trailing(_) => return Ok(CommentSubject::default()),
     };
     let element = known.seen.as_ref().map(|seen| seen.block.id);
     let whole = CommentSubject { block: Some(block.clone()), element, ..CommentSubject::default() };

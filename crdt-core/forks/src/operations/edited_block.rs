@@ -1,10 +1,10 @@
 //! One block while operations edit it. Each costs the size of the part that it names, and none touches the fork.
 
 use super::columns::{match_columns, match_width};
-use super::fence::{Fence, Reach};
+use super::fence::{Fence, SelectedShare};
 use super::input::Position;
-use super::named::Named;
-use super::replace::{Match, PhraseIndex, matches_in};
+use super::named::NamedTarget;
+use super::replace::{PhraseIndex, PhraseMatch, matches_in};
 use super::splice::FlatText;
 use crate::change::{Differ, Patch, SeenBlock, apply, closest};
 use crate::error::OperationError;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use yfork_content::{Format, Node, Schema, is_list};
 
 pub struct EditedBlock {
-    pub named: Named,
+    pub named: NamedTarget,
     /// Its own shared content as the writer saw it, if it is a shared block.
     pub seen: Option<Arc<SeenBlock>>,
     pub tree: PartTree,
@@ -40,7 +40,7 @@ pub struct Wording {
 }
 
 impl EditedBlock {
-    pub fn new(named: Named, seen: Option<Arc<SeenBlock>>, tree: PartTree, fence: Fence) -> Self {
+    pub fn new(named: NamedTarget, seen: Option<Arc<SeenBlock>>, tree: PartTree, fence: Fence) -> Self {
         Self {
             named,
             seen,
@@ -75,7 +75,7 @@ impl EditedBlock {
     /// The part with this key, which an earlier operation may have removed. `given` is its id.
     pub fn part(&mut self, key: &str, given: &str) -> Result<PartIndex, OperationError> {
         match self.name_parts().get(key).copied() {
-            Some(part) if self.fence.reach(&self.tree, part) == Reach::Nothing => {
+            Some(part) if self.fence.reach(&self.tree, part) == SelectedShare::Nothing => {
                 Err(OperationError::OutOfScope(given.to_owned()))
             }
             Some(part) => Ok(part),
@@ -91,7 +91,7 @@ impl EditedBlock {
         let own = if is_framed { proposal.elements_mut().next() } else { Some(&mut proposal) };
         // An unfinished table has not lost the columns that are yet to come.
         if let Some(own) = own.filter(|own| !(wording.partial && is_narrower(&self.tree, content, own))) {
-            let may_remove = |tree: &PartTree, cell| self.fence.reach(tree, cell) == Reach::All;
+            let may_remove = |tree: &PartTree, cell| self.fence.reach(tree, cell) == SelectedShare::All;
             self.differs |= match_columns(&mut self.tree, content, own, may_remove);
         }
         let old = self.tree.node(part);
@@ -175,8 +175,8 @@ impl EditedBlock {
             return Ok(());
         }
         match (self.fence.reach(&self.tree, part), self.tree.parent(part)) {
-            (Reach::All, Some(parent)) if part != self.tree.content() => self.take_out(part, parent),
-            (Reach::Nothing, _) => Ok(()),
+            (SelectedShare::All, Some(parent)) if part != self.tree.content() => self.take_out(part, parent),
+            (SelectedShare::Nothing, _) => Ok(()),
             _ => {
                 self.left_out = 1;
                 self.clear(part)
@@ -234,7 +234,7 @@ impl EditedBlock {
     }
 
     /// Where a part has a phrase inside the selection. The number counts the places outside it.
-    pub fn search(&mut self, part: PartIndex, find: &str) -> (Vec<Match<PartIndex>>, usize) {
+    pub fn search(&mut self, part: PartIndex, find: &str) -> (Vec<PhraseMatch<PartIndex>>, usize) {
         let leaves = if part == ROOT { self.phrases.candidates(&mut self.tree, find) } else { self.tree.leaves(part) };
         let (mut inside, mut outside) = (Vec::new(), 0);
         for (leaf, node) in leaves.into_iter().filter_map(|leaf| Some((leaf, self.tree.leaf(leaf)?))) {
@@ -252,7 +252,7 @@ impl EditedBlock {
     }
 
     /// `matches` come from [`Self::search`], in its order.
-    pub fn replace(&mut self, matches: &[Match<PartIndex>], find: &str, with: &str) {
+    pub fn replace(&mut self, matches: &[PhraseMatch<PartIndex>], find: &str, with: &str) {
         for same in matches.chunk_by(|a, b| a.holder == b.holder) {
             self.splice(same[0].holder, same.iter().map(|found| found.at..found.at + find.len()), with);
         }

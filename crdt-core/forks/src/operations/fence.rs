@@ -22,7 +22,7 @@ pub struct Fence {
 
 /// How much of a part is selected.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum SelectedShare {
     Nothing,
     Some,
     All,
@@ -58,19 +58,19 @@ impl Fence {
         !self.is_shut && self.outside.is_empty() && self.ends.is_empty()
     }
 
-    pub fn reach(&self, tree: &PartTree, part: PartIndex) -> Reach {
+    pub fn reach(&self, tree: &PartTree, part: PartIndex) -> SelectedShare {
         if self.is_open() {
-            return Reach::All;
+            return SelectedShare::All;
         }
         if self.is_shut {
-            return Reach::Nothing;
+            return SelectedShare::Nothing;
         }
         let reaches = tree.leaves(part).into_iter().map(|leaf| match tree.origin(leaf) {
-            Some(id) if self.outside.contains(&id) => Reach::Nothing,
-            Some(id) if self.ends.contains_key(&id) => Reach::Some,
-            _ => Reach::All,
+            Some(id) if self.outside.contains(&id) => SelectedShare::Nothing,
+            Some(id) if self.ends.contains_key(&id) => SelectedShare::Some,
+            _ => SelectedShare::All,
         });
-        reaches.reduce(|all, next| if all == next { all } else { Reach::Some }).unwrap_or(Reach::All)
+        reaches.reduce(|all, next| if all == next { all } else { SelectedShare::Some }).unwrap_or(SelectedShare::All)
     }
 
     /// The selected bytes of a leaf that reads as `text`. None if it is outside.
@@ -101,7 +101,7 @@ impl Fence {
         }
         let (schema, mut given) = (tree.schema(), Vec::new());
         let (outside, inside): (Vec<_>, Vec<_>) =
-            tree.leaves(part).into_iter().partition(|leaf| self.reach(tree, *leaf) == Reach::Nothing);
+            tree.leaves(part).into_iter().partition(|leaf| self.reach(tree, *leaf) == SelectedShare::Nothing);
         answer.iter().for_each(|node| leaves_of(node, schema, &mut given));
         let texts =
             |leaves: &[PartIndex]| FxHashSet::from_iter(leaves.iter().map(|it| plain_text(&tree.node(*it), schema)));
@@ -116,7 +116,7 @@ impl Fence {
         }
         let [holder] = answer else { return None };
         let children = Vec::from_iter(tree.children(part));
-        let is_selected = |child: &PartIndex| self.reach(tree, *child) != Reach::Nothing;
+        let is_selected = |child: &PartIndex| self.reach(tree, *child) != SelectedShare::Nothing;
         let (first, last) = (children.iter().position(is_selected)?, children.iter().rposition(is_selected)?);
         let kept = |children: &[PartIndex]| Vec::from_iter(children.iter().map(|it| Child::Element(tree.node(*it))));
         let children = [kept(&children[..first]), holder.children.clone(), kept(&children[last + 1..])].concat();
@@ -128,18 +128,18 @@ impl Fence {
     pub fn clip(&self, tree: &PartTree, part: PartIndex, patch: Patch, partial: bool, left_out: &mut usize) -> Patch {
         match self.reach(tree, part) {
             _ if patch.is_empty() => return patch,
-            Reach::All => return patch,
-            Reach::Nothing => {
+            SelectedShare::All => return patch,
+            SelectedShare::Nothing => {
                 *left_out += 1;
                 return Patch::default();
             }
-            Reach::Some => {}
+            SelectedShare::Some => {}
         }
         if let Some(leaf) = tree.leaf(part) {
             return self.clip_text(tree, part, leaf, patch, partial, left_out);
         }
         let children = Vec::from_iter(tree.children(part));
-        let reach = |at: usize| children.get(at).map_or(Reach::Nothing, |child| self.reach(tree, *child));
+        let reach = |at: usize| children.get(at).map_or(SelectedShare::Nothing, |child| self.reach(tree, *child));
         if patch.retype().is_some_and(|name| tree.schema().is_textblock(name)) {
             *left_out += 1;
             return Patch::default();
@@ -154,8 +154,9 @@ impl Fence {
                     hunks.extend((!patch.is_empty()).then_some(Hunk::Descend { index, patch }));
                 }
                 Hunk::Splice { range, insert, .. } if !is_row => {
-                    let removed = Vec::from_iter(range.clone().filter(|at| reach(*at) == Reach::All));
-                    let is_beside = [range.start.wrapping_sub(1), range.start].map(reach) != [Reach::Nothing; 2];
+                    let removed = Vec::from_iter(range.clone().filter(|at| reach(*at) == SelectedShare::All));
+                    let is_beside =
+                        [range.start.wrapping_sub(1), range.start].map(reach) != [SelectedShare::Nothing; 2];
                     let at =
                         removed.last().map(|last| last + 1).or((range.is_empty() && is_beside).then_some(range.start));
                     *left_out += usize::from(removed.len() < range.len() || at.is_none());

@@ -31,7 +31,7 @@ pub fn find_rewrite(old: &str, selected: Range<usize>, answer: &str) -> Found {
         }
     }
     let [old_back, answer_back] = [old, answer].map(|text| String::from_iter(text.chars().rev()));
-    let sides = [Side::of(old, before.len(), answer), Side::of(&old_back, after.len(), &answer_back)];
+    let sides = [LeadingText::of(old, before.len(), answer), LeadingText::of(&old_back, after.len(), &answer_back)];
     let (matched, outside) = (sides[0].matched + sides[1].matched, sides[0].words + sides[1].words);
     let [all, inside, given] = [old, &old[selected.clone()], answer].map(|text| words(text).len());
     let is_whole = matched * 2 > outside || (matched * 4 > outside && given.abs_diff(all) < given.abs_diff(inside));
@@ -58,7 +58,7 @@ fn has_words(text: &str) -> bool {
 }
 
 /// The text before a selection, as an answer has it.
-struct Side {
+struct LeadingText {
     words: usize,
     matched: usize,
     /// Where it ends in an answer that holds all of it.
@@ -67,7 +67,7 @@ struct Side {
     overlap: usize,
 }
 
-impl Side {
+impl LeadingText {
     fn of(old: &str, length: usize, answer: &str) -> Self {
         let (old_words, new_words) = (words(old), words(answer));
         let count = old_words.partition_point(|word| word.end <= length);

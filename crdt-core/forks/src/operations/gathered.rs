@@ -4,7 +4,7 @@
 
 use super::edited_block::EditedBlock;
 use super::input::Operation;
-use super::named::Named;
+use super::named::NamedTarget;
 use super::writer::OperationWriter;
 use crate::error::OperationError;
 use crate::fork::OpenFork;
@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 /// The blocks that a call has edited by part, under their ids.
 #[derive(Default)]
-pub struct Gathered(BTreeMap<String, OpenBlock>);
+pub struct OpenBlocks(BTreeMap<String, OpenBlock>);
 
 struct OpenBlock {
     block: EditedBlock,
@@ -22,7 +22,7 @@ struct OpenBlock {
     waiting: Vec<usize>,
 }
 
-impl Gathered {
+impl OpenBlocks {
     /// Applies the call's operation `number` to its block, if it stays inside one block that has parts. Says whether it did.
     pub fn take(
         &mut self,
@@ -68,9 +68,9 @@ impl Gathered {
 
 fn basis(block: &EditedBlock, fork: &OpenFork) -> Option<String> {
     let suggestion = match &block.named {
-        Named::Shared(shared) => fork.suggestions.targeting(shared.block),
-        Named::Placed(id) => fork.suggestions.get(id),
-        Named::Trailing(_) => None,
+        NamedTarget::Shared(shared) => fork.suggestions.targeting(shared.block),
+        NamedTarget::Placed(id) => fork.suggestions.get(id),
+        NamedTarget::Trailing(_) => None,
     };
     suggestion.map(|it| it.id.clone())
 }

@@ -7,7 +7,7 @@ use crate::shared::Moment;
 
 /// What a block id names.
 #[derive(Clone)]
-pub enum Named {
+pub enum NamedTarget {
     Shared(SharedBlock),
     /// The block that the suggestion with this id adds or moves.
     Placed(String),
@@ -25,7 +25,7 @@ pub struct SharedBlock {
     pub is_unsure: bool,
 }
 
-impl Named {
+impl NamedTarget {
     /// See [`SharedBlock::require_read`].
     pub fn require_read(&self) -> Result<(), OperationError> {
         if let Self::Shared(shared) = self { shared.require_read() } else { Ok(()) }

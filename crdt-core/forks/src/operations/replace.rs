@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 /// One place where a text has the phrase.
 #[derive(Clone, Copy)]
-pub struct Match<T> {
+pub struct PhraseMatch<T> {
     pub holder: T,
     /// In bytes.
     pub at: usize,
@@ -51,23 +51,27 @@ fn triples(text: &str) -> impl Iterator<Item = [u8; 3]> {
     text.as_bytes().windows(3).map(|bytes| [bytes[0], bytes[1], bytes[2]])
 }
 
-pub fn matches_in<T: Copy>(holder: T, text: &str, find: &str) -> Vec<Match<T>> {
+pub fn matches_in<T: Copy>(holder: T, text: &str, find: &str) -> Vec<PhraseMatch<T>> {
     let places = text.match_indices(find).map(|(at, _)| {
         let (before, after) = (&text[..at], &text[at + find.len()..]);
         let is_whole_word = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
-        Match { holder, at, is_whole_word }
+        PhraseMatch { holder, at, is_whole_word }
     });
     places.collect()
 }
 
-impl<T> Match<T> {
-    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Match<U> {
-        Match { holder: change(self.holder), at: self.at, is_whole_word: self.is_whole_word }
+impl<T> PhraseMatch<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> PhraseMatch<U> {
+        PhraseMatch { holder: change(self.holder), at: self.at, is_whole_word: self.is_whole_word }
     }
 }
 
 /// The matches that are meant: all of them, the only one, or the only one that is a whole word.
-pub fn choose<T>(mut matches: Vec<Match<T>>, all: bool, place: &str) -> Result<Vec<Match<T>>, OperationError> {
+pub fn choose<T>(
+    mut matches: Vec<PhraseMatch<T>>,
+    all: bool,
+    place: &str,
+) -> Result<Vec<PhraseMatch<T>>, OperationError> {
     let count = matches.len();
     if all || count < 2 {
         return Ok(matches);
@@ -86,7 +90,7 @@ pub fn in_markup(mut markup: String, find: &str, with: &str, all: bool) -> Resul
     let matches = choose(matches_in((), &markup, find), all, "block")?;
     match matches[..] {
         [] => return Ok(None),
-        [Match { at, .. }] => markup.replace_range(at..at + find.len(), with),
+        [PhraseMatch { at, .. }] => markup.replace_range(at..at + find.len(), with),
         _ => markup = markup.replace(find, with),
     }
     Ok(Some(markup))

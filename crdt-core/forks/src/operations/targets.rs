@@ -3,7 +3,7 @@
 use super::edited_block::EditedBlock;
 use super::fence::Fence;
 use super::input::Position;
-use super::named::{Named, SharedBlock};
+use super::named::{NamedTarget, SharedBlock};
 use crate::change::{BlockAnchor, Extent, Fingerprint, Patch, Placement, Plan, SeenBlock, Stale, Taken};
 use crate::error::OperationError;
 use crate::fork::{Suggestion, public_id};
@@ -24,12 +24,12 @@ pub struct Targets<'a> {
 
 impl<'a> Targets<'a> {
     /// Finds a block that operations may name.
-    pub fn find(self, given: &str) -> Result<Named, OperationError> {
+    pub fn find(self, given: &str) -> Result<NamedTarget, OperationError> {
         match self.resolve(given)? {
-            Named::Shared(shared) if self.preview.blocks.is_wrapper(shared.block) => {
+            NamedTarget::Shared(shared) if self.preview.blocks.is_wrapper(shared.block) => {
                 Err(OperationError::Invalid(format!("`{given}` only holds other blocks; name one of those")))
             }
-            Named::Shared(shared) if !self.preview.fork.focus.covers(&shared.id) => {
+            NamedTarget::Shared(shared) if !self.preview.fork.focus.covers(&shared.id) => {
                 Err(OperationError::OutOfScope(given.to_owned()))
             }
             named => Ok(named),
@@ -37,13 +37,13 @@ impl<'a> Targets<'a> {
     }
 
     /// What an id meant at the call's base, or without one at the only state in which the block was read.
-    fn resolve(self, given: &str) -> Result<Named, OperationError> {
+    fn resolve(self, given: &str) -> Result<NamedTarget, OperationError> {
         let Preview { blocks, fork } = self.preview;
         let id = fork.long_id(given);
         // A stale move leaves the block where it is.
         if let Some(placed) = fork.suggestions.placing(&id).filter(|it| it.taken().is_none() || self.preview.shows(it))
         {
-            return Ok(Named::Placed(placed.id.clone()));
+            return Ok(NamedTarget::Placed(placed.id.clone()));
         }
         let read = match (self.base, fork.reads.states(&id)) {
             (Some(base), _) => fork.reads.known_at(&id, base),
@@ -52,16 +52,16 @@ impl<'a> Targets<'a> {
         };
         if let Some(read) = read {
             let (seen_at, is_unsure) = (read.at.unwrap_or_else(|| blocks.now()), read.at.is_none());
-            return Ok(Named::Shared(SharedBlock { id, block: read.block, seen_at, is_unsure }));
+            return Ok(NamedTarget::Shared(SharedBlock { id, block: read.block, seen_at, is_unsure }));
         }
         let moment = self.base.unwrap_or(fork.reads.opened());
         match blocks.by_id_at(&id, moment) {
             Some(block) => {
                 let peeked = fork.reader.as_ref().map(|reader| blocks.peeked_at(reader, block));
                 let seen_at = peeked.flatten().unwrap_or(moment);
-                Ok(Named::Shared(SharedBlock { id, block, seen_at, is_unsure: peeked == Some(None) }))
+                Ok(NamedTarget::Shared(SharedBlock { id, block, seen_at, is_unsure: peeked == Some(None) }))
             }
-            None if id == fork.trailing_id(blocks) => Ok(Named::Trailing(id)),
+            None if id == fork.trailing_id(blocks) => Ok(NamedTarget::Trailing(id)),
             None => Err(OperationError::UnknownBlock(given.to_owned())),
         }
     }
@@ -80,28 +80,30 @@ impl<'a> Targets<'a> {
     }
 
     /// The blocks that may have a phrase now, among those that operations may change. No read is needed for that.
-    pub fn holding(self, phrase: &str) -> Vec<Named> {
+    pub fn holding(self, phrase: &str) -> Vec<NamedTarget> {
         let (preview, Preview { blocks, fork }) = (self.preview, self.preview);
         let word = phrase.split(char::is_whitespace).max_by_key(|word| word.len()).unwrap_or_default();
         let holds = |node: &Node| plain_text(node, preview.schema()).contains(word);
         let found = ReadingOrder::starting_at(preview, None).filter_map(|(sibling, _)| match sibling {
-            Sibling::Placed(it) => it.placed().filter(|(node, _)| holds(node)).map(|_| Named::Placed(it.id.clone())),
+            Sibling::Placed(it) => {
+                it.placed().filter(|(node, _)| holds(node)).map(|_| NamedTarget::Placed(it.id.clone()))
+            }
             Sibling::Shared(block) if preview.is_struck(block) || blocks.is_wrapper(block) => None,
             Sibling::Shared(block) => {
                 preview.updated(block).or_else(|| blocks.read(block, Detail::Words).ok()).filter(holds)?;
                 let shared = SharedBlock { id: blocks.id_of(block), block, seen_at: blocks.now(), is_unsure: false };
-                fork.focus.covers(&shared.id).then_some(Named::Shared(shared))
+                fork.focus.covers(&shared.id).then_some(NamedTarget::Shared(shared))
             }
         });
         found.collect()
     }
 
     /// A block's own content as its writer knows it, with any suggestion applied.
-    pub fn know(self, named: Named) -> Result<EditedBlock, OperationError> {
+    pub fn know(self, named: NamedTarget) -> Result<EditedBlock, OperationError> {
         let schema = self.preview.schema();
         let mut fence = Fence::default();
         let content = match &named {
-            Named::Shared(shared) => {
+            NamedTarget::Shared(shared) => {
                 let seen = Arc::new(SeenBlock { block: self.read(shared)?.0, at: shared.seen_at });
                 let mut tree = PartTree::of_shared(&seen.block, schema);
                 tree.apply(ROOT, self.earlier_edits(&seen).unwrap_or_default());
@@ -109,7 +111,7 @@ impl<'a> Targets<'a> {
                 let fence = bounds.map(|bounds| Fence::new(bounds, &seen.block, schema)).unwrap_or_default();
                 return Ok(EditedBlock::new(named, Some(seen), tree, fence));
             }
-            Named::Placed(suggestion) => {
+            NamedTarget::Placed(suggestion) => {
                 let placed = self.placed(suggestion)?;
                 if let Some((from, selected)) = placed.taken().zip(self.preview.fork.focus.selected()) {
                     let original = self.preview.blocks.read_items(from.block)?;
@@ -118,7 +120,7 @@ impl<'a> Targets<'a> {
                 let node = placed.placed().map(|(node, _)| node.clone());
                 self.preview.blocks.layout.split(node.unwrap_or_default()).0
             }
-            Named::Trailing(_) => schema.empty_block(),
+            NamedTarget::Trailing(_) => schema.empty_block(),
         };
         Ok(EditedBlock::new(named, None, PartTree::of_new(content, schema), fence))
     }
@@ -189,10 +191,10 @@ impl<'a> Targets<'a> {
     }
 
     /// The place directly beside a block.
-    pub fn place_beside(self, named: &Named, side: Position) -> Result<Placement, OperationError> {
+    pub fn place_beside(self, named: &NamedTarget, side: Position) -> Result<Placement, OperationError> {
         let (Preview { blocks, fork }, before) = (self.preview, side == Position::Before);
         match named {
-            Named::Shared(shared) => {
+            NamedTarget::Shared(shared) => {
                 self.check_not_taken_away(shared.block)?;
                 let anchor = if before { BlockAnchor::Before(shared.block) } else { BlockAnchor::After(shared.block) };
                 let now = Placement::new(anchor, fork.suggestions.outermost_order(anchor, !before), blocks);
@@ -205,12 +207,12 @@ impl<'a> Targets<'a> {
                     Err(_) => Ok(now),
                 }
             }
-            Named::Placed(suggestion) => {
+            NamedTarget::Placed(suggestion) => {
                 let unknown = || OperationError::UnknownBlock(suggestion.clone());
                 let (_, to) = self.placed(suggestion)?.placed().ok_or_else(unknown)?;
                 Ok(Placement { order: fork.suggestions.order_beside(suggestion, to, before), ..to.clone() })
             }
-            Named::Trailing(_) => Ok(fork.place_last(BlockAnchor::End(None), blocks)),
+            NamedTarget::Trailing(_) => Ok(fork.place_last(BlockAnchor::End(None), blocks)),
         }
     }
 }

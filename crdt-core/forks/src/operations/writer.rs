@@ -1,10 +1,10 @@
 //! Turns one operation into suggestions. Everything here is provisional until the call commits it.
 
 use super::edited_block::{EditedBlock, Wording};
-use super::fence::{Fence, Reach};
+use super::fence::{Fence, SelectedShare};
 use super::input::{Operation, Position};
 use super::moves::join_moves;
-use super::named::Named;
+use super::named::NamedTarget;
 use super::part_editor::PartEditor;
 use super::replace;
 use super::targets::Targets;
@@ -195,7 +195,7 @@ impl<'a> OperationWriter<'a> {
 
     pub fn delete(&mut self, id: &str) -> Result<(), OperationError> {
         // Writers see a flat list of blocks, and often delete a parent and then each of its children.
-        if let Named::Shared(shared) = self.targets().find(&self.targets().split(id).0)?
+        if let NamedTarget::Shared(shared) = self.targets().find(&self.targets().split(id).0)?
             && self.targets().taking_ancestor(shared.block).is_some_and(|it| it.kind() == SuggestionKind::Delete)
         {
             return Ok(());
@@ -208,12 +208,12 @@ impl<'a> OperationWriter<'a> {
         self.suggest_edited(&mut block, Vec::new(), false)
     }
 
-    fn delete_whole(&mut self, named: Named) -> Result<(), OperationError> {
+    fn delete_whole(&mut self, named: NamedTarget) -> Result<(), OperationError> {
         let (block, from) = match named {
-            Named::Shared(shared) => {
+            NamedTarget::Shared(shared) => {
                 (shared.id.clone(), shared.require_read().and_then(|()| self.targets().taken(&shared))?)
             }
-            Named::Placed(id) => {
+            NamedTarget::Placed(id) => {
                 let placed = self.targets().placed(&id)?;
                 let Some(from) = placed.taken() else {
                     self.fork.suggestions.remove(&id, None);
@@ -221,7 +221,7 @@ impl<'a> OperationWriter<'a> {
                 };
                 (placed.block.clone(), from.clone())
             }
-            Named::Trailing(_) => return Ok(()),
+            NamedTarget::Trailing(_) => return Ok(()),
         };
         self.suggest(block, vec![Change::only(Action::Delete { from })]).map(drop)
     }
@@ -239,11 +239,11 @@ impl<'a> OperationWriter<'a> {
         }
         let to = targets.place_beside(&beside, side)?;
         let (block, from, node) = match named {
-            Named::Shared(shared) => {
+            NamedTarget::Shared(shared) => {
                 let from = targets.taken(&shared)?;
                 (shared.id, Some(from.clone()), layout.join(content, layout.split(from.node).1))
             }
-            Named::Placed(id) => {
+            NamedTarget::Placed(id) => {
                 let placed = targets.placed(&id)?;
                 (
                     placed.block.clone(),
@@ -251,7 +251,7 @@ impl<'a> OperationWriter<'a> {
                     placed.placed().map_or(content, |(node, _)| node.clone()),
                 )
             }
-            Named::Trailing(_) => return Ok(()),
+            NamedTarget::Trailing(_) => return Ok(()),
         };
         let mut around = std::iter::successors(to.anchor.parent(self.blocks), |block| self.blocks.parent(*block));
         let action = match from {
@@ -271,7 +271,7 @@ impl<'a> OperationWriter<'a> {
         if part == ROOT && block_of(id) == block_of(reference) {
             return Err(OperationError::Invalid("a block cannot be moved into itself".to_owned()));
         }
-        if source.fence.reach(&source.tree, part) != Reach::All {
+        if source.fence.reach(&source.tree, part) != SelectedShare::All {
             return Err(OperationError::OutOfScope(id.to_owned()));
         }
         let mut node = source.tree.node(part);
@@ -353,9 +353,9 @@ impl<'a> OperationWriter<'a> {
         self.open_named(self.targets().find(given)?, given)
     }
 
-    fn open_named(&mut self, named: Named, given: &str) -> Result<EditedBlock, OperationError> {
+    fn open_named(&mut self, named: NamedTarget, given: &str) -> Result<EditedBlock, OperationError> {
         let block = self.targets().know(named.clone())?;
-        let Named::Shared(shared) = &named else { return Ok(block) };
+        let NamedTarget::Shared(shared) = &named else { return Ok(block) };
         self.targets().check_not_taken_away(shared.block)?;
         let (refused, before) =
             (|error| format!("the block `{given}` cannot be edited: {error}"), self.schema().clone());
@@ -416,17 +416,18 @@ impl<'a> OperationWriter<'a> {
         }
         let (node, patch) = block.finish()?;
         match (block.named.clone(), block.seen.as_ref().zip(patch)) {
-            (Named::Shared(shared), Some((seen, patch))) => {
+            (NamedTarget::Shared(shared), Some((seen, patch))) => {
                 self.rewrite_shared(&shared.id, seen, Some(patch).filter(|_| block.differs), partial)?;
                 self.add_nested(shared.block, nested)?;
             }
             _ if !block.differs && nested.is_empty() => {}
-            (Named::Placed(suggestion), _) => {
-                block.named = Named::Placed(self.rewrite_placed(&suggestion, node, nested)?)
+            (NamedTarget::Placed(suggestion), _) => {
+                block.named = NamedTarget::Placed(self.rewrite_placed(&suggestion, node, nested)?)
             }
-            (Named::Trailing(id), _) => {
+            (NamedTarget::Trailing(id), _) => {
                 let to = self.fork.place_last(BlockAnchor::End(None), self.blocks);
-                block.named = Named::Placed(self.suggest_add(Some(id), self.blocks.layout.join(node, nested), to)?);
+                block.named =
+                    NamedTarget::Placed(self.suggest_add(Some(id), self.blocks.layout.join(node, nested), to)?);
             }
             _ => {}
         }
@@ -483,14 +484,16 @@ impl<'a> OperationWriter<'a> {
     /// Adds blocks in order: after the block `last` if there is one, else beside `named`. Gives the last block's id.
     fn add_beside(
         &mut self,
-        named: &Named,
+        named: &NamedTarget,
         side: Position,
         mut last: Option<String>,
         nodes: Vec<Node>,
     ) -> Result<Option<String>, OperationError> {
         for node in nodes {
             let to = match last.and_then(|block| self.fork.suggestions.placing(&block)) {
-                Some(earlier) => self.targets().place_beside(&Named::Placed(earlier.id.clone()), Position::After)?,
+                Some(earlier) => {
+                    self.targets().place_beside(&NamedTarget::Placed(earlier.id.clone()), Position::After)?
+                }
                 None => self.targets().place_beside(named, side)?,
             };
             let added = self.suggest_add(None, node, to)?;

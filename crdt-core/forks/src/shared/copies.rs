@@ -8,7 +8,7 @@ use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
 use crate::layout::editor_id;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
-use yfork_yjs::copies::{Excerpt, PassageGroup, Stretch, pair_excerpts};
+use yfork_yjs::copies::{EditContext, IdStretch, PassageGroup, pair_excerpts};
 
 /// Past either limit the oldest write is forgotten. What was read before it may then make a stale change.
 const MAX_WRITES: usize = 2048;
@@ -116,14 +116,14 @@ fn twin(block: &YElement, before: &[YElement], after: &[YElement]) -> Option<Ite
     same.next().filter(|_| same.next().is_none()).map(|it| it.id)
 }
 
-fn excerpt(blocks: &[YElement]) -> Excerpt {
-    fn add(element: &YElement, excerpt: &mut Excerpt) {
+fn excerpt(blocks: &[YElement]) -> EditContext {
+    fn add(element: &YElement, excerpt: &mut EditContext) {
         let start = excerpt.passages.len();
         for child in &element.children {
             match child {
                 YChild::Element(inner) => add(inner, excerpt),
                 YChild::Text(text) => {
-                    let stretch = |run: &TextRun| Stretch { id: run.start.into(), text: run.text.clone() };
+                    let stretch = |run: &TextRun| IdStretch { id: run.start.into(), text: run.text.clone() };
                     excerpt.passages.push(text.runs.iter().map(stretch).collect());
                 }
             }
@@ -131,7 +131,7 @@ fn excerpt(blocks: &[YElement]) -> Excerpt {
         let name = editor_id(&element.attrs).map(str::to_owned);
         excerpt.groups.push(PassageGroup { passages: start..excerpt.passages.len(), name });
     }
-    let mut excerpt = Excerpt::default();
+    let mut excerpt = EditContext::default();
     blocks.iter().for_each(|block| add(block, &mut excerpt));
     excerpt
 }

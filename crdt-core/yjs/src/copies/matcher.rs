@@ -7,8 +7,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use yrs::ID;
 
-use super::reading::Reading;
-use super::seeds::{self, Match};
+use super::reading::IndexedText;
+use super::seeds::{self, EqualRun};
 use super::values::{Copied, Pairing};
 
 /// So many equal characters are no coincidence.
@@ -19,12 +19,12 @@ const GREATER_SHARE: f32 = 0.4;
 const LESSER_SHARE: f32 = 0.125;
 
 pub struct Matcher<'a> {
-    old: Reading<'a>,
-    new: Reading<'a>,
+    old: IndexedText<'a>,
+    new: IndexedText<'a>,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(mut old: Reading<'a>, mut new: Reading<'a>) -> Self {
+    pub fn new(mut old: IndexedText<'a>, mut new: IndexedText<'a>) -> Self {
         let places: FxHashMap<ID, u32> = new.ids.iter().copied().zip(0..).collect();
         for (id, at) in old.ids.iter().zip(0..) {
             if let Some(&theirs) = places.get(id) {
@@ -62,10 +62,10 @@ impl<'a> Matcher<'a> {
             let is_equal = |(a, b): &(usize, usize)| self.old.chars[*a] == self.new.chars[*b];
             let (old, new) = (self.old.open_head(it.old), self.new.open_head(it.new));
             let len = old.clone().zip(new.clone()).take_while(is_equal).count();
-            let head = Match { len, old: old.start, new: new.start };
+            let head = EqualRun { len, old: old.start, new: new.start };
             let (old, new) = (self.old.open_tail(it.old + it.len), self.new.open_tail(it.new + it.len));
             let len = old.clone().rev().zip(new.clone().rev()).take_while(is_equal).count();
-            let tail = Match { len, old: old.end - len, new: new.end - len };
+            let tail = EqualRun { len, old: old.end - len, new: new.end - len };
             for end in [head, tail] {
                 self.set_partners(self.whole_words(end), true);
             }
@@ -77,7 +77,7 @@ impl<'a> Matcher<'a> {
         (self.old.chars.len(), self.new.chars.len())
     }
 
-    fn set_partners(&mut self, Match { len, old, new }: Match, are_linked: bool) {
+    fn set_partners(&mut self, EqualRun { len, old, new }: EqualRun, are_linked: bool) {
         for (a, b) in (old..old + len).zip(new..) {
             self.old.partners[a] = are_linked.then_some(b as u32);
             self.new.partners[b] = are_linked.then_some(a as u32);
@@ -87,7 +87,7 @@ impl<'a> Matcher<'a> {
     fn link_if_equal(&mut self, old: Range<usize>, new: Range<usize>) -> bool {
         let are_equal = self.old.chars[old.clone()] == self.new.chars[new.clone()];
         if are_equal {
-            self.set_partners(Match { len: old.len(), old: old.start, new: new.start }, true);
+            self.set_partners(EqualRun { len: old.len(), old: old.start, new: new.start }, true);
         }
         are_equal
     }
@@ -111,7 +111,7 @@ impl<'a> Matcher<'a> {
                 first.is_some_and(|first| (first..).zip(&self.new.kept[*start..][..len]).all(|(a, b)| Some(a) == *b))
             };
             if let ([old], [new]) = (&olds[..], &news[..]) {
-                self.set_partners(Match { len, old: *old, new: *new }, true);
+                self.set_partners(EqualRun { len, old: *old, new: *new }, true);
             } else if !olds.is_empty() && !news.iter().all(was_there) {
                 olds.iter().for_each(|start| self.old.is_twin[*start..][..len].fill(true));
                 news.iter().for_each(|start| self.new.is_twin[*start..][..len].fill(true));
@@ -137,7 +137,7 @@ impl<'a> Matcher<'a> {
         }
         let (losses, gains) = (shares(&self.old, old), shares(&self.new, new));
         for it in linked {
-            let is_whole = |reading: &Reading, at: usize| reading.is_edge(at) && reading.is_edge(at + it.len);
+            let is_whole = |reading: &IndexedText, at: usize| reading.is_edge(at) && reading.is_edge(at + it.len);
             let (lost, gained) = (losses[&self.old.passages[it.old]], gains[&self.new.passages[it.new]]);
             let is_much = lost.max(gained) >= GREATER_SHARE && lost.min(gained) >= LESSER_SHARE;
             if !(it.len >= SURE_CHARS || is_much || is_whole(&self.old, it.old) || is_whole(&self.new, it.new)) {
@@ -150,7 +150,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// A match without the parts of words at its ends. A word may be cut where a passage was.
-    fn whole_words(&self, it: Match) -> Match {
+    fn whole_words(&self, it: EqualRun) -> EqualRun {
         let is_bound = |offset: &usize| {
             let (a, b) = (it.old + offset, it.new + offset);
             self.old.is_edge(a) || self.new.is_edge(b) || !(self.old.is_inside_word(a) || self.new.is_inside_word(b))
@@ -160,7 +160,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// The parts of a match whose characters are open on both sides.
-    fn open_parts(&self, it: Match) -> Vec<Match> {
+    fn open_parts(&self, it: EqualRun) -> Vec<EqualRun> {
         let (mut parts, mut start) = (Vec::new(), 0);
         for offset in 0..=it.len {
             if offset == it.len || !self.old.is_open(it.old + offset) || !self.new.is_open(it.new + offset) {
@@ -174,7 +174,7 @@ impl<'a> Matcher<'a> {
     /// The characters between each two matches that are neighbours on both sides.
     fn gaps(&self) -> Vec<(Range<usize>, Range<usize>)> {
         let (old, new) = self.sizes();
-        let matches = runs(&self.old, &self.old.partners, self.old.all()).chain([Match { len: 0, old, new }]);
+        let matches = runs(&self.old, &self.old.partners, self.old.all()).chain([EqualRun { len: 0, old, new }]);
         let (mut gaps, mut ends) = (Vec::new(), (0, 0));
         for next in matches {
             let (old, new) = (ends.0..next.old, ends.1..next.new);
@@ -210,19 +210,23 @@ impl<'a> Matcher<'a> {
 }
 
 /// Of two equally long matches, the one by id goes first.
-fn ranked((it, is_kept): (Match, bool)) -> (usize, bool, Match) {
+fn ranked((it, is_kept): (EqualRun, bool)) -> (usize, bool, EqualRun) {
     (it.len, is_kept, it)
 }
 
 /// The stretches of a passage whose counterparts are side by side too.
-fn runs(reading: &Reading, counterparts: &[Option<u32>], range: Range<usize>) -> impl Iterator<Item = Match> + use<> {
-    let mut runs: Vec<Match> = Vec::new();
+fn runs(
+    reading: &IndexedText,
+    counterparts: &[Option<u32>],
+    range: Range<usize>,
+) -> impl Iterator<Item = EqualRun> + use<> {
+    let mut runs: Vec<EqualRun> = Vec::new();
     for (old, new) in range.filter_map(|at| Some((at, counterparts[at]? as usize))) {
         match runs.last_mut() {
             Some(last) if (last.old + last.len, last.new + last.len) == (old, new) && !reading.is_edge(old) => {
                 last.len += 1;
             }
-            _ => runs.push(Match { len: 1, old, new }),
+            _ => runs.push(EqualRun { len: 1, old, new }),
         }
     }
     runs.into_iter()
@@ -230,7 +234,7 @@ fn runs(reading: &Reading, counterparts: &[Option<u32>], range: Range<usize>) ->
 
 /// For each passage in the range: the characters that are copies or have one, as a share of those that the edit wrote
 /// or deleted there.
-fn shares(reading: &Reading, range: Range<usize>) -> FxHashMap<u32, f32> {
+fn shares(reading: &IndexedText, range: Range<usize>) -> FxHashMap<u32, f32> {
     let mut counts: FxHashMap<u32, (usize, usize)> = FxHashMap::default();
     for at in range {
         let (copied, rewritten) = counts.entry(reading.passages[at]).or_default();

@@ -16,16 +16,17 @@ mod values;
 
 use matcher::Matcher;
 pub use outline::UpdateOutline;
-use reading::Reading;
-pub use values::{Copied, Excerpt, Pairing, Passage, PassageGroup, Stretch};
+use reading::IndexedText;
+pub use values::{Copied, EditContext, IdPassage, IdStretch, Pairing, PassageGroup};
 
 /// The copies that one edit made, down to the full stop at the end of one. Its time is in step with the text.
-pub fn pair(before: &[Passage], after: &[Passage]) -> Vec<Copied> {
-    Matcher::new(Reading::of(before, &[]), Reading::of(after, &[])).run().link_ends().pairing().copies
+pub fn pair(before: &[IdPassage], after: &[IdPassage]) -> Vec<Copied> {
+    Matcher::new(IndexedText::of(before, &[]), IndexedText::of(after, &[])).run().link_ends().pairing().copies
 }
 
 /// Like [`pair`], with the help of groups, and only where the text itself is evidence.
-pub fn pair_excerpts(before: &Excerpt, after: &Excerpt) -> Pairing {
-    let (old, new) = (Reading::of(&before.passages, &before.groups), Reading::of(&after.passages, &after.groups));
+pub fn pair_excerpts(before: &EditContext, after: &EditContext) -> Pairing {
+    let (old, new) =
+        (IndexedText::of(&before.passages, &before.groups), IndexedText::of(&after.passages, &after.groups));
     Matcher::new(old, new).run().pairing()
 }

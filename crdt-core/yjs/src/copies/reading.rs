@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use yrs::ID;
 
-use super::values::{Passage, PassageGroup};
+use super::values::{IdPassage, PassageGroup};
 
 /// The place of a character in the other reading, if it has one.
 pub type Counterpart = Option<u32>;
 
 #[derive(Default)]
-pub struct Reading<'a> {
+pub struct IndexedText<'a> {
     pub chars: Vec<char>,
     pub ids: Vec<ID>,
     /// The number of each character's passage.
@@ -25,8 +25,8 @@ pub struct Reading<'a> {
     pub is_twin: Vec<bool>,
 }
 
-impl<'a> Reading<'a> {
-    pub fn of(passages: &[Passage], groups: &'a [PassageGroup]) -> Self {
+impl<'a> IndexedText<'a> {
+    pub fn of(passages: &[IdPassage], groups: &'a [PassageGroup]) -> Self {
         let (mut reading, mut starts) = (Self::default(), vec![0]);
         for (passage, number) in passages.iter().zip(0..) {
             for stretch in passage {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::reading::Reading;
+use super::reading::IndexedText;
 
 /// The lengths of a seed. Longer ones are for text that repeats its words.
 const SEED_CHARS: [usize; 4] = [3, 8, 24, 72];
@@ -14,20 +14,20 @@ const COMPARISONS_PER_CHAR: usize = 16;
 
 /// Equal characters, from a place in each reading on. The longer sorts last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Match {
+pub struct EqualRun {
     pub len: usize,
     pub old: usize,
     pub new: usize,
 }
 
-impl Match {
+impl EqualRun {
     pub fn part(self, offsets: Range<usize>) -> Self {
         Self { len: offsets.len(), old: self.old + offsets.start, new: self.new + offsets.start }
     }
 }
 
 /// The longest matches around each seed, among the open characters of two ranges. Each stays in its two passages.
-pub fn find(old: &Reading, old_range: Range<usize>, new: &Reading, new_range: Range<usize>) -> Vec<Match> {
+pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_range: Range<usize>) -> Vec<EqualRun> {
     let (mut found, mut allowance) = (Vec::new(), (old_range.len() + new_range.len()) * COMPARISONS_PER_CHAR);
     let are_equal = |a: usize, b: usize| old.chars[a] == new.chars[b] && old.is_open(a) && new.is_open(b);
     for length in SEED_CHARS {
@@ -50,7 +50,7 @@ pub fn find(old: &Reading, old_range: Range<usize>, new: &Reading, new_range: Ra
                 .take_while(|step| goes_on(a + step, b + step) && are_equal(a + step, b + step))
                 .count();
             (*end, allowance) = (a + length + ahead, allowance.saturating_sub(back + ahead));
-            found.push(Match { len: back + length + ahead, old: a - back, new: b - back });
+            found.push(EqualRun { len: back + length + ahead, old: a - back, new: b - back });
         }
     }
     found.sort_unstable();
@@ -59,7 +59,7 @@ pub fn find(old: &Reading, old_range: Range<usize>, new: &Reading, new_range: Ra
 }
 
 /// Each seed of this length in the range, with its place unless it has several.
-fn places<'r>(reading: &'r Reading, range: Range<usize>, length: usize) -> HashMap<&'r [char], Option<usize>> {
+fn places<'r>(reading: &'r IndexedText, range: Range<usize>, length: usize) -> HashMap<&'r [char], Option<usize>> {
     let (mut places, mut open) = (HashMap::new(), 0);
     for at in range {
         open = if reading.is_open(at) { if reading.is_edge(at) { 1 } else { open + 1 } } else { 0 };

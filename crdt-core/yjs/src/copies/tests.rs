@@ -30,8 +30,8 @@ fn follow(before: &[&str], after: &[&str]) -> String {
         let middle = Vec::from_iter(text[head..text.len() - tail].iter().map(|value| fresh(*value)));
         [&was[..head], &middle, &was[was.len() - tail..]].concat()
     }));
-    let excerpt = |texts: &[Vec<(ID, char)>]| Excerpt {
-        passages: texts.iter().map(|it| it.iter().map(|&(id, c)| Stretch { id, text: c.into() }).collect()).collect(),
+    let excerpt = |texts: &[Vec<(ID, char)>]| EditContext {
+        passages: texts.iter().map(|it| it.iter().map(|&(id, c)| IdStretch { id, text: c.into() }).collect()).collect(),
         groups: Vec::new(),
     };
     let Pairing { copies, displaced } = pair_excerpts(&excerpt(&old), &excerpt(&new));

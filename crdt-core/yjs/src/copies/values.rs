@@ -6,13 +6,13 @@ use yrs::ID;
 
 /// Characters with consecutive ids.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stretch {
+pub struct IdStretch {
     pub id: ID,
     pub text: String,
 }
 
 /// One text, or a part of one, in reading order.
-pub type Passage = Vec<Stretch>;
+pub type IdPassage = Vec<IdStretch>;
 
 /// Passages that belong together, as the cells of a row do. Two groups are nested or apart.
 #[derive(Clone, Debug)]
@@ -24,8 +24,8 @@ pub struct PassageGroup {
 
 /// The passages around an edit, before it or after it, in reading order.
 #[derive(Clone, Debug, Default)]
-pub struct Excerpt {
-    pub passages: Vec<Passage>,
+pub struct EditContext {
+    pub passages: Vec<IdPassage>,
     pub groups: Vec<PassageGroup>,
 }
 

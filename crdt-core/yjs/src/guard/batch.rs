@@ -40,7 +40,7 @@ pub struct Incoming<'a> {
 
 /// Something new that a sender has brought. What it repeats of the document does not count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Contribution {
+pub struct NewContent {
     /// As in [`Incoming`]. For what was held, it is the sender of an earlier batch.
     pub sender: u64,
     /// It brought this client's items from this one on, up to the client's next contribution. None for a deletion.
@@ -91,7 +91,7 @@ pub(super) struct UpdateBatch<'r, 'a> {
     /// Whose changes are being admitted.
     sender: u64,
     /// In order, and only of clients' updates.
-    pub contributions: Vec<Contribution>,
+    pub contributions: Vec<NewContent>,
     orphans: Vec<Orphan>,
     pub repeated: Vec<RepeatedDeletions>,
 }
@@ -294,7 +294,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
                 && first_item.is_none_or(|id| last.first_item.is_some_and(|it| it.client == id.client))
         });
         if !goes_on && !self.is_trusted() {
-            self.contributions.push(Contribution { sender, first_item });
+            self.contributions.push(NewContent { sender, first_item });
         }
     }
 

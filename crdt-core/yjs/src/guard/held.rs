@@ -13,7 +13,7 @@ pub(super) enum HeldChange {
 }
 
 /// The missing item, then the change's own first and last, so that one sent twice is held once.
-type Key = (ID, ID, ID);
+type HeldKey = (ID, ID, ID);
 
 pub(super) struct Waiting {
     pub sender: u64,
@@ -22,7 +22,7 @@ pub(super) struct Waiting {
 
 impl Waiting {
     fn memory(&self) -> usize {
-        size_of::<(Key, Self)>() + self.weight()
+        size_of::<(HeldKey, Self)>() + self.weight()
     }
 
     /// What it would add to the encoded document, or more.
@@ -36,7 +36,7 @@ impl Waiting {
 
 #[derive(Default)]
 pub(super) struct Held {
-    waiting: BTreeMap<Key, Waiting>,
+    waiting: BTreeMap<HeldKey, Waiting>,
     bytes: usize,
     pub times_forgotten: u64,
 }
@@ -56,7 +56,7 @@ impl Held {
 
     /// What all of it would add to the encoded document, or more.
     pub fn weight(&self) -> usize {
-        self.bytes - self.count() * size_of::<(Key, Waiting)>()
+        self.bytes - self.count() * size_of::<(HeldKey, Waiting)>()
     }
 
     pub fn insert(&mut self, missing: ID, waiting: Waiting) {

@@ -20,7 +20,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use batch::{Contribution, Incoming, Orphan, RepeatedDeletions};
+pub use batch::{Incoming, NewContent, Orphan, RepeatedDeletions};
 pub use build::{BuiltDoc, DocBuild};
 pub use index::RemovedType;
 pub use log::UpdateLog;

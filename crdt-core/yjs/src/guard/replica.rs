@@ -5,7 +5,7 @@ use std::sync::Arc;
 use yrs::encoding::write::Write;
 use yrs::{BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
-use super::batch::{Contribution, Incoming, Orphan, RepeatedDeletions, UpdateBatch, UpdateSource};
+use super::batch::{Incoming, NewContent, Orphan, RepeatedDeletions, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
 use super::feed::feed;
 use super::index::RemovedType;
@@ -46,7 +46,7 @@ pub struct BatchOutcome {
     /// One for each input, in order.
     pub verdicts: Vec<Verdict>,
     /// Who brought what, in the order in which it was applied.
-    pub contributions: Vec<Contribution>,
+    pub contributions: Vec<NewContent>,
     /// What was written in types that the document had already deleted.
     pub orphans: Vec<Orphan>,
     /// The deletions that may have come too late.

@@ -15,7 +15,7 @@ use crate::codec::cuts::Cuts;
 use crate::codec::deletions::Deletion;
 use crate::codec::scan::each_block;
 use crate::codec::{ANY_DEPTH, DecodeError};
-use crate::copies::{self, Passage, Stretch};
+use crate::copies::{self, IdPassage, IdStretch};
 
 /// How much unchanged text on either side of a change is compared too, in bytes and in pieces.
 const CONTEXT_BYTES: usize = 200;
@@ -80,7 +80,7 @@ struct LogReplay<'p, 'a> {
     /// Counts the walks through an edit's surroundings.
     visit: u32,
     /// The stretches of text that edits have deleted so far. Of equal ones, the latest.
-    removed: FxHashMap<String, Passage>,
+    removed: FxHashMap<String, IdPassage>,
 }
 
 #[derive(Clone, Copy)]
@@ -105,18 +105,18 @@ enum PieceFate {
 /// The text around an edit's changes. Changes that lie close together share a passage.
 #[derive(Default)]
 struct Neighbourhood {
-    before: Vec<Passage>,
-    after: Vec<Passage>,
+    before: Vec<IdPassage>,
+    after: Vec<IdPassage>,
     /// Each stretch between two kept characters: what was deleted there, and what was written.
-    hunks: Vec<(Passage, Passage)>,
+    hunks: Vec<(IdPassage, IdPassage)>,
     /// Whether one of the texts keeps nothing.
     has_whole_text: bool,
 }
 
 impl Neighbourhood {
     /// The original and the copy, if one text went elsewhere and the rest is people's keys, as on most presses of Enter.
-    fn plain_move(&self) -> Option<(&Passage, &Passage)> {
-        let is_key = |(deleted, written): &&(Passage, Passage)| bytes_in(deleted) + bytes_in(written) <= 1;
+    fn plain_move(&self) -> Option<(&IdPassage, &IdPassage)> {
+        let is_key = |(deleted, written): &&(IdPassage, IdPassage)| bytes_in(deleted) + bytes_in(written) <= 1;
         let others = Vec::from_iter(self.hunks.iter().filter(|hunk| !is_key(hunk)));
         let [(original, inserted), (removed, copy)] = others[..] else { return None };
         let is_move = self.has_whole_text && inserted.is_empty() && removed.is_empty();
@@ -135,7 +135,7 @@ impl Neighbourhood {
 
 impl<'p, 'a> LogReplay<'p, 'a> {
     fn new(past: &'p Past<'a>, edits: &[LoggedEdit]) -> Self {
-        let life = |piece: &super::Piece| PieceLife {
+        let life = |piece: &super::ItemPiece| PieceLife {
             born: 0,
             died: if piece.alive { u32::MAX } else { 0 },
             previous: None,
@@ -186,7 +186,7 @@ impl<'p, 'a> LogReplay<'p, 'a> {
     }
 
     /// Pairs text with the same text that an earlier edit deleted: it was cut and pasted, or the deletion was undone.
-    fn find_returned(&self, written: &Passage, found: &mut Vec<ItemCopy>) {
+    fn find_returned(&self, written: &IdPassage, found: &mut Vec<ItemCopy>) {
         let text = text_of(written);
         let Some(original) = self.removed.get(&text) else { return };
         // Yjs puts what it restores before the deleted original, and what someone types after it.
@@ -293,7 +293,7 @@ impl<'p, 'a> LogReplay<'p, 'a> {
 }
 
 /// Pairs the characters of two passages that read the same.
-fn link(original: &Passage, copy: &Passage, has_moved: bool, found: &mut Vec<ItemCopy>) {
+fn link(original: &IdPassage, copy: &IdPassage, has_moved: bool, found: &mut Vec<ItemCopy>) {
     let start = found.len();
     for (from, to) in items_of(original).zip(items_of(copy)) {
         match found[start..].last_mut() {
@@ -312,23 +312,23 @@ fn pieces_in<'s>(past: &'s Past, ranges: &'s [Deletion]) -> impl Iterator<Item =
     })
 }
 
-fn extend(passage: &mut Passage, id: ID, text: &str) {
-    passage.push(Stretch { id, text: text.to_owned() });
+fn extend(passage: &mut IdPassage, id: ID, text: &str) {
+    passage.push(IdStretch { id, text: text.to_owned() });
 }
 
-fn items_of(passage: &Passage) -> impl Iterator<Item = ID> {
+fn items_of(passage: &IdPassage) -> impl Iterator<Item = ID> {
     passage.iter().flat_map(|stretch| (0..utf16_len(&stretch.text)).map(|offset| after(stretch.id, offset)))
 }
 
-fn text_of(passage: &Passage) -> String {
+fn text_of(passage: &IdPassage) -> String {
     passage.iter().map(|stretch| stretch.text.as_str()).collect()
 }
 
-fn bytes_in(passage: &Passage) -> usize {
+fn bytes_in(passage: &IdPassage) -> usize {
     passage.iter().map(|stretch| stretch.text.len()).sum()
 }
 
-fn end_of(stretch: &Stretch) -> ID {
+fn end_of(stretch: &IdStretch) -> ID {
     after(stretch.id, utf16_len(&stretch.text))
 }
 

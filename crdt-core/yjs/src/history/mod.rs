@@ -12,5 +12,5 @@ pub use copied::copies_in;
 pub(crate) use fold::fold_with;
 pub use fold::{Folded, fold, state_of};
 pub use item_copy::ItemCopy;
-pub use past::{Owner, Past, Piece};
+pub use past::{ItemPiece, Owner, Past};
 pub use rewind::{Rewound, rewind};

@@ -20,12 +20,12 @@ pub(super) type PieceNumber = u32;
 #[derive(Default)]
 pub struct Past<'a> {
     /// In the order of their arrival.
-    pieces: Vec<Piece<'a>>,
+    pieces: Vec<ItemPiece<'a>>,
     /// Each client's pieces, by their first clock.
     clients: FxHashMap<ClientID, Vec<(u32, PieceNumber)>>,
     roots: BTreeMap<Cow<'a, str>, Owner>,
     /// Sorted by owner and key.
-    lists: Vec<List<'a>>,
+    lists: Vec<ItemSequence<'a>>,
 }
 
 /// A shared type.
@@ -36,14 +36,14 @@ pub enum Owner {
 }
 
 /// A type's sequence, or under a key the values that the key has had.
-struct List<'a> {
+struct ItemSequence<'a> {
     owner: Owner,
     key: Option<Cow<'a, str>>,
     first: Option<PieceNumber>,
 }
 
 /// A part of an item that nothing was inserted into, and that is deleted whole or not at all.
-pub struct Piece<'a> {
+pub struct ItemPiece<'a> {
     pub id: ID,
     pub kind: Kind,
     /// As in a [`Block`].
@@ -57,7 +57,7 @@ pub struct Piece<'a> {
     pub(super) next: Option<PieceNumber>,
 }
 
-impl Piece<'_> {
+impl ItemPiece<'_> {
     pub(super) fn last_id(&self) -> ID {
         ID::new(self.id.client, self.id.clock + self.len - 1)
     }
@@ -87,7 +87,7 @@ impl<'a> Past<'a> {
     }
 
     /// Each list of a type with its key, deleted pieces included. The sequence comes first, and has no key.
-    pub fn lists(&self, owner: Owner) -> impl Iterator<Item = (Option<&str>, impl Iterator<Item = &Piece<'a>>)> {
+    pub fn lists(&self, owner: Owner) -> impl Iterator<Item = (Option<&str>, impl Iterator<Item = &ItemPiece<'a>>)> {
         let lists = self.lists[self.lists.partition_point(|list| list.owner < owner)..].iter();
         lists.take_while(move |list| list.owner == owner).map(|list| {
             let numbers = std::iter::successors(list.first, |&number| self.piece(number).next);
@@ -138,14 +138,14 @@ impl<'a> Past<'a> {
             Parent::Root(name) => *self.roots.entry(name).or_insert(next_root),
             Parent::Nested(id) => Owner::Nested(id),
         });
-        self.lists.extend(owner.map(|owner| List { owner, key, first: Some(number) }));
+        self.lists.extend(owner.map(|owner| ItemSequence { owner, key, first: Some(number) }));
         let alive = !matches!(kind, Kind::Collected | Kind::Deleted);
-        self.pieces.push(Piece { id, kind, content, alive, len, origin, right_origin, list: None, next: None });
+        self.pieces.push(ItemPiece { id, kind, content, alive, len, origin, right_origin, list: None, next: None });
     }
 
     fn merge_lists(&mut self) {
         self.lists.sort_by(|a, b| (a.owner, &a.key).cmp(&(b.owner, &b.key)));
-        let is_same = |a: &List, b: &List| a.owner == b.owner && a.key == b.key;
+        let is_same = |a: &ItemSequence, b: &ItemSequence| a.owner == b.owner && a.key == b.key;
         for (place, same) in (0..).zip(self.lists.chunk_by_mut(is_same)) {
             for number in same.iter_mut().filter_map(|list| list.first.take()) {
                 self.pieces[number as usize].list = Some(place);
@@ -154,12 +154,12 @@ impl<'a> Past<'a> {
         self.lists.dedup_by(|a, b| is_same(a, b));
     }
 
-    pub(super) fn piece(&self, number: PieceNumber) -> &Piece<'a> {
+    pub(super) fn piece(&self, number: PieceNumber) -> &ItemPiece<'a> {
         &self.pieces[number as usize]
     }
 
     /// In the order of their numbers.
-    pub(super) fn pieces(&self) -> impl Iterator<Item = &Piece<'a>> {
+    pub(super) fn pieces(&self) -> impl Iterator<Item = &ItemPiece<'a>> {
         self.pieces.iter()
     }
 

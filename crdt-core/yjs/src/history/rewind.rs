@@ -5,7 +5,7 @@
 
 use yrs::{ClientID, ID};
 
-use super::{ItemCopy, Owner, Past, Piece};
+use super::{ItemCopy, ItemPiece, Owner, Past};
 use crate::codec::block::{Block, Kind, Parent};
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
@@ -79,7 +79,7 @@ impl<'a> Rewinder<'a> {
         }
     }
 
-    fn delete(&mut self, &Piece { id, len, kind, .. }: &Piece) {
+    fn delete(&mut self, &ItemPiece { id, len, kind, .. }: &ItemPiece) {
         self.deletions.push(Deletion { client: id.client, start: id.clock, end: id.clock + len });
         if kind == Kind::Type {
             let inside = self.now.lists(Owner::Nested(id)).flat_map(|(_, pieces)| pieces);
@@ -87,14 +87,14 @@ impl<'a> Rewinder<'a> {
         }
     }
 
-    fn copy_all(&mut self, originals: impl IntoIterator<Item = &'a Piece<'a>>, mut place: Neighbours<'a>) {
+    fn copy_all(&mut self, originals: impl IntoIterator<Item = &'a ItemPiece<'a>>, mut place: Neighbours<'a>) {
         for original in originals {
             place.left = Some(self.copy(original, place));
         }
     }
 
     /// Copies a piece with all that was in it, and gives the copy's last id.
-    fn copy(&mut self, original: &'a Piece<'a>, place: Neighbours<'a>) -> ID {
+    fn copy(&mut self, original: &'a ItemPiece<'a>, place: Neighbours<'a>) -> ID {
         let parent = place.parent.filter(|_| place.left.is_none());
         let copy = Block {
             origin: place.left,

@@ -9,7 +9,7 @@ const MAX_DEPTH: usize = 256;
 
 /// One client's presence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Entry<'a> {
+pub struct PresenceEntry<'a> {
     /// The Yjs client id.
     pub client: u64,
     /// Grows with each change. It fits 32 bits when decoded, so there is room to count on.
@@ -19,20 +19,20 @@ pub struct Entry<'a> {
 }
 
 /// Reads the entries, and checks that each state is JSON that a browser can take.
-pub fn decode(payload: &[u8]) -> Result<Vec<Entry<'_>>, DecodeError> {
+pub fn decode(payload: &[u8]) -> Result<Vec<PresenceEntry<'_>>, DecodeError> {
     let mut reader = Reader::new(payload);
     let entries = (0..reader.client_count()?).map(|_| read_entry(&mut reader)).collect::<Result<_, _>>()?;
     reader.finish().map(|()| entries)
 }
 
-fn read_entry<'a>(reader: &mut Reader<'a>) -> Result<Entry<'a>, DecodeError> {
+fn read_entry<'a>(reader: &mut Reader<'a>) -> Result<PresenceEntry<'a>, DecodeError> {
     let (client, clock, state) = (reader.uint()?, reader.clock()?.into(), reader.string()?);
     json::check(state, MAX_DEPTH)?;
-    Ok(Entry { client, clock, state: (state.trim_ascii() != "null").then_some(state) })
+    Ok(PresenceEntry { client, clock, state: (state.trim_ascii() != "null").then_some(state) })
 }
 
 /// Writes the entries as one payload.
-pub fn encode<'a>(entries: impl IntoIterator<Item = Entry<'a>, IntoIter: ExactSizeIterator>) -> Vec<u8> {
+pub fn encode<'a>(entries: impl IntoIterator<Item = PresenceEntry<'a>, IntoIter: ExactSizeIterator>) -> Vec<u8> {
     let entries = entries.into_iter();
     let mut payload = Vec::with_capacity(256 * entries.len() + 1);
     payload.write_var(entries.len());

@@ -1,5 +1,5 @@
 use super::hocuspocus::{Body, Frame};
-use super::presence::Entry;
+use super::presence::PresenceEntry;
 use super::*;
 use crate::codec::{DecodeError, json};
 
@@ -76,7 +76,7 @@ fn state_vectors_hold_what_javascript_can_count() {
 #[test]
 fn presence_passes_only_what_clients_can_parse() {
     let through = |state: &str| {
-        let payload = presence::encode([Entry { client: 5, clock: 1, state: Some(state) }]);
+        let payload = presence::encode([PresenceEntry { client: 5, clock: 1, state: Some(state) }]);
         presence::decode(&payload).map(|entries| entries[0].state.map(str::to_owned))
     };
     let brackets_in_text = format!(r#"["\"{}"]"#, "[".repeat(600));

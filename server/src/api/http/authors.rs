@@ -13,7 +13,7 @@ use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::service::auth::Caller;
 use crate::service::authors::{self, AuthoredPage, ItemAuthors};
-use crate::service::convert::Place;
+use crate::service::convert::ContentPlace;
 
 /// Each page reads the document's whole log, so pages are large.
 const DEFAULT_BLOCKS: usize = 1000;
@@ -35,7 +35,7 @@ struct AuthorPaging {
 /// Read each block's text with its authors
 #[utoipa::path(
     get, path = "/v1/docs/{doc}/authors", operation_id = "readAuthors", tag = "Documents",
-    params(Place, AuthorPaging),
+    params(ContentPlace, AuthorPaging),
     responses(
         (status = 200, description = "A page of blocks, in reading order", body = AuthoredPage),
         (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
@@ -45,7 +45,7 @@ async fn blocks(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
-    Query(Place { editor, fragment }): Query<Place>,
+    Query(ContentPlace { editor, fragment }): Query<ContentPlace>,
     Query(AuthorPaging { after, limit }): Query<AuthorPaging>,
 ) -> Result<Json<AuthoredPage>, ApiError> {
     let (after, limit) =

@@ -16,7 +16,7 @@ use crate::common::ApiError;
 use crate::common::error::{Cause, Failure};
 use crate::service::auth::Caller;
 use crate::service::batches::{
-    self, BatchAcceptRequest, BatchAccepted, BatchEntry, BatchHandle, BatchOutcome, BatchSummary, BatchView,
+    self, BatchAcceptOutcome, BatchAcceptRequest, BatchAccepted, BatchEntry, BatchHandle, BatchSummary, BatchView,
 };
 use crate::service::forks::Standing;
 
@@ -123,8 +123,8 @@ struct BatchConflict {
 )]
 async fn accept(batch: BatchHandle, Json(request): Json<BatchAcceptRequest>) -> Result<Response, ApiError> {
     Ok(match batches::accept(batch, request).await? {
-        BatchOutcome::Accepted(accepted) => Json(accepted).into_response(),
-        BatchOutcome::Stale(stale) => {
+        BatchAcceptOutcome::Accepted(accepted) => Json(accepted).into_response(),
+        BatchAcceptOutcome::Stale(stale) => {
             let message = "people have edited what some suggestions change; settle those, or accept with \"onConflict\": \"skip\"";
             let error = ApiError::conflict("stale", message);
             (error.status, Json(BatchConflict { error: error.into(), stale })).into_response()

@@ -17,7 +17,7 @@ use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{Create, PostUpdate, SetSchema};
 use crate::service::auth::Caller;
-use crate::service::convert::{self, Content, Imported, Place, Target};
+use crate::service::convert::{self, Content, ContentPlace, ImportTarget, ImportedUpdate};
 use crate::service::exports::Export;
 use crate::service::jobs::{AdmittedJob, Job};
 use crate::service::quotas::Amount;
@@ -102,7 +102,7 @@ struct CreateOptions {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct ReadOptions {
+struct DownloadOptions {
     #[serde(default)]
     #[param(inline)]
     format: Encoding,
@@ -132,7 +132,7 @@ struct ExportLosses {
 /// JSON is ProseMirror's, and bytes are a Yjs update. No body makes an empty document.
 #[utoipa::path(
     put, path = "/v1/docs/{doc}", operation_id = "createDocument", tag = "Documents",
-    params(Place, CreateOptions),
+    params(ContentPlace, CreateOptions),
     request_body(content(
         (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
         (Object = "application/json"), ("application/octet-stream"),
@@ -150,7 +150,7 @@ async fn create(
     State(state): State<AppState>,
     caller: Caller,
     Writable(name): Writable,
-    Query(place): Query<Place>,
+    Query(place): Query<ContentPlace>,
     Query(CreateOptions { extensions, replace: may_replace }): Query<CreateOptions>,
     headers: HeaderMap,
     Upload(bytes): Upload,
@@ -158,7 +158,7 @@ async fn create(
     let (format, charset) = (Encoding::of_upload(&headers, &bytes, place.editor)?.describe().0, charset_of(&headers));
     let body = WholeBody { bytes, format, charset: charset.map(String::from), place, extensions };
     let answer =
-        |status, Imported { dropped, needs, .. }| (status, Json(Created { name: name.clone(), dropped, needs }));
+        |status, ImportedUpdate { dropped, needs, .. }| (status, Json(Created { name: name.clone(), dropped, needs }));
     let exists = || {
         let name = name.clone();
         state.storage.read(move |store| Ok(store.existence(&name)? == Existence::Present))
@@ -173,20 +173,29 @@ async fn create(
     Ok(answer(StatusCode::OK, replace(&state, &caller, &name, body).await?))
 }
 
-async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: WholeBody) -> Result<Imported, ApiError> {
+async fn create_from(
+    state: &AppState,
+    caller: &Caller,
+    name: &DocName,
+    body: WholeBody,
+) -> Result<ImportedUpdate, ApiError> {
     let mut imported = match body.format {
         Some(format) => {
             let job = Job::Import(format, body.bytes.len());
             let default = state.limits.default_schema.clone();
             let import = move || {
                 let (place, extensions) = (&body.place, body.extensions.as_deref());
-                convert::import(body.source(), format, Target { place, extensions, stored: None, default: &default })
+                convert::import(
+                    body.source(),
+                    format,
+                    ImportTarget { place, extensions, stored: None, default: &default },
+                )
             };
             job.admit(state, caller).await?.run(import).await?
         }
         None => {
             let note = body.place.editor.filter(|editor| *editor == Editor::Text).map(Schema::stock);
-            Imported { update: body.as_update(), note, ..Imported::default() }
+            ImportedUpdate { update: body.as_update(), note, ..ImportedUpdate::default() }
         }
     };
     let (update, schema) = (std::mem::take(&mut imported.update), imported.note.take());
@@ -198,7 +207,7 @@ async fn create_from(state: &AppState, caller: &Caller, name: &DocName, body: Wh
 /// Read a document, or one of its versions
 #[utoipa::path(
     get, path = "/v1/docs/{doc}", operation_id = "readDocument", tag = "Documents",
-    params(ReadOptions, Place),
+    params(DownloadOptions, ContentPlace),
     responses(
         (status = 200, description = "The content, in the format that was asked for", content(
             (String = "text/html"), (String = "text/markdown"), (String = "text/plain"),
@@ -212,8 +221,8 @@ async fn read(
     State(state): State<AppState>,
     caller: Caller,
     Path(name): Path<DocName>,
-    Query(place): Query<Place>,
-    Query(options): Query<ReadOptions>,
+    Query(place): Query<ContentPlace>,
+    Query(options): Query<DownloadOptions>,
     allowance: Allowance,
     request: HeaderMap,
 ) -> Result<Response, ApiError> {
@@ -254,7 +263,7 @@ fn has_already(request: &HeaderMap, etag: &str) -> bool {
 /// List what a format cannot hold of a document
 #[utoipa::path(
     get, path = "/v1/docs/{doc}/dropped", operation_id = "listDropped", tag = "Documents",
-    params(ReadOptions, Place),
+    params(DownloadOptions, ContentPlace),
     responses(
         (status = 200, description = "What a read with the same parameters leaves out", body = ExportLosses),
         (status = 422, description = "`ambiguous` or `unsupported`: no editor content was found", body = Failure),
@@ -264,8 +273,8 @@ async fn dropped(
     State(state): State<AppState>,
     caller: Caller,
     Path(name): Path<DocName>,
-    Query(place): Query<Place>,
-    Query(options): Query<ReadOptions>,
+    Query(place): Query<ContentPlace>,
+    Query(options): Query<DownloadOptions>,
 ) -> Result<Json<ExportLosses>, ApiError> {
     require_access(&caller, &name, &options).await?;
     let format = options.format.describe().0;
@@ -278,7 +287,7 @@ async fn dropped(
 }
 
 /// Earlier versions hold text that someone has deleted since.
-async fn require_access(caller: &Caller, name: &DocName, options: &ReadOptions) -> Result<(), ApiError> {
+async fn require_access(caller: &Caller, name: &DocName, options: &DownloadOptions) -> Result<(), ApiError> {
     caller.require(name, if options.version.is_some() { Access::Write } else { Access::Read }).await.map(drop)
 }
 
@@ -287,7 +296,7 @@ async fn load(
     state: &AppState,
     caller: &Caller,
     name: &DocName,
-    options: ReadOptions,
+    options: DownloadOptions,
     allowance: Option<&Allowance>,
 ) -> Result<(AdmittedJob, StoredDocument), ApiError> {
     let size = versions::log_size(state, name, options.version.clone()).await?;

@@ -23,7 +23,7 @@ use crate::service::batches::BatchHandle;
 use crate::service::forks::ForkHandle;
 use crate::service::request_key::RequestKey;
 use crate::service::versions;
-use crate::store::Answer;
+use crate::store::KeptAnswer;
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -71,7 +71,7 @@ async fn record(state: &AppState, key: &RequestKey, response: Response) -> Resul
     Ok(Response::from_parts(parts, bytes.into()))
 }
 
-async fn replay(state: &AppState, caller: &Caller, answer: Answer, request: Request) -> Result<Response, ApiError> {
+async fn replay(state: &AppState, caller: &Caller, answer: KeptAnswer, request: Request) -> Result<Response, ApiError> {
     let target = hash(request.uri().to_string());
     let (mut parts, body) = request.into_parts();
     let doc = Path::<DocName>::from_request_parts(&mut parts, state).await;

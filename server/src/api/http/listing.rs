@@ -10,7 +10,7 @@ use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::document::commands::Delete;
 use crate::service::auth::Caller;
-use crate::service::listing::{Filter, Page, list_documents};
+use crate::service::listing::{DocumentFilter, DocumentPage, list_documents};
 use crate::service::paging::Paging;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -20,15 +20,15 @@ pub fn routes() -> OpenApiRouter<AppState> {
 /// List the documents that the caller may read
 #[utoipa::path(
     get, path = "/v1/docs", operation_id = "listDocuments", tag = "Documents",
-    params(Filter, Paging),
-    responses((status = 200, description = "A page, in name order", body = Page)),
+    params(DocumentFilter, Paging),
+    responses((status = 200, description = "A page, in name order", body = DocumentPage)),
 )]
 async fn list(
     State(state): State<AppState>,
     caller: Caller,
-    Query(filter): Query<Filter>,
+    Query(filter): Query<DocumentFilter>,
     Query(paging): Query<Paging>,
-) -> Result<Json<Page>, ApiError> {
+) -> Result<Json<DocumentPage>, ApiError> {
     list_documents(&state, caller, filter, paging).await.map(Json)
 }
 

@@ -24,7 +24,7 @@ use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::batches::{self, BatchHandle, BatchSummary, BatchView};
 use crate::service::forks::{self, Applied, ForkHandle, NewFork, Run};
-use crate::service::listing::{Filter, list_documents};
+use crate::service::listing::{DocumentFilter, list_documents};
 use crate::service::paging::Paging;
 use crate::service::quotas::{Account, Amount, REQUEST_BYTES};
 use crate::service::search::{Search, search};
@@ -49,7 +49,7 @@ impl Tools {
         open_world_hint = false
     ))]
     async fn list_documents(&self, Parameters(ListInput { after, limit }): Parameters<ListInput>) -> CallToolResult {
-        let page = list_documents(&self.state, self.caller.clone(), Filter::default(), Paging { after, limit });
+        let page = list_documents(&self.state, self.caller.clone(), DocumentFilter::default(), Paging { after, limit });
         answer(page.await.map(|page| pages::fit(json!(page), "docs", "name")))
     }
 

@@ -46,7 +46,7 @@ pub async fn open(mut upgrade: Upgrade) -> Response {
     upgrade.attempt = None;
     upgrade.accept(|mut connection| async move {
         let (state, outbox) = (connection.state.clone(), connection.outbox.clone());
-        let mut client = Client {
+        let mut client = HocuspocusClient {
             state,
             outbox,
             url_token,
@@ -60,7 +60,7 @@ pub async fn open(mut upgrade: Upgrade) -> Response {
     })
 }
 
-struct Client {
+struct HocuspocusClient {
     state: AppState,
     outbox: Arc<Outbox>,
     /// Stands in for an empty token.
@@ -86,7 +86,7 @@ struct Channel {
     inbound: Vec<Inbound>,
 }
 
-impl Session for Client {
+impl Session for HocuspocusClient {
     async fn receive(&mut self, messages: &[Bytes]) -> Result<(), Close> {
         let mut address = "";
         for bytes in messages.iter().filter(|bytes| *bytes != PONG) {
@@ -139,7 +139,7 @@ impl Session for Client {
     }
 }
 
-impl Client {
+impl HocuspocusClient {
     async fn handle(&mut self, frame: Frame<'_>, bytes: &Bytes) -> Result<(), Close> {
         if frame.address.len() > MAX_ADDRESS_BYTES {
             return Err(Close::malformed(format!("an address has at most {MAX_ADDRESS_BYTES} bytes")));

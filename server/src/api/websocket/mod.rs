@@ -8,7 +8,7 @@ mod upgrade;
 mod y_websocket;
 
 pub use self::upgrade::{Credentials, Upgrade};
-pub use self::y_websocket::{Target, serve_target};
+pub use self::y_websocket::{SocketTarget, serve_target};
 use crate::api::state::AppState;
 use axum::routing::get;
 use utoipa_axum::router::OpenApiRouter;

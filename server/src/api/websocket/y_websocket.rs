@@ -25,7 +25,7 @@ use crate::service::auth::Caller;
 pub const KEEP_ALIVE: Message = Message::Presence(&[0]);
 
 /// What a socket shows: a document, or one of its forks.
-pub struct Target {
+pub struct SocketTarget {
     pub doc: DocName,
     pub fork: Option<String>,
 }
@@ -43,18 +43,18 @@ pub struct Target {
     ),
 )]
 pub async fn open_document(upgrade: Upgrade, doc: Result<Path<DocName>, ApiError>) -> Response {
-    serve_target(upgrade, |_, _| async { Ok(Target { doc: doc?.0, fork: None }) })
+    serve_target(upgrade, |_, _| async { Ok(SocketTarget { doc: doc?.0, fork: None }) })
 }
 
 /// Verifies the token, lets `resolve` say what the socket shows, and checks read access to that document.
 /// An error becomes the matching close code.
 pub fn serve_target<F>(mut upgrade: Upgrade, resolve: impl FnOnce(AppState, Caller) -> F + Send + 'static) -> Response
 where
-    F: Future<Output = Result<Target, ApiError>> + Send,
+    F: Future<Output = Result<SocketTarget, ApiError>> + Send,
 {
     let (token, editor) = (upgrade.token.take(), std::mem::take(&mut upgrade.editor));
     upgrade.accept(|mut connection| async move {
-        match Box::pin(Client::admit(&connection, token, editor, resolve)).await {
+        match Box::pin(YWebsocketClient::admit(&connection, token, editor, resolve)).await {
             Ok(mut client) => connection.serve(&mut client).await,
             Err(error) => connection.outbox.close(&error.into()),
         }
@@ -62,7 +62,7 @@ where
     })
 }
 
-struct Client {
+struct YWebsocketClient {
     caller: Caller,
     seat: Seat,
     can_write: bool,
@@ -70,8 +70,8 @@ struct Client {
     _recheck: Option<Recheck>,
 }
 
-impl Client {
-    async fn admit<F: Future<Output = Result<Target, ApiError>>>(
+impl YWebsocketClient {
+    async fn admit<F: Future<Output = Result<SocketTarget, ApiError>>>(
         connection: &Connection,
         token: Option<String>,
         editor: EditorQuery,
@@ -80,7 +80,7 @@ impl Client {
         let state = connection.state.clone();
         let token = token.ok_or_else(|| ApiError::unauthorized("add ?token= to the URL; `yfork token` makes one"))?;
         let caller = state.auth.verify(&token).await?;
-        let Target { doc, fork } = resolve(state.clone(), caller.clone()).await?;
+        let SocketTarget { doc, fork } = resolve(state.clone(), caller.clone()).await?;
         let access = caller.require(&doc, Access::Read).await?;
         let mut pass = Pass::new(&state, &caller)?;
         if fork.is_none() {
@@ -93,7 +93,7 @@ impl Client {
     }
 }
 
-impl Session for Client {
+impl Session for YWebsocketClient {
     async fn receive(&mut self, messages: &[Bytes]) -> Result<(), Close> {
         let mut inbound = Vec::with_capacity(messages.len());
         let decoded = messages.iter().try_for_each(|frame| {

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
-use super::api::{DEFAULT_OUTPUT_TOKENS, Provider, Wording};
-use super::error::{Fault, ModelError, Reason};
+use super::api::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings};
+use super::error::{ErrorCause, Fault, ModelError};
 use super::message::ModelAnswer;
 use super::request::{ModelRequest, Thinking};
 use super::shape::RequestShape;
@@ -98,7 +98,9 @@ impl Model {
             match error.fault() {
                 Some(fault) if shape.adapt(fault, force) => {}
                 // Some servers refuse a forced call without saying so. That is a guess, so it is not remembered.
-                Some(fault) if force && matches!(fault.status, Some(400 | 422)) && fault.reason() == Reason::Other => {
+                Some(fault)
+                    if force && matches!(fault.status, Some(400 | 422)) && fault.reason() == ErrorCause::Other =>
+                {
                     force = false;
                 }
                 _ => {
@@ -118,7 +120,7 @@ impl Model {
         answer: &mut ModelAnswer,
     ) -> Result<Option<AnswerStream>, ModelError> {
         let Endpoint { provider, key, model, max_output_tokens, .. } = &self.endpoint;
-        let mut body = provider.body(request, &Wording { model, max_output_tokens: *max_output_tokens, shape });
+        let mut body = provider.body(request, &RequestSettings { model, max_output_tokens: *max_output_tokens, shape });
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|name, _| !shape.omitted_fields.contains(&name.as_str()));
         }

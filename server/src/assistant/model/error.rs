@@ -42,7 +42,7 @@ pub struct Fault {
 
 /// What a provider's error comes down to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reason {
+pub(super) enum ErrorCause {
     MalformedCall,
     OutOfCredit,
     BadKey,
@@ -54,10 +54,10 @@ pub(super) enum Reason {
 }
 
 /// The labels, and the phrases in lower case, by which providers name each reason. The first that fits counts.
-const SIGNS: [(Reason, &[&str]); 5] = [
-    (Reason::MalformedCall, &["tool_use_failed"]),
+const SIGNS: [(ErrorCause, &[&str]); 5] = [
+    (ErrorCause::MalformedCall, &["tool_use_failed"]),
     (
-        Reason::OutOfCredit,
+        ErrorCause::OutOfCredit,
         &[
             "insufficient_quota",
             "enforced_spend_limit_reached",
@@ -69,7 +69,7 @@ const SIGNS: [(Reason, &[&str]); 5] = [
         ],
     ),
     (
-        Reason::BadKey,
+        ErrorCause::BadKey,
         &[
             "invalid_api_key",
             "authentication_error",
@@ -80,7 +80,7 @@ const SIGNS: [(Reason, &[&str]); 5] = [
         ],
     ),
     (
-        Reason::TooLong,
+        ErrorCause::TooLong,
         &[
             "context_length_exceeded",
             "exceed_context_size_error",
@@ -95,7 +95,7 @@ const SIGNS: [(Reason, &[&str]); 5] = [
         ],
     ),
     (
-        Reason::NoTools,
+        ErrorCause::NoTools,
         &[
             "not support tools",
             "support tool use",
@@ -183,28 +183,28 @@ impl Fault {
         phrases.iter().any(|phrase| all.contains(phrase))
     }
 
-    pub(super) fn reason(&self) -> Reason {
+    pub(super) fn reason(&self) -> ErrorCause {
         let named = SIGNS.into_iter().find(|(_, signs)| self.mentions(signs));
         named.map(|(reason, _)| reason).unwrap_or_else(|| match self.status {
-            Some(402) => Reason::OutOfCredit,
-            Some(401 | 403) => Reason::BadKey,
-            Some(413) => Reason::TooLong,
-            Some(408 | 409 | 429 | 500..) => Reason::Busy,
-            Some(300..=399 | 404 | 405) => Reason::NotFound,
-            _ if self.mentions(&["model_not_found"]) => Reason::NotFound,
-            None if self.mentions(BUSY_SIGNS) => Reason::Busy,
-            _ => Reason::Other,
+            Some(402) => ErrorCause::OutOfCredit,
+            Some(401 | 403) => ErrorCause::BadKey,
+            Some(413) => ErrorCause::TooLong,
+            Some(408 | 409 | 429 | 500..) => ErrorCause::Busy,
+            Some(300..=399 | 404 | 405) => ErrorCause::NotFound,
+            _ if self.mentions(&["model_not_found"]) => ErrorCause::NotFound,
+            None if self.mentions(BUSY_SIGNS) => ErrorCause::Busy,
+            _ => ErrorCause::Other,
         })
     }
 
     /// Whether the same request may succeed later.
     pub(super) fn is_passing(&self) -> bool {
         let reason = self.reason();
-        reason != Reason::OutOfCredit && self.should_retry.unwrap_or(reason == Reason::Busy)
+        reason != ErrorCause::OutOfCredit && self.should_retry.unwrap_or(reason == ErrorCause::Busy)
     }
 }
 
-impl Reason {
+impl ErrorCause {
     fn advice(self) -> &'static str {
         match self {
             Self::MalformedCall => "The model's tool call could not be read: retry, or use another model.",

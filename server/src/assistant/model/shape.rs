@@ -1,6 +1,6 @@
 //! Servers that speak one API still refuse different parts of it, and tell only by refusing.
 
-use super::error::{Fault, Reason};
+use super::error::{ErrorCause, Fault};
 use super::request::Thinking;
 
 /// Top-level fields that a request works without.
@@ -26,7 +26,8 @@ impl RequestShape {
     /// Gives up what the server's refusal names, and says whether there was such a thing.
     pub(super) fn adapt(&mut self, fault: &Fault, was_forced: bool) -> bool {
         // OpenRouter answers 404 when none of its providers takes a parameter.
-        if !matches!(fault.status, Some(400 | 404 | 422)) || !matches!(fault.reason(), Reason::Other | Reason::NotFound)
+        if !matches!(fault.status, Some(400 | 404 | 422))
+            || !matches!(fault.reason(), ErrorCause::Other | ErrorCause::NotFound)
         {
             return false;
         }

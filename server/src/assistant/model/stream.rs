@@ -9,7 +9,7 @@ use reqwest::Response;
 use sse_stream::{Sse, SseByteStream};
 
 use super::api::Provider;
-use super::error::{ModelError, Reason};
+use super::error::{ErrorCause, ModelError};
 use super::message::{ModelAnswer, StopReason};
 
 const MAX_EVENT_BYTES: usize = 4 << 20;
@@ -78,7 +78,7 @@ impl AnswerStream {
 
 /// Groq reports a tool call that it cannot read as an error, but that is the model's to repair.
 pub(super) fn close_if_malformed(error: ModelError, answer: &mut ModelAnswer) -> Result<(), ModelError> {
-    if error.fault().is_none_or(|fault| fault.reason() != Reason::MalformedCall) {
+    if error.fault().is_none_or(|fault| fault.reason() != ErrorCause::MalformedCall) {
         return Err(error);
     }
     (answer.stop, answer.closed) = (Some(StopReason::MalformedCall), true);

@@ -32,7 +32,7 @@ pub struct LongBlock<'a> {
     /// By the path of their parent.
     children: HashMap<Vec<usize>, Vec<ItemSpan>>,
     /// By where the item starts.
-    splices: BTreeMap<usize, Splice>,
+    splices: BTreeMap<usize, ItemSplice>,
 }
 
 struct ItemSpan {
@@ -40,7 +40,7 @@ struct ItemSpan {
     fingerprint: u32,
 }
 
-struct Splice {
+struct ItemSplice {
     end: usize,
     before: String,
     html: String,
@@ -228,9 +228,9 @@ impl<'a> LongBlock<'a> {
         }
     }
 
-    fn splice(&mut self, range: &Range<usize>) -> &mut Splice {
+    fn splice(&mut self, range: &Range<usize>) -> &mut ItemSplice {
         let html = self.html[range.clone()].to_owned();
-        let unchanged = Splice { end: range.end, before: String::new(), html, after: String::new() };
+        let unchanged = ItemSplice { end: range.end, before: String::new(), html, after: String::new() };
         self.splices.entry(range.start).or_insert(unchanged)
     }
 
@@ -255,7 +255,7 @@ impl<'a> LongBlock<'a> {
     /// The whole block with its edits.
     pub fn edited(&self) -> String {
         let (mut edited, mut copied) = (String::with_capacity(self.html.len()), 0);
-        for (&start, Splice { end, before, html, after }) in &self.splices {
+        for (&start, ItemSplice { end, before, html, after }) in &self.splices {
             edited.extend([&self.html[copied..start.max(copied)], before, html, after]);
             copied = copied.max(*end);
         }

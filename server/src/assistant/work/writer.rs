@@ -12,7 +12,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
-use yfork_forks::operations::{InvalidOperation, Operation, Parser, Pending};
+use yfork_forks::operations::{InvalidOperation, Operation, OperationParser, Pending};
 
 use super::job::RunJob;
 use super::shown::{Shown, subject_of};
@@ -30,7 +30,7 @@ pub type OperationEffect = Result<Vec<String>, RunError>;
 /// One call of the edit tool.
 #[derive(Default)]
 pub struct EditCall {
-    parser: Parser,
+    parser: OperationParser,
     /// Those that arrived whole.
     pub operations: Vec<ParsedOperation>,
     /// One for each of them, unless the run was stopped.

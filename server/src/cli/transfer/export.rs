@@ -9,7 +9,7 @@ use yfork_content::{Editor, Format};
 use super::paths::Paths;
 use super::{FileKind, Report, note, titles};
 use crate::common::default_schema::DefaultSchema;
-use crate::service::convert::{self, Content, Place};
+use crate::service::convert::{self, Content, ContentPlace};
 use crate::store::{Existence, ListQuery, Sharing, Store, StoreLocation, StoredDocument};
 
 #[derive(Debug, clap::Args)]
@@ -65,7 +65,7 @@ fn export_one(store: &dyn Store, name: &str, path: &Path, options: &ExportOption
 }
 
 fn as_text(stored: &StoredDocument, format: Format, name: &str, options: &ExportOptions) -> anyhow::Result<String> {
-    let place = Place { editor: None, fragment: options.fragment.clone() };
+    let place = ContentPlace { editor: None, fragment: options.fragment.clone() };
     let content = Content::of(stored, &place, &options.schema)?;
     let is_fitting = content.root.editor != Editor::Json || format == Format::Json;
     anyhow::ensure!(is_fitting, "it holds no editor content, but JSON data; export it with --format json or yjs");

@@ -19,7 +19,7 @@ use crate::common::default_schema::DefaultSchema;
 use crate::common::title::checked_title;
 use crate::common::units::parse_size;
 use crate::document::replica_of;
-use crate::service::convert::{self, Imported, Place, Target};
+use crate::service::convert::{self, ContentPlace, ImportTarget, ImportedUpdate};
 use crate::store::{Existence, Sharing, Storage, Store, StoreLocation, StoredDocument, Write};
 
 /// Documents are committed in groups of up to this many bytes, each counted as at least `MIN_WEIGHT`.
@@ -68,7 +68,7 @@ pub fn import(options: ImportOptions) -> anyhow::Result<()> {
         store: &*store,
         storage: Storage::start(store.clone())?,
         runtime: runtime::Builder::new_current_thread().build()?,
-        place: Place { editor: options.editor, fragment: options.fragment.clone() },
+        place: ContentPlace { editor: options.editor, fragment: options.fragment.clone() },
         limits: UpdateLimits { max_document_bytes: options.max_document_size, ..UpdateLimits::default() },
         extensions: options.extensions.as_deref(),
         schema: &options.schema,
@@ -93,7 +93,7 @@ struct Importer<'a> {
     store: &'a dyn Store,
     storage: Storage,
     runtime: Runtime,
-    place: Place,
+    place: ContentPlace,
     limits: UpdateLimits,
     extensions: Option<&'a str>,
     schema: &'a DefaultSchema,
@@ -220,9 +220,13 @@ impl Importer<'_> {
         format: Format,
     ) -> anyhow::Result<(Bytes, Option<Schema>)> {
         let stored = convert::stored_schema(stored)?;
-        let target =
-            Target { place: &self.place, extensions: self.extensions, stored: stored.as_ref(), default: self.schema };
-        let Imported { update, dropped, needs, note: schema } = convert::import(source.into(), format, target)?;
+        let target = ImportTarget {
+            place: &self.place,
+            extensions: self.extensions,
+            stored: stored.as_ref(),
+            default: self.schema,
+        };
+        let ImportedUpdate { update, dropped, needs, note: schema } = convert::import(source.into(), format, target)?;
         dropped.iter().for_each(|dropped| note(doc, format!("dropped {} × {}", dropped.count, dropped.what)));
         if !needs.is_empty() && self.extensions.is_none() && stored.is_none() && self.schema.for_editor(None).is_none()
         {

@@ -15,7 +15,7 @@ use crate::document::error::CommandError;
 use crate::document::forks::view::{CallEnd, ForkView, RunError};
 use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
-use crate::store::{Answer, ForkWrite, Version, Write};
+use crate::store::{ForkWrite, KeptAnswer, Version, Write};
 
 /// Identifies a request, by hashes of its key, its path and its body.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ impl AnswerKey {
     /// `body` has null in the place of `fork`, so that it holds no draft text.
     pub fn write(self, status: u16, body: &Value, fork: Option<String>) -> Write {
         let Self { key, user, target, body_hash } = self;
-        let answer = Answer { target, body_hash, status, body: body.to_string(), fork };
+        let answer = KeptAnswer { target, body_hash, status, body: body.to_string(), fork };
         Write::Fork(ForkWrite::Answer { key, user, answer })
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde_json::{Value, json};
 use yfork_forks::Fork;
-use yfork_yjs::protocol::presence::{self, Entry};
+use yfork_yjs::protocol::presence::{self, PresenceEntry};
 
 use super::permission::{ForkAction, decide};
 use super::state::ForkState;
@@ -111,7 +111,7 @@ impl Audience {
     }
 
     fn encode_presence(&self, fork: &Fork) -> Outgoing {
-        let entry = |client| Entry { client, clock: self.presence_clock, state: self.presence.as_deref() };
+        let entry = |client| PresenceEntry { client, clock: self.presence_clock, state: self.presence.as_deref() };
         Outgoing::Presence(presence::encode(fork.view_client().map(entry)).into())
     }
 }

@@ -14,7 +14,7 @@ use yfork_forks::{CommentView, Fork, ForkError};
 use super::audience::Audience;
 use super::permission::{ForkAction, decide};
 use super::requests::{CallOptions, RunEnd, RunStart, RunStep};
-use super::state::{ForkState, Reason, Receipt, is_unsettled};
+use super::state::{ForkState, Receipt, RejectionReason, is_unsettled};
 use super::view::{CallEnd, ForkView, Outcome, Person, RunError, RunView};
 use crate::common::ApiError;
 use crate::common::metrics::METRICS;
@@ -137,7 +137,7 @@ impl HostedFork {
     /// What a reviewer who rejects the fork has written in it stays for its owner to read, without the words quoted.
     pub fn keep_reasons_of(&mut self, user: &str, engine: &Fork) {
         let theirs = engine.comments().into_iter().filter(|comment| comment.by.user == user);
-        self.state.reasons = theirs.map(|CommentView { id, text, by, .. }| Reason { id, text, by }).collect();
+        self.state.reasons = theirs.map(|CommentView { id, text, by, .. }| RejectionReason { id, text, by }).collect();
     }
 
     /// Runs an edit by hand or a rebase, which gives the ids of its suggestions. Each keeps the model of the one that

@@ -45,30 +45,30 @@ pub struct ForkState {
     /// The reviewers who have accepted or rejected some of it.
     pub reviewed_by: Vec<Person>,
     /// Empty until it closes.
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<RejectionReason>,
 }
 
 /// A comment by the reviewer who rejected the fork.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reason {
+pub struct RejectionReason {
     pub id: String,
     pub text: String,
     pub by: Signature,
 }
 
-impl From<Reason> for CommentView {
-    fn from(Reason { id, text, by }: Reason) -> Self {
+impl From<RejectionReason> for CommentView {
+    fn from(RejectionReason { id, text, by }: RejectionReason) -> Self {
         Self { id, text, by, block: None, quote: None, reply_to: None, change: None, range: None, outdated: false }
     }
 }
 
-impl From<Reason> for StoredReason {
-    fn from(Reason { id, text, by }: Reason) -> Self {
+impl From<RejectionReason> for StoredReason {
+    fn from(RejectionReason { id, text, by }: RejectionReason) -> Self {
         Self { id, text, user: by.user, name: by.name, created_at: by.created_at }
     }
 }
 
-impl From<StoredReason> for Reason {
+impl From<StoredReason> for RejectionReason {
     fn from(StoredReason { id, text, user, name, created_at }: StoredReason) -> Self {
         Self { id, text, by: Signature { user, name, created_at, ..Signature::default() } }
     }

@@ -33,14 +33,14 @@ pub struct BatchAccepted {
     batch: BatchView,
 }
 
-pub enum BatchOutcome {
+pub enum BatchAcceptOutcome {
     Accepted(Box<BatchAccepted>),
     /// Nothing was accepted, because of these.
     Stale(Vec<BatchEntry>),
 }
 
 /// Changes no document unless all pass the check. An accept that has closed the batch is answered again.
-pub async fn accept(mut batch: BatchHandle, request: BatchAcceptRequest) -> Result<BatchOutcome, ApiError> {
+pub async fn accept(mut batch: BatchHandle, request: BatchAcceptRequest) -> Result<BatchAcceptOutcome, ApiError> {
     let mut lock = batch.lock().await?;
     batch.permit(ForkAction::Accept)?;
     if !(batch.stored.is_closed && batch.stored.accepted.is_some()) {
@@ -50,12 +50,12 @@ pub async fn accept(mut batch: BatchHandle, request: BatchAcceptRequest) -> Resu
         if request.on_conflict == OnConflict::Fail {
             let stale = Vec::from_iter(checked.iter().flat_map(|(part, it)| entries(part, &it.stale)));
             if !stale.is_empty() {
-                return Ok(BatchOutcome::Stale(stale));
+                return Ok(BatchAcceptOutcome::Stale(stale));
             }
             refuse_overlap(&checked)?;
         }
         if takes_all && only_repeats_skips(&batch, &checked)? {
-            return last_accept(&batch).await.map(Box::new).map(BatchOutcome::Accepted);
+            return last_accept(&batch).await.map(Box::new).map(BatchAcceptOutcome::Accepted);
         }
         let parts = checked.into_iter().map(|(part, _)| part).collect();
         let accept = BegunAccept { user: batch.caller.user.clone(), user_name: batch.caller.name.clone(), parts };
@@ -63,7 +63,7 @@ pub async fn accept(mut batch: BatchHandle, request: BatchAcceptRequest) -> Resu
         batch.reload().await?;
     }
     drop(lock);
-    last_accept(&batch).await.map(Box::new).map(BatchOutcome::Accepted)
+    last_accept(&batch).await.map(Box::new).map(BatchAcceptOutcome::Accepted)
 }
 
 async fn check(

@@ -5,7 +5,7 @@ mod applying;
 mod handle;
 mod view;
 
-pub use self::accept::{BatchAcceptRequest, BatchAccepted, BatchOutcome, accept};
+pub use self::accept::{BatchAcceptOutcome, BatchAcceptRequest, BatchAccepted, accept};
 pub use self::applying::{finish_accepts, finish_accepts_naming};
 pub use self::handle::{BatchHandle, create, list};
 pub use self::view::{BatchEntry, BatchSummary, BatchView};

@@ -4,7 +4,7 @@ use super::checked::CheckedTable;
 use super::checked::ColumnType::{Blob, Integer, Text};
 use crate::store::error::StoreError;
 use crate::store::sql::{Param, Sql, params};
-use crate::store::values::{Answer, pseudonym};
+use crate::store::values::{KeptAnswer, pseudonym};
 
 pub static ANSWERS: CheckedTable = CheckedTable::new(
     "answers",
@@ -21,13 +21,13 @@ pub static ANSWERS: CheckedTable = CheckedTable::new(
     ],
 );
 
-pub fn answer(db: &dyn Sql, key: &[u8]) -> Result<Option<Answer>, StoreError> {
+pub fn answer(db: &dyn Sql, key: &[u8]) -> Result<Option<KeptAnswer>, StoreError> {
     let row = ANSWERS.one::<(Vec<u8>, _, _, _, _, _)>(db, &["key"], params![key])?;
-    Ok(row.map(|(_, target, body_hash, status, body, fork)| Answer { target, body_hash, status, body, fork }))
+    Ok(row.map(|(_, target, body_hash, status, body, fork)| KeptAnswer { target, body_hash, status, body, fork }))
 }
 
-pub fn put(db: &dyn Sql, key: &[u8], user: &str, answer: &Answer, now: i64) -> Result<(), StoreError> {
-    let Answer { target, body_hash, status, body, fork } = answer;
+pub fn put(db: &dyn Sql, key: &[u8], user: &str, answer: &KeptAnswer, now: i64) -> Result<(), StoreError> {
+    let KeptAnswer { target, body_hash, status, body, fork } = answer;
     ANSWERS.put(db, params![key, target, body_hash, status, body, fork, pseudonym(user), now])
 }
 

@@ -53,7 +53,8 @@ fn one_of_everything() -> Vec<Write> {
         accepted_by_name: some("Bob"),
         summary: "{}".into(),
     };
-    let answer = Answer { target: vec![1], body_hash: Some(vec![2]), status: 200, body: "{}".into(), fork: some("f") };
+    let answer =
+        KeptAnswer { target: vec![1], body_hash: Some(vec![2]), status: 200, body: "{}".into(), fork: some("f") };
     let event = OutboxEvent {
         id: "e".into(),
         kind: "doc.deleted",

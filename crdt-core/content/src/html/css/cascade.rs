@@ -2,8 +2,8 @@
 //!
 //! Bold, colours and their like are not inherited here, since the reader carries them down as marks.
 
-use super::declarations::{self, Origin};
-use super::selector::{Effort, Place};
+use super::declarations::{self, CascadeOrigin};
+use super::selector::{Effort, ElementPlace};
 use super::sheet::{KeyHash, ListFormats, Rank, Sheet};
 use super::syntax::is_for_screens;
 use crate::ContentError;
@@ -32,7 +32,7 @@ pub(crate) fn apply(root: &Element) -> Result<ListFormats, ContentError> {
         Cascade { sheet: &sheet, ancestors: FxHashMap::default(), effort: Effort(BASE_EFFORT), styles: HashSet::new() };
     // A rule that asks for no ancestor is found by a key that every element has, so the root counts as its own.
     cascade.ancestors.extend(sheet.keys_of(root).into_iter().map(|key| (key, 1)));
-    cascade.visit(Place { siblings: &[root], index: 0, parent: None })?;
+    cascade.visit(ElementPlace { siblings: &[root], index: 0, parent: None })?;
     Ok(sheet.list_formats)
 }
 
@@ -67,7 +67,7 @@ impl Winners {
 }
 
 impl Cascade<'_> {
-    fn visit(&mut self, place: Place<'_>) -> Result<(), ContentError> {
+    fn visit(&mut self, place: ElementPlace<'_>) -> Result<(), ContentError> {
         let element = place.element();
         let keys = self.sheet.keys_of(element);
         self.effort.0 += EFFORT_PER_ELEMENT;
@@ -79,7 +79,7 @@ impl Cascade<'_> {
         let siblings: Vec<&Element> = element.elements().take_while(|_| element.tag() != "pre").collect();
         keys.iter().for_each(|key| *self.ancestors.entry(*key).or_default() += 1);
         (0..siblings.len())
-            .try_for_each(|index| self.visit(Place { siblings: &siblings, index, parent: Some(&place) }))?;
+            .try_for_each(|index| self.visit(ElementPlace { siblings: &siblings, index, parent: Some(&place) }))?;
         for key in keys {
             if *self.ancestors.entry(key).and_modify(|count| *count -= 1).or_default() == 0 {
                 self.ancestors.remove(&key);
@@ -88,7 +88,7 @@ impl Cascade<'_> {
         Ok(())
     }
 
-    fn style(&mut self, place: Place<'_>, keys: &[KeyHash]) {
+    fn style(&mut self, place: ElementPlace<'_>, keys: &[KeyHash]) {
         let element = place.element();
         let mut winners = Winners::default();
         for (property, value) in hints(element) {
@@ -97,11 +97,11 @@ impl Cascade<'_> {
         self.sheet.matching(place, keys, &self.ancestors, &mut self.effort, |rank, declaration| {
             winners.offer(declaration.property, rank, declaration.value.clone());
         });
-        let parse = |css| declarations::parse(css, Origin::Attribute, &self.sheet.variables);
+        let parse = |css| declarations::parse(css, CascadeOrigin::Attribute, &self.sheet.variables);
         for own in element.attr("style").into_iter().flat_map(parse) {
             winners.offer(own.property, (own.important, u32::MAX, 0), own.value);
         }
-        if let Some(parent) = place.parent.map(Place::element) {
+        if let Some(parent) = place.parent.map(ElementPlace::element) {
             let inherited = parent.style.get().into_iter().flat_map(|style| &style.0);
             for (property, value) in inherited.filter(|(property, _)| passes_on(parent, *property)) {
                 winners.0.retain(|(own, _, value)| own != property || **value != *"inherit");

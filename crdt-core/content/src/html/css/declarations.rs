@@ -30,15 +30,15 @@ pub(super) fn content(css: &str) -> Option<Rc<str>> {
 
 /// Where declarations were written.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Origin {
+pub(super) enum CascadeOrigin {
     Sheet,
     Attribute,
 }
 
 /// The declaration that wins for each property in a rule's body or a `style` attribute.
-pub(super) fn parse(css: &str, origin: Origin, variables: &Variables<'_>) -> Vec<Declaration> {
+pub(super) fn parse(css: &str, origin: CascadeOrigin, variables: &Variables<'_>) -> Vec<Declaration> {
     // Exports state black on white everywhere. Only a style that says nothing else means it.
-    let means_colors = origin == Origin::Attribute && !css.trim_end_matches([';', ' ']).contains(';');
+    let means_colors = origin == CascadeOrigin::Attribute && !css.trim_end_matches([';', ' ']).contains(';');
     let mut winners: Vec<Declaration> = Vec::new();
     for (name, value) in syntax::declarations(css).filter(|(_, value)| (1..=MAX_VALUE_BYTES).contains(&value.len())) {
         let flagged = value.rsplit_once('!').filter(|(_, flag)| flag.trim().eq_ignore_ascii_case("important"));

@@ -49,7 +49,7 @@ enum Test {
 
 /// Something that an element must have for a selector to match, by which rules are looked up.
 #[derive(Clone, Copy, Hash)]
-pub(super) enum Key<'a> {
+pub(super) enum SelectorKey<'a> {
     Any,
     Tag(&'a str),
     Id(&'a str),
@@ -57,7 +57,7 @@ pub(super) enum Key<'a> {
     Attribute(&'a str),
 }
 
-impl<'a> Key<'a> {
+impl<'a> SelectorKey<'a> {
     pub fn all_of(element: &'a Element) -> impl Iterator<Item = Self> {
         let attrs = element.attrs.iter().map(|(name, _)| Self::Attribute(name));
         let named = element.attr("id").map(Self::Id).into_iter().chain(element.classes().map(Self::Class));
@@ -73,13 +73,13 @@ fn tags_of(element: &Element) -> impl Iterator<Item = &str> {
 
 /// An element among its siblings and ancestors.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct ElementPlace<'a> {
     pub siblings: &'a [&'a Element],
     pub index: usize,
-    pub parent: Option<&'a Place<'a>>,
+    pub parent: Option<&'a ElementPlace<'a>>,
 }
 
-impl<'a> Place<'a> {
+impl<'a> ElementPlace<'a> {
     pub fn element(&self) -> &'a Element {
         self.siblings[self.index]
     }
@@ -135,36 +135,36 @@ impl Selector {
     }
 
     /// What the matched element must have.
-    pub fn own_keys(&self) -> Vec<Key<'_>> {
+    pub fn own_keys(&self) -> Vec<SelectorKey<'_>> {
         self.compounds.last().map(Compound::keys).unwrap_or_default()
     }
 
     /// What the matched element's ancestors must have.
-    pub fn ancestor_keys(&self) -> Vec<Key<'_>> {
+    pub fn ancestor_keys(&self) -> Vec<SelectorKey<'_>> {
         let above =
             self.compounds.windows(2).filter(|pair| matches!(pair[1].relation, Relation::Descendant | Relation::Child));
         above.flat_map(|pair| pair[0].keys()).collect()
     }
 
-    pub fn matches(&self, place: Place<'_>, effort: &mut Effort) -> bool {
+    pub fn matches(&self, place: ElementPlace<'_>, effort: &mut Effort) -> bool {
         matches(&self.compounds, place, effort)
     }
 }
 
 impl Compound {
-    fn keys(&self) -> Vec<Key<'_>> {
+    fn keys(&self) -> Vec<SelectorKey<'_>> {
         let keys = self.tests.iter().rev().filter_map(|test| match test {
-            Test::Tag(name) => Some(Key::Tag(name)),
-            Test::Id(name) => Some(Key::Id(name)),
-            Test::Class(name) => Some(Key::Class(name)),
-            Test::Attribute(name, _) => Some(Key::Attribute(name)),
+            Test::Tag(name) => Some(SelectorKey::Tag(name)),
+            Test::Id(name) => Some(SelectorKey::Id(name)),
+            Test::Class(name) => Some(SelectorKey::Class(name)),
+            Test::Attribute(name, _) => Some(SelectorKey::Attribute(name)),
             _ => None,
         });
         keys.collect()
     }
 }
 
-fn matches(compounds: &[Compound], place: Place<'_>, effort: &mut Effort) -> bool {
+fn matches(compounds: &[Compound], place: ElementPlace<'_>, effort: &mut Effort) -> bool {
     let Some((last, before)) = compounds.split_last() else { return true };
     if !effort.spend(1) || !last.tests.iter().all(|test| test.passes(place, effort)) {
         return false;
@@ -176,7 +176,7 @@ fn matches(compounds: &[Compound], place: Place<'_>, effort: &mut Effort) -> boo
     let goes_on = matches!(last.relation, Relation::Descendant | Relation::LaterSibling);
     let mut at = place;
     while let Some(other) =
-        if goes_up { at.parent.copied() } else { at.index.checked_sub(1).map(|index| Place { index, ..at }) }
+        if goes_up { at.parent.copied() } else { at.index.checked_sub(1).map(|index| ElementPlace { index, ..at }) }
     {
         if matches(before, other, effort) {
             return true;
@@ -241,7 +241,7 @@ impl Test {
         })
     }
 
-    fn passes(&self, place: Place<'_>, effort: &mut Effort) -> bool {
+    fn passes(&self, place: ElementPlace<'_>, effort: &mut Effort) -> bool {
         let element = place.element();
         let mut attr = |name: &str| {
             let value = element.attr(name);

@@ -1,7 +1,7 @@
 //! The rules of a source's style sheets, indexed so that an element is tested only against those that may match it.
 
-use super::declarations::{self, Declaration, Origin};
-use super::selector::{Effort, Key, MAX_SELECTOR_BYTES, Place, Selector};
+use super::declarations::{self, CascadeOrigin, Declaration};
+use super::selector::{Effort, ElementPlace, MAX_SELECTOR_BYTES, Selector, SelectorKey};
 use super::syntax::{self, MAX_NESTING, TokenKind};
 use super::variables::Variables;
 use crate::ContentError;
@@ -18,7 +18,7 @@ const MAX_SIZE: usize = 4 << 20;
 /// for the class `lst-kix_a-1`.
 pub(crate) type ListFormats = HashMap<String, String>;
 
-/// A [`Key`], hashed with a secret so that a source cannot make keys collide.
+/// A [`SelectorKey`], hashed with a secret so that a source cannot make keys collide.
 pub(super) type KeyHash = u64;
 
 /// Of two declarations, that with the greater rank wins: by importance, then specificity, then order in the source.
@@ -29,7 +29,7 @@ pub(super) struct Sheet<'a> {
     rules: Vec<Rule>,
     /// Rules with the same selector are one.
     by_selector: HashMap<Box<str>, usize>,
-    /// Rules by a key of the element that they match, and then by a key of one of its ancestors, or else [`Key::Any`].
+    /// Rules by a key of the element that they match, and then by a key of one of its ancestors, or else [`SelectorKey::Any`].
     index: FxHashMap<KeyHash, FxHashMap<KeyHash, Vec<usize>>>,
     /// How many rules each key leads to.
     uses: FxHashMap<KeyHash, usize>,
@@ -58,7 +58,7 @@ impl Sheet<'_> {
         if self.is_empty() {
             return Vec::new();
         }
-        let mut keys: Vec<KeyHash> = Key::all_of(element)
+        let mut keys: Vec<KeyHash> = SelectorKey::all_of(element)
             .map(|key| self.hasher.hash_one(key))
             .filter(|key| self.uses.contains_key(key))
             .collect();
@@ -70,7 +70,7 @@ impl Sheet<'_> {
     /// Calls `found` with each declaration that applies to an element, given its `keys` and those of its `ancestors`.
     pub fn matching(
         &self,
-        place: Place<'_>,
+        place: ElementPlace<'_>,
         keys: &[KeyHash],
         ancestors: &FxHashMap<KeyHash, usize>,
         effort: &mut Effort,
@@ -131,7 +131,7 @@ impl Sheet<'_> {
         {
             self.add_list_format(class.trim(), format.trim())?;
         }
-        let own = declarations::parse(body, Origin::Sheet, &self.variables);
+        let own = declarations::parse(body, CascadeOrigin::Sheet, &self.variables);
         let has_sides = selectors.contains(":before") || selectors.contains(":after");
         let content = has_sides.then(|| declarations::content(body)).flatten();
         let has_rules = body.contains('{');
@@ -174,7 +174,7 @@ impl Sheet<'_> {
         let [own, ancestor] = [selector.own_keys(), selector.ancestor_keys()].map(|keys| {
             let rarest =
                 keys.into_iter().map(|key| self.hasher.hash_one(key)).min_by_key(|key| self.uses.get(key).copied());
-            let key = rarest.unwrap_or_else(|| self.hasher.hash_one(Key::Any));
+            let key = rarest.unwrap_or_else(|| self.hasher.hash_one(SelectorKey::Any));
             *self.uses.entry(key).or_default() += 1;
             key
         });

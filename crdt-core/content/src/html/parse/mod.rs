@@ -11,14 +11,14 @@ use tokens::EndTags;
 use tree::Builder;
 
 pub(crate) fn parse(source: &str, partial: bool) -> Result<Element, ContentError> {
-    let mut parser = Parser::new(source, partial);
+    let mut parser = DomBuilder::new(source, partial);
     parser.html(source)?;
     parser.finish()
 }
 
 /// Parses plain text, in which a blank line parts paragraphs and any other line break is kept.
 pub(crate) fn parse_text(source: &str) -> Result<Element, ContentError> {
-    let mut parser = Parser::new(source, false);
+    let mut parser = DomBuilder::new(source, false);
     let mut in_paragraph = false;
     for line in source.lines().map(str::trim_ascii_end) {
         let has_words = !line.trim().is_empty();
@@ -35,14 +35,14 @@ pub(crate) fn parse_text(source: &str) -> Result<Element, ContentError> {
 }
 
 /// Builds a DOM from pieces of HTML, and from the elements and text of the Markdown between them.
-pub(crate) struct Parser<'a> {
+pub(crate) struct DomBuilder<'a> {
     builder: Builder,
     end_tags: EndTags<'a>,
     /// The source is unfinished.
     partial: bool,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> DomBuilder<'a> {
     pub fn new(source: &'a str, partial: bool) -> Self {
         Self { builder: Builder::new(), end_tags: EndTags::of(source), partial }
     }

@@ -1,7 +1,7 @@
 //! Makes the nodes and text that one element or one run of text stands for, without looking inside elements.
 
 use super::flow::Flow;
-use crate::editor::Names;
+use crate::editor::TypeNames;
 use crate::editor::blocknote::{CONTAINER, GROUP};
 use crate::html::attributes;
 use crate::html::dom::Element;
@@ -12,7 +12,7 @@ use serde_json::json;
 
 pub(super) struct Factory<'a> {
     pub schema: &'a Schema,
-    pub names: &'static Names,
+    pub names: &'static TypeNames,
     pub scope: Scope,
     /// Lets equal marks and attributes be stored once.
     pub pool: AttrsPool,

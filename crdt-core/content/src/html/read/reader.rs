@@ -3,7 +3,7 @@
 use super::factory::Factory;
 use super::flow::{Flow, adopt};
 use super::{lists, marks, math, tables};
-use crate::editor::Names;
+use crate::editor::TypeNames;
 use crate::editor::blocknote::{CONTAINER, GROUP};
 use crate::html::dom::{Dom, Element};
 use crate::html::style::Property;
@@ -20,7 +20,7 @@ pub(crate) fn blocks(
 ) -> Vec<Node> {
     let names = schema.editor().names();
     let factory = Factory { schema, names, scope, pool: AttrsPool::default(), tally };
-    let mut reader = Reader { schema, names, factory, context, nesting: 0 };
+    let mut reader = HtmlReader { schema, names, factory, context, nesting: 0 };
     let mut flow = Flow::new(schema);
     flow.context = context;
     let is_code = context.is_some_and(|context| schema.is_code(&context.content().name));
@@ -30,9 +30,9 @@ pub(crate) fn blocks(
     flow.blocks
 }
 
-struct Reader<'a> {
+struct HtmlReader<'a> {
     schema: &'a Schema,
-    names: &'static Names,
+    names: &'static TypeNames,
     factory: Factory<'a>,
     /// The block that an operation replaces, or adds beside.
     context: Option<&'a Node>,
@@ -40,7 +40,7 @@ struct Reader<'a> {
     nesting: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> HtmlReader<'a> {
     /// Reads `children` as blocks. Bare text among them goes into a copy of `template`.
     fn blocks(&mut self, children: &[Dom], marks: &Marks, template: Option<Node>) -> Vec<Node> {
         let mut flow = Flow::new(self.schema);

@@ -1,8 +1,8 @@
 //! The diff of an element that holds other elements: a list, a quote, a table, a row or a cell.
 
-use super::align::{Stretch, align};
+use super::align::{AlignedStretch, align};
 use super::hidden::carry_marks;
-use super::reading::Reading;
+use super::reading::ProposalReading;
 use crate::change::patch::{Hunk, Patch};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
@@ -35,10 +35,10 @@ impl<'a> Siblings<'a> {
 
 /// `inner` compares two children that are paired.
 pub fn diff(
-    reading: Reading,
+    reading: ProposalReading,
     old_parent: &Node,
     new_parent: &Node,
-    inner: fn(Reading, &Node, &Node) -> Patch,
+    inner: fn(ProposalReading, &Node, &Node) -> Patch,
 ) -> Vec<Hunk> {
     let (old, new) = (Siblings::of(old_parent, reading.schema), Siblings::of(new_parent, reading.schema));
     // The reader pads an unfinished table, so the writer has come only as far as the last child with text.
@@ -66,7 +66,7 @@ pub fn diff(
     };
     for (index, written) in pairs {
         hunks.extend(splice(old_at..index, new_at..written));
-        let reading = Reading { partial: reading.partial && written >= writing, ..reading };
+        let reading = ProposalReading { partial: reading.partial && written >= writing, ..reading };
         let patch = inner(reading, old.nodes[index], new.nodes[written]);
         hunks.extend((!patch.is_empty()).then_some(Hunk::Descend { index, patch }));
         (old_at, new_at) = (index + 1, written + 1);
@@ -79,17 +79,17 @@ pub fn diff(
     hunks
 }
 
-pub fn pair_blocks(reading: Reading, old: &[Node], new: &[Node]) -> Vec<(usize, usize)> {
+pub fn pair_blocks(reading: ProposalReading, old: &[Node], new: &[Node]) -> Vec<(usize, usize)> {
     let [old, new] = [old, new].map(|blocks| Siblings::new(blocks.iter().collect(), reading.schema));
     pair_all(reading, &old, &new)
 }
 
 /// Pairs unchanged children first, then the changed ones between them.
-fn pair_all(reading: Reading, old: &Siblings, new: &Siblings) -> Vec<(usize, usize)> {
+fn pair_all(reading: ProposalReading, old: &Siblings, new: &Siblings) -> Vec<(usize, usize)> {
     let stretches = align(&old.keys(), &new.keys()).into_iter();
     let pairs =
         stretches.flat_map(
-            |Stretch { equal, old: olds, new: news }| {
+            |AlignedStretch { equal, old: olds, new: news }| {
                 if equal { olds.zip(news).collect() } else { pair_alike(reading, old, olds, new, news) }
             },
         );
@@ -97,7 +97,7 @@ fn pair_all(reading: Reading, old: &Siblings, new: &Siblings) -> Vec<(usize, usi
 }
 
 /// Pairs the finished children, then the one being written with the old child that it has come to.
-fn pair_growing(reading: Reading, old: &Siblings, new: &Siblings, writing: usize) -> Vec<(usize, usize)> {
+fn pair_growing(reading: ProposalReading, old: &Siblings, new: &Siblings, writing: usize) -> Vec<(usize, usize)> {
     let mut pairs = pair_alike(reading, old, 0..old.nodes.len(), new, 0..writing);
     let next = pairs.last().map_or(0, |(index, _)| index + 1);
     if let Some(node) = new.nodes.get(writing) {
@@ -115,7 +115,7 @@ fn pair_growing(reading: Reading, old: &Siblings, new: &Siblings, writing: usize
 
 /// Pairs children in order, skipping some where a later one is clearly the better match.
 fn pair_alike(
-    reading: Reading,
+    reading: ProposalReading,
     old: &Siblings,
     mut olds: Range<usize>,
     new: &Siblings,
@@ -148,7 +148,7 @@ fn pair_alike(
 }
 
 /// Whether one child can be edited into the other.
-fn can_pair(reading: Reading, old: &Node, new: &Node) -> bool {
+fn can_pair(reading: ProposalReading, old: &Node, new: &Node) -> bool {
     let shape = |node: &Node| if reading.holds_text(node) { Some(true) } else { node.children.first().map(|_| false) };
     old.name == new.name || shape(old).is_some_and(|old| Some(old) == shape(new))
 }

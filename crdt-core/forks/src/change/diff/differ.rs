@@ -1,18 +1,18 @@
 //! The diff of a block, level by level.
 
-use super::reading::Reading;
+use super::reading::ProposalReading;
 use super::{children, hidden, words};
 use crate::change::patch::{ChangeId, Hunk, Patch, Reshape, atom_count};
 use crate::layout::layout_of;
 use yfork_content::{Format, Node, ReadOptions, Schema, read_blocks, write_block};
 
 #[derive(Clone, Copy)]
-pub struct Differ<'a>(Reading<'a>);
+pub struct Differ<'a>(ProposalReading<'a>);
 
 impl<'a> Differ<'a> {
     /// For a proposal that was written in `format`, and with `partial` is still arriving.
     pub fn new(schema: &'a Schema, format: Format, partial: bool) -> Self {
-        Self(Reading { schema, layout: layout_of(schema.editor()), format, partial })
+        Self(ProposalReading { schema, layout: layout_of(schema.editor()), format, partial })
     }
 
     /// For a proposal that is whole and states everything.
@@ -29,17 +29,17 @@ impl<'a> Differ<'a> {
     pub fn diff(self, old: &Node, new: &Node) -> Patch {
         let mut patch = element(self.0, old, new);
         if !self.0.is_exact() && hidden::may_be_lost_by(&patch, old) {
-            let Reading { schema, format, .. } = self.0;
+            let ProposalReading { schema, format, .. } = self.0;
             let options = ReadOptions { context: Some(old), partial: false };
             if let Ok([shown]) = read_blocks(&write_block(old, schema, format), format, schema, options).as_deref() {
-                hidden::keep(&mut patch, &element(Reading { partial: false, ..self.0 }, old, shown));
+                hidden::keep(&mut patch, &element(ProposalReading { partial: false, ..self.0 }, old, shown));
             }
         }
         patch
     }
 }
 
-fn element(reading: Reading, old: &Node, new: &Node) -> Patch {
+fn element(reading: ProposalReading, old: &Node, new: &Node) -> Patch {
     let hunks = match (reading.holds_text(old), reading.holds_text(new)) {
         (true, true) if old.children == new.children => Vec::new(),
         (true, true) => words::diff(reading, old, new),

@@ -3,7 +3,7 @@
 //! The ordinary diff revises itself as text arrives. This one reads left to right, never takes a decision back, and
 //! holds back words that may yet turn out to be the old text.
 
-use super::align::{Stretch, push_stretch};
+use super::align::{AlignedStretch, push_stretch};
 use rustc_hash::FxHashMap;
 
 /// This many words in a row, spaces counted, show that the writer is back on the old text.
@@ -19,10 +19,10 @@ enum Next {
 }
 
 /// The stretches cover a prefix of both sides; the rest of the old side is unchanged.
-pub fn align(old: &[&str], new: &[&str]) -> Vec<Stretch> {
+pub fn align(old: &[&str], new: &[&str]) -> Vec<AlignedStretch> {
     let mut places: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     old.iter().enumerate().for_each(|(index, word)| places.entry(word).or_default().push(index));
-    let mut stretches: Vec<Stretch> = Vec::new();
+    let mut stretches: Vec<AlignedStretch> = Vec::new();
     let mut at = 0;
     for index in 0..new.len() {
         let in_step = stretches.last().is_none_or(|last| last.equal);
@@ -34,10 +34,15 @@ pub fn align(old: &[&str], new: &[&str]) -> Vec<Stretch> {
         };
         match next {
             Next::Undecided => break,
-            Next::New => push_stretch(&mut stretches, Stretch { equal: false, old: at..at, new: index..index + 1 }),
+            Next::New => {
+                push_stretch(&mut stretches, AlignedStretch { equal: false, old: at..at, new: index..index + 1 })
+            }
             Next::Rejoins(place) => {
-                push_stretch(&mut stretches, Stretch { equal: false, old: at..place, new: index..index });
-                push_stretch(&mut stretches, Stretch { equal: true, old: place..place + 1, new: index..index + 1 });
+                push_stretch(&mut stretches, AlignedStretch { equal: false, old: at..place, new: index..index });
+                push_stretch(
+                    &mut stretches,
+                    AlignedStretch { equal: true, old: place..place + 1, new: index..index + 1 },
+                );
                 at = place + 1;
             }
         }

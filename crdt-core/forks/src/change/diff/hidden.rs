@@ -2,7 +2,7 @@
 
 use super::align::align;
 use super::marks::MarkRules;
-use super::reading::Reading;
+use super::reading::ProposalReading;
 use crate::change::patch::{Hunk, Patch, atom_count};
 use unicode_segmentation::UnicodeSegmentation;
 use yfork_content::{Child, Marks, Node};
@@ -73,7 +73,7 @@ fn is_idle(hunk: &Hunk) -> bool {
 
 /// Content that takes the place of `old` in another structure, as when a paragraph becomes a list. The words that it
 /// repeats get back their hidden marks, such as comments.
-pub fn carry_marks(reading: Reading, old: &Node, new: &Node) -> Node {
+pub fn carry_marks(reading: ProposalReading, old: &Node, new: &Node) -> Node {
     let mut new = Node { name: new.name.clone(), attrs: new.attrs.clone(), children: reading.fresh(&new.children) };
     let (mut old_words, mut new_words) = (Vec::new(), Vec::new());
     list_words(old, &mut old_words);
@@ -101,7 +101,7 @@ fn list_words<'a>(node: &'a Node, words: &mut Vec<(&'a str, &'a Marks)>) {
     }
 }
 
-fn give_marks<'a>(reading: Reading, node: &mut Node, inherited: &mut impl Iterator<Item = Option<&'a Marks>>) {
+fn give_marks<'a>(reading: ProposalReading, node: &mut Node, inherited: &mut impl Iterator<Item = Option<&'a Marks>>) {
     let holder = Node::new(node.name.as_str());
     let rules = MarkRules::new(reading, &holder);
     for child in std::mem::take(&mut node.children) {

@@ -3,7 +3,7 @@
 //! A writer cannot be expected to repeat every mark: its format may not show comments, custom marks or colours.
 //! Such *hidden* marks stay on unchanged words and pass to the words that replace them.
 
-use super::reading::Reading;
+use super::reading::ProposalReading;
 use crate::change::patch::{ChangeId, Hunk};
 use crate::items::attr_changes;
 use serde_json::Value;
@@ -31,12 +31,12 @@ impl<'a> InlineAtom<'a> {
 }
 
 pub struct MarkRules<'a> {
-    reading: Reading<'a>,
+    reading: ProposalReading<'a>,
     proposal: &'a Node,
 }
 
 impl<'a> MarkRules<'a> {
-    pub fn new(reading: Reading<'a>, proposal: &'a Node) -> Self {
+    pub fn new(reading: ProposalReading<'a>, proposal: &'a Node) -> Self {
         Self { reading, proposal }
     }
 

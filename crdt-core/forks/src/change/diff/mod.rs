@@ -9,7 +9,7 @@ mod marks;
 mod reading;
 mod words;
 
-pub use align::{Stretch, align, push_stretch};
+pub use align::{AlignedStretch, align, push_stretch};
 pub use children::closest;
 pub use differ::Differ;
 pub use growing::align as growing_align;

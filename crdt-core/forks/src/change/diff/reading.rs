@@ -7,7 +7,7 @@ use yfork_content::{Attrs, Child, Format, Node, Schema, is_private};
 
 /// How to read a proposal.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ProposalReading<'a> {
     pub schema: &'a Schema,
     pub layout: &'static dyn Layout,
     /// What the proposal was written in. JSON states everything; in other formats an attribute that is left out,
@@ -17,7 +17,7 @@ pub struct Reading<'a> {
     pub partial: bool,
 }
 
-impl Reading<'_> {
+impl ProposalReading<'_> {
     pub fn is_exact(self) -> bool {
         self.format == Format::Json
     }

@@ -1,9 +1,9 @@
 //! The word diff of one text block.
 
-use super::align::{Stretch, align, push_stretch};
+use super::align::{AlignedStretch, align, push_stretch};
 use super::growing;
 use super::marks::{InlineAtom, MarkRules};
-use super::reading::Reading;
+use super::reading::ProposalReading;
 use crate::change::patch::Hunk;
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
@@ -21,7 +21,7 @@ struct TextWords<'a> {
 }
 
 impl<'a> TextWords<'a> {
-    fn of(reading: Reading, node: &'a Node) -> Self {
+    fn of(reading: ProposalReading, node: &'a Node) -> Self {
         let mut words = Self { atoms: Vec::new(), spelled: String::new(), starts: vec![(0, 0)] };
         for child in &node.children {
             match child {
@@ -60,18 +60,19 @@ impl<'a> TextWords<'a> {
     }
 }
 
-pub fn diff(reading: Reading, old_node: &Node, new_node: &Node) -> Vec<Hunk> {
+pub fn diff(reading: ProposalReading, old_node: &Node, new_node: &Node) -> Vec<Hunk> {
     let (old, new) = (TextWords::of(reading, old_node), TextWords::of(reading, new_node));
     let aligned =
         if reading.partial { growing::align(&old.keys(), &new.keys()) } else { align(&old.keys(), &new.keys()) };
-    let in_atoms = aligned.into_iter().map(|at| Stretch { old: old.atoms_of(at.old), new: new.atoms_of(at.new), ..at });
-    let mut stretches: Vec<Stretch> = in_atoms.collect();
+    let in_atoms =
+        aligned.into_iter().map(|at| AlignedStretch { old: old.atoms_of(at.old), new: new.atoms_of(at.new), ..at });
+    let mut stretches: Vec<AlignedStretch> = in_atoms.collect();
     if !reading.partial {
         stretches = fold_islands(&stretches, &old.atoms);
     }
     let rules = MarkRules::new(reading, new_node);
     let mut hunks = Vec::new();
-    for Stretch { equal, old: range, new: written } in stretches {
+    for AlignedStretch { equal, old: range, new: written } in stretches {
         if equal {
             hunks.extend(rules.restyles(range.start, &old.atoms[range], &new.atoms[written]));
         } else {
@@ -83,13 +84,13 @@ pub fn diff(reading: Reading, old_node: &Node, new_node: &Node) -> Vec<Hunk> {
 }
 
 /// A rewrite that happens to share a space or an "a" with the old text reads better as one change.
-fn fold_islands(stretches: &[Stretch], old: &[InlineAtom]) -> Vec<Stretch> {
-    let size = |stretch: &Stretch| stretch.old.len().max(stretch.new.len());
-    let mut folded: Vec<Stretch> = Vec::new();
+fn fold_islands(stretches: &[AlignedStretch], old: &[InlineAtom]) -> Vec<AlignedStretch> {
+    let size = |stretch: &AlignedStretch| stretch.old.len().max(stretch.new.len());
+    let mut folded: Vec<AlignedStretch> = Vec::new();
     for (index, stretch) in stretches.iter().enumerate() {
         let around = folded.last().zip(stretches.get(index + 1)).map(|(left, right)| size(left).min(size(right)));
         let folds = stretch.equal && around.is_some_and(|around| is_island(&old[stretch.old.clone()], around));
-        push_stretch(&mut folded, Stretch { equal: stretch.equal && !folds, ..stretch.clone() });
+        push_stretch(&mut folded, AlignedStretch { equal: stretch.equal && !folds, ..stretch.clone() });
     }
     folded
 }

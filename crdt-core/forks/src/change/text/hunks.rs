@@ -1,7 +1,7 @@
 //! The diff of plain text: first by lines, and then by words inside each hunk.
 
 use super::splice::{LineEdit, with_line_feeds};
-use crate::change::diff::{Stretch, align, growing_align, push_stretch};
+use crate::change::diff::{AlignedStretch, align, growing_align, push_stretch};
 use crate::shared::LineCopy;
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
@@ -56,7 +56,7 @@ pub fn word_edits(old: &str, bytes: Range<usize>, new: &str) -> Vec<LineEdit> {
     for (index, stretch) in aligned.iter().enumerate() {
         // Two changed words with only a space between them read better as one.
         let is_island = index > 0 && index + 1 < aligned.len() && old.keys[stretch.old.clone()] == [" "];
-        push_stretch(&mut folded, Stretch { equal: stretch.equal && !is_island, ..stretch.clone() });
+        push_stretch(&mut folded, AlignedStretch { equal: stretch.equal && !is_island, ..stretch.clone() });
     }
     edits_of(folded, &old, &new)
 }
@@ -67,8 +67,8 @@ pub fn growing_edits(old: &str, new: &str) -> Vec<LineEdit> {
     edits_of(growing_align(&old.keys, &new.keys), &old, &new)
 }
 
-fn edits_of(stretches: Vec<Stretch>, old: &Words, new: &Words) -> Vec<LineEdit> {
-    let edit = |at: Stretch| LineEdit {
+fn edits_of(stretches: Vec<AlignedStretch>, old: &Words, new: &Words) -> Vec<LineEdit> {
+    let edit = |at: AlignedStretch| LineEdit {
         bytes: old.starts[at.old.start]..old.starts[at.old.end],
         text: new.keys[at.new].concat(),
     };
@@ -98,7 +98,7 @@ impl<'a> Words<'a> {
     }
 }
 
-fn bounded_align(old: &[&str], new: &[&str], most: usize) -> Vec<Stretch> {
+fn bounded_align(old: &[&str], new: &[&str], most: usize) -> Vec<AlignedStretch> {
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
@@ -106,8 +106,8 @@ fn bounded_align(old: &[&str], new: &[&str], most: usize) -> Vec<Stretch> {
         return align(old, new);
     }
     let mut stretches = Vec::new();
-    push_stretch(&mut stretches, Stretch { equal: true, old: 0..head, new: 0..head });
-    push_stretch(&mut stretches, Stretch { equal: false, old: head..old_end, new: head..new_end });
-    push_stretch(&mut stretches, Stretch { equal: true, old: old_end..old.len(), new: new_end..new.len() });
+    push_stretch(&mut stretches, AlignedStretch { equal: true, old: 0..head, new: 0..head });
+    push_stretch(&mut stretches, AlignedStretch { equal: false, old: head..old_end, new: head..new_end });
+    push_stretch(&mut stretches, AlignedStretch { equal: true, old: old_end..old.len(), new: new_end..new.len() });
     stretches
 }

@@ -7,7 +7,7 @@ use crate::api::SuggestionKind;
 use crate::change::placement::Order;
 use crate::change::stale::Stale;
 use crate::items::Weight;
-use crate::layout::json::{DataList, Datum, Home};
+use crate::layout::json::{DataList, Datum, HeldAs};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValueChange {
@@ -59,9 +59,9 @@ impl ValueChange {
     pub fn empty_root(&self) -> Option<(&std::sync::Arc<str>, Datum)> {
         let PathStep::Key(name) = self.path.first()? else { return None };
         let root = match (self.path.get(1), &self.deed) {
-            (Some(PathStep::Key(_)), _) => Datum::object(Home::Shared(None), Default::default()),
+            (Some(PathStep::Key(_)), _) => Datum::object(HeldAs::Shared(None), Default::default()),
             (None, Deed::Splice { .. }) => Datum::Text("".into(), None),
-            _ => Datum::list(Home::Shared(None), Vec::new()),
+            _ => Datum::list(HeldAs::Shared(None), Vec::new()),
         };
         Some((name, root))
     }

@@ -14,7 +14,7 @@ pub use anchored::{Beside, Misfit, ValueChange, group_by_block};
 pub use diff::{diff_values, in_line_endings_of};
 pub use edits::{Deed, Edits, ListGap, ListSlot, ValueEdit, apply_edits, rearranged_lists, replaced};
 pub use path::{
-    EntryMark, Hop, Likeness, PathStep, is_within, named_children, pointer_of, pointer_to, segments, value_at,
+    EntryLikeness, EntryMark, Hop, PathStep, is_within, named_children, pointer_of, pointer_to, segments, value_at,
     value_named,
 };
 pub use text::TextComparer;

@@ -22,12 +22,12 @@ pub enum PathStep {
 #[derive(Clone, Debug, PartialEq)]
 pub enum EntryMark {
     Named { id: Arc<str>, item: Option<ItemId> },
-    Unnamed(Likeness),
+    Unnamed(EntryLikeness),
 }
 
 /// An entry with no id, as its writer saw it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Likeness {
+pub struct EntryLikeness {
     pub item: Option<ItemId>,
     pub index: usize,
     /// The length of its array.
@@ -62,7 +62,7 @@ impl EntryMark {
         Some(list.id_at(index).map_or_else(
             || {
                 let (hashes, is_unique) = (hashes_at(list, index), list.with_hash(entry.hash()).is_some());
-                Self::Unnamed(Likeness { item, index, len: list.entries.len(), hashes, is_unique })
+                Self::Unnamed(EntryLikeness { item, index, len: list.entries.len(), hashes, is_unique })
             },
             |id| Self::Named { id, item },
         ))
@@ -84,7 +84,7 @@ impl EntryMark {
     }
 }
 
-impl Likeness {
+impl EntryLikeness {
     fn find(&self, list: &DataList) -> Option<usize> {
         let by_value = || list.with_hash(self.hashes[1]).filter(|_| self.is_unique);
         if let Some(item) = self.item {

@@ -7,14 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::{Attrs, Marks};
 
 /// A script, by the item that each part of it concerns.
-pub struct Edits<'a> {
+pub struct ScriptByItem<'a> {
     texts: FxHashMap<ItemId, &'a [TextStep]>,
     attrs: FxHashMap<ItemId, &'a Attrs>,
     inserts: FxHashMap<ItemId, Vec<&'a Insertion>>,
     deletes: FxHashSet<ItemId>,
 }
 
-impl<'a> Edits<'a> {
+impl<'a> ScriptByItem<'a> {
     pub fn of(script: &'a Script) -> Self {
         let mut inserts: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for insertion in &script.inserts {

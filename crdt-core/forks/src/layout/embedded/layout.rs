@@ -1,6 +1,6 @@
 //! The layout that a vocabulary gives.
 
-use super::edited::{Edits, new_child};
+use super::edited::{ScriptByItem, new_child};
 use super::encode::add;
 use super::ids::Derived;
 use super::lower::Origins;
@@ -12,7 +12,7 @@ use crate::items::{ItemLog, ItemSlot, ItemToken, SlotParent, YChild, YElement};
 use crate::layout::contract::{BlockTree, Layout};
 use crate::layout::error::LayoutError;
 use crate::layout::script::Script;
-use crate::layout::types::{Entry, LiveTypes, SharedTypes};
+use crate::layout::types::{LiveTypes, SharedTypes, TypeEntry};
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
 use std::collections::{BTreeMap, BTreeSet};
@@ -105,7 +105,7 @@ impl Layout for EmbeddedLayout {
         let mut lowering = Lowering { schema, origins: Origins::default(), examples: &examples, rng: &mut rng };
         let arriving = at_root.iter().flat_map(|it| it.tokens.iter().map(|token| (it.index, token)));
         let arriving = Vec::from_iter(arriving.filter_map(|(at, it)| Some((at, self.lower_new(it, &mut lowering)?))));
-        let edits = Edits::of(&script);
+        let edits = ScriptByItem::of(&script);
         let changed = Vec::from_iter(old.iter().filter_map(|old| {
             lowering.origins = Origins::of(old);
             let new = self.0.lower(&edits.apply(self.0.lift(old).ok()?), &mut lowering);
@@ -154,7 +154,7 @@ impl Layout for EmbeddedLayout {
 /// The types in a root, each read when it is asked for. Viewers delete anything else that is there.
 fn stored_blocks<S: SharedTypes>(types: &S, root: S::Type) -> impl Iterator<Item = Result<StoredType, LayoutError>> {
     types.entries(root).into_iter().filter_map(|entry| match entry {
-        Entry::Type(id, kind, block) => Some(StoredType::read(types, id, &kind, block)),
+        TypeEntry::Type(id, kind, block) => Some(StoredType::read(types, id, &kind, block)),
         _ => None,
     })
 }

@@ -12,12 +12,12 @@ use std::collections::BTreeMap;
 pub struct Origins<'a> {
     types: FxHashMap<ItemId, &'a StoredType>,
     /// By the first unit of each child.
-    places: BTreeMap<ItemId, Origin<'a>>,
+    places: BTreeMap<ItemId, OriginalChild<'a>>,
 }
 
 /// A child of a stored type.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct OriginalChild<'a> {
     pub parent: &'a StoredType,
     pub index: usize,
     /// The nearest Y.Map before it.
@@ -32,7 +32,7 @@ impl<'a> Origins<'a> {
             origins.types.insert(parent.id, parent);
             let mut map = None;
             for (index, child) in parent.children.iter().enumerate() {
-                origins.places.insert(child.first(), Origin { parent, index, map, units: child.units() });
+                origins.places.insert(child.first(), OriginalChild { parent, index, map, units: child.units() });
                 if let StoredChild::Type(inner) = child {
                     map = Some(inner).filter(|it| it.form == Form::Map);
                 }
@@ -46,7 +46,7 @@ impl<'a> Origins<'a> {
     }
 
     /// The child that holds a unit.
-    pub fn place(&self, id: ItemId) -> Option<Origin<'a>> {
+    pub fn place(&self, id: ItemId) -> Option<OriginalChild<'a>> {
         let (start, origin) = self.places.range(..=id).next_back()?;
         (start.client == id.client && id.clock - start.clock < origin.units).then_some(*origin)
     }
@@ -76,20 +76,20 @@ impl<'a> Origins<'a> {
     }
 }
 
-impl<'a> Origin<'a> {
+impl<'a> OriginalChild<'a> {
     pub fn child(&self) -> &'a StoredChild {
         &self.parent.children[self.index]
     }
 }
 
 /// A part of an element's content.
-pub enum Inline<'a> {
+pub enum InlinePart<'a> {
     /// Letters that are all new, or all from one stored child.
     Letters(TextRun),
     Element(&'a YElement),
 }
 
-impl Inline<'_> {
+impl InlinePart<'_> {
     pub fn id(&self) -> ItemId {
         match self {
             Self::Letters(run) => run.start,
@@ -98,13 +98,13 @@ impl Inline<'_> {
     }
 }
 
-pub fn inlines<'a>(children: &'a [YChild], origins: &Origins) -> Vec<Inline<'a>> {
+pub fn inlines<'a>(children: &'a [YChild], origins: &Origins) -> Vec<InlinePart<'a>> {
     let mut inlines = Vec::new();
     for child in children {
         match child {
-            YChild::Element(element) => inlines.push(Inline::Element(element)),
+            YChild::Element(element) => inlines.push(InlinePart::Element(element)),
             YChild::Text(text) => {
-                inlines.extend(text.runs.iter().flat_map(|run| origins.cut(run)).map(Inline::Letters))
+                inlines.extend(text.runs.iter().flat_map(|run| origins.cut(run)).map(InlinePart::Letters))
             }
         }
     }
@@ -116,12 +116,12 @@ pub struct Wrapping<'a, 'i> {
     pub value: Option<Value>,
     /// The stored element that it can stay in, or [`NEW`].
     pub id: ItemId,
-    pub content: &'i [Inline<'a>],
+    pub content: &'i [InlinePart<'a>],
 }
 
 /// Groups content by such a mark. `value_of` gives the mark that a stored type stands for, if it is one.
 pub fn wrapped<'a, 'i>(
-    content: &'i [Inline<'a>],
+    content: &'i [InlinePart<'a>],
     key: &str,
     origins: &Origins,
     value_of: impl Fn(&StoredType) -> Option<Value>,
@@ -132,8 +132,8 @@ pub fn wrapped<'a, 'i>(
         let id = home.as_ref().map_or(NEW, |(id, _)| *id);
         // An element has no marks, so it stays in what it was in.
         let value = match inline {
-            Inline::Letters(run) => run.marks.get(key).cloned(),
-            Inline::Element(_) => home.map(|(_, value)| value),
+            InlinePart::Letters(run) => run.marks.get(key).cloned(),
+            InlinePart::Element(_) => home.map(|(_, value)| value),
         };
         match groups.last_mut() {
             Some(open)

@@ -20,6 +20,6 @@ mod write;
 pub use ids::{Derived, NEW};
 pub use layout::EmbeddedLayout;
 pub use lift::{Lifting, in_paragraphs};
-pub use lower::{Inline, Origins, Wrapping, inlines, wrapped};
+pub use lower::{InlinePart, Origins, Wrapping, inlines, wrapped};
 pub use stored::{Form, StoredChild, StoredType};
 pub use vocabulary::{Lowering, Vocabulary};

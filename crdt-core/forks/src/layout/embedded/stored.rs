@@ -3,7 +3,7 @@
 use super::ids::NEW;
 use crate::items::{ItemId, TextRun, attr_changes, with_changes};
 use crate::layout::error::LayoutError;
-use crate::layout::types::{Entry, SharedTypes, TypeKind};
+use crate::layout::types::{SharedTypes, TypeEntry, TypeKind};
 use serde_json::Value;
 use yfork_content::{Attrs, Marks};
 
@@ -59,9 +59,9 @@ impl StoredType {
         let mut stored = Self::read_head(types, id, kind, of)?;
         for entry in if stored.form == Form::Text { types.entries(of) } else { Vec::new() } {
             match entry {
-                Entry::Run(run) => stored.push_letters(run.start, &run.text, &run.marks),
-                Entry::Type(id, kind, inner) => stored.push(Self::read(types, id, &kind, inner)?),
-                Entry::Embed | Entry::Values => return Err(LayoutError::Embed),
+                TypeEntry::Run(run) => stored.push_letters(run.start, &run.text, &run.marks),
+                TypeEntry::Type(id, kind, inner) => stored.push(Self::read(types, id, &kind, inner)?),
+                TypeEntry::Embed | TypeEntry::Values => return Err(LayoutError::Embed),
             }
         }
         Ok(stored)

@@ -8,7 +8,7 @@ use crate::items::{ItemId, ItemSlot, ItemToken, SlotParent, YChild, YElement};
 use crate::layout::contract::{BlockTree, Caret, Detail, Gap, Outer, Rearrangement, Shallow, Touch};
 use crate::layout::error::LayoutError;
 use crate::layout::script::{Insertion, Script};
-use crate::layout::types::{Entry, LiveTypes, SharedTypes, kind_of};
+use crate::layout::types::{LiveTypes, SharedTypes, TypeEntry, kind_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::BorrowMut;
 use std::cell::RefCell;
@@ -192,7 +192,7 @@ impl BlockTree for EmbeddedTree<'_> {
         let root = self.root.filter(|_| parent.is_none())?;
         let past_letters = || {
             let mut entries = self.types.entries(root).into_iter();
-            entries.find_map(|entry| if let Entry::Type(id, ..) = entry { Some(id) } else { None })
+            entries.find_map(|entry| if let TypeEntry::Type(id, ..) = entry { Some(id) } else { None })
         };
         XmlFragmentRef::from(root).first_child().as_ref().map(ItemId::of).or_else(past_letters)
     }
@@ -354,8 +354,8 @@ impl BlockTree for EmbeddedTree<'_> {
         let (mut ends, mut at) = (FxHashMap::default(), 0);
         let needs_index = rearrangements.iter().any(|it| !it.arriving.is_empty());
         for entry in self.root.filter(|_| needs_index).into_iter().flat_map(|root| self.types.entries(root)) {
-            at += if let Entry::Run(run) = &entry { run.units() } else { 1 };
-            if let Entry::Type(id, ..) = entry {
+            at += if let TypeEntry::Run(run) = &entry { run.units() } else { 1 };
+            if let TypeEntry::Type(id, ..) = entry {
                 ends.insert(id, at);
             }
         }

@@ -33,7 +33,7 @@ pub enum Datum {
 
 /// How Yjs holds an object or an array.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Home {
+pub enum HeldAs {
     /// As plain JSON, which can only be replaced whole.
     Plain,
     /// As a Y.Map or a Y.Array. A root has no item, and nor has one that is only suggested.
@@ -42,7 +42,7 @@ pub enum Home {
 
 #[derive(Debug)]
 pub struct DataObject {
-    pub home: Home,
+    pub home: HeldAs,
     /// With those that are `undefined`, which JSON does not show.
     pub all_fields: BTreeMap<Arc<str>, Datum>,
     weight: usize,
@@ -51,7 +51,7 @@ pub struct DataObject {
 
 #[derive(Debug)]
 pub struct DataList {
-    pub home: Home,
+    pub home: HeldAs,
     pub entries: Vec<Datum>,
     weight: usize,
     hash: OnceLock<u64>,
@@ -65,12 +65,12 @@ pub struct DataList {
 type Places<K> = FxHashMap<K, Option<usize>>;
 
 impl Datum {
-    pub fn object(home: Home, all_fields: BTreeMap<Arc<str>, Self>) -> Self {
+    pub fn object(home: HeldAs, all_fields: BTreeMap<Arc<str>, Self>) -> Self {
         let weight = VALUE_WEIGHT + all_fields.iter().map(|(key, value)| key.len() + value.weight()).sum::<usize>();
         Self::Object(Arc::new(DataObject { home, all_fields, weight, hash: OnceLock::new() }))
     }
 
-    pub fn list(home: Home, entries: Vec<Self>) -> Self {
+    pub fn list(home: HeldAs, entries: Vec<Self>) -> Self {
         Self::List(Arc::new(DataList {
             home,
             weight: VALUE_WEIGHT + entries.weight(),
@@ -85,16 +85,16 @@ impl Datum {
 
     /// A document with no roots.
     pub fn empty_top() -> Self {
-        Self::object(Home::Shared(None), BTreeMap::new())
+        Self::object(HeldAs::Shared(None), BTreeMap::new())
     }
 
     pub fn plain(any: &Any) -> Self {
         match any {
             Any::Map(fields) => Self::object(
-                Home::Plain,
+                HeldAs::Plain,
                 fields.iter().map(|(key, it)| (key.as_str().into(), Self::plain(it))).collect(),
             ),
-            Any::Array(entries) => Self::list(Home::Plain, entries.iter().map(Self::plain).collect()),
+            Any::Array(entries) => Self::list(HeldAs::Plain, entries.iter().map(Self::plain).collect()),
             scalar => Self::Scalar(scalar.clone()),
         }
     }
@@ -126,7 +126,7 @@ impl Datum {
         let theirs = other.as_object().into_iter().flat_map(DataObject::fields);
         let mut roots = BTreeMap::from_iter(theirs.filter_map(|(name, root)| Some((name.clone(), root.emptied()?))));
         roots.extend(self.as_object().map(|top| top.all_fields.clone()).unwrap_or_default());
-        Self::object(Home::Shared(None), roots)
+        Self::object(HeldAs::Shared(None), roots)
     }
 
     /// This document and another with the same roots, which can be neither removed nor replaced, only emptied or filled.
@@ -142,7 +142,7 @@ impl Datum {
     pub fn emptied(&self) -> Option<Self> {
         match self {
             Self::Object(_) => Some(Self::empty_top()),
-            Self::List(_) => Some(Self::list(Home::Shared(None), Vec::new())),
+            Self::List(_) => Some(Self::list(HeldAs::Shared(None), Vec::new())),
             Self::Foreign(_) => Some(self.clone()),
             _ => self.as_str().map(|_| Self::Text("".into(), None)),
         }
@@ -172,21 +172,21 @@ impl Datum {
         }
     }
 
-    pub fn home(&self) -> Home {
+    pub fn home(&self) -> HeldAs {
         match self {
-            Self::Scalar(_) | Self::Foreign(_) => Home::Plain,
-            Self::Text(_, item) => Home::Shared(*item),
+            Self::Scalar(_) | Self::Foreign(_) => HeldAs::Plain,
+            Self::Text(_, item) => HeldAs::Shared(*item),
             Self::Object(object) => object.home,
             Self::List(list) => list.home,
         }
     }
 
     pub fn is_shared(&self) -> bool {
-        self.home() != Home::Plain
+        self.home() != HeldAs::Plain
     }
 
     pub fn item(&self) -> Option<ItemId> {
-        if let Home::Shared(item) = self.home() { item } else { None }
+        if let HeldAs::Shared(item) = self.home() { item } else { None }
     }
 
     pub fn as_str(&self) -> Option<&Arc<str>> {

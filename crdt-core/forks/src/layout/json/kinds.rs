@@ -1,6 +1,6 @@
 //! Decides whether a new value is plain JSON or a shared type. An app breaks if it finds the one where it keeps the other.
 
-use super::datum::{Datum, Home};
+use super::datum::{Datum, HeldAs};
 use serde_json::Value;
 use yfork_content::SchemaPlace;
 use yrs::Any;
@@ -54,7 +54,7 @@ impl<'a> Kinds<'a> {
     /// Makes shared types of the parts of a value that should be. It keeps the kind of what it replaces; otherwise the
     /// schema decides, and then the examples.
     pub fn dress(&self, value: &Datum) -> Datum {
-        let shared = Home::Shared(None);
+        let shared = HeldAs::Shared(None);
         let within = Self { own: self.own.filter(|own| own.is_same_type(value)), ..self.clone() };
         match value {
             _ if self.is_given => value.clone(),

@@ -1,6 +1,6 @@
 //! Reads the data of a Y.Doc, and afterwards only the shared types that writes have touched.
 
-use super::datum::{Datum, Home};
+use super::datum::{Datum, HeldAs};
 use crate::items::{ItemId, Weight, units};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -47,7 +47,7 @@ impl DataReader {
         let roots = txn.root_refs().filter_map(|(name, _)| {
             Some((name.into(), self.root(BranchID::get_root(txn, name)?, txn).filter(|_| !name.is_empty())?))
         });
-        let top = Datum::object(Home::Shared(None), roots.collect());
+        let top = Datum::object(HeldAs::Shared(None), roots.collect());
         if is_first {
             self.first_count = self.types.len();
         }
@@ -112,9 +112,9 @@ impl DataReader {
         let datum = match kind {
             TypeRef::Map => {
                 let map = MapRef::from(branch);
-                Datum::object(Home::Shared(item), map.iter(txn).map(|(key, out)| (key.into(), child(out))).collect())
+                Datum::object(HeldAs::Shared(item), map.iter(txn).map(|(key, out)| (key.into(), child(out))).collect())
             }
-            TypeRef::Array => Datum::list(Home::Shared(item), ArrayRef::from(branch).iter(txn).map(child).collect()),
+            TypeRef::Array => Datum::list(HeldAs::Shared(item), ArrayRef::from(branch).iter(txn).map(child).collect()),
             TypeRef::Text => match TextRef::from(branch).get_string(txn) {
                 text if units(&text) == branch.content_len() => {
                     self.built += text.len();

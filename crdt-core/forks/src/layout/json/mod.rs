@@ -8,7 +8,7 @@ mod notebook;
 mod stored;
 mod write;
 
-pub use datum::{DataList, Datum, Home, MAX_DATA_DEPTH, RESERVED_KEY};
+pub use datum::{DataList, Datum, HeldAs, MAX_DATA_DEPTH, RESERVED_KEY};
 pub use document::encode_data;
 pub use kinds::Kinds;
 pub use live::DataReader;

@@ -5,7 +5,7 @@ use super::live::{RICH_TEXT, SUBDOCUMENT};
 use serde_json::{Map, Value};
 use yfork_yjs::codec::Reader;
 use yfork_yjs::codec::block::Kind;
-use yfork_yjs::history::{Owner, Past, Piece};
+use yfork_yjs::history::{ItemPiece, Owner, Past};
 use yrs::Any;
 use yrs::encoding::read::Cursor;
 use yrs::types::{TYPE_REFS_ARRAY, TYPE_REFS_MAP, TYPE_REFS_TEXT};
@@ -28,12 +28,12 @@ pub fn read_stored_data(past: &Past) -> Map<String, Value> {
     past.root_names().filter_map(|name| Some((name.to_owned(), root(name)?))).collect()
 }
 
-fn sequence<'a>(past: &'a Past, of: Owner) -> impl Iterator<Item = &'a Piece<'a>> {
+fn sequence<'a>(past: &'a Past, of: Owner) -> impl Iterator<Item = &'a ItemPiece<'a>> {
     past.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces)
 }
 
 fn fields(past: &Past, of: Owner) -> Value {
-    let field = |key: Option<&str>, last: Option<&Piece>| {
+    let field = |key: Option<&str>, last: Option<&ItemPiece>| {
         Some((key?.to_owned(), values(past, last.filter(|piece| piece.alive)?).pop()??))
     };
     past.lists(of).filter_map(|(key, pieces)| field(key, pieces.last())).collect()
@@ -51,7 +51,7 @@ fn text(past: &Past, of: Owner) -> Value {
 }
 
 /// The values of one piece, with none for `undefined`.
-fn values(past: &Past, piece: &Piece) -> Vec<Option<Value>> {
+fn values(past: &Past, piece: &ItemPiece) -> Vec<Option<Value>> {
     let owner = Owner::Nested(piece.id);
     let single = match (piece.kind, &piece.content[..]) {
         (Kind::Values, content) => {

@@ -4,7 +4,7 @@ use super::lift::{self, is_list, is_sublist_holder};
 use super::properties::{DECORATOR, HEADER_STATE, WRAPPERS, lift_head, lower_head, lower_wrapper, wrapper_mark};
 use super::runs::Runs;
 use crate::items::{YChild, YElement};
-use crate::layout::embedded::{Derived, Form, Inline, Lowering, NEW, StoredType, Wrapping, inlines, wrapped};
+use crate::layout::embedded::{Derived, Form, InlinePart, Lowering, NEW, StoredType, Wrapping, inlines, wrapped};
 use serde_json::Value;
 use yfork_content::Attrs;
 
@@ -99,18 +99,18 @@ fn content(children: &[YChild], is_code: bool, stored: &mut StoredType, lowering
 }
 
 /// Adds content to a type, inside an element for each of the marks `keys` that it has.
-fn wrap(content: &[Inline], keys: &[&str], is_code: bool, stored: &mut StoredType, lowering: &mut Lowering) {
+fn wrap(content: &[InlinePart], keys: &[&str], is_code: bool, stored: &mut StoredType, lowering: &mut Lowering) {
     let mut runs = Runs::new(stored, is_code);
     add(content, keys, &mut runs, lowering);
     runs.finish(&lowering.origins);
 }
 
-fn add(content: &[Inline], keys: &[&str], runs: &mut Runs, lowering: &mut Lowering) {
+fn add(content: &[InlinePart], keys: &[&str], runs: &mut Runs, lowering: &mut Lowering) {
     let Some((&key, inner_keys)) = keys.split_first() else {
         for inline in content {
             match inline {
-                Inline::Letters(run) => runs.letters(run, &lowering.origins),
-                Inline::Element(inner) => runs.push(element(inner, lowering)),
+                InlinePart::Letters(run) => runs.letters(run, &lowering.origins),
+                InlinePart::Element(inner) => runs.push(element(inner, lowering)),
             }
         }
         return;

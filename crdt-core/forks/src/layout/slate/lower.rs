@@ -6,7 +6,7 @@ use super::spelling::Spelling;
 use crate::items::{TextRun, YChild, YElement};
 use crate::layout::editor_ids::random_id;
 use crate::layout::embedded::{
-    Derived, Form, Inline, Lowering, NEW, StoredChild, StoredType, Wrapping, inlines, wrapped,
+    Derived, Form, InlinePart, Lowering, NEW, StoredChild, StoredType, Wrapping, inlines, wrapped,
 };
 use serde_json::Value;
 use yfork_content::editor::slate::{CODE_LINE, known_type};
@@ -87,16 +87,16 @@ impl SlateWriter<'_, '_> {
         }
     }
 
-    fn add(&mut self, content: &[Inline], stored: &mut StoredType) {
+    fn add(&mut self, content: &[InlinePart], stored: &mut StoredType) {
         for inline in content {
             let old = match self.lowering.origins.place(inline.id()).map(|place| place.child()) {
                 Some(StoredChild::Letters(run)) => run.marks.clone(),
                 _ => Marks::new(),
             };
             match inline {
-                Inline::Letters(run) => stored.push_letters(run.start, &run.text, &lower_marks(&run.marks, &old)),
-                Inline::Element(inner) if inner.name == "hardBreak" => stored.push_letters(inner.id, "\n", &old),
-                Inline::Element(inner) => stored.push(self.element(inner, None)),
+                InlinePart::Letters(run) => stored.push_letters(run.start, &run.text, &lower_marks(&run.marks, &old)),
+                InlinePart::Element(inner) if inner.name == "hardBreak" => stored.push_letters(inner.id, "\n", &old),
+                InlinePart::Element(inner) => stored.push(self.element(inner, None)),
             }
         }
     }
@@ -104,9 +104,9 @@ impl SlateWriter<'_, '_> {
     /// A line stays in the element that held its first stored letter, or else in the one that its line break stood for.
     fn lines(&mut self, code: &YElement, stored: &mut StoredType) {
         let origins = &self.lowering.origins;
-        let mut lines: Vec<(Option<&StoredType>, Vec<Inline>)> = vec![(None, Vec::new())];
+        let mut lines: Vec<(Option<&StoredType>, Vec<InlinePart>)> = vec![(None, Vec::new())];
         for inline in inlines(&code.children, origins) {
-            let Inline::Letters(run) = &inline else { continue };
+            let InlinePart::Letters(run) = &inline else { continue };
             let home = origins.stored(run.start).or_else(|| origins.around(run.start).next());
             let is_cut = run.start == NEW || origins.stored(run.start).is_some();
             let pieces = if is_cut { Vec::from_iter(run.text.split('\n')) } else { vec![run.text.as_str()] };
@@ -114,7 +114,7 @@ impl SlateWriter<'_, '_> {
                 lines.extend((index > 0).then(|| (None, Vec::new())));
                 let Some((old, content)) = lines.last_mut() else { continue };
                 *old = old.or(home.filter(|_| index == 0));
-                content.push(Inline::Letters(TextRun { text: text.to_owned(), ..run.clone() }));
+                content.push(InlinePart::Letters(TextRun { text: text.to_owned(), ..run.clone() }));
             }
         }
         let mut taken = NEW;

@@ -1,6 +1,6 @@
 //! The shared types of a Y.Doc.
 
-use super::view::{Entry, SharedTypes, TypeKind};
+use super::view::{SharedTypes, TypeEntry, TypeKind};
 use crate::items::{ItemId, TextRun, to_json, units};
 use serde_json::Value;
 use std::cell::{OnceCell, RefCell, RefMut};
@@ -53,7 +53,7 @@ impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> SharedTypes for Live
         shared.map(|(key, out)| (key.to_owned(), out.try_branch().map(BranchPtr::from))).collect()
     }
 
-    fn entries(&self, of: BranchPtr) -> Vec<Entry<BranchPtr>> {
+    fn entries(&self, of: BranchPtr) -> Vec<TypeEntry<BranchPtr>> {
         let mut txn = self.txn();
         // Against an empty snapshot every live item is "added", and an added item comes with its id.
         let everything = self.everything.get_or_init(|| Snapshot::new(txn.state_vector(), IdSet::new()));
@@ -61,26 +61,26 @@ impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> SharedTypes for Live
         let (mut entries, mut shown, mut next) = (Vec::with_capacity(chunks.len()), 0, None);
         for chunk in chunks {
             let (Out::Any(Any::String(text)), Some(start)) = (&chunk.insert, chunk.ychange.map(ItemId::from)) else {
-                entries.push(chunk.insert.try_branch().map_or(Entry::Embed, |branch| nested(branch.into())));
+                entries.push(chunk.insert.try_branch().map_or(TypeEntry::Embed, |branch| nested(branch.into())));
                 shown += 1;
                 continue;
             };
             let formats = chunk.attributes.iter().flat_map(|formats| formats.iter());
             let marks: Marks = formats.map(|(key, value)| (key.to_string(), to_json(value))).collect();
             match entries.last_mut() {
-                Some(Entry::Run(last)) if next == Some(start) && last.marks == marks => last.text.push_str(text),
-                _ => entries.push(Entry::Run(TextRun { start, text: text.to_string(), marks })),
+                Some(TypeEntry::Run(last)) if next == Some(start) && last.marks == marks => last.text.push_str(text),
+                _ => entries.push(TypeEntry::Run(TextRun { start, text: text.to_string(), marks })),
             }
             let length = units(text);
             (shown, next) = (shown + length, Some(start.plus(length)));
         }
-        entries.extend((shown < of.len()).then_some(Entry::Values));
+        entries.extend((shown < of.len()).then_some(TypeEntry::Values));
         entries
     }
 }
 
-fn nested(branch: BranchPtr) -> Entry<BranchPtr> {
-    Entry::Type(ItemId::of(&branch), kind_of(branch), branch)
+fn nested(branch: BranchPtr) -> TypeEntry<BranchPtr> {
+    TypeEntry::Type(ItemId::of(&branch), kind_of(branch), branch)
 }
 
 pub fn kind_of(branch: BranchPtr) -> TypeKind {

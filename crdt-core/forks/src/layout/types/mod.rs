@@ -6,4 +6,4 @@ mod view;
 
 pub use live::{LiveTypes, kind_of};
 pub use stored::{attribute, format, read_format, read_value};
-pub use view::{Entry, SharedTypes, TypeKind};
+pub use view::{SharedTypes, TypeEntry, TypeKind};

@@ -1,12 +1,12 @@
 //! The shared types of a stored log.
 
-use super::view::{Entry, SharedTypes, TypeKind};
+use super::view::{SharedTypes, TypeEntry, TypeKind};
 use crate::items::{TextRun, to_json};
 use serde_json::Value;
 use yfork_content::{Attrs, Marks};
 use yfork_yjs::codec::block::Kind;
 use yfork_yjs::codec::{Reader, json};
-use yfork_yjs::history::{Owner, Past, Piece};
+use yfork_yjs::history::{ItemPiece, Owner, Past};
 use yrs::Any;
 use yrs::encoding::read::Cursor;
 use yrs::types::{TYPE_REFS_MAP, TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
@@ -28,25 +28,25 @@ impl SharedTypes for Past<'_> {
 
     fn keyed_types(&self, of: Owner) -> Vec<(String, Option<Owner>)> {
         let entries = self.lists(of).filter_map(|(key, pieces)| {
-            let is_shared = |piece: &&Piece| piece.alive && matches!(piece.kind, Kind::Type | Kind::Subdocument);
+            let is_shared = |piece: &&ItemPiece| piece.alive && matches!(piece.kind, Kind::Type | Kind::Subdocument);
             let (key, last) = (key?, pieces.last().filter(is_shared)?);
             Some((key.to_owned(), (last.kind == Kind::Type).then_some(Owner::Nested(last.id))))
         });
         entries.collect()
     }
 
-    fn entries(&self, of: Owner) -> Vec<Entry<Owner>> {
+    fn entries(&self, of: Owner) -> Vec<TypeEntry<Owner>> {
         let pieces = self.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
         let mut marks = Marks::new();
         let entries = pieces.filter(|piece| piece.alive).filter_map(|piece| match piece.kind {
             Kind::Format => format(&piece.content, &mut marks).and(None),
             Kind::Text => {
                 let text = String::from_utf8_lossy(&piece.content).into_owned();
-                Some(Entry::Run(TextRun { start: piece.id.into(), text, marks: marks.clone() }))
+                Some(TypeEntry::Run(TextRun { start: piece.id.into(), text, marks: marks.clone() }))
             }
-            Kind::Type => Some(Entry::Type(piece.id.into(), type_kind(&piece.content), Owner::Nested(piece.id))),
-            Kind::Embed => Some(Entry::Embed),
-            _ => Some(Entry::Values),
+            Kind::Type => Some(TypeEntry::Type(piece.id.into(), type_kind(&piece.content), Owner::Nested(piece.id))),
+            Kind::Embed => Some(TypeEntry::Embed),
+            _ => Some(TypeEntry::Values),
         });
         entries.collect()
     }
@@ -79,7 +79,7 @@ pub fn read_format(content: &[u8]) -> Option<(String, Value)> {
 }
 
 /// The value that the last piece under a key gives it.
-pub fn attribute(piece: &Piece) -> Option<Value> {
+pub fn attribute(piece: &ItemPiece) -> Option<Value> {
     read_value(piece.kind, &piece.content).filter(|_| piece.alive)
 }
 

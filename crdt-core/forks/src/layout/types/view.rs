@@ -18,11 +18,11 @@ pub trait SharedTypes {
     fn keyed_types(&self, of: Self::Type) -> Vec<(String, Option<Self::Type>)>;
 
     /// What a type's sequence holds, in order.
-    fn entries(&self, of: Self::Type) -> Vec<Entry<Self::Type>>;
+    fn entries(&self, of: Self::Type) -> Vec<TypeEntry<Self::Type>>;
 }
 
 /// A part of a type's sequence.
-pub enum Entry<T> {
+pub enum TypeEntry<T> {
     Run(TextRun),
     Type(ItemId, TypeKind, T),
     /// JSON inside a text.

@@ -6,7 +6,7 @@ use crate::layout::types::{attribute, format};
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
 use yfork_yjs::codec::Reader;
 use yfork_yjs::codec::block::Kind;
-use yfork_yjs::history::{Owner, Past, Piece};
+use yfork_yjs::history::{ItemPiece, Owner, Past};
 use yrs::types::{TYPE_REFS_XML_ELEMENT, TYPE_REFS_XML_TEXT};
 
 /// The children of a root.
@@ -33,7 +33,7 @@ fn element(past: &Past, owner: Owner, name: &str, pool: &mut AttrsPool) -> Resul
     Ok(Node { attrs: pool.share(Attrs::from_iter(attrs)), ..node })
 }
 
-fn add_child(past: &Past, piece: &Piece, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
+fn add_child(past: &Past, piece: &ItemPiece, node: &mut Node, pool: &mut AttrsPool) -> Result<(), LayoutError> {
     let owner = Owner::Nested(piece.id);
     match (element_name(piece.kind, &piece.content), piece.kind, &*piece.content) {
         (Some(name), ..) => node.push(Child::Element(element(past, owner, name, pool)?)),

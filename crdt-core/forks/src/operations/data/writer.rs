@@ -9,7 +9,7 @@ use crate::change::{Change, ChangeId};
 use crate::error::OperationError;
 use crate::fork::{ListsAsRead, MAX_SUGGESTIONS, OpenFork, Suggestion};
 use crate::items::Weight;
-use crate::layout::json::{Datum, Home, is_fixed_field};
+use crate::layout::json::{Datum, HeldAs, is_fixed_field};
 use crate::layout::random_id;
 use crate::operations::writer::WriteOptions;
 use crate::preview::data::{ChangeKey, DataPlan};
@@ -140,11 +140,11 @@ impl<'a> DataWriter<'a> {
     /// Yjs keeps nothing of a root until it is written, so the operation has to show its type.
     fn add_missing_root(&mut self, names: &[String], wish: &Wish) {
         let empty = match (names, wish) {
-            ([_], Wish::Insert(_)) => Some(Datum::list(Home::Shared(None), Vec::new())),
+            ([_], Wish::Insert(_)) => Some(Datum::list(HeldAs::Shared(None), Vec::new())),
             ([_, name], Wish::Set(_) | Wish::Insert(_))
                 if name == "-" || (name == "0" && matches!(wish, Wish::Insert(_))) =>
             {
-                Some(Datum::list(Home::Shared(None), Vec::new()))
+                Some(Datum::list(HeldAs::Shared(None), Vec::new()))
             }
             ([_, _], Wish::Set(_) | Wish::Insert(_)) => Some(Datum::empty_top()),
             _ => None,
@@ -218,7 +218,7 @@ impl<'a> DataWriter<'a> {
             }
             let mut entries = list.entries.clone();
             entries.insert(index, value.clone());
-            return self.put(spot, Some(Datum::list(Home::Plain, entries))).map(Some);
+            return self.put(spot, Some(Datum::list(HeldAs::Plain, entries))).map(Some);
         }
         let next = match is_end {
             true => None,

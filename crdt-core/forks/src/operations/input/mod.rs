@@ -11,4 +11,4 @@ mod tests;
 mod value;
 
 pub use operation::*;
-pub use parser::Parser;
+pub use parser::OperationParser;

@@ -11,13 +11,13 @@ pub(super) type Finished = Vec<Result<Operation, InvalidOperation>>;
 
 /// A push parser for one tool input. After an error it repeats that error.
 #[derive(Debug, Default)]
-pub struct Parser {
+pub struct OperationParser {
     lexer: Lexer,
     reader: OperationFinder,
     error: Option<ParseError>,
 }
 
-impl Parser {
+impl OperationParser {
     /// A parser that has read nothing.
     pub fn new() -> Self {
         Self::default()
@@ -70,7 +70,7 @@ struct OperationFinder {
     /// The open operation, and the depth inside it.
     operation: Option<(usize, Fields)>,
     /// Reads operations that were sent as a string of JSON.
-    quoted: Option<Box<Parser>>,
+    quoted: Option<Box<OperationParser>>,
     quoting: usize,
     found_operations: bool,
     count: usize,
@@ -116,7 +116,7 @@ impl OperationFinder {
             JsonEvent::Array if holds_operations => (self.list, self.found_operations) = (Some(self.depth + 1), true),
             JsonEvent::String if holds_operations && self.quoting < MAX_QUOTING => {
                 let reader = Self { quoting: self.quoting + 1, count: self.count, ..Self::default() };
-                self.quoted = Some(Box::new(Parser { reader, ..Parser::default() }));
+                self.quoted = Some(Box::new(OperationParser { reader, ..OperationParser::default() }));
             }
             _ => {}
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 /// Parses `input` whole and in small pieces, which must agree.
 fn parse(input: impl AsRef<[u8]>) -> (Finished, Result<(), ParseError>) {
     let in_pieces = |size: usize| {
-        let (mut parser, mut out) = (Parser::new(), Vec::new());
+        let (mut parser, mut out) = (OperationParser::new(), Vec::new());
         let pushed = input.as_ref().chunks(size).try_for_each(|piece| parser.push(piece, &mut out));
         (out, pushed.and(parser.finish()))
     };
@@ -106,7 +106,7 @@ fn broken_input_keeps_the_finished_operations() {
 
 #[test]
 fn refuses_input_past_the_limits() {
-    let push = |input: String| Parser::new().push(input.as_bytes(), &mut Vec::new());
+    let push = |input: String| OperationParser::new().push(input.as_bytes(), &mut Vec::new());
     assert_eq!(push(format!("{{\"a\":\"{}", "x".repeat(MAX_BYTES))), Err(ParseError::TooLarge));
     assert_eq!(push(format!("[{}", "{},".repeat(MAX_OPERATIONS + 1))), Err(ParseError::TooMany));
     assert_eq!(push(format!("[{{\"blocks\":[{}", "\"\",".repeat(MAX_OPERATIONS + 1))), Err(ParseError::TooMany));
@@ -129,7 +129,7 @@ fn shows_an_unfinished_operation_once_its_target_is_known() {
             Some(Pending::Add { reference_id: "a$", position: Position::After, blocks: &blocks }),
         ),
     ] {
-        let mut parser = Parser::new();
+        let mut parser = OperationParser::new();
         parser.push(input.as_bytes(), &mut Vec::new()).unwrap();
         assert_eq!(parser.pending(), expected, "{input}");
     }

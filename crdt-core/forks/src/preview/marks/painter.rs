@@ -10,7 +10,7 @@ use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
 
 #[derive(Default)]
 pub struct Sketch {
-    pub chains: Vec<Chain>,
+    pub chains: Vec<ItemChain>,
     /// The shared elements that it strikes, each with its flag.
     pub struck: Vec<(ItemId, Value)>,
     /// A whole new block, which goes among the blocks.
@@ -20,7 +20,7 @@ pub struct Sketch {
 }
 
 /// New items that stand side by side between two shared ones.
-pub struct Chain {
+pub struct ItemChain {
     pub slot: ItemSlot,
     pub tokens: Vec<ItemToken>,
     /// A viewer may delete a shared format beside it, which the overlay then has to restate.
@@ -32,7 +32,7 @@ impl Sketch {
     pub fn stored(self, block: ItemId, tree: &dyn BlockTree) -> Self {
         let mut stored = Self { block: self.block, ..Self::default() };
         for chain in self.chains {
-            stored.add_chain(Chain { slot: tree.stored_slot(block, chain.slot), ..chain });
+            stored.add_chain(ItemChain { slot: tree.stored_slot(block, chain.slot), ..chain });
         }
         for (element, flag) in self.struck {
             stored.struck.extend(tree.stored_types(block, element).into_iter().map(|it| (it, flag.clone())));
@@ -40,7 +40,7 @@ impl Sketch {
         stored
     }
 
-    fn add_chain(&mut self, chain: Chain) {
+    fn add_chain(&mut self, chain: ItemChain) {
         match self.chains.last_mut() {
             _ if chain.tokens.is_empty() => {}
             Some(last) if last.slot == chain.slot => {
@@ -126,7 +126,7 @@ impl<'a> Painter<'a> {
             let neighbour = |index: Option<usize>| element.children.get(index?).map(|child| child.id());
             let (left, right) = (neighbour(passed.checked_sub(1)), neighbour(Some(passed)));
             let slot = ItemSlot { left, right, ..ItemSlot::inside(element.id) };
-            sketch.add_chain(Chain { slot, tokens: self.new_children(&new, change), disturbs: false });
+            sketch.add_chain(ItemChain { slot, tokens: self.new_children(&new, change), disturbs: false });
             shown.children.extend(new);
         }
         let only_text = plan.children.iter().all(|child| matches!(child, ChildPlan::Keep(_) | ChildPlan::EditText(..)));
@@ -168,7 +168,7 @@ impl<'a> Painter<'a> {
         } else if element.name == layout.line_break() {
             for (left, right, mark) in [(None, Some(id), label.mark()), (Some(id), None, Value::Null)] {
                 let tokens = vec![ItemToken::Format(DELETION.to_owned(), mark)];
-                sketch.add_chain(Chain {
+                sketch.add_chain(ItemChain {
                     slot: ItemSlot { left, right, ..ItemSlot::inside(id) },
                     tokens,
                     disturbs: false,
@@ -210,7 +210,7 @@ impl<'a> Painter<'a> {
             let mut tokens = Vec::new();
             if let Some(first) = old.first() {
                 let opening = vec![ItemToken::Format(DELETION.to_owned(), label.mark())];
-                sketch.add_chain(Chain { slot: slot(before, Some(first)), tokens: opening, disturbs: false });
+                sketch.add_chain(ItemChain { slot: slot(before, Some(first)), tokens: opening, disturbs: false });
                 tokens.push(ItemToken::Format(DELETION.to_owned(), Value::Null));
             }
             let new = stretch.iter().filter_map(|(step, _)| step.outcome());
@@ -219,13 +219,13 @@ impl<'a> Painter<'a> {
             let (right, none) = (rest.iter().find_map(|(step, _)| step.old_run()), Marks::new());
             if layout_of(self.schema.editor()).embeds_suggested_text() {
                 tokens.extend(ItemToken::sequence(&Vec::from_iter(new.into_iter().map(Child::Text))));
-                sketch.add_chain(Chain { slot: slot(left, right), tokens, disturbs: false });
+                sketch.add_chain(ItemChain { slot: slot(left, right), tokens, disturbs: false });
                 continue;
             }
             let [before, after] = [left, right].map(|run| run.map_or(&none, |run| &run.marks));
             let disturbs = new.last().is_some_and(|last| self.disturbs(&last.marks, before, after));
             tokens.extend(self.spans(new, before, after));
-            sketch.add_chain(Chain { slot: slot(left, right), tokens, disturbs });
+            sketch.add_chain(ItemChain { slot: slot(left, right), tokens, disturbs });
         }
     }
 

@@ -2,9 +2,9 @@
 
 use super::content::StoredId;
 use crate::change::Order;
-use crate::change::value::{Beside, Deed, EntryMark, Likeness, PathStep, ValueChange};
+use crate::change::value::{Beside, Deed, EntryLikeness, EntryMark, PathStep, ValueChange};
 use crate::items::Weight;
-use crate::layout::json::{Datum, Home};
+use crate::layout::json::{Datum, HeldAs};
 use crate::record::json::decode;
 use crate::record::pending::PendingRecords;
 use crate::shared::DataHistory;
@@ -73,10 +73,10 @@ impl From<StoredDatum> for Datum {
             }
             StoredDatum::Text(text, item) => Self::Text(text, item.map(Into::into)),
             StoredDatum::Foreign(text) => Self::Foreign(text),
-            StoredDatum::Object(all) => Self::object(Home::Plain, fields(all)),
-            StoredDatum::List(all) => Self::list(Home::Plain, entries(all)),
-            StoredDatum::Map(all, item) => Self::object(Home::Shared(item.map(Into::into)), fields(all)),
-            StoredDatum::Array(all, item) => Self::list(Home::Shared(item.map(Into::into)), entries(all)),
+            StoredDatum::Object(all) => Self::object(HeldAs::Plain, fields(all)),
+            StoredDatum::List(all) => Self::list(HeldAs::Plain, entries(all)),
+            StoredDatum::Map(all, item) => Self::object(HeldAs::Shared(item.map(Into::into)), fields(all)),
+            StoredDatum::Array(all, item) => Self::list(HeldAs::Shared(item.map(Into::into)), entries(all)),
         }
     }
 }
@@ -188,7 +188,7 @@ impl From<&EntryMark> for StoredMark {
     fn from(mark: &EntryMark) -> Self {
         match *mark {
             EntryMark::Named { ref id, item } => Self::Named(id.clone(), item.as_ref().map(Into::into)),
-            EntryMark::Unnamed(Likeness { item, index, len, hashes, is_unique }) => {
+            EntryMark::Unnamed(EntryLikeness { item, index, len, hashes, is_unique }) => {
                 Self::Unnamed { item: item.as_ref().map(Into::into), index, len, hashes, unique: is_unique }
             }
         }
@@ -200,7 +200,7 @@ impl From<StoredMark> for EntryMark {
         match mark {
             StoredMark::Named(id, item) => Self::Named { id, item: item.map(Into::into) },
             StoredMark::Unnamed { item, index, len, hashes, unique } => {
-                Self::Unnamed(Likeness { item: item.map(Into::into), index, len, hashes, is_unique: unique })
+                Self::Unnamed(EntryLikeness { item: item.map(Into::into), index, len, hashes, is_unique: unique })
             }
         }
     }

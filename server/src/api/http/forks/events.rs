@@ -34,7 +34,7 @@ const PAUSE_PER_BYTE: Duration = Duration::from_nanos(500);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Filter {
+pub struct EventFilter {
     /// Only the forks of this document.
     #[param(value_type = Option<String>)]
     doc: Option<DocName>,
@@ -77,7 +77,7 @@ struct Sent {
 /// The event `fork` holds a whole fork, and `reply` holds `{fork, text}` with more of the model's reply.
 #[utoipa::path(
     get, path = "/v1/events", operation_id = "followForks", tag = "Forks",
-    params(Filter),
+    params(EventFilter),
     responses(
         (status = 200, description = "Server-sent events, until the token ends", content(("text/event-stream"))),
         (status = 403, description = "The token may not read the document", body = Failure),
@@ -87,7 +87,7 @@ struct Sent {
 pub async fn events(
     State(state): State<AppState>,
     caller: Caller,
-    Query(Filter { doc, role }): Query<Filter>,
+    Query(EventFilter { doc, role }): Query<EventFilter>,
 ) -> Result<impl IntoResponse, ApiError> {
     let registration = state.register_connection(&caller)?;
     let mut interruptions = state.documents.notices().interruptions();

@@ -20,8 +20,7 @@ use crate::service::paging::Paging;
 use crate::store::Store;
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = MergePage)]
-pub struct Page {
+pub struct MergePage {
     merges: Vec<MergeView>,
     next: Option<String>,
 }
@@ -30,14 +29,14 @@ pub struct Page {
 #[utoipa::path(
     get, path = "/v1/docs/{doc}/merges", operation_id = "listMerges", tag = "Review",
     params(Paging),
-    responses((status = 200, description = "A page, newest first", body = Page)),
+    responses((status = 200, description = "A page, newest first", body = MergePage)),
 )]
 pub async fn list(
     State(state): State<AppState>,
     caller: Caller,
     Path(doc): Path<DocName>,
     Query(paging): Query<Paging>,
-) -> Result<Json<Page>, ApiError> {
+) -> Result<Json<MergePage>, ApiError> {
     caller.require(&doc, Access::Read).await?;
     // A socket may have made the document a moment ago. A failing store can still be read.
     let _ = state.storage.flush().await;
@@ -48,7 +47,7 @@ pub async fn list(
     require_present(existence)?;
     let mut merges = entries.into_iter().map(decode_merge).collect::<Result<_, _>>()?;
     let next = paging.cut(&mut merges, |merge| &merge.id);
-    Ok(Json(Page { merges, next }))
+    Ok(Json(MergePage { merges, next }))
 }
 
 /// Open a fork that proposes the inverse of a merge

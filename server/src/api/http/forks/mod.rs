@@ -23,7 +23,7 @@ use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Start};
 pub use self::sharing::ShareRequest;
 use crate::api::extract::{Json, Path, Query, given};
 use crate::api::state::AppState;
-use crate::api::websocket::{Credentials, Target, Upgrade, serve_target};
+use crate::api::websocket::{Credentials, SocketTarget, Upgrade, serve_target};
 use crate::assistant::RunRequest;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
@@ -266,6 +266,6 @@ async fn stop(fork: ForkHandle) -> Result<Json<ForkView>, ApiError> {
 async fn watch(upgrade: Upgrade, id: Result<Path<String>, ApiError>) -> Response {
     serve_target(upgrade, |state, caller| async move {
         let fork = ForkHandle::find(&state, &caller, &id?.0).await?;
-        Ok(Target { doc: fork.doc().clone(), fork: Some(fork.id().to_owned()) })
+        Ok(SocketTarget { doc: fork.doc().clone(), fork: Some(fork.id().to_owned()) })
     })
 }

@@ -41,7 +41,7 @@ pub struct Options {
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Applied)]
-struct Answer {
+struct AppliedCall {
     results: Vec<OperationResult>,
     fork: ForkView,
 }
@@ -62,7 +62,7 @@ struct BrokenOff {
     params(Options),
     request_body = ref("#/components/schemas/Operations"),
     responses(
-        (status = 200, description = "A result for each operation", body = Answer),
+        (status = 200, description = "A result for each operation", body = AppliedCall),
         (status = 409, description = "`busy` or `closed`", body = Failure),
         (status = 413, description = "The input is over a limit", body = BrokenOff),
         (status = 422, description = "`truncated`, `invalid_json` or `idempotency_mismatch`", body = BrokenOff),
@@ -82,14 +82,16 @@ pub async fn apply(
     if !matches!(format, Format::Html | Format::Markdown | Format::Text) {
         return Err(ApiError::bad_request("invalid_request", "operations are written in html, markdown or text"));
     }
-    let mut input = Input::new(body, allowance, fork.state.limits.request_timeout);
+    let mut input = OperationsBody::new(body, allowance, fork.state.limits.request_timeout);
     let chunks = stream::unfold(&mut input, |input| async { Some((input.next().await?, input)) });
     let applied = Run::apply(&fork, CallOptions { format, base: given(base) }, given(model), chunks).await;
-    let Input { chunks, patience, timed_out, .. } = input;
+    let OperationsBody { chunks, patience, timed_out, .. } = input;
     // Closing on a client that is still sending could destroy the answer before it is read.
     tokio::spawn(timeout(patience, chunks.count()));
     let Applied { results, error, fork } = applied?;
-    let Some(mut error) = error else { return Ok(Json(Answer { results, fork: fork.answering(&[]) }).into_response()) };
+    let Some(mut error) = error else {
+        return Ok(Json(AppliedCall { results, fork: fork.answering(&[]) }).into_response());
+    };
     if timed_out {
         error.message = format!("the body paused for over {patience:?} (--request-timeout)");
     }
@@ -97,7 +99,7 @@ pub async fn apply(
 }
 
 /// A body that ends where it breaks off, pauses for too long, or is refused more memory.
-struct Input {
+struct OperationsBody {
     chunks: BoxStream<'static, Bytes>,
     patience: Duration,
     /// Moving a timer is cheaper than making one for each chunk.
@@ -107,7 +109,7 @@ struct Input {
     received: usize,
 }
 
-impl Input {
+impl OperationsBody {
     fn new(body: Body, allowance: Allowance, patience: Duration) -> Self {
         let chunks = body.into_data_stream().scan((), |(), chunk| ready(chunk.ok()));
         Self {

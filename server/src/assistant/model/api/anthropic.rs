@@ -3,7 +3,7 @@
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, Wording, count, text};
+use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings, count, text};
 use crate::assistant::model::error::ModelError;
 use crate::assistant::model::message::{ModelAnswer, ModelMessage, Segment, StopReason, TokenUsage};
 use crate::assistant::model::request::{ModelRequest, Thinking, Tool};
@@ -31,7 +31,7 @@ impl Provider for Anthropic {
         })
     }
 
-    fn body(&self, request: &ModelRequest, wording: &Wording) -> Value {
+    fn body(&self, request: &ModelRequest, wording: &RequestSettings) -> Value {
         let cached = json!({"type": "ephemeral"});
         let mut body = json!({
             "model": wording.model,

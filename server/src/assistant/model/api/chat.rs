@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::provider::{Provider, Wording, count, text};
+use super::provider::{Provider, RequestSettings, count, text};
 use crate::assistant::model::error::ModelError;
 use crate::assistant::model::message::{
     ModelAnswer, ModelMessage, RequestedCall, StopReason, TokenUsage, extend_field,
@@ -25,7 +25,7 @@ impl Provider for Chat {
         }})
     }
 
-    fn body(&self, request: &ModelRequest, wording: &Wording) -> Value {
+    fn body(&self, request: &ModelRequest, wording: &RequestSettings) -> Value {
         let mut all = vec![json!({"role": "system", "content": request.system})];
         all.extend(request.messages.iter().flat_map(messages));
         // DeepSeek wants the field on every message of the model's, also on those that the server wrote for it.

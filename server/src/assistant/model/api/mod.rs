@@ -7,5 +7,5 @@ mod responses;
 
 pub use self::anthropic::Anthropic;
 pub use self::chat::Chat;
-pub use self::provider::{DEFAULT_OUTPUT_TOKENS, Provider, Wording};
+pub use self::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings};
 pub use self::responses::Responses;

@@ -27,14 +27,14 @@ pub trait Provider: Send + Sync {
     fn tool(&self, tool: &Tool) -> Value;
 
     /// The body of a streaming request.
-    fn body(&self, request: &ModelRequest, wording: &Wording) -> Value;
+    fn body(&self, request: &ModelRequest, wording: &RequestSettings) -> Value;
 
     /// Adds one event to the answer. Unknown events and fields are ignored.
     fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError>;
 }
 
 /// What one server is told in every request.
-pub struct Wording<'a> {
+pub struct RequestSettings<'a> {
     pub model: &'a str,
     pub max_output_tokens: Option<u32>,
     pub shape: &'a RequestShape,

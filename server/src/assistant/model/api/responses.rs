@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, Wording, count, text};
+use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings, count, text};
 use crate::assistant::model::error::ModelError;
 use crate::assistant::model::message::{ModelAnswer, ModelMessage, Segment, StopReason, TokenUsage};
 use crate::assistant::model::request::{ModelRequest, Tool};
@@ -21,7 +21,7 @@ impl Provider for Responses {
         })
     }
 
-    fn body(&self, request: &ModelRequest, wording: &Wording) -> Value {
+    fn body(&self, request: &ModelRequest, wording: &RequestSettings) -> Value {
         let mut body = json!({
             "model": wording.model,
             "instructions": request.system,
