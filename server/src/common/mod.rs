@@ -3,6 +3,7 @@
 mod access;
 pub mod advice;
 pub mod allocator;
+pub mod blocking;
 pub mod clock;
 pub mod default_schema;
 pub mod editor_version;

@@ -9,6 +9,7 @@ use yfork_content::Format;
 use super::Services;
 use super::auth::Caller;
 use crate::common::ApiError;
+use crate::common::blocking::run_blocking;
 use crate::common::memory::Reservation;
 
 /// Jobs under this cost take milliseconds. They have their own queue for the cores, so no large job holds them up.
@@ -68,7 +69,7 @@ impl AdmittedJob {
         self,
         work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let running = tokio::task::spawn_blocking(move || {
+        let running = run_blocking(move || {
             let _admitted = self;
             work()
         });

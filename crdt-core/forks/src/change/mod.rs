@@ -26,7 +26,7 @@ pub mod value;
 mod verbs;
 
 pub use columns::empty_cell;
-pub use diff::{Differ, closest};
+pub use diff::{Differ, align, closest};
 pub use edit::{Edit, Extent, HeldContent, Put};
 pub use fingerprint::Fingerprint;
 pub use follow::{follow, recover};

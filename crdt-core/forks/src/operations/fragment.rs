@@ -2,9 +2,10 @@
 //!
 //! A writer gives all of the text, only the selected words, or those with a little of what is around them.
 
-use crate::items::is_letter;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 use std::ops::Range;
+
+use crate::change::align;
+use crate::items::is_letter;
 
 /// A side of the selection that has fewer words than this may have been rewritten, where a longer one was left out.
 const FEW_WORDS: usize = 3;
@@ -73,9 +74,8 @@ impl LeadingText {
         let count = old_words.partition_point(|word| word.end <= length);
         let keys =
             |text: &str, words: &[Range<usize>]| Vec::from_iter(words.iter().map(|it| letters(&text[it.clone()])));
-        let ops = capture_diff_slices(Algorithm::Myers, &keys(old, &old_words), &keys(answer, &new_words));
-        let pairs =
-            ops.iter().filter(|op| op.tag() == DiffTag::Equal).flat_map(|op| op.old_range().zip(op.new_range()));
+        let stretches = align(&keys(old, &old_words), &keys(answer, &new_words));
+        let pairs = stretches.into_iter().filter(|it| it.equal).flat_map(|it| it.old.zip(it.new));
         let (own, later): (Vec<_>, Vec<_>) = pairs.partition(|(old, _)| *old < count);
         // Its last words may have been changed, and are then taken to be as many as they were.
         let taken = own.last().map_or(count, |(old, new)| new + count - old);

@@ -10,6 +10,7 @@ use super::announcer::Announcer;
 use super::claim::Claim;
 use super::writer::{GroupWriter, Queued};
 use crate::common::DocName;
+use crate::common::blocking::run_blocking;
 use crate::store::database::Store;
 use crate::store::error::StoreError;
 use crate::store::write::{Batch, Epoch, Ticket, Write};
@@ -98,7 +99,7 @@ impl Storage {
     ) -> Result<T, StoreError> {
         let _turn = self.shared.reads.acquire().await;
         let store = self.shared.writer.store.clone();
-        let result = tokio::task::spawn_blocking(move || read(&*store)).await;
+        let result = run_blocking(move || read(&*store)).await;
         let result = result.unwrap_or_else(|error| Err(StoreError::Unavailable(error.to_string())));
         if let Err(StoreError::Unavailable(cause)) = &result {
             tracing::error!(cause, "cannot use the store");

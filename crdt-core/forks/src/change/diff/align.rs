@@ -1,6 +1,9 @@
 //! Lines up two sequences.
 
+use std::hash::Hash;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 /// A stretch of two sequences that either agree or do not.
 #[derive(Clone, Debug)]
@@ -20,7 +23,15 @@ pub fn push_stretch(stretches: &mut Vec<AlignedStretch>, next: AlignedStretch) {
 }
 
 /// Aligns two sequences. The stretches cover both, and alternate in kind.
-pub fn align<T: Eq + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<AlignedStretch> {
+pub fn align<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<AlignedStretch> {
+    // Equal elements get the same number, so that the diff, which is a lot of code, is compiled for one type only.
+    let mut numbers = FxHashMap::default();
+    let numbered = Vec::from_iter(old.iter().chain(new).enumerate().map(|(at, it)| *numbers.entry(it).or_insert(at)));
+    let (old, new) = numbered.split_at(old.len());
+    align_numbers(old, new)
+}
+
+fn align_numbers(old: &[usize], new: &[usize]) -> Vec<AlignedStretch> {
     let mut stretches = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
     for op in similar::capture_diff_slices(similar::Algorithm::Myers, old, new) {
