@@ -26,6 +26,14 @@ export function capture<Type extends keyof WindowEventMap>(
   return () => window.removeEventListener(type, listener, true)
 }
 
+/** Makes a text box as tall as its text, in browsers that lack `field-sizing`. */
+export function fitToText(box: HTMLTextAreaElement): void {
+  if (globalThis.CSS?.supports?.('field-sizing', 'content')) return
+  box.style.height = ''
+  const overflow = box.scrollHeight - box.clientHeight
+  if (overflow > 0) box.style.height = `${box.offsetHeight + overflow}px`
+}
+
 /** A 24-unit line icon from its path data. */
 export function icon(path: string): SVGElement {
   const namespace = 'http://www.w3.org/2000/svg'

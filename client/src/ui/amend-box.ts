@@ -1,4 +1,4 @@
-import { h } from '../common/dom.ts'
+import { fitToText, h } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import type { ReviewChange } from '../review/state.ts'
 import { attempt } from './button.ts'
@@ -24,6 +24,8 @@ export class AmendBox {
     this.#accept = accept
     this.element = h('textarea', {
       class: 'yfork-amend',
+      rows: '1',
+      cols: '40',
       hidden: true,
       'aria-label': assistant.strings.amend,
       oninput: () => this.#onInput(),
@@ -55,6 +57,7 @@ export class AmendBox {
     this.#change = change
     element.value = this.#sent = change.after
     element.hidden = false
+    fitToText(element)
     this.place()
     element.focus({ preventScroll: true })
     element.setSelectionRange(caret, caret)
@@ -82,6 +85,7 @@ export class AmendBox {
 
   /** A text that would leave the change nothing to do would reject it, so that waits until the typing is over. */
   #onInput(): void {
+    fitToText(this.element)
     if (this.element.value !== '' && this.element.value !== this.#change?.before) this.#send()
   }
 

@@ -1,5 +1,5 @@
 import type { Preset } from '../api/types.ts'
-import { h, icon } from '../common/dom.ts'
+import { fitToText, h, icon } from '../common/dom.ts'
 import type { Request, WordedRequest } from '../review/request.ts'
 import type { Strings } from '../review/strings.ts'
 import { button } from './button.ts'
@@ -136,6 +136,7 @@ export class Prompt {
     }[this.#picked ?? this.#offer.intents[0]]
     this.input.placeholder = `${label}…`
     this.input.setAttribute('aria-label', label)
+    fitToText(this.input)
     this.#send.disabled = text === ''
     this.#choices = this.#choicesFor(text)
     this.menu.hidden = this.#choices.length === 0

@@ -8,20 +8,20 @@ import { elementAt, rangeBetween, rangeOver } from './ranges.ts'
 import { type Look, render } from './render.ts'
 
 const TREE_CSS = `${DRAFT_CSS}
-::highlight(yfork-deleted), ::highlight(yfork-current) { text-decoration: line-through 1.5px var(--yfork-deleted, #ef4444) }
+::highlight(yfork-deleted), ::highlight(yfork-current) { text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-deleted, #ef4444) }
 ::highlight(yfork-deleted) { background: color-mix(in srgb, var(--yfork-deleted, #ef4444) 16%, transparent) }
 ::highlight(yfork-current) { background: color-mix(in srgb, var(--yfork-deleted, #ef4444) 30%, transparent) }
 ::highlight(yfork-target) { background: color-mix(in srgb, var(--yfork-accent, #6d4aec) 22%, transparent) }
-.yfork-widget { cursor: default; user-select: none; white-space: pre-wrap }
+.yfork-widget { cursor: default; -webkit-user-select: none; user-select: none; white-space: pre-wrap }
 .yfork-block.yfork-block { background-image: linear-gradient(var(--yfork-tint), var(--yfork-tint)); box-shadow: -6px 0 var(--yfork-tint) }
 :is(tr, td, th, span).yfork-block.yfork-block { box-shadow: none }
-.yfork-deleted.yfork-block { text-decoration: line-through 1.5px var(--yfork-tone) }
+.yfork-deleted.yfork-block { text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone) }
 .yfork-deleted :is(img, video, hr) { opacity: .45 }
 hr.yfork-block { outline: 4px solid var(--yfork-tint) }
 .yfork-line.yfork-line { display: block; position: relative; counter-increment: none }
 .yfork-line::before { content: ''; position: absolute; inset: 0 auto 0 -8px; width: 2px; border: 0; background: var(--yfork-inserted, #16a34a) }
 .yfork-line > :not(ins) { opacity: .6 }
-.yfork-line ins { padding: 1px 0; border-radius: 3px; background: color-mix(in srgb, var(--yfork-tint), var(--yfork-tone) 8%); text-decoration: underline 1.5px var(--yfork-tone); text-underline-offset: .22em }
+.yfork-line ins { padding: 1px 0; border-radius: 3px; background: color-mix(in srgb, var(--yfork-tint), var(--yfork-tone) 8%); text-decoration: underline; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone); text-underline-offset: .22em }
 .yfork-widget a { color: var(--yfork-link, LinkText); text-decoration: underline }
 .yfork-media { display: inline-block; margin: 4px 0; padding: 14px 16px; border: 1px dashed var(--yfork-tone); border-radius: 6px; font-size: 14px }
 `

@@ -18,7 +18,7 @@ const AI_COLOR = 'var(--yfork-accent, #6d4aec)'
 
 export const AUTHORS_CSS = `
 .yfork-author { background: color-mix(in srgb, var(--yfork-author) 20%, transparent) }
-.yfork-ai-written { text-decoration: underline dotted var(--yfork-author) 2px; text-underline-offset: 3px }
+.yfork-ai-written { text-decoration: underline; text-decoration-style: dotted; text-decoration-thickness: 2px; text-decoration-color: var(--yfork-author); text-underline-offset: 3px }
 `
 
 export interface AuthorsOptions extends Connection {

@@ -21,10 +21,10 @@ export function newText(drawing: TextDrawing & { parts: Part[] }): HTMLElement {
 
 export const TEXT_CSS = `${DRAFT_CSS}
 .yfork-words { border-radius: 2px; background: color-mix(in srgb, var(--yfork-tint), var(--yfork-tone) 10%) }
-.yfork-words.yfork-deleted { text-decoration: line-through 1.5px var(--yfork-tone) }
-.yfork-words.yfork-inserted, .yfork-new { text-decoration: underline 1.5px var(--yfork-tone); text-underline-offset: .22em; text-decoration-skip-ink: none }
+.yfork-words.yfork-deleted { text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone) }
+.yfork-words.yfork-inserted, .yfork-new { text-decoration: underline; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone); text-underline-offset: .22em; text-decoration-skip-ink: none }
 .yfork-typing { box-shadow: 2px 0 var(--yfork-accent, #6d4aec) }
 .yfork-new { border-radius: 2px; background: var(--yfork-tint) }
 .yfork-lines.yfork-lines.yfork-lines { background: var(--yfork-tint); box-shadow: inset 2px 0 var(--yfork-tone) }
-.yfork-inserted:is(.yfork-words, .yfork-lines) { cursor: default; user-select: none }
+.yfork-inserted:is(.yfork-words, .yfork-lines) { cursor: default; -webkit-user-select: none; user-select: none }
 `

@@ -51,6 +51,6 @@ export const TEAM_CSS = `
   .yfork-field { font-size: 16px }
   .yfork-head:has(.yfork-share:not([hidden])) { flex-wrap: wrap; row-gap: 0 }
   .yfork-head:has(.yfork-share:not([hidden])) .yfork-title { flex-basis: 100%; padding-top: 4px }
-  .yfork-head:has(.yfork-share:not([hidden])) .yfork-private { flex: 1 }
+  .yfork-head:has(.yfork-share:not([hidden])) .yfork-private { flex: 1; max-width: none }
 }
 `

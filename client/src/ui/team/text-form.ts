@@ -1,5 +1,5 @@
 import { YforkError } from '../../api/error.ts'
-import { h } from '../../common/dom.ts'
+import { fitToText, h } from '../../common/dom.ts'
 import type { Strings } from '../../review/strings.ts'
 import { button, setEnabled, setText } from '../button.ts'
 import { combination } from '../keys.ts'
@@ -47,12 +47,14 @@ export function textForm(strings: Strings, options: TextFormOptions): HTMLElemen
   const send = async (): Promise<void> => {
     await submit(input.value)
     input.value = ''
+    fitToText(input)
     check()
   }
   const confirm = button(action, () => sender.send(send), { primary: true })
   const check = (): void => setEnabled(confirm, input.value !== initial && (mayBeEmpty || input.value.trim() !== ''))
   input.value = initial
   input.addEventListener('input', check)
+  for (const type of ['input', 'focus', 'blur']) input.addEventListener(type, () => fitToText(input))
   check()
   const onkeydown = (event: KeyboardEvent): void => {
     const key = event.isComposing ? '' : combination(event)

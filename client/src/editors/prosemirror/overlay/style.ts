@@ -1,11 +1,11 @@
 import { DRAFT_CSS } from '../../shared/style.ts'
 
 export const OVERLAY_CSS = `${DRAFT_CSS}
-.ProseMirror .yfork-inserted[contenteditable] { white-space: break-spaces; cursor: text; user-select: none }
+.ProseMirror .yfork-inserted[contenteditable] { white-space: break-spaces; cursor: text; -webkit-user-select: none; user-select: none }
 .ProseMirror .yfork-untyped.yfork-inserted[contenteditable] { display: none }
-.ProseMirror :is(ins, del).yfork-inline[class] { padding: 1px 0; border-radius: 3px; background: var(--yfork-tint); color: inherit; text-decoration: line-through 1.5px var(--yfork-tone) }
+.ProseMirror :is(ins, del).yfork-inline[class] { padding: 1px 0; border-radius: 3px; background: var(--yfork-tint); color: inherit; text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone) }
 .ProseMirror ins.yfork-inline[class] { text-decoration-line: underline; text-underline-offset: .22em; text-decoration-skip-ink: none }
-.yfork-deleted.yfork-block { text-decoration: line-through 1.5px var(--yfork-tone) }
+.yfork-deleted.yfork-block { text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone) }
 .yfork-deleted :is(img, video, hr), img.yfork-deleted { opacity: .45 }
 .ProseMirror .yfork-block {
   background-image: linear-gradient(var(--yfork-tint), var(--yfork-tint));
