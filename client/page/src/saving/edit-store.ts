@@ -1,5 +1,3 @@
-import { rtop as result } from 'lib0/indexeddb'
-
 const TABLE = 'edits'
 const OPEN_TIMEOUT_MS = 3000
 
@@ -56,24 +54,16 @@ export class EditStore {
   /** The journals that hold any edit, oldest first. */
   async journals(): Promise<JournalKey[]> {
     const found = new Map([...this.#inMemory].map(([id, { journal }]) => [id, journal]))
-    await this.#read(async (table) => {
-      const request = table.openKeyCursor(IDBKeyRange.bound([this.#user], [this.#user, []]))
-      for (let cursor: IDBCursor | null; (cursor = await result(request));) {
-        const [, doc, id] = cursor.key as EditKey
-        found.set(id, { doc, id })
-        cursor.continue(this.#key({ doc, id }, Infinity))
-      }
-    })
+    const keys = await this.#read<EditKey>((table) => table.getAllKeys(IDBKeyRange.bound([this.#user], [this.#user, []])))
+    for (const [, doc, id] of keys) found.set(id, { doc, id })
     return [...found.values()].sort((a, b) => (a.id < b.id ? -1 : 1))
   }
 
   /** A journal's edits, in order. */
   async edits(journal: JournalKey): Promise<Edit[]> {
     const found = new Map(this.#inMemory.get(journal.id)?.edits)
-    await this.#read(async (table) => {
-      const stored: Edit[] = await result(table.getAll(this.#range(journal, Infinity)))
-      for (const { number, update } of stored) found.set(number, update)
-    })
+    const stored = await this.#read<Edit>((table) => table.getAll(this.#range(journal, Infinity)))
+    for (const { number, update } of stored) found.set(number, update)
     return [...found].map(([number, update]) => ({ number, update })).sort((a, b) => a.number - b.number)
   }
 
@@ -86,25 +76,33 @@ export class EditStore {
   }
 
   /** Storage that cannot be read holds nothing. */
-  async #read(action: (table: IDBObjectStore) => Promise<void>): Promise<void> {
-    await this.#open()
-      .then((database) => action(database.transaction(TABLE).objectStore(TABLE)))
-      .catch(() => {})
+  #read<Entry>(ask: (table: IDBObjectStore) => IDBRequest): Promise<Entry[]> {
+    return this.#transact('readonly', ask).then(
+      ({ result }) => result,
+      () => [],
+    )
   }
 
   /** Says whether the change was stored. */
-  #write(action: (table: IDBObjectStore) => void): Promise<boolean> {
-    const write = (database: IDBDatabase): Promise<boolean> =>
-      new Promise((resolve) => {
-        const transaction = database.transaction(TABLE, 'readwrite')
-        transaction.oncomplete = () => resolve(true)
-        transaction.onabort = () => resolve(false)
-        action(transaction.objectStore(TABLE))
-        transaction.commit()
-      })
-    return this.#open()
-      .then(write)
-      .catch(() => false)
+  #write(change: (table: IDBObjectStore) => IDBRequest): Promise<boolean> {
+    return this.#transact('readwrite', change).then(
+      () => true,
+      () => false,
+    )
+  }
+
+  /**
+   * Each transaction is one request, committed at once. WebKit freezes a page that the user leaves, and a transaction
+   * that is open then, even a read, blocks every later write of every tab.
+   */
+  async #transact(mode: IDBTransactionMode, makeRequest: (table: IDBObjectStore) => IDBRequest): Promise<IDBRequest> {
+    const transaction = (await this.#open()).transaction(TABLE, mode)
+    const request = makeRequest(transaction.objectStore(TABLE))
+    transaction.commit()
+    return new Promise((resolve, reject) => {
+      transaction.oncomplete = () => resolve(request)
+      transaction.onabort = reject
+    })
   }
 
   /** A failure is not remembered, and clearing the site's data closes the connection, so this may open it again. */
