@@ -1,10 +1,9 @@
 // Two people in Chromium: the Lexical example, and a Slate app.
 import { readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
-import { build } from 'esbuild'
 import { expect, onTestFinished, test } from 'vitest'
 import { sdkSize } from '../../benches/overlay/size.ts'
-import { serve } from '../browser/support/host.ts'
+import { startExample } from '../browser/support/host.ts'
 import { screenshot } from '../browser/support/looks.ts'
 import type { Tab } from '../browser/support/tab.ts'
 import { useStage } from '../browser/support/use-stage.ts'
@@ -12,12 +11,9 @@ import { edit, gate } from '../support/model.ts'
 
 const stage = useStage()
 const path = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url))
-const APPS = { lexical: '../../examples/lexical/main.tsx', slate: 'slate-app.ts' }
 
-async function host(editor: keyof typeof APPS): Promise<string> {
-  const options = { bundle: true, write: false, minify: true, format: 'esm', jsx: 'automatic' } as const
-  const { outputFiles } = await build({ ...options, entryPoints: [path(APPS[editor])], conditions: ['yfork-source', 'production'] })
-  const site = await serve((url) => (url.endsWith('.js') ? outputFiles[0].contents : readFileSync(path('../../examples/lexical/public/index.html'))))
+async function host(editor: 'lexical' | 'slate'): Promise<string> {
+  const site = await startExample(editor)
   onTestFinished(site.close)
   return site.url
 }

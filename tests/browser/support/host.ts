@@ -1,5 +1,6 @@
 // Serves a bundled app on a loopback port of its own.
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { basename } from 'node:path'
@@ -31,6 +32,29 @@ export async function startHost(app = 'host-app.ts') {
   })
   const files = new Map(outputFiles.map(({ path, contents }) => [`/${basename(path)}`, contents]))
   return serve((path) => files.get(path) ?? PAGE)
+}
+
+const EXAMPLES = {
+  tiptap: 'examples/tiptap/main.ts',
+  codemirror: 'examples/codemirror/main.ts',
+  lexical: 'examples/lexical/main.tsx',
+  slate: 'tests/trees/slate-app.ts',
+}
+
+/** Serves an editor's example, which takes `url`, `doc` and `token` from its address. Slate borrows Lexical's page. */
+export async function startExample(editor: keyof typeof EXAMPLES) {
+  const inRepository = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url))
+  const { outputFiles } = await build({
+    entryPoints: [inRepository(EXAMPLES[editor])],
+    write: false,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    jsx: 'automatic',
+    conditions: ['yfork-source', 'production'],
+  })
+  const page = readFileSync(inRepository(`examples/${editor === 'slate' ? 'lexical' : editor}/public/index.html`))
+  return serve((path) => (path.endsWith('.js') ? outputFiles[0].contents : page))
 }
 
 export async function serve(read: (path: string) => Uint8Array | string) {
