@@ -84,6 +84,18 @@ describe.each(STORES)('in %s', (kind) => {
     expect((await yfork('check', ...store.flags)).status).toBe(0)
   })
 
+  test('a damaged revocation stops the start, until a repair names its table', async () => {
+    const store = await newStore(kind)
+    const server = await store.serve()
+    await server.request('POST', '/v1/revocations', { token: server.token('root', { admin: true }), json: { user: 'bob', doc: 'payroll' } })
+    await server.kill('SIGTERM')
+    await spoil(store, 'revocations', 'doc', 'payroll')
+
+    await expect(server.start()).rejects.toThrow(/damaged/)
+    expect(await yfork('check', '--repair', ...store.flags)).toMatchObject({ status: 0, stderr: expect.stringContaining('revocations') })
+    expect((await (await server.start()).request('GET', '/readyz')).status).toBe(200)
+  })
+
   test('a wrong version name, merge author or fork title is not served, and a repair drops their rows', async () => {
     const store = await newStore(kind)
     const server = await store.serve()
