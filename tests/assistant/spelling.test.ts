@@ -36,6 +36,26 @@ test.each(['tiptap', 'blocknote'])('changes nothing but the typo in any block of
   await expect.poll(() => fragment.toString()).toBe(before.replaceAll('recieve', 'receive'))
 })
 
+const openPlainText = async (doc: string, body: string, request: object): Promise<TestFork> => {
+  await server.request('PUT', `/v1/docs/${doc}?editor=text`, { body, headers: { 'content-type': 'text/plain' } })
+  return TestFork.open(server, doc, request)
+}
+
+test.each<[string, (the: string, receive: string) => string]>([
+  ['notes.md', (the, receive) => `# ${the} plan\r\n\r\n1. ${the} mail that we ${receive}, not \`teh\`.\r\n--recieve\r\n\`\`\`\r\nrecieve it\r\n\`\`\`\r\n> We ${receive} it.`],
+  ['main.py', (the, receive) => `def seperate(mail):  # ${the} one that we ${receive}\n    wierd = "adress"\n    return wierd\n`],
+])('corrects the prose of the plain text %s, and leaves its code alone', async (doc, file) => {
+  const fork = await openPlainText(doc, file('Teh', 'recieve'), SPELLING)
+  await ended(fork)
+  await fork.post('accept')
+  expect(await readDoc(server, doc)).toBe(file('The', 'receive'))
+})
+
+test('a review comments on a misspelling in plain text', async () => {
+  const { comments } = await ended(await openPlainText('notes.txt', 'Fine.\nWe recieve it.\n', { builtin: 'review' }))
+  expect(comments).toMatchObject([{ quote: 'recieve' }])
+})
+
 test('says so when it finds nothing', async () => {
   const result = await run(await newFork(server), { preset: 'spelling' })
   expect(result).toMatchObject({ run: { outcome: 'done', reply: 'No misspellings found.' }, suggestions: [] })

@@ -1,6 +1,7 @@
 //! The proofreader, which needs no model.
 
 mod language;
+mod lines;
 mod run;
 mod spelling;
 

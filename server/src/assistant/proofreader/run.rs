@@ -1,9 +1,10 @@
 //! A run of the proofreader. It reads the fork page by page, and writes operations as a model would.
 
 use serde_json::{Value, json};
-use yfork_content::{Format, Node, ReadOptions, Schema, plain_text, read_blocks, write_block};
+use yfork_content::{Editor, Format, Node, ReadOptions, Schema, plain_text, read_blocks, write_block};
 use yfork_forks::{BlockView, ReadQuery, Start};
 
+use super::lines::{self, LineReader};
 use super::spelling::{self, Survey};
 use crate::common::ApiError;
 use crate::service::forks::{CallOptions, Outcome, Run, RunEnd};
@@ -36,22 +37,20 @@ async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<u
         run.return_to_retry_point().await?;
     }
     let schema = run.fork().schema().await?;
-    if schema.editor() == yfork_content::Editor::Json {
+    if schema.editor() == Editor::Json {
         return Err(ApiError::bad_request(
             "unsupported",
             "the spelling preset is for prose; ask a model to check JSON data",
         ));
     }
-    let (mut next, mut corrected, mut survey) = (Some(Start::Top), 0, Survey::default());
+    let mut reader = Proofreader { schema, only_comments, survey: Survey::default(), lines: LineReader::default() };
+    let (mut next, mut corrected) = (Some(Start::Top), 0);
     while let Some(start) = next {
         let query = ReadQuery { format: Format::Json, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };
         let page = run.fork().blocks(query).await?;
-        let schema = schema.clone();
-        let correcting = tokio::task::spawn_blocking(move || {
-            (operations_for(&page.blocks, &schema, &mut survey, only_comments), survey)
-        });
+        let correcting = tokio::task::spawn_blocking(move || (reader.operations_for(&page.blocks), reader));
         let operations;
-        (operations, survey) = correcting.await.map_err(ApiError::internal)?;
+        (operations, reader) = correcting.await.map_err(ApiError::internal)?;
         if !operations.is_empty() {
             let call = CallOptions { format: Format::Json, base: Some(page.base) };
             let end = run.call_whole(call, &json!({"operations": operations})).await?;
@@ -63,23 +62,40 @@ async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<u
     Ok(corrected)
 }
 
-/// The operations that correct these blocks, or comment on them. Those outside the selection still tell the language and the names.
-fn operations_for(blocks: &[BlockView], schema: &Schema, survey: &mut Survey, only_comments: bool) -> Vec<Value> {
-    let is_code = |name: &str| schema.is_code(name);
-    let read = |block: &BlockView| {
-        read_blocks(&block.block.to_string(), Format::Json, schema, ReadOptions::default()).ok()?.pop()
-    };
-    let nodes: Vec<(&BlockView, Node)> = blocks.iter().filter_map(|block| Some((block, read(block)?))).collect();
-    nodes.iter().for_each(|(_, node)| survey.take_in(node, &is_code));
-    let updates = nodes.into_iter().filter(|(block, _)| block.editable).flat_map(|(block, mut node)| {
-        let text = if only_comments { plain_text(&node, schema) } else { String::new() };
-        let corrections = spelling::correct(&mut node, survey, &is_code);
-        if only_comments || corrections.is_empty() {
-            return Vec::from_iter(corrections.iter().map(|correction| comment(&block.id, &text, correction)));
-        }
-        vec![json!({"type": "update", "id": block.id, "block": write_block(&node, schema, Format::Json)})]
-    });
-    updates.collect()
+/// What a run carries from page to page.
+struct Proofreader {
+    schema: Schema,
+    only_comments: bool,
+    survey: Survey,
+    lines: LineReader,
+}
+
+impl Proofreader {
+    /// The operations that correct these blocks, or comment on them. Those outside the selection still tell the language and the names.
+    fn operations_for(&mut self, blocks: &[BlockView]) -> Vec<Value> {
+        let Self { schema, only_comments, survey, lines } = self;
+        let is_plain = schema.editor() == Editor::Text;
+        let is_code = |name: &str| if is_plain { name == lines::CODE } else { schema.is_code(name) };
+        let mut read = |block: &Value| {
+            if is_plain {
+                return Some(lines.read(block.as_str()?, survey));
+            }
+            read_blocks(&block.to_string(), Format::Json, schema, ReadOptions::default()).ok()?.pop()
+        };
+        let text_of = |node: &Node| if is_plain { lines::write(node) } else { plain_text(node, schema) };
+        let nodes = Vec::from_iter(blocks.iter().filter_map(|block| Some((block, read(&block.block)?))));
+        nodes.iter().for_each(|(_, node)| survey.take_in(node, &is_code));
+        let updates = nodes.into_iter().filter(|(block, _)| block.editable).flat_map(|(block, mut node)| {
+            let text = if *only_comments { text_of(&node) } else { String::new() };
+            let corrections = spelling::correct(&mut node, survey, &is_code);
+            if *only_comments || corrections.is_empty() {
+                return Vec::from_iter(corrections.iter().map(|correction| comment(&block.id, &text, correction)));
+            }
+            let corrected = if is_plain { text_of(&node) } else { write_block(&node, schema, Format::Json) };
+            vec![json!({"type": "update", "id": block.id, "block": corrected})]
+        });
+        updates.collect()
+    }
 }
 
 /// A word that the block's text has several times gets a comment on the whole block.

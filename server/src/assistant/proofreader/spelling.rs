@@ -59,6 +59,12 @@ impl Survey {
         self.names.extend(words_of(&prose).into_iter().filter(is_sure_name).map(|word| word.text.to_owned()));
         node.elements().for_each(|child| self.take_in(child, is_code));
     }
+
+    /// An identifier is a name too: respelling it in one line would break the others.
+    pub fn take_in_identifiers(&mut self, code: &str) {
+        let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+        self.names.extend(words.filter(|word| correction(word, true).is_some()).map(str::to_owned));
+    }
 }
 
 /// Corrects the node's text in place, at any depth, and gives each misspelling with its correction, in order.
