@@ -1,10 +1,10 @@
 // Typing that has not reached the server when an accept or a restore deletes its block.
 import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/provider'
-import * as encoding from 'lib0/encoding'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
 import { ownServer, type TestServer, useServer } from '../support/server'
+import { deliver } from './courier'
 import { Person } from './keys'
 import { newDoc, readDoc, TestFork, texts, update } from './support'
 
@@ -48,13 +48,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     const { doc, fork, bob } = await drafted(operation)
     const updates = typeUnsent(bob, edit)
     await fork.post('accept')
-    if (areInFlight) {
-      const courier = await server.connect(doc, { user: 'bob' })
-      for (const change of updates) {
-        courier.provider.ws!.send(encoding.encode((to) => (encoding.writeUint8Array(to, Uint8Array.of(0, 2)), encoding.writeVarUint8Array(to, change))))
-        await courier.saved()
-      }
-    }
+    if (areInFlight) await deliver(server, doc, updates)
     bob.client.provider.connect()
     await expect.poll(() => bob.client.provider.synced && bob.text()).toBe(expected)
     await bob.client.saved()
@@ -93,6 +87,45 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     }
     const bob = await acceptBefore(edit, OPERATIONS.retypes[0], 'First|The oars |are in the | red shed. |We row at ten|Last', areInFlight)
     expect(bob.state.doc.nodeAt(bob.find(' red') - 1)!.toJSON()).toEqual(mention(bob).toJSON())
+  })
+
+  test.each([
+    ['join', 'retypes', true, `First${SENTENCES}|Last`],
+    ['join', 'wraps', false, `First${SENTENCES}|Last`],
+    ['join', 'moves', false, `First${SENTENCES}|Last`],
+    ['drag', 'splits', true, `First|Last|${SENTENCES}`],
+  ])('a late %s of a block that an accept %s leaves its text there once (in flight: %s)', async (edit, name, areInFlight, expected) => {
+    const move = (bob: Person) => (edit === 'join' ? bob.before('The oars').press('Backspace') : bob.before('oars').drag(1))
+    const bob = await acceptBefore(move, OPERATIONS[name][0], expected, areInFlight)
+    expect(bob.state.doc.textBetween(0, bob.state.doc.content.size, '|').replace(/\|$/, '')).toBe(expected)
+  })
+
+  test('someone who has seen an accept, and types the same words offline, leaves its copy alone', async () => {
+    const { doc, fork, bob } = await drafted(OPERATIONS.retypes[0])
+    await fork.post('accept')
+    await bob.client.saved()
+    const ann = await Person.open(server, kind, doc, 'ann')
+    for (const person of [bob, ann]) typeUnsent(person, () => person.before('Last').type(SENTENCES))
+    for (const person of [bob, ann]) person.client.provider.connect()
+    await expect.poll(bob.text).toBe(`First|${SENTENCES}|${SENTENCES}${SENTENCES}Last`)
+  })
+
+  test.each([true, false])('late bold and a late comment reach the copy (in flight: %s)', async (areInFlight) => {
+    const edit = (bob: Person) => {
+      const { bold, comment } = bob.state.schema.marks
+      bob.change((tr) => tr.addMark(bob.find('in the'), bob.find('. We'), bold.create())).before('shed').type('red ')
+      bob.change((tr) => tr.addMark(bob.find('The'), bob.find(' are'), comment.create({ threadId: 't1' })))
+    }
+    const bob = await acceptBefore(edit, OPERATIONS.retypes[0], `First|${TYPED.replace('old ', '')}|Last`, areInFlight)
+    expect(bob.state.doc.resolve(bob.find('oars')).parent.toJSON()).toMatchObject({
+      type: 'heading',
+      content: [
+        { text: 'The oars', marks: [{ attrs: { threadId: 't1' } }] },
+        { text: ' are ' },
+        { text: 'in the red shed', marks: [{ type: 'bold' }] },
+        { text: '. We row at seven.' },
+      ],
+    })
   })
 
   test('a late mention in a block that an accept deleted gets a block of its own', async () => {

@@ -117,6 +117,13 @@ describe('a call that ends early keeps its finished operations', () => {
     await settled('failed')
   })
 
+  test.each(['format', 'base', 'model'])('when its body has the query parameter %s', async (name) => {
+    const { fork, call } = await halfway()
+    await call.write(`"]}], "${name}": "markdown"}`)
+    expect(await call.end()).toMatchObject({ status: 422, body: { error: { message: expect.stringContaining(`"${name}" is a query parameter`) } } })
+    await fork.until({ run: { outcome: 'failed' }, suggestions: [{ kind: 'update' }, { kind: 'add' }] })
+  })
+
   test('when its client hangs up', async () => {
     const { call, settled } = await halfway()
     call.abort()

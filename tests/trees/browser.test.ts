@@ -29,6 +29,9 @@ const textOf = (tab: Tab) => (): Promise<string> =>
 const inserted = (tab: Tab) => () => editorOf(tab).locator('.yfork-inserted').allTextContents()
 const struck = ({ page }: Tab) => () =>
   page.evaluate(() => ['yfork-deleted', 'yfork-current'].flatMap((name) => [...(CSS.highlights.get(name) ?? [])].map(String)).sort())
+/** For each author, the stretches of text that are tinted. */
+const tinted = ({ page }: Tab) => () =>
+  page.evaluate(() => [...CSS.highlights].filter(([name, { size }]) => name.startsWith('yfork-author') && size > 0).map(([, ranges]) => [...ranges].map(String)))
 
 /** Puts the caret after some text, or selects it. */
 async function select(tab: Tab, text: string, isWhole = false): Promise<void> {
@@ -101,6 +104,14 @@ test.each(['lexical', 'slate'] as const)('in %s a draft streams privately, is ac
   await alice.click('Accept all')
   await expect.poll(alice.status).toBe('closed')
   await expect.poll(textOf(bob)).toMatch(/care sheet\.Harvest notesPick dry.*Net the plums.*16(?!.*Wasps)/s)
+
+  await bob.page.getByRole('button', { name: 'Authors' }).click()
+  await expect.poll(tinted(bob)).toEqual(expect.arrayContaining([expect.arrayContaining(['quinces', 'Harvest notes', '16']), [' and next', ' slowly']]))
+  await editorOf(bob).getByText('Harvest notes').hover({ position: { x: 20, y: 12 } })
+  expect(await editorOf(bob).getAttribute('title')).toMatch(/^AI .*accepted by Alice/)
+  await screenshot(bob, `${editor}-authors`)
+  await bob.page.getByRole('button', { name: 'Authors' }).click()
+  await expect.poll(tinted(bob)).toEqual([])
 
   // One undo takes back one accept, and spares what a teammate has written into it.
   await select(bob, 'Harvest notes')

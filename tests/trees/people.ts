@@ -1,5 +1,6 @@
 // People at real Lexical and Slate editors, who do random things.
 import '../support/dom'
+import { $toggleLink } from '@lexical/link'
 import { $createHeadingNode } from '@lexical/rich-text'
 import { $setBlocksType } from '@lexical/selection'
 import { YjsEditor, yTextToSlateElement } from '@slate-yjs/core'
@@ -11,7 +12,10 @@ import { bindLexical } from '../support/lexical'
 import { bindSlate } from '../support/slate'
 
 export const ACTIONS = ['type', 'type', 'type', 'enter', 'join', 'format', 'erase', 'retype', 'move', 'undo'] as const
-export type Action = (typeof ACTIONS)[number]
+/** An `inline` is a line break in Lexical, and a mention in Slate. */
+export type Action = (typeof ACTIONS)[number] | 'link' | 'inline'
+
+const ADDRESS = 'https://example.com/'
 
 export abstract class Person {
   readonly ydoc = new Y.Doc()
@@ -74,6 +78,11 @@ export class LexicalPerson extends Person {
       if (action === 'enter' && block.getType() !== 'code') node.select(from, from).insertParagraph()
       if (action === 'format' && block.getType() !== 'code') selectWord().formatText('bold')
       if (action === 'erase') selectWord().removeText()
+      if (action === 'inline') node.select(from, from).insertLineBreak()
+      if (action === 'link') {
+        selectWord()
+        $toggleLink(ADDRESS)
+      }
       if (action === 'join' && isLine(block) && isLine(before) && ![block, before].some((it) => it!.getType() === 'code')) {
         ;(before as any).append(...(block as any).getChildren())
         block.remove()
@@ -116,6 +125,8 @@ export class SlatePerson extends Person {
       Transforms.setNodes(editor, { bold: true } as any, { at: range, match: Text.isText, split: true })
     }
     if (action === 'erase' && !isCollapsed) Transforms.delete(editor, { at: range })
+    if (action === 'inline') Transforms.insertNodes(editor, { type: 'mention', character: word, children: [{ text: '' }] } as any, { at: point })
+    if (action === 'link') Transforms.wrapNodes(editor, { type: 'a', url: ADDRESS, children: [] } as any, { at: range, split: true })
     if (action === 'join' && isLine(block) && isLine(before)) Transforms.mergeNodes(editor, { at: [path[0]] })
     const other = { p: 'h2', h2: 'p', paragraph: 'heading-two', 'heading-two': 'paragraph' }[block.type as string]
     if (action === 'retype' && other && !block.listStyleType) Transforms.setNodes(editor, { type: other } as any, { at: [path[0]] })

@@ -1,8 +1,8 @@
 // A Slate editor in React with the SDK, for a browser. Its address says what to open, as that of the examples does.
 import { createAssistant } from '@yfork/client'
-import { registerYfork } from '@yfork/client/slate'
+import { registerAuthors, registerYfork, watchAuthors } from '@yfork/client/slate'
 import { mountPanel } from '@yfork/client/ui'
-import { createElement as h, useEffect } from 'react'
+import { createElement as h, Fragment, useEffect } from 'react'
 import { createRoot } from 'react-dom/client'
 import { createEditor } from 'slate'
 import { Editable, type RenderElementProps, type RenderLeafProps, Slate, withReact } from 'slate-react'
@@ -19,6 +19,7 @@ const elements = Object.fromEntries(Object.keys(TAGS).map((type) => [type, {}]))
 const { url, doc, token } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)))
 const ydoc = new Y.Doc()
 const assistant = createAssistant({ url, doc, ydoc, token })
+const authors = watchAuthors({ url, doc, ydoc, token, visible: false })
 const provider = new WebsocketProvider(`${url}/sync`, doc, ydoc, { params: { token } })
 await new Promise((resolve) => provider.once('sync', resolve))
 const editor = bindSlate(ydoc, withReact(createEditor()))
@@ -30,8 +31,11 @@ const renderLeaf = ({ leaf, attributes, children }: RenderLeafProps & { leaf: an
 
 function App() {
   useEffect(() => registerYfork(editor, assistant, { elements }), [])
+  useEffect(() => registerAuthors(editor, authors), [])
   useEffect(() => mountPanel(assistant).destroy, [])
-  return h(Slate, { editor, initialValue: editor.children, children: h(Editable, { renderElement, renderLeaf, 'aria-label': 'Document' }) })
+  const toggle = h('button', { onClick: () => authors.show(!authors.visible) }, 'Authors')
+  const editable = h(Editable, { renderElement, renderLeaf, 'aria-label': 'Document' })
+  return h(Slate, { editor, initialValue: editor.children, children: h(Fragment, {}, toggle, editable) })
 }
 
 createRoot(document.querySelector('#root')!).render(h(App))

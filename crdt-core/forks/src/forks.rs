@@ -16,7 +16,7 @@ use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use yfork_content::{Editor, Schema};
-use yfork_yjs::codec::encode::join_updates;
+use yfork_yjs::codec::encode::{concat_updates, join_updates};
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{BranchID, Doc};
@@ -208,7 +208,7 @@ impl Forks {
         replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
         let before = BeforeWrite::read(&doc, merging.touched(), &self.common);
         self.before_change(&doc, merging.touched());
-        let ((), update) = replica.edit(|txn| merging.write(txn));
+        let ((), mut update) = replica.edit(|txn| merging.write(txn));
         self.catch_up();
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let inverse = merging.settle(state, &doc, &self.common);
@@ -216,7 +216,10 @@ impl Forks {
         let outline = UpdateOutline::of(&update);
         let copies = self.follow(&doc, &before, &outline);
         let mut removal = Removal::with_copies(replica, &outline, &copies, &merge.root().fragment);
-        removal.iter_mut().for_each(|removal| removal.note_texts(&before.roots, &copies));
+        if let Some(removal) = &mut removal {
+            removal.note_texts(&before.roots, &copies);
+            removal.add_tombstone(replica).into_iter().for_each(|last| update = concat_updates(&update, &last));
+        }
         self.fork(&doc, id)?.anchor_comments();
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal, texts: inverse.texts })
     }

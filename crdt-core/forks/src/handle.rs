@@ -114,7 +114,7 @@ impl<'a> Fork<'a> {
             return self.medium.read(&mut self.loaded.state, query);
         }
         self.hide_unfinished();
-        self.loaded.state.visit_retry_point();
+        self.loaded.state.visit_retry_point(self.medium.blocks());
         let page = self.medium.read(&mut self.loaded.state, query);
         self.hide_unfinished();
         page

@@ -103,7 +103,7 @@ pub use late::Removal;
 pub use operations::CallReport;
 pub use record::{Merge, Record};
 pub use replace::{Replacement, replace_blocks};
-pub use rescue::{Rescued, rescue};
+pub use rescue::{Rescued, needs_rescue, rescue};
 pub use written::{WrittenPage, WrittenQuery, WrittenText, read_written_values};
 
 /// The suggestion that an id names, or whose change it names.

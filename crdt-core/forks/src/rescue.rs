@@ -3,15 +3,16 @@
 use crate::forks::Forks;
 use crate::items::ItemId;
 use crate::late::{
-    LateText, Removal, Rewritten, erase, erased_copies, gather, rewrite, rewrite_elements, strike_original,
+    Erasure, LateText, Removal, Rewritten, drop_second_copy, erase, erasures, gather, lifted, restyle, rewrite,
+    rewrite_elements,
 };
 use crate::layout::{Root, Script, is_xml, layout_of, locate};
 use crate::shared::Blocks;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use yfork_content::Schema;
-use yfork_yjs::codec::encode::concat_updates;
 use yfork_yjs::guard::{BatchOutcome, Replica};
-use yrs::{BranchID, Doc, ID};
+use yrs::{BranchID, ID};
 
 /// One edit of the server's that holds someone's late typing.
 pub struct Rescued {
@@ -23,6 +24,11 @@ pub struct Rescued {
     pub update: Vec<u8>,
 }
 
+/// Whether [`rescue`] has anything to write, and so needs the yrs document.
+pub fn needs_rescue<'a>(outcome: &BatchOutcome, removals: impl Iterator<Item = &'a Removal> + Clone) -> bool {
+    !erasures(&outcome.repeated, removals.clone()).is_empty() || !gather(&outcome.orphans, removals).0.is_empty()
+}
+
 /// Writes again those of a batch's orphans that were typed in what these removals deleted, and deletes the copies of
 /// what it deleted there. Only then does it need the yrs document. The removal that it gives must be kept with the others.
 pub fn rescue<'a>(
@@ -31,105 +37,142 @@ pub fn rescue<'a>(
     outcome: &mut BatchOutcome,
     removals: impl Iterator<Item = &'a Removal> + Clone,
 ) -> (Vec<Rescued>, Option<Removal>) {
-    let erased = erased_copies(&outcome.repeated, removals.clone());
-    let orphans = std::mem::take(&mut outcome.orphans);
-    let (texts, mut removal) = if orphans.is_empty() { Default::default() } else { gather(orphans, removals) };
-    let (mut rescued, mut own_blocks, mut roots) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
-    // The text that was written with its elements.
-    let (mut written, mut has_room) = (FxHashSet::default(), true);
-    for text in &texts {
-        if text.first_character().is_some_and(|id| written.contains(&id)) {
-            continue;
-        }
-        let doc = replica.doc().clone();
-        let known = roots.entry(text.root()).or_insert_with(|| root_and_schema(forks, &doc, text.root()));
-        let Some((root, schema)) = known else { continue };
-        let after = own_blocks.get(&text.former_type()).copied();
-        let mut rng = forks.new_rng();
-        let planned = forks.with_blocks(&doc, root, |blocks| match text.first_character() {
-            Some(_) => rewrite(text, after, blocks, schema, &mut rng),
-            None if is_xml(root.editor) => rewrite_elements(text, after, blocks, schema, &mut rng),
-            None => None,
-        });
-        let Some(mut rewritten) = planned.flatten() else { continue };
-        if replica.require_room(rewritten.script.growth()).is_err() {
-            has_room = false;
-            continue;
-        }
-        let first_item = replica.next_own_item();
-        let (mut update, touched) = write(forks, replica, root, schema, std::mem::take(&mut rewritten.script));
-        let own = forks.with_blocks(&doc, root, |blocks| {
-            note(text, &rewritten, first_item.into(), &touched, blocks, &mut removal)
-        });
-        if text.first_character().is_none() {
-            written.extend(text.inner_runs().map(|run| run.start));
-        } else if let Some(script) =
-            forks.with_blocks(&doc, root, |blocks| strike_original(text, blocks, schema)).flatten()
-        {
-            update = concat_updates(&update, &write(forks, replica, root, schema, script).0);
-            text.note_moved(&mut removal);
-        }
-        own_blocks.extend(own.flatten().map(|block| (text.former_type(), block)));
-        rescued.push(Rescued { sender: text.sender, first_item: Some(first_item), update });
+    let erasures = erasures(&outcome.repeated, removals.clone());
+    let (texts, removal) = gather(&std::mem::take(&mut outcome.orphans), removals.clone());
+    let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
+
+    // Marks come first, so that text which was typed inside them takes them on.
+    let mut marked: BTreeMap<_, Vec<&LateText>> = BTreeMap::new();
+    for text in texts.iter().filter(|text| text.has_edges()) {
+        marked.entry((text.sender, text.root())).or_default().push(text);
     }
+    marked.into_iter().for_each(|((sender, root), texts)| _ = rescuer.restyle(sender, root, &texts));
+    texts.iter().for_each(|text| _ = rescuer.rewrite(text));
     // What was deleted may live on in the text that found no room.
-    for ((sender, root), ids) in erased.iter().filter(|_| has_room) {
-        let doc = replica.doc().clone();
-        let Some((root, schema)) = roots.entry(root).or_insert_with(|| root_and_schema(forks, &doc, root)) else {
-            continue;
-        };
-        if let Some(script) = forks.with_blocks(&doc, root, |blocks| erase(ids, blocks, schema)).flatten() {
-            rescued.push(Rescued {
-                sender: *sender,
-                first_item: None,
-                update: write(forks, replica, root, schema, script).0,
-            });
-        }
+    if !rescuer.progress.is_full {
+        erasures.iter().for_each(|(&(sender, root), it)| _ = rescuer.erase(sender, root, it, removals.clone()));
     }
+    let Progress { rescued, removal, .. } = rescuer.progress;
     (rescued, (!removal.is_empty()).then_some(removal))
 }
 
-/// Gives the update, and the types that it changed.
-fn write(
-    forks: &mut Forks,
-    replica: &mut Replica,
-    root: &Root,
-    schema: &Schema,
-    script: Script,
-) -> (Vec<u8>, Vec<BranchID>) {
-    let touched = forks.with_blocks(replica.doc(), root, |blocks| blocks.touched_by(&script)).unwrap_or_default();
-    forks.before_change(replica.doc(), &touched);
-    (replica.edit(|txn| layout_of(root.editor).write(txn, script, schema)).1, touched)
+/// Each of its steps gives none if it had nothing to write, or could not write it.
+struct Rescuer<'a> {
+    forks: &'a mut Forks,
+    replica: &'a mut Replica,
+    progress: Progress,
 }
 
-/// None unless the root holds an editor's blocks.
-fn root_and_schema(forks: &Forks, doc: &Doc, name: &str) -> Option<(Root, Schema)> {
-    let root = locate(doc, Some(name), None).ok()?;
-    let guess = || {
-        forks.with_blocks(doc, &root, |blocks| {
-            let mut schema = Schema::stock(root.editor);
-            blocks.samples().into_iter().flatten().for_each(|sample| schema.learn(&sample));
-            schema
-        })
-    };
-    let schema = forks.ceiling_for(root.editor).cloned().or_else(guess)?;
-    Some((root, schema))
+#[derive(Default)]
+struct Progress {
+    rescued: Vec<Rescued>,
+    removal: Removal,
+    /// By name. None for a root that holds no editor's blocks.
+    roots: FxHashMap<String, Option<(Root, Schema)>>,
+    /// By deleted type: the last block that its late text was given.
+    own_blocks: FxHashMap<ItemId, ItemId>,
+    /// The late characters that have been written. Those in an element are also listed by themselves.
+    written: FxHashSet<ItemId>,
+    /// Whether the document's size limit has kept something out.
+    is_full: bool,
 }
 
-/// Notes in the removal where the text went, and gives the last of its own blocks if it got any.
-fn note(
-    text: &LateText,
-    how: &Rewritten,
-    first: ItemId,
-    touched: &[BranchID],
-    blocks: &Blocks,
-    removal: &mut Removal,
-) -> Option<ItemId> {
-    let own = how.own_blocks(blocks);
-    let written = match own[..] {
-        [] => blocks.read_touched(touched.to_vec()),
-        _ => own.iter().filter_map(|block| blocks.read_items(*block).ok()).collect(),
-    };
-    text.note_copies(how, &written, first, removal);
-    own.last().copied()
+impl Rescuer<'_> {
+    fn restyle(&mut self, sender: u64, root: &str, texts: &[&LateText]) -> Option<()> {
+        let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
+        let script = self.with_blocks(&root, |blocks| restyle(texts, blocks, &schema))?;
+        self.write(sender, &root, &schema, script).map(drop)
+    }
+
+    fn rewrite(&mut self, text: &LateText) -> Option<()> {
+        if text.first_character().is_some_and(|id| self.progress.written.contains(&id)) {
+            return None;
+        }
+        let (root, schema) = self.root(text.root())?;
+        if is_xml(root.editor) {
+            return self.write_again(text, &root, &schema);
+        }
+        let lifted = self.with_blocks(&root, |blocks| lifted(text, blocks, &schema))?;
+        let whole = lifted.and_then(|lifted| self.write_again(&lifted, &root, &schema));
+        whole.or_else(|| text.first_character().and_then(|_| self.write_again(text, &root, &schema)))
+    }
+
+    fn write_again(&mut self, text: &LateText, root: &Root, schema: &Schema) -> Option<()> {
+        let (after, mut rng) = (self.progress.own_blocks.get(&text.former_type()).copied(), self.forks.new_rng());
+        let mut how: Rewritten = self.with_blocks(root, |blocks| match text.first_character() {
+            Some(_) => rewrite(text, after, blocks, schema, &mut rng),
+            None if text.has_elements() => rewrite_elements(text, after, blocks, schema, &mut rng),
+            None => None,
+        })??;
+        let first_item = self.replica.next_own_item().into();
+        let touched = self.write(text.sender, root, schema, std::mem::take(&mut how.script))?;
+        let (own, written) = self.with_blocks(root, |blocks| how.written_blocks(touched, blocks))?;
+        text.note_copies(&how, &written, first_item, &mut self.progress.removal);
+        self.progress.own_blocks.extend(own.map(|block| (text.former_type(), block)));
+        self.progress.written.extend(text.characters().map(|atom| atom.id()));
+        Some(())
+    }
+
+    fn erase<'r>(
+        &mut self,
+        sender: u64,
+        root: &str,
+        erasure: &Erasure,
+        removals: impl Iterator<Item = &'r Removal>,
+    ) -> Option<()> {
+        let (root, schema) = self.root(root)?;
+        let script = self.with_blocks(&root, |blocks| erase(&erasure.inside, blocks, &schema))?;
+        self.write(sender, &root, &schema, script);
+        if erasure.with_type.is_empty() {
+            return None;
+        }
+        let script = self.with_blocks(&root, |blocks| drop_second_copy(erasure, removals, blocks, &schema))?;
+        self.write(sender, &root, &schema, script)?;
+        // Someone else may be typing in the copy that has just gone.
+        self.progress.removal.append(Removal::of(self.replica, &self.progress.rescued.last()?.update)?);
+        Some(())
+    }
+
+    /// Gives the types that it changed.
+    fn write(&mut self, sender: u64, root: &Root, schema: &Schema, script: Script) -> Option<Vec<BranchID>> {
+        if script.is_empty() {
+            return None;
+        }
+        if self.replica.require_room(script.growth()).is_err() {
+            self.progress.is_full = true;
+            return None;
+        }
+        let touched = self.with_blocks(root, |blocks| blocks.touched_by(&script))?;
+        self.forks.before_change(self.replica.doc(), &touched);
+        let first = self.replica.next_own_item();
+        let ((), update) = self.replica.edit(|txn| layout_of(root.editor).write(txn, script, schema));
+        let first_item = Some(first).filter(|first| *first != self.replica.next_own_item());
+        self.progress.rescued.push(Rescued { sender, first_item, update });
+        Some(touched)
+    }
+
+    fn with_blocks<T>(&self, root: &Root, ask: impl FnOnce(&Blocks) -> T) -> Option<T> {
+        self.forks.with_blocks(self.replica.doc(), root, ask)
+    }
+
+    fn root(&mut self, name: &str) -> Option<(Root, Schema)> {
+        if !self.progress.roots.contains_key(name) {
+            let found = self.locate(name);
+            self.progress.roots.insert(name.to_owned(), found);
+        }
+        self.progress.roots[name].clone()
+    }
+
+    fn locate(&self, name: &str) -> Option<(Root, Schema)> {
+        let root = locate(self.replica.doc(), Some(name), None).ok()?;
+        let guess = || {
+            self.with_blocks(&root, |blocks| {
+                let mut schema = Schema::stock(root.editor);
+                blocks.samples().into_iter().flatten().for_each(|sample| schema.learn(&sample));
+                schema
+            })
+        };
+        let schema = self.forks.ceiling_for(root.editor).cloned().or_else(guess)?;
+        Some((root, schema))
+    }
 }

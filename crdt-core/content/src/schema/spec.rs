@@ -199,6 +199,11 @@ impl Spec {
         self.table_role(name) == Some(TableRole::Row)
     }
 
+    /// Whether a type is either kind of table cell.
+    pub fn is_table_cell(&self, name: &str) -> bool {
+        self.table_role(name).is_some_and(TableRole::is_cell)
+    }
+
     /// The type that new content gets for a role. If the schema has none, it is a name that the schema lacks.
     pub fn table_type(&self, role: TableRole) -> &str {
         let stated = self.nodes.iter().find(|(_, kind)| kind.table_role == Some(role)).map(|(name, _)| name.as_str());

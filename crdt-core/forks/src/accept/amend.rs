@@ -43,8 +43,10 @@ pub fn amend(
         let today = read_today(rewrite.block().id, fork, blocks).ok_or_else(|| refused(NO_TEXT))?;
         let mut patch = rewrite.patch.only(&|change| change == old.id);
         reword(&mut patch, &today.block, after, &schema).map_err(refused)?;
-        schema.check(&apply(&today.block.to_node(), &patch)).map_err(|error| refused(&error.to_string()))?;
-        if patch.is_empty() {
+        let shared = today.block.to_node();
+        let result = apply(&shared, &patch);
+        schema.check(&result).map_err(|error| refused(&error.to_string()))?;
+        if result == shared {
             fork.suggestions.settle(id, &|change| change == old.id, Status::Rejected);
             return Ok(None);
         }

@@ -1,7 +1,7 @@
 //! Proposes stale changes again over today's text, so that the review shows what they would overwrite.
 
 use crate::api::Status;
-use crate::change::{Action, BlockAnchor, Change, ChangeId, Differ, Patch, SeenBlock, Stale, Taken, apply};
+use crate::change::{Action, BlockAnchor, Change, ChangeId, Differ, Hunk, Patch, SeenBlock, Stale, Taken, apply};
 use crate::fork::{OpenFork, Suggestion, change_name, parse_name};
 use crate::items::ItemId;
 use crate::layout::{random_id, renew_ids};
@@ -10,7 +10,7 @@ use crate::shared::Blocks;
 use rand::Rng;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use yfork_content::{Node, Schema};
+use yfork_content::{Child, Node, Schema};
 
 /// Gives the ids that take the place of `names`. What is not stale keeps its id, and what has nothing left to do goes.
 ///
@@ -126,6 +126,22 @@ fn as_proposed(suggestion: &Suggestion, seen: &Arc<SeenBlock>, schema: &Schema) 
     apply(&seen.block.to_node(), &Change::patch_as_seen(&Vec::from_iter(suggestion.changes()), seen, schema))
 }
 
+/// Drops what people wrote in the cells that `ours` fills. Two insertions at one place would otherwise both stay.
+fn leave_out_filled(theirs: &mut Patch, ours: &Patch) {
+    for hunk in &ours.hunks {
+        match hunk {
+            Hunk::Descend { index, patch } => theirs.hunks.iter_mut().for_each(|other| match other {
+                Hunk::Descend { index: same, patch: inner } if same == index => leave_out_filled(inner, patch),
+                _ => {}
+            }),
+            Hunk::Splice { range, insert, .. } if range.end == 0 && matches!(insert.first(), Some(Child::Text(_))) => {
+                theirs.hunks.retain(|other| other.range().end > 0);
+            }
+            _ => {}
+        }
+    }
+}
+
 /// Forces stale changes into a block. People's edits stay, apart from those that collide with them.
 ///
 /// That needs the block to be an edit of what the writer saw. If it is not, the writer's version takes its place.
@@ -139,7 +155,10 @@ fn overwrite(mut block: Node, stale: &[(&Change, Stale)], suggestion: &Suggestio
             continue;
         }
         let (then, mut patch): (Node, Patch) = (seen.block.to_node(), Change::patch_as_seen(&changes, seen, schema));
-        patch.absorb(Differ::exact(schema).diff(&then, &block));
+        let mut theirs = Differ::exact(schema).diff(&then, &block);
+        let filling = stale.iter().filter(is_due).filter(|(_, why)| *why == Stale::Filled).map(|(change, _)| *change);
+        leave_out_filled(&mut theirs, &Change::patch_as_seen(&Vec::from_iter(filling), seen, schema));
+        patch.absorb(theirs);
         let merged =
             Some(apply(&then, &patch)).filter(|it| !reasons.contains(&Stale::Replaced) && schema.check(it).is_ok());
         block = merged.unwrap_or_else(|| as_proposed(suggestion, seen, schema));

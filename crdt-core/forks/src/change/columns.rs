@@ -1,7 +1,9 @@
-//! A change of a table's columns also covers the rows that people have added since it was written.
+//! Keeps a table's rows equally wide when people add to it. A change of its columns also covers their new rows, and
+//! a suggested row gets an empty cell in their new columns.
 
 use super::patch::{Hunk, Patch};
-use crate::items::YElement;
+use crate::items::{ItemId, YElement};
+use rustc_hash::FxHashMap;
 use std::collections::HashSet;
 use yfork_content::{Child, Node, Schema, is_merged_cell};
 
@@ -28,8 +30,7 @@ fn cell_splices(row: &Patch) -> impl Iterator<Item = &Hunk> {
 }
 
 fn missing_rows(table: &Patch, rows: &[&YElement], schema: &Schema) -> Vec<Hunk> {
-    let resizes =
-        |row: &Patch| cell_splices(row).map(|it| it.new_len() as isize - it.range().len() as isize).sum::<isize>() != 0;
+    let resizes = |row: &Patch| cell_splices(row).any(|it| it.new_len() != it.range().len());
     let (mut covered, mut model) = (HashSet::new(), None);
     for hunk in &table.hunks {
         match hunk {
@@ -39,7 +40,6 @@ fn missing_rows(table: &Patch, rows: &[&YElement], schema: &Schema) -> Vec<Hunk>
         }
         covered.extend(hunk.range());
     }
-    let is_plain = |row: &YElement| row.elements().all(|cell| !is_merged_cell(&cell.shell()));
     let Some((model, patch)) = model.filter(|(index, _)| is_plain(rows[*index])) else { return Vec::new() };
     let lacks = |(index, row): &(usize, &&YElement)| {
         !covered.contains(index) && row.children.len() == rows[model].children.len() && is_plain(row)
@@ -50,9 +50,7 @@ fn missing_rows(table: &Patch, rows: &[&YElement], schema: &Schema) -> Vec<Hunk>
                 let like = row.elements().last().map(YElement::to_node).unwrap_or_default();
                 for cell in insert {
                     let Child::Element(cell) = cell else { continue };
-                    let width = cell.attrs.get("colwidth").cloned();
-                    *cell = empty_cell(&like, schema);
-                    cell.attrs.extend(width.map(|width| ("colwidth".to_owned(), width)));
+                    *cell = empty_cell_under(cell, &like, schema);
                 }
             }
             hunk
@@ -60,6 +58,37 @@ fn missing_rows(table: &Patch, rows: &[&YElement], schema: &Schema) -> Vec<Hunk>
         Hunk::Descend { index, patch: Patch { reshape: None, hunks: hunks.collect() } }
     });
     fitted.collect()
+}
+
+/// The rows to insert into a table, with an empty cell in each column that it has gained between `then` and `now`.
+pub fn take_in_columns(rows: &[Child], then: &YElement, now: &YElement, schema: &Schema) -> Vec<Child> {
+    let mut rows = rows.to_vec();
+    let old_rows = FxHashMap::from_iter(then.elements().filter(|row| is_plain(row)).map(|row| (row.id, row)));
+    let model = now.elements().filter(|row| is_plain(row)).find_map(|row| Some((*old_rows.get(&row.id)?, row)));
+    let Some((old, new)) = model else { return rows };
+    let old_cells = HashSet::<ItemId>::from_iter(old.elements().map(|cell| cell.id));
+    let gained = Vec::from_iter(new.elements().enumerate().filter(|(_, cell)| !old_cells.contains(&cell.id)));
+    for row in &mut rows {
+        let Child::Element(row) = row else { continue };
+        let lacks_them =
+            row.children.len() == old_cells.len() && row.children.len() + gained.len() == new.children.len();
+        let Some(like) = row.elements().last().filter(|_| lacks_them).cloned() else { continue };
+        for (at, cell) in &gained {
+            row.children.insert(*at, Child::Element(empty_cell_under(&cell.shell(), &like, schema)));
+        }
+    }
+    rows
+}
+
+fn is_plain(row: &YElement) -> bool {
+    row.elements().all(|cell| !is_merged_cell(&cell.shell()))
+}
+
+/// An empty cell of the type of `like`, for the column that `above` is in.
+fn empty_cell_under(above: &Node, like: &Node, schema: &Schema) -> Node {
+    let mut cell = empty_cell(like, schema);
+    cell.attrs.extend(above.attrs.get("colwidth").map(|width| ("colwidth".to_owned(), width.clone())));
+    cell
 }
 
 /// A cell of the same type as another, with no text.

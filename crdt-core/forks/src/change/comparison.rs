@@ -1,5 +1,6 @@
 //! Finds the items that an edit names in an element as it is now, or says why they are gone.
 
+use super::columns::take_in_columns;
 use super::edit::{Edit, Extent, Put};
 use super::fingerprint::Fingerprint;
 use super::patch::{ChangeId, Hunk, Patch};
@@ -54,6 +55,9 @@ impl<'a> Comparison<'a> {
         let hunk = match (path, &edit.put) {
             ([child, rest @ ..], _) => {
                 let index = *self.places.get(child).ok_or(Stale::Changed)?;
+                if rest.is_empty() && self.is_filled_too(*child, edit) {
+                    return Err(Stale::Filled);
+                }
                 Hunk::Descend { index, patch: self.inner(*child)?.locate(rest, edit, by)? }
             }
             // Slate changes an element's type in place, and the new shape was meant for the old type.
@@ -72,15 +76,31 @@ impl<'a> Comparison<'a> {
             }
             ([], Put::Content(insert)) if edit.at.held.is_empty() => {
                 let at = self.gap(&edit.at, insert)?;
-                Hunk::Splice { range: at..at, insert: insert.clone(), by }
+                Hunk::Splice { range: at..at, insert: self.fitted(insert), by }
             }
             ([], Put::Content(insert)) => {
                 let range = self.untouched(&edit.at)?;
                 self.check_word_ends(&edit.at, &range)?;
-                Hunk::Splice { range, insert: insert.clone(), by }
+                Hunk::Splice { range, insert: self.fitted(insert), by }
             }
         };
         Ok(Patch { reshape: None, hunks: vec![hunk] })
+    }
+
+    fn fitted(&self, insert: &[Child]) -> Vec<Child> {
+        if self.has_changed && self.schema.is_table(&self.now.name) {
+            take_in_columns(insert, self.then, self.now, self.schema)
+        } else {
+            insert.to_vec()
+        }
+    }
+
+    /// Whether this is a table cell that was empty, and that both the edit and a person fill. "2" and "5" are not "25".
+    fn is_filled_too(&self, text: ItemId, edit: &Edit) -> bool {
+        self.has_changed
+            && matches!(edit.put, Put::Content(_))
+            && self.schema.is_table_cell(&self.now.name)
+            && self.child(text).is_some_and(|(then, now)| then.atoms().is_empty() && !now.atoms().is_empty())
     }
 
     fn inner(&mut self, child: ItemId) -> Result<&mut Self, Stale> {

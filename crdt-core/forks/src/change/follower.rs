@@ -4,7 +4,7 @@ use super::comparison::slid;
 use super::edit::{Edit, Extent, Put, values_of};
 use super::mapping::SeenBlock;
 use super::patch::Reshape;
-use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
+use crate::items::{Atom, ItemId, YChild, YElement};
 use crate::layout::editor_id;
 use crate::shared::Trail;
 use rustc_hash::FxHashMap;
@@ -260,7 +260,7 @@ fn characters(element: &YElement) -> Vec<(ItemId, usize)> {
         for child in &element.children {
             match child {
                 YChild::Element(inner) => collect(inner, depth + 1, all),
-                YChild::Text(text) => all.extend(text.runs.iter().flat_map(TextRun::atoms).map(|it| (it.id(), depth))),
+                YChild::Text(text) => all.extend(text.ids().map(|id| (id, depth))),
             }
         }
     }

@@ -14,6 +14,9 @@ pub enum Stale {
     /// What an insertion was to stand beside is gone.
     #[error("someone removed or rewrote what this suggestion was to be placed beside")]
     AnchorGone,
+    /// A person wrote in the empty table cell that it fills.
+    #[error("someone filled the cell that this suggestion fills")]
+    Filled,
     /// A delete or a move that was stale when this was suggested covers it, now that it is pending again.
     #[error("another suggestion deletes or moves the block that this is nested in")]
     Covered,

@@ -84,9 +84,9 @@ impl Bounds {
             for atom in leaf.atoms() {
                 let Some(copy) = copy(atom.id()).filter(|copy| *copy != atom.id()) else { continue };
                 if holds(&self.after, atom.id()) {
-                    add_run(&mut self.after, copy, 1);
+                    add_run(&mut self.after, copy, atom.units());
                 } else if self.leaves.contains(&leaf.id) || holds(&self.before, atom.id()) {
-                    add_run(&mut self.before, copy, 1);
+                    add_run(&mut self.before, copy, atom.units());
                 }
             }
         }
@@ -100,7 +100,7 @@ fn holds(runs: &BTreeMap<ItemId, u32>, id: ItemId) -> bool {
 
 fn add_runs(runs: &mut BTreeMap<ItemId, u32>, atoms: &[Atom]) {
     for atom in atoms {
-        add_run(runs, atom.id(), if let Atom::Char { value, .. } = atom { value.len_utf16() as u32 } else { 1 });
+        add_run(runs, atom.id(), atom.units());
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::ForkError;
 use crate::items::{ItemId, YElement};
 use crate::layout::{LayoutError, Root, default_fragment, editor_id};
 use crate::shared::{Blocks, Copies, Moment};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use yfork_content::{Editor, Schema};
 
@@ -174,19 +174,34 @@ impl OpenFork {
     }
 
     /// Like [`Self::return_to_retry_point`], but only until the next roll-back.
-    pub fn visit_retry_point(&mut self) {
-        self.since_retry_point().iter().for_each(|id| self.suggestions.remove(id, None));
+    pub fn visit_retry_point(&mut self, blocks: Option<&Blocks>) {
+        let earlier_changes = |host: &Suggestion| {
+            let is_earlier = |change: &&Change| !self.retry.is_before_number(host.home_number(change.id));
+            Vec::from_iter(host.changes().iter().filter(is_earlier).cloned())
+        };
+        let hosts = self.suggestions.iter().map(|host| (host.id.clone(), host.changes().len(), earlier_changes(host)));
+        let (mut gone, mut thinned) = (Vec::new(), BTreeMap::new());
+        for (id, count, changes) in hosts {
+            match changes.len() {
+                0 => gone.push(id),
+                left if left < count => _ = thinned.insert(id, changes),
+                _ => {}
+            }
+        }
+        gone.iter().for_each(|id| self.suggestions.remove(id, None));
+        let Some(blocks) = blocks else {
+            return self.retry.replaced().for_each(|earlier| self.suggestions.insert_if_free(earlier.clone()));
+        };
+        self.rehouse(thinned.keys().cloned().collect(), blocks, |host| thinned.get(&host.id).cloned());
         self.retry.replaced().for_each(|earlier| self.suggestions.insert_if_free(earlier.clone()));
+        let returned = self.retry.replaced().map(|earlier| earlier.id.clone()).collect();
+        self.rehouse(returned, blocks, |earlier| follow(earlier.changes(), Moment::MAX, blocks));
     }
 
     /// Rejects those of these suggestions that are live. Their blocks get back what they had at the retry point.
     pub fn withdraw(&mut self, ids: &[String]) {
         let earlier = ids.iter().filter_map(|id| self.retry.take(&self.suggestions.get(id)?.retry_key())).collect();
         self.take_back(ids, earlier);
-    }
-
-    fn since_retry_point(&self) -> Vec<String> {
-        self.suggestions.iter().filter(|it| self.retry.is_before(it)).map(|it| it.id.clone()).collect()
     }
 
     fn take_back(&mut self, ids: &[String], earlier: Vec<Suggestion>) {
@@ -244,12 +259,23 @@ impl OpenFork {
         blocks: &Blocks,
         moved: impl Fn(&[Change]) -> Option<Vec<Change>>,
     ) {
-        let live = ids.iter().filter_map(|id| self.suggestions.get(id));
-        let moves = Vec::from_iter(live.filter_map(|it| Some((it.clone(), moved(it.changes())?))));
-        if !moves.is_empty() {
-            self.suggestions.rehouse(moves, &|block| blocks.id_of(block));
+        if self.rehouse(ids, blocks, |suggestion| moved(suggestion.changes())) {
             self.commit();
         }
+    }
+
+    /// Like [`Self::move_changes`], but provisional. Says whether any changed.
+    fn rehouse(
+        &mut self,
+        ids: BTreeSet<String>,
+        blocks: &Blocks,
+        moved: impl Fn(&Suggestion) -> Option<Vec<Change>>,
+    ) -> bool {
+        let live = ids.iter().filter_map(|id| self.suggestions.get(id));
+        let moves = Vec::from_iter(live.filter_map(|it| moved(it).map(|changes| (it.clone(), changes))));
+        let has_moves = !moves.is_empty();
+        self.suggestions.rehouse(moves, &|block| blocks.id_of(block));
+        has_moves
     }
 
     /// Adds a new suggestion, provisionally. Its writer saw the document at a moment, and its words may have moved since.

@@ -27,11 +27,7 @@ impl RetryPoint {
         self.weight
     }
 
-    /// Whether a suggestion was made after the point.
-    pub fn is_before(&self, suggestion: &Suggestion) -> bool {
-        self.is_before_number(suggestion.number)
-    }
-
+    /// Whether the suggestion with this number was made after the point.
     pub fn is_before_number(&self, number: u64) -> bool {
         self.number < number
     }
@@ -44,7 +40,7 @@ impl RetryPoint {
     pub fn note_gone(&mut self, gone: Suggestion, status: Option<Status>) {
         if status.is_some() {
             self.take(&gone.retry_key());
-        } else if !self.is_before(&gone) {
+        } else if !self.is_before_number(gone.number) {
             self.take(&gone.retry_key());
             self.weight += gone.weight();
             self.unsaved.insert(gone.retry_key());

@@ -140,6 +140,11 @@ impl Suggestion {
         }
     }
 
+    /// The number of the suggestion that one of these changes belongs to.
+    pub fn home_number(&self, change: ChangeId) -> u64 {
+        self.guests.get(&change.number).map_or(self.number, |guest| guest.home_number)
+    }
+
     /// The same suggestion with other changes, which may leave it none until some are added.
     pub(super) fn emptied(self) -> Self {
         self.planned.take();

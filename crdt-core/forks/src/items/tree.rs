@@ -166,6 +166,13 @@ impl YChild {
     }
 }
 
+impl YText {
+    /// The id of each character.
+    pub fn ids(&self) -> impl Iterator<Item = ItemId> {
+        self.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id())
+    }
+}
+
 impl TextRun {
     pub fn units(&self) -> u32 {
         units(&self.text)
@@ -182,6 +189,18 @@ impl TextRun {
             Some(Atom::Char { id, value, marks: &self.marks })
         })
     }
+
+    /// Cuts it wherever the answer about a character differs from that about the one before.
+    pub fn cut_by<T: PartialEq>(&self, ask: impl Fn(ItemId) -> T) -> Vec<(Self, T)> {
+        let mut pieces: Vec<(Self, T)> = Vec::new();
+        for (start, value) in self.atoms().map(|atom| atom.id()).zip(self.text.chars()) {
+            match (pieces.last_mut(), ask(start)) {
+                (Some((piece, same)), answer) if *same == answer => piece.text.push(value),
+                (_, answer) => pieces.push((Self { start, text: value.into(), marks: self.marks.clone() }, answer)),
+            }
+        }
+        pieces
+    }
 }
 
 impl<'a> Atom<'a> {
@@ -190,6 +209,15 @@ impl<'a> Atom<'a> {
             Self::Char { id, .. } => *id,
             Self::Element(element) => element.id,
         }
+    }
+
+    /// How many clocks it takes.
+    pub fn units(&self) -> u32 {
+        if let Self::Char { value, .. } = self { value.len_utf16() as u32 } else { 1 }
+    }
+
+    pub fn has_unit(&self, id: ItemId) -> bool {
+        (self.id()..self.id().plus(self.units())).contains(&id)
     }
 
     pub fn is_letter(&self) -> bool {

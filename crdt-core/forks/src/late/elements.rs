@@ -3,12 +3,12 @@
 use super::gather::LateText;
 use super::rewrite::as_own_blocks;
 use super::rewritten::Rewritten;
-use crate::items::{ItemId, ItemToken, SlotParent, YChild};
-use crate::layout::{Insertion, Script};
+use crate::items::{Atom, ItemId, ItemToken, SlotParent, TextRun, YChild};
+use crate::layout::{Embedding, Insertion, Script, StoredChild, is_xml, lift_inline};
 use crate::shared::Blocks;
 use rand::Rng;
 use yfork_content::{Child, Node, Schema};
-use yrs::{Assoc, StickyIndex};
+use yrs::{Assoc, BranchID, StickyIndex};
 
 /// As [`rewrite`](super::rewrite()) does for text. None if the editor would not keep them.
 pub fn rewrite_elements(
@@ -29,6 +29,31 @@ pub fn rewrite_elements(
     })
 }
 
+/// Late content in Lexical or Slate as the layout reads it, where a link is a mark and a line break an element.
+///
+/// None if its plain text says all, or if its elements are still in the document.
+pub fn lifted(late: &LateText, blocks: &Blocks, schema: &Schema) -> Option<LateText> {
+    let types = late.embedded.iter().filter(|child| matches!(child, StoredChild::Type(_)));
+    let mut types = types.map(|child| BranchID::Nested(child.first().into())).peekable();
+    let follows_element = late.left.is_some_and(|left| {
+        let caret = blocks.caret(&StickyIndex::from_id(left.into(), Assoc::After));
+        caret.and_then(|caret| blocks.read_items(caret.block).ok()).is_some_and(|block| block.element(left).is_some())
+    });
+    if (types.peek().is_none() && !follows_element) || types.any(|branch| blocks.touch(&branch).is_some()) {
+        return None;
+    }
+    let paragraph = lift_inline(schema.editor(), late.embedded.clone())?;
+    if !blocks.allows(None, &paragraph.to_node(), schema) {
+        return None;
+    }
+    Some(if follows_element || paragraph.elements().next().is_some() {
+        LateText { runs: Vec::new(), children: paragraph.children, ..late.clone() }
+    } else {
+        let runs = paragraph.texts().into_iter().flat_map(|text| text.runs.clone()).collect();
+        LateText { runs, children: Vec::new(), ..late.clone() }
+    })
+}
+
 fn nodes(children: &[YChild]) -> Vec<Child> {
     let mut holder = Node::default();
     children.iter().for_each(|child| child.copy_to(&mut holder));
@@ -45,7 +70,16 @@ fn beside_copy(
 ) -> Option<Rewritten> {
     let caret = blocks.caret(&StickyIndex::from_id(id.into(), Assoc::After))?;
     let block = blocks.read_items(caret.block).ok()?;
-    let (parent, index) = block.way_to(if caret.is_in_text { caret.holder } else { id })?.pop()?;
+    let neighbour = if caret.is_in_text && block.element(id).is_none() { caret.holder } else { id };
+    let (parent, index) = block.way_to(neighbour)?.pop()?;
+    let is_embedded = !is_xml(schema.editor());
+    // Between the letters of a text, which only XML has to end for an element.
+    let letters = match &parent.children[index] {
+        YChild::Text(text) if is_embedded => Vec::from_iter(text.runs.iter().flat_map(TextRun::atoms)),
+        _ => Vec::new(),
+    };
+    let at = letters.iter().position(|atom| atom.has_unit(id));
+    let tail = at.and_then(|at| letters.get(at + usize::from(is_left))).map(Atom::id);
     let index = index + usize::from(is_left);
     paragraph(children, schema)?;
     let (before, after) = parent.children.split_at(index);
@@ -53,9 +87,12 @@ fn beside_copy(
         .check(&Node { children: [nodes(before), children.to_vec(), nodes(after)].concat(), ..parent.shell() })
         .ok()?;
     let tokens = ItemToken::sequence(children);
-    let siblings = (tokens.len() == late.children.len()).then_some((parent.id, index));
-    let inserts = vec![Insertion { parent: SlotParent::Item(parent.id), index: index as u32, tokens }];
-    Some(Rewritten { script: Script { inserts, ..Script::default() }, own: None, siblings })
+    let (stores_texts, mut script) = (!is_embedded && tokens.len() == late.children.len(), Script::default());
+    match tail {
+        Some(tail) => script.embeds.push(Embedding { text: neighbour, tail, tokens }),
+        None => script.inserts.push(Insertion { parent: SlotParent::Item(parent.id), index: index as u32, tokens }),
+    }
+    Some(Rewritten { script, parent: Some(parent.id), stores_texts, ..Rewritten::default() })
 }
 
 /// A block that holds inline content. The schema learns from it, since a person's editor has written it.

@@ -3,11 +3,12 @@
 //! Editors write Enter, and an image or a mention in mid-sentence, by deleting the rest of the text and writing it again.
 //! Without the deletion the rest would be there twice.
 
-use super::removal::Removal;
+use super::removal::{Removal, Removed};
 use super::stretches::Stretches;
-use crate::items::{ItemId, TextRun, TextStep, YChild, YElement, YText};
+use crate::items::{ItemId, TextStep, YChild, YElement, YText};
 use crate::layout::Script;
 use crate::shared::Blocks;
+use rustc_hash::FxHashSet;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use yfork_content::Schema;
@@ -15,24 +16,46 @@ use yfork_yjs::codec::deletions::{Deletion, contain};
 use yfork_yjs::guard::RepeatedDeletions;
 use yrs::{Assoc, StickyIndex};
 
-/// By sender and root: the copies of what the sender deleted without having seen a removal.
-pub fn erased_copies<'a>(
+/// The copies of what one sender deleted in one root, without having seen a removal.
+#[derive(Default)]
+pub struct Erasure {
+    /// Of what it deleted inside a removed type.
+    pub inside: BTreeSet<ItemId>,
+    /// Of what it deleted together with the removed type, as a join or a drag does.
+    pub with_type: BTreeSet<ItemId>,
+    /// The text that it wrote at the same time as the latter.
+    pub written: String,
+}
+
+/// By sender and root.
+pub fn erasures<'a>(
     repeated: &[RepeatedDeletions],
     removals: impl Iterator<Item = &'a Removal> + Clone,
-) -> BTreeMap<(u64, String), BTreeSet<ItemId>> {
-    let (copies, mut erased) = (LazyCell::new(|| Stretches::of_copies(removals.clone())), BTreeMap::new());
-    for RepeatedDeletions { sender, ranges } in repeated {
-        // Whoever has seen a removal, and sends its deletions back, sends all of them.
-        let unseen = removals.clone().flat_map(Removal::removed).filter(|it| !contain(ranges, it.place.id.into()));
-        for removed in unseen {
+) -> BTreeMap<(u64, &'a str), Erasure> {
+    let (copies, mut erasures) = (LazyCell::new(|| Stretches::of_copies(removals.clone())), BTreeMap::new());
+    let all = || removals.clone().flat_map(Removal::removed);
+    for RepeatedDeletions { sender, ranges, written } in repeated {
+        // A client that has seen a removal sends its deletions back whenever it connects.
+        let is_repeated = |removed: &Removed| contain(ranges, removed.place.id.into());
+        let unseen = all().filter(|it| !written.is_empty() && is_repeated(it) && it.is_unknown_to(ranges));
+        let unseen = FxHashSet::from_iter(unseen.map(|removed| removed.place.id));
+        let mut roots = BTreeSet::new();
+        for removed in all().filter(|it| !is_repeated(it) || unseen.contains(&it.place.id)) {
             let ids = removed.ranges().flat_map(|range| common_ids(ranges, range));
-            let ids = Vec::from_iter(ids.filter_map(|id| copies.latest_copy(id)));
-            if !ids.is_empty() {
-                erased.entry((*sender, removed.place.root.clone())).or_insert_with(BTreeSet::new).extend(ids);
+            let mut ids = ids.filter_map(|id| copies.latest_copy(id)).peekable();
+            if ids.peek().is_none() {
+                continue;
+            }
+            let erasure: &mut Erasure = erasures.entry((*sender, &*removed.place.root)).or_default();
+            if is_repeated(removed) {
+                erasure.with_type.extend(ids);
+                erasure.written.extend(roots.insert(&removed.place.root).then_some(written.as_str()));
+            } else {
+                erasure.inside.extend(ids);
             }
         }
     }
-    erased
+    erasures
 }
 
 fn common_ids(ranges: &[Deletion], other: Deletion) -> impl Iterator<Item = ItemId> {
@@ -42,40 +65,47 @@ fn common_ids(ranges: &[Deletion], other: Deletion) -> impl Iterator<Item = Item
     clocks.map(move |clock| ItemId { client: other.client.get(), clock })
 }
 
-/// What deletes those of the characters and inline elements that are still there. None if there are none.
-pub fn erase(ids: &BTreeSet<ItemId>, blocks: &Blocks, schema: &Schema) -> Option<Script> {
+/// The blocks that hold these items, or did until the items were deleted.
+pub(super) fn holders(ids: &BTreeSet<ItemId>, blocks: &Blocks) -> Vec<YElement> {
     let in_order = Vec::from_iter(ids.iter().copied());
     let ends = in_order.chunk_by(|a, b| a.plus(1) == *b).flat_map(|stretch| [stretch[0], stretch[stretch.len() - 1]]);
     let carets = ends.filter_map(|id| blocks.caret(&StickyIndex::from_id(id.into(), Assoc::After)));
     let holders = BTreeSet::from_iter(carets.map(|caret| caret.block));
-    let mut script = Script::default();
-    for block in holders.into_iter().filter_map(|block| blocks.read_items(block).ok()) {
-        erase_inside(&block, ids, schema, &mut script);
-    }
-    (!script.texts.is_empty() || !script.deletes.is_empty()).then_some(script)
+    holders.into_iter().filter_map(|block| blocks.read_items(block).ok()).collect()
 }
 
-fn erase_inside(element: &YElement, ids: &BTreeSet<ItemId>, schema: &Schema, script: &mut Script) {
+/// What deletes those of the characters and inline elements that are still there.
+pub fn erase(ids: &BTreeSet<ItemId>, blocks: &Blocks, schema: &Schema) -> Script {
+    let mut script = Script::default();
+    holders(ids, blocks).iter().for_each(|block| erase_inside(block, ids, schema, &mut script));
+    script
+}
+
+/// Adds to a script, which may already write in the same texts.
+pub(super) fn erase_inside(element: &YElement, ids: &BTreeSet<ItemId>, schema: &Schema, script: &mut Script) {
     for child in &element.children {
         match child {
             YChild::Element(inner) if ids.contains(&inner.id) && schema.is_textblock(&element.name) => {
                 script.deletes.push(inner.id);
             }
             YChild::Element(inner) => erase_inside(inner, ids, schema, script),
-            YChild::Text(text) => script.texts.extend(strikes(text, ids).map(|steps| (text.id, steps))),
+            YChild::Text(text) if text.ids().any(|id| ids.contains(&id)) => strike(text, ids, script),
+            YChild::Text(_) => {}
         }
     }
 }
 
-fn strikes(text: &YText, ids: &BTreeSet<ItemId>) -> Option<Vec<TextStep>> {
+fn strike(text: &YText, ids: &BTreeSet<ItemId>, script: &mut Script) {
+    let earlier = script.texts.iter().position(|(id, _)| *id == text.id).map(|at| script.texts.swap_remove(at).1);
     let mut steps = Vec::new();
-    for run in &text.runs {
-        let characters = Vec::from_iter(run.atoms().map(|atom| atom.id()).zip(run.text.chars()));
-        for piece in characters.chunk_by(|a, b| ids.contains(&a.0) == ids.contains(&b.0)) {
-            let run =
-                TextRun { start: piece[0].0, text: piece.iter().map(|it| it.1).collect(), marks: run.marks.clone() };
-            steps.push(if ids.contains(&run.start) { TextStep::Strike(run) } else { TextStep::Keep(run) });
-        }
+    for step in earlier.unwrap_or_else(|| text.runs.iter().cloned().map(TextStep::Keep).collect()) {
+        let TextStep::Keep(run) = step else {
+            steps.push(step);
+            continue;
+        };
+        let pieces = run.cut_by(|id| ids.contains(&id)).into_iter();
+        steps
+            .extend(pieces.map(|(run, is_erased)| if is_erased { TextStep::Strike(run) } else { TextStep::Keep(run) }));
     }
-    steps.iter().any(|step| matches!(step, TextStep::Strike(_))).then_some(steps)
+    script.texts.push((text.id, steps));
 }

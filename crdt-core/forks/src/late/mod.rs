@@ -2,19 +2,25 @@
 //!
 //! Yjs drops whatever arrives in a deleted type. So each accept and restore leaves a [`Removal`], which says what it
 //! deleted and where it copied the text. When an update's items hang in one, the server writes their text again: beside
-//! the copies of its neighbours, or else as a block of its own. What an update deletes there is deleted in the copy.
+//! the copies of its neighbours, or else as a block of its own. What an update deletes or formats there is deleted or
+//! formatted in the copy.
 
+mod content;
 mod elements;
 mod erasure;
+mod formatting;
 mod gather;
 mod removal;
 mod rewrite;
 mod rewritten;
+mod second_copy;
 mod stretches;
 
-pub use elements::rewrite_elements;
-pub use erasure::{erase, erased_copies};
+pub use elements::{lifted, rewrite_elements};
+pub use erasure::{Erasure, erase, erasures};
+pub use formatting::restyle;
 pub use gather::{LateText, gather};
 pub use removal::Removal;
-pub use rewrite::{rewrite, strike_original};
+pub use rewrite::rewrite;
 pub use rewritten::Rewritten;
+pub use second_copy::drop_second_copy;

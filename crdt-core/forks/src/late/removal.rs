@@ -1,6 +1,6 @@
 //! What one of the server's own edits deleted.
 
-use crate::items::{ItemId, TextRun, YElement};
+use crate::items::{ItemId, YElement};
 use crate::layout::{Root, is_xml};
 use crate::shared::Copies;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub struct Removal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Removed {
     pub place: FormerPlace,
-    /// The first id and the length of each stretch of items in it.
+    /// The first id and the length of each stretch of items in it. An accept's tombstone comes last.
     pub items: Vec<(ItemId, u32)>,
 }
 
@@ -82,10 +82,24 @@ impl Removal {
         deleted.sort_unstable();
         let blocks = before.iter().filter(|(root, _)| is_xml(root.editor)).flat_map(|(_, blocks)| blocks);
         for text in blocks.flat_map(YElement::texts).filter(|text| contain(&deleted, text.id.into())) {
-            let ids = text.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id());
-            let last = ids.filter_map(|id| copies.item(id).filter(|copy| *copy != id)).last();
+            let last = text.ids().filter_map(|id| copies.item(id).filter(|copy| *copy != id)).last();
             self.copies.extend(last.map(|copy| (text.id, 1, copy)));
         }
+    }
+
+    /// Ends an accept that made copies with a tombstone, and gives its update.
+    ///
+    /// A person who drags a block deletes the same items as an accept that retypes it. Only the tombstone tells their
+    /// deletions from those of a client that has seen the accept, and repeats them.
+    pub(crate) fn add_tombstone(&mut self, replica: &mut Replica) -> Option<Vec<u8>> {
+        let (id, update) = (!self.copies.is_empty()).then(|| replica.write_tombstone())?;
+        self.types.iter_mut().chain(&mut self.moved).for_each(|removed| removed.items.push((id.into(), 1)));
+        Some(update)
+    }
+
+    /// Takes in the types that a later edit deleted.
+    pub(crate) fn append(&mut self, later: Self) {
+        self.types.extend(later.types);
     }
 
     pub(super) fn removed(&self) -> impl Iterator<Item = &Removed> {
@@ -94,6 +108,13 @@ impl Removal {
 }
 
 impl Removed {
+    /// Whether these are the deletions of a client that has not seen the edit which deleted the type. The record of late
+    /// typing in the same type cannot tell, and says no.
+    pub fn is_unknown_to(&self, deletions: &[Deletion]) -> bool {
+        let is_first_record = self.ranges().any(|range| contain(&[range], self.place.id.into()));
+        is_first_record && self.items.last().is_some_and(|(last, _)| !contain(deletions, (*last).into()))
+    }
+
     pub fn ranges(&self) -> impl Iterator<Item = Deletion> {
         self.items.iter().map(|(start, units)| range(*start, *units))
     }

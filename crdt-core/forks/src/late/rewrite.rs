@@ -1,11 +1,11 @@
 //! Plans the writes that put late text back into the document.
 
-use super::erasure::erase;
-use super::gather::{LateText, atom_units};
+use super::erasure::{erase_inside, holders};
+use super::gather::LateText;
 use super::removal::FormerPlace;
 use super::rewritten::Rewritten;
 use crate::change::BlockAnchor;
-use crate::items::{ItemId, TextRun, TextStep, YText, with_changes};
+use crate::items::{ItemId, TextRun, TextStep, YElement, YText, with_changes};
 use crate::layout::{Rearrangement, Script, give_ids};
 use crate::shared::Blocks;
 use rand::Rng;
@@ -24,12 +24,15 @@ pub fn rewrite(
     // A neighbour that has been deleted since still marks the place, though less well than one that is there.
     let beside = [true, false].map(|is_alive| [(text.left, true, is_alive), (text.right, false, is_alive)]);
     // Text that is still there moves only to a living copy: an undo restores it beside its original, and deletes the copy.
-    let is_still_there = strike_original(text, blocks, schema).is_some();
+    let typed = text.characters().map(|atom| atom.id()).collect();
+    let originals = holders(&typed, blocks);
+    let is_still_there = originals.iter().flat_map(YElement::texts).flat_map(YText::ids).any(|id| typed.contains(&id));
     let mut beside = beside.into_iter().flatten().filter(|(.., is_alive)| *is_alive || !is_still_there);
-    if let Some(script) =
+    if let Some(mut script) =
         beside.find_map(|(id, is_left, is_alive)| beside_copy(text, (id?, is_left, is_alive), blocks, schema))
     {
-        return Some(Rewritten { script, own: None, siblings: None });
+        originals.iter().for_each(|block| erase_inside(block, &typed, schema, &mut script));
+        return Some(Rewritten { script, strikes_original: is_still_there, ..Rewritten::default() });
     }
     if is_still_there {
         return None;
@@ -51,12 +54,7 @@ pub(super) fn as_own_blocks(
     let gap = after.map_or_else(|| anchor_at(&late.place, blocks), BlockAnchor::After).gap(blocks);
     let (mut script, own) = (Script::default(), Some((gap, arriving.len())));
     blocks.rearrange(vec![Rearrangement { gap, leaving: Vec::new(), arriving }], &mut script);
-    Rewritten { script, own, siblings: None }
-}
-
-/// What deletes late text from where it was typed. None if it went with its type.
-pub fn strike_original(late: &LateText, blocks: &Blocks, schema: &Schema) -> Option<Script> {
-    erase(&late.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id()).collect(), blocks, schema)
+    Rewritten { script, own, ..Rewritten::default() }
 }
 
 fn holds(run: &TextRun, id: ItemId) -> bool {
@@ -85,18 +83,14 @@ fn beside_copy(
     let text = block.texts().into_iter().find(is_holder)?;
     let holder = block.way_to(text.id)?.last()?.0.name.clone();
     let mut before = if must_live {
-        let index = text
-            .runs
-            .iter()
-            .flat_map(TextRun::atoms)
-            .position(|atom| (atom.id()..atom.id().plus(atom_units(atom))).contains(&id))?;
+        let index = text.runs.iter().flat_map(TextRun::atoms).position(|atom| atom.has_unit(id))?;
         index + usize::from(is_left)
     } else {
         let starts = text
             .runs
             .iter()
             .flat_map(TextRun::atoms)
-            .scan(0, |end, atom| Some(std::mem::replace(end, *end + atom_units(atom))));
+            .scan(0, |end, atom| Some(std::mem::replace(end, *end + atom.units())));
         starts.take_while(|start| *start < caret.index).count()
     };
     if text.runs.is_empty() {

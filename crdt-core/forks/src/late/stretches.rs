@@ -19,6 +19,13 @@ impl<T> Stretches<T> {
     }
 }
 
+impl Stretches<()> {
+    /// The items that are copies.
+    pub fn of_targets<'a>(removals: impl Iterator<Item = &'a Removal>) -> Self {
+        Self(removals.flat_map(|removal| &removal.copies).map(|(_, units, to)| (*to, (*units, ()))).collect())
+    }
+}
+
 impl Stretches<ItemId> {
     pub fn of_copies<'a>(removals: impl Iterator<Item = &'a Removal>) -> Self {
         Self(removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to))).collect())

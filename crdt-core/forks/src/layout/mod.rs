@@ -25,11 +25,12 @@ mod xml;
 
 pub(crate) use contract::{BlockTree, Caret, Detail, Gap, Layout, Outer, Rearrangement, Shallow};
 pub use detect::{Root, default_fragment, is_title, locate};
-pub(crate) use detect::{choose, layout_of};
+pub(crate) use detect::{choose, layout_of, lift_inline};
 pub use document::{encode, read, read_past, read_past_data};
 pub(crate) use editor_ids::{ID_ATTR, complete, editor_id, give_ids, random_id, renew_ids, set_ids};
+pub(crate) use embedded::{Form, StoredChild, StoredType};
 pub use error::LayoutError;
 pub use json::encode_data;
-pub(crate) use script::{ITEM_BYTES, Insertion, Script};
+pub(crate) use script::{Embedding, ITEM_BYTES, Insertion, Script};
 pub(crate) use types::{read_format, read_value};
 pub(crate) use xml::{element_name, is_xml};

@@ -13,6 +13,8 @@ pub struct Script {
     /// By element: the attributes to set, with null for those to remove.
     pub attrs: Vec<(ItemId, Attrs)>,
     pub inserts: Vec<Insertion>,
+    /// Only for the layouts that keep elements among the letters of a text.
+    pub embeds: Vec<Embedding>,
     pub deletes: Vec<ItemId>,
     /// The bytes of text in the elements that it deletes.
     pub deleted_text: usize,
@@ -26,7 +28,19 @@ pub struct Insertion {
     pub tokens: Vec<ItemToken>,
 }
 
+/// New children in the middle of a text.
+pub struct Embedding {
+    pub text: ItemId,
+    /// The character that follows them.
+    pub tail: ItemId,
+    pub tokens: Vec<ItemToken>,
+}
+
 impl Script {
+    pub fn is_empty(&self) -> bool {
+        self.inserts.is_empty() && self.items().next().is_none()
+    }
+
     /// The elements and texts that it changes, each with whether it is deleted.
     pub fn items(&self) -> impl Iterator<Item = (ItemId, bool)> {
         let parents = self.inserts.iter().filter_map(|insertion| match insertion.parent {
@@ -34,12 +48,14 @@ impl Script {
             SlotParent::Root(_) => None,
         });
         let edited = self.texts.iter().map(|it| it.0).chain(self.attrs.iter().map(|it| it.0)).chain(parents);
+        let edited = edited.chain(self.embeds.iter().map(|it| it.text));
         edited.map(|item| (item, false)).chain(self.deletes.iter().map(|item| (*item, true)))
     }
 
     /// An upper bound on the bytes that it adds to the encoded document, less the text that it deletes.
     pub fn growth(&self) -> usize {
-        let inserted = self.inserts.iter().flat_map(|insertion| &insertion.tokens).map(token_bytes);
+        let inserted = self.inserts.iter().map(|it| &it.tokens).chain(self.embeds.iter().map(|it| &it.tokens));
+        let inserted = inserted.flatten().map(token_bytes);
         let mut added: usize = inserted.chain(self.attrs.iter().map(|(_, attrs)| attr_bytes(attrs))).sum();
         let mut removed = self.deleted_text;
         for step in self.texts.iter().flat_map(|(_, steps)| steps) {

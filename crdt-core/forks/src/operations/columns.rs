@@ -1,5 +1,6 @@
 //! Adds and removes whole columns before cells are compared, so that no other cell is rewritten.
 
+use super::splice::common_ends;
 use crate::change::empty_cell;
 use crate::parts::{PartIndex, PartTree};
 use rustc_hash::FxHashSet;
@@ -32,7 +33,7 @@ pub fn match_columns(
     let old_width = if is_row { Some(part) } else { first }.map_or(0, |row| tree.children(row).count());
     let new_rows = if is_row { vec![&*proposal] } else { proposal.elements().collect() };
     let new_width = new_rows.first().map_or(0, |row| row.children.len());
-    if old_width == new_width || new_width == 0 || has_merged_cells(new_rows.iter().copied()) {
+    if (old_width == new_width && !is_table) || new_width == 0 || has_merged_cells(new_rows.iter().copied()) {
         return false;
     }
     let old = tree.node(part);
@@ -41,16 +42,18 @@ pub fn match_columns(
     }
     let old_rows = if is_row { vec![&old] } else { old.elements().collect() };
     let (old_columns, new_columns) = (columns(&old_rows, old_width, &schema), columns(&new_rows, new_width, &schema));
-    if new_width > old_width {
-        add_columns(tree, table, &unpaired(&new_columns, &old_columns));
-        return true;
-    }
-    let gone = unpaired(&old_columns, &new_columns);
+    let exchange = is_table.then(|| exchanged(&old_columns, &new_columns)).flatten();
+    let is_exchange = exchange.is_some();
+    let [gone, added] = exchange.unwrap_or_else(|| unmatched(&old_columns, &new_columns));
     let cells_of = |row| tree.children(row).enumerate().filter(|(at, _)| gone.binary_search(at).is_ok());
     let cells = Vec::from_iter(tree.children(table).flat_map(cells_of).map(|(_, cell)| cell));
-    if (is_table || first == Some(part)) && cells.iter().all(|cell| may_remove(tree, *cell)) {
+    if cells.is_empty() || ((is_table || first == Some(part)) && cells.iter().all(|cell| may_remove(tree, *cell))) {
         cells.into_iter().for_each(|cell| tree.set_removed(cell, true));
-        return true;
+        add_columns(tree, table, &added);
+        return !(gone.is_empty() && added.is_empty());
+    }
+    if is_exchange {
+        return false;
     }
     let rows = if is_row { vec![proposal] } else { proposal.elements_mut().collect() };
     for row in rows {
@@ -109,9 +112,37 @@ fn columns(rows: &[&Node], width: usize, schema: &Schema) -> Vec<Column> {
     columns
 }
 
+/// The places of the old columns that go, and of the new ones that come. Only one of the two has any.
+fn unmatched(old: &[Column], new: &[Column]) -> [Vec<usize>; 2] {
+    if old.len() > new.len() { [unpaired(old, new), Vec::new()] } else { [Vec::new(), unpaired(new, old)] }
+}
+
+/// Like [`unmatched`], if columns go on one side of a column that stays, and others come on its other side.
+fn exchanged(old: &[Column], new: &[Column]) -> Option<[Vec<usize>; 2]> {
+    let is_same = |a: &Column, b: &Column| {
+        a.head == b.head && 2 * a.texts.intersection(&b.texts).count() > a.texts.len().max(b.texts.len()).max(2)
+    };
+    let (mut places, mut passed) = ([Vec::new(), Vec::new()], [0, 0]);
+    for at in 0..=old.len() {
+        let mut ahead = (passed[1]..new.len()).take(LOOK_AHEAD);
+        let same = old.get(at).map_or(Some(new.len()), |column| ahead.find(|it| is_same(column, &new[*it])));
+        let Some(same) = same else { continue };
+        for (side, between) in unmatched(&old[passed[0]..at], &new[passed[1]..same]).into_iter().enumerate() {
+            places[side].extend(between.into_iter().map(|place| passed[side] + place));
+        }
+        passed = [at + 1, same + 1];
+    }
+    // A column that only moves is rewritten cell by cell, since removing it would take the text of people's new rows.
+    let heads = FxHashSet::from_iter(new.iter().map(|column| &column.head));
+    let moves = places[0].iter().any(|gone| heads.contains(&old[*gone].head));
+    (!moves && places.iter().all(|side| !side.is_empty())).then_some(places)
+}
+
 /// The places of the columns that the wider table has and the narrower one lacks.
 fn unpaired(wide: &[Column], narrow: &[Column]) -> Vec<usize> {
-    let likeness = |a: &Column, b: &Column| (a.head == b.head, a.texts.intersection(&b.texts).count());
+    let likeness = |a: &Column, b: &Column| {
+        (a.head == b.head, a.texts.intersection(&b.texts).count(), common_ends(&a.head, &b.head).0)
+    };
     let (mut places, mut next) = (Vec::new(), 0);
     for column in narrow {
         let spare = (wide.len() - narrow.len() - places.len()).min(LOOK_AHEAD);

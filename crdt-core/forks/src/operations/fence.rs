@@ -5,6 +5,7 @@ use super::splice::FlatText;
 use crate::change::{Differ, Hunk, Patch, apply};
 use crate::fork::Bounds;
 use crate::items::{ItemId, YElement};
+use crate::layout::{layout_of, set_ids};
 use crate::parts::{PartIndex, PartTree};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -124,6 +125,48 @@ impl Fence {
             .filter(|whole| whole.name == tree.name(part) && schema.check(whole).is_ok())
     }
 
+    /// Puts the rest of a text block around an answer that turns its selected words into several blocks, or a list.
+    pub fn surround(&self, tree: &PartTree, answer: &[Node]) -> Option<Vec<Node>> {
+        let (schema, part) = (tree.schema(), tree.content());
+        let old = tree.leaf(part).filter(|_| self.reach(tree, part) == SelectedShare::Some)?;
+        if answer.len() < 2 && answer.iter().all(|only| schema.holds_inline(only.content())) {
+            return None;
+        }
+        let was = FlatText::searchable(old, schema);
+        let text = Vec::from_iter(answer.iter().map(|node| plain_text(node, schema))).join(" ");
+        let found = find_rewrite(&was.text, self.selected(tree, part, &was.text)?, &text);
+        if found.repeats != [false; 2] {
+            return None;
+        }
+        // The answer may repeat a little of what is around the selection.
+        let (before, after) = (&was.text[..found.old.start], &was.text[found.old.end..]);
+        let before = before.strip_suffix(&text[..found.new.start]).unwrap_or(before);
+        let after = after.strip_prefix(&text[found.new.end..]).unwrap_or(after);
+        let head = |rest: &str| was.slice(old, 0..rest.len());
+        let tail = |rest: &str| was.slice(old, was.text.len() - rest.len()..was.text.len());
+        let block_of = |pieces: &[&[Child]]| {
+            let mut content = tree.shell(part);
+            pieces.concat().into_iter().for_each(|child| content.push(child));
+            set_ids(&mut content, schema, &mut |_| None);
+            schema.block(content)
+        };
+        // A block of the old type goes on with the old text, and any other stands by itself.
+        let continues = |node: &&Node| {
+            node.content().name == old.name && layout_of(schema.editor()).split((*node).clone()).1.is_empty()
+        };
+        let (first, last) = (answer.first().filter(continues), answer.last().filter(continues));
+        let opening = match first {
+            Some(first) => Some(block_of(&[&head(before), &first.content().children])),
+            None => has_text(before).then(|| block_of(&[&head(before.trim_end())])),
+        };
+        let closing = match last {
+            Some(last) => Some(block_of(&[&last.content().children, &tail(after)])),
+            None => has_text(after).then(|| block_of(&[&tail(after.trim_start())])),
+        };
+        let between = answer.get(usize::from(first.is_some())..answer.len() - usize::from(last.is_some()))?;
+        Some(opening.into_iter().chain(between.iter().cloned()).chain(closing).collect())
+    }
+
     /// What a patch of a part does inside the selection. `left_out` counts its other edits.
     pub fn clip(&self, tree: &PartTree, part: PartIndex, patch: Patch, partial: bool, left_out: &mut usize) -> Patch {
         match self.reach(tree, part) {
@@ -212,6 +255,10 @@ impl Fence {
         }
         if bounded == new { patch } else { Differ::exact(schema).diff(old, &bounded) }
     }
+}
+
+fn has_text(text: &str) -> bool {
+    !text.trim().is_empty()
 }
 
 fn leaves_of<'a>(node: &'a Node, schema: &Schema, leaves: &mut Vec<&'a Node>) {

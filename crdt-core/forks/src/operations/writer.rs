@@ -388,6 +388,8 @@ impl<'a> OperationWriter<'a> {
             nodes = vec![whole];
         } else if nodes.len() > 1 && block.fence.is_kept_by(&nodes, self.schema()) {
             block.fence = Fence::default();
+        } else if let Some(all) = block.fence.surround(&block.tree, &nodes).filter(|_| !self.partial) {
+            (nodes, block.fence) = (all, Fence::default());
         }
         let main = if self.partial { 0 } else { closest(&block.tree.node(ROOT), &nodes, self.schema()) };
         let following = nodes.split_off((main + 1).min(nodes.len()));

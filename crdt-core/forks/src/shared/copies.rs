@@ -4,7 +4,7 @@
 //! what one such write did, and a [`Trail`] follows a block through several.
 
 use super::snapshots::Moment;
-use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
+use crate::items::{ItemId, TextRun, YChild, YElement};
 use crate::layout::editor_id;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
@@ -37,20 +37,20 @@ impl Copies {
         let mut places: FxHashMap<ItemId, (ItemId, Option<ItemId>)> = FxHashMap::default();
         for (block, text) in after.iter().flat_map(|block| block.texts().into_iter().map(|text| (block.id, text))) {
             let mut left = None;
-            places.extend(ids(&text.runs).map(|id| (id, (block, left.replace(id)))));
+            places.extend(text.ids().map(|id| (id, (block, left.replace(id)))));
         }
         let present = FxHashSet::from_iter(after.iter().map(|block| block.id));
         let mut ends = FxHashSet::default();
         for block in before {
             let (mut holders, mut has_moved) = (Vec::new(), !present.contains(&block.id));
             for text in block.texts() {
-                for id in ids(&text.runs) {
+                for id in text.ids() {
                     let now = copies.item(id);
                     has_moved |= now != Some(id);
                     let holder = now.and_then(|now| places.get(&now)).map(|(holder, _)| *holder);
                     holders.extend(holder.filter(|holder| holders.last() != Some(holder)));
                 }
-                ends.extend(ids(&text.runs).last().and_then(|last| copies.item(last)));
+                ends.extend(text.ids().last().and_then(|last| copies.item(last)));
             }
             if holders.is_empty() {
                 holders.extend(if present.contains(&block.id) { Some(block.id) } else { twin(block, before, after) });
@@ -97,10 +97,6 @@ impl Copies {
     fn entries(&self) -> usize {
         self.text.len() + self.blocks.len() + self.seams.len()
     }
-}
-
-fn ids(runs: &[TextRun]) -> impl Iterator<Item = ItemId> {
-    runs.iter().flat_map(TextRun::atoms).map(|atom: Atom| atom.id())
 }
 
 /// The new block that stands for one without text: it has its editor id, or is the only one that reads the same.

@@ -69,11 +69,13 @@ fn an_amendment_keeps_the_marks_blocks_and_cells_of_its_change() {
 }
 
 #[test]
-fn an_insertion_that_is_emptied_is_rejected() {
-    let mut world = World::tiptap("<p>a c</p>");
-    let change = suggest(&mut world, update("<p>a b c</p>")).remove(0);
-    assert_eq!(amend(&mut world, &change.id, ""), Ok(None));
-    assert_eq!(world.statuses(), [Status::Rejected]);
+fn a_change_that_is_amended_to_the_old_text_is_rejected() {
+    for (block, after) in [("<p>a b c</p>", ""), ("<p>a d</p>", "c")] {
+        let mut world = World::tiptap("<p>a c</p>");
+        let change = suggest(&mut world, update(block)).remove(0);
+        assert_eq!(amend(&mut world, &change.id, after), Ok(None));
+        assert_eq!(world.statuses(), [Status::Rejected]);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use std::collections::BTreeSet;
 use yfork_content::{Editor, Schema};
-use yfork_forks::Status;
+use yfork_forks::{ReadQuery, Status};
 use yrs::{Text, Transact, XmlElementPrelim, XmlFragment, XmlTextPrelim};
 
 /// So few that paragraphs often look alike.
@@ -212,6 +212,8 @@ fn a_retry_brings_back_a_change_where_its_words_have_moved() {
     ];
     edit_through(&mut world, &states);
     world.reload();
+    let page = world.fork().read(&ReadQuery { at_retry_point: true, ..ReadQuery::default() }).unwrap();
+    assert_eq!(page.blocks[2].block, "<p>rope in a loft&#32;</p>");
     world.fork().return_to_retry_point();
     assert_eq!(accept_pending(&mut world), ["oars and ", "ferry at seven ", "rope in a loft "]);
 }

@@ -58,6 +58,21 @@ impl World {
         });
     }
 
+    /// Gives each row a second cell, or with `fills` writes in the second cell that it has.
+    fn write_column(&mut self, text: &str, fills: bool) {
+        self.edit(|txn, root| {
+            let elements = Vec::from_iter(root.successors(txn).filter_map(XmlOut::into_xml_element));
+            for (at, row) in elements.iter().enumerate().filter(|(_, it)| &**it.tag() == "tableRow") {
+                if !fills {
+                    let cell = row.insert(txn, 1, XmlElementPrelim::empty("tableCell"));
+                    cell.push_back(txn, XmlElementPrelim::empty(elements[at + 2].tag().clone()));
+                }
+                let cell = row.get(txn, 1).and_then(XmlOut::into_xml_element).unwrap();
+                cell.get(txn, 0).and_then(XmlOut::into_xml_element).unwrap().push_back(txn, XmlTextPrelim::new(text));
+            }
+        });
+    }
+
     /// Opens the fork again with a selection.
     fn select(&mut self, selection: Selection) {
         let options =
@@ -152,8 +167,11 @@ fn of_rows_that_read_alike_the_named_one_is_edited() {
 
 #[test]
 fn a_column_is_one_change_that_takes_in_a_new_row() {
-    for (rows, expected) in [("A,N,B;1,n,1;,m,2", "A|N|B|p||q|1|n|1||m|2"), ("B;1;2", "B|q|1|2")] {
-        for by_row in [false, true] {
+    let exchange = "B,N;1,n;2,m";
+    for (rows, expected) in
+        [("A,N,B;1,n,1;,m,2", "A|N|B|p||q|1|n|1||m|2"), ("B;1;2", "B|q|1|2"), (exchange, "B|N|q||1|n|2|m")]
+    {
+        for by_row in [false, rows != exchange] {
             for mut world in both(&format!("{}<p>End</p>", table("A,B;1,1;,2"))) {
                 let ids = world.nested();
                 let each = rows.split(';').zip(&ids[1..]).map(|(row, it)| update(&it.id, &table(row)));
@@ -171,6 +189,40 @@ fn a_column_is_one_change_that_takes_in_a_new_row() {
                 assert_eq!(world.accept_all(), before);
             }
         }
+    }
+}
+
+#[test]
+fn a_first_row_that_is_renamed_and_shortened_keeps_the_columns_that_it_names() {
+    let mut world = World::tiptap(&format!("{}<p>End</p>", table("Name,Place,Cost;oars,shed,5")));
+    let head = world.part("Name");
+    world.must(json!([update(&head, &table("Names,Costs"))]));
+    world.accept_all();
+    assert_eq!(world.marked(), "Names|Costs|oars|5|End");
+}
+
+#[test]
+fn a_new_row_takes_in_a_new_column() {
+    for mut world in both(&format!("{}<p>End</p>", table("A,B;a,b"))) {
+        let row = world.part(">a<");
+        world.must(json!([{"type": "add", "referenceId": row, "position": "after", "blocks": [table("x,y")]}]));
+        world.write_column("new", false);
+        world.accept_all();
+        assert_eq!(world.marked(), "A|new|B|a|new|b|x||y|End");
+    }
+}
+
+#[test]
+fn a_cell_that_a_teammate_fills_too_is_a_collision() {
+    for mut world in both(&format!("{}<p>End</p>", table("oars,"))) {
+        let row = world.part("oars");
+        world.must(json!([update(&row, &table("oars,2"))]));
+        world.write_column("5", true);
+        assert_eq!(world.statuses(), [Status::Stale]);
+        let stale = world.suggestions().remove(0).id;
+        world.fork().rebase(&[stale]).unwrap();
+        world.frame(None);
+        assert_eq!(world.marked(), "oars|[-5-][+2+]|End");
     }
 }
 
@@ -232,6 +284,26 @@ fn a_selection_bounds_the_change_to_its_words() {
             assert_eq!(world.must(json!([operation])), Vec::from_iter(drops.then_some(OUTSIDE)), "{operation}");
             assert!(world.accept_all().starts_with("<h2>"));
             assert_eq!(world.marked(), format!("Teh shed is old. We met in {words}on Monday.|End"));
+        }
+    }
+}
+
+#[test]
+fn selected_words_can_become_several_blocks_or_a_list() {
+    for (answer, expected) in [
+        ("<p>Take oars.</p><p>Take rope.</p>", "<p>We row. Take oars.</p><p>Take rope. Then <b>rest</b>.</p>"),
+        (
+            "<ul><li>oars</li><li>rope</li></ul>",
+            "<p>We row.</p><ul><li>oars</li><li>rope</li></ul><p>Then <b>rest</b>.</p>",
+        ),
+        ("<p>Take:</p><ul><li>oars</li></ul>", "<p>We row. Take:</p><ul><li>oars</li></ul><p>Then <b>rest</b>.</p>"),
+    ] {
+        let worlds = both("<p>We row. Take oars and rope. Then <b>rest</b>.</p>");
+        for (mut world, expected) in worlds.into_iter().zip(both(expected)) {
+            world.select_words("Take", "rope.");
+            let id = world.ids().remove(0);
+            assert_eq!(world.must(json!([update(&id, answer)])), [""; 0]);
+            assert_eq!(world.accept_all(), expected.html());
         }
     }
 }
@@ -321,7 +393,7 @@ fn any_operations_on_parts_stay_valid_and_inside_the_selection() {
     ];
     let html =
         format!("{LIST}<blockquote><p>said once</p><p>and again</p></blockquote>{}<p>Z</p>", table("a1,b1;a2,b2"));
-    let seeds = std::env::var("YFORK_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("FORK_CASES").map_or(24, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
         let rng = &mut StdRng::seed_from_u64(seed);
         let mut world = if seed % 4 == 0 { World::blocknote(&html) } else { World::tiptap(&html) };

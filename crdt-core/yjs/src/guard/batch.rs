@@ -62,6 +62,8 @@ pub struct RepeatedDeletions {
     pub sender: u64,
     /// In order.
     pub ranges: Vec<Deletion>,
+    /// The new text of the same update, with a line for each item.
+    pub written: String,
 }
 
 /// Where a batch's updates come from.
@@ -148,8 +150,15 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let first = self.blocks.len();
         let repeats = !self.is_trusted() && self.deletes_again(&scanned.sections, &scanned.deletions);
         let queues = self.admit_or_roll_back(scanned.sections, &scanned.deletions)?;
-        let ranges = repeats.then(|| in_order(scanned.deletions.iter().copied()));
-        self.repeated.extend(ranges.map(|ranges| RepeatedDeletions { sender, ranges }));
+        if repeats {
+            let texts = self.blocks[first..].iter().filter(|block| block.kind == Kind::Text);
+            let written = texts.flat_map(|block| [String::from_utf8_lossy(&block.content), "\n".into()]).collect();
+            self.repeated.push(RepeatedDeletions {
+                sender,
+                ranges: in_order(scanned.deletions.iter().copied()),
+                written,
+            });
+        }
 
         let mut held: Vec<_> = queues.iter().filter_map(|queue| queue.first.as_ref().and(queue.last)).collect();
         for block in queues.into_iter().flat_map(|queue| queue.first.into_iter().chain(queue.rest)) {

@@ -12,8 +12,9 @@ use super::index::RemovedType;
 use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
-use crate::codec::DecodeError;
+use crate::codec::block::Block;
 use crate::codec::deletions::Deletion;
+use crate::codec::{DecodeError, encode};
 
 /// The most that the bytes of an update, times the items that each may have to pass, can come to in a quick update.
 /// The worst such update takes some tens of milliseconds.
@@ -230,6 +231,18 @@ impl Replica {
         batch.record();
         self.0.append(&update);
         (result, update)
+    }
+
+    /// Writes an item that is deleted from the start and is in no type, and gives its id and its update.
+    ///
+    /// A client that has the item lists it among its deletions, which shows that it has the edits before it too.
+    pub fn write_tombstone(&mut self) -> (ID, Vec<u8>) {
+        let id = self.next_own_item();
+        let update = encode::update(&[Block::collected(id, 1)], &[Deletion::of_item(id)]);
+        let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Server);
+        batch.add(Incoming { sender: 0, update: &update }).expect("a tombstone is a valid update");
+        batch.commit(|_, _| {});
+        (id, update)
     }
 
     /// Names deleted text that lives on in a copy, in order. What is typed into it from now on counts as an orphan.

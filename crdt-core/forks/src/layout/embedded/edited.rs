@@ -2,7 +2,7 @@
 
 use super::ids::NEW;
 use crate::items::{ItemId, ItemToken, SlotParent, TextRun, TextStep, YChild, YElement, YText, with_changes};
-use crate::layout::script::{Insertion, Script};
+use crate::layout::script::{Embedding, Insertion, Script};
 use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::{Attrs, Marks};
 
@@ -11,6 +11,7 @@ pub struct ScriptByItem<'a> {
     texts: FxHashMap<ItemId, &'a [TextStep]>,
     attrs: FxHashMap<ItemId, &'a Attrs>,
     inserts: FxHashMap<ItemId, Vec<&'a Insertion>>,
+    embeds: FxHashMap<ItemId, &'a Embedding>,
     deletes: FxHashSet<ItemId>,
 }
 
@@ -26,6 +27,7 @@ impl<'a> ScriptByItem<'a> {
             texts: script.texts.iter().map(|(id, steps)| (*id, &steps[..])).collect(),
             attrs: script.attrs.iter().map(|(id, attrs)| (*id, attrs)).collect(),
             inserts,
+            embeds: script.embeds.iter().map(|embedding| (embedding.text, embedding)).collect(),
             deletes: script.deletes.iter().copied().collect(),
         }
     }
@@ -40,6 +42,12 @@ impl<'a> ScriptByItem<'a> {
             while let Some(insertion) = inserts.next_if(|it| it.index <= index) {
                 element.children.extend(insertion.tokens.iter().map(new_child));
             }
+            if let Some(YChild::Text(text)) = &child
+                && let Some(embedding) = self.embeds.get(&text.id)
+            {
+                element.children.extend(split(text, embedding));
+                continue;
+            }
             element.children.extend(child.filter(|it| !self.deletes.contains(&it.id())).map(|child| match child {
                 YChild::Element(inner) => YChild::Element(self.apply(inner)),
                 YChild::Text(text) => YChild::Text(match self.texts.get(&text.id) {
@@ -50,6 +58,14 @@ impl<'a> ScriptByItem<'a> {
         }
         element
     }
+}
+
+fn split(text: &YText, Embedding { tail, tokens, .. }: &Embedding) -> Vec<YChild> {
+    let pieces = text.runs.iter().flat_map(|run| run.cut_by(|id| (*tail..=run.last()).contains(&id)));
+    let mut head = Vec::from_iter(pieces.map(|(run, _)| run));
+    let rest = head.split_off(head.iter().position(|run| run.start == *tail).unwrap_or(head.len()));
+    let [head, rest] = [head, rest].map(|runs| (!runs.is_empty()).then_some(YChild::Text(YText { id: text.id, runs })));
+    head.into_iter().chain(tokens.iter().map(new_child)).chain(rest).collect()
 }
 
 fn run_after(step: &TextStep) -> Option<TextRun> {

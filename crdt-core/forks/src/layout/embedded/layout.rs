@@ -4,7 +4,7 @@ use super::edited::{ScriptByItem, new_child};
 use super::encode::add;
 use super::ids::Derived;
 use super::lower::Origins;
-use super::stored::StoredType;
+use super::stored::{Form, StoredChild, StoredType};
 use super::tree::{EmbeddedTree, block_around, read_stored_type};
 use super::vocabulary::{Lowering, Vocabulary};
 use super::write::TypeWriter;
@@ -16,7 +16,7 @@ use crate::layout::types::{LiveTypes, SharedTypes, TypeEntry};
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
 use std::collections::{BTreeMap, BTreeSet};
-use yfork_content::{Child, Editor, Node, Schema};
+use yfork_content::{Attrs, Child, Editor, Node, Schema};
 use yfork_yjs::codec::encode::Stream;
 use yfork_yjs::history::Past;
 use yrs::branch::{Branch, BranchPtr};
@@ -30,6 +30,12 @@ const ITEMS_PER_CLIENT: usize = 16_384;
 pub struct EmbeddedLayout(pub &'static dyn Vocabulary);
 
 impl EmbeddedLayout {
+    /// Reads content as that of a paragraph.
+    pub fn lift_inline(&self, children: Vec<StoredChild>) -> Option<YElement> {
+        let attrs = Attrs::from_iter([(self.0.type_key().to_owned(), "paragraph".into())]);
+        self.0.lift(&StoredType { children, ..StoredType::new(Form::Text, attrs) }).ok()
+    }
+
     fn lower_new(&self, token: &ItemToken, lowering: &mut Lowering) -> Option<StoredType> {
         let YChild::Element(element) = new_child(token) else { return None };
         Some(self.0.lower(&element, lowering))

@@ -169,6 +169,9 @@ pub enum ParseError {
     /// The JSON is whole, but has no list of operations.
     #[error("the input must be an object with an \"operations\" array")]
     NoOperations,
+    /// The input has a field for one of the call's options. Ignoring it would misread the operations.
+    #[error("\"{0}\" is a query parameter, and must not be a field of the input")]
+    MisplacedOption(&'static str),
     /// The input is longer than [`MAX_BYTES`].
     #[error("the input is larger than {} MiB; send it in several calls", MAX_BYTES >> 20)]
     TooLarge,

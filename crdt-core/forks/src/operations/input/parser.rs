@@ -7,6 +7,9 @@ use super::operation::{InvalidOperation, MAX_BYTES, MAX_OPERATIONS, Operation, P
 /// How many times over the operations may be encoded as a JSON string.
 const MAX_QUOTING: usize = 2;
 
+/// Other unknown fields are ignored, since models add their own.
+const CALL_OPTIONS: [&str; 3] = ["format", "base", "model"];
+
 pub(super) type Finished = Vec<Result<Operation, InvalidOperation>>;
 
 /// A push parser for one tool input. After an error it repeats that error.
@@ -90,6 +93,11 @@ impl OperationFinder {
                 match &mut self.operation {
                     Some((inside, fields)) if *inside == self.depth => fields.key(&self.key),
                     Some((_, fields)) => fields.nested_key(&self.key),
+                    None if self.depth == 1
+                        && let Some(name) = CALL_OPTIONS.into_iter().find(|name| *name == self.key) =>
+                    {
+                        return Err(ParseError::MisplacedOption(name));
+                    }
                     None => {}
                 }
             }
