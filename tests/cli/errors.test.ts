@@ -24,6 +24,9 @@ test.each([
   [['token', '--user', 'alice', '--ttl', 'soon'], /a time such as/],
   [['serve', '--max-message-size', 'big'], /a size such as/],
   [['serve', '--provider', 'ollama', '--model', 'any'], /'ollama'[^]*openai, anthropic, openai-compatible[^]*with --model-url/],
+  [['serve', '--port', '1301'], /tip: .*--listen 127\.0\.0\.1:1234/],
+  [['serve', '--version-retention', '90'], /a unit, such as 90d/],
+  [['serve', '--fork-expiry', '30'], /a unit, such as 30d/],
   [['serve', '--provider', 'openai'], /required[^]*--model <NAME>/],
   [['serve', '--redis', 'redis://127.0.0.1'], /required[^]*--postgres <URL>/],
 ])('%j is a usage error', async (args, words) => {
@@ -62,6 +65,31 @@ test.each([{}, { YFORK_SECRET: SECRET }])('a folder that cannot be written, with
     const words = new RegExp(`${folder}/${data}.*os error.*\nLet this user write to the folder, or choose another with --data`)
     expect(await serve(['--data', join(folder, data)], env)).toEqual(failure(words))
   }
+})
+
+test.skipIf(ON_POSTGRES)('a store that may only be read is not served, and can still be checked', async () => {
+  const folder = ownFolder()
+  const data = join(folder, 'read only?')
+  writeFileSync(join(folder, 'notes.md'), 'Hello')
+  await yfork('import', join(folder, 'notes.md'), '--data', data)
+  chmodSync(folder, 0o755)
+  chmodSync(data, 0o777)
+  chmodSync(join(data, 'lock'), 0o666)
+  chmodSync(join(data, 'yfork.sqlite'), 0o444)
+  // Root may write anywhere.
+  const options = { env: { YFORK_SECRET: SECRET, YFORK_LISTEN: '127.0.0.1:0' }, uid: process.getuid?.() === 0 ? 65534 : undefined }
+  expect(await yforkWith(options, 'serve', '--data', data)).toEqual(failure(/may not write to .*yfork\.sqlite/))
+  chmodSync(data, 0o555)
+  const checked = await yforkWith(options, 'check', '--data', data)
+  chmodSync(data, 0o755)
+  expect(checked).toMatchObject({ status: 0, stdout: expect.stringContaining('Intact. Documents: 1.') })
+})
+
+test('`backup` into a missing folder, and `import` of JSON that no editor wrote', async () => {
+  const cwd = ownFolder()
+  writeFileSync(join(cwd, 'board.json'), '{"cards": []}')
+  expect((await yforkWith({ cwd }, 'import', 'board.json')).stderr).toContain('--editor json')
+  expect(await yforkWith({ cwd }, 'backup', 'missing/file')).toEqual(failure(/missing\/file: its folder does not exist/))
 })
 
 test('a folder with a short secret, or with the database of another program', async () => {

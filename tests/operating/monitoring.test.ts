@@ -33,6 +33,7 @@ describe('after a little of everything', () => {
     await run(failed)
     await start(going)
     await server.request('GET', '/v1/docs/secret-name')
+    await server.request('PATCH', `/v1/docs/${accepted.doc}`, { json: { title: 'Plans' } })
     await server.request('PROPFIND', '/secret-path')
     await new RawSocket(`${server.wsUrl}/sync/secret-name?token=bad`).closed
   })
@@ -62,6 +63,7 @@ describe('after a little of everything', () => {
       'yfork_refusals_total{cause="4401",transport="socket"}': 1,
       'yfork_refusals_total{cause="max-message-size",transport="socket"}': 1,
       'yfork_http_requests_total{method="GET",route="/v1/docs/{doc}",status="404"}': 1,
+      'yfork_http_requests_total{method="PATCH",route="/v1/docs/{doc}",status="200"}': 1,
       'yfork_http_requests_total{method="other",route="other",status="404"}': 1,
     })
   })

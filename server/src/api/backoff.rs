@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-/// So many refusals in a row come at once.
+use crate::common::maps::prune_if_full;
+
+/// This many refusals in a row are sent with no delay.
 const PROMPT_REFUSALS: u32 = 3;
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 const MAX_DELAY: Duration = Duration::from_secs(8);
@@ -42,9 +44,8 @@ impl Backoff {
         let mut refused = self.refused.lock();
         if refused.len() >= MAX_REMEMBERED {
             refused.clear();
-        } else if refused.len() == refused.capacity() {
-            refused.retain(|_, entry| recent_count(Some(entry), now) > 0);
         }
+        prune_if_full(&mut refused, |entry| recent_count(Some(entry), now) > 0);
         let count = recent_count(refused.get(&attempt), now).saturating_add(1);
         refused.insert(attempt, (count, now));
     }

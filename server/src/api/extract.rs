@@ -1,5 +1,7 @@
 //! Extractors that keep the request limits and refuse with an [`ApiError`].
 
+use axum::extract::path::ErrorKind;
+use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -93,7 +95,13 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|error| ApiError::bad_request("invalid_request", error.body_text()))
+        path.map(|path| Self(path.0)).map_err(|error| match &error {
+            // A document's name is the only parameter that has a rule of its own.
+            PathRejection::FailedToDeserializePathParams(failure) if let ErrorKind::Message(rule) = failure.kind() => {
+                ApiError::bad_request("invalid_name", rule)
+            }
+            _ => ApiError::invalid_request(error.body_text()),
+        })
     }
 }
 
@@ -104,7 +112,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|error| ApiError::bad_request("invalid_request", error.body_text()))
+        query.map(|query| Self(query.0)).map_err(|error| ApiError::invalid_request(error.body_text()))
     }
 }
 
@@ -128,8 +136,8 @@ pub async fn read_json_body(request: Request, state: &AppState) -> Result<Bytes,
 async fn read_body(request: Request, state: &AppState, limit: usize, copies: usize) -> Result<Bytes, ApiError> {
     let patience = state.limits.request_timeout;
     let too_large = || match limit < state.limits.max_message_size() {
-        true => ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("the body is over {limit} bytes")),
-        false => ApiError::too_large("the body's size", limit, "max-message-size"),
+        true => ApiError::too_large(format!("the body is over {limit} bytes")),
+        false => ApiError::over_limit("the body's size", limit, "max-message-size"),
     };
     let too_slow = |_| {
         let message = format!("the body paused for over {patience:?} (--request-timeout)");
@@ -153,12 +161,12 @@ async fn read_body(request: Request, state: &AppState, limit: usize, copies: usi
         let Some(next) = tokio::time::timeout(patience, chunks.next()).await.map_err(too_slow)? else {
             return Ok(body.into());
         };
-        chunk = next.map_err(|_| ApiError::bad_request("invalid_request", "the body was cut off"))?;
+        chunk = next.map_err(|_| ApiError::invalid_request("the body was cut off"))?;
         needed = body.len() + chunk.len();
     }
 }
 
-/// A JSON body, whatever its content type. An empty body reads as `{}`. Also a JSON answer.
+/// A body that is a JSON object, whatever its content type. An empty body reads as `{}`. Also a JSON answer.
 pub struct Json<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<AppState> for Json<T> {
@@ -169,6 +177,10 @@ impl<T: DeserializeOwned> FromRequest<AppState> for Json<T> {
         let body = read_json_body(request, state).await?;
         let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let text = if text.trim_ascii().is_empty() { b"{}" } else { text };
+        // serde would fill a struct from an array, so `[null]` would accept or reject a whole fork.
+        if text.trim_ascii_start().starts_with(b"[") {
+            return Err(ApiError::invalid_request("the body must be a JSON object, and not an array"));
+        }
         if let (Some(shape), Ok(value)) = (shape, serde_json::from_slice(text)) {
             shape.check(&value)?;
         }

@@ -20,8 +20,9 @@ use crate::common::{ApiError, DocName};
 use crate::service::auth::Caller;
 use crate::service::quotas::{Amount, REQUEST_BYTES};
 
-/// With every DELETE, these make room or store nothing, so a user who is at the limit may still ask for them.
-const ALWAYS_ALLOWED: [&str; 3] = ["/reject", "/stop", "/messages"];
+/// A user who is at the limit may still use these routes and every DELETE. They make room or store next to nothing,
+/// and the owner of a shared draft must always be able to take it back.
+const ALWAYS_ALLOWED: [&str; 4] = ["/reject", "/stop", "/messages", "/share"];
 
 pub async fn meter(State(state): State<AppState>, request: Request, next: Next) -> Result<Response, ApiError> {
     let route = request.extensions().get::<MatchedPath>().cloned();
@@ -75,7 +76,7 @@ fn counted(body: Body) -> (Body, Arc<AtomicUsize>) {
     (Body::from_stream(stream), bytes)
 }
 
-/// A request that failed counts only against the caller's own fork.
+/// The document that a request to a fork counts against. After a failure, that is only so if the caller owns the fork.
 async fn document_of_fork(state: &AppState, caller: &Caller, fork: String, is_success: bool) -> Option<DocName> {
     let header = state.storage.read(move |store| store.forks().header(&fork)).await.ok()??;
     (is_success || header.owner == caller.user).then_some(header.doc)

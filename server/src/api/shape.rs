@@ -86,5 +86,5 @@ pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>)
     let known = Vec::from_iter(BTreeSet::from_iter(known)).join(", ");
     let choice =
         if known.is_empty() { "this route takes none".to_owned() } else { format!("expected one of: {known}") };
-    ApiError::bad_request("invalid_request", format!("unknown {what} `{name:.60}`; {choice}"))
+    ApiError::invalid_request(format!("unknown {what} `{name:.60}`; {choice}"))
 }

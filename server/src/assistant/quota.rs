@@ -1,7 +1,5 @@
 //! What one user may spend: runs at once, and model tokens in a day. And the record of what they have spent.
 
-use axum::http::StatusCode;
-
 use super::model::TokenUsage;
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, clock};
@@ -21,7 +19,7 @@ pub async fn take_slot(state: &Services, limit: usize, user: &str) -> Result<Nam
         }
     }
     let message = format!("you have {limit} runs going, the limit (--max-runs-per-user); wait for one or stop it");
-    Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_runs", message))
+    Err(ApiError::too_many("too_many_runs", message))
 }
 
 /// Refuses a caller whose budget for today is spent.
@@ -35,7 +33,7 @@ pub async fn check_budget(storage: &Storage, caller: &Caller) -> Result<(), ApiE
         return Ok(());
     }
     let message = format!("today's AI budget of {budget} tokens is spent; it starts again at midnight UTC");
-    Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "budget_exceeded", message))
+    Err(ApiError::too_many("budget_exceeded", message))
 }
 
 pub fn charge(storage: &Storage, caller: &Caller, model: &str, usage: TokenUsage) {

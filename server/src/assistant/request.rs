@@ -1,6 +1,5 @@
 //! What a run is asked to do.
 
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -80,35 +79,38 @@ impl RunRequest {
             [None, None, Some("spelling" | "review"), None] if !has_model => Ok(proofread()),
             [None, None, Some(preset), None] => filled(preset, self.language.as_deref().unwrap_or_default().trim()),
             [None, None, None, Some("spelling" | "review")] => Ok(proofread()),
-            [None, None, None, Some(_)] => Err(invalid("\"builtin\" is \"spelling\" or \"review\"")),
-            _ => Err(invalid("a run needs exactly one of \"prompt\", \"question\", \"preset\" and \"builtin\"")),
+            [None, None, None, Some(_)] => Err(ApiError::invalid_request("\"builtin\" is \"spelling\" or \"review\"")),
+            _ => Err(ApiError::invalid_request(
+                "a run needs exactly one of \"prompt\", \"question\", \"preset\" and \"builtin\"",
+            )),
         }
     }
 }
 
 fn check_size(field: &str, text: &str) -> Result<(), ApiError> {
     let too_large = format!("\"{field}\" is over the limit of {} KiB", MAX_PROMPT_BYTES >> 10);
-    if text.len() > MAX_PROMPT_BYTES {
-        Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", too_large))
-    } else {
-        Ok(())
-    }
+    if text.len() > MAX_PROMPT_BYTES { Err(ApiError::too_large(too_large)) } else { Ok(()) }
 }
 
 fn written(field: &str, text: &str, kind: TaskKind) -> Result<RunTask, ApiError> {
     check_size(field, text)?;
     if text.trim().is_empty() {
-        return Err(invalid(format!("the {field} is empty")));
+        return Err(ApiError::invalid_request(format!("the {field} is empty")));
     }
     Ok(RunTask { label: text.to_owned(), instruction: text.to_owned(), kind })
 }
 
 fn filled(name: &str, language: &str) -> Result<RunTask, ApiError> {
     let Some(preset) = PRESETS.iter().chain([&ADDRESS]).find(|preset| preset.name == name) else {
-        return Err(invalid(format!("\"preset\" is one of {}", PRESETS.map(|preset| preset.name).join(", "))));
+        return Err(ApiError::invalid_request(format!(
+            "\"preset\" is one of {}",
+            PRESETS.map(|preset| preset.name).join(", ")
+        )));
     };
     if preset.label.contains("{language}") && !(1..=MAX_LANGUAGE_BYTES).contains(&language.len()) {
-        return Err(invalid("this preset needs a \"language\" of up to 100 bytes, such as \"French\""));
+        return Err(ApiError::invalid_request(
+            "this preset needs a \"language\" of up to 100 bytes, such as \"French\"",
+        ));
     }
     let fill = |template: &str| template.replace("{language}", language);
     Ok(RunTask {
@@ -116,8 +118,4 @@ fn filled(name: &str, language: &str) -> Result<RunTask, ApiError> {
         instruction: fill(preset.instruction),
         kind: TaskKind::Edit(Some(preset.reach)),
     })
-}
-
-fn invalid(message: impl std::fmt::Display) -> ApiError {
-    ApiError::bad_request("invalid_request", message)
 }

@@ -10,6 +10,7 @@ use yfork_content::Format;
 use yfork_forks::ReadQuery;
 
 use crate::assistant::{Assistant, AssistantSettings};
+use crate::common::ids::random_id;
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName, User};
 use crate::document::commands::Create;
@@ -88,7 +89,7 @@ impl Bench {
         let limits = Limits::from_arg_matches(
             &Limits::augment_args(clap::Command::new("yfork")).try_get_matches_from(["yfork"])?,
         )?;
-        let keys = Keys::new(&format!("{:032x}", rand::random::<u128>()), None, &Default::default())?;
+        let keys = Keys::new(&random_id(), None, &Default::default())?;
         let services =
             Services::new(limits, Auth::new(keys, &Default::default())?, Arc::new(Sqlite::open(folder)?), None)?;
         let assistant = Arc::new(Assistant::new(settings, services.clone())?.for_check());

@@ -183,10 +183,14 @@ fn ignore_empty_variable(arg: Arg) -> Arg {
 }
 
 fn with_tip(mut error: clap::Error) -> clap::Error {
-    if matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(arg)) if arg.starts_with("--provider ")) {
-        let tip = "for Ollama, Gemini and other services, use 'openai-compatible' with --model-url";
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    }
+    let Some(ContextValue::String(arg)) = error.get(ContextKind::InvalidArg) else { return error };
+    let tip = match arg.split(' ').next() {
+        Some("--provider") => "for Ollama, Gemini and other services, use 'openai-compatible' with --model-url",
+        Some("--port" | "--host") => "give the address and the port together, as in --listen 127.0.0.1:1234",
+        _ => return error,
+    };
+    error.remove(ContextKind::SuggestedArg);
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     error
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -17,8 +18,7 @@ use yrs::{GetString, Text, Transact, WriteTxn};
 
 use super::Cli;
 use crate::api::AppState;
-use crate::common::Access;
-use crate::common::{ApiError, DocName, User};
+use crate::common::{Access, ApiError, DocName, User};
 use crate::document::commands::{Callable, Create, GetFork, PostUpdate, Responder, Save};
 use crate::service::auth::{Claims, Keys};
 use crate::store::*;
@@ -82,7 +82,11 @@ struct Server {
 impl Server {
     fn start() -> Self {
         let (runtime, folder) = (Runtime::new().unwrap(), TempDir::new().unwrap());
-        let Cli::Serve(config) = Cli::parse_from(["yfork", "serve", "--unload-after", "20ms"]) else { unreachable!() };
+        let Cli::Serve(config) =
+            Cli::parse_from(["yfork", "serve", "--unload-after", "20ms", "--max-pending-size", "1MiB"])
+        else {
+            unreachable!()
+        };
         let sqlite = Sqlite::open(folder.path()).unwrap();
         let (platter, commits_begun, committed, failing) = Default::default();
         let disk = Arc::new(Disk { sqlite, platter, commits_begun, committed, failing });
@@ -309,6 +313,49 @@ fn a_panic_reloads_one_document_and_harms_no_other() {
     assert_eq!(server.text("broken"), "kept");
     bob.send(SAVED.encode());
     bob.wait_for(&SAVED.encode()).unwrap();
+}
+
+#[test]
+fn a_panic_before_the_load_leaves_the_document_in_reach() {
+    let server = Server::start();
+    server.create("notes", typing(1, "hello"));
+    wait_until(|| server.state.documents.loaded() == 0);
+    let panicking = Save.into_call(Responder::new(|_| panic!("a test asked for it")));
+    server.state.documents.pass_on(&DocName::parse("notes").unwrap(), panicking);
+    wait_until(|| server.state.documents.loaded() == 0);
+    assert_eq!(server.text("notes"), "hello");
+}
+
+#[test]
+fn acknowledgements_do_not_pile_up_while_the_store_is_stalled() {
+    let server = Server::start();
+    let (mut alice, mut bob) = (server.join("notes"), server.join("notes"));
+    let stalled = server.disk.platter.lock();
+    alice.send(Message::Update(&typing(1, "hello")).encode());
+    alice.send(SAVED.encode());
+    bob.wait_for(b"hello").unwrap();
+    (0..1100).for_each(|_| bob.send(Message::Saved(&[1; 1000]).encode()));
+    assert_eq!(bob.wait_for(b"anything"), Err(1013));
+    drop(stalled);
+    alice.wait_for(&SAVED.encode()).unwrap();
+}
+
+#[test]
+fn a_read_keeps_its_place_when_its_caller_gives_up() {
+    let server = Server::start();
+    let (stalled, begun) = (server.disk.platter.lock(), Arc::new(AtomicUsize::new(0)));
+    let _runtime = server.runtime.enter();
+    for _ in 0..40 {
+        let (disk, begun) = (server.disk.clone(), begun.clone());
+        let read = server.state.storage.read(move |_| {
+            drop(disk.platter.lock());
+            Ok(begun.fetch_add(1, SeqCst))
+        });
+        assert!(read.now_or_never().is_none());
+    }
+    drop(stalled);
+    wait_until(|| Arc::strong_count(&begun) == 1);
+    assert!(begun.load(SeqCst) <= 8);
 }
 
 #[test]

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use yfork_content::{Editor, Format, Schema};
 
-use crate::common::Access;
-use crate::common::{ApiError, DocName, User};
+use crate::common::{Access, ApiError, DocName, User};
 use crate::document::CommandError;
 use crate::document::commands::Create;
 use crate::service::Services;

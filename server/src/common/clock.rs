@@ -14,7 +14,7 @@ const TOLERANCE_MILLIS: i64 = 10_000;
 const TICKS_TO_FOLLOW: u32 = 60;
 const TICKS_TO_SETTLE: u32 = 600;
 
-/// With the moment of its last tick.
+/// The steadied clock, and the moment of its last tick.
 static STEADY: OnceLock<RwLock<(SteadyClock, Instant)>> = OnceLock::new();
 
 /// The system's time since the Unix epoch, to compare with times from other machines.

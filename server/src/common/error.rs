@@ -52,6 +52,11 @@ impl ApiError {
         Self::new(StatusCode::BAD_REQUEST, code, message)
     }
 
+    /// A field or a parameter is missing, unknown or malformed.
+    pub fn invalid_request(message: impl Display) -> Self {
+        Self::bad_request("invalid_request", message)
+    }
+
     pub fn unauthorized(message: impl Display) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
     }
@@ -68,9 +73,17 @@ impl ApiError {
         Self::new(StatusCode::CONFLICT, code, message)
     }
 
+    pub fn too_large(message: impl Display) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    pub fn too_many(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, code, message)
+    }
+
     /// `what` is over the limit that the flag `--{flag}` sets.
-    pub fn too_large(what: &str, limit: usize, flag: &str) -> Self {
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("{what} is over the limit of {limit} (--{flag})"))
+    pub fn over_limit(what: &str, limit: usize, flag: &str) -> Self {
+        Self::too_large(format!("{what} is over the limit of {limit} (--{flag})"))
     }
 
     /// A passing condition: the same request may succeed later.
@@ -96,7 +109,7 @@ impl From<Refusal> for ApiError {
             Refusal::TooMuchHeld { .. } => "max-held-size",
             _ => return Self::bad_request("invalid_update", refusal),
         };
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("{refusal} (--{flag})"))
+        Self::too_large(format!("{refusal} (--{flag})"))
     }
 }
 

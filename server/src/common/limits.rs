@@ -6,7 +6,7 @@ use yfork_yjs::guard;
 
 use super::default_schema::DefaultSchema;
 use super::editor_version::EditorVersion;
-use super::units::{parse_duration, parse_size};
+use super::units::{parse_duration, parse_lifetime, parse_size};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -96,7 +96,7 @@ pub struct Limits {
     pub max_open_forks: usize,
 
     /// Time after which a fork that nobody uses is rejected
-    #[arg(long, env = "YFORK_FORK_EXPIRY", value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
+    #[arg(long, env = "YFORK_FORK_EXPIRY", value_name = "TIME", default_value = "30d", value_parser = parse_lifetime)]
     pub fork_expiry: Duration,
 
     /// Time between automatic versions of a document that is being edited
@@ -104,7 +104,7 @@ pub struct Limits {
     pub version_interval: Duration,
 
     /// Time that versions without a name are kept
-    #[arg(long, env = "YFORK_VERSION_RETENTION", value_name = "TIME", default_value = "90d", value_parser = parse_duration)]
+    #[arg(long, env = "YFORK_VERSION_RETENTION", value_name = "TIME", default_value = "90d", value_parser = parse_lifetime)]
     pub version_retention: Duration,
 
     /// Whether a writer's first connection creates a document; if not, only a PUT does

@@ -13,7 +13,7 @@ use super::allocator::PromptRelease;
 
 /// A reservation of up to this size is granted at once, so ordinary requests never wait behind large ones.
 pub const SMALL_BYTES: usize = 128 << 10;
-/// From this size, what is freed meanwhile matters to the peak.
+/// While a reservation of this size lasts, freed pages go back to the system at once, which lowers the peak.
 const HUGE_BYTES: usize = 64 << 20;
 const MAX_WAITING_PER_USER: usize = 256;
 
@@ -142,7 +142,7 @@ impl Reservation {
 
     /// The same bytes, which keep the reservation until their last clone is dropped.
     pub fn attach(self, bytes: Bytes) -> Bytes {
-        if self.is_empty() { bytes } else { Bytes::from_owner(Reserved { bytes, _reservation: self }) }
+        if self.is_empty() { bytes } else { with_guard(bytes, self) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -186,15 +186,15 @@ impl Drop for Reservation {
     }
 }
 
-struct Reserved {
-    bytes: Bytes,
-    _reservation: Reservation,
-}
-
-impl AsRef<[u8]> for Reserved {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
+/// The same bytes, which keep `guard` alive until their last clone is dropped.
+pub fn with_guard(bytes: Bytes, guard: impl Send + 'static) -> Bytes {
+    struct GuardedBytes<G>(Bytes, G);
+    impl<G> AsRef<[u8]> for GuardedBytes<G> {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
     }
+    Bytes::from_owner(GuardedBytes(bytes, guard))
 }
 
 /// Counts one waiting request of a user.

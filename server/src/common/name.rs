@@ -30,7 +30,7 @@ impl DocName {
     pub fn require_pattern(&self) -> Result<(), ApiError> {
         let is_misplaced = self.contains("/*/") || self.contains("**");
         let rule = "a * may stand only at the end of \"doc\"";
-        if is_misplaced { Err(ApiError::bad_request("invalid_request", rule)) } else { Ok(()) }
+        if is_misplaced { Err(ApiError::invalid_request(rule)) } else { Ok(()) }
     }
 }
 

@@ -10,6 +10,14 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     millis.map(Duration::from_millis).ok_or_else(|| "expected a time such as 30s, 15m, 12h or 30d".into())
 }
 
+/// Like [`parse_duration`], for a time after which data is deleted. `90` meant as days must not pass as seconds.
+pub fn parse_lifetime(text: &str) -> Result<Duration, String> {
+    if text.trim().parse::<u64>().is_ok() {
+        return Err(format!("give the time a unit, such as {}d for days", text.trim()));
+    }
+    parse_duration(text)
+}
+
 /// Reads `4096`, `64KiB`, `32MiB` or `1GiB`, and `kB`, `MB` or `GB` as powers of ten.
 pub fn parse_size(text: &str) -> Result<usize, String> {
     let binary = [("", 1), ("b", 1), ("kib", 1 << 10), ("mib", 1 << 20), ("gib", 1 << 30)];

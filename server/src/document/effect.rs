@@ -91,3 +91,10 @@ pub enum Acknowledgement {
     /// Hocuspocus's answer to one update.
     SyncStatus,
 }
+
+impl Acknowledgement {
+    /// About the memory that it takes while it waits.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>() + if let Self::Saved(payload) = self { payload.len() } else { 0 }
+    }
+}

@@ -42,7 +42,7 @@ impl From<CommandError> for ApiError {
             ),
             CommandError::Exists => Self::conflict(
                 "exists",
-                "the document exists already; to replace its content, PUT it with ?replace=true",
+                "the document exists already; choose another name, or replace its content with PUT and ?replace=true",
             ),
             CommandError::Stale(error) | CommandError::Damaged(error) | CommandError::Other(error) => error,
         }
@@ -95,8 +95,4 @@ pub fn require_present(existence: Existence) -> Result<(), ApiError> {
 
 pub fn deleted() -> ApiError {
     ApiError::not_found("deleted", "the document was deleted")
-}
-
-pub fn damaged(error: impl ToString) -> StoreError {
-    StoreError::Damaged(error.to_string())
 }

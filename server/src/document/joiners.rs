@@ -14,14 +14,16 @@ use yrs::StateVector;
 
 use super::client::PeerId;
 use super::effect::{Effect, Outgoing};
+use crate::common::memory::with_guard;
 
-/// The most that a document encodes itself.
+/// The largest answer that the document encodes on its own task. The host folds larger ones from the log.
 const MAX_ENCODED_BYTES: usize = 1 << 20;
 /// Up to this size, every client gets exactly what it lacks.
 const SMALL_BYTES: usize = 64 << 10;
 /// Providers hang up after 30 s without a whole message, so a large state goes in pieces that a slow link can carry.
 const PIECE_BYTES: usize = 2 << 20;
-/// Encoding a smaller state again costs less than sending a tail.
+/// A kept answer is sent with a *tail* of the updates since. If it has fewer bytes than this for each of them,
+/// encoding it again costs less.
 const MIN_BYTES_PER_TAIL_UPDATE: usize = 4 << 10;
 const MAX_TAIL_UPDATES: usize = 128;
 /// The tail may hold text that has since been deleted, so an answer is not kept long.
@@ -210,13 +212,7 @@ impl StateAnswer {
 
     /// Keeps `guard` alive until the last client has been sent all of it, and it is no longer kept for others.
     pub fn guarded_by(mut self, guard: impl Send + 'static) -> Self {
-        struct GuardedBytes<G>(Bytes, G);
-        impl<G> AsRef<[u8]> for GuardedBytes<G> {
-            fn as_ref(&self) -> &[u8] {
-                &self.0
-            }
-        }
-        let last = self.updates.pop().map(|last| Bytes::from_owner(GuardedBytes(last, guard)));
+        let last = self.updates.pop().map(|last| with_guard(last, guard));
         self.updates.extend(last);
         self
     }

@@ -168,7 +168,7 @@ impl Presence {
         now: Instant,
     ) -> Result<(), ApiError> {
         if entry.state.is_some_and(|state| state.len() > limits.max_presence_size) {
-            return Err(ApiError::too_large(
+            return Err(ApiError::over_limit(
                 "the presence state's size",
                 limits.max_presence_size,
                 "max-presence-size",
@@ -178,7 +178,7 @@ impl Presence {
         if previous_owner != Some(peer) {
             let owned = self.owned.entry(peer).or_default();
             if owned.len() >= limits.max_presence_ids {
-                return Err(ApiError::too_large(
+                return Err(ApiError::over_limit(
                     "the number of presence ids",
                     limits.max_presence_ids,
                     "max-presence-ids",
@@ -279,7 +279,8 @@ impl PresenceSlot {
     }
 }
 
-/// It may be a late echo of an honest state, so it is only ignored. One that cannot be read counts as another's.
+/// Whether a state names another user than its sender, or cannot be read. Such a state is ignored rather than refused,
+/// since y-websocket clients echo the states of others.
 fn names_another(entry: &PresenceEntry, user: &str, limits: &Limits) -> bool {
     let (Some(path), Some(state)) = (&limits.presence_user_field, entry.state) else { return false };
     let Ok(state) = serde_json::from_str::<Value>(state) else { return true };

@@ -18,17 +18,18 @@ use yrs::{ClientID, Doc, StateVector};
 
 use super::credits::{Credits, credit_accept, request_sender};
 use super::effect::Effect;
-use super::error::{CommandError, damaged, deleted, require_present};
+use super::error::{CommandError, deleted, require_present};
 use super::forks::view::ForkView;
 use super::forks::{HostedFork, HostedForks};
 use super::log::Log;
 use super::removals::Removals;
 use super::residence::Residence;
 use super::transaction::{AppliedEdit, Transaction};
+use crate::common::ids::draw_id;
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName, User};
 use crate::store::{
-    Author, AuthorWrite, Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write,
+    Author, AuthorWrite, Existence, StoreError, StoredDocument, StoredForks, Version, VersionKind, Write, damaged,
 };
 
 pub struct SharedDocument {
@@ -62,7 +63,7 @@ impl SharedDocument {
         if !forks.forks.is_empty() || !forks.damaged.is_empty() {
             residence.replica().doc();
         }
-        let schema: Option<Schema> = stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
+        let schema = decode_schema(stored.schema.as_deref())?;
         let removals = Removals::load(std::mem::take(&mut forks.removals));
         let mut forks = HostedForks::load(name.clone(), residence.doc(), forks, rng.random());
         forks.set_ceiling(schema.as_ref(), &limits.default_schema);
@@ -171,7 +172,7 @@ impl SharedDocument {
 
     /// An id that nobody can guess.
     pub fn new_id(&mut self) -> String {
-        format!("{:032x}", self.rng.random::<u128>())
+        draw_id(&mut self.rng)
     }
 
     /// Applies updates from outside through the guard, and gives a verdict on each.
@@ -395,6 +396,10 @@ pub fn deletion(doc: DocName, mut state: StateVector, retired: StateVector) -> W
 /// What the deleted documents of this name held.
 pub fn retired_state(stored: &StoredDocument) -> Result<StateVector, StoreError> {
     state_vector::decode(if stored.retired.is_empty() { state_vector::EMPTY } else { &stored.retired }).map_err(damaged)
+}
+
+pub fn decode_schema(stored: Option<&str>) -> Result<Option<Schema>, StoreError> {
+    stored.map(serde_json::from_str).transpose().map_err(damaged)
 }
 
 /// For an update that no sync follows to complete it.

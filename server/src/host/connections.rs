@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use axum::http::StatusCode;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -74,7 +73,7 @@ impl Connections {
         let (user, mut register) = (Arc::<str>::from(user), self.0.lock());
         if register.by_user.get(&user).copied().unwrap_or(0) >= limit {
             let message = format!("this user has {limit} connections already (--max-user-connections)");
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", message));
+            return Err(ApiError::too_many("too_many_connections", message));
         }
         *register.by_user.entry(user.clone()).or_default() += 1;
         Ok(Registration { connections: self.clone(), user, listed: None })

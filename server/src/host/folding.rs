@@ -13,7 +13,7 @@ use crate::store::Storage;
 
 /// The fold of a larger log waits until there is memory for it.
 const FREE_LOG_BYTES: usize = 4 << 20;
-/// A fold holds the log, its result, and the pieces of that.
+/// A fold holds the same bytes as the log, as one update, and as that update's pieces.
 const COPIES_IN_A_FOLD: usize = 3;
 /// So many answers count as part of the open document. Readers that stall could keep any number of them in memory, so
 /// further ones count against the budget for transfers.

@@ -10,13 +10,13 @@ use super::mailbox::{Envelope, Inbox, Letter};
 use super::outlets::{OutletEvent, Outlets};
 use super::runtime::now;
 use crate::document::commands::Call;
-use crate::document::{Document, QUICK_BYTES, QUICK_LOG_BYTES, SharedDocument, UnbuiltDocument, damaged};
-use crate::store::StoreError;
+use crate::document::{Document, QUICK_BYTES, QUICK_LOG_BYTES, SharedDocument, UnbuiltDocument};
+use crate::store::{StoreError, damaged};
 
 /// Time for an answer to leave before the build competes with it for a core.
 const HEAD_START: Duration = Duration::from_millis(4);
 
-/// None if it was given up for a `Delete`, which is then the next letter.
+/// Gives None if a `Delete` arrived during the load. That call is then the next letter in the mailbox.
 pub async fn load(
     environment: &Environment,
     outlets: &mut Outlets<'_>,

@@ -34,6 +34,8 @@ struct SeatedPeer {
     peer: Peer,
     /// Dropped once its step 1 is answered, which lets it ask again.
     query: Option<oneshot::Sender<()>>,
+    /// The memory that its acknowledgements in `owed` take.
+    owed_bytes: usize,
 }
 
 /// What happened outside the mailbox.
@@ -91,7 +93,7 @@ impl<'a> Outlets<'a> {
         }
         let arrival =
             Arrival { peer: peer.id, user: peer.user.clone(), role, speaks_hocuspocus: peer.speaks_hocuspocus() };
-        self.clients.insert(peer.id, SeatedPeer { peer, query: None });
+        self.clients.insert(peer.id, SeatedPeer { peer, query: None, owed_bytes: 0 });
         Some(arrival)
     }
 
@@ -173,7 +175,8 @@ impl<'a> Outlets<'a> {
         let due = self.owed.partition_point(|(ticket, ..)| self.storage.is_saved(*ticket));
         for run in self.owed.make_contiguous()[..due].chunk_by(|(_, a, _), (_, b, _)| a == b) {
             let acknowledgements = run.iter().map(|(.., acknowledgement)| acknowledgement);
-            if let Some(client) = self.clients.get(&run[0].1) {
+            if let Some(client) = self.clients.get_mut(&run[0].1) {
+                client.owed_bytes -= acknowledgements.clone().map(Acknowledgement::weight).sum::<usize>();
                 client.peer.acknowledge(acknowledgements);
             }
         }
@@ -196,7 +199,15 @@ impl<'a> Outlets<'a> {
         gathered_since.inspect(|since| METRICS.delivery_seconds.observe(since.elapsed().as_secs_f64()));
     }
 
+    /// While the store is down nothing is acknowledged, so a client that keeps asking is closed at some point.
     fn owe(&mut self, peer: PeerId, acknowledgement: Acknowledgement) {
+        let Some(client) = self.clients.get_mut(&peer) else { return };
+        client.owed_bytes += acknowledgement.weight();
+        if client.owed_bytes > self.environment.limits.max_pending_size && !self.storage.is_saved(self.ticket) {
+            client.peer.close(Close::try_later("too many acknowledgements wait for the store (--max-pending-size)"));
+            self.owed.retain(|(_, other, _)| *other != peer);
+            return self.unseat(peer);
+        }
         // Hocuspocus is told of every key, so only message 102 is worth an fsync of its own.
         if matches!(acknowledgement, Acknowledgement::Saved(_)) && !self.storage.is_saved(self.ticket) {
             self.storage.hurry();

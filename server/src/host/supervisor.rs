@@ -43,13 +43,21 @@ async fn live_in_cluster(environment: &Environment, cluster: &Cluster, doc: &Doc
     }
 }
 
-/// One life of the document on this node.
+/// Loads the document on this node, and runs it until it is unloaded or fails.
 async fn live(environment: &Environment, doc: &DocName, lease: Option<&Lease>, inbox: &mut Inbox) {
     let mut outlets = match Box::pin(environment.storage.claim(doc)).await {
         Ok(storage) => Outlets::new(environment, doc.clone(), storage),
         Err(error) => return inbox.refuse_all(&error.into()),
     };
-    let Some(mut document) = Box::pin(start(environment, &mut outlets, inbox)).await else { return };
+    let mut document = match AssertUnwindSafe(Box::pin(start(environment, &mut outlets, inbox))).catch_unwind().await {
+        Ok(Some(document)) => document,
+        Ok(None) => return,
+        // The task must outlive a panic, since its mailbox is the only way to the document, even to delete it.
+        Err(_) => {
+            tracing::error!(%doc, "loading a document panicked");
+            return inbox.refuse_all(&CommandError::document_failed());
+        }
+    };
     if AssertUnwindSafe(DocumentTask::new(&mut document, &mut outlets).run(lease, inbox)).catch_unwind().await.is_err()
     {
         tracing::error!(%doc, "a document's task panicked");
@@ -59,7 +67,7 @@ async fn live(environment: &Environment, doc: &DocName, lease: Option<&Lease>, i
     Box::pin(wait_until_saved(&environment.storage, inbox)).await;
 }
 
-/// Loads the document, unless every letter can do without it.
+/// Loads the document, unless every letter in the mailbox can be answered from the store alone.
 async fn start(environment: &Environment, outlets: &mut Outlets<'_>, inbox: &mut Inbox) -> Option<Box<Document>> {
     while outlets.ending().is_none() {
         let Envelope { letter, space } = inbox.try_next()?;
@@ -113,7 +121,7 @@ async fn finish(mut document: Box<Document>, mut outlets: Outlets<'_>) {
     run_work(document.is_small(), || drop(document));
 }
 
-/// The next load must see every write of the last life, so the name stays taken until they are saved.
+/// The next load must see every earlier write, so this task keeps the document's mailbox until they are saved.
 async fn wait_until_saved(storage: &Storage, inbox: &mut Inbox) {
     let Err(error) = storage.flush().await else { return };
     let mut saved = pin!(storage.saved(storage.latest()));

@@ -19,13 +19,14 @@ use crate::store::StoreError;
 
 /// How many letters are read before the timers are looked at.
 const LETTERS_PER_ROUND: usize = 256;
-/// A document that takes this long over an input that it called quick is not believed for a while.
+/// If an input that should be quick takes this long, every input gets a thread of its own for `DISTRUST_TIME`.
 const SLOW_INPUT: Duration = Duration::from_millis(10);
 const DISTRUST_TIME: Duration = Duration::from_secs(5);
 /// Drawing a long unfinished block is followed by a rest this many times as long, so that it cannot crowd out writing.
 const REST_FACTOR: u32 = 4;
-/// Checking an update takes up to this many times its bytes. One over this size waits until they are free.
+/// Checking an update takes up to this many times its size in memory.
 const MEMORY_PER_UPDATE_BYTE: usize = 32;
+/// A larger update waits until the budget has that memory.
 const FREE_UPDATE_BYTES: usize = 1 << 20;
 const NEVER: Duration = Duration::from_secs(3600);
 

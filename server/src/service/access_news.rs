@@ -1,4 +1,4 @@
-//! What one node learns about access, and all must heed before it answers.
+//! Tells every node of a revocation, a recheck or an agent's token, before the request that brought it is answered.
 
 use super::Services;
 use super::auth::Caller;

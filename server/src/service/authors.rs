@@ -11,9 +11,9 @@ use super::auth::Caller;
 use super::jobs::Job;
 use super::{Services, versions};
 use crate::common::{Access, ApiError, DocName};
+use crate::document::CommandError;
 use crate::document::commands::ReadWritten;
-use crate::document::{CommandError, damaged};
-use crate::store::{Author, Authorship, StoredDocument};
+use crate::store::{Author, Authorship, StoredDocument, damaged};
 
 /// The names that users' tokens gave, by user.
 type UserNames = BTreeMap<String, String>;

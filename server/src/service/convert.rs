@@ -13,8 +13,8 @@ use yfork_yjs::history::{Past, fold};
 use super::data;
 use crate::common::ApiError;
 use crate::common::default_schema::DefaultSchema;
-use crate::document::damaged;
-use crate::store::StoredDocument;
+use crate::document::decode_schema;
+use crate::store::{StoredDocument, damaged};
 
 /// Where the editor's content is. What is left out follows the content.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
@@ -59,7 +59,7 @@ impl ImportTarget<'_> {
         let named = Schema::extended(editor, names).map_err(|name| {
             let message =
                 format!("there is no extension \"{name:.60}\"; name table, taskList, image, mention, or none");
-            ApiError::bad_request("invalid_request", message)
+            ApiError::invalid_request(message)
         })?;
         Ok(Some(stored.map_or_else(|| named.clone(), |ceiling| named.within(ceiling))))
     }
@@ -148,7 +148,7 @@ impl Content {
 }
 
 pub fn stored_schema(stored: &StoredDocument) -> Result<Option<Schema>, ApiError> {
-    Ok(stored.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?)
+    Ok(decode_schema(stored.schema.as_deref())?)
 }
 
 /// Makes a new document of `source`, with only what its editor can hold.
@@ -206,9 +206,5 @@ fn no_content(error: LayoutError) -> ApiError {
 }
 
 fn unreadable(error: ContentError) -> ApiError {
-    if error.is_too_large() {
-        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error)
-    } else {
-        ApiError::bad_request("invalid_content", error)
-    }
+    if error.is_too_large() { ApiError::too_large(error) } else { ApiError::bad_request("invalid_content", error) }
 }

@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 
+use crate::common::ids::hex_hash;
 use crate::store::Revision;
 
 const MAX_BYTES: usize = 32 << 20;
@@ -23,7 +23,7 @@ pub struct Export {
 
 impl Export {
     pub fn new(mut body: Vec<u8>) -> Self {
-        let hash: String = Sha256::digest(&body)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex_hash(&body, 16);
         body.shrink_to_fit();
         Self { body: body.into(), etag: format!("\"{hash}\"") }
     }

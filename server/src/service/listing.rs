@@ -115,6 +115,6 @@ fn parse_time(text: &str) -> Result<i64, ApiError> {
     let rfc3339 = || text.parse::<Timestamp>().or_else(|_| text.replace(' ', "+").parse());
     text.parse().or_else(|_| rfc3339().map(Timestamp::as_millisecond)).map_err(|_| {
         let message = "changedSince is a time such as 2030-01-31T12:00:00Z, or milliseconds since 1970";
-        ApiError::bad_request("invalid_request", message)
+        ApiError::invalid_request(message)
     })
 }

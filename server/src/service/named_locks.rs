@@ -1,15 +1,14 @@
 //! Locks by name, for requests that must not overlap.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use crate::common::ApiError;
+use crate::common::maps::SharedByName;
 use crate::host::cluster::{self, Cluster, Lease};
 
-pub struct NamedLocks(Mutex<HashMap<String, Weak<AsyncMutex<()>>>>, Option<Cluster>);
+pub struct NamedLocks(SharedByName<AsyncMutex<()>>, Option<Cluster>);
 
 /// Lasts until it is dropped.
 pub struct NamedLock(Option<(OwnedMutexGuard<()>, Option<Lease>)>);
@@ -28,7 +27,7 @@ impl Drop for NamedLock {
 
 impl NamedLocks {
     pub fn new(cluster: Option<Cluster>) -> Self {
-        Self(Mutex::default(), cluster)
+        Self(SharedByName::new(), cluster)
     }
 
     /// Waits for those who asked for this name earlier, on any node.
@@ -58,13 +57,6 @@ impl NamedLocks {
     }
 
     fn queue(&self, name: String) -> Arc<AsyncMutex<()>> {
-        let mut queues = self.0.lock();
-        if queues.len() == queues.capacity() {
-            queues.retain(|_, queue| queue.strong_count() > 0);
-        }
-        let slot = queues.entry(name).or_default();
-        let queue = slot.upgrade().unwrap_or_default();
-        *slot = Arc::downgrade(&queue);
-        queue
+        self.0.get_or_create(name, AsyncMutex::default)
     }
 }

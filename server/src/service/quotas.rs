@@ -13,15 +13,16 @@ use rustc_hash::FxHashMap;
 
 use super::auth::Caller;
 use crate::common::limits::Limits;
+use crate::common::maps::prune_if_full;
 use crate::common::{ApiError, DocName, clock};
 use crate::host::documents::Documents;
 use crate::store::{Contribution, Storage, Write, pseudonym};
 
 /// About what the rows of one request take up, apart from their content.
 pub const REQUEST_BYTES: usize = 1024;
-/// Credit is this part of the room, which leaves enough for the store's copies and for other nodes' credit.
+/// A user's credit is the room that is left, divided by this. The rest is for the store's copies and for other nodes.
 const CREDIT_PARTS: u64 = 16;
-/// A user who has not been measured has this part of the limits, so that few ever are.
+/// A user's first credit is the limit divided by this. Most users never spend it, and so are never measured.
 const FIRST_CREDIT_PARTS: u64 = 1024;
 /// Contributions are written down in one go once they weigh this much, and not for each key.
 const MAX_UNRECORDED_BYTES: u64 = 256 << 10;
@@ -64,12 +65,12 @@ impl Amount {
 }
 
 pub struct Quotas {
-    scales: Arc<Scales>,
+    meter: Arc<QuotaMeter>,
     ledgers: Mutex<HashMap<String, Arc<Ledger>>>,
 }
 
-/// What measuring takes.
-struct Scales {
+/// The limits, and what is needed to measure how much of them a user has used.
+struct QuotaMeter {
     limit: Amount,
     storage: Storage,
     documents: Documents,
@@ -81,7 +82,7 @@ pub struct Account(Option<Arc<Ledger>>);
 
 struct Ledger {
     user: String,
-    scales: Arc<Scales>,
+    meter: Arc<QuotaMeter>,
     balance: Mutex<QuotaBalance>,
     measuring: tokio::sync::Mutex<()>,
 }
@@ -102,7 +103,7 @@ pub struct ReservedRoom<'a>(Option<(&'a Ledger, Amount)>);
 impl Quotas {
     pub fn new(limits: &Limits, storage: Storage, documents: Documents) -> Self {
         let limit = Amount { bytes: limits.max_user_storage as u64, documents: limits.max_user_new_documents };
-        Self { scales: Arc::new(Scales { limit, storage, documents }), ledgers: Mutex::default() }
+        Self { meter: Arc::new(QuotaMeter { limit, storage, documents }), ledgers: Mutex::default() }
     }
 
     pub fn account(&self, caller: &Caller) -> Account {
@@ -110,19 +111,17 @@ impl Quotas {
             return Account(None);
         }
         let (now, mut ledgers) = (Instant::now(), self.ledgers.lock());
-        if ledgers.len() == ledgers.capacity() {
-            ledgers.retain(|_, ledger| Arc::strong_count(ledger) > 1 || !ledger.close_if_idle(now));
-        }
+        prune_if_full(&mut ledgers, |ledger| Arc::strong_count(ledger) > 1 || !ledger.close_if_idle(now));
         let ledger = ledgers.entry(caller.user.clone()).or_insert_with(|| {
             let balance = QuotaBalance {
-                credit: self.scales.limit.part(FIRST_CREDIT_PARTS),
+                credit: self.meter.limit.part(FIRST_CREDIT_PARTS),
                 reserved: Amount::default(),
                 unrecorded: FxHashMap::default(),
                 unrecorded_bytes: 0,
                 opened_at: now,
             };
-            let (user, scales) = (caller.user.clone(), self.scales.clone());
-            Arc::new(Ledger { user, scales, balance: Mutex::new(balance), measuring: Default::default() })
+            let (user, meter) = (caller.user.clone(), self.meter.clone());
+            Arc::new(Ledger { user, meter, balance: Mutex::new(balance), measuring: Default::default() })
         });
         ledger.balance.lock().opened_at = now;
         Account(Some(ledger.clone()))
@@ -155,7 +154,7 @@ impl Account {
         }
         // Boxed, since every socket's task would otherwise keep room for this rare wait.
         Box::pin(async {
-            ledger.scales.documents.flush_one(doc).await;
+            ledger.meter.documents.flush_one(doc).await;
             self.spend_on(doc, amount, async { Ok::<(), ApiError>(()) }).await
         })
         .await
@@ -179,12 +178,12 @@ impl Account {
         if let Some(room) = ledger.try_reserve(amount) {
             return Ok(room);
         }
-        let (room, limit) = (ledger.measure_room().await?, ledger.scales.limit);
+        let (room, limit) = (ledger.measure_room().await?, ledger.meter.limit);
         ledger.balance.lock().credit = room.part(CREDIT_PARTS).combine(amount.combine(room, u64::min), u64::max);
         if room.documents < amount.documents {
             let message =
                 format!("this user has created {} documents today (--max-user-new-documents)", limit.documents);
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_documents", message));
+            return Err(ApiError::too_many("too_many_documents", message));
         }
         let refusal = || {
             let message =
@@ -224,7 +223,7 @@ impl Ledger {
                 bytes: amount.bytes,
                 created_on: clock::today(),
             };
-            self.scales.storage.submit(vec![Write::Contribution(contribution)]);
+            self.meter.storage.submit(vec![Write::Contribution(contribution)]);
             return;
         }
         *balance.unrecorded.entry(doc.clone()).or_default() += amount.bytes;
@@ -239,7 +238,7 @@ impl Ledger {
             let user = pseudonym(&self.user);
             let contribution =
                 |(doc, bytes)| Write::Contribution(Contribution { user: user.clone(), doc, bytes, created_on: 0 });
-            self.scales.storage.submit(std::mem::take(&mut balance.unrecorded).into_iter().map(contribution).collect());
+            self.meter.storage.submit(std::mem::take(&mut balance.unrecorded).into_iter().map(contribution).collect());
         }
     }
 
@@ -254,7 +253,7 @@ impl Ledger {
 
     /// Nothing more is granted meanwhile, so all that the user has sent is either reserved or read from the store.
     async fn measure_room(&self) -> Result<Amount, ApiError> {
-        let Scales { limit, storage, documents } = &*self.scales;
+        let QuotaMeter { limit, storage, documents } = &*self.meter;
         let (reserved, edited) = {
             let balance = &mut *self.balance.lock();
             let edited = Vec::from_iter(balance.unrecorded.keys().map(|doc| documents.flush_one(doc)));

@@ -1,4 +1,5 @@
-//! An endpoint of the app. Requests to it are signed as the Standard Webhooks specification describes.
+//! The app's endpoint for webhooks or for `--authorize-url`.
+//! Requests to it are signed as the Standard Webhooks specification describes.
 
 use std::time::Duration;
 

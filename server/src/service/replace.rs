@@ -10,18 +10,16 @@ use yfork_forks::{Replacement, replace_blocks, replace_data};
 use yfork_yjs::guard::{Replica, UpdateLimits};
 use yfork_yjs::history::{ItemCopy, Past, Rewound, rewind};
 
-use super::Services;
 use super::auth::Caller;
 use super::convert::{self, Content, ContentPlace, ImportTarget, ImportedUpdate};
-use super::data;
 use super::jobs::Job;
 use super::quotas::Amount;
-use super::versions;
+use super::{Services, data, versions};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
-use crate::document::commands::Replace;
-use crate::document::{CommandError, client_id, damaged, replica_of, require_applied};
-use crate::store::StoredDocument;
+use crate::document::commands::Overwrite;
+use crate::document::{CommandError, client_id, replica_of, require_applied};
+use crate::store::{StoredDocument, VersionKind, damaged};
 
 /// A whole document as a request brings it. Cheap to clone.
 #[derive(Clone)]
@@ -65,7 +63,8 @@ pub async fn replace(
     let update = std::mem::take(&mut imported.update);
     if !update.is_empty() {
         let amount = Amount::bytes(update.len());
-        let replacing = services.documents.call(doc, Replace { update, copies, user: caller.as_user() });
+        let overwrite = Overwrite { kind: VersionKind::Replace, update, copies, user: caller.as_user() };
+        let replacing = services.documents.call(doc, overwrite);
         services.quotas.account(caller).spend_on(doc, amount, replacing).await?;
     }
     Ok(imported)

@@ -50,7 +50,7 @@ struct SearchHit {
 pub async fn search(state: &Services, caller: &Caller, search: Search) -> Result<SearchPage, ApiError> {
     let Search { text, prefix, after, limit } = search;
     if text.trim().is_empty() || text.len() > MAX_TEXT_BYTES {
-        return Err(ApiError::bad_request("invalid_request", format!("give a text of 1 to {MAX_TEXT_BYTES} bytes")));
+        return Err(ApiError::invalid_request(format!("give a text of 1 to {MAX_TEXT_BYTES} bytes")));
     }
     let paging = Paging { after, limit: Some(MAX_READ_DOCUMENTS) };
     let listed = list_documents(state, caller.clone(), DocumentFilter::with_prefix(prefix), paging).await?;

@@ -9,10 +9,10 @@ use tokio::time::{Instant, sleep};
 
 use super::Services;
 use super::receiver::{self, Receiver};
-use crate::common::clock;
+use crate::common::ids::random_id;
 use crate::common::metrics::METRICS;
-use crate::common::outbound;
 use crate::common::units::parse_duration;
+use crate::common::{clock, outbound};
 use crate::store::{Claimed, OutboxWrite, Storage, StoreError, Write};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -73,7 +73,7 @@ async fn claim(storage: &Storage, limit: usize) -> Result<Vec<Claimed>, StoreErr
     if limit == 0 || storage.read(|store| store.next_event_due()).await?.is_none_or(|due| due > now) {
         return Ok(Vec::new());
     }
-    let claim = format!("{:032x}", rand::random::<u128>());
+    let claim = random_id();
     let write = OutboxWrite::Claim { claim: claim.clone(), now, until: after(LEASE), limit: limit as u32 };
     storage.commit(vec![Write::Outbox(write)]).await?;
     storage.read(move |store| store.claimed_events(&claim)).await

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 use yfork_forks::Record;
 
 use crate::common::DocName;
+use crate::common::ids::hex_hash;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Existence {
@@ -228,7 +228,7 @@ pub struct Claimed {
 /// Stands for a user in rows that only have to recognise them. So a revocation outlasts their erasure, and a row that
 /// is written just after it names nobody.
 pub fn pseudonym(user: &str) -> String {
-    Sha256::digest(user).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex_hash(user, 32)
 }
 
 /// Ends a user's tokens, in one document or everywhere.

@@ -127,7 +127,7 @@ async fn send_message(
     let text = if let Value::String(text) = payload { text } else { payload.to_string() };
     if text.len() > MAX_PAYLOAD_BYTES {
         let rule = format!("a message's payload has up to {MAX_PAYLOAD_BYTES} bytes");
-        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", rule));
+        return Err(ApiError::too_large(rule));
     }
     state.documents.call(&name, SendMessage(text)).await?;
     Ok(StatusCode::NO_CONTENT)

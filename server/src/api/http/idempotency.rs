@@ -35,7 +35,7 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
     let (key, (mut parts, body)) = (key.clone(), request.into_parts());
     let caller = Caller::from_request_parts(&mut parts, &state).await?;
     let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).ok_or_else(|| {
-        ApiError::bad_request("invalid_request", format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
+        ApiError::invalid_request(format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
     })?;
     let key = hash(json!([caller.user, caller.agent, key]).to_string());
     let lock = state.locks.take(format!("answer {key:?}")).await?;

@@ -8,7 +8,7 @@ use yfork_content::Schema;
 use crate::api::extract::{Json, Path};
 use crate::api::state::AppState;
 use crate::common::{Access, ApiError, DocName};
-use crate::document::{damaged, require_present};
+use crate::document::{decode_schema, require_present};
 use crate::service::auth::Caller;
 
 #[derive(Serialize, ToSchema)]
@@ -38,7 +38,7 @@ pub async fn read(
     caller.require(&doc, Access::Read).await?;
     let info = state.storage.read(move |store| store.document_info(&doc)).await?;
     require_present(info.existence)?;
-    let stored = info.schema.as_deref().map(serde_json::from_str).transpose().map_err(damaged)?;
+    let stored = decode_schema(info.schema.as_deref())?;
     let schema = stored.or_else(|| state.limits.default_schema.for_editor(None).cloned());
     Ok(Json(InfoView { title: info.title, schema, last_restore: info.last_restore }))
 }

@@ -31,7 +31,8 @@ pub async fn observe(request: Request, next: Next) -> Response {
     let response = next.run(request).await;
     let (status, elapsed) = (response.status(), started.elapsed());
     // A client can make up methods, and each label value costs memory for good.
-    let method = ["GET", "POST", "PUT", "DELETE"].into_iter().find(|known| *known == method).unwrap_or("other");
+    let method =
+        ["GET", "POST", "PUT", "PATCH", "DELETE"].into_iter().find(|known| *known == method).unwrap_or("other");
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     METRICS.http_seconds.with_label_values(&[method, route]).observe(elapsed.as_secs_f64());
     METRICS.http_requests.with_label_values(&[method, route, status.as_str()]).inc();

@@ -46,7 +46,7 @@ pub async fn revoke(
         (None, Some(_)) => EVERYONE.to_owned(),
         _ => {
             let rule = format!("name a \"user\" of 1 to {MAX_USER_BYTES} bytes, a \"doc\", or both");
-            return Err(ApiError::bad_request("invalid_request", rule));
+            return Err(ApiError::invalid_request(rule));
         }
     };
     let doc = request.doc.as_deref().map(String::from);

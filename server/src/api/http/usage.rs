@@ -74,7 +74,7 @@ async fn list(
     Query(paging): Query<Paging>,
 ) -> Result<Json<UsagePage>, ApiError> {
     let days = day_of("from", from)?.unwrap_or(0)..=day_of("to", to)?.unwrap_or(u32::MAX);
-    let not_a_key = || ApiError::bad_request("invalid_request", "\"after\" is not the \"next\" of a page");
+    let not_a_key = || ApiError::invalid_request("\"after\" is not the \"next\" of a page");
     let (after, limit) =
         (paging.after().map(|key| row_with_key(&key).ok_or_else(not_a_key)).transpose()?, paging.wanted());
     state.storage.flush().await?;
@@ -88,8 +88,7 @@ async fn list(
 fn day_of(parameter: &str, text: Option<String>) -> Result<Option<u32>, ApiError> {
     let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(None) };
     let time = text.parse::<Timestamp>().or_else(|_| Offset::UTC.to_timestamp(text.parse::<Date>()?.into()));
-    let not_a_day =
-        |_| ApiError::bad_request("invalid_request", format!("\"{parameter}\" must be a day, such as 2027-01-31"));
+    let not_a_day = |_| ApiError::invalid_request(format!("\"{parameter}\" must be a day, such as 2027-01-31"));
     Ok(Some((time.map_err(not_a_day)?.as_second() / SECONDS_PER_DAY).try_into().unwrap_or(0)))
 }
 

@@ -11,17 +11,15 @@ use utoipa_axum::routes;
 
 use crate::api::extract::{Json, Path, Query, Writable};
 use crate::api::state::AppState;
-use crate::common::Access;
-use crate::common::{ApiError, DocName};
-use crate::document::commands::NameVersion;
-use crate::document::commands::VersionView;
+use crate::common::title::checked_version_name;
+use crate::common::{Access, ApiError, DocName};
+use crate::document::commands::{NameVersion, VersionView};
 use crate::document::require_present;
 use crate::service::auth::Caller;
 use crate::service::paging::Paging;
 use crate::service::versions;
 use crate::store::{VersionWrite, Write};
 
-const MAX_NAME_CHARS: usize = 200;
 /// Sorts after every version's id.
 const AFTER_ALL_VERSIONS: &str = "z";
 
@@ -97,10 +95,7 @@ async fn name(
     Writable(doc): Writable,
     Json(Naming { name }): Json<Naming>,
 ) -> Result<(StatusCode, Json<VersionView>), ApiError> {
-    if name.as_ref().is_some_and(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
-        let rule = format!("a version's name has up to {MAX_NAME_CHARS} characters and no control characters");
-        return Err(ApiError::bad_request("invalid_request", rule));
-    }
+    let name = checked_version_name(name)?;
     let version = state.documents.call_once(&doc, NameVersion(name), caller.take_answer_key()).await?;
     let users = versions::users_of(&state, doc, version.id.clone()).await?;
     Ok((StatusCode::CREATED, Json(VersionView::new(version, users))))

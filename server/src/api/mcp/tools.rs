@@ -13,10 +13,9 @@ use super::inputs::{
 };
 use super::pages::{self, BlockCursor, PAGE_BYTES};
 use crate::api::state::AppState;
-use crate::assistant::prompt::data;
 use crate::assistant::prompt::system::guidance;
-use crate::assistant::prompt::text;
 use crate::assistant::prompt::tools::Markup;
+use crate::assistant::prompt::{data, text};
 use crate::common::ApiError;
 use crate::document::forks::requests::CallOptions;
 use crate::document::forks::state::reader_name;
@@ -258,7 +257,7 @@ impl Tools {
                 }
                 Ok(read)
             }
-            (None, None) => Err(ApiError::bad_request("invalid_request", "give a \"doc\" or a \"draft\"")),
+            (None, None) => Err(ApiError::invalid_request("give a \"doc\" or a \"draft\"")),
         };
         Ok(cursor.fit(page?, find.as_deref()))
     }

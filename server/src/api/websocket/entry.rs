@@ -1,4 +1,4 @@
-//! What a client must pass to enter a document, in either protocol, once its access is known.
+//! The checks that both protocols make before a client enters a document, once its access is known.
 
 use axum::http::StatusCode;
 use serde::Deserialize;

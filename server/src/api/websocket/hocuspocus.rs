@@ -15,9 +15,8 @@ use super::recheck::Recheck;
 use super::y_websocket::KEEP_ALIVE;
 use super::{Credentials, Upgrade};
 use crate::api::state::AppState;
-use crate::common::Access;
 use crate::common::error::Failure;
-use crate::common::{ApiError, DocName};
+use crate::common::{Access, ApiError, DocName};
 use crate::document::{Close, Inbound, Role};
 use crate::host::connections::SyncProtocol;
 use crate::host::mailbox::Seat;
@@ -223,7 +222,7 @@ impl HocuspocusClient {
         let access = caller.require(&doc, Access::Read).await?;
         let limit = self.state.limits.max_socket_documents;
         if self.channels.len() >= limit {
-            return Err(ApiError::too_large("the socket's number of documents", limit, "max-socket-documents"));
+            return Err(ApiError::over_limit("the socket's number of documents", limit, "max-socket-documents"));
         }
         let kept = earlier.filter(|(seat, _)| *seat.peer.user.id == caller.user).and_then(|(_, pass)| pass.take());
         let mut pass = kept.map_or_else(|| Pass::new(&self.state, &caller), Ok)?;

@@ -1,6 +1,5 @@
 //! A run's `context`: texts from the app, and other documents that the caller may read.
 
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use yfork_content::Format;
@@ -43,7 +42,7 @@ impl AppContext {
     ) -> Result<Self, ApiError> {
         if entries.len() > MAX_ENTRIES || entries.iter().flat_map(|it| &it.title).any(|it| it.len() > MAX_TITLE_BYTES) {
             let message = format!("\"context\" may have {MAX_ENTRIES} entries, with titles of {MAX_TITLE_BYTES} bytes");
-            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+            return Err(ApiError::too_large(message));
         }
         for doc in entries.iter().filter_map(|entry| entry.doc.as_ref()).collect::<Vec<_>>() {
             caller.require(doc, Access::Read).await?;
@@ -96,10 +95,7 @@ impl ContextEntry {
                 text.truncate(text.ceil_char_boundary(enough));
                 Ok(text)
             }
-            _ => Err(ApiError::bad_request(
-                "invalid_request",
-                "an entry of \"context\" needs either \"text\" or \"doc\"",
-            )),
+            _ => Err(ApiError::invalid_request("an entry of \"context\" needs either \"text\" or \"doc\"")),
         }
     }
 }

@@ -5,6 +5,7 @@ use yfork_content::Schema;
 
 use super::tools::{EDIT, EDIT_DESCRIPTION, kind, object, string};
 use crate::assistant::model::Tool;
+use crate::assistant::reading::prompt_json;
 
 /// For the server's assistant and for outside agents alike.
 pub const GUIDANCE: &str = r#"A JSON document is an object of named roots. It is shown as values, each with its path: a JSON Pointer that starts with the root's name. Your edits are suggestions that a person reviews. "operations" is a list of these:
@@ -18,10 +19,10 @@ pub const GUIDANCE: &str = r#"A JSON document is an object of named roots. It is
 - Change only what was asked for, at the deepest path that will do. When you remove something, also remove what refers to it.
 - A root that is empty may not be shown."#;
 
-/// The document's JSON Schema, if it has one. JSON leaves `<` alone, which could pass for a section of the prompt.
+/// The document's JSON Schema, if it has one.
 pub fn describe(schema: &Schema) -> String {
     let Some(rules) = schema.data() else { return "The document has no JSON Schema.".into() };
-    let rules = rules.source().to_string().replace('<', "\\u003c");
+    let rules = prompt_json(rules.source());
     format!("After each operation, the object of the roots must be valid under this JSON Schema:\n{rules}")
 }
 

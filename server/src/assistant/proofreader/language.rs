@@ -24,12 +24,12 @@ static FOREIGN_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| FOREIGN.split
 
 /// The signs of a text's language.
 #[derive(Clone, Copy, Default)]
-pub struct Signs {
+pub struct LanguageSigns {
     english: usize,
     foreign: usize,
 }
 
-impl Signs {
+impl LanguageSigns {
     pub fn of(text: &str) -> Self {
         let mut signs = Self::default();
         let words = text.split(|c: char| !c.is_alphabetic() && !"'’".contains(c)).filter(|word| !word.is_empty());
@@ -49,7 +49,7 @@ impl Signs {
     }
 }
 
-impl AddAssign for Signs {
+impl AddAssign for LanguageSigns {
     fn add_assign(&mut self, other: Self) {
         self.english += other.english;
         self.foreign += other.foreign;

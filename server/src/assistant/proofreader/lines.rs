@@ -2,7 +2,7 @@
 
 use yfork_content::{Child, Marks, Node};
 
-use super::spelling::Survey;
+use super::spelling::DocumentClues;
 
 /// The name of the pieces that are no prose.
 pub const CODE: &str = "code";
@@ -13,20 +13,20 @@ const LINE_MARKERS: &str = "/*#->+;%!.)";
 
 /// Reads a document's lines in order, and remembers whether a Markdown code fence is open.
 #[derive(Default)]
-pub struct LineReader {
+pub struct ProseFinder {
     is_fenced: bool,
 }
 
-impl LineReader {
-    /// Cuts a block into pieces of code and of prose. The survey learns the code's identifiers, which must not be respelt.
-    pub fn read(&mut self, block: &str, survey: &mut Survey) -> Node {
+impl ProseFinder {
+    /// Cuts a block into pieces of code and of prose. The code's identifiers go to `clues`, so that they are not respelt.
+    pub fn read(&mut self, block: &str, clues: &mut DocumentClues) -> Node {
         let mut pieces = Vec::new();
         for line in block.split_inclusive('\n') {
             let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
             self.is_fenced ^= is_fence;
             let (code, prose) = line.split_at(if is_fence || self.is_fenced { line.len() } else { prose_start(line) });
             if !self.is_fenced {
-                survey.take_in_identifiers(code);
+                clues.take_in_identifiers(code);
             }
             pieces.extend([piece(CODE, code), piece(PROSE, prose)]);
         }
@@ -34,7 +34,7 @@ impl LineReader {
     }
 }
 
-/// The text of a block that `LineReader` has read.
+/// The text of a block that `ProseFinder` has read.
 pub fn write(block: &Node) -> String {
     let spans = block.elements().flat_map(|piece| &piece.children);
     spans.filter_map(|child| if let Child::Text(span) = child { Some(span.text.as_str()) } else { None }).collect()

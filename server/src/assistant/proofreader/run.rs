@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use yfork_content::{Editor, Format, Node, ReadOptions, Schema, plain_text, read_blocks, write_block};
 use yfork_forks::{BlockView, ReadQuery, Start};
 
-use super::lines::{self, LineReader};
-use super::spelling::{self, Survey};
+use super::lines::{self, ProseFinder};
+use super::spelling::{self, DocumentClues};
 use crate::common::ApiError;
 use crate::service::forks::{CallOptions, Outcome, Run, RunEnd};
 
@@ -43,7 +43,8 @@ async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<u
             "the spelling preset is for prose; ask a model to check JSON data",
         ));
     }
-    let mut reader = Proofreader { schema, only_comments, survey: Survey::default(), lines: LineReader::default() };
+    let mut reader =
+        Proofreader { schema, only_comments, clues: DocumentClues::default(), lines: ProseFinder::default() };
     let (mut next, mut corrected) = (Some(Start::Top), 0);
     while let Some(start) = next {
         let query = ReadQuery { format: Format::Json, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };
@@ -66,28 +67,28 @@ async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<u
 struct Proofreader {
     schema: Schema,
     only_comments: bool,
-    survey: Survey,
-    lines: LineReader,
+    clues: DocumentClues,
+    lines: ProseFinder,
 }
 
 impl Proofreader {
     /// The operations that correct these blocks, or comment on them. Those outside the selection still tell the language and the names.
     fn operations_for(&mut self, blocks: &[BlockView]) -> Vec<Value> {
-        let Self { schema, only_comments, survey, lines } = self;
+        let Self { schema, only_comments, clues, lines } = self;
         let is_plain = schema.editor() == Editor::Text;
         let is_code = |name: &str| if is_plain { name == lines::CODE } else { schema.is_code(name) };
         let mut read = |block: &Value| {
             if is_plain {
-                return Some(lines.read(block.as_str()?, survey));
+                return Some(lines.read(block.as_str()?, clues));
             }
             read_blocks(&block.to_string(), Format::Json, schema, ReadOptions::default()).ok()?.pop()
         };
         let text_of = |node: &Node| if is_plain { lines::write(node) } else { plain_text(node, schema) };
         let nodes = Vec::from_iter(blocks.iter().filter_map(|block| Some((block, read(&block.block)?))));
-        nodes.iter().for_each(|(_, node)| survey.take_in(node, &is_code));
+        nodes.iter().for_each(|(_, node)| clues.take_in(node, &is_code));
         let updates = nodes.into_iter().filter(|(block, _)| block.editable).flat_map(|(block, mut node)| {
             let text = if *only_comments { text_of(&node) } else { String::new() };
-            let corrections = spelling::correct(&mut node, survey, &is_code);
+            let corrections = spelling::correct(&mut node, clues, &is_code);
             if *only_comments || corrections.is_empty() {
                 return Vec::from_iter(corrections.iter().map(|correction| comment(&block.id, &text, correction)));
             }

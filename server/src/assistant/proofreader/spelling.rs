@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::{Child, Node};
 
-use super::language::Signs;
+use super::language::LanguageSigns;
 
 /// Stands in for inline code, so that a word touching it is not taken for prose.
 const OPAQUE: char = '\u{fffc}';
@@ -41,19 +41,19 @@ static CORRECTIONS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
 
 /// What the rest of a document tells about a block.
 #[derive(Default)]
-pub struct Survey {
-    signs: Signs,
+pub struct DocumentClues {
+    signs: LanguageSigns,
     /// Names that look like misspellings, so that they are known at the start of a sentence too.
     names: FxHashSet<String>,
 }
 
-impl Survey {
+impl DocumentClues {
     pub fn take_in(&mut self, node: &Node, is_code: &impl Fn(&str) -> bool) {
         if is_code(&node.name) {
             return;
         }
         let (prose, _) = prose_of(node);
-        self.signs += Signs::of(&prose);
+        self.signs += LanguageSigns::of(&prose);
         let is_sure_name =
             |word: &Word| word.is_name() && !word.begins_sentence && correction(word.text, true).is_some();
         self.names.extend(words_of(&prose).into_iter().filter(is_sure_name).map(|word| word.text.to_owned()));
@@ -68,14 +68,14 @@ impl Survey {
 }
 
 /// Corrects the node's text in place, at any depth, and gives each misspelling with its correction, in order.
-pub fn correct(node: &mut Node, survey: &Survey, is_code: &impl Fn(&str) -> bool) -> Vec<(String, String)> {
+pub fn correct(node: &mut Node, clues: &DocumentClues, is_code: &impl Fn(&str) -> bool) -> Vec<(String, String)> {
     if is_code(&node.name) {
         return Vec::new();
     }
     let (prose, starts) = prose_of(node);
     let mut made = Vec::new();
     // From the end, so that the earlier offsets stay right.
-    for (word, correction) in corrections(&prose, survey).into_iter().rev() {
+    for (word, correction) in corrections(&prose, clues).into_iter().rev() {
         let at = starts.partition_point(|start| *start <= word.start) - 1;
         let inside = word.start - starts[at]..word.end - starts[at];
         let next = starts.get(at + 1).copied().unwrap_or(prose.len());
@@ -90,7 +90,7 @@ pub fn correct(node: &mut Node, survey: &Survey, is_code: &impl Fn(&str) -> bool
     made.reverse();
     for child in &mut node.children {
         if let Child::Element(element) = child {
-            made.extend(correct(element, survey, is_code));
+            made.extend(correct(element, clues, is_code));
         }
     }
     made
@@ -159,15 +159,15 @@ fn words_of(prose: &str) -> Vec<Word<'_>> {
     words.collect()
 }
 
-fn corrections(prose: &str, survey: &Survey) -> Vec<(Range<usize>, String)> {
+fn corrections(prose: &str, clues: &DocumentClues) -> Vec<(Range<usize>, String)> {
     let words = words_of(prose);
     let sentences = Vec::from_iter(words.chunk_by(|_, next| !next.begins_sentence));
-    let signs_of = |words: &[Word]| Signs::of(&Vec::from_iter(words.iter().map(|word| word.text)).join(" "));
-    let is_block_english = signs_of(&words).is_english().or(survey.signs.is_english()).unwrap_or(true);
+    let signs_of = |words: &[Word]| LanguageSigns::of(&Vec::from_iter(words.iter().map(|word| word.text)).join(" "));
+    let is_block_english = signs_of(&words).is_english().or(clues.signs.is_english()).unwrap_or(true);
     let english = sentences.into_iter().filter(|sentence| signs_of(sentence).is_english().unwrap_or(is_block_english));
     let corrected = english.flatten().filter_map(|word| {
         let correction = correction(word.text, word.is_shouted)?;
-        let is_name = word.is_name() || survey.names.contains(word.text);
+        let is_name = word.is_name() || clues.names.contains(word.text);
         (!is_name || DAYS_AND_MONTHS.contains(&correction.as_str()))
             .then(|| (word.start..word.start + word.text.len(), correction))
     });
@@ -228,9 +228,9 @@ mod tests {
 
     fn corrected(mut node: Node) -> Node {
         let before = node.clone();
-        let (mut survey, is_code) = (Survey::default(), |name: &str| name == "codeBlock");
-        survey.take_in(&node, &is_code);
-        let changed = !correct(&mut node, &survey, &is_code).is_empty();
+        let (mut clues, is_code) = (DocumentClues::default(), |name: &str| name == "codeBlock");
+        clues.take_in(&node, &is_code);
+        let changed = !correct(&mut node, &clues, &is_code).is_empty();
         assert_eq!(changed, node != before);
         node
     }

@@ -6,12 +6,12 @@ use std::ops::Range;
 use serde_json::json;
 use yfork_forks::{ReadQuery, SelectionPlace, SelectionView, Start};
 
-use super::line::{Line, fitting, section};
+use super::line::{Line, fitting, prompt_json, section};
 use super::reader::{LinePage, LineReader};
 use super::related;
 use crate::common::ApiError;
 
-/// A longer selection is whole blocks for all that matters, and they are shown anyway.
+/// A longer selection is not quoted, since the model is shown its blocks anyway.
 const MAX_QUOTE_BYTES: usize = 4000;
 
 /// What helps to choose the blocks of a long document, beside the selection and the cursor.
@@ -153,9 +153,9 @@ fn cut_note(more_before: bool, more_after: bool) -> String {
     format!("The document was cut to fit: there are more blocks {side} these.")
 }
 
-/// JSON leaves `<` alone, and plain text must not look like one of the prompt's sections.
+/// Plain text as a JSON string for a prompt.
 pub fn quote(text: &str) -> String {
-    json!(text).to_string().replace('<', "\\u003c")
+    prompt_json(&json!(text))
 }
 
 fn selection_note(selection: &SelectionView, goes_on: bool) -> String {

@@ -1,5 +1,8 @@
 //! A block that is too long to rewrite in one answer is read and edited by item: a list's entry, a table's row, or a
 //! sentence.
+//!
+//! The fork's own nested ids cannot serve here, since a sentence is no Yjs element and has none. So an item is found by
+//! a hash of its text, and the fork gets an update of the whole block, which its diff cuts into small changes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;

@@ -87,11 +87,16 @@ impl Line {
             line["itemOf"] = json!({"id": self.target.block, "items": parent.item_count, "begins": parent.beginning});
         }
         match &self.path {
-            Some(_) => line.to_string().replace('<', "\\u003c"),
+            Some(_) => prompt_json(&line),
             None if self.is_plain => line.to_string().replace("</", "<\\/"),
             None => line.to_string(),
         }
     }
+}
+
+/// JSON for a prompt. Its `<` is escaped, so that nothing in it can pass for one of the prompt's sections.
+pub fn prompt_json(value: &Value) -> String {
+    value.to_string().replace('<', "\\u003c")
 }
 
 pub fn section(tag: &str, lines: &[Line]) -> String {

@@ -12,6 +12,6 @@ mod target;
 pub use self::comments::DraftComments;
 pub use self::excerpt::{Excerpt, ExcerptFocus, quote};
 pub use self::items::{BlockItem, LongBlock};
-pub use self::line::{Line, section};
+pub use self::line::{Line, prompt_json, section};
 pub use self::reader::LineReader;
 pub use self::target::{LineTarget, TargetSet};

@@ -31,9 +31,9 @@ const MALFORMED: &str =
 const ATTRIBUTES_STAY: &str = "Nothing was changed, since an attribute that you leave out stays as it is. If you meant to \
                                clear one, write its default value.";
 
-/// What every exchange of a run is equipped with.
+/// The prompt, the tools and the comments that all the exchanges of a run share.
 #[derive(Clone, Copy)]
-pub struct Desk<'a> {
+pub struct ExchangeSetup<'a> {
     pub job: &'a RunJob<'a>,
     pub system: &'a str,
     pub toolbox: Option<&'a Toolbox>,
@@ -42,7 +42,7 @@ pub struct Desk<'a> {
 }
 
 pub struct Exchange<'a> {
-    desk: Desk<'a>,
+    setup: ExchangeSetup<'a>,
     messages: Vec<ModelMessage>,
     /// How many of those it began with.
     opening_len: usize,
@@ -88,12 +88,12 @@ struct Lookup {
 }
 
 impl<'a> Exchange<'a> {
-    pub fn new(desk: Desk<'a>, messages: Vec<ModelMessage>, mut tools: Vec<Tool>, shown: Shown) -> Self {
-        tools.iter_mut().filter(|_| desk.job.reader.is_plain()).for_each(text::adapt);
+    pub fn new(setup: ExchangeSetup<'a>, messages: Vec<ModelMessage>, mut tools: Vec<Tool>, shown: Shown) -> Self {
+        tools.iter_mut().filter(|_| setup.job.reader.is_plain()).for_each(text::adapt);
         // The user would be asked to approve the same call for every part.
-        tools.extend(desk.toolbox.into_iter().flat_map(|toolbox| toolbox.offered(shown.is_part)));
+        tools.extend(setup.toolbox.into_iter().flat_map(|toolbox| toolbox.offered(shown.is_part)));
         Self {
-            desk,
+            setup,
             opening_len: messages.len(),
             messages,
             tools,
@@ -111,7 +111,7 @@ impl<'a> Exchange<'a> {
 
     pub async fn run(&mut self) -> Result<Ending, Halt> {
         let mut out_of_steps = Ok(Outcome::Done);
-        while self.steps < self.desk.job.brief.max_steps {
+        while self.steps < self.setup.job.brief.max_steps {
             self.steps += 1;
             match self.step().await? {
                 StepVerdict::Ends(ending) => return Ok(ending),
@@ -130,7 +130,7 @@ impl<'a> Exchange<'a> {
 
     /// One model call. Its first edit is applied while it arrives, and its other calls follow when it ends.
     async fn step(&mut self) -> Result<StepVerdict, Halt> {
-        let Desk { job, system, .. } = self.desk;
+        let ExchangeSetup { job, system, .. } = self.setup;
         let mut step = Step::begin(job, system, &self.messages, &self.tools, !self.has_called_edit).await?;
         let (input, chunks) = unbounded_channel();
         let following = follow(&mut step, input, !self.shown.is_part);
@@ -163,7 +163,7 @@ impl<'a> Exchange<'a> {
         answer: &mut ModelAnswer,
         mut streamed: Option<EditCall>,
     ) -> Result<StepVerdict, Halt> {
-        let (job, mut edits) = (self.desk.job, Vec::new());
+        let (job, mut edits) = (self.setup.job, Vec::new());
         if matches!(answer.stop, Some(StopReason::Refused | StopReason::Disowned)) {
             let suggestions = streamed.iter().flat_map(EditCall::applied).flat_map(|(_, made)| made.clone());
             job.run.withdraw(suggestions.collect()).await?;
@@ -199,7 +199,7 @@ impl<'a> Exchange<'a> {
         let (input, chunks) = unbounded_channel();
         let _ = input.send(Bytes::copy_from_slice(whole.as_bytes()));
         drop(input);
-        Ok(EditCall::apply(self.desk.job, &mut self.shown, chunks).await?.unwrap_or_default())
+        Ok(EditCall::apply(self.setup.job, &mut self.shown, chunks).await?.unwrap_or_default())
     }
 
     fn judge(&mut self, answer: &mut ModelAnswer, edits: &[EditCall]) -> Result<StepVerdict, Halt> {
@@ -215,7 +215,7 @@ impl<'a> Exchange<'a> {
             let is_second = std::mem::replace(&mut self.was_silent, true);
             let empty = RunError::new(ModelError::Empty.code(), ModelError::Empty);
             return if is_second {
-                Err(self.desk.job.failure(&ModelError::Empty))
+                Err(self.setup.job.failure(&ModelError::Empty))
             } else {
                 Ok(StepVerdict::GoesOn(Err(empty)))
             };
@@ -260,7 +260,7 @@ impl<'a> Exchange<'a> {
 
     /// New writing goes on in this conversation, since the model must see what it wrote. Rewriting starts afresh.
     async fn carry_on(&mut self, answer: &mut ModelAnswer, last_edit: Option<EditCall>) -> Result<StepVerdict, Halt> {
-        let job = self.desk.job;
+        let job = self.setup.job;
         let (Some(mut edit), Some(call)) = (last_edit, answer.calls.last_mut().filter(|call| call.name == EDIT)) else {
             return Ok(StepVerdict::Ends(Ending::CutOff));
         };
@@ -284,7 +284,7 @@ impl<'a> Exchange<'a> {
     }
 
     async fn call_other_tool(&mut self, call: &RequestedCall, calls_so_far: usize) -> Result<String, Halt> {
-        let Desk { job, toolbox, .. } = self.desk;
+        let ExchangeSetup { job, toolbox, .. } = self.setup;
         if calls_so_far >= MAX_OTHER_CALLS_PER_STEP {
             return Ok("Too many calls at once. Ask again.".into());
         }
@@ -310,7 +310,7 @@ impl<'a> Exchange<'a> {
         let after = after.filter(|id| !id.is_empty());
         let after = after
             .map(|id| self.shown.line(&id).map_or(LineTarget { block: id, item: None }, |line| line.target.clone()));
-        let page = match self.desk.job.reader.look_up(text, after).await {
+        let page = match self.setup.job.reader.look_up(text, after).await {
             Err(error) if error.code == "unknown_block" => return Ok(error.message),
             page => page?,
         };

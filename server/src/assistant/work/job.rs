@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::assistant::app::AppContext;
 use crate::assistant::catalog::NamedModel;
@@ -14,6 +13,7 @@ use crate::assistant::prompt::system::Additions;
 use crate::assistant::quota;
 use crate::assistant::reading::{LineReader, LineTarget};
 use crate::common::ApiError;
+use crate::common::ids::hex_hash;
 use crate::common::metrics::METRICS;
 use crate::service::Services;
 use crate::service::auth::Caller;
@@ -69,7 +69,7 @@ impl<'a> RunJob<'a> {
         let identity = json!(["yfork", brief.caller.tenant, brief.caller.user]).to_string();
         Self {
             reader: if memory.request.is_question() { reader.citing() } else { reader },
-            user_hash: Sha256::digest(identity)[..16].iter().map(|byte| format!("{byte:02x}")).collect(),
+            user_hash: hex_hash(identity, 16),
             brief,
             run,
             memory: Mutex::new(memory),

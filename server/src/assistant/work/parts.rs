@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::exchange::{Desk, Ending, Exchange};
+use super::exchange::{Ending, Exchange, ExchangeSetup};
 use super::job::{Halt, RunJob};
 use super::plan::{JobPart, PartPlan, Subject};
 use super::shown::Shown;
@@ -16,15 +16,20 @@ use crate::assistant::model::StopReason;
 use crate::assistant::prompt::system;
 use crate::assistant::prompt::tools::{self, Markup};
 use crate::assistant::reading::{LineTarget, TargetSet, quote, section};
-use crate::service::forks::{Outcome, Progress, RunNews};
+use crate::service::forks::{Outcome, RunNews, RunProgress};
 
 /// A part is given up after this many answers in a row that were cut off before they finished a block.
 const MAX_FRUITLESS_ANSWERS: u32 = 3;
 const BYTES_PER_WORD: usize = 8;
 
 /// Carries out `instruction` on all of the subject. `parts_done` counts those of an earlier run that this one resumes.
-pub async fn rewrite(desk: Desk<'_>, instruction: &str, subject: Subject, parts_done: usize) -> Result<Outcome, Halt> {
-    let job = desk.job;
+pub async fn rewrite(
+    setup: ExchangeSetup<'_>,
+    instruction: &str,
+    subject: Subject,
+    parts_done: usize,
+) -> Result<Outcome, Halt> {
+    let job = setup.job;
     let plan = PartPlan::make(&job.reader, &subject, job.brief.model.part_bytes()).await?;
     let targets = plan.parts.iter().flat_map(|part| &part.targets).collect();
     job.memory.lock().unfinished = Some(UnfinishedJob {
@@ -36,8 +41,8 @@ pub async fn rewrite(desk: Desk<'_>, instruction: &str, subject: Subject, parts_
     });
     job.save().await;
     let total = parts_done + plan.parts.len();
-    job.run.report(RunNews::Progress(Progress { done: parts_done, total })).await;
-    let rewriting = Rewriting { desk, instruction, outline: &plan.outline, total, has_spoken: false.into() };
+    job.run.report(RunNews::Progress(RunProgress { done: parts_done, total })).await;
+    let rewriting = Rewriting { setup, instruction, outline: &plan.outline, total, has_spoken: false.into() };
     let parts = plan.parts.iter().zip(parts_done + 1..).map(|(part, number)| rewriting.finish(part, number));
     let outcomes = several_at_a_time(job, parts.collect()).await?;
     let short = outcomes.into_iter().find(|outcome| *outcome != Outcome::Done);
@@ -49,10 +54,10 @@ pub async fn rewrite(desk: Desk<'_>, instruction: &str, subject: Subject, parts_
 
 /// Has the model read all of the subject for the sake of `instruction`, and gives its notes as a section of the prompt.
 /// The progress leaves one part for the writing that follows.
-pub async fn take_notes(job: &RunJob<'_>, instruction: &str) -> Result<(String, Progress), Halt> {
+pub async fn take_notes(job: &RunJob<'_>, instruction: &str) -> Result<(String, RunProgress), Halt> {
     let plan = PartPlan::make(&job.reader, &Subject::AllToRead, job.reader.budget).await?;
-    let progress = parking_lot::Mutex::new(Progress { done: 0, total: plan.parts.len() + 1 });
-    job.run.report(RunNews::Progress(Progress { done: 0, total: plan.parts.len() + 1 })).await;
+    let progress = parking_lot::Mutex::new(RunProgress { done: 0, total: plan.parts.len() + 1 });
+    job.run.report(RunNews::Progress(RunProgress { done: 0, total: plan.parts.len() + 1 })).await;
     let note_bytes = job.reader.budget / plan.parts.len().max(4);
     let note = async |part| {
         let note = note_on(job, instruction, part, note_bytes).await?;
@@ -115,7 +120,7 @@ async fn several_at_a_time<T>(
 
 /// What the parts of one rewriting job share.
 struct Rewriting<'a> {
-    desk: Desk<'a>,
+    setup: ExchangeSetup<'a>,
     instruction: &'a str,
     outline: &'a str,
     total: usize,
@@ -125,7 +130,7 @@ struct Rewriting<'a> {
 impl Rewriting<'_> {
     /// Sees one part through, and counts it if it is done.
     async fn finish(&self, part: &JobPart, number: usize) -> Result<Outcome, Halt> {
-        let job = self.desk.job;
+        let job = self.setup.job;
         // Parts that wait take no more room than a pointer.
         let outcome = Box::pin(self.work_on(part, number)).await?;
         let _writing = job.writing.lock().await;
@@ -137,7 +142,7 @@ impl Rewriting<'_> {
             unfinished.parts_done
         });
         job.save().await;
-        job.run.report(RunNews::Progress(Progress { done, total: self.total })).await;
+        job.run.report(RunNews::Progress(RunProgress { done, total: self.total })).await;
         Ok(outcome)
     }
 
@@ -150,7 +155,7 @@ impl Rewriting<'_> {
             let (ending, unreached) = self.ask(part, number, &asked).await?;
             match ending {
                 Ending::Finished | Ending::EmptyEdit => {
-                    self.desk.job.check_off(asked.iter().filter(|it| !unreached.contains(it)))
+                    self.setup.job.check_off(asked.iter().filter(|it| !unreached.contains(it)))
                 }
                 Ending::Short(outcome) => return Ok(outcome),
                 Ending::CutOff => {}
@@ -176,13 +181,13 @@ impl Rewriting<'_> {
         number: usize,
         targets: &[LineTarget],
     ) -> Result<(Ending, Vec<LineTarget>), Halt> {
-        let job = self.desk.job;
+        let job = self.setup.job;
         let (lines, base) = job.reader.targets(targets).await?;
         if lines.is_empty() {
             return Ok((Ending::Finished, Vec::new()));
         }
         let is_in_part = |block: &str| lines.iter().any(|line| line.target.block == block);
-        let comments = self.desk.comments.section(is_in_part, job.reader.budget / 4);
+        let comments = self.setup.comments.section(is_in_part, job.reader.budget / 4);
         let text = format!(
             "The text is long, so you get it in parts, and this is part {number} of {}.\n{}\n{}\n\n{comments}\
              Carry out the instruction on each of these blocks that it applies to, consistently with the rest. \
@@ -196,7 +201,7 @@ impl Rewriting<'_> {
         let mut unreached = Vec::from_iter(lines.iter().map(|line| line.target.clone()));
         let messages = job.conversation(Recall::Words, self.outline, text);
         let mut exchange =
-            Exchange::new(self.desk, messages, vec![tools::edit(Markup::Html)], Shown::of_part(lines, base));
+            Exchange::new(self.setup, messages, vec![tools::edit(Markup::Html)], Shown::of_part(lines, base));
         let ending = exchange.run().await;
         if let Some(unfinished) = job.memory.lock().unfinished.as_mut().filter(|_| exchange.shown.was_withdrawn) {
             unfinished.targets.extend(targets);

@@ -6,7 +6,7 @@ use yfork_forks::operations::Operation;
 
 use crate::assistant::reading::{BlockItem, Excerpt, Line, LineTarget, TargetSet};
 
-/// Fewer lines than this can well be one place, even if they are all that fitted.
+/// An excerpt of fewer lines may still be one place in the document, even if no more lines fitted the prompt.
 const FEWEST_TO_FILL: usize = 10;
 
 #[derive(Default)]

@@ -231,7 +231,7 @@ fn invalid(message: impl ToString) -> RunError {
     RunError::new("invalid_operation", message)
 }
 
-/// A comment on an item is one on words of its block.
+/// The fork does not know items, so a comment on one is sent with the id of its block.
 fn with_block_id<'a>(operation: &'a Operation, shown: &Shown) -> Cow<'a, Operation> {
     match (operation, shown.line(subject_of(operation)).filter(|line| line.target.item.is_some())) {
         (Operation::Comment { find, text, .. }, Some(line)) => {

@@ -14,10 +14,10 @@ use yfork_yjs::guard::{UpdateLimits, Verdict};
 
 use super::titles::{self, Titles};
 use super::{FileKind, Report, note, paths};
-use crate::common::DocName;
 use crate::common::default_schema::DefaultSchema;
 use crate::common::title::checked_title;
 use crate::common::units::parse_size;
+use crate::common::{ApiError, DocName};
 use crate::document::replica_of;
 use crate::service::convert::{self, ContentPlace, ImportTarget, ImportedUpdate};
 use crate::store::{Existence, Sharing, Storage, Store, StoreLocation, StoredDocument, Write};
@@ -139,7 +139,10 @@ impl Importer<'_> {
         });
         // A link could lead out of the folder.
         let Some(kind) = kind.filter(|_| entry.file_type().is_file() || entry.depth() == 0) else {
-            note(path.display(), "skipped: not a plain file that ends in .yjs, .md, .html, .json or .txt");
+            note(
+                path.display(),
+                "skipped: not a plain file that ends in .yjs, .md, .html, .json or .txt; --editor text takes any plain file",
+            );
             return Ok(false);
         };
         let limit = self.limits.max_document_bytes;
@@ -186,7 +189,7 @@ impl Importer<'_> {
         };
         let (verdict, news) = replica_of(&stored.updates, self.limits)?.apply_one(&update, |_, _| {});
         match verdict {
-            Verdict::Refused(refusal) => return Err(crate::common::ApiError::from(refusal).into()),
+            Verdict::Refused(refusal) => return Err(ApiError::from(refusal).into()),
             _ if stored.existence == Existence::Present && news.is_none() => return Ok(false),
             _ if !stored.updates.is_empty() => {
                 bail!("\"{doc}\" exists with other content; delete it, or post this as an update")
@@ -226,7 +229,8 @@ impl Importer<'_> {
             stored: stored.as_ref(),
             default: self.schema,
         };
-        let ImportedUpdate { update, dropped, needs, note: schema } = convert::import(source.into(), format, target)?;
+        let ImportedUpdate { update, dropped, needs, note: schema } =
+            convert::import(source.into(), format, target).map_err(|error| self.with_tip(error, format))?;
         dropped.iter().for_each(|dropped| note(doc, format!("dropped {} × {}", dropped.count, dropped.what)));
         if !needs.is_empty() && self.extensions.is_none() && stored.is_none() && self.schema.for_editor(None).is_none()
         {
@@ -236,6 +240,12 @@ impl Importer<'_> {
             );
         }
         Ok((update, schema))
+    }
+
+    fn with_tip(&self, error: ApiError, format: Format) -> ApiError {
+        let may_be_data = format == Format::Json && self.place.editor.is_none() && error.code == "invalid_content";
+        let tip = if may_be_data { "; for JSON that is an app's own data, give --editor json" } else { "" };
+        ApiError { message: format!("{error}{tip}"), ..error }
     }
 
     fn count(&mut self, source: impl std::fmt::Display, outcome: anyhow::Result<bool>) -> anyhow::Result<()> {

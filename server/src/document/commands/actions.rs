@@ -1,49 +1,15 @@
 //! The commands behind a backend's work on whole documents.
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use yfork_yjs::history::ItemCopy;
 
 use super::command::Command;
 use super::content::Create;
-use crate::common::{DocName, User};
+use crate::common::DocName;
 use crate::document::effect::Effect;
 use crate::document::error::CommandError;
-use crate::document::shared::{SharedDocument, require_applied};
+use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
-use crate::store::{AuthorWrite, VersionKind, Write};
-
-/// Applies the update that makes the document read as an upload does, and keeps the state before it as a version.
-#[derive(Serialize, Deserialize)]
-pub struct Replace {
-    pub update: Bytes,
-    /// What comes back keeps its authors.
-    pub copies: Vec<ItemCopy>,
-    pub user: User,
-}
-
-impl Command for Replace {
-    type Reply = ();
-
-    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
-        shared.require_present()?;
-        // An original may be a copy itself.
-        shared.settle_authors(transaction);
-        require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
-        shared.note_removal(&self.update, transaction);
-        transaction.copies = self.copies;
-        shared.add_version(VersionKind::Replace, None, transaction);
-        Ok(())
-    }
-
-    fn durability(&self) -> Durability {
-        Durability::BeforeAnyone
-    }
-
-    fn payload_bytes(&self) -> usize {
-        self.update.len()
-    }
-}
+use crate::store::{AuthorWrite, Write};
 
 /// Gives the store the author of every item, as a copy of the document needs.
 #[derive(Serialize, Deserialize)]

@@ -43,7 +43,7 @@ impl Command for CheckAccept {
     }
 }
 
-/// Accepts what was checked, but for what has gone stale, been settled or been replaced since. It closes the fork if
+/// Accepts what was checked, except what has gone stale, been settled or been replaced since. It closes the fork if
 /// nothing is left. Sent again, it changes nothing.
 #[derive(Serialize, Deserialize)]
 pub struct AcceptChecked(pub Accept);

@@ -4,11 +4,11 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{CreateCopy, Replace, SendMessage, SetTitle, SettleAuthors};
+use super::actions::{CreateCopy, SendMessage, SetTitle, SettleAuthors};
 use super::batch::{AcceptChecked, CheckAccept};
 use super::command::Command;
 use super::comments::{AddComment, Propose, ReadComments, RemoveComment};
-use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
+use super::content::{Create, Delete, EraseHistory, Heal, NameVersion, Overwrite, PostUpdate, Save, SetSchema};
 use super::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 use super::keyed::Keyed;
 use super::review::{Accept, Amend, Expire, Rebase, Reject};
@@ -69,7 +69,7 @@ impl<T: Send + 'static> Responder<T> {
     }
 }
 
-/// With field names, since commands and replies hold types that leave out fields or flatten them.
+/// Encodes with field names, since commands and replies hold types that leave out fields or flatten them.
 fn encode<T: Serialize>(value: T) -> Result<Bytes, ApiError> {
     rmp_serde::to_vec_named(&value).map(Bytes::from).map_err(ApiError::internal)
 }
@@ -156,18 +156,18 @@ type KeyedAddComment = Keyed<AddComment>;
 type KeyedPropose = Keyed<Propose>;
 type KeyedRebase = Keyed<Rebase>;
 type KeyedNameVersion = Keyed<NameVersion>;
-type KeyedRestore = Keyed<Restore>;
+type KeyedOverwrite = Keyed<Overwrite>;
 
 calls! {
     CheckAccept, AcceptChecked,
-    Create, PostUpdate, Save, SetSchema, NameVersion, Restore, Heal, EraseHistory, Delete,
-    Replace, CreateCopy, SetTitle, SendMessage, SettleAuthors,
+    Create, PostUpdate, Save, SetSchema, NameVersion, Overwrite, Heal, EraseHistory, Delete,
+    CreateCopy, SetTitle, SendMessage, SettleAuthors,
     Open, GetFork, GetSchema, ReadBlocks, Peek, ReadWritten,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,
     Share, ForgetReviewer,
     AddComment, KeyedAddComment, RemoveComment, ReadComments, Propose, KeyedPropose,
-    KeyedOpen, KeyedBeginRun, KeyedTakeResults, KeyedDecideTool, KeyedRebase, KeyedNameVersion, KeyedRestore,
+    KeyedOpen, KeyedBeginRun, KeyedTakeResults, KeyedDecideTool, KeyedRebase, KeyedNameVersion, KeyedOverwrite,
 }
 
 impl Call {

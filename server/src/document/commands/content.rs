@@ -126,27 +126,28 @@ impl Command for NameVersion {
     }
 }
 
-/// Applies the update that goes back to a version, and gives the version of the state that it replaced. No edit comes
-/// between the two, so nothing is lost.
+/// Applies the update that makes the document read as a version or an upload does. The state just before is kept as
+/// a version, which is the reply, so nothing is lost.
 #[derive(Serialize, Deserialize)]
-pub struct Restore {
+pub struct Overwrite {
+    pub kind: VersionKind,
     pub update: Bytes,
-    /// What comes back keeps its authors.
+    /// The items that bring back earlier text, which keeps its authors.
     pub copies: Vec<ItemCopy>,
     pub user: User,
 }
 
-impl Command for Restore {
+impl Command for Overwrite {
     type Reply = Version;
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Version, CommandError> {
         shared.require_present()?;
-        // An original may be a copy itself.
+        // The originals of the copies may be copies too, so their authors must be stored first.
         shared.settle_authors(transaction);
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
         shared.note_removal(&self.update, transaction);
         transaction.copies = self.copies;
-        Ok(shared.add_version(VersionKind::Restore, None, transaction))
+        Ok(shared.add_version(self.kind, None, transaction))
     }
 
     fn durability(&self) -> Durability {

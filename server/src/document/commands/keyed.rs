@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::command::Command;
 use super::comments::{AddComment, Propose};
-use super::content::{NameVersion, Restore};
+use super::content::{NameVersion, Overwrite};
 use super::fork::Open;
 use super::review::{Amend, Rebase, Reviewed};
 use super::run::{BeginRun, DecideTool, TakeResults};
@@ -170,7 +170,7 @@ impl Answered for NameVersion {
     }
 }
 
-impl Answered for Restore {
+impl Answered for Overwrite {
     fn answer(&self) -> fn(&Version) -> (u16, Value) {
         |before| (200, json!({"before": before.id}))
     }

@@ -16,11 +16,11 @@ mod sharing;
 mod version_view;
 mod written;
 
-pub use self::actions::{CreateCopy, Replace, SendMessage, SetTitle, SettleAuthors};
+pub use self::actions::{CreateCopy, SendMessage, SetTitle, SettleAuthors};
 pub use self::batch::{AcceptChecked, CheckAccept, CheckedAccept};
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::comments::{AddComment, Propose, ReadComments, RemoveComment};
-pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, PostUpdate, Restore, Save, SetSchema};
+pub use self::content::{Create, Delete, EraseHistory, Heal, NameVersion, Overwrite, PostUpdate, Save, SetSchema};
 pub use self::fork::{GetFork, GetSchema, Open, Peek, ReadBlocks};
 pub use self::keyed::{AnswerKey, Answered, Keyed};
 pub use self::review::{Accept, AcceptReply, Amend, Expire, Rebase, Reject, Reviewed, UnloadedFork};

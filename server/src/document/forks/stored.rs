@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 use yfork_content::Editor;
 use yfork_forks::{ChangeView, ItemId, Status, SuggestionKind, SuggestionView};
 
-use super::view::{AppToolCall, BlockReference, MergeView, Outcome, Person, Progress, RunError, RunView, ToolState};
+use super::view::{AppToolCall, BlockReference, MergeView, Outcome, Person, RunError, RunProgress, RunView, ToolState};
 use crate::common::DocName;
-use crate::store::{MergeEntry, Reviewers, StoreError};
+use crate::store::{MergeEntry, Reviewers, StoreError, damaged};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredForkState {
@@ -24,7 +24,7 @@ pub struct StoredForkState {
     pub reverts: Option<String>,
     pub created_at: i64,
     pub used_at: i64,
-    pub run: Option<StoredRun>,
+    pub run: Option<StoredRunState>,
     pub earlier_models: HashMap<String, Option<String>>,
     pub receipts: Vec<StoredReceipt>,
     pub closed: Option<StoredClosing>,
@@ -90,7 +90,7 @@ pub fn decode_merge(
     MergeEntry { user, user_name, accepted_by, accepted_by_name, summary }: MergeEntry,
 ) -> Result<MergeView, StoreError> {
     let StoredMergeSummary { id, agent, model, accepted_at, blocks, amended, reverts } =
-        serde_json::from_str(&summary).map_err(|error| StoreError::Damaged(error.to_string()))?;
+        serde_json::from_str(&summary).map_err(damaged)?;
     Ok(MergeView {
         id,
         user,
@@ -145,13 +145,13 @@ stored_as!(struct ClosedItem = ItemId { client: u64, clock: u32 });
 stored_as!(#[derive(Default)] pub struct StoredReviewers = Reviewers { users: Vec<String>, writers: bool });
 stored_as!(pub struct StoredPerson = Person { user: String, name: Option<String> });
 stored_as!(struct StoredRunError = RunError { code: String, message: String });
-stored_as!(struct StoredProgress = Progress { done: usize, total: usize });
+stored_as!(struct StoredProgress = RunProgress { done: usize, total: usize });
 stored_as!(struct StoredReference = BlockReference { label: String, block: String });
 stored_as!(struct StoredToolCall = AppToolCall { id: String, name: String, title: String, input: Value, state: StoredToolState });
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct StoredRun {
+pub struct StoredRunState {
     number: u64,
     outcome: Option<StoredOutcome>,
     prompt: Option<String>,
@@ -191,8 +191,8 @@ macro_rules! convert_run {
     };
 }
 
-convert_run!(RunView => StoredRun);
-convert_run!(StoredRun => RunView);
+convert_run!(RunView => StoredRunState);
+convert_run!(StoredRunState => RunView);
 
 /// A suggestion of a closed fork. It has no field that could hold text.
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use yfork_content::{Dropped, Editor};
 use yfork_forks::operations::ParseError;
-use yfork_forks::{CallReport, CommentView, Status, SuggestionView};
+use yfork_forks::{CallReport, CommentView, SuggestionView};
 
 use super::permission::Standing;
 use crate::common::{ApiError, DocName};
@@ -59,7 +59,7 @@ impl ForkView {
 }
 
 pub fn is_unsettled(suggestion: &SuggestionView) -> bool {
-    !matches!(suggestion.status, Status::Accepted | Status::Rejected)
+    !suggestion.is_settled()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -121,7 +121,7 @@ pub struct RunView {
     pub resumable: bool,
     /// Null unless the work is done in parts.
     #[serde(default)]
-    pub progress: Option<Progress>,
+    pub progress: Option<RunProgress>,
     /// The blocks that the answer to a question cites.
     #[serde(default)]
     pub references: Vec<BlockReference>,
@@ -132,7 +132,8 @@ pub struct RunView {
 
 /// How many parts of a long job are finished.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct Progress {
+#[schema(as = Progress)]
+pub struct RunProgress {
     pub done: usize,
     pub total: usize,
 }
@@ -171,7 +172,7 @@ pub enum ToolState {
 /// News from a run's writer.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum RunNews {
-    Progress(Progress),
+    Progress(RunProgress),
     Cited(BlockReference),
     /// A new call, or the new state of an earlier one.
     Tool(AppToolCall),
@@ -284,7 +285,9 @@ impl From<ParseError> for RunError {
     fn from(error: ParseError) -> Self {
         let code = match error {
             ParseError::Truncated => "truncated",
-            ParseError::InvalidJson { .. } | ParseError::NoOperations => "invalid_json",
+            ParseError::InvalidJson { .. } | ParseError::NoOperations | ParseError::MisplacedOption(_) => {
+                "invalid_json"
+            }
             ParseError::TooLarge | ParseError::TooMany | ParseError::TooDeep => "too_large",
         };
         Self::new(code, error)

@@ -16,7 +16,7 @@ use super::words::{Screen, fork_of};
 use crate::common::User;
 use crate::document::{Acknowledgement, Arrival, Close, Inbound, Input, Outgoing, PeerId, Role};
 
-pub struct Person {
+pub struct SimulatedPerson {
     client: u64,
     replica: Replica,
     /// The number and the id of the fork that it watches.
@@ -36,7 +36,7 @@ struct SimulatedSocket {
     has_misbehaved: bool,
 }
 
-impl Person {
+impl SimulatedPerson {
     pub fn new(client: u64, watches: Option<(usize, String)>) -> Self {
         Self { client, replica: Replica::new(client), watches, socket: None }
     }

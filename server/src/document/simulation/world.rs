@@ -16,7 +16,7 @@ use yrs::{Map, WriteTxn, XmlElementPrelim, XmlFragment, XmlTextPrelim};
 use super::disk::{Condition, SimulatedDisk};
 use super::host::Host;
 use super::owner::{ForkOwner, new_words};
-use super::person::Person;
+use super::person::SimulatedPerson;
 use super::words::{FRAGMENT, Screen, WordSet, fork_of, typed_word};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName, User};
@@ -81,7 +81,7 @@ pub struct World {
     disk: SimulatedDisk,
     host: Host,
     /// The typists, and then the viewers.
-    people: Vec<Person>,
+    people: Vec<SimulatedPerson>,
     owners: Vec<ForkOwner>,
     reactions: (Sender<Reaction>, Receiver<Reaction>),
     last_peer: PeerId,
@@ -102,7 +102,7 @@ impl World {
             disk: SimulatedDisk::new(),
             host: Host::new(name.clone(), LIMITS.clone()),
             name,
-            people: (0..TYPISTS).map(|number| Person::new((1 << 40) + number as u64, None)).collect(),
+            people: (0..TYPISTS).map(|number| SimulatedPerson::new((1 << 40) + number as u64, None)).collect(),
             owners: Vec::new(),
             reactions: channel(),
             last_peer: 0,
@@ -174,7 +174,7 @@ impl World {
             97 => self.disk.condition = Condition::Failing,
             98 => self.crash(),
             _ => {
-                Vec::from_iter(self.people.iter_mut().filter_map(Person::disconnect))
+                Vec::from_iter(self.people.iter_mut().filter_map(SimulatedPerson::disconnect))
                     .into_iter()
                     .for_each(|it| self.host.post(it));
                 self.settle();
@@ -232,7 +232,7 @@ impl World {
     fn open_fork(&mut self) {
         let owner = ForkOwner::new(self.owners.len(), self.name.clone(), self.rng.random());
         let (number, fork) = (owner.number, owner.header.clone());
-        self.people.push(Person::new((1 << 42) + number as u64, Some((number, fork.id.clone()))));
+        self.people.push(SimulatedPerson::new((1 << 42) + number as u64, Some((number, fork.id.clone()))));
         self.owners.push(owner);
         let options = ForkOptions { fragment: Some(FRAGMENT.into()), ..ForkOptions::default() };
         self.ask(number, Open { fork, title: None, options, revert: None }, move |world, ()| {

@@ -17,7 +17,7 @@ use crate::document::{CommandError, PeerId, QUICK_BYTES};
 use crate::host::runtime::run_work;
 use crate::host::socket::Peer;
 
-/// Never waits, so that no document holds up the mail of the others. Edges bound what they have in flight.
+/// Never waits, so that no document holds up the mail of the others. The sending node limits how much is on its way.
 pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &LocalNode) {
     let away = |peer: PeerId| link.ties().away.get(&peer).cloned();
     match packet {
@@ -78,7 +78,7 @@ fn start_afresh(peers: impl IntoIterator<Item = Peer>) {
     peers.into_iter().for_each(|peer| peer.close(moving().into()));
 }
 
-/// Ends all that depended on a link.
+/// Ends the clients, calls and runs that went through a link.
 pub fn undo(link: &Link, node: &LocalNode) {
     let (left_in_order, ties) = (!link.is_usable(), link.sever());
     start_afresh(ties.away.into_values());

@@ -34,7 +34,7 @@ pub struct Link {
     relays: Arc<()>,
 }
 
-/// What must be undone if the link breaks.
+/// The clients, calls and runs that go through the link, and must be ended if it breaks.
 #[derive(Default)]
 pub(super) struct Ties {
     pub received: u64,

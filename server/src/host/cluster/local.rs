@@ -42,7 +42,7 @@ pub trait ClusterHost: Send + Sync {
     fn storage(&self) -> &Storage;
 }
 
-/// All that the store says about tokens.
+/// The revocations and the agents' tokens that are in the store.
 pub fn stored_access_news(store: &dyn Store) -> Result<Vec<AccessNews>, StoreError> {
     let agent_tokens = store.agent_tokens()?.into_iter().map(AccessNews::AgentToken);
     Ok(store.revocations()?.into_iter().map(AccessNews::Revoked).chain(agent_tokens).collect())

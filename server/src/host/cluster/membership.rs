@@ -1,5 +1,5 @@
 //! One membership of this node in the cluster. Any doubt about it, such as an error from Redis, a late heartbeat or a
-//! lost batch, ends it with all its leases and links, and the node joins again as a stranger.
+//! lost batch, ends it with all its leases and links, and the node joins again under a new id.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -13,7 +13,7 @@ use crate::store::{AgentToken, ForkHeader, Revocation};
 /// Pairs a question with its answer.
 pub type CallId = u64;
 
-/// All that one node had for another at one moment.
+/// The packets that one node sends to another in one write to Redis.
 #[derive(Serialize, Deserialize)]
 pub struct MailBatch {
     pub from: NodeId,

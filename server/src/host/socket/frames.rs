@@ -86,7 +86,7 @@ impl Decoder {
                 return Err(Close::malformed("a WebSocket control frame is too long"));
             }
         } else if length.saturating_add(self.fragments.as_ref().map_or(0, Vec::len) as u64) > max_size as u64 {
-            return Err(ApiError::too_large("the message's size", max_size, "max-message-size").into());
+            return Err(ApiError::over_limit("the message's size", max_size, "max-message-size").into());
         }
         let (start, length) = (cursor.position() as usize, length as usize);
         self.missing = length.saturating_sub(self.unread.len() - start);

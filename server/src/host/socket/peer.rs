@@ -177,7 +177,7 @@ impl Deref for Peer {
     }
 }
 
-/// An update and presence for many peers, framed once for all that speak alike.
+/// An update and presence for many peers, framed once for all those with the same protocol and address.
 pub struct BroadcastFrames<'a> {
     update: Option<&'a Bytes>,
     presence: Option<&'a [u8]>,

@@ -1,7 +1,7 @@
 //! `--authorize-url`: the app says what a user may do with a document, and its answers are kept for a while.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -13,10 +13,12 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, timeout};
 
 use super::claims::TokenHash;
+use crate::common::ids::random_id;
+use crate::common::maps::{SharedByName, prune_if_full};
 use crate::common::{Access, ApiError, outbound};
 use crate::service::receiver::Receiver;
 
-/// With the wait for a slot.
+/// How long a question to the app may take, including its wait for a free slot.
 const TIMEOUT: Duration = Duration::from_secs(5);
 const CONCURRENT_QUESTIONS: usize = 64;
 /// So that one user's crowd of requests cannot make everyone else's questions time out.
@@ -29,7 +31,7 @@ pub struct Authorizer {
     receiver: Receiver,
     keep: Duration,
     slots: Semaphore,
-    users_slots: Mutex<HashMap<String, Weak<Semaphore>>>,
+    users_slots: SharedByName<Semaphore>,
     /// Changes whenever answers are dropped before their time.
     forgotten: watch::Sender<()>,
     /// An answer belongs to one token, since the app may decide by any of its claims.
@@ -51,7 +53,7 @@ impl Authorizer {
             receiver,
             keep,
             slots: Semaphore::new(CONCURRENT_QUESTIONS),
-            users_slots: Mutex::default(),
+            users_slots: SharedByName::new(),
             forgotten: watch::Sender::default(),
             decisions: Mutex::default(),
         })
@@ -96,9 +98,8 @@ impl Authorizer {
         }
         if decisions.len() >= MAX_KEPT {
             decisions.clear();
-        } else if decisions.len() == decisions.capacity() {
-            decisions.retain(|_, decision| holds(decision));
         }
+        prune_if_full(&mut decisions, holds);
         // On a task of its own, so that it keeps no slot when its request is dropped.
         let user = claims["sub"].as_str().unwrap_or_default();
         let question = json!({"user": user, "doc": doc, "claims": claims});
@@ -110,14 +111,7 @@ impl Authorizer {
     }
 
     fn slots_of(&self, user: &str) -> Arc<Semaphore> {
-        let mut all = self.users_slots.lock();
-        if all.len() == all.capacity() {
-            all.retain(|_, slots| slots.strong_count() > 0);
-        }
-        let entry = all.entry(user.to_owned()).or_default();
-        let slots = entry.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(CONCURRENT_QUESTIONS_OF_ONE_USER)));
-        *entry = Arc::downgrade(&slots);
-        slots
+        self.users_slots.get_or_create(user.to_owned(), || Semaphore::new(CONCURRENT_QUESTIONS_OF_ONE_USER))
     }
 
     async fn ask(self: Arc<Self>, question: Value, users_slots: Arc<Semaphore>) -> Option<Access> {
@@ -127,7 +121,7 @@ impl Authorizer {
         }
         let asking = async {
             let _slots = (users_slots.acquire().await, self.slots.acquire().await);
-            let id = format!("msg_{:032x}", rand::random::<u128>());
+            let id = format!("msg_{}", random_id());
             outbound::read_json::<Granted>(self.receiver.post(&id, question.to_string()).await?).await
         };
         let granted = timeout(TIMEOUT, asking).await.unwrap_or_else(|_| Err(format!("it took over {TIMEOUT:?}")));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Number;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Number, Value};
 
 use crate::common::{Access, clock};
 
@@ -25,12 +25,21 @@ pub struct Claims {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ai: Option<AiClaim>,
     /// The customer that the user belongs to.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "tenant_name", skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub admin: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub act: Option<Actor>,
+}
+
+/// Apps may have a claim of this name for their own use, so no value of it makes a token invalid.
+fn tenant_name<'de, D: Deserializer<'de>>(claim: D) -> Result<Option<String>, D::Error> {
+    Ok(match Value::deserialize(claim)? {
+        Value::String(name) => Some(name),
+        Value::Number(id) => Some(id.to_string()),
+        _ => None,
+    })
 }
 
 /// The agent that works for the token's user.
@@ -70,5 +79,20 @@ impl Claims {
             admin: false,
             act: None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_tenant_of_any_type_leaves_the_token_valid() {
+        let tenant_of =
+            |tenant| Claims::deserialize(json!({"sub": "alice", "exp": 1, "tenant": tenant})).unwrap().tenant;
+        let tenants = [json!("acme"), json!(42), json!({"id": 42}), json!(null)].map(tenant_of);
+        assert_eq!(tenants, [Some("acme".into()), Some("42".into()), None, None]);
     }
 }

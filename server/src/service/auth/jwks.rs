@@ -18,7 +18,8 @@ use crate::common::{ApiError, outbound};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const REFRESH_AFTER: Duration = Duration::from_secs(300);
-/// After a quiet spell the keys are read first, so one that the provider has withdrawn stops working within this time.
+/// Keys older than this are fetched again before they are used, so that a key that the provider has withdrawn stops
+/// working.
 const DISTRUST_AFTER: Duration = Duration::from_secs(600);
 /// However many tokens name unknown keys, the provider is asked no more often than this.
 const MIN_PAUSE: Duration = Duration::from_secs(1);

@@ -1,7 +1,7 @@
 //! The secrets that sign and verify tokens.
 
 use std::fmt::Display;
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::claims::Claims;
 use super::jwt;
@@ -105,16 +106,11 @@ fn folder_secret(folder: &Path) -> anyhow::Result<String> {
     long_enough(secret.into(), path.display()).advise("Delete the file, and yfork makes a new one.")
 }
 
-/// The secret appears whole or not at all, and of two commands that race, the first wins.
+/// The file appears whole or not at all, and only its owner can read it. If two commands race, the first wins.
 fn create_secret(path: &Path) -> io::Result<()> {
-    let draft = path.with_extension(rand::random::<u32>().to_string());
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(&draft)?;
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; MIN_SECRET_BYTES]>()).as_bytes())?;
-    file.sync_all()?;
-    let linked = fs::hard_link(&draft, path);
-    fs::remove_file(&draft)?;
-    linked.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+    file.as_file().sync_all()?;
+    let placed = file.persist_noclobber(path).map(drop).map_err(io::Error::from);
+    placed.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
 }

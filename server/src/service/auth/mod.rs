@@ -30,6 +30,7 @@ pub use self::keys::Keys;
 pub use self::revocations::EVERYONE;
 use self::revocations::Revocations;
 pub use self::settings::{AuthSettings, Parties};
+use crate::common::maps::prune_if_full;
 use crate::common::{ApiError, clock};
 use crate::host::cluster::AccessNews;
 use crate::store::AgentToken;
@@ -129,9 +130,7 @@ impl Auth {
             AccessNews::Revoked(revocation) => self.revoked.send_modify(|revoked| revoked.add(revocation)),
             AccessNews::AgentToken(AgentToken { hash, expires_at }) => {
                 let (now, mut known) = (clock::now(), self.agent_tokens.lock());
-                if known.len() == known.capacity() {
-                    known.retain(|_, expires_at| *expires_at > now);
-                }
+                prune_if_full(&mut known, |expires_at| *expires_at > now);
                 known.insert(hash, expires_at);
             }
             AccessNews::Recheck { user, doc } => {
@@ -141,7 +140,7 @@ impl Auth {
     }
 }
 
-/// Providers differ in which claim names it.
+/// The OAuth client that a token was issued to. Providers differ in which claim names it.
 fn oauth_client(claims: &Value) -> Option<&str> {
     ["client_id", "azp", "cid", "appid"].into_iter().find_map(|claim| claims[claim].as_str())
 }

@@ -8,7 +8,7 @@ use crate::store::Revocation;
 /// The user of a revocation that ends everyone's tokens. No pseudonym is empty.
 pub const EVERYONE: &str = "";
 
-/// By each user's pseudonym.
+/// Each user's cutoffs, by the user's pseudonym.
 #[derive(Debug, Default)]
 pub struct Revocations(HashMap<String, Cutoffs>);
 

@@ -12,12 +12,12 @@ use serde_json::json;
 use yfork_forks::OnConflict;
 
 use crate::common::{ApiError, DocName};
+use crate::document::CommandError;
 use crate::document::commands::{Accept, AcceptChecked};
 use crate::document::forks::requests::AcceptRequest;
-use crate::document::{CommandError, damaged};
 use crate::service::Services;
 use crate::service::named_locks::NamedLock;
-use crate::store::{BatchWrite, Write};
+use crate::store::{BatchWrite, Write, damaged};
 
 /// How many documents a batch works on at once, so that they can share an fsync.
 pub const CONCURRENT_DOCUMENTS: usize = 8;
@@ -52,7 +52,7 @@ fn lock_name(id: &str) -> String {
     format!("batch {id}")
 }
 
-/// Stores the accept, from when on it is sure to happen, and carries it out.
+/// Stores the accept and carries it out. Once it is stored, it will be finished even after a crash.
 pub async fn begin(state: &Services, id: &str, accept: BegunAccept, lock: NamedLock) -> Result<NamedLock, ApiError> {
     let (state, id) = (state.clone(), id.to_owned());
     // On a task of its own, so that it goes on when the client hangs up.

@@ -7,6 +7,7 @@ use yfork_forks::Status;
 
 use super::applying::{self, CONCURRENT_DOCUMENTS, lock_batch};
 use super::view::{BatchEntry, BatchSummary, BatchView};
+use crate::common::ids::random_id;
 use crate::common::{Access, ApiError, DocName};
 use crate::document::CommandError;
 use crate::document::commands::{Reject, Share};
@@ -32,7 +33,7 @@ pub struct BatchHandle {
 pub async fn create(state: &Services, caller: &Caller, title: Option<String>) -> Result<BatchHandle, ApiError> {
     opening::check_title(title.as_deref())?;
     let _lock = opening::reserve_place(state, &caller.user, None).await?;
-    let id = opening::new_id();
+    let id = random_id();
     let create = BatchWrite::Create { owner: caller.user.clone(), agent: caller.agent.clone(), title };
     let answer = caller.take_answer_key().map(|key| key.write(201, &json!({"batch": id}), None));
     state.storage.commit([Write::Batch(id.clone(), create)].into_iter().chain(answer).collect()).await?;
@@ -94,7 +95,7 @@ impl BatchHandle {
         batch.require_open()?;
         if batch.members.len() >= MAX_FORKS {
             let message = format!("a batch holds up to {MAX_FORKS} forks; open another batch");
-            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+            return Err(ApiError::too_large(message));
         }
         let fork = opening::create(state, caller, doc, NewFork { batch: Some(id.to_owned()), ..new }).await?;
         // An agent cannot share, so what it adds stays private until the owner shares the batch again.

@@ -8,8 +8,7 @@ use serde_json::Value;
 use yfork_content::Schema;
 use yfork_forks::{BlockPage, CommentView, ForkOptions, ReadQuery, Signature, Status, TextSelection, Topic};
 
-use crate::common::Access;
-use crate::common::{ApiError, DocName, clock};
+use crate::common::{Access, ApiError, DocName, clock};
 use crate::document::commands::{
     Accept, AcceptReply, AddComment, Amend, Answered, Callable, DecideTool, GetFork, GetSchema, Keyed, Peek, Propose,
     ReadBlocks, ReadComments, Rebase, Reject, RemoveComment, Reviewed, Save, Share, Stop,
@@ -375,7 +374,7 @@ pub async fn peek(
     Ok(state.documents.call(doc, Peek { options, query }).await?)
 }
 
-/// What to answer when all that an accept asks of a closed fork has been done before.
+/// The answer to an accept of a closed fork, if an earlier accept has already done all that it asks.
 fn repeated_accept(state: &ForkState, request: AcceptRequest) -> Option<Receipt> {
     state.receipt_for(&request).or_else(|| {
         let accepted = request.suggestions.filter(|ids| state.closed_with(ids, Status::Accepted))?;

@@ -40,7 +40,7 @@ pub async fn list_reviewed(
     views_in_reach(wanted.filter_map(|fork| ForkHandle::new(state, caller, fork.header())).collect()).await
 }
 
-/// The caller's access to each has yet to be checked.
+/// Handles to the open forks. Whether the caller may read each fork's document has yet to be checked.
 pub async fn open_handles(
     state: &Services,
     caller: &Caller,

@@ -3,13 +3,18 @@
 use axum::http::StatusCode;
 
 use crate::common::{ApiError, DocName};
+use crate::document::require_present;
 use crate::service::Services;
 use crate::store::{Store, StoredMerge};
 
 pub async fn find(state: &Services, doc: &DocName, id: String) -> Result<StoredMerge, ApiError> {
     let doc = doc.clone();
-    let read = move |store: &dyn Store| Ok((store.forks().merge(&doc, &id)?, store.forks().has_merge(&doc, &id)?));
-    match state.storage.read(read).await? {
+    let read = move |store: &dyn Store| {
+        Ok((store.existence(&doc)?, store.forks().merge(&doc, &id)?, store.forks().has_merge(&doc, &id)?))
+    };
+    let (existence, merge, is_listed) = state.storage.read(read).await?;
+    require_present(existence)?;
+    match (merge, is_listed) {
         (Some(merge), _) => Ok(merge),
         (None, true) => {
             let message = "the text that this merge replaced was erased with the versions from before it";

@@ -16,5 +16,5 @@ pub use self::run::{Applied, Run};
 pub use crate::document::forks::permission::{ForkAction, Standing};
 pub use crate::document::forks::requests::{CallOptions, RunEnd, RunStart};
 pub use crate::document::forks::view::{
-    AppToolCall, BlockReference, CallEnd, Outcome, Progress, RunError, RunNews, RunView, ToolState,
+    AppToolCall, BlockReference, CallEnd, Outcome, RunError, RunNews, RunProgress, RunView, ToolState,
 };

@@ -1,13 +1,12 @@
 //! Opening forks.
 
-use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use yfork_forks::ForkOptions;
 
 use super::ForkHandle;
-use crate::common::Access;
-use crate::common::{ApiError, DocName};
+use crate::common::ids::random_id;
+use crate::common::{Access, ApiError, DocName};
 use crate::document::commands::Open;
 use crate::document::forks::permission::ForkAction;
 use crate::document::no_such_fork;
@@ -66,7 +65,7 @@ async fn open_with(
     check_title(title.as_deref())?;
     let _lock = reserve_place(state, &caller.user, batch.clone()).await?;
     let header = ForkHeader {
-        id: new_id(),
+        id: random_id(),
         batch,
         doc: doc.clone(),
         owner: caller.user.clone(),
@@ -78,15 +77,10 @@ async fn open_with(
     Ok(fork)
 }
 
-/// For a fork or a batch.
-pub fn new_id() -> String {
-    format!("{:032x}", rand::random::<u128>())
-}
-
 pub fn check_title(title: Option<&str>) -> Result<(), ApiError> {
     if title.is_some_and(|title| title.len() > MAX_TITLE_BYTES) {
         let message = format!("the title is over the limit of {MAX_TITLE_BYTES} bytes");
-        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+        return Err(ApiError::too_large(message));
     }
     Ok(())
 }
@@ -97,7 +91,7 @@ pub async fn reserve_place(state: &Services, user: &str, batch: Option<String>) 
     let (owner, limit) = (user.to_owned(), state.limits.max_open_forks);
     if state.storage.read(move |store| store.batches().places_taken(&owner, batch.as_deref())).await? >= limit {
         let message = format!("you have {limit} open forks, the limit (--max-open-forks); accept or reject some");
-        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_forks", message));
+        return Err(ApiError::too_many("too_many_forks", message));
     }
     Ok(lock)
 }

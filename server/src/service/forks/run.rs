@@ -31,7 +31,7 @@ const GATHER_TIME: Duration = Duration::from_millis(1);
 /// A notice from another node can be lost, so whoever waits for one also looks this often.
 const RECHECK_TIME: Duration = Duration::from_secs(2);
 
-/// It makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
+/// A run makes one tool call at a time. Once it has been stopped, all that it writes is ignored.
 pub struct Run {
     fork: ForkHandle,
     id: RunId,

@@ -13,9 +13,9 @@ use super::auth::Caller;
 use super::jobs::Job;
 use super::quotas::Amount;
 use crate::common::{ApiError, DocName};
-use crate::document::commands::{EraseHistory, Heal, Restore};
-use crate::document::{client_id, damaged};
-use crate::store::{Existence, Storage, Store, StoreError, StoredDocument, Version};
+use crate::document::client_id;
+use crate::document::commands::{EraseHistory, Heal, Overwrite};
+use crate::store::{Existence, Storage, Store, StoreError, StoredDocument, Version, VersionKind, damaged};
 
 /// The document as it was in one version.
 pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<StoredDocument, ApiError> {
@@ -48,7 +48,7 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
     let Rewound { update, copies } =
         admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
     let amount = Amount::bytes(update.len());
-    let restore = Restore { update: update.into(), copies, user: caller.as_user() };
+    let restore = Overwrite { kind: VersionKind::Restore, update: update.into(), copies, user: caller.as_user() };
     let restoring = services.documents.call_once(doc, restore, caller.take_answer_key());
     services.quotas.account(caller).spend_on(doc, amount, restoring).await
 }

@@ -25,6 +25,7 @@ const SEAL: &str = "backup_seal";
 ///
 /// Of a damaged store it copies what is intact. That never replaces an earlier backup at `path`, and goes beside it.
 pub fn backup(location: &StoreLocation, path: &Path) -> anyhow::Result<(Inventory, PathBuf)> {
+    ensure!(folder_of(path).is_dir(), "cannot write {}: its folder does not exist", path.display());
     let has_earlier = holds_a_backup(path)?;
     let store = location.open(Sharing::ReadOnly)?;
     let (copy, mut damage) = (Scratch::new(folder_of(path), format::VERSION)?, Vec::new());

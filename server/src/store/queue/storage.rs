@@ -28,7 +28,7 @@ pub struct Storage {
 struct StorageParts {
     writer: Arc<GroupWriter>,
     announcer: OnceLock<Mutex<Announcer>>,
-    reads: Semaphore,
+    reads: Arc<Semaphore>,
     /// A purge may wait long, so several must not take every reader's place.
     purging: tokio::sync::Mutex<()>,
 }
@@ -50,7 +50,7 @@ impl Drop for Tenure {
 
 impl Storage {
     pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
-        let (writer, reads) = (GroupWriter::start(store)?, Semaphore::new(CONCURRENT_READS));
+        let (writer, reads) = (GroupWriter::start(store)?, Arc::new(Semaphore::new(CONCURRENT_READS)));
         Ok(Self {
             shared: Arc::new(StorageParts { writer, announcer: OnceLock::new(), reads, purging: Default::default() }),
             tenure: None,
@@ -97,9 +97,14 @@ impl Storage {
         &self,
         read: impl FnOnce(&dyn Store) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let _turn = self.shared.reads.acquire().await;
+        let permit = self.shared.reads.clone().acquire_owned().await;
         let store = self.shared.writer.store.clone();
-        let result = run_blocking(move || read(&*store)).await;
+        let result = run_blocking(move || {
+            // The read goes on when its caller gives up, so it keeps its place.
+            let _permit = permit;
+            read(&*store)
+        })
+        .await;
         let result = result.unwrap_or_else(|error| Err(StoreError::Unavailable(error.to_string())));
         if let Err(StoreError::Unavailable(cause)) = &result {
             tracing::error!(cause, "cannot use the store");

@@ -66,7 +66,7 @@ pub fn inherit(db: &dyn Sql, doc: &str, original: &str) -> Result<(), StoreError
     intact(db, original)?.0.iter().try_for_each(|(id, author)| AUTHORS.insert(db, &encode(doc, *id, author)))
 }
 
-/// Their text is then nobody's. That an AI wrote it is still known.
+/// Removes the user's name from their text. The record still says which of it an AI wrote.
 pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
     let erase = |column| AUTHORS.update(db, &[column], "", params![user], &[(column, Param::Text(None))]);
     erase("user_id").and_then(|()| erase("accepted_by"))

@@ -16,7 +16,7 @@ pub static EDITORS: CheckedTable = CheckedTable::new(
     &[("doc", Text), ("at", Text), ("user_id", Text), ("name", Text)],
 );
 
-/// The `journal` may name a later one. An erased user is the empty text in both.
+/// Each document's last editor, unless `journal` names a later one. An erased user is the empty text in both.
 pub static LAST_EDITORS: CheckedTable =
     CheckedTable::new("last_editors", &["doc"], &[("doc", Text), ("user_id", Text)]);
 

@@ -24,7 +24,8 @@ pub static USAGE: CheckedTable = CheckedTable::new(
     ],
 );
 
-/// More than anyone spends, and small enough that a model's absurd figures cannot overflow a sum.
+/// The most that one write adds. It is more than anyone spends, and small enough
+/// that a model's absurd figures cannot overflow a sum.
 const MAX_ADDED: u64 = 1 << 44;
 
 pub fn usage(

@@ -58,7 +58,7 @@ pub async fn add(fork: ForkHandle, Json(request): Json<CommentRequest>) -> Resul
         _ => {
             let rule =
                 "give at most one of \"replyTo\", \"change\", \"block\" and \"selection\"; \"find\" needs \"block\"";
-            return Err(ApiError::bad_request("invalid_request", rule));
+            return Err(ApiError::invalid_request(rule));
         }
     };
     let (comment, fork) = fork.comment(text, topic).await?;

@@ -3,8 +3,7 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use crate::api::extract::Admin;
-use crate::api::extract::Path;
+use crate::api::extract::{Admin, Path};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;

@@ -7,9 +7,8 @@ use utoipa::ToSchema;
 
 use crate::api::extract::{Json, Path, Query};
 use crate::api::state::AppState;
-use crate::common::Access;
 use crate::common::error::Failure;
-use crate::common::{ApiError, DocName};
+use crate::common::{Access, ApiError, DocName};
 use crate::document::forks::stored::decode_merge;
 use crate::document::forks::view::{ForkView, MergeView};
 use crate::document::require_present;

@@ -105,7 +105,7 @@ async fn create(
     Json(Opening { title, batch, options, run, unknown }): Json<Opening>,
 ) -> Result<(StatusCode, Json<ForkView>), ApiError> {
     if let Some(field) = unknown.keys().next() {
-        return Err(ApiError::bad_request("invalid_request", format!("a fork and its run have no field {field:?}")));
+        return Err(ApiError::invalid_request(format!("a fork and its run have no field {field:?}")));
     }
     let is_question = run.is_question();
     caller.require(&doc, caller.access_to_run(is_question)).await?;
@@ -147,10 +147,7 @@ impl ListFilter {
             (standing, false) => forks::list(state, caller, doc, standing).await?,
             (Standing::Owner, true) => forks::listing::list_reviewed(state, caller, doc).await?,
             (Standing::Reviewer, true) => {
-                return Err(ApiError::bad_request(
-                    "invalid_request",
-                    "reviewed=true lists only the caller's own forks",
-                ));
+                return Err(ApiError::invalid_request("reviewed=true lists only the caller's own forks"));
             }
         };
         Ok(Json(Listing { forks }))

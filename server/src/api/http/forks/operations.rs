@@ -77,10 +77,10 @@ pub async fn apply(
 ) -> Result<Response, ApiError> {
     let Options { format, base, model } = options;
     if model.len() > MAX_MODEL_BYTES {
-        return Err(ApiError::bad_request("invalid_request", format!("model is over {MAX_MODEL_BYTES} bytes")));
+        return Err(ApiError::invalid_request(format!("model is over {MAX_MODEL_BYTES} bytes")));
     }
     if !matches!(format, Format::Html | Format::Markdown | Format::Text) {
-        return Err(ApiError::bad_request("invalid_request", "operations are written in html, markdown or text"));
+        return Err(ApiError::invalid_request("operations are written in html, markdown or text"));
     }
     let mut input = OperationsBody::new(body, allowance, fork.state.limits.request_timeout);
     let chunks = stream::unfold(&mut input, |input| async { Some((input.next().await?, input)) });

@@ -28,7 +28,7 @@ impl TryFrom<ShareRequest> for Reviewers {
     type Error = ApiError;
 
     fn try_from(ShareRequest { users, writers }: ShareRequest) -> Result<Self, ApiError> {
-        let invalid = |rule: String| Err(ApiError::bad_request("invalid_request", rule));
+        let invalid = |rule: String| Err(ApiError::invalid_request(rule));
         if users.is_none() && writers.is_none() {
             return invalid("give \"users\" or \"writers\"; an empty \"users\" withdraws the share".into());
         }

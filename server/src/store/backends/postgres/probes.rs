@@ -8,7 +8,7 @@ use super::connection::{block_on, failure};
 use super::target::{ConnectError, PostgresTarget};
 use crate::store::error::{StoreError, unavailable};
 
-/// An answer that takes longer than this is looked into.
+/// If an answer takes longer than this, a second connection checks that PostgreSQL is still working on it.
 const SUSPECT_AFTER: Duration = Duration::from_millis(1500);
 /// Time for an answer that was sent while the probe looked.
 const GRACE: Duration = Duration::from_millis(500);
@@ -49,7 +49,7 @@ pub fn require_own_sessions(target: &PostgresTarget) -> Result<(), StoreError> {
     ))
 }
 
-/// Two connections take turns. Such a pooler then gives one the other's process, or another than it had before.
+/// Two connections take turns. Behind such a pooler, they then share a process, or their processes change.
 async fn has_own_sessions(target: &PostgresTarget) -> Result<bool, StoreError> {
     let (first, second) = tokio::try_join!(target.connect(), target.connect())?;
     let first_process = first.ask(OWN_PROCESS).await.map_err(failure)?;

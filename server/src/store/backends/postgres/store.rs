@@ -155,7 +155,7 @@ impl Store for Postgres {
     }
 }
 
-/// The numbers of the batches' documents' epochs. The row locks keep them so until the transaction ends.
+/// The current epoch of each document that the batches write. Their rows stay locked until the transaction ends.
 fn current_epochs(db: &dyn Sql, batches: &[&Batch]) -> Result<HashSet<u64>, StoreError> {
     let docs: HashSet<&str> = batches.iter().filter_map(|batch| Some(&*batch.epoch.as_ref()?.doc)).collect();
     if docs.is_empty() {

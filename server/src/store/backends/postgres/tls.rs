@@ -29,7 +29,7 @@ pub fn configure(query: &str) -> Result<(SslMode, MakeRustlsConnect), StoreError
         None | Some("allow" | "prefer") if roots.is_none() => (SslMode::Prefer, false),
         None | Some("allow" | "prefer" | "require") => (SslMode::Require, roots.is_some()),
         Some("verify-ca" | "verify-full") => (SslMode::Require, true),
-        Some(_) => return Err(unavailable("sslmode is disable, prefer, require or verify-full")),
+        Some(_) => return Err(unavailable("sslmode is disable, prefer, require, verify-ca or verify-full")),
     };
     let provider = Arc::new(aws_lc_rs::default_provider());
     let algorithms = provider.signature_verification_algorithms;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_WAL_AT_CLOSE;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::commit_count::CrashTraces;
 use super::schema;
@@ -48,8 +49,7 @@ impl Sqlite {
             return Err(unavailable("there is no store there"));
         }
         let traces = CrashTraces::beside(path);
-        let connection = open_reader(path)?;
-        connection.set_db_config(KEEP_WAL_AT_CLOSE, traces.has_wal)?;
+        let connection = open_even_if_read_only(path, &traces)?;
         let version = format::require_known(schema::version(&connection)?)?;
         if version >= 2 {
             traces.require_all_commits(&connection)?;
@@ -114,6 +114,21 @@ impl Store for Sqlite {
     fn close(&self) -> Result<(), StoreError> {
         self.writer()?.close()
     }
+}
+
+/// A reader needs SQLite's files beside the store, which it cannot make in a folder that it may not write, such as a
+/// mounted snapshot. With no write-ahead log there, no server is running, and the file can be read by itself.
+fn open_even_if_read_only(path: &Path, traces: &CrashTraces) -> rusqlite::Result<Connection> {
+    let opened = open_reader(path).and_then(|connection| {
+        connection.set_db_config(KEEP_WAL_AT_CLOSE, traces.has_wal)?;
+        schema::pragma(&connection, "schema_version").map(|_| connection)
+    });
+    let cause = opened.as_ref().err().and_then(rusqlite::Error::sqlite_error_code);
+    if traces.has_wal || !matches!(cause, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) {
+        return opened;
+    }
+    let file = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    open_reader(Path::new(&format!("file:{file}?immutable=1")))
 }
 
 fn open_reader(path: &Path) -> rusqlite::Result<Connection> {

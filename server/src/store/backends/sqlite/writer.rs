@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_WAL_AT_CLOSE;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, MAIN_DB, TransactionBehavior};
 
 use super::commit_count::{CommitCount, CrashTraces};
 use super::schema;
@@ -77,6 +77,10 @@ impl FileWriter {
         let _folder_lock = FolderLock::take(folder)?;
         let traces = CrashTraces::beside(path);
         let mut connection = Connection::open(path)?;
+        // SQLite opens a file that it may not write for reading, and says nothing until the first write.
+        if connection.is_readonly(MAIN_DB)? {
+            return Err(unavailable(format!("this user may not write to {}", path.display())));
+        }
         // A store that is refused stays as it was found.
         connection.set_db_config(KEEP_WAL_AT_CLOSE, traces.has_wal)?;
         if schema::pragma(&connection, "page_count")? == 0 {
