@@ -116,8 +116,14 @@ export function useAssistantState(assistant: Assistant | null): AssistantState {
 
 /** Shows the SDK's prompt and review bar. */
 export function usePanel(assistant: Assistant | null, options: PanelOptions = {}): Panel | null {
-  const { container, canAccept, canSuggest } = options
-  return useOwned(() => assistant && mountPanel(assistant, options), [assistant, container, canAccept, canSuggest])
+  const latest = useLatest(options)
+  const { container, canAccept, canSuggest, canAsk, sharing } = options
+  const callbacks: PanelOptions = {
+    people: () => latest.current.people?.() ?? [],
+    presets: (offered) => latest.current.presets?.(offered) ?? offered,
+  }
+  const keys = [assistant, container, canAccept, canSuggest, canAsk, sharing]
+  return useOwned(() => assistant && mountPanel(assistant, { ...options, ...callbacks }), keys)
 }
 
 /** The user's open drafts in all documents, oldest first, kept current. */

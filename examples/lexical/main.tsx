@@ -14,7 +14,7 @@ import { HeadingNode, QuoteNode } from '@lexical/rich-text'
 import { TableCellNode, TableNode, TableRowNode } from '@lexical/table'
 import type { Provider } from '@lexical/yjs'
 import { createAssistant } from '@yfork/client'
-import { registerYfork } from '@yfork/client/lexical'
+import { registerAuthors, registerYfork, watchAuthors } from '@yfork/client/lexical'
 import { mountPanel } from '@yfork/client/ui'
 import { useEffect } from 'react'
 import { createRoot } from 'react-dom/client'
@@ -30,6 +30,7 @@ const {
 
 const ydoc = new Y.Doc()
 const assistant = createAssistant({ url, doc, ydoc, token })
+const authors = watchAuthors({ url, doc, ydoc, token, visible: false })
 
 // Lexical shows only what arrives after it is bound, so the plugin is left to connect.
 function providerFactory(id: string, docs: Map<string, Y.Doc>): Provider {
@@ -40,6 +41,7 @@ function providerFactory(id: string, docs: Map<string, Y.Doc>): Provider {
 function YforkPlugin(): null {
   const [editor] = useLexicalComposerContext()
   useEffect(() => registerYfork(editor, assistant), [editor])
+  useEffect(() => registerAuthors(editor, authors), [editor])
   useEffect(() => mountPanel(assistant).destroy, [])
   return null
 }
@@ -56,7 +58,8 @@ const config = {
 
 createRoot(document.querySelector('#root')!).render(
   <LexicalCollaboration>
-    <button onClick={assistant.open}>Ask AI</button>
+    <button onClick={assistant.open}>Ask AI</button>{' '}
+    <button onClick={() => authors.show(!authors.visible)}>Authors</button>
     <LexicalComposer initialConfig={config}>
       <RichTextPlugin contentEditable={<ContentEditable aria-label="Document" />} ErrorBoundary={LexicalErrorBoundary} />
       <ListPlugin />

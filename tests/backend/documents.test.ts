@@ -121,3 +121,35 @@ test('every route refuses an unknown parameter and an unknown field by name, and
   expect(nested.body.error.message).toMatch(/`block`.*blocks/)
   expect((await fork.request('GET')).body.status).toBe('open')
 })
+
+test('an array is not taken for the fields of a body', async () => {
+  const fork = await TestFork.open(server, await newDoc(server))
+  for (const [action, json] of [['reject', [null]], ['accept', [null, 'fail', null]]] as const) {
+    const answer = await server.request('POST', `/v1/forks/${fork.id}/${action}`, { json })
+    expect(answer, action).toMatchObject({ status: 400, body: { error: { code: 'invalid_request' } } })
+  }
+  expect((await fork.request('GET')).body.status).toBe('open')
+})
+
+test('every route of a document says so if the name is malformed, or the document is deleted', async () => {
+  const doc = await newDoc(server)
+  await server.request('DELETE', `/v1/docs/${doc}`)
+  const bodies: Record<string, object> = { 'patch ': { title: 'Title' }, 'post /copy': { to: 'copy' }, 'post /messages': { payload: 'Hello' }, 'put /schema': { type: 'object' } }
+  const { paths } = (await server.request('GET', '/openapi.json')).body
+  for (const [path, item] of Object.entries<any>(paths).filter(([path]) => path.startsWith('/v1/docs/{doc}'))) {
+    for (const method of Object.keys(item)) {
+      const rest = path.slice('/v1/docs/{doc}'.length).replace('{id}', 'x')
+      const route = `${method} ${rest}`
+      const codeFor = async (name: string) => (await server.request(method.toUpperCase(), `/v1/docs/${name}${rest}`, { json: bodies[route] })).body.error?.code
+      expect(await codeFor('x'.repeat(513)), route).toBe('invalid_name')
+      // A PUT creates the document again, and a deleted document has no forks to list.
+      if (route !== 'put ' && route !== 'get /forks') expect(await codeFor(doc), route).toBe('deleted')
+    }
+  }
+})
+
+test("a version's name loses the spaces around it, and a blank one is none", async () => {
+  const doc = await newDoc(server)
+  const named = async (name: string) => (await server.request('POST', `/v1/docs/${doc}/versions`, { json: { name } })).body.name
+  expect([await named(' First draft '), await named('  ')]).toEqual(['First draft', null])
+})

@@ -1,7 +1,7 @@
 // One user's limits, which leave everyone else alone.
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { errorOf } from '../forks/support.ts'
+import { errorOf, newDoc, TestFork } from '../forks/support.ts'
 import { connectMcp } from '../support/mcp.ts'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { ownServer } from '../support/server.ts'
@@ -48,6 +48,16 @@ test('a user who has filled their room can still read and delete, which gives it
   expect((await put('d', { user: 'bob' })).status).toBe(201)
   await server.request('DELETE', '/v1/docs/b')
   expect((await put('e')).status).toBe(201)
+})
+
+test('a user who has no room left can still take back a shared draft', async () => {
+  const server = await ownServer()
+  const fork = await TestFork.open(server, await newDoc(server))
+  await fork.post('share', { users: ['bob'] })
+  await server.restart({ args: ['--max-user-storage', '1000'] })
+  expect(errorOf(await server.request('POST', `/v1/docs/${fork.doc}/forks`))).toEqual([413, 'storage_full'])
+  expect((await fork.post('share', { users: [] })).status).toBe(200)
+  expect((await server.request('GET', `/v1/forks/${fork.id}`, { user: 'bob' })).status).toBe(404)
 })
 
 test("an agent's drafts over MCP take up its user's room, and it can still read and discard", async () => {

@@ -1,13 +1,13 @@
 // The hooks with a Hocuspocus provider, in StrictMode. The wiki's test has them with y-websocket and an editor.
 import '../support/dom.ts'
 import { HocuspocusProvider, HocuspocusProviderWebsocket } from '@hocuspocus/provider'
-import { useAssistant, useDocument, usePresence, useSynced } from '@yfork/client/react'
+import { useAssistant, useDocument, usePanel, usePresence, useSynced } from '@yfork/client/react'
 import { createElement, StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { renderToString } from 'react-dom/server'
 import { expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
-import type * as Y from 'yjs'
+import * as Y from 'yjs'
 import { useServer } from '../support/server.ts'
 
 const server = useServer()
@@ -50,4 +50,21 @@ test('they follow the name and the connection, never pair a name with another do
   root.unmount()
   const admin = { token: server.token('ops', { admin: true }) }
   await expect.poll(async () => (await server.request('GET', '/v1/connections?user=alice', admin)).body.docs).toEqual([])
+})
+
+test('the panel follows a change of `canAsk`', async () => {
+  const ydoc = new Y.Doc()
+  const panels = new Set<unknown>()
+  function App({ canAsk }: { canAsk: boolean }): null {
+    const panel = usePanel(useAssistant({ url: server.url, doc: 'c', ydoc, token: () => server.token() }), { canAsk })
+    if (panel) panels.add(panel)
+    if (panel && canAsk) queueMicrotask(panel.open)
+    return null
+  }
+  const root = createRoot(document.createElement('div'))
+  onTestFinished(() => root.unmount())
+  root.render(createElement(App, { canAsk: false }))
+  await expect.poll(() => panels.size).toBe(1)
+  root.render(createElement(App, { canAsk: true }))
+  await expect.poll(() => document.querySelector<HTMLElement>('.yfork-panel')?.dataset.status).toBe('user-input')
 })

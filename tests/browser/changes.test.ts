@@ -80,9 +80,10 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await alice.page.keyboard.type(' today')
     await expect.poll(alice.inserted).toEqual(['loft', 'Pack well today'])
     await alice.typeAfter('the sh', 'r')
-    await alice.click('Previous suggestion')
+    await alice.click('Previous change')
     const versions = alice.panel.locator('.yfork-conflict dd')
     await expect.poll(() => versions.allTextContents()).toEqual(['in the shedshred', 'in the shedloft'])
+    await screenshot(alice, `list-collision-${kind}`)
   })
 
   test('a collision stops one change, and the others are accepted', async () => {

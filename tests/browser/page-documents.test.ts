@@ -1,5 +1,6 @@
 // Whole documents in the page: missing ones, imports, downloads and versions, and the dialogs around them.
 import { expect, test } from 'vitest'
+import { TestFork } from '../forks/support.ts'
 import { screenshot } from './support/looks.ts'
 import { buttonOf, chooseFromMenu, hasFocus, headingOf, importFile, linkTo, noticesOf, saved } from './support/page.ts'
 import { useStage } from './support/use-stage.ts'
@@ -82,6 +83,18 @@ test('what an import changed is listed until it is dismissed', async () => {
   )
   await losses.getByRole('button', { name: 'Dismiss' }).click()
   expect(await noticesOf(alice).count()).toBe(3)
+})
+
+test.each([
+  ['Rich.json', { type: 'doc', content: [{ type: 'paragraph', content: [{ type: 'text', text: 'Oars' }] }] }, 'Rich', '.tiptap'],
+  ['Board.json', { type: 'board', cards: [{ title: 'Oars' }] }, 'Board', '.json'],
+  ['Settings.json', { retries: 3, title: 'Oars' }, 'Settings.json', '.cm-content'],
+  ['List.json', ['Oars'], 'List.json', '.cm-content'],
+])('%s is imported as what it holds, also with a byte order mark', async (file, json, doc, surface) => {
+  const alice = await stage.openPage('welcome')
+  await importFile(alice, file, `\ufeff${JSON.stringify(json)}\r\n`)
+  await alice.page.locator(surface).getByText('Oars').waitFor()
+  expect(await names()).toContain(doc)
 })
 
 test('Download says what the format cannot hold, and only then', async () => {
@@ -216,7 +229,7 @@ test('Rename sets a title that a reader sees too, as text, and keeps the address
   const [doc, title] = [await stage.createDoc('<p>Text</p>'), '<i>Harbour</i> plan']
   const [alice, reader] = [await stage.openPage(doc), await stage.openPage(doc, { user: 'bob', claims: { docs: { '*': 'read' } } })]
   await chooseFromMenu(alice, 'Rename')
-  await alice.page.keyboard.type(title)
+  await alice.page.keyboard.insertText(title.replace(' ', '\t'))
   await screenshot(alice, 'rename')
   await alice.page.keyboard.press('Enter')
   for (const { page } of [alice, reader]) {
@@ -226,4 +239,32 @@ test('Rename sets a title that a reader sees too, as text, and keeps the address
   }
   await buttonOf(reader, 'More').click()
   expect(await buttonOf(reader, 'Rename').count()).toBe(0)
+})
+
+test("the sidebar counts a draft's changes as its bar does, and follows the document's title", async () => {
+  const doc = await stage.createDoc('<p>Teh oars that we recieve.</p>')
+  await TestFork.open(stage.server, doc, { builtin: 'spelling' })
+  const { page } = await stage.openPage(doc)
+  await page.getByText('1 of 2', { exact: true }).waitFor()
+  await stage.server.request('PATCH', `/v1/docs/${doc}`, { json: { title: 'Stores' } })
+  await page.getByRole('region', { name: 'Drafts' }).getByText('2 changes · Stores').waitFor()
+})
+
+test('the history of a long document marks only what changed', async () => {
+  const lines = Array.from({ length: 300 }, (_, n) => `<p>Line ${n} is about the oars in the shed.</p>`)
+  const rows = Array.from({ length: 100 }, (_, n) => `<tr><td>Row ${n} of the table of all fares</td><td>five</td></tr>`)
+  const html = (): string => `${lines.join('')}<table>${rows.join('')}</table><p>End</p>`
+  const doc = await stage.createDoc(html())
+  lines[0] = lines[0].replace('shed', 'loft')
+  lines[50] = `<blockquote>${lines[50]}</blockquote>`
+  lines[100] = ''
+  lines[150] += '<p>Bring rope.</p>'
+  lines[200] = lines[200].replace('<p>', '<h2>').replace('</p>', '</h2>')
+  rows[99] = rows[99].replace('five', 'ten')
+  await stage.server.request('PUT', `/v1/docs/${doc}?replace=true`, { body: html(), headers: { 'content-type': 'text/html' } })
+  const alice = await stage.openPage(doc)
+  await chooseFromMenu(alice, 'Version history')
+  const marked = (tag: string) => alice.page.getByRole('dialog').locator(tag).allTextContents()
+  await expect.poll(() => marked('ins')).toEqual(['loft', 'Bring rope.', 'ten'])
+  expect(await marked('del')).toEqual(['shed', 'Line 100 is about the oars in the shed.', 'five'])
 })

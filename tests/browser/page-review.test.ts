@@ -56,7 +56,7 @@ test('edits by hand go to reviewers, who comment, accept and reject, and the aut
   await sue.panel.getByText('Shared with 2 people').waitFor()
 
   for (const tab of [bob, ray]) {
-    await section(tab, 'Waiting for you').getByRole('link', { name: /Sue.*2 suggestions/ }).click()
+    await section(tab, 'Waiting for you').getByRole('link', { name: /Sue.*2 changes/ }).click()
     await expect.poll(tab.inserted).toEqual(['boathouse', 'eight'])
   }
   expect(await ray.panel.getByRole('button', { name: /Accept|Reject/ }).count()).toBe(0)
@@ -81,7 +81,7 @@ test('edits by hand go to reviewers, who comment, accept and reject, and the aut
 
   await thread(bob, '<b>two</b>').getByRole('button', { name: 'Resolve' }).click()
   await thread(ray, '<b>two</b>').waitFor({ state: 'detached' })
-  await buttonOf(bob, 'Next suggestion').click()
+  await buttonOf(bob, 'Next change').click()
   await buttonOf(bob, 'Accept this one').click()
   await buttonOf(bob, 'Reject').click()
   await section(sue, 'Reviewed').getByRole('link', { name: /1 of 2 accepted by Bob.*locked on Sundays/ }).waitFor()

@@ -1,6 +1,7 @@
 // Two users in stock editors, from another origin. Alice has the draft; Bob must never get any of it.
 import { describe, expect, test } from 'vitest'
 import { edit, gate, type ModelRequest, say } from '../support/model.ts'
+import { agentDraft } from './support/drafts.ts'
 import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
 
@@ -229,4 +230,31 @@ test('a token that the server refuses is named as the cause, and not as a lost c
   await alice.editor.press('Control+j')
   await alice.panel.getByText(/token.*revoked/i).waitFor()
   expect(await alice.panel.innerText()).not.toContain('Reconnecting')
+})
+
+test('the box that amends a change stays open while the draft lags behind the typing', async () => {
+  const doc = await stage.createDoc('<p>In the shed</p>')
+  const fork = await agentDraft(stage, doc, { shed: 'loft' })
+  const alice = await stage.open('about:blank')
+  await alice.page.addInitScript(() => {
+    const { fetch } = window
+    window.fetch = async (url, init) => {
+      const response = await fetch(url, init)
+      if (!String(url).includes('/v1/events')) return response
+      const transform = (chunk: Uint8Array, to: TransformStreamDefaultController) => void ('isLagging' in window || to.enqueue(chunk))
+      return new Response(response.body!.pipeThrough(new TransformStream({ transform })), response)
+    }
+  })
+  await alice.page.goto(`${stage.server.url}/#${new URLSearchParams({ doc, token: stage.token() })}`)
+  await alice.editor.getByText('loft').click()
+
+  // An answer that an event has overtaken is not shown, so the draft keeps the change's earlier id until the next event.
+  const { body: earlier } = await stage.server.request('GET', `/v1/forks/${fork.id}`)
+  await alice.page.evaluate(() => Object.assign(window, { isLagging: true }))
+  await alice.page.route('**/amend', async (route) => route.fulfill({ json: { ...(await (await route.fetch()).json()), fork: earlier } }))
+  await alice.page.keyboard.press('End')
+  for (const key of 'ier') {
+    await Promise.all([alice.page.waitForEvent('requestfinished', (request) => request.url().endsWith('/amend')), alice.page.keyboard.type(key)])
+  }
+  await expect.poll(() => alice.page.locator('.yfork-amend:focus').inputValue()).toBe('loftier')
 })

@@ -1,7 +1,7 @@
 // The SDK's core and server helpers, in Node, with no editor.
-import { createAssistant, type AssistantOptions } from '@yfork/client'
+import { createAssistant, type AssistantOptions, type Fork, watchDrafts, YforkError } from '@yfork/client'
 import { Api, pipeOperations, signToken } from '@yfork/client/server'
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import * as Y from 'yjs'
 import { sdkSize } from '../../benches/overlay/size.ts'
 import { edit, gate, type MockModel, startModel } from '../support/model.ts'
@@ -102,7 +102,69 @@ test('a refusal rejects with its code, and shows in the state', async () => {
   const { assistant } = await setUp({ token: server.token('alice', { ai: false }) })
   await expect(assistant.ask('Write')).rejects.toMatchObject({ kind: 'request', code: 'ai_forbidden', status: 403 })
   expect(assistant.state).toMatchObject({ status: 'error', error: { code: 'ai_forbidden' } })
+  expect(assistant.state.canRetry).toBe(false)
   await expect(assistant.accept()).rejects.toMatchObject({ code: 'no_draft' })
+})
+
+/** An assistant that shows a draft which adds a word to "One". */
+async function withDraft() {
+  const made = await setUp()
+  model.script(({ idOf }) => edit([rewrite(idOf('One'), 'One more')]))
+  const fork = await made.assistant.ask('Add a word')
+  await expect.poll(made.status).toBe('user-reviewing')
+  return { ...made, fork, change: made.assistant.state.changes[0].id }
+}
+const unreachable = new YforkError('network', 'unreachable', 'No connection.')
+
+test('an accept fails with the rewording that it waited for, and does not publish the old words', async () => {
+  const { assistant, change, read } = await withDraft()
+  vi.spyOn(assistant.api, 'post').mockRejectedValueOnce(unreachable)
+  const calls = await Promise.allSettled([assistant.amend(change, ' less'), assistant.accept()])
+  expect([calls.map(({ status }) => status), await read()]).toEqual([['rejected', 'rejected'], ['One', 'Two']])
+  await assistant.retry()
+  await assistant.accept()
+  expect(await read()).toEqual(['One', 'less', 'Two'])
+})
+
+test('a reject that waited for a rewording which closed its draft leaves the next draft alone', async () => {
+  const { assistant, fork, status } = await withDraft()
+  model.script(({ idOf }) => edit([rewrite(idOf('Two'), 'Two more')]))
+  await assistant.ask('And another')
+  await expect.poll(status).toBe('user-reviewing')
+  await Promise.all([assistant.amend(assistant.state.changes[0].id, ''), assistant.reject()])
+  expect(assistant.state).toMatchObject({ fork: { id: fork.id }, changes: [{ status: 'pending' }] })
+})
+
+test('a failed accept brings back its own draft, and not the one that was opened meanwhile', async () => {
+  const { assistant, fork, status } = await withDraft()
+  model.script(({ idOf }) => edit([rewrite(idOf('Two'), 'Two more')]))
+  const second = await assistant.ask('And another')
+  await expect.poll(status).toBe('user-reviewing')
+  const opened = gate()
+  vi.spyOn(assistant.api, 'post').mockImplementation(() => opened.opened.then(() => Promise.reject(new YforkError('request', 'busy', 'Later.', 503))))
+  const accepting = assistant.accept()
+  await assistant.openFork(fork.id)
+  opened.open()
+  await expect(accepting).rejects.toThrow('Later.')
+  expect(assistant.state).toMatchObject({ fork: { id: second.id }, acceptFailed: true })
+})
+
+test('a call that found no server stops showing as an error once the server is back', async () => {
+  const { assistant, status } = await withDraft()
+  await server.kill()
+  await expect(assistant.reject()).rejects.toMatchObject({ code: 'unreachable' })
+  await server.start()
+  await expect.poll(status).toBe('user-reviewing')
+})
+
+test('a feed that is destroyed in a hidden tab stays closed when a late answer comes', async () => {
+  vi.stubGlobal('document', Object.assign(new EventTarget(), { visibilityState: 'hidden' }))
+  onTestFinished(() => void vi.unstubAllGlobals())
+  const drafts = watchDrafts({ url: server.url, token: server.token() })
+  const fetched = vi.spyOn(drafts.api, 'fetch')
+  drafts.destroy()
+  await drafts.apply(async () => ({ id: 'late', status: 'thinking' }) as Fork)
+  expect(fetched).not.toHaveBeenCalled()
 })
 
 test('piped input shows before it ends, and may be split inside an emoji', async () => {

@@ -1,6 +1,6 @@
 // The review beside the happy path: double clicks, changes out of sight, second drafts and teammates' Enter.
 import { describe, expect, test } from 'vitest'
-import { edit, type ModelRequest, say } from '../support/model.ts'
+import { edit, gate, type ModelRequest, say } from '../support/model.ts'
 import { agentDraft } from './support/drafts.ts'
 import { screenshot, seriousViolations } from './support/looks.ts'
 import type { TabOptions } from './support/stage.ts'
@@ -39,6 +39,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await buttonOf(alice, name).click({ trial: true })
     await alice.page.mouse.down({ clickCount: 2 })
     await alice.page.mouse.up({ clickCount: 2 })
+    await screenshot(alice, `double-click-${kind}`)
 
     await alice.typeAfter('Lunch', '!')
     await expect.poll(() => stage.read(doc)).toContain('Lunch!')
@@ -60,6 +61,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(async () => (await stateOf(alice)).changes).toHaveLength(left.length)
     for (let repeat = 0; repeat < 10; repeat++) await alice.page.keyboard.down('Backspace')
     for (const key of ['Backspace', 'Alt']) await alice.page.keyboard.up(key)
+    await screenshot(alice, `held-key-${left.length}-${kind}`)
     await alice.typeAfter('Lunch', '!')
     await expect.poll(() => stage.read(doc)).toContain('Lunch!')
     expect([await alice.text(), await alice.inserted()]).toEqual([TEXT.replace('Lunch', 'Lunch!'), left])
@@ -149,6 +151,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await alice.page.keyboard.press('Control+j')
     await alice.page.keyboard.type('Move the key\n')
     await expect.poll(() => body.locator('.yfork-inserted').allTextContents()).toEqual(['loft'])
+    await screenshot(alice, `two-editors-${kind}`)
     await alice.click('Accept')
     await expect.poll(alice.inserted).toEqual(['The'])
     await alice.click('Accept')
@@ -164,6 +167,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await alice.editor.getByText('Lunch').dblclick({ position: { x: 12, y: 10 } })
     await expect.poll(() => alice.page.evaluate(() => (window as any).app.editor.state.selection.empty)).toBe(false)
     await alice.page.keyboard.press('Control+j')
+    await screenshot(alice, `read-only-${kind}`)
     stage.model.script(replace('Lunch', 'Tea'))
     await alice.page.keyboard.type('Another meal\n')
     await expect.poll(alice.inserted).toEqual(['Tea'])
@@ -183,6 +187,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     expect(await isInView('Line 0!')).toBe(true)
     await openFork(alice, fork.id)
     await expect.poll(() => isInView('hundred')).toBe(true)
+    await screenshot(alice, `far-down-${kind}`)
 
     await alice.editor.getByText('twice').evaluate((dom) => dom.scrollIntoView({ block: 'center' }))
     await alice.panel.getByText('2 of 3').waitFor()
@@ -213,6 +218,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       await alice.page.keyboard.type('Move the key\n')
       await expect.poll(alice.inserted).toEqual(['loft'])
       expect((await stateOf(alice)).fork.agent).toBeNull()
+      await screenshot(alice, `new-draft-${kind}`)
       expect((await agents.get()).suggestions).toHaveLength(1)
     },
   )
@@ -220,7 +226,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
   test.each([
     ['an answer', [edit([]), say('It reads well.')], 'It reads well.'],
     ['an error', [{ status: 401 }], 'Provider error'],
-  ])('"Hide for later" keeps %s', async (_name, script, text) => {
+  ])('"Hide for later" keeps %s', async (name, script, text) => {
     const { alice } = await open()
     stage.model.script(...script)
     await alice.ask('Is it good?')
@@ -230,6 +236,8 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(alice.status).toBe('closed')
     await openFork(alice, id)
     await alice.panel.getByText(text).waitFor()
+    await screenshot(alice, `kept-${name.slice(3)}-${kind}`)
+    expect(await buttonOf(alice, 'Resume').count()).toBe(0)
     await alice.click('Close')
     await expect.poll(async () => (await stateOf(alice)).drafts).toEqual([])
   })
@@ -248,6 +256,9 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(alice.text).toContain('\nSo ')
     const words = after === 'in the ' ? 'the So shed' : 'the shed'
     expect((await alice.editor.locator('.yfork-target').allTextContents()).join('')).toBe(words)
+    const [target, panel] = [alice.editor.locator('.yfork-target').last(), alice.panel]
+    await expect.poll(async () => (await panel.boundingBox())!.y - (await target.boundingBox())!.y).toBeGreaterThan(20)
+    await screenshot(alice, `selection-held-${kind}`)
     stage.model.script(replace('shed', 'loft'))
     await alice.page.keyboard.type('Elsewhere\n')
     await expect.poll(alice.inserted).toEqual(['loft'])
@@ -286,6 +297,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await bob.editor.locator('ol, [data-content-type=numberedListItem]').waitFor()
     await bob.page.keyboard.type(' long')
     await expect.poll(alice.text).toBe('two long oars\na rope\nEnd')
+    await screenshot(alice, `retyped-list-${kind}`)
   })
 
   test("Ctrl+Z after a teammate's Enter earlier in the paragraph gives the old sentence", async () => {
@@ -300,6 +312,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(alice.text).toBe(split.replace('shed', 'loft'))
     await alice.page.keyboard.press('Control+z')
     await expect.poll(bob.text).toBe(split)
+    await screenshot(alice, `undone-${kind}`)
     await alice.page.keyboard.press('Control+Shift+z')
     await expect.poll(bob.text).toBe(split.replace('shed', 'loft'))
   })
@@ -312,9 +325,13 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await alice.click('Accept')
     await buttonOf(alice, 'Accept again').waitFor()
     await screenshot(alice, `accept-failed-${kind}`)
-    expect([await buttonOf(alice, 'Retry').count(), await alice.inserted()]).toEqual([0, ['loft']])
-    await alice.page.unroute('**/accept')
+    expect([await buttonOf(alice, 'Retry').count(), await buttonOf(alice, 'Accept').count(), await alice.inserted()]).toEqual([0, 0, ['loft']])
+    const released = gate()
+    await alice.page.route('**/accept', (route) => released.opened.then(() => route.continue()))
     await alice.click('Accept again')
+    // Until the answer comes, a second press can neither run the model nor reject.
+    for (const name of ['Retry', 'Reject']) expect(await buttonOf(alice, name).isDisabled()).toBe(true)
+    released.open()
     await expect.poll(() => stage.read(doc)).toContain('loft')
     await expect.poll(alice.status).toBe('closed')
     expect(stage.model.requests).toHaveLength(1)
@@ -349,6 +366,33 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(() => versions.allTextContents()).toEqual(['rope | shedshred', 'rope | shedloft'])
     await screenshot(alice, `table-collision-${kind}`)
   })
+})
+
+test('the prompt opens on a Russian keyboard, and a double click in its menu acts once and selects no text', async () => {
+  const alice = await stage.openApp('tiptap', await stage.createDoc(`<p>${'Teh words go on. '.repeat(90)}</p>`))
+  await alice.editor.focus()
+  await alice.editor.dispatchEvent('keydown', { key: 'о', code: 'KeyJ', ctrlKey: true })
+  const option = (name: string) => alice.panel.getByRole('option', { name })
+  await option('Translate').dblclick()
+  await option('French').waitFor()
+  stage.model.script(edit([]), say('It is French already.'))
+  await option('French').dblclick()
+  await alice.panel.getByText('It is French already.').waitFor()
+  expect(await alice.panel.locator('.yfork-title').textContent()).toContain('French')
+  expect(await alice.page.evaluate(() => String(getSelection()))).toBe('')
+})
+
+test('a comment that is being written on one draft is not sent to the next', async () => {
+  const doc = await stage.createDoc(NOTES)
+  const alice = await stage.openApp('tiptap', doc, { sdk: () => ({ panelOptions: { sharing: true } }) })
+  const shown = await agentDraft(stage, doc, { shed: 'loft' })
+  await expect.poll(alice.inserted).toEqual(['loft'])
+  await agentDraft(stage, doc, { coat: 'lamp' })
+  await alice.click('Comment')
+  await alice.page.getByRole('dialog').waitFor()
+  await shown.post('reject')
+  await expect.poll(alice.inserted).toEqual(['lamp'])
+  expect(await alice.page.getByRole('dialog').count()).toBe(0)
 })
 
 test("an editor that lacks a document's table says so, with a teammate's cursor in it", async () => {

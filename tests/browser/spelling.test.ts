@@ -64,6 +64,8 @@ test.each(['tiptap', 'blocknote'] as const)('each correction of the welcome text
   await alice.editor.press('Control+j')
   await alice.panel.getByRole('option', { name: 'Fix spelling' }).click()
   await alice.panel.getByText('1 of 6').waitFor()
+  await expect.poll(alice.inserted).toEqual(['The', 'receive', 'separate', 'until', 'writing', 'together'])
+  await screenshot(alice, `spelling-${kind}`)
   await alice.page.getByRole('button', { name: 'Accept change' }).click()
   await alice.panel.getByText('1 of 5').waitFor()
   await alice.click('Reject this one')

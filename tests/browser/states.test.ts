@@ -231,5 +231,5 @@ test('network, provider and parse errors read differently, and retry recovers', 
   stage.model.script(({ idOf }) => edit([{ type: 'update', id: idOf('Plain'), block: '<p>Fancy.</p>' }]))
   await alice.click('Retry')
   await expect.poll(alice.inserted).toEqual(['Fancy'])
-  await expect.poll(() => alice.page.locator('.yfork-live').textContent()).toBe('Suggestion 1 of 1. Change to: Fancy.')
+  await expect.poll(() => alice.page.locator('.yfork-live').textContent()).toBe('Change 1 of 1. Change to: Fancy.')
 })

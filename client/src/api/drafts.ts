@@ -13,7 +13,7 @@ export class Drafts {
   forks: readonly Fork[] = []
   /** False from a failure of the event stream until it is back. */
   online = true
-  /** Set while the server refuses the token, which waiting will not mend. */
+  /** Set while the server refuses the token, in which case waiting does not help. */
   refusal: YforkError | null = null
   readonly #doc: string | undefined
   readonly #listeners = new Listeners()
@@ -23,6 +23,7 @@ export class Drafts {
   readonly #lastEvent = new Map<string, number>()
   #eventCount = 0
   #stream: AbortController | null = null
+  #isDestroyed = false
 
   constructor(options: Connection & { doc?: string }) {
     this.api = new Api(options)
@@ -42,6 +43,7 @@ export class Drafts {
   }
 
   destroy(): void {
+    this.#isDestroyed = true
     globalThis.document?.removeEventListener('visibilitychange', this.#listenWhileNeeded)
     this.#stream?.abort()
   }
@@ -64,7 +66,8 @@ export class Drafts {
       this.#setOnline(true)
       const token = await this.api.token()
       await Promise.all([this.#read(response, alive), this.#dropClosed()])
-      // A stream ends with its token. One that was revoked for a single document would still be let in again.
+      // A stream ends when its token expires or is revoked. A token that was revoked for one document would open
+      // a stream without that document, so a new one is asked for in any case.
       await this.api.token(token)
     } catch (error) {
       if (!signal.aborted) this.#setOnline(false, error as YforkError)
@@ -124,7 +127,7 @@ export class Drafts {
     if (this.#closed.has(fork.id)) this.forks = this.forks.filter(({ id }) => id !== fork.id)
     else this.forks = index < 0 ? [...this.forks, fork] : this.forks.with(index, fork)
     this.#listeners.notify()
-    if (!this.#stream?.signal.aborted) this.#listenWhileNeeded()
+    if (!this.#isDestroyed) this.#listenWhileNeeded()
   }
 
   #setOnline(online: boolean, error?: YforkError): void {

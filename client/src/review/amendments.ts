@@ -7,7 +7,7 @@ export class Amendments {
   readonly #waiting = new Map<string, { text: string; sent: Promise<string | null> }>()
   #last: Promise<unknown> | null = null
 
-  /** Resolves once every text so far has been answered. Null if none is on its way. */
+  /** Settles once every text so far has been answered, and rejects if the last one failed. Null if none is on its way. */
   get pending(): Promise<unknown> | null {
     return this.#last
   }
@@ -28,10 +28,11 @@ export class Amendments {
       if (successor) this.#successors.set(change, successor)
       return successor
     }
-    const sent = Promise.resolve(this.#last).then(sendLatest)
-    const last: Promise<unknown> = sent.catch(() => {}).then(() => this.#last === last && (this.#last = null))
+    const sent = Promise.resolve(this.#last).then(sendLatest, sendLatest)
+    const finish = (): void => void (this.#last === sent && (this.#last = null))
+    void sent.then(finish, finish)
     this.#waiting.set(id, { text, sent })
-    this.#last = last
+    this.#last = sent
     return sent
   }
 }

@@ -5,6 +5,7 @@ import { isTemporary, runError, YforkError } from '../api/error.ts'
 import { retryOn } from '../api/retry.ts'
 import { type Capabilities, type Connection, type Fork, isRunning, isShared, type Reviewers, unsettled } from '../api/types.ts'
 import type { Accepted, Amended } from '../api/wire.ts'
+import { holdGarbage } from '../common/garbage.ts'
 import { Listeners } from '../common/listeners.ts'
 import { Amendments } from './amendments.ts'
 import { type Backend, BackendRuns } from './backend.ts'
@@ -42,7 +43,8 @@ export interface AcceptResult {
 interface FailedCall {
   error: YforkError
   repeat?: () => Promise<Fork>
-  isAccept?: boolean
+  /** Set for an accept, which may have been applied although its answer was lost. */
+  accept?: { isSettled(): boolean; release(): void }
 }
 
 const TITLE_CHARS = 200
@@ -69,13 +71,15 @@ export class Assistant {
   readonly #unsubscribe: () => void
   #state = CLOSED
   #destroyed = false
+  /** Whether the server has been out of reach since the last call was made. */
+  #wasOffline = false
   #forkId: string | null = null
   #prompting = false
   /** The request that is starting a run. */
   #starting: Promise<unknown> | null = null
   #failure: FailedCall | null = null
   #accepting: readonly string[] = []
-  /** The draft in which a change has been picked. In any other the review points at the first. */
+  /** The draft in which the user has picked a change. In any other draft, the review points at the first change. */
   #pickedIn: string | null = null
 
   constructor(options: AssistantOptions) {
@@ -83,7 +87,7 @@ export class Assistant {
     this.strings = { ...STRINGS, ...options.strings }
     this.#drafts = options.drafts ?? new Drafts(options)
     this.api = this.#drafts.api
-    this.#unsubscribe = this.#drafts.subscribe(() => this.#publish())
+    this.#unsubscribe = this.#drafts.subscribe(() => this.#onDraftsChanged())
     this.#publish()
   }
 
@@ -168,6 +172,7 @@ export class Assistant {
   readonly accept = async (ids?: string | readonly string[]): Promise<AcceptResult> => {
     const fork = this.#shownFork()
     const { changes } = this.#state
+    // If a rewording fails, so does the accept, which would otherwise publish the words that it was to replace.
     if (this.amendments.pending) await this.amendments.pending
     if (ids !== undefined) return this.#accept(fork, toIds(ids), 'fail')
     // A stale suggestion is refused whole by its own id, so its other changes go by theirs.
@@ -181,9 +186,12 @@ export class Assistant {
 
   /** Rejects the given suggestions or changes, or else stops and discards the whole draft. */
   readonly reject = async (ids?: string | readonly string[]): Promise<void> => {
-    await (this.#starting ?? this.amendments.pending)
-    if (!this.#state.fork) return this.close()
+    await this.#starting
     const { fork } = this.#state
+    if (!fork) return this.close()
+    await this.amendments.pending?.catch(() => {})
+    // A rewording that left nothing to do has closed the draft, and another may be on show.
+    if (this.#state.fork?.id !== fork.id) return
     const suggestions = ids === undefined ? undefined : toIds(ids).map(this.amendments.latest)
     if (suggestions?.length === 0) return
     if (!suggestions) this.#backendRuns.stop(fork)
@@ -207,7 +215,7 @@ export class Assistant {
     const repeat = (): Promise<Fork> => this.amend(id, text).then(() => this.#shownFork())
     return this.#attempt(
       () => this.amendments.add(id, text, send),
-      (error) => (isTemporary(error) ? { repeat } : {}),
+      () => ({ repeat }),
     )
   }
 
@@ -277,6 +285,7 @@ export class Assistant {
     this.#unsubscribe()
     if (!this.options.drafts) this.#drafts.destroy()
     this.#destroyed = true
+    this.#setFailure(null)
     this.#state = CLOSED
     this.#listeners.notify()
   }
@@ -304,13 +313,25 @@ export class Assistant {
       return fromBase64(answer.update)
     }
     const repeat = (): Promise<Fork> => this.#accept(fork, ids, onConflict).then(() => fork)
+    const isSettled = (): boolean => {
+      const now = this.#drafts.forks.find(({ id }) => id === fork.id)
+      return !now || !this.#inbox.changesIn(now).some((change) => suggestions.some((id) => isNamedBy(change, id)))
+    }
+    // If the answer is lost, the merge still arrives by sync. What it deletes has to last until the accept is repeated.
+    const hold = (): (() => void) => holdGarbage(this.options.ydoc)
+    const release = hold()
     this.#accepting = [...this.#accepting, ...suggestions]
     try {
       await this.#attempt(
         () => editor?.undoable(send) ?? send().then((update) => this.#merge(update)),
-        (error) => (isTemporary(error) ? { repeat, isAccept: true } : {}),
+        () => {
+          // The offer to accept again belongs under this draft, and not under one that was opened meanwhile.
+          this.#forkId = fork.id
+          return { repeat, accept: { isSettled, release: hold() } }
+        },
       )
     } finally {
+      release()
       this.#accepting = this.#accepting.filter((id) => !suggestions.includes(id))
       this.#inbox.settle(fork, result.accepted)
       this.#publish()
@@ -337,7 +358,7 @@ export class Assistant {
     return fork
   }
 
-  /** Writes in a draft that `isFit`, or else in the user's private one of edits by hand, which it opens if need be. */
+  /** Writes in the first draft for which `isFit` holds, or else in the user's private draft of edits by hand, which it opens if need be. */
   async #writeByHand(action: string, body: object, isFit: (fork: Fork) => boolean): Promise<void> {
     const editor = this.editors.target
     const drafts = this.#state.drafts.filter((fork) => this.editors.holding(fork) === editor)
@@ -402,25 +423,43 @@ export class Assistant {
     return attempt
   }
 
-  /** Makes a call whose failure shows in the state, with what `recovery` says can be done about it. */
-  async #attempt<T>(call: () => Promise<T>, recovery?: (error: YforkError) => Partial<FailedCall>): Promise<T> {
-    this.#failure = null
+  /** Makes a call whose failure shows in the state, with what `recovery` offers if the failure is temporary. */
+  async #attempt<T>(call: () => Promise<T>, recovery?: () => Partial<FailedCall>): Promise<T> {
+    this.#setFailure(null)
+    this.#wasOffline = !this.#drafts.online
     this.#publish()
     try {
       return await call()
     } catch (error) {
       // A stale refusal needs no message of its own: the suggestion shows it.
-      if (error instanceof YforkError && error.code !== 'stale') this.#failure = { error, ...recovery?.(error) }
+      if (error instanceof YforkError && error.code !== 'stale' && !this.#destroyed)
+        this.#setFailure({ error, ...(isTemporary(error) && recovery?.()) })
       throw error
     } finally {
       this.#publish()
     }
   }
 
+  #setFailure(failure: FailedCall | null): void {
+    this.#failure?.accept?.release()
+    this.#failure = failure
+  }
+
+  /** Once the server is back, a lost connection is no longer shown, unless a request waits to be sent again. */
+  #onDraftsChanged(): void {
+    const { online } = this.#drafts
+    const failure = online ? this.#failure : null
+    // The accept was applied after all. Repeating it fetches the update from which its undo step is made.
+    if (failure?.accept?.isSettled()) failure.repeat!().catch(() => {})
+    else if (this.#wasOffline && failure?.error.code === 'unreachable' && !failure.repeat) this.#setFailure(null)
+    this.#wasOffline ||= !online
+    this.#publish()
+  }
+
   #show(forkId: string | null, prompting = false): void {
     this.#forkId = forkId
     this.#prompting = prompting
-    this.#failure = null
+    this.#setFailure(null)
     this.#publish()
   }
 
@@ -466,7 +505,7 @@ export class Assistant {
       reply: run?.reply ?? '',
       error: failure?.error ?? this.#drafts.refusal ?? runError(run),
       canRetry: Boolean(failure ? failure.repeat : fork?.run?.prompt),
-      acceptFailed: failure?.isAccept ?? false,
+      acceptFailed: Boolean(failure?.accept),
       canResume: Boolean(run?.outcome && run.resumable),
       drafts,
       online: this.#drafts.online,

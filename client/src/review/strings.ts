@@ -53,7 +53,7 @@ export const STRINGS = {
 
   thinking: 'Thinking…',
   writing: (finished: number): string =>
-    finished > 0 ? `Writing… ${finished} suggestion${finished === 1 ? '' : 's'} so far` : 'Writing…',
+    finished > 0 ? `Writing… ${finished} change${finished === 1 ? '' : 's'} so far` : 'Writing…',
   progress: (done: number, total: number): string => `${done} of ${total} parts done`,
   tool: (title: string, state: AppToolCall['state']): string =>
     ({
@@ -80,8 +80,8 @@ export const STRINGS = {
   retry: 'Retry',
 
   position: (number: number, total: number): string => `${number} of ${total}`,
-  previous: 'Previous suggestion',
-  next: 'Next suggestion',
+  previous: 'Previous change',
+  next: 'Next change',
   accept: 'Accept',
   acceptOne: 'Accept this one',
   acceptChange: 'Accept change',
@@ -140,7 +140,7 @@ export const STRINGS = {
 
   /** What a screen reader hears of the change that the review points at. */
   announceChange: (position: string, isStale: boolean, kind: string, text: string): string =>
-    `Suggestion ${position}${isStale ? ', out of date' : ''}. ${kind}: ${text}`,
+    `Change ${position}${isStale ? ', out of date' : ''}. ${kind}: ${text}`,
   announceThinking: 'AI is thinking.',
   announceWriting: 'AI is writing.',
 

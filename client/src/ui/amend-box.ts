@@ -68,7 +68,9 @@ export class AmendBox {
     if (!this.#change) return
     const { state, amendments } = this.#assistant
     const id = amendments.latest(this.#change.id)
-    if (amendments.pending || state.changes.some((it) => it.id === id && it.status === 'pending')) return this.place()
+    // The draft on show may still know the change by an earlier id.
+    const isOpen = state.changes.some((change) => amendments.latest(change.id) === id && change.status === 'pending')
+    if (amendments.pending || isOpen) return this.place()
     this.#change = null
     this.#finish()
   }

@@ -1,5 +1,6 @@
 import type { Suggestion } from '../api/types.ts'
 import { h } from '../common/dom.ts'
+import { sharedEnds } from '../common/shared-ends.ts'
 import type { ReviewChange } from '../review/state.ts'
 import type { Strings } from '../review/strings.ts'
 import { pathLabel, sidesOf } from './data-difference.ts'
@@ -68,16 +69,13 @@ export function wordDifference(before: string, after: string): HTMLElement {
 }
 
 function trimShared(old: string[], fresh: string[]): Record<'head' | 'removed' | 'added' | 'tail', string[]> {
-  const shared = Math.min(old.length, fresh.length)
-  let start = 0
-  let end = 0
-  while (start < shared && old[start] === fresh[start]) start++
-  while (start + end < shared && old.at(-end - 1) === fresh.at(-end - 1)) end++
+  const [start, end] = sharedEnds(old, fresh)
   const [removed, added] = [old, fresh].map((parts) => parts.slice(start, parts.length - end))
   return { head: old.slice(0, start), removed, added, tail: old.slice(old.length - end) }
 }
 
 function shorten(text: string, at: 'start' | 'end'): string {
-  if (text.length <= CONTEXT_CHARS) return text
-  return at === 'start' ? `…${text.slice(-CONTEXT_CHARS)}` : `${text.slice(0, CONTEXT_CHARS)}…`
+  const letters = [...text]
+  if (letters.length <= CONTEXT_CHARS) return text
+  return at === 'start' ? `…${letters.slice(-CONTEXT_CHARS).join('')}` : `${letters.slice(0, CONTEXT_CHARS).join('')}…`
 }

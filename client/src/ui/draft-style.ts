@@ -8,6 +8,7 @@ export const DRAFT_CONTROLS_CSS = `
 .yfork-margin[hidden], .yfork-amend[hidden] { display: none !important }
 .yfork-tools { position: relative; max-height: 40vh; overflow: auto }
 .yfork-tools > p { display: flex; gap: 10px; padding: 0 14px 6px; color: var(--muted) }
+.yfork-reply { max-height: 26vh; padding: 0 14px 8px; overflow: auto; white-space: pre-wrap }
 .yfork-answer { max-height: 40vh; white-space: normal }
 .yfork-answer :is(p, h3, ul, ol, pre, table, blockquote) { margin: 0 0 6px; font-size: inherit }
 .yfork-answer li > p { margin: 0 }

@@ -12,7 +12,7 @@ import { offerFor, takesFollowUps } from './offer.ts'
 import { place } from './placement.ts'
 import { Prompt } from './prompt.ts'
 import { ReviewBar } from './review-bar.ts'
-import { Shortcuts } from './shortcuts.ts'
+import { consume, Shortcuts } from './shortcuts.ts'
 import { PANEL_CSS } from './style.ts'
 import type { Team } from './team/index.ts'
 import type { Composition, TeamOptions } from './team/options.ts'
@@ -43,6 +43,8 @@ export class Panel {
   readonly #teamSlots = { actions: h('span'), body: h('div') }
   #team: Promise<Team | null> | null = null
   #isDestroyed = false
+  /** Whether the last single click, or the first of a double click, was on the panel. */
+  #wasPressed = false
   readonly #head: HTMLElement
   readonly #meter = h('progress')
   readonly #note = h('p', { class: 'yfork-note' })
@@ -102,10 +104,14 @@ export class Panel {
     const amend = (): void => this.#controls?.amend()
     const { element: panel } = this
     const controls = { panel, input: this.#prompt.input, review: this.#review, open: this.#onOpenKey, amend }
+    const { ydoc } = assistant.options
+    ydoc.on('update', this.#followSelection)
     this.#subscriptions = [
       assistant.subscribe(this.#render),
       capture('keydown', new Shortcuts(assistant, controls).onKey, false),
       capture('pointerdown', (event) => this.#closePromptUnlessIn(event)),
+      capture('mousedown', (event) => this.#keepDoubleClick(event), false),
+      () => ydoc.off('update', this.#followSelection),
       capture('scroll', () => this.#place()),
       capture('resize', () => this.#place()),
     ]
@@ -160,7 +166,7 @@ export class Panel {
     void this.#team.then((team) => team && !this.#isDestroyed && use(team))
   }
 
-  /** They load when the panel first opens. A failed load is tried again. */
+  /** The controls of a draft load when the panel first opens. A failed load is tried again. */
   #loadControls(): void {
     if (this.#isLoadingControls) return
     this.#isLoadingControls = true
@@ -194,11 +200,24 @@ export class Panel {
     if (state.status === 'user-input' && !event.composedPath().includes(this.element)) close()
   }
 
+  /** The first click of a double click may close or move the panel. The second must not select the text under it. */
+  #keepDoubleClick(event: MouseEvent): void {
+    const isOnPanel = event.composedPath().includes(this.element)
+    if (event.detail < 2) this.#wasPressed = isOnPanel
+    else if (this.#wasPressed && !isOnPanel) consume(event)
+  }
+
+  /** A teammate's edit can move the selection that the prompt stands under. Some editors draw it a moment later. */
+  readonly #followSelection = (): void => {
+    if (this.#shown?.status === 'user-input') setTimeout(() => this.#place())
+  }
+
   #hasFocus(): boolean {
     return this.element.matches(':focus-within')
   }
 
   readonly #render = (): void => {
+    if (this.#isDestroyed) return
     const { state, editor } = this.#assistant
     const previous = this.#shown
     const hadFocus = this.#hasFocus()
@@ -207,11 +226,12 @@ export class Panel {
     if (opened || state.status !== 'user-input') this.#selection = opened && editor?.hasSelection() ? 'held' : 'none'
     this.#fill(state)
     if (opened || (state.status === 'thinking' && previous?.status === 'error')) this.#prompt.reset()
-    if (opened && !this.#capabilities) this.#loadCapabilities()
+    if (!this.#capabilities && (opened || (state.online && previous?.online === false))) this.#loadCapabilities()
     // Measuring forces a layout, so it is not done for every streamed word.
     if (state.status !== previous?.status || state.status === 'user-input') this.#place()
     if (hadFocus && hasMovedOn(previous, state)) return editor?.focus()
     const lostControl = !this.#hasFocus() || this.element.querySelector(':is([hidden], [hidden] *):focus')
+    // The panel itself holds the focus while it has no text box, and passes it on when one appears.
     const awaitsControl = previous?.status !== state.status && this.element.matches(':focus')
     if (opened || (hadFocus && (lostControl || awaitsControl))) this.focus()
   }
@@ -229,7 +249,7 @@ export class Panel {
     setText(this.#title, isReviewer ? strings.reviewTitle(fork.ownerName ?? fork.owner) : title)
     setText(this.#audience, isReviewer ? '' : fork && isShared(fork) ? strings.shared(fork.reviewers) : strings.private)
     if (this.#team || (fork && (this.#options.sharing || isShared(fork) || fork.comments.length > 0)))
-      this.#withTeam((team) => team.update() && this.#place())
+      this.#withTeam((team) => team.update(Boolean(this.#capabilities?.model)) && this.#place())
     setText(this.#note, this.#selection === 'gone' ? strings.selectionGone : note(state, strings))
     this.#progress.hidden = !running
     setText(this.#activity, activity(state, strings))
@@ -250,6 +270,7 @@ export class Panel {
   }
 
   #place(): void {
+    if (this.#isDestroyed) return
     const { editor, state } = this.#assistant
     if (!this.element.hidden) place(this.element, editor, state.status === 'user-input')
     this.#controls?.place()

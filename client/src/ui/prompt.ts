@@ -142,7 +142,9 @@ export class Prompt {
     this.menu.hidden = this.#choices.length === 0
     this.menu.replaceChildren(
       ...this.#choices.map((choice, index) => {
-        const events = { onclick: choice.pick, onpointermove: () => this.#highlight(index) }
+        // The second click of a double click would land on whatever the first one brought up.
+        const onclick = ({ detail }: MouseEvent): void => void (detail < 2 && choice.pick())
+        const events = { onclick, onpointermove: () => this.#highlight(index) }
         return h('div', { role: 'option', id: `${this.menu.id}-${index}`, ...events }, icon(choice.icon), choice.label)
       }),
     )

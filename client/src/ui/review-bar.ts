@@ -42,7 +42,7 @@ export class ReviewBar {
     this.#changed = changed
     this.acceptOne = keyed(strings.acceptOne, 'Alt+Enter', ICONS.check, () => this.#settleOne(assistant.accept))
     this.rejectOne = keyed(strings.rejectOne, 'Alt+Backspace', ICONS.close, () => this.#settleOne(assistant.reject))
-    this.acceptAll = button(strings.accept, () => assistant.accept(), {
+    this.acceptAll = button(strings.accept, () => (assistant.state.acceptFailed ? assistant.retry() : assistant.accept()), {
       icon: ICONS.check,
       primary: true,
       tooltip: strings.withShortcut(strings.accept, `${modKey()}+Enter`),
@@ -77,29 +77,29 @@ export class ReviewBar {
     const several = changes.length > 1
     const pending = changes.filter(({ status }) => status === 'pending').length
     const isPending = currentChange(state)?.status === 'pending'
-    const isReady = this.#switching === undefined
-    const mayAccept = isReady && allShown && this.#canAccept && online && accepting.length === 0
+    const isReady = this.#switching === undefined && accepting.length === 0
+    const mayAccept = isReady && allShown && this.#canAccept && online
     const mayReject = this.#canAccept || state.fork?.role !== 'reviewer'
     this.#stepper.hidden = !several
     this.#position.textContent = position(state, strings)
     // A collision's notice has a Retry of its own.
     const hasNotice = currentChange(state)?.suggestion.status === 'stale'
-    this.#retry.hidden = !state.canRetry || isBusy(state) || (hasNotice && !acceptFailed)
-    this.#resume.hidden = !state.canResume
-    this.#close.hidden = changes.length > 0 && mayReject
+    this.#retry.hidden = !state.canRetry || isBusy(state) || hasNotice || acceptFailed
+    // With nothing done yet, resuming would be the same as Retry.
+    this.#resume.hidden = !state.canResume || (state.canRetry && changes.length === 0 && !state.fork?.run?.progress?.done)
     const onlyComments = changes.length === 0 && state.fork?.role === 'owner' && state.fork.comments.length > 0
-    this.acceptAll.hidden = changes.length === 0 || !mayReject
-    this.#rejectAll.hidden = this.acceptAll.hidden && !onlyComments
+    const hasVerdict = changes.length > 0 && mayReject
+    this.acceptAll.hidden = !hasVerdict && !acceptFailed
+    this.#rejectAll.hidden = !hasVerdict && !onlyComments
+    this.#close.hidden = hasVerdict
     this.rejectOne.hidden = this.acceptOne.hidden = !mayReject
     const acceptSeveral = pending > 0 && pending < changes.length ? strings.acceptSome(pending) : strings.acceptAll
-    setLabel(this.acceptAll, several ? acceptSeveral : strings.accept)
+    setLabel(this.acceptAll, acceptFailed ? strings.acceptAgain : several ? acceptSeveral : strings.accept)
     setLabel(this.#rejectAll, onlyComments ? strings.discardComments : several ? strings.rejectAll : strings.reject)
-    setLabel(this.#retry, acceptFailed ? strings.acceptAgain : strings.retry)
     setEnabled(this.acceptOne, mayAccept && isPending)
-    setEnabled(this.acceptAll, mayAccept && pending > 0)
+    setEnabled(this.acceptAll, acceptFailed ? isReady : mayAccept && pending > 0)
     for (const control of [this.rejectOne, this.#rejectAll]) setEnabled(control, isReady && mayReject)
-    for (const control of [this.#resume, this.#retry, this.#close])
-      setEnabled(control, isReady)
+    for (const control of [this.#resume, this.#retry, this.#close]) setEnabled(control, isReady)
   }
 
   destroy(): void {

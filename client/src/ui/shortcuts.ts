@@ -72,7 +72,7 @@ export class Shortcuts {
   }
 }
 
-function consume(event: Event): void {
+export function consume(event: Event): void {
   event.preventDefault()
   event.stopPropagation()
 }

@@ -13,7 +13,7 @@ export const PANEL_CSS = `
   box-shadow: 0 0 0 1px var(--line), 0 2px 6px #0000000f, 0 14px 36px -6px #0000002e;
   font: 14px/1.45 var(--yfork-font, system-ui, sans-serif);
 }
-.yfork-panel { bottom: max(16px, env(safe-area-inset-bottom)); max-height: calc(100dvh - 32px); overflow: auto }
+.yfork-panel { bottom: max(16px, env(safe-area-inset-bottom)); max-height: calc(100dvh - 32px); overflow: auto; overflow-wrap: anywhere }
 .yfork-panel, .yfork-panel * { box-sizing: border-box }
 .yfork-panel[hidden], .yfork-panel [hidden] { display: none !important }
 .yfork-panel :is(p, dl, dd) { margin: 0 }
@@ -38,10 +38,8 @@ export const PANEL_CSS = `
 .yfork-title { flex: 1; overflow: hidden; font-weight: 600; text-overflow: ellipsis; white-space: nowrap }
 .yfork-head > :empty { display: none }
 .yfork-private { max-width: 40%; overflow: hidden; text-overflow: ellipsis; color: var(--muted); font-size: 12px; white-space: nowrap }
-.yfork-reply, .yfork-note { padding: 0 14px 8px }
-.yfork-reply { max-height: 26vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap }
 .yfork-progress progress { width: 30%; accent-color: var(--accent) }
-.yfork-note { color: var(--muted) }
+.yfork-note { padding: 0 14px 8px; color: var(--muted) }
 .yfork-row { display: flex; align-items: center; gap: 10px; padding: 8px 8px 8px 14px }
 .yfork-head:not([hidden]) ~ .yfork-row { padding-top: 0 }
 .yfork-row > .yfork-icon { color: var(--accent-text) }
@@ -54,7 +52,7 @@ export const PANEL_CSS = `
 .yfork-activity { flex: 1; color: var(--accent-text); font-weight: 500 }
 .yfork-progress .yfork-button, .yfork-choices .yfork-button { box-shadow: inset 0 0 0 1px var(--line) }
 .yfork-menu { columns: 2 150px; gap: 6px; padding: 6px; border-top: 1px solid var(--line) }
-.yfork-menu > div { display: flex; break-inside: avoid; align-items: center; gap: 10px; height: 34px; padding: 0 8px; border-radius: 7px; cursor: pointer }
+.yfork-menu > div { display: flex; break-inside: avoid; align-items: center; gap: 10px; min-height: 34px; padding: 0 8px; border-radius: 7px; cursor: pointer }
 .yfork-menu .yfork-icon { color: var(--accent-text) }
 .yfork-menu [aria-selected=true] { background: var(--wash) }
 .yfork-hint { padding: 10px 14px; border-top: 1px solid var(--line); color: var(--muted); font-size: 13px }
@@ -66,7 +64,7 @@ export const PANEL_CSS = `
 .yfork-stepper > :nth-child(4) { margin-inline-start: 6px }
 .yfork-stepper > :nth-child(n + 4) { margin-inline-end: 4px; box-shadow: inset 0 0 0 1px var(--line) }
 
-.yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent); overflow-wrap: anywhere }
+.yfork-notice { --tone: var(--text); display: grid; gap: 6px; margin: 8px; padding: 10px 12px; border-radius: 8px; background: color-mix(in srgb, var(--tone) 8%, transparent) }
 .yfork-error { --tone: light-dark(#b91c1c, #ff9b9b) }
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
 .yfork-error p::first-letter { text-transform: uppercase }
@@ -74,7 +72,7 @@ export const PANEL_CSS = `
 .yfork-notice :is(dt, small) { color: var(--muted) }
 .yfork-notice del { background: #ef444426 }
 .yfork-notice ins { background: #16a34a2e; text-decoration: none }
-.yfork-notice small + p > del + ins { margin-inline-start: 6px }
+.yfork-notice del + ins { margin-inline-start: 4px }
 .yfork-notice dd { white-space: pre-line }
 .yfork-cards dl { position: relative; display: block; max-height: 24vh; overflow: auto }
 .yfork-cards dl > div { display: grid; grid-template-columns: minmax(72px, auto) 1fr; gap: 12px; padding: 3px 6px; border-radius: 5px }

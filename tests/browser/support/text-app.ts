@@ -2,8 +2,8 @@
 import { defaultKeymap, deleteCharBackward, insertNewline, moveLineUp } from '@codemirror/commands'
 import { EditorView, keymap, lineNumbers } from '@codemirror/view'
 import { createAssistant, type Assistant } from '@yfork/client'
-import { yforkExtension } from '@yfork/client/codemirror'
-import { attachAssistant } from '@yfork/client/monaco'
+import { authorsExtension, yforkExtension } from '@yfork/client/codemirror'
+import { attachAssistant, attachAuthors, type Authors, watchAuthors } from '@yfork/client/monaco'
 import { mountPanel } from '@yfork/client/ui'
 import 'monaco-editor/esm/vs/editor/contrib/linesOperations/browser/linesOperations.js'
 import * as monaco from 'monaco-editor/esm/vs/editor/editor.api.js'
@@ -23,7 +23,7 @@ export interface OpenText {
   destroy(): void
 }
 
-function inCodeMirror(parent: HTMLElement, ytext: Y.Text, assistant: Assistant): OpenText {
+function inCodeMirror(parent: HTMLElement, ytext: Y.Text, assistant: Assistant, authors: Authors): OpenText {
   const undoManager = new Y.UndoManager(ytext)
   const extensions = [
     lineNumbers(),
@@ -31,6 +31,7 @@ function inCodeMirror(parent: HTMLElement, ytext: Y.Text, assistant: Assistant):
     keymap.of([...yUndoManagerKeymap, ...defaultKeymap]),
     yCollab(ytext, null, { undoManager }),
     yforkExtension(assistant, { ytext, undoManager }),
+    authorsExtension(authors, ytext),
   ]
   const view = new EditorView({ parent, doc: ytext.toString(), extensions })
   const actions = { enter: insertNewline, backspace: deleteCharBackward, moveUp: moveLineUp, undo: () => undoManager.undo() }
@@ -46,10 +47,12 @@ function inCodeMirror(parent: HTMLElement, ytext: Y.Text, assistant: Assistant):
   }
 }
 
-function inMonaco(parent: HTMLElement, ytext: Y.Text, assistant: Assistant): OpenText {
+function inMonaco(parent: HTMLElement, ytext: Y.Text, assistant: Assistant, authors: Authors): OpenText {
   const editor = monaco.editor.create(parent, { minimap: { enabled: false } })
   const model = editor.getModel()!
-  attachAssistant(assistant, editor, new MonacoBinding(ytext, model, new Set([editor])))
+  const binding = new MonacoBinding(ytext, model, new Set([editor]))
+  attachAssistant(assistant, editor, binding)
+  attachAuthors(authors, editor, binding)
   const actions = { backspace: 'deleteLeft', moveUp: 'editor.action.moveLinesUpAction', undo: 'yfork.undo' }
   const type = (text: string) => editor.trigger('keyboard', 'type', { text })
   return {
@@ -71,15 +74,17 @@ async function openText({ kind, url, doc, token }: Record<string, string>) {
   const [ytext, assistant] = [ydoc.getText('text'), createAssistant({ url, doc, ydoc, token })]
   const parent = document.querySelector('main')!.appendChild(document.createElement('div'))
   parent.style.cssText = 'height: 420px; border: 1px solid #ddd; font-size: 14px'
-  const editor = (kind === 'monaco' ? inMonaco : inCodeMirror)(parent, ytext, assistant)
+  const authors = watchAuthors({ url, doc, ydoc, token, visible: false })
+  const editor = (kind === 'monaco' ? inMonaco : inCodeMirror)(parent, ytext, assistant, authors)
   const panel = mountPanel(assistant)
   return {
     ...editor,
     assistant,
+    showAuthors: (visible: boolean) => authors.show(visible),
     shared: () => ytext.toString(),
     hasWritten: () => ydoc.store.clients.has(ydoc.clientID),
     destroy() {
-      for (const part of [panel, editor, assistant, provider, ydoc]) part.destroy()
+      for (const part of [panel, editor, assistant, authors, provider, ydoc]) part.destroy()
       parent.remove()
     },
   }

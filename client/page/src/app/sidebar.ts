@@ -1,15 +1,14 @@
-import { type Fork, isRunning, isShared, unsettled } from '@yfork/client'
+import { type Fork, isRunning, isShared } from '@yfork/client'
 import { type BatchList, titleOf } from '../batches/batch-list.ts'
 import type { Context } from '../document/document-view.ts'
 import { pickFileToImport } from '../library/files.ts'
 import type { Entry, Library } from '../library/library.ts'
-import type { Outbox } from '../saving/outbox.ts'
 import { linkTo, readRoute } from '../session/route.ts'
 import type { Session } from '../session/session.ts'
 import { ICONS } from '../ui/icons.ts'
 import { avatar, h, icon, iconButton, logo, refill } from '../ui/widgets.ts'
 import { count } from '../ui/wording.ts'
-import { outcomes, threadCount, waitingForYou } from './reviews.ts'
+import { changeCount, outcomes, threadCount, waitingForYou } from './reviews.ts'
 import { signOut } from './sign-out.ts'
 import { toggleTheme } from './theme.ts'
 
@@ -17,7 +16,7 @@ import { toggleTheme } from './theme.ts'
 const FILTER_FROM = 12
 
 export function sidebar(context: Context): HTMLElement {
-  const { session, library, outbox, batches } = context
+  const { session, library, batches } = context
   const action = (label: string, path: string, onclick: () => void): HTMLElement | false =>
     session.writablePrefix !== null && h('button', { class: 'nav-item nav-action', onclick }, icon(path), label)
   return h(
@@ -30,10 +29,10 @@ export function sidebar(context: Context): HTMLElement {
     h(
       'div',
       { class: 'lists' },
-      unsentDocuments(outbox),
-      waitingForYou(session, batches),
-      inbox(session, batches),
-      outcomes(session),
+      unsentDocuments(context),
+      waitingForYou(context),
+      inbox(context),
+      outcomes(context),
       batchLinks(session, batches),
       documents(library, session.signal),
     ),
@@ -61,7 +60,7 @@ const documentLink = ({ name, title }: Pick<Entry, 'name' | 'title'>, path: stri
   )
 
 /** The documents with edits that could not be sent. */
-function unsentDocuments(outbox: Outbox): HTMLElement {
+function unsentDocuments({ outbox, library }: Context): HTMLElement {
   const list = h('ul')
   const title = 'Edits not sent'
   const section = h('section', { class: 'unsent', 'aria-label': title, hidden: true }, h('h2', {}, title), list)
@@ -70,7 +69,7 @@ function unsentDocuments(outbox: Outbox): HTMLElement {
     section.hidden = names.size === 0
     refill(
       list,
-      Array.from(names, (name) => documentLink({ name }, ICONS.alert)),
+      Array.from(names, (name) => documentLink({ name, title: library.titleOf(name) }, ICONS.alert)),
     )
   })
   return section
@@ -95,7 +94,7 @@ function batchLinks({ userId, signal }: Session, batches: BatchList): HTMLElemen
   return section
 }
 
-function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
+function inbox({ session: { drafts }, batches, library }: Context): HTMLElement {
   const badge = h('span', { class: 'badge' })
   const list = h('ul')
   const none = h('p', { class: 'none' }, 'Your drafts wait here. Nobody else sees them until you share them.')
@@ -104,10 +103,9 @@ function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
     const waiting = own.filter((fork) => progressOf(fork) && !batches.has(fork.batch)).toReversed()
     badge.textContent = waiting.length > 0 ? String(waiting.length) : ''
     none.hidden = waiting.length > 0
-    refill(list, waiting.map(draftItem))
+    refill(list, waiting.map((fork) => draftItem(fork, library.titleOf(fork.doc))))
   }
-  drafts.subscribe(render)
-  batches.subscribe(render)
+  for (const source of [drafts, batches, library]) source.subscribe(render)
   render()
   return h('section', { 'aria-label': 'Drafts' }, h('h2', {}, 'Drafts', badge), none, list)
 }
@@ -115,15 +113,16 @@ function inbox({ drafts }: Session, batches: BatchList): HTMLElement {
 /** What a draft holds for its owner, or null if nothing. */
 function progressOf(fork: Fork): string | null {
   if (isRunning(fork)) return 'writing…'
-  if (unsettled(fork).length > 0) return count(unsettled(fork).length, 'suggestion')
+  const changes = changeCount(fork)
+  if (changes > 0) return count(changes, 'change')
   if (fork.comments.length > 0) return count(threadCount(fork), 'comment')
   if (fork.run?.error) return 'failed'
   return fork.run?.reply ? 'answered' : null
 }
 
-function draftItem(fork: Fork): HTMLElement {
+function draftItem(fork: Fork, doc: string): HTMLElement {
   const title = h('span', { class: 'label' }, fork.title ?? fork.run?.prompt ?? 'Draft')
-  const detail = h('small', { class: 'label' }, [isShared(fork) && 'in review', progressOf(fork), fork.agent, fork.doc].filter(Boolean).join(' · '))
+  const detail = h('small', { class: 'label' }, [isShared(fork) && 'in review', progressOf(fork), fork.agent, doc].filter(Boolean).join(' · '))
   return h(
     'li',
     {},

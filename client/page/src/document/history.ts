@@ -5,7 +5,7 @@ import { uuidv4 } from 'lib0/random'
 import { markChanges } from '../editor/changes.ts'
 import { createViewer, showHtml } from '../editor/viewer.ts'
 import type { Session } from '../session/session.ts'
-import { openModal, showDialog, textInput } from '../ui/dialog.ts'
+import { lineIn, openModal, showDialog, textInput } from '../ui/dialog.ts'
 import { ICONS } from '../ui/icons.ts'
 import { notify } from '../ui/notices.ts'
 import { button, h, iconButton } from '../ui/widgets.ts'
@@ -200,7 +200,7 @@ export class History {
     const input = textInput()
     const keysByName = new Map<string, string>()
     const submit = async (): Promise<void> => {
-      const name = input.value.replace(/\p{Cc}/gu, ' ').trim()
+      const name = lineIn(input)
       if (!name) throw new Problem('Enter a name.')
       if ([...name].length > LONGEST_NAME) throw new Problem(`A version’s name has up to ${LONGEST_NAME} characters.`)
       if (!keysByName.has(name)) keysByName.set(name, uuidv4())

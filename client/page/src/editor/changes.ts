@@ -1,9 +1,9 @@
 import type { Editor } from '@tiptap/core'
 import { type Change, ChangeSet, simplifyChanges } from '@tiptap/pm/changeset'
 import type { Node } from '@tiptap/pm/model'
-import { StepMap } from '@tiptap/pm/transform'
 import { Decoration, DecorationSet } from '@tiptap/pm/view'
 import { h } from '../ui/widgets.ts'
+import { differingStretches } from './alignment.ts'
 
 /** Marks in a viewer how its content differs from `before`, or nothing for null. */
 export function markChanges(viewer: Editor, before: Node | null): void {
@@ -13,8 +13,8 @@ export function markChanges(viewer: Editor, before: Node | null): void {
 }
 
 function decorate(before: Node, after: Node): Decoration[] {
-  const everything = new StepMap([0, before.content.size, after.content.size])
-  const changes = simplifyChanges(ChangeSet.create(before).addSteps(after, [everything], null).changes, after)
+  const steps = differingStretches(before, after)
+  const changes = simplifyChanges(ChangeSet.create(before).addSteps(after, steps, null).changes, after)
   return changes.flatMap((change) => {
     const shift = toBlockEnd(change, before, after)
     const [fromA, toA, fromB, toB] = [change.fromA, change.toA, change.fromB, change.toB].map((at) => at + shift)

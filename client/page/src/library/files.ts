@@ -5,7 +5,7 @@ import { showDialog, textInput } from '../ui/dialog.ts'
 import { notify } from '../ui/notices.ts'
 import { h } from '../ui/widgets.ts'
 import { codeOf, isTemporary, messageOf, Problem, quoted } from '../ui/wording.ts'
-import type { Library, Loss } from './library.ts'
+import type { EditorKind, Library, Loss } from './library.ts'
 import { shortName } from './names.ts'
 
 const MEDIA_TYPES = new Map([
@@ -43,16 +43,16 @@ export function pickFileToImport(session: Session, library: Library): void {
 
 async function importFile(session: Session, library: Library, file: File): Promise<void> {
   const [, stem, extension = ''] = /^(.*?)(?:\.([^.]+))?$/s.exec(file.name)!
-  // Any other file is source code or the like, and keeps its whole name.
   const known = MEDIA_TYPES.get(extension.toLowerCase())
-  const type = known ?? 'text/plain'
   const refuse = (text: string): void => void notify({ title: `${quoted(file.name)} cannot be imported`, text })
-  if (!known && (await isBinary(file, extension))) return refuse('Use a Markdown, text, HTML or ProseMirror JSON file.')
+  if (!known && (await isBinary(file, extension))) return refuse('Use a Markdown, text, HTML or JSON file.')
+  const editor = await editorFor(file, known)
+  const type = editor === 'text' ? 'text/plain' : known!
 
-  const input = textInput((session.writablePrefix ?? '') + (known ? stem : file.name))
+  // Source code and the like keeps its whole name.
+  const input = textInput((session.writablePrefix ?? '') + (editor === 'text' ? file.name : stem))
   const submit = async (): Promise<void> => {
     const removeProgress = notify({ title: `Importing ${quoted(file.name)}…` })
-    const editor = !known ? 'text' : known.includes('ipynb') ? 'json' : 'tiptap'
     const losses = await library.create(input.value.trim(), type, file, editor).finally(removeProgress)
     if (losses.length === 0) return
     const text = 'These were simplified or left out:'
@@ -69,6 +69,22 @@ async function importFile(session: Session, library: Library, file: File): Promi
     const title = `Import ${quoted(file.name)}`
     showDialog({ title, fields: { Name: input }, confirm: 'Import', error: messageOf(error), submit })
   })
+}
+
+async function editorFor(file: File, type: string | undefined): Promise<EditorKind> {
+  if (!type) return 'text'
+  if (type.includes('ipynb')) return 'json'
+  if (type !== 'application/json') return 'tiptap'
+  // The server says what is wrong with a file that is no JSON.
+  return file.text().then(JSON.parse).then(editorForJson, () => 'tiptap')
+}
+
+/** Data whose fields can each be a root of a Y.Doc is a JSON document. Any other, such as a list, is kept as its text. */
+function editorForJson(json: unknown): EditorKind {
+  const canBeRoot = (value: unknown): boolean => typeof value === 'string' || value instanceof Object
+  const [first] = [json].flat() as ({ type?: unknown } | null | undefined)[]
+  if (typeof first?.type === 'string' && (first.type === 'doc' || 'content' in first)) return 'tiptap'
+  return json instanceof Object && !Array.isArray(json) && Object.values(json).every(canBeRoot) ? 'json' : 'text'
 }
 
 const isBinary = async (file: File, extension: string): Promise<boolean> =>

@@ -4,7 +4,7 @@ import { ownSchema } from '../editor/schema.ts'
 import { Poll } from '../session/poll.ts'
 import { linkTo } from '../session/route.ts'
 import type { Session } from '../session/session.ts'
-import { showDialog, textInput } from '../ui/dialog.ts'
+import { lineIn, showDialog, textInput } from '../ui/dialog.ts'
 import { h } from '../ui/widgets.ts'
 import { codeOf, isTemporary, Problem, quoted } from '../ui/wording.ts'
 import { nameProblem, shortName } from './names.ts'
@@ -20,6 +20,8 @@ export interface Loss {
   what: string
   count: number
 }
+
+export type EditorKind = 'tiptap' | 'text' | 'json'
 
 const PAGE_SIZE = 500
 const LONGEST_TITLE = 1000
@@ -43,6 +45,11 @@ export class Library {
   constructor(session: Session) {
     this.#session = session
     this.#poll = new Poll(() => this.#load(), session.signal)
+  }
+
+  /** What lists call a document. */
+  titleOf(name: string): string {
+    return this.docs?.find((doc) => doc.name === name)?.title ?? name
   }
 
   refresh(): Promise<void> {
@@ -72,7 +79,7 @@ export class Library {
   }
 
   /** Makes a document with the page's schema, opens it, and gives what it could not hold. */
-  async create(name: string, type: string, body: BodyInit, editor: 'tiptap' | 'text' | 'json' = 'tiptap'): Promise<Loss[]> {
+  async create(name: string, type: string, body: BodyInit, editor: EditorKind = 'tiptap'): Promise<Loss[]> {
     const problem = nameProblem(name) ?? this.#accessProblem(name)
     if (problem) throw problem
     const { dropped } = await this.#session.request<{ dropped: Loss[] }>(
@@ -91,7 +98,7 @@ export class Library {
   askToRename(name: string, title: string | undefined, onRenamed: () => unknown): void {
     const input = Object.assign(textInput(title ?? shortName(name), { required: false }), { maxLength: LONGEST_TITLE })
     const submit = async (): Promise<void> => {
-      const body = JSON.stringify({ title: input.value })
+      const body = JSON.stringify({ title: lineIn(input) })
       await this.#session.send(docPath(name), { method: 'PATCH', headers: { 'content-type': 'application/json' }, body })
       await Promise.all([this.refresh(), onRenamed()])
     }

@@ -19,6 +19,9 @@ export function closeModals(): void {
 export const textInput = (value = '', { required = true } = {}): HTMLInputElement =>
   h('input', { value, required, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' })
 
+/** What was typed, as the server takes a label. Pasted text may hold tabs. */
+export const lineIn = (input: HTMLInputElement): string => input.value.replace(/\p{Cc}/gu, ' ').trim()
+
 export interface DialogOptions {
   title: string
   text?: string

@@ -1,6 +1,7 @@
 import { type EditorState, type Range, StateEffect, StateField } from '@codemirror/state'
 import { Decoration, type DecorationSet, EditorView, WidgetType } from '@codemirror/view'
 import type { Frame } from '../shared/overlay.ts'
+import { ownerAttributes } from '../shared/owner.ts'
 import type { Part, TextDrawing } from '../text/drawings.ts'
 import { classesOf, newText } from '../text/view.ts'
 
@@ -35,14 +36,14 @@ class NewText extends WidgetType {
 
 function decorate({ drawings, prompting }: Frame<TextDrawing>, { doc, selection }: EditorState): DecorationSet {
   const ranges = drawings.flatMap((drawing): Range<Decoration> | Range<Decoration>[] => {
-    const { kind, from, to, suggestion, change } = drawing
+    const { kind, from, to } = drawing
     if ('parts' in drawing) {
       const widget = new NewText(drawing)
       if (kind === 'words') return Decoration.widget({ widget, side: 1 }).range(from)
       const line = doc.lineAt(from)
       return Decoration.widget({ widget, block: true, side: kind === 'above' ? -1 : 1 }).range(kind === 'above' ? line.from : line.to)
     }
-    const spec = { class: classesOf(drawing), attributes: { 'data-suggestion': suggestion, 'data-change': change } }
+    const spec = { class: classesOf(drawing), attributes: ownerAttributes(drawing) }
     if (kind === 'struck') return Decoration.mark({ ...spec, tagName: 'del' }).range(from, to)
     const [first, tint] = [doc.lineAt(from).number, Decoration.line(spec)]
     return Array.from({ length: doc.lineAt(to).number - first + 1 }, (_, index) => tint.range(doc.line(first + index).from))

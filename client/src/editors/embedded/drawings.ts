@@ -1,5 +1,6 @@
 import type { ItemId } from '../../api/types.ts'
 import type { Owner } from '../shared/owner.ts'
+import { typedText } from '../shared/typist.ts'
 
 /** Suggested content, under the names that the server reads every editor's in. */
 export type DraftNode = DraftText | { name: string; attrs: Record<string, any>; children: DraftNode[] }
@@ -15,7 +16,7 @@ export interface LinePart {
   nodes: DraftNode[]
 }
 
-/** Neither editor lets anything stand inside a text, so new words are shown in a copy of their line, below it. */
+/** Neither Lexical nor Slate lets anything stand inside a text, so new words are shown in a copy of their line, below it. */
 export type TreeDrawing = Owner & { current?: boolean } & (
     | { kind: 'struckText'; first: ItemId; last: ItemId }
     | { kind: 'struckElement' | 'stale'; item: ItemId }
@@ -35,6 +36,6 @@ export function typedOut(nodes: readonly DraftNode[], steps: number): DraftNode[
     if (steps >= 0) return [node]
     if (budget <= 0) return []
     if (!('text' in node)) return [{ ...node, children: typedOut(node.children, budget - 1) }]
-    return [{ ...node, text: node.text.slice(0, node.text.codePointAt(budget - 1)! > 0xffff ? budget + 1 : budget) }]
+    return [{ ...node, text: typedText(node.text, budget) }]
   })
 }

@@ -20,7 +20,7 @@ function nodesOf(type: Y.XmlText | Y.XmlElement): DraftNode[] {
 }
 
 /** The marks of one fork in one editor. */
-export class MarkReader {
+export class TreeMarks {
   readonly #mirror: Y.Doc
   readonly #shared: Y.Doc
   readonly #editor: TreeEditor

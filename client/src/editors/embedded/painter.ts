@@ -1,6 +1,7 @@
 import { adoptStyles, h } from '../../common/dom.ts'
+import { highlight } from '../../common/highlight.ts'
 import type { Frame } from '../shared/overlay.ts'
-import type { Owner } from '../shared/owner.ts'
+import { type Owner, ownerAttributes } from '../shared/owner.ts'
 import { isVisible, scrollTo, type Spot } from '../shared/spots.ts'
 import { DRAFT_CSS } from '../shared/style.ts'
 import type { TreeDrawing } from './drawings.ts'
@@ -29,7 +30,6 @@ hr.yfork-block { outline: 4px solid var(--yfork-tint) }
 type Widget = TreeDrawing & { kind: 'line' | 'block' }
 type Painted = Owner & { target: Range | HTMLElement }
 
-const ownerAttributes = ({ suggestion, change }: Owner) => ({ 'data-suggestion': suggestion, 'data-change': change })
 const elementOf = (target: Range | HTMLElement): HTMLElement => ('tagName' in target ? target : target.startContainer.parentElement!)
 const isCell = (element: Element): boolean => /^T[DH]$/.test(element.tagName)
 
@@ -97,9 +97,7 @@ export class Painter {
 
   #highlight(name: string, range: Range | null): boolean {
     if (!range || !globalThis.Highlight) return false
-    const highlight = CSS.highlights.get(name) ?? new Highlight()
-    CSS.highlights.set(name, highlight.add(range))
-    this.#cleanups.push(() => highlight.delete(range))
+    this.#cleanups.push(highlight(name, [range]))
     return true
   }
 

@@ -1,7 +1,7 @@
 import * as Y from 'yjs'
 import { allItems, liveItems, parentOf, typeOf, type YType } from '../shared/items.ts'
-import { itemsIn, liveCopies, type Step, toRanges } from '../shared/ranges.ts'
-import { acceptUndoably, narrowWhenPopped } from '../shared/undo.ts'
+import { liveCopies, type Step, toRanges } from '../shared/ranges.ts'
+import { acceptUndoably, idleStep, itemsToRestore, narrowWhenPopped } from '../shared/undo.ts'
 
 /** Runs an accept as one undo step, which spares what teammates write in it. */
 export const acceptInTree = (manager: Y.UndoManager, root: Y.XmlText, accept: () => Promise<Uint8Array>): Promise<void> =>
@@ -12,9 +12,7 @@ const typeName = (type: YType): string => String((type._map.get('__type') ?? typ
 const isTextMap = (item: Y.Item): boolean => (typeOf(item) as unknown) instanceof Y.Map && typeName(typeOf(item)!) !== 'linebreak'
 
 function sparingOthers(transaction: Y.Transaction, step: Step, root: Y.XmlText): Step {
-  const restored = itemsIn(transaction, step.deletions)
-  // What the step both wrote and deleted never comes back.
-  for (const item of restored) if (Y.isDeleted(step.insertions, item.id)) restored.delete(item)
+  const restored = itemsToRestore(transaction, step)
   const added = liveCopies(transaction, step.insertions)
   const removed = new Set(added)
 
@@ -33,7 +31,7 @@ function sparingOthers(transaction: Y.Transaction, step: Step, root: Y.XmlText):
   }
   for (const item of added) if (removed.has(item) && holdsOthers(item)) spare(item, false)
 
-  // Every viewer would delete letters that are left with no map before them.
+  // Lexical deletes letters that have no map before them, so a map stays if any of its letters do.
   for (const parent of new Set([...added].filter(isTextMap).map(parentOf))) {
     let [isOpen, lastRemoved] = [false, undefined as Y.Item | undefined]
     for (const item of allItems(parent)) {
@@ -47,12 +45,6 @@ function sparingOthers(transaction: Y.Transaction, step: Step, root: Y.XmlText):
     }
   }
 
-  // Yjs goes on to the step before if it finds nothing to do in one. That would undo the user's own typing.
-  if (removed.size === 0 && restored.size === 0) {
-    const { doc } = transaction
-    const id = Y.createID(doc.clientID, Y.getState(doc.store, doc.clientID))
-    root.insert(0, ' ')
-    return { insertions: toRanges([{ id, length: 1 }]), deletions: toRanges([]) }
-  }
+  if (removed.size === 0 && restored.size === 0) return idleStep(transaction, root)
   return { insertions: toRanges(removed), deletions: toRanges(restored) }
 }

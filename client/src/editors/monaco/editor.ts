@@ -9,11 +9,16 @@ import { Zones } from './zones.ts'
 type Place = Pick<TextDrawing, 'kind' | 'from' | 'to'>
 
 // Monaco's `TrackedRangeStickiness.NeverGrowsWhenTypingAtEdges`, `InjectedTextCursorStops.None` and `ScrollType.Immediate`.
-const NEVER_GROWS = 1
+export const NEVER_GROWS = 1
 const NO_CURSOR_STOPS = 3
 const AT_ONCE = 1
 /** The share of the editor, at its foot, that the review bar may cover. */
 const BAR_SHARE = 0.35
+
+export function rangeIn(model: monaco.ITextModel, { from, to }: { from: number; to: number }): IRange {
+  const [start, end] = [from, to].map((offset) => model.getPositionAt(offset))
+  return { startLineNumber: start.lineNumber, startColumn: start.column, endLineNumber: end.lineNumber, endColumn: end.column }
+}
 
 /** Draws a draft with decorations and view zones, so the model stays as it is. */
 export class MonacoEditor implements TextEditor {
@@ -116,9 +121,8 @@ export class MonacoEditor implements TextEditor {
     this.draw({ drawings: [], prompting: false })
   }
 
-  #range({ from, to }: { from: number; to: number }): IRange {
-    const [start, end] = [from, to].map((offset) => this.#model.getPositionAt(offset))
-    return { startLineNumber: start.lineNumber, startColumn: start.column, endLineNumber: end.lineNumber, endColumn: end.column }
+  #range(offsets: { from: number; to: number }): IRange {
+    return rangeIn(this.#model, offsets)
   }
 
   /** Its top and its bottom in the content. A folded line has the place of the line that it is folded under. */

@@ -4,6 +4,9 @@ import type { Assistant } from '../../review/assistant.ts'
 import { attachText } from '../text/attach.ts'
 import { MonacoEditor } from './editor.ts'
 
+export { type Authors, watchAuthors } from '../shared/authors.ts'
+export { attachAuthors } from './authors.ts'
+
 /** What yfork uses of y-monaco's `MonacoBinding`. */
 export interface TextBinding {
   readonly ytext: Y.Text

@@ -1,12 +1,11 @@
 import type { EditorState } from 'prosemirror-state'
 import type { EditorView } from 'prosemirror-view'
 import * as Y from 'yjs'
-import type { Comment } from '../../api/types.ts'
-import { changeElements } from '../shared/spots.ts'
 import type { Overlay } from '../shared/overlay.ts'
 import type { Drawing } from './overlay/decorations.ts'
 import { sharedFragment, undoManager } from './binding.ts'
-import { blockPosition, Positions, relativePosition } from './positions.ts'
+import { draftCode, loadDraftCode } from './draft-code.ts'
+import { relativePosition } from './relative-position.ts'
 import { describeSchema, type Habits } from './schema.ts'
 import type { EditorLink, ForkFields } from '../../review/editor.ts'
 
@@ -30,7 +29,7 @@ export function editorLink(view: EditorView, overlay: Overlay<Drawing>, traits: 
     focus: () => (view.editable ? view.focus() : view.dom.focus({ preventScroll: true })),
     undoManager: () => undoManager(view.state),
     async undoable(accept) {
-      const code = await import('./on-demand.ts').catch(() => null)
+      const code = await loadDraftCode().catch(() => null)
       const { state } = view
       const manager = undoManager(state)
       // With no undo stack to feed, the merge simply arrives by sync.
@@ -40,28 +39,12 @@ export function editorLink(view: EditorView, overlay: Overlay<Drawing>, traits: 
     follow: () => overlay.follow(),
     reveal: (id) => overlay.viewport.reveal(id),
     revealBlock(id) {
-      const position = blockPosition(sharedFragment(view.state), view.state.doc, id)
-      const element = position !== undefined && view.nodeDOM(position)
-      if (element) overlay.viewport.flash(element as HTMLElement)
+      const element = draftCode?.blockElement(view, id)
+      if (element) overlay.viewport.flash(element)
     },
     boxOf: (change) => overlay.viewport.boxOf(change),
-    rangesOf: (comments) => rangesOf(view, comments),
+    rangesOf: (comments) => draftCode?.commentRanges(view, comments) ?? comments.map(() => null),
   }
-}
-
-function rangesOf(view: EditorView, comments: readonly Comment[]): (Range | null)[] {
-  const positions = new Positions(sharedFragment(view.state), view.state.doc)
-  return comments.map(({ range: items, change }) => {
-    const range = new Range()
-    const drawn = change ? changeElements(view.dom, change).at(-1) : undefined
-    if (drawn) return (range.selectNodeContents(drawn), range)
-    const [from, to] = items ? [positions.range(items.first)?.from, positions.range(items.last)?.to] : []
-    if (from === undefined || to === undefined || from > to) return null
-    const [start, end] = [view.domAtPos(from, 1), view.domAtPos(to, -1)]
-    range.setStart(start.node, start.offset)
-    range.setEnd(end.node, end.offset)
-    return range
-  })
 }
 
 function forkFields(state: EditorState, traits: Traits): ForkFields {

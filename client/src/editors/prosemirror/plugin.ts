@@ -5,6 +5,7 @@ import type { Assistant } from '../../review/assistant.ts'
 import { type Frame, Overlay } from '../shared/overlay.ts'
 import { changeElements } from '../shared/spots.ts'
 import { type Binding, bindingOf, isRemote, sharedFragment } from './binding.ts'
+import { draftCode, loadDraftCode } from './draft-code.ts'
 import { SchemaGuard } from './guard/guard.ts'
 import { GUARD_CSS } from './guard/style.ts'
 import { editorLink } from './link.ts'
@@ -38,8 +39,6 @@ interface Attachment {
 const key = new PluginKey<PluginState>('yfork')
 /** An editor may build several states over one binding, which must be guarded once. */
 const guards = new WeakMap<Binding, SchemaGuard>()
-/** Loaded with the first draft. Until then there are no drawings. */
-let drafts: typeof import('./on-demand.ts') | undefined
 
 /**
  * Attaches an assistant to a ProseMirror editor that is bound to its `ydoc`.
@@ -108,11 +107,11 @@ function attach(assistant: Assistant, view: EditorView, options: PluginOptions):
   const overlay: Overlay<Drawing> = new Overlay(assistant, {
     dom: view.dom,
     async loadScene() {
-      const { Scene } = (drafts = await import('./on-demand.ts'))
+      const { Scene } = await loadDraftCode()
       return (events) => new Scene(assistant, view, events, options.renderBlock)
     },
-    signature: (drawings) => drafts?.signature(drawings) ?? '',
-    visibleChanges: (drawings) => (drawings.length > 0 ? drafts!.visibleChanges(drawings, changeElements(view.dom)) : []),
+    signature: (drawings) => draftCode?.signature(drawings) ?? '',
+    visibleChanges: (drawings) => (drawings.length > 0 ? draftCode!.visibleChanges(drawings, changeElements(view.dom)) : []),
     isComposing: () => view.composing,
     // Tiptap would answer any transaction by appending a paragraph, and showing a draft must write nothing.
     dispatch: (frame) => view.dispatch(view.state.tr.setMeta(key, frame).setMeta('skipTrailingNode', true)),
@@ -155,15 +154,15 @@ function applyTransaction(
     return { ...value, decorations: value.decorations.map(transaction.mapping, transaction.doc) }
   }
   frame ??= { ...value, drawings: overlay?.afterRemoteChange(value.drawings) ?? [] }
-  const decorations = drafts?.decorate(frame.drawings, sharedFragment(previous), transaction.doc) ?? []
+  const decorations = draftCode?.decorate(frame.drawings, sharedFragment(previous), transaction.doc) ?? []
   return { ...value, ...frame, decorations: DecorationSet.create(transaction.doc, decorations) }
 }
 
 /** The binding may record a local edit otherwise than the editor made it, and it is the Yjs items that count. */
 function hasDrifted(state: EditorState): boolean {
   const { drawings, decorations } = key.getState(state)!
-  if (!drafts) return false
-  const { decorate, ranges } = drafts
+  if (!draftCode) return false
+  const { decorate, ranges } = draftCode
   return ranges(decorations.find()) !== ranges(decorate(drawings, sharedFragment(state), state.doc))
 }
 

@@ -1,5 +1,6 @@
 import type { Node, ResolvedPos } from 'prosemirror-model'
 import { type EditorState, TextSelection, type Transaction } from 'prosemirror-state'
+import { sharedEnds } from '../../common/shared-ends.ts'
 
 // The binding ties a selection to Yjs items. Enter, a join and a retype delete those items and write copies, so the
 // selection collapses or jumps although its words are still there. This finds them again by comparing the text.
@@ -61,11 +62,7 @@ export function keepSelection(before: EditorState, after: EditorState, throughEd
 
 /** Where a range of `old` is in `fresh`. A range that reaches into the edited part takes in all of that. */
 function mapRange(old: string, fresh: string, from: number, to: number): [number, number] {
-  const shared = Math.min(old.length, fresh.length)
-  let prefix = 0
-  let suffix = 0
-  while (prefix < shared && old[prefix] === fresh[prefix]) prefix++
-  while (prefix + suffix < shared && old.at(-suffix - 1) === fresh.at(-suffix - 1)) suffix++
+  const [prefix, suffix] = sharedEnds(old, fresh)
   const growth = fresh.length - old.length
   if (to <= prefix) return [from, to]
   if (from >= old.length - suffix) return [from + growth, to + growth]

@@ -12,7 +12,7 @@ const REDRAW_MS = 120
 /** The server takes pasted text of this length for a copy of what was cut. */
 const PASTE_LENGTH = 24
 
-/** Apart in hue. Violet is left to the AI. */
+/** They are far apart in hue. Violet is left to the AI. */
 const COLORS = ['#0e7490', '#c2410c', '#047857', '#be185d', '#a16207', '#1d4ed8', '#65a30d', '#78716c']
 const AI_COLOR = 'var(--yfork-accent, #6d4aec)'
 
@@ -55,6 +55,7 @@ export interface AuthorSpan {
 
 /** Who wrote each character of a Y.Doc. It follows the server's record while it is visible, and costs nothing otherwise. */
 export class Authors {
+  readonly ydoc: Y.Doc
   visible = false
   readonly #options: AuthorsOptions
   readonly #api: Api
@@ -68,6 +69,7 @@ export class Authors {
   #isLoading = false
 
   constructor(options: AuthorsOptions) {
+    this.ydoc = options.ydoc
     this.#options = options
     this.#api = new Api(options)
     options.ydoc.on('afterTransaction', this.#onTransaction)
@@ -89,7 +91,9 @@ export class Authors {
     let offset = 0
     for (let item = this.visible ? text._start : null; item; item = item.right) {
       if (item.deleted || !item.countable) continue
-      for (const [length, author] of this.#parts(item)) {
+      // An embed, such as a child element in Lexical or Slate, takes an offset but is no text.
+      const parts = item.content instanceof Y.ContentString ? this.#parts(item) : [[item.length, null] as const]
+      for (const [length, author] of parts) {
         const last = spans.at(-1)
         if (last?.author === author && last.to === offset) last.to += length
         else if (author) spans.push({ from: offset, to: offset + length, author })
@@ -102,7 +106,7 @@ export class Authors {
   /** The authors of the text that the document holds now, with the one who wrote most first. */
   present(): ShownAuthor[] {
     const written = new Map<ShownAuthor, number>()
-    for (const items of this.#options.ydoc.store.clients.values())
+    for (const items of this.ydoc.store.clients.values())
       for (const item of items)
         if (item instanceof Y.Item && !item.deleted && item.content instanceof Y.ContentString)
           for (const [length, author] of this.#parts(item))
@@ -111,7 +115,7 @@ export class Authors {
   }
 
   destroy(): void {
-    this.#options.ydoc.off('afterTransaction', this.#onTransaction)
+    this.ydoc.off('afterTransaction', this.#onTransaction)
     this.show(false)
   }
 
@@ -132,7 +136,7 @@ export class Authors {
     }
   }
 
-  /** A known person's plain typing is theirs. Anything else may be a copy, an accept or a newcomer. */
+  /** Plain typing by a known person is theirs. Anything else may be a copy, an accept or a newcomer's, so the server is asked soon. */
   readonly #onTransaction = ({ beforeState, afterState, deleteSet }: Y.Transaction): void => {
     if (!this.visible) return
     for (const [client, clock] of afterState) {

@@ -5,6 +5,7 @@ import { type AssistantState, isBusy, isNamedBy, isReviewable } from '../../revi
 import type { Mirror, MirrorEvents } from './mirror.ts'
 import type { Owner } from './owner.ts'
 import { elementSpots, type Spots } from './spots.ts'
+import type { Typist } from './typist.ts'
 import { Viewport } from './viewport.ts'
 
 /** What the editor is told to draw. Each editor has its own kind of drawing, placed by Yjs ids. */
@@ -17,8 +18,7 @@ export interface Frame<Drawing> {
 /** Turns the marks of one fork into drawings. */
 export interface DraftScene<Drawing> {
   readonly mirror: Mirror
-  /** It still has text to type out, and wants another frame. */
-  readonly isTyping: boolean
+  readonly typist: Typist
   paint(state: AssistantState, isHidden: (owner: Owner) => boolean): Drawing[]
   /** Scrolls to the AI's cursor, if that shows. */
   showCaret(): void
@@ -56,7 +56,7 @@ export class Overlay<Drawing extends Owner> {
   #scene: DraftScene<Drawing> | null = null
   /** The scene that stays on show while its replacement loads. */
   #retired: DraftScene<Drawing> | null = null
-  /** Of what the editor has drawn, or null if that has to be drawn again. */
+  /** The signature of what the editor has drawn, or null if that has to be drawn again. */
   #signature: string | null = ''
   /** A local edit has moved the decorations since the last frame. */
   #mapped = false
@@ -159,9 +159,9 @@ export class Overlay<Drawing extends Owner> {
       this.#reported = null
     }
     if (this.#reported !== loaded) this.#report(loaded, drawings)
-    const finished = loaded && drawings.length > 0 && isReviewable(state) && (isBusy(state) || !scene!.isTyping)
+    const finished = loaded && drawings.length > 0 && isReviewable(state) && (isBusy(state) || !scene!.typist.isTyping)
     this.viewport.update(() => scene?.showCaret(), finished)
-    if (scene?.isTyping) this.schedule()
+    if (scene?.typist.isTyping) this.schedule()
   }
 
   #report(loaded: boolean, drawings: readonly Drawing[]): void {

@@ -4,6 +4,12 @@ export interface Owner {
   change: string
 }
 
+/** The attributes by which a change's elements are found. */
+export const ownerAttributes = ({ suggestion, change }: Owner): Record<string, string> => ({
+  'data-suggestion': suggestion,
+  'data-change': change,
+})
+
 /** Reads the value of an `insertion` or `deletion` mark, or of an element's `suggestion` attribute. */
 export const ownerOf = ({ id, change = id }: Record<string, unknown>): Owner => ({
   suggestion: String(id),

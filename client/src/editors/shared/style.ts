@@ -13,6 +13,7 @@ export const DRAFT_CSS = `
 .yfork-caret { position: relative; margin: 0 -1px; border-left: 2px solid var(--yfork-accent, #6d4aec); pointer-events: none; scroll-margin: 120px 0 220px }
 .yfork-caret::after {
   content: attr(data-name); position: absolute; z-index: 1; bottom: 100%; left: -2px; padding: 1px 6px; border-radius: 4px 4px 4px 0;
+  max-width: 14em; overflow: hidden; text-overflow: ellipsis;
   background: var(--yfork-accent, #6d4aec); color: #fff; font: 600 11px/16px system-ui, sans-serif; letter-spacing: 0; white-space: nowrap;
 }
 `

@@ -1,5 +1,6 @@
 import * as Y from 'yjs'
-import { type Ranges, type Step, toRanges } from './ranges.ts'
+import { holdGarbage } from '../../common/garbage.ts'
+import { itemsIn, type Ranges, type Step, toRanges } from './ranges.ts'
 
 export type StackItem = Y.UndoManager['undoStack'][number]
 
@@ -11,8 +12,6 @@ export type Protect = (step: StackItem, known: Map<number, number>) => void
 
 type Decoded = ReturnType<typeof Y.decodeUpdate>
 
-/** How many accepts in flight have switched off each document's garbage collection, and what it was before. */
-const holds = new WeakMap<Y.Doc, { count: number; gc: boolean }>()
 const accepts = new WeakSet<StackItem>()
 const watched = new WeakSet<Y.UndoManager>()
 
@@ -57,7 +56,9 @@ export function narrowWhenPopped(
   const scopes = new WeakMap<Y.Transaction, Step>()
   const scope = (): Step => {
     const transaction = manager.doc._transaction
-    if (transaction?.origin !== manager) return whole
+    // To restore an attribute, Yjs also reads the steps that are still on its stacks.
+    const isPopped = transaction?.origin === manager && !manager.undoStack.includes(step) && !manager.redoStack.includes(step)
+    if (!isPopped) return whole
     if (!scopes.has(transaction)) scopes.set(transaction, narrow(transaction, whole))
     return scopes.get(transaction)!
   }
@@ -71,20 +72,21 @@ export function narrowWhenPopped(
   }
 }
 
-const stateVector = (doc: Y.Doc): Map<number, number> => Y.decodeStateVector(Y.encodeStateVector(doc))
+/** The items that undoing a step brings back. What it both wrote and deleted never comes back. */
+export const itemsToRestore = (transaction: Y.Transaction, { insertions, deletions }: Step): Set<Y.Item> =>
+  new Set([...itemsIn(transaction, deletions)].filter(({ id }) => !Y.isDeleted(insertions, id)))
 
-/** Keeps deleted content, which an undo has to bring back. */
-function holdGarbage(doc: Y.Doc): () => void {
-  const hold = holds.get(doc) ?? { count: 0, gc: doc.gc }
-  holds.set(doc, hold)
-  hold.count++
-  doc.gc = false
-  return () => {
-    if (--hold.count > 0) return
-    doc.gc = hold.gc
-    holds.delete(doc)
-  }
+/**
+ * Yjs goes on to the step before if it finds nothing to do in one, as when a teammate has deleted all that an accept
+ * added. That would undo the user's own typing, so this writes a character and gives a step that deletes it again.
+ */
+export function idleStep({ doc }: Y.Transaction, text: Y.Text): Step {
+  const id = Y.createID(doc.clientID, Y.getState(doc.store, doc.clientID))
+  text.insert(0, ' ')
+  return { insertions: toRanges([{ id, length: 1 }]), deletions: toRanges([]) }
 }
+
+const stateVector = (doc: Y.Doc): Map<number, number> => Y.decodeStateVector(Y.encodeStateVector(doc))
 
 /** False while the update waits for an edit that is still on its way. */
 function hasArrived(doc: Y.Doc, { structs, ds }: Decoded): boolean {

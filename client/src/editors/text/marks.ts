@@ -16,7 +16,7 @@ export interface MarkedEdit extends Owner {
 const formatOf = ({ content }: Y.Item): Y.ContentFormat | null => (content instanceof Y.ContentFormat ? content : null)
 
 /** Reads the suggestion marks in a fork's text. It notes each mark as it arrives, so it never walks the whole text. */
-export class MarkReader {
+export class TextMarks {
   readonly #openings = new Set<Y.Item>()
 
   constructor(mirror: Y.Doc, fragment: string) {
@@ -50,7 +50,7 @@ function readMark(opening: Y.Item): MarkedEdit[] {
     if (!item.deleted && item.content instanceof Y.ContentString) marked.push(item)
   }
   if (marked.length === 0) return []
-  // The fork's own characters are all its overlay's, which also writes the marks.
+  // One client id writes both the marks and the draft's own characters, so any other id is shared text.
   let [left, rank] = [opening.left, 0]
   for (; left && (left.deleted || !left.countable || left.id.client === opening.id.client); rank++) left = left.left
   const edit = { ...ownerOf(value as Record<string, unknown>), after: left && left.lastId, inserted: '', rank }

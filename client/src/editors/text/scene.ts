@@ -1,13 +1,13 @@
 import type * as Y from 'yjs'
 import type { Assistant } from '../../review/assistant.ts'
-import { type AssistantState, highlightedChange, isBusy } from '../../review/state.ts'
+import { type AssistantState, highlightedChange } from '../../review/state.ts'
 import { Mirror, type MirrorEvents } from '../shared/mirror.ts'
 import type { DraftScene } from '../shared/overlay.ts'
 import type { Owner } from '../shared/owner.ts'
-import { Typist } from '../shared/typist.ts'
+import { typedText, Typist } from '../shared/typist.ts'
 import { drawEdits, type Part, type TextDrawing, type TextEdit } from './drawings.ts'
 import type { TextEditor } from './editor.ts'
-import { type MarkedEdit, MarkReader } from './marks.ts'
+import { type MarkedEdit, TextMarks } from './marks.ts'
 import { unitFinder } from './offsets.ts'
 
 const lengthOf = (drawing: TextDrawing): number =>
@@ -16,24 +16,16 @@ const lengthOf = (drawing: TextDrawing): number =>
 /** What one fork of a text looks like: its hunks as far as they are typed, and the AI's cursor. */
 export class TextScene implements DraftScene<TextDrawing> {
   readonly mirror: Mirror
-  readonly #assistant: Assistant
+  readonly typist: Typist
   readonly #editor: TextEditor
-  readonly #marks: MarkReader
-  readonly #typist = new Typist()
+  readonly #marks: TextMarks
   #caret: TextDrawing | undefined
-  /** A draft that was finished before it was opened appears at once. */
-  #animate: boolean
 
   constructor(assistant: Assistant, editor: TextEditor, fragment: string, events: MirrorEvents) {
     this.mirror = new Mirror(assistant, events)
-    this.#assistant = assistant
+    this.typist = new Typist(assistant, this.mirror)
     this.#editor = editor
-    this.#marks = new MarkReader(this.mirror.doc, fragment)
-    this.#animate = assistant.state.fork === null
-  }
-
-  get isTyping(): boolean {
-    return this.#typist.active !== null
+    this.#marks = new TextMarks(this.mirror.doc, fragment)
   }
 
   showCaret(): void {
@@ -43,28 +35,22 @@ export class TextScene implements DraftScene<TextDrawing> {
   paint(state: AssistantState, isHidden: (owner: Owner) => boolean): TextDrawing[] {
     const { ytext, lines } = this.#editor
     const marked = this.#marks.read().filter((edit) => !isHidden(edit))
-    this.#animate ||= isBusy(state)
     const drawings = this.#type(drawEdits(locate(marked, ytext), lines), state)
-    this.#animate ||= this.mirror.loaded
     const current = highlightedChange(state)
     const all = [...staleLines(state, ytext), ...drawings].sort((a, b) => a.from - b.from)
     return all.map((drawing) => (drawing.change === current ? { ...drawing, current: true } : drawing))
   }
 
   /** Cuts the new text down to what has been typed out, and puts the cursor at its end. */
-  #type(drawings: readonly TextDrawing[], { suggestions, status }: AssistantState): TextDrawing[] {
-    const lengths = new Map(suggestions.map(({ id }) => [id, 0]))
-    for (const drawing of drawings) lengths.set(drawing.suggestion, (lengths.get(drawing.suggestion) ?? 0) + lengthOf(drawing))
-    const left = new Map(this.#typist.advance(lengths, !this.#animate))
-    const typed = drawings.flatMap((drawing) => {
-      if (!('parts' in drawing)) return drawing
-      const [length, budget] = [lengthOf(drawing), left.get(drawing.suggestion)!]
-      left.set(drawing.suggestion, Math.max(0, budget - length))
-      return budget >= length ? drawing : budget > 0 ? { ...drawing, parts: firstUnits(drawing.parts, budget) } : []
+  #type(drawings: readonly TextDrawing[], state: AssistantState): TextDrawing[] {
+    const pieces = drawings.map((drawing) => ({ suggestion: drawing.suggestion, length: lengthOf(drawing) }))
+    const steps = this.typist.advance(state, pieces)
+    const typed = drawings.flatMap((drawing, index) => {
+      if (!('parts' in drawing) || steps[index] === pieces[index].length) return drawing
+      return steps[index] > 0 ? { ...drawing, parts: typedParts(drawing.parts, steps[index]) } : []
     })
-    const writing = this.#typist.active ?? (status === 'ai-writing' ? suggestions.find((it) => it.status === 'writing')?.id : null)
-    this.#caret = typed.findLast((drawing) => drawing.suggestion === writing && 'parts' in drawing)
-    if (this.#caret) this.#caret.caret = this.#assistant.strings.writer(this.mirror.writer)
+    this.#caret = typed.findLast((drawing) => drawing.suggestion === this.typist.cursorIn && 'parts' in drawing)
+    if (this.#caret) this.#caret.caret = this.typist.name
     return typed
   }
 }
@@ -103,11 +89,11 @@ function staleLines({ changes }: AssistantState, ytext: Y.Text): TextDrawing[] {
   })
 }
 
-/** The first units of a text, or one more so as not to halve a character. */
-function firstUnits(parts: readonly Part[], count: number): Part[] {
+/** What shows of some text after a number of steps. */
+function typedParts(parts: readonly Part[], steps: number): Part[] {
   return parts.flatMap(({ text, isNew }) => {
-    const kept = count > 0 ? text.slice(0, text.codePointAt(count - 1)! > 0xffff ? count + 1 : count) : ''
-    count -= text.length
-    return kept ? { text: kept, isNew } : []
+    const typed = typedText(text, steps)
+    steps -= text.length
+    return typed ? { text: typed, isNew } : []
   })
 }

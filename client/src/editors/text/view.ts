@@ -1,4 +1,5 @@
 import { h } from '../../common/dom.ts'
+import { ownerAttributes } from '../shared/owner.ts'
 import { DRAFT_CSS } from '../shared/style.ts'
 import type { Part, TextDrawing } from './drawings.ts'
 
@@ -11,8 +12,8 @@ export function classesOf({ kind, current }: TextDrawing): string {
 
 /** The element that shows a drawing's new text. Words are highlighted only in lines that keep some of their text. */
 export function newText(drawing: TextDrawing & { parts: Part[] }): HTMLElement {
-  const { kind, parts, suggestion, change, caret } = drawing
-  const attributes = { class: classesOf(drawing), 'data-suggestion': suggestion, 'data-change': change }
+  const { kind, parts, caret } = drawing
+  const attributes = { class: classesOf(drawing), ...ownerAttributes(drawing) }
   const isMixed = parts.some(({ isNew }) => !isNew)
   const content = parts.map(({ text, isNew }) => (isNew && isMixed ? h('ins', { class: 'yfork-new' }, text) : text))
   const cursor = caret !== undefined && h('span', { class: 'yfork-caret', 'aria-hidden': 'true', 'data-name': caret })

@@ -1,16 +1,19 @@
 import { h } from '../../common/dom.ts'
+import { highlight } from '../../common/highlight.ts'
 import type { Assistant } from '../../review/assistant.ts'
 import { currentChange } from '../../review/state.ts'
 import type { CommentTopic } from '../../review/team.ts'
 import { place } from '../placement.ts'
-import { Tint } from './highlight.ts'
 import type { Composition } from './options.ts'
 import { textForm } from './text-form.ts'
 
 /** The box in which a person writes a comment, or the text that they suggest in place of their selection. */
 export class Composer {
   readonly #element: HTMLElement
-  readonly #tint = new Tint('yfork-comment-active')
+  readonly #assistant: Assistant
+  /** The draft that it comments on. Undefined for a selection, which needs no draft. */
+  readonly #forkId: string | undefined
+  readonly #untint: () => void
 
   /** A comment on a `change` is about the one that the review points at, or else about the whole draft. */
   constructor(assistant: Assistant, kind: Composition | 'change', panel: HTMLElement) {
@@ -19,6 +22,8 @@ export class Composer {
     const editor = editors.target
     const isSelected = kind !== 'change'
     const change = currentChange(state)
+    this.#assistant = assistant
+    this.#forkId = isSelected ? undefined : state.fork?.id
     // The selection may move while they write.
     const selection = isSelected ? assistant.textSelection() : undefined
     const quote = isSelected ? (editor?.selectedText() ?? '') : change?.after || change?.before || ''
@@ -50,14 +55,19 @@ export class Composer {
     container.append(this.#element)
     place(this.#element, editor, isSelected)
     const selected = getSelection()
-    if (isSelected && selected?.rangeCount) this.#tint.show([selected.getRangeAt(0).cloneRange()])
+    this.#untint = highlight('yfork-comment-active', isSelected && selected?.rangeCount ? [selected.getRangeAt(0).cloneRange()] : [])
     const input = form.querySelector('textarea')!
     input.focus({ preventScroll: true })
     input.select()
   }
 
+  /** A comment on one draft must not go into the next, which other people may see. */
+  update(): void {
+    if (this.#forkId && this.#forkId !== this.#assistant.state.fork?.id) this.destroy()
+  }
+
   destroy(): void {
-    this.#tint.show([])
+    this.#untint()
     this.#element.remove()
   }
 }

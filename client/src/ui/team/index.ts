@@ -49,8 +49,8 @@ export class Team {
     this.#composer = new Composer(this.#assistant, kind, this.#panel)
   }
 
-  /** Says whether the first comment has come or the last has gone, for which a page may move its editor. */
-  update(): boolean {
+  /** Returns true when the first comment has come or the last has gone, since a page may then move its editor. */
+  update(hasModel: boolean): boolean {
     const { state, strings } = this.#assistant
     const { fork, changes } = state
     const { sharing = false, canSuggest = true } = this.#options
@@ -59,8 +59,9 @@ export class Team {
     this.#share.hidden = !sharing || fork?.role !== 'owner' || !(isShared(fork) || (hasContent && canSuggest))
     setLabel(this.#share, fork && isShared(fork) ? strings.reviewers : strings.requestReview)
     this.#form.update()
+    this.#composer?.update()
     const hadNone = this.#threads.margin.hidden
-    this.#threads.update()
+    this.#threads.update(hasModel)
     return hadNone !== this.#threads.margin.hidden
   }
 

@@ -39,8 +39,8 @@ export const TEAM_CSS = `
 .yfork-thread > .yfork-compact { position: absolute; top: 3px; inset-inline-end: 3px; color: var(--muted) }
 .yfork-comments, .yfork-comments > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 3px }
 .yfork-comments { gap: 9px; max-height: 50vh; overflow: auto }
-.yfork-comments strong { padding-inline-end: 24px; font-weight: 600 }
-.yfork-comments :is(p, strong) { overflow-wrap: anywhere; white-space: pre-wrap }
+.yfork-comments strong { overflow: hidden; margin-inline-end: 24px; font-weight: 600; text-overflow: ellipsis; white-space: nowrap }
+.yfork-comments p { overflow-wrap: anywhere; white-space: pre-wrap }
 .yfork-thread:not(.yfork-active) .yfork-form:has(:placeholder-shown) { display: none }
 .yfork-summary { display: flex; align-items: center; justify-content: space-between; min-height: 28px; padding: 0 8px 6px 14px; color: var(--muted) }
 .yfork-summary .yfork-button { color: var(--accent-text) }

@@ -54,9 +54,10 @@ export class Thread {
     this.#resolve.hidden = !mayResolve
     if (shown === this.#shown) return
     this.#shown = shown
-    const entries = comments.map(({ user, name, agent, model, text }) =>
-      h('div', {}, h('strong', {}, strings.commenter(name || user, agent, model)), h('p', {}, text)),
-    )
+    const entries = comments.map(({ user, name, agent, model, text }) => {
+      const commenter = strings.commenter(name || user, agent, model)
+      return h('div', {}, h('strong', { title: commenter }, commenter), h('p', {}, text))
+    })
     if (quote) entries[0].firstElementChild!.after(h('blockquote', {}, outdated ? h('del', {}, quote) : quote))
     this.#comments.replaceChildren(...entries)
   }

@@ -1,9 +1,9 @@
 import { capture, h } from '../../common/dom.ts'
+import { highlight, isAt } from '../../common/highlight.ts'
 import type { Assistant } from '../../review/assistant.ts'
 import { isBusy } from '../../review/state.ts'
 import { button } from '../button.ts'
 import { ICONS } from '../icons.ts'
-import { Tint } from './highlight.ts'
 import type { TeamOptions } from './options.ts'
 import { Thread, threadsOf } from './thread.ts'
 
@@ -28,14 +28,13 @@ export class Threads {
   readonly #address: HTMLElement
   readonly #assistant: Assistant
   readonly #options: TeamOptions
-  readonly #tints = { all: new Tint('yfork-comment'), active: new Tint('yfork-comment-active') }
   readonly #subscriptions: (() => void)[]
   /** An editor may draw its text afresh at any time, which ends the ranges in it. */
   readonly #redraws = new MutationObserver(() => this.#schedule())
   #threads = new Map<string, Thread>()
   #located: Located[] = []
+  #tintRemovers: (() => void)[] = []
   #active: Thread | null = null
-  #hasModel = false
   #frame = 0
 
   constructor(assistant: Assistant, options: TeamOptions) {
@@ -53,16 +52,9 @@ export class Threads {
       capture('input', this.#schedule),
       capture('click', (event) => this.#onClick(event)),
     ]
-    assistant.capabilities().then(
-      ({ model }) => {
-        this.#hasModel = model !== null
-        this.update()
-      },
-      () => {},
-    )
   }
 
-  update(): void {
+  update(hasModel: boolean): void {
     const { state, strings, editor } = this.#assistant
     const { fork } = state
     const { canAccept = true, canSuggest = true } = this.#options
@@ -81,7 +73,7 @@ export class Threads {
     }
     this.margin.hidden = this.list.hidden = this.#threads.size === 0
     this.#count.textContent = strings.comments(this.#threads.size)
-    this.#address.hidden = !(isOwner && canSuggest && this.#hasModel && !fork?.agent && !isBusy(state))
+    this.#address.hidden = !(isOwner && canSuggest && hasModel && !fork?.agent && !isBusy(state))
     this.#redraws.disconnect()
     if (editor && this.#threads.size > 0) this.#redraws.observe(editor.dom, { childList: true, characterData: true, subtree: true })
     this.#schedule()
@@ -89,7 +81,7 @@ export class Threads {
 
   destroy(): void {
     for (const unsubscribe of this.#subscriptions) unsubscribe()
-    for (const tint of Object.values(this.#tints)) tint.show([])
+    for (const remove of this.#tintRemovers) remove()
     cancelAnimationFrame(this.#frame)
     this.#frame = -1
     this.#redraws.disconnect()
@@ -129,8 +121,7 @@ export class Threads {
   /** A click on commented words brings their thread forward. */
   #onClick({ clientX: x, clientY: y, target }: MouseEvent): void {
     if (!this.#assistant.editor?.dom.contains(target as Node)) return
-    const isHit = ({ left, right, top, bottom }: DOMRect): boolean => left <= x && x <= right && top <= y && y <= bottom
-    this.#active = this.#located.findLast(({ range }) => [...(range?.getClientRects() ?? [])].some(isHit))?.thread ?? null
+    this.#active = this.#located.findLast(({ range }) => range && isAt(range, x, y))?.thread ?? null
     if (this.#listed.contains(this.#active?.element ?? null)) this.#active!.element.scrollIntoView({ block: 'nearest' })
     this.#schedule()
   }
@@ -143,8 +134,11 @@ export class Threads {
     const located = threads.map((thread, index) => ({ thread, range: ranges[index] ?? null, top: ranges[index]?.getClientRects()[0]?.top }))
     this.#located = located.toSorted((a, b) => (a.top ?? -1e9) - (b.top ?? -1e9))
     const rangesOf = (some: Located[]): Range[] => some.flatMap(({ range }) => range ?? [])
-    this.#tints.all.show(rangesOf(located.filter(({ thread }) => thread.first.quote && !thread.first.change)))
-    this.#tints.active.show(rangesOf(located.filter(({ thread }) => thread === this.#active)))
+    for (const remove of this.#tintRemovers) remove()
+    this.#tintRemovers = [
+      highlight('yfork-comment', rangesOf(located.filter(({ thread }) => thread.first.quote && !thread.first.change))),
+      highlight('yfork-comment-active', rangesOf(located.filter(({ thread }) => thread === this.#active))),
+    ]
 
     const left = (editor?.dom.getBoundingClientRect().right ?? Infinity) + INDENT
     const width = Math.min(WIDTH.most, document.documentElement.clientWidth - left - 2 * GAP)

@@ -2,7 +2,7 @@ import type { Node } from 'prosemirror-model'
 import { Decoration } from 'prosemirror-view'
 import type * as Y from 'yjs'
 import type { ItemId } from '../../../api/types.ts'
-import type { Owner } from '../../shared/owner.ts'
+import { type Owner, ownerAttributes } from '../../shared/owner.ts'
 import { isVisible } from '../../shared/spots.ts'
 import type { Anchor, Removal } from './edits.ts'
 import { Positions } from '../positions.ts'
@@ -50,7 +50,7 @@ function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Pos
   const block = stale || drawing.block
   const classes = [stale ? 'yfork-stale' : 'yfork-deleted', block ? 'yfork-block' : 'yfork-inline']
   if (drawing.current) classes.push('yfork-current')
-  const attributes = { class: classes.join(' '), 'data-suggestion': drawing.suggestion, 'data-change': drawing.change }
+  const attributes = { class: classes.join(' '), ...ownerAttributes(drawing) }
   return block ? Decoration.node(from, to, attributes) : Decoration.inline(from, to, { ...attributes, nodeName: 'del' })
 }
 

@@ -1,6 +1,7 @@
 import type { Node, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
 import { liveItems, typeOf, type YType } from '../../shared/items.ts'
+import { typedText } from '../../shared/typist.ts'
 import { type Formats, textNode } from '../nodes.ts'
 
 /** A fork's element as editor nodes. One that this editor lacks gives its content instead. */
@@ -31,7 +32,7 @@ export function typedPrefix(nodes: readonly Node[], steps: number): Node[] {
     if (steps <= 0) break
     const length = typingLength([node])
     if (length <= steps || node.type.spec.tableRole === 'row') typed.push(node)
-    else if (node.text) typed.push(node.cut(0, /[\ud800-\udbff]/.test(node.text[steps - 1]) ? steps + 1 : steps))
+    else if (node.text) typed.push(node.cut(0, typedText(node.text, steps).length))
     else typed.push(node.type.create(node.attrs, typedPrefix(node.children, steps), node.marks))
     steps -= length
   }

@@ -2,7 +2,7 @@ import type { Node } from 'prosemirror-model'
 import type { EditorView } from 'prosemirror-view'
 import type { Assistant } from '../../../review/assistant.ts'
 import { adoptStyles, h } from '../../../common/dom.ts'
-import { type AssistantState, highlightedChange, isBusy } from '../../../review/state.ts'
+import { type AssistantState, highlightedChange } from '../../../review/state.ts'
 import { type Edit, EditReader } from './edits.ts'
 import { anchorKey, type Drawing } from './decorations.ts'
 import { Mirror, type MirrorEvents } from '../../shared/mirror.ts'
@@ -15,28 +15,22 @@ import { type RenderBlock, type Renderer, Widget } from './widget.ts'
 /** What one fork looks like in the editor: its edits, their widgets as far as they are typed, and the AI's cursor. */
 export class Scene implements DraftScene<Drawing> {
   readonly mirror: Mirror
+  readonly typist: Typist
   readonly #caret = h('span', { class: 'yfork-caret', 'aria-hidden': 'true' })
   readonly #view: EditorView
   readonly #reader: EditReader
   readonly #renderer: Renderer
-  readonly #typist = new Typist()
   #widgets = new Map<string, Widget>()
   /** The widget that last grew. */
   #writing: Widget | null = null
-  /** A draft that was finished before it was opened appears at once. */
-  #animate: boolean
 
   constructor(assistant: Assistant, view: EditorView, events: MirrorEvents, renderBlock?: RenderBlock) {
     this.mirror = new Mirror(assistant, events)
+    this.typist = new Typist(assistant, this.mirror)
     this.#view = view
     adoptStyles(view.dom, OVERLAY_CSS)
     this.#reader = new EditReader(this.mirror.doc, assistant.options.ydoc, view.state.schema)
     this.#renderer = { strings: assistant.strings, renderBlock }
-    this.#animate = assistant.state.fork === null
-  }
-
-  get isTyping(): boolean {
-    return this.#typist.active !== null
   }
 
   showCaret(): void {
@@ -47,9 +41,7 @@ export class Scene implements DraftScene<Drawing> {
   paint(state: AssistantState, isHidden: (owner: Owner) => boolean): Drawing[] {
     const edits = this.#reader.read().filter((edit) => !isHidden(edit))
     const widgets = this.#matchWidgets(edits)
-    this.#animate ||= isBusy(state)
     this.#type([...widgets.values()], state, this.#view.state.doc)
-    this.#animate ||= this.mirror.loaded
 
     const current = highlightedChange(state)
     const drawings = edits.map((edit): Drawing => {
@@ -82,26 +74,17 @@ export class Scene implements DraftScene<Drawing> {
   }
 
   #type(widgets: readonly Widget[], state: AssistantState, doc: Node): void {
-    const lengths = new Map(state.suggestions.map(({ id }) => [id, 0]))
-    for (const { suggestion, length } of widgets) lengths.set(suggestion, (lengths.get(suggestion) ?? 0) + length)
-    const left = new Map(this.#typist.advance(lengths, !this.#animate))
-    const grown: Widget[] = []
-    const unfinished = state.suggestions.find(({ status }) => status === 'writing')?.id
-    for (const widget of widgets) {
-      const steps = Math.min(widget.length, left.get(widget.suggestion)!)
-      left.set(widget.suggestion, left.get(widget.suggestion)! - steps)
-      if (widget.paint(steps, doc) && steps > 0) grown.push(widget)
-    }
-    const active = this.#typist.active ?? unfinished
-    this.#writing = grown.findLast(({ suggestion }) => suggestion === active) ?? grown.at(-1) ?? this.#writing
+    const steps = this.typist.advance(state, widgets)
+    const grown = widgets.filter((widget, index) => widget.paint(steps[index], doc) && steps[index] > 0)
+    this.#writing = grown.findLast(({ suggestion }) => suggestion === this.typist.cursorIn) ?? grown.at(-1) ?? this.#writing
   }
 
   /** The cursor follows the text as it appears, which may lag behind what the server has sent. */
   #placeCaret({ status }: AssistantState): void {
-    const host = (status === 'ai-writing' || this.isTyping) && this.#writing?.dom
+    const host = (status === 'ai-writing' || this.typist.isTyping) && this.#writing?.dom
     const text = host && lastText(host)
     if (!text) return this.#caret.remove()
-    const name = this.#renderer.strings.writer(this.mirror.writer)
+    const { name } = this.typist
     if (this.#caret.dataset.name !== name) this.#caret.dataset.name = name
     if (text.nextSibling !== this.#caret) text.after(this.#caret)
   }

@@ -5,6 +5,7 @@ export const OVERLAY_CSS = `${DRAFT_CSS}
 .ProseMirror .yfork-untyped.yfork-inserted[contenteditable] { display: none }
 .ProseMirror :is(ins, del).yfork-inline[class] { padding: 1px 0; border-radius: 3px; background: var(--yfork-tint); color: inherit; text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone) }
 .ProseMirror ins.yfork-inline[class] { text-decoration-line: underline; text-underline-offset: .22em; text-decoration-skip-ink: none }
+.ProseMirror del.yfork-inline + ins.yfork-inline { margin-inline-start: 3px }
 .yfork-deleted.yfork-block { text-decoration: line-through; text-decoration-thickness: 1.5px; text-decoration-color: var(--yfork-tone) }
 .yfork-deleted :is(img, video, hr), img.yfork-deleted { opacity: .45 }
 .ProseMirror .yfork-block {

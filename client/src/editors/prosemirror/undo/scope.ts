@@ -1,16 +1,15 @@
 import type { ContentMatch, Schema } from 'prosemirror-model'
 import * as Y from 'yjs'
 import { allItems, liveItems, parentOf, typeOf, type YType } from '../../shared/items.ts'
-import { itemsIn, liveCopies, type Step, toRanges } from '../../shared/ranges.ts'
+import { liveCopies, type Step, toRanges } from '../../shared/ranges.ts'
+import { itemsToRestore } from '../../shared/undo.ts'
 
 /**
  * Narrows an undo step so that it keeps what other people have written inside the elements that it added.
  * It keeps the structure around their text too, since an editor deletes any element that its schema refuses.
  */
 export function sparingOthers(transaction: Y.Transaction, step: Step, schema: Schema): Step {
-  const restored = itemsIn(transaction, step.deletions)
-  // What the step both wrote and deleted never comes back.
-  for (const item of restored) if (Y.isDeleted(step.insertions, item.id)) restored.delete(item)
+  const restored = itemsToRestore(transaction, step)
   const added = liveCopies(transaction, step.insertions)
   const removed = new Set(added)
 
