@@ -76,6 +76,8 @@ impl Launcher {
         let (mut command, node) = (self.pinned(), self.peers.join("bin/node"));
         match product {
             Product::Yfork | Product::YforkHocuspocus | Product::YforkCluster => {
+                // One token stands in for every user.
+                command.env("YFORK_MAX_USER_CONNECTIONS", "100000");
                 command.arg(&self.yfork).args(["serve", "--listen", &address.to_string(), "--data"]).arg(data)
             }
             Product::BareRelay => {

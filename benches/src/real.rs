@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use futures_util::{StreamExt, stream};
+use tokio::select;
+use tokio::sync::Mutex;
 use yfork_yjs::protocol::Message;
 use yrs::updates::decoder::Decode;
 use yrs::{Doc, ReadTxn, Snapshot, Transact, Update};
@@ -21,6 +24,8 @@ use crate::server::{Product, Server};
 const KEYS: usize = 60;
 const ACTIVE_AFTER: Duration = Duration::from_secs(3);
 const QUIET_AFTER: Duration = Duration::from_secs(60);
+/// A run spends most of its time waiting for its server to fall quiet, so the runs overlap.
+const RUNS_AT_ONCE: usize = 6;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Real documents")]
@@ -71,19 +76,28 @@ impl RealDocuments {
              | CPU for a key (µs) | × yfork | First key after quiet (ms) |\n|---|--:|---|{}",
             "--:|".repeat(9)
         );
-        for history in histories {
-            let sample = sample_of(history)?;
-            let mut yfork = None;
-            for &product in products.iter().filter(|product| **product != Product::BareRelay) {
-                let head = format!("| {} | {} | {} |", name(&history), sample.document.len() >> 10, name(&product));
-                match measure(&mut launcher.start(product).await?, &sample, self.copies).await {
-                    Ok(costs) => {
-                        yfork = yfork.or((product == Product::Yfork).then_some(costs.figures));
-                        println!("{head}{}", costs.cells(yfork));
+        let samples =
+            histories.iter().map(|history| Ok((*history, sample_of(*history)?))).collect::<Result<Vec<_>>>()?;
+        let products = products.iter().copied().filter(|product| *product != Product::BareRelay);
+        let (cores, copies) = (&Mutex::new(()), self.copies);
+        let runs = samples.iter().flat_map(|sample| products.clone().map(move |product| (sample, product)));
+        let mut results = stream::iter(runs)
+            .map(|(subject @ (_, sample), product)| async move {
+                (subject, product, measure(launcher, product, sample, copies, cores).await)
+            })
+            .buffered(RUNS_AT_ONCE);
+        let mut yfork = None;
+        while let Some(((history, sample), product, costs)) = results.next().await {
+            let head = format!("| {} | {} | {} |", name(history), sample.document.len() >> 10, name(&product));
+            match costs {
+                Ok(costs) => {
+                    if product == Product::Yfork {
+                        yfork = Some((history, costs.figures));
                     }
-                    Err(error) if product.is_yfork() => return Err(error),
-                    Err(error) => println!("{head} failed: {error:#} |"),
+                    println!("{head}{}", costs.cells(yfork.filter(|(of, _)| *of == history).map(|(_, base)| base)));
                 }
+                Err(error) if product.is_yfork() => return Err(error),
+                Err(error) => println!("{head} failed: {error:#} |"),
             }
         }
         Ok(())
@@ -101,14 +115,26 @@ impl Costs {
     }
 }
 
-async fn measure(server: &mut Server, sample: &Sample, copies: u32) -> Result<Costs> {
+/// A run holds `cores` whenever it gives its server work, so that only one server works at a time.
+async fn measure(
+    launcher: &Launcher,
+    product: Product,
+    sample: &Sample,
+    copies: u32,
+    cores: &Mutex<()>,
+) -> Result<Costs> {
+    let turn = cores.lock().await;
+    let server = &mut launcher.start(product).await?;
     let names = Vec::from_iter((0..copies).map(|number| format!("real-{number}")));
     for name in &names {
         let (mut author, _) = Connection::join(server, name).await?;
         author.sender.send(Message::Update(&sample.document)).await?;
         author.sync(&sample.state, NOTHING).await?;
     }
+    drop(turn);
     server.restart().await?;
+
+    let turn = cores.lock().await;
     drop(Connection::join(server, "warm-up").await?);
     let (empty, server) = (server.mebibytes()?, &*server);
 
@@ -120,10 +146,16 @@ async fn measure(server: &mut Server, sample: &Sample, copies: u32) -> Result<Co
         pairs.push([writer, reader]);
     }
     let (_, typing) = server.measure(type_keys(&mut pairs, &sample.keys[1..=KEYS])).await?;
+    drop(turn);
     stay_connected(&mut pairs, ACTIVE_AFTER).await?;
     let active = server.mebibytes()?;
     stay_connected(&mut pairs, QUIET_AFTER - ACTIVE_AFTER).await?;
     let quiet = server.mebibytes()?;
+
+    let _turn = select! {
+        turn = cores.lock() => turn,
+        Err(error) = stay_connected(&mut pairs, Duration::MAX) => return Err(error),
+    };
     let mut first_keys = type_keys(&mut pairs, &sample.keys[KEYS + 1..]).await?;
     first_keys.sort_unstable();
 
