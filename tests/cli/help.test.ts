@@ -22,8 +22,8 @@ test.each(COMMANDS)('`%s --help` explains each flag and has an example, and the 
   expect([status, stdout]).toEqual([0, expect.stringMatching(new RegExp(`Examples?:\n  yfork ${command}`))])
   const flags = [...stdout.matchAll(/^ +(--[\w-]+)(?: <[^>]+>)?\s+(.)/gm)]
   expect(flags.length).toBeGreaterThan(1)
-  const manual = readAll('docs', '.md')
-  expect(flags.filter(([, flag, initial]) => !/[A-Z]/.test(initial) || !manual.includes(`\`${flag}\``)).map(([, flag]) => flag)).toEqual([])
+  const documented = new Set(readAll('docs', '.md').match(/--[\w-]+/g))
+  expect(flags.filter(([, flag, initial]) => !/[A-Z]/.test(initial) || !documented.has(flag)).map(([, flag]) => flag)).toEqual([])
 })
 
 test('`serve --help` names every variable that the server reads, and shows no secret', async () => {
