@@ -321,7 +321,9 @@ fn a_panic_before_the_load_leaves_the_document_in_reach() {
     server.create("notes", typing(1, "hello"));
     wait_until(|| server.state.documents.loaded() == 0);
     let panicking = Save.into_call(Responder::new(|_| panic!("a test asked for it")));
+    let runtime = server.runtime.enter();
     server.state.documents.pass_on(&DocName::parse("notes").unwrap(), panicking);
+    drop(runtime);
     wait_until(|| server.state.documents.loaded() == 0);
     assert_eq!(server.text("notes"), "hello");
 }

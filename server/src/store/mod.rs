@@ -35,7 +35,8 @@ mod write;
 pub use self::authorship::{Author, Authorship};
 pub use self::backends::sqlite::Sqlite;
 #[cfg(test)]
-pub use self::database::{Sharing, Store, Work};
+pub use self::database::Work;
+pub use self::database::{Sharing, Store};
 pub use self::error::{StoreError, damaged};
 pub use self::folder::DataFolder;
 pub use self::inspection::Damage;
