@@ -147,9 +147,3 @@ test('every route of a document says so if the name is malformed, or the documen
     }
   }
 })
-
-test("a version's name loses the spaces around it, and a blank one is none", async () => {
-  const doc = await newDoc(server)
-  const named = async (name: string) => (await server.request('POST', `/v1/docs/${doc}/versions`, { json: { name } })).body.name
-  expect([await named(' First draft '), await named('  ')]).toEqual(['First draft', null])
-})

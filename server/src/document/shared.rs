@@ -193,6 +193,11 @@ impl SharedDocument {
         outcome.verdicts
     }
 
+    /// See [`yfork_forks::may_contest`].
+    pub fn may_contest(&self, update: &[u8]) -> bool {
+        yfork_forks::may_contest(update, self.removals.iter())
+    }
+
     /// Writes again what was typed or erased in blocks that an accept or a restore had deleted, as part of the same edit.
     fn keep_late_typing(
         &mut self,

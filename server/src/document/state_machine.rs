@@ -393,9 +393,13 @@ impl Document {
             Inbound::Saved(payload) => self.gathered.push_saved(peer, payload),
             _ if member.role.fork().is_some() => {}
             Inbound::Update { update, is_step_2 } => {
+                let must_go_first = self.shared.may_contest(&update);
                 self.gathered.push_update(peer, &member.user, update, is_step_2, now.instant);
                 // A Hocuspocus reader becomes a writer by sending another token.
                 self.create_if_missing(now);
+                if must_go_first {
+                    self.flush(now);
+                }
             }
             Inbound::Presence(entries) => {
                 let removal =

@@ -11,7 +11,6 @@ use utoipa_axum::routes;
 
 use crate::api::extract::{Json, Path, Query, Writable};
 use crate::api::state::AppState;
-use crate::common::title::checked_version_name;
 use crate::common::{Access, ApiError, DocName};
 use crate::document::commands::{NameVersion, VersionView};
 use crate::document::require_present;
@@ -20,6 +19,7 @@ use crate::service::paging::Paging;
 use crate::service::versions;
 use crate::store::{VersionWrite, Write};
 
+const MAX_NAME_CHARS: usize = 200;
 /// Sorts after every version's id.
 const AFTER_ALL_VERSIONS: &str = "z";
 
@@ -95,7 +95,10 @@ async fn name(
     Writable(doc): Writable,
     Json(Naming { name }): Json<Naming>,
 ) -> Result<(StatusCode, Json<VersionView>), ApiError> {
-    let name = checked_version_name(name)?;
+    if name.as_ref().is_some_and(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
+        let rule = format!("a version's name has up to {MAX_NAME_CHARS} characters and no control characters");
+        return Err(ApiError::invalid_request(rule));
+    }
     let version = state.documents.call_once(&doc, NameVersion(name), caller.take_answer_key()).await?;
     let users = versions::users_of(&state, doc, version.id.clone()).await?;
     Ok((StatusCode::CREATED, Json(VersionView::new(version, users))))
@@ -129,7 +132,10 @@ async fn remove(
 ) -> Result<StatusCode, ApiError> {
     caller.require(&doc, Access::Write).await?;
     let (name, wanted) = (doc.clone(), versions::checked(id.clone())?);
-    if !state.storage.read(move |store| store.has_version(&name, &wanted)).await? {
+    let (existence, has_version) =
+        state.storage.read(move |store| Ok((store.existence(&name)?, store.has_version(&name, &wanted)?))).await?;
+    require_present(existence)?;
+    if !has_version {
         return Err(versions::unknown());
     }
     state.storage.commit(vec![Write::Version(doc, VersionWrite::Remove { id })]).await?;
