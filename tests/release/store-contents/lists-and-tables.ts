@@ -1,18 +1,9 @@
-// Writes tests/fixtures/stores/VERSION-rich with the present binary: stores whose forks and merges edit lists and tables,
-// and `expected.json`, which holds what that binary answered when they were read, accepted and reverted.
-import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { gzipSync } from 'node:zlib'
-import * as Y from 'yjs'
-import { yfork } from '../support/binary.ts'
-import { fixture, fixturePath } from '../support/files.ts'
-import { edit, type MockModel, startModel } from '../support/model.ts'
-import { startServer, type TestServer } from '../support/server.ts'
-import { startPostgres } from '../support/services.ts'
-import { call, DOCUMENTS, exercise } from './rich-store.ts'
+// The documents that `exercise` goes through: forks and merges that edit lists and tables.
+import { fixture } from '../../support/files.ts'
+import { edit, type MockModel } from '../../support/model.ts'
+import type { TestServer } from '../../support/server.ts'
+import { call, DOCUMENTS } from '../rich-store.ts'
+import { editAsBob, retype, runEnded } from './steps.ts'
 
 type Editor = 'tiptap' | 'blocknote'
 
@@ -63,16 +54,8 @@ class Writer {
     }
   }
 
-  /** Bob replaces a word, through a socket. */
-  async retype(old: string, word: string): Promise<void> {
-    const bob = await this.server.connect(this.doc, { user: 'bob' })
-    const fragment = bob.ydoc.getXmlFragment(this.editor === 'tiptap' ? 'default' : 'prosemirror')
-    for (const text of fragment.createTreeWalker((type) => type instanceof Y.XmlText) as Iterable<Y.XmlText>) {
-      const at = text.toDelta().map((run: any) => run.insert).join('').indexOf(old)
-      if (at >= 0) text.applyDelta([{ retain: at }, { delete: old.length }, { insert: word }])
-    }
-    await bob.saved()
-    bob.close()
+  retype(old: string, word: string): Promise<void> {
+    return editAsBob(this.server, this.doc, (ydoc) => retype(ydoc, old, word, this.editor === 'tiptap' ? 'default' : 'prosemirror'))
   }
 
   /** Tiptap's list is one block, and each of BlockNote's items is one. */
@@ -113,7 +96,7 @@ async function writeDrafts(writer: Writer, server: TestServer, model: MockModel)
   for (const [prompt, words, find, word] of [['Say when lunch is.', 'Lunch', 'provided', 'at noon'], ['Be warmer.', 'See you', 'there', 'aboard']]) {
     model.script(({ idOf }) => edit([{ type: 'replace', id: idOf(words), find, with: word }]))
     await writer.post(`${talk.path}/runs`, { prompt })
-    while (!(await call(server, 'GET', talk.path)).run.outcome) await sleep(50)
+    await runEnded(server, talk.path)
   }
   const [taken, left] = await talk.suggest(talk.rewrite('Harbour', 'Harbour', 'Port'), talk.rewrite('Rope', 'Rope', 'Twine'))
   await writer.post(`${talk.path}/accept`, { suggestions: [taken] })
@@ -144,34 +127,11 @@ async function writeMerges(writer: Writer, server: TestServer, doc: string): Pro
   await writer.post(`/docs/${doc}/merges/${(await call(server, 'GET', `/docs/${doc}/merges`)).merges.at(-1).id}/revert`, { title: 'Revert' })
 }
 
-const folder = fixturePath(`stores/${(await yfork('--version')).stdout.trim().split(' ')[1]}-rich`)
-// This fails if the folder exists: a released store never changes.
-mkdirSync(folder)
-const keep = (name: string, content: Buffer | string): void => writeFileSync(join(folder, `${name}.gz`), gzipSync(content))
-const [model, postgres] = await Promise.all([startModel(), startPostgres()])
-
-const server = await startServer({ args: model.args() })
-for (const doc of DOCUMENTS) {
-  const [editor, subject] = doc.split('-')
-  const writer = new Writer(server, doc, editor as Editor)
-  await writer.create()
-  await (subject === 'drafts' ? writeDrafts(writer, server, model) : writeMerges(writer, server, doc))
+export async function writeListsAndTables(server: TestServer, model: MockModel): Promise<void> {
+  for (const doc of DOCUMENTS) {
+    const [editor, subject] = doc.split('-')
+    const writer = new Writer(server, doc, editor as Editor)
+    await writer.create()
+    await (subject === 'drafts' ? writeDrafts(writer, server, model) : writeMerges(writer, server, doc))
+  }
 }
-assert.equal(await server.kill('SIGTERM'), 0)
-keep('yfork.sqlite', readFileSync(join(server.data, 'yfork.sqlite')))
-
-const backup = join(server.data, 'backup')
-assert.equal((await yfork('backup', backup, '--data', server.data)).status, 0)
-keep('yfork.backup', readFileSync(backup))
-
-assert.equal((await yfork('restore', backup, '--postgres', postgres.url)).status, 0)
-const dump = execFileSync('pg_dump', ['--no-owner', '--no-privileges', '--inserts', postgres.url], { encoding: 'utf8', maxBuffer: 1 << 28 })
-// Plain SQL, with no psql commands or comments, loads into any version.
-keep('postgres.sql', dump.replaceAll(/^(\\|--|$).*\n/gm, ''))
-
-await server.start()
-const expected: Record<string, object> = {}
-for (const doc of DOCUMENTS) expected[doc] = await exercise(server, doc)
-writeFileSync(join(folder, 'expected.json'), `${JSON.stringify(expected, null, 1)}\n`)
-
-await Promise.all([server.stop(), postgres.stop(), model.close()])
