@@ -103,7 +103,9 @@ impl Presence {
         limits: &Limits,
         now: Instant,
     ) -> Result<Option<PresenceRemoval>, Close> {
-        let entries = presence::decode(payload).map_err(Close::malformed)?;
+        // `may_set` takes a state only with a higher clock, so no unchecked one is kept.
+        let known_clock = |client| self.slots.get(&client).map(|slot| slot.clock);
+        let entries = presence::decode_after(payload, known_clock).map_err(Close::malformed)?;
         let is_first = entries.iter().any(|entry| entry.state.is_some()) && self.announced.insert(peer);
         let mut to_renew = Vec::new();
         for entry in entries {

@@ -20,15 +20,25 @@ pub struct PresenceEntry<'a> {
 
 /// Reads the entries, and checks that each state is JSON that a browser can take.
 pub fn decode(payload: &[u8]) -> Result<Vec<PresenceEntry<'_>>, DecodeError> {
-    let mut reader = Reader::new(payload);
-    let entries = (0..reader.client_count()?).map(|_| read_entry(&mut reader)).collect::<Result<_, _>>()?;
-    reader.finish().map(|()| entries)
+    decode_after(payload, |_| None)
 }
 
-fn read_entry<'a>(reader: &mut Reader<'a>) -> Result<PresenceEntry<'a>, DecodeError> {
-    let (client, clock, state) = (reader.uint()?, reader.clock()?.into(), reader.string()?);
-    json::check(state, MAX_DEPTH)?;
-    Ok(PresenceEntry { client, clock, state: (state.trim_ascii() != "null").then_some(state) })
+/// Does the same, but checks no state whose clock is at or below its client's `known_clock`. Such a state must not be
+/// passed on. Most states in a crowded document are echoes of that kind.
+pub fn decode_after(
+    payload: &[u8],
+    known_clock: impl Fn(u64) -> Option<u64>,
+) -> Result<Vec<PresenceEntry<'_>>, DecodeError> {
+    let mut reader = Reader::new(payload);
+    let entries = (0..reader.client_count()?).map(|_| {
+        let (client, clock, state) = (reader.uint()?, reader.clock()?.into(), reader.string()?);
+        if known_clock(client).is_none_or(|known| clock > known) {
+            json::check(state, MAX_DEPTH)?;
+        }
+        Ok(PresenceEntry { client, clock, state: (state.trim_ascii() != "null").then_some(state) })
+    });
+    let entries = entries.collect::<Result<_, DecodeError>>()?;
+    reader.finish().map(|()| entries)
 }
 
 /// Writes the entries as one payload.

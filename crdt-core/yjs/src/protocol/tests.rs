@@ -74,6 +74,13 @@ fn state_vectors_hold_what_javascript_can_count() {
 }
 
 #[test]
+fn presence_is_checked_unless_its_clock_is_known() {
+    let payload = presence::encode([PresenceEntry { client: 5, clock: 2, state: Some("{") }]);
+    let passes = [None, Some(1), Some(2), Some(3)].map(|known| presence::decode_after(&payload, |_| known).is_ok());
+    assert_eq!(passes, [false, false, true, true]);
+}
+
+#[test]
 fn presence_passes_only_what_clients_can_parse() {
     let through = |state: &str| {
         let payload = presence::encode([PresenceEntry { client: 5, clock: 1, state: Some(state) }]);
