@@ -9,7 +9,7 @@ use clap::Parser;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use yfork_forks::{ForkOptions, OnConflict, ReadQuery, Status};
+use yfork_forks::{ForkOptions, OnConflict, ReadQuery, Status, SuggestionView};
 use yfork_yjs::guard::Replica;
 use yrs::{Map, WriteTxn, XmlElementPrelim, XmlFragment, XmlTextPrelim};
 
@@ -307,9 +307,12 @@ impl World {
             world.owners[number].reviews.push(fork.suggestions)
         });
         let user = self.owners[number].header.owner.clone();
-        self.ask(number, Accept { fork, request, user, user_name: None }, |world, reply| {
+        self.ask(number, Accept { fork, request, user, user_name: None }, move |world, reply| {
             let is_stored = reply.update.is_none_or(|update| world.has_stored_update(&update));
             assert!(is_stored, "saved means on disk: an accept was answered first");
+            let stored = world.stored_suggestions(number).unwrap_or_default();
+            let undone = stored.iter().find(|it| is_unsettled(it) && reply.receipt.accepted.contains(&it.id));
+            assert!(undone.is_none(), "accept is applied exactly once: a restart would offer {undone:?} again");
         });
     }
 
@@ -332,11 +335,15 @@ impl World {
         self.owners[number].header.id.clone()
     }
 
+    /// The fork's suggestions after a restart, if it would be open.
+    fn stored_suggestions(&self, number: usize) -> Option<Vec<SuggestionView>> {
+        let mut restarted = self.disk.load(self.name.clone(), LIMITS.clone(), [0; 32]);
+        restarted.fork(&self.fork_id(number)).map(|(_, mut engine)| engine.suggestions()).ok()
+    }
+
     /// Whether a restart would find the fork with these suggestions, or find it closed.
     fn has_stored(&self, number: usize, suggestions: &[String]) -> bool {
-        let mut restarted = self.disk.load(self.name.clone(), LIMITS.clone(), [0; 32]);
-        let found = restarted.fork(&self.fork_id(number)).map(|(_, mut engine)| engine.suggestions());
-        found.map_or(self.disk.has_closed(&self.fork_id(number)), |found| {
+        self.stored_suggestions(number).map_or(self.disk.has_closed(&self.fork_id(number)), |found| {
             suggestions.iter().all(|id| found.iter().any(|suggestion| suggestion.id == *id))
         })
     }
