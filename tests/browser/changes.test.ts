@@ -83,6 +83,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await alice.click('Previous change')
     const versions = alice.panel.locator('.yfork-conflict dd')
     await expect.poll(() => versions.allTextContents()).toEqual(['in the shedshred', 'in the shedloft'])
+    await expect.poll(() => alice.editor.locator('.yfork-stale').allTextContents()).toEqual(['in the shred'])
     await screenshot(alice, `list-collision-${kind}`)
   })
 

@@ -126,6 +126,23 @@ test('an accept fails with the rewording that it waited for, and does not publis
   expect(await read()).toEqual(['One', 'less', 'Two'])
 })
 
+test('a rewording that found no server is sent when the server is back', async () => {
+  const { assistant, change, status } = await withDraft()
+  await server.kill()
+  await Promise.allSettled([assistant.amend(change, ' le'), Promise.resolve().then(() => assistant.amend(change, ' less'))])
+  expect(status()).toBe('error')
+  await server.start()
+  await expect.poll(() => [status(), assistant.state.changes[0].after?.trim()]).toEqual(['user-reviewing', 'less'])
+})
+
+test('an accept first sends a rewording that had failed', async () => {
+  const { assistant, change, read } = await withDraft()
+  vi.spyOn(assistant.api, 'post').mockRejectedValueOnce(unreachable)
+  await expect(assistant.amend(change, ' less')).rejects.toBe(unreachable)
+  await assistant.accept()
+  expect(await read()).toEqual(['One', 'less', 'Two'])
+})
+
 test('a reject that waited for a rewording which closed its draft leaves the next draft alone', async () => {
   const { assistant, fork, status } = await withDraft()
   model.script(({ idOf }) => edit([rewrite(idOf('Two'), 'Two more')]))

@@ -39,7 +39,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await buttonOf(alice, name).click({ trial: true })
     await alice.page.mouse.down({ clickCount: 2 })
     await alice.page.mouse.up({ clickCount: 2 })
-    await screenshot(alice, `double-click-${kind}`)
+    await screenshot(alice, `double-click-${name.toLowerCase()}-${kind}`)
 
     await alice.typeAfter('Lunch', '!')
     await expect.poll(() => stage.read(doc)).toContain('Lunch!')
@@ -297,7 +297,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await bob.editor.locator('ol, [data-content-type=numberedListItem]').waitFor()
     await bob.page.keyboard.type(' long')
     await expect.poll(alice.text).toBe('two long oars\na rope\nEnd')
-    await screenshot(alice, `retyped-list-${kind}`)
+    await screenshot(bob, `retyped-list-${kind}`)
   })
 
   test("Ctrl+Z after a teammate's Enter earlier in the paragraph gives the old sentence", async () => {
@@ -354,6 +354,17 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     },
   )
 
+  test('a link to a draft that is gone says so, and shows no other', async () => {
+    const { doc, alice } = await open()
+    await agentDraft(stage, doc, { coat: 'lamp' })
+    await expect.poll(alice.inserted).toEqual(['lamp'])
+    await openFork(alice, '0'.repeat(32))
+    await alice.panel.getByText('This draft cannot be opened').waitFor()
+    await expect.poll(alice.inserted).toEqual([])
+    expect([await alice.panel.getByRole('option').count(), (await stateOf(alice)).error.code]).toEqual([0, 'not_found'])
+    await screenshot(alice, `gone-${kind}`)
+  })
+
   test('a collision in a table shows the two versions of its row', async () => {
     const rows = ['oars', 'rope', 'lamp'].map(
       (thing) => `<tr><td>${thing}</td><td>${thing === 'rope' ? 'shed' : 'boat'}</td></tr>`,
@@ -364,6 +375,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await alice.typeAfter('sh', 'r')
     const versions = alice.panel.locator('.yfork-conflict dd')
     await expect.poll(() => versions.allTextContents()).toEqual(['rope | shedshred', 'rope | shedloft'])
+    await expect.poll(() => alice.editor.locator('.yfork-stale').allTextContents()).toEqual(['ropeshred'])
     await screenshot(alice, `table-collision-${kind}`)
   })
 })
@@ -375,6 +387,11 @@ test('the prompt opens on a Russian keyboard, and a double click in its menu act
   const option = (name: string) => alice.panel.getByRole('option', { name })
   await option('Translate').dblclick()
   await option('French').waitFor()
+  // A single click outside still closes it.
+  await alice.page.mouse.click(20, 500)
+  await expect.poll(alice.status).toBe('closed')
+  await alice.editor.press('Control+j')
+  await option('Translate').click()
   stage.model.script(edit([]), say('It is French already.'))
   await option('French').dblclick()
   await alice.panel.getByText('It is French already.').waitFor()

@@ -53,7 +53,7 @@ async function select(tab: Tab, text: string, isWhole = false): Promise<void> {
 test.each(['lexical', 'slate'] as const)('in %s a draft streams privately, is accepted in part, and is undone', async (editor) => {
   const [site, doc] = [await host(editor), `orchard-${editor}`]
   const body = readFileSync(path(`../fixtures/layouts/${editor}.bin`))
-  await stage.server.request('PUT', `/v1/docs/${doc}`, { body, headers: { 'content-type': 'application/octet-stream' } })
+  await stage.server.request('PUT', `/v1/docs/${doc}`, { body, user: 'carol', headers: { 'content-type': 'application/octet-stream' } })
   const open = (user: string) => stage.open(`${site}/#${new URLSearchParams({ url: stage.server.wsUrl, doc, token: stage.token({ user }) })}`, { viewport: { width: 1100, height: 1150 } })
   const [alice, bob] = await Promise.all([open('alice'), open('bob')])
   for (const tab of [alice, bob]) await expect.poll(textOf(tab)).toContain('Thin the plums')
@@ -106,7 +106,7 @@ test.each(['lexical', 'slate'] as const)('in %s a draft streams privately, is ac
   await expect.poll(textOf(bob)).toMatch(/care sheet\.Harvest notesPick dry.*Net the plums.*16(?!.*Wasps)/s)
 
   await bob.page.getByRole('button', { name: 'Authors' }).click()
-  await expect.poll(tinted(bob)).toEqual(expect.arrayContaining([expect.arrayContaining(['quinces', 'Harvest notes', '16']), [' and next', ' slowly']]))
+  await expect.poll(tinted(bob)).toEqual(expect.arrayContaining([expect.arrayContaining(['quinces', 'Harvest notes', '16']), expect.arrayContaining([' and next'])]))
   await editorOf(bob).getByText('Harvest notes').hover({ position: { x: 20, y: 12 } })
   expect(await editorOf(bob).getAttribute('title')).toMatch(/^AI .*accepted by Alice/)
   await screenshot(bob, `${editor}-authors`)

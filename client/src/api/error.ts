@@ -42,6 +42,9 @@ export const isTemporary = ({ status = 500 }: YforkError): boolean => status >= 
 /** Whether a newer token may help. One that was revoked for a single document is `forbidden` there. */
 export const isTokenRefusal = ({ status, code }: YforkError): boolean => status === 401 || code === 'forbidden'
 
+/** Whether it only says that a draft is over or out of reach, which is news rather than a fault. */
+export const isDraftGone = (error: YforkError | null): boolean => error?.code === 'closed' || error?.code === 'not_found'
+
 /** A fault in the app's own code, whose message is shown. */
 export const appError = (cause: unknown): YforkError =>
   Object.assign(new YforkError('provider', 'app_error', (cause as Error | null)?.message ?? String(cause)), { cause })

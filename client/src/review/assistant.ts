@@ -173,7 +173,8 @@ export class Assistant {
     const fork = this.#shownFork()
     const { changes } = this.#state
     // If a rewording fails, so does the accept, which would otherwise publish the words that it was to replace.
-    if (this.amendments.pending) await this.amendments.pending
+    this.#resendRewordings()
+    while (this.amendments.pending) await this.amendments.pending
     if (ids !== undefined) return this.#accept(fork, toIds(ids), 'fail')
     // A stale suggestion is refused whole by its own id, so its other changes go by theirs.
     const shown = (wanted: string): string[] => {
@@ -251,19 +252,26 @@ export class Assistant {
 
   /** Shows a draft of this document that the user owns or reviews, and scrolls to it. */
   readonly openFork = async (id: string): Promise<Fork> => {
+    const refuse = (code: string, message: string, status?: number): never => {
+      // Another draft would be taken for the one that was asked for.
+      this.#forkId = null
+      throw new YforkError('request', code, message, status)
+    }
     const fork = await this.#attempt(async () => {
-      const found = await this.#drafts.apply(() => this.api.get<Fork>(forkPath(id)))
+      const found = await this.#drafts.apply(() => this.api.get<Fork>(forkPath(id))).catch((error: YforkError) => {
+        if (error.code !== 'not_found') throw error
+        return refuse('not_found', 'It was closed or deleted, or it is not shared with you.', error.status)
+      })
       // An agent's draft stays open after its last suggestion is settled.
       const isSpent = found.agent && found.suggestions.length > 0 && !isRunning(found) && unsettled(found).length === 0
       const isOver = found.status === 'closed' || (isSpent && found.comments.length === 0)
       if (!isOver && found.doc === this.options.doc) return found
-      // Another draft would be taken for the one that was asked for.
-      this.#forkId = null
-      throw isOver
-        ? new YforkError('request', 'closed', 'It has been accepted or rejected already, so nothing is left to review.')
-        : new YforkError('request', 'other_document', `That draft belongs to the document "${found.doc}".`)
+      return isOver
+        ? refuse('closed', 'It has been accepted or rejected already, so nothing is left to review.')
+        : refuse('other_document', `That draft belongs to the document "${found.doc}".`)
     })
     this.#show(id)
+    this.#resendRewordings()
     this.editor?.follow()
     return fork
   }
@@ -454,6 +462,15 @@ export class Assistant {
     else if (this.#wasOffline && failure?.error.code === 'unreachable' && !failure.repeat) this.#setFailure(null)
     this.#wasOffline ||= !online
     this.#publish()
+    if (online) this.#resendRewordings()
+  }
+
+  /** What was typed in the draft on show while the server was away is the user's work, so it is not dropped. */
+  #resendRewordings(): void {
+    for (const { id, status } of this.#state.changes) {
+      const text = this.amendments.unsent(id)
+      if (text !== undefined && status === 'pending') this.amend(id, text).catch(() => {})
+    }
   }
 
   #show(forkId: string | null, prompting = false): void {

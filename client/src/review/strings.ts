@@ -11,6 +11,7 @@ const ERROR_TITLES: Record<string, string> = {
   unsupported: 'This editor does not support that content',
   app_error: 'The request failed',
   closed: 'This draft has been reviewed',
+  not_found: 'This draft cannot be opened',
   // By kind.
   network: 'The model could not be reached',
   provider: 'Provider error',

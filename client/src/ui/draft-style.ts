@@ -16,8 +16,18 @@ export const DRAFT_CONTROLS_CSS = `
 .yfork-answer :is(th, td, blockquote) { padding: 2px 8px; border-inline-start: 2px solid var(--line); text-align: start }
 .yfork-answer a, .yfork-reference { color: var(--accent-text) }
 .yfork-reference { margin: 0 1px; padding: 0 6px; border: 0; border-radius: 7px; background: var(--line); font: inherit; font-size: 12px; cursor: pointer }
+.yfork-notice dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 12px }
+.yfork-notice :is(dt, small) { color: var(--muted) }
+.yfork-notice del { background: #ef444426 }
+.yfork-notice ins { background: #16a34a2e; text-decoration: none }
+.yfork-notice del + ins { margin-inline-start: 4px }
+.yfork-notice dd { white-space: pre-line }
+.yfork-cards dl { position: relative; display: block; max-height: 24vh; overflow: auto }
+.yfork-cards dl > div { display: grid; grid-template-columns: minmax(72px, auto) 1fr; gap: 12px; padding: 3px 6px; border-radius: 5px }
+.yfork-cards .yfork-current { background: var(--surface) }
 .yfork-conflict { --tone: light-dark(#8f5200, #f5c164) }
 .yfork-choices { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 2px }
+.yfork-choices .yfork-button { box-shadow: inset 0 0 0 1px var(--line) }
 .yfork-choices .yfork-button:not(:hover) { background: var(--surface) }
 @media (max-width: 520px) {
   .yfork-panel:has(.yfork-conflict) > .yfork-reply, .yfork-choices .yfork-icon { display: none }

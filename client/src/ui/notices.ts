@@ -1,4 +1,4 @@
-import type { YforkError } from '../api/error.ts'
+import { isDraftGone, type YforkError } from '../api/error.ts'
 import { h, icon } from '../common/dom.ts'
 import type { Strings } from '../review/strings.ts'
 import { ICONS } from './icons.ts'
@@ -21,12 +21,10 @@ export class Notices {
 }
 
 function errorNotice(error: YforkError, strings: Strings): HTMLElement {
-  // A link to a draft that is over is news, not a fault.
-  const isFault = error.code !== 'closed'
   return h(
     'div',
-    { class: isFault ? 'yfork-notice yfork-error' : 'yfork-notice' },
-    h('strong', {}, icon(isFault ? ICONS.warning : ICONS.check), strings.errorTitle(error)),
+    { class: isDraftGone(error) ? 'yfork-notice' : 'yfork-notice yfork-error' },
+    h('strong', {}, icon(error.code === 'closed' ? ICONS.check : ICONS.warning), strings.errorTitle(error)),
     h('p', {}, strings.errorMessage(error)),
   )
 }

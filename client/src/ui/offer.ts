@@ -1,3 +1,4 @@
+import { isDraftGone } from '../api/error.ts'
 import type { Capabilities, Preset } from '../api/types.ts'
 import type { Assistant } from '../review/assistant.ts'
 import { type AssistantState, isBusy } from '../review/state.ts'
@@ -23,7 +24,7 @@ export function offerFor(assistant: Assistant, capabilities: Capabilities | null
   const intents: Intent[] = !canSuggest ? ['question'] : mayAsk ? ['prompt', 'question'] : ['prompt']
   // A conversation goes on in the way that it last went.
   if (state.fork?.run?.question) intents.reverse()
-  const hasMenu = capabilities && !state.fork && !isBusy(state) && state.error?.code !== 'closed'
+  const hasMenu = capabilities && !state.fork && !isBusy(state) && !isDraftGone(state.error)
   const isAllowed = (preset: Preset | AppPreset): boolean =>
     canSuggest || (typeof preset !== 'string' && 'question' in preset)
   // With no model, the proofreader reviews.

@@ -109,8 +109,9 @@ export class Panel {
     this.#subscriptions = [
       assistant.subscribe(this.#render),
       capture('keydown', new Shortcuts(assistant, controls).onKey, false),
-      capture('pointerdown', (event) => this.#closePromptUnlessIn(event)),
-      capture('mousedown', (event) => this.#keepDoubleClick(event), false),
+      // Only the mousedown that follows can tell whether a press is the second of a double click.
+      capture('pointerdown', (event) => this.#wasPressed || this.#closePromptUnlessIn(event)),
+      capture('mousedown', (event) => this.#onMouseDown(event), false),
       () => ydoc.off('update', this.#followSelection),
       capture('scroll', () => this.#place()),
       capture('resize', () => this.#place()),
@@ -200,11 +201,12 @@ export class Panel {
     if (state.status === 'user-input' && !event.composedPath().includes(this.element)) close()
   }
 
-  /** The first click of a double click may close or move the panel. The second must not select the text under it. */
-  #keepDoubleClick(event: MouseEvent): void {
+  /** The first click of a double click may close, move or shrink the panel. The second is not meant for what was under it. */
+  #onMouseDown(event: MouseEvent): void {
     const isOnPanel = event.composedPath().includes(this.element)
+    if (event.detail > 1 && this.#wasPressed && !isOnPanel) return consume(event)
     if (event.detail < 2) this.#wasPressed = isOnPanel
-    else if (this.#wasPressed && !isOnPanel) consume(event)
+    this.#closePromptUnlessIn(event)
   }
 
   /** A teammate's edit can move the selection that the prompt stands under. Some editors draw it a moment later. */

@@ -50,7 +50,7 @@ export const PANEL_CSS = `
 .yfork-input::placeholder { color: var(--muted) }
 .yfork-panel:has(.yfork-input:focus) { box-shadow: 0 0 0 1.5px var(--accent), 0 2px 6px #0000000f, 0 14px 36px -6px #0000002e }
 .yfork-activity { flex: 1; color: var(--accent-text); font-weight: 500 }
-.yfork-progress .yfork-button, .yfork-choices .yfork-button { box-shadow: inset 0 0 0 1px var(--line) }
+.yfork-progress .yfork-button { box-shadow: inset 0 0 0 1px var(--line) }
 .yfork-menu { columns: 2 150px; gap: 6px; padding: 6px; border-top: 1px solid var(--line) }
 .yfork-menu > div { display: flex; break-inside: avoid; align-items: center; gap: 10px; min-height: 34px; padding: 0 8px; border-radius: 7px; cursor: pointer }
 .yfork-menu .yfork-icon { color: var(--accent-text) }
@@ -68,15 +68,6 @@ export const PANEL_CSS = `
 .yfork-error { --tone: light-dark(#b91c1c, #ff9b9b) }
 .yfork-notice strong { display: flex; gap: 7px; color: var(--tone); font-weight: 600 }
 .yfork-error p::first-letter { text-transform: uppercase }
-.yfork-notice dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 12px }
-.yfork-notice :is(dt, small) { color: var(--muted) }
-.yfork-notice del { background: #ef444426 }
-.yfork-notice ins { background: #16a34a2e; text-decoration: none }
-.yfork-notice del + ins { margin-inline-start: 4px }
-.yfork-notice dd { white-space: pre-line }
-.yfork-cards dl { position: relative; display: block; max-height: 24vh; overflow: auto }
-.yfork-cards dl > div { display: grid; grid-template-columns: minmax(72px, auto) 1fr; gap: 12px; padding: 3px 6px; border-radius: 5px }
-.yfork-cards .yfork-current { background: var(--surface) }
 .yfork-head[hidden] ~ .yfork-note { padding: 10px 14px 0 }
 
 @media (max-width: 520px) {

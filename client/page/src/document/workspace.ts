@@ -7,9 +7,7 @@ import type { StoredSchema } from '../editor/schema.ts'
 import { Connection } from '../saving/connection.ts'
 import type { Outbox } from '../saving/outbox.ts'
 import { colorOf, type Session } from '../session/session.ts'
-import { notify } from '../ui/notices.ts'
 import { h, skeleton } from '../ui/widgets.ts'
-import { codeOf } from '../ui/wording.ts'
 import { authorsLegend } from './authors-legend.ts'
 import type { Surface } from './surface.ts'
 import { loadSurface } from './surfaces.ts'
@@ -66,8 +64,8 @@ export class Workspace {
     this.#wantedDraft = id
     this.#assistant?.openFork(id).then(
       ({ suggestions }) => suggestions[0] && this.#panel?.focus(),
-      (error: unknown) =>
-        codeOf(error) === 'not_found' && notify({ title: 'That draft is no longer open', brief: true }),
+      // The panel says why.
+      () => {},
     )
   }
 

@@ -24,7 +24,7 @@ export const TEAM_CSS = `
 .yfork-aside { color: var(--muted); font-size: 13px }
 .yfork-people { display: flex; flex-wrap: wrap; gap: 6px 18px; max-height: 20vh; overflow: auto }
 .yfork-people label { display: flex; align-items: center; gap: 7px; min-height: 24px; margin: 0; color: inherit; font: inherit }
-.yfork-people input { width: 16px; height: 16px; margin: 2px; accent-color: var(--accent) }
+.yfork-people input { flex: none; width: 16px; height: 16px; margin: 2px; accent-color: var(--accent) }
 .yfork-composer { z-index: 51; bottom: 16px; display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; padding: 12px }
 
 .yfork-threads { z-index: 49; overflow: clip; border-radius: 0; background: none; box-shadow: none; pointer-events: none }

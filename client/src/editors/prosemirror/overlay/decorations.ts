@@ -6,12 +6,13 @@ import { type Owner, ownerAttributes } from '../../shared/owner.ts'
 import { isVisible } from '../../shared/spots.ts'
 import type { Anchor, Removal } from './edits.ts'
 import { Positions } from '../positions.ts'
+import { type EditedRows, spansOf } from './stale-rows.ts'
 
 /** One thing to draw, placed by Yjs ids so that it can be found again after any edit. */
 export type Drawing =
   | (Removal & { current: boolean })
   | (Owner & { kind: 'widget'; anchor: Anchor; key: string; dom: HTMLElement; block: boolean })
-  | (Owner & { kind: 'stale'; item: ItemId; current: boolean })
+  | (Owner & { kind: 'stale'; item: ItemId; rows: EditedRows; current: boolean })
 
 /** Equal for two lists that the editor would draw alike. */
 export const signature = (drawings: readonly Drawing[]): string =>
@@ -31,7 +32,7 @@ export const ranges = (decorations: readonly Decoration[]): string =>
 export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, doc: Node): Decoration[] {
   const positions = new Positions(fragment, doc)
   return drawings.flatMap((drawing) => {
-    if (drawing.kind !== 'widget') return highlight(drawing, positions) ?? []
+    if (drawing.kind !== 'widget') return highlight(drawing, positions, doc)
     const { anchor, key, dom, block } = drawing
     const place = anchor.after ? positions.range(anchor.after)?.to : positions.inside(anchor.parent)
     if (place == null) return []
@@ -42,16 +43,17 @@ export function decorate(drawings: readonly Drawing[], fragment: Y.XmlFragment, 
   })
 }
 
-function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Positions): Decoration | null {
+function highlight(drawing: Exclude<Drawing, { kind: 'widget' }>, positions: Positions, doc: Node): Decoration[] {
   const stale = drawing.kind === 'stale'
   const from = positions.range(stale ? drawing.item : drawing.first)?.from
   const to = positions.range(stale ? drawing.item : drawing.last)?.to
-  if (from === undefined || to === undefined || from >= to) return null
+  if (from === undefined || to === undefined || from >= to) return []
   const block = stale || drawing.block
   const classes = [stale ? 'yfork-stale' : 'yfork-deleted', block ? 'yfork-block' : 'yfork-inline']
   if (drawing.current) classes.push('yfork-current')
   const attributes = { class: classes.join(' '), ...ownerAttributes(drawing) }
-  return block ? Decoration.node(from, to, attributes) : Decoration.inline(from, to, { ...attributes, nodeName: 'del' })
+  if (stale) return spansOf(drawing.rows, { from, to }, doc).map((span) => Decoration.node(span.from, span.to, attributes))
+  return [block ? Decoration.node(from, to, attributes) : Decoration.inline(from, to, { ...attributes, nodeName: 'del' })]
 }
 
 /**

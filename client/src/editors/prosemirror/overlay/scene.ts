@@ -10,6 +10,7 @@ import type { DraftScene } from '../../shared/overlay.ts'
 import type { Owner } from '../../shared/owner.ts'
 import { Typist } from '../../shared/typist.ts'
 import { OVERLAY_CSS } from './style.ts'
+import { editedRows } from './stale-rows.ts'
 import { type RenderBlock, type Renderer, Widget } from './widget.ts'
 
 /** What one fork looks like in the editor: its edits, their widgets as far as they are typed, and the AI's cursor. */
@@ -96,7 +97,7 @@ function staleBlocks({ changes }: AssistantState, current: string | null): Itera
   for (const { id, status, suggestion } of changes) {
     const { item } = suggestion
     if (status === 'stale' && item && (id === current || !blocks.has(suggestion.id)))
-      blocks.set(suggestion.id, { kind: 'stale', suggestion: suggestion.id, change: id, item, current: id === current })
+      blocks.set(suggestion.id, { kind: 'stale', suggestion: suggestion.id, change: id, item, rows: editedRows(suggestion), current: id === current })
   }
   return blocks.values()
 }
