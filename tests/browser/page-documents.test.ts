@@ -268,3 +268,17 @@ test('the history of a long document marks only what changed', async () => {
   await expect.poll(() => marked('ins')).toEqual(['loft', 'Bring rope.', 'ten'])
   expect(await marked('del')).toEqual(['shed', 'Line 100 is about the oars in the shed.', 'five'])
 })
+
+test('a history that could not be loaded offers to try again, also after a second failure', async () => {
+  const doc = await stage.createDoc('<p>Text</p>')
+  await stage.server.request('POST', `/v1/docs/${doc}/versions`, { json: { name: 'First' } })
+  const alice = await stage.openPage(doc)
+  await alice.page.route('**/versions?*', (route) => route.abort(), { times: 2 })
+  await chooseFromMenu(alice, 'Version history')
+  for (let failure = 0; failure < 2; failure++) {
+    await alice.page.getByRole('alert').getByText('cannot be reached').waitFor()
+    await buttonOf(alice, 'Try again').click()
+  }
+  await alice.page.getByRole('dialog').getByRole('button', { name: 'First' }).waitFor()
+  expect(await buttonOf(alice, 'Try again').count()).toBe(0)
+})

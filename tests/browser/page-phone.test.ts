@@ -1,6 +1,7 @@
 // The page on a small touch screen.
 import { expect, test } from 'vitest'
-import { buttonOf, PHONE } from './support/page.ts'
+import { screenshot } from './support/looks.ts'
+import { buttonOf, chooseFromMenu, PHONE } from './support/page.ts'
 import { useStage } from './support/use-stage.ts'
 
 const stage = useStage({ model: false })
@@ -40,4 +41,18 @@ test('rotating with the drawer open leaves the page working', async () => {
   await alice.page.setViewportSize(PHONE.viewport!)
   await buttonOf(alice, 'Documents and drafts').tap()
   await buttonOf(alice, 'New document').waitFor()
+})
+
+test("a teammate's long name makes nothing scroll sideways", async () => {
+  const doc = await stage.createDoc('<p>A line that nearly fills the screen</p>')
+  const alice = await stage.openPage(doc, PHONE)
+  const bob = await stage.openPage(doc, { user: 'bob', claims: { name: 'Bartholomew'.repeat(12) } })
+  await bob.typeAfter('screen', '!')
+  await chooseFromMenu(alice, 'Show authors')
+  const legend = alice.page.getByRole('region', { name: 'Authors' }).getByRole('list')
+  await legend.getByText('Bartholomew').waitFor()
+  await alice.editor.locator('.caret').waitFor({ state: 'attached' })
+  await screenshot(alice, 'long-name-phone')
+  for (const part of [legend, alice.page.locator('.scroller')])
+    expect(await part.evaluate((dom) => dom.scrollWidth - dom.clientWidth)).toBe(0)
 })

@@ -12,7 +12,8 @@ export function authorsLegend(authors: Authors): HTMLElement {
     if (element.hidden) return
     const items = new Map<string, HTMLElement>()
     for (const { isAi, user, name, label, color } of authors.present()) {
-      const tint = h('span', { class: isAi ? 'yfork-author yfork-ai-written' : 'yfork-author' }, isAi ? label : name)
+      const text = isAi ? label : name
+      const tint = h('span', { class: `label yfork-author${isAi ? ' yfork-ai-written' : ''}`, title: label }, text)
       tint.style.setProperty('--yfork-author', color)
       items.set(isAi ? `ai ${label}` : `user ${user}`, h('li', {}, tint))
     }

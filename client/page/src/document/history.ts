@@ -98,7 +98,15 @@ export class History {
 
   open(): void {
     openModal(this.#dialog)
-    this.#attempt(this.#load())
+    this.#attempt(this.#loadFirst())
+  }
+
+  /** An empty list has no row that would try again, so it gets a button. */
+  async #loadFirst(): Promise<void> {
+    await this.#load().catch((error: unknown) => {
+      if (!this.#list.hasChildNodes()) this.#list.append(button('Try again', () => this.#attempt(this.#loadFirst())))
+      throw error
+    })
   }
 
   #attempt(work: Promise<void>): void {
