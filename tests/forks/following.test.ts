@@ -116,6 +116,16 @@ describe.each(KINDS.filter((kind) => SLOW || kind !== 'tiptap-ids'))('%s', (kind
     expect(bob.text()).toContain('|Our paddles |are in the loft by the pier.|')
   })
 
+  test.each([
+    ['👍', '🏽'],
+    ['cafe', '\u0301'],
+  ])('a change of "%s" is stale once a teammate modifies its last character', async (word, modifier) => {
+    const { bob, fork, ids } = await open(`<p>A ${word} here</p><p>End</p>`)
+    await fork.suggest([replace(ids[0], word, 'bar')])
+    await bob.before(' here').type(modifier).client.saved()
+    expect((await fork.get()).suggestions).toMatchObject([{ status: 'stale' }])
+  })
+
   test('a selection takes in the block that Enter makes of it', async () => {
     const { doc, bob, ids } = await open()
     const fork = await TestFork.open(server, doc, { selection: { blocks: [ids[1]] } })

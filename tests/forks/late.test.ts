@@ -6,7 +6,7 @@ import * as Y from 'yjs'
 import { ownServer, type TestServer, useServer } from '../support/server'
 import { deliver } from './courier'
 import { Person } from './keys'
-import { newDoc, readDoc, TestFork, texts, update } from './support'
+import { docBytes, newDoc, readDoc, TestFork, texts, update } from './support'
 
 const server = useServer()
 
@@ -128,6 +128,62 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     })
   })
 
+  test.each([
+    ['splits', true],
+    ['splits', false],
+    ['breaks the line in', true],
+    ['retypes', false],
+  ])('keys at the very end of a block that an accept %s follow its last word (in flight: %s)', async (name, areInFlight) => {
+    for (const hasTypo of [false, true]) {
+      const { doc, fork, bob } = await drafted(OPERATIONS[name][0])
+      const end = bob.find('seven.') + 6
+      if (hasTypo) await bob.select(end).type('x').change((tr) => tr.delete(end, end + 1)).client.saved()
+      const updates = typeUnsent(bob, () => bob.select(end).type(' Bring').type(' 🍵').type('.'))
+      await fork.post('accept')
+      if (areInFlight) await deliver(server, doc, updates)
+      bob.client.provider.connect()
+      const expected = OPERATIONS[name][1].replace('old red ', '').replace('seven.', 'seven. Bring 🍵.')
+      await expect.poll(bob.text).toBe(expected)
+      // To Yjs, the end of the first half is the same place.
+      await bob.select(bob.find('oars') + 4).type('!').type('?').client.saved()
+      expect(bob.text()).toBe(expected.replace('oars', 'oars!?'))
+    }
+  })
+
+  test.each(['retypes', 'splits'])('someone who saw an accept that %s a block, and missed its move, erases nothing', async (name) => {
+    const { doc, fork, bob } = await drafted(OPERATIONS[name][0])
+    await fork.post('accept')
+    await bob.client.saved()
+    typeUnsent(bob, () => bob.before('oars').type('old '))
+    const second = await TestFork.open(server, doc)
+    await second.suggest([OPERATIONS.moves[0](await second.ids())])
+    await second.post('accept')
+    const expected = (await readDoc(server, doc)).replace('oars', 'old oars')
+    bob.client.provider.connect()
+    await expect.poll(() => readDoc(server, doc)).toContain('old')
+    await bob.client.saved()
+    expect(await readDoc(server, doc)).toBe(expected)
+  })
+
+  test('late bold reaches the half that an accept split off, although Yjs tidies it away at once', async () => {
+    const { doc, fork, bob } = await drafted(OPERATIONS.splits[0])
+    const bold = bob.state.schema.marks.bold.create()
+    typeUnsent(bob, () => bob.change((tr) => tr.addMark(bob.find('row'), bob.find(' at'), bold)))
+    await fork.post('accept')
+    bob.client.provider.connect()
+    await expect.poll(() => readDoc(server, doc, 'markdown')).toContain('We **row** at')
+  })
+
+  test('a late join of a block of emoji leaves them there once', async () => {
+    const doc = await newDoc(server, '<p>First</p><p>🚣🎉</p><p>Last</p>', kind)
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+    await fork.suggest([update((await fork.ids())[1], '<h2>🚣🎉</h2>')])
+    const updates = typeUnsent(bob, () => bob.before('🚣').press('Backspace'))
+    await fork.post('accept')
+    await deliver(server, doc, updates)
+    expect((await readDoc(server, doc)).trim()).toMatch(/^First🚣🎉\n+Last$/)
+  })
+
   test('a late mention in a block that an accept deleted gets a block of its own', async () => {
     const edit = (bob: Person) => bob.select(bob.find('seven.') + 6).change((tr) => tr.replaceSelectionWith(mention(bob))).type(' too')
     const bob = await acceptBefore(edit, OPERATIONS.deletes[0], 'First| too|Last', false)
@@ -169,6 +225,33 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await fork.post('accept')
     await expect.poll(bob.text).toContain('eight')
     expect(bob.state.doc.nodeAt(bob.find('oars'))).toMatchObject({ text: 'oars', marks: [{ attrs: { threadId: 't1' } }] })
+  })
+})
+
+describe.each([
+  ['a block with a nested one', 1, 'oars'],
+  ['the only nested block', 2, 'rope'],
+])('BlockNote would delete %s, if an accept and a person both gave it a new type', (_, index, word) => {
+  test.each([true, false])('it stays, with the typing in it (in flight: %s)', async (areInFlight) => {
+    const doc = await newDoc(server, '<p>First</p><ul><li>the oars<ul><li>the rope</li></ul></li></ul><p>Last</p>', 'blocknote')
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, 'blocknote', doc)]
+    await fork.suggest([update((await fork.ids())[index], `<h2>the ${word}</h2>`)])
+    const updates: Uint8Array[] = []
+    bob.client.provider.disconnect()
+    bob.client.ydoc.on('update', (change) => updates.push(change))
+    bob.before(word).turnInto('quote').before('oars').type('old ').before('rope').type('new ')
+    await fork.post('accept')
+    if (areInFlight) {
+      // His editor sees the accept first, and deletes the block.
+      Y.applyUpdate(bob.client.ydoc, await docBytes(server, doc))
+      expect(bob.text()).not.toContain(word)
+      await deliver(server, doc, [...updates])
+    }
+    bob.client.provider.connect()
+    await expect.poll(() => bob.client.provider.synced).toBe(true)
+    await bob.client.saved()
+    await expect.poll(bob.text).toBe('First|the old oars|the new rope|Last')
+    expect(bob.state.doc.resolve(bob.find(word)).parent.type.name).toBe('quote')
   })
 })
 

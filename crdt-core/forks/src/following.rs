@@ -21,7 +21,16 @@ pub struct BeforeWrite {
 
 impl BeforeWrite {
     pub fn read(doc: &Doc, touched: &[BranchID], common: &Common) -> Self {
-        let roots = common.roots().map(|root| (root.clone(), read_touched(doc, root, touched.to_vec(), common)));
+        Self::of_roots(doc, common.roots(), touched, common)
+    }
+
+    pub fn of_roots<'a>(
+        doc: &Doc,
+        roots: impl Iterator<Item = &'a Root>,
+        touched: &[BranchID],
+        common: &Common,
+    ) -> Self {
+        let roots = roots.map(|root| (root.clone(), read_touched(doc, root, touched.to_vec(), common)));
         let roots = roots.filter(|(_, blocks)| !blocks.is_empty()).collect();
         Self { roots, touched: touched.to_vec(), until: common.snapshots.latest() }
     }

@@ -5,7 +5,7 @@ use crate::error::ForkError;
 use crate::following::{BeforeWrite, recover_words};
 use crate::fork::{CopyingWrite, OpenFork};
 use crate::handle::{Fork, LoadedFork, Supplies};
-use crate::late::Removal;
+use crate::late::{CopiedTails, Removal};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
 use crate::record::{self, Loaded, Merge, Record, erase_fork, save_copies, save_data, save_header, save_snapshots};
@@ -16,7 +16,7 @@ use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use yfork_content::{Editor, Schema};
-use yfork_yjs::codec::encode::{concat_updates, join_updates};
+use yfork_yjs::codec::encode::join_updates;
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{BranchID, Doc};
@@ -213,13 +213,7 @@ impl Forks {
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let inverse = merging.settle(state, &doc, &self.common);
         let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
-        let outline = UpdateOutline::of(&update);
-        let copies = self.follow(&doc, &before, &outline);
-        let mut removal = Removal::with_copies(replica, &outline, &copies, &merge.root().fragment);
-        if let Some(removal) = &mut removal {
-            removal.note_texts(&before.roots, &copies);
-            removal.add_tombstone(replica).into_iter().for_each(|last| update = concat_updates(&update, &last));
-        }
+        let removal = self.follow_own(replica, &merge.root(), &before, &mut update);
         self.fork(&doc, id)?.anchor_comments();
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal, texts: inverse.texts })
     }
@@ -290,10 +284,39 @@ impl Forks {
         all
     }
 
+    /// Reads what a write of the server's is about to touch in a root, whether or not a fork is open on it.
+    pub(crate) fn before_own(&self, doc: &Doc, root: &Root, touched: &[BranchID]) -> BeforeWrite {
+        BeforeWrite::of_roots(doc, std::iter::once(root), touched, &self.common)
+    }
+
+    /// After a write of the server's: follows its copies, and gives its removal. That may add to its update.
+    pub(crate) fn follow_own(
+        &mut self,
+        replica: &mut Replica,
+        root: &Root,
+        before: &BeforeWrite,
+        update: &mut Vec<u8>,
+    ) -> Option<Removal> {
+        self.catch_up();
+        let (doc, outline) = (replica.doc().clone(), UpdateOutline::of(update));
+        let copies = self.follow(&doc, before, &outline);
+        let mut removal = Removal::with_copies(replica, &outline, &copies, &root.fragment)?;
+        removal.note_texts(&before.roots, &copies);
+        let tails = CopiedTails::of(&before.roots, &copies, &outline.deletions);
+        let ends = self.with_blocks(&doc, root, |blocks| tails.ends(&removal, blocks, replica));
+        let mut more = removal.note_ends(ends.unwrap_or_default(), replica);
+        more.extend(removal.add_tombstone(replica));
+        if !more.is_empty() {
+            more.insert(0, std::mem::take(update));
+            *update = join_updates(&more);
+        }
+        Some(removal)
+    }
+
     /// After a write: notes what it copied, and moves what was anchored to the originals.
     fn follow(&mut self, doc: &Doc, write: &BeforeWrite, update: &UpdateOutline) -> Copies {
         let copies = write.copies(doc, update, &self.common);
-        if !copies.is_empty() {
+        if !copies.is_empty() && self.common.roots().next().is_some() {
             self.common.copies.push(write.until, copies.clone());
             // Each write in the log needs a moment of its own.
             self.common.snapshots.now();

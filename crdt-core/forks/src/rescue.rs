@@ -3,13 +3,13 @@
 use crate::forks::Forks;
 use crate::items::ItemId;
 use crate::late::{
-    Erasure, LateText, Removal, Rewritten, drop_second_copy, erase, erasures, gather, lifted, restyle, rewrite,
-    rewrite_elements,
+    Erasure, LateText, Removal, Rewritten, contested, doubled, drop_second_copy, erase, erasures, gather, lifted,
+    renew, restyle, rewrite, rewrite_elements,
 };
 use crate::layout::{Root, Script, is_xml, layout_of, locate};
 use crate::shared::Blocks;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use yfork_content::Schema;
 use yfork_yjs::guard::{BatchOutcome, Replica};
 use yrs::{BranchID, ID};
@@ -24,11 +24,6 @@ pub struct Rescued {
     pub update: Vec<u8>,
 }
 
-/// Whether [`rescue`] has anything to write, and so needs the yrs document.
-pub fn needs_rescue<'a>(outcome: &BatchOutcome, removals: impl Iterator<Item = &'a Removal> + Clone) -> bool {
-    !erasures(&outcome.repeated, removals.clone()).is_empty() || !gather(&outcome.orphans, removals).0.is_empty()
-}
-
 /// Writes again those of a batch's orphans that were typed in what these removals deleted, and deletes the copies of
 /// what it deleted there. Only then does it need the yrs document. The removal that it gives must be kept with the others.
 pub fn rescue<'a>(
@@ -41,6 +36,9 @@ pub fn rescue<'a>(
     let (texts, removal) = gather(&std::mem::take(&mut outcome.orphans), removals.clone());
     let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
 
+    let contested = contested(&outcome.repeated, removals.clone());
+    let doubled = Vec::from_iter(contested.iter().filter_map(|(key, it)| Some((*key, rescuer.doubled(key.1, it)?))));
+
     // Marks come first, so that text which was typed inside them takes them on.
     let mut marked: BTreeMap<_, Vec<&LateText>> = BTreeMap::new();
     for text in texts.iter().filter(|text| text.has_edges()) {
@@ -52,6 +50,7 @@ pub fn rescue<'a>(
     if !rescuer.progress.is_full {
         erasures.iter().for_each(|(&(sender, root), it)| _ = rescuer.erase(sender, root, it, removals.clone()));
     }
+    doubled.iter().for_each(|((sender, root), blocks)| _ = rescuer.renew(*sender, root, blocks));
     let Progress { rescued, removal, .. } = rescuer.progress;
     (rescued, (!removal.is_empty()).then_some(removal))
 }
@@ -106,6 +105,8 @@ impl Rescuer<'_> {
         })??;
         let first_item = self.replica.next_own_item().into();
         let touched = self.write(text.sender, root, schema, std::mem::take(&mut how.script))?;
+        let seal = text.open_end(&how).map(|end| self.replica.seal_end(end.into()));
+        self.progress.rescued.extend(seal.map(|update| Rescued { sender: text.sender, first_item: None, update }));
         let (own, written) = self.with_blocks(root, |blocks| how.written_blocks(touched, blocks))?;
         text.note_copies(&how, &written, first_item, &mut self.progress.removal);
         self.progress.own_blocks.extend(own.map(|block| (text.former_type(), block)));
@@ -130,6 +131,24 @@ impl Rescuer<'_> {
         self.write(sender, &root, &schema, script)?;
         // Someone else may be typing in the copy that has just gone.
         self.progress.removal.append(Removal::of(self.replica, &self.progress.rescued.last()?.update)?);
+        Some(())
+    }
+
+    fn doubled(&mut self, root: &str, contested: &BTreeSet<ItemId>) -> Option<BTreeMap<ItemId, ItemId>> {
+        let (root, schema) = self.root(root)?;
+        self.with_blocks(&root, |blocks| doubled(contested, blocks, &schema)).filter(|blocks| !blocks.is_empty())
+    }
+
+    fn renew(&mut self, sender: u64, root: &str, doubled: &BTreeMap<ItemId, ItemId>) -> Option<()> {
+        let ((root, schema), mut rng) = (self.root(root)?, self.forks.new_rng());
+        let script = self.with_blocks(&root, |blocks| renew(doubled, blocks, &schema, &mut rng))?;
+        let touched = self.with_blocks(&root, |blocks| blocks.touched_by(&script))?;
+        let before = self.forks.before_own(self.replica.doc(), &root, &touched);
+        self.write(sender, &root, &schema, script)?;
+        let update = &mut self.progress.rescued.last_mut()?.update;
+        let mut removal = self.forks.follow_own(self.replica, &root, &before, update)?;
+        removal.name_causes(doubled);
+        self.progress.removal.append(removal);
         Some(())
     }
 

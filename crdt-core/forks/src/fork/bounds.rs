@@ -113,7 +113,7 @@ fn add_run(runs: &mut BTreeMap<ItemId, u32>, id: ItemId, units: u32) {
 
 /// A range that cuts a word takes in all of it.
 fn whole_words(atoms: &[Atom], Range { start, end }: Range<usize>) -> Range<usize> {
-    let is_cut = |at: &usize| *at > 0 && atoms[at - 1].is_letter() && atoms.get(*at).is_some_and(Atom::is_letter);
+    let is_cut = |at: &usize| *at > 0 && atoms.get(*at).is_some_and(|next| atoms[at - 1].is_bound_to(next));
     let (start, end) = (start.min(atoms.len()), end.min(atoms.len()));
     (0..=start).rfind(|at| !is_cut(at)).unwrap_or(0)..(end..=atoms.len()).find(|at| !is_cut(at)).unwrap_or(end)
 }

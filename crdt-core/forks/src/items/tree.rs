@@ -1,6 +1,7 @@
 //! A copy of editor content that remembers the Yjs item behind every element and character.
 
 use super::id::{ItemId, units};
+use unicode_segmentation::UnicodeSegmentation;
 use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
 
 /// A Y.XmlElement.
@@ -220,8 +221,10 @@ impl<'a> Atom<'a> {
         (self.id()..self.id().plus(self.units())).contains(&id)
     }
 
-    pub fn is_letter(&self) -> bool {
-        matches!(self, Self::Char { value, .. } if is_letter(*value))
+    /// Whether the next one goes on with its word, or is its accent or its skin tone.
+    pub fn is_bound_to(&self, next: &Self) -> bool {
+        let (Self::Char { value: left, .. }, Self::Char { value: right, .. }) = (self, next) else { return false };
+        (is_letter(*left) && is_letter(*right)) || String::from_iter([left, right]).graphemes(true).count() == 1
     }
 
     pub fn element(&self) -> Option<&'a YElement> {

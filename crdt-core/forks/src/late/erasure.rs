@@ -11,6 +11,7 @@ use crate::shared::Blocks;
 use rustc_hash::FxHashSet;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::{once, repeat};
 use yfork_content::Schema;
 use yfork_yjs::codec::deletions::{Deletion, contain};
 use yfork_yjs::guard::RepeatedDeletions;
@@ -32,16 +33,22 @@ pub fn erasures<'a>(
     repeated: &[RepeatedDeletions],
     removals: impl Iterator<Item = &'a Removal> + Clone,
 ) -> BTreeMap<(u64, &'a str), Erasure> {
+    let own_copies = removals.clone().take_while(|_| !repeated.is_empty());
+    let own_copies = Vec::from_iter(own_copies.map(|it| LazyCell::new(move || Stretches::of_copies(once(it)))));
     let (copies, mut erasures) = (LazyCell::new(|| Stretches::of_copies(removals.clone())), BTreeMap::new());
-    let all = || removals.clone().flat_map(Removal::removed);
     for RepeatedDeletions { sender, ranges, written } in repeated {
         // A client that has seen a removal sends its deletions back whenever it connects.
         let is_repeated = |removed: &Removed| contain(ranges, removed.place.id.into());
-        let unseen = all().filter(|it| !written.is_empty() && is_repeated(it) && it.is_unknown_to(ranges));
+        let all = || removals.clone().flat_map(Removal::removed);
+        let unseen = all().filter(|it| !written.is_empty() && it.is_raced_by(ranges));
         let unseen = FxHashSet::from_iter(unseen.map(|removed| removed.place.id));
         let mut roots = BTreeSet::new();
-        for removed in all().filter(|it| !is_repeated(it) || unseen.contains(&it.place.id)) {
-            let ids = removed.ranges().flat_map(|range| common_ids(ranges, range));
+        for (removed, own) in removals.clone().zip(&own_copies).flat_map(|(it, own)| it.removed().zip(repeat(own))) {
+            if is_repeated(removed) && !unseen.contains(&removed.place.id) {
+                continue;
+            }
+            // Its types also held what earlier removals copied, and the sender may have seen those.
+            let ids = removed.ranges().flat_map(|range| common_ids(ranges, range)).filter(|id| own.get(*id).is_some());
             let mut ids = ids.filter_map(|id| copies.latest_copy(id)).peekable();
             if ids.peek().is_none() {
                 continue;

@@ -19,6 +19,8 @@ pub struct LateText {
     /// The copies of the characters on either side of it, where those have one.
     pub(super) left: Option<ItemId>,
     pub(super) right: Option<ItemId>,
+    /// Its last item, if nothing followed that.
+    pub(super) end: Option<ItemId>,
     /// With the marks that it sets, and null for those that it ends.
     pub(super) runs: Vec<TextRun>,
     /// The elements and texts that it made, unless it is inside another that came with it. Their text is also listed by itself.
@@ -43,6 +45,11 @@ impl LateText {
     /// The first character of its own text, if it has any.
     pub fn first_character(&self) -> Option<ItemId> {
         self.runs.first().map(|run| run.start)
+    }
+
+    /// The item to seal once it has been written again, if it ended a type that stays.
+    pub fn open_end(&self, how: &Rewritten) -> Option<ItemId> {
+        self.end.filter(|_| how.strikes_original)
     }
 
     pub fn has_edges(&self) -> bool {
@@ -104,8 +111,8 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
         return Default::default();
     }
     let types = removals.clone().flat_map(Removal::removed);
-    let items = types.flat_map(|it| it.items.iter().map(|(start, units)| (*start, (*units, &it.place))));
-    let mut places = Stretches(items.collect());
+    let items = types.flat_map(|it| it.items.iter().map(|(start, units)| (*start, *units, &it.place)));
+    let mut places = Stretches::of_overlapping(items);
     let copies = Stretches::of_copies(removals);
     let copy_of = |id: Option<ItemId>| copies.latest_copy(id?);
 
@@ -134,7 +141,8 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
                     sender: *sender,
                     embedded: Vec::new(),
                     place: place.clone(),
-                    left: copy_of(left),
+                    left: copy_of(left).or_else(|| [left, right].into_iter().find_map(|id| copies.moved_end(id?))),
+                    end: None,
                     right: copy_of(right),
                     runs: Vec::new(),
                     children: Vec::new(),
@@ -167,7 +175,8 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
     }
     let contents = Vec::from_iter(chains.iter().map(|chain| {
         let blocks = blocks_from(chain.first);
-        let text = LateText { runs: runs_of(&blocks), ..chain.text.clone() };
+        let end = blocks.last().filter(|last| last.right_origin.is_none()).map(|last| last.last_id().into());
+        let text = LateText { runs: runs_of(&blocks), end, ..chain.text.clone() };
         if chain.holder.is_some() {
             return text;
         }

@@ -6,7 +6,9 @@
 //! formatted in the copy.
 
 mod content;
+mod contested;
 mod elements;
+mod ends;
 mod erasure;
 mod formatting;
 mod gather;
@@ -16,7 +18,9 @@ mod rewritten;
 mod second_copy;
 mod stretches;
 
+pub use contested::{contested, doubled, may_contest, renew};
 pub use elements::{lifted, rewrite_elements};
+pub use ends::CopiedTails;
 pub use erasure::{Erasure, erase, erasures};
 pub use formatting::restyle;
 pub use gather::{LateText, gather};

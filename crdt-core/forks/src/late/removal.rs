@@ -1,5 +1,7 @@
 //! What one of the server's own edits deleted.
 
+use super::ends::MovedEnd;
+use super::stretches::Stretches;
 use crate::items::{ItemId, YElement};
 use crate::layout::{Root, is_xml};
 use crate::shared::Copies;
@@ -14,7 +16,7 @@ use yrs::BranchID;
 pub struct Removal {
     pub(super) types: Vec<Removed>,
     /// So many units of their text from a first id on, and the first id of their copy. A whole Y.XmlText is
-    /// listed with the copy of its last character.
+    /// listed with the copy of its last character. An entry of no units is a [`MovedEnd`].
     pub(super) copies: Vec<(ItemId, u32, ItemId)>,
     /// Text that it deleted from a type that stays and wrote again elsewhere, as when it splits a paragraph.
     #[serde(default)]
@@ -87,18 +89,36 @@ impl Removal {
         }
     }
 
-    /// Ends an accept that made copies with a tombstone, and gives its update.
+    /// Notes the ends of copied texts, and gives the updates that seal those whose type stays.
+    pub(crate) fn note_ends(&mut self, ends: Vec<MovedEnd>, replica: &mut Replica) -> Vec<Vec<u8>> {
+        let [in_types, moved] = [&self.types[..], self.moved.as_slice()].map(|removed| {
+            Stretches(removed.iter().flat_map(|it| &it.items).map(|(start, units)| (*start, (*units, ()))).collect())
+        });
+        let (copies, mut seals) = (Stretches::of_copies(std::iter::once(&*self)), Vec::new());
+        for MovedEnd { item, now } in ends {
+            self.copies.extend(copies.get(item).is_none().then_some((item, 0, now)));
+            if let Some(text) = self.moved.as_mut().filter(|_| in_types.get(item).is_none()) {
+                text.items.extend(moved.get(item).is_none().then_some((item, 1)));
+                seals.push(replica.seal_end(item.into()));
+            }
+        }
+        seals
+    }
+
+    /// Ends an accept that made copies, or deleted a nested element, with a tombstone, and gives its update.
     ///
     /// A person who drags a block deletes the same items as an accept that retypes it. Only the tombstone tells their
     /// deletions from those of a client that has seen the accept, and repeats them.
     pub(crate) fn add_tombstone(&mut self, replica: &mut Replica) -> Option<Vec<u8>> {
-        let (id, update) = (!self.copies.is_empty()).then(|| replica.write_tombstone())?;
+        let is_needed = !self.copies.is_empty() || self.types.iter().any(|removed| removed.place.parent.is_some());
+        let (id, update) = is_needed.then(|| replica.write_tombstone())?;
         self.types.iter_mut().chain(&mut self.moved).for_each(|removed| removed.items.push((id.into(), 1)));
         Some(update)
     }
 
-    /// Takes in the types that a later edit deleted.
+    /// Takes in the types that a later edit deleted, and their copies.
     pub(crate) fn append(&mut self, later: Self) {
+        self.copies.extend(later.copies);
         self.types.extend(later.types);
     }
 
@@ -113,6 +133,11 @@ impl Removed {
     pub fn is_unknown_to(&self, deletions: &[Deletion]) -> bool {
         let is_first_record = self.ranges().any(|range| contain(&[range], self.place.id.into()));
         is_first_record && self.items.last().is_some_and(|(last, _)| !contain(deletions, (*last).into()))
+    }
+
+    /// Whether these deletions take the type too, and their writer had not seen it go.
+    pub fn is_raced_by(&self, deletions: &[Deletion]) -> bool {
+        contain(deletions, self.place.id.into()) && self.is_unknown_to(deletions)
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Deletion> {

@@ -24,7 +24,7 @@ pub fn drop_second_copy<'a>(
     schema: &Schema,
 ) -> Script {
     let copy = SecondCopy { ids: &erasure.with_type, all_copies: Stretches::of_targets(removals), schema };
-    let written = FxHashSet::from_iter(erasure.written.unicode_words());
+    let written = FxHashSet::from_iter(words(&erasure.written));
     let mut holders = holders(copy.ids, blocks);
     holders.retain(|block| copy.lives_on(block, &written));
 
@@ -53,6 +53,11 @@ pub fn drop_second_copy<'a>(
     script
 }
 
+/// An emoji counts as a word.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_word_bounds().filter(|word| !word.chars().all(|it| it.is_whitespace() || it.is_ascii_punctuation()))
+}
+
 struct SecondCopy<'a> {
     /// The characters and inline elements that are there twice.
     ids: &'a BTreeSet<ItemId>,
@@ -66,7 +71,7 @@ impl SecondCopy<'_> {
         let runs = block.texts().into_iter().flat_map(|text| &text.runs);
         let pieces = runs.flat_map(|run| run.cut_by(|id| self.ids.contains(&id))).filter(|(_, is_copy)| *is_copy);
         let pieces = Vec::from_iter(pieces.map(|(run, _)| run.text));
-        let words = pieces.iter().flat_map(|text| text.unicode_words());
+        let words = pieces.iter().flat_map(|text| words(text));
         let (found, missing): (Vec<&str>, Vec<&str>) = words.partition(|word| written.contains(word));
         found.len() > missing.len()
     }

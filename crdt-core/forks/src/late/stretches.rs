@@ -2,6 +2,7 @@
 
 use super::removal::Removal;
 use crate::items::ItemId;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::iter::successors;
 
@@ -12,6 +13,19 @@ const MAX_COPIES: usize = 64;
 pub struct Stretches<T>(pub BTreeMap<ItemId, (u32, T)>);
 
 impl<T> Stretches<T> {
+    /// Of stretches that overlap, the outer one counts: a later removal lists all that was ever in its types.
+    pub fn of_overlapping(stretches: impl Iterator<Item = (ItemId, u32, T)>) -> Self {
+        let mut stretches = Vec::from_iter(stretches);
+        stretches.sort_by_key(|(start, units, _)| (*start, Reverse(*units)));
+        let mut reached = ItemId::default();
+        let rest = |(start, units, value): (ItemId, u32, T)| {
+            let (start, end) = (start.max(reached), start.plus(units));
+            reached = reached.max(end);
+            (start < end).then(|| (start, (end.clock - start.clock, value)))
+        };
+        Self(stretches.into_iter().filter_map(rest).collect())
+    }
+
     /// The value, and how far into its stretch the id is.
     pub fn get(&self, id: ItemId) -> Option<(&T, u32)> {
         let (start, (units, value)) = self.0.range(..=id).next_back()?;
@@ -22,13 +36,20 @@ impl<T> Stretches<T> {
 impl Stretches<()> {
     /// The items that are copies.
     pub fn of_targets<'a>(removals: impl Iterator<Item = &'a Removal>) -> Self {
-        Self(removals.flat_map(|removal| &removal.copies).map(|(_, units, to)| (*to, (*units, ()))).collect())
+        let copies = removals.flat_map(|removal| &removal.copies).filter(|(_, units, _)| *units > 0);
+        Self(copies.map(|(_, units, to)| (*to, (*units, ()))).collect())
     }
 }
 
 impl Stretches<ItemId> {
     pub fn of_copies<'a>(removals: impl Iterator<Item = &'a Removal>) -> Self {
         Self(removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to))).collect())
+    }
+
+    /// The character that ends a text today, if this is the last item that the text had before it was copied.
+    pub fn moved_end(&self, id: ItemId) -> Option<ItemId> {
+        let (_, now) = self.0.get(&id).filter(|(units, _)| *units == 0)?;
+        Some(self.latest_copy(*now).unwrap_or(*now))
     }
 
     pub fn latest_copy(&self, id: ItemId) -> Option<ItemId> {

@@ -24,7 +24,7 @@ const MAX_ITEMS: usize = 2 << 20;
 const BYTES_PER_ITEM: usize = 32;
 /// Smaller updates are not counted, so people can always type and delete.
 const COUNTED_FROM_BYTES: usize = 64 << 10;
-/// What is typed before late text is late too. So many of the latest orphans are looked through for that text.
+/// What is typed beside late text is late too. So many of the latest orphans are looked through for that text.
 const ORPHANS_SEARCHED: usize = 256;
 const NO_LIMITS: UpdateLimits =
     UpdateLimits { max_depth: ANY_DEPTH, max_document_bytes: usize::MAX, max_held_bytes: usize::MAX };
@@ -52,7 +52,7 @@ pub struct NewContent {
 #[derive(Debug, Clone)]
 pub struct Orphan {
     pub sender: u64,
-    /// As it was sent. What its writer has deleted too has no content.
+    /// As it was sent. What its writer has deleted too has no content, unless it is a format.
     pub block: Block<'static>,
 }
 
@@ -62,7 +62,7 @@ pub struct RepeatedDeletions {
     pub sender: u64,
     /// In order.
     pub ranges: Vec<Deletion>,
-    /// The new text of the same update, with a line for each item.
+    /// The new text of the same update, with a line for each stretch that was written in one go.
     pub written: String,
 }
 
@@ -152,7 +152,11 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let queues = self.admit_or_roll_back(scanned.sections, &scanned.deletions)?;
         if repeats {
             let texts = self.blocks[first..].iter().filter(|block| block.kind == Kind::Text);
-            let written = texts.flat_map(|block| [String::from_utf8_lossy(&block.content), "\n".into()]).collect();
+            let line = |block: &Block| {
+                let goes_on = block.origin.is_some_and(|it| ID::new(it.client, it.clock + 1) == block.id);
+                format!("{}{}", if goes_on { "" } else { "\n" }, String::from_utf8_lossy(&block.content))
+            };
+            let written = texts.map(line).collect();
             self.repeated.push(RepeatedDeletions {
                 sender,
                 ranges: in_order(scanned.deletions.iter().copied()),
@@ -274,7 +278,7 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             let is_orphan = |block: &Block| {
                 let mut latest = self.orphans.iter().rev().take(ORPHANS_SEARCHED).map(|orphan| orphan.block.range());
                 let is_moved = |ranges: &[Deletion]| {
-                    block.right_origin.is_some_and(|id| {
+                    block.right_origin.or(block.origin).is_some_and(|id| {
                         deletions::contain(ranges, id) || latest.any(|it| deletions::contain(&[it], id))
                     })
                 };
@@ -399,7 +403,8 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let cuts = Cuts::of_all(self.orphans.iter().map(|orphan| &orphan.block), &deleted);
         for Orphan { sender, block } in std::mem::take(&mut self.orphans) {
             cuts.split(block, |mut block| {
-                if deletions::contain(&deleted, block.id) {
+                // Yjs itself deletes a format whose text it finds gone, which its writer does not mean.
+                if block.kind != Kind::Format && deletions::contain(&deleted, block.id) {
                     (block.kind, block.content) = (Kind::Deleted, Default::default());
                 }
                 orphans.push(Orphan { sender, block });

@@ -10,7 +10,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use yrs::{BranchID, ClientID, ID};
 
 use super::Refusal;
@@ -411,6 +411,24 @@ impl Index {
             }
         }
         removed
+    }
+
+    /// The last item of each list that holds one of these, with the place of that one among them. People who wrote at
+    /// the end at the same time each leave a last item. This passes every item.
+    pub fn list_ends(&self, members: &[ID]) -> Vec<(usize, ID)> {
+        let is_listed = |run: &&ItemRun| run.role != ItemRole::Collected && !run.is_keyed();
+        let list_of = |id: &ID| self.run(self.item(Some(*id))).filter(is_listed).map(|run| self.parent_of(run));
+        let lists = FxHashMap::from_iter(members.iter().enumerate().filter_map(|(at, id)| Some((list_of(id)?, at))));
+        let (mut ends, mut followed) = (Vec::new(), FxHashSet::default());
+        for client in self.clients.iter().take_while(|_| !lists.is_empty()) {
+            for (number, run) in client.runs.iter().enumerate().filter(|(_, it)| is_listed(it) && it.right == NO_ITEM) {
+                let Some(&at) = lists.get(&self.parent_of(run)) else { continue };
+                ends.push((at, ID::new(client.id, client.end_of_run(number) - 1)));
+                followed.extend((run.origin != NO_ITEM).then(|| self.id_of(run.origin)));
+            }
+        }
+        ends.retain(|(_, end)| !followed.contains(end));
+        ends
     }
 
     fn root(&mut self, name: &str) -> TypeNumber {

@@ -12,7 +12,7 @@ use super::index::RemovedType;
 use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
-use crate::codec::block::Block;
+use crate::codec::block::{Block, Kind};
 use crate::codec::deletions::Deletion;
 use crate::codec::{DecodeError, encode};
 
@@ -238,16 +238,40 @@ impl Replica {
     /// A client that has the item lists it among its deletions, which shows that it has the edits before it too.
     pub fn write_tombstone(&mut self) -> (ID, Vec<u8>) {
         let id = self.next_own_item();
-        let update = encode::update(&[Block::collected(id, 1)], &[Deletion::of_item(id)]);
+        (id, self.write_deleted(Block::collected(id, 1)))
+    }
+
+    /// Writes a deleted item after the last one of a list, and gives its update.
+    ///
+    /// From then on, only someone who has not seen this writes directly after that last item.
+    pub fn seal_end(&mut self, end: ID) -> Vec<u8> {
+        self.write_deleted(Block {
+            origin: Some(end),
+            kind: Kind::Deleted,
+            ..Block::collected(self.next_own_item(), 1)
+        })
+    }
+
+    fn write_deleted(&mut self, block: Block) -> Vec<u8> {
+        let deletion = block.range();
+        let update = encode::update(&[block], &[deletion]);
         let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Server);
-        batch.add(Incoming { sender: 0, update: &update }).expect("a tombstone is a valid update");
+        batch.add(Incoming { sender: 0, update: &update }).expect("a deleted item is a valid update");
         batch.commit(|_, _| {});
-        (id, update)
+        update
+    }
+
+    /// The deleted items that end the lists which hold these items, each with the place of its own among them.
+    pub fn deleted_ends(&self, members: &[ID]) -> Vec<(usize, ID)> {
+        let mut ends = self.0.index.list_ends(members);
+        ends.retain(|(_, end)| self.0.deleted.gaps_in(Deletion::of_item(*end)).next().is_none());
+        ends
     }
 
     /// Names deleted text that lives on in a copy, in order. What is typed into it from now on counts as an orphan.
     ///
     /// Yjs writes after all deleted items at a place, so only someone who still saw the text writes directly before it.
+    /// Where the text ends its list, [`Self::seal_end`] must have followed it.
     pub fn watch_moved_text(&mut self, ranges: Arc<[Deletion]>) {
         self.0.moved = Some(ranges);
     }

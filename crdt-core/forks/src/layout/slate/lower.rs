@@ -58,7 +58,8 @@ impl SlateWriter<'_, '_> {
         let head = |kind: &str, attrs: &Attrs| StoredType::new(Form::Text, lower_attrs(node, kind, attrs));
         let Some(old) = old else {
             let mut stored = head(kind.unwrap_or_else(|| self.spelling.kind(node, level)), attrs);
-            if self.spelling.gives_ids() && node != "link" && !self.lowering.schema.is_inline(node) {
+            let is_block = self.lowering.schema.has(node) && !self.lowering.schema.is_inline(node);
+            if self.spelling.gives_ids() && node != "link" && is_block {
                 stored.attrs.entry(ID[0].to_owned()).or_insert_with(|| random_id(&mut self.lowering.rng).into());
             }
             return stored;
