@@ -19,6 +19,7 @@ const OPERATIONS: Record<string, [(ids: string[]) => object, string]> = {
   wraps: [(ids) => update(ids[1], `<ul><li>${SENTENCES}</li></ul>`), `First|${TYPED}|Last`],
   moves: [(ids) => ({ type: 'move', id: ids[1], referenceId: ids[0], position: 'before' }), `${TYPED}|First|Last`],
   splits: [(ids) => update(ids[1], '<p>The oars</p><p>are in the shed. We row at seven.</p>'), `First|${TYPED.replace('oars ', 'oars|')}|Last`],
+  shortens: [(ids) => update(ids[1], `<p>${SENTENCES.replace('. ', '.</p><p>')}</p>`), `First|${TYPED.replace('. ', '.|')}|Last`],
   'breaks the line in': [(ids) => update(ids[1], `<p>${SENTENCES.replace('oars ', 'oars<br>')}</p>`), `First|${TYPED.replace('oars ', 'oars|')}|Last`],
   deletes: [(ids) => ({ type: 'delete', id: ids[1] }), 'First|old red |Last'],
 }
@@ -129,8 +130,8 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
   })
 
   test.each([
-    ['splits', true],
-    ['splits', false],
+    ['shortens', true],
+    ['shortens', false],
     ['breaks the line in', true],
     ['retypes', false],
   ])('keys at the very end of a block that an accept %s follow its last word (in flight: %s)', async (name, areInFlight) => {
@@ -145,12 +146,13 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       const expected = OPERATIONS[name][1].replace('old red ', '').replace('seven.', 'seven. Bring 🍵.')
       await expect.poll(bob.text).toBe(expected)
       // To Yjs, the end of the first half is the same place.
-      await bob.select(bob.find('oars') + 4).type('!').type('?').client.saved()
-      expect(bob.text()).toBe(expected.replace('oars', 'oars!?'))
+      const half = name === 'shortens' ? 'shed.' : 'oars'
+      await bob.select(bob.find(half) + half.length).type('!').type('?').client.saved()
+      expect(bob.text()).toBe(expected.replace(half, `${half}!?`))
     }
   })
 
-  test.each(['retypes', 'splits'])('someone who saw an accept that %s a block, and missed its move, erases nothing', async (name) => {
+  test.each(['retypes', 'shortens'])('someone who saw an accept that %s a block, and missed its move, erases nothing', async (name) => {
     const { doc, fork, bob } = await drafted(OPERATIONS[name][0])
     await fork.post('accept')
     await bob.client.saved()
@@ -166,7 +168,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
   })
 
   test('late bold reaches the half that an accept split off, although Yjs tidies it away at once', async () => {
-    const { doc, fork, bob } = await drafted(OPERATIONS.splits[0])
+    const { doc, fork, bob } = await drafted(OPERATIONS.shortens[0])
     const bold = bob.state.schema.marks.bold.create()
     typeUnsent(bob, () => bob.change((tr) => tr.addMark(bob.find('row'), bob.find(' at'), bold)))
     await fork.post('accept')
