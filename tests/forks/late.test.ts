@@ -257,6 +257,17 @@ describe.each([
   })
 })
 
+test('a BlockNote block that a replacement and a person both retyped keeps both versions', async () => {
+  const doc = await newDoc(server, HTML, 'blocknote')
+  const bob = await Person.open(server, 'blocknote', doc)
+  bob.client.provider.disconnect()
+  bob.before('oars').turnInto('quote').before('shed').type('old red ')
+  const body = HTML.replace(`<p>${SENTENCES}</p>`, `<h2>${SENTENCES}</h2>`)
+  await server.request('PUT', `/v1/docs/${doc}?replace=true`, { body, headers: { 'content-type': 'text/html' } })
+  bob.client.provider.connect()
+  await expect.poll(() => bob.text().split('|').sort()).toEqual(['First', 'Last', TYPED, SENTENCES])
+})
+
 test('a late item and image in a list that an accept deleted are kept as blocks', async () => {
   const doc = await newDoc(server, '<p>First</p><ul><li>Oars</li></ul><p>Last</p>')
   const fork = await TestFork.open(server, doc)

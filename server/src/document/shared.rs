@@ -228,7 +228,12 @@ impl SharedDocument {
 
     /// Notes what an update of the server's own making has just deleted, for the typing that is still on its way there.
     pub fn note_removal(&mut self, update: &[u8], transaction: &mut Transaction) {
-        let removal = Removal::of(self.replica(), update);
+        let mut removal = Removal::of(self.replica(), update);
+        if let Some((removal, edit)) = removal.as_mut().zip(transaction.edit.as_mut())
+            && let Some(tombstone) = removal.add_tombstone(self.residence.replica_mut())
+        {
+            edit.update = join_updates(&[&edit.update[..], &tombstone]).into();
+        }
         self.removals.add(&self.name, removal, &mut transaction.writes);
     }
 

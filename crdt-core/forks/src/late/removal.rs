@@ -26,7 +26,7 @@ pub struct Removal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Removed {
     pub place: FormerPlace,
-    /// The first id and the length of each stretch of items in it. An accept's tombstone comes last.
+    /// The first id and the length of each stretch of items in it. The edit's tombstone comes last.
     pub items: Vec<(ItemId, u32)>,
 }
 
@@ -105,11 +105,11 @@ impl Removal {
         seals
     }
 
-    /// Ends an accept that made copies, or deleted a nested element, with a tombstone, and gives its update.
+    /// Ends an edit that made copies, or deleted a nested element, with a tombstone, and gives its update.
     ///
     /// A person who drags a block deletes the same items as an accept that retypes it. Only the tombstone tells their
     /// deletions from those of a client that has seen the accept, and repeats them.
-    pub(crate) fn add_tombstone(&mut self, replica: &mut Replica) -> Option<Vec<u8>> {
+    pub fn add_tombstone(&mut self, replica: &mut Replica) -> Option<Vec<u8>> {
         let is_needed = !self.copies.is_empty() || self.types.iter().any(|removed| removed.place.parent.is_some());
         let (id, update) = is_needed.then(|| replica.write_tombstone())?;
         self.types.iter_mut().chain(&mut self.moved).for_each(|removed| removed.items.push((id.into(), 1)));
