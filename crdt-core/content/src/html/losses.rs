@@ -45,19 +45,19 @@ struct Surroundings {
     has_own_font: bool,
 }
 
-/// How many bytes, and how many runs of text, have each value of a property. No value is the empty one.
+/// How many bytes, and how many runs of text, have each value of a property.
 #[derive(Default)]
-struct Usage(HashMap<String, (usize, usize)>);
+struct Usage(HashMap<Option<String>, (usize, usize)>);
 
 impl Usage {
     fn add(&mut self, value: String, text: &str) {
-        let (bytes, runs) = self.0.entry(value).or_default();
+        let (bytes, runs) = self.0.entry(Some(value).filter(|value| !value.is_empty())).or_default();
         (*bytes, *runs) = (*bytes + text.len(), *runs + 1);
     }
 
     /// A document's main font is its theme, which the editor's own replaces. Only text that stands out loses something.
     fn unusual_runs(&self, scope: Scope) -> usize {
-        let usual = if scope == Scope::Document { self.0.values().max() } else { self.0.get("") };
+        let usual = if scope == Scope::Document { self.0.values().max() } else { self.0.get(&None) };
         self.0.values().map(|(_, runs)| runs).sum::<usize>() - usual.map_or(0, |(_, runs)| *runs)
     }
 }

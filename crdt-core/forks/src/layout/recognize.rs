@@ -19,7 +19,7 @@ pub enum RootKind {
 
 /// What wrote a root, unless it is empty.
 pub fn recognize<S: SharedTypes>(types: &S, name: &str, root: S::Type) -> Option<RootKind> {
-    let entries = types.entries(root);
+    let entries = types.sampled_entries(root, SAMPLED);
     let sampled = entries.iter().take(SAMPLED).filter_map(|entry| match entry {
         TypeEntry::Type(_, kind @ (TypeKind::XmlText | TypeKind::XmlElement(_)), child) => Some((kind, *child)),
         _ => None,
@@ -29,7 +29,7 @@ pub fn recognize<S: SharedTypes>(types: &S, name: &str, root: S::Type) -> Option
     Some(match children.first() {
         Some(_) if children.iter().all(|it| types.attrs(it.1).contains_key("__type")) => RootKind::Of(Editor::Lexical),
         Some((TypeKind::XmlElement(first), _)) => {
-            let inside = Vec::from_iter(children.iter().flat_map(|it| types.entries(it.1)));
+            let inside = Vec::from_iter(children.iter().flat_map(|it| types.sampled_entries(it.1, SAMPLED)));
             if inside.iter().any(|entry| matches!(entry, TypeEntry::Run(_))) {
                 RootKind::Yjs14
             } else if name == "root-v2" || has_key(is_lexical_field) || has_lexical_formats(types, &inside) {

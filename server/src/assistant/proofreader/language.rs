@@ -32,7 +32,8 @@ pub struct LanguageSigns {
 impl LanguageSigns {
     pub fn of(text: &str) -> Self {
         let mut signs = Self::default();
-        let words = text.split(|c: char| !c.is_alphabetic() && !"'’".contains(c)).filter(|word| !word.is_empty());
+        let words =
+            text.split(|c: char| !c.is_alphabetic() && !matches!(c, '\'' | '’')).filter(|word| !word.is_empty());
         for word in words {
             let lower = word.to_lowercase();
             // Names keep their accents in English, but other words rarely have any.

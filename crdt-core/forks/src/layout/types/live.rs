@@ -4,11 +4,15 @@ use super::view::{SharedTypes, TypeEntry, TypeKind};
 use crate::items::{ItemId, TextRun, to_json, units};
 use serde_json::Value;
 use std::cell::{OnceCell, RefCell, RefMut};
+use std::iter::successors;
 use std::marker::PhantomData;
 use yfork_content::{Attrs, Marks};
 use yrs::branch::BranchPtr;
 use yrs::types::TypeRef;
-use yrs::{Any, BranchID, Doc, IdSet, Map, MapRef, Out, ReadTxn, Snapshot, Text, TextRef, Transact, TransactionMut};
+use yrs::{
+    Any, BranchID, Doc, IdSet, Map, MapRef, Out, ReadTxn, Snapshot, Text, TextRef, Transact, TransactionMut, Xml,
+    XmlFragment, XmlFragmentRef, XmlOut,
+};
 
 /// An open view of a document. It writes nothing, but yrs shows item ids only to a write transaction.
 pub struct LiveTypes<'doc, T = TransactionMut<'doc>> {
@@ -76,6 +80,17 @@ impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> SharedTypes for Live
         }
         entries.extend((shown < of.len()).then_some(TypeEntry::Values));
         entries
+    }
+
+    fn sampled_entries(&self, of: BranchPtr, count: usize) -> Vec<TypeEntry<BranchPtr>> {
+        let next = |node: &XmlOut| match node {
+            XmlOut::Element(element) => element.siblings(&*self.txn()).next(),
+            XmlOut::Text(text) => text.siblings(&*self.txn()).next(),
+            XmlOut::Fragment(_) => None,
+        };
+        let nodes = successors(XmlFragmentRef::from(of).first_child(), next).take(count);
+        let sample = Vec::from_iter(nodes.map(|node| nested(node.as_ptr())));
+        if sample.len() == count { sample } else { self.entries(of) }
     }
 }
 

@@ -19,6 +19,11 @@ pub trait SharedTypes {
 
     /// What a type's sequence holds, in order.
     fn entries(&self, of: Self::Type) -> Vec<TypeEntry<Self::Type>>;
+
+    /// The entries, or only the first `count` XML nodes of a sequence that has so many. That is quick for a long one.
+    fn sampled_entries(&self, of: Self::Type, _count: usize) -> Vec<TypeEntry<Self::Type>> {
+        self.entries(of)
+    }
 }
 
 /// A part of a type's sequence.

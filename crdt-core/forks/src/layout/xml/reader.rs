@@ -6,8 +6,8 @@ use crate::layout::repeats::MarkRepeats;
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
 use yrs::types::text::Diff;
 use yrs::{
-    Any, BranchID, Doc, IdSet, Out, ReadTxn, Snapshot, Text, Transact, TransactionMut, WriteTxn, Xml, XmlElementRef,
-    XmlFragment, XmlFragmentRef, XmlOut, XmlTextRef,
+    Any, BranchID, Doc, GetString, IdSet, Out, ReadTxn, Snapshot, Text, TextRef, Transact, TransactionMut, WriteTxn,
+    Xml, XmlElementRef, XmlFragment, XmlFragmentRef, XmlOut, XmlTextRef,
 };
 
 /// An open view of a document. It writes nothing, but yrs shows item ids only to a write transaction.
@@ -68,7 +68,7 @@ impl<'doc> XmlReader<'doc> {
         Ok(YText { id: ItemId::of(source), runs })
     }
 
-    /// Like [`Self::element`], without ids. With `only_words`, an element that holds something gets no attributes.
+    /// Like [`Self::element`], without ids. With `only_words`, text has no marks, and only leaves have attributes.
     pub fn node(
         &mut self,
         source: &XmlElementRef,
@@ -85,6 +85,9 @@ impl<'doc> XmlReader<'doc> {
             match child {
                 XmlOut::Element(inner) => {
                     holder.push(Child::Element(self.node(&inner, self.children(&inner)?, only_words)?));
+                }
+                XmlOut::Text(text) if only_words => {
+                    holder.push_text(&AsRef::<TextRef>::as_ref(&text).get_string(&self.txn), &Marks::new());
                 }
                 XmlOut::Text(text) => {
                     let mut repeats = MarkRepeats::default();
