@@ -140,6 +140,11 @@ impl Host {
             document.wake(&disk.stored().updates).expect("harms no other: the document cannot wake");
             self.wakes += 1;
         }
+        match &input {
+            Input::Join(arrival) => drop(self.seated.insert(arrival.peer)),
+            Input::Leave(peer) => drop(self.seated.remove(peer)),
+            _ => {}
+        }
         match input {
             Input::Call(call) if document.must_build_for(&call) => {
                 self.build.get_or_insert_with(|| document.begin_build());
@@ -265,11 +270,6 @@ impl Host {
         if needs_store && disk.condition == Condition::Failing {
             self.refuse(input);
             return Some(Input::Timer(Timer::Presence));
-        }
-        match &input {
-            Input::Join(arrival) => drop(self.seated.insert(arrival.peer)),
-            Input::Leave(peer) => drop(self.seated.remove(peer)),
-            _ => {}
         }
         Some(input)
     }
