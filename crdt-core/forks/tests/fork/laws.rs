@@ -182,6 +182,8 @@ impl Session {
         let untouched = Vec::from_iter(
             self.live(true).into_iter().filter(|it| it.status == Status::Pending && !is_partial(&it.id)),
         );
+        // A join brings suggestions into one block, and the `after` of each then holds what the others do to it.
+        let edited = Vec::from_iter(self.live(true).into_iter().filter(|it| is_partial(&it.id)).map(|it| it.block));
         let (expected, bytes) = (self.subject.shown_with(&mut self.world, &taken), self.world.replica.snapshot());
         let preview = all.then(|| self.subject.preview(&mut self.world));
         let fragment = self.world.root.fragment.clone();
@@ -204,10 +206,13 @@ impl Session {
         assert!(self.world.shared().children.is_empty() || self.world.schema.check(&self.world.shared()).is_ok());
         let now = self.world.suggestions();
         let stays = |old: &SuggestionView| {
-            let reads_alike = |new: &SuggestionView| new.after == old.after || self.subject.shares_blocks();
+            let shares_block = self.subject.shares_blocks() || edited.contains(&old.block);
+            let reads_alike = |new: &SuggestionView| new.after == old.after || shares_block;
             now.iter().any(|new| (&new.id, new.status) == (&old.id, old.status) && reads_alike(new))
         };
-        assert!(untouched.iter().all(stays), "accepting one suggestion disturbed another");
+        let disturbed =
+            untouched.iter().find(|old| !stays(old)).map(|old| (old, now.iter().find(|it| it.id == old.id)));
+        assert_eq!(disturbed, None, "accepting one suggestion disturbed another");
         let now = self.changes();
         assert!(waiting.iter().all(|change| now.contains(change)), "accepting one change disturbed another");
 

@@ -16,6 +16,9 @@ use yrs::{Any, Doc, Map, MapPrelim, Out, Text, Transact, TransactionMut, WriteTx
 /// Yjs cannot move letters, so an accept copies those that a link or a line of code gives up.
 const REGROUPED: [&str; 3] = ["link", "a", "code_line"];
 
+/// In Slate these hold either letters or blocks, so a second block moves their letters into a paragraph.
+const BARE_CONTAINERS: [&str; 2] = ["blockquote", "li"];
+
 pub struct Embedded(pub Editor);
 
 /// Letters that stand together in an element.
@@ -139,7 +142,9 @@ impl Subject for Embedded {
         while let Some(element) = elements.pop() {
             let is_struck = element.get_attribute(&txn, "suggestion").is_some_and(|flag| names(flag.to_string(&txn)));
             if !is_struck && !REGROUPED.contains(&kind(&txn, &element).as_str()) {
-                ids.extend(unstruck(&mut txn, &element, striking, |_| true));
+                if self.is_lexical() || !BARE_CONTAINERS.contains(&kind(&txn, &element).as_str()) {
+                    ids.extend(unstruck(&mut txn, &element, striking, |_| true));
+                }
                 elements.extend(element.diff(&txn, |_| ()).into_iter().filter_map(|it| match it.insert {
                     Out::YXmlText(inner) => Some(inner),
                     _ => None,
