@@ -11,6 +11,13 @@ use std::collections::VecDeque;
 /// How many required children in a row are made up, and how deep each may be.
 const MAX_FILL: usize = 4;
 
+/// The nearest valid block, without whatever its type cannot hold. None if it does not stay one block.
+pub fn fit_block(block: Node, schema: &Schema) -> Option<Node> {
+    let tally = &mut Tally::continuing(Vec::new());
+    let [fitted] = Fitter { schema, tally, pool: AttrsPool::default() }.blocks(vec![block]).ok()?.try_into().ok()?;
+    Some(fitted).filter(|it| schema.check(it).is_ok())
+}
+
 pub(super) struct Fitter<'a> {
     pub schema: &'a Schema,
     pub tally: &'a mut Tally,

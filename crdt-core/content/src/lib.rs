@@ -39,6 +39,7 @@ mod xml;
 pub use editor::blocknote::{CONTAINER, GROUP};
 pub use editor::{Editor, ListKind};
 pub use error::ContentError;
+pub use fit::fit_block;
 pub use format::Format;
 use format::Scope;
 pub use limits::{MAX_BLOCK_NODES, MAX_DEPTH, MAX_NODES};

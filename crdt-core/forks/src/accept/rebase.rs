@@ -10,7 +10,7 @@ use crate::shared::Blocks;
 use rand::Rng;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use yfork_content::{Child, Node, Schema};
+use yfork_content::{Child, Node, Schema, fit_block};
 
 /// Gives the ids that take the place of `names`. What is not stale keeps its id, and what has nothing left to do goes.
 ///
@@ -122,8 +122,22 @@ pub(super) fn read_today(block: ItemId, fork: &mut OpenFork, blocks: &Blocks) ->
 }
 
 /// A block as its writer saw it, with all the changes that were made from that.
+///
+/// A change that followed a join has people's words in that block, which its new type may be unable to hold.
 fn as_proposed(suggestion: &Suggestion, seen: &Arc<SeenBlock>, schema: &Schema) -> Node {
-    apply(&seen.block.to_node(), &Change::patch_as_seen(&Vec::from_iter(suggestion.changes()), seen, schema))
+    let patch = Change::patch_as_seen(&Vec::from_iter(suggestion.changes()), seen, schema);
+    let proposed = apply(&seen.block.to_node(), &patch);
+    // A type that the schema no longer has is left for the writer to replace.
+    let is_spoiled = schema.check(&proposed).is_err() && has_only_known_types(&proposed, schema);
+    is_spoiled.then(|| fit_block(proposed.clone(), schema)).flatten().unwrap_or(proposed)
+}
+
+fn has_only_known_types(node: &Node, schema: &Schema) -> bool {
+    schema.has(&node.name)
+        && node.children.iter().all(|child| match child {
+            Child::Element(inner) => has_only_known_types(inner, schema),
+            Child::Text(span) => span.marks.keys().all(|key| schema.has_mark(key)),
+        })
 }
 
 /// Drops what people wrote in the cells that `ours` fills. Two insertions at one place would otherwise both stay.

@@ -199,7 +199,7 @@ impl<'a> Comparison<'a> {
         let grew = |old_neighbour: Option<ItemId>, outside: Option<usize>, inside: usize| {
             let neighbour = outside.and_then(|index| self.atoms.get(index));
             let is_new = neighbour.is_some_and(|it| Some(it.id()) != old_neighbour);
-            outside.is_some_and(|at| is_new && self.atoms[at.min(inside)].is_bound_to(&self.atoms[at.max(inside)]))
+            outside.is_some_and(|at| is_new && self.atoms[at.min(inside)].makes_word_with(&self.atoms[at.max(inside)]))
         };
         let at_start = grew(extent.left, now.start.checked_sub(1), now.start);
         if at_start || grew(extent.right, Some(now.end), now.end - 1) { Err(Stale::Changed) } else { Ok(()) }

@@ -141,7 +141,7 @@ impl<'a> Follower<'a> {
         let atoms = &self.holders[holder].atoms;
         let grew = |neighbour: Option<ItemId>, at: usize, outside: usize| {
             let Some([left, right]) = at.checked_sub(1).and_then(|before| atoms.get(before..=at)) else { return false };
-            left.is_bound_to(right)
+            left.makes_word_with(right)
                 && neighbour.and_then(|id| self.trail.item(id)) != Some([left, right][outside].id())
                 && !self.trail.seams().any(|seam| seam == (left.id(), right.id()))
         };

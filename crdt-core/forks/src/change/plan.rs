@@ -7,6 +7,7 @@ use super::pieces::ElementPlan;
 use super::stale::Stale;
 use super::verbs::{Change, Today};
 use crate::items::YElement;
+use crate::layout::Layout;
 use crate::shared::Blocks;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub struct Plan {
 }
 
 pub struct Rewrite {
+    layout: &'static dyn Layout,
     today: Arc<SeenBlock>,
     pub patch: Patch,
     /// The block's own content once the patch is accepted.
@@ -55,7 +57,7 @@ impl Plan {
         for change in changes {
             match change.plan(&mut today) {
                 Ok(own) if !patch.collides_with(&own) => patch.absorb(own),
-                planned => _ = stale.insert(change.id, planned.err().unwrap_or(Stale::Changed)),
+                planned => _ = stale.insert(change.id, planned.err().unwrap_or(Stale::SameWords)),
             }
         }
         drop(today);
@@ -66,13 +68,15 @@ impl Plan {
             patch = patch.only(&|change| !stale.contains_key(&change));
         }
         state.iter().for_each(|today| take_in_rows(&mut patch, &today.block, schema));
-        Self { stale, rewrite: state.ok().filter(|_| !patch.is_empty()).map(|today| Rewrite::new(today, patch)) }
+        let rewrite = state.ok().filter(|_| !patch.is_empty()).map(|today| Rewrite::new(blocks.layout, today, patch));
+        Self { stale, rewrite }
     }
 }
 
 impl Rewrite {
-    fn new(today: Arc<SeenBlock>, patch: Patch) -> Self {
-        Self { result: ElementPlan::new(&today.block, &patch).result(), today, patch }
+    fn new(layout: &'static dyn Layout, today: Arc<SeenBlock>, patch: Patch) -> Self {
+        let result = layout.read_back(&today.block, ElementPlan::new(&today.block, &patch).result());
+        Self { layout, today, patch, result }
     }
 
     /// The block that the patch's positions are in.
@@ -86,6 +90,6 @@ impl Rewrite {
 
     /// The part of it that some changes make.
     pub fn only(&self, wanted: &impl Fn(ChangeId) -> bool) -> Self {
-        Self::new(self.today.clone(), self.patch.only(wanted))
+        Self::new(self.layout, self.today.clone(), self.patch.only(wanted))
     }
 }

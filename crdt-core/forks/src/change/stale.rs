@@ -23,6 +23,9 @@ pub enum Stale {
     /// A join has brought it into a block that another change rewrites whole, or breaks before it.
     #[error("another suggestion rewrites the block that this is now in; settle that one first")]
     Entangled,
+    /// A rebase or a join has brought it onto the words of another pending change.
+    #[error("another suggestion changes the same words; settle that one first")]
+    SameWords,
     /// What it inserts has arrived at its place by another way, such as from a client after a backup was restored.
     #[error("the document already has what this suggestion adds")]
     AlreadyThere,

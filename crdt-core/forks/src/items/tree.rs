@@ -227,6 +227,16 @@ impl<'a> Atom<'a> {
         (is_letter(*left) && is_letter(*right)) || String::from_iter([left, right]).graphemes(true).count() == 1
     }
 
+    /// Whether typing one of the two beside the other changes a word. Beyond [`Self::is_bound_to`], that is so within
+    /// a Korean word, a word in katakana, and a number such as 十七. Other ideographs do not show where a word ends.
+    pub fn makes_word_with(&self, next: &Self) -> bool {
+        let (Self::Char { value: left, .. }, Self::Char { value: right, .. }) = (self, next) else { return false };
+        let pair = [*left, *right];
+        self.is_bound_to(next)
+            || pair.into_iter().all(is_numeral)
+            || (pair.into_iter().all(char::is_alphanumeric) && String::from_iter(pair).split_word_bounds().count() == 1)
+    }
+
     pub fn element(&self) -> Option<&'a YElement> {
         if let Self::Element(element) = self { Some(element) } else { None }
     }
@@ -238,6 +248,10 @@ impl<'a> Atom<'a> {
             Self::Element(element) => node.push(Child::Element(element.to_node())),
         }
     }
+}
+
+fn is_numeral(value: char) -> bool {
+    value.is_numeric() || "零一二三四五六七八九十百千万萬亿億兆两兩廿卅壹贰貳叁參肆伍陆陸柒捌玖拾佰仟".contains(value)
 }
 
 /// Whether it is a letter or digit of a script that puts spaces between words.

@@ -49,6 +49,11 @@ pub trait Layout: Sync {
     /// The type of the inline element that breaks a line.
     fn line_break(&self) -> &'static str;
 
+    /// How a block reads once `old` has been rewritten as `new`, where the editor stores two spellings alike.
+    fn read_back(&self, _old: &YElement, new: Node) -> Node {
+        new
+    }
+
     /// Whether a fork's Y.Doc holds suggested text in a Y.XmlText of its own, since marks here are not Yjs's formats.
     fn embeds_suggested_text(&self) -> bool {
         false

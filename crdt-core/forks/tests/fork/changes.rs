@@ -120,3 +120,21 @@ fn a_rewrite_from_before_an_accept_that_merged_someones_edit_needs_a_new_read() 
     world.call_from(Some(&base), Default::default(), again("P a Y X c"));
     assert_eq!(world.accept_all(), "<p>P a Y X c</p>");
 }
+
+#[test]
+fn typing_onto_a_replaced_number_or_korean_word_makes_its_change_stale() {
+    for (old, new, typed, status) in [
+        ("船は七時に出ます", "船は八時に出ます", "船は十七時に出ます", Status::Stale),
+        ("共有七人", "共有八人", "共有七十人", Status::Stale),
+        ("共有７人", "共有８人", "共有１７人", Status::Stale),
+        ("오늘 학교 간다", "오늘 회사 간다", "오늘 대학교 간다", Status::Stale),
+        ("そのボートです", "そのヨットです", "そのモーターボートです", Status::Stale),
+        ("船は七時に出ます", "船は八時に出ます", "船は朝七時に出ます", Status::Pending),
+        ("오늘 학교 간다", "오늘 회사 간다", "오늘 새 학교 간다", Status::Pending),
+    ] {
+        let mut world = World::tiptap(&format!("<p>{old}</p>"));
+        update(&mut world, &format!("<p>{new}</p>"));
+        world.retype(old, typed);
+        assert_eq!(statuses(&mut world), [status], "{typed}");
+    }
+}

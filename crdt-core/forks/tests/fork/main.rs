@@ -4,6 +4,7 @@ mod amend;
 mod changes;
 mod detection;
 mod following;
+mod joins;
 mod laws;
 mod memory;
 mod model;

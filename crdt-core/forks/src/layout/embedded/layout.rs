@@ -148,12 +148,49 @@ impl Layout for EmbeddedLayout {
         "hardBreak"
     }
 
+    /// A newline that is written outside code is stored as a line break. Only Lexical can hold one as a letter, which
+    /// an app has put there and which stays.
+    fn read_back(&self, old: &YElement, mut new: Node) -> Node {
+        if has_newline_in_prose(&new) && !has_newline_in_prose(&old.to_node()) {
+            break_lines(&mut new, self.line_break());
+        }
+        new
+    }
+
     fn embeds_suggested_text(&self) -> bool {
         true
     }
 
     fn is_stored_as_type(&self, element: &YElement) -> bool {
         !Derived::is_derived(element.id) && (self.0.stores_line_breaks() || element.name != self.line_break())
+    }
+}
+
+fn has_newline_in_prose(node: &Node) -> bool {
+    node.name != "codeBlock"
+        && node.children.iter().any(|child| match child {
+            Child::Text(span) => span.text.contains('\n'),
+            Child::Element(inner) => has_newline_in_prose(inner),
+        })
+}
+
+fn break_lines(node: &mut Node, line_break: &str) {
+    if node.name == "codeBlock" {
+        return;
+    }
+    for child in std::mem::take(&mut node.children) {
+        match child {
+            Child::Element(mut inner) => {
+                break_lines(&mut inner, line_break);
+                node.push(Child::Element(inner));
+            }
+            Child::Text(span) => {
+                for (index, line) in span.text.split('\n').enumerate() {
+                    node.children.extend((index > 0).then(|| Child::Element(Node::new(line_break))));
+                    node.push_text(line, &span.marks);
+                }
+            }
+        }
     }
 }
 
