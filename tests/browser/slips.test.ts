@@ -317,6 +317,23 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(bob.text).toBe(split.replace('shed', 'loft'))
   })
 
+  test('an accept that gets no answer says so, until the answer comes', async () => {
+    const { doc, alice } = await open()
+    await agentDraft(stage, doc, { shed: 'loft', coat: 'lamp' })
+    await expect.poll(alice.inserted).toEqual(['loft', 'lamp'])
+    const released = gate()
+    await alice.page.route('**/accept', (route) => released.opened.then(() => route.continue()))
+    await buttonOf(alice, 'Accept this one').click()
+    await alice.panel.getByText('Accepting…').waitFor()
+    await screenshot(alice, `accepting-${kind}`)
+    await alice.panel.getByText('The server is not answering').waitFor()
+    await screenshot(alice, `accept-unanswered-${kind}`)
+    released.open()
+    await buttonOf(alice, 'Accept').click({ trial: true })
+    expect(await alice.panel.innerText()).not.toMatch(/Accepting|not answering/)
+    expect(await stage.read(doc)).toContain('loft')
+  })
+
   test('a failed accept offers to accept again, and not to run the model', async () => {
     const { doc, alice } = await open()
     stage.model.script(replace('shed', 'loft'))

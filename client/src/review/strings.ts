@@ -89,6 +89,8 @@ export const STRINGS = {
   acceptAll: 'Accept all',
   acceptSome: (count: number): string => `Accept ${count}`,
   acceptAgain: 'Accept again',
+  accepting: 'Accepting…',
+  notAnswering: 'The server is not answering. Still waiting to accept…',
   cannotAccept: 'Accepting needs write access to this document',
   reject: 'Reject',
   rejectOne: 'Reject this one',

@@ -1,6 +1,7 @@
 import { adoptStyles, capture } from '../common/dom.ts'
 import type { Assistant } from '../review/assistant.ts'
 import { currentChange } from '../review/state.ts'
+import { AcceptWait } from './accept-wait.ts'
 import { AmendBox } from './amend-box.ts'
 import { Collision } from './collision.ts'
 import { DRAFT_CONTROLS_CSS } from './draft-style.ts'
@@ -14,7 +15,7 @@ export interface ControlsHost {
   panel: HTMLElement
   /** The tool calls and the reply go after it. */
   head: HTMLElement
-  /** A collision goes after it. */
+  /** A collision and the note on a slow accept go after it. */
   notices: HTMLElement
   review: ReviewBar
   focus(): void
@@ -28,6 +29,7 @@ export class DraftControls {
   readonly #tools: Tools
   readonly #reply: Reply
   readonly #collision: Collision
+  readonly #acceptWait: AcceptWait
   readonly #release: () => void
 
   constructor(assistant: Assistant, { panel, head, notices, review, focus }: ControlsHost) {
@@ -37,9 +39,10 @@ export class DraftControls {
     this.#tools = new Tools(assistant)
     this.#reply = new Reply(assistant)
     this.#collision = new Collision(assistant)
+    this.#acceptWait = new AcceptWait(assistant.strings)
     this.#release = capture('mousedown', this.#amend.onPress, false)
     head.after(this.#tools.element, this.#reply.element)
-    notices.after(this.#collision.element)
+    notices.after(this.#collision.element, this.#acceptWait.element)
     panel.before(this.#margin.element, this.#amend.element)
     adoptStyles(panel, DRAFT_CONTROLS_CSS)
     this.update()
@@ -54,6 +57,7 @@ export class DraftControls {
     this.#tools.update(this.#assistant.state)
     this.#reply.update(this.#assistant.state)
     this.#collision.update(this.#assistant.state)
+    this.#acceptWait.update(this.#assistant.state)
     this.#margin.update()
     this.#amend.update()
   }
@@ -65,6 +69,7 @@ export class DraftControls {
 
   destroy(): void {
     this.#release()
+    this.#acceptWait.clear()
     this.#margin.destroy()
     this.#amend.element.remove()
   }
