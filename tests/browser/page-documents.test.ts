@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { TestFork } from '../forks/support.ts'
 import { screenshot } from './support/looks.ts'
 import { buttonOf, chooseFromMenu, hasFocus, headingOf, importFile, linkTo, noticesOf, saved } from './support/page.ts'
+import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
 
 const stage = useStage({ model: false })
@@ -131,6 +132,58 @@ test("errors are in the page's words, and a dialog outlasts one after another", 
   await dialog.getByLabel('Name').fill('team/free')
   await alice.page.keyboard.press('Enter')
   await expect.poll(alice.text).toBe('Imported')
+})
+
+/** Breaks the next request that creates this document, before or after it reaches the server. */
+const breakCreation = ({ page }: Tab, doc: string, lost: 'request' | 'answer') =>
+  page.route(`**/v1/docs/${doc}?editor=*`, async (route) => {
+    if (lost === 'answer') await route.fetch()
+    await route.abort()
+  }, { times: 1 })
+
+test.each([
+  ['New document', 'lost-page'],
+  ['New text file', 'lost-file'],
+])('%s opens what it made when its answer was lost', async (action, doc) => {
+  const alice = await stage.openPage('welcome')
+  await breakCreation(alice, doc, 'answer')
+  await buttonOf(alice, action).click()
+  await alice.page.keyboard.type(`${doc}\n`)
+  await alice.page.getByRole('dialog').getByText('cannot be reached').waitFor()
+  await alice.page.keyboard.press('Enter')
+  await alice.page.getByRole('dialog').waitFor({ state: 'detached' })
+  expect(alice.page.url()).toContain(doc)
+})
+
+test('so does an import, even if a teammate has edited it since', async () => {
+  const alice = await stage.openPage('welcome')
+  await breakCreation(alice, 'lost-import', 'answer')
+  await importFile(alice, 'lost-import.md', 'Imported')
+  await alice.page.getByRole('dialog').getByText('cannot be reached').waitFor()
+  const edit = { token: stage.token({ user: 'bob' }), body: 'Imported once', headers: { 'content-type': 'text/markdown' } }
+  await stage.server.request('PUT', '/v1/docs/lost-import?replace=true', edit)
+  await alice.page.keyboard.press('Enter')
+  await expect.poll(alice.text).toBe('Imported once')
+  await noticesOf(alice).getByText('there is no list').waitFor()
+  await screenshot(alice, 'import-answer-lost')
+  expect((await stage.server.request('GET', '/v1/docs/lost-import/info')).body.schema).not.toBeNull()
+})
+
+test.each([
+  ['alice', 'before'],
+  ['bob', 'after'],
+])('an import that never arrived is not mistaken for the document that %s made %s it', async (user, when) => {
+  const doc = `taken-${when}`
+  const other = { token: stage.token({ user }), body: 'Other', headers: { 'content-type': 'text/markdown' } }
+  const alice = await stage.openPage('welcome')
+  if (when === 'before') await stage.server.request('PUT', `/v1/docs/${doc}`, other)
+  await breakCreation(alice, doc, 'request')
+  await importFile(alice, `${doc}.md`, 'Imported')
+  await alice.page.getByRole('dialog').getByText('cannot be reached').waitFor()
+  if (when === 'after') await stage.server.request('PUT', `/v1/docs/${doc}`, other)
+  await alice.page.keyboard.press('Enter')
+  await alice.page.getByRole('dialog').getByText('There is already a document').waitFor()
+  expect(await stage.read(doc)).toContain('Other')
 })
 
 test('a restore happens once, however often it is asked for, and everyone else is told', async () => {

@@ -5,7 +5,8 @@ import { showDialog, textInput } from '../ui/dialog.ts'
 import { notify } from '../ui/notices.ts'
 import { h } from '../ui/widgets.ts'
 import { codeOf, isTemporary, messageOf, Problem, quoted } from '../ui/wording.ts'
-import type { EditorKind, Library, Loss } from './library.ts'
+import type { Loss } from './creation.ts'
+import type { EditorKind, Library } from './library.ts'
 import { shortName } from './names.ts'
 
 const MEDIA_TYPES = new Map([
@@ -54,6 +55,10 @@ async function importFile(session: Session, library: Library, file: File): Promi
   const submit = async (): Promise<void> => {
     const removeProgress = notify({ title: `Importing ${quoted(file.name)}…` })
     const losses = await library.create(input.value.trim(), type, file, editor).finally(removeProgress)
+    if (!losses) {
+      const text = 'The connection dropped, so there is no list of what may have been simplified or left out.'
+      return void notify({ title: `Imported ${quoted(file.name)}`, text })
+    }
     if (losses.length === 0) return
     const text = 'These were simplified or left out:'
     notify({ title: `Imported ${quoted(file.name)} with changes`, text, list: losses.map(lineOf) })

@@ -7,18 +7,13 @@ import type { Session } from '../session/session.ts'
 import { lineIn, showDialog, textInput } from '../ui/dialog.ts'
 import { h } from '../ui/widgets.ts'
 import { codeOf, isTemporary, Problem, quoted } from '../ui/wording.ts'
+import { Creation, type Loss } from './creation.ts'
 import { nameProblem, shortName } from './names.ts'
 
 export interface Entry {
   name: string
   title?: string
   updatedAt: string
-}
-
-/** One kind of content that a conversion left out or simplified. */
-export interface Loss {
-  what: string
-  count: number
 }
 
 export type EditorKind = 'tiptap' | 'text' | 'json'
@@ -36,6 +31,7 @@ export class Library {
   isOffline = false
   readonly #session: Session
   readonly #poll: Poll
+  readonly #creation: Creation
   readonly #listeners = new Listeners()
   readonly subscribe = this.#listeners.subscribe
   /** Documents that this page has created, and whose schema the server has yet to take. */
@@ -44,6 +40,7 @@ export class Library {
 
   constructor(session: Session) {
     this.#session = session
+    this.#creation = new Creation(session)
     this.#poll = new Poll(() => this.#load(), session.signal)
   }
 
@@ -78,15 +75,12 @@ export class Library {
     await this.create(name, 'text/html', `${h('h1', {}, shortName(name)).outerHTML}<p></p>`)
   }
 
-  /** Makes a document with the page's schema, opens it, and gives what it could not hold. */
-  async create(name: string, type: string, body: BodyInit, editor: EditorKind = 'tiptap'): Promise<Loss[]> {
+  /** Makes a document with the page's schema, opens it, and gives what it could not hold, if that is known. */
+  async create(name: string, type: string, body: string | File, editor: EditorKind = 'tiptap'): Promise<Loss[] | null> {
     const problem = nameProblem(name) ?? this.#accessProblem(name)
     if (problem) throw problem
-    const { dropped } = await this.#session.request<{ dropped: Loss[] }>(
-      `${docPath(name)}?${new URLSearchParams(editor === 'tiptap' ? { editor, extensions: EXTENSIONS } : { editor })}`,
-      { method: 'PUT', headers: { 'content-type': type }, body },
-      (response) => response.json(),
-    )
+    const query = new URLSearchParams(editor === 'tiptap' ? { editor, extensions: EXTENSIONS } : { editor })
+    const dropped = await this.#creation.create(name, { query, type, body })
     // A Yjs file is stored as it is, and may be another editor's.
     if (editor === 'tiptap' && type !== 'application/octet-stream') this.#owedSchemas.add(name)
     await this.#storeSchemas()
