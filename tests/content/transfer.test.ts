@@ -57,6 +57,16 @@ test('source files, notebooks and JSON import, and export as what they are', () 
   expect(JSON.parse(readFileSync(join(out, 'data.json'), 'utf8'))).toEqual(data)
 })
 
+test('--fragment names the root that an import fills', () => {
+  const { run } = newServer()
+  const [out, ydoc] = [folderOf(), new Y.Doc()]
+  expect(run('import', folderOf({ 'notes.md': 'Hello' }), '--fragment', 'body').stdout).toMatch(/^1 imported/)
+  expect(run('export', out).status).toBe(0)
+  Y.applyUpdate(ydoc, readFileSync(join(out, 'notes.yjs')))
+  expect([...ydoc.share.keys()]).toEqual(['body'])
+  expect(ydoc.getXmlFragment('body').toString()).toBe('<paragraph>Hello</paragraph>')
+})
+
 test('a Hocuspocus file imports, and its documents open unchanged in real clients', async () => {
   const { server, run } = newServer()
   expect(run('import', HOCUSPOCUS)).toMatchObject({ status: 0, stdout: '3 imported, 0 skipped, 0 failed\n' })

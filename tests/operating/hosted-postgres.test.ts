@@ -107,3 +107,14 @@ test('a slow statement is not taken for silence', async () => {
   await postgres.query(`${slow}; CREATE TRIGGER slow AFTER INSERT ON yfork.documents FOR EACH ROW EXECUTE FUNCTION slow()`, url)
   expect(await readDoc(server, await newDoc(server))).toContain('shed')
 })
+
+test('writes commit synchronously in a database whose default is not to', async () => {
+  const url = await postgres.newDatabase()
+  await postgres.query(`ALTER DATABASE ${new URL(url).pathname.slice(1)} SET synchronous_commit = off`, url)
+  expect(await postgres.query('SHOW synchronous_commit', url)).toBe('off')
+  const server = await serve(url)
+  // Only a session can see its own setting, so each row that yfork writes notes it.
+  await postgres.query("ALTER TABLE yfork.documents ADD setting text, ALTER setting SET DEFAULT current_setting('synchronous_commit')", url)
+  await newDoc(server)
+  expect(await postgres.query('SELECT DISTINCT setting FROM yfork.documents WHERE setting IS NOT NULL', url)).toBe('on')
+})

@@ -76,6 +76,17 @@ test.skipIf(ON_CLUSTER)('past --max-connections a client is told to retry, and g
   await second.synced()
 })
 
+test('past --max-document-connections a client is told to retry, and other documents still open', async () => {
+  const own = await ownServer({ args: ['--max-document-connections', '1'] })
+  const first = await own.connect('a')
+  const second = own.open('/sync/a')
+  await expect.poll(() => second.closes[0]).toEqual({ code: 1013, reason: naming('max-document-connections') })
+  await own.connect('b')
+  expect(first.closes).toEqual([])
+  first.close()
+  await second.synced()
+})
+
 test('an idle socket is kept alive, and one that answers no ping is closed', async () => {
   const own = await ownServer({ args: ['--socket-timeout', '3s'] })
   const alive = await RawSocket.open(own, '/sync/a')
