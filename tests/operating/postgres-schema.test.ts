@@ -58,7 +58,9 @@ test('a user who may not make a schema is told what to ask for, and then needs n
   const { url, server } = await newStore('PostgreSQL')
   await postgres.query('CREATE ROLE yfork LOGIN', url)
   const env = { YFORK_POSTGRES: url.replace('postgres@', 'yfork@') }
-  await expect(server.start({ env })).rejects.toThrow('CREATE SCHEMA "yfork" AUTHORIZATION')
+  const refusal = await server.start({ env }).catch(String)
+  expect(refusal).toContain('CREATE SCHEMA "yfork" AUTHORIZATION')
+  expect(refusal).not.toContain('Check the URL')
   await postgres.query('CREATE SCHEMA yfork AUTHORIZATION yfork', url)
   const doc = await newDoc(await server.start({ env }))
   await server.restart()

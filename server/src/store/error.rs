@@ -27,6 +27,9 @@ pub enum StoreError {
     /// The file or the database holds something else.
     #[error("it is not a yfork store")]
     Foreign,
+    /// The database was reached, but is not set up to hold a store. The text says what it needs.
+    #[error("{0}")]
+    Unfit(String),
 }
 
 pub fn unavailable(error: impl ToString) -> StoreError {

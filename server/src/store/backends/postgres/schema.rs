@@ -3,7 +3,7 @@
 //! Hosted services publish the tables in `public`, and an app's own are there too. So the store has a schema of its own.
 
 use super::session::PostgresSession;
-use crate::store::error::{StoreError, unavailable};
+use crate::store::error::StoreError;
 use crate::store::format;
 use crate::store::sql::{Sql, params};
 
@@ -54,7 +54,7 @@ impl StoreSchema {
         db.script(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, 0)"))?;
         // Any other encoding would refuse some users' text.
         if db.one("SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')", params![])? != Some(true) {
-            return Err(unavailable("the database's encoding must be UTF8"));
+            return Err(StoreError::Unfit("the database's encoding must be UTF8".into()));
         }
         let (mut schema, version) = Self::find(db)?;
         if format::require_known(version.max(1))? == format::VERSION {
@@ -118,7 +118,8 @@ impl StoreSchema {
         }
         if db.one("SELECT has_database_privilege(current_database(), 'CREATE')", params![])? != Some(true) {
             let remedy = format!("CREATE SCHEMA {name} AUTHORIZATION <yfork's user>");
-            return Err(unavailable(format!("this user may not make a schema; have an administrator run {remedy}")));
+            let problem = format!("this user may not make a schema; have an administrator run {remedy}");
+            return Err(StoreError::Unfit(problem));
         }
         db.script(&format!("CREATE SCHEMA {name}"))
     }
