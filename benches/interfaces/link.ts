@@ -37,9 +37,9 @@ export class Link {
     return link
   }
 
-  /** Asks for the whole state, and waits for its last piece. Unless it may be `shared`, no earlier answer serves. */
-  async sync({ shared = false } = {}): Promise<this> {
-    this.send(shared ? step1() : step1(Y.encodeStateVector(new Map([[this.ydoc.clientID, 1]]))))
+  /** Asks for all that is not `known`, and waits for its last piece. Unless it may be `shared`, no earlier answer serves. */
+  async sync({ shared = false, known = new Map([[this.ydoc.clientID, 1]]) } = {}): Promise<this> {
+    this.send(shared ? step1() : step1(Y.encodeStateVector(known)))
     await this.receive(([kind, step]) => kind === 0 && step === 1)
     return this
   }

@@ -10,6 +10,7 @@ import { bulks, crowds, type Extreme, shapes } from './jobs/extremes.ts'
 import { fixed } from './jobs/fixed.ts'
 import { forks } from './jobs/forks.ts'
 import { mcp } from './jobs/mcp.ts'
+import { pauses } from './jobs/pauses.ts'
 import { review } from './jobs/review.ts'
 import { sockets } from './jobs/sockets.ts'
 import { delays, median, note, timer, used } from './measure.ts'
@@ -64,7 +65,7 @@ async function series(jobs: Job[], editor: string, postgres?: Postgres): Promise
           console.error(`  ${job.name}: ${ms(time)}`)
           result.times.get(job)!.push(time)
         }
-        const mayDelay = (job: Job) => withHistory && blocks === sizes.at(-1) && !postgres && !job.restarts && result.times.get(job)!.at(-1)! > SLOW_MS
+        const mayDelay = (job: Job) => withHistory && blocks === sizes.at(-1) && !postgres && !job.restarts && (job.mayPause || result.times.get(job)!.at(-1)! > SLOW_MS)
         for (const job of jobs.filter(mayDelay)) if (!commands.includes(job)) result.delays.set(job, await delays(job, subject))
       }
       await withSession(editor, run, postgres)
@@ -86,7 +87,7 @@ function printSeries(title: string, jobs: Job[], all: Series[]): void {
 function printDelays(jobs: Job[], all: Series[]): void {
   const row = (job: Job) => [job.name, ...[0, 1].map((at) => all.map((it) => ms(it.delays.get(job)?.[at])).join(' / '))]
   const slow = jobs.filter((job) => all.some((it) => it.delays.has(job)))
-  const title = `The slowest keystroke during each request of over ${SLOW_MS} ms, at ${count(sizes.at(-1)!)} blocks with a history: ${editors.join(' / ')}`
+  const title = `The slowest keystroke during long requests, at ${count(sizes.at(-1)!)} blocks with a history: ${editors.join(' / ')}`
   table(title, ['During', 'In that document', 'In another'], slow.map(row))
 }
 
@@ -109,7 +110,7 @@ async function printExtremes(title: string, extremes: Extreme[], inEditors: stri
   table(`${title}: ${inEditors.join(' / ')}`, ['', ...columns], rows.map(([name, cell]) => [name, ...[...columns].map(cell)]))
 }
 
-const jobs = wanted([...documents, ...forks, ...mcp, ...review, ...sockets, ...commands, schema])
+const jobs = wanted([...documents, ...forks, ...mcp, ...review, ...sockets, ...commands, ...pauses, schema])
 const onSqlite: Series[] = []
 for (const editor of editors) onSqlite.push(await series(jobs, editor))
 printSeries(`Milliseconds on SQLite: ${editors.join(' / ')}`, jobs, onSqlite)

@@ -32,6 +32,7 @@ export async function median(job: Job, subject: Subject, meter: Meter): Promise<
   const [times, start] = [[] as number[], performance.now()]
   const time = timer(meter, (taken) => times.push(taken))
   while (times.length < MAX_ROUNDS && performance.now() - start < BUDGET_MS) {
+    await job.prepare?.(subject)
     await job.round(subject, time)
     await subject.endRound()
   }
@@ -40,6 +41,7 @@ export async function median(job: Job, subject: Subject, meter: Meter): Promise<
 
 /** The slowest key while a job runs once: in its own document, and in another. */
 export async function delays(job: Job, subject: Subject): Promise<[number, number]> {
+  await job.prepare?.(subject)
   const { server } = subject.session
   const pairs = [await Pair.join(server, subject.doc), await Pair.join(server, 'elsewhere')]
   const slowest: [number, number] = [0, 0]

@@ -12,6 +12,10 @@ export interface Job {
   usesStore?: boolean
   /** Whether it stops the server, so that nobody can type meanwhile. */
   restarts?: boolean
+  /** Whether a key's wait is measured even if the job is quick. */
+  mayPause?: boolean
+  /** Runs before each round, and before anyone joins to type. */
+  prepare?(subject: Subject): Promise<unknown>
   round(subject: Subject, time: Timer): Promise<unknown>
 }
 
