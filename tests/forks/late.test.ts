@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
 import * as Y from 'yjs'
 import { ownServer, type TestServer, useServer } from '../support/server'
-import { deliver } from './courier'
+import { deliver, writeAs } from './courier'
 import { Person } from './keys'
 import { docBytes, newDoc, readDoc, TestFork, texts, update } from './support'
 
@@ -254,6 +254,58 @@ describe.each([
     await bob.client.saved()
     await expect.poll(bob.text).toBe('First|the old oars|the new rope|Last')
     expect(bob.state.doc.resolve(bob.find(word)).parent.type.name).toBe('quote')
+  })
+})
+
+// Yjs orders what two clients wrote at one place by their ids. The server's is between these.
+describe.each([
+  [true, 1],
+  [true, 2 ** 32],
+  [false, 1],
+  [false, 2 ** 32],
+])('BlockNote would delete a block (in flight: %s, client: %i)', (areInFlight, clientID) => {
+  async function race(html: string, operation: (ids: string[]) => object, edit: (bob: Person) => unknown) {
+    const doc = await newDoc(server, html, 'blocknote')
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, 'blocknote', doc)]
+    await fork.suggest([operation(await fork.ids())])
+    const updates: Uint8Array[] = []
+    await bob.client.saved()
+    bob.client.provider.disconnect()
+    writeAs(bob.client, clientID)
+    bob.client.ydoc.on('update', (change) => updates.push(change))
+    edit(bob)
+    await fork.post('accept')
+    if (areInFlight) {
+      // His editor sees the accept first, and deletes the block. Its next step writes what it shows then.
+      Y.applyUpdate(bob.client.ydoc, await docBytes(server, doc))
+      expect(bob.text()).not.toContain('oars')
+      bob.change(() => {})
+      await deliver(server, doc, [...updates])
+    }
+    bob.client.provider.connect()
+    await expect.poll(() => bob.client.provider.synced).toBe(true)
+    await bob.client.saved()
+    await bob.client.saved()
+    bob.state.doc.check()
+    expect(bob.client.ydoc.getXmlFragment('prosemirror').length).toBe(1)
+    expect((await Person.open(server, 'blocknote', doc, 'ann')).text()).toBe(bob.text())
+    return bob
+  }
+
+  test('to which an accept and a person both gave its first nested block', async () => {
+    const bob = await race(
+      '<p>First</p><ul><li>the oars</li><li>the rope</li></ul><p>Last</p>',
+      (ids) => update(ids[1], '<ul><li>the oars<ul><li>the sail</li></ul></li></ul>'),
+      (bob) => bob.before('rope').press('Tab').before('rope').type('new ').before('oars').type('old '),
+    )
+    expect(bob.text()).toMatch(/^First\|the old oars\|(the sail\|the new rope|the new rope\|the sail)\|Last$/)
+    expect(bob.editor.blocknote!.document[1].children).toHaveLength(2)
+  })
+
+  test('that is the only one, and that an accept and a person both retyped', async () => {
+    const bob = await race('<p>the oars</p>', (ids) => update(ids[0], '<h2>the oars</h2>'), (bob) => bob.before('oars').turnInto('quote').before('oars').type('old '))
+    expect(bob.text()).toBe('the old oars')
+    expect(bob.state.doc.resolve(bob.find('oars')).parent.type.name).toBe('quote')
   })
 })
 

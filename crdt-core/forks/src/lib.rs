@@ -99,11 +99,11 @@ pub use error::{ForkError, OperationError};
 pub use forks::{Acceptance, Forks};
 pub use handle::Fork;
 pub use items::ItemId;
-pub use late::{Removal, may_contest};
+pub use late::{Crowded, PlainValues, Removal, crowded, may_contest};
 pub use operations::CallReport;
 pub use record::{Merge, Record};
 pub use replace::{Replacement, replace_blocks};
-pub use rescue::{Rescued, rescue};
+pub use rescue::{Rescued, merge_values, rescue};
 pub use written::{WrittenPage, WrittenQuery, WrittenText, read_written_values};
 
 /// The suggestion that an id names, or whose change it names.

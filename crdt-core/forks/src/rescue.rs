@@ -3,8 +3,8 @@
 use crate::forks::Forks;
 use crate::items::ItemId;
 use crate::late::{
-    Erasure, LateText, Removal, Rewritten, contested, doubled, drop_second_copy, erase, erasures, gather, lifted,
-    renew, restyle, rewrite, rewrite_elements,
+    Crowded, Erasure, LateText, PlainValues, Removal, Rewritten, contested, crowded, doubled, drop_second_copy, erase,
+    erasures, gather, lifted, renew, restyle, rewrite, rewrite_elements,
 };
 use crate::layout::{Root, Script, is_xml, layout_of, locate};
 use crate::shared::Blocks;
@@ -34,9 +34,13 @@ pub fn rescue<'a>(
 ) -> (Vec<Rescued>, Option<Removal>) {
     let erasures = erasures(&outcome.repeated, removals.clone());
     let (texts, removal) = gather(&std::mem::take(&mut outcome.orphans), removals.clone());
+    let crowded = crowded(outcome, replica, removals.clone().next().is_some());
     let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
 
-    let contested = contested(&outcome.repeated, removals.clone());
+    let mut contested = contested(&outcome.repeated, removals.clone());
+    for Crowded { sender, root, elements } in &crowded {
+        contested.entry((*sender, root)).or_default().extend(elements);
+    }
     let doubled = Vec::from_iter(contested.iter().filter_map(|(key, it)| Some((*key, rescuer.doubled(key.1, it)?))));
 
     // Marks come first, so that text which was typed inside them takes them on.
@@ -53,6 +57,18 @@ pub fn rescue<'a>(
     doubled.iter().for_each(|((sender, root), blocks)| _ = rescuer.renew(*sender, root, blocks));
     let Progress { rescued, removal, .. } = rescuer.progress;
     (rescued, (!removal.is_empty()).then_some(removal))
+}
+
+/// Merges those of a batch's plain JSON values whose writers had missed an accept. It needs no yrs document.
+pub fn merge_values(
+    forks: &mut Forks,
+    replica: &mut Replica,
+    outcome: &BatchOutcome,
+    values: &mut PlainValues,
+) -> Vec<Rescued> {
+    let merged = values.merge(replica, outcome, |doc, touched| forks.before_change(doc, touched));
+    let rescued = |(late, item, update)| Rescued { sender: outcome.sender_of(late), first_item: Some(item), update };
+    merged.into_iter().map(rescued).collect()
 }
 
 /// Each of its steps gives none if it had nothing to write, or could not write it.
@@ -141,7 +157,7 @@ impl Rescuer<'_> {
 
     fn renew(&mut self, sender: u64, root: &str, doubled: &BTreeMap<ItemId, ItemId>) -> Option<()> {
         let ((root, schema), mut rng) = (self.root(root)?, self.forks.new_rng());
-        let script = self.with_blocks(&root, |blocks| renew(doubled, blocks, &schema, &mut rng))?;
+        let script = self.with_blocks(&root, |blocks| renew(doubled, &root.fragment, blocks, &schema, &mut rng))?;
         let touched = self.with_blocks(&root, |blocks| blocks.touched_by(&script))?;
         let before = self.forks.before_own(self.replica.doc(), &root, &touched);
         self.write(sender, &root, &schema, script)?;

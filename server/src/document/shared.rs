@@ -6,11 +6,11 @@ use std::time::Instant;
 use bytes::Bytes;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use yfork_content::Schema;
+use yfork_content::{Editor, Schema};
 use yfork_forks::layout::locate;
-use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions, Removal};
+use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions, PlainValues, Removal, Rescued, crowded};
 use yfork_yjs::codec::encode::join_updates;
-use yfork_yjs::guard::{BatchOutcome, Incoming, Refusal, Replica, UpdateLimits, Verdict};
+use yfork_yjs::guard::{Incoming, Refusal, Replica, UpdateLimits, Verdict};
 use yfork_yjs::history::copies_in;
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
@@ -40,6 +40,7 @@ pub struct SharedDocument {
     log: Log,
     credits: Credits,
     removals: Removals,
+    plain_values: PlainValues,
     /// The editor's schema, if one was stored.
     schema: Option<Schema>,
     /// What the deleted documents of this name held.
@@ -77,6 +78,7 @@ impl SharedDocument {
             log,
             credits,
             removals,
+            plain_values: PlainValues::default(),
             schema,
             retired,
             limits,
@@ -186,9 +188,16 @@ impl SharedDocument {
         self.removals.moved_text().into_iter().for_each(|ranges| replica.watch_moved_text(ranges));
         let mut outcome = self.forks.apply(replica, updates);
         let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
+        let mut rescued = self.forks.merge_values(replica, &outcome, &mut self.plain_values);
+        let may_be_late = !(self.removals.is_empty() || outcome.orphans.is_empty() && outcome.repeated.is_empty());
+        if may_be_late || !crowded(&outcome, replica, !self.removals.is_empty()).is_empty() {
+            let (written, removal) = self.forks.rescue(replica, &mut outcome, &self.removals);
+            self.removals.add(&self.name, removal, &mut transaction.writes);
+            rescued.extend(written);
+        }
         transaction.edit = outcome.update.take().map(|update| AppliedEdit { update: update.into(), credit });
-        if !(self.removals.is_empty() || outcome.orphans.is_empty() && outcome.repeated.is_empty()) {
-            self.keep_late_typing(&mut outcome, &senders, transaction);
+        if !rescued.is_empty() {
+            self.add_rescued(rescued, &senders, transaction);
         }
         outcome.verdicts
     }
@@ -198,18 +207,8 @@ impl SharedDocument {
         yfork_forks::may_contest(update, self.removals.iter())
     }
 
-    /// Writes again what was typed or erased in blocks that an accept or a restore had deleted, as part of the same edit.
-    fn keep_late_typing(
-        &mut self,
-        outcome: &mut BatchOutcome,
-        senders: &[(u64, &User)],
-        transaction: &mut Transaction,
-    ) {
-        let (rescued, removal) = self.forks.rescue(self.residence.replica_mut(), outcome, &self.removals);
-        self.removals.add(&self.name, removal, &mut transaction.writes);
-        if rescued.is_empty() {
-            return;
-        }
+    /// Makes what the server wrote for late edits part of the same edit.
+    fn add_rescued(&mut self, rescued: Vec<Rescued>, senders: &[(u64, &User)], transaction: &mut Transaction) {
         // A late deletion changes nothing by itself.
         let (sent, mut credit) = transaction.edit.take().map(|it| (Some(it.update), it.credit)).unwrap_or_default();
         for it in &rescued {
@@ -253,6 +252,9 @@ impl SharedDocument {
         let mut acceptance = self.forks.accept(self.residence.replica_mut(), fork, options)?;
         self.removals.add(&self.name, acceptance.removal.take(), &mut transaction.writes);
         if let Some((update, _)) = &acceptance.merged {
+            if self.fork(fork)?.1.root().editor == Editor::Json {
+                self.plain_values.note(update, self.residence.replica());
+            }
             let items = Some(first_item).filter(|first| *first != self.replica().next_own_item());
             let credit = credit_accept(self.fork(fork)?.0.state(), &acceptance, accepter, items);
             transaction.edit = Some(AppliedEdit { update: Bytes::copy_from_slice(update), credit });
@@ -333,6 +335,7 @@ impl SharedDocument {
 
     pub fn erase_history(&mut self, transaction: &mut Transaction) {
         self.forks.erase_history(self.residence.doc(), transaction);
+        self.plain_values = PlainValues::default();
         self.follow_copies(transaction);
         let snapshot = Bytes::from(self.residence.replica_mut().compact());
         self.log.restart(&snapshot);

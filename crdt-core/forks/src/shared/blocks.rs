@@ -11,7 +11,7 @@ use crate::items::{ItemId, YChild, YElement};
 use crate::layout::{BlockTree, Detail, Layout, LayoutError, Outer, Root, Shallow, editor_id, layout_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{RefCell, RefMut};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::iter::successors;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -237,9 +237,15 @@ impl<'a> Blocks<'a> {
                 None => firsts.push(block),
             }
         }
-        match firsts[..] {
+        let mut ordered: Vec<_> = match firsts[..] {
             [] | [_] => successors(firsts.pop(), |block| following.get(block).copied()).collect(),
             _ => self.descendants(None).into_iter().filter(|block| blocks.contains(block)).collect(),
+        };
+        // No walk reaches the second of two groups that were written into one BlockNote block at the same time.
+        if ordered.len() < blocks.len() {
+            let reached = FxHashSet::from_iter(ordered.iter().copied());
+            ordered.extend(BTreeSet::from_iter(blocks.difference(&reached).copied()));
         }
+        ordered
     }
 }

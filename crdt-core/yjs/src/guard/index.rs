@@ -7,7 +7,7 @@
 //! the highest client wins, and the key shows the end of the *line* of winners. A value that has left the line never
 //! returns to it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -118,6 +118,15 @@ pub struct RemovedType {
     pub root: Arc<str>,
     /// It and all that was ever written inside it.
     pub items: Vec<Deletion>,
+}
+
+/// A type, with the types that are in it now.
+#[derive(Debug)]
+pub struct Holder {
+    /// None for a root.
+    pub id: Option<ID>,
+    pub root: Arc<str>,
+    pub children: Vec<ID>,
 }
 
 /// A state of the index to return to, if an update is refused halfway.
@@ -384,13 +393,9 @@ impl Index {
         for (run, _) in deletions.iter().flat_map(|deletion| self.content_runs_in(*deletion)) {
             let parent = self.parent_of(run);
             if run.role == ItemRole::Type && !run.is_keyed() && !self.types[parent as usize].is_deleted {
-                let outwards =
-                    |number: &TypeNumber| Some(self.types[*number as usize].parent).filter(|it| it != number);
-                let root =
-                    std::iter::successors(Some(parent), outwards).find_map(|number| self.root_names.get(&number));
                 let id = self.id_of(self.types[run.type_number as usize].item);
                 places.insert(run.type_number, removed.len());
-                let (parent, root) = (self.type_id(parent), root.cloned().unwrap_or_default());
+                let (parent, root) = (self.type_id(parent), self.root_name(parent));
                 removed.push(RemovedType { id, parent, root, items: Vec::new() });
             }
         }
@@ -411,6 +416,33 @@ impl Index {
             }
         }
         removed
+    }
+
+    /// The types that hold these items. If there are any, this passes every type.
+    pub fn holders(&self, items: &[ID]) -> Vec<Holder> {
+        let runs = items.iter().filter_map(|id| self.run(self.item(Some(*id)))).filter(|run| run.has_content());
+        let mut children = BTreeMap::from_iter(runs.map(|run| (self.parent_of(run), Vec::new())));
+        for inner in self.types.iter().take_while(|_| !items.is_empty()) {
+            if let Some(children) = children.get_mut(&inner.parent).filter(|_| !inner.is_deleted) {
+                children.extend((inner.item != NO_ITEM).then(|| self.id_of(inner.item)));
+            }
+        }
+        let holder = |(number, children): (TypeNumber, _)| {
+            let item = self.types[number as usize].item;
+            Holder { id: (item != NO_ITEM).then(|| self.id_of(item)), root: self.root_name(number), children }
+        };
+        children.into_iter().map(holder).collect()
+    }
+
+    /// Whether an item is a value of a map key or an attribute.
+    pub fn is_keyed(&self, id: ID) -> bool {
+        self.run(self.item(Some(id))).is_some_and(ItemRun::is_keyed)
+    }
+
+    fn root_name(&self, number: TypeNumber) -> Arc<str> {
+        let outwards = |number: &TypeNumber| Some(self.types[*number as usize].parent).filter(|it| it != number);
+        let root = std::iter::successors(Some(number), outwards).find_map(|number| self.root_names.get(&number));
+        root.cloned().unwrap_or_default()
     }
 
     /// The last item of each list that holds one of these, with the place of that one among them. People who wrote at

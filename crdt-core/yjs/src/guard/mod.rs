@@ -22,8 +22,8 @@ mod tests;
 
 pub use batch::{Incoming, NewContent, Orphan, RepeatedDeletions};
 pub use build::{BuiltDoc, DocBuild};
-pub use index::RemovedType;
+pub use index::{Holder, RemovedType};
 pub use log::UpdateLog;
 pub use refusal::Refusal;
-pub use replica::{BatchOutcome, Replica, Verdict};
+pub use replica::{BatchOutcome, Replica, Verdict, each_block};
 pub use state::UpdateLimits;

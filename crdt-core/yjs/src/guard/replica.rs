@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use yrs::encoding::write::Write;
-use yrs::{BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
+use yrs::{Any, BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
 use super::batch::{Incoming, NewContent, Orphan, RepeatedDeletions, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
 use super::feed::feed;
-use super::index::RemovedType;
+use super::index::{Holder, RemovedType};
 use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
 use crate::codec::block::{Block, Kind};
 use crate::codec::deletions::Deletion;
-use crate::codec::{DecodeError, encode};
+use crate::codec::{ANY_DEPTH, DecodeError, encode, scan};
 
 /// The most that the bytes of an update, times the items that each may have to pass, can come to in a quick update.
 /// The worst such update takes some tens of milliseconds.
@@ -54,7 +54,20 @@ pub struct BatchOutcome {
     pub repeated: Vec<RepeatedDeletions>,
 }
 
+/// Passes each block of an update that a replica has given out, and gives its deletions, in order.
+pub fn each_block<'a>(update: &'a [u8], take: impl FnMut(Block<'a>)) -> Vec<Deletion> {
+    let mut deletions = scan::each_block(update, ANY_DEPTH, take).unwrap_or_default();
+    deletions.sort_unstable();
+    deletions
+}
+
 impl BatchOutcome {
+    /// Whose update brought one of the batch's items.
+    pub fn sender_of(&self, item: ID) -> u64 {
+        let is_before = |first: ID| first.client == item.client && first.clock <= item.clock;
+        self.contributions.iter().rfind(|it| it.first_item.is_some_and(is_before)).map_or(0, |it| it.sender)
+    }
+
     /// Takes in all of a later batch's outcome but its update.
     pub fn append(&mut self, later: Self) {
         self.verdicts.extend(later.verdicts);
@@ -264,8 +277,40 @@ impl Replica {
     /// The deleted items that end the lists which hold these items, each with the place of its own among them.
     pub fn deleted_ends(&self, members: &[ID]) -> Vec<(usize, ID)> {
         let mut ends = self.0.index.list_ends(members);
-        ends.retain(|(_, end)| self.0.deleted.gaps_in(Deletion::of_item(*end)).next().is_none());
+        ends.retain(|(_, end)| self.is_deleted(*end));
         ends
+    }
+
+    pub fn is_deleted(&self, item: ID) -> bool {
+        self.0.deleted.gaps_in(Deletion::of_item(item)).next().is_none()
+    }
+
+    /// Whether an item is a value of a map key or an attribute.
+    pub fn is_keyed(&self, item: ID) -> bool {
+        self.0.index.is_keyed(item)
+    }
+
+    /// The types that hold these items.
+    pub fn holders(&self, items: &[ID]) -> Vec<Holder> {
+        self.0.index.holders(items)
+    }
+
+    /// Writes a plain value in the place of the one that a key has now, and gives the update. It needs no yrs document.
+    /// `before_change` is as in [`Self::apply`].
+    pub fn replace_value(
+        &mut self,
+        old: ID,
+        new: &Any,
+        before_change: impl FnOnce(&Doc, &[BranchID]),
+    ) -> Option<Vec<u8>> {
+        let mut content = Vec::new();
+        new.encode(&mut content);
+        let block = Block::collected(self.next_own_item(), 1);
+        let block = Block { origin: Some(old), keyed: true, kind: Kind::Values, content: content.into(), ..block };
+        let update = encode::update(&[block], &[Deletion::of_item(old)]);
+        let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Server);
+        batch.add(Incoming { sender: 0, update: &update }).ok()?;
+        batch.commit(before_change)
     }
 
     /// Names deleted text that lives on in a copy, in order. What is typed into it from now on counts as an orphan.

@@ -6,8 +6,8 @@ use std::time::Instant;
 use bytes::Bytes;
 use yfork_content::Schema;
 use yfork_forks::{
-    AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, ReadQuery, Removal, Rescued,
-    WrittenPage, WrittenQuery, rescue,
+    AcceptOptions, Acceptance, BlockPage, Ceiling, Fork, ForkOptions, Forks, Merge, PlainValues, ReadQuery, Removal,
+    Rescued, WrittenPage, WrittenQuery, merge_values, rescue,
 };
 use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{Doc, StateVector};
@@ -194,6 +194,16 @@ impl HostedForks {
         removals: &Removals,
     ) -> (Vec<Rescued>, Option<Removal>) {
         rescue(&mut self.engine, replica, outcome, removals.iter())
+    }
+
+    /// See [`merge_values`].
+    pub fn merge_values(
+        &mut self,
+        replica: &mut Replica,
+        outcome: &BatchOutcome,
+        values: &mut PlainValues,
+    ) -> Vec<Rescued> {
+        merge_values(&mut self.engine, replica, outcome, values)
     }
 
     /// Adds what the engine has recorded to the transaction, and tells the owners of the forks that it has affected.

@@ -1,0 +1,192 @@
+//! Merges a person's write to a plain JSON value with an accept's, when neither knew of the other.
+//!
+//! Yjs keeps one of the two whole. But each write names the value that it replaced, which tells what its writer changed.
+
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use yfork_yjs::codec::block::{Block, Kind};
+use yfork_yjs::codec::deletions::contain;
+use yfork_yjs::guard::{BatchOutcome, Replica, each_block};
+use yrs::encoding::read::Cursor;
+use yrs::{Any, BranchID, Doc, ID};
+
+/// Past this many bytes the oldest values go. Each takes some more than its own.
+const MAX_BYTES: usize = 2 << 20;
+const BYTES_PER_VALUE: usize = 96;
+
+/// A key is named by the first of its values that is known.
+type Key = ID;
+type Encoded = Arc<[u8]>;
+
+/// The objects and arrays that accepts replaced, and the later values of the same keys. It is never stored, since it
+/// holds deleted content.
+#[derive(Default)]
+pub struct PlainValues {
+    values: FxHashMap<ID, (Key, Encoded)>,
+    /// Each key's value, when a write to it was last seen.
+    current: FxHashMap<Key, ID>,
+    oldest_first: VecDeque<ID>,
+    bytes: usize,
+}
+
+/// What a batch wrote under one key.
+struct Writes {
+    /// The value from before the batch, and then each new one.
+    items: Vec<ID>,
+    merged: Encoded,
+    /// The latest write whose writer had missed another.
+    late: Option<ID>,
+}
+
+impl PlainValues {
+    /// Notes what an accept has just replaced.
+    pub fn note(&mut self, update: &[u8], replica: &Replica) {
+        let mut unknown = BTreeMap::new();
+        each_block(update, |block| {
+            let Some((old, new)) = block.origin.filter(|it| replica.is_keyed(*it)).zip(value_at(&block, block.id))
+            else {
+                return;
+            };
+            match self.values.get(&old).map(|(key, _)| *key).filter(|key| self.current.get(key) == Some(&old)) {
+                Some(key) => self.set(key, block.id, new),
+                None if matches!(decode(&new), Any::Map(_) | Any::Array(_)) => _ = unknown.insert(old, (block.id, new)),
+                None => {}
+            }
+        });
+        // Only the log still has a replaced value.
+        for update in replica.log().updates() {
+            if unknown.is_empty() {
+                break;
+            }
+            each_block(update, |block| {
+                for (old, (item, new)) in Vec::from_iter(unknown.extract_if(block.id..=block.last_id(), |_, _| true)) {
+                    if let Some(value) = value_at(&block, old) {
+                        self.add(old, old, value);
+                        self.set(old, item, new);
+                    }
+                }
+            });
+        }
+        self.forget_oldest();
+    }
+
+    /// After a batch: gives each key that was written late the changes of all its writers. Gives each late item,
+    /// with the item and the update that were written for it.
+    pub(crate) fn merge(
+        &mut self,
+        replica: &mut Replica,
+        outcome: &BatchOutcome,
+        mut before_change: impl FnMut(&Doc, &[BranchID]),
+    ) -> Vec<(ID, ID, Vec<u8>)> {
+        let Some(update) = outcome.update.as_deref().filter(|_| !self.current.is_empty()) else { return Vec::new() };
+        let mut written = BTreeMap::new();
+        let deleted = each_block(update, |block| _ = self.follow(&block, &mut written));
+        let mut rescued = Vec::new();
+        for (key, Writes { items, merged, late }) in written {
+            self.current.remove(&key);
+            // A key that has been removed, or has had a value which is not known, is left to Yjs.
+            let was_current = !replica.is_deleted(items[0]) || contain(&deleted, items[0]);
+            let Some(shown) = items.into_iter().find(|it| was_current && !replica.is_deleted(*it)) else { continue };
+            self.current.insert(key, shown);
+            let Some(late) = late else { continue };
+            let (value, item) = (decode(&merged), replica.next_own_item());
+            if value == decode(&self.values[&shown].1) || replica.require_room(merged.len()).is_err() {
+                continue;
+            }
+            if let Some(update) = replica.replace_value(shown, &value, &mut before_change) {
+                self.set(key, item, merged);
+                rescued.push((late, item, update));
+            }
+        }
+        self.forget_oldest();
+        rescued
+    }
+
+    fn follow(&mut self, block: &Block, written: &mut BTreeMap<Key, Writes>) -> Option<()> {
+        let (key, base) = self.values.get(&block.origin?)?.clone();
+        let (current, item) = (*self.current.get(&key)?, block.last_id());
+        // A value that its writer has replaced again comes with no content, and the next one shows both changes.
+        let value = if block.has_content() { value_at(block, item)? } else { base.clone() };
+        let merged = self.values.get(&current)?.1.clone();
+        let writes = written.entry(key).or_insert_with(|| Writes { items: vec![current], merged, late: None });
+        if writes.late.is_none() && writes.items.last() == block.origin.as_ref() {
+            writes.merged = value.clone();
+        } else {
+            let [base, ours, theirs] = [&base, &writes.merged, &value].map(|it| decode(it));
+            let mut merged = Vec::new();
+            merge(Some(&base), Some(&ours), Some(&theirs))?.encode(&mut merged);
+            (writes.merged, writes.late) = (merged.into(), Some(item));
+        }
+        writes.items.push(item);
+        self.add(key, item, value);
+        Some(())
+    }
+
+    fn set(&mut self, key: Key, item: ID, value: Encoded) {
+        self.add(key, item, value);
+        self.current.insert(key, item);
+    }
+
+    fn add(&mut self, key: Key, item: ID, value: Encoded) {
+        self.bytes += value.len() + BYTES_PER_VALUE;
+        match self.values.insert(item, (key, value)) {
+            Some((_, old)) => self.bytes -= old.len() + BYTES_PER_VALUE,
+            None => self.oldest_first.push_back(item),
+        }
+    }
+
+    fn forget_oldest(&mut self) {
+        while self.bytes > MAX_BYTES
+            && let Some((item, (key, value))) =
+                self.oldest_first.pop_front().and_then(|it| self.values.remove_entry(&it))
+        {
+            self.bytes -= value.len() + BYTES_PER_VALUE;
+            if self.current.get(&key) == Some(&item) {
+                self.current.remove(&key);
+            }
+        }
+    }
+}
+
+fn value_at(block: &Block, item: ID) -> Option<Encoded> {
+    let bytes_before = |clock: u32| block.prefix(|clocks, _| clocks >= clock - block.id.clock).1;
+    (block.kind == Kind::Values).then(|| block.content[bytes_before(item.clock)..bytes_before(item.clock + 1)].into())
+}
+
+fn decode(value: &[u8]) -> Any {
+    Any::decode(&mut Cursor::new(value)).unwrap_or(Any::Undefined)
+}
+
+/// `ours` with the changes that lead from `base` to `theirs`. None stands for a missing field.
+fn merge(base: Option<&Any>, ours: Option<&Any>, theirs: Option<&Any>) -> Option<Any> {
+    match (base, ours, theirs) {
+        _ if theirs == base => ours.cloned(),
+        (Some(Any::Map(base)), Some(Any::Map(ours)), Some(Any::Map(theirs))) => {
+            let field = |key: &String| Some((key.clone(), merge(base.get(key), ours.get(key), theirs.get(key))?));
+            let keys = BTreeSet::from_iter(ours.keys().chain(theirs.keys()));
+            Some(Any::Map(Arc::new(keys.into_iter().filter_map(field).collect())))
+        }
+        (Some(Any::Array(base)), Some(Any::Array(ours)), Some(Any::Array(theirs))) if base != ours => {
+            Some(Any::Array(merge_entries(base, ours, theirs).map_or_else(|| theirs.clone(), Arc::from)))
+        }
+        _ => theirs.cloned(),
+    }
+}
+
+/// None unless every entry has an id of its own. The order is ours, unless they have added, removed or moved an entry.
+fn merge_entries(base: &[Any], ours: &[Any], theirs: &[Any]) -> Option<Vec<Any>> {
+    let [base_ids, our_ids, their_ids] = [ids(base)?, ids(ours)?, ids(theirs)?];
+    let [base, ours, theirs] = [(&base_ids, base), (&our_ids, ours), (&their_ids, theirs)]
+        .map(|(ids, entries)| FxHashMap::from_iter(ids.iter().zip(entries)));
+    let (first, second) = if their_ids == base_ids { (&our_ids, &their_ids) } else { (&their_ids, &our_ids) };
+    let mut seen = BTreeSet::new();
+    let entry = |id: &String| merge(base.get(&id).copied(), ours.get(&id).copied(), theirs.get(&id).copied());
+    Some(first.iter().chain(second).filter(|id| seen.insert(*id)).filter_map(entry).collect())
+}
+
+fn ids(entries: &[Any]) -> Option<Vec<String>> {
+    let id = |entry: &Any| if let Any::Map(fields) = entry { fields.get("id").map(Any::to_string) } else { None };
+    let ids: Vec<_> = entries.iter().map(id).collect::<Option<_>>()?;
+    (BTreeSet::from_iter(&ids).len() == ids.len()).then_some(ids)
+}
