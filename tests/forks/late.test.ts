@@ -167,6 +167,19 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     expect(await readDoc(server, doc)).toBe(expected)
   })
 
+  test.each([true, false])('a late tick of a to-do reaches its copy, and only that (in flight: %s)', async (areInFlight) => {
+    const item = (text: string) => `<li><input type="checkbox">${text}</li>`
+    const doc = await newDoc(server, `<p>First</p><ul>${item('the oars')}${item('the rope')}</ul><p>Last</p>`, kind)
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+    await fork.suggest([OPERATIONS.moves[0](await fork.ids())])
+    const tick = (checked: boolean) => bob.change((tr) => tr.setNodeAttribute(tr.doc.resolve(bob.find('oars')).before(kind === 'tiptap' ? -1 : undefined), 'checked', checked))
+    const updates = typeUnsent(bob, () => [true, false, true].map(tick))
+    await fork.post('accept')
+    if (areInFlight) await deliver(server, doc, updates)
+    bob.client.provider.connect()
+    await expect.poll(() => readDoc(server, doc, 'markdown')).toMatch(/^. \[x\] the oars\n.*\[ \] the rope/s)
+  })
+
   test('late bold reaches the half that an accept split off, although Yjs tidies it away at once', async () => {
     const { doc, fork, bob } = await drafted(OPERATIONS.shortens[0])
     const bold = bob.state.schema.marks.bold.create()
@@ -318,6 +331,21 @@ test('a BlockNote block that a replacement and a person both retyped keeps both 
   await server.request('PUT', `/v1/docs/${doc}?replace=true`, { body, headers: { 'content-type': 'text/html' } })
   bob.client.provider.connect()
   await expect.poll(() => bob.text().split('|').sort()).toEqual(['First', 'Last', TYPED, SENTENCES])
+})
+
+test.each([
+  ['<h2>$</h2>', { type: 'heading', attrs: { textAlignment: 'center' } }],
+  ['<pre><code>$</code></pre>', { type: 'codeBlock' }],
+])('a late alignment reaches the copy in %s, if that can have one', async (shape, expected) => {
+  const doc = await newDoc(server, HTML, 'blocknote')
+  const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, 'blocknote', doc)]
+  await fork.suggest([update((await fork.ids())[1], shape.replace('$', SENTENCES))])
+  bob.client.provider.disconnect()
+  bob.change((tr) => tr.setNodeAttribute(bob.find('The oars') - 1, 'textAlignment', 'center')).before('shed').type('old red ')
+  await fork.post('accept')
+  bob.client.provider.connect()
+  await expect.poll(() => bob.state.doc.resolve(bob.find('old red')).parent.toJSON()).toMatchObject(expected)
+  expect(String(bob.client.ydoc.getXmlFragment('prosemirror')).includes('center')).toBe('attrs' in expected)
 })
 
 test('a late item and image in a list that an accept deleted are kept as blocks', async () => {

@@ -3,8 +3,9 @@
 use crate::forks::Forks;
 use crate::items::ItemId;
 use crate::late::{
-    Crowded, Erasure, LateText, PlainValues, Removal, Rewritten, contested, crowded, doubled, drop_second_copy, erase,
-    erasures, gather, lifted, renew, restyle, rewrite, rewrite_elements,
+    Crowded, Erasure, LateAttribute, LateText, PlainValues, Removal, Rewritten, contested, crowded, doubled,
+    drop_second_copy, erase, erasures, gather, late_attributes, lifted, renew, restyle, rewrite, rewrite_elements,
+    set_attributes,
 };
 use crate::layout::{Root, Script, is_xml, layout_of, locate};
 use crate::shared::Blocks;
@@ -33,6 +34,7 @@ pub fn rescue<'a>(
     removals: impl Iterator<Item = &'a Removal> + Clone,
 ) -> (Vec<Rescued>, Option<Removal>) {
     let erasures = erasures(&outcome.repeated, removals.clone());
+    let attributes = late_attributes(&outcome.orphans, replica, removals.clone());
     let (texts, removal) = gather(&std::mem::take(&mut outcome.orphans), removals.clone());
     let crowded = crowded(outcome, replica, removals.clone().next().is_some());
     let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
@@ -43,6 +45,7 @@ pub fn rescue<'a>(
     }
     let doubled = Vec::from_iter(contested.iter().filter_map(|(key, it)| Some((*key, rescuer.doubled(key.1, it)?))));
 
+    attributes.iter().for_each(|((sender, root), late)| _ = rescuer.set_attributes(*sender, root, late));
     // Marks come first, so that text which was typed inside them takes them on.
     let mut marked: BTreeMap<_, Vec<&LateText>> = BTreeMap::new();
     for text in texts.iter().filter(|text| text.has_edges()) {
@@ -93,6 +96,12 @@ struct Progress {
 }
 
 impl Rescuer<'_> {
+    fn set_attributes(&mut self, sender: u64, root: &str, late: &[LateAttribute]) -> Option<()> {
+        let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
+        let script = self.with_blocks(&root, |blocks| set_attributes(late, blocks, &schema))?;
+        self.write(sender, &root, &schema, script).map(drop)
+    }
+
     fn restyle(&mut self, sender: u64, root: &str, texts: &[&LateText]) -> Option<()> {
         let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
         let script = self.with_blocks(&root, |blocks| restyle(texts, blocks, &schema))?;

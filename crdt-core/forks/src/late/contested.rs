@@ -4,7 +4,7 @@
 //! person's own editor may see it before the server does. So the block is written anew, and that deletion finds nothing.
 
 use super::removal::Removal;
-use super::second_group::may_add_group;
+use super::second_group::{MIN_CONTESTING_BYTES, may_add_group};
 use crate::items::{ItemId, ItemToken, SlotParent};
 use crate::layout::{Detail, Gap, ID_ATTR, Insertion, Rearrangement, Script, give_ids};
 use crate::shared::Blocks;
@@ -15,9 +15,6 @@ use yfork_content::{Child, Node, Schema};
 use yfork_yjs::codec::deletions::Deletion;
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::RepeatedDeletions;
-
-/// A key is shorter than this, and an update that writes a block's content is not.
-pub(super) const MIN_CONTESTING_BYTES: usize = 48;
 
 /// Whether an update may replace content that an accept has replaced, or add a second group. It must then be applied, and
 /// [rescued](crate::rescue()), before its sender's next one.
@@ -134,15 +131,6 @@ fn renew_top(groups: Vec<ItemId>, root: &str, blocks: &Blocks, schema: &Schema, 
 
 fn is_blank(content: &Child, schema: &Schema) -> bool {
     matches!(content, Child::Element(it) if it.children.is_empty() && schema.is_textblock(&it.name))
-}
-
-impl Removal {
-    /// Names each renewed block after the one that the editor deletes, so that this deletion erases nothing in the copy.
-    pub(crate) fn name_causes(&mut self, doubled: &BTreeMap<ItemId, ItemId>) {
-        for place in self.types.iter_mut().map(|removed| &mut removed.place) {
-            place.id = doubled.get(&place.id).copied().unwrap_or(place.id);
-        }
-    }
 }
 
 /// The last content keeps the block's id and its nested blocks.

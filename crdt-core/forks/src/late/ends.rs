@@ -4,8 +4,7 @@
 //! word that the accept replaced.
 
 use super::erasure::holders;
-use super::removal::Removal;
-use super::stretches::Stretches;
+use super::removal::{MovedEnd, Removal, targets_of};
 use crate::items::{ItemId, YChild, YElement, YText};
 use crate::layout::{Root, is_xml};
 use crate::shared::{Blocks, Copies};
@@ -14,14 +13,6 @@ use std::collections::BTreeSet;
 use std::iter::once;
 use yfork_yjs::codec::deletions::{Deletion, contain};
 use yfork_yjs::guard::Replica;
-
-/// The end of a text as an accept found it, and where that end is now.
-pub struct MovedEnd {
-    /// The text's last item, which is deleted.
-    pub(super) item: ItemId,
-    /// The last character of its copy, with the words that the accept wrote after that.
-    pub(super) now: ItemId,
-}
 
 /// The texts that an accept touched, of which the last character to survive is now a copy in another text.
 pub struct CopiedTails(Vec<Tail>);
@@ -51,8 +42,7 @@ impl CopiedTails {
 
     /// `blocks` and `replica` are as the accept left them.
     pub fn ends(&self, removal: &Removal, blocks: &Blocks, replica: &Replica) -> Vec<MovedEnd> {
-        let (copies, all_copies) =
-            (BTreeSet::from_iter(self.0.iter().map(|it| it.copy)), Stretches::of_targets(once(removal)));
+        let (copies, all_copies) = (BTreeSet::from_iter(self.0.iter().map(|it| it.copy)), targets_of(once(removal)));
         let mut places = FxHashMap::default();
         for text in holders(&copies, blocks).iter().flat_map(YElement::texts) {
             let ids = Vec::from_iter(text.ids());

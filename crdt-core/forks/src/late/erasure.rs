@@ -3,8 +3,7 @@
 //! Editors write Enter, and an image or a mention in mid-sentence, by deleting the rest of the text and writing it again.
 //! Without the deletion the rest would be there twice.
 
-use super::removal::{Removal, Removed};
-use super::stretches::Stretches;
+use super::removal::{Removal, Removed, copies_of};
 use crate::items::{ItemId, TextStep, YChild, YElement, YText};
 use crate::layout::Script;
 use crate::shared::Blocks;
@@ -34,8 +33,8 @@ pub fn erasures<'a>(
     removals: impl Iterator<Item = &'a Removal> + Clone,
 ) -> BTreeMap<(u64, &'a str), Erasure> {
     let own_copies = removals.clone().take_while(|_| !repeated.is_empty());
-    let own_copies = Vec::from_iter(own_copies.map(|it| LazyCell::new(move || Stretches::of_copies(once(it)))));
-    let (copies, mut erasures) = (LazyCell::new(|| Stretches::of_copies(removals.clone())), BTreeMap::new());
+    let own_copies = Vec::from_iter(own_copies.map(|it| LazyCell::new(move || copies_of(once(it)))));
+    let (copies, mut erasures) = (LazyCell::new(|| copies_of(removals.clone())), BTreeMap::new());
     for RepeatedDeletions { sender, ranges, written } in repeated {
         // A client that has seen a removal sends its deletions back whenever it connects.
         let is_repeated = |removed: &Removed| contain(ranges, removed.place.id.into());

@@ -1,7 +1,7 @@
 //! Puts the items that arrived too late back together, as the text that their writer saw.
 
 use super::content::{Insides, edges_of, runs_of};
-use super::removal::{FormerPlace, Removal, Removed, stretch};
+use super::removal::{FormerPlace, Removal, Removed, copies_of, stretch};
 use super::rewritten::Rewritten;
 use super::stretches::Stretches;
 use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
@@ -113,7 +113,7 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
     let types = removals.clone().flat_map(Removal::removed);
     let items = types.flat_map(|it| it.items.iter().map(|(start, units)| (*start, *units, &it.place)));
     let mut places = Stretches::of_overlapping(items);
-    let copies = Stretches::of_copies(removals);
+    let copies = copies_of(removals);
     let copy_of = |id: Option<ItemId>| copies.latest_copy(id?);
 
     let (mut chains, mut removal): (Vec<OrphanChain>, _) = (Vec::new(), Removal::default());

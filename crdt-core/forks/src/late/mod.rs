@@ -5,6 +5,7 @@
 //! the copies of its neighbours, or else as a block of its own. What an update deletes or formats there is deleted or
 //! formatted in the copy.
 
+mod attributes;
 mod content;
 mod contested;
 mod elements;
@@ -20,6 +21,7 @@ mod second_copy;
 mod second_group;
 mod stretches;
 
+pub use attributes::{LateAttribute, late_attributes, set_attributes};
 pub use contested::{contested, doubled, may_contest, renew};
 pub use elements::{lifted, rewrite_elements};
 pub use ends::CopiedTails;

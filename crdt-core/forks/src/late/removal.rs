@@ -1,11 +1,11 @@
 //! What one of the server's own edits deleted.
 
-use super::ends::MovedEnd;
 use super::stretches::Stretches;
 use crate::items::{ItemId, YElement};
 use crate::layout::{Root, is_xml};
 use crate::shared::Copies;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use yfork_yjs::codec::deletions::{Deletion, contain};
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::Replica;
@@ -37,6 +37,14 @@ pub(super) struct FormerPlace {
     /// None for the root.
     pub parent: Option<ItemId>,
     pub id: ItemId,
+}
+
+/// The end of a text as an accept found it, and where that end is now.
+pub struct MovedEnd {
+    /// The text's last item, which is deleted.
+    pub(super) item: ItemId,
+    /// The last character of its copy, with the words that the accept wrote after that.
+    pub(super) now: ItemId,
 }
 
 impl Removal {
@@ -94,7 +102,7 @@ impl Removal {
         let [in_types, moved] = [&self.types[..], self.moved.as_slice()].map(|removed| {
             Stretches(removed.iter().flat_map(|it| &it.items).map(|(start, units)| (*start, (*units, ()))).collect())
         });
-        let (copies, mut seals) = (Stretches::of_copies(std::iter::once(&*self)), Vec::new());
+        let (copies, mut seals) = (copies_of(std::iter::once(&*self)), Vec::new());
         for MovedEnd { item, now } in ends {
             self.copies.extend(copies.get(item).is_none().then_some((item, 0, now)));
             if let Some(text) = self.moved.as_mut().filter(|_| in_types.get(item).is_none()) {
@@ -122,6 +130,13 @@ impl Removal {
         self.types.extend(later.types);
     }
 
+    /// Names each renewed block after the one that the editor deletes, so that this deletion erases nothing in the copy.
+    pub(crate) fn name_causes(&mut self, doubled: &BTreeMap<ItemId, ItemId>) {
+        for place in self.types.iter_mut().map(|removed| &mut removed.place) {
+            place.id = doubled.get(&place.id).copied().unwrap_or(place.id);
+        }
+    }
+
     pub(super) fn removed(&self) -> impl Iterator<Item = &Removed> {
         self.types.iter().chain(&self.moved)
     }
@@ -143,6 +158,16 @@ impl Removed {
     pub fn ranges(&self) -> impl Iterator<Item = Deletion> {
         self.items.iter().map(|(start, units)| range(*start, *units))
     }
+}
+
+/// The items that are copies.
+pub(super) fn targets_of<'a>(removals: impl Iterator<Item = &'a Removal>) -> Stretches<()> {
+    let copies = removals.flat_map(|removal| &removal.copies).filter(|(_, units, _)| *units > 0);
+    Stretches(copies.map(|(_, units, to)| (*to, (*units, ()))).collect())
+}
+
+pub(super) fn copies_of<'a>(removals: impl Iterator<Item = &'a Removal>) -> Stretches<ItemId> {
+    Stretches(removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to))).collect())
 }
 
 fn range(start: ItemId, units: u32) -> Deletion {

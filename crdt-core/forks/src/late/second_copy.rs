@@ -5,7 +5,7 @@
 //! accept's goes.
 
 use super::erasure::{Erasure, erase_inside, holders};
-use super::removal::Removal;
+use super::removal::{Removal, targets_of};
 use super::stretches::Stretches;
 use crate::items::{ItemId, YChild, YElement, YText};
 use crate::layout::{Gap, Rearrangement, Script};
@@ -23,7 +23,7 @@ pub fn drop_second_copy<'a>(
     blocks: &Blocks,
     schema: &Schema,
 ) -> Script {
-    let copy = SecondCopy { ids: &erasure.with_type, all_copies: Stretches::of_targets(removals), schema };
+    let copy = SecondCopy { ids: &erasure.with_type, all_copies: targets_of(removals), schema };
     let written = FxHashSet::from_iter(words(&erasure.written));
     let mut holders = holders(copy.ids, blocks);
     holders.retain(|block| copy.lives_on(block, &written));

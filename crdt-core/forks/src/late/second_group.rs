@@ -2,13 +2,15 @@
 //!
 //! An editor deletes such a block, so it is [renewed](super::renew).
 
-use super::contested::MIN_CONTESTING_BYTES;
 use crate::items::ItemId;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use yfork_content::editor::blocknote::GROUP;
 use yfork_yjs::codec::block::Kind;
 use yfork_yjs::guard::{BatchOutcome, Holder, Replica, each_block};
+
+/// A key is shorter than this, and an update that writes a block's content is not.
+pub(super) const MIN_CONTESTING_BYTES: usize = 48;
 
 /// What one sender's new group has crowded.
 pub struct Crowded {

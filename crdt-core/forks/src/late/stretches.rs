@@ -1,6 +1,5 @@
 //! Looks up ids in what removals list.
 
-use super::removal::Removal;
 use crate::items::ItemId;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -33,19 +32,7 @@ impl<T> Stretches<T> {
     }
 }
 
-impl Stretches<()> {
-    /// The items that are copies.
-    pub fn of_targets<'a>(removals: impl Iterator<Item = &'a Removal>) -> Self {
-        let copies = removals.flat_map(|removal| &removal.copies).filter(|(_, units, _)| *units > 0);
-        Self(copies.map(|(_, units, to)| (*to, (*units, ()))).collect())
-    }
-}
-
 impl Stretches<ItemId> {
-    pub fn of_copies<'a>(removals: impl Iterator<Item = &'a Removal>) -> Self {
-        Self(removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to))).collect())
-    }
-
     /// The character that ends a text today, if this is the last item that the text had before it was copied.
     pub fn moved_end(&self, id: ItemId) -> Option<ItemId> {
         let (_, now) = self.0.get(&id).filter(|(units, _)| *units == 0)?;

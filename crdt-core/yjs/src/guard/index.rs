@@ -20,6 +20,11 @@ use crate::codec::deletions::Deletion;
 /// How many runs the search for a proof of reversed origins follows.
 const ORDER_SEARCH_STEPS: usize = 32;
 
+/// How many runs the search for a value's key follows, and how far down the types inside its holder are listed.
+const KEY_SEARCH_STEPS: usize = 1024;
+const INNER_LEVELS: usize = 4;
+const INNER_TYPES: usize = 16;
+
 /// A shared type, numbered in order of arrival, and so after its parent.
 pub(super) type TypeNumber = u32;
 
@@ -127,6 +132,15 @@ pub struct Holder {
     pub id: Option<ID>,
     pub root: Arc<str>,
     pub children: Vec<ID>,
+}
+
+/// The key that a value was written under.
+#[derive(Debug)]
+pub struct KeyPlace {
+    pub root: Arc<str>,
+    pub key: String,
+    /// The first types that were ever inside the key's own type, each with how many levels down it is.
+    pub inner: Vec<(ID, usize)>,
 }
 
 /// A state of the index to return to, if an update is refused halfway.
@@ -432,6 +446,33 @@ impl Index {
             Holder { id: (item != NO_ITEM).then(|| self.id_of(item)), root: self.root_name(number), children }
         };
         children.into_iter().map(holder).collect()
+    }
+
+    /// Where each of these values is, unless its key has been collected. This passes every key and every type.
+    pub fn key_places(&self, values: &[&Block]) -> Vec<Option<KeyPlace>> {
+        let holder_of = |value: &Block| self.run(self.item(Some(value.id))).map(|run| self.parent_of(run));
+        let mut inner = FxHashMap::from_iter(values.iter().filter_map(|it| Some((holder_of(it)?, Vec::new()))));
+        for shared in self.types.iter().filter(|it| it.item != NO_ITEM) {
+            let holders = std::iter::successors(Some(shared.parent), |it| Some(self.types[*it as usize].parent));
+            for (level, holder) in (1..=INNER_LEVELS).zip(holders) {
+                if let Some(types) = inner.get_mut(&holder).filter(|types| types.len() < INNER_TYPES) {
+                    types.push((self.id_of(shared.item), level));
+                }
+            }
+        }
+        let names = FxHashMap::from_iter(self.key_numbers.iter().map(|(name, number)| (*number, &**name)));
+        let firsts = self.first_values.iter().filter(|((holder, _), _)| inner.contains_key(holder));
+        let mut keys = FxHashMap::from_iter(firsts.map(|((_, key), first)| (self.id_of(*first), names[key])));
+        keys.extend(values.iter().filter_map(|value| Some((value.id, value.key.as_deref()?))));
+        let place = |value: &&Block| {
+            let (number, item) = (holder_of(value)?, self.item(Some(value.id)));
+            let line = std::iter::successors(Some(item), |item| Some(self.run(*item)?.origin)).take(KEY_SEARCH_STEPS);
+            let mut starts =
+                line.filter_map(|item| Some(self.id_of(PackedId { clock: self.run(item)?.start, ..item })));
+            let key = starts.find_map(|start| keys.get(&start))?.to_string();
+            Some(KeyPlace { root: self.root_name(number), key, inner: inner[&number].clone() })
+        };
+        values.iter().map(place).collect()
     }
 
     /// Whether an item is a value of a map key or an attribute.

@@ -22,7 +22,7 @@ mod tests;
 
 pub use batch::{Incoming, NewContent, Orphan, RepeatedDeletions};
 pub use build::{BuiltDoc, DocBuild};
-pub use index::{Holder, RemovedType};
+pub use index::{Holder, KeyPlace, RemovedType};
 pub use log::UpdateLog;
 pub use refusal::Refusal;
 pub use replica::{BatchOutcome, Replica, Verdict, each_block};

@@ -8,7 +8,7 @@ use yrs::{Any, BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMu
 use super::batch::{Incoming, NewContent, Orphan, RepeatedDeletions, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
 use super::feed::feed;
-use super::index::{Holder, RemovedType};
+use super::index::{Holder, KeyPlace, RemovedType};
 use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
@@ -288,6 +288,11 @@ impl Replica {
     /// Whether an item is a value of a map key or an attribute.
     pub fn is_keyed(&self, item: ID) -> bool {
         self.0.index.is_keyed(item)
+    }
+
+    /// Where each of these values is, even in a deleted type. All must be [keyed](Self::is_keyed).
+    pub fn key_places(&self, values: &[&Block]) -> Vec<Option<KeyPlace>> {
+        self.0.index.key_places(values)
     }
 
     /// The types that hold these items.
