@@ -4,7 +4,7 @@ use super::choice::Choice;
 use super::script::{add_edits, text_bytes};
 use super::sites::{Moves, Site};
 use crate::api::{AcceptOptions, OnConflict};
-use crate::change::{BlockAnchor, ChangeId, Rewrite};
+use crate::change::{BlockAnchor, ChangeId, Patch, Rewrite};
 use crate::error::ForkError;
 use crate::fork::Suggestion;
 use crate::layout::{LayoutError, Script, give_ids};
@@ -31,6 +31,8 @@ pub struct AcceptedPart {
     pub rewrite: Option<Rewrite>,
     /// Its other changes that are pending.
     pub waiting: BTreeSet<ChangeId>,
+    /// What those do to the block as the accept leaves it.
+    pub remainder: Patch,
 }
 
 /// Gives the script that carries out the accept, if there is anything to write.
@@ -91,7 +93,9 @@ fn part_of(preview: Preview, suggestion: &Suggestion, changes: BTreeSet<ChangeId
     let waiting = BTreeSet::from_iter(others.filter(|id| !planned.plan.stale.contains_key(id)));
     let rewrite = planned.plan.rewrite.as_ref().map(|rewrite| rewrite.only(&|id| changes.contains(&id)));
     let fits = waiting.is_empty() || rewrite.as_ref().is_none_or(|rewrite| preview.fork.schema.allows(rewrite));
-    fits.then(|| AcceptedPart { suggestion: suggestion.id.clone(), changes, rewrite, waiting })
+    let remainder = planned.plan.rewrite.as_ref().map(|all| all.patch.after(&|id| changes.contains(&id)));
+    let (suggestion, remainder) = (suggestion.id.clone(), remainder.unwrap_or_default());
+    fits.then_some(AcceptedPart { suggestion, changes, rewrite, waiting, remainder })
 }
 
 fn moves<'a>(preview: Preview<'a>, parts: &[AcceptedPart]) -> Moves<'a> {

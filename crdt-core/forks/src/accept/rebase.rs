@@ -40,7 +40,7 @@ pub fn rebase(names: Vec<String>, fork: &mut OpenFork, blocks: &Blocks, rng: &mu
     for ((_, number, id), was_change) in whole {
         let Some(stale) = fork.suggestions.get(&id).cloned() else { continue };
         let proposed = propose_again(&stale, fork, blocks, rng);
-        fork.suggestions.remove(&id, None);
+        fork.suggestions.supersede(&id);
         if let Some(mut suggestion) =
             proposed.and_then(|(block, changes)| Suggestion::new(random_id(rng), block, changes))
         {

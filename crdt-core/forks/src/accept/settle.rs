@@ -3,7 +3,7 @@
 use super::prepare::{AcceptedPart, PreparedAccept};
 use super::sites::Arrangement;
 use crate::api::{ItemRange, Status};
-use crate::change::{Action, Change, ChangeId, Edit, Extent, Landing, Mapping, Rewrite, SeenBlock, Taken};
+use crate::change::{Action, Change, ChangeId, Edit, Extent, Landing, Mapping, Patch, Rewrite, SeenBlock, Taken};
 use crate::fork::{BlockRead, OpenFork};
 use crate::items::{ItemId, YElement};
 use crate::shared::Blocks;
@@ -87,7 +87,33 @@ fn settle_part(
     let name = suggestion.block.clone();
     now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, is_known));
     fork.suggestions.settle(id, &|change| part.changes.contains(&change), Status::Accepted);
-    fork.suggestions.revise(id, |change| if part.waiting.contains(&change.id) { change.map(mapping) } else { change });
+    let after = part.rewrite.as_ref().and_then(|rewrite| mapping.block(rewrite.block().id));
+    let mut places = after.map(|after| extents_by_change(&part.remainder, &after.block)).unwrap_or_default();
+    fork.suggestions.revise(id, |change| {
+        if part.waiting.contains(&change.id) {
+            placed_at(change.map(mapping), places.remove(&change.id))
+        } else {
+            change
+        }
+    });
+}
+
+/// Ties a waiting change to its new neighbours. After a join, an accepted change may have replaced the old ones.
+fn placed_at(mut change: Change, extents: Option<Vec<Extent>>) -> Change {
+    if let Action::Edit { edits, .. } = &mut change.action
+        && let Some(extents) = extents.filter(|extents| extents.len() == edits.len())
+    {
+        edits.iter_mut().zip(extents).for_each(|(edit, at)| edit.at = at);
+    }
+    change
+}
+
+fn extents_by_change(patch: &Patch, block: &YElement) -> BTreeMap<ChangeId, Vec<Extent>> {
+    let mut extents: BTreeMap<ChangeId, Vec<Extent>> = BTreeMap::new();
+    for (change, edit) in Edit::anchor(patch, block) {
+        extents.entry(change).or_default().push(edit.at);
+    }
+    extents
 }
 
 fn text_ranges(block: &YElement) -> impl Iterator<Item = ItemRange> {
@@ -103,10 +129,7 @@ fn invert_edits<'a>(
 ) -> Vec<Change> {
     rewrite.patch.trace_copies(rewrite.block(), &after.block, mapping);
     mapping.add_block(rewrite.block().id, after.clone());
-    let mut extents: BTreeMap<ChangeId, Vec<Extent>> = BTreeMap::new();
-    for (change, edit) in Edit::anchor(&rewrite.patch.landed(), &after.block) {
-        extents.entry(change).or_default().push(edit.at);
-    }
+    let mut extents = extents_by_change(&rewrite.patch.landed(), &after.block);
     // A plan can do more than its changes say, as when a new column takes in a teammate's row.
     let mut planned: BTreeMap<ChangeId, Vec<Edit>> = BTreeMap::new();
     for (change, edit) in Edit::anchor(&rewrite.patch, rewrite.block()) {

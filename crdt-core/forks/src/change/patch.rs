@@ -114,6 +114,25 @@ impl Patch {
         Self { reshape: self.reshape.clone(), hunks: hunks.collect() }
     }
 
+    /// The other changes' hunks, by their positions once the changes that are `done` have been applied.
+    pub fn after(&self, done: &impl Fn(ChangeId) -> bool) -> Self {
+        let (mut old_end, mut new_end, mut hunks) = (0, 0, Vec::new());
+        for hunk in &self.hunks {
+            let start = new_end + hunk.range().start - old_end;
+            let range = start..start + hunk.range().len();
+            (old_end, new_end) = (hunk.range().end, range.end);
+            match hunk {
+                Hunk::Splice { by, .. } | Hunk::Restyle { by, .. } if done(*by) => new_end = start + hunk.new_len(),
+                Hunk::Splice { insert, by, .. } => hunks.push(Hunk::Splice { range, insert: insert.clone(), by: *by }),
+                Hunk::Restyle { changes, by, .. } => {
+                    hunks.push(Hunk::Restyle { range, changes: changes.clone(), by: *by });
+                }
+                Hunk::Descend { patch, .. } => hunks.push(Hunk::Descend { index: start, patch: patch.after(done) }),
+            }
+        }
+        Self { reshape: self.reshape.clone().filter(|(_, by)| !done(*by)), hunks }
+    }
+
     fn landing_places(&self) -> impl Iterator<Item = (&Hunk, Range<usize>)> {
         self.hunks.iter().scan((0, 0), |(old_end, new_end), hunk| {
             let start = *new_end + hunk.range().start - *old_end;

@@ -190,11 +190,12 @@ impl OpenFork {
         }
         gone.iter().for_each(|id| self.suggestions.remove(id, None));
         let Some(blocks) = blocks else {
-            return self.retry.replaced().for_each(|earlier| self.suggestions.insert_if_free(earlier.clone()));
+            return self.retry.replaced().for_each(|earlier| self.suggestions.bring_back(earlier.clone()));
         };
         self.rehouse(thinned.keys().cloned().collect(), blocks, |host| thinned.get(&host.id).cloned());
-        self.retry.replaced().for_each(|earlier| self.suggestions.insert_if_free(earlier.clone()));
-        let returned = self.retry.replaced().map(|earlier| earlier.id.clone()).collect();
+        self.retry.replaced().for_each(|earlier| self.suggestions.bring_back(earlier.clone()));
+        let hosts = self.retry.replaced().filter_map(|earlier| self.suggestions.on_block_of(earlier));
+        let returned = hosts.map(|host| host.id.clone()).collect();
         self.rehouse(returned, blocks, |earlier| follow(earlier.changes(), Moment::MAX, blocks));
     }
 
@@ -206,11 +207,8 @@ impl OpenFork {
 
     fn take_back(&mut self, ids: &[String], earlier: Vec<Suggestion>) {
         self.reject(ids);
-        for suggestion in earlier {
-            if self.suggestions.on_block_of(&suggestion).is_none() && self.suggestions.get(&suggestion.id).is_none() {
-                self.suggestions.restore(suggestion);
-            }
-        }
+        earlier.into_iter().for_each(|suggestion| self.suggestions.bring_back(suggestion));
+        self.commit();
     }
 
     /// Rejects what these ids name, as far as it is live.

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 pub struct RetryPoint {
     /// The number of the last suggestion before that moment.
     number: u64,
-    /// By block id: the earlier suggestion that has since been replaced or withdrawn.
+    /// By block id: the earlier changes that have since been replaced or withdrawn.
     replaced: HashMap<String, Suggestion>,
     weight: usize,
     is_number_unsaved: bool,
@@ -40,8 +40,15 @@ impl RetryPoint {
     pub fn note_gone(&mut self, gone: Suggestion, status: Option<Status>) {
         if status.is_some() {
             self.take(&gone.retry_key());
-        } else if !self.is_before_number(gone.number) {
-            self.take(&gone.retry_key());
+        } else if let Some(mut gone) = gone.keeping(|host, it| !self.is_before_number(host.home_number(it.id))) {
+            // After a join, the edits of one block can be replaced a few at a time.
+            let is_edit = |it: &Suggestion| it.first().seen().is_some();
+            if let Some(earlier) = self.take(&gone.retry_key()).filter(|it| is_edit(it) && it.target() == gone.target())
+                && is_edit(&gone)
+            {
+                let travellers = earlier.travellers(earlier.changes().to_vec());
+                travellers.into_iter().for_each(|(change, guest, is_amended)| gone.admit(change, guest, is_amended));
+            }
             self.weight += gone.weight();
             self.unsaved.insert(gone.retry_key());
             self.replaced.insert(gone.retry_key(), gone);

@@ -48,6 +48,9 @@ pub struct Guest {
     pub change: u32,
 }
 
+/// A change on its way to a host, with its home, and whether a reviewer has reworded it.
+pub(super) type Traveller = (Change, Guest, bool);
+
 /// A suggestion's plan, which is kept until one of its blocks or the schema changes.
 pub struct Planned {
     pub plan: Plan,
@@ -149,6 +152,26 @@ impl Suggestion {
     pub(super) fn emptied(self) -> Self {
         self.planned.take();
         Self { changes: Vec::new(), guests: BTreeMap::new(), amended: BTreeSet::new(), ..self }
+    }
+
+    /// The same suggestion with only some of its changes. None if that leaves it none.
+    pub(super) fn keeping(mut self, is_kept: impl Fn(&Self, &Change) -> bool) -> Option<Self> {
+        let kept = BTreeSet::from_iter(self.changes.iter().filter(|it| is_kept(&self, it)).map(|it| it.id.number));
+        self.changes.retain(|change| kept.contains(&change.id.number));
+        self.guests.retain(|number, _| kept.contains(number));
+        self.amended.retain(|number| kept.contains(number));
+        self.planned.take();
+        (!kept.is_empty()).then_some(self)
+    }
+
+    /// Sends changes of this suggestion on their way to a host.
+    pub(super) fn travellers(&self, changes: Vec<Change>) -> Vec<Traveller> {
+        let traveller = |change: Change| {
+            let number = change.id.number;
+            let own = || Guest { home: self.id.clone(), home_number: self.number, change: number };
+            (change, self.guests.get(&number).cloned().unwrap_or_else(own), self.amended.contains(&number))
+        };
+        changes.into_iter().map(traveller).collect()
     }
 
     /// Takes in a change, as its own or as a guest.

@@ -7,7 +7,7 @@
 //! and drawn with the suggestion of its block, its *host*. If it belongs to another, its *home*, it is a *guest* there.
 //! Requests and answers know only homes.
 
-use super::suggestion::{Guest, SUGGESTION_WEIGHT, Settled, Suggestion, change_name, parse_name};
+use super::suggestion::{Guest, SUGGESTION_WEIGHT, Settled, Suggestion, Traveller, change_name, parse_name};
 use crate::api::{Status, SuggestionKind};
 use crate::change::{BlockAnchor, Change, ChangeId, Order, Placement};
 use crate::items::{ItemId, Weight};
@@ -19,13 +19,14 @@ use std::ops::{Bound, RangeInclusive};
 /// The most suggestions in a fork's life, replaced and settled ones included.
 pub const MAX_SUGGESTIONS: usize = 200_000;
 
-/// A change on its way to a host, with its home, and whether a reviewer has reworded it.
-type Traveller = (Change, Guest, bool);
-
 enum Provisional {
     Inserted(String),
     /// With the status that it gets, or none if it is replaced.
     Removed(Box<Suggestion>, Option<Status>),
+    /// It was proposed again under another id, so a retry has nothing to bring back.
+    Superseded(Box<Suggestion>),
+    /// The changes of a suggestion that were replaced while its others stayed.
+    Shed(Box<Suggestion>),
     /// As it was before its changes were moved, or before it took in guests.
     Lifted(Box<Suggestion>),
     /// What took its place, or was made to hold guests.
@@ -182,10 +183,19 @@ impl Suggestions {
         self.link(suggestion);
     }
 
-    /// Like [`Self::insert`], unless the block has a suggestion.
-    pub fn insert_if_free(&mut self, suggestion: Suggestion) {
-        if self.on_block_of(&suggestion).is_none() {
-            self.insert(suggestion);
+    /// Brings back what was replaced. Edits join those that their block has now, and other changes need it to have none.
+    pub fn bring_back(&mut self, earlier: Suggestion) {
+        if self.on_block_of(&earlier).is_none() && self.get(&earlier.id).is_none() {
+            self.lodge(earlier);
+        } else if earlier.first().seen().is_some() {
+            self.take_in(earlier.travellers(earlier.changes().to_vec()), &|_| earlier.block.clone());
+        }
+    }
+
+    /// Removes a suggestion whose changes live on in another.
+    pub fn supersede(&mut self, id: &str) {
+        if let Some(suggestion) = self.unlink(id) {
+            self.provisional.push(Provisional::Superseded(Box::new(suggestion)));
         }
     }
 
@@ -245,7 +255,8 @@ impl Suggestions {
         for step in self.provisional.split_off(checkpoint.min(self.provisional.len())).into_iter().rev() {
             match step {
                 Provisional::Inserted(id) | Provisional::Lodged(id) => drop(self.unlink(&id)),
-                Provisional::Lifted(suggestion) => self.link(*suggestion),
+                Provisional::Lifted(suggestion) | Provisional::Superseded(suggestion) => self.link(*suggestion),
+                Provisional::Shed(_) => {}
                 Provisional::Removed(suggestion, _) => self.link(*suggestion),
             }
         }
@@ -253,9 +264,10 @@ impl Suggestions {
 
     /// The suggestions that are provisionally gone.
     pub fn displaced(&self) -> impl Iterator<Item = &Suggestion> {
-        self.provisional
-            .iter()
-            .filter_map(|step| if let Provisional::Removed(it, _) = step { Some(&**it) } else { None })
+        self.provisional.iter().filter_map(|step| match step {
+            Provisional::Removed(it, _) | Provisional::Superseded(it) => Some(&**it),
+            _ => None,
+        })
     }
 
     /// Makes the provisional steps final, and gives the ids of the new suggestions. `gone` gets each that was removed.
@@ -276,6 +288,8 @@ impl Suggestions {
                     self.restore_settled(&suggestion.id, suggestion.to_settled(None));
                 }
                 Provisional::Lifted(_) => {}
+                Provisional::Superseded(it) => self.restore_settled(&it.id, it.to_settled(None)),
+                Provisional::Shed(suggestion) => gone(*suggestion, None),
                 Provisional::Lodged(id) => {
                     if self.live.contains_key(&id) {
                         self.settled.remove(&id);
@@ -431,7 +445,7 @@ impl Suggestions {
         moved.iter().for_each(|(suggestion, _)| drop(self.lift(&suggestion.id)));
         let mut travellers = Vec::new();
         for (suggestion, changes) in moved {
-            let (block, mut own) = (suggestion.target(), travellers_of(&suggestion, changes));
+            let (block, mut own) = (suggestion.target(), suggestion.travellers(changes));
             let is_edit = suggestion.kind() == SuggestionKind::Update;
             let is_free = |block: &Option<ItemId>| !is_edit || block.is_some_and(|it| self.host_at(it).is_none());
             let targets = Vec::from_iter(own.iter().map(|(change, ..)| change.target()));
@@ -445,6 +459,10 @@ impl Suggestions {
             }
             travellers.append(&mut own);
         }
+        self.take_in(travellers, id_of);
+    }
+
+    fn take_in(&mut self, travellers: Vec<Traveller>, id_of: &dyn Fn(ItemId) -> String) {
         let mut by_block: BTreeMap<ItemId, Vec<Traveller>> = BTreeMap::new();
         for (block, traveller) in travellers.into_iter().filter_map(|it| Some((it.0.target()?, it))) {
             by_block.entry(block).or_default().push(traveller);
@@ -474,6 +492,8 @@ impl Suggestions {
             if rest.is_empty() {
                 self.remove(&earlier.id, None);
             } else if rest.len() < earlier.changes().len() {
+                let shed = earlier.clone().keeping(|_, old| rest.iter().all(|kept| kept.id != old.id));
+                self.provisional.extend(shed.map(|it| Provisional::Shed(Box::new(it))));
                 moved.push((earlier, rest));
             }
         }
@@ -531,13 +551,4 @@ impl Suggestions {
             }
         }
     }
-}
-
-fn travellers_of(host: &Suggestion, changes: Vec<Change>) -> Vec<Traveller> {
-    let traveller = |change: Change| {
-        let number = change.id.number;
-        let own = || Guest { home: host.id.clone(), home_number: host.number, change: number };
-        (change, host.guests.get(&number).cloned().unwrap_or_else(own), host.amended.contains(&number))
-    };
-    changes.into_iter().map(traveller).collect()
 }

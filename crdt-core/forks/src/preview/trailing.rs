@@ -21,7 +21,9 @@ pub fn trailing_cause(preview: Preview<'_>) -> Option<&Suggestion> {
     for sibling in ending(preview).into_iter().rev() {
         cause = cause.or(match sibling {
             Sibling::Placed(suggestion) => Some(suggestion),
-            Sibling::Shared(block) => preview.shown_on(block).filter(|suggestion| suggestion.rearranges()),
+            Sibling::Shared(block) => {
+                preview.shown_on(block).filter(|suggestion| replaces_element(preview, suggestion))
+            }
         });
         last = match sibling {
             Sibling::Placed(suggestion) => suggestion.placed().map(|(node, _)| node.content().name.clone()),
@@ -34,6 +36,11 @@ pub fn trailing_cause(preview: Preview<'_>) -> Option<&Suggestion> {
         break;
     }
     cause.filter(|_| needs_trailing_paragraph(preview.schema(), last.as_deref()))
+}
+
+/// Whether its pending changes take its block's element away. A new type that is stale does not.
+fn replaces_element(preview: Preview, suggestion: &Suggestion) -> bool {
+    preview.planned(suggestion).plan.rewrite.as_ref().is_none_or(|rewrite| rewrite.patch.retype().is_some())
 }
 
 /// The end of the preview, back to a block that stays, if any suggestion is there. This does not walk the document.

@@ -6,7 +6,7 @@ use crate::world::World;
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
 use yfork_content::{Editor, Format, Schema, read_document};
-use yfork_forks::{ForkOptions, Status, layout};
+use yfork_forks::{ForkOptions, OnConflict, Status, layout};
 use yrs::{Out, Text, XmlFragment};
 
 fn open(editor: Editor, html: &str) -> World {
@@ -75,4 +75,48 @@ fn a_newline_that_follows_code_into_prose_reads_as_the_line_break_it_becomes() {
         join(&mut world, "row the boat ashore");
         assert_eq!(world.accept_all(), "<p>Say:row the boat<br>ashore</p><p>End</p>", "{editor:?}");
     }
+}
+
+#[test]
+fn a_retry_brings_back_a_joined_change_that_the_prompt_replaced() {
+    let mut world = open(Editor::Tiptap, "<p>The old pier.</p><p>Bring the oars along</p>");
+    let (base, ids) = (world.read().base, world.ids());
+    let blocks = ["<p>The new pier.</p>", "<p>Bring the nets along</p>"];
+    world.call(json!([0, 1].map(|at| json!({"type": "update", "id": ids[at], "block": blocks[at]}))));
+    join(&mut world, "Bring the oars along");
+    let (before, marked) = (world.suggestions(), world.marked());
+    world.fork().set_retry_point();
+    let ropes = json!([{"type": "update", "id": ids[1], "block": "<p>Bring the ropes along</p>"}]);
+    world.call_from(Some(&base), Format::Html, ropes)[0].as_ref().unwrap();
+    assert!(world.marked().contains("ropes") && !world.marked().contains("nets"), "{}", world.marked());
+    world.reload();
+    world.fork().return_to_retry_point();
+    world.frame(None);
+    assert_eq!(world.suggestions()[..2], before);
+    assert_eq!(world.marked(), marked);
+}
+
+#[test]
+fn a_retry_brings_back_a_change_to_a_block_that_another_has_joined_since() {
+    let mut world = open(Editor::Tiptap, "<p>The old pier.</p><p>Bring the oars along</p>");
+    update(&mut world, 0, "<p>The new pier.</p>");
+    update(&mut world, 1, "<p>Bring the nets along</p>");
+    world.fork().set_retry_point();
+    update(&mut world, 0, "<p>The long pier.</p>");
+    join(&mut world, "Bring the oars along");
+    world.fork().return_to_retry_point();
+    world.frame(None);
+    assert_eq!(world.accept_all(), "<p>The new pier.Bring the nets along</p>");
+}
+
+#[test]
+fn an_insertion_stays_pending_when_an_accept_replaces_the_joined_word_beside_it() {
+    let mut world = open(Editor::Tiptap, "<p>The old pier.</p><p>Bring the oars along</p>");
+    update(&mut world, 0, "<p>The old pier!</p>");
+    update(&mut world, 1, "<p>(Now) Bring the oars along</p>");
+    join(&mut world, "Bring the oars along");
+    assert_eq!(world.marked(), "The old pier[-.-][+!(Now) +]Bring the oars along");
+    let first = world.suggestions().remove(0).id;
+    world.accept(Some(&[first]), OnConflict::Fail).unwrap();
+    assert_eq!(world.accept_all(), "<p>The old pier!(Now) Bring the oars along</p>");
 }

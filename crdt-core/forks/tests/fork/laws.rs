@@ -182,8 +182,6 @@ impl Session {
         let untouched = Vec::from_iter(
             self.live(true).into_iter().filter(|it| it.status == Status::Pending && !is_partial(&it.id)),
         );
-        // A join brings suggestions into one block, and the `after` of each then holds what the others do to it.
-        let edited = Vec::from_iter(self.live(true).into_iter().filter(|it| is_partial(&it.id)).map(|it| it.block));
         let (expected, bytes) = (self.subject.shown_with(&mut self.world, &taken), self.world.replica.snapshot());
         let preview = all.then(|| self.subject.preview(&mut self.world));
         let fragment = self.world.root.fragment.clone();
@@ -206,8 +204,11 @@ impl Session {
         assert!(self.world.shared().children.is_empty() || self.world.schema.check(&self.world.shared()).is_ok());
         let now = self.world.suggestions();
         let stays = |old: &SuggestionView| {
-            let shares_block = self.subject.shares_blocks() || edited.contains(&old.block);
-            let reads_alike = |new: &SuggestionView| new.after == old.after || shares_block;
+            // A join brings suggestions into one block. Accepting one there shows in the `before` and `after` of the others.
+            let shares_block = |new: &SuggestionView| {
+                self.subject.shares_blocks() || (new.before != old.before && new.changes == old.changes)
+            };
+            let reads_alike = |new: &SuggestionView| new.after == old.after || shares_block(new);
             now.iter().any(|new| (&new.id, new.status) == (&old.id, old.status) && reads_alike(new))
         };
         let disturbed =
