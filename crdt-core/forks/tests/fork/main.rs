@@ -2,6 +2,7 @@
 
 mod amend;
 mod changes;
+mod data;
 mod detection;
 mod following;
 mod joins;

@@ -140,6 +140,10 @@ impl<'a> DataWriter<'a> {
     /// Yjs keeps nothing of a root until it is written, so the operation has to show its type.
     fn add_missing_root(&mut self, names: &[String], wish: &Wish) {
         let empty = match (names, wish) {
+            // The writer read it as an array, of entries that were only suggested and have gone since.
+            ([root, _], _) if self.lists.get(&[Hop::Key(root.as_str().into())][..]).is_some() => {
+                Some(Datum::list(HeldAs::Shared(None), Vec::new()))
+            }
             ([_], Wish::Insert(_)) => Some(Datum::list(HeldAs::Shared(None), Vec::new())),
             ([_, name], Wish::Set(_) | Wish::Insert(_))
                 if name == "-" || (name == "0" && matches!(wish, Wish::Insert(_))) =>

@@ -70,10 +70,23 @@ impl DataPlan {
         for (id, change) in suggestion.changes().iter().filter_map(|change| Some((change.id, change.value()?))) {
             change.empty_root().into_iter().for_each(|(name, empty)| self.add_root(name, empty));
             let planned = match change.plan(&self.top, &mut texts) {
-                Ok(edit) => PlannedValue { stale: self.collides(&edit).then_some(Stale::Overlapped), edit: Some(edit) },
+                Ok(mut edit) => {
+                    self.make_room(&mut edit);
+                    PlannedValue { stale: self.collides(&edit).then_some(Stale::Overlapped), edit: Some(edit) }
+                }
                 Err(Misfit { why, forced }) => PlannedValue { edit: forced, stale: Some(why) },
             };
             self.link((suggestion.id.clone(), id), planned);
+        }
+    }
+
+    /// Removing an entry merges two gaps, whose orders may then be equal. A tie would let a read and an accept differ.
+    fn make_room(&self, edit: &mut ValueEdit) {
+        let Some(taken) = gap_of(edit).filter(|place| self.gaps.contains(place)) else { return };
+        let next = self.gaps.range((Bound::Excluded(&taken), Bound::Unbounded)).next();
+        let next = next.filter(|(list, gap)| *list == taken.0 && gap.index == taken.1.index);
+        if let Deed::Insert { to, .. } | Deed::Move { to } = &mut edit.deed {
+            to.order = Order::between(Some(&taken.1.order), next.map(|(_, gap)| &gap.order));
         }
     }
 
