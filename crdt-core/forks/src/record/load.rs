@@ -30,7 +30,8 @@ pub fn load(records: impl IntoIterator<Item = Record>) -> Loaded {
         } else if let Some(until) = read_data(&key, &value, &mut loaded.data) {
             loaded.snapshots.reach(until);
         } else if let Some(moment) = read_copies(&key, &value, &mut loaded.copies) {
-            loaded.snapshots.reach(moment);
+            // The write itself ended that moment. The next one needs a moment, and so a record, of its own.
+            loaded.snapshots.reach(moment.saturating_add(1));
         } else if !read_snapshot(&key, &value, &mut loaded.snapshots) {
             copies.add(&key, value);
             loaded.records.delete("", key);

@@ -197,6 +197,32 @@ fn a_change_follows_a_word_whose_first_item_went_to_the_word_before_it() {
 }
 
 #[test]
+fn a_read_follows_its_words_through_a_restart_after_each_edit() {
+    let mut world = World::tiptap("<p>x</p>");
+    let states = ["x", "oars and rope in a shed", "oars and|rope in a shed", "oars and|rope in|a shed"];
+    edit_through(&mut world, &states[..2]);
+    let page = world.read();
+    for pair in states[1..].windows(2) {
+        edit_through(&mut world, pair);
+        world.reload();
+    }
+    let replace = json!([{"type": "replace", "id": page.blocks[0].id, "find": "shed", "with": "loft"}]);
+    world.call_unwatched(&page.base, replace);
+    assert_eq!(accept_pending(&mut world), ["oars and ", "rope in ", "a loft "]);
+}
+
+#[test]
+fn a_change_follows_a_swap_that_leaves_the_text_reading_the_same() {
+    let mut world = World::tiptap("<p>x</p>");
+    edit_through(&mut world, &["x", "no|no no"]);
+    let page = world.read();
+    world
+        .call_unwatched(&page.base, json!([{"type": "replace", "id": page.blocks[0].id, "find": "no", "with": "yes"}]));
+    edit_through(&mut world, &["no|no no", "no no|no"]);
+    assert_eq!(accept_pending(&mut world), ["no no ", "yes "]);
+}
+
+#[test]
 fn a_retry_brings_back_a_change_where_its_words_have_moved() {
     let mut world = World::tiptap("<p>x</p>");
     edit_through(&mut world, &["x", "oars and rope in a shed|ferry at seven"]);

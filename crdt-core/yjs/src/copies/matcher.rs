@@ -40,7 +40,7 @@ impl<'a> Matcher<'a> {
             return self;
         }
         // Enter, a join, a new type and a wrapping leave the text as it reads.
-        if !self.link_if_equal(self.old.all(), self.new.all()) {
+        if self.is_reordering() || !self.link_if_equal(self.old.all(), self.new.all()) {
             self.link_wholes();
             self.link_longest(self.old.all(), self.new.all());
             // What occurs twice in all may occur once between two matches.
@@ -71,6 +71,16 @@ impl<'a> Matcher<'a> {
             }
         }
         self
+    }
+
+    /// Whether the same passages come in another order. "No" and "No No" read the same either way round.
+    fn is_reordering(&self) -> bool {
+        let (mut old, mut new) = (self.old.passage_texts(), self.new.passage_texts());
+        old.len() == new.len() && old != new && {
+            old.sort_unstable();
+            new.sort_unstable();
+            old == new
+        }
     }
 
     fn sizes(&self) -> (usize, usize) {

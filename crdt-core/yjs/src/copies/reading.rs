@@ -56,6 +56,12 @@ impl<'a> IndexedText<'a> {
         0..self.chars.len()
     }
 
+    /// The passages that are not empty.
+    pub fn passage_texts(&self) -> Vec<&[char]> {
+        let mut rest = &self.chars[..];
+        self.passages.chunk_by(|a, b| a == b).filter_map(|passage| rest.split_off(..passage.len())).collect()
+    }
+
     /// Whether a search may still give the character a partner.
     pub fn is_open(&self, at: usize) -> bool {
         self.partners[at].is_none() && !self.is_twin[at]
