@@ -23,16 +23,24 @@ pub struct Member {
     pub role: Role,
     pub speaks_hocuspocus: bool,
     pub habit: CursorHabit,
-    /// It is among the joiners. It is sent no updates meanwhile, since its answer will end with them.
-    pub awaits_state: bool,
+    pub sync: SyncStage,
     /// The acknowledgements that wait for a held update.
     deferred: Vec<Acknowledgement>,
 }
 
+/// How far a client has come in asking for the document.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SyncStage {
+    NotAsked,
+    /// It is among the joiners. It is sent no updates meanwhile, since its answer will end with them.
+    Asked,
+    Answered,
+}
+
 impl Members {
     pub fn add(&mut self, Arrival { peer, user, role, speaks_hocuspocus }: Arrival) {
-        let (habit, deferred) = (CursorHabit::default(), Vec::new());
-        self.seated.insert(peer, Member { user, role, speaks_hocuspocus, habit, awaits_state: false, deferred });
+        let (habit, sync, deferred) = (CursorHabit::default(), SyncStage::NotAsked, Vec::new());
+        self.seated.insert(peer, Member { user, role, speaks_hocuspocus, habit, sync, deferred });
     }
 
     pub fn remove(&mut self, peer: PeerId) -> Option<Member> {
@@ -58,11 +66,15 @@ impl Members {
     }
 
     /// Who gets an update and presence from these senders. A peer is not sent what is all its own.
-    pub fn recipients(&self, editors: Option<Senders>, movers: Option<Senders>) -> Vec<Recipient> {
+    ///
+    /// An update that moves late typing `needs_state`. A client that lacked the accept would apply only its deletions,
+    /// and send them back as its own. Its answer will hold the update.
+    pub fn recipients(&self, editors: Option<Senders>, movers: Option<Senders>, needs_state: bool) -> Vec<Recipient> {
         let mut recipients = Vec::with_capacity(self.count());
         for (peer, member) in self.in_shared_document() {
             let is_news = |senders: Option<Senders>| senders.is_some_and(|senders| senders != Senders::Only(peer));
-            let (gets_update, gets_presence) = (is_news(editors) && !member.awaits_state, is_news(movers));
+            let is_ready = member.sync == SyncStage::Answered || member.sync == SyncStage::NotAsked && !needs_state;
+            let (gets_update, gets_presence) = (is_news(editors) && is_ready, is_news(movers));
             recipients.extend((gets_update || gets_presence).then_some(Recipient { peer, gets_update, gets_presence }));
         }
         recipients

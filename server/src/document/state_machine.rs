@@ -13,7 +13,7 @@ use super::effect::{Acknowledgement, Broadcast, Effect, Outgoing};
 use super::error::deleted;
 use super::gathered::{Gathered, GatheredItem};
 use super::joiners::{Joiners, StateAnswer};
-use super::members::Members;
+use super::members::{Members, SyncStage};
 use super::now::Now;
 use super::pacing::Pace;
 use super::presence::Presence;
@@ -384,7 +384,7 @@ impl Document {
                     let (forks, doc) = self.shared.forks_mut();
                     forks.admit_viewer(doc, viewing, &known)?;
                 }
-                member.awaits_state = true;
+                member.sync = SyncStage::Asked;
                 self.joiners.add(peer, known, self.shared.replica(), self.shared.log().size());
             }
             Inbound::Saved(payload) if payload.len() > MAX_SAVED_PAYLOAD => {
@@ -424,7 +424,7 @@ impl Document {
 
     fn leave(&mut self, peer: PeerId, now: Now) {
         let Some(member) = self.members.remove(peer) else { return };
-        if member.awaits_state {
+        if member.sync == SyncStage::Asked {
             self.joiners.remove(peer);
         }
         match member.role.fork() {
@@ -440,7 +440,7 @@ impl Document {
         let (mut transaction, mut refused) = (Transaction::new(now, Durability::Background), Vec::new());
         self.joiners.serve(|peer, answer| {
             let Some(member) = self.members.get_mut(peer) else { return };
-            member.awaits_state = false;
+            member.sync = SyncStage::Answered;
             if let Some(viewing) = member.role.viewing() {
                 let (forks, doc) = self.shared.forks_mut();
                 match forks.watch(doc, viewing, peer, &mut transaction) {
@@ -520,6 +520,7 @@ impl Document {
     /// Every edit leaves by this way: it is stored, and then relayed with the presence that has changed.
     fn store_and_relay(&mut self, transaction: Transaction, editors: Senders, gathered_since: Option<Instant>) {
         let (update, now) = (transaction.update(), transaction.now.instant);
+        let needs_state = transaction.holds_own_edit;
         if transaction.restarts_log {
             self.joiners.forget_answers();
         }
@@ -528,7 +529,7 @@ impl Document {
         let (presence, movers) = self.presence.take_changes().unzip();
         if update.is_some() || presence.is_some() {
             self.pace = Pace::new(now);
-            let recipients = self.members.recipients(update.is_some().then_some(editors), movers);
+            let recipients = self.members.recipients(update.is_some().then_some(editors), movers, needs_state);
             let gathered_since = gathered_since.filter(|_| update.is_some());
             self.effects.push(Effect::Broadcast(Broadcast { update, presence, recipients, gathered_since }));
         }

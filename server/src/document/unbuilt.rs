@@ -5,7 +5,7 @@ use yfork_yjs::protocol::state_vector;
 use super::client::{Arrival, Inbound, PeerId};
 use super::effect::Effect;
 use super::joiners::{Joiners, StateAnswer};
-use super::members::Members;
+use super::members::{Members, SyncStage};
 use super::now::Now;
 
 /// It seats clients and answers an empty step 1. All other input must wait for the `Document` that it turns into.
@@ -25,7 +25,8 @@ impl UnbuiltDocument {
     /// None if the message must wait.
     pub fn receive(&mut self, peer: PeerId, message: &Inbound, log_bytes: usize) -> Option<Vec<Effect>> {
         let is_newcomer = matches!(message, Inbound::Sync(known) if *known == state_vector::EMPTY);
-        self.members.get_mut(peer).filter(|member| is_newcomer && member.role.fork().is_none())?.awaits_state = true;
+        self.members.get_mut(peer).filter(|member| is_newcomer && member.role.fork().is_none())?.sync =
+            SyncStage::Asked;
         self.joiners.add_newcomer(peer);
         let mut effects = self.serve();
         self.joiners.start_fold(log_bytes, &mut effects);
@@ -42,7 +43,7 @@ impl UnbuiltDocument {
         let mut effects = Vec::new();
         self.joiners.serve(|peer, answer| {
             let Some(member) = self.members.get_mut(peer) else { return };
-            member.awaits_state = false;
+            member.sync = SyncStage::Answered;
             self.answered.extend(member.speaks_hocuspocus.then_some(peer));
             effects.push(Effect::Send(peer, answer.messages(None)));
         });

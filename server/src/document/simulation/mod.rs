@@ -36,3 +36,10 @@ fn every_promise_holds_after_every_step() {
     // A simulation in which nothing happens would pass too.
     assert!(range.count() < 100 || totals.values().all(|count| *count > 0), "{totals:#?}");
 }
+
+#[test]
+fn a_client_that_joins_while_late_typing_is_moved_does_not_erase_it() {
+    for seed in [13231, 22228, 31400] {
+        World::new(seed).run();
+    }
+}
