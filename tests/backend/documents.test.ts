@@ -141,7 +141,7 @@ test('every route of a document says so if the name is malformed, or the documen
       const rest = path.slice('/v1/docs/{doc}'.length).replace('{id}', 'x')
       const route = `${method} ${rest}`
       const codeFor = async (name: string) => (await server.request(method.toUpperCase(), `/v1/docs/${name}${rest}`, { json: bodies[route] })).body.error?.code
-      expect(await codeFor('x'.repeat(513)), route).toBe('invalid_name')
+      expect(await codeFor('x'.repeat(513)), route).toBe('invalid_request')
       // A PUT creates the document again, and a deleted document has no forks to list.
       if (route !== 'put ' && route !== 'get /forks') expect(await codeFor(doc), route).toBe('deleted')
     }

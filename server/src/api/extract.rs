@@ -1,7 +1,5 @@
 //! Extractors that keep the request limits and refuse with an [`ApiError`].
 
-use axum::extract::path::ErrorKind;
-use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -95,13 +93,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|error| match &error {
-            // A document's name is the only parameter that has a rule of its own.
-            PathRejection::FailedToDeserializePathParams(failure) if let ErrorKind::Message(rule) = failure.kind() => {
-                ApiError::bad_request("invalid_name", rule)
-            }
-            _ => ApiError::invalid_request(error.body_text()),
-        })
+        path.map(|path| Self(path.0)).map_err(|error| ApiError::invalid_request(error.body_text()))
     }
 }
 
