@@ -42,7 +42,7 @@ export class Draft {
   }
 
   /** Starts a run, and waits for its end. */
-  async run(action: 'runs' | 'retry', json: object): Promise<void> {
+  async run(action: 'runs' | 'retry' | 'resume', json: object): Promise<void> {
     let { run } = await this.post(action, json)
     for (let pause = 1; run.outcome === null; pause *= 1.2) ({ run } = await sleep(pause).then(() => this.get()))
     if (run.outcome === 'failed') throw new Error(JSON.stringify(run.error))

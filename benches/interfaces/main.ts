@@ -4,6 +4,7 @@
 import { parseArgs } from 'node:util'
 import { type Postgres, startPostgres } from '../../tests/support/services.ts'
 import { untimed } from './coverage.ts'
+import { backend } from './jobs/backend.ts'
 import { commands } from './jobs/commands.ts'
 import { documents, schema } from './jobs/documents.ts'
 import { bulks, crowds, type Extreme, shapes } from './jobs/extremes.ts'
@@ -12,7 +13,9 @@ import { forks } from './jobs/forks.ts'
 import { mcp } from './jobs/mcp.ts'
 import { pauses } from './jobs/pauses.ts'
 import { review } from './jobs/review.ts'
+import { assistant, services } from './jobs/services.ts'
 import { sockets } from './jobs/sockets.ts'
+import { teamwork } from './jobs/teamwork.ts'
 import { delays, median, note, timer, used } from './measure.ts'
 import { type Meter, serverCpu, wallClock } from './meters.ts'
 import { growing, ms, table } from './report.ts'
@@ -110,7 +113,7 @@ async function printExtremes(title: string, extremes: Extreme[], inEditors: stri
   table(`${title}: ${inEditors.join(' / ')}`, ['', ...columns], rows.map(([name, cell]) => [name, ...[...columns].map(cell)]))
 }
 
-const jobs = wanted([...documents, ...forks, ...mcp, ...review, ...sockets, ...commands, ...pauses, schema])
+const jobs = wanted([...documents, ...backend, ...forks, ...teamwork, ...mcp, ...review, ...sockets, ...commands, ...pauses, ...assistant, schema])
 const onSqlite: Series[] = []
 for (const editor of editors) onSqlite.push(await series(jobs, editor))
 printSeries(`Milliseconds on SQLite: ${editors.join(' / ')}`, jobs, onSqlite)
@@ -127,7 +130,7 @@ await printExtremes('Large numbers', wanted(crowds), editors.slice(0, 1))
 
 await withSession(editors[0], async (session) => {
   const [subject, rows] = [await Subject.create(session, sizes[0], false), [] as string[][]]
-  for (const job of wanted(fixed)) rows.push([job.name, ms(await median(job, subject, meter(session)))])
+  for (const job of wanted([...fixed, ...services])) rows.push([job.name, ms(await median(job, subject, meter(session)))])
   table('Requests that read no document', ['Request', 'Milliseconds'], rows)
   const missed = patterns.length === 0 ? await untimed(session, used) : []
   if (missed.length > 0) throw new Error(`not timed: ${missed.join(', ')}`)

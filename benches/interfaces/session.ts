@@ -25,6 +25,7 @@ export class Session {
   /** The flags that name the server's store. */
   store: string[] = []
   private names = 0
+  private readonly options = { args: ['--unload-after', '10m'], env: {} }
 
   constructor(
     readonly editor: string,
@@ -36,8 +37,16 @@ export class Session {
   async start(): Promise<this> {
     const url = await this.postgres?.newDatabase()
     this.store = url ? ['--postgres', url] : ['--data', this.server.data]
-    await this.server.start({ args: ['--unload-after', '10m'], env: { YFORK_POSTGRES: url } })
+    this.options.env = { YFORK_POSTGRES: url }
+    await this.server.start(this.options)
     return this
+  }
+
+  /** Restarts the server with more flags for `work`, and without them afterwards. */
+  async withFlags(flags: string[], work: () => Promise<unknown>): Promise<void> {
+    await this.server.restart({ ...this.options, args: [...this.options.args, ...flags] })
+    await work()
+    await this.server.restart(this.options)
   }
 
   newName(): string {
