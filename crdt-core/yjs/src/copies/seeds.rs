@@ -1,7 +1,8 @@
 //! Finds equal stretches in two readings, starting from a few characters that occur once in each.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
@@ -11,6 +12,9 @@ use super::reading::IndexedText;
 const SEED_CHARS: [usize; 4] = [3, 8, 24, 72];
 /// A search compares each character about this often at most, however the text repeats itself.
 const COMPARISONS_PER_CHAR: usize = 16;
+
+/// The multiplier of the seeds' rolling hash. It is random, so that nobody can write text whose seeds collide.
+static BASE: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0) | 1);
 
 /// Equal characters, from a place in each reading on. The longer sorts last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,13 +37,13 @@ pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_r
     for length in SEED_CHARS {
         let theirs = places(new, new_range.clone(), length);
         let ours = places(old, old_range.clone(), length).into_iter();
-        let mut seeds = Vec::from_iter(ours.filter_map(|(seed, at)| Some((at?, (*theirs.get(seed)?)?))));
+        let mut seeds = Vec::from_iter(ours.filter_map(|(seed, at)| Some((at?, (*theirs.get(&seed)?)?))));
         seeds.sort_unstable();
         // By the distance between the two places: where the last match ended.
         let mut reached: FxHashMap<usize, usize> = FxHashMap::default();
         for (a, b) in seeds {
             let end = reached.entry(b.wrapping_sub(a)).or_default();
-            if a < *end || allowance == 0 {
+            if a < *end || allowance == 0 || old.chars[a..a + length] != new.chars[b..b + length] {
                 continue;
             }
             let goes_on = |a: usize, b: usize| !old.is_edge(a) && !new.is_edge(b);
@@ -58,14 +62,18 @@ pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_r
     found
 }
 
-/// Each seed of this length in the range, with its place unless it has several.
-fn places<'r>(reading: &'r IndexedText, range: Range<usize>, length: usize) -> HashMap<&'r [char], Option<usize>> {
-    let (mut places, mut open) = (HashMap::new(), 0);
+/// The hash of each seed of this length in the range, with its place unless it has several.
+fn places(reading: &IndexedText, range: Range<usize>, length: usize) -> FxHashMap<u64, Option<usize>> {
+    let mut places = FxHashMap::with_capacity_and_hasher(range.len().saturating_sub(length), Default::default());
+    let (base, first, mut hash, mut open) = (*BASE, range.start, 0_u64, 0);
+    let oldest_weight = base.wrapping_pow(length as u32);
     for at in range {
+        let leaving = if at >= first + length { reading.chars[at - length].into() } else { 0 };
+        hash = hash.wrapping_mul(base).wrapping_add(reading.chars[at].into());
+        hash = hash.wrapping_sub(oldest_weight.wrapping_mul(leaving));
         open = if reading.is_open(at) { if reading.is_edge(at) { 1 } else { open + 1 } } else { 0 };
         if open >= length {
-            let start = at + 1 - length;
-            places.entry(&reading.chars[start..=at]).and_modify(|place| *place = None).or_insert(Some(start));
+            places.entry(hash).and_modify(|place| *place = None).or_insert(Some(at + 1 - length));
         }
     }
     places
