@@ -17,8 +17,10 @@ const DOCUMENTS_PER_SOCKET: usize = 10;
 pub async fn measure(server: &mut Server, sample: &Sample, count: usize) -> Result<String> {
     let (names, http) = (Vec::from_iter((0..count).map(|number| format!("fleet-{number}"))), reqwest::Client::new());
     for name in &names {
-        let upload = http.put(format!("http://{}/v1/docs/{name}?format=yjs", server.address()));
-        upload.bearer_auth(&server.token).body(sample.document.clone()).send().await?.error_for_status()?;
+        let upload = http.put(format!("http://{}/v1/docs/{name}", server.address())).bearer_auth(&server.token);
+        let upload = upload.header("content-type", "application/octet-stream").body(sample.document.clone());
+        let answer = upload.send().await?;
+        ensure!(answer.status().is_success(), "an upload was refused: {}", answer.text().await?);
     }
     server.restart().await?;
 
