@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
+use yfork_yjs::guard::Compaction;
 use yrs::Doc;
 
 use super::client::PeerId;
@@ -41,6 +42,8 @@ pub enum Effect {
     Fold {
         log_bytes: usize,
     },
+    /// Make a `CompactedLog` of this on another thread, and hand it in as `Input::Compacted`.
+    Compact(Compaction),
     /// Drop this on another thread, since that takes long.
     Discard(Doc),
     /// Tell the fork's owner and reviewers that it may read differently.

@@ -21,6 +21,7 @@ pub struct Log {
     length: usize,
     snapshot_bytes: usize,
     tail_weight: usize,
+    is_compacting: bool,
     version_interval: Duration,
     last_version_at: Option<Instant>,
     /// Ids sort by time, even within one tick of the clock.
@@ -32,13 +33,14 @@ pub struct Log {
 impl Log {
     pub fn new(doc: DocName, updates: &[Bytes], version_interval: Duration) -> Self {
         let snapshot_bytes = updates.iter().map(Bytes::len).max().unwrap_or(0);
-        let tail_weight = updates.iter().map(|update| update.len() + UPDATE_WEIGHT).sum::<usize>() - snapshot_bytes;
+        let tail_weight = weight_of(updates) - snapshot_bytes;
         let length = updates.len();
         Self {
             doc,
             length,
             snapshot_bytes,
             tail_weight,
+            is_compacting: false,
             version_interval,
             last_version_at: None,
             last_version_micros: 0,
@@ -102,7 +104,16 @@ impl Log {
     }
 
     pub fn needs_compaction(&self) -> bool {
-        self.tail_weight > self.snapshot_bytes.max(MIN_TAIL_WEIGHT)
+        !self.is_compacting && self.tail_weight > self.snapshot_bytes.max(MIN_TAIL_WEIGHT)
+    }
+
+    /// Whether a compaction is under way on another thread.
+    pub fn is_compacting(&self) -> bool {
+        self.is_compacting
+    }
+
+    pub fn set_compacting(&mut self, is_compacting: bool) {
+        self.is_compacting = is_compacting;
     }
 
     /// A lower bar than while editing, so that the next load is quick.
@@ -110,25 +121,31 @@ impl Log {
         self.tail_weight > self.snapshot_bytes / 8 + 1024
     }
 
-    pub fn compact(&mut self, snapshot: Bytes, writes: &mut Vec<Write>) {
+    /// Like [`Self::replace`], unless that would save next to nothing.
+    pub fn compact(&mut self, updates: Vec<Bytes>, writes: &mut Vec<Write>) {
         // A log of a few large updates, as an upload leaves, would be rewritten for nothing.
-        if snapshot.len() > self.size() - self.size() / 16 {
+        if updates[0].len() + weight_of(&updates[1..]) > self.size() - self.size() / 16 {
             (self.snapshot_bytes, self.tail_weight) = (self.size(), 0);
         } else {
-            self.replace(snapshot, writes);
+            self.replace(updates, writes);
         }
     }
 
-    /// Stores the snapshot in place of the whole log.
-    pub fn replace(&mut self, snapshot: Bytes, writes: &mut Vec<Write>) {
-        self.restart(&snapshot);
-        writes.push(Write::Compact { doc: self.doc.clone(), snapshot });
+    /// Stores a snapshot, and any updates after it, in place of the whole log.
+    pub fn replace(&mut self, updates: Vec<Bytes>, writes: &mut Vec<Write>) {
+        self.restart(&updates);
+        writes.push(Write::Compact { doc: self.doc.clone(), updates });
     }
 
-    /// Notes that the log now holds only this snapshot.
-    pub fn restart(&mut self, snapshot: &Bytes) {
-        (self.length, self.snapshot_bytes, self.tail_weight) = (1, snapshot.len(), 0);
+    /// Notes that the log now holds only a snapshot, and any updates after it.
+    pub fn restart(&mut self, updates: &[Bytes]) {
+        (self.length, self.snapshot_bytes, self.tail_weight) =
+            (updates.len(), updates[0].len(), weight_of(&updates[1..]));
     }
+}
+
+fn weight_of(updates: &[Bytes]) -> usize {
+    updates.iter().map(|update| update.len() + UPDATE_WEIGHT).sum()
 }
 
 fn version_id(micros: i64) -> String {

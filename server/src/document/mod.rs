@@ -9,7 +9,8 @@
 //! | `commands` | What the service asks of it. Each command names its reply's type |
 //! | `shared` | The replica and the forks, and the one path that applies and stores a change |
 //! | `residence` | Whether the replica and its yrs document are in memory |
-//! | `forks`, `log` | The open forks; the size, versions and compaction of the stored log |
+//! | `forks` | The open forks |
+//! | `log`, `compaction` | The size, versions and compaction of the stored log |
 //! | `credits` | Whom each edit and each item is credited to |
 //! | `members`, `joiners`, `presence` | Who is connected, who waits for the state, and where their cursors are |
 //! | `gathered`, `pacing` | The updates that wait for the next flush, and when that is |
@@ -18,6 +19,7 @@
 mod client;
 mod close;
 pub mod commands;
+mod compaction;
 mod credits;
 mod effect;
 mod error;
@@ -40,6 +42,7 @@ mod unbuilt;
 
 pub use self::client::{Arrival, Inbound, PeerId, Role, Visitor};
 pub use self::close::Close;
+pub use self::compaction::CompactedLog;
 pub use self::effect::{Acknowledgement, Broadcast, Effect, Outgoing, RunId};
 pub use self::error::{CommandError, no_such_fork, require_present};
 pub use self::joiners::StateAnswer;

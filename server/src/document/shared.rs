@@ -8,14 +8,15 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use yfork_content::{Editor, Schema};
 use yfork_forks::layout::locate;
-use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions, PlainValues, Removal, Rescued, crowded};
+use yfork_forks::{AcceptOptions, Acceptance, Fork, ForkOptions, PlainValues, Removal, Rescued};
 use yfork_yjs::codec::encode::join_updates;
 use yfork_yjs::guard::{Incoming, Refusal, Replica, UpdateLimits, Verdict};
-use yfork_yjs::history::copies_in;
+use yfork_yjs::history::ItemCopy;
 use yfork_yjs::protocol::state_vector;
 use yrs::updates::encoder::Encode;
 use yrs::{ClientID, Doc, StateVector};
 
+use super::compaction::{CompactedLog, logged_copies};
 use super::credits::{Credits, credit_accept, request_sender};
 use super::effect::Effect;
 use super::error::{CommandError, deleted, require_present};
@@ -189,12 +190,9 @@ impl SharedDocument {
         let mut outcome = self.forks.apply(replica, updates);
         let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
         let mut rescued = self.forks.merge_values(replica, &outcome, &mut self.plain_values);
-        let may_be_late = !(self.removals.is_empty() || outcome.orphans.is_empty() && outcome.repeated.is_empty());
-        if may_be_late || !crowded(&outcome, replica, !self.removals.is_empty()).is_empty() {
-            let (written, removal) = self.forks.rescue(replica, &mut outcome, &self.removals);
-            self.removals.add(&self.name, removal, &mut transaction.writes);
-            rescued.extend(written);
-        }
+        let (written, removal) = self.forks.rescue(replica, &mut outcome, &self.removals);
+        self.removals.add(&self.name, removal, &mut transaction.writes);
+        rescued.extend(written);
         transaction.edit = outcome.update.take().map(|update| AppliedEdit { update: update.into(), credit });
         if !rescued.is_empty() {
             self.add_rescued(rescued, &senders, transaction);
@@ -228,10 +226,10 @@ impl SharedDocument {
     /// Notes what an update of the server's own making has just deleted, for the typing that is still on its way there.
     pub fn note_removal(&mut self, update: &[u8], transaction: &mut Transaction) {
         let mut removal = Removal::of(self.replica(), update);
-        if let Some((removal, edit)) = removal.as_mut().zip(transaction.edit.as_mut())
-            && let Some(tombstone) = removal.add_tombstone(self.residence.replica_mut())
-        {
-            edit.update = join_updates(&[&edit.update[..], &tombstone]).into();
+        if let Some((removal, edit)) = removal.as_mut().zip(transaction.edit.as_mut()) {
+            let mut update = std::mem::take(&mut edit.update).into();
+            removal.end_edit(self.residence.replica_mut(), &mut update, Vec::new());
+            edit.update = update.into();
         }
         self.removals.add(&self.name, removal, &mut transaction.writes);
     }
@@ -279,12 +277,8 @@ impl SharedDocument {
             self.forks.draw_change(self.residence.doc(), &update, &mut transaction);
             let (now, writes) = (transaction.now, &mut transaction.writes);
             let editors = self.credits.record(&self.name, credit, writes);
-            if !transaction.copies.is_empty() {
-                let copies = vec![std::mem::take(&mut transaction.copies)];
-                writes.push(Write::Authors(self.name.clone(), AuthorWrite::Follow(copies)));
-            }
             if transaction.restarts_log {
-                self.log.replace(update, writes);
+                self.log.replace(vec![update], writes);
                 self.log.note_editors(&editors.users, now, writes);
                 let creator = editors.users.last().map(|user| AuthorWrite::Creator(user.id.clone()));
                 writes.extend(creator.map(|creator| Write::Authors(self.name.clone(), creator)));
@@ -301,44 +295,57 @@ impl SharedDocument {
         self.log.add_version(kind, name, transaction.now, &mut transaction.writes)
     }
 
+    /// Compacts the log here and now.
     pub fn compact(&mut self, transaction: &mut Transaction) {
-        if !self.settle_authors(transaction) {
-            self.log.compact(self.residence.replica_mut().compact().into(), &mut transaction.writes);
+        let copies = logged_copies(self.replica().log());
+        let snapshot = self.residence.replica_mut().compact().into();
+        self.store_compacted(vec![snapshot], copies, transaction);
+    }
+
+    pub fn begin_compaction(&mut self) -> Effect {
+        self.log.set_compacting(true);
+        Effect::Compact(self.residence.replica_mut().begin_compaction())
+    }
+
+    pub fn finish_compaction(&mut self, compacted: CompactedLog, transaction: &mut Transaction) {
+        self.log.set_compacting(false);
+        if self.residence.replica_mut().finish_compaction(compacted.for_replica) {
+            let later = self.replica().log().updates().skip(1).map(Bytes::copy_from_slice);
+            let updates = [compacted.snapshot].into_iter().chain(later).collect();
+            self.store_compacted(updates, compacted.copies, transaction);
         }
     }
 
-    /// Compacts the log if it holds copies, so that the store has the author of every item. Says whether it did.
-    pub fn settle_authors(&mut self, transaction: &mut Transaction) -> bool {
-        let has_copies = self.follow_copies(transaction);
-        if has_copies {
-            self.log.replace(self.residence.replica_mut().compact().into(), &mut transaction.writes);
+    fn store_compacted(&mut self, updates: Vec<Bytes>, copies: Vec<Vec<ItemCopy>>, transaction: &mut Transaction) {
+        if copies.is_empty() {
+            self.log.compact(updates, &mut transaction.writes);
+        } else {
+            self.follow_copies(copies, transaction);
+            self.log.replace(updates, &mut transaction.writes);
         }
-        has_copies
     }
 
     /// Has the store give the log's copies the authors of their originals, whose text only the log still has. If there
     /// are any, the log must be replaced in the same transaction.
-    fn follow_copies(&self, transaction: &mut Transaction) -> bool {
-        // The replica has read this log, so it holds no error.
-        let copies = copies_in(&Vec::from_iter(self.replica().log().updates())).unwrap_or_default();
-        let has_copies = !copies.is_empty();
-        transaction.writes.extend(has_copies.then(|| Write::Authors(self.name.clone(), AuthorWrite::Follow(copies))));
-        has_copies
+    fn follow_copies(&self, copies: Vec<Vec<ItemCopy>>, transaction: &mut Transaction) {
+        if !copies.is_empty() {
+            transaction.writes.push(Write::Authors(self.name.clone(), AuthorWrite::Follow(copies)));
+        }
     }
 
     /// Stores the document as it is in memory in place of its log, whatever that holds.
     pub fn rewrite_log(&mut self, transaction: &mut Transaction) {
-        self.follow_copies(transaction);
-        self.log.replace(self.residence.replica_mut().compact().into(), &mut transaction.writes);
+        self.follow_copies(logged_copies(self.replica().log()), transaction);
+        self.log.replace(vec![self.residence.replica_mut().compact().into()], &mut transaction.writes);
         transaction.restarts_log = true;
     }
 
     pub fn erase_history(&mut self, transaction: &mut Transaction) {
         self.forks.erase_history(self.residence.doc(), transaction);
         self.plain_values = PlainValues::default();
-        self.follow_copies(transaction);
+        self.follow_copies(logged_copies(self.replica().log()), transaction);
         let snapshot = Bytes::from(self.residence.replica_mut().compact());
-        self.log.restart(&snapshot);
+        self.log.restart(std::slice::from_ref(&snapshot));
         transaction.writes.push(Write::EraseHistory { doc: self.name.clone(), snapshot });
         transaction.restarts_log = true;
     }

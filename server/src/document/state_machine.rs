@@ -9,6 +9,7 @@ use yfork_yjs::protocol::state_vector;
 use super::client::{Arrival, Inbound, PeerId, Role, Senders};
 use super::close::Close;
 use super::commands::Call;
+use super::compaction::CompactedLog;
 use super::effect::{Acknowledgement, Broadcast, Effect, Outgoing};
 use super::error::deleted;
 use super::gathered::{Gathered, GatheredItem};
@@ -52,6 +53,8 @@ pub enum Input {
     Folded(Option<StateAnswer>),
     /// The result of [`Document::begin_build`], if it has one.
     Built(Option<BuiltDoc>),
+    /// The result of `Effect::Compact`.
+    Compacted(Box<CompactedLog>),
     /// The store cannot save the gathered updates, so they must not be relayed.
     StoreFailed(ApiError),
     /// The host is about to drop the document for an error.
@@ -103,7 +106,7 @@ impl Input {
                 messages.iter().any(|message| matches!(message, Inbound::Sync(_) | Inbound::Update { .. }))
             }
             Self::Call(call) => !matches!(**call, Call::Save(..) | Call::SetTitle(..) | Call::SendMessage(..)),
-            Self::Join(_) | Self::Built(_) | Self::Timer(Timer::Joiners | Timer::Compact) => true,
+            Self::Join(_) | Self::Built(_) | Self::Compacted(_) | Self::Timer(Timer::Joiners | Timer::Compact) => true,
             Self::Leave(_) | Self::Timer(_) | Self::Folded(_) | Self::StoreFailed(_) | Self::Abandon => false,
         }
     }
@@ -177,6 +180,9 @@ impl Document {
                 let until = now.instant + self.shared.limits().unload_after.max(CALL_RETURNS_WITHIN);
                 self.shared.residence_mut().finish_build(built, until);
             }
+            Input::Compacted(log) => {
+                self.in_background(now, |shared, transaction| shared.finish_compaction(*log, transaction))
+            }
             Input::StoreFailed(error) => {
                 for (sender, _) in std::mem::take(&mut self.gathered).into_items() {
                     self.dismiss(sender, error.clone().into(), now);
@@ -248,12 +254,12 @@ impl Document {
                 (size <= QUICK_LOG_BYTES || !self.joiners.must_encode(size)) && !has_viewer()
             }
             Input::Timer(Timer::Draw) => self.shared.forks().bytes_to_draw() <= QUICK_BYTES,
-            Input::Timer(Timer::Compact | Timer::Sleep | Timer::Unload) => self.is_small(),
+            Input::Compacted(_) | Input::Timer(Timer::Sleep | Timer::Unload) => self.is_small(),
             Input::Built(_) => false,
             Input::Folded(_) => !has_viewer(),
             Input::Join(_)
             | Input::Leave(_)
-            | Input::Timer(Timer::Presence | Timer::Release)
+            | Input::Timer(Timer::Presence | Timer::Release | Timer::Compact)
             | Input::StoreFailed(_)
             | Input::Abandon => true,
         }
@@ -286,7 +292,8 @@ impl Document {
         let is_unused = self.members.count() == 0
             && !self.has_news()
             && !self.shared.forks().has_run_going()
-            && !self.shared.residence().is_building();
+            && !self.shared.residence().is_building()
+            && !self.shared.log().is_compacting();
         let is_wanted = self.shared.existence() == Existence::Present && !self.is_unopened_upload;
         is_unused
             .then(|| self.used_at + if is_wanted { self.shared.limits().unload_after } else { UNLOAD_UNWANTED_AFTER })
@@ -298,6 +305,7 @@ impl Document {
         let is_busy = residence.is_asleep()
             || residence.has_doc()
             || residence.is_building()
+            || self.shared.log().is_compacting()
             || residence.replica().is_waiting()
             || self.has_gathered_updates()
             || !self.joiners.is_idle();
@@ -331,7 +339,7 @@ impl Document {
                 let (forks, doc) = shared.forks_mut();
                 forks.draw_due(doc, transaction);
             }),
-            Timer::Compact => self.in_background(now, SharedDocument::compact),
+            Timer::Compact if self.shared.log().needs_compaction() => self.effects.push(self.shared.begin_compaction()),
             Timer::Release if self.shared.release_time(now.instant).is_some_and(|time| time <= now.instant) => {
                 self.effects.extend(self.shared.release_doc().map(Effect::Discard));
             }
@@ -343,7 +351,7 @@ impl Document {
                 self.compact_for_loading(now);
                 self.effects.push(Effect::End(None));
             }
-            Timer::Release | Timer::Sleep | Timer::Unload => {}
+            Timer::Compact | Timer::Release | Timer::Sleep | Timer::Unload => {}
         }
     }
 

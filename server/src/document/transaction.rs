@@ -1,7 +1,6 @@
 //! All that one input changes, gathered so that it is stored together.
 
 use bytes::Bytes;
-use yfork_yjs::history::ItemCopy;
 use yrs::ID;
 
 use super::effect::Effect;
@@ -51,8 +50,6 @@ pub struct Transaction {
     pub now: Now,
     pub durability: Durability,
     pub edit: Option<AppliedEdit>,
-    /// The items of the edit that are known to be copies, and so keep the authors of their originals.
-    pub copies: Vec<ItemCopy>,
     /// Whether the writes begin the log afresh, so that nothing made from the old one may be sent any more.
     pub restarts_log: bool,
     /// Whether the server has added to its clients' edit, which is then news to them too.
@@ -70,7 +67,6 @@ impl Transaction {
             now,
             durability,
             edit: None,
-            copies: Vec::new(),
             restarts_log: false,
             holds_own_edit: false,
             writes: Vec::new(),

@@ -6,13 +6,14 @@
 //! | `documents`, `this_node` | The way in for this node's services, and for other nodes |
 //! | `supervisor` | A task's outer life: find the document's home, load it, run it, and start again after a failure |
 //! | `loading`, `task`, `unloaded`, `relay` | What the task does before, while and without holding the document |
-//! | `outlets`, `folding` | Carrying out a document's effects |
+//! | `outlets`, `folding`, `compacting` | Carrying out a document's effects |
 //! | `notices`, `cluster` | News about forks; leases and mail between nodes |
 //! | `connections` | Who is connected to this node |
 //! | `mailbox`, `socket` | The way to a document, and the way to a client |
 
 mod building;
 pub mod cluster;
+mod compacting;
 pub mod connections;
 pub mod documents;
 mod environment;

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 
+use super::compacting::Compacting;
 use super::environment::Environment;
 use super::folding::LogFolding;
 use super::socket::{BroadcastFrames, Peer};
@@ -12,7 +13,7 @@ use crate::common::memory::Memory;
 use crate::common::metrics::METRICS;
 use crate::common::{ApiError, DocName};
 use crate::document::{
-    Acknowledgement, Arrival, Broadcast, Close, CommandError, Effect, Outgoing, PeerId, Role, StateAnswer,
+    Acknowledgement, Arrival, Broadcast, Close, CommandError, CompactedLog, Effect, Outgoing, PeerId, Role, StateAnswer,
 };
 use crate::store::{Storage, StoreError, Ticket};
 
@@ -27,6 +28,7 @@ pub struct Outlets<'a> {
     /// In the order of the writes that they wait for.
     owed: VecDeque<(Ticket, PeerId, Acknowledgement)>,
     folding: LogFolding,
+    compacting: Compacting,
     ending: Option<Result<(), ApiError>>,
 }
 
@@ -41,6 +43,7 @@ struct SeatedPeer {
 /// What happened outside the mailbox.
 pub enum OutletEvent {
     Folded(Option<StateAnswer>),
+    Compacted(Box<CompactedLog>),
     /// An acknowledgement can be sent.
     Saved,
 }
@@ -55,6 +58,7 @@ impl<'a> Outlets<'a> {
             ticket: Ticket::default(),
             owed: VecDeque::new(),
             folding: LogFolding::default(),
+            compacting: Compacting::default(),
             ending: None,
         }
     }
@@ -154,18 +158,22 @@ impl<'a> Outlets<'a> {
                 Effect::Fold { log_bytes } => {
                     self.folding.start(&self.doc, log_bytes, &self.storage, &self.environment.memory)
                 }
+                Effect::Compact(compaction) => {
+                    self.compacting.start(compaction, self.doc.clone(), self.environment.memory.documents.clone())
+                }
                 Effect::Discard(doc) => drop(tokio::task::spawn_blocking(|| drop(doc))),
                 Effect::End(error) => self.ending = Some(error.map_or(Ok(()), Err)),
             }
         }
     }
 
-    /// Waits for a fold, or for the write that the next acknowledgement needs.
+    /// Waits for a fold, a compaction, or for the write that the next acknowledgement needs.
     pub async fn next_event(&mut self) -> OutletEvent {
         let awaited = self.owed.front().map(|(ticket, ..)| *ticket);
         tokio::select! {
             biased;
             answer = self.folding.finished() => OutletEvent::Folded(answer),
+            log = self.compacting.finished() => OutletEvent::Compacted(log),
             () = self.storage.saved(awaited.unwrap_or_default()), if awaited.is_some() => OutletEvent::Saved,
         }
     }

@@ -80,6 +80,7 @@ impl<'a, 'e> DocumentTask<'a, 'e> {
                 biased;
                 event = self.outlets.next_event() => match event {
                     OutletEvent::Folded(answer) => Some(Input::Folded(answer)),
+                    OutletEvent::Compacted(log) => Some(Input::Compacted(log)),
                     OutletEvent::Saved => None,
                 },
                 built = self.building.finished() => {

@@ -8,7 +8,7 @@ use yfork_content::{Editor, Format, Node, Schema, Source, plain_text, write_docu
 use yfork_forks::layout::{self, Root};
 use yfork_forks::{Replacement, replace_blocks, replace_data};
 use yfork_yjs::guard::{Replica, UpdateLimits};
-use yfork_yjs::history::{ItemCopy, Past, Rewound, rewind};
+use yfork_yjs::history::{Past, Rewound, rewind};
 
 use super::auth::Caller;
 use super::convert::{self, Content, ContentPlace, ImportTarget, ImportedUpdate};
@@ -19,7 +19,7 @@ use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Overwrite;
 use crate::document::{CommandError, client_id, replica_of, require_applied};
-use crate::store::{StoredDocument, VersionKind, damaged};
+use crate::store::{ReturnedText, StoredDocument, VersionKind, damaged};
 
 /// A whole document as a request brings it. Cheap to clone.
 #[derive(Clone)]
@@ -56,14 +56,14 @@ pub async fn replace(
     let admitted = Job::Replace(body.format, body.bytes.len(), size).admit(services, caller).await?;
     let (stored, limits) = (services.documents.stored(doc).await?, services.limits.clone());
     let work = move || match body.format {
-        Some(format) => edit_towards_content(&stored, &body, format, &limits).map(|edit| (edit, Vec::new())),
+        Some(format) => edit_towards_content(&stored, &body, format, &limits).map(|edit| (edit, None)),
         None => edit_towards_update(&stored, &body.as_update(), limits.for_replica()),
     };
-    let (mut imported, copies) = admitted.run(work).await?;
+    let (mut imported, returned) = admitted.run(work).await?;
     let update = std::mem::take(&mut imported.update);
     if !update.is_empty() {
         let amount = Amount::bytes(update.len());
-        let overwrite = Overwrite { kind: VersionKind::Replace, update, copies, user: caller.as_user() };
+        let overwrite = Overwrite { kind: VersionKind::Replace, update, returned, user: caller.as_user() };
         let replacing = services.documents.call(doc, overwrite);
         services.quotas.account(caller).spend_on(doc, amount, replacing).await?;
     }
@@ -159,7 +159,7 @@ fn edit_towards_update(
     stored: &StoredDocument,
     body: &[u8],
     limits: UpdateLimits,
-) -> Result<(ImportedUpdate, Vec<ItemCopy>), ApiError> {
+) -> Result<(ImportedUpdate, Option<ReturnedText>), ApiError> {
     let (verdict, wanted) = Replica::without_doc(client_id(), limits).apply_one(body, |_, _| {});
     require_applied(verdict)?;
     // The old content and the new are side by side only here, so together they may be over the limit.
@@ -173,5 +173,8 @@ fn edit_towards_update(
     let (verdict, rewound) = replica.apply_one(&back, |_, _| {});
     require_applied(verdict)?;
     let update = merged.or(rewound).map(|_| replica.diff(&before)).unwrap_or_default();
-    Ok((ImportedUpdate { update: update.into(), ..ImportedUpdate::default() }, copies))
+    Ok((
+        ImportedUpdate { update: update.into(), ..ImportedUpdate::default() },
+        ReturnedText::of(copies, &stored.updates)?,
+    ))
 }

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Serialize;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use yfork_yjs::history::ItemCopy;
+use yfork_yjs::history::{ItemCopy, copies_in};
 use yrs::ID;
+
+use super::error::{StoreError, damaged};
 
 /// Who wrote some text. All is null for what was stored before authors were recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, ToSchema)]
@@ -33,6 +36,24 @@ impl Author {
 
     fn is_from_draft(&self) -> bool {
         self.accepted_by.is_some() || self.agent.is_some() || self.model.is_some()
+    }
+}
+
+/// The items of one edit that bring back earlier text, which keeps its authors.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReturnedText {
+    copies: Vec<ItemCopy>,
+    /// The earlier text may be a copy too, made by an edit that is still in the log.
+    logged_copies: Vec<Vec<ItemCopy>>,
+}
+
+impl ReturnedText {
+    /// None if there are no copies.
+    pub fn of(copies: Vec<ItemCopy>, log: &[Bytes]) -> Result<Option<Self>, StoreError> {
+        if copies.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self { copies, logged_copies: copies_in(log).map_err(damaged)? }))
     }
 }
 
@@ -63,6 +84,18 @@ impl Authorship {
     /// A review has shown what an accept inserts, so that stays the draft's even where it repeats what it replaces.
     pub fn follow(&mut self, copies: &[ItemCopy]) {
         // Two texts may have changed places, so all the originals are read first.
+        self.assign_all(self.inherited(copies));
+    }
+
+    /// Like [`Self::follow`]. The log's own copies are left for its compaction, since they must be followed only once.
+    pub fn follow_returned(&mut self, returned: &ReturnedText) {
+        let mut settled = self.clone();
+        returned.logged_copies.iter().for_each(|copies| settled.follow(copies));
+        self.assign_all(settled.inherited(&returned.copies));
+    }
+
+    /// The parts of the copies, each with its first item, its length and its original's author.
+    fn inherited(&self, copies: &[ItemCopy]) -> Vec<(ID, u32, Author)> {
         let mut inherited = Vec::new();
         for copy in copies.iter().filter(|copy| copy.has_moved || !self.author_of(copy.to).is_from_draft()) {
             let mut first = copy.to;
@@ -71,7 +104,11 @@ impl Authorship {
                 first = after(first, len);
             }
         }
-        inherited.into_iter().for_each(|(first, len, author)| self.assign(first, len, author));
+        inherited
+    }
+
+    fn assign_all(&mut self, parts: Vec<(ID, u32, Author)>) {
+        parts.into_iter().for_each(|(first, len, author)| self.assign(first, len, author));
     }
 
     fn assign(&mut self, first: ID, len: u32, author: Author) {

@@ -110,7 +110,7 @@ fn keeps_each_log_in_order_across_reopening(open: OpenStore) {
 fn compaction_and_deletion_replace_all_that_came_before(open: OpenStore) {
     let store = &*open().unwrap();
     commit(store, [create("a"), append("a", vec![1; 2 << 20]), put_fork("f", "alice", true, 0)]);
-    let compact = Write::Compact { doc: name("a"), snapshot: "snapshot".into() };
+    let compact = Write::Compact { doc: name("a"), updates: vec!["snapshot".into()] };
     commit(store, [append("a", "old"), compact, append("a", "new")]);
     assert_eq!(store.document("a").unwrap().updates, ["snapshot", "new"]);
     commit(store, [append("a", "last"), Write::Delete { doc: name("a"), retired: vec![1, 2, 3] }]);
@@ -206,7 +206,7 @@ fn keeps_a_versions_log_until_its_last_version_goes(open: OpenStore) {
     let set_aside = || store.read(|db| db.all::<Vec<u8>>("SELECT records FROM version_logs", params![])).unwrap().len();
 
     commit(store, [create("a"), append("a", "1"), add("v1", 1, Some("v0")), append("a", "2"), add("v2", 2, None)]);
-    let compact = Write::Compact { doc: name("a"), snapshot: "S".into() };
+    let compact = Write::Compact { doc: name("a"), updates: vec!["S".into()] };
     commit(
         store,
         [append("a", "3"), add("v3", 3, Some("v1")), compact, append("a", "4"), add("v4", 2, None), append("a", "5")],
@@ -222,7 +222,7 @@ fn keeps_a_versions_log_until_its_last_version_goes(open: OpenStore) {
     commit(
         store,
         [
-            Write::Compact { doc: name("a"), snapshot: "T".into() },
+            Write::Compact { doc: name("a"), updates: vec!["T".into()] },
             Write::Delete { doc: name("a"), retired: Vec::new() },
         ],
     );

@@ -7,7 +7,7 @@ use yfork_forks::Record;
 use yfork_yjs::history::ItemCopy;
 use yrs::ID;
 
-use super::authorship::Author;
+use super::authorship::{Author, ReturnedText};
 use super::values::{
     AgentToken, Contribution, ForkHeader, KeptAnswer, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge,
     UsageRow, Version,
@@ -52,10 +52,10 @@ pub enum Write {
         update: Bytes,
         editors: Editors,
     },
-    /// Replaces the document's log with one update that holds all of it. This also heals a damaged document.
+    /// Replaces the document's log with shorter updates that hold all of it. This also heals a damaged document.
     Compact {
         doc: DocName,
-        snapshot: Bytes,
+        updates: Vec<Bytes>,
     },
     /// Like `Compact`, and erases whatever else may hold the document's earlier text: its versions, its merges' text,
     /// its closed and damaged forks, and the conversations and stored answers of its open forks.
@@ -110,7 +110,8 @@ impl Write {
     pub fn content_size(&self) -> usize {
         match self {
             Self::Append { update, .. } => update.len(),
-            Self::Compact { snapshot, .. } | Self::EraseHistory { snapshot, .. } => snapshot.len(),
+            Self::Compact { updates, .. } => updates.iter().map(Bytes::len).sum(),
+            Self::EraseHistory { snapshot, .. } => snapshot.len(),
             Self::Fork(ForkWrite::Merge { merge, .. }) => merge.record.len() + merge.update.len(),
             Self::Fork(ForkWrite::Records { records, .. }) => {
                 records.iter().flat_map(|record| &record.value).map(Vec::len).sum()
@@ -138,13 +139,20 @@ impl Editors {
 #[derive(Clone, Debug)]
 pub enum AuthorWrite {
     /// The items of one client, from `first` on, are this author's.
-    Deliver { first: ID, author: Author },
+    Deliver {
+        first: ID,
+        author: Author,
+    },
     /// Gives the copies that each of these edits made the authors of their originals.
     Follow(Vec<Vec<ItemCopy>>),
+    Return(ReturnedText),
     /// Replaces the document's authors with those of another, whose items it has.
     Inherit(DocName),
     /// Names a user in the first version whose id sorts after `at`.
-    Editor { at: String, user: User },
+    Editor {
+        at: String,
+        user: User,
+    },
     /// The last editor of a document that has had no `Append`.
     Creator(Arc<str>),
 }

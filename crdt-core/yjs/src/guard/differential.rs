@@ -66,6 +66,7 @@ fn the_index_and_the_log_agree_with_yrs() {
         let rng = &mut SmallRng::seed_from_u64(seed);
         let (mut lean, mut mirrored) = (Replica::without_doc(SERVER, limits), Replica::new(SERVER));
         let (mut relayed, mut earlier, mut build) = (Vec::new(), (Vec::new(), StateVector::default()), None);
+        let mut compaction = None;
         for round in 0..30 {
             let mut state = lean.state_vector();
             let updates = Vec::from_iter((0..rng.random_range(1..5)).map(|_| any_update(&mut state, rng)));
@@ -79,6 +80,10 @@ fn the_index_and_the_log_agree_with_yrs() {
                 1 if build.is_none() => lean = Replica::load_without_doc(SERVER, limits, lean.log().updates()).unwrap(),
                 2 => earlier = (lean.snapshot(), lean.state_vector()),
                 3 if round > 20 && build.is_none() => build = Some(lean.begin_build()),
+                4..7 => match compaction.take() {
+                    None => compaction = Some(lean.begin_compaction()),
+                    Some(it) => _ = lean.finish_compaction(it.run().0),
+                },
                 _ => {}
             }
         }

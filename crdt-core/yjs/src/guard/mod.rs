@@ -7,6 +7,7 @@
 
 mod batch;
 mod build;
+mod compaction;
 mod deleted;
 #[cfg(test)]
 mod differential;
@@ -22,6 +23,7 @@ mod tests;
 
 pub use batch::{Incoming, NewContent, Orphan, RepeatedDeletions};
 pub use build::{BuiltDoc, DocBuild};
+pub use compaction::{Compacted, Compaction};
 pub use index::{Holder, KeyPlace, RemovedType};
 pub use log::UpdateLog;
 pub use refusal::Refusal;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use yrs::encoding::write::Write;
 use yrs::{Any, BranchID, ClientID, Doc, ID, StateVector, Transact, TransactionMut};
 
 use super::batch::{Incoming, NewContent, Orphan, RepeatedDeletions, UpdateBatch, UpdateSource};
 use super::build::{BuiltDoc, DocBuild};
+use super::compaction::{Compacted, Compaction};
 use super::feed::feed;
 use super::index::{Holder, KeyPlace, RemovedType};
 use super::log::UpdateLog;
@@ -15,6 +15,7 @@ use super::state::{ReplicaState, UpdateLimits};
 use crate::codec::block::{Block, Kind};
 use crate::codec::deletions::Deletion;
 use crate::codec::{ANY_DEPTH, DecodeError, encode, scan};
+use crate::protocol::state_vector;
 
 /// The most that the bytes of an update, times the items that each may have to pass, can come to in a quick update.
 /// The worst such update takes some tens of milliseconds.
@@ -363,13 +364,13 @@ impl Replica {
 
     /// The payload of sync step 1.
     pub fn encode_state_vector(&self) -> Vec<u8> {
-        let mut encoded = Vec::new();
-        encoded.write_var(self.0.index.clocks().len());
-        for (client, clock) in self.0.index.clocks() {
-            encoded.write_var(client.get());
-            encoded.write_var(clock);
-        }
-        encoded
+        state_vector::encode(self.0.index.clocks())
+    }
+
+    /// How many clocks a client in this state lacks.
+    pub fn missing_clocks(&self, known: &StateVector) -> u64 {
+        let all: u64 = self.0.index.clocks().map(|(_, clock)| u64::from(clock)).sum();
+        all - known.iter().map(|(client, clock)| u64::from(self.0.index.clock(*client).min(*clock))).sum::<u64>()
     }
 
     /// The updates that make up the document.
@@ -390,5 +391,15 @@ impl Replica {
     /// Like [`Self::snapshot`], which then takes the place of the log.
     pub fn compact(&mut self) -> Vec<u8> {
         self.0.compact()
+    }
+
+    /// Begins to compact the log elsewhere. Updates go on. Only one compaction may be under way at a time.
+    pub fn begin_compaction(&mut self) -> Compaction {
+        Compaction::begin(&mut self.0)
+    }
+
+    /// Makes the log the snapshot, followed by the updates that came meanwhile. False if [`Self::compact`] came first.
+    pub fn finish_compaction(&mut self, compacted: Compacted) -> bool {
+        compacted.finish(&mut self.0)
     }
 }

@@ -10,6 +10,7 @@ use super::held::Held;
 use super::index::Index;
 use super::log::UpdateLog;
 use crate::codec::deletions::{self, Deletion};
+use crate::codec::is_folded;
 use crate::history::fold_with;
 
 /// What a document may grow to.
@@ -29,6 +30,14 @@ impl Default for UpdateLimits {
     }
 }
 
+/// What a replica notes when a compaction begins.
+pub(super) struct CompactionStart {
+    /// The index's clocks, which will be those of the snapshot.
+    pub clocks: Vec<u32>,
+    /// The most that the encoded document has grown since.
+    pub growth: usize,
+}
+
 /// The log, and all that a batch keeps in step with it.
 pub(super) struct ReplicaState {
     pub client_id: ClientID,
@@ -43,6 +52,8 @@ pub(super) struct ReplicaState {
     pub doc: OnceLock<Doc>,
     /// While the yrs document is being built elsewhere, the pieces that it will have missed.
     pub missed: Option<Vec<Vec<u8>>>,
+    /// Set while the log is being compacted elsewhere.
+    pub compaction: Option<CompactionStart>,
     /// The index's clocks after the log's first update, which is most of the log.
     first_clocks: Vec<u32>,
     /// The size of the encoded document, overestimated unless it has just been measured.
@@ -63,6 +74,7 @@ impl ReplicaState {
             moved: None,
             doc: OnceLock::new(),
             missed: None,
+            compaction: None,
             first_clocks: Vec::new(),
             size: 0,
             is_measured: true,
@@ -72,12 +84,27 @@ impl ReplicaState {
     /// Adds to the log an update that the index has.
     pub fn append(&mut self, update: &[u8]) {
         if self.log.bytes() == 0 {
-            self.first_clocks = self.index.clocks().map(|(_, clock)| clock).collect();
+            self.first_clocks = self.clocks();
         }
         self.log.push(update);
     }
 
+    pub fn clocks(&self) -> Vec<u32> {
+        self.index.clocks().map(|(_, clock)| clock).collect()
+    }
+
+    /// Takes a log with the same content, whose first update ends at these clocks. The document is at most `size`.
+    pub fn shorten_log(&mut self, log: UpdateLog, first_clocks: Vec<u32>, size: usize) {
+        (self.log, self.first_clocks, self.size) = (log, first_clocks, self.size.min(size));
+    }
+
     pub fn diff(&self, known: &StateVector) -> Vec<u8> {
+        let mut updates = self.log.updates();
+        if let (true, Some(only), None) = (known.is_empty(), updates.next(), updates.next())
+            && is_folded(only)
+        {
+            return only.to_vec();
+        }
         let mut first = self.index.clocks().zip(&self.first_clocks);
         let has_first = !self.first_clocks.is_empty() && first.all(|((client, _), end)| known.get(&client) >= *end);
         let deleted = self.deleted.all();
@@ -90,6 +117,7 @@ impl ReplicaState {
     pub fn compact(&mut self) -> Vec<u8> {
         let snapshot = self.diff(&StateVector::default());
         (self.log, self.size, self.is_measured) = (UpdateLog::default(), snapshot.len(), true);
+        self.compaction = None;
         self.append(&snapshot);
         snapshot
     }
@@ -124,6 +152,7 @@ impl ReplicaState {
     /// Notes a change that added at most so many bytes.
     pub fn grow(&mut self, bytes: usize) {
         (self.size, self.is_measured) = (self.size + bytes, false);
+        self.compaction.iter_mut().for_each(|start| start.growth += bytes);
     }
 
     /// How many characters, values and elements these deletions would remove. Each takes a byte or more.

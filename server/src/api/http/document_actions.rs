@@ -7,17 +7,19 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use yfork_yjs::history::copies_in;
 
 use crate::api::extract::{Json, Path, Writable};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::title::checked_title;
 use crate::common::{Access, ApiError, DocName};
-use crate::document::commands::{Create, CreateCopy, SendMessage, SetTitle, SettleAuthors};
+use crate::document::commands::{Create, CreateCopy, SendMessage, SetTitle};
 use crate::service::auth::Caller;
 use crate::service::jobs::Job;
 use crate::service::quotas::Amount;
 use crate::service::{convert, versions};
+use crate::store::damaged;
 
 const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
@@ -99,14 +101,14 @@ async fn copy(
     caller.require(&name, Access::Write).await?;
     let title = checked_title(title)?;
     let size = versions::log_size(&state, &original, None).await?;
-    let admitted = Job::Export(None, size).admit(&state, &caller).await?;
-    state.documents.call(&original, SettleAuthors).await?;
+    let admitted = Job::Authors(size).admit(&state, &caller).await?;
     let mut stored = state.documents.stored(&original).await?;
     let (title, schema) = (title.or(stored.title.take()), convert::stored_schema(&stored)?);
-    let update = admitted.run(move || convert::export_update(&stored)).await?;
+    let export = move || Ok((convert::export_update(&stored)?, copies_in(&stored.updates).map_err(damaged)?));
+    let (update, logged_copies) = admitted.run(export).await?;
     let amount = Amount::new_document(update.len());
     let create = Create { update: update.into(), schema, user: caller.as_user() };
-    let copying = state.documents.call(&name, CreateCopy { create, original, title: title.clone() });
+    let copying = state.documents.call(&name, CreateCopy { create, original, logged_copies, title: title.clone() });
     state.quotas.account(&caller).spend_on(&name, amount, copying).await?;
     Ok((StatusCode::CREATED, Json(TitledDocument { name, title })))
 }

@@ -1,6 +1,7 @@
 //! The commands behind a backend's work on whole documents.
 
 use serde::{Deserialize, Serialize};
+use yfork_yjs::history::ItemCopy;
 
 use super::command::Command;
 use super::content::Create;
@@ -11,25 +12,13 @@ use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
 use crate::store::{AuthorWrite, Write};
 
-/// Gives the store the author of every item, as a copy of the document needs.
-#[derive(Serialize, Deserialize)]
-pub struct SettleAuthors;
-
-impl Command for SettleAuthors {
-    type Reply = ();
-
-    fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
-        shared.require_present()?;
-        shared.settle_authors(transaction);
-        Ok(())
-    }
-}
-
 /// Creates the document with the items of another.
 #[derive(Serialize, Deserialize)]
 pub struct CreateCopy {
     pub create: Create,
     pub original: DocName,
+    /// The copies that the edits in the original's log made.
+    pub logged_copies: Vec<Vec<ItemCopy>>,
     pub title: Option<String>,
 }
 
@@ -38,7 +27,8 @@ impl Command for CreateCopy {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
         self.create.run(shared, transaction)?;
-        transaction.last_writes.push(Write::Authors(shared.name().clone(), AuthorWrite::Inherit(self.original)));
+        let authors = [AuthorWrite::Inherit(self.original), AuthorWrite::Follow(self.logged_copies)];
+        transaction.last_writes.extend(authors.map(|write| Write::Authors(shared.name().clone(), write)));
         SetTitle(self.title).run(shared, transaction)
     }
 

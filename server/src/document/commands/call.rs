@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{CreateCopy, SendMessage, SetTitle, SettleAuthors};
+use super::actions::{CreateCopy, SendMessage, SetTitle};
 use super::batch::{AcceptChecked, CheckAccept};
 use super::command::Command;
 use super::comments::{AddComment, Propose, ReadComments, RemoveComment};
@@ -161,7 +161,7 @@ type KeyedOverwrite = Keyed<Overwrite>;
 calls! {
     CheckAccept, AcceptChecked,
     Create, PostUpdate, Save, SetSchema, NameVersion, Overwrite, Heal, EraseHistory, Delete,
-    CreateCopy, SetTitle, SendMessage, SettleAuthors,
+    CreateCopy, SetTitle, SendMessage,
     Open, GetFork, GetSchema, ReadBlocks, Peek, ReadWritten,
     BeginRun, TakeStep, TakeResults, Stop, DecideTool,
     Accept, Reject, Rebase, Amend, KeyedAmend, Expire,

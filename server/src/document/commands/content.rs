@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use yfork_content::Schema;
 use yfork_yjs::guard::Verdict;
-use yfork_yjs::history::{ItemCopy, state_of};
+use yfork_yjs::history::state_of;
 use yrs::StateVector;
 
 use super::command::Command;
@@ -12,7 +12,7 @@ use crate::common::{ApiError, DocName, User};
 use crate::document::error::{CommandError, require_present};
 use crate::document::shared::{SharedDocument, deletion, require_applied, retired_state};
 use crate::document::transaction::{Durability, Transaction};
-use crate::store::{StoreError, StoredDocument, Version, VersionKind, Write};
+use crate::store::{AuthorWrite, ReturnedText, StoreError, StoredDocument, Version, VersionKind, Write};
 
 /// Creates the document from a Yjs update.
 #[derive(Serialize, Deserialize)]
@@ -132,8 +132,7 @@ impl Command for NameVersion {
 pub struct Overwrite {
     pub kind: VersionKind,
     pub update: Bytes,
-    /// The items that bring back earlier text, which keeps its authors.
-    pub copies: Vec<ItemCopy>,
+    pub returned: Option<ReturnedText>,
     pub user: User,
 }
 
@@ -142,11 +141,10 @@ impl Command for Overwrite {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<Version, CommandError> {
         shared.require_present()?;
-        // The originals of the copies may be copies too, so their authors must be stored first.
-        shared.settle_authors(transaction);
         require_applied(shared.apply_one(&self.update, &self.user, transaction))?;
         shared.note_removal(&self.update, transaction);
-        transaction.copies = self.copies;
+        let credit = |returned| Write::Authors(shared.name().clone(), AuthorWrite::Return(returned));
+        transaction.last_writes.extend(self.returned.map(credit));
         Ok(shared.add_version(self.kind, None, transaction))
     }
 
@@ -168,7 +166,7 @@ pub struct Heal {
 impl Heal {
     /// For a document that has failed to load.
     pub fn unloaded(self, doc: DocName) -> Write {
-        Write::Compact { doc, snapshot: self.snapshot }
+        Write::Compact { doc, updates: vec![self.snapshot] }
     }
 }
 

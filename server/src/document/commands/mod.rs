@@ -16,7 +16,7 @@ mod sharing;
 mod version_view;
 mod written;
 
-pub use self::actions::{CreateCopy, SendMessage, SetTitle, SettleAuthors};
+pub use self::actions::{CreateCopy, SendMessage, SetTitle};
 pub use self::batch::{AcceptChecked, CheckAccept, CheckedAccept};
 pub use self::call::{Call, Callable, EncodedResponder, Responder};
 pub use self::comments::{AddComment, Propose, ReadComments, RemoveComment};

@@ -184,7 +184,7 @@ impl SimulatedDisk {
                     appends += 1;
                     self.append(update);
                 }
-                Write::Compact { snapshot, .. } => self.compact(snapshot),
+                Write::Compact { updates, .. } => self.compact(updates),
                 Write::Version(_, VersionWrite::Add { log_length, .. }) => {
                     assert_eq!(log_length, self.log.len(), "saved means on disk: a version names another state");
                 }
@@ -219,8 +219,8 @@ impl SimulatedDisk {
         self.log.push(update);
     }
 
-    fn compact(&mut self, snapshot: Bytes) {
-        let compacted = Replica::load(1 << 50, Default::default(), [&*snapshot]).unwrap();
+    fn compact(&mut self, updates: Vec<Bytes>) {
+        let compacted = Replica::load(1 << 50, Default::default(), updates.iter().map(|update| &**update)).unwrap();
         if self.log.is_empty() {
             self.words = Screen::of(&compacted).words();
             self.words_ever = self.words.clone();
@@ -228,7 +228,7 @@ impl SimulatedDisk {
             let content = |replica| (Screen::of(replica).text(), replica.state_vector());
             assert_eq!(content(&compacted), content(&self.replica), "saved means on disk: a compaction differs");
         }
-        (self.replica, self.log) = (compacted, vec![snapshot]);
+        (self.replica, self.log) = (compacted, updates);
     }
 
     fn put_fork(&mut self, header: ForkHeader, is_open: bool, state: String) {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand::rngs::SmallRng;
-use yfork_yjs::guard::DocBuild;
+use yfork_yjs::guard::{Compaction, DocBuild};
 
 use super::disk::{Condition, SimulatedDisk};
 use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{Call, Reject};
 use crate::document::{
-    Acknowledgement, Broadcast, Close, CommandError, Document, Durability, Effect, Input, Now, Outgoing, PeerId,
-    QUICK_BYTES, SharedDocument, StateAnswer, Timer, Transaction, UnbuiltDocument,
+    Acknowledgement, Broadcast, Close, CommandError, CompactedLog, Document, Durability, Effect, Input, Now, Outgoing,
+    PeerId, QUICK_BYTES, SharedDocument, StateAnswer, Timer, Transaction, UnbuiltDocument,
 };
 use crate::store::StoreError;
 
@@ -44,6 +44,7 @@ pub struct Host {
     /// The acknowledgements and replies that wait for the disk.
     owed: VecDeque<(usize, Effect)>,
     is_folding: bool,
+    compaction: Option<Compaction>,
     build: Option<DocBuild>,
     waiting_for_build: Vec<Input>,
     wakes: usize,
@@ -62,6 +63,7 @@ impl Host {
             committing: None,
             owed: VecDeque::new(),
             is_folding: false,
+            compaction: None,
             build: None,
             waiting_for_build: Vec::new(),
             wakes: 0,
@@ -247,6 +249,9 @@ impl Host {
         if let Some(answer) = self.finish_fold(disk, rng) {
             return Some(Input::Folded(answer));
         }
+        if let Some(compaction) = self.compaction.take_if(|_| rng.random_ratio(1, 16)) {
+            return Some(Input::Compacted(Box::new(CompactedLog::of(compaction))));
+        }
         if self.build.is_some() && (self.mailbox.is_empty() || rng.random_ratio(1, 8)) {
             self.builds += 1;
             return Some(Input::Built(self.end_build()?.run(|| true)));
@@ -302,6 +307,7 @@ impl Host {
                     self.send(peer, Delivery::Close(close));
                     self.seated.remove(&peer);
                 }
+                Effect::Compact(compaction) => self.compaction = Some(compaction),
                 Effect::Fold { .. } => self.is_folding = true,
                 Effect::Discard(_) | Effect::Stateless(_) | Effect::ForkChanged(_) | Effect::RunEnded(_) => {}
                 Effect::End(Some(error)) => self.end(error),
@@ -344,6 +350,7 @@ impl Host {
 
     fn end(&mut self, error: ApiError) {
         self.end_build();
+        self.compaction = None;
         let close = |peer| (peer, Delivery::Close(error.clone().into()));
         self.deliveries.extend(std::mem::take(&mut self.seated).into_iter().map(close));
         (self.life, self.is_folding) = (Life::Unloaded, false);

@@ -37,9 +37,9 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
     match write {
         Write::Create { doc, retired } => documents::reset(db, doc, false, retired, now),
         Write::Append { doc, update, editors } => appends.append(db, doc, update, editors.new_last(), now),
-        Write::Compact { doc, snapshot } => {
+        Write::Compact { doc, updates } => {
             versions::set_log_aside(db, doc)?;
-            documents::replace_log(db, doc, snapshot, now)
+            documents::replace_log(db, doc, updates, now)
         }
         Write::EraseHistory { doc, snapshot } => {
             answers::erase_bodies(db, doc)?;
@@ -47,7 +47,7 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
             merges::MERGE_TEXTS.erase_document(db, doc)?;
             versions::erase_document(db, doc)?;
             editors::merge_around(db, doc, "")?;
-            documents::replace_log(db, doc, snapshot, now)
+            documents::replace_log(db, doc, std::slice::from_ref(snapshot), now)
         }
         Write::Schema { doc, schema } => documents::set_schema(db, doc, schema),
         Write::Delete { doc, retired } => {
@@ -104,7 +104,10 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
 fn apply_to_authors(db: &dyn Sql, doc: &str, write: &AuthorWrite) -> Result<(), StoreError> {
     match write {
         AuthorWrite::Deliver { first, author } => authors::deliver(db, doc, *first, author),
-        AuthorWrite::Follow(edits) => authors::follow(db, doc, edits),
+        AuthorWrite::Follow(edits) => {
+            authors::rewrite(db, doc, &|it| edits.iter().for_each(|copies| it.follow(copies)))
+        }
+        AuthorWrite::Return(returned) => authors::rewrite(db, doc, &|it| it.follow_returned(returned)),
         AuthorWrite::Inherit(original) => authors::inherit(db, doc, original),
         AuthorWrite::Editor { at, user } => editors::add(db, doc, at, user),
         AuthorWrite::Creator(user) => editors::set_last(db, doc, user),

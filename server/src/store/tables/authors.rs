@@ -1,6 +1,5 @@
 //! The entries of each document's [`Authorship`].
 
-use yfork_yjs::history::ItemCopy;
 use yrs::{ClientID, ID};
 
 use super::checked::CheckedTable;
@@ -48,10 +47,10 @@ pub fn deliver(db: &dyn Sql, doc: &str, first: ID, author: &Author) -> Result<()
 }
 
 /// Damaged rows are passed over, so that they cannot keep the document's log from being compacted.
-pub fn follow(db: &dyn Sql, doc: &str, edits: &[Vec<ItemCopy>]) -> Result<(), StoreError> {
+pub fn rewrite(db: &dyn Sql, doc: &str, change: &dyn Fn(&mut Authorship)) -> Result<(), StoreError> {
     let before = intact(db, doc)?;
     let mut after = before.clone();
-    edits.iter().for_each(|copies| after.follow(copies));
+    change(&mut after);
     for id in before.0.keys().filter(|id| !after.0.contains_key(id)) {
         let delete = "DELETE FROM authors WHERE doc = ?1 AND client = ?2 AND clock = ?3";
         db.execute(delete, params![doc, id.client.get(), id.clock])?;

@@ -167,12 +167,13 @@ pub fn set_title(db: &dyn Sql, doc: &str, title: Option<&str>, now: i64) -> Resu
 }
 
 /// A damaged row is written afresh, without its schema and title.
-pub fn replace_log(db: &dyn Sql, doc: &str, snapshot: &[u8], now: i64) -> Result<(), StoreError> {
+pub fn replace_log(db: &dyn Sql, doc: &str, updates: &[Bytes], now: i64) -> Result<(), StoreError> {
     let row = DocumentRow::intact(db, doc)?.unwrap_or_else(|| DocumentRow { updated_at: now, ..Default::default() });
     let recent: Option<Option<i64>> = db.one("SELECT max(at) FROM journal WHERE doc = ?1", params![doc])?;
     log::erase(db, doc)?;
-    log::LOG.insert(db, params![doc, 0_i64, record::write(snapshot)])?;
-    DocumentRow { updated_at: recent.flatten().unwrap_or(0).max(row.updated_at), log_length: 1, ..row }.write(db, doc)
+    log::LOG.insert(db, params![doc, 0_i64, record::write_all(updates)])?;
+    DocumentRow { updated_at: recent.flatten().unwrap_or(0).max(row.updated_at), log_length: updates.len() as _, ..row }
+        .write(db, doc)
 }
 
 /// Adds `count` updates to the log, as one row.

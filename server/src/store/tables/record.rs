@@ -1,6 +1,6 @@
 //! Checksummed records. Each carries its length, so several can be stored end to end.
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, BufMut, Bytes};
 
 use crate::store::error::{StoreError, damaged};
 
@@ -8,7 +8,17 @@ use crate::store::error::{StoreError, damaged};
 pub const HEADER_BYTES: usize = 8;
 
 pub fn write(payload: &[u8]) -> Vec<u8> {
-    [&(payload.len() as u32).to_le_bytes(), &crc32fast::hash(payload).to_le_bytes(), payload].concat()
+    write_all(&[payload])
+}
+
+pub fn write_all(payloads: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut records = Vec::with_capacity(payloads.iter().map(|payload| HEADER_BYTES + payload.as_ref().len()).sum());
+    for payload in payloads.iter().map(AsRef::as_ref) {
+        records.put_u32_le(payload.len() as u32);
+        records.put_u32_le(crc32fast::hash(payload));
+        records.put_slice(payload);
+    }
+    records
 }
 
 /// After an error, `payloads` has those that came before the damage.

@@ -154,11 +154,9 @@ pub fn set_log_aside(db: &dyn Sql, doc: &str) -> Result<(), StoreError> {
     let versions: Vec<VersionPlace> = VERSIONS.intact(db, &["doc"], on_live_log, params![doc])?;
     let Some(id) = versions.iter().map(|(_, id, ..)| id).max() else { return Ok(()) };
     let length = versions.iter().map(|(_, _, length, _)| *length as usize).max().unwrap_or(0);
-    let mut records = Vec::new();
-    for update in documents::intact_start(db, doc)?.0.iter().take(length) {
-        records.append(&mut record::write(update));
-    }
-    VERSION_LOGS.insert(db, params![doc, id, records])?;
+    let mut updates = documents::intact_start(db, doc)?.0;
+    updates.truncate(length);
+    VERSION_LOGS.insert(db, params![doc, id, record::write_all(&updates)])?;
     VERSIONS.update(db, &["doc"], on_live_log, params![doc], &[("log", Param::Text(Some(id)))])
 }
 

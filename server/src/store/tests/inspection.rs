@@ -97,7 +97,7 @@ fn one_of_everything() -> Vec<Write> {
         Write::AgentToken(AgentToken { hash: [1; 32], expires_at: Duration::from_secs(u32::MAX.into()) }),
         Write::Contribution(Contribution { user: "alice".into(), doc: name("a"), bytes: 3, created_on: 1 }),
         Write::Version(name("a"), VersionWrite::Add { version: named, log_length: 1, unless_after: None }),
-        Write::Compact { doc: name("a"), snapshot: "snapshot".into() },
+        Write::Compact { doc: name("a"), updates: vec!["snapshot".into()] },
         append("a", "two"),
         Write::Authors(name("a"), AuthorWrite::Deliver { first: yrs::ID::new(yrs::ClientID::new(1), 0), author }),
         Write::Authors(name("a"), AuthorWrite::Editor { at: "v0".into(), user: User::new("alice", Some("Alice")) }),
