@@ -77,6 +77,13 @@ describe('text that an editor copies keeps its author', () => {
     expect(await credits(server, doc)).toEqual(['alice:The cat sleeps.', 'bob:The dog barks.'])
   })
 
+  test('on Enter and a word that arrive as one update', async () => {
+    const { doc, bob, editor } = await inTiptap('<p>First half, second half.</p>')
+    editor.tiptap.chain().setTextSelection(13).splitBlock().insertContent('my ').run()
+    await bob.saved()
+    expect(await credits(server, doc)).toEqual(['alice:First half, ', 'bob:my |alice:second half.'])
+  })
+
   test('on a drag, which rewrites both paragraphs in place', async () => {
     const { doc, bob, editor } = await inTiptap('<p>The cat.</p>')
     editor.tiptap.commands.insertContentAt(10, '<p>The dog.</p>')

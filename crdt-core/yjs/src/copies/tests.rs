@@ -55,6 +55,18 @@ fn text_is_followed_through_a_split_and_a_join() {
 }
 
 #[test]
+fn a_space_that_stayed_is_not_taken_for_part_of_a_copy() {
+    assert_eq!(
+        follow(&["First half,[ ]second half."], &["First half, ", "my second half."]),
+        "First half,[ ]|my second half."
+    );
+    assert_eq!(
+        follow(&["x", "The first half[ ]ends."], &["x The first half too", " ends."]),
+        "x The first half too|[ ]ends."
+    );
+}
+
+#[test]
 fn ids_that_a_swap_leaves_in_place_are_not_believed() {
     let (red, blue) = ("The red car is fast.", "The blue car is fast.");
     assert_eq!(follow(&["The red car is [fast].", blue], &[blue, red]), "The blue car is fast.|The red car is [fast].");
