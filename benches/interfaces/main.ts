@@ -20,6 +20,7 @@ import { delays, median, note, timer, used } from './measure.ts'
 import { type Meter, serverCpu, wallClock } from './meters.ts'
 import { growing, ms, table } from './report.ts'
 import { Session } from './session.ts'
+import { printSpace } from './space.ts'
 import { type Job, Subject } from './subject.ts'
 
 /** A job that takes this long could hold up a key, so it is run again while people type. */
@@ -127,6 +128,7 @@ printDelays(jobs, onSqlite)
 await printExtremes('Unusual shapes', wanted(shapes), editors)
 await printExtremes('Thousands of operations in one call', wanted(bulks), editors)
 await printExtremes('Large numbers', wanted(crowds), editors.slice(0, 1))
+if (wanted([{ name: 'The size of a store' }]).length > 0) await withSession(editors[0], (session) => printSpace(session, sizes.at(-1)!))
 
 await withSession(editors[0], async (session) => {
   const [subject, rows] = [await Subject.create(session, sizes[0], false), [] as string[][]]

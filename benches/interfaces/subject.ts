@@ -62,10 +62,15 @@ export class Subject {
     return this.drafts[this.drafts.push(await opening) - 1]
   }
 
+  /** Words that no earlier round has written. */
+  nextTake(): string {
+    return `take ${this.takes++}`
+  }
+
   /** An operation that rewords the heading in the middle. */
   async rewording(draft: Draft): Promise<object> {
     const [{ id }] = await draft.blocks(`kind=heading&find=${this.middle}&limit=1`)
-    return { type: 'update', id, block: `<h2>${this.middle} take ${this.takes++}</h2>` }
+    return { type: 'update', id, block: `<h2>${this.middle} ${this.nextTake()}</h2>` }
   }
 
   /** A fork with one suggestion. */

@@ -32,12 +32,10 @@ async function fillLog(link: Link, bytes: number): Promise<void> {
   }
 }
 
-let takes = 0
-
 async function rewordHeadings(it: Subject): Promise<Draft> {
   const draft = await it.draft()
   const headings = await draft.blocks('kind=heading&limit=1000')
-  const take = ` take ${takes++}`
+  const take = ` ${it.nextTake()}`
   await draft.suggest(headings.map(({ id, block }) => ({ type: 'update', id, block: block.replace(/(?=<\/h\d>$)/, take) })))
   return draft
 }
