@@ -254,7 +254,7 @@ test('the box that amends a change stays open while the draft lags behind the ty
   await alice.page.route('**/amend', async (route) => route.fulfill({ json: { ...(await (await route.fetch()).json()), fork: earlier } }))
   await alice.page.keyboard.press('End')
   for (const key of 'ier') {
-    await Promise.all([alice.page.waitForEvent('requestfinished', (request) => request.url().endsWith('/amend')), alice.page.keyboard.type(key)])
+    await Promise.all([alice.page.waitForResponse('**/amend'), alice.page.keyboard.type(key)])
   }
   await expect.poll(() => alice.page.locator('.yfork-amend:focus').inputValue()).toBe('loftier')
 })

@@ -306,6 +306,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     stage.model.script(replace('shed', 'loft'))
     await alice.ask('Move the key')
     await alice.click('Accept')
+    await expect.poll(alice.status).toBe('closed')
     await expect.poll(bob.text).toContain('loft')
     await bob.typeAfter('The key is ', '\n')
     const split = TEXT.replace('key is ', 'key is \n')
@@ -324,7 +325,8 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     const released = gate()
     await alice.page.route('**/accept', (route) => released.opened.then(() => route.continue()))
     await buttonOf(alice, 'Accept this one').click()
-    await alice.panel.getByText('Accepting…').waitFor()
+    // The next note may have taken its place before the test looks.
+    await expect.poll(() => alice.hasSeen('Accepting…')).toBe(true)
     await screenshot(alice, `accepting-${kind}`)
     await alice.panel.getByText('The server is not answering').waitFor()
     await screenshot(alice, `accept-unanswered-${kind}`)
@@ -332,6 +334,28 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await buttonOf(alice, 'Accept').click({ trial: true })
     expect(await alice.panel.innerText()).not.toMatch(/Accepting|not answering/)
     expect(await stage.read(doc)).toContain('loft')
+  })
+
+  test('a swallowed accept offers to accept again, and is applied once although it arrives late', async () => {
+    const { doc, alice } = await open()
+    await alice.page.clock.install()
+    await alice.page.reload()
+    const fork = await agentDraft(stage, doc, { shed: 'loft' })
+    await expect.poll(alice.inserted).toEqual(['loft'])
+    const swallowed: object[] = []
+    await alice.page.route('**/accept', (route) =>
+      swallowed.length < 3 ? void swallowed.push(route.request().postDataJSON()) : route.continue(),
+    )
+    await alice.click('Accept')
+    for (const attempts of [1, 2, 3]) {
+      await expect.poll(() => swallowed.length).toBeGreaterThanOrEqual(attempts)
+      await alice.page.clock.fastForward(35_000)
+    }
+    await alice.click('Accept again')
+    await expect.poll(alice.status).toBe('closed')
+    for (const body of swallowed) await fork.post('accept', body)
+    expect((await stage.server.request('GET', `/v1/docs/${doc}/merges`)).body.merges).toHaveLength(1)
+    expect((await stage.read(doc)).match(/loft|shed/g)).toEqual(['loft'])
   })
 
   test('a failed accept offers to accept again, and not to run the model', async () => {

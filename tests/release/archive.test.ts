@@ -39,7 +39,7 @@ test('the archive unpacks as the docs say, and has its licences', async () => {
   expect(await runShell(sample('docs/install.md', 'sha256sum'), scratch)).toMatch(new RegExp(`: OK\nyfork ${version}\n$`))
   expect(readdirSync(unpacked)).toEqual(expect.arrayContaining(['LICENSE', 'README.md', 'docs']))
   const notices = readFileSync(join(unpacked, 'THIRD-PARTY-NOTICES.txt'), 'utf8')
-  for (const name of ['yrs', 'tokio', 'typos-dict', 'yjs', '@tiptap/core', 'eventsource-parser']) expect(notices).toContain(`\n${name} `)
+  for (const name of ['yrs', 'tokio', 'typos-dict', 'yjs', '@tiptap/core', 'lib0']) expect(notices).toContain(`\n${name} `)
 })
 
 test('the SDK has code and types for every entry point, a README and the licence', async () => {

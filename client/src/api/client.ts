@@ -1,20 +1,27 @@
 import { Listeners } from '../common/listeners.ts'
 import { isTokenRefusal, refusal, unreachable, YforkError } from './error.ts'
+import { unlessSilent } from './retry.ts'
 import type { Connection, Token } from './types.ts'
+
+/** A browser does not report an upload's progress, so a long request gets the time that a poor link would take. */
+const UPLOAD_CHARS_PER_MS = 10
 
 /** Authenticated calls to a yfork server's HTTP API. */
 export class Api {
   readonly url: string
   readonly #source: Token
+  readonly #patience: number | undefined
   readonly #renewals = new Listeners()
   /** Calls a listener whenever a refused token has been replaced. */
   readonly onRenewal = this.#renewals.subscribe
   #token: Promise<string> | null = null
 
-  constructor({ url, token }: Connection) {
+  /** With `patience`, a token or a JSON answer fails once nothing of it has come for that many milliseconds. */
+  constructor({ url, token }: Connection, patience?: number) {
     const absolute = new URL(url, globalThis.location?.href).href
     this.url = absolute.replace(/^ws/, 'http').replace(/\/+$/, '')
     this.#source = token
+    this.#patience = patience
   }
 
   /** The token in use. Pass one that the server refused to get a newer one. */
@@ -30,7 +37,7 @@ export class Api {
 
   async #renew(source: () => string | Promise<string>, refused?: string): Promise<string> {
     try {
-      const token = await Promise.resolve().then(source)
+      const token = await unlessSilent(this.#patience, () => Promise.resolve().then(source))
       if (refused !== undefined && token !== refused) this.#renewals.notify()
       return token
     } catch (cause) {
@@ -59,17 +66,42 @@ export class Api {
     })
   }
 
-  async get<T>(path: string): Promise<T> {
-    return json(await this.fetch(path))
+  get<T>(path: string): Promise<T> {
+    return this.#call('GET', path)
   }
 
   async post<T>(path: string, body: object = {}): Promise<T> {
-    const headers = { 'content-type': 'application/json' }
-    return json(await this.fetch(path, { method: 'POST', headers, body: JSON.stringify(body) }))
+    return this.#call('POST', path, JSON.stringify(body))
+  }
+
+  delete<T>(path: string): Promise<T> {
+    return this.#call('DELETE', path)
+  }
+
+  #call<T>(method: string, path: string, body?: string): Promise<T> {
+    const patience = this.#patience && this.#patience + (body?.length ?? 0) / UPLOAD_CHARS_PER_MS
+    return unlessSilent(patience, async (signal, alive) => {
+      const headers = body ? { 'content-type': 'application/json' } : undefined
+      const response = await this.fetch(path, { method, headers, body, signal })
+      if (response.status === 204) return
+      let text = ''
+      try {
+        alive()
+        await readText(response.body!.getReader(), (more) => ((text += more), alive()))
+        return JSON.parse(text)
+      } catch {
+        throw unreachable()
+      }
+    })
   }
 }
 
-export const json = <T>(response: Response): Promise<T> => response.json().catch(() => Promise.reject(unreachable()))
+/** Passes on a body's text as it arrives. */
+export async function readText(reader: ReadableStreamDefaultReader<Uint8Array>, receive: (text: string) => void): Promise<void> {
+  const decoder = new TextDecoder()
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read())
+    receive(decoder.decode(chunk.value, { stream: true }))
+}
 
 export const docPath = (doc: string): string => `/v1/docs/${encodeURIComponent(doc)}`
 export const forkPath = (id: string): string => `/v1/forks/${encodeURIComponent(id)}`

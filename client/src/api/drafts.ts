@@ -1,8 +1,8 @@
-import { createParser, type EventSourceMessage } from 'eventsource-parser'
-import { Api, docPath } from './client.ts'
+import { Api, docPath, readText } from './client.ts'
 import { isTokenRefusal, type YforkError } from './error.ts'
+import { eventParser } from './events.ts'
 import { Listeners } from '../common/listeners.ts'
-import { keepConnected } from './retry.ts'
+import { keepConnected, PATIENCE_MS } from './retry.ts'
 import { type Connection, type Fork, isRunning } from './types.ts'
 import type { ForkList } from './wire.ts'
 
@@ -26,7 +26,7 @@ export class Drafts {
   #isDestroyed = false
 
   constructor(options: Connection & { doc?: string }) {
-    this.api = new Api(options)
+    this.api = new Api(options, PATIENCE_MS)
     this.#doc = options.doc
     globalThis.document?.addEventListener('visibilitychange', this.#listenWhileNeeded)
     this.#listenWhileNeeded()
@@ -76,16 +76,12 @@ export class Drafts {
   }
 
   async #read(response: Response, alive: () => void): Promise<void> {
-    const parser = createParser({ onEvent: (event) => this.#receive(event) })
-    const decoder = new TextDecoder()
+    const parse = eventParser((event, data) => this.#receive(event, data))
     const reader = response.body!.getReader()
     // A stream keeps the access of the token that opened it.
     const unsubscribe = this.api.onRenewal(() => void reader.cancel().catch(() => {}))
     try {
-      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-        alive()
-        parser.feed(decoder.decode(chunk.value, { stream: true }))
-      }
+      await readText(reader, (text) => (alive(), parse(text)))
     } finally {
       unsubscribe()
     }
@@ -102,7 +98,7 @@ export class Drafts {
     for (const fork of known) if (!open.has(fork.id)) this.#put({ ...fork, status: 'closed' })
   }
 
-  #receive({ event, data }: EventSourceMessage): void {
+  #receive(event: string, data: string): void {
     if (event === 'fork') {
       const fork: Fork = JSON.parse(data)
       this.#lastEvent.set(fork.id, ++this.#eventCount)

@@ -24,7 +24,7 @@ export class Outcomes {
 
   readonly dismiss = async (...ids: string[]): Promise<void> => {
     for (const id of ids)
-      await this.#drafts.api.fetch(forkPath(id), { method: 'DELETE' }).catch((error) => {
+      await this.#drafts.api.delete(forkPath(id)).catch((error) => {
         if (error.code !== 'not_found') throw error
       })
     await this.#load()

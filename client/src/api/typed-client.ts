@@ -1,4 +1,5 @@
-import { Api, json } from './client.ts'
+import { Api } from './client.ts'
+import { unreachable } from './error.ts'
 import { ROUTES } from './routes.ts'
 import type { Connection } from './types.ts'
 import type { Routes } from './wire.ts'
@@ -47,7 +48,7 @@ async function send(api: Api, route: string, input: CallInput, { signal, headers
     duplex: 'half',
   }
   const response = await api.fetch(address(template, parameters), init)
-  return raw ? response : response.status === 204 ? undefined : json(response)
+  return raw ? response : response.status === 204 ? undefined : response.json().catch(() => Promise.reject(unreachable()))
 }
 
 /** Validation libraries give instances of classes, and parsers objects with no prototype. Node's streams look the same. */

@@ -241,7 +241,7 @@ export class Assistant {
   /** Removes a comment with its replies. */
   readonly removeComment = async (id: string): Promise<void> => {
     const path = this.#path(`comments/${encodeURIComponent(id)}`)
-    await this.#drafts.apply(async (): Promise<Fork> => (await this.api.fetch(path, { method: 'DELETE' })).json())
+    await this.#drafts.apply(() => this.api.delete<Fork>(path))
   }
 
   /** Suggests plain text in place of the selection, with no model. Such edits gather in one draft. */
@@ -307,7 +307,9 @@ export class Assistant {
   }
 
   async #accept(fork: Fork, ids: string[], onConflict: 'fail' | 'skip'): Promise<AcceptResult> {
-    const suggestions = ids.map(this.amendments.latest).filter((id) => !this.#accepting.includes(id))
+    const onTheirWay = new Set(this.#accepting)
+    const suggestions = ids.map(this.amendments.latest).filter((id) => !onTheirWay.has(id))
+    const sent = new Set(suggestions)
     const result: AcceptResult = { accepted: [], skipped: [] }
     if (suggestions.length === 0) return result
     const editor = this.editors.holding(fork)
@@ -323,7 +325,7 @@ export class Assistant {
     const repeat = (): Promise<Fork> => this.#accept(fork, ids, onConflict).then(() => fork)
     const isSettled = (): boolean => {
       const now = this.#drafts.forks.find(({ id }) => id === fork.id)
-      return !now || !this.#inbox.changesIn(now).some((change) => suggestions.some((id) => isNamedBy(change, id)))
+      return !now || !this.#inbox.changesIn(now).some(({ id, suggestion }) => sent.has(id) || sent.has(suggestion.id))
     }
     // If the answer is lost, the merge still arrives by sync. What it deletes has to last until the accept is repeated.
     const hold = (): (() => void) => holdGarbage(this.options.ydoc)
@@ -340,7 +342,7 @@ export class Assistant {
       )
     } finally {
       release()
-      this.#accepting = this.#accepting.filter((id) => !suggestions.includes(id))
+      this.#accepting = this.#accepting.filter((id) => !sent.has(id))
       this.#inbox.settle(fork, result.accepted)
       this.#publish()
     }

@@ -1,4 +1,5 @@
 import * as Y from 'yjs'
+import { codeOrNull } from '../../api/retry.ts'
 import type { Assistant } from '../../review/assistant.ts'
 import type { EditorLink, ForkFields } from '../../review/editor.ts'
 import { itemOfBlock } from '../shared/items.ts'
@@ -47,7 +48,7 @@ export function attachTree(assistant: Assistant, editor: TreeEditor): () => void
     focus: () => editor.focus(),
     undoManager: () => editor.undoManager(),
     async undoable(accept) {
-      const [code, manager] = [await import('./on-demand.ts').catch(() => null), editor.undoManager()]
+      const [code, manager] = [await codeOrNull(import('./on-demand.ts')), editor.undoManager()]
       // With no undo stack to feed, the merge simply arrives by sync.
       return code && manager ? code.acceptInTree(manager, root, accept) : void (await accept())
     },

@@ -1,6 +1,7 @@
 import type { EditorState } from 'prosemirror-state'
 import type { EditorView } from 'prosemirror-view'
 import * as Y from 'yjs'
+import { codeOrNull } from '../../api/retry.ts'
 import type { Overlay } from '../shared/overlay.ts'
 import type { Drawing } from './overlay/decorations.ts'
 import { sharedFragment, undoManager } from './binding.ts'
@@ -29,7 +30,7 @@ export function editorLink(view: EditorView, overlay: Overlay<Drawing>, traits: 
     focus: () => (view.editable ? view.focus() : view.dom.focus({ preventScroll: true })),
     undoManager: () => undoManager(view.state),
     async undoable(accept) {
-      const code = await loadDraftCode().catch(() => null)
+      const code = await codeOrNull(loadDraftCode())
       const { state } = view
       const manager = undoManager(state)
       // With no undo stack to feed, the merge simply arrives by sync.

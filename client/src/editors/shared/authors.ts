@@ -1,5 +1,6 @@
 import * as Y from 'yjs'
 import { Api, docPath } from '../../api/client.ts'
+import { PATIENCE_MS } from '../../api/retry.ts'
 import type { Connection } from '../../api/types.ts'
 import type { Author, ItemAuthors } from '../../api/wire.ts'
 import { Listeners } from '../../common/listeners.ts'
@@ -71,7 +72,7 @@ export class Authors {
   constructor(options: AuthorsOptions) {
     this.ydoc = options.ydoc
     this.#options = options
-    this.#api = new Api(options)
+    this.#api = new Api(options, PATIENCE_MS)
     options.ydoc.on('afterTransaction', this.#onTransaction)
     this.show(options.visible ?? true)
   }

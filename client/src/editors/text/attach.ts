@@ -1,5 +1,6 @@
 import * as Y from 'yjs'
 import { adoptStyles } from '../../common/dom.ts'
+import { codeOrNull } from '../../api/retry.ts'
 import type { Assistant } from '../../review/assistant.ts'
 import type { EditorLink, ForkFields } from '../../review/editor.ts'
 import { Overlay } from '../shared/overlay.ts'
@@ -56,7 +57,7 @@ export function attachText(assistant: Assistant, editor: TextEditor): () => void
     focus: () => editor.focus(),
     undoManager: () => undoManager,
     async undoable(accept) {
-      const code = await import('./on-demand.ts').catch(() => null)
+      const code = await codeOrNull(import('./on-demand.ts'))
       // Without that code, the merge simply arrives by sync.
       return code ? code.acceptInText(editor, accept) : void (await accept())
     },
