@@ -54,11 +54,11 @@ test.each(seeds(10))('each type that was asked for stays equal to its source (se
   for (let round = 0; round < 20; round++) {
     work(6)
     copy.catchUp()
-    const type = prng.oneOf(random, typesIn(source))
-    if (type) copy.includeChildren(included[included.push(type) - 1]._item.id)
-    for (const type of included.filter(({ _item }) => !_item.deleted))
-      expect(shallow(typeAt(copy.doc, type._item.id))).toEqual(shallow(type))
-    expect(shallow(copy.doc.getXmlFragment('default'))).toEqual(shallow(source.getXmlFragment('default')))
+    // The root comes halfway, after types in it have been copied without it.
+    included.push(round === 10 ? source.getXmlFragment('default') : prng.oneOf(random, typesIn(source)))
+    if (included.at(-1)) copy.include(included.at(-1))
+    for (const type of included.filter((type) => type && !type._item?.deleted))
+      expect(shallow(type._item ? typeAt(copy.doc, type._item.id) : copy.doc.getXmlFragment('default'))).toEqual(shallow(type))
     expect(Y.encodeStateVector(copy.doc)).toEqual(Y.encodeStateVector(source))
   }
 })
@@ -83,4 +83,22 @@ test('marks wait for the text that they stand in, and only that text is copied',
   expect(typeAt(copy.doc, second._item.id).toString()).toBe('two mo!re')
   expect(typeAt(copy.doc, first._item.id)).toBeUndefined()
   expect(shared.getXmlFragment('default').toString()).toBe('<p>one</p><p>two more</p>')
+})
+
+test('a mark in a text copies none of the other blocks, and a new block then finds its place among them', () => {
+  const [shared, server] = [new Y.Doc(), new Y.Doc()]
+  server.clientID = 1 << 20
+  const root = server.getXmlFragment('default')
+  root.insert(0, Array.from({ length: 10_000 }, (_, index) => paragraph(`line ${index}`)))
+  Y.applyUpdate(shared, Y.encodeStateAsUpdate(server))
+  const text = (root.get(7000) as Y.XmlElement).get(0) as Y.XmlText
+  const copy = new MarkedCopy(shared, () => {})
+  server.clientID = 5000
+  server.on('update', (update) => copy.receive(update))
+
+  text.insert(4, '!')
+  expect(copy.doc.store.clients.get(1 << 20)!.length).toBeLessThan(10)
+  root.insert(9000, [paragraph('new')])
+  expect(shallow(copy.doc.getXmlFragment('default'))).toEqual(shallow(root))
+  expect(typeAt(copy.doc, text._item!.id).toString()).toBe('line! 7000')
 })

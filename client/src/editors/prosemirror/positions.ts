@@ -10,14 +10,20 @@ interface Place {
   node: Node | null
 }
 
+/** The places of a type's children, as far as they have been needed. */
+interface Children {
+  known: Map<Y.Item, Place>
+  rest: Iterator<unknown>
+}
+
 /**
  * Finds Yjs items of the shared document in the editor's document, by walking the two side by side.
- * It holds for one state of both, and visits each parent once.
+ * It holds for one state of both, and goes through each parent at most once, and no further than it has to.
  */
 export class Positions {
   readonly #fragment: Y.XmlFragment
   readonly #doc: Node
-  readonly #offsets = new Map<YType, Map<Y.Item, Place>>()
+  readonly #children = new Map<YType, Children>()
 
   constructor(fragment: Y.XmlFragment, doc: Node) {
     this.#fragment = fragment
@@ -27,7 +33,7 @@ export class Positions {
   /** The range of one character or element. It is empty if that is deleted, and null if it has no place. */
   range(id: ItemId): { from: number; to: number } | null {
     const item = findItem(this.#fragment.doc!, id)
-    const place = item && this.#children(parentOf(item)).get(item)
+    const place = item && this.#place(item)
     if (!item || !place) return null
     const size =
       item.deleted || !item.countable ? 0 : (place.node?.nodeSize ?? (typeOf(item) as Y.XmlText | null)?.length)
@@ -46,17 +52,26 @@ export class Positions {
   #content(type: YType): Place | null {
     if (type === this.#fragment) return { start: 0, node: this.#doc }
     const item = type._item
-    const place = item && !item.deleted && this.#children(parentOf(item)).get(item)
+    const place = item && !item.deleted && this.#place(item)
     if (!place) return null
     return place.node ? { start: place.start + 1, node: place.node } : place
   }
 
-  #children(type: YType): Map<Y.Item, Place> {
-    let places = this.#offsets.get(type)
-    if (places) return places
-    this.#offsets.set(type, (places = new Map()))
+  #place(item: Y.Item): Place | undefined {
+    const type = parentOf(item)
+    if (!this.#children.has(type)) {
+      const known = new Map<Y.Item, Place>()
+      this.#children.set(type, { known, rest: this.#walk(type, known) })
+    }
+    const { known, rest } = this.#children.get(type)!
+    if (!known.has(item)) for (let step = rest.next(); !step.done && step.value !== item;) step = rest.next()
+    return known.get(item)
+  }
+
+  /** Gives each child once it has put its place in `places`. */
+  *#walk(type: YType, places: Map<Y.Item, Place>): Generator<Y.Item> {
     const parent = this.#content(type)
-    if (!parent) return places
+    if (!parent) return
     let offset = 0
     let index = 0
     for (let item = type._start; item; item = item.right) {
@@ -76,8 +91,8 @@ export class Positions {
       }
       places.set(item, { start: parent.start + offset, node })
       if (!item.deleted && item.countable) offset += node?.nodeSize ?? child?.length ?? item.length
+      yield item
     }
-    return places
   }
 }
 

@@ -18,7 +18,7 @@ export interface MirrorEvents {
 
 /** Follows a fork's socket. It starts from the local shared document, so only the draft is downloaded. */
 export class Mirror {
-  /** It holds the shared types that have marks directly in them. Other children of those are items with no type. */
+  /** It holds the shared types that have marks directly in them, and their parents. Other children of those have no type. */
   readonly doc: Y.Doc
   fork: string | null = null
   /** True once it has held the whole fork. */

@@ -1,7 +1,7 @@
 import type { Assistant } from '../../review/assistant.ts'
 import type { EditorLink } from '../../review/editor.ts'
 import { holds } from '../../review/editors.ts'
-import { type AssistantState, isBusy, isNamedBy, isReviewable } from '../../review/state.ts'
+import { type AssistantState, isBusy, isReviewable } from '../../review/state.ts'
 import type { Mirror, MirrorEvents } from './mirror.ts'
 import type { Owner } from './owner.ts'
 import { elementSpots, type Spots } from './spots.ts'
@@ -66,6 +66,7 @@ export class Overlay<Drawing extends Owner> {
   /** Suggestions and changes whose text may be in the shared document already, and would show twice. */
   readonly #merged = new Set<string>()
   #accepting: readonly string[] = []
+  #isDestroyed = false
 
   constructor(assistant: Assistant, canvas: Canvas<Drawing>) {
     const { dom, spots = elementSpots(dom) } = canvas
@@ -79,6 +80,8 @@ export class Overlay<Drawing extends Owner> {
     this.#subscriptions = [
       assistant.subscribe(() => {
         this.#trackAccepts()
+        // The draft downloads while the browser draws the panel, and not a frame later.
+        if (assistant.state.fork && !this.#scene?.mirror.fork) queueMicrotask(() => this.#isDestroyed || this.#currentScene())
         this.schedule()
       }),
       () => resizes?.disconnect(),
@@ -111,7 +114,7 @@ export class Overlay<Drawing extends Owner> {
   }
 
   readonly schedule = (): void => {
-    if (this.#cancelFrame) return
+    if (this.#cancelFrame || this.#isDestroyed) return
     // Without animation frames, as in a test DOM, a timer does.
     const [request, cancel] =
       typeof requestAnimationFrame === 'function'
@@ -125,8 +128,8 @@ export class Overlay<Drawing extends Owner> {
   }
 
   destroy(): void {
+    this.#isDestroyed = true
     this.#cancelFrame?.()
-    this.#cancelFrame = () => {}
     for (const unsubscribe of this.#subscriptions) unsubscribe()
     this.#scene?.mirror.destroy()
   }
@@ -134,20 +137,28 @@ export class Overlay<Drawing extends Owner> {
   /** A change whose accept failed is still listed, and comes back. */
   #trackAccepts(): void {
     const { accepting, changes } = this.#assistant.state
-    for (const id of this.#accepting.filter((id) => !accepting.includes(id))) {
-      if (changes.some((change) => isNamedBy(change, id))) this.#merged.delete(id)
+    if (accepting === this.#accepting) return
+    const waiting = new Set(accepting)
+    const listed = new Set(changes.flatMap(({ id, suggestion }) => [id, suggestion.id]))
+    for (const id of this.#accepting.filter((id) => !waiting.has(id))) {
+      if (listed.has(id)) this.#merged.delete(id)
       else this.#merged.add(id)
     }
     this.#accepting = accepting
   }
 
-  #draw(): void {
+  /** Whether the draft on show, or else the open prompt, is this editor's. */
+  get #isOwn(): boolean {
     const { state, editors } = this.#assistant
     const link = this.#canvas.link()
-    const isOwn = state.fork ? holds(link, state.fork) : state.status !== 'closed' && editors.target === link
-    const scene = this.#sceneFor(isOwn)
+    return state.fork ? holds(link, state.fork) : state.status !== 'closed' && editors.target === link
+  }
+
+  #draw(): void {
+    const { state } = this.#assistant
+    const scene = this.#currentScene()
     const drawings = scene?.mirror.fork ? scene.paint(state, this.#isMerged) : []
-    const frame = { drawings, prompting: isOwn && state.status === 'user-input' }
+    const frame = { drawings, prompting: this.#isOwn && state.status === 'user-input' }
     const loaded = scene?.mirror.loaded ?? false
     const next = this.#canvas.signature(drawings) + (frame.prompting ? '!' : '')
     if (this.#mapped && this.#canvas.hasDrifted?.()) this.#signature = null
@@ -184,7 +195,8 @@ export class Overlay<Drawing extends Owner> {
     this.#merged.has(suggestion) || this.#merged.has(change)
 
   /** The scene for this editor's draft. It is made when the prompt opens, so that its code has loaded in time. */
-  #sceneFor(isOwn: boolean): DraftScene<Drawing> | null {
+  #currentScene(): DraftScene<Drawing> | null {
+    const isOwn = this.#isOwn
     const { fork } = this.#assistant.state
     const shown = this.#scene?.mirror.fork
     if (!isOwn || (shown && shown !== fork?.id)) {
