@@ -1,6 +1,7 @@
 // Three people in live editors, an agent's accepts, compactions and crashes. YFORK_SEEDS=100-200 runs other seeds.
 import * as prng from 'lib0/prng'
 import { expect, onTestFailed, onTestFinished, test } from 'vitest'
+import * as Y from 'yjs'
 import { add, newDoc, TestFork } from '../forks/support'
 import { seeds, Teammate } from '../forks/teammate'
 import { KINDS, openEditor, schemaOf } from '../support/editors'
@@ -21,17 +22,25 @@ test.each(seeds(SLOW ? 60 : 3))('every word has its author (seed %i)', async (se
   const words = (letter: string) => Array.from({ length: prng.uint32(random, 2, 6) }, () => `${letter}${++written}x`).join(' ')
   const html = `<h2>${words('w')}</h2><p>${words('w')}</p><ul><li>${words('w')}</li><li>${words('w')}</li></ul><p>${words('w')}</p>`
   const doc = await newDoc(server, html, kind === 'blocknote' ? kind : 'tiptap')
+  // Client ids decide the order of what editors write at the same moment, so the seed decides them too.
+  const ids = prng.create(seed + 1)
+  let updates = 0
   const people = await Promise.all(
     [...'abc'].map(async (letter) => {
-      const client = await server.connect(doc, { user: WRITERS[letter] })
+      const ydoc = Object.assign(new Y.Doc(), { clientID: prng.uint32(ids, 2 ** 20, 2 ** 32 - 1) })
+      ydoc.on('update', () => updates++)
+      const client = await server.connect(doc, { user: WRITERS[letter], ydoc })
       const editor = await openEditor(kind, client.ydoc, { rich: true })
       onTestFinished(() => (editor.destroy(), client.close()))
       return { client, editor, teammate: new Teammate(editor, random, letter) }
     }),
   )
   const settle = async () => {
-    // Editors answer what they receive, with ids and trailing paragraphs.
-    for (let round = 0; round < 2; round++) for (const { client } of people) await client.saved()
+    // Editors answer what they receive, with ids and trailing paragraphs. One round sends all, and the next delivers it.
+    for (let before = -1; before !== updates;) {
+      before = updates
+      for (let round = 0; round < 2; round++) for (const { client } of people) await client.saved()
+    }
   }
 
   async function acceptSomething() {

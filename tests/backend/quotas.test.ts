@@ -1,7 +1,7 @@
 // One user's limits, which leave everyone else alone.
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { errorOf, newDoc, TestFork } from '../forks/support.ts'
+import { errorOf, listen, newDoc, TestFork } from '../forks/support.ts'
 import { connectMcp } from '../support/mcp.ts'
 import { ON_CLUSTER } from '../support/modes.ts'
 import { ownServer } from '../support/server.ts'
@@ -12,7 +12,8 @@ const noise = (bytes: number) => randomBytes(bytes / 2).toString('hex')
 test.skipIf(ON_CLUSTER)("a user's sockets and event streams are counted, and a closed one makes room", async () => {
   const server = await ownServer({ args: ['--max-user-connections', '2'] })
   const first = await server.connect('a')
-  await server.fetch('GET', '/v1/events')
+  // Node closes a response that nobody reads once it has collected it.
+  await listen(server)
   expect(await (await RawSocket.open(server, '/sync/b')).closed).toEqual({ code: 1013, reason: expect.stringContaining('--max-user-connections') })
   expect(errorOf(await server.request('GET', '/v1/events'))).toEqual([429, 'too_many_connections'])
   await server.connect('b', { user: 'bob' })

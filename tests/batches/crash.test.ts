@@ -32,20 +32,25 @@ async function expectEachChangedOnce(batch: TestBatch, forks: TestFork[]): Promi
 
 test.each(seeds(SLOW ? 8 : 1))('200 documents each change once, through kills at random moments (seed %i)', { timeout: 300_000 }, async (seed) => {
   const [random, server] = [prng.create(seed), await ownServer()]
-  const batch = await TestBatch.open(server)
-  const forks = await batch.drafts(200)
-  const since = await laterThanAll(server)
-  void batch.post('accept').catch(() => {})
-  const atKills: number[] = []
-  for (let wanted = prng.uint32(random, 1, 40); wanted < forks.length; wanted = atKills.at(-1)! + prng.uint32(random, 1, 60)) {
-    let done = 0
-    while (done < wanted) done = await changed(server, since)
-    await server.restart()
-    atKills.push(done)
+  // A test that is held up may look only when the accept is over, and then needs another batch to interrupt.
+  let wasInterrupted = false
+  for (let round = 0; round < 4 && !wasInterrupted; round++) {
+    const batch = await TestBatch.open(server)
+    const forks = await batch.drafts(200)
+    const since = await laterThanAll(server)
+    void batch.post('accept').catch(() => {})
+    const atKills: number[] = []
+    for (let wanted = prng.uint32(random, 1, 40); wanted < forks.length; wanted = atKills.at(-1)! + prng.uint32(random, 1, 60)) {
+      let done = 0
+      while (done < wanted) done = await changed(server, since)
+      await server.restart()
+      atKills.push(done)
+    }
+    console.info(`Killed after ${atKills.join(', ')} documents`)
+    await expectEachChangedOnce(batch, forks)
+    wasInterrupted = atKills[0] < forks.length
   }
-  console.info(`Killed after ${atKills.join(', ')} documents`)
-  expect(atKills[0]).toBeLessThan(forks.length)
-  await expectEachChangedOnce(batch, forks)
+  expect(wasInterrupted).toBe(true)
 })
 
 describe('on a cluster', () => {

@@ -125,6 +125,8 @@ describe.each(ENGINES)('in %s', (engine) => {
     await alice.type('\n')
     for (const secret of ['loft', 'upstairs', 'Ladders']) expect(await bob.hasSeen(secret)).toBe(false)
 
+    // Unlike a click, a key does not wait for the reworded change to be ready.
+    await expect.poll(() => alice.texts('.yfork-verdict .yfork-primary[aria-disabled=false]')).toEqual(['Accept all'])
     await alice.press(Key.CONTROL, Key.RETURN)
     await expect.poll(bob.text).toBe('The tools are in the loft upstairs.\nRake and hoe\nLock up.\nLadders come next')
     await expect.poll(alice.inserted).toEqual([])

@@ -4,7 +4,7 @@ import { credits } from '../authors/support.ts'
 import { TestBatch } from '../batches/support.ts'
 import { TestFork } from '../forks/support.ts'
 import { screenshot, seriousViolations } from './support/looks.ts'
-import { buttonOf, chooseFromMenu, saved } from './support/page.ts'
+import { buttonOf, chooseFromMenu } from './support/page.ts'
 import type { Tab } from './support/tab.ts'
 import { useStage } from './support/use-stage.ts'
 
@@ -26,7 +26,7 @@ test('Show authors follows typing, Enter and an accept, and the history names pe
   await bob.typeAfter('shed.', 'Bring rope.')
   await alice.editor.getByText('Bring rope.').waitFor()
   await alice.typeAfter('shed.', '\n')
-  await saved(alice)
+  await expect.poll(() => stage.read(doc)).toMatch(/shed\.\s+Bring/)
   const fork = await TestFork.open(stage.server, doc, {}, agentOf('alice'))
   await fork.suggest([{ type: 'replace', id: (await fork.ids())[3], find: 'seven', with: 'eight sharp' }], '?model=small')
   await fork.by({ token: stage.token() }).post('share', { users: ['bob'] })
@@ -53,7 +53,7 @@ test('Show authors follows typing, Enter and an accept, and the history names pe
   await screenshot(alice, 'history-changes')
   expect(await seriousViolations(alice)).toEqual([])
   await history.getByLabel('Show changes').uncheck()
-  expect(await changes()).toEqual([[], []])
+  await expect.poll(changes).toEqual([[], []])
 })
 
 test('the SDK tints a BlockNote editor too, and writes nothing', async () => {
@@ -81,11 +81,11 @@ test('plain text is tinted too, and a batch shows its markup as text', async () 
   await buttonOf(bob, 'Reject').click()
   await bob.page.getByText('Reviewed:').waitFor()
   await bob.page.locator('.batch').getByRole('link').click()
-  await bob.page.locator('.cm-line').first().click()
+  await bob.page.locator('.cm-line', { hasText: 'first' }).click()
   await bob.page.keyboard.type(' line')
   await chooseFromMenu(bob, 'Show authors')
   await expect.poll(() => tints(bob)).toEqual(['ann: first', 'Bob:  line', 'ann: <b>second</b>'])
-  expect(await credits(stage.server, 'script')).toEqual(['ann:first|bob: line', 'ann:<b>second</b>'])
+  await expect.poll(() => credits(stage.server, 'script')).toEqual(['ann:first|bob: line', 'ann:<b>second</b>'])
   await screenshot(bob, 'authors-text')
 })
 
@@ -128,7 +128,7 @@ test('an agent’s batch is shared, stepped through and accepted, and shows nobo
   await steps.getByText('2 of 3').waitFor()
   await expect.poll(bob.struck).toEqual(['shed'])
   await bob.typeAfter('sh', 'rimp b')
-  await saved(bob)
+  await expect.poll(() => stage.read(names[1])).toContain('shrimp bed')
   await steps.getByRole('link', { name: 'Move the oars' }).click()
   await bob.page.getByText('Edited since').waitFor()
   await bob.page.setViewportSize({ width: 375, height: 700 })

@@ -74,8 +74,11 @@ test('edits by hand go to reviewers, who comment, accept and reject, and the aut
   await sue.page.keyboard.type(' Monday.\n')
   await thread(bob, 'We are back on Monday.').waitFor()
   await expect.poll(() => tinted(ray)).toEqual(['two days'])
-  const [card, line] = [await thread(bob, '<b>two</b>').boundingBox(), await bob.editor.getByText('two days').boundingBox()]
-  expect([card!.x > line!.x + line!.width, Math.abs(card!.y - line!.y) < 20]).toEqual([true, true])
+  const cardIsBesideItsLine = async () => {
+    const [card, line] = [await thread(bob, '<b>two</b>').boundingBox(), await bob.editor.getByText('two days').boundingBox()]
+    return [card!.x > line!.x + line!.width, Math.abs(card!.y - line!.y) < 20]
+  }
+  await expect.poll(cardIsBesideItsLine).toEqual([true, true])
   for (const [name, tab] of Object.entries({ sue, bob, ray })) await screenshot(tab, `team-threads-${name}`)
   expect(await seriousViolations(bob)).toEqual([])
 
@@ -115,6 +118,7 @@ test('the AI reviews and addresses its comments, and a share hides the prompt, e
   await screenshot(sue, 'team-ai-review')
   await buttonOf(sue, 'Address with AI').click()
   await expect.poll(async () => (await sue.inserted()).join()).toContain('morning')
+  await expect.poll(sue.status).toBe('user-reviewing')
 
   const share = async (): Promise<void> => {
     await buttonOf(sue, 'Request review').click()

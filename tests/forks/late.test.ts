@@ -144,7 +144,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       if (areInFlight) await deliver(server, doc, updates)
       bob.client.provider.connect()
       const expected = OPERATIONS[name][1].replace('old red ', '').replace('seven.', 'seven. Bring 🍵.')
-      await expect.poll(bob.text).toBe(expected)
+      await expect.poll(() => bob.client.provider.synced && bob.text()).toBe(expected)
       // To Yjs, the end of the first half is the same place.
       const half = name === 'shortens' ? 'shed.' : 'oars'
       await bob.select(bob.find(half) + half.length).type('!').type('?').client.saved()

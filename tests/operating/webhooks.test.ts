@@ -74,8 +74,8 @@ test('doc.changed names everyone who edited, also when it replaces one that was 
   await expect.poll(() => receiver.attempts.length).toBeGreaterThan(0)
   await (type(dave, 'b'), dave.saved())
   receiver.status = 204
+  await expect.poll(() => new Set(receiver.events().flatMap(({ data }) => data.users))).toEqual(new Set(['bob', 'carol', 'dave']))
   await drained(server)
-  expect(new Set(receiver.events().flatMap(({ data }) => data.users))).toEqual(new Set(['bob', 'carol', 'dave']))
   type(carol, 'c')
   await expect.poll(() => receiver.events().at(-1).data.users).toEqual(['carol'])
 })

@@ -99,6 +99,11 @@ export class Tab {
     await this.page.keyboard.press('Enter')
   }
 
+  /** Waits until an accept of part of a draft can be undone. Its text may arrive by sync before that. */
+  acceptAnswered(): Promise<void> {
+    return this.panel.getByRole('button', { name: /^Reject( all)?$/, disabled: false }).waitFor()
+  }
+
   click(name: string | RegExp): Promise<void> {
     return this.panel.getByRole('button', { name, exact: true }).click()
   }

@@ -80,6 +80,11 @@ async function openText({ kind, url, doc, token }: Record<string, string>) {
   return {
     ...editor,
     assistant,
+    caret(offset: number) {
+      // What follows is its own undo step, however quickly it comes.
+      assistant.editor?.undoManager()?.stopCapturing()
+      editor.caret(offset)
+    },
     showAuthors: (visible: boolean) => authors.show(visible),
     shared: () => ytext.toString(),
     hasWritten: () => ydoc.store.clients.has(ydoc.clientID),
