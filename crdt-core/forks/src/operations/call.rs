@@ -207,8 +207,7 @@ impl ToolCall {
 
     /// Makes suggestions of the operations that have been gathered. Nothing is provisional while there are any.
     pub fn suggest_gathered(&mut self, fork: &mut OpenFork, operator: &dyn Operator, max_weight: usize) {
-        // Their ids must differ from those of the operation that is arriving.
-        let mut options = WriteOptions { seed: self.seed.rotate_left(32), ..self.options(false, max_weight) };
+        let options = self.options(false, max_weight);
         while let Some((numbers, outcome)) = operator.suggest_gathered(fork, options, &mut self.gathered) {
             if outcome.is_err() {
                 fork.suggestions.roll_back(0);
@@ -220,7 +219,6 @@ impl ToolCall {
                     (result, made) => *result = made.map(|_| Suggested::default()),
                 }
             }
-            options.seed = options.seed.wrapping_add(1);
         }
     }
 
@@ -329,7 +327,7 @@ impl Operator for Blocks<'_> {
         gathered: &mut OpenBlocks,
     ) -> Result<Option<Vec<Dropped>>, OperationError> {
         let writer = &mut OperationWriter::new(fork, self, options);
-        Ok(gathered.take(operation, number, writer)?.then(|| writer.take_dropped()))
+        Ok(gathered.take(operation, (number, options.seed), writer)?.then(|| writer.take_dropped()))
     }
 
     fn suggest_gathered(
@@ -338,6 +336,7 @@ impl Operator for Blocks<'_> {
         options: WriteOptions,
         gathered: &mut OpenBlocks,
     ) -> Option<(Vec<usize>, Result<(), OperationError>)> {
+        let options = WriteOptions { seed: gathered.next_seed()?, ..options };
         gathered.suggest_next(&mut OperationWriter::new(fork, self, options))
     }
 

@@ -10,9 +10,14 @@ use crate::error::OperationError;
 use crate::fork::OpenFork;
 use std::collections::BTreeMap;
 
-/// The blocks that a call has edited by part, under their ids.
+/// The blocks that a call has edited by part.
 #[derive(Default)]
-pub struct OpenBlocks(BTreeMap<String, OpenBlock>);
+pub struct OpenBlocks {
+    by_id: BTreeMap<String, OpenBlock>,
+    /// By the number of each block's last waiting operation: the block, and that operation's seed. A suggestion takes its
+    /// turn and its id from that operation, so neither depends on when someone looked.
+    due: BTreeMap<usize, (String, u64)>,
+}
 
 struct OpenBlock {
     block: EditedBlock,
@@ -27,12 +32,12 @@ impl OpenBlocks {
     pub fn take(
         &mut self,
         operation: &Operation,
-        number: usize,
+        (number, seed): (usize, u64),
         writer: &mut OperationWriter,
     ) -> Result<bool, OperationError> {
         let Some(id) = writer.block_around(operation) else { return Ok(false) };
         let is_current = |open: &OpenBlock| !open.waiting.is_empty() || open.basis == basis(&open.block, writer.fork);
-        let open = match self.0.remove(&id).filter(is_current) {
+        let open = match self.by_id.remove(&id).filter(is_current) {
             Some(open) => open,
             None => {
                 let mut block = writer.open(&id)?;
@@ -43,24 +48,33 @@ impl OpenBlocks {
                 OpenBlock { basis: basis(&block, writer.fork), block, waiting: Vec::new() }
             }
         };
-        let open = self.0.entry(id).or_insert(open);
+        let open = self.by_id.entry(id.clone()).or_insert(open);
         let differed = std::mem::take(&mut open.block.differs);
         let outcome = writer.edit_inside(&mut open.block, operation);
-        open.waiting.extend((open.block.differs && outcome.is_ok()).then_some(number));
+        if open.block.differs && outcome.is_ok() {
+            open.waiting.last().into_iter().for_each(|earlier| drop(self.due.remove(earlier)));
+            open.waiting.push(number);
+            self.due.insert(number, (id, seed));
+        }
         open.block.differs |= differed;
         outcome
     }
 
+    /// The seed of the writer that [`Self::suggest_next`] needs.
+    pub fn next_seed(&self) -> Option<u64> {
+        self.due.first_key_value().map(|(_, (_, seed))| *seed)
+    }
+
     /// Makes one block's suggestion, if any has operations waiting. Gives their numbers, and whether it was refused.
     pub fn suggest_next(&mut self, writer: &mut OperationWriter) -> Option<(Vec<usize>, Result<(), OperationError>)> {
-        let (id, open) = self.0.iter_mut().find(|(_, open)| !open.waiting.is_empty())?;
+        let (_, (id, _)) = self.due.pop_first()?;
+        let open = self.by_id.get_mut(&id)?;
         let outcome =
             writer.suggest_edited(&mut open.block, Vec::new(), false).and_then(|()| writer.check_block_order());
         let waiting = std::mem::take(&mut open.waiting);
         (open.basis, open.block.differs) = (basis(&open.block, writer.fork), false);
         if outcome.is_err() {
-            let id = id.clone();
-            self.0.remove(&id);
+            self.by_id.remove(&id);
         }
         Some((waiting, outcome))
     }
