@@ -189,13 +189,14 @@ impl OpenFork {
             }
         }
         gone.iter().for_each(|id| self.suggestions.remove(id, None));
+        let point = self.retry.number();
         let Some(blocks) = blocks else {
-            return self.retry.replaced().for_each(|earlier| self.suggestions.bring_back(earlier.clone()));
+            return self.retry.replaced().for_each(|earlier| self.suggestions.bring_back(earlier.clone(), point));
         };
         self.rehouse(thinned.keys().cloned().collect(), blocks, |host| thinned.get(&host.id).cloned());
-        self.retry.replaced().for_each(|earlier| self.suggestions.bring_back(earlier.clone()));
+        self.retry.replaced().for_each(|earlier| self.suggestions.bring_back(earlier.clone(), point));
         let hosts = self.retry.replaced().filter_map(|earlier| self.suggestions.on_block_of(earlier));
-        let returned = hosts.map(|host| host.id.clone()).collect();
+        let returned = hosts.chain(self.retry.replaced()).map(|host| host.id.clone()).collect();
         self.rehouse(returned, blocks, |earlier| follow(earlier.changes(), Moment::MAX, blocks));
     }
 
@@ -207,7 +208,7 @@ impl OpenFork {
 
     fn take_back(&mut self, ids: &[String], earlier: Vec<Suggestion>) {
         self.reject(ids);
-        earlier.into_iter().for_each(|suggestion| self.suggestions.bring_back(suggestion));
+        earlier.into_iter().for_each(|suggestion| self.suggestions.bring_back(suggestion, self.retry.number()));
         self.commit();
     }
 

@@ -23,6 +23,10 @@ impl RetryPoint {
         (self.number, self.is_number_unsaved) = (number, true);
     }
 
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
     pub fn weight(&self) -> usize {
         self.weight
     }

@@ -183,9 +183,18 @@ impl Suggestions {
         self.link(suggestion);
     }
 
-    /// Brings back what was replaced. Edits join those that their block has now, and other changes need it to have none.
-    pub fn bring_back(&mut self, earlier: Suggestion) {
-        if self.on_block_of(&earlier).is_none() && self.get(&earlier.id).is_none() {
+    /// Brings back what was replaced. Edits join those that their block has now.
+    ///
+    /// A delete or a move gives way to what is numbered after `point`, but not to what people's edits had brought beside it.
+    pub fn bring_back(&mut self, earlier: Suggestion, point: u64) {
+        let is_free = match earlier.taken() {
+            Some(from) => {
+                self.all_targeting(from.block).all(|other| other.number <= point)
+                    && self.placing(&earlier.block).is_none_or(|it| it.number <= point && earlier.placed().is_none())
+            }
+            None => self.on_block_of(&earlier).is_none(),
+        };
+        if is_free && self.get(&earlier.id).is_none() {
             self.lodge(earlier);
         } else if earlier.first().seen().is_some() {
             self.take_in(earlier.travellers(earlier.changes().to_vec()), &|_| earlier.block.clone());
