@@ -2,7 +2,11 @@
 
 use super::patch::{ChangeId, Hunk, Patch};
 use crate::items::YElement;
+use std::ops::Range;
 use yfork_content::{Child, Schema};
+
+/// Each try goes through all of an element's children, and a schema's rules of order concern the first few.
+const MAX_TRIED_ALONE: usize = 16;
 
 /// Gives every hunk its change. The numbers rise through the document, and may have gaps.
 pub fn group(patch: &mut Patch, block: &YElement, schema: &Schema) {
@@ -24,10 +28,33 @@ impl Grouper<'_> {
     fn element(&mut self, patch: &mut Patch, element: &YElement) -> bool {
         let holds_text = self.schema.is_textblock(&element.name) || element.elements().count() < element.children.len();
         let is_copied = patch.reshape.is_some() || !self.hunks(&mut patch.hunks, element, holds_text);
-        if is_copied || (self.schema.is_table(&element.name) && changes_columns(patch)) {
+        if is_copied
+            || (self.schema.is_table(&element.name) && changes_columns(patch))
+            || !(holds_text || self.is_each_valid_alone(&patch.hunks, element))
+        {
             patch.assign(self.next());
         }
         is_copied
+    }
+
+    /// A list item must begin with a paragraph, so its first can become a heading only once another stands before it.
+    fn is_each_valid_alone(&self, hunks: &[Hunk], element: &YElement) -> bool {
+        let steps = Vec::from_iter(hunks.iter().filter_map(|hunk| match hunk {
+            Hunk::Splice { by, insert, .. } => {
+                let names =
+                    insert.iter().filter_map(|it| if let Child::Element(it) = it { Some(&it.name) } else { None });
+                Some((*by, hunk.range(), Vec::from_iter(names)))
+            }
+            Hunk::Descend { patch, .. } => Some((patch.first_change()?, hunk.range(), vec![patch.retype()?])),
+            Hunk::Restyle { .. } => None,
+        }));
+        let changes = || steps.chunk_by(|a, b| a.0 == b.0);
+        let is_valid = |change: &[(ChangeId, Range<usize>, Vec<&String>)]| {
+            let mut names = Vec::from_iter(element.elements().map(|child| &child.name));
+            change.iter().rev().for_each(|(_, range, new)| drop(names.splice(range.clone(), new.iter().copied())));
+            self.schema.allows_children(&element.name, names)
+        };
+        changes().nth(1).is_none() || changes().take(MAX_TRIED_ALONE).all(is_valid)
     }
 
     /// Says whether the element can hold its old children and its new ones side by side.

@@ -192,6 +192,11 @@ impl Change {
 
     /// The plain text that the review shows as struck, and as inserted.
     pub fn texts(&self, schema: &Schema) -> (String, String) {
+        self.texts_over(None, schema)
+    }
+
+    /// Like [`Self::texts`]. An element that it reshapes is shown with what people have typed there, if `today` is its block.
+    pub fn texts_over(&self, today: Option<&YElement>, schema: &Schema) -> (String, String) {
         if let Some(value) = self.value() {
             return value.texts();
         }
@@ -203,7 +208,8 @@ impl Change {
             return (text(self.taken().map(|from| &from.node)), text(self.placed().map(|(node, _)| node)));
         };
         if edits.iter().any(|edit| matches!(edit.put, Put::Shape { .. })) {
-            return reshaped_texts(&seen.block, edits, schema).unwrap_or_default();
+            let mut blocks = today.into_iter().chain([&seen.block]);
+            return blocks.find_map(|block| reshaped_texts(block, edits, schema)).unwrap_or_default();
         }
         let joined = |content: fn(&Edit) -> Vec<yfork_content::Child>| {
             let texts = edits.chunk_by(are_adjacent).map(|touching| {

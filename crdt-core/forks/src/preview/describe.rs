@@ -2,7 +2,7 @@
 
 use super::judge::Preview;
 use crate::api::{ChangeView, Status, SuggestionView};
-use crate::change::{Change, ChangeId, Stale, apply};
+use crate::change::{Change, ChangeId, Rewrite, Stale, apply};
 use crate::fork::{Settled, Suggestion, Suggestions, change_name, public_id};
 use crate::layout::Detail;
 use std::collections::BTreeMap;
@@ -59,12 +59,14 @@ fn describe_spread(preview: Preview, id: &str) -> Option<SuggestionView> {
             let view = part.changes.iter().find(|view| view.id == name)?.clone();
             changes.insert(at_home, ChangeView { id: change_name(id, at_home), ..view });
         }
+        let html = |node: &Node| Some(write_block(node, preview.schema(), Format::Html));
         if let Some(rewrite) =
             &preview.planned(host).plan.rewrite.as_ref().map(|it| it.only(&|change| own.contains(&change)))
             && own.iter().all(|change| preview.stale_change(host, *change).is_none())
         {
-            let html = |node: &Node| Some(write_block(node, preview.schema(), Format::Html));
             (part.before, part.after) = (html(&rewrite.block().to_node()), html(&rewrite.result));
+        } else if let Some((before, after)) = as_seen(own.iter().filter_map(|id| host.change(*id)).collect(), preview) {
+            (part.before, part.after) = (html(&before), html(&after));
         }
         part.current = part.current.or(part.before.clone());
         match &mut whole {
@@ -118,18 +120,25 @@ pub fn settled_changes(suggestion: &str, changes: &BTreeMap<ChangeId, Status>) -
     changes.iter().map(|(&id, &status)| (id, view(id, status))).collect()
 }
 
+/// The block as the writer of some edits saw it, and what they make of that.
+fn as_seen(changes: Vec<&Change>, preview: Preview) -> Option<(Node, Node)> {
+    let seen = changes.first()?.seen()?;
+    let before = seen.block.to_node();
+    let after = apply(&before, &Change::patch_as_seen(&changes, seen, preview.schema()));
+    Some((before, after))
+}
+
 fn describe(preview: Preview, suggestion: &Suggestion, stale: Option<Stale>) -> SuggestionView {
     let (blocks, schema, planned) = (preview.blocks, preview.schema(), preview.planned(suggestion));
     let html = |node: &Node| write_block(node, schema, Format::Html);
-    let (before, after) = match (&planned.plan.rewrite, suggestion.seen_blocks().first()) {
-        (Some(rewrite), _) if planned.plan.stale.is_empty() => {
+    let (before, after) = match &planned.plan.rewrite {
+        Some(rewrite) if planned.plan.stale.is_empty() => {
             (Some(html(&rewrite.block().to_node())), Some(html(&rewrite.result)))
         }
-        (_, Some(seen)) => {
-            let (node, changes) = (seen.block.to_node(), Vec::from_iter(suggestion.changes()));
-            (Some(html(&node)), Some(html(&apply(&node, &Change::patch_as_seen(&changes, seen, schema)))))
-        }
-        (_, None) => (suggestion.taken().map(|from| html(&from.node)), suggestion.placed().map(|(node, _)| html(node))),
+        _ => match as_seen(suggestion.changes().iter().collect(), preview) {
+            Some((before, after)) => (Some(html(&before)), Some(html(&after))),
+            None => (suggestion.taken().map(|from| html(&from.node)), suggestion.placed().map(|(node, _)| html(node))),
+        },
     };
     let judged = |stale: Option<Stale>| match stale {
         _ if suggestion.is_writing() => (Status::Writing, None),
@@ -139,7 +148,8 @@ fn describe(preview: Preview, suggestion: &Suggestion, stale: Option<Stale>) -> 
     let mut changes = settled_changes(&suggestion.id, suggestion.settled_changes());
     for change in suggestion.changes() {
         let (status, reason) = judged(stale.and_then(|_| preview.stale_change(suggestion, change.id)));
-        let (id, (before, after)) = (change_name(&suggestion.id, change.id), change.texts(schema));
+        let today = planned.plan.rewrite.as_ref().filter(|_| reason.is_none()).map(Rewrite::block);
+        let (id, (before, after)) = (change_name(&suggestion.id, change.id), change.texts_over(today, schema));
         changes
             .insert(change.id, ChangeView { id, status, before: Some(before), after: Some(after), reason, data: None });
     }

@@ -138,3 +138,20 @@ fn typing_onto_a_replaced_number_or_korean_word_makes_its_change_stale() {
         assert_eq!(statuses(&mut world), [status], "{typed}");
     }
 }
+
+#[test]
+fn a_new_type_is_listed_with_what_people_have_typed_since() {
+    let mut world = World::tiptap("<p>The oars are in the shed.</p>");
+    update(&mut world, "<h2>The oars are in the shed.</h2>");
+    world.retype("shed", "old shed");
+    assert_eq!(texts(&mut world), ["The oars are in the old shed.→The oars are in the old shed."]);
+}
+
+#[test]
+fn a_heading_that_needs_a_new_paragraph_before_it_is_one_change_with_that() {
+    let mut world = World::tiptap("<ul><li>The oars</li><li>Teh rope</li></ul>");
+    let ids = update(&mut world, "<ul><li><p>Bring</p><h3>The oars</h3></li><li>The rope</li></ul>");
+    assert_eq!(ids.len(), 2);
+    world.accept(Some(&ids[..1]), OnConflict::Fail).unwrap();
+    assert_eq!(world.html(), "<ul><li><p>Bring</p><h3>The oars</h3></li><li><p>Teh rope</p></li></ul>");
+}

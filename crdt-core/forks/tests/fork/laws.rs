@@ -16,6 +16,13 @@ fn the_promises_hold_in_prosemirror() {
     hold_in_random_sessions(&ProseMirror);
 }
 
+/// Each of these sessions once broke a law.
+#[test]
+fn the_promises_hold_in_rare_prosemirror_sessions() {
+    let seeds = [11297, 15393, 28350, 28714, 31379, 37528, 40499, 58802, 70928, 73714, 80418, 82397, 82608];
+    hold_in_sessions(&ProseMirror, seeds);
+}
+
 #[test]
 fn the_promises_hold_in_plain_text() {
     hold_in_random_sessions(&PlainText);
@@ -39,9 +46,15 @@ fn the_promises_hold_in_slate() {
 fn hold_in_random_sessions(subject: &'static dyn Subject) {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let (first, cases): (u64, u64) = (setting("FORK_SEED", 0), setting("FORK_CASES", 150));
+    let seen = hold_in_sessions(subject, first..first + cases);
+    println!("{} suggestions accepted, {} stale at an accept", seen.accepted, seen.stale);
+    assert!(cases < 100 || (seen.accepted > 0 && seen.stale > 0), "the sessions exercise too little");
+}
+
+fn hold_in_sessions(subject: &'static dyn Subject, seeds: impl IntoIterator<Item = u64>) -> Tally {
     let mut seen = Tally::default();
     let mut failed = Vec::new();
-    for seed in first..first + cases {
+    for seed in seeds {
         let outcome = std::panic::catch_unwind(|| {
             let [streamed, whole] = [true, false].map(|chunked| Session::new(subject, seed, chunked).run());
             assert_eq!(streamed.0, whole.0, "chunking changed the result");
@@ -54,8 +67,7 @@ fn hold_in_random_sessions(subject: &'static dyn Subject) {
         seen = Tally { accepted: seen.accepted + tally.accepted, stale: seen.stale + tally.stale };
     }
     assert!(failed.is_empty(), "failed with FORK_SEED set to each of {failed:?}");
-    println!("{} suggestions accepted, {} stale at an accept", seen.accepted, seen.stale);
-    assert!(cases < 100 || (seen.accepted > 0 && seen.stale > 0), "the sessions exercise too little");
+    seen
 }
 
 #[derive(Default)]
@@ -193,7 +205,7 @@ impl Session {
         }
 
         let acceptance = self.world.accept(Some(&ids), OnConflict::Skip).unwrap();
-        assert_eq!((&acceptance.accepted, &acceptance.skipped), (&pending, &stale));
+        assert_eq!((&acceptance.accepted, &acceptance.skipped), (&pending, &stale), "an accept takes what is pending");
         let left = self.subject.characters(self.world.replica.doc(), &fragment, &[]);
         assert!(present.intersection(&unstruck).all(|id| left.contains(id)), "accept removed text that was not struck");
         assert_eq!(
@@ -265,7 +277,7 @@ impl Session {
         self.prompt();
         self.world.fork().return_to_retry_point();
         self.world.frame(None);
-        assert_eq!((self.live(true), self.world.marked()), before);
+        assert_eq!((self.live(true), self.world.marked()), before, "a retry leaves no trace");
     }
 
     fn reload(&mut self) {

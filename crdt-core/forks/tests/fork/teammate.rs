@@ -4,7 +4,7 @@ use crate::world::World;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, rngs::StdRng};
 use std::collections::HashMap;
-use yrs::types::Attrs;
+use yrs::types::{Attrs, Delta};
 use yrs::{
     Any, Out, Text, TransactionMut, Xml, XmlElementPrelim, XmlElementRef, XmlFragment, XmlFragmentRef, XmlOut,
     XmlTextPrelim, XmlTextRef,
@@ -73,6 +73,7 @@ impl World {
                 4 | 5 => text.remove_range(txn, at, length),
                 6 if &**holder.tag() != "codeBlock" => {
                     let bold = if rng.random() { Any::from(HashMap::<String, Any>::new()) } else { Any::Null };
+                    tidy(txn, text);
                     text.format(txn, at, length, Attrs::from([("bold".into(), bold), ("code".into(), Any::Null)]));
                 }
                 7 => {
@@ -92,6 +93,15 @@ impl World {
             }
         });
     }
+}
+
+/// Clears the formats that mark nothing, which yrs leaves after a deletion and Yjs does not.
+///
+/// Any Yjs client that receives such a format deletes it, so a mark that was built on it would show for nobody.
+fn tidy(txn: &mut TransactionMut, text: &XmlTextRef) {
+    let lengths = Vec::from_iter(text.diff(txn, |_| ()).into_iter().map(|chunk| units(&chunk.insert.to_string(txn))));
+    let passes = lengths.into_iter().flat_map(|length| [Delta::<Any>::Deleted(0), Delta::Retain(length, None)]);
+    text.apply_delta(txn, passes.chain([Delta::Deleted(0)]));
 }
 
 fn swap(txn: &mut TransactionMut, first: &XmlTextRef, second: &XmlTextRef) {

@@ -3,7 +3,7 @@
 use super::label::{DELETION, Flag, Label, mark_inserted};
 use crate::change::{ChangeId, ChildPlan, ElementPlan};
 use crate::fork::Suggestion;
-use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, YElement, attr_changes};
+use crate::items::{ItemId, ItemSlot, ItemToken, TextRun, TextStep, YElement, attr_changes, with_changes};
 use crate::layout::{BlockTree, layout_of, set_ids};
 use serde_json::Value;
 use yfork_content::{Attrs, Child, Marks, Node, Schema, Span};
@@ -200,11 +200,12 @@ impl<'a> Painter<'a> {
             right: right.map(|run| run.start),
             ..ItemSlot::inside(text)
         };
-        let (mut left, mut rest) = (None, steps);
+        let (mut left, mut rest, mut in_force) = (None, steps, None);
         for stretch in steps.chunk_by(|a, b| a.1 == b.1) {
             rest = &rest[stretch.len()..];
             let old = Vec::from_iter(stretch.iter().filter_map(|(step, _)| step.old_run()));
             let before = left;
+            in_force.take_if(|_| !old.is_empty());
             left = old.last().copied().or(before);
             let Some(label) = stretch[0].1.map(|change| self.label(change)) else { continue };
             let mut tokens = Vec::new();
@@ -224,7 +225,7 @@ impl<'a> Painter<'a> {
             }
             let [before, after] = [left, right].map(|run| run.map_or(&none, |run| &run.marks));
             let disturbs = new.last().is_some_and(|last| self.disturbs(&last.marks, before, after));
-            tokens.extend(self.spans(new, before, after));
+            tokens.extend(self.spans(new, before, after, &mut in_force));
             sketch.add_chain(ItemChain { slot: slot(left, right), tokens, disturbs });
         }
     }
@@ -240,15 +241,18 @@ impl<'a> Painter<'a> {
 
     /// Text between characters with the marks `before` and `after`. The shared formats between them are out of sight,
     /// so unless the chain is sure to land left of them, it makes sure of its marks from either side.
-    fn spans(&self, spans: Vec<Span>, before: &Marks, after: &Marks) -> Vec<ItemToken> {
+    ///
+    /// `in_force` has the marks that another change's text has left open at the same place, and then those of this one.
+    fn spans(&self, spans: Vec<Span>, before: &Marks, after: &Marks, in_force: &mut Option<Marks>) -> Vec<ItemToken> {
         let (Some(first), Some(last)) = (spans.first(), spans.last()) else { return Vec::new() };
-        let mut opening = attr_changes(before, &first.marks);
+        let mut opening = attr_changes(in_force.as_ref().filter(|_| self.leftmost).unwrap_or(before), &first.marks);
         let mut closing = attr_changes(&last.marks, after);
         if self.leftmost {
             closing.retain(|key, _| before.get(key) == after.get(key));
         } else {
             opening.extend(attr_changes(after, &first.marks));
         }
+        *in_force = Some(with_changes(&last.marks, &closing));
         let formats = |changes: Attrs| changes.into_iter().map(|(key, value)| ItemToken::Format(key, value));
         let mut tokens: Vec<ItemToken> = formats(opening).collect();
         let mut open = &first.marks;
