@@ -109,14 +109,24 @@ impl YElement {
     }
 
     pub fn atoms(&self) -> Vec<Atom<'_>> {
-        let mut atoms = Vec::new();
-        for child in &self.children {
-            match child {
-                YChild::Element(element) => atoms.push(Atom::Element(element)),
-                YChild::Text(text) => atoms.extend(text.runs.iter().flat_map(TextRun::atoms)),
-            }
-        }
+        let most = |child: &YChild| match child {
+            YChild::Element(_) => 1,
+            YChild::Text(text) => text.runs.iter().map(|run| run.text.len()).sum(),
+        };
+        let mut atoms = Vec::with_capacity(self.children.iter().map(most).sum());
+        self.each_atom().for_each(|atom| atoms.push(atom));
         atoms
+    }
+
+    /// The same one at a time, for those who need only a few.
+    pub fn each_atom(&self) -> impl Iterator<Item = Atom<'_>> {
+        self.children.iter().flat_map(|child| {
+            let (runs, element) = match child {
+                YChild::Element(element) => (&[][..], Some(Atom::Element(element))),
+                YChild::Text(text) => (&text.runs[..], None),
+            };
+            runs.iter().flat_map(TextRun::atoms).chain(element)
+        })
     }
 
     /// Every text at any depth, in order.
@@ -171,6 +181,15 @@ impl YText {
     /// The id of each character.
     pub fn ids(&self) -> impl Iterator<Item = ItemId> {
         self.runs.iter().flat_map(TextRun::atoms).map(|atom| atom.id())
+    }
+
+    pub fn atoms_from_end(&self) -> impl Iterator<Item = Atom<'_>> {
+        self.runs.iter().rev().flat_map(|run| {
+            run.text.chars().rev().scan(run.units(), |offset, value| {
+                *offset -= value.len_utf16() as u32;
+                Some(Atom::Char { id: run.start.plus(*offset), value, marks: &run.marks })
+            })
+        })
     }
 }
 

@@ -34,7 +34,7 @@ impl CopiedTails {
         let tail = |text: &YText| {
             let is_deleted = |id: ItemId| contain(&deleted, id.into());
             let copy_of = |id: ItemId| copies.item(id).filter(|copy| *copy != id && is_deleted(id));
-            let last = text.ids().filter(|id| !is_deleted(*id) || copy_of(*id).is_some()).last()?;
+            let last = text.atoms_from_end().map(|it| it.id()).find(|id| !is_deleted(*id) || copy_of(*id).is_some())?;
             Some(Tail { text: text.id, last, copy: copy_of(last)? })
         };
         Self(texts.into_iter().filter_map(tail).collect())

@@ -8,6 +8,7 @@ use crate::items::{ItemId, TextRun, YChild, YElement};
 use crate::layout::editor_id;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound::{Excluded, Unbounded};
 use yfork_yjs::copies::{EditContext, IdStretch, PassageGroup, pair_excerpts};
 
 /// Past either limit the oldest write is forgotten. What was read before it may then make a stale change.
@@ -33,25 +34,21 @@ impl Copies {
         let displaced = pairing.displaced.iter().map(|&(from, units)| (from.into(), (units, None)));
         let mut copies = Self { text: copied.chain(displaced).collect(), ..Self::default() };
 
-        // For each character: its block, and the character before it in its text.
-        let mut places: FxHashMap<ItemId, (ItemId, Option<ItemId>)> = FxHashMap::default();
-        for (block, text) in after.iter().flat_map(|block| block.texts().into_iter().map(|text| (block.id, text))) {
-            let mut left = None;
-            places.extend(text.ids().map(|id| (id, (block, left.replace(id)))));
-        }
+        let places = RunPlaces::of(after);
         let present = FxHashSet::from_iter(after.iter().map(|block| block.id));
-        let mut ends = FxHashSet::default();
+        // By its last unit: each character that has ended a text.
+        let mut ends = FxHashMap::default();
         for block in before {
             let (mut holders, mut has_moved) = (Vec::new(), !present.contains(&block.id));
             for text in block.texts() {
-                for id in text.ids() {
-                    let now = copies.item(id);
-                    has_moved |= now != Some(id);
-                    let holder = now.and_then(|now| places.get(&now)).map(|(holder, _)| *holder);
-                    holders.extend(holder.filter(|holder| holders.last() != Some(holder)));
+                for (from, units, to) in text.runs.iter().flat_map(|run| copies.stretches(run)) {
+                    has_moved |= to != Some(from);
+                    holders.extend(to.into_iter().flat_map(|to| places.holding(to, units)).map(|place| place.block));
                 }
-                ends.extend(text.ids().last().and_then(|last| copies.item(last)));
+                let Some(last) = text.atoms_from_end().next() else { continue };
+                ends.extend(copies.item(last.id()).map(|now| (now.plus(last.units() - 1), now)));
             }
+            holders.dedup();
             if holders.is_empty() {
                 holders.extend(if present.contains(&block.id) { Some(block.id) } else { twin(block, before, after) });
             }
@@ -60,11 +57,10 @@ impl Copies {
             }
         }
         let starts = before.iter().flat_map(YElement::texts).filter_map(|text| copies.item(text.runs.first()?.start));
-        let seam = |start| Some((places.get(&start)?.1.filter(|left| ends.contains(left))?, start));
+        let seam = |start| Some((*ends.get(&places.unit_before(start)?)?, start));
         copies.seams = starts.filter_map(seam).collect();
         // The block that another was joined to has gained neighbours for its last word.
-        for (left, _) in &copies.seams {
-            let block = places[left].0;
+        for &RunPlace { block, .. } in copies.seams.iter().flat_map(|(left, _)| places.holding(*left, 1)) {
             if before.iter().any(|it| it.id == block) {
                 copies.blocks.entry(block).or_insert_with(|| vec![block]);
             }
@@ -82,6 +78,18 @@ impl Copies {
         }
     }
 
+    /// Does what [`Self::item`] does for a whole run: gives each stretch's first id, its length and what stands for it.
+    fn stretches(&self, run: &TextRun) -> impl Iterator<Item = (ItemId, u32, Option<ItemId>)> {
+        let (mut next, end) = (run.start, run.start.plus(run.units()));
+        std::iter::from_fn(move || {
+            let from = Some(next).filter(|from| *from < end)?;
+            let inside = self.text.range(..=from).next_back().map(|(start, (units, _))| start.plus(*units));
+            let following = || self.text.range((Excluded(from), Unbounded)).next().map(|(start, _)| *start);
+            next = inside.filter(|until| *until > from).or_else(following).map_or(end, |until| until.min(end));
+            Some((from, next.clock - from.clock, self.item(from)))
+        })
+    }
+
     /// Whether it took nothing anywhere, as when text is only deleted.
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && self.blocks.values().all(Vec::is_empty)
@@ -96,6 +104,42 @@ impl Copies {
 
     fn entries(&self) -> usize {
         self.text.len() + self.blocks.len() + self.seams.len()
+    }
+}
+
+/// Where each run of some blocks is, in the order of their ids.
+struct RunPlaces(Vec<RunPlace>);
+
+struct RunPlace {
+    first: ItemId,
+    last: ItemId,
+    block: ItemId,
+    /// The unit before it in its text.
+    left: Option<ItemId>,
+}
+
+impl RunPlaces {
+    fn of(blocks: &[YElement]) -> Self {
+        let mut places = Vec::new();
+        for (block, text) in blocks.iter().flat_map(|block| block.texts().into_iter().map(|text| (block.id, text))) {
+            let mut left = None;
+            for (first, last) in text.runs.iter().map(|run| (run.start, run.last())) {
+                places.push(RunPlace { first, last, block, left: left.replace(last) });
+            }
+        }
+        places.sort_unstable_by_key(|place| place.first);
+        Self(places)
+    }
+
+    /// The runs that hold any of so many units.
+    fn holding(&self, first: ItemId, units: u32) -> impl Iterator<Item = &RunPlace> {
+        let later = &self.0[self.0.partition_point(|place| place.last < first)..];
+        later.iter().take_while(move |place| place.first < first.plus(units))
+    }
+
+    fn unit_before(&self, unit: ItemId) -> Option<ItemId> {
+        let place = self.holding(unit, 1).next()?;
+        if place.first == unit { place.left } else { Some(ItemId { clock: unit.clock - 1, ..unit }) }
     }
 }
 

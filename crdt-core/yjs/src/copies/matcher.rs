@@ -7,12 +7,14 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use yrs::ID;
 
-use super::reading::IndexedText;
+use super::reading::{Counterpart, IdRun, IndexedText};
 use super::seeds::{self, EqualRun};
 use super::values::{Copied, Pairing};
 
 /// So many equal characters are no coincidence.
 const SURE_CHARS: usize = 24;
+/// Two different passages hardly begin or end with so many equal characters, so these ids are believed with no search.
+const SURE_KEPT_CHARS: usize = 512;
 /// Shorter matches count if, together, they make up this much of what one passage lost or gained, and a part of what
 /// the other did. Two edits in one sentence do, and another sentence with a word in common does not.
 const GREATER_SHARE: f32 = 0.4;
@@ -25,10 +27,17 @@ pub struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(mut old: IndexedText<'a>, mut new: IndexedText<'a>) -> Self {
-        let places: FxHashMap<ID, u32> = new.ids.iter().copied().zip(0..).collect();
-        for (id, at) in old.ids.iter().zip(0..) {
-            if let Some(&theirs) = places.get(id) {
-                (old.kept[at as usize], new.kept[theirs as usize]) = (Some(theirs), Some(at));
+        let first = |run: &IdRun| (run.id.client, run.id.clock as usize);
+        let end = |run: &IdRun| (run.id.client, run.id.clock as usize + run.places.len());
+        let mut by_id = Vec::from_iter(&new.ids);
+        by_id.sort_unstable_by_key(|run| first(run));
+        for ours in &old.ids {
+            let later = &by_id[by_id.partition_point(|theirs| end(theirs) <= first(ours))..];
+            for theirs in later.iter().take_while(|theirs| first(theirs) < end(ours)) {
+                for clock in first(ours).1.max(first(theirs).1)..end(ours).1.min(end(theirs).1) {
+                    let [a, b] = [ours, theirs].map(|run| run.places.start + clock - run.id.clock as usize);
+                    (old.kept[a], new.kept[b]) = (Counterpart::at(b), Counterpart::at(a));
+                }
             }
         }
         Self { old, new }
@@ -40,7 +49,9 @@ impl<'a> Matcher<'a> {
             return self;
         }
         // Enter, a join, a new type and a wrapping leave the text as it reads.
-        if self.is_reordering() || !self.link_if_equal(self.old.all(), self.new.all()) {
+        if self.old.chars == self.new.chars && !self.is_reordering() {
+            self.set_partners(EqualRun { len: self.old.chars.len(), old: 0, new: 0 }, true);
+        } else {
             self.link_wholes();
             self.link_longest(self.old.all(), self.new.all());
             // What occurs twice in all may occur once between two matches.
@@ -56,7 +67,7 @@ impl<'a> Matcher<'a> {
     /// Links what a passage and its copy both begin or end with, where that is too short to be found by itself.
     pub fn link_ends(mut self) -> Self {
         for it in runs(&self.old, &self.old.partners, self.old.all()) {
-            if self.old.kept[it.old] == Some(it.new as u32) {
+            if self.old.kept[it.old] == Counterpart::at(it.new) {
                 continue;
             }
             let is_equal = |(a, b): &(usize, usize)| self.old.chars[*a] == self.new.chars[*b];
@@ -89,8 +100,8 @@ impl<'a> Matcher<'a> {
 
     fn set_partners(&mut self, EqualRun { len, old, new }: EqualRun, are_linked: bool) {
         for (a, b) in (old..old + len).zip(new..) {
-            self.old.partners[a] = are_linked.then_some(b as u32);
-            self.new.partners[b] = are_linked.then_some(a as u32);
+            self.old.partners[a] = Counterpart::at(b).filter(|_| are_linked);
+            self.new.partners[b] = Counterpart::at(a).filter(|_| are_linked);
         }
     }
 
@@ -117,8 +128,9 @@ impl<'a> Matcher<'a> {
             olds.retain(|start| self.old.partners[*start..*start + len].iter().all(Option::is_none));
             news.retain(|start| self.new.partners[*start..*start + len].iter().all(Option::is_none));
             let was_there = |start: &usize| {
-                let first = self.new.kept[*start].filter(|first| olds.binary_search(&(*first as usize)).is_ok());
-                first.is_some_and(|first| (first..).zip(&self.new.kept[*start..][..len]).all(|(a, b)| Some(a) == *b))
+                let first = self.new.kept[*start].map(Counterpart::place).filter(|it| olds.binary_search(it).is_ok());
+                let kept = &self.new.kept[*start..][..len];
+                first.is_some_and(|first| (first..).zip(kept).all(|(a, b)| Counterpart::at(a) == *b))
             };
             if let ([old], [new]) = (&olds[..], &news[..]) {
                 self.set_partners(EqualRun { len, old: *old, new: *new }, true);
@@ -132,8 +144,11 @@ impl<'a> Matcher<'a> {
     /// Links the longest matches, whether by content or by id, and then takes back those that may be chance.
     fn link_longest(&mut self, old: Range<usize>, new: Range<usize>) {
         let kept = Vec::from_iter(runs(&self.old, &self.old.kept, old.clone()).filter(|it| new.contains(&it.new)));
+        for &run in kept.iter().filter(|run| run.len >= SURE_KEPT_CHARS) {
+            self.open_parts(run).into_iter().for_each(|part| self.set_partners(part, true));
+        }
         let copies = seeds::find(&self.old, old.clone(), &self.new, new.clone());
-        let copies = copies.into_iter().map(|it| (self.whole_words(it), false));
+        let copies = copies.into_iter().map(|it| (self.without_kept_spaces(self.whole_words(it)), false));
         let mut waiting = BinaryHeap::from_iter(copies.chain(kept.iter().map(|it| (*it, true))).map(ranked));
         let mut linked = Vec::new();
         while let Some((_, is_kept, next)) = waiting.pop() {
@@ -169,6 +184,20 @@ impl<'a> Matcher<'a> {
         it.part(start..(start..=it.len).rfind(is_bound).unwrap_or(start))
     }
 
+    /// A match without a space at either end that stayed where it was. The one beside the copy came with other words,
+    /// as when someone presses Enter after a space and types a word in the same edit.
+    fn without_kept_spaces(&self, it: EqualRun) -> EqualRun {
+        if it.len < 3 {
+            return it;
+        }
+        let stayed = |offset: usize, inner: usize, edge: usize| {
+            let is_kept = |offset: usize| self.old.kept[it.old + offset].is_some();
+            let is_space = self.old.chars[it.old + offset].is_whitespace();
+            usize::from(is_space && is_kept(offset) && !is_kept(inner) && !self.new.is_edge(it.new + edge))
+        };
+        it.part(stayed(0, 1, 0)..it.len - stayed(it.len - 1, it.len - 2, it.len))
+    }
+
     /// The parts of a match whose characters are open on both sides.
     fn open_parts(&self, it: EqualRun) -> Vec<EqualRun> {
         let (mut parts, mut start) = (Vec::new(), 0);
@@ -199,11 +228,10 @@ impl<'a> Matcher<'a> {
     pub fn pairing(&self) -> Pairing {
         let mut pairing = Pairing::default();
         let follows = |start: ID, len: u32, next: ID| next == ID::new(start.client, start.clock + len);
-        for (at, &from) in
-            self.old.ids.iter().enumerate().filter(|(at, _)| self.old.partners[*at] != self.old.kept[*at])
-        {
-            let len = self.old.chars[at].len_utf16() as u32;
-            let Some(to) = self.old.partners[at].map(|partner| self.new.ids[partner as usize]) else {
+        let (mut old_id, mut new_id) = (self.old.id_finder(), self.new.id_finder());
+        for at in self.old.all().filter(|at| self.old.partners[*at] != self.old.kept[*at]) {
+            let (from, len) = (old_id(at), self.old.chars[at].len_utf16() as u32);
+            let Some(to) = self.old.partners[at].map(|partner| new_id(partner.place())) else {
                 match pairing.displaced.last_mut() {
                     Some((start, units)) if follows(*start, *units, from) => *units += len,
                     _ => pairing.displaced.push((from, len)),
@@ -227,11 +255,11 @@ fn ranked((it, is_kept): (EqualRun, bool)) -> (usize, bool, EqualRun) {
 /// The stretches of a passage whose counterparts are side by side too.
 fn runs(
     reading: &IndexedText,
-    counterparts: &[Option<u32>],
+    counterparts: &[Option<Counterpart>],
     range: Range<usize>,
 ) -> impl Iterator<Item = EqualRun> + use<> {
     let mut runs: Vec<EqualRun> = Vec::new();
-    for (old, new) in range.filter_map(|at| Some((at, counterparts[at]? as usize))) {
+    for (old, new) in range.filter_map(|at| Some((at, counterparts[at]?.place()))) {
         match runs.last_mut() {
             Some(last) if (last.old + last.len, last.new + last.len) == (old, new) && !reading.is_edge(old) => {
                 last.len += 1;
@@ -245,14 +273,14 @@ fn runs(
 /// For each passage in the range: the characters that are copies or have one, as a share of those that the edit wrote
 /// or deleted there.
 fn shares(reading: &IndexedText, range: Range<usize>) -> FxHashMap<u32, f32> {
-    let mut counts: FxHashMap<u32, (usize, usize)> = FxHashMap::default();
-    for at in range {
-        let (copied, rewritten) = counts.entry(reading.passages[at]).or_default();
-        *copied += usize::from(reading.partners[at].is_some() && reading.partners[at] != reading.kept[at]);
-        *rewritten += usize::from(reading.kept[at].is_none());
-    }
-    counts
-        .into_iter()
-        .map(|(passage, (copied, rewritten))| (passage, copied as f32 / rewritten.max(1) as f32))
-        .collect()
+    let mut start = range.start;
+    let share = |passage: &[u32]| {
+        let places = start..start + passage.len();
+        start = places.end;
+        let (partners, kept) = (&reading.partners[places.clone()], &reading.kept[places]);
+        let copied = partners.iter().zip(kept).filter(|(partner, kept)| partner.is_some() && partner != kept).count();
+        let rewritten = kept.iter().filter(|kept| kept.is_none()).count();
+        (passage[0], copied as f32 / rewritten.max(1) as f32)
+    };
+    reading.passages[range].chunk_by(|a, b| a == b).map(share).collect()
 }

@@ -1,40 +1,63 @@
 //! One side of an edit as a row of characters, and what is known of each.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use yrs::ID;
 
 use super::values::{IdPassage, PassageGroup};
 
-/// The place of a character in the other reading, if it has one.
-pub type Counterpart = Option<u32>;
+/// The place of a character in the other reading. An optional one takes four bytes, and each character has two.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Counterpart(NonZeroU32);
+
+impl Counterpart {
+    pub fn at(place: usize) -> Option<Self> {
+        NonZeroU32::new(place as u32 + 1).map(Self)
+    }
+
+    pub fn place(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// Characters whose clocks go up by one from `id`. So only the last can take two clocks.
+pub struct IdRun {
+    pub id: ID,
+    pub places: Range<usize>,
+}
 
 #[derive(Default)]
 pub struct IndexedText<'a> {
     pub chars: Vec<char>,
-    pub ids: Vec<ID>,
+    /// In order, and together all the characters.
+    pub ids: Vec<IdRun>,
     /// The number of each character's passage.
     pub passages: Vec<u32>,
     /// The characters of each passage and group that has any, with its name. Each is listed once.
     pub wholes: Vec<(Range<usize>, Option<&'a str>)>,
     /// The character with the same id.
-    pub kept: Vec<Counterpart>,
+    pub kept: Vec<Option<Counterpart>>,
     /// The character that is the same to a person.
-    pub partners: Vec<Counterpart>,
+    pub partners: Vec<Option<Counterpart>>,
     /// Whether it is in one of several equal passages, which the edit has rearranged.
     pub is_twin: Vec<bool>,
 }
 
 impl<'a> IndexedText<'a> {
     pub fn of(passages: &[IdPassage], groups: &'a [PassageGroup]) -> Self {
-        let (mut reading, mut starts) = (Self::default(), vec![0]);
+        let bytes = passages.iter().flatten().map(|stretch| stretch.text.len()).sum();
+        let mut reading =
+            Self { chars: Vec::with_capacity(bytes), passages: Vec::with_capacity(bytes), ..Self::default() };
+        let mut starts = vec![0];
         for (passage, number) in passages.iter().zip(0..) {
             for stretch in passage {
-                let mut clock = stretch.id.clock;
-                for value in stretch.text.chars() {
-                    reading.chars.push(value);
-                    reading.ids.push(ID::new(stretch.id.client, clock));
-                    clock += value.len_utf16() as u32;
+                let (mut id, mut start) = (stretch.id, reading.chars.len());
+                reading.chars.extend(stretch.text.chars());
+                for run in reading.chars[start..].split_inclusive(|value| value.len_utf16() > 1) {
+                    reading.ids.push(IdRun { id, places: start..start + run.len() });
+                    // Another run follows only after a character of two clocks.
+                    (id.clock, start) = (id.clock.saturating_add(run.len() as u32 + 1), start + run.len());
                 }
             }
             reading.passages.resize(reading.chars.len(), number);
@@ -56,6 +79,18 @@ impl<'a> IndexedText<'a> {
         0..self.chars.len()
     }
 
+    /// Gives the id at each place. It is quick for a place near the last one.
+    pub fn id_finder(&self) -> impl FnMut(usize) -> ID {
+        let mut near = 0;
+        move |at| {
+            if !self.ids[near].places.contains(&at) {
+                near = self.ids.partition_point(|run| run.places.end <= at);
+            }
+            let IdRun { id, places } = &self.ids[near];
+            ID::new(id.client, id.clock + (at - places.start) as u32)
+        }
+    }
+
     /// The passages that are not empty.
     pub fn passage_texts(&self) -> Vec<&[char]> {
         let mut rest = &self.chars[..];
@@ -65,6 +100,14 @@ impl<'a> IndexedText<'a> {
     /// Whether a search may still give the character a partner.
     pub fn is_open(&self, at: usize) -> bool {
         self.partners[at].is_none() && !self.is_twin[at]
+    }
+
+    pub fn count_open(&self, range: Range<usize>) -> usize {
+        self.partners[range.clone()]
+            .iter()
+            .zip(&self.is_twin[range])
+            .filter(|(it, twin)| it.is_none() && !**twin)
+            .count()
     }
 
     /// The characters from the start of a passage up to this place, or none unless all are open.

@@ -34,9 +34,10 @@ impl EqualRun {
 pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_range: Range<usize>) -> Vec<EqualRun> {
     let (mut found, mut allowance) = (Vec::new(), (old_range.len() + new_range.len()) * COMPARISONS_PER_CHAR);
     let are_equal = |a: usize, b: usize| old.chars[a] == new.chars[b] && old.is_open(a) && new.is_open(b);
-    for length in SEED_CHARS {
-        let theirs = places(new, new_range.clone(), length);
-        let ours = places(old, old_range.clone(), length).into_iter();
+    let (old_open, new_open) = (old.count_open(old_range.clone()), new.count_open(new_range.clone()));
+    for length in SEED_CHARS.into_iter().take_while(|length| *length <= old_open.min(new_open)) {
+        let theirs = places(new, new_range.clone(), length, new_open);
+        let ours = places(old, old_range.clone(), length, old_open).into_iter();
         let mut seeds = Vec::from_iter(ours.filter_map(|(seed, at)| Some((at?, (*theirs.get(&seed)?)?))));
         seeds.sort_unstable();
         // By the distance between the two places: where the last match ended.
@@ -63,8 +64,8 @@ pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_r
 }
 
 /// The hash of each seed of this length in the range, with its place unless it has several.
-fn places(reading: &IndexedText, range: Range<usize>, length: usize) -> FxHashMap<u64, Option<usize>> {
-    let mut places = FxHashMap::with_capacity_and_hasher(range.len().saturating_sub(length), Default::default());
+fn places(reading: &IndexedText, range: Range<usize>, length: usize, most: usize) -> FxHashMap<u64, Option<usize>> {
+    let mut places = FxHashMap::with_capacity_and_hasher(most, Default::default());
     let (base, first, mut hash, mut open) = (*BASE, range.start, 0_u64, 0);
     let oldest_weight = base.wrapping_pow(length as u32);
     for at in range {

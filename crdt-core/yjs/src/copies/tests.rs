@@ -88,6 +88,13 @@ fn text_between_two_edits_is_followed() {
 }
 
 #[test]
+fn words_are_followed_past_a_long_stretch_that_stayed() {
+    let long = String::from_iter((0..200).map(|number| format!("w{number} ")));
+    let moved = follow(&[&format!("{long}and [teh] 𝒳 last words"), "x"], &[&long, "and teh 𝒳 last words x"]);
+    assert_eq!(moved, format!("{long}|and [teh] 𝒳 last words x"));
+}
+
+#[test]
 fn what_could_be_chance_or_has_two_places_is_not_paired() {
     assert!(!follow(&["Our ferry leaves at [the] pier"], &["A boat waits by the harbour wall"]).contains('['));
     assert!(!follow(&["[same] words", "same words", "other"], &["other", "same words", "same words"]).contains('['));
