@@ -82,7 +82,8 @@ fn settle_part(
             .map_or((rewrite.block().id, Some(fork.reads.opened())), |it| (it.block, it.at));
         let read = read.1.and_then(|at| blocks.read_at(read.0, at).ok()?).map(|(block, _)| block);
         let seen = accepted().filter_map(Change::seen).next().map(|seen| &seen.block);
-        [seen, read.as_ref()].iter().all(|block| block.is_some_and(|it| it.to_node() == rewrite.block().to_node()))
+        let reads_the_same = |it: &YElement| it == rewrite.block() || it.to_node() == rewrite.block().to_node();
+        [seen, read.as_ref()].iter().all(|block| block.is_some_and(reads_the_same))
     });
     let name = suggestion.block.clone();
     now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, is_known));

@@ -162,13 +162,20 @@ fn anchor(patch: &Patch, element: &YElement, path: &mut Vec<ItemId>, edits: &mut
         let at = Extent { path: path.clone(), ..Extent::default() };
         edits.push((*by, Edit { at, put: Put::Shape { from, to: to.clone() } }));
     }
-    let atoms = element.atoms();
+    // Only each hunk's own atoms and their two neighbours are listed. The list begins with atom number `first`.
+    let (mut unread, mut atoms, mut first) = (element.each_atom(), Vec::new(), 0);
     for hunk in &patch.hunks {
+        let passed = hunk.range().start.saturating_sub(1 + first);
+        let dropped = atoms.drain(..passed.min(atoms.len())).len();
+        unread.by_ref().take(passed - dropped).for_each(drop);
+        first += passed;
+        let range = hunk.range().start - first..hunk.range().end - first;
+        atoms.extend(unread.by_ref().take((range.end + 1).saturating_sub(atoms.len())));
         let (by, put) = match hunk {
             Hunk::Splice { insert, by, .. } => (by, Put::Content(insert.clone())),
             Hunk::Restyle { changes, by, .. } => (by, Put::Marks(changes.clone())),
-            Hunk::Descend { index, patch } => {
-                if let Some(child) = atoms.get(*index).and_then(Atom::element) {
+            Hunk::Descend { patch, .. } => {
+                if let Some(child) = atoms.get(range.start).and_then(Atom::element) {
                     path.push(child.id);
                     anchor(patch, child, path, edits);
                     path.pop();
@@ -176,7 +183,7 @@ fn anchor(patch: &Patch, element: &YElement, path: &mut Vec<ItemId>, edits: &mut
                 continue;
             }
         };
-        edits.push((*by, Edit { at: Extent::of(path, &atoms, hunk.range()), put }));
+        edits.push((*by, Edit { at: Extent::of(path, &atoms, range), put }));
     }
 }
 

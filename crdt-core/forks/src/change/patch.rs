@@ -144,6 +144,9 @@ impl Patch {
     /// Adds to a mapping the elements that had to be copied to make `before` into `after`, since their type changed.
     pub fn trace_copies(&self, before: &YElement, after: &YElement, mapping: &mut Mapping) {
         mapping.add_copy(before.id, after.id);
+        if !self.hunks.iter().any(|hunk| matches!(hunk, Hunk::Descend { .. })) {
+            return;
+        }
         let (old, new) = (before.atoms(), after.atoms());
         for (hunk, range) in self.landing_places() {
             if let Hunk::Descend { index, patch } = hunk

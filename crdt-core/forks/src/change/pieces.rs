@@ -2,7 +2,7 @@
 //! which is why they agree.
 
 use super::patch::{ChangeId, Hunk, Patch};
-use crate::items::{Atom, ItemId, TextRun, TextStep, YChild, YElement, YText, with_changes};
+use crate::items::{ItemId, TextRun, TextStep, YChild, YElement, YText, units, with_changes};
 use std::collections::VecDeque;
 use yfork_content::{Child, Marks, Node};
 
@@ -103,18 +103,25 @@ impl<'a> Cutter<'a> {
         let mut steps = Vec::new();
         self.take_waiting_spans(&mut steps);
         for run in &text.runs {
-            let mut last_hunk = None;
-            for atom in run.atoms() {
-                let Atom::Char { id, value, marks } = atom else { continue };
+            let (mut last_hunk, mut start, mut rest) = (None, run.start, run.text.as_str());
+            while let Some(value) = rest.chars().next() {
                 let hunk = self.pass_atom();
-                let mover = self.move_behind_waiting(value, marks, hunk);
+                let mover = self.move_behind_waiting(value, &run.marks, hunk);
+                // The characters up to a hunk's next edge share this one's fate, unless each has to be moved.
+                let edge = hunk.map(|it| it.range().end).or_else(|| Some(self.hunks.first()?.range().start));
+                let more = if mover.is_some() { 0 } else { edge.map_or(rest.len(), |it| it.saturating_sub(self.at)) };
+                let mut after = rest.chars();
+                after.nth(more);
+                let piece = &rest[..rest.len() - after.as_str().len()];
+                self.at += piece.chars().count() - 1;
                 let key = (hunk.map(std::ptr::from_ref), mover);
                 match (steps.last_mut(), last_hunk.replace(key) == Some(key)) {
                     (Some((TextStep::Keep(last) | TextStep::Strike(last) | TextStep::Restyle(last, _), _)), true) => {
-                        last.text.push(value);
+                        last.text.push_str(piece);
                     }
-                    _ => steps.push(step(TextRun { start: id, text: value.into(), marks: marks.clone() }, hunk, mover)),
+                    _ => steps.push(step(TextRun { start, text: piece.into(), marks: run.marks.clone() }, hunk, mover)),
                 }
+                (start, rest) = (start.plus(units(piece)), after.as_str());
                 if self.collect_inserts() {
                     self.take_waiting_spans(&mut steps);
                 }

@@ -90,6 +90,10 @@ impl Rewrite {
 
     /// The part of it that some changes make.
     pub fn only(&self, wanted: &impl Fn(ChangeId) -> bool) -> Self {
-        Self::new(self.layout, self.today.clone(), self.patch.only(wanted))
+        let (today, patch) = (self.today.clone(), self.patch.only(wanted));
+        if patch == self.patch {
+            return Self { layout: self.layout, today, patch, result: self.result.clone() };
+        }
+        Self::new(self.layout, today, patch)
     }
 }
