@@ -8,7 +8,7 @@ use crate::handle::{Fork, LoadedFork, Supplies};
 use crate::late::{CopiedTails, Removal};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
-use crate::record::{self, Loaded, Merge, Record, erase_fork, save_copies, save_data, save_header, save_snapshots};
+use crate::record::{self, Loaded, Merge, Record, save_copies, save_data, save_header, save_snapshots};
 use crate::shared::{Blocks, Common, Copies, Lines};
 use crate::written::{self, WrittenPage, WrittenQuery};
 use rand::rngs::StdRng;
@@ -206,7 +206,7 @@ impl Forks {
             return Ok(Acceptance { accepted, skipped, merged: None, removal: None, texts: Vec::new() });
         };
         replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
-        let before = BeforeWrite::read(&doc, merging.touched(), &self.common);
+        let before = BeforeWrite::read(&doc, &merging.copying(), &self.common);
         self.before_change(&doc, merging.touched());
         let ((), mut update) = replica.edit(|txn| merging.write(txn));
         self.catch_up();
@@ -234,7 +234,7 @@ impl Forks {
     /// Forgets a fork and all its text.
     pub fn close(&mut self, id: &str) {
         let Some(state) = self.open.remove(id).map(|fork| fork.close(&mut self.supplies)) else { return };
-        erase_fork(&state, &mut self.supplies.records);
+        self.supplies.records.delete_all(id);
         self.common.watchers.get_mut().remove_fork(id);
         self.common.leave(&state.root, true);
         self.release_snapshots();
@@ -304,12 +304,8 @@ impl Forks {
         removal.note_texts(&before.roots, &copies);
         let tails = CopiedTails::of(&before.roots, &copies, &outline.deletions);
         let ends = self.with_blocks(&doc, root, |blocks| tails.ends(&removal, blocks, replica));
-        let mut more = removal.note_ends(ends.unwrap_or_default(), replica);
-        more.extend(removal.add_tombstone(replica));
-        if !more.is_empty() {
-            more.insert(0, std::mem::take(update));
-            *update = join_updates(&more);
-        }
+        let seals = removal.note_ends(ends.unwrap_or_default(), replica);
+        removal.end_edit(replica, update, seals);
         Some(removal)
     }
 

@@ -99,7 +99,7 @@ pub use error::{ForkError, OperationError};
 pub use forks::{Acceptance, Forks};
 pub use handle::Fork;
 pub use items::ItemId;
-pub use late::{Crowded, PlainValues, Removal, crowded, may_contest};
+pub use late::{PlainValues, Removal, may_contest};
 pub use operations::CallReport;
 pub use record::{Merge, Record};
 pub use replace::{Replacement, replace_blocks};

@@ -33,10 +33,15 @@ pub fn rescue<'a>(
     outcome: &mut BatchOutcome,
     removals: impl Iterator<Item = &'a Removal> + Clone,
 ) -> (Vec<Rescued>, Option<Removal>) {
+    let has_removals = removals.clone().next().is_some();
+    let crowded = crowded(outcome, replica, has_removals);
+    let may_be_late = has_removals && !(outcome.orphans.is_empty() && outcome.repeated.is_empty());
+    if !may_be_late && crowded.is_empty() {
+        return (Vec::new(), None);
+    }
     let erasures = erasures(&outcome.repeated, removals.clone());
     let attributes = late_attributes(&outcome.orphans, replica, removals.clone());
     let (texts, removal) = gather(&std::mem::take(&mut outcome.orphans), removals.clone());
-    let crowded = crowded(outcome, replica, removals.clone().next().is_some());
     let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
 
     let mut contested = contested(&outcome.repeated, removals.clone());

@@ -42,10 +42,6 @@ impl Removals {
         self.moved_text = (!ranges.is_empty()).then(|| ranges.into());
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.kept.is_empty()
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &Removal> + Clone {
         self.kept.iter().map(|(_, _, removal)| removal)
     }

@@ -5,6 +5,7 @@
 
 mod amend;
 mod choice;
+mod copying;
 pub mod data;
 mod erase;
 mod prepare;
@@ -16,6 +17,7 @@ mod sites;
 
 pub use amend::amend;
 pub use choice::Choice;
+pub use copying::copying_types;
 pub use erase::forget_removed_text;
 pub use prepare::{PreparedAccept, prepare};
 pub use rebase::rebase;

@@ -7,6 +7,7 @@ use crate::shared::Copies;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use yfork_yjs::codec::deletions::{Deletion, contain};
+use yfork_yjs::codec::encode::join_updates;
 use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::Replica;
 use yrs::BranchID;
@@ -92,7 +93,7 @@ impl Removal {
         deleted.sort_unstable();
         let blocks = before.iter().filter(|(root, _)| is_xml(root.editor)).flat_map(|(_, blocks)| blocks);
         for text in blocks.flat_map(YElement::texts).filter(|text| contain(&deleted, text.id.into())) {
-            let last = text.ids().filter_map(|id| copies.item(id).filter(|copy| *copy != id)).last();
+            let last = text.atoms_from_end().find_map(|it| copies.item(it.id()).filter(|copy| *copy != it.id()));
             self.copies.extend(last.map(|copy| (text.id, 1, copy)));
         }
     }
@@ -113,15 +114,20 @@ impl Removal {
         seals
     }
 
-    /// Ends an edit that made copies, or deleted a nested element, with a tombstone, and gives its update.
+    /// Adds to the edit's update the `seals` that followed it, and a tombstone if it made copies or deleted a nested element.
     ///
     /// A person who drags a block deletes the same items as an accept that retypes it. Only the tombstone tells their
     /// deletions from those of a client that has seen the accept, and repeats them.
-    pub fn add_tombstone(&mut self, replica: &mut Replica) -> Option<Vec<u8>> {
-        let is_needed = !self.copies.is_empty() || self.types.iter().any(|removed| removed.place.parent.is_some());
-        let (id, update) = is_needed.then(|| replica.write_tombstone())?;
-        self.types.iter_mut().chain(&mut self.moved).for_each(|removed| removed.items.push((id.into(), 1)));
-        Some(update)
+    pub fn end_edit(&mut self, replica: &mut Replica, update: &mut Vec<u8>, mut seals: Vec<Vec<u8>>) {
+        if !self.copies.is_empty() || self.types.iter().any(|removed| removed.place.parent.is_some()) {
+            let (id, tombstone) = replica.write_tombstone();
+            self.types.iter_mut().chain(&mut self.moved).for_each(|removed| removed.items.push((id.into(), 1)));
+            seals.push(tombstone);
+        }
+        if !seals.is_empty() {
+            seals.insert(0, std::mem::take(update));
+            *update = join_updates(&seals);
+        }
     }
 
     /// Takes in the types that a later edit deleted, and their copies.

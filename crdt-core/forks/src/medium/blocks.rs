@@ -106,6 +106,10 @@ impl Merging for BlockMerging {
         &self.touched
     }
 
+    fn copying(&self) -> Vec<BranchID> {
+        accept::copying_types(&self.script, &self.touched, self.layout.editor())
+    }
+
     fn growth(&self) -> usize {
         self.script.growth()
     }

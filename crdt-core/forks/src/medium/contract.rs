@@ -79,6 +79,11 @@ pub trait Merging {
     /// The Yjs types that it will change.
     fn touched(&self) -> &[BranchID];
 
+    /// Those of them in which it may copy text.
+    fn copying(&self) -> Vec<BranchID> {
+        self.touched().to_vec()
+    }
+
     /// An upper bound on the bytes that it adds to the document.
     fn growth(&self) -> usize;
 

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use std::collections::BTreeSet;
 use yfork_content::{Editor, Schema};
-use yfork_forks::{ReadQuery, Status};
+use yfork_forks::{OnConflict, ReadQuery, Status};
 use yrs::{Text, Transact, XmlElementPrelim, XmlFragment, XmlTextPrelim};
 
 /// So few that paragraphs often look alike.
@@ -220,6 +220,17 @@ fn a_change_follows_a_swap_that_leaves_the_text_reading_the_same() {
         .call_unwatched(&page.base, json!([{"type": "replace", "id": page.blocks[0].id, "find": "no", "with": "yes"}]));
     edit_through(&mut world, &["no|no no", "no no|no"]);
     assert_eq!(accept_pending(&mut world), ["no no ", "yes "]);
+}
+
+#[test]
+fn an_accept_notes_the_words_that_it_takes_from_one_block_to_another() {
+    let mut world = World::tiptap("<p>Row out. The tide turns at seven</p><p>Teh end</p><p>Come back.</p>");
+    let blocks = ["<p>Row out.</p>", "<p>An end</p>", "<p>Come back. The tide turns at seven</p>"];
+    let updates = world.ids().into_iter().zip(blocks).map(|(id, it)| json!({"type": "update", "id": id, "block": it}));
+    assert!(world.call(updates.collect()).iter().all(Result::is_ok));
+    let removal = world.accept(None, OnConflict::Fail).unwrap().removal.unwrap();
+    let moved: u32 = removal.moved_text().map(|range| range.end - range.start).sum();
+    assert!(moved as usize >= "The tide turns at seven".len(), "{removal:?}");
 }
 
 #[test]
