@@ -41,6 +41,12 @@ describe('Chat Completions', async () => {
     expect(await answer(Array(4).fill(step))).toMatchObject({ outcome: 'failed', error: { code: 'provider_error', message: expect.not.stringContaining('418') } })
   })
 
+  test('keeps the words that come in one packet with an error, and does not ask again', async () => {
+    const events = [{ choices: [{ delta: { content: 'It is ' } }] }, { choices: [{ delta: { content: 'fine' } }] }, { error: { type: 'server_error', message: 'Overloaded' } }]
+    const packet = { raw: events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('') }
+    expect(await answer([[packet], bothEdits()])).toMatchObject({ outcome: 'failed', reply: 'It is fine', error: { code: 'provider_error' }, requests: 1 })
+  })
+
   const toolUseFailed = { error: { message: 'Failed to call a function.', type: 'invalid_request_error', code: 'tool_use_failed' } }
   test.each<[string, Step]>([
     ["Gemini's filter", finish('function_call_filter: MALFORMED_FUNCTION_CALL')],

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::event::EventJson;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
     /// No connection, or one that failed before the answer began.
@@ -125,8 +127,8 @@ const BUSY_SIGNS: &[&str] = &[
 
 impl ModelError {
     /// An error event inside a 200.
-    pub(super) fn in_stream(error: &Value) -> Self {
-        Self::Provider(Fault::read(error))
+    pub(super) fn in_stream(error: &EventJson) -> Self {
+        Self::Provider(Fault::read(&error.to_value()))
     }
 
     /// The provider ended the answer for a reason that means neither success, a limit nor a refusal.

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::event::EventJson;
+
 #[derive(Clone, Debug)]
 pub enum ModelMessage {
     User {
@@ -110,9 +112,9 @@ impl ModelAnswer {
         &mut self.calls[at]
     }
 
-    pub(super) fn open_call_in(&mut self, slot: &Value, id: &str, name: &str) -> &mut RequestedCall {
+    pub(super) fn open_call_in(&mut self, slot: &EventJson, id: &str, name: &str) -> &mut RequestedCall {
         let call = self.open_call(id, name);
-        call.slot = slot.clone();
+        call.slot = slot.to_value();
         call
     }
 
@@ -123,9 +125,10 @@ impl ModelAnswer {
         self.text.push_str(text);
     }
 
-    pub(super) fn push_reasoning(&mut self, item: &Value) {
+    pub(super) fn push_reasoning(&mut self, item: &EventJson) {
+        let item = item.to_value();
         self.reasoning_bytes += item.to_string().len();
-        self.order.push(SegmentPlace::Reasoning(item.clone()));
+        self.order.push(SegmentPlace::Reasoning(item));
     }
 
     /// Adds to a field of the reasoning item that is arriving.

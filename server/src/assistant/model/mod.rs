@@ -3,6 +3,7 @@
 pub mod api;
 mod client;
 mod error;
+mod event;
 mod message;
 mod request;
 mod shape;

@@ -1,10 +1,13 @@
 //! An answer as it streams, within the caps on its size.
 
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::Poll;
 
-use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use bytes::Bytes;
+use futures_util::stream::{BoxStream, poll_fn};
+use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use reqwest::Response;
 use sse_stream::{Sse, SseByteStream};
 
@@ -21,40 +24,46 @@ const MAX_CALLS: usize = 256;
 /// Dropping it hangs up.
 pub struct AnswerStream {
     provider: &'static dyn Provider,
+    response: Response,
+    /// The events in the bytes that were put into `unread`. It is never waited for.
     events: BoxStream<'static, Result<Sse, sse_stream::Error>>,
-    /// Bytes received since the last event.
-    unparsed: Arc<AtomicUsize>,
+    unread: Arc<Mutex<Option<Bytes>>>,
+    total_bytes: usize,
+    bytes_since_event: usize,
     saw_event: bool,
+    /// It is told only after the events that came before it have been passed on.
+    failure: Option<ModelError>,
 }
 
 impl AnswerStream {
     pub(super) fn new(provider: &'static dyn Provider, response: Response) -> Self {
-        let unparsed = Arc::new(AtomicUsize::new(0));
-        let (since_event, mut total) = (unparsed.clone(), 0);
-        let bytes = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|error| if error.is_timeout() { ModelError::Silent } else { ModelError::Cut })?;
-            total += chunk.len();
-            match since_event.fetch_add(chunk.len(), Relaxed) {
-                held if held > MAX_EVENT_BYTES => Err(ModelError::TooLarge("4 MiB for one event")),
-                _ if total > MAX_STREAM_BYTES => Err(ModelError::TooLarge("256 MiB")),
-                _ => Ok(chunk),
-            }
+        let unread = Arc::new(Mutex::new(None));
+        let source = unread.clone();
+        let bytes = poll_fn(move |_| {
+            source.lock().take().map_or(Poll::Pending, |it| Poll::Ready(Some(Ok::<_, Infallible>(it))))
         });
-        Self { provider, events: SseByteStream::new(bytes).boxed(), unparsed, saw_event: false }
+        let events = SseByteStream::new(bytes).boxed();
+        Self {
+            provider,
+            response,
+            events,
+            unread,
+            total_bytes: 0,
+            bytes_since_event: 0,
+            saw_event: false,
+            failure: None,
+        }
     }
 
-    /// Adds the next event to the answer. An answer that this closes has its stop reason.
+    /// Adds to the answer all the events that the next bytes complete. An answer that this closes has its stop reason.
     pub async fn advance(&mut self, answer: &mut ModelAnswer) -> Result<(), ModelError> {
-        match self.events.next().await.map(|event| event.map_err(stream_error)) {
-            Some(Ok(event)) => {
-                let decoded = self.decode(event.data.as_deref().unwrap_or_default().trim(), answer);
-                decoded.or_else(|error| close_if_malformed(error, answer))?;
+        self.failure.take().map_or(Ok(()), Err)?;
+        match self.receive().await {
+            Ok(chunk) => {
+                *self.unread.lock() = Some(chunk);
+                self.failure = self.decode_unread(answer).err();
             }
-            // Only usage can follow the stop reason, and the answer stands without it.
-            Some(Err(_)) | None if answer.stop.is_some() => answer.closed = true,
-            Some(Err(error)) => return Err(error),
-            None if self.saw_event => return Err(ModelError::Cut),
-            None => return Err(ModelError::Unreadable("it is not an event stream of this API")),
+            Err(error) => close_if_stopped(error, answer)?,
         }
         if answer.closed {
             answer.stop_for(StopReason::Finished);
@@ -62,8 +71,34 @@ impl AnswerStream {
         Ok(())
     }
 
+    async fn receive(&mut self) -> Result<Bytes, ModelError> {
+        let chunk = match self.response.chunk().await {
+            Ok(Some(chunk)) => chunk,
+            Ok(None) if !self.saw_event => return Err(ModelError::Unreadable("it is not an event stream of this API")),
+            Err(error) if error.is_timeout() => return Err(ModelError::Silent),
+            Ok(None) | Err(_) => return Err(ModelError::Cut),
+        };
+        if self.bytes_since_event > MAX_EVENT_BYTES {
+            return Err(ModelError::TooLarge("4 MiB for one event"));
+        }
+        self.bytes_since_event += chunk.len();
+        self.total_bytes += chunk.len();
+        if self.total_bytes > MAX_STREAM_BYTES { Err(ModelError::TooLarge("256 MiB")) } else { Ok(chunk) }
+    }
+
+    fn decode_unread(&mut self, answer: &mut ModelAnswer) -> Result<(), ModelError> {
+        while !answer.closed
+            && let Some(Some(event)) = self.events.next().now_or_never()
+        {
+            let Ok(event) = event else { return close_if_stopped(ModelError::Unreadable("it is not UTF-8"), answer) };
+            let decoded = self.decode(event.data.as_deref().unwrap_or_default().trim(), answer);
+            decoded.or_else(|error| close_if_malformed(error, answer))?;
+        }
+        Ok(())
+    }
+
     fn decode(&mut self, data: &str, answer: &mut ModelAnswer) -> Result<(), ModelError> {
-        self.unparsed.store(0, Relaxed);
+        self.bytes_since_event = 0;
         self.saw_event = true;
         answer.closed = data == "[DONE]";
         // Gateways send keep-alives in plain words.
@@ -85,9 +120,8 @@ pub(super) fn close_if_malformed(error: ModelError, answer: &mut ModelAnswer) ->
     Ok(())
 }
 
-fn stream_error(error: sse_stream::Error) -> ModelError {
-    match error {
-        sse_stream::Error::Body(cause) => cause.downcast().map_or(ModelError::Cut, |cause| *cause),
-        _ => ModelError::Unreadable("it is not UTF-8"),
-    }
+/// Only usage can follow the stop reason, and the answer stands without it.
+fn close_if_stopped(error: ModelError, answer: &mut ModelAnswer) -> Result<(), ModelError> {
+    answer.closed = answer.stop.is_some();
+    if answer.closed { Ok(()) } else { Err(error) }
 }

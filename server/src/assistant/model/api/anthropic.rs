@@ -3,8 +3,9 @@
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings, count, text};
+use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings};
 use crate::assistant::model::error::ModelError;
+use crate::assistant::model::event::EventJson;
 use crate::assistant::model::message::{ModelAnswer, ModelMessage, Segment, StopReason, TokenUsage};
 use crate::assistant::model::request::{ModelRequest, Thinking, Tool};
 
@@ -61,14 +62,14 @@ impl Provider for Anthropic {
         body
     }
 
-    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError> {
-        match text(&event["type"]) {
+    fn decode(&self, event: &EventJson, answer: &mut ModelAnswer) -> Result<(), ModelError> {
+        match event["type"].text() {
             "message_start" => read_usage(&event["message"]["usage"], &mut answer.usage),
             "content_block_start" => open_block(&event["index"], &event["content_block"], answer),
             "content_block_delta" => extend_block(&event["index"], &event["delta"], answer),
             "message_delta" => {
                 read_usage(&event["usage"], &mut answer.usage);
-                match text(&event["delta"]["stop_reason"]) {
+                match event["delta"]["stop_reason"].text() {
                     "" => {}
                     "max_tokens" | "model_context_window_exceeded" => answer.stop_for(StopReason::Length),
                     "refusal" => answer.stop_for(StopReason::Refused),
@@ -85,29 +86,29 @@ impl Provider for Anthropic {
     }
 }
 
-fn open_block(index: &Value, block: &Value, answer: &mut ModelAnswer) {
-    match text(&block["type"]) {
-        "text" => answer.push_text(text(&block["text"])),
+fn open_block(index: &EventJson, block: &EventJson, answer: &mut ModelAnswer) {
+    match block["type"].text() {
+        "text" => answer.push_text(block["text"].text()),
         "thinking" | "redacted_thinking" => answer.push_reasoning(block),
         "tool_use" => {
-            let call = answer.open_call_in(index, text(&block["id"]), text(&block["name"]));
+            let call = answer.open_call_in(index, block["id"].text(), block["name"].text());
             // Gateways that cannot stream a call put all of it here.
-            if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
-                call.input = block["input"].to_string();
+            if matches!(&block["input"], EventJson::Object(fields) if !fields.is_empty()) {
+                call.input = block["input"].to_value().to_string();
             }
         }
         _ => {}
     }
 }
 
-fn extend_block(index: &Value, delta: &Value, answer: &mut ModelAnswer) {
-    match text(&delta["type"]) {
-        "text_delta" => answer.push_text(text(&delta["text"])),
-        "thinking_delta" => answer.extend_reasoning("thinking", text(&delta["thinking"])),
-        "signature_delta" => answer.extend_reasoning("signature", text(&delta["signature"])),
+fn extend_block(index: &EventJson, delta: &EventJson, answer: &mut ModelAnswer) {
+    match delta["type"].text() {
+        "text_delta" => answer.push_text(delta["text"].text()),
+        "thinking_delta" => answer.extend_reasoning("thinking", delta["thinking"].text()),
+        "signature_delta" => answer.extend_reasoning("signature", delta["signature"].text()),
         "input_json_delta" => {
-            if let Some(call) = answer.calls.iter_mut().rfind(|call| call.slot == *index) {
-                call.input += text(&delta["partial_json"]);
+            if let Some(call) = answer.calls.iter_mut().rfind(|call| index.equals(&call.slot)) {
+                call.input += delta["partial_json"].text();
             }
         }
         _ => {}
@@ -115,12 +116,12 @@ fn extend_block(index: &Value, delta: &Value, answer: &mut ModelAnswer) {
 }
 
 /// Counts are cumulative, a later event may leave some out, and `input_tokens` excludes the cache.
-fn read_usage(reported: &Value, usage: &mut TokenUsage) {
+fn read_usage(reported: &EventJson, usage: &mut TokenUsage) {
     let parts = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    let input = parts.iter().map(|part| count(&reported[part])).fold(0, u64::saturating_add);
+    let input = parts.iter().map(|&part| reported[part].count()).fold(0, u64::saturating_add);
     usage.input_tokens = usage.input_tokens.max(input);
-    usage.output_tokens = usage.output_tokens.max(count(&reported["output_tokens"]));
-    usage.cached_input_tokens = usage.cached_input_tokens.max(count(&reported["cache_read_input_tokens"]));
+    usage.output_tokens = usage.output_tokens.max(reported["output_tokens"].count());
+    usage.cached_input_tokens = usage.cached_input_tokens.max(reported["cache_read_input_tokens"].count());
 }
 
 fn messages(message: &ModelMessage) -> Vec<Value> {

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::provider::{Provider, RequestSettings, count, text};
+use super::provider::{Provider, RequestSettings};
 use crate::assistant::model::error::ModelError;
+use crate::assistant::model::event::EventJson;
 use crate::assistant::model::message::{
     ModelAnswer, ModelMessage, RequestedCall, StopReason, TokenUsage, extend_field,
 };
@@ -56,30 +57,30 @@ impl Provider for Chat {
         body
     }
 
-    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError> {
+    fn decode(&self, event: &EventJson, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         if let Some(usage) = [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object()) {
             answer.usage = read_usage(usage);
         }
         let choice = &event["choices"][0];
         let errors = [&event["error"], &event["x_groq"]["error"], &choice["error"]];
-        if let Some(error) = errors.into_iter().find(|error| !error.is_null() && **error != "") {
+        if let Some(error) = errors.into_iter().find(|error| !error.is_null() && error.as_str() != Some("")) {
             return Err(ModelError::in_stream(error));
         }
         let delta = &choice["delta"];
         add_reasoning(delta, answer);
-        answer.push_text(text(&delta["content"]));
+        answer.push_text(delta["content"].text());
         // Mistral's reasoning models send chunks, of which the others hold thoughts.
-        for chunk in delta["content"].as_array().into_iter().flatten().filter(|chunk| chunk["type"] == "text") {
-            answer.push_text(text(&chunk["text"]));
+        for chunk in delta["content"].items().iter().filter(|chunk| chunk["type"].text() == "text") {
+            answer.push_text(chunk["text"].text());
         }
-        if !text(&delta["refusal"]).is_empty() {
-            answer.push_text(text(&delta["refusal"]));
+        if !delta["refusal"].text().is_empty() {
+            answer.push_text(delta["refusal"].text());
             answer.stop_for(StopReason::Refused);
         }
-        for fragment in delta["tool_calls"].as_array().into_iter().flatten() {
+        for fragment in delta["tool_calls"].items() {
             add_fragment(fragment, answer);
         }
-        match text(&choice["finish_reason"]) {
+        match choice["finish_reason"].text() {
             "" => {}
             reason => answer.stop_for(stop_of(reason).ok_or_else(|| ModelError::ended_for(reason))?),
         }
@@ -101,65 +102,69 @@ fn stop_of(reason: &str) -> Option<StopReason> {
     })
 }
 
-fn read_usage(usage: &Value) -> TokenUsage {
-    let input_tokens = count(&usage["prompt_tokens"]);
+fn read_usage(usage: &EventJson) -> TokenUsage {
+    let input_tokens = usage["prompt_tokens"].count();
     let cached = [&usage["prompt_tokens_details"]["cached_tokens"], &usage["prompt_cache_hit_tokens"]];
     TokenUsage {
         input_tokens,
         // Gemini counts its thinking only in the total.
-        output_tokens: count(&usage["completion_tokens"])
-            .max(count(&usage["total_tokens"]).saturating_sub(input_tokens)),
-        cached_input_tokens: cached.into_iter().map(count).max().unwrap_or(0),
+        output_tokens: usage["completion_tokens"]
+            .count()
+            .max(usage["total_tokens"].count().saturating_sub(input_tokens)),
+        cached_input_tokens: cached.into_iter().map(EventJson::count).max().unwrap_or(0),
     }
 }
 
 /// Keeps DeepSeek's text and OpenRouter's list, which each wants back with the calls that followed them.
-fn add_reasoning(delta: &Value, answer: &mut ModelAnswer) {
+fn add_reasoning(delta: &EventJson, answer: &mut ModelAnswer) {
     if let Some(thought) = delta[REASONING_TEXT].as_str() {
         answer.reasoning_bytes += thought.len();
         extend_field(&mut answer.echo, REASONING_TEXT, thought);
     }
-    for detail in delta[REASONING_DETAILS].as_array().into_iter().flatten() {
+    for detail in delta[REASONING_DETAILS].items() {
         let Value::Array(details) = answer.echo.entry(REASONING_DETAILS).or_insert_with(|| json!([])) else { return };
         let continues = |last: &&mut Value| {
-            last["type"] == "reasoning.text" && last["type"] == detail["type"] && last["index"] == detail["index"]
+            last["type"] == "reasoning.text"
+                && detail["type"].equals(&last["type"])
+                && detail["index"].equals(&last["index"])
         };
         // A signature holds only for the whole text, so the fragments of one text are joined.
         if let Some(Value::Object(last)) = details.last_mut().filter(continues) {
-            for field in ["text", "signature"].into_iter().filter(|field| !text(&detail[field]).is_empty()) {
-                answer.reasoning_bytes += text(&detail[field]).len();
-                extend_field(last, field, text(&detail[field]));
+            for field in ["text", "signature"].into_iter().filter(|&field| !detail[field].text().is_empty()) {
+                answer.reasoning_bytes += detail[field].text().len();
+                extend_field(last, field, detail[field].text());
             }
         } else {
+            let detail = detail.to_value();
             answer.reasoning_bytes += detail.to_string().len();
-            details.push(detail.clone());
+            details.push(detail);
         }
     }
 }
 
-fn add_fragment(fragment: &Value, answer: &mut ModelAnswer) {
-    let name = text(&fragment["function"]["name"]);
+fn add_fragment(fragment: &EventJson, answer: &mut ModelAnswer) {
+    let name = fragment["function"]["name"].text();
     let call = match continued_call(fragment, &answer.calls) {
         Some(at) => &mut answer.calls[at],
-        None => answer.open_call_in(&fragment["index"], text(&fragment["id"]), name),
+        None => answer.open_call_in(&fragment["index"], fragment["id"].text(), name),
     };
     if call.name.is_empty() {
         call.name = name.to_owned();
     }
     match &fragment["function"]["arguments"] {
-        whole @ Value::Object(_) => call.input += &whole.to_string(),
-        part => call.input += text(part),
+        whole @ EventJson::Object(_) => call.input += &whole.to_value().to_string(),
+        part => call.input += part.text(),
     }
     if let Some(extra) = fragment.get("extra_content") {
-        call.echo = extra.clone();
+        call.echo = extra.to_value();
     }
 }
 
 /// Servers leave out the index, reuse it, repeat the id or send the name late, so no one field tells calls apart.
-fn continued_call(fragment: &Value, calls: &[RequestedCall]) -> Option<usize> {
-    let (index, id) = (&fragment["index"], text(&fragment["id"]));
-    let mut in_slot = calls.iter().enumerate().rev().filter(|(_, call)| index.is_null() || call.slot == *index);
-    let named = !text(&fragment["function"]["name"]).is_empty();
+fn continued_call(fragment: &EventJson, calls: &[RequestedCall]) -> Option<usize> {
+    let (index, id) = (&fragment["index"], fragment["id"].text());
+    let mut in_slot = calls.iter().enumerate().rev().filter(|(_, call)| index.is_null() || index.equals(&call.slot));
+    let named = !fragment["function"]["name"].text().is_empty();
     let found = match id {
         _ if !named => in_slot.clone().find(|(_, call)| call.id == id).or_else(|| in_slot.next()),
         "" => in_slot.next().filter(|(_, call)| !index.is_null() || call.name.is_empty()),
@@ -198,10 +203,14 @@ fn tool_call(call: &RequestedCall) -> Value {
 mod tests {
     use super::*;
 
+    fn decode(event: Value, answer: &mut ModelAnswer) {
+        Chat.decode(&serde_json::from_str(&event.to_string()).unwrap(), answer).unwrap();
+    }
+
     /// The name and input of each call that these fragments make.
     fn calls(fragments: Value) -> Vec<String> {
         let mut answer = ModelAnswer::default();
-        Chat.decode(&json!({"choices": [{"delta": {"tool_calls": fragments}}]}), &mut answer).unwrap();
+        decode(json!({"choices": [{"delta": {"tool_calls": fragments}}]}), &mut answer);
         answer.calls.iter().map(|call| format!("{}({})", call.name, call.input)).collect()
     }
 
@@ -235,8 +244,8 @@ mod tests {
     #[test]
     fn a_refusal_outlasts_the_ordinary_stop_after_it() {
         let mut answer = ModelAnswer::default();
-        Chat.decode(&json!({"choices": [{"delta": {"refusal": "No."}}]}), &mut answer).unwrap();
-        Chat.decode(&json!({"choices": [{"finish_reason": "stop"}]}), &mut answer).unwrap();
+        decode(json!({"choices": [{"delta": {"refusal": "No."}}]}), &mut answer);
+        decode(json!({"choices": [{"finish_reason": "stop"}]}), &mut answer);
         assert_eq!((answer.text.as_str(), answer.stop), ("No.", Some(StopReason::Refused)));
     }
 }

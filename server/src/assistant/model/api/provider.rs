@@ -4,6 +4,7 @@ use reqwest::RequestBuilder;
 use serde_json::Value;
 
 use crate::assistant::model::error::ModelError;
+use crate::assistant::model::event::EventJson;
 use crate::assistant::model::message::ModelAnswer;
 use crate::assistant::model::request::{ModelRequest, Tool};
 use crate::assistant::model::shape::RequestShape;
@@ -30,7 +31,7 @@ pub trait Provider: Send + Sync {
     fn body(&self, request: &ModelRequest, wording: &RequestSettings) -> Value;
 
     /// Adds one event to the answer. Unknown events and fields are ignored.
-    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError>;
+    fn decode(&self, event: &EventJson, answer: &mut ModelAnswer) -> Result<(), ModelError>;
 }
 
 /// What one server is told in every request.
@@ -38,14 +39,4 @@ pub struct RequestSettings<'a> {
     pub model: &'a str,
     pub max_output_tokens: Option<u32>,
     pub shape: &'a RequestShape,
-}
-
-/// A string field, or nothing where it is missing or null.
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A token count, or zero where it is missing or null.
-pub(super) fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default()
 }

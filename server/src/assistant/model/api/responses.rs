@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings, count, text};
+use super::provider::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings};
 use crate::assistant::model::error::ModelError;
+use crate::assistant::model::event::EventJson;
 use crate::assistant::model::message::{ModelAnswer, ModelMessage, Segment, StopReason, TokenUsage};
 use crate::assistant::model::request::{ModelRequest, Tool};
 
@@ -43,22 +44,22 @@ impl Provider for Responses {
         body
     }
 
-    fn decode(&self, event: &Value, answer: &mut ModelAnswer) -> Result<(), ModelError> {
+    fn decode(&self, event: &EventJson, answer: &mut ModelAnswer) -> Result<(), ModelError> {
         let (item, response) = (&event["item"], &event["response"]);
-        match text(&event["type"]) {
-            "response.output_text.delta" => answer.push_text(text(&event["delta"])),
+        match event["type"].text() {
+            "response.output_text.delta" => answer.push_text(event["delta"].text()),
             "response.refusal.delta" => {
-                answer.push_text(text(&event["delta"]));
+                answer.push_text(event["delta"].text());
                 answer.stop_for(StopReason::Refused);
             }
-            "response.output_item.added" | "response.output_item.done" if item["type"] == "function_call" => {
+            "response.output_item.added" | "response.output_item.done" if item["type"].text() == "function_call" => {
                 catch_up(item, answer);
             }
-            "response.output_item.done" if item["encrypted_content"].is_string() => answer.push_reasoning(item),
+            "response.output_item.done" if item["encrypted_content"].as_str().is_some() => answer.push_reasoning(item),
             "response.function_call_arguments.delta" => {
-                let at = answer.calls.iter().rposition(|call| call.slot == event["item_id"]);
+                let at = answer.calls.iter().rposition(|call| event["item_id"].equals(&call.slot));
                 if let Some(at) = at.or(answer.calls.len().checked_sub(1)) {
-                    answer.calls[at].input += text(&event["delta"]);
+                    answer.calls[at].input += event["delta"].text();
                 }
             }
             "response.completed" | "response.incomplete" => close(event, answer),
@@ -72,28 +73,28 @@ impl Provider for Responses {
 }
 
 /// Opens the item's call if it is new, and takes any input that came in no delta.
-fn catch_up(item: &Value, answer: &mut ModelAnswer) {
+fn catch_up(item: &EventJson, answer: &mut ModelAnswer) {
     // llama.cpp gives an item no id, and its deltas name the call id.
     let slot = item.get("id").unwrap_or(&item["call_id"]);
-    let whole = text(&item["arguments"]);
-    match answer.calls.iter_mut().rfind(|call| call.slot == *slot || call.id == item["call_id"]) {
+    let whole = item["arguments"].text();
+    match answer.calls.iter_mut().rfind(|call| slot.equals(&call.slot) || item["call_id"].as_str() == Some(&call.id)) {
         Some(call) => call.input += whole.strip_prefix(&call.input).unwrap_or_default(),
-        None => answer.open_call_in(slot, text(&item["call_id"]), text(&item["name"])).input += whole,
+        None => answer.open_call_in(slot, item["call_id"].text(), item["name"].text()).input += whole,
     }
 }
 
-fn close(event: &Value, answer: &mut ModelAnswer) {
+fn close(event: &EventJson, answer: &mut ModelAnswer) {
     let response = &event["response"];
-    answer.stop_for(match text(&response["incomplete_details"]["reason"]) {
+    answer.stop_for(match response["incomplete_details"]["reason"].text() {
         "content_filter" => StopReason::Refused,
-        "" if event["type"] == "response.completed" => StopReason::Finished,
+        "" if event["type"].text() == "response.completed" => StopReason::Finished,
         _ => StopReason::Length,
     });
     let usage = &response["usage"];
     answer.usage = TokenUsage {
-        input_tokens: count(&usage["input_tokens"]),
-        output_tokens: count(&usage["output_tokens"]),
-        cached_input_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
+        input_tokens: usage["input_tokens"].count(),
+        output_tokens: usage["output_tokens"].count(),
+        cached_input_tokens: usage["input_tokens_details"]["cached_tokens"].count(),
     };
     answer.closed = true;
 }
