@@ -59,10 +59,9 @@ impl LoadedFork {
         self.state.moments().chain(self.call.as_ref().and_then(ToolCall::base))
     }
 
-    /// Gives up its share of the budget, and anything provisional.
-    pub fn close(mut self, supplies: &mut Supplies) -> OpenFork {
+    /// Gives up its share of the budget.
+    pub fn close(self, supplies: &mut Supplies) -> OpenFork {
         supplies.weight -= self.counted;
-        self.state.suggestions.roll_back(0);
         self.state
     }
 }

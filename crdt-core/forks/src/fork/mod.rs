@@ -18,7 +18,7 @@ pub use concerns::concerns;
 pub use focus::{Cursor, Focus, Selected};
 pub use open_fork::{CopyingWrite, OpenFork, public_id};
 pub use passage::Passage;
-pub use read_log::{BlockRead, BlockReads, ListsAsRead, ReadMoments};
+pub use read_log::{BlockRead, BlockReads, ListsAsRead, ReadMoments, UnsavedReads};
 pub use schema::ForkSchema;
 pub use suggestion::{Guest, Planned, Settled, Suggestion, change_name, parse_name};
 pub use suggestions::{MAX_SUGGESTIONS, Suggestions};

@@ -3,6 +3,7 @@
 use crate::change::value::{Hop, ListSlot};
 use crate::items::ItemId;
 use crate::shared::Moment;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -43,6 +44,14 @@ pub struct BlockReads {
     pub short_id: Option<String>,
 }
 
+/// What one record is to hold.
+pub enum UnsavedReads<'a> {
+    /// Blocks that were first shown together, with the number of their record.
+    Group(usize, Vec<(&'a String, &'a BlockReads)>),
+    /// A block whose reads changed after that.
+    Single(&'a String, &'a BlockReads),
+}
+
 #[derive(Clone, Default)]
 pub struct ReadLog {
     /// As the latest read showed them.
@@ -54,7 +63,10 @@ pub struct ReadLog {
     long_ids: HashMap<String, String>,
     weight: usize,
     are_moments_unsaved: bool,
+    /// The blocks that no record has yet.
+    new: Vec<String>,
     unsaved: BTreeSet<String>,
+    pub next_group: usize,
 }
 
 impl ReadLog {
@@ -68,14 +80,20 @@ impl ReadLog {
     }
 
     fn change(&mut self, id: &str, change: impl FnOnce(&mut BlockReads)) {
-        let reads = self.blocks.entry(id.to_owned()).or_insert_with(|| {
-            self.weight += BLOCK_WEIGHT + id.len();
-            BlockReads::default()
-        });
+        let reads = match self.blocks.entry(id.to_owned()) {
+            Entry::Occupied(known) => {
+                self.unsaved.insert(id.to_owned());
+                known.into_mut()
+            }
+            Entry::Vacant(place) => {
+                self.weight += BLOCK_WEIGHT + id.len();
+                self.new.push(id.to_owned());
+                place.insert(BlockReads { states: Vec::with_capacity(1), short_id: None })
+            }
+        };
         self.weight -= size_of_val(&reads.states[..]);
         change(reads);
         self.weight += size_of_val(&reads.states[..]);
-        self.unsaved.insert(id.to_owned());
     }
 
     pub fn weight(&self) -> usize {
@@ -167,10 +185,6 @@ impl ReadLog {
         self.change(id, |reads| reads.short_id = Some(short));
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &String> {
-        self.blocks.keys()
-    }
-
     pub fn all_states(&self) -> impl Iterator<Item = &BlockRead> {
         self.blocks.values().flat_map(|reads| &reads.states)
     }
@@ -190,8 +204,16 @@ impl ReadLog {
         std::mem::take(&mut self.are_moments_unsaved).then_some(&self.moments)
     }
 
-    /// The blocks whose reads have changed since the last call.
-    pub fn take_unsaved(&mut self) -> impl Iterator<Item = (&String, &BlockReads)> {
-        std::mem::take(&mut self.unsaved).into_iter().filter_map(|id| self.blocks.get_key_value(&id))
+    /// The reads that have changed since the last call. A page of new blocks takes only one record.
+    pub fn take_unsaved(&mut self) -> impl Iterator<Item = UnsavedReads<'_>> {
+        let (new, mut changed) = (std::mem::take(&mut self.new), std::mem::take(&mut self.unsaved));
+        new.iter().for_each(|id| _ = changed.remove(id));
+        let number = self.next_group;
+        self.next_group += usize::from(!new.is_empty());
+        let blocks = &self.blocks;
+        let group = Vec::from_iter(new.iter().filter_map(|id| blocks.get_key_value(id)));
+        let singles = changed.into_iter().filter_map(|id| blocks.get_key_value(&id));
+        let group = (!group.is_empty()).then_some(UnsavedReads::Group(number, group));
+        group.into_iter().chain(singles.map(|(id, reads)| UnsavedReads::Single(id, reads)))
     }
 }

@@ -13,4 +13,4 @@ mod v2;
 pub use load::{Loaded, load};
 pub use merge::Merge;
 pub use pending::{PendingRecords, Record};
-pub use v2::{erase_fork, save_copies, save_data, save_fork, save_header, save_snapshots};
+pub use v2::{save_copies, save_data, save_fork, save_header, save_snapshots};

@@ -7,7 +7,7 @@
 use super::pinned::PinnedPart;
 use crate::items::{ItemId, Weight};
 use crate::layout::Shallow;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub type Moment = u64;
 const PRUNE_AFTER: usize = 256;
 
 /// Names something that is stored: a snapshot, or with no `part` the note that a block's past is forgotten.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SnapshotKey {
     pub block: ItemId,
     pub part: Option<ItemId>,
@@ -36,6 +36,8 @@ pub struct Snapshots {
     kept_by_pruning: usize,
     taken_since_pruning: usize,
     unsaved: BTreeSet<SnapshotKey>,
+    /// Those of the unsaved keys that the store has never had.
+    new: FxHashSet<SnapshotKey>,
 }
 
 #[derive(Default)]
@@ -98,7 +100,10 @@ impl Snapshots {
         }
         self.weight += pinned.weight();
         chain.push((until, pinned));
-        self.unsaved.insert(SnapshotKey { block, part: Some(part), until });
+        let key = SnapshotKey { block, part: Some(part), until };
+        if self.unsaved.insert(key) {
+            self.new.insert(key);
+        }
         self.taken_since_pruning += 1;
     }
 
@@ -254,9 +259,11 @@ impl Snapshots {
         }
     }
 
-    /// What has changed since the last call.
+    /// What has changed since the last call. A snapshot that has both come and gone is no change.
     pub fn take_unsaved(&mut self) -> BTreeSet<SnapshotKey> {
-        std::mem::take(&mut self.unsaved)
+        let (mut unsaved, new) = (std::mem::take(&mut self.unsaved), std::mem::take(&mut self.new));
+        unsaved.retain(|key| !new.contains(key) || self.stored(*key).is_some());
+        unsaved
     }
 }
 

@@ -115,9 +115,10 @@ impl World {
     pub fn save(&mut self) {
         for Record { fork, key, value } in self.forks.take_records() {
             match value {
-                Some(value) => self.store.insert((fork, key), value),
-                None => self.store.remove(&(fork, key)),
-            };
+                Some(value) => _ = self.store.insert((fork, key), value),
+                None if key == Record::ALL => self.store.retain(|(owner, _), _| *owner != fork),
+                None => _ = self.store.remove(&(fork, key)),
+            }
         }
     }
 

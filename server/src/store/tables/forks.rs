@@ -189,6 +189,7 @@ pub fn write_record(db: &dyn Sql, doc: &str, Record { fork, key, value }: &Recor
     let delete = "DELETE FROM fork_records WHERE doc = ?1 AND fork = ?2 AND key_hash = ?3";
     match value {
         Some(value) => FORK_RECORDS.put(db, params![doc, fork, key, value, key_hash]),
+        None if key == Record::ALL => delete_records(db, doc, fork),
         None => db.execute(delete, params![doc, fork, key_hash]),
     }
 }
@@ -202,7 +203,7 @@ pub fn erase(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
 fn erase_content(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
     db.execute("DELETE FROM fork_memories WHERE fork = ?1", params![fork])?;
     match db.one::<i64>("SELECT 1 FROM forks WHERE doc = ?1 AND is_open = 1 LIMIT 1", params![doc])? {
-        Some(_) => db.execute("DELETE FROM fork_records WHERE doc = ?1 AND fork = ?2", params![doc, fork]),
+        Some(_) => delete_records(db, doc, fork),
         None => FORK_RECORDS.erase_document(db, doc),
     }
 }
@@ -235,4 +236,8 @@ pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
     open.iter().try_for_each(|(doc, fork): &(String, String)| erase(db, doc, fork))?;
     db.execute("DELETE FROM fork_memories WHERE fork IN (SELECT id FROM forks WHERE owner = ?1)", params![user])?;
     delete_forks(db, "owner = ?1", params![user])
+}
+
+fn delete_records(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
+    db.execute("DELETE FROM fork_records WHERE doc = ?1 AND fork = ?2", params![doc, fork])
 }

@@ -41,10 +41,6 @@ pub fn save_comments(fork: &str, comments: &mut Comments, records: &mut PendingR
     }
 }
 
-pub fn comment_keys(comments: &Comments) -> impl Iterator<Item = String> {
-    comments.iter().map(|(number, _)| key(number)).chain((comments.last_number() > 0).then(|| key(LAST)))
-}
-
 /// Restores the record whose key ends in `name`.
 pub fn read_comment(name: &str, value: &[u8], comments: &mut Comments) -> Result<(), ForkError> {
     if name == LAST {

@@ -1,7 +1,7 @@
 //! The records of one fork.
 
 use super::changes::StoredChanges;
-use super::comments::{COMMENT, comment_keys, read_comment, save_comments};
+use super::comments::{COMMENT, read_comment, save_comments};
 use super::content::StoredId;
 use super::lists::StoredLists;
 use crate::api::{SelectionPlace, Status, SuggestionKind};
@@ -9,7 +9,7 @@ use crate::change::ChangeId;
 use crate::error::ForkError;
 use crate::fork::{
     BlockRead, BlockReads, Bounds, Cursor, Focus, ForkSchema, Guest, OpenFork, ReadMoments, Selected, Settled,
-    Suggestion,
+    Suggestion, UnsavedReads,
 };
 use crate::layout::Root;
 use crate::record::json::{damaged, decode};
@@ -31,7 +31,9 @@ const READS: &str = "reads";
 const LISTS: &str = "lists";
 /// The number of the last suggestion before the latest prompt.
 const RETRY: &str = "retry";
-/// Followed by a block's id: what reads have shown of it.
+/// Followed by a number from 0: blocks that were first shown together, each with what was shown of it.
+const SHOWN: &str = "shown";
+/// Followed by a block's id: what reads have shown of it, in place of its entry above.
 const READ: &str = "read";
 /// Followed by a suggestion's id.
 const SUGGESTION: &str = "suggestion";
@@ -84,6 +86,20 @@ struct StoredReads {
     /// For each state: the first read that showed it, a moment at which it held, and the block.
     states: Vec<(Moment, Option<Moment>, StoredId)>,
     short: Option<String>,
+}
+
+impl From<&BlockReads> for StoredReads {
+    fn from(BlockReads { states, short_id }: &BlockReads) -> Self {
+        let states = states.iter().map(|state| (state.since, state.at, (&state.block).into())).collect();
+        Self { states, short: short_id.clone() }
+    }
+}
+
+impl From<StoredReads> for BlockReads {
+    fn from(StoredReads { states, short }: StoredReads) -> Self {
+        let states = states.into_iter().map(|(since, at, block)| BlockRead { since, at, block: block.into() });
+        Self { states: states.collect(), short_id: short }
+    }
 }
 
 /// For each settled change: its number, its revision and its status.
@@ -141,9 +157,14 @@ pub fn save_fork(
     if let Some(lists) = reads.take_unsaved_lists() {
         records.set(id, LISTS, lists.map(StoredLists::from));
     }
-    for (block, BlockReads { states, short_id }) in reads.take_unsaved() {
-        let states = states.iter().map(|state| (state.since, state.at, (&state.block).into())).collect();
-        records.set(id, key(READ, block), Some(StoredReads { states, short: short_id.clone() }));
+    for unsaved in reads.take_unsaved() {
+        match unsaved {
+            UnsavedReads::Group(number, blocks) => {
+                let blocks = Vec::from_iter(blocks.into_iter().map(|(block, reads)| (block, StoredReads::from(reads))));
+                records.set(id, key(SHOWN, &number.to_string()), Some(blocks));
+            }
+            UnsavedReads::Single(block, reads) => records.set(id, key(READ, block), Some(StoredReads::from(reads))),
+        }
     }
     let unsaved = suggestions.take_unsaved();
     // An operation that is still arriving may have displaced one that was only just made.
@@ -159,19 +180,6 @@ pub fn save_fork(
     for (earlier, block) in retry.take_unsaved() {
         records.set(id, key(REPLACED, &block), earlier.map(StoredSuggestion::from));
     }
-}
-
-/// Deletes all records of a fork that has nothing provisional.
-pub fn erase_fork(OpenFork { id, reads, suggestions, retry, comments, .. }: &OpenFork, records: &mut PendingRecords) {
-    let fixed = [HEADER, SCHEMA, FOCUS, READS, LISTS, RETRY].map(str::to_owned);
-    let named = suggestions.iter().map(|it| &it.id).chain(suggestions.settled().keys()).map(|it| key(SUGGESTION, it));
-    let by_block = reads.ids().map(|it| key(READ, it)).chain(retry.replaced().map(|it| key(REPLACED, &it.retry_key())));
-    fixed
-        .into_iter()
-        .chain(named)
-        .chain(by_block)
-        .chain(comment_keys(comments))
-        .for_each(|key| records.delete(id, key));
 }
 
 pub fn is_format_2(records: &BTreeMap<String, Vec<u8>>) -> bool {
@@ -196,12 +204,15 @@ pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Ope
     if records.contains_key(RETRY) {
         fork.retry.set(take(&mut records, RETRY)?);
     }
+    let (mut shown, mut next_group) = (HashMap::<String, StoredReads>::new(), 0);
     for (key, value) in records {
         match key.split_once('/').ok_or_else(|| damaged(&key))? {
-            (READ, block) => {
-                let StoredReads { states, short } = decode(&key, &value)?;
-                let states = states.into_iter().map(|(since, at, block)| BlockRead { since, at, block: block.into() });
-                fork.reads.restore(block, BlockReads { states: states.collect(), short_id: short });
+            (READ, block) => _ = shown.insert(block.to_owned(), decode(&key, &value)?),
+            (SHOWN, number) => {
+                next_group = next_group.max(number.parse::<u32>().map_err(|_| damaged(&key))? as usize + 1);
+                for (block, reads) in decode::<Vec<_>>(&key, &value)? {
+                    shown.entry(block).or_insert(reads);
+                }
             }
             (SUGGESTION, name) => match decode(&key, &value)? {
                 StoredSuggestion::Settled { number, kind, block, status, changes } => {
@@ -218,7 +229,9 @@ pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Ope
             _ => return Err(damaged(&key)),
         }
     }
+    shown.into_iter().for_each(|(block, reads)| fork.reads.restore(&block, reads.into()));
     fork.mark_saved();
+    fork.reads.next_group = next_group;
     Ok(fork)
 }
 

@@ -13,5 +13,5 @@ mod splice;
 pub use changes::StoredChanges;
 pub use copies::{read_copies, save_copies};
 pub use data::{read_data, save_data};
-pub use fork::{erase_fork, is_format_2, read_fork, save_fork, save_header};
+pub use fork::{is_format_2, read_fork, save_fork, save_header};
 pub use snapshots::{read_snapshot, save_snapshots};
