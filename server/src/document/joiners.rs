@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use yfork_yjs::codec::encode::split_update;
+use yfork_yjs::codec::is_folded;
 use yfork_yjs::guard::Replica;
 use yfork_yjs::history::fold;
 use yrs::StateVector;
@@ -69,7 +70,7 @@ impl Joiners {
 
     /// Queues a client in the state `known`, for a document of `size` bytes.
     pub fn add(&mut self, peer: PeerId, known: StateVector, replica: &Replica, size: usize) {
-        if size > SMALL_BYTES && !known.is_empty() && self.lacks_much(&known, &replica.state_vector(), size) {
+        if size > SMALL_BYTES && !known.is_empty() && self.lacks_much(&known, replica, size) {
             self.add_newcomer(peer);
         } else {
             self.waiting.push_back((peer, known));
@@ -77,8 +78,8 @@ impl Joiners {
     }
 
     /// The whole document does no harm to a client that has a part, and it is shared with others.
-    fn lacks_much(&self, known: &StateVector, present: &StateVector, size: usize) -> bool {
-        let (missing, total) = (missing_clocks(known, present), missing_clocks(&StateVector::default(), present));
+    fn lacks_much(&self, known: &StateVector, replica: &Replica, size: usize) -> bool {
+        let (missing, total) = (replica.missing_clocks(known), replica.missing_clocks(&StateVector::default()));
         let share = missing as f64 / total.max(1) as f64;
         share > 0.75
             || share * size as f64 > MAX_ENCODED_BYTES as f64
@@ -116,14 +117,14 @@ impl Joiners {
         if self.needs_fold(&known, size) {
             return self.start_fold(size, effects);
         }
-        let state = replica.diff(&known);
+        let state = Bytes::from(replica.diff(&known));
         if known.is_empty() {
             self.fold = FoldProgress::Idle;
             self.whole = Some((Box::new(StateAnswer::new(known, state)), now + LIFETIME));
         } else if state.len() <= 2 * MAX_ENCODED_BYTES {
             self.partial = Some((Box::new(StateAnswer::new(known, state)), now + LIFETIME));
         } else {
-            self.too_many_clocks = Some(missing_clocks(&known, &replica.state_vector()));
+            self.too_many_clocks = Some(replica.missing_clocks(&known));
             let alike = self.waiting.iter_mut().filter(|(_, other)| *other == known);
             alike.for_each(|(_, other)| *other = StateVector::default());
         }
@@ -201,13 +202,18 @@ impl Joiners {
 impl StateAnswer {
     /// The whole document in this log. None if the log is damaged.
     pub fn of_log(log: &[Bytes]) -> Option<Self> {
-        Some(Self::new(StateVector::default(), fold(log).ok()?.update))
+        let state = match log {
+            [only] if is_folded(only) => only.clone(),
+            _ => fold(log).ok()?.update.into(),
+        };
+        Some(Self::new(StateVector::default(), state))
     }
 
-    fn new(known: StateVector, state: Vec<u8>) -> Self {
+    fn new(known: StateVector, state: Bytes) -> Self {
         let spare = (MAX_TAIL_UPDATES.min(state.len() / MIN_BYTES_PER_TAIL_UPDATE), state.len() / 4);
         let pieces = (state.len() > PIECE_BYTES).then(|| split_update(&state, PIECE_BYTES).ok()).flatten();
-        Self { known, updates: pieces.unwrap_or_else(|| vec![state]).into_iter().map(Bytes::from).collect(), spare }
+        let updates = pieces.map_or_else(|| vec![state], |pieces| pieces.into_iter().map(Bytes::from).collect());
+        Self { known, updates, spare }
     }
 
     /// Keeps `guard` alive until the last client has been sent all of it, and it is no longer kept for others.
@@ -234,8 +240,4 @@ impl StateAnswer {
         self.spare = (self.spare.0.saturating_sub(1), self.spare.1.saturating_sub(update.len()));
         self.updates.push(update);
     }
-}
-
-fn missing_clocks(known: &StateVector, present: &StateVector) -> u64 {
-    present.iter().map(|(client, clock)| u64::from(clock.saturating_sub(known.get(client)))).sum()
 }

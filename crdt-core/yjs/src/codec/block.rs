@@ -82,12 +82,13 @@ impl<'a> Block<'a> {
     }
 
     /// The items that must exist before this one, besides its client's earlier ones.
+    #[inline]
     pub fn dependencies(&self) -> impl Iterator<Item = ID> {
         let parent = match self.parent {
             Some(Parent::Nested(id)) => Some(id),
             _ => None,
         };
-        [self.origin, self.right_origin, parent].into_iter().flatten()
+        self.origin.into_iter().chain(self.right_origin).chain(parent)
     }
 
     /// At least the bytes that it takes in an update, bar unusually large client ids.

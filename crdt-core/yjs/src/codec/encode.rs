@@ -26,7 +26,7 @@ pub(crate) fn blocks(blocks: &[Block], cuts: &Cuts) -> Vec<u8> {
     sorted.sort_by_key(|block| (Reverse(block.id.client), block.id.clock));
     let sections = || sorted.chunk_by(|a, b| a.id.client == b.id.client);
     let mut out = Vec::with_capacity(32 + blocks.iter().map(Block::weight).sum::<usize>());
-    out.write_var(sections().count());
+    write_uint(sections().count() as u64, &mut out);
     for section in sections() {
         let joined = || {
             let mut ahead = cuts.of_client(section[0].id.client);
@@ -37,7 +37,7 @@ pub(crate) fn blocks(blocks: &[Block], cuts: &Cuts) -> Vec<u8> {
             })
         };
         let gaps = section.windows(2).filter(|pair| pair[0].end() < pair[1].id.clock).count();
-        out.write_var(joined().count() + gaps);
+        write_uint((joined().count() + gaps) as u64, &mut out);
         write_id(section[0].id, &mut out);
         let mut clock = section[0].id.clock;
         for parts in joined() {
@@ -95,9 +95,9 @@ impl WrittenSection {
 
 pub(crate) fn sections(sections: &[WrittenSection], deletions: &[Deletion]) -> Vec<u8> {
     let mut out = Vec::with_capacity(sections.iter().map(|section| section.bytes.len() + 32).sum());
-    out.write_var(sections.len());
+    write_uint(sections.len() as u64, &mut out);
     for WrittenSection { first, count, bytes, .. } in sections {
-        out.write_var(*count);
+        write_uint(*count as u64, &mut out);
         write_id(*first, &mut out);
         out.extend_from_slice(bytes);
     }
@@ -109,14 +109,24 @@ pub(crate) fn sections(sections: &[WrittenSection], deletions: &[Deletion]) -> V
 fn write_gap(end: u32, block: &Block, out: &mut Vec<u8>) -> bool {
     if end < block.id.clock {
         out.push(BLOCK_SKIP_REF_NUMBER);
-        out.write_var(block.id.clock - end);
+        write_uint((block.id.clock - end).into(), out);
     }
     end < block.id.clock
 }
 
+/// yrs's own writer makes a call for each byte.
+#[inline]
+pub(crate) fn write_uint(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
 fn write_id(id: ID, out: &mut Vec<u8>) {
-    out.write_var(id.client.get());
-    out.write_var(id.clock);
+    write_uint(id.client.get(), out);
+    write_uint(id.clock.into(), out);
 }
 
 fn write_place(block: &Block, out: &mut Vec<u8>) {
@@ -149,9 +159,9 @@ fn write_joined<'a>(parts: &[impl Borrow<Block<'a>>], out: &mut Vec<u8>) {
     write_place(first, out);
     match first.kind {
         Kind::Collected | Kind::Deleted | Kind::Values => {
-            out.write_var(parts.clone().map(|part| part.len).sum::<u32>())
+            write_uint(parts.clone().map(|part| part.len).sum::<u32>().into(), out)
         }
-        Kind::Text => out.write_var(parts.clone().map(|part| part.content.len()).sum::<usize>()),
+        Kind::Text => write_uint(parts.clone().map(|part| part.content.len()).sum::<usize>() as u64, out),
         _ => {}
     }
     parts.for_each(|part| out.extend_from_slice(&part.content));
@@ -160,13 +170,13 @@ fn write_joined<'a>(parts: &[impl Borrow<Block<'a>>], out: &mut Vec<u8>) {
 /// The second part of an update. Each client's ranges must be together, and in order.
 pub(crate) fn append_deletions(deletions: &[Deletion], out: &mut Vec<u8>) {
     let clients = || deletions.chunk_by(|a, b| a.client == b.client);
-    out.write_var(clients().count());
+    write_uint(clients().count() as u64, out);
     for ranges in clients() {
-        out.write_var(ranges[0].client.get());
-        out.write_var(ranges.len());
+        write_uint(ranges[0].client.get(), out);
+        write_uint(ranges.len() as u64, out);
         for range in ranges {
-            out.write_var(range.start);
-            out.write_var(range.end - range.start);
+            write_uint(range.start.into(), out);
+            write_uint((range.end - range.start).into(), out);
         }
     }
 }

@@ -44,7 +44,6 @@ impl<'a> SectionBlocks<'a> {
         Ok(Self { reader, remaining, next, max_depth })
     }
 
-    #[inline]
     fn read(&mut self) -> Result<Option<Block<'a>>, DecodeError> {
         while self.remaining > 0 {
             self.remaining -= 1;
@@ -66,6 +65,18 @@ impl<'a> SectionBlocks<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Reads blocks for as long as `take` says that it took them. One that it declines, or that is malformed, stays
+    /// the next.
+    pub fn read_while<E>(&mut self, mut take: impl FnMut(&mut Block<'a>) -> Result<bool, E>) -> Result<(), E> {
+        let mut ahead = self.clone();
+        while let Ok(Some(block)) = &mut ahead.read()
+            && take(block)?
+        {
+            self.clone_from(&ahead);
+        }
+        Ok(())
     }
 
     /// Hands on each block, and gives the reader of what follows the section.
@@ -99,16 +110,29 @@ impl<'a> Iterator for SectionBlocks<'a> {
 }
 
 pub(crate) fn scan(update: &[u8], max_depth: usize) -> Result<Scanned<'_>, DecodeError> {
+    scan_rest(update, max_depth, |_| Ok(()))
+}
+
+/// Like [`scan`], but `take_first` may read off the start of each section, which is then left out and not read again.
+pub(crate) fn scan_rest<'a, E: From<DecodeError>>(
+    update: &'a [u8],
+    max_depth: usize,
+    mut take_first: impl FnMut(&mut SectionBlocks<'a>) -> Result<(), E>,
+) -> Result<Scanned<'a>, E> {
     let mut reader = Reader::new(update);
     let mut sections = Vec::new();
     for _ in 0..reader.count()? {
-        let (blocks, mut last) = (SectionBlocks::begin(reader, max_depth)?, None);
+        let (mut blocks, mut last) = (SectionBlocks::begin(reader, max_depth)?, None);
+        let was_empty = blocks.remaining == 0;
+        take_first(&mut blocks)?;
         reader = blocks.clone().read_all(|block| last = Some(block.last_id()))?;
-        sections.push(Section { client: blocks.next.client, last, blocks });
+        if was_empty || blocks.remaining > 0 {
+            sections.push(Section { client: blocks.next.client, last, blocks });
+        }
     }
     sections.sort_unstable_by_key(|section| Reverse(section.client));
     if let Some(pair) = sections.windows(2).find(|pair| pair[0].client == pair[1].client) {
-        return Err(DecodeError::RepeatedClient(pair[0].client.get()));
+        return Err(DecodeError::RepeatedClient(pair[0].client.get()).into());
     }
     let deletions = read_deletions(&mut reader)?;
     reader.finish()?;
@@ -132,12 +156,12 @@ fn advance(clock: u32, len: u32) -> Result<u32, DecodeError> {
     clock.checked_add(len).filter(|&end| i32::try_from(end).is_ok()).ok_or(DecodeError::OutOfRange("clock"))
 }
 
-#[inline]
+#[inline(always)]
 fn read_id(reader: &mut Reader) -> Result<ID, DecodeError> {
     Ok(ID::new(reader.client()?, reader.clock()?))
 }
 
-#[inline]
+#[inline(always)]
 fn read_item<'a>(reader: &mut Reader<'a>, id: ID, info: u8, max_depth: usize) -> Result<Block<'a>, DecodeError> {
     let mut block = Block::collected(id, 1);
     block.origin = (info & HAS_ORIGIN != 0).then(|| read_id(reader)).transpose()?;
@@ -154,7 +178,7 @@ fn read_item<'a>(reader: &mut Reader<'a>, id: ID, info: u8, max_depth: usize) ->
     Ok(block)
 }
 
-#[inline]
+#[inline(always)]
 fn read_content<'a>(
     reader: &mut Reader<'a>,
     block: &mut Block<'a>,
@@ -178,17 +202,13 @@ fn read_content<'a>(
     if tag == BLOCK_ITEM_JSON_REF_NUMBER {
         block.content = read_json_values(reader, block.len, max_depth)?.into();
     } else if block.kind == Kind::Text {
-        let text = reader.string()?;
-        block.len = u32::try_from(utf16_len(text)).map_err(|_| DecodeError::OutOfRange("clock"))?;
-        block.content = text.as_bytes().into();
-    } else {
+        let (text, len) = reader.text()?;
+        block.len = u32::try_from(len).map_err(|_| DecodeError::OutOfRange("clock"))?;
+        block.content = text.into();
+    } else if block.kind != Kind::Deleted {
         block.content = reader.spanning(|reader| check_content(reader, block, max_depth))?.1.into();
     }
     Ok(())
-}
-
-fn utf16_len(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
 /// Passes over content that stays as it is encoded.
@@ -199,15 +219,15 @@ fn check_content(reader: &mut Reader, block: &Block, max_depth: usize) -> Result
         Kind::Values => (0..block.len).try_for_each(|_| value::check(reader, max_depth)),
         Kind::Embed | Kind::Format => {
             if block.kind == Kind::Format {
-                reader.string()?;
+                reader.text()?;
             }
-            match reader.string()? {
-                "null" | "true" | "{}" => Ok(()),
-                text => json::check(text, max_depth),
+            match reader.bytes()? {
+                b"null" | b"true" | b"{}" => Ok(()),
+                text => json::check(str::from_utf8(text).map_err(|_| DecodeError::InvalidUtf8)?, max_depth),
             }
         }
         Kind::Type => match reader.byte()? {
-            TYPE_REFS_XML_ELEMENT | TYPE_REFS_XML_HOOK => reader.string().map(drop),
+            TYPE_REFS_XML_ELEMENT | TYPE_REFS_XML_HOOK => reader.text().map(drop),
             ..=TYPE_REFS_XML_TEXT => Ok(()),
             tag => Err(DecodeError::UnknownTag { what: "shared type", tag: tag.into() }),
         },

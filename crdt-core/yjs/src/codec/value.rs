@@ -40,12 +40,12 @@ fn check_at(reader: &mut Reader, depth: usize, max_depth: usize, seen: &mut usiz
         INTEGER => reader.int().map(drop),
         FLOAT_32 => reader.take(4).map(drop),
         FLOAT_64 | BIG_INTEGER => reader.take(8).map(drop),
-        STRING => reader.string().map(drop),
+        STRING => reader.text().map(drop),
         BYTES => reader.bytes().map(drop),
         OBJECT | ARRAY if depth >= max_depth => Err(DecodeError::TooDeep { limit: max_depth }),
         tag @ (OBJECT | ARRAY) => (0..reader.count()?).try_for_each(|_| {
             if tag == OBJECT {
-                reader.string()?;
+                reader.text()?;
             }
             check_at(reader, depth + 1, max_depth, seen)
         }),

@@ -10,7 +10,7 @@ use super::state::{ReplicaState, UpdateLimits};
 use crate::codec::block::{Block, Kind};
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
-use crate::codec::scan::{Section, SectionBlocks, scan};
+use crate::codec::scan::{Section, SectionBlocks, scan, scan_rest};
 use crate::codec::{ANY_DEPTH, Reader, encode};
 
 /// An edit that mostly deletes may pass the size limit by this fraction of it.
@@ -141,7 +141,13 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         if is_counted {
             Reader::new(update).client_count()?;
         }
-        let scanned = scan(update, self.limits().max_depth)?;
+        let scanned = match self.source {
+            // A stored update is never rolled back, so what is ready need not wait until all of it has been read.
+            UpdateSource::Store => {
+                scan_rest(update, ANY_DEPTH, |blocks| blocks.read_while(|it| self.load_if_next(it)))?
+            }
+            _ => scan(update, self.limits().max_depth)?,
+        };
         if is_counted {
             self.check_items(&scanned.sections)?;
         }
@@ -178,6 +184,23 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             self.replica.append(update);
         }
         if overfilled { Err(Refusal::TooMuchHeld { limit }) } else { Ok(held) }
+    }
+
+    /// Takes a stored block if it is its client's next and misses nothing, and says whether it did.
+    fn load_if_next(&mut self, block: &mut Block) -> Result<bool, Refusal> {
+        let index = &self.replica.index;
+        let is_next = index.clock(block.id.client) == block.id.clock;
+        let is_ready = is_next && block.dependencies().all(|id| index.contains(&id));
+        if is_ready { self.load(block).map(|()| true) } else { Ok(false) }
+    }
+
+    fn load(&mut self, block: &mut Block) -> Result<(), Refusal> {
+        self.replica.index.add(block, ANY_DEPTH)?;
+        self.replica.index.settle(block, &mut self.implied);
+        // A stored log names all its deletions.
+        self.implied.clear();
+        self.bytes += block.weight();
+        Ok(())
     }
 
     /// An update that brings known items is passed on from elsewhere, so its deletions are not its sender's.
@@ -271,6 +294,9 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
     /// Takes a trimmed block that misses nothing, unless the document has it.
     fn admit(&mut self, mut block: Block<'a>) -> Result<(), Refusal> {
         if !self.replica.index.contains(&block.id) {
+            if self.source == UpdateSource::Store {
+                return self.load(&mut block);
+            }
             self.check_order(&mut block)?;
             let max_depth = self.limits().max_depth;
             let sent = (!self.is_trusted() && block.kind != Kind::Collected).then(|| block.clone());
@@ -288,12 +314,6 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
             let orphan = sent.filter(is_orphan).map(|block| Orphan { sender: self.sender, block: block.into_owned() });
             self.orphans.extend(orphan);
             self.bytes += block.weight();
-            if self.source == UpdateSource::Store {
-                self.replica.index.settle(&block, &mut self.implied);
-                // A stored log names all its deletions.
-                self.implied.clear();
-                return Ok(());
-            }
             self.touched.extend(parent.filter(|parent| self.touched.last() != Some(parent)));
             self.note_contribution(self.sender, Some(block.id));
             self.blocks.push(block);

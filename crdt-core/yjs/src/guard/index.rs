@@ -8,9 +8,12 @@
 //! returns to it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::Hasher;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use hashbrown::HashTable;
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use yrs::{BranchID, ClientID, ID};
 
 use super::Refusal;
@@ -30,7 +33,8 @@ pub(super) type TypeNumber = u32;
 
 #[derive(Default)]
 pub(super) struct Index {
-    slots: FxHashMap<ClientID, u32>,
+    /// Places in `clients`, by the hash of the id there.
+    slots: HashTable<u32>,
     clients: Vec<ClientRuns>,
     roots: HashMap<Arc<str>, TypeNumber>,
     root_names: FxHashMap<TypeNumber, Arc<str>>,
@@ -48,6 +52,8 @@ struct ClientRuns {
     /// The next clock expected. There are no gaps below it.
     clock: u32,
     runs: Vec<ItemRun>,
+    /// The run that the last search found. The next one often looks for the same.
+    last_found: AtomicU32,
 }
 
 struct SharedType {
@@ -166,7 +172,7 @@ impl Index {
     }
 
     pub fn clock(&self, client: ClientID) -> u32 {
-        self.slots.get(&client).map_or(0, |&slot| self.clients[slot as usize].clock)
+        self.slot(client).map_or(0, |slot| self.clients[slot as usize].clock)
     }
 
     pub fn contains(&self, id: &ID) -> bool {
@@ -253,10 +259,17 @@ impl Index {
             .any(|(item, run)| item.slot == right.slot && (run.start..=item.clock).contains(&right.clock))
     }
 
-    fn slot_for(&mut self, client: ClientID) -> u32 {
-        *self.slots.entry(client).or_insert_with(|| {
-            self.clients.push(ClientRuns { id: client, clock: 0, runs: Vec::with_capacity(1) });
-            self.clients.len() as u32 - 1
+    #[inline]
+    fn slot(&self, client: ClientID) -> Option<u32> {
+        self.slots.find(hash(client), |&slot| self.clients[slot as usize].id == client).copied()
+    }
+
+    fn slot_for(&mut self, id: ClientID) -> u32 {
+        self.slot(id).unwrap_or_else(|| {
+            let slot = self.clients.len() as u32;
+            self.clients.push(ClientRuns { id, clock: 0, runs: Vec::with_capacity(1), last_found: 0.into() });
+            self.slots.insert_unique(hash(id), slot, |&slot| hash(self.clients[slot as usize].id));
+            slot
         })
     }
 
@@ -527,7 +540,7 @@ impl Index {
     }
 
     fn item(&self, id: Option<ID>) -> PackedId {
-        id.and_then(|id| Some(PackedId { slot: *self.slots.get(&id.client)?, clock: id.clock })).unwrap_or(NO_ITEM)
+        id.and_then(|id| Some(PackedId { slot: self.slot(id.client)?, clock: id.clock })).unwrap_or(NO_ITEM)
     }
 
     fn run(&self, item: PackedId) -> Option<&ItemRun> {
@@ -586,12 +599,15 @@ impl Index {
     pub fn roll_back(&mut self, checkpoint: Checkpoint, added: &[Block]) {
         self.item_count = checkpoint.items;
         for block in added.iter().rev() {
-            let client = &mut self.clients[self.slots[&block.id.client] as usize];
+            let slot = self.slot_for(block.id.client);
+            let client = &mut self.clients[slot as usize];
             client.clock = block.id.clock;
             client.runs.pop_if(|run| run.start == block.id.clock);
         }
-        for client in self.clients.drain(checkpoint.clients..) {
-            self.slots.remove(&client.id);
+        for (client, slot) in self.clients.drain(checkpoint.clients..).zip(checkpoint.clients as u32..) {
+            if let Ok(entry) = self.slots.find_entry(hash(client.id), |&other| other == slot) {
+                entry.remove();
+            }
         }
         for number in checkpoint.types..self.types.len() {
             self.root_names.remove(&(number as TypeNumber)).and_then(|name| self.roots.remove(&name));
@@ -600,13 +616,34 @@ impl Index {
     }
 }
 
+#[inline]
+fn hash(client: ClientID) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write_u64(client.get());
+    hasher.finish()
+}
+
 impl ClientRuns {
     /// Which run holds the clock. Most often it is the last.
     fn run_number(&self, clock: u32) -> usize {
         match self.runs.last() {
             Some(last) if last.start <= clock => self.runs.len() - 1,
-            _ => self.runs.partition_point(|run| run.start <= clock).saturating_sub(1),
+            _ => self.earlier_run_number(clock),
         }
+    }
+
+    fn earlier_run_number(&self, clock: u32) -> usize {
+        let holds = |number: usize| matches!(self.runs.get(number..), Some([run, next, ..]) if run.start <= clock && clock < next.start);
+        let last_found = self.last_found.load(Ordering::Relaxed) as usize;
+        if holds(last_found) {
+            return last_found;
+        }
+        // Right if the runs are of one length, as those of a map's values are.
+        let guess = (u64::from(clock) * self.runs.len() as u64 / u64::from(self.clock.max(1))) as usize;
+        let search = || self.runs.partition_point(|run| run.start <= clock).saturating_sub(1);
+        let found = if holds(guess) { guess } else { search() };
+        self.last_found.store(found as u32, Ordering::Relaxed);
+        found
     }
 
     fn end_of_run(&self, number: usize) -> u32 {

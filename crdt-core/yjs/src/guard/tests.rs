@@ -1,12 +1,12 @@
 use yrs::updates::decoder::Decode;
 use yrs::{
-    BranchID, ClientID, Doc, GetString, ID, Map, MapPrelim, ReadTxn, Text, Transact, Update, WriteTxn,
+    Array, BranchID, ClientID, Doc, GetString, ID, Map, MapPrelim, ReadTxn, Text, Transact, Update, WriteTxn,
     XmlElementPrelim, XmlFragment, XmlTextPrelim,
 };
 
 use super::*;
 use crate::codec::encode::split_update;
-use crate::codec::{DecodeError, block, encode, scan};
+use crate::codec::{DecodeError, block, deletions, encode, is_folded, scan};
 
 const SERVER: u64 = 999;
 
@@ -441,4 +441,40 @@ fn a_split_update_is_small_and_shows_nothing_until_its_last_part() {
     let (whole, plain) = (replica.apply_one(last, |_, _| {}).1.unwrap(), Doc::new());
     plain.transact_mut().apply_update(Update::decode_v1(&whole).unwrap()).unwrap();
     assert_eq!(text(&plain), text(bob.doc()));
+}
+
+#[test]
+fn only_a_whole_update_without_deleted_content_is_folded() {
+    for (at, len) in [(0, 1), (2, 2), (5, 1), (0, 6)] {
+        let mut writer = Replica::new(1);
+        let typed = writer.edit(|txn| txn.get_or_insert_text("t").push(txn, "secret")).1;
+        let removed = writer.edit(|txn| txn.get_or_insert_text("t").remove_range(txn, at, len)).1;
+        let later = writer.edit(|txn| txn.get_or_insert_text("t").push(txn, "!")).1;
+        assert!(is_folded(&typed) && is_folded(&writer.snapshot()));
+        assert!(!is_folded(&later), "it has a gap");
+
+        let both = encode::join_updates(&[typed, removed]);
+        assert!(!is_folded(&both));
+        let snapshot = Replica::load_without_doc(2, Default::default(), [&both[..]]).unwrap().snapshot();
+        assert!(is_folded(&snapshot) && !snapshot.windows(6).any(|it| it == b"secret"));
+    }
+}
+
+#[test]
+fn a_key_in_a_deleted_type_is_deleted_content() {
+    let mut writer = Replica::new(1);
+    let map = writer.next_own_item();
+    writer.edit(|txn| txn.get_or_insert_array("a").push_back(txn, MapPrelim::default()).insert(txn, "key", 1));
+    writer.edit(|txn| txn.get_or_insert_array("a").remove(txn, 0));
+    assert!(is_folded(&writer.snapshot()));
+
+    let value = block::Block::collected(ID::new(map.client, 1), 1);
+    let value = block::Block {
+        kind: block::Kind::Deleted,
+        parent: Some(block::Parent::Nested(map)),
+        key: Some("key".into()),
+        ..value
+    };
+    let deleted = deletions::Deletion { client: map.client, start: 0, end: 2 };
+    assert!(!is_folded(&encode::update(&[block::Block::collected(map, 1), value], &[deleted])));
 }
