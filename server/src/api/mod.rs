@@ -8,6 +8,7 @@ mod listener;
 mod mcp;
 mod metering;
 mod oauth;
+mod open_sockets;
 #[cfg(feature = "page")]
 mod page;
 mod shape;

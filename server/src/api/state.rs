@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, HeaderValue, header};
 
 use super::backoff::Backoff;
+use super::open_sockets::OpenSockets;
 use crate::assistant::Assistant;
 use crate::service::Services;
 
@@ -15,6 +16,7 @@ pub struct AppState {
     services: Services,
     pub assistant: Arc<Assistant>,
     pub backoff: Arc<Backoff>,
+    pub sockets: Arc<OpenSockets>,
     /// `None` when any origin is allowed.
     pub allowed_origins: Option<Arc<[HeaderValue]>>,
 }
@@ -24,6 +26,7 @@ impl AppState {
         Self {
             services,
             backoff: Arc::default(),
+            sockets: Arc::default(),
             assistant: Arc::new(assistant),
             allowed_origins: allowed_origins.map(Arc::from),
         }

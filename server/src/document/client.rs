@@ -48,12 +48,16 @@ pub enum Role {
     Writer,
     Reader,
     /// It watches this fork, and is invisible to the others.
-    Viewer(String, Visitor),
+    Viewer(Box<(String, Visitor)>),
 }
 
 impl Role {
     pub fn for_access(access: Access) -> Self {
         if access == Access::Write { Self::Writer } else { Self::Reader }
+    }
+
+    pub fn viewer(fork: String, visitor: Visitor) -> Self {
+        Self::Viewer(Box::new((fork, visitor)))
     }
 
     /// The fork that it watches.
@@ -63,7 +67,7 @@ impl Role {
 
     /// The fork that it watches, and as whom.
     pub fn viewing(&self) -> Option<(&str, &Visitor)> {
-        if let Self::Viewer(fork, visitor) = self { Some((fork, visitor)) } else { None }
+        if let Self::Viewer(viewing) = self { Some((&viewing.0, &viewing.1)) } else { None }
     }
 }
 

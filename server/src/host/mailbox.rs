@@ -1,11 +1,14 @@
 //! Everything reaches a document through its mailbox, in the order in which it was posted.
 
 use std::collections::{HashMap, VecDeque};
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 
 use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::task::coop::cooperative;
 
 use super::socket::Peer;
 use crate::common::{ApiError, DocName};
@@ -14,6 +17,8 @@ use crate::document::{CommandError, Inbound, PeerId, Role};
 
 /// The bytes that may wait in a mailbox. Senders then wait, and so stop reading their sockets.
 const MAILBOX_BYTES: usize = 1 << 20;
+/// An empty mailbox keeps room for so many letters, so that a key allocates none.
+const KEPT_LETTERS: usize = 4;
 
 pub enum Letter {
     Join(Peer, Role),
@@ -62,9 +67,9 @@ impl Mailboxes {
     pub fn post(&self, doc: &DocName, envelope: Envelope, start: impl FnOnce(Inbox)) -> Mailbox {
         let mut mailboxes = self.0.lock();
         let mailbox = mailboxes.entry(doc.clone()).or_insert_with(|| {
-            let (sender, receiver) = mpsc::unbounded_channel();
-            start(Inbox { receiver, unread: VecDeque::new() });
-            Mailbox { sender, space: Arc::new(Semaphore::new(MAILBOX_BYTES)) }
+            let letters = Letters::default();
+            start(Inbox(letters.clone()));
+            Mailbox { letters, space: Arc::new(Semaphore::new(MAILBOX_BYTES)) }
         });
         mailbox.post(envelope);
         mailbox.clone()
@@ -97,17 +102,34 @@ impl Mailboxes {
     }
 }
 
+type Letters = Arc<Mutex<LetterQueue>>;
+
+/// Most are empty, and a channel would keep room for 32 letters in each.
+#[derive(Default)]
+struct LetterQueue {
+    unread: VecDeque<Envelope>,
+    /// Set while the task waits for a letter.
+    reader: Option<Waker>,
+    is_closed: bool,
+}
+
 /// The posting end. Cheap to clone.
 #[derive(Clone)]
 pub struct Mailbox {
-    sender: mpsc::UnboundedSender<Envelope>,
+    letters: Letters,
     space: Arc<Semaphore>,
 }
 
 impl Mailbox {
     /// A task that has ended closed its peers first, so their late letters may be lost.
     pub fn post(&self, envelope: Envelope) {
-        let _ = self.sender.send(envelope);
+        let mut letters = self.letters.lock();
+        if !letters.is_closed {
+            letters.unread.push_back(envelope);
+            let reader = letters.reader.take();
+            drop(letters);
+            reader.into_iter().for_each(Waker::wake);
+        }
     }
 
     pub fn flush(&self) -> oneshot::Receiver<()> {
@@ -132,34 +154,44 @@ impl Mailbox {
 }
 
 /// The reading end.
-pub struct Inbox {
-    receiver: mpsc::UnboundedReceiver<Envelope>,
-    /// Taken from the receiver, and not read yet.
-    unread: VecDeque<Envelope>,
-}
+pub struct Inbox(Letters);
 
 impl Inbox {
     pub fn try_next(&mut self) -> Option<Envelope> {
-        self.unread.pop_front().or_else(|| self.receiver.try_recv().ok())
+        self.0.lock().unread.pop_front()
     }
 
     /// Makes the letter the next one again.
     pub fn put_back(&mut self, envelope: Envelope) {
-        self.unread.push_front(envelope);
+        self.0.lock().unread.push_front(envelope);
     }
 
-    /// Waits until there is a letter.
+    /// Waits until there is a letter. A task that always has one still gives others their turn.
     pub async fn wait(&mut self) {
-        if self.unread.is_empty() {
-            let envelope =
-                self.receiver.recv().await.expect("the list of mailboxes holds a sender while the task runs");
-            self.unread.push_back(envelope);
-        }
+        let has_letter = poll_fn(|context| {
+            let mut letters = self.0.lock();
+            if !letters.unread.is_empty() {
+                return Poll::Ready(());
+            }
+            letters.unread.shrink_to(KEPT_LETTERS);
+            letters.reader = Some(context.waker().clone());
+            Poll::Pending
+        });
+        cooperative(has_letter).await;
     }
 
     /// Refuses all that is there now.
     pub fn refuse_all(&mut self, error: &CommandError) {
         std::iter::from_fn(|| self.try_next()).for_each(|envelope| envelope.letter.refuse(error.clone()));
+    }
+}
+
+impl Drop for Inbox {
+    /// Whoever waits for an unread letter learns that it will not be answered.
+    fn drop(&mut self) {
+        let closed = LetterQueue { is_closed: true, ..LetterQueue::default() };
+        let unread = std::mem::replace(&mut *self.0.lock(), closed);
+        drop(unread);
     }
 }
 

@@ -11,9 +11,10 @@ use bytes::Bytes;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::net::tcp::OwnedReadHalf;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use tungstenite::protocol::frame::coding::Control;
 
+use crate::api::backoff::Attempt;
 use crate::api::extract::UPDATE_COPIES;
 use crate::api::listener::{LINGER, linger};
 use crate::api::state::AppState;
@@ -30,9 +31,9 @@ const MAX_SIZE_BEFORE_TOKEN: usize = 256 << 10;
 const READ_SIZE: usize = 32 << 10;
 
 /// One protocol's side of a socket.
-pub trait Session {
+pub trait Session: Send + 'static {
     /// Handles the messages of one read.
-    async fn receive(&mut self, messages: &[Bytes]) -> Result<(), Close>;
+    fn receive(&mut self, messages: &[Bytes]) -> impl Future<Output = Result<(), Close>> + Send;
 
     /// Enforces the tokens, and says how soon to do so again.
     fn check_tokens(&mut self) -> Result<Duration, Close>;
@@ -50,11 +51,12 @@ pub trait Session {
 }
 
 pub struct Connection {
-    pub state: AppState,
+    state: AppState,
     pub outbox: Arc<Outbox>,
     reader: OwnedReadHalf,
     decoder: Decoder,
-    messages: Vec<Bytes>,
+    /// What a refusal is counted under.
+    attempt: Option<Attempt>,
     /// For the large message that is arriving.
     reservation: Option<Box<Reservation>>,
     /// When the present rate window began, and the frames since.
@@ -63,74 +65,90 @@ pub struct Connection {
     alive_at: Instant,
 }
 
+/// Why a socket's task goes on.
+enum Event {
+    Read,
+    /// It is time to check the client and its tokens.
+    Due,
+    Closing,
+}
+
 impl Connection {
     /// `early` is what the client sent right behind its upgrade request.
-    pub fn new(state: AppState, stream: TcpStream, early: &[u8]) -> Self {
+    pub fn new(state: AppState, stream: TcpStream, early: &[u8], attempt: Option<Attempt>) -> Self {
         let (reader, writer) = stream.into_split();
         let outbox = Arc::new(Outbox::new(writer, &state.limits));
         let mut decoder = Decoder::default();
         decoder.push(early);
         let now = Instant::now();
-        Self {
-            state,
-            outbox,
-            reader,
-            decoder,
-            messages: Vec::new(),
-            reservation: None,
-            rate: (now, 0),
-            heard: false,
-            alive_at: now,
-        }
+        Self { state, outbox, reader, decoder, attempt, reservation: None, rate: (now, 0), heard: false, alive_at: now }
+    }
+
+    /// Counts it among the server's sockets until it is dropped.
+    pub fn take_slot(&self) -> Result<(), Close> {
+        let limit = self.state.limits.max_connections;
+        let full = |_| Close::try_later(format!("over {limit} sockets (--max-connections)"));
+        self.state.socket_slots.try_acquire().map_err(full)?.forget();
+        self.state.sockets.add(&self.outbox);
+        Ok(())
     }
 
     /// Serves the session until either side ends it.
-    pub async fn serve(&mut self, session: &mut impl Session) {
-        let Err(close) = self.exchange(session).await else { return };
-        self.outbox.close(&close);
-        if close.code == Close::RESTARTING {
-            // Edits that the client sent before it saw the close frame still count.
-            let _ = Box::pin(timeout(LINGER, self.read_to_end(session))).await;
-        }
+    ///
+    /// It gets a new task, which keeps no room for the handshake. Every wait but that for the next read is boxed for the
+    /// same reason, since most sockets are idle.
+    pub fn serve(mut self, mut session: impl Session) {
+        tokio::spawn(async move {
+            let is_restarting = self.exchange(&mut session).await.is_err_and(|close| {
+                self.outbox.close(&close);
+                close.code == Close::RESTARTING
+            });
+            if is_restarting {
+                // Edits that the client sent before it saw the close frame still count.
+                let _ = Box::pin(timeout(LINGER, self.read_to_end(&mut session))).await;
+            }
+            drop(session);
+            Box::pin(self.finish()).await;
+        });
     }
 
     /// Sends the close frame, and hangs up.
-    pub async fn finish(self) {
+    pub async fn finish(mut self) {
+        if let Some(attempt) = self.attempt.filter(|_| self.outbox.was_refused()) {
+            self.state.backoff.note_refusal(attempt, Instant::now().into_std());
+        }
         let _ = timeout(LINGER, poll_fn(|context| self.outbox.poll_closed(context))).await;
         self.outbox.abandon();
-        linger(self.reader, LINGER).await;
+        linger(&mut self.reader, LINGER).await;
     }
 
     /// Ends with the reason to close, or with `Ok` if the outbox has been closed already.
     async fn exchange(&mut self, session: &mut impl Session) -> Result<(), Close> {
-        let state = self.state.clone();
-        let heartbeat = HEARTBEAT.min(state.limits.socket_timeout / 4);
-        let mut next_heartbeat = Instant::now() + heartbeat;
-        let mut revocations = state.auth.revocations();
-        let mut stopping = pin!(state.stopping());
-        let mut alarm = pin!(sleep(session.check_tokens()?.min(heartbeat)));
+        let mut next_heartbeat = Instant::now() + self.heartbeat();
+        let mut revocations = self.state.auth.revocations();
+        let mut alarm = pin!(sleep(session.check_tokens()?.min(self.heartbeat())));
         loop {
-            self.deliver(session).await?;
+            Box::pin(self.deliver(session)).await?;
             if session.has_new_token() {
                 alarm.as_mut().reset(Instant::now());
             }
-            let mut due = false;
-            tokio::select! {
-                biased;
-                () = &mut stopping => return Err(Close::new(Close::RESTARTING, "the server is shutting down")),
-                () = &mut alarm => due = true,
-                _ = revocations.changed() => due = true,
-                open = poll_fn(|context| self.poll_exchange(context)) => if !open? { return Ok(()) },
+            let has_revocations = || revocations.has_changed().unwrap_or(false);
+            match poll_fn(|context| self.poll_event(context, alarm.as_mut(), has_revocations)).await? {
+                Event::Read => continue,
+                Event::Closing => return Ok(()),
+                Event::Due => revocations.mark_unchanged(),
             }
-            if due {
-                let now = Instant::now();
-                if now >= next_heartbeat {
-                    next_heartbeat = now + heartbeat;
-                    self.check_alive(session, now)?;
-                }
-                alarm.as_mut().reset(now + session.check_tokens()?.min(next_heartbeat - now));
+            let now = Instant::now();
+            if now >= next_heartbeat {
+                next_heartbeat = now + self.heartbeat();
+                self.check_alive(session, now)?;
             }
+            alarm.as_mut().reset(now + session.check_tokens()?.min(next_heartbeat - now));
         }
+    }
+
+    fn heartbeat(&self) -> Duration {
+        HEARTBEAT.min(self.state.limits.socket_timeout / 4)
     }
 
     async fn read_to_end(&mut self, session: &mut impl Session) -> Result<(), Close> {
@@ -141,11 +159,22 @@ impl Connection {
         }
     }
 
-    /// Sends the backlog and reads. False once the outbox is closing.
-    fn poll_exchange(&mut self, context: &mut Context) -> Poll<Result<bool, Close>> {
-        match self.outbox.poll_drain(context) {
-            Poll::Ready(()) => Poll::Ready(Ok(false)),
-            Poll::Pending => self.poll_read(context).map_ok(|()| true),
+    /// Sends the backlog and reads. News of a revocation or a shutdown wakes the task through its outbox, so that is
+    /// polled first.
+    fn poll_event(
+        &mut self,
+        context: &mut Context,
+        alarm: Pin<&mut Sleep>,
+        has_revocations: impl Fn() -> bool,
+    ) -> Poll<Result<Event, Close>> {
+        if self.outbox.poll_drain(context).is_ready() {
+            Poll::Ready(Ok(Event::Closing))
+        } else if self.state.is_stopping() {
+            Poll::Ready(Err(Close::new(Close::RESTARTING, "the server is shutting down")))
+        } else if has_revocations() || alarm.poll(context).is_ready() {
+            Poll::Ready(Ok(Event::Due))
+        } else {
+            self.poll_read(context).map_ok(|()| Event::Read)
         }
     }
 
@@ -164,12 +193,12 @@ impl Connection {
 
     /// Hands over every whole message, even those just before a close or a bad frame.
     async fn deliver(&mut self, session: &mut impl Session) -> Result<(), Close> {
-        let decoded = self.decode();
-        if !self.messages.is_empty() {
-            session.receive(&self.messages).await?;
-            self.messages.clear();
-            self.messages.shrink_to(4);
+        let mut messages = Vec::new();
+        let decoded = self.decode(&mut messages);
+        if !messages.is_empty() {
+            session.receive(&messages).await?;
         }
+        drop(messages);
         decoded?;
         let expected = self.decoder.expected();
         match session.user() {
@@ -189,11 +218,11 @@ impl Connection {
         Ok(resized.await.map_err(no_room)??)
     }
 
-    fn decode(&mut self) -> Result<(), Close> {
+    fn decode(&mut self, messages: &mut Vec<Bytes>) -> Result<(), Close> {
         while let Some(frame) = self.decoder.next(self.state.limits.max_message_size())? {
             self.count_frame()?;
             match frame {
-                SocketFrame::Message(message) => self.messages.push(match self.reservation.take() {
+                SocketFrame::Message(message) => messages.push(match self.reservation.take() {
                     Some(reservation) => reservation.attach(message),
                     None => message,
                 }),
@@ -235,5 +264,13 @@ impl Connection {
             self.outbox.take_activity();
         }
         Ok(())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if self.state.sockets.remove(&self.outbox) {
+            self.state.socket_slots.add_permits(1);
+        }
     }
 }

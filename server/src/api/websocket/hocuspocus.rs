@@ -43,9 +43,8 @@ pub async fn open(mut upgrade: Upgrade) -> Response {
     let (url_token, editor) = (upgrade.token.take(), std::mem::take(&mut upgrade.editor));
     // Providers of this protocol share one URL, and back off by themselves.
     upgrade.attempt = None;
-    upgrade.accept(|mut connection| async move {
-        let (state, outbox) = (connection.state.clone(), connection.outbox.clone());
-        let mut client = HocuspocusClient {
+    upgrade.accept(|state, outbox| async move {
+        Ok(HocuspocusClient {
             state,
             outbox,
             url_token,
@@ -53,9 +52,7 @@ pub async fn open(mut upgrade: Upgrade) -> Response {
             channels: HashMap::new(),
             vacant_since: Instant::now(),
             has_new_token: false,
-        };
-        connection.serve(&mut client).await;
-        connection
+        })
     })
 }
 

@@ -1,5 +1,6 @@
 //! From an HTTP request to a socket.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Body;
@@ -13,7 +14,7 @@ use serde::Deserialize;
 use tungstenite::handshake::derive_accept_key;
 use utoipa::IntoParams;
 
-use super::connection::Connection;
+use super::connection::{Connection, Session};
 use super::entry::EditorQuery;
 use crate::api::backoff::Attempt;
 use crate::api::extract::{Query, bearer_token};
@@ -21,6 +22,7 @@ use crate::api::listener::HttpStream;
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::document::Close;
+use crate::host::socket::Outbox;
 
 /// A request for a WebSocket. It is always granted, and a refusal follows as a close code, because y-websocket would
 /// retry a refused upgrade forever.
@@ -83,27 +85,25 @@ impl FromRequestParts<AppState> for Upgrade {
 }
 
 impl Upgrade {
-    /// Answers the request, and gives the socket to `serve` on a task of its own.
-    pub(super) fn accept<F>(self, serve: impl FnOnce(Box<Connection>) -> F + Send + 'static) -> Response
+    /// Answers the request. The socket then serves the session that `admit` makes, or is closed with its error.
+    pub(super) fn accept<F, S>(self, admit: impl FnOnce(AppState, Arc<Outbox>) -> F + Send + 'static) -> Response
     where
-        F: Future<Output = Box<Connection>> + Send,
+        F: Future<Output = Result<S, ApiError>> + Send,
+        S: Session,
     {
         let Self { state, pending, accept_key, subprotocol, origin_allowed, attempt, .. } = self;
         tokio::spawn(async move {
-            let Some(mut connection) = connect(state.clone(), pending).await else { return };
-            let slot = state.socket_slots.try_acquire();
-            if slot.is_err() {
-                let limit = state.limits.max_connections;
-                connection.outbox.close(&Close::try_later(format!("over {limit} sockets (--max-connections)")));
-            } else if !origin_allowed {
-                connection.outbox.close(&ApiError::forbidden("this origin is not allowed (--allow-origin)").into());
-            } else {
-                connection = serve(connection).await;
+            let Some(connection) = connect(state.clone(), pending, attempt).await else { return };
+            let admitted = match connection.take_slot() {
+                Err(close) => Err(close),
+                Ok(()) if origin_allowed => admit(state, connection.outbox.clone()).await.map_err(Close::from),
+                Ok(()) => Err(ApiError::forbidden("this origin is not allowed (--allow-origin)").into()),
+            };
+            match admitted {
+                Ok(session) => return connection.serve(session),
+                Err(close) => connection.outbox.close(&close),
             }
-            if let Some(attempt) = attempt.filter(|_| connection.outbox.was_refused()) {
-                state.backoff.note_refusal(attempt, Instant::now());
-            }
-            Box::pin(connection.finish()).await;
+            connection.finish().await;
         });
         let headers = [
             (header::CONNECTION, "upgrade"),
@@ -115,7 +115,7 @@ impl Upgrade {
     }
 }
 
-async fn connect(state: AppState, pending: OnUpgrade) -> Option<Box<Connection>> {
+async fn connect(state: AppState, pending: OnUpgrade, attempt: Option<Attempt>) -> Option<Connection> {
     let parts = pending.await.ok()?.downcast::<TokioIo<HttpStream>>().ok()?;
-    Some(Box::new(Connection::new(state, parts.io.into_inner().tcp, &parts.read_buf)))
+    Some(Connection::new(state, parts.io.into_inner().tcp, &parts.read_buf, attempt))
 }

@@ -1,12 +1,13 @@
 //! The y-websocket protocol: one document or fork to a socket, with the token in the URL.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
 use bytes::Bytes;
 use yfork_yjs::protocol::Message;
 
-use super::connection::{Connection, Session};
+use super::connection::Session;
 use super::entry::{EditorQuery, Pass};
 use super::recheck::Recheck;
 use super::{Credentials, Upgrade};
@@ -17,7 +18,7 @@ use crate::common::{Access, ApiError, DocName};
 use crate::document::{Close, Inbound, Role};
 use crate::host::connections::SyncProtocol;
 use crate::host::mailbox::Seat;
-use crate::host::socket::Peer;
+use crate::host::socket::{Outbox, Peer};
 use crate::service::auth::Caller;
 
 /// A presence message with no entries.
@@ -52,13 +53,7 @@ where
     F: Future<Output = Result<SocketTarget, ApiError>> + Send,
 {
     let (token, editor) = (upgrade.token.take(), std::mem::take(&mut upgrade.editor));
-    upgrade.accept(|mut connection| async move {
-        match Box::pin(YWebsocketClient::admit(&connection, token, editor, resolve)).await {
-            Ok(mut client) => connection.serve(&mut client).await,
-            Err(error) => connection.outbox.close(&error.into()),
-        }
-        connection
-    })
+    upgrade.accept(|state, outbox| YWebsocketClient::admit(state, outbox, token, editor, resolve))
 }
 
 struct YWebsocketClient {
@@ -71,12 +66,12 @@ struct YWebsocketClient {
 
 impl YWebsocketClient {
     async fn admit<F: Future<Output = Result<SocketTarget, ApiError>>>(
-        connection: &Connection,
+        state: AppState,
+        outbox: Arc<Outbox>,
         token: Option<String>,
         editor: EditorQuery,
         resolve: impl FnOnce(AppState, Caller) -> F,
     ) -> Result<Self, ApiError> {
-        let state = connection.state.clone();
         let token = token.ok_or_else(|| ApiError::unauthorized("add ?token= to the URL; `yfork token` makes one"))?;
         let caller = state.auth.verify(&token).await?;
         let SocketTarget { doc, fork } = resolve(state.clone(), caller.clone()).await?;
@@ -85,9 +80,9 @@ impl YWebsocketClient {
         if fork.is_none() {
             pass.enter(&state, &caller, (&doc, access), SyncProtocol::YWebsocket, &editor).await?;
         }
-        let role = fork.map_or_else(|| Role::for_access(access), |fork| Role::Viewer(fork, caller.as_visitor(access)));
+        let role = fork.map_or_else(|| Role::for_access(access), |fork| Role::viewer(fork, caller.as_visitor(access)));
         let can_write = role == Role::Writer;
-        let seat = state.documents.join(doc, Peer::new(caller.as_user(), connection.outbox.clone(), None), role);
+        let seat = state.documents.join(doc, Peer::new(caller.as_user(), outbox, None), role);
         Ok(Self { _recheck: Recheck::start(&caller, &seat, access), caller, seat, can_write, pass })
     }
 }

@@ -8,7 +8,7 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use yfork_yjs::guard::{Replica, Verdict};
 use yfork_yjs::protocol::state_vector;
-use yrs::{ClientID, Text, TransactionMut};
+use yrs::{ClientID, Map, Text, TransactionMut, WriteTxn};
 
 use super::disk::SimulatedDisk;
 use super::host::Delivery;
@@ -59,7 +59,7 @@ impl SimulatedPerson {
             agent: None,
             access: crate::common::Access::Write,
         };
-        let role = self.watches.clone().map_or(Role::Writer, |(number, fork)| Role::Viewer(fork, owner(number)));
+        let role = self.watches.clone().map_or(Role::Writer, |(number, fork)| Role::viewer(fork, owner(number)));
         if self.watches.is_some() {
             // The marks that it holds do not outlast its socket.
             self.replica = Replica::new(self.client);
@@ -99,6 +99,10 @@ impl SimulatedPerson {
         let &(word, at) = words.choose(rng)?;
         self.edit(|txn| text.remove_range(txn, at, 1));
         Some(word)
+    }
+
+    pub fn replace_file(&mut self) {
+        self.edit(|txn| _ = txn.get_or_insert_map("files").insert(txn, "picture", vec![0u8; 150_000]));
     }
 
     pub fn ask_if_saved(&mut self) {

@@ -132,6 +132,11 @@ impl Outbox {
         Poll::Ready(())
     }
 
+    /// Has the task that waits in `poll_drain` look around.
+    pub fn wake(&self) {
+        self.0.lock().wake();
+    }
+
     /// Gives up on the client.
     pub fn abandon(&self) {
         self.0.lock().abandon();

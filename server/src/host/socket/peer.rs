@@ -15,6 +15,8 @@ use crate::document::{Acknowledgement, Close, Outgoing, PeerId};
 
 /// From this size on, an update is shared among its readers rather than copied into a frame.
 const LARGE: usize = 16 << 10;
+/// Room for a key or a cursor move.
+const USUAL_BYTES: usize = 256;
 
 /// The way to a client. It hides which protocol the client speaks. Cheap to clone.
 #[derive(Clone)]
@@ -211,11 +213,11 @@ impl<'a> BroadcastFrames<'a> {
 
 /// Frames for the wire. Without an address, only y-websocket's own messages are kept.
 pub fn frame<'a>(address: Option<&str>, bodies: impl IntoIterator<Item = Body<'a>>) -> Bytes {
-    let (mut framed, mut message) = (Vec::new(), Vec::new());
+    let (mut framed, mut message) = (Vec::new(), Vec::with_capacity(USUAL_BYTES));
     for body in bodies {
         write(address, body, &mut message);
         if !message.is_empty() {
-            framed.reserve(message.len() + 512);
+            framed.reserve(message.len() + USUAL_BYTES);
             frames::begin_message(&mut framed, message.len());
             framed.append(&mut message);
         }

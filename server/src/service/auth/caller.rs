@@ -1,6 +1,5 @@
 //! Who is calling, and what they may do.
 
-use std::collections::BTreeMap;
 use std::future::pending;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -48,11 +47,11 @@ pub struct Identity {
 /// Where a caller's access comes from.
 pub(super) enum Grants {
     /// The token's own, by name or by a prefix ending in `*`.
-    Patterns(BTreeMap<String, Access>),
+    Patterns(Box<[(String, Access)]>),
     Asked {
         authorizer: Arc<Authorizer>,
         token: TokenHash,
-        claims: Value,
+        claims: Box<Value>,
     },
 }
 
@@ -256,7 +255,7 @@ impl Caller {
     /// Every document that the caller may read starts with one of these. Sorted, and none is a prefix of another.
     pub fn readable_prefixes(&self) -> Vec<String> {
         let Grants::Patterns(patterns) = &self.grants else { return vec![String::new()] };
-        let readable = patterns.iter().filter(|(_, access)| **access >= Access::Read);
+        let readable = patterns.iter().filter(|(_, access)| *access >= Access::Read);
         let mut prefixes: Vec<_> = readable.map(|(pattern, _)| pattern.strip_suffix('*').unwrap_or(pattern)).collect();
         prefixes.sort_unstable();
         prefixes.dedup_by(|later, earlier| later.starts_with(*earlier));
@@ -278,7 +277,7 @@ impl Deref for Caller {
 }
 
 /// A document's own name beats every prefix, and a longer prefix beats a shorter one.
-fn longest_match(patterns: &BTreeMap<String, Access>, doc: &str) -> Access {
+fn longest_match(patterns: &[(String, Access)], doc: &str) -> Access {
     let matches = patterns.iter().filter_map(|(pattern, access)| match pattern.strip_suffix('*') {
         Some(prefix) => doc.starts_with(prefix).then_some((prefix.len(), *access)),
         None => (pattern == doc).then_some((usize::MAX, *access)),

@@ -96,8 +96,8 @@ impl Auth {
             claims.act.get_or_insert_with(|| Actor { sub: oauth_client(&all_claims).unwrap_or("mcp").to_owned() });
         }
         let grants = match self.authorizer.clone().filter(|_| all_claims.get("docs").is_none()) {
-            Some(authorizer) => Grants::Asked { authorizer, token: hash(), claims: all_claims },
-            None => Grants::Patterns(std::mem::take(&mut claims.docs)),
+            Some(authorizer) => Grants::Asked { authorizer, token: hash(), claims: Box::new(all_claims) },
+            None => Grants::Patterns(std::mem::take(&mut claims.docs).into_iter().collect()),
         };
         let caller = Caller::new(claims, grants, self.revocations());
         caller.check(None)?;
