@@ -175,11 +175,12 @@ impl<'a, 'e> DocumentTask<'a, 'e> {
             Box::pin(self.wait_for_store()).await;
         }
         let (started, draws) = (now(), matches!(input, Input::Timer(Timer::Draw)));
-        let is_quick = self.document.is_quick(&input) && started.instant >= self.distrusted_until;
+        let may_surprise = !is_only_presence(&input);
+        let is_quick = self.document.is_quick(&input) && !(may_surprise && started.instant < self.distrusted_until);
         let effects = run_work(is_quick, || self.document.handle(input, started));
         drop(reservation);
         let taken = started.instant.elapsed();
-        if is_quick && taken > SLOW_INPUT {
+        if is_quick && may_surprise && taken > SLOW_INPUT {
             self.distrusted_until = started.instant + taken + DISTRUST_TIME;
         }
         if draws {
@@ -210,4 +211,10 @@ impl<'a, 'e> DocumentTask<'a, 'e> {
             self.outlets.perform(effects).await;
         }
     }
+}
+
+/// Such an input takes time in step with its bytes, whatever the document holds. A crowd's echoes bring thousands a
+/// second, and a thread for each would swamp a machine that is slow only because it is busy.
+fn is_only_presence(input: &Input) -> bool {
+    matches!(input, Input::Messages(_, messages) if messages.iter().all(|it| matches!(it, Inbound::Presence(_))))
 }
