@@ -7,6 +7,7 @@ use crate::api::{AcceptOptions, OnConflict};
 use crate::change::{BlockAnchor, ChangeId, Patch, Rewrite};
 use crate::error::ForkError;
 use crate::fork::Suggestion;
+use crate::items::YElement;
 use crate::layout::{LayoutError, Script, give_ids};
 use crate::preview::Preview;
 use rand::Rng;
@@ -33,6 +34,8 @@ pub struct AcceptedPart {
     pub waiting: BTreeSet<ChangeId>,
     /// What those do to the block as the accept leaves it.
     pub remainder: Patch,
+    /// Whether its writer has seen the block as the accept finds it, and so knows it afterwards too.
+    pub is_known: bool,
 }
 
 /// Gives the script that carries out the accept, if there is anything to write.
@@ -94,8 +97,21 @@ fn part_of(preview: Preview, suggestion: &Suggestion, changes: BTreeSet<ChangeId
     let rewrite = planned.plan.rewrite.as_ref().map(|rewrite| rewrite.only(&|id| changes.contains(&id)));
     let fits = waiting.is_empty() || rewrite.as_ref().is_none_or(|rewrite| preview.fork.schema.allows(rewrite));
     let remainder = planned.plan.rewrite.as_ref().map(|all| all.patch.after(&|id| changes.contains(&id)));
+    let seen = changes.iter().filter_map(|id| suggestion.change(*id)?.seen()).map(|seen| &seen.block).next();
+    let is_known = rewrite.as_ref().is_none_or(|it| is_known(preview, &suggestion.block, seen, it.block()));
     let (suggestion, remainder) = (suggestion.id.clone(), remainder.unwrap_or_default());
-    fits.then_some(AcceptedPart { suggestion, changes, rewrite, waiting, remainder })
+    fits.then_some(AcceptedPart { suggestion, changes, rewrite, waiting, remainder, is_known })
+}
+
+/// Whether a block reads today as its changes saw it, and as the last read showed it. A change that has followed its
+/// words has seen more than its writer.
+fn is_known(Preview { blocks, fork }: Preview, id: &str, seen: Option<&YElement>, today: &YElement) -> bool {
+    let reads_the_same = |then: &YElement| then == today || then.to_node() == today.to_node();
+    let last_read = fork.reads.states(id).last().map(|read| (read.block, read.at));
+    let (block, Some(at)) = last_read.unwrap_or((today.id, Some(fork.reads.opened()))) else { return false };
+    let is_untouched = block == today.id && blocks.unchanged_until(block, at).is_none();
+    seen.is_some_and(reads_the_same)
+        && (is_untouched || blocks.read_at(block, at).ok().flatten().is_some_and(|(then, _)| reads_the_same(&then)))
 }
 
 fn moves<'a>(preview: Preview<'a>, parts: &[AcceptedPart]) -> Moves<'a> {

@@ -72,21 +72,8 @@ fn settle_part(
     inverse.texts.extend(part.changes.first().map(|change| (suggestion.home_of(*change).0.to_owned(), texts)));
     inverse.is_amended |= part.changes.iter().any(|change| suggestion.amended.contains(&change.number));
 
-    // If a person's edit was merged in, the writer does not know the block as it now is.
-    let is_known = part.rewrite.as_ref().is_none_or(|rewrite| {
-        // A change that has followed its words has seen more than its writer.
-        let read = fork
-            .reads
-            .states(&suggestion.block)
-            .last()
-            .map_or((rewrite.block().id, Some(fork.reads.opened())), |it| (it.block, it.at));
-        let read = read.1.and_then(|at| blocks.read_at(read.0, at).ok()?).map(|(block, _)| block);
-        let seen = accepted().filter_map(Change::seen).next().map(|seen| &seen.block);
-        let reads_the_same = |it: &YElement| it == rewrite.block() || it.to_node() == rewrite.block().to_node();
-        [seen, read.as_ref()].iter().all(|block| block.is_some_and(reads_the_same))
-    });
     let name = suggestion.block.clone();
-    now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, is_known));
+    now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, part.is_known));
     fork.suggestions.settle(id, &|change| part.changes.contains(&change), Status::Accepted);
     let after = part.rewrite.as_ref().and_then(|rewrite| mapping.block(rewrite.block().id));
     let mut places = after.map(|after| extents_by_change(&part.remainder, &after.block)).unwrap_or_default();

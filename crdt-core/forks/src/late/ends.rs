@@ -46,7 +46,8 @@ impl CopiedTails {
         let mut places = FxHashMap::default();
         for text in holders(&copies, blocks).iter().flat_map(YElement::texts) {
             let ids = Vec::from_iter(text.ids());
-            for (at, copy) in ids.iter().enumerate().filter(|(_, id)| copies.contains(id)) {
+            let mut held = text.runs.iter().flat_map(|run| copies.range(run.start..=run.last())).peekable();
+            for (at, copy) in ids.iter().enumerate().filter(|(_, id)| held.next_if_eq(id).is_some()) {
                 let is_own = |id: &&ItemId| id.client == copy.client && *id > copy && all_copies.get(**id).is_none();
                 places.insert(*copy, (text.id, *ids[at + 1..].iter().take_while(is_own).last().unwrap_or(copy)));
             }
