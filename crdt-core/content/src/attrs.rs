@@ -40,8 +40,9 @@ pub(super) fn is_safe(owner: &str, name: &str, value: &Value) -> bool {
     // JavaScript would turn an array into the string inside it.
     let Some(url) = value.as_str() else { return !value.is_array() };
     // Browsers skip blanks and control characters when they look for the scheme.
-    let start: String = url.chars().filter(|c| *c > ' ' && !c.is_whitespace()).take(32).collect();
-    match start.to_ascii_lowercase().split_once(':') {
+    let mut start = String::with_capacity(32);
+    start.extend(url.chars().filter(|c| *c > ' ' && !c.is_whitespace()).take(32).map(|c| c.to_ascii_lowercase()));
+    match start.split_once(':') {
         Some(("javascript" | "vbscript" | "livescript" | "file", _)) => false,
         Some(("data" | "blob", _)) if name == "href" => false,
         Some(("data", media)) if media.starts_with("image/svg") => owner == "image",

@@ -99,7 +99,7 @@ fn find_edges(runs: &mut [MarkedChild<'_>]) {
 }
 
 fn group<'a>(mut runs: &mut [MarkedChild<'a>]) -> Vec<Inline<'a>> {
-    let mut nested = Vec::new();
+    let mut nested = Vec::with_capacity(runs.len().min(8));
     while let Some(first) = runs.first() {
         // Markdown has no marks inside code, so code never spans others.
         let reach = |mark: &Mark<'a>| match mark.0 {

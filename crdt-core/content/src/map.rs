@@ -54,7 +54,7 @@ impl AttrsPool {
         if attrs.is_empty() {
             return Attrs::new();
         }
-        let at = self.0.iter().position(|known| *known == attrs).unwrap_or_else(|| {
+        let at = self.0.iter().position(|known| is_spelled_alike(known, &attrs)).unwrap_or_else(|| {
             self.0.truncate(POOL_SIZE - 1);
             self.0.push(attrs);
             self.0.len() - 1
@@ -62,6 +62,15 @@ impl AttrsPool {
         self.0[..=at].rotate_right(1);
         self.0[0].clone()
     }
+}
+
+/// Compares objects in the order of their keys, since `==` would hash each key.
+fn is_spelled_alike(a: &Attrs, b: &Attrs) -> bool {
+    let is_alike = |a: &Value, b: &Value| match (a, b) {
+        (Value::Object(a), Value::Object(b)) => a.len() == b.len() && a.iter().eq(b),
+        _ => a == b,
+    };
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && is_alike(a.1, b.1))
 }
 
 impl fmt::Debug for Attrs {

@@ -1,10 +1,10 @@
 //! Nodes as XML, named after the editor's types.
 
-use super::html::escape;
+use super::html::{escape, may_need_escape, plain_runs};
 use super::inline::{self, Inline};
 use super::{Node, Schema, Scope, attrs, mark_name};
 use serde_json::Value;
-use std::fmt::Write;
+use std::borrow::Cow;
 
 pub(super) fn write<'a>(nodes: impl IntoIterator<Item = &'a Node>, schema: &Schema, scope: Scope) -> String {
     let mut writer = Xml { schema, scope, out: String::new() };
@@ -37,19 +37,20 @@ impl Xml<'_> {
 
     fn element(&mut self, name: &str, attrs: &[(&str, &Value)], inside: &[Inline<'_>]) {
         let name = xml_name(name);
-        let _ = write!(self.out, "<{name}");
+        self.out.extend(["<", &name]);
         for (attr, value) in attrs {
-            let _ = write!(self.out, " {}=\"", xml_name(attr));
+            self.out.extend([" ", &xml_name(attr), "=\""]);
             self.text(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), true);
             self.out.push('"');
         }
         self.out.push('>');
         inside.iter().for_each(|item| self.item(item));
-        let _ = write!(self.out, "</{name}>");
+        self.out.extend(["</", &name, ">"]);
     }
 
     fn text(&mut self, text: &str, quoted: bool) {
-        for c in text.chars() {
+        for (run, _, c) in plain_runs(text, may_need_escape) {
+            self.out.push_str(run);
             match c {
                 '"' if quoted => self.out.push_str("&quot;"),
                 '\u{a0}' | '\n' | '\t' | '\r' => self.out.push(c),
@@ -61,7 +62,10 @@ impl Xml<'_> {
 }
 
 /// Any client can name an element, so a name is never trusted to be well formed.
-fn xml_name(name: &str) -> String {
+fn xml_name(name: &str) -> Cow<'_, str> {
+    if !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphabetic()) {
+        return name.into();
+    }
     let lead = (!name.starts_with(|c: char| c.is_ascii_alphabetic())).then_some('_');
     lead.into_iter().chain(name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })).collect()
 }

@@ -47,18 +47,22 @@ struct Surroundings {
 
 /// How many bytes, and how many runs of text, have each value of a property.
 #[derive(Default)]
-struct Usage(HashMap<Option<String>, (usize, usize)>);
+struct Usage {
+    unstated: (usize, usize),
+    stated: HashMap<String, (usize, usize)>,
+}
 
 impl Usage {
     fn add(&mut self, value: String, text: &str) {
-        let (bytes, runs) = self.0.entry(Some(value).filter(|value| !value.is_empty())).or_default();
+        let (bytes, runs) = if value.is_empty() { &mut self.unstated } else { self.stated.entry(value).or_default() };
         (*bytes, *runs) = (*bytes + text.len(), *runs + 1);
     }
 
     /// A document's main font is its theme, which the editor's own replaces. Only text that stands out loses something.
     fn unusual_runs(&self, scope: Scope) -> usize {
-        let usual = if scope == Scope::Document { self.0.values().max() } else { self.0.get(&None) };
-        self.0.values().map(|(_, runs)| runs).sum::<usize>() - usual.map_or(0, |(_, runs)| *runs)
+        let all = || self.stated.values().chain([&self.unstated]);
+        let usual = all().max().filter(|_| scope == Scope::Document).unwrap_or(&self.unstated);
+        all().map(|(_, runs)| runs).sum::<usize>() - usual.1
     }
 }
 
@@ -112,7 +116,10 @@ impl Losses<'_> {
         if changes_case || style(Property::FontVariant).contains("small-caps") {
             self.tally.lose("capitals by style (kept as typed)");
         }
-        if !around.has_own_font {
+        if !around.has_own_font && parent.style.get().is_none() {
+            self.families.add(String::new(), text);
+            self.sizes.add(String::new(), text);
+        } else if !around.has_own_font {
             let family = style(Property::FontFamily).split(',').next().unwrap_or_default();
             self.families.add(family.trim_matches(['"', '\'', ' ']).to_lowercase(), text);
             let size = style(Property::FontSize);

@@ -18,7 +18,7 @@ mod tests;
 mod write;
 
 pub(super) use dom::Element;
-pub(super) use escape::{escape, escape_reference};
+pub(super) use escape::{escape, escape_reference, may_need_escape, plain_runs};
 pub(super) use parse::{DomBuilder, declared_charset, parse, parse_text};
 pub(super) use read::like;
 pub(super) use write::{HtmlWriter, write};

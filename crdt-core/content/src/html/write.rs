@@ -1,7 +1,7 @@
 //! Nodes as plain HTML. A type that HTML lacks is a `div` or `span` with `data-type`, or `data-mark` for a mark.
 
 use super::attributes;
-use super::escape::{escape, escape_quoted, escape_reference};
+use super::escape::{escape, escape_quoted, escape_reference, may_need_escape, plain_runs};
 use super::style::is_color;
 use crate::editor::blocknote::GROUP;
 use crate::inline::{self, Inline, Mark, Text};
@@ -203,7 +203,8 @@ impl HtmlWriter<'_> {
     }
 
     fn text(&mut self, text: &Text<'_>, in_code: bool) {
-        for (at, c) in text.text.char_indices() {
+        for (run, at, c) in plain_runs(&text.text, may_need_escape) {
+            self.out.push_str(run);
             let needs_reference = match c {
                 ' ' | '\t' if in_code => false,
                 // A line break next to a tag of a code block is layout, and so is `&#13;` before one.

@@ -48,7 +48,7 @@ pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope
         if place == TextPlace::Cell { writer.out.replace('|', "\\|") } else { writer.out }
     };
     let escaped = write(Leniency::None);
-    if !escaped.contains(['\\', '<']) && !escaped.contains("](") {
+    if !escaped.contains('\\') && !escaped.contains('<') && !escaped.contains("](") {
         return escaped;
     }
     let reading = |line: &str| match place {
@@ -131,6 +131,7 @@ impl InlineWriter<'_> {
         let mut view = String::new();
         for item in run {
             match item {
+                Inline::Text(text) if text.text.bytes().min() >= Some(b' ') => view.push_str(&text.text),
                 Inline::Text(text) => {
                     view.extend(text.text.chars().map(|c| if c < ' ' && c != '\t' { HIDDEN } else { c }))
                 }
@@ -171,6 +172,8 @@ impl InlineWriter<'_> {
     fn verbatim(&self, view: &str, is_first: bool) -> Vec<Range<usize>> {
         let (mut found, mut at) = (Vec::new(), 0);
         while at < view.len() && self.leniency > Leniency::None {
+            let Some(skipped) = view.as_bytes()[at..].iter().position(|byte| syntax::may_start(*byte)) else { break };
+            at += skipped;
             let length = match syntax::verbatim_at(view, at, view.len()) {
                 Some(math) if math.delimiter.is_some() && math::node_type(self.schema, false).is_some() => None,
                 Some(stretch) => Some(stretch.range.len()),
@@ -345,7 +348,8 @@ impl InlineWriter<'_> {
         let source: &str = &text.text;
         // Where a leading `1.` would start a list.
         let number_end = source.bytes().take_while(u8::is_ascii_digit).count();
-        for (at, c) in source.char_indices() {
+        for (run, at, c) in html::plain_runs(source, |byte| !(byte.is_ascii_alphanumeric() | (byte == b' '))) {
+            self.out.push_str(run);
             let (before, after) = (source[..at].chars().next_back(), source[at + c.len_utf8()..].chars().next());
             let is_markup = match c {
                 '[' if before == Some('^') && self.leniency == Leniency::All && !self.in_link && !is_verbatim(at) => {

@@ -15,6 +15,9 @@ const CLOSE: char = '⸩';
 /// The parser takes this for a letter.
 const LETTER: char = '\u{fdd1}';
 
+/// In UTF-8, those two and every character of Chinese, Japanese and Korean start with this byte or a higher one.
+const FIRST_CJK_BYTE: u8 = 0xe1;
+
 pub(super) struct Masked<'a> {
     /// What the parser reads.
     pub text: Cow<'a, str>,
@@ -45,14 +48,18 @@ pub(super) enum MaskedPiece {
 impl<'a> Masked<'a> {
     /// `highlights` says whether `==` is markup.
     pub fn new(source: &'a str, highlights: bool) -> Self {
+        let own = ['\u{fdd0}', LETTER];
+        let may_have_emphasis = source.contains('*') || source.contains('~');
+        // Masking parses the source a second time.
         let may_differ = source.contains('$')
-            || ["[[", "\\(", "\\[", "\\begin", "http"].iter().any(|sign| source.contains(sign))
+            || ["[[", "\\(", "\\[", "\\begin"].iter().any(|sign| source.contains(sign))
+            || syntax::may_have_address(source)
             || (highlights && source.contains("=="))
-            || (!source.is_ascii() && source.contains(['*', '~', '\u{fdd0}', LETTER]));
+            || (source.bytes().max() >= Some(FIRST_CJK_BYTE)
+                && source.contains(|c| own.contains(&c) || (may_have_emphasis && is_cjk(c))));
         if !may_differ {
             return Self { text: source.into(), pieces: Pieces::default(), open_highlight: None };
         }
-        let own = ['\u{fdd0}', LETTER];
         let source: Cow<'_, str> =
             if source.contains(own) { source.replace(own, "\u{fffd}").into() } else { source.into() };
         let Prose { view, blocks } = Prose::of(&source);
@@ -95,7 +102,7 @@ impl Pieces {
     }
 
     pub fn may_be_in(text: &str) -> bool {
-        !text.is_ascii() && text.contains(['\u{fdd0}', LETTER])
+        text.bytes().max() >= Some(FIRST_CJK_BYTE) && text.contains(['\u{fdd0}', LETTER])
     }
 }
 
@@ -117,7 +124,7 @@ impl Masker<'_> {
         let mut opener = None;
         while at < end {
             let byte = self.view.as_bytes()[at];
-            let found = b"$\\[!h".contains(&byte).then(|| syntax::verbatim_at(self.view, at, end)).flatten();
+            let found = syntax::may_start(byte).then(|| syntax::verbatim_at(self.view, at, end)).flatten();
             let run = || self.view.as_bytes()[at..end].iter().take_while(|next| **next == byte).count();
             at = match (found, byte) {
                 (Some(found), _) if found.range.end <= end || !block.is_cell => self.verbatim(found, block),

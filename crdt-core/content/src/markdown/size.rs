@@ -10,6 +10,14 @@ const SIGNS_PER_NODE: usize = 2;
 /// What a cell or an item counts as: itself, its paragraph and its text.
 const BLOCK_SIGNS: usize = 3 * SIGNS_PER_NODE;
 
+static IS_INLINE_SIGN: [bool; 256] = {
+    let (mut table, mut signs) = ([false; 256], b"*_~`[]<&\\$=".as_slice());
+    while let [sign, rest @ ..] = signs {
+        (table[*sign as usize], signs) = (true, rest);
+    }
+    table
+};
+
 /// Refuses a source that has too many signs for `limit` nodes, or far more missing cells than bytes.
 pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
     let (mut signs, mut columns, mut missing_cells) = (0, 0_usize, 0);
@@ -29,7 +37,7 @@ pub(crate) fn check(source: &str, limit: usize) -> Result<(), ContentError> {
             return Err(ContentError::TableTooWide);
         }
         missing_cells += columns.saturating_sub(bars + 1);
-        let inline = text.bytes().filter(|c| b"*_~`[]<&\\$=".contains(c)).count();
+        let inline = text.bytes().map(|c| usize::from(IS_INLINE_SIGN[usize::from(c)])).sum::<usize>();
         let cells = bars.max(BLOCK_SIGNS * columns * usize::from(columns > 1));
         signs += usize::from(!line.is_empty()) + markers.sum::<usize>() + inline + cells;
         if signs > SIGNS_PER_NODE * limit {

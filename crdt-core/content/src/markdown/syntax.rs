@@ -16,6 +16,17 @@ pub(super) struct Verbatim {
     pub delimiter: Option<usize>,
 }
 
+/// Whether a stretch can start with this byte.
+pub(super) fn may_start(byte: u8) -> bool {
+    matches!(byte, b'$' | b'\\' | b'[' | b'!' | b'h')
+}
+
+/// Whether a source may have an address that is such a stretch.
+pub(super) fn may_have_address(source: &str) -> bool {
+    let has_sign = |rest: &str| rest.bytes().take_while(u8::is_ascii_graphic).any(|c| matches!(c, b'_' | b'~' | b'$'));
+    source.contains("http") && source.split("://").skip(1).any(has_sign)
+}
+
 /// The stretch that starts at `at`, in a text block that ends at `end`. Only math on lines of its own may run past that.
 pub(super) fn verbatim_at(view: &str, at: usize, end: usize) -> Option<Verbatim> {
     let (before, text) = (view.get(..at)?, view.get(at..end)?);

@@ -41,8 +41,9 @@ impl Learner<'_> {
             self.change(nest_lists);
         }
         let Some(kind) = self.node(&node.name) else { return };
+        let learned = kind.learned;
         // A custom BlockNote block holds inline content or nothing.
-        let inline = kind.holds_inline || (kind.learned && (kind.group == CONTENT_TYPES || self.holds_inline(node)));
+        let inline = kind.holds_inline || (learned && (kind.group == CONTENT_TYPES || self.holds_inline(node)));
         if lacks_any(&kind.attrs, node.attrs.keys()) {
             self.change_node(&node.name, |kind| add_attrs(&mut kind.attrs, node.attrs.keys()));
         }
@@ -55,7 +56,6 @@ impl Learner<'_> {
                 Child::Text(span) => self.learn_marks(&node.name, &span.marks),
             }
         }
-        let learned = self.node(&node.name).is_some_and(|kind| kind.learned);
         if learned && !self.allows_children(&node.name, node.child_names()) {
             self.widen(node, inline);
         }

@@ -6,6 +6,7 @@ use super::tables::TableRole;
 use super::types::{ElementType, MarkType, NodeType};
 use crate::editor::blocknote::{CONTAINER, CONTENT_TYPES};
 use crate::{Attrs, AttrsPool, Child, Editor, Node, mark_name, table};
+use litemap::LiteMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -28,8 +29,9 @@ pub struct Spec {
     #[serde(default = "default_top_node")]
     pub(super) top_node: String,
     /// Left out where `elements` is given.
-    #[serde(default)]
-    pub(super) nodes: BTreeMap<String, NodeType>,
+    #[serde(default, serialize_with = "write_nodes", deserialize_with = "read_nodes")]
+    #[schema(value_type = BTreeMap<String, NodeType>)]
+    pub(super) nodes: LiteMap<String, NodeType>,
     /// For Lexical and Slate: the app's types of element, under its own names. The nodes follow from them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) elements: BTreeMap<String, ElementType>,
@@ -54,7 +56,7 @@ pub struct Spec {
 
 /// Whether a type with this name and these groups is what `wanted` refers to.
 pub(super) fn answers_to(name: &str, groups: &str, wanted: &str) -> bool {
-    name == wanted || groups.split_ascii_whitespace().any(|group| group == wanted)
+    name == wanted || groups == wanted || groups.split_ascii_whitespace().any(|group| group == wanted)
 }
 
 impl Spec {
@@ -69,7 +71,7 @@ impl Spec {
 
     /// Whether there is a node type of this name.
     pub fn has(&self, name: &str) -> bool {
-        self.nodes.contains_key(name)
+        self.node(name).is_some()
     }
 
     /// Whether the mark with this key has a type here.
@@ -268,7 +270,11 @@ impl Spec {
     }
 
     pub fn node(&self, name: &str) -> Option<&NodeType> {
-        self.nodes.get(name)
+        // Every node is looked up many times, and few names share both their first letter and their length.
+        let (nodes, initial) = (self.nodes.as_slice(), |name: &str| name.bytes().next());
+        let later = &nodes[nodes.partition_point(|(known, _)| initial(known) < initial(name))..];
+        let mut alike = later.iter().take_while(|(known, _)| initial(known) == initial(name));
+        alike.find(|(known, _)| known == name).map(|(_, kind)| kind)
     }
 
     pub fn mark(&self, key: &str) -> Option<&MarkType> {
@@ -283,14 +289,16 @@ impl Spec {
 
     pub fn complete_mark(&self, key: &str, value: &mut Value) {
         let Some(mark) = self.mark(key) else { return };
-        if !value.is_object() {
-            *value = Value::Object(Map::new());
-        }
+        let mut attrs = match value.take() {
+            Value::Object(attrs) => attrs,
+            _ => Map::new(),
+        };
         for (name, attr) in &mark.attrs {
-            if let (Some(default), None) = (&attr.default, value.get(name)) {
-                value[name] = default.clone();
+            if let Some(default) = &attr.default {
+                attrs.entry(name).or_insert_with(|| default.clone());
             }
         }
+        *value = Value::Object(attrs);
     }
 
     /// Whether adding `mark` to text removes `other`.
@@ -329,7 +337,7 @@ impl Spec {
         let is_inline = |wanted: &str| self.members(wanted).any(|(name, node)| node.inline || name == "text");
         let flags: Vec<bool> =
             self.nodes.values().map(|node| node.content.names().next().is_some_and(is_inline)).collect();
-        self.nodes.values_mut().zip(flags).for_each(|(node, flag)| node.holds_inline = flag);
+        self.nodes.iter_mut().zip(flags).for_each(|((_, node), flag)| node.holds_inline = flag);
     }
 
     pub(super) fn members(&self, wanted: &str) -> impl Iterator<Item = (&String, &NodeType)> {
@@ -339,6 +347,14 @@ impl Spec {
 
 fn default_top_node() -> String {
     "doc".to_owned()
+}
+
+fn read_nodes<'de, D: Deserializer<'de>>(from: D) -> Result<LiteMap<String, NodeType>, D::Error> {
+    Ok(BTreeMap::<String, NodeType>::deserialize(from)?.into_iter().collect())
+}
+
+fn write_nodes<S: Serializer>(nodes: &LiteMap<String, NodeType>, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(nodes)
 }
 
 fn read_marks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, MarkType)>, D::Error> {

@@ -71,6 +71,9 @@ pub struct ReadQuery {
     pub at_retry_point: bool,
     /// Leave no trace in the fork, so that nothing changes for whoever writes to it.
     pub as_reviewer: bool,
+    /// Give a block in the JSON format as a string, for a reader that parses it itself.
+    #[serde(default)]
+    pub json_as_text: bool,
 }
 
 impl Default for ReadQuery {
@@ -87,6 +90,7 @@ impl Default for ReadQuery {
             with_before: false,
             at_retry_point: false,
             as_reviewer: false,
+            json_as_text: false,
         }
     }
 }

@@ -57,5 +57,5 @@ impl From<ItemId> for ID {
 
 /// The length of a text as Yjs counts it.
 pub fn units(text: &str) -> u32 {
-    text.encode_utf16().count() as u32
+    (if text.is_ascii() { text.len() } else { text.encode_utf16().count() }) as u32
 }

@@ -34,6 +34,33 @@ impl ItemSlot {
     pub fn inside(parent: ItemId) -> Self {
         Self { parent: SlotParent::Item(parent), left: None, right: None }
     }
+
+    /// A new item in this place.
+    pub fn block<'a>(
+        self,
+        id: ItemId,
+        key: Option<Cow<'a, str>>,
+        kind: Kind,
+        len: u32,
+        content: Cow<'a, [u8]>,
+    ) -> Block<'a> {
+        // An item with a neighbour takes its parent and key from it.
+        let alone = self.left.is_none() && self.right.is_none();
+        let parent = alone.then(|| match self.parent {
+            SlotParent::Root(name) => block::Parent::Root(name.to_string().into()),
+            SlotParent::Item(id) => block::Parent::Nested(id.into()),
+        });
+        Block {
+            origin: self.left.map(Into::into),
+            right_origin: self.right.map(Into::into),
+            parent,
+            keyed: key.is_some(),
+            key: key.filter(|_| alone),
+            kind,
+            content,
+            ..Block::collected(id.into(), len)
+        }
+    }
 }
 
 /// The items of one client, in clock order.
@@ -63,22 +90,7 @@ impl ItemLog {
 
     /// Adds one item, and returns the id of its last unit.
     fn push(&mut self, slot: ItemSlot, key: Option<&str>, kind: Kind, len: u32, content: Vec<u8>) -> ItemId {
-        // An item with a neighbour takes its parent and key from it.
-        let alone = slot.left.is_none() && slot.right.is_none();
-        let parent = alone.then(|| match slot.parent {
-            SlotParent::Root(name) => block::Parent::Root(name.to_string().into()),
-            SlotParent::Item(id) => block::Parent::Nested(id.into()),
-        });
-        let block = Block {
-            origin: slot.left.map(Into::into),
-            right_origin: slot.right.map(Into::into),
-            parent,
-            key: key.filter(|_| alone).map(|key| key.to_owned().into()),
-            keyed: key.is_some(),
-            kind,
-            content: content.into(),
-            ..Block::collected(self.next_id().into(), len)
-        };
+        let block = slot.block(self.next_id(), key.map(|key| key.to_owned().into()), kind, len, content.into());
         self.clock += len;
         self.items.push(block);
         ItemId { client: self.client, clock: self.clock - 1 }
@@ -96,8 +108,7 @@ impl ItemLog {
         let mut content = Vec::new();
         let (kind, len) = match token {
             ItemToken::Format(key, value) => {
-                content.write_string(key);
-                content.write_string(&value.to_string());
+                write_format(key, value, &mut content);
                 (Kind::Format, 1)
             }
             ItemToken::Chars(text) => {
@@ -109,8 +120,7 @@ impl ItemLog {
                 (Kind::Type, 1)
             }
             ItemToken::Element { name, .. } => {
-                content.push(TYPE_REFS_XML_ELEMENT);
-                content.write_string(name);
+                write_element(name, &mut content);
                 (Kind::Type, 1)
             }
         };
@@ -179,6 +189,18 @@ impl ItemLog {
         let deletions = std::mem::take(&mut self.unsent_deletions);
         (from < self.items.len() || !deletions.is_empty()).then(|| update(&self.items[from..], &deletions))
     }
+}
+
+/// Writes the content of an item that sets a mark.
+pub fn write_format(key: &str, value: &Value, content: &mut Vec<u8>) {
+    content.write_string(key);
+    content.write_buf(serde_json::to_vec(value).expect("all keys are strings"));
+}
+
+/// Writes the content of an item that is a Y.XmlElement.
+pub fn write_element(name: &str, content: &mut Vec<u8>) {
+    content.push(TYPE_REFS_XML_ELEMENT);
+    content.write_string(name);
 }
 
 fn update(items: &[Block], deletions: &IdSet) -> Vec<u8> {

@@ -9,8 +9,8 @@ mod value;
 mod weight;
 
 pub use id::{ItemId, units};
-pub use log::{ItemLog, ItemSlot, SlotParent};
+pub use log::{ItemLog, ItemSlot, SlotParent, write_element, write_format};
 pub use token::ItemToken;
 pub use tree::{Atom, TextRun, TextStep, YChild, YElement, YText, is_letter};
-pub use value::{attr_changes, to_any, to_json, with_changes};
+pub use value::{attr_changes, changed_attrs, to_any, to_json, with_changes};
 pub use weight::Weight;

@@ -1,6 +1,6 @@
 //! The values of attributes and marks: between yrs and JSON, and from one set to another.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::sync::Arc;
 use yfork_content::Attrs;
 use yrs::{Any, Number};
@@ -19,8 +19,9 @@ pub fn to_json(any: &Any) -> Value {
         Any::Buffer(bytes) => bytes.to_vec().into(),
         Any::Array(items) => items.iter().map(to_json).collect(),
         Any::Map(entries) => {
-            let sorted: Attrs = entries.iter().map(|(key, value)| (key.clone(), to_json(value))).collect();
-            sorted.into_iter().collect()
+            let mut object = Map::from_iter(entries.iter().map(|(key, value)| (key.clone(), to_json(value))));
+            object.sort_keys();
+            object.into()
         }
     }
 }
@@ -40,9 +41,13 @@ pub fn to_any(value: &Value) -> Any {
 
 /// What differs between two sets of marks or attributes: the new value, or null for one that is gone.
 pub fn attr_changes(from: &Attrs, to: &Attrs) -> Attrs {
-    let gone = from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key.clone(), Value::Null));
-    let set = to.iter().filter(|(key, value)| from.get(*key) != Some(value));
-    gone.chain(set.map(|(key, value)| (key.clone(), value.clone()))).collect()
+    changed_attrs(from, to).map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+/// The entries of [`attr_changes`], with those that are gone first.
+pub fn changed_attrs<'a>(from: &'a Attrs, to: &'a Attrs) -> impl Iterator<Item = (&'a String, &'a Value)> {
+    let gone = from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key, &Value::Null));
+    gone.chain(to.iter().filter(|(key, value)| from.get(*key) != Some(value)))
 }
 
 /// The inverse of [`attr_changes`]: marks or attributes after changes in which null removes.

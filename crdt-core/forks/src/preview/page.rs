@@ -142,6 +142,16 @@ fn order_at<'a>(preview: Preview<'a>, given: &str) -> Option<Peekable<ReadingOrd
     order.peek().is_some().then_some(order)
 }
 
+/// Whether the text in lower case holds `needle`.
+fn holds(mut text: String, needle: &str) -> bool {
+    // Only these two become ASCII in lower case. The rest of Unicode is slow to convert.
+    if !needle.is_ascii() || text.contains('İ') || text.contains('\u{212a}') {
+        return text.to_lowercase().contains(needle);
+    }
+    text.make_ascii_lowercase();
+    text.contains(needle)
+}
+
 /// A block that a page may show.
 #[derive(Default)]
 struct PageRow {
@@ -190,8 +200,8 @@ impl<'a> Pager<'a> {
                 }
                 None => self.trailing_row(),
             };
-            let rows = self.unread(rows)?;
-            let wanted = Vec::from_iter(rows.into_iter().filter(|row| self.wants(&row.node)));
+            let mut wanted = self.unread(rows)?;
+            wanted.retain(|row| self.wants(&row.node));
             for (number, row) in wanted.into_iter().enumerate() {
                 // A page can end at any part, but not among the blocks that one suggestion adds.
                 let can_begin_page = number == 0 || row.refusal.as_deref() != Some(NESTED);
@@ -251,10 +261,7 @@ impl<'a> Pager<'a> {
 
     fn wants(&self, node: &Node) -> bool {
         self.query.kind.as_ref().is_none_or(|kind| *kind == node.content().name)
-            && self
-                .needle
-                .as_ref()
-                .is_none_or(|needle| plain_text(node, self.schema.get()).to_lowercase().contains(needle))
+            && self.needle.as_ref().is_none_or(|needle| holds(plain_text(node, self.schema.get()), needle))
     }
 
     /// Whether a search may want a block as the shared document has it. This is far quicker than a whole copy.
@@ -262,7 +269,7 @@ impl<'a> Pager<'a> {
         let blocks = self.preview.blocks;
         let has_phrase = |needle: &String| {
             let node = blocks.read(block, Detail::Words);
-            node.is_ok_and(|node| plain_text(&node, self.schema.get()).to_lowercase().contains(needle))
+            node.is_ok_and(|node| holds(plain_text(&node, self.schema.get()), needle))
         };
         (self.query.nested || self.query.kind.as_deref().is_none_or(|kind| blocks.kind(block).as_deref() == Some(kind)))
             && self.needle.as_ref().is_none_or(has_phrase)
@@ -342,9 +349,23 @@ impl<'a> Pager<'a> {
     fn spell(&self, node: &Node, holder: Option<&str>) -> Value {
         let (schema, format) = (self.schema.get(), self.query.format);
         let text = holder.map_or_else(|| write_block(node, schema, format), |it| write_part(node, it, schema, format));
-        (self.query.format == Format::Json)
+        (format == Format::Json && !self.query.json_as_text)
             .then(|| serde_json::from_str(&text).ok())
             .flatten()
             .unwrap_or(Value::String(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::holds;
+
+    #[test]
+    fn a_search_finds_every_character_by_its_lower_case() {
+        for letter in ('\0'..=char::MAX).filter(|letter| !letter.to_lowercase().eq([*letter])) {
+            let first = String::from_iter(letter.to_lowercase().next());
+            assert!(holds(format!("É {letter}"), &format!(" {first}")), "{letter}");
+        }
+        assert!(!holds("CAFÉ".into(), "cafe"));
     }
 }

@@ -27,6 +27,11 @@ impl<'a> ReadingOrder<'a> {
         order
     }
 
+    fn may_have_children(&self, block: ItemId) -> bool {
+        let Preview { blocks, fork } = self.preview;
+        blocks.first_child(Some(block)).is_some() || fork.suggestions.at(BlockAnchor::End(Some(block))).next().is_some()
+    }
+
     /// A wrapper is not shown, so its blocks are no deeper than it.
     fn depth_under(&self, block: ItemId, depth: usize) -> usize {
         depth + usize::from(!self.preview.blocks.is_wrapper(block))
@@ -45,6 +50,7 @@ impl<'a> Iterator for ReadingOrder<'a> {
             }
         };
         if let Sibling::Shared(block) = sibling
+            && self.may_have_children(block)
             && !self.preview.is_struck(block)
         {
             self.levels.push((Box::new(self.preview.siblings(Some(block), None)), self.depth_under(block, depth)));

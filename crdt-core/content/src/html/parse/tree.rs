@@ -13,12 +13,14 @@ use std::rc::Rc;
 const MAX_REOPENED: usize = 8;
 /// How many attributes count as one node.
 const ATTRIBUTES_PER_NODE: usize = 4;
+const FIRST_NAMES: usize = 24;
 
 #[derive(Debug)]
 pub(super) struct Builder {
     /// The root, then each open element.
     open: Vec<Element>,
-    /// One copy of each name of a tag or an attribute.
+    /// One copy of each name of a tag or an attribute. Most sources have so few that none needs a hash.
+    first_names: Vec<Rc<str>>,
     names: HashSet<Rc<str>>,
     no_attrs: Rc<[Attribute]>,
     nodes: usize,
@@ -29,7 +31,15 @@ pub(super) struct Builder {
 impl Builder {
     pub fn new() -> Self {
         let open = vec![Element::default()];
-        Self { open, names: HashSet::new(), no_attrs: Rc::default(), nodes: 0, attributes: 0, too_deep: false }
+        Self {
+            open,
+            first_names: Vec::new(),
+            names: HashSet::new(),
+            no_attrs: Rc::default(),
+            nodes: 0,
+            attributes: 0,
+            too_deep: false,
+        }
     }
 
     pub fn start(&mut self, tag: &str, attrs: &[(&str, &str)], self_closing: bool) {
@@ -116,9 +126,14 @@ impl Builder {
     }
 
     fn name(&mut self, name: &str) -> Rc<str> {
-        self.names.get(name).cloned().unwrap_or_else(|| {
+        let known = self.first_names.iter().find(|known| ***known == *name).or_else(|| self.names.get(name));
+        known.cloned().unwrap_or_else(|| {
             let name = Rc::<str>::from(name);
-            self.names.insert(name.clone());
+            if self.first_names.len() < FIRST_NAMES {
+                self.first_names.push(name.clone());
+            } else {
+                self.names.insert(name.clone());
+            }
             name
         })
     }

@@ -169,7 +169,11 @@ impl<'a> Factory<'a> {
 
     /// Makes one space of each run of white space, except that a model's run within a line stays as it is.
     fn collapse(&self, mut text: &str) -> String {
-        let mut out = String::with_capacity(text.len());
+        // There is room for the space that often follows.
+        let mut out = String::with_capacity(text.len() + 1);
+        if text.bytes().min() >= Some(b' ') && !text.contains("  ") {
+            return out + text;
+        }
         while let Some(start) = text.bytes().position(|c| c.is_ascii_whitespace()) {
             let rest = text[start..].trim_ascii_start();
             let run = &text[start..text.len() - rest.len()];

@@ -7,7 +7,7 @@ use crate::html::style::{Property, is_color, is_ordinary_color};
 use crate::html::tags::{is_block, is_cell, is_common, is_heading};
 use crate::node::overlapping_key;
 use crate::{Marks, mark_name};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// The marks that a style can turn on or off.
 const SWITCHES: [&str; 6] = ["bold", "italic", "underline", "strike", "subscript", "superscript"];
@@ -24,7 +24,7 @@ pub(super) fn inside(factory: &mut Factory<'_>, element: &Element, outside: &Mar
     if let Some(key) = own.filter(|key| switched(key).is_none()) {
         add_mark(factory, &mut marks, key, element);
     }
-    for key in SWITCHES {
+    for key in SWITCHES.into_iter().take_while(|_| element.style.get().is_some()) {
         match switched(key) {
             Some(true) => add_mark(factory, &mut marks, key, element),
             // A line that is drawn through or under outer text cannot be taken off inside it.
@@ -70,7 +70,9 @@ fn add_mark(factory: &mut Factory<'_>, marks: &mut Marks, key: &str, element: &E
     {
         factory.tally.lose("title of a link");
     }
-    let mut value = Value::from_iter(attrs);
+    let mut stated = Map::with_capacity(kind.attrs.len());
+    stated.extend(attrs);
+    let mut value = Value::Object(stated);
     if element.tag() == "mark" && key == "backgroundColor" {
         value = json!({"stringValue": "yellow"});
     }

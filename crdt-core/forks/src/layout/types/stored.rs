@@ -50,6 +50,17 @@ impl SharedTypes for Past<'_> {
         });
         entries.collect()
     }
+
+    fn sampled_entries(&self, of: Owner, count: usize) -> Vec<TypeEntry<Owner>> {
+        let pieces = self.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
+        let nodes = pieces.filter(|piece| piece.alive).take(count).map_while(|piece| {
+            let kind = (piece.kind == Kind::Type).then(|| type_kind(&piece.content))?;
+            let is_node = matches!(kind, TypeKind::XmlText | TypeKind::XmlElement(_));
+            is_node.then(|| TypeEntry::Type(piece.id.into(), kind, Owner::Nested(piece.id)))
+        });
+        let sample = Vec::from_iter(nodes);
+        if sample.len() == count { sample } else { self.entries(of) }
+    }
 }
 
 fn type_kind(content: &[u8]) -> TypeKind {
@@ -64,9 +75,10 @@ fn type_kind(content: &[u8]) -> TypeKind {
 /// Sets a mark, or ends it.
 pub fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
     match read_format(content)? {
-        (key, Value::Null) => marks.remove(&key),
-        (key, value) => marks.insert(key, value),
-    };
+        // The marks are often shared, and `remove` would first copy the one that ends.
+        (key, Value::Null) => marks.retain(|other, _| *other != key),
+        (key, value) => _ = marks.insert(key, value),
+    }
     Some(())
 }
 
@@ -74,8 +86,12 @@ pub fn format(content: &[u8], marks: &mut Marks) -> Option<()> {
 pub fn read_format(content: &[u8]) -> Option<(String, Value)> {
     let mut reader = Reader::new(content);
     let (key, text) = (reader.string().ok()?, reader.string().ok()?);
-    let value = Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text)));
-    Some((key.to_owned(), value.map_or_else(|_| Value::Object(Default::default()), |it| to_json(&it))))
+    let value = match text {
+        "null" => Some(Any::Null),
+        "{}" => None,
+        _ => Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))).ok(),
+    };
+    Some((key.to_owned(), value.map_or_else(|| Value::Object(Default::default()), |it| to_json(&it))))
 }
 
 /// The value that the last piece under a key gives it.

@@ -1,11 +1,13 @@
 //! Writes a whole new document as a Yjs update.
 
-use crate::items::{ItemId, ItemLog, ItemSlot, ItemToken, SlotParent};
+use crate::items::{ItemId, ItemSlot, SlotParent, changed_attrs, to_any, units, write_element, write_format};
 use crate::layout::editor_ids::{ID_ATTR, random_id};
 use rand::{Rng, RngExt};
 use serde_json::Value;
 use yfork_content::{Child, Node, Schema};
+use yfork_yjs::codec::block::Kind;
 use yfork_yjs::codec::encode::Stream;
+use yrs::types::TYPE_REFS_XML_TEXT;
 
 /// An edit inside an item moves all later items of its client, in yrs and in Yjs. So a large import has many clients.
 const ITEMS_PER_CLIENT: usize = 16_384;
@@ -13,8 +15,8 @@ const ITEMS_PER_CLIENT: usize = 16_384;
 /// Encodes a document that was read, with the defaults and ids that its editor would have written.
 pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -> Vec<u8> {
     // Well above the ids that the overlays of forks take.
-    let log = ItemLog::new(rng.random_range(1 << 25..1 << 32), 0);
-    let mut encoder = Encoder { schema, rng, log, items: 0, update: Stream::default() };
+    let next = ItemId { client: rng.random_range(1 << 25..1 << 32), clock: 0 };
+    let mut encoder = Encoder { schema, rng, next, items: 0, content: Vec::new(), update: Stream::default() };
     encoder.children(top, ItemSlot { parent: SlotParent::Root(fragment.into()), left: None, right: None });
     encoder.update.finish(&[])
 }
@@ -23,9 +25,11 @@ pub fn encode(top: &Node, schema: &Schema, fragment: &str, rng: &mut impl Rng) -
 struct Encoder<'a, R> {
     schema: &'a Schema,
     rng: &'a mut R,
-    log: ItemLog,
-    /// How many items the log's client has written.
+    next: ItemId,
+    /// How many items that client has written.
     items: usize,
+    /// The content of the next item.
+    content: Vec<u8>,
     update: Stream,
 }
 
@@ -44,34 +48,48 @@ impl<R: Rng> Encoder<'_, R> {
         if self.schema.carries_id(&node.name) && !attrs.get(ID_ATTR).is_some_and(Value::is_string) {
             attrs.insert(ID_ATTR.to_owned(), random_id(self.rng).into());
         }
-        let id = self.write(slot, &ItemToken::Element { name: node.name.clone(), attrs, children: Vec::new() });
+        write_element(&node.name, &mut self.content);
+        let id = self.write(slot, None, Kind::Type, 1);
+        for (key, value) in &attrs {
+            to_any(value).encode(&mut self.content);
+            self.write(ItemSlot::inside(id), Some(key), Kind::Values, 1);
+        }
         self.children(node, ItemSlot::inside(id));
         id
     }
 
     fn text(&mut self, spans: &[Child], slot: ItemSlot) -> ItemId {
-        let id = self.write(slot, &ItemToken::Text(Vec::new()));
+        self.content.push(TYPE_REFS_XML_TEXT);
+        let id = self.write(slot, None, Kind::Type, 1);
         let (mut inside, plain) = (ItemSlot::inside(id), Default::default());
         let spans = spans.iter().filter_map(|child| if let Child::Text(span) = child { Some(span) } else { None });
         let mut open = &plain;
         for span in spans.map(Some).chain([None]) {
             let marks = span.map_or(&plain, |span| &span.marks);
-            for token in ItemToken::transition(open, marks).chain(span.map(|span| ItemToken::Chars(span.text.clone())))
-            {
-                inside.left = Some(self.write(inside.clone(), &token));
+            for (key, value) in changed_attrs(open, marks) {
+                write_format(key, value, &mut self.content);
+                inside.left = Some(self.write(inside.clone(), None, Kind::Format, 1));
+            }
+            if let Some(span) = span {
+                self.content.extend_from_slice(span.text.as_bytes());
+                inside.left = Some(self.write(inside.clone(), None, Kind::Text, units(&span.text)));
             }
             open = marks;
         }
         id
     }
 
-    fn write(&mut self, slot: ItemSlot, token: &ItemToken) -> ItemId {
-        if self.items >= ITEMS_PER_CLIENT {
+    /// Makes an item of the content, and gives the id of its last unit.
+    fn write(&mut self, slot: ItemSlot, key: Option<&str>, kind: Kind, len: u32) -> ItemId {
+        if self.items >= ITEMS_PER_CLIENT && key.is_none() {
             // Yjs takes the highest client first.
-            (self.log, self.items) = (ItemLog::new(self.log.client() - 1, 0), 0);
+            (self.next, self.items) = (ItemId { client: self.next.client - 1, clock: 0 }, 0);
         }
-        let id = self.log.open(slot, token);
-        self.items += self.log.drain_into(&mut self.update);
-        id
+        let block = slot.block(self.next, key.map(Into::into), kind, len, self.content.as_slice().into());
+        self.update.push(&block);
+        let last = block.last_id().into();
+        self.content.clear();
+        (self.next, self.items) = (self.next.plus(len), self.items + 1);
+        last
     }
 }

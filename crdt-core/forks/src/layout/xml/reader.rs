@@ -3,7 +3,7 @@
 use crate::items::{ItemId, TextRun, YChild, YElement, YText, to_json, units};
 use crate::layout::error::LayoutError;
 use crate::layout::repeats::MarkRepeats;
-use yfork_content::{Attrs, AttrsPool, Child, Marks, Node};
+use yfork_content::{Attrs, AttrsPool, Child, Marks, Node, Span};
 use yrs::types::text::Diff;
 use yrs::{
     Any, BranchID, Doc, GetString, IdSet, Out, ReadTxn, Snapshot, Text, TextRef, Transact, TransactionMut, WriteTxn,
@@ -87,7 +87,8 @@ impl<'doc> XmlReader<'doc> {
                     holder.push(Child::Element(self.node(&inner, self.children(&inner)?, only_words)?));
                 }
                 XmlOut::Text(text) if only_words => {
-                    holder.push_text(&AsRef::<TextRef>::as_ref(&text).get_string(&self.txn), &Marks::new());
+                    let text = AsRef::<TextRef>::as_ref(&text).get_string(&self.txn);
+                    holder.push(Child::Text(Span { text, marks: Marks::new() }));
                 }
                 XmlOut::Text(text) => {
                     let mut repeats = MarkRepeats::default();
@@ -105,6 +106,12 @@ impl<'doc> XmlReader<'doc> {
 
     /// yrs stops at the first child that is not an XML node, so a short count means Yjs 14.
     pub fn children(&self, parent: &impl XmlFragment) -> Result<Vec<XmlOut>, LayoutError> {
+        // Most elements have one child, and yrs's iterator is slow to start.
+        if parent.len(&self.txn) == 1
+            && let Some(only) = parent.first_child()
+        {
+            return Ok(vec![only]);
+        }
         let children = Vec::from_iter(parent.children(&self.txn));
         if children.len() == parent.len(&self.txn) as usize { Ok(children) } else { Err(LayoutError::Yjs14) }
     }

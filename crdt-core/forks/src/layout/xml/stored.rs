@@ -48,14 +48,16 @@ fn add_text(past: &Past, owner: Owner, node: &mut Node, pool: &mut AttrsPool) ->
     let (mut marks, mut repeats, mut is_new_run) = (Marks::new(), MarkRepeats::default(), true);
     let pieces = past.lists(owner).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
     for piece in pieces.filter(|piece| piece.alive) {
-        match (piece.kind, str::from_utf8(&piece.content)) {
-            (Kind::Text, Ok(text)) => {
+        match piece.kind {
+            Kind::Text => {
+                let text = str::from_utf8(&piece.content).map_err(|_| LayoutError::Embed)?;
                 if std::mem::take(&mut is_new_run) {
                     repeats.add(&marks)?;
+                    marks = pool.share(marks);
                 }
-                node.push_text(text, &pool.share(marks.clone()));
+                node.push_text(text, &marks);
             }
-            (Kind::Format, _) => {
+            Kind::Format => {
                 format(&piece.content, &mut marks).ok_or(LayoutError::Embed)?;
                 is_new_run = true;
             }

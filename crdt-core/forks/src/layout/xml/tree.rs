@@ -8,14 +8,17 @@ use crate::layout::editor_ids::{ID_ATTR, is_usable};
 use crate::layout::error::LayoutError;
 use crate::layout::script::{Insertion, Script};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::iter::successors;
 use std::sync::Arc;
 use yfork_content::{Child, Node, Schema};
+use yrs::branch::BranchPtr;
 use yrs::{
     Any, Assoc, BranchID, Doc, Out, ReadTxn, StateVector, StickyIndex, Xml, XmlElementRef, XmlFragment, XmlFragmentRef,
     XmlOut,
 };
+
+const RECENT_NODES: usize = 31;
 
 pub struct XmlTree<'doc> {
     reader: RefCell<XmlReader<'doc>>,
@@ -23,16 +26,34 @@ pub struct XmlTree<'doc> {
     /// None until someone writes to it. Reading must not create it.
     root: Option<XmlFragmentRef>,
     dialect: &'static Dialect,
+    /// Nodes that were just found. A walk asks several things about each block, and yrs would search for it each time.
+    recent: [Cell<Option<(ItemId, BranchPtr)>>; RECENT_NODES],
 }
 
 impl<'doc> XmlTree<'doc> {
     pub fn new(doc: &'doc Doc, fragment: &str, dialect: &'static Dialect) -> Self {
         let mut reader = XmlReader::new(doc);
-        Self { root: reader.root(fragment), reader: RefCell::new(reader), fragment: fragment.into(), dialect }
+        Self {
+            root: reader.root(fragment),
+            reader: RefCell::new(reader),
+            fragment: fragment.into(),
+            dialect,
+            recent: Default::default(),
+        }
     }
 
     fn find(&self, item: ItemId) -> Option<XmlOut> {
-        find(self.reader.borrow().txn(), item)
+        match self.recent[item.clock as usize % RECENT_NODES].get() {
+            Some((known, node)) if known == item => XmlOut::try_from(node).ok(),
+            _ => find(self.reader.borrow().txn(), item).inspect(|node| _ = self.remember(node)),
+        }
+    }
+
+    /// Gives the id of a node that has not been deleted.
+    fn remember(&self, node: &XmlOut) -> ItemId {
+        let item = ItemId::of(node);
+        self.recent[item.clock as usize % RECENT_NODES].set(Some((item, node.as_ptr())));
+        item
     }
 
     fn element(&self, item: ItemId) -> Option<XmlElementRef> {
@@ -124,7 +145,7 @@ impl BlockTree for XmlTree<'_> {
 
     fn next(&self, block: ItemId) -> Option<ItemId> {
         let next = self.element(block)?.siblings(self.reader.borrow().txn()).find_map(XmlOut::into_xml_element);
-        next.as_ref().map(ItemId::of)
+        Some(self.remember(&XmlOut::Element(next?)))
     }
 
     fn previous(&self, block: ItemId) -> Option<ItemId> {
@@ -134,7 +155,7 @@ impl BlockTree for XmlTree<'_> {
 
     fn first_child(&self, parent: Option<ItemId>) -> Option<ItemId> {
         let first = self.list(parent)?.children(self.reader.borrow().txn()).find_map(XmlOut::into_xml_element);
-        first.as_ref().map(ItemId::of)
+        Some(self.remember(&XmlOut::Element(first?)))
     }
 
     fn around_deleted(&self, block: ItemId) -> Option<(Option<ItemId>, Option<ItemId>)> {
