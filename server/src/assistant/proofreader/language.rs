@@ -1,9 +1,10 @@
 //! Tells English from other languages, by the short words that no text can do without.
 
+use std::borrow::Cow;
 use std::ops::AddAssign;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 /// Words that are common in English, and in no other language that is written with its letters.
 const ENGLISH: &str = "the and that this with from have has had were been are you your they their there which would should could \
@@ -19,8 +20,11 @@ const FOREIGN: &str = "le la les un une des du de et est sont dans avec pas que 
                        sono questo non per och att det som har inte jag og er ikke til av ett med ja ei oli nie jest na w z \
                        si cu ve bir bu dan yang ini itu dengan untuk tidak dari saya ke ada kami ang ng mga sa";
 
-static ENGLISH_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| ENGLISH.split_whitespace().collect());
-static FOREIGN_WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| FOREIGN.split_whitespace().collect());
+/// Whether each of those words is English.
+static IS_ENGLISH: LazyLock<FxHashMap<&str, bool>> = LazyLock::new(|| {
+    let english = ENGLISH.split_whitespace().map(|word| (word, true));
+    english.chain(FOREIGN.split_whitespace().map(|word| (word, false))).collect()
+});
 
 /// The signs of a text's language.
 #[derive(Clone, Copy, Default)]
@@ -35,11 +39,13 @@ impl LanguageSigns {
         let words =
             text.split(|c: char| !c.is_alphabetic() && !matches!(c, '\'' | '’')).filter(|word| !word.is_empty());
         for word in words {
-            let lower = word.to_lowercase();
+            let is_plain = word.bytes().all(|byte| byte.is_ascii_lowercase());
+            let lower = if is_plain { Cow::from(word) } else { word.to_lowercase().into() };
             // Names keep their accents in English, but other words rarely have any.
-            let has_foreign_letter = lower == word && word.chars().any(|c| ('à'..='ɏ').contains(&c));
-            signs.english += usize::from(ENGLISH_WORDS.contains(lower.as_str()));
-            signs.foreign += usize::from(has_foreign_letter || FOREIGN_WORDS.contains(lower.as_str()));
+            let has_foreign_letter = !is_plain && lower == word && word.chars().any(|c| ('à'..='ɏ').contains(&c));
+            let is_english = IS_ENGLISH.get(&*lower).copied();
+            signs.english += usize::from(is_english == Some(true));
+            signs.foreign += usize::from(has_foreign_letter || is_english == Some(false));
         }
         signs
     }

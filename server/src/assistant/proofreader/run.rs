@@ -47,7 +47,8 @@ async fn correct_all(run: &Run, only_comments: bool, is_retry: bool) -> Result<u
         Proofreader { schema, only_comments, clues: DocumentClues::default(), lines: ProseFinder::default() };
     let (mut next, mut corrected) = (Some(Start::Top), 0);
     while let Some(start) = next {
-        let query = ReadQuery { format: Format::Json, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };
+        let query =
+            ReadQuery { format: Format::Json, json_as_text: true, start, limit: PAGE_BLOCKS, ..ReadQuery::default() };
         let page = run.fork().blocks(query).await?;
         let correcting = tokio::task::spawn_blocking(move || (reader.operations_for(&page.blocks), reader));
         let operations;
@@ -81,11 +82,11 @@ impl Proofreader {
             if is_plain {
                 return Some(lines.read(block.as_str()?, clues));
             }
-            read_blocks(&block.to_string(), Format::Json, schema, ReadOptions::default()).ok()?.pop()
+            read_blocks(block.as_str()?, Format::Json, schema, ReadOptions::default()).ok()?.pop()
         };
         let text_of = |node: &Node| if is_plain { lines::write(node) } else { plain_text(node, schema) };
-        let nodes = Vec::from_iter(blocks.iter().filter_map(|block| Some((block, read(&block.block)?))));
-        nodes.iter().for_each(|(_, node)| clues.take_in(node, &is_code));
+        let mut nodes = Vec::from_iter(blocks.iter().filter_map(|block| Some((block, read(&block.block)?))));
+        nodes.retain(|(_, node)| clues.take_in(node, &is_code));
         let updates = nodes.into_iter().filter(|(block, _)| block.editable).flat_map(|(block, mut node)| {
             let text = if *only_comments { text_of(&node) } else { String::new() };
             let corrections = spelling::correct(&mut node, clues, &is_code);

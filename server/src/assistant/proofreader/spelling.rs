@@ -34,9 +34,9 @@ const DAYS_AND_MONTHS: [&str; 13] = [
     "December",
 ];
 
-static CORRECTIONS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+static CORRECTIONS: LazyLock<FxHashMap<&[u8], &str>> = LazyLock::new(|| {
     let lines = include_str!(concat!(env!("OUT_DIR"), "/misspellings.txt")).lines();
-    lines.filter_map(|line| line.split_once(' ')).collect()
+    lines.filter_map(|line| line.split_once(' ')).map(|(wrong, right)| (wrong.as_bytes(), right)).collect()
 });
 
 /// What the rest of a document tells about a block.
@@ -48,16 +48,21 @@ pub struct DocumentClues {
 }
 
 impl DocumentClues {
-    pub fn take_in(&mut self, node: &Node, is_code: &impl Fn(&str) -> bool) {
+    /// Tells whether the node may have a misspelling.
+    pub fn take_in(&mut self, node: &Node, is_code: &impl Fn(&str) -> bool) -> bool {
         if is_code(&node.name) {
-            return;
+            return false;
         }
         let (prose, _) = prose_of(node);
         self.signs += LanguageSigns::of(&prose);
-        let is_sure_name =
-            |word: &Word| word.is_name() && !word.begins_sentence && correction(word.text, true).is_some();
-        self.names.extend(words_of(&prose).into_iter().filter(is_sure_name).map(|word| word.text.to_owned()));
-        node.elements().for_each(|child| self.take_in(child, is_code));
+        let mut is_suspect = has_listed_word(&prose);
+        if is_suspect {
+            let is_sure_name =
+                |word: &Word| word.is_name() && !word.begins_sentence && correction(word.text, true).is_some();
+            self.names.extend(words_of(&prose).into_iter().filter(is_sure_name).map(|word| word.text.to_owned()));
+        }
+        node.elements().for_each(|child| is_suspect |= self.take_in(child, is_code));
+        is_suspect
     }
 
     /// An identifier is a name too: respelling it in one line would break the others.
@@ -94,6 +99,13 @@ pub fn correct(node: &mut Node, clues: &DocumentClues, is_code: &impl Fn(&str) -
         }
     }
     made
+}
+
+/// Whether any word is in the dictionary, wherever it stands. Most prose has none, and needs no closer look.
+fn has_listed_word(prose: &str) -> bool {
+    let lower = prose.to_ascii_lowercase();
+    let is_listed = |word: &[u8]| word.len() >= MIN_LETTERS && CORRECTIONS.contains_key(word);
+    lower.as_bytes().split(|byte| !byte.is_ascii_lowercase()).any(is_listed)
 }
 
 /// The node's own text, and where each child starts in it.
@@ -195,7 +207,7 @@ fn correction(word: &str, shouted: bool) -> Option<String> {
     if word.len() < MIN_LETTERS || !word.is_ascii() {
         return None;
     }
-    let only = *CORRECTIONS.get(word.to_ascii_lowercase().as_str())?;
+    let only = *CORRECTIONS.get(word.to_ascii_lowercase().as_bytes())?;
     let only = CONTRACTIONS.into_iter().find(|spelled| spelled.replace('\'', "") == only).unwrap_or(only);
     let (first, rest) = word.split_at(1);
     if in_capitals(word) {
@@ -229,9 +241,10 @@ mod tests {
     fn corrected(mut node: Node) -> Node {
         let before = node.clone();
         let (mut clues, is_code) = (DocumentClues::default(), |name: &str| name == "codeBlock");
-        clues.take_in(&node, &is_code);
+        let is_suspect = clues.take_in(&node, &is_code);
         let changed = !correct(&mut node, &clues, &is_code).is_empty();
         assert_eq!(changed, node != before);
+        assert!(is_suspect || !changed);
         node
     }
 
@@ -267,6 +280,14 @@ mod tests {
             "Saya minum teh dengan gula.",
         ] {
             check(text, text);
+        }
+    }
+
+    #[test]
+    fn the_quick_look_sees_every_word_that_can_be_corrected() {
+        let words = CORRECTIONS.keys().map(|word| str::from_utf8(word).unwrap());
+        for word in words.filter(|word| plain_words(word).eq([*word]) && correction(word, true).is_some()) {
+            assert!(has_listed_word(word), "{word}");
         }
     }
 
