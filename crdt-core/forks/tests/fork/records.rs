@@ -4,7 +4,7 @@ use crate::world::{FORK, World, import};
 use serde_json::json;
 use std::collections::HashMap;
 use yfork_content::{Editor, Schema};
-use yfork_forks::{AcceptOptions, ForkError, ForkOptions, Forks, OnConflict, Record, Status};
+use yfork_forks::{AcceptOptions, ForkError, ForkOptions, Forks, OnConflict, ReadQuery, Record, Start, Status};
 use yrs::{Any, Xml, XmlElementPrelim, XmlFragment};
 
 #[test]
@@ -77,4 +77,28 @@ fn an_accept_that_comes_back_after_a_restore_is_not_applied_again() {
         assert_eq!(world.fork().rebase(&stale).unwrap(), [""; 0]);
         assert_eq!(world.html(), expected);
     }
+}
+
+#[test]
+fn a_page_of_new_blocks_is_one_record_and_later_reads_count_over_it() {
+    let mut world = World::tiptap("<p>one</p><p>two</p><p>three</p><p>four</p>");
+    let read = |world: &mut World, start, short_ids| {
+        let page = world.fork().read(&ReadQuery { start, limit: 2, short_ids, ..ReadQuery::default() }).unwrap();
+        world.reload();
+        let count = |kind| world.store.keys().filter(|(_, key)| key.starts_with(kind)).count();
+        (page, [count("shown/"), count("read/")])
+    };
+    let (first, counts) = read(&mut world, Start::Top, false);
+    assert_eq!(counts, [1, 0]);
+    let (second, counts) = read(&mut world, Start::After(first.next.unwrap()), true);
+    assert_eq!(counts, [2, 0]);
+    let (again, counts) = read(&mut world, Start::Top, true);
+    assert_eq!(counts, [2, 2]);
+
+    // Only the records can tell what these short ids mean.
+    world.call(json!([
+        {"type": "update", "id": again.blocks[1].id, "block": "2"},
+        {"type": "update", "id": second.blocks[0].id, "block": "3"},
+    ]));
+    assert_eq!(world.preview(), "<p>one</p><p>2</p><p>3</p><p>four</p>");
 }
