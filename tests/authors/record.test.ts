@@ -156,6 +156,8 @@ describe('text that an editor copies keeps its author', () => {
     expect(then).toEqual(['alice:First half, ', 'bob:my |alice:second half.'])
     for (const time of [1, 2]) {
       editor.tiptap.commands.setContent('<h1>Gone</h1>')
+      // Enough churn to have the log compacted.
+      if (time === 2) for (const digit of '123') await (bob.ydoc.getMap('files').set('a', digit.repeat(200_000)), bob.saved())
       await bob.saved()
       await server.request('POST', `/v1/docs/${doc}/versions/${id}/restore`, { user: 'carol' })
       await bob.saved()

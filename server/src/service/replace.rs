@@ -8,7 +8,7 @@ use yfork_content::{Editor, Format, Node, Schema, Source, plain_text, write_docu
 use yfork_forks::layout::{self, Root};
 use yfork_forks::{Replacement, replace_blocks, replace_data};
 use yfork_yjs::guard::{Replica, UpdateLimits};
-use yfork_yjs::history::{Past, Rewound, rewind};
+use yfork_yjs::history::{Past, ReturnedText, Rewound, copies_in, rewind};
 
 use super::auth::Caller;
 use super::convert::{self, Content, ContentPlace, ImportTarget, ImportedUpdate};
@@ -19,7 +19,7 @@ use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Overwrite;
 use crate::document::{CommandError, client_id, replica_of, require_applied};
-use crate::store::{ReturnedText, StoredDocument, VersionKind, damaged};
+use crate::store::{StoredDocument, VersionKind, damaged};
 
 /// A whole document as a request brings it. Cheap to clone.
 #[derive(Clone)]
@@ -168,13 +168,13 @@ fn edit_towards_update(
     let before = replica.state_vector();
     let (verdict, merged) = replica.apply_one(body, |_, _| {});
     require_applied(verdict)?;
-    let Rewound { update: back, copies } =
+    let Rewound { update: back, mut returned } =
         rewind(&[replica.snapshot()], wanted.as_slice(), client_id()).map_err(damaged)?;
+    if let Some(returned) = &mut returned {
+        returned.logged_copies = copies_in(&stored.updates).map_err(damaged)?;
+    }
     let (verdict, rewound) = replica.apply_one(&back, |_, _| {});
     require_applied(verdict)?;
     let update = merged.or(rewound).map(|_| replica.diff(&before)).unwrap_or_default();
-    Ok((
-        ImportedUpdate { update: update.into(), ..ImportedUpdate::default() },
-        ReturnedText::of(copies, &stored.updates)?,
-    ))
+    Ok((ImportedUpdate { update: update.into(), ..ImportedUpdate::default() }, returned))
 }

@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
-use yfork_yjs::history::{ItemCopy, copies_in};
+use yfork_yjs::history::{ItemCopy, ReturnedText};
 use yrs::ID;
-
-use super::error::{StoreError, damaged};
 
 /// Who wrote some text. All is null for what was stored before authors were recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, ToSchema)]
@@ -36,24 +33,6 @@ impl Author {
 
     fn is_from_draft(&self) -> bool {
         self.accepted_by.is_some() || self.agent.is_some() || self.model.is_some()
-    }
-}
-
-/// The items of one edit that bring back earlier text, which keeps its authors.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ReturnedText {
-    copies: Vec<ItemCopy>,
-    /// The earlier text may be a copy too, made by an edit that is still in the log.
-    logged_copies: Vec<Vec<ItemCopy>>,
-}
-
-impl ReturnedText {
-    /// None if there are no copies.
-    pub fn of(copies: Vec<ItemCopy>, log: &[Bytes]) -> Result<Option<Self>, StoreError> {
-        if copies.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Self { copies, logged_copies: copies_in(log).map_err(damaged)? }))
     }
 }
 

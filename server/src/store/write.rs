@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use yfork_forks::Record;
-use yfork_yjs::history::ItemCopy;
+use yfork_yjs::history::{ItemCopy, ReturnedText};
 use yrs::ID;
 
-use super::authorship::{Author, ReturnedText};
+use super::authorship::Author;
 use super::values::{
     AgentToken, Contribution, ForkHeader, KeptAnswer, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge,
     UsageRow, Version,
@@ -139,20 +139,15 @@ impl Editors {
 #[derive(Clone, Debug)]
 pub enum AuthorWrite {
     /// The items of one client, from `first` on, are this author's.
-    Deliver {
-        first: ID,
-        author: Author,
-    },
+    Deliver { first: ID, author: Author },
     /// Gives the copies that each of these edits made the authors of their originals.
     Follow(Vec<Vec<ItemCopy>>),
+    /// Gives text that has come back the authors that it had.
     Return(ReturnedText),
     /// Replaces the document's authors with those of another, whose items it has.
     Inherit(DocName),
     /// Names a user in the first version whose id sorts after `at`.
-    Editor {
-        at: String,
-        user: User,
-    },
+    Editor { at: String, user: User },
     /// The last editor of a document that has had no `Append`.
     Creator(Arc<str>),
 }

@@ -30,18 +30,23 @@ const FREE_STEPS: u64 = 1 << 21;
 
 /// The copies of each edit that made any, oldest first. `log` holds the updates that a replica gave out.
 pub fn copies_in(log: &[impl AsRef<[u8]>]) -> Result<Vec<Vec<ItemCopy>>, DecodeError> {
+    let Some(edits) = edits_that_may_copy(log)? else { return Ok(Vec::new()) };
+    let cuts = Cuts::of_log(log)?;
+    let past = Past::within(log, &cuts, FREE_STEPS + STEPS_PER_PIECE * cuts.count() as u64)?;
+    Ok(past.map(|past| LogReplay::new(&past).run(&edits)).unwrap_or_default())
+}
+
+/// Like [`copies_in`], for a log that has been put in order already.
+pub(super) fn copies_in_past(log: &[impl AsRef<[u8]>], past: &Past) -> Result<Vec<Vec<ItemCopy>>, DecodeError> {
+    Ok(edits_that_may_copy(log)?.map(|edits| LogReplay::new(past).run(&edits)).unwrap_or_default())
+}
+
+/// All the edits after the log's first update, or None if they are sure to hold no copy.
+fn edits_that_may_copy(log: &[impl AsRef<[u8]>]) -> Result<Option<Vec<LoggedEdit>>, DecodeError> {
     let edits = log.iter().skip(1).map(|update| LoggedEdit::of(update.as_ref()));
     let edits = edits.collect::<Result<Vec<_>, _>>()?;
-    let Some(first_deletion) = edits.iter().position(|edit| !edit.deleted.is_empty()) else { return Ok(Vec::new()) };
-    if !edits[first_deletion..].iter().any(LoggedEdit::may_copy) {
-        return Ok(Vec::new());
-    }
-    let cuts = Cuts::of_log(log)?;
-    let Some(past) = Past::within(log, &cuts, FREE_STEPS + STEPS_PER_PIECE * cuts.count() as u64)? else {
-        return Ok(Vec::new());
-    };
-    let mut replay = LogReplay::new(&past, &edits);
-    Ok((1..).zip(&edits).map(|(time, edit)| replay.copies_of(time, edit)).filter(|it| !it.is_empty()).collect())
+    let may_copy = edits.iter().skip_while(|edit| edit.deleted.is_empty()).any(LoggedEdit::may_copy);
+    Ok(may_copy.then_some(edits))
 }
 
 /// One update of a log.
@@ -73,20 +78,18 @@ fn units(ranges: &[Deletion]) -> u64 {
     ranges.iter().map(|range| u64::from(range.end - range.start)).sum()
 }
 
-/// A log's pieces, with the times at which they came and went. An edit's time is its place in the log.
+/// Goes through a log's edits, to see the text before and after each. An edit's time is its place in the log.
 struct LogReplay<'p, 'a> {
     past: &'p Past<'a>,
-    lives: Vec<PieceLife>,
+    links: Vec<PieceLinks>,
     /// Counts the walks through an edit's surroundings.
     visit: u32,
     /// The stretches of text that edits have deleted so far. Of equal ones, the latest.
     removed: FxHashMap<String, IdPassage>,
 }
 
-#[derive(Clone, Copy)]
-struct PieceLife {
-    born: u32,
-    died: u32,
+#[derive(Clone, Copy, Default)]
+struct PieceLinks {
     previous: Option<PieceNumber>,
     /// The last visit that reached it.
     seen: u32,
@@ -134,22 +137,16 @@ impl Neighbourhood {
 }
 
 impl<'p, 'a> LogReplay<'p, 'a> {
-    fn new(past: &'p Past<'a>, edits: &[LoggedEdit]) -> Self {
-        let life = |piece: &super::ItemPiece| PieceLife {
-            born: 0,
-            died: if piece.alive { u32::MAX } else { 0 },
-            previous: None,
-            seen: 0,
-        };
-        let mut lives = Vec::from_iter(past.pieces().map(life));
+    fn new(past: &'p Past<'a>) -> Self {
+        let mut links = Vec::from_iter(past.pieces().map(|_| PieceLinks::default()));
         for (number, piece) in (0..).zip(past.pieces()) {
-            piece.next.into_iter().for_each(|next| lives[next as usize].previous = Some(number));
+            piece.next.into_iter().for_each(|next| links[next as usize].previous = Some(number));
         }
-        for (time, edit) in (1..).zip(edits) {
-            pieces_in(past, &edit.written_text).for_each(|number| lives[number as usize].born = time);
-            pieces_in(past, &edit.deleted).for_each(|number| lives[number as usize].died = time);
-        }
-        Self { past, lives, visit: 0, removed: FxHashMap::default() }
+        Self { past, links, visit: 0, removed: FxHashMap::default() }
+    }
+
+    fn run(mut self, edits: &[LoggedEdit]) -> Vec<Vec<ItemCopy>> {
+        (1..).zip(edits).map(|(time, edit)| self.copies_of(time, edit)).filter(|it| !it.is_empty()).collect()
     }
 
     fn copies_of(&mut self, time: u32, edit: &LoggedEdit) -> Vec<ItemCopy> {
@@ -198,9 +195,9 @@ impl<'p, 'a> LogReplay<'p, 'a> {
     }
 
     fn fate(&self, number: PieceNumber, time: u32) -> PieceFate {
-        let PieceLife { born, died, .. } = self.lives[number as usize];
-        match (born < time && time <= died, born <= time && time < died) {
-            _ if self.past.piece(number).kind != Kind::Text => PieceFate::Absent,
+        let piece = self.past.piece(number);
+        match (piece.was_alive_at(time), piece.was_alive_at(time + 1)) {
+            _ if piece.kind != Kind::Text => PieceFate::Absent,
             (true, true) => PieceFate::Kept,
             (true, false) => PieceFate::Deleted,
             (false, true) => PieceFate::Written,
@@ -213,7 +210,7 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         self.visit += 1;
         for number in pieces_in(self.past, &edit.deleted).chain(pieces_in(self.past, &edit.written_text)) {
             let is_changed = matches!(self.fate(number, time), PieceFate::Written | PieceFate::Deleted);
-            if is_changed && self.lives[number as usize].seen != self.visit {
+            if is_changed && self.links[number as usize].seen != self.visit {
                 self.add_passage(number, time, context, &mut around);
             }
         }
@@ -221,7 +218,7 @@ impl<'p, 'a> LogReplay<'p, 'a> {
     }
 
     fn add_passage(&mut self, changed: PieceNumber, time: u32, context: usize, around: &mut Neighbourhood) {
-        self.lives[changed as usize].seen = self.visit;
+        self.links[changed as usize].seen = self.visit;
         let middle = (self.fate(changed, time), self.stretch(changed));
         let left = self.walk(changed, time, context, false);
         let right = self.walk(changed, time, context, true);
@@ -259,8 +256,8 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         let (mut found, mut number, mut bytes, mut pieces) = (Vec::new(), from, 0, 0);
         while bytes < context && pieces < CONTEXT_PIECES {
             let neighbour =
-                if rightwards { self.past.piece(number).next } else { self.lives[number as usize].previous };
-            let Some(next) = neighbour.filter(|next| self.lives[*next as usize].seen != self.visit) else { break };
+                if rightwards { self.past.piece(number).next } else { self.links[number as usize].previous };
+            let Some(next) = neighbour.filter(|next| self.links[*next as usize].seen != self.visit) else { break };
             let (fate, (id, text)) = (self.fate(next, time), self.stretch(next));
             if fate == PieceFate::Kept && text.len() > 2 * context + 8 {
                 // Its other end may be the context of other changes.
@@ -279,7 +276,7 @@ impl<'p, 'a> LogReplay<'p, 'a> {
                 PieceFate::Written | PieceFate::Deleted => (0, 0),
             };
             found.extend((fate != PieceFate::Absent).then_some((fate, (id, text))));
-            (self.lives[next as usize].seen, number) = (self.visit, next);
+            (self.links[next as usize].seen, number) = (self.visit, next);
         }
         found
     }

@@ -12,3 +12,11 @@ pub struct ItemCopy {
     /// False if it only reads like the text that it replaced, or like text that an earlier edit deleted.
     pub has_moved: bool,
 }
+
+/// The items of one edit that bring back earlier text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReturnedText {
+    pub copies: Vec<ItemCopy>,
+    /// The earlier text may be a copy too. These are the copies of each edit that is still in the log.
+    pub logged_copies: Vec<Vec<ItemCopy>>,
+}

@@ -11,6 +11,6 @@ mod tests;
 pub use copied::copies_in;
 pub(crate) use fold::fold_with;
 pub use fold::{Folded, fold, state_of};
-pub use item_copy::ItemCopy;
+pub use item_copy::{ItemCopy, ReturnedText};
 pub use past::{ItemPiece, Owner, Past};
 pub use rewind::{Rewound, rewind};

@@ -11,6 +11,7 @@ use yrs::{ClientID, ID};
 
 use crate::codec::block::{Block, Kind, Parent};
 use crate::codec::cuts::Cuts;
+use crate::codec::deletions::{Deletion, contain};
 use crate::codec::{ANY_DEPTH, DecodeError, scan};
 
 /// A place in [`Past::pieces`].
@@ -26,6 +27,8 @@ pub struct Past<'a> {
     roots: BTreeMap<Cow<'a, str>, Owner>,
     /// Sorted by owner and key.
     lists: Vec<ItemSequence<'a>>,
+    /// It has only some of the lists, so a client's clocks have gaps.
+    is_excerpt: bool,
 }
 
 /// A shared type.
@@ -49,6 +52,9 @@ pub struct ItemPiece<'a> {
     /// As in a [`Block`].
     pub content: Cow<'a, [u8]>,
     pub alive: bool,
+    /// The places in the log of the updates that wrote and deleted it. `died` is `u32::MAX` while it is alive.
+    pub(super) born: u32,
+    pub(super) died: u32,
     pub(super) len: u32,
     origin: Option<ID>,
     pub(super) right_origin: Option<ID>,
@@ -58,6 +64,11 @@ pub struct ItemPiece<'a> {
 }
 
 impl ItemPiece<'_> {
+    /// Whether it was there when the log had so many updates.
+    pub(super) fn was_alive_at(&self, length: u32) -> bool {
+        self.born < length && length <= self.died
+    }
+
     pub(super) fn last_id(&self) -> ID {
         ID::new(self.id.client, self.id.clock + self.len - 1)
     }
@@ -67,6 +78,20 @@ impl<'a> Past<'a> {
     /// Reads updates that a [`Replica`](crate::guard::Replica) gave out, in their order.
     pub fn of(log: &'a [impl AsRef<[u8]>]) -> Result<Self, DecodeError> {
         Self::cut(log, &Cuts::of_log(log)?)
+    }
+
+    /// Only the lists that `items` make up, which are in order. Each piece that still has its content counts as alive.
+    ///
+    /// None if finding their places would pass more than `max_steps` pieces in all.
+    pub fn excerpt(log: impl Iterator<Item = &'a [u8]>, items: &[Deletion], max_steps: u64) -> Option<Self> {
+        let mut blocks = Vec::new();
+        for update in log {
+            scan::each_block(update, ANY_DEPTH, |it| blocks.extend(contain(items, it.id).then_some(it))).ok()?;
+        }
+        let (cuts, mut past) = (Cuts::of_all(&blocks, &[]), Self { is_excerpt: true, ..Self::default() });
+        blocks.into_iter().for_each(|block| cuts.split(block, |piece| past.push(piece, 0)));
+        past.merge_lists();
+        past.link_all(max_steps).ok()?.then_some(past)
     }
 
     /// The names of the roots that hold an item, or once did, in order.
@@ -108,16 +133,16 @@ impl<'a> Past<'a> {
     ) -> Result<Option<Self>, DecodeError> {
         let mut past = Self { pieces: Vec::with_capacity(cuts.count()), ..Self::default() };
         let mut deletions = Vec::new();
-        for update in log {
-            deletions.append(&mut scan::each_block(update.as_ref(), ANY_DEPTH, |block| {
-                cuts.split(block, |piece| past.push(piece))
-            })?);
+        for (update, time) in log.iter().zip(0..) {
+            let take = |block| cuts.split(block, |piece| past.push(piece, time));
+            deletions.extend(scan::each_block(update.as_ref(), ANY_DEPTH, take)?.into_iter().map(|it| (it, time)));
         }
-        for deletion in deletions {
+        for (deletion, time) in deletions {
             let starts = past.clients.get(&deletion.client).map_or(&[][..], Vec::as_slice);
             let starts = &starts[starts.partition_point(|(clock, _)| *clock < deletion.start)..];
             for (_, number) in starts.iter().take_while(|(clock, _)| *clock < deletion.end) {
-                past.pieces[*number as usize].alive = false;
+                let piece = &mut past.pieces[*number as usize];
+                (piece.alive, piece.died) = (false, piece.died.min(time));
             }
         }
         past.merge_lists();
@@ -125,7 +150,7 @@ impl<'a> Past<'a> {
     }
 
     /// Until `merge_lists`, each piece that names its parent has a list of its own.
-    fn push(&mut self, Block { id, len, origin, right_origin, parent, key, kind, content, .. }: Block<'a>) {
+    fn push(&mut self, Block { id, len, origin, right_origin, parent, key, kind, content, .. }: Block<'a>, born: u32) {
         let number = self.pieces.len() as PieceNumber;
         let starts = self.clients.entry(id.client).or_default();
         // As in a replica, what comes a second time is ignored.
@@ -140,7 +165,20 @@ impl<'a> Past<'a> {
         });
         self.lists.extend(owner.map(|owner| ItemSequence { owner, key, first: Some(number) }));
         let alive = !matches!(kind, Kind::Collected | Kind::Deleted);
-        self.pieces.push(ItemPiece { id, kind, content, alive, len, origin, right_origin, list: None, next: None });
+        let died = if alive { u32::MAX } else { 0 };
+        self.pieces.push(ItemPiece {
+            id,
+            kind,
+            content,
+            alive,
+            born,
+            died,
+            len,
+            origin,
+            right_origin,
+            list: None,
+            next: None,
+        });
     }
 
     fn merge_lists(&mut self) {
@@ -201,8 +239,13 @@ impl<'a> Past<'a> {
         let find = |id: Option<ID>| {
             id.map(|id| neighbour(id).or_else(|| self.find(id)).ok_or(DecodeError::Incomplete)).transpose()
         };
-        let earlier = piece.id.clock.checked_sub(1).map(|clock| ID::new(piece.id.client, clock));
-        Ok([find(earlier)?, find(piece.origin)?, find(piece.right_origin)?])
+        let earlier = if self.is_excerpt {
+            let starts = &self.clients[&piece.id.client];
+            starts[..starts.partition_point(|(clock, _)| *clock < piece.id.clock)].last().map(|(_, number)| *number)
+        } else {
+            find(piece.id.clock.checked_sub(1).map(|clock| ID::new(piece.id.client, clock)))?
+        };
+        Ok([earlier, find(piece.origin)?, find(piece.right_origin)?])
     }
 
     fn link(

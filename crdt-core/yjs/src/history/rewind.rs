@@ -5,7 +5,8 @@
 
 use yrs::{ClientID, ID};
 
-use super::{ItemCopy, ItemPiece, Owner, Past};
+use super::copied::copies_in_past;
+use super::{ItemCopy, ItemPiece, Owner, Past, ReturnedText};
 use crate::codec::block::{Block, Kind, Parent};
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{self, Deletion};
@@ -13,29 +14,39 @@ use crate::codec::{DecodeError, encode};
 
 pub struct Rewound {
     pub update: Vec<u8>,
-    /// The original of each item that it writes.
-    pub copies: Vec<ItemCopy>,
+    /// None if it writes nothing.
+    pub returned: Option<ReturnedText>,
 }
 
 /// The update that makes the document in the log `now` read as it did when its log was `then`.
 ///
 /// It writes under the first client id from `client_id` on that is new to the document.
 pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Rewound, DecodeError> {
+    // Until the log is compacted, a version is its start, and needs no order of its own.
+    let is_start = then.len() <= now.len() && then.iter().zip(now).all(|(a, b)| a.as_ref() == b.as_ref());
+    let apart = if is_start { &[] } else { then };
     // With the same cuts, a piece of one state is a whole piece of the other.
-    let cuts = Cuts::of_log(now.iter().chain(then))?;
-    let (now, then) = (&Past::cut(now, &cuts)?, &Past::cut(then, &cuts)?);
+    let cuts = Cuts::of_log(now.iter().chain(apart))?;
+    let (log, then_length) = (now, then.len() as u32);
+    let (now, apart) = (&Past::cut(now, &cuts)?, (!is_start).then(|| Past::cut(then, &cuts)).transpose()?);
+    let then = apart.as_ref().unwrap_or(now);
     let mut next = ID::new(ClientID::new(client_id), 0);
     while now.has_client(next.client) {
         next.client = ClientID::new(next.client.get() + 1);
     }
-    let mut edit = Rewinder { then, now, next, copies: Vec::new(), originals: Vec::new(), deletions: Vec::new() };
+    let mut edit =
+        Rewinder { then, then_length, now, next, copies: Vec::new(), originals: Vec::new(), deletions: Vec::new() };
     now.roots().for_each(|root| edit.rewind(root));
     deletions::normalize(&mut edit.deletions);
-    Ok(Rewound { update: encode::update(&edit.copies, &edit.deletions), copies: edit.originals })
+    let logged_copies = (!edit.originals.is_empty()).then(|| copies_in_past(log, now)).transpose()?;
+    let returned = logged_copies.map(|logged_copies| ReturnedText { copies: edit.originals, logged_copies });
+    Ok(Rewound { update: encode::update(&edit.copies, &edit.deletions), returned })
 }
 
 struct Rewinder<'a> {
+    /// The earlier state is that after its first `then_length` updates.
     then: &'a Past<'a>,
+    then_length: u32,
     now: &'a Past<'a>,
     next: ID,
     copies: Vec<Block<'a>>,
@@ -58,8 +69,7 @@ impl<'a> Rewinder<'a> {
         for (key, pieces) in self.now.lists(owner) {
             let (mut missing, mut left) = (Vec::new(), None);
             for piece in pieces {
-                let original = self.then.find(piece.id).map(|number| self.then.piece(number));
-                match (original.filter(|original| original.alive), piece.alive) {
+                match (self.original_of(piece), piece.alive) {
                     (Some(_), true) => {
                         self.copy_all(
                             missing.drain(..),
@@ -77,6 +87,12 @@ impl<'a> Rewinder<'a> {
             }
             self.copy_all(missing, Neighbours { left, key, ..Neighbours::default() });
         }
+    }
+
+    /// The same piece in the earlier state, if it was alive there.
+    fn original_of(&self, piece: &'a ItemPiece<'a>) -> Option<&'a ItemPiece<'a>> {
+        let same = if std::ptr::eq(self.then, self.now) { piece } else { self.then.piece(self.then.find(piece.id)?) };
+        same.was_alive_at(self.then_length).then_some(same)
     }
 
     fn delete(&mut self, &ItemPiece { id, len, kind, .. }: &ItemPiece) {
@@ -114,8 +130,9 @@ impl<'a> Rewinder<'a> {
         self.next.clock = copy.end();
         self.copies.push(copy);
         if original.kind == Kind::Type {
+            let length = self.then_length;
             for (key, pieces) in self.then.lists(Owner::Nested(original.id)) {
-                let originals = pieces.filter(|piece| piece.alive);
+                let originals = pieces.filter(|piece| piece.was_alive_at(length));
                 self.copy_all(originals, Neighbours { parent: Some(last), key, ..Neighbours::default() });
             }
         }

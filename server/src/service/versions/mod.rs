@@ -15,7 +15,7 @@ use super::quotas::Amount;
 use crate::common::{ApiError, DocName};
 use crate::document::client_id;
 use crate::document::commands::{EraseHistory, Heal, Overwrite};
-use crate::store::{Existence, ReturnedText, Storage, Store, StoreError, StoredDocument, Version, VersionKind, damaged};
+use crate::store::{Existence, Storage, Store, StoreError, StoredDocument, Version, VersionKind, damaged};
 
 /// The document as it was in one version.
 pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<StoredDocument, ApiError> {
@@ -45,11 +45,7 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
         stored => stored,
     };
     let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
-    let work = move || {
-        let Rewound { update, copies } = rewind(&now, &then, client_id()).map_err(damaged)?;
-        Ok((update, ReturnedText::of(copies, &now)?))
-    };
-    let (update, returned) = admitted.run(work).await?;
+    let Rewound { update, returned } = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
     let amount = Amount::bytes(update.len());
     let restore = Overwrite { kind: VersionKind::Restore, update: update.into(), returned, user: caller.as_user() };
     let restoring = services.documents.call_once(doc, restore, caller.take_answer_key());
