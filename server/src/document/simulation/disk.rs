@@ -49,6 +49,7 @@ pub struct SimulatedDisk {
     words: WordSet,
     words_ever: WordSet,
     new_accepts: Vec<StoredAccept>,
+    overtaken_compactions: usize,
 }
 
 impl SimulatedDisk {
@@ -65,7 +66,13 @@ impl SimulatedDisk {
             words: WordSet::new(),
             words_ever: WordSet::new(),
             new_accepts: Vec::new(),
+            overtaken_compactions: 0,
         }
+    }
+
+    /// How many compactions were stored with edits that came while they ran, since the last call.
+    pub fn take_overtaken_compactions(&mut self) -> usize {
+        std::mem::take(&mut self.overtaken_compactions)
     }
 
     pub fn submit(&mut self, writes: Vec<Write>, now: Instant) {
@@ -228,6 +235,7 @@ impl SimulatedDisk {
             let content = |replica| (Screen::of(replica).text(), replica.state_vector());
             assert_eq!(content(&compacted), content(&self.replica), "saved means on disk: a compaction differs");
         }
+        self.overtaken_compactions += usize::from(updates.len() > 1);
         (self.replica, self.log) = (compacted, updates);
     }
 

@@ -57,7 +57,7 @@ static LIMITS: LazyLock<Arc<Limits>> = LazyLock::new(|| {
 /// How often each of `EVENTS` has happened.
 pub type Totals = BTreeMap<&'static str, usize>;
 
-const EVENTS: [&str; 11] = [
+const EVENTS: [&str; 12] = [
     "words typed",
     "suggestions",
     "accepts",
@@ -66,6 +66,7 @@ const EVENTS: [&str; 11] = [
     "unloads",
     "wakes",
     "builds beside typing",
+    "compactions beside typing",
     "folds",
     "crashes",
     "damaged forks",
@@ -90,6 +91,8 @@ pub struct World {
     removed: WordSet,
     /// Since when the host has held updates although it was free to relay them.
     held_since: Option<Instant>,
+    /// Whether people write enough for the log to be compacted while they type.
+    replaces_files: bool,
     totals: Totals,
 }
 
@@ -109,13 +112,17 @@ impl World {
             typed: Vec::new(),
             removed: WordSet::new(),
             held_since: None,
+            replaces_files: seed % 10 == 5,
             totals: EVENTS.into_iter().map(|event| (event, 0)).collect(),
         }
     }
 
     pub fn run(mut self) -> Totals {
         self.create();
-        for _ in 0..STEPS {
+        for step in 0..STEPS {
+            if self.replaces_files && step % 40 == 10 {
+                self.people[step % TYPISTS].replace_file();
+            }
             self.act();
             // Most of the time, the server and the network keep up.
             while self.rng.random_ratio(11, 12) && self.make_progress() {}
@@ -413,6 +420,7 @@ impl World {
         let (wakes, builds) = self.host.take_wakes_and_builds();
         (0..wakes).for_each(|_| self.count("wakes"));
         (0..builds).for_each(|_| self.count("builds beside typing"));
+        (0..self.disk.take_overtaken_compactions()).for_each(|_| self.count("compactions beside typing"));
         if !was_folding && self.host.is_folding() {
             self.count("folds");
         }
