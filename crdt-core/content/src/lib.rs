@@ -7,6 +7,7 @@
 //! that the format has no form for.
 
 mod attrs;
+mod bytes;
 pub mod editor;
 mod error;
 mod fit;

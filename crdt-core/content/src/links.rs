@@ -1,5 +1,6 @@
 //! Makes links of the addresses in plain text.
 
+use super::bytes::find_byte;
 use super::tally::Tally;
 use super::{Child, Node, Schema, Span};
 use linkify::{LinkFinder, LinkKind};
@@ -80,7 +81,10 @@ fn link_inside(node: &mut Node, schema: &Schema, wanted: &mut impl FnMut(&str) -
 }
 
 fn may_hold_address(text: &str) -> bool {
-    text.contains("://") || text.contains("www.") || text.contains('@')
+    let is_sign =
+        |before, byte| (byte == b'@') | ((before == b':') & (byte == b'/')) | ((before == b'w') & (byte == b'.'));
+    find_byte(0, text.as_bytes(), is_sign).is_some()
+        && (text.contains("://") || text.contains("www.") || text.contains('@'))
 }
 
 fn addresses(text: &str) -> Vec<Address> {

@@ -1,11 +1,13 @@
 //! Text that must stay text in HTML, XML and Markdown.
 
+use crate::bytes::find_byte;
 use std::fmt::Write;
 
 /// Whether a character that starts with this byte may be one that is not written as it is.
+#[inline]
 pub(crate) fn may_need_escape(byte: u8) -> bool {
     // The last two start a no-break space, and U+FEFF and U+FFFC.
-    matches!(byte, ..b' ' | b'"' | b'&' | b'<' | b'>' | 0xc2 | 0xef)
+    (byte < b' ') | (byte == b'"') | (byte == b'&') | (byte == b'<') | (byte == b'>') | (byte == 0xc2) | (byte == 0xef)
 }
 
 /// Cuts text into runs that can be copied whole, each with the place of the next character, and that character.
@@ -14,10 +16,10 @@ pub(crate) fn may_need_escape(byte: u8) -> bool {
 pub(crate) fn plain_runs(text: &str, is_special: impl Fn(u8) -> bool) -> impl Iterator<Item = (&str, usize, char)> {
     let mut start = 0_usize;
     std::iter::from_fn(move || {
-        let mut previous = start.checked_sub(1).map_or(b' ', |at| text.as_bytes()[at]);
-        let ends_run = |byte| is_special(byte) | ((std::mem::replace(&mut previous, byte) == b' ') & (byte == b' '));
-        let rest = &text[start..];
-        let length = rest.floor_char_boundary(rest.bytes().position(ends_run).unwrap_or(rest.len().checked_sub(1)?));
+        let (before, rest) = (start.checked_sub(1).map_or(b' ', |at| text.as_bytes()[at]), &text[start..]);
+        let ends_run = |before, byte| is_special(byte) | ((before == b' ') & (byte == b' '));
+        let end = find_byte(before, rest.as_bytes(), ends_run).unwrap_or(rest.len().checked_sub(1)?);
+        let length = rest.floor_char_boundary(end);
         let (at, next) = (start + length, rest[length..].chars().next()?);
         start = at + next.len_utf8();
         Some((&rest[..length], at, next))

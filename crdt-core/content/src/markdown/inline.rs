@@ -2,10 +2,11 @@
 
 use super::syntax::{self, HIDDEN};
 use super::{alert, read};
+use crate::bytes::{find_byte, has_byte};
 use crate::html::{self, escape_reference};
 use crate::inline::{self, Inline, Mark, Text};
 use crate::tally::Tally;
-use crate::{Format, Node, Schema, Scope, attrs, links, math};
+use crate::{Child, Format, Node, Schema, Scope, attrs, links, math};
 use std::ops::Range;
 
 /// Where the text stands, which decides what needs escaping.
@@ -32,6 +33,8 @@ enum Leniency {
 /// Writes the most lenient form that reads back as the escaped one does.
 pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope) -> String {
     let items = inline::nest_marks(block, |mark| writes_mark(mark, schema));
+    let room = block.children.iter().map(|child| if let Child::Text(span) = child { span.text.len() + 4 } else { 0 });
+    let room = room.sum();
     let write = |leniency| {
         let mut writer = InlineWriter {
             schema,
@@ -41,14 +44,14 @@ pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope
             starred: false,
             in_link: false,
             in_note: false,
-            out: String::new(),
+            out: String::with_capacity(room),
         };
         writer.items(&items);
         // A bar ends a cell even inside code, a link or a tag.
         if place == TextPlace::Cell { writer.out.replace('|', "\\|") } else { writer.out }
     };
     let escaped = write(Leniency::None);
-    if !escaped.contains('\\') && !escaped.contains('<') && !escaped.contains("](") {
+    if !has_byte(&escaped, |byte| (byte == b'\\') | (byte == b'<')) && !escaped.contains("](") {
         return escaped;
     }
     let reading = |line: &str| match place {
@@ -131,7 +134,7 @@ impl InlineWriter<'_> {
         let mut view = String::new();
         for item in run {
             match item {
-                Inline::Text(text) if text.text.bytes().min() >= Some(b' ') => view.push_str(&text.text),
+                Inline::Text(text) if !has_byte(&text.text, |byte| byte < b' ') => view.push_str(&text.text),
                 Inline::Text(text) => {
                     view.extend(text.text.chars().map(|c| if c < ' ' && c != '\t' { HIDDEN } else { c }))
                 }
@@ -172,7 +175,7 @@ impl InlineWriter<'_> {
     fn verbatim(&self, view: &str, is_first: bool) -> Vec<Range<usize>> {
         let (mut found, mut at) = (Vec::new(), 0);
         while at < view.len() && self.leniency > Leniency::None {
-            let Some(skipped) = view.as_bytes()[at..].iter().position(|byte| syntax::may_start(*byte)) else { break };
+            let Some(skipped) = find_byte(0, &view.as_bytes()[at..], |_, byte| syntax::may_start(byte)) else { break };
             at += skipped;
             let length = match syntax::verbatim_at(view, at, view.len()) {
                 Some(math) if math.delimiter.is_some() && math::node_type(self.schema, false).is_some() => None,

@@ -4,6 +4,7 @@
 
 use super::prose::{Prose, TextBlock};
 use super::syntax::{self, Verbatim};
+use crate::bytes::has_byte;
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
@@ -55,7 +56,7 @@ impl<'a> Masked<'a> {
             || ["[[", "\\(", "\\[", "\\begin"].iter().any(|sign| source.contains(sign))
             || syntax::may_have_address(source)
             || (highlights && source.contains("=="))
-            || (source.bytes().max() >= Some(FIRST_CJK_BYTE)
+            || (has_byte(source, |byte| byte >= FIRST_CJK_BYTE)
                 && source.contains(|c| own.contains(&c) || (may_have_emphasis && is_cjk(c))));
         if !may_differ {
             return Self { text: source.into(), pieces: Pieces::default(), open_highlight: None };
@@ -102,7 +103,7 @@ impl Pieces {
     }
 
     pub fn may_be_in(text: &str) -> bool {
-        text.bytes().max() >= Some(FIRST_CJK_BYTE) && text.contains(['\u{fdd0}', LETTER])
+        has_byte(text, |byte| byte >= FIRST_CJK_BYTE) && text.contains(['\u{fdd0}', LETTER])
     }
 }
 

@@ -17,14 +17,23 @@ pub(super) struct Verbatim {
 }
 
 /// Whether a stretch can start with this byte.
+#[inline]
 pub(super) fn may_start(byte: u8) -> bool {
     matches!(byte, b'$' | b'\\' | b'[' | b'!' | b'h')
 }
 
 /// Whether a source may have an address that is such a stretch.
 pub(super) fn may_have_address(source: &str) -> bool {
-    let has_sign = |rest: &str| rest.bytes().take_while(u8::is_ascii_graphic).any(|c| matches!(c, b'_' | b'~' | b'$'));
-    source.contains("http") && source.split("://").skip(1).any(has_sign)
+    let mut rest = source;
+    while let Some((before, after)) = rest.split_once(':') {
+        let is_web = before.ends_with("http") || before.ends_with("https");
+        let address;
+        (address, rest) = after.split_at(after.bytes().take_while(|c| is_web && c.is_ascii_graphic()).count());
+        if address.contains(['_', '~', '$']) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The stretch that starts at `at`, in a text block that ends at `end`. Only math on lines of its own may run past that.

@@ -1,6 +1,7 @@
 //! Makes the nodes and text that one element or one run of text stands for, without looking inside elements.
 
 use super::flow::Flow;
+use crate::bytes::find_byte;
 use crate::editor::TypeNames;
 use crate::editor::blocknote::{CONTAINER, GROUP};
 use crate::html::attributes;
@@ -171,7 +172,8 @@ impl<'a> Factory<'a> {
     fn collapse(&self, mut text: &str) -> String {
         // There is room for the space that often follows.
         let mut out = String::with_capacity(text.len() + 1);
-        if text.bytes().min() >= Some(b' ') && !text.contains("  ") {
+        let is_unusual = |before, byte| (byte < b' ') | ((before == b' ') & (byte == b' '));
+        if find_byte(0, text.as_bytes(), is_unusual).is_none() {
             return out + text;
         }
         while let Some(start) = text.bytes().position(|c| c.is_ascii_whitespace()) {
