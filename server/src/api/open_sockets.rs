@@ -24,7 +24,7 @@ impl OpenSockets {
     }
 
     /// Ends when the server is stopping.
-    pub async fn wake_on_news(self: Arc<Self>, services: Services) {
+    pub async fn wake_on_news(&self, services: &Services) {
         let mut revocations = services.auth.revocations();
         loop {
             let is_stopping = services.is_stopping();

@@ -12,24 +12,26 @@ use crate::service::Services;
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub struct AppState {
+pub struct AppState(Arc<AppParts>);
+
+pub struct AppParts {
     services: Services,
     pub assistant: Arc<Assistant>,
-    pub backoff: Arc<Backoff>,
-    pub sockets: Arc<OpenSockets>,
+    pub backoff: Backoff,
+    pub sockets: OpenSockets,
     /// `None` when any origin is allowed.
     pub allowed_origins: Option<Arc<[HeaderValue]>>,
 }
 
 impl AppState {
     pub fn new(services: Services, assistant: Assistant, allowed_origins: Option<Vec<HeaderValue>>) -> Self {
-        Self {
+        Self(Arc::new(AppParts {
             services,
-            backoff: Arc::default(),
-            sockets: Arc::default(),
+            backoff: Backoff::default(),
+            sockets: OpenSockets::default(),
             assistant: Arc::new(assistant),
             allowed_origins: allowed_origins.map(Arc::from),
-        }
+        }))
     }
 
     /// Whether a request comes from no web page, from the server's own, or from one that `--allow-origin` lists.
@@ -42,6 +44,14 @@ impl AppState {
 }
 
 impl Deref for AppState {
+    type Target = AppParts;
+
+    fn deref(&self) -> &AppParts {
+        &self.0
+    }
+}
+
+impl Deref for AppParts {
     type Target = Services;
 
     fn deref(&self) -> &Services {

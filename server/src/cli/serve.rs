@@ -63,11 +63,14 @@ pub fn start(config: &Config, keys: Keys, store: Arc<dyn Store>) -> anyhow::Resu
 /// Serves until `stop` resolves, then saves everything that was received.
 pub async fn serve(state: AppState, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let accepting = tokio::spawn(api::accept_connections(Services::clone(&state), api::router(&state), listener));
-    tokio::spawn(state.sockets.clone().wake_on_news(Services::clone(&state)));
+    let watched = state.clone();
+    tokio::spawn(async move { watched.sockets.wake_on_news(&watched).await });
     tokio::spawn(forks::expire_idle_forks(Services::clone(&state)));
     tokio::spawn(crate::service::batches::finish_accepts(Services::clone(&state)));
     tokio::spawn(crate::service::versions::thin_versions(Services::clone(&state)));
     tokio::spawn(allocator::keep_returning_freed_memory());
+    // This thread has done the start-up, and now sleeps until the end.
+    allocator::return_freed_memory();
     stop.await;
     tracing::info!("shutting down");
     state.begin_stopping();

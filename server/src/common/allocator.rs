@@ -12,8 +12,13 @@ const RETURN_EVERY: Duration = Duration::from_secs(2);
 pub async fn keep_returning_freed_memory() {
     loop {
         tokio::time::sleep(RETURN_EVERY).await;
-        mimalloc::collect(true);
+        return_freed_memory();
     }
+}
+
+/// Each thread keeps some pages of its own, which only a call on that thread returns.
+pub fn return_freed_memory() {
+    mimalloc::collect(true);
 }
 
 /// How many guards there are, and the delay to go back to after the last.

@@ -10,14 +10,14 @@ const IS_AWAKE: &str = "the host wakes a document before any input that needs it
 
 pub struct Residence {
     /// None while the document sleeps.
-    replica: Option<Replica>,
+    replica: Option<Box<Replica>>,
     /// The yrs document is kept at least so long, even if no fork is open.
     doc_needed_until: Option<Instant>,
 }
 
 impl Residence {
     pub fn new(replica: Replica) -> Self {
-        Self { replica: Some(replica), doc_needed_until: None }
+        Self { replica: Some(Box::new(replica)), doc_needed_until: None }
     }
 
     pub fn asleep() -> Self {
@@ -41,13 +41,13 @@ impl Residence {
     }
 
     pub fn is_building(&self) -> bool {
-        self.replica.as_ref().is_some_and(Replica::is_building)
+        self.replica.as_deref().is_some_and(Replica::is_building)
     }
 
     /// The yrs document, for the open forks. It is missing only while none is open, and an empty one then stands in.
     pub fn doc(&self) -> &Doc {
         static EMPTY: LazyLock<Doc> = LazyLock::new(Doc::new);
-        self.replica.as_ref().and_then(Replica::built_doc).unwrap_or_else(|| &EMPTY)
+        self.replica.as_deref().and_then(Replica::built_doc).unwrap_or_else(|| &EMPTY)
     }
 
     /// Builds the yrs document now, unless the host has had that done, and keeps it at least until then.

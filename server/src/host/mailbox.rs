@@ -262,3 +262,36 @@ impl Drop for Seat {
         self.mailbox.post(Letter::Leave(self.peer.id).into());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    fn open() -> (Mailbox, Inbox) {
+        let mut inbox = None;
+        let doc = DocName::parse("doc").unwrap();
+        (Mailboxes::default().post(&doc, Letter::Wake.into(), |it| inbox = Some(it)), inbox.unwrap())
+    }
+
+    #[test]
+    fn nobody_is_left_waiting_for_a_task_that_has_ended() {
+        let (mailbox, inbox) = open();
+        let mut unread = mailbox.flush();
+        assert!((&mut unread).now_or_never().is_none());
+        drop(inbox);
+        assert!(unread.now_or_never().is_some());
+        assert!(mailbox.flush().now_or_never().is_some());
+    }
+
+    #[tokio::test]
+    async fn a_task_that_always_has_a_letter_gives_others_their_turn() {
+        let (_mailbox, mut inbox) = open();
+        let other = tokio::spawn(async {});
+        for _ in 0..1000 {
+            inbox.wait().await;
+        }
+        assert!(other.is_finished());
+    }
+}

@@ -48,11 +48,14 @@ pub struct Identity {
 pub(super) enum Grants {
     /// The token's own, by name or by a prefix ending in `*`.
     Patterns(Box<[(String, Access)]>),
-    Asked {
-        authorizer: Arc<Authorizer>,
-        token: TokenHash,
-        claims: Box<Value>,
-    },
+    Asked(Box<AskedGrants>),
+}
+
+/// What it takes to ask `--authorize-url`.
+pub(super) struct AskedGrants {
+    pub authorizer: Arc<Authorizer>,
+    pub token: TokenHash,
+    pub claims: Value,
 }
 
 /// Why a token that was valid no longer is, or no longer gives what it gave.
@@ -169,7 +172,8 @@ impl Caller {
         }
         let (granted, until) = match &self.grants {
             Grants::Patterns(patterns) => (longest_match(patterns, doc), None),
-            Grants::Asked { authorizer, token, claims } => {
+            Grants::Asked(asked) => {
+                let AskedGrants { authorizer, token, claims } = &**asked;
                 Box::pin(authorizer.access(*token, claims, doc)).await.map(|(access, until)| (access, Some(until)))?
             }
         };
@@ -178,7 +182,7 @@ impl Caller {
 
     /// Whether its access comes from `--authorize-url`.
     pub fn asks_the_app(&self) -> bool {
-        matches!(self.grants, Grants::Asked { .. })
+        matches!(self.grants, Grants::Asked(_))
     }
 
     /// Whether the token still holds, at all or for one document.
@@ -222,8 +226,8 @@ impl Caller {
 
     /// Asks the app again whenever its answer runs out or is dropped, until that is no longer `granted`.
     pub async fn access_changed(&self, doc: &str, granted: Access) -> Ended {
-        let Grants::Asked { authorizer, .. } = &self.grants else { return pending().await };
-        let mut forgotten = authorizer.forgotten();
+        let Grants::Asked(asked) = &self.grants else { return pending().await };
+        let mut forgotten = asked.authorizer.forgotten();
         loop {
             match self.access_until(doc).await {
                 Ok((access, Some(until))) if access == granted => drop(timeout_at(until, forgotten.changed()).await),

@@ -21,7 +21,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
 use self::authorizer::Authorizer;
-use self::caller::Grants;
+use self::caller::{AskedGrants, Grants};
 pub use self::caller::{Ai, Caller, Ended};
 use self::claims::TokenHash;
 pub use self::claims::{Actor, Claims};
@@ -96,7 +96,7 @@ impl Auth {
             claims.act.get_or_insert_with(|| Actor { sub: oauth_client(&all_claims).unwrap_or("mcp").to_owned() });
         }
         let grants = match self.authorizer.clone().filter(|_| all_claims.get("docs").is_none()) {
-            Some(authorizer) => Grants::Asked { authorizer, token: hash(), claims: Box::new(all_claims) },
+            Some(authorizer) => Grants::Asked(Box::new(AskedGrants { authorizer, token: hash(), claims: all_claims })),
             None => Grants::Patterns(std::mem::take(&mut claims.docs).into_iter().collect()),
         };
         let caller = Caller::new(claims, grants, self.revocations());
