@@ -28,6 +28,9 @@ const KEY_SEARCH_STEPS: usize = 1024;
 const INNER_LEVELS: usize = 4;
 const INNER_TYPES: usize = 16;
 
+/// How far on each side of its first guess the search for a run looks, before it looks everywhere.
+const NEAR_RUNS: usize = 16;
+
 /// A shared type, numbered in order of arrival, and so after its parent.
 pub(super) type TypeNumber = u32;
 
@@ -129,6 +132,8 @@ pub struct RemovedType {
     pub root: Arc<str>,
     /// It and all that was ever written inside it.
     pub items: Vec<Deletion>,
+    /// The values that its keys, and those of the types inside it, had until then.
+    pub values: Vec<Deletion>,
 }
 
 /// A type, with the types that are in it now.
@@ -261,7 +266,11 @@ impl Index {
 
     #[inline]
     fn slot(&self, client: ClientID) -> Option<u32> {
-        self.slots.find(hash(client), |&slot| self.clients[slot as usize].id == client).copied()
+        match self.clients.last() {
+            // Most often it is the one that is being loaded, or that came last to type.
+            Some(last) if last.id == client => Some(self.clients.len() as u32 - 1),
+            _ => self.slots.find(hash(client), |&slot| self.clients[slot as usize].id == client).copied(),
+        }
     }
 
     fn slot_for(&mut self, id: ClientID) -> u32 {
@@ -423,12 +432,17 @@ impl Index {
                 let id = self.id_of(self.types[run.type_number as usize].item);
                 places.insert(run.type_number, removed.len());
                 let (parent, root) = (self.type_id(parent), self.root_name(parent));
-                removed.push(RemovedType { id, parent, root, items: Vec::new() });
+                removed.push(RemovedType { id, parent, root, items: Vec::new(), values: Vec::new() });
             }
         }
         let Some(&first) = places.keys().min() else { return removed };
         for (number, inner) in (first..).zip(&self.types[first as usize..]).filter(|(_, it)| it.is_deleted) {
             places.extend(places.get(&inner.parent).map(|place| (number, *place)));
+        }
+        for (run, part) in deletions.iter().flat_map(|deletion| self.content_runs_in(*deletion)) {
+            if let Some(place) = places.get(&run.type_number).filter(|_| run.is_keyed()) {
+                removed[*place].values.push(part);
+            }
         }
         for client in &self.clients {
             for (number, run) in client.runs.iter().enumerate().filter(|(_, run)| run.role != ItemRole::Collected) {
@@ -443,6 +457,31 @@ impl Index {
             }
         }
         removed
+    }
+
+    /// All that was ever written directly in these types, in order. This passes every item.
+    pub fn items_in(&self, types: &[ID]) -> Vec<Deletion> {
+        let runs = types.iter().filter_map(|id| self.run(self.item(Some(*id))));
+        let types = FxHashSet::from_iter(runs.filter(|run| run.role == ItemRole::Type).map(|run| run.type_number));
+        let mut items = Vec::new();
+        for client in &self.clients {
+            for (number, run) in client.runs.iter().enumerate() {
+                if run.role != ItemRole::Collected && types.contains(&self.parent_of(run)) {
+                    items.push(Deletion { client: client.id, start: run.start, end: client.end_of_run(number) });
+                }
+            }
+        }
+        items.sort_unstable();
+        items
+    }
+
+    /// The value at the end of the line of the key that has, or once had, this one.
+    pub fn last_value(&self, value: ID) -> Option<ID> {
+        let step = |item: PackedId| Some((item, self.run(item).filter(|run| run.is_keyed())?));
+        let mut earlier = std::iter::successors(step(self.item(Some(value))), |(_, run)| step(run.origin));
+        let on_line = earlier.find(|(_, run)| run.position == ItemPosition::OnLine);
+        let (last, _) = std::iter::successors(on_line, |(_, run)| step(run.right)).last()?;
+        Some(self.id_of(self.last_of_run(last)))
     }
 
     /// The types that hold these items. If there are any, this passes every type.
@@ -633,15 +672,16 @@ impl ClientRuns {
     }
 
     fn earlier_run_number(&self, clock: u32) -> usize {
-        let holds = |number: usize| matches!(self.runs.get(number..), Some([run, next, ..]) if run.start <= clock && clock < next.start);
+        let is_between = |first: usize, end: usize| matches!(self.runs.get(first..=end), Some([run, .., next]) if run.start <= clock && clock < next.start);
         let last_found = self.last_found.load(Ordering::Relaxed) as usize;
-        if holds(last_found) {
+        if is_between(last_found, last_found + 1) {
             return last_found;
         }
-        // Right if the runs are of one length, as those of a map's values are.
+        // Close if the runs are of about one length, as those of a map's values are.
         let guess = (u64::from(clock) * self.runs.len() as u64 / u64::from(self.clock.max(1))) as usize;
-        let search = || self.runs.partition_point(|run| run.start <= clock).saturating_sub(1);
-        let found = if holds(guess) { guess } else { search() };
+        let near = guess.saturating_sub(NEAR_RUNS)..guess + NEAR_RUNS;
+        let range = if is_between(near.start, near.end) { near } else { 0..self.runs.len() };
+        let found = (range.start + self.runs[range].partition_point(|run| run.start <= clock)).saturating_sub(1);
         self.last_found.store(found as u32, Ordering::Relaxed);
         found
     }
