@@ -4,7 +4,7 @@ use super::gather::LateText;
 use super::rewrite::as_own_blocks;
 use super::rewritten::Rewritten;
 use crate::items::{Atom, ItemId, ItemToken, SlotParent, TextRun, YChild};
-use crate::layout::{Embedding, Insertion, Script, StoredChild, is_xml, lift_inline};
+use crate::layout::{Embedding, Insertion, Script, StoredChild, is_xml};
 use crate::shared::Blocks;
 use rand::Rng;
 use yfork_content::{Child, Node, Schema};
@@ -42,7 +42,7 @@ pub fn lifted(late: &LateText, blocks: &Blocks, schema: &Schema) -> Option<LateT
     if (types.peek().is_none() && !follows_element) || types.any(|branch| blocks.touch(&branch).is_some()) {
         return None;
     }
-    let paragraph = lift_inline(schema.editor(), late.embedded.clone())?;
+    let paragraph = blocks.layout.lift_inline(late.embedded.clone())?;
     if !blocks.allows(None, &paragraph.to_node(), schema) {
         return None;
     }

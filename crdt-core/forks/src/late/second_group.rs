@@ -3,9 +3,9 @@
 //! An editor deletes such a block, so it is [renewed](super::renew).
 
 use crate::items::ItemId;
+use crate::layout::mentions_group;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use yfork_content::editor::blocknote::GROUP;
 use yfork_yjs::codec::block::Kind;
 use yfork_yjs::guard::{BatchOutcome, Holder, Replica, each_block};
 
@@ -21,7 +21,7 @@ pub struct Crowded {
 }
 
 pub(super) fn may_add_group(update: &[u8]) -> bool {
-    update.len() >= MIN_CONTESTING_BYTES && update.windows(GROUP.len()).any(|it| it == GROUP.as_bytes())
+    update.len() >= MIN_CONTESTING_BYTES && mentions_group(update)
 }
 
 /// It needs no yrs document. A root counts only `after_removal`, when the server's edit may have made an editor start anew.
@@ -31,7 +31,7 @@ pub fn crowded(outcome: &BatchOutcome, replica: &Replica, after_removal: bool) -
     each_block(update, |block| {
         if block.kind == Kind::Type {
             types.insert(block.id);
-            groups.extend(block.content.ends_with(GROUP.as_bytes()).then_some(block.id));
+            groups.extend(mentions_group(&block.content).then_some(block.id));
         }
     });
     let crowded = |Holder { id, root, children }| {

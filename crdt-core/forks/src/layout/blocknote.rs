@@ -8,6 +8,11 @@ use yfork_content::editor::blocknote::{CONTAINER, GROUP};
 pub static BLOCKNOTE: XmlLayout =
     XmlLayout(Dialect { editor: Editor::BlockNote, fragment: "prosemirror", list: Some(GROUP), level });
 
+/// Whether encoded items may make a group, which is quicker to tell than to read them.
+pub fn mentions_group(encoded: &[u8]) -> bool {
+    encoded.windows(GROUP.len()).any(|it| it == GROUP.as_bytes())
+}
+
 fn level(parent: XmlLevel, name: &str) -> XmlLevel {
     match (parent, name) {
         (XmlLevel::Root | XmlLevel::Block, GROUP) => XmlLevel::List,

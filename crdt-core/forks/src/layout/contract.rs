@@ -6,6 +6,7 @@
 
 use super::error::LayoutError;
 use super::script::Script;
+use super::stored_type::StoredChild;
 use crate::items::{ItemId, ItemSlot, ItemToken, YElement, YText};
 use rand::Rng;
 use std::sync::Arc;
@@ -54,6 +55,11 @@ pub trait Layout: Sync {
         new
     }
 
+    /// Reads letters and embedded types as the content of a paragraph. None for an editor that embeds none.
+    fn lift_inline(&self, _content: Vec<StoredChild>) -> Option<YElement> {
+        None
+    }
+
     /// Whether a fork's Y.Doc holds suggested text in a Y.XmlText of its own, since marks here are not Yjs's formats.
     fn embeds_suggested_text(&self) -> bool {
         false
@@ -95,6 +101,11 @@ pub trait BlockTree {
 
     /// A block's content without ids, which is quicker.
     fn read(&self, block: ItemId, detail: Detail) -> Result<Node, LayoutError>;
+
+    /// A block's plain text, if its own content is only one stretch of text. That is quicker still.
+    fn only_text(&self, _block: ItemId) -> Option<String> {
+        None
+    }
 
     /// The children of the document's top node.
     fn read_all(&self) -> Result<Vec<Child>, LayoutError>;

@@ -2,14 +2,12 @@
 
 use super::blocknote::BLOCKNOTE;
 use super::contract::Layout;
-use super::embedded::StoredChild;
 use super::error::{LayoutError, MAX_FRAGMENT_BYTES};
 use super::lexical::LEXICAL;
 use super::recognize::{RootKind, recognize};
 use super::slate::SLATE;
 use super::tiptap::TIPTAP;
 use super::types::{LiveTypes, SharedTypes};
-use crate::items::YElement;
 use std::collections::BTreeMap;
 use yfork_content::Editor;
 use yrs::Doc;
@@ -32,11 +30,6 @@ pub fn layout_of(editor: Editor) -> &'static dyn Layout {
         Editor::Lexical => &LEXICAL,
         Editor::Slate => &SLATE,
     }
-}
-
-/// Reads letters and embedded types as the content of a paragraph. None for an editor that embeds none.
-pub fn lift_inline(editor: Editor, content: Vec<StoredChild>) -> Option<YElement> {
-    [&LEXICAL, &SLATE].into_iter().find(|layout| layout.editor() == editor)?.lift_inline(content)
 }
 
 /// Finds the editor's content. What the caller leaves open follows the document, and is Tiptap's where that is empty.

@@ -1,8 +1,8 @@
 //! A lifted block as a script leaves it. What stays keeps its id, and the rest has [`NEW`].
 
-use super::ids::NEW;
 use crate::items::{ItemId, ItemToken, SlotParent, TextRun, TextStep, YChild, YElement, YText, with_changes};
 use crate::layout::script::{Embedding, Insertion, Script};
+use crate::layout::stored_type::NEW;
 use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::{Attrs, Marks};
 

@@ -1,7 +1,7 @@
 //! Writes new stored types straight into an update.
 
-use super::stored::{Form, StoredChild, StoredType};
 use crate::items::{ItemId, ItemLog, ItemSlot, ItemToken};
+use crate::layout::stored_type::{Form, StoredChild, StoredType};
 use yfork_content::{Attrs, Marks};
 
 /// What Yjs calls a Y.XmlElement that was given no name.

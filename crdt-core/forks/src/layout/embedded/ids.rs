@@ -2,9 +2,6 @@
 
 use crate::items::ItemId;
 
-/// The id of whatever is not stored yet. No client has it.
-pub const NEW: ItemId = ItemId { client: u64::MAX, clock: 0 };
-
 /// A derived id is a real one with a tag in these bits of its clock, which no client's clock comes near.
 const TAG_SHIFT: u32 = 29;
 

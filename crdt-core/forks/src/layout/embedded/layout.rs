@@ -4,7 +4,6 @@ use super::edited::{ScriptByItem, new_child};
 use super::encode::add;
 use super::ids::Derived;
 use super::lower::Origins;
-use super::stored::{Form, StoredChild, StoredType};
 use super::tree::{EmbeddedTree, block_around, read_stored_type};
 use super::vocabulary::{Lowering, Vocabulary};
 use super::write::TypeWriter;
@@ -12,6 +11,7 @@ use crate::items::{ItemLog, ItemSlot, ItemToken, SlotParent, YChild, YElement};
 use crate::layout::contract::{BlockTree, Layout};
 use crate::layout::error::LayoutError;
 use crate::layout::script::Script;
+use crate::layout::stored_type::{Form, StoredChild, StoredType};
 use crate::layout::types::{LiveTypes, SharedTypes, TypeEntry};
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
@@ -30,12 +30,6 @@ const ITEMS_PER_CLIENT: usize = 16_384;
 pub struct EmbeddedLayout(pub &'static dyn Vocabulary);
 
 impl EmbeddedLayout {
-    /// Reads content as that of a paragraph.
-    pub fn lift_inline(&self, children: Vec<StoredChild>) -> Option<YElement> {
-        let attrs = Attrs::from_iter([(self.0.type_key().to_owned(), "paragraph".into())]);
-        self.0.lift(&StoredType { children, ..StoredType::new(Form::Text, attrs) }).ok()
-    }
-
     fn lower_new(&self, token: &ItemToken, lowering: &mut Lowering) -> Option<StoredType> {
         let YChild::Element(element) = new_child(token) else { return None };
         Some(self.0.lower(&element, lowering))
@@ -53,6 +47,11 @@ impl Layout for EmbeddedLayout {
 
     fn open<'doc>(&'static self, doc: &'doc Doc, fragment: &str) -> Box<dyn BlockTree + 'doc> {
         Box::new(EmbeddedTree::new(doc, fragment, self.0))
+    }
+
+    fn lift_inline(&self, children: Vec<StoredChild>) -> Option<YElement> {
+        let attrs = Attrs::from_iter([(self.0.type_key().to_owned(), "paragraph".into())]);
+        self.0.lift(&StoredType { children, ..StoredType::new(Form::Text, attrs) }).ok()
     }
 
     fn read_stored(&self, past: &Past, fragment: &str) -> Result<Vec<Child>, LayoutError> {

@@ -1,8 +1,7 @@
 //! What both vocabularies need to turn a lifted element back into stored types.
 
-use super::ids::NEW;
-use super::stored::{Form, StoredChild, StoredType};
 use crate::items::{ItemId, TextRun, YChild, YElement, units};
+use crate::layout::stored_type::{Form, NEW, StoredChild, StoredType};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use std::collections::BTreeMap;

@@ -2,12 +2,12 @@
 
 use super::ids::Derived;
 use super::lower::Origins;
-use super::stored::{StoredChild, StoredType};
 use super::vocabulary::Vocabulary;
 use crate::items::{ItemId, ItemSlot, ItemToken, SlotParent, YChild, YElement};
 use crate::layout::contract::{BlockTree, Caret, Detail, Gap, Outer, Rearrangement, Shallow, Touch};
 use crate::layout::error::LayoutError;
 use crate::layout::script::{Insertion, Script};
+use crate::layout::stored_type::{StoredChild, StoredType};
 use crate::layout::types::{LiveTypes, SharedTypes, TypeEntry, kind_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::BorrowMut;

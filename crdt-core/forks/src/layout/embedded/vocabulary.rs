@@ -1,9 +1,9 @@
 //! What differs between the editors that embed their elements in Y.XmlTexts.
 
 use super::lower::Origins;
-use super::stored::StoredType;
 use crate::items::YElement;
 use crate::layout::error::LayoutError;
+use crate::layout::stored_type::StoredType;
 use rand::Rng;
 use yfork_content::{Editor, Node, Schema};
 

@@ -2,8 +2,8 @@
 
 use super::encode::{NAMELESS, fill};
 use super::lower::Origins;
-use super::stored::{Form, StoredChild, StoredType};
 use crate::items::{ItemId, ItemLog, TextRun, TextStep, attr_changes, to_any, units};
+use crate::layout::stored_type::{Form, StoredChild, StoredType};
 use crate::layout::text_steps::{type_unit, write_steps};
 use yfork_content::Span;
 use yrs::branch::BranchPtr;

@@ -2,8 +2,9 @@
 
 use super::properties::{TYPE, lift_head, lift_marks, wrapper_mark};
 use crate::items::{YChild, YElement};
-use crate::layout::embedded::{Derived, Form, Lifting, StoredChild, StoredType, in_paragraphs};
+use crate::layout::embedded::{Derived, Lifting, in_paragraphs};
 use crate::layout::error::LayoutError;
+use crate::layout::stored_type::{Form, StoredChild, StoredType};
 use yfork_content::Marks;
 
 /// `is_task` says that the element is in a list of tasks.

@@ -4,7 +4,8 @@ use super::lift::{self, is_list, is_sublist_holder};
 use super::properties::{DECORATOR, HEADER_STATE, WRAPPERS, lift_head, lower_head, lower_wrapper, wrapper_mark};
 use super::runs::Runs;
 use crate::items::{YChild, YElement};
-use crate::layout::embedded::{Derived, Form, InlinePart, Lowering, NEW, StoredType, Wrapping, inlines, wrapped};
+use crate::layout::embedded::{Derived, InlinePart, Lowering, Wrapping, inlines, wrapped};
+use crate::layout::stored_type::{Form, NEW, StoredType};
 use serde_json::Value;
 use yfork_content::Attrs;
 

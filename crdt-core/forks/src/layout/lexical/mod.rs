@@ -8,8 +8,9 @@ mod lower;
 mod properties;
 mod runs;
 
-use super::embedded::{EmbeddedLayout, Form, Lowering, StoredType, Vocabulary};
+use super::embedded::{EmbeddedLayout, Lowering, Vocabulary};
 use super::error::LayoutError;
+use super::stored_type::{Form, StoredType};
 use crate::items::YElement;
 use properties::{TYPE, UNCOPIED, wrapper_mark};
 use yfork_content::{Editor, Node};

@@ -1,6 +1,6 @@
 //! Between the properties of Lexical's nodes and the names, attributes and marks that they are read as.
 
-use crate::layout::embedded::{Form, StoredType};
+use crate::layout::stored_type::{Form, StoredType};
 use serde_json::{Map, Value, json};
 use yfork_content::{Attrs, Marks};
 

@@ -8,7 +8,8 @@
 
 use super::properties::{TYPE, WRAPPERS, lift_marks, lower_head, lower_marks};
 use crate::items::{ItemId, TextRun};
-use crate::layout::embedded::{Form, NEW, Origins, StoredChild, StoredType};
+use crate::layout::embedded::Origins;
+use crate::layout::stored_type::{Form, NEW, StoredChild, StoredType};
 use serde_json::Value;
 use yfork_content::{Attrs, Marks};
 

@@ -2,8 +2,9 @@
 
 use super::properties::{TYPE, lift_attrs, lift_marks, link_mark, node_of};
 use crate::items::{YElement, units};
-use crate::layout::embedded::{Derived, Lifting, StoredChild, StoredType, in_paragraphs};
+use crate::layout::embedded::{Derived, Lifting, in_paragraphs};
 use crate::layout::error::LayoutError;
+use crate::layout::stored_type::{StoredChild, StoredType};
 use yfork_content::Marks;
 use yfork_content::editor::slate::{CODE_LINE, known_type};
 

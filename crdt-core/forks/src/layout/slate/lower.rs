@@ -5,9 +5,8 @@ use super::properties::{ID, TYPE, lift_attrs, link_mark, lower_attrs, lower_mark
 use super::spelling::Spelling;
 use crate::items::{TextRun, YChild, YElement};
 use crate::layout::editor_ids::random_id;
-use crate::layout::embedded::{
-    Derived, Form, InlinePart, Lowering, NEW, StoredChild, StoredType, Wrapping, inlines, wrapped,
-};
+use crate::layout::embedded::{Derived, InlinePart, Lowering, Wrapping, inlines, wrapped};
+use crate::layout::stored_type::{Form, NEW, StoredChild, StoredType};
 use serde_json::Value;
 use yfork_content::editor::slate::{CODE_LINE, known_type};
 use yfork_content::{Attrs, Marks};

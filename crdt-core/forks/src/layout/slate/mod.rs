@@ -8,8 +8,9 @@ mod lower;
 mod properties;
 mod spelling;
 
-use super::embedded::{EmbeddedLayout, Lowering, StoredType, Vocabulary};
+use super::embedded::{EmbeddedLayout, Lowering, Vocabulary};
 use super::error::LayoutError;
+use super::stored_type::StoredType;
 use crate::items::YElement;
 use properties::{TYPE, node_of};
 use yfork_content::editor::slate::CODE_LINE;

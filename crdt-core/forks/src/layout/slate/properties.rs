@@ -1,6 +1,6 @@
 //! Between the properties of Slate's elements and texts, and the attributes and marks that they are read as.
 
-use crate::layout::embedded::StoredType;
+use crate::layout::stored_type::StoredType;
 use serde_json::{Map, Value, json};
 use yfork_content::editor::slate::{known_type, mark_of};
 use yfork_content::{Attrs, Marks};

@@ -2,7 +2,7 @@
 
 use super::lift::{has_lines, is_bare};
 use super::properties::{ID, TYPE};
-use crate::layout::embedded::StoredType;
+use crate::layout::stored_type::StoredType;
 use yfork_content::Schema;
 use yfork_content::editor::slate::{CODE_LINE, KNOWN_TYPES, KnownType, known_type};
 

@@ -1,11 +1,13 @@
-//! A copy of a Yjs type as the binding keeps it. It also describes what a write should leave.
+//! A copy of a Yjs type as the bindings of Lexical and Slate keep it. It also describes what a write should leave.
 
-use super::ids::NEW;
+use super::error::LayoutError;
+use super::types::{SharedTypes, TypeEntry, TypeKind};
 use crate::items::{ItemId, TextRun, attr_changes, with_changes};
-use crate::layout::error::LayoutError;
-use crate::layout::types::{SharedTypes, TypeEntry, TypeKind};
 use serde_json::Value;
 use yfork_content::{Attrs, Marks};
+
+/// The id of whatever is not stored yet. No client has it.
+pub const NEW: ItemId = ItemId { client: u64::MAX, clock: 0 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredType {
