@@ -189,6 +189,77 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(() => readDoc(server, doc, 'markdown')).toContain('We **row** at')
   })
 
+  describe('a late removal of formatting', () => {
+    const MARKED = '<p>First</p><p>The oars are in the shed. We <b>row</b> <b><i>at seven</i></b> from <a href="https://example.com/a">the pier</a>.</p><p>Last</p>'
+    const SHAPES: Record<string, (html: string) => string> = {
+      retypes: (html) => html.replaceAll('p>', 'h2>'),
+      splits: (html) => html.replace('shed. ', 'shed.</p><p>'),
+    }
+    const range = (bob: Person, words: string) => [bob.find('We') + 'We row at seven from the pier'.indexOf(words)].flatMap((at) => [at, at + words.length]) as [number, number]
+    const unset = (bob: Person, words: string, mark: string) => bob.change((tr) => tr.removeMark(...range(bob, words), bob.state.schema.marks[mark]))
+    const set = (bob: Person, words: string, mark: string, attrs?: object) => bob.change((tr) => tr.addMark(...range(bob, words), bob.state.schema.marks[mark].create(attrs)))
+    const EDITS: Record<string, (bob: Person) => unknown> = {
+      'one of two marks': (bob) => unset(bob, 'at seven', 'bold'),
+      'two spans and a link': (bob) => unset(unset(bob, 'row at seven', 'bold'), 'the pier', 'link'),
+      'the start of a span': (bob) => unset(bob, 'at ', 'bold'),
+      'a span, which is then marked again': (bob) => set(unset(bob, 'row', 'bold'), 'row', 'bold'),
+      'none, but a span grows leftwards': (bob) => set(bob, 'We ', 'bold'),
+      'none, but a span grows rightwards': (bob) => set(bob, 'seven from', 'bold'),
+      'none, but two spans grow together': (bob) => set(bob, 'row at', 'bold'),
+      'none, but a link changes': (bob) => set(bob, 'the pier', 'link', { href: 'https://example.com/b' }),
+      'none, but a deletion joins two spans': (bob) => bob.change((tr) => tr.delete(bob.find('row') + 3, bob.find('row') + 4)),
+    }
+    /** The formatted words of the second sentence, as an editor shows them. */
+    const formatting = (person: Person) => person.state.doc.slice(person.find('We'), person.find('pier') + 4).content.toJSON()
+
+    async function race(shape: string, edit: (bob: Person) => unknown, between: (doc: string, updates: Uint8Array[]) => unknown, on = server) {
+      const doc = await newDoc(on, MARKED, kind)
+      const [fork, bob] = [await TestFork.open(on, doc), await Person.open(on, kind, doc)]
+      await fork.suggest([update((await fork.ids())[1], SHAPES[shape](MARKED.slice('<p>First</p>'.length, -'<p>Last</p>'.length)))])
+      const updates = typeUnsent(bob, edit)
+      const wanted = formatting(bob)
+      expect((await fork.post('accept')).status).toBe(200)
+      await between(doc, updates)
+      bob.client.provider.connect()
+      await expect.poll(() => bob.client.provider.synced).toBe(true)
+      await bob.client.saved()
+      expect(formatting(await Person.open(on, kind, doc, 'ann'))).toEqual(wanted)
+    }
+
+    test.each(Object.keys(SHAPES).flatMap((shape) => Object.keys(EDITS).map((edit) => [shape, edit])))('reaches the copy when an accept %s the block: %s', async (shape, edit) => {
+      await race(shape, EDITS[edit], () => {})
+      await race(shape, EDITS[edit], (doc, updates) => deliver(server, doc, updates))
+    })
+
+    test('takes back formatting that was late too', async () => {
+      const edit = (bob: Person) => unset(set(bob, 'from', 'bold'), 'from', 'bold')
+      await race('retypes', edit, (doc, updates) => deliver(server, doc, updates))
+    })
+
+    test('is kept after a restart that leaves no deleted text in the log', async () => {
+      const own = await ownServer()
+      const restart = async (doc: string) => {
+        expect((await own.request('DELETE', `/v1/docs/${doc}/history`)).status).toBe(204)
+        await own.restart()
+      }
+      await race('retypes', EDITS['two spans and a link'], restart, own)
+    })
+  })
+
+  test.each([true, false])('the late removal of an attribute reaches its copy (in flight: %s)', async (areInFlight) => {
+    const [block, key, value] = kind === 'tiptap' ? ['<pre><code class="language-rust">$</code></pre>', 'language', 'rust'] : ['<p style="text-align: center">$</p>', 'textAlignment', 'center']
+    const doc = await newDoc(server, `<p>First</p>${block.replace('$', 'The oars')}${block.replace('$', 'Last')}`, kind)
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+    await fork.suggest([OPERATIONS.moves[0](await fork.ids())])
+    const updates = typeUnsent(bob, () => bob.change((tr) => tr.setNodeAttribute(tr.doc.resolve(bob.find('oars')).before(), key, null)))
+    await fork.post('accept')
+    const shown = async () => (await readDoc(server, doc, 'html')).match(new RegExp(`${value}|oars|First|Last`, 'g'))
+    expect(await shown()).toEqual([value, 'oars', 'First', value, 'Last'])
+    if (areInFlight) await deliver(server, doc, updates)
+    bob.client.provider.connect()
+    await expect.poll(shown).toEqual(['oars', 'First', value, 'Last'])
+  })
+
   test('a late join of a block of emoji leaves them there once', async () => {
     const doc = await newDoc(server, '<p>First</p><p>🚣🎉</p><p>Last</p>', kind)
     const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import * as Y from 'yjs'
 import { deliver, writeAs } from '../forks/courier.ts'
 import { docBytes, TestFork } from '../forks/support.ts'
-import { useServer } from '../support/server.ts'
+import { ownServer, useServer } from '../support/server.ts'
 import { insert, newData, readData, remove, set } from './support.ts'
 
 const server = useServer()
@@ -13,9 +13,9 @@ const RENAMED = { ...NODE, data: { label: 'Sort', colour: 'red' } }
 
 // Of two writes to one key, Yjs keeps that of the higher client. The server's id is between these.
 describe.each([1, 2 ** 32])('client %i', (clientID) => {
-  async function offline() {
-    const doc = await newData(server, { nodes: { a: NODE } })
-    const bob = await server.connect(doc, { user: 'bob' })
+  async function offline(on = server) {
+    const doc = await newData(on, { nodes: { a: NODE } })
+    const bob = await on.connect(doc, { user: 'bob' })
     onTestFinished(() => bob.close())
     bob.provider.disconnect()
     writeAs(bob, clientID)
@@ -25,9 +25,9 @@ describe.each([1, 2 ** 32])('client %i', (clientID) => {
       doc,
       bob,
       write: (fields: object) => nodes.set('a', { ...nodes.get('a'), ...fields }),
-      send: () => deliver(server, doc, updates.splice(0)),
+      send: () => deliver(on, doc, updates.splice(0)),
       async accept(...operations: object[]) {
-        const fork = await TestFork.open(server, doc)
+        const fork = await TestFork.open(on, doc)
         await fork.suggest(operations)
         expect((await fork.post('accept')).status).toBe(200)
       },
@@ -36,7 +36,7 @@ describe.each([1, 2 ** 32])('client %i', (clientID) => {
         await expect.poll(() => bob.provider.synced).toBe(true)
         await bob.saved()
         expect(nodes.get('a')).toEqual(node)
-        expect((await readData(server, doc)).nodes?.a).toEqual(node)
+        expect((await readData(on, doc)).nodes?.a).toEqual(node)
       },
     }
   }
@@ -80,6 +80,27 @@ describe.each([1, 2 ** 32])('client %i', (clientID) => {
     await endsAs(RENAMED)
     write({ data: NODE.data })
     await endsAs(NODE)
+  })
+
+  test('a write is merged after the log was compacted and the server restarted, and so is the next', async () => {
+    const own = await ownServer({ args: ['--unload-after', '100ms'] })
+    const { doc, write, accept, send, endsAs } = await offline(own)
+    write({ x: 1 })
+    await accept(RENAME)
+    await accept(set('/nodes/a/data/colour', 'blue'))
+    // The long text makes the log worth compacting when the document is unloaded.
+    const ann = await own.connect(doc, { user: 'ann' })
+    for (const draft of ['x'.repeat(4000), 'x'.repeat(5000), '']) {
+      ann.ydoc.getMap('other').set('draft', draft)
+      await ann.saved()
+    }
+    ann.close()
+    await expect.poll(() => own.metrics()).toContain('yfork_documents_loaded 0')
+    await own.restart()
+    await send()
+    await own.restart()
+    write({ x: 2 })
+    await endsAs({ ...NODE, x: 2, data: { label: 'Sort', colour: 'blue' } })
   })
 
   test('a fork that is open sees the merged object', async () => {

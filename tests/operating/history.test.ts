@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { add, draftedFork, errorOf, newDoc, readDoc, retype, TestFork, update } from '../forks/support'
+import { forkOf, set } from '../json/support'
 import { yfork } from '../support/binary'
 import { ownFolder } from '../support/files'
 import { edit, say, startModel } from '../support/model'
@@ -17,6 +18,20 @@ async function stored({ server, url, dump }: Store): Promise<Buffer> {
 }
 
 describe.each(STORES)('in %s', (kind) => {
+  test('erasing the history also erases the JSON values that were kept for late writes', async () => {
+    const store = await newStore(kind)
+    const server = await store.serve()
+    const fork = await forkOf(server, { nodes: { a: { label: 'aardvark' } } })
+    await fork.suggest([set('/nodes/a/label', 'ant')])
+    await fork.post('accept')
+    // Base64 spells a word in one of three ways.
+    const spellings = ['aardva', 'ardvar', 'rdvark'].map((part) => btoa(part))
+    const isKept = (bytes: Buffer) => spellings.some((it) => bytes.includes(it))
+    expect(isKept(await stored(store))).toBe(true)
+    expect((await server.request('DELETE', `/v1/docs/${fork.doc}/history`)).status).toBe(204)
+    expect(isKept(await stored(store))).toBe(false)
+  })
+
   test('erasing the history leaves earlier text in no file and no later backup, and keeps what is pending', async () => {
     const SECRETS = ['aardvark', 'buffalo', 'caribou', 'dormouse', 'echidna']
     const [store, model] = [await newStore(kind), await startModel()]

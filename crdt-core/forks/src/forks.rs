@@ -5,7 +5,7 @@ use crate::error::ForkError;
 use crate::following::{BeforeWrite, recover_words};
 use crate::fork::{CopyingWrite, OpenFork};
 use crate::handle::{Fork, LoadedFork, Supplies};
-use crate::late::{CopiedTails, Removal};
+use crate::late::{CopiedTails, Removal, note_marks};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
 use crate::record::{self, Loaded, Merge, Record, save_copies, save_data, save_header, save_snapshots};
@@ -302,6 +302,7 @@ impl Forks {
         let copies = self.follow(&doc, before, &outline);
         let mut removal = Removal::with_copies(replica, &outline, &copies, &root.fragment)?;
         removal.note_texts(&before.roots, &copies);
+        note_marks(&mut removal, &before.roots, &copies, &outline.deletions, replica);
         let tails = CopiedTails::of(&before.roots, &copies, &outline.deletions);
         let ends = self.with_blocks(&doc, root, |blocks| tails.ends(&removal, blocks, replica));
         let seals = removal.note_ends(ends.unwrap_or_default(), replica);

@@ -3,9 +3,9 @@
 use crate::forks::Forks;
 use crate::items::ItemId;
 use crate::late::{
-    Crowded, Erasure, LateAttribute, LateText, PlainValues, Removal, Rewritten, contested, crowded, doubled,
-    drop_second_copy, erase, erasures, gather, late_attributes, lifted, renew, restyle, rewrite, rewrite_elements,
-    set_attributes,
+    Crowded, Erasure, LateAttribute, LateText, LostFormats, PlainValues, Removal, Rewritten, contested, crowded,
+    doubled, drop_formats, drop_second_copy, erase, erasures, gather, late_attributes, lifted, note_late_marks, renew,
+    restyle, rewrite, rewrite_elements, set_attributes, unsettings,
 };
 use crate::layout::{Root, Script, is_xml, layout_of, locate};
 use crate::shared::Blocks;
@@ -40,8 +40,11 @@ pub fn rescue<'a>(
         return (Vec::new(), None);
     }
     let erasures = erasures(&outcome.repeated, removals.clone());
-    let attributes = late_attributes(&outcome.orphans, replica, removals.clone());
-    let (texts, removal) = gather(&std::mem::take(&mut outcome.orphans), removals.clone());
+    let orphans = std::mem::take(&mut outcome.orphans);
+    let (texts, mut removal) = gather(&orphans, removals.clone());
+    note_late_marks(&mut removal, &orphans, replica);
+    let lost = unsettings(&outcome.repeated, removals.clone(), &mut removal);
+    let attributes = late_attributes(&orphans, &lost.values, replica, removals.clone());
     let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
 
     let mut contested = contested(&outcome.repeated, removals.clone());
@@ -56,7 +59,10 @@ pub fn rescue<'a>(
     for text in texts.iter().filter(|text| text.has_edges()) {
         marked.entry((text.sender, text.root())).or_default().push(text);
     }
-    marked.into_iter().for_each(|((sender, root), texts)| _ = rescuer.restyle(sender, root, &texts));
+    marked.iter().for_each(|((sender, root), texts)| _ = rescuer.restyle(*sender, root, texts));
+    for (key @ (sender, root), lost) in &lost.marks {
+        rescuer.drop_formats(*sender, root, lost, marked.get(key).map_or(&[], Vec::as_slice));
+    }
     texts.iter().for_each(|text| _ = rescuer.rewrite(text));
     // What was deleted may live on in the text that found no room.
     if !rescuer.progress.is_full {
@@ -110,6 +116,12 @@ impl Rescuer<'_> {
     fn restyle(&mut self, sender: u64, root: &str, texts: &[&LateText]) -> Option<()> {
         let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
         let script = self.with_blocks(&root, |blocks| restyle(texts, blocks, &schema))?;
+        self.write(sender, &root, &schema, script).map(drop)
+    }
+
+    fn drop_formats(&mut self, sender: u64, root: &str, lost: &LostFormats, texts: &[&LateText]) -> Option<()> {
+        let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
+        let script = self.with_blocks(&root, |blocks| drop_formats(lost, texts, blocks, &schema))?;
         self.write(sender, &root, &schema, script).map(drop)
     }
 

@@ -46,9 +46,20 @@ impl Removals {
         self.kept.iter().map(|(_, _, removal)| removal)
     }
 
+    /// Stores them again without the deleted content that they hold.
+    pub fn forget_values(&mut self, doc: &DocName, writes: &mut Vec<Write>) {
+        for (number, size, removal) in &mut self.kept {
+            if removal.forget_values() {
+                let record = encode(removal);
+                *size = record.len();
+                writes.push(Write::Fork(ForkWrite::Removal { doc: doc.clone(), number: *number, record, oldest: 0 }));
+            }
+        }
+    }
+
     pub fn add(&mut self, doc: &DocName, removal: Option<Removal>, writes: &mut Vec<Write>) {
         let Some(removal) = removal else { return };
-        let record = serde_json::to_vec(&removal).expect("a removal is plain JSON");
+        let record = encode(&removal);
         let number = self.kept.back().map_or(0, |(last, ..)| last + 1);
         self.kept.push_back((number, record.len(), removal));
         let mut bytes: usize = self.kept.iter().map(|(_, size, _)| size).sum();
@@ -59,4 +70,8 @@ impl Removals {
         let oldest = self.kept.front().map_or(number, |(oldest, ..)| *oldest);
         writes.push(Write::Fork(ForkWrite::Removal { doc: doc.clone(), number, record, oldest }));
     }
+}
+
+fn encode(removal: &Removal) -> Vec<u8> {
+    serde_json::to_vec(removal).expect("a removal is plain JSON")
 }

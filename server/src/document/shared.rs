@@ -67,6 +67,7 @@ impl SharedDocument {
         }
         let schema = decode_schema(stored.schema.as_deref())?;
         let removals = Removals::load(std::mem::take(&mut forks.removals));
+        let plain_values = PlainValues::load(removals.iter(), residence.replica());
         let mut forks = HostedForks::load(name.clone(), residence.doc(), forks, rng.random());
         forks.set_ceiling(schema.as_ref(), &limits.default_schema);
         let log = Log::new(name.clone(), &stored.updates, limits.version_interval);
@@ -79,7 +80,7 @@ impl SharedDocument {
             log,
             credits,
             removals,
-            plain_values: PlainValues::default(),
+            plain_values,
             schema,
             retired,
             limits,
@@ -190,6 +191,7 @@ impl SharedDocument {
         let mut outcome = self.forks.apply(replica, updates);
         let credit = self.credits.of_batch(&outcome, &senders, replica.is_waiting());
         let mut rescued = self.forks.merge_values(replica, &outcome, &mut self.plain_values);
+        self.removals.add(&self.name, self.plain_values.take_record(), &mut transaction.writes);
         let (written, removal) = self.forks.rescue(replica, &mut outcome, &self.removals);
         self.removals.add(&self.name, removal, &mut transaction.writes);
         rescued.extend(written);
@@ -252,6 +254,7 @@ impl SharedDocument {
         if let Some((update, _)) = &acceptance.merged {
             if self.fork(fork)?.1.root().editor == Editor::Json {
                 self.plain_values.note(update, self.residence.replica());
+                self.removals.add(&self.name, self.plain_values.take_record(), &mut transaction.writes);
             }
             let items = Some(first_item).filter(|first| *first != self.replica().next_own_item());
             let credit = credit_accept(self.fork(fork)?.0.state(), &acceptance, accepter, items);
@@ -343,6 +346,7 @@ impl SharedDocument {
     pub fn erase_history(&mut self, transaction: &mut Transaction) {
         self.forks.erase_history(self.residence.doc(), transaction);
         self.plain_values = PlainValues::default();
+        self.removals.forget_values(&self.name, &mut transaction.writes);
         self.follow_copies(logged_copies(self.replica().log()), transaction);
         let snapshot = Bytes::from(self.residence.replica_mut().compact());
         self.log.restart(std::slice::from_ref(&snapshot));

@@ -4,6 +4,7 @@
 //! Without the deletion the rest would be there twice.
 
 use super::removal::{Removal, Removed, copies_of};
+use super::stretches::common_ids;
 use crate::items::{ItemId, TextStep, YChild, YElement, YText};
 use crate::layout::Script;
 use crate::shared::Blocks;
@@ -12,7 +13,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::{once, repeat};
 use yfork_content::Schema;
-use yfork_yjs::codec::deletions::{Deletion, contain};
+use yfork_yjs::codec::deletions::contain;
 use yfork_yjs::guard::RepeatedDeletions;
 use yrs::{Assoc, StickyIndex};
 
@@ -62,13 +63,6 @@ pub fn erasures<'a>(
         }
     }
     erasures
-}
-
-fn common_ids(ranges: &[Deletion], other: Deletion) -> impl Iterator<Item = ItemId> {
-    let first = ranges.partition_point(|range| range.last_id() < other.first_id());
-    let met = ranges[first..].iter().take_while(move |range| range.first_id() <= other.last_id());
-    let clocks = met.flat_map(move |range| range.start.max(other.start)..range.end.min(other.end));
-    clocks.map(move |clock| ItemId { client: other.client.get(), clock })
 }
 
 /// The blocks that hold these items, or did until the items were deleted.

@@ -74,7 +74,7 @@ impl LateText {
     pub fn note_copies(&self, how: &Rewritten, blocks: &[YElement], first: ItemId, removal: &mut Removal) {
         if how.strikes_original {
             // What is typed before it from now on has to be moved too.
-            let moved = removal.moved.get_or_insert_with(|| Removed { place: self.place.clone(), items: Vec::new() });
+            let moved = removal.moved.get_or_insert_with(|| Removed::new(self.place.clone(), Vec::new()));
             moved.items.extend(self.runs.iter().map(|run| (run.start, run.units())));
         }
         let is_new = |id: ItemId| id.client == first.client && id >= first;
@@ -130,7 +130,7 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
         places.0.insert(start, (units, place));
         match removal.types.last_mut().filter(|last| last.place == *place) {
             Some(last) => last.items.push((start, units)),
-            None => removal.types.push(Removed { place: place.clone(), items: vec![(start, units)] }),
+            None => removal.types.push(Removed::new(place.clone(), vec![(start, units)])),
         }
         let member = |id: Option<ItemId>| members.get(id?).map(|(member, _)| *member);
         let (chain, before, after) = match (member(left), member(right)) {

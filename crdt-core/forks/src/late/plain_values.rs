@@ -2,6 +2,8 @@
 //!
 //! Yjs keeps one of the two whole. But each write names the value that it replaced, which tells what its writer changed.
 
+use super::removal::Removal;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -19,8 +21,7 @@ const BYTES_PER_VALUE: usize = 96;
 type Key = ID;
 type Encoded = Arc<[u8]>;
 
-/// The objects and arrays that accepts replaced, and the later values of the same keys. It is never stored, since it
-/// holds deleted content.
+/// The objects and arrays that accepts replaced, and the later values of the same keys.
 #[derive(Default)]
 pub struct PlainValues {
     values: FxHashMap<ID, (Key, Encoded)>,
@@ -28,6 +29,8 @@ pub struct PlainValues {
     current: FxHashMap<Key, ID>,
     oldest_first: VecDeque<ID>,
     bytes: usize,
+    /// The values that the server's own writes have replaced since the last record.
+    unrecorded: Vec<ID>,
 }
 
 /// What a batch wrote under one key.
@@ -40,6 +43,27 @@ struct Writes {
 }
 
 impl PlainValues {
+    /// Goes on from the records that [`Self::take_record`] gave, oldest first.
+    pub fn load<'a>(records: impl Iterator<Item = &'a Removal>, replica: &Replica) -> Self {
+        let (mut all, mut shown) = (Self::default(), BTreeSet::new());
+        for (item, value) in records.flat_map(|record| &record.values) {
+            if let Some((key, value)) = replica.shown_value((*item).into()).zip(BASE64_STANDARD.decode(value).ok()) {
+                all.add(key, (*item).into(), value.into());
+                shown.insert(key);
+            }
+        }
+        logged(shown, replica).into_iter().for_each(|(item, value)| all.set(item, item, value));
+        all.forget_oldest();
+        all
+    }
+
+    /// What has to be stored, since a compacted log lacks the values that were replaced.
+    pub fn take_record(&mut self) -> Option<Removal> {
+        let encoded = |item: ID| Some((item.into(), BASE64_STANDARD.encode(&self.values.get(&item)?.1)));
+        let values = Vec::from_iter(self.unrecorded.drain(..).filter_map(encoded));
+        (!values.is_empty()).then(|| Removal { values, ..Removal::default() })
+    }
+
     /// Notes what an accept has just replaced.
     pub fn note(&mut self, update: &[u8], replica: &Replica) {
         let mut unknown = BTreeMap::new();
@@ -48,6 +72,7 @@ impl PlainValues {
             else {
                 return;
             };
+            self.unrecorded.push(old);
             match self.values.get(&old).map(|(key, _)| *key).filter(|key| self.current.get(key) == Some(&old)) {
                 Some(key) => self.set(key, block.id, new),
                 None if matches!(decode(&new), Any::Map(_) | Any::Array(_)) => _ = unknown.insert(old, (block.id, new)),
@@ -55,18 +80,10 @@ impl PlainValues {
             }
         });
         // Only the log still has a replaced value.
-        for update in replica.log().updates() {
-            if unknown.is_empty() {
-                break;
-            }
-            each_block(update, |block| {
-                for (old, (item, new)) in Vec::from_iter(unknown.extract_if(block.id..=block.last_id(), |_, _| true)) {
-                    if let Some(value) = value_at(&block, old) {
-                        self.add(old, old, value);
-                        self.set(old, item, new);
-                    }
-                }
-            });
+        for (old, value) in logged(unknown.keys().copied().collect(), replica) {
+            let (item, new) = unknown[&old].clone();
+            self.add(old, old, value);
+            self.set(old, item, new);
         }
         self.forget_oldest();
     }
@@ -87,9 +104,12 @@ impl PlainValues {
             self.current.remove(&key);
             // A key that has been removed, or has had a value which is not known, is left to Yjs.
             let was_current = !replica.is_deleted(items[0]) || contain(&deleted, items[0]);
-            let Some(shown) = items.into_iter().find(|it| was_current && !replica.is_deleted(*it)) else { continue };
+            let Some(shown) = items.iter().copied().find(|it| was_current && !replica.is_deleted(*it)) else {
+                continue;
+            };
             self.current.insert(key, shown);
             let Some(late) = late else { continue };
+            self.unrecorded.extend(items);
             let (value, item) = (decode(&merged), replica.next_own_item());
             if value == decode(&self.values[&shown].1) || replica.require_room(merged.len()).is_err() {
                 continue;
@@ -147,6 +167,21 @@ impl PlainValues {
             }
         }
     }
+}
+
+/// Those of these items that the log has a value for, each with that.
+fn logged(mut items: BTreeSet<ID>, replica: &Replica) -> Vec<(ID, Encoded)> {
+    let mut values = Vec::new();
+    for update in replica.log().updates() {
+        if items.is_empty() {
+            break;
+        }
+        each_block(update, |block| {
+            let held = items.extract_if(block.id..=block.last_id(), |_| true);
+            values.extend(held.filter_map(|item| Some((item, value_at(&block, item)?))));
+        });
+    }
+    values
 }
 
 fn value_at(block: &Block, item: ID) -> Option<Encoded> {

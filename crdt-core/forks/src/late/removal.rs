@@ -12,7 +12,7 @@ use yfork_yjs::copies::UpdateOutline;
 use yfork_yjs::guard::Replica;
 use yrs::BranchID;
 
-/// It names items, and holds no text.
+/// It names items, and holds no content but its `values`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Removal {
     pub(super) types: Vec<Removed>,
@@ -22,6 +22,12 @@ pub struct Removal {
     /// Text that it deleted from a type that stays and wrote again elsewhere, as when it splits a paragraph.
     #[serde(default)]
     pub(super) moved: Option<Removed>,
+    /// The formats and attributes whose late deletion has been carried over. Their deleter repeats it when it connects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) carried: Vec<ItemId>,
+    /// The plain JSON values that it replaced, each encoded as Yjs does and then in Base64.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) values: Vec<(ItemId, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +35,26 @@ pub(super) struct Removed {
     pub place: FormerPlace,
     /// The first id and the length of each stretch of items in it. The edit's tombstone comes last.
     pub items: Vec<(ItemId, u32)>,
+    /// The marks of the text in it that has a copy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<MarkSpan>,
+    /// Likewise the stretches of items that were its attributes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<(ItemId, u32)>,
+}
+
+/// One mark over characters that stood side by side. An editor removes it by deleting the format that opens it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct MarkSpan {
+    pub key: String,
+    pub opener: ItemId,
+    pub characters: Vec<(ItemId, u32)>,
+    /// The character before it.
+    pub before: Option<ItemId>,
+    /// The format that closes it, and its last character.
+    pub end: Option<(ItemId, ItemId)>,
+    /// Likewise for the previous span of this key.
+    pub previous: Option<(ItemId, ItemId)>,
 }
 
 /// Where a deleted type was. For moved text only the root counts.
@@ -59,15 +85,24 @@ impl Removal {
         self.moved.iter().flat_map(Removed::ranges)
     }
 
+    /// Drops the deleted content that it holds, and says whether there was any.
+    pub fn forget_values(&mut self) -> bool {
+        !std::mem::take(&mut self.values).is_empty()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        self.types.is_empty()
+        self.types.is_empty() && self.carried.is_empty()
     }
 
     pub(crate) fn with_copies(replica: &Replica, update: &UpdateOutline, copies: &Copies, root: &str) -> Option<Self> {
         let types = Vec::from_iter(replica.removed_types(&update.deletions).into_iter().map(|removed| {
             let parent = if let BranchID::Nested(id) = removed.parent { Some(id.into()) } else { None };
             let place = FormerPlace { root: removed.root.to_string(), parent, id: removed.id.into() };
-            Removed { place, items: removed.items.iter().map(stretch).collect() }
+            let values = removed.values.chunk_by(|a, b| (a.client, a.end) == (b.client, b.start));
+            let attributes = values.filter(|_| !copies.text.is_empty());
+            let attributes =
+                attributes.map(|all| stretch(&Deletion { end: all[all.len() - 1].end, ..all[0] })).collect();
+            Removed { attributes, ..Removed::new(place, removed.items.iter().map(stretch).collect()) }
         }));
         let copies = Vec::from_iter(copies.text.iter().filter_map(|(from, (units, to))| Some((*from, *units, (*to)?))));
         let in_order = |mut ranges: Vec<Deletion>| {
@@ -83,8 +118,8 @@ impl Removal {
         };
         let items = Vec::from_iter(copies.iter().map(|(from, units, _)| (*from, *units)).filter(is_moved));
         let place = items.first().map(|(id, _)| FormerPlace { root: root.to_owned(), parent: None, id: *id });
-        let moved = place.map(|place| Removed { place, items });
-        (!types.is_empty() || moved.is_some()).then_some(Self { types, copies, moved })
+        let moved = place.map(|place| Removed::new(place, items));
+        (!types.is_empty() || moved.is_some()).then_some(Self { types, copies, moved, ..Self::default() })
     }
 
     /// Notes where each deleted text went, for the images and mentions that are put beside it.
@@ -149,6 +184,10 @@ impl Removal {
 }
 
 impl Removed {
+    pub fn new(place: FormerPlace, items: Vec<(ItemId, u32)>) -> Self {
+        Self { place, items, marks: Vec::new(), attributes: Vec::new() }
+    }
+
     /// Whether these are the deletions of a client that has not seen the edit which deleted the type. The record of late
     /// typing in the same type cannot tell, and says no.
     pub fn is_unknown_to(&self, deletions: &[Deletion]) -> bool {
@@ -176,7 +215,7 @@ pub(super) fn copies_of<'a>(removals: impl Iterator<Item = &'a Removal>) -> Stre
     Stretches(removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to))).collect())
 }
 
-fn range(start: ItemId, units: u32) -> Deletion {
+pub(super) fn range(start: ItemId, units: u32) -> Deletion {
     Deletion { end: start.clock + units, ..Deletion::of_item(start.into()) }
 }
 

@@ -4,6 +4,7 @@ use crate::items::ItemId;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::iter::successors;
+use yfork_yjs::codec::deletions::Deletion;
 
 /// A chain of copies is no longer than this, unless its records are damaged.
 const MAX_COPIES: usize = 64;
@@ -43,4 +44,12 @@ impl Stretches<ItemId> {
         let next = |id: &ItemId| self.get(*id).map(|(to, offset)| to.plus(offset));
         successors(Some(id), next).skip(1).take(MAX_COPIES).last()
     }
+}
+
+/// The ids of `other` that are in these ranges, which are in order.
+pub fn common_ids(ranges: &[Deletion], other: Deletion) -> impl Iterator<Item = ItemId> {
+    let first = ranges.partition_point(|range| range.last_id() < other.first_id());
+    let met = ranges[first..].iter().take_while(move |range| range.first_id() <= other.last_id());
+    let clocks = met.flat_map(move |range| range.start.max(other.start)..range.end.min(other.end));
+    clocks.map(move |clock| ItemId { client: other.client.get(), clock })
 }

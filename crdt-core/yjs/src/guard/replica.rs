@@ -296,6 +296,16 @@ impl Replica {
         self.0.index.key_places(values)
     }
 
+    /// The value that a key has now, given one that it has had. None if the key has been removed.
+    pub fn shown_value(&self, value: ID) -> Option<ID> {
+        self.0.index.last_value(value).filter(|last| !self.is_deleted(*last))
+    }
+
+    /// All that was ever written directly in these types, in order.
+    pub fn items_in(&self, types: &[ID]) -> Vec<Deletion> {
+        self.0.index.items_in(types)
+    }
+
     /// The types that hold these items.
     pub fn holders(&self, items: &[ID]) -> Vec<Holder> {
         self.0.index.holders(items)

@@ -1,4 +1,5 @@
-//! What each document's latest accepts and restores deleted. The records name items, and hold no text.
+//! What each document's latest accepts and restores deleted. The records name items, and hold the JSON values
+//! that were replaced.
 
 use super::checked::CheckedTable;
 use super::checked::ColumnType::{Blob, Integer, Text};
