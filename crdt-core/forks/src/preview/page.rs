@@ -268,8 +268,8 @@ impl<'a> Pager<'a> {
     fn may_want(&self, block: ItemId) -> bool {
         let blocks = self.preview.blocks;
         let has_phrase = |needle: &String| {
-            let node = blocks.read(block, Detail::Words);
-            node.is_ok_and(|node| holds(plain_text(&node, self.schema.get()), needle))
+            let read = || Some(plain_text(&blocks.read(block, Detail::Words).ok()?, self.schema.get()));
+            blocks.only_text(block).or_else(read).is_some_and(|text| holds(text, needle))
         };
         (self.query.nested || self.query.kind.as_deref().is_none_or(|kind| blocks.kind(block).as_deref() == Some(kind)))
             && self.needle.as_ref().is_none_or(has_phrase)

@@ -43,7 +43,7 @@ impl<'doc> XmlReader<'doc> {
         }
         Ok(YElement {
             id: ItemId::of(source),
-            name: source.tag().to_string(),
+            name: String::from(&**source.tag()),
             attrs: self.attrs(source),
             children: copies,
         })
@@ -76,7 +76,7 @@ impl<'doc> XmlReader<'doc> {
         only_words: bool,
     ) -> Result<Node, LayoutError> {
         let attrs = if only_words && !children.is_empty() { Attrs::new() } else { self.attrs(source) };
-        Ok(Node { name: source.tag().to_string(), attrs, children: self.nodes(children, only_words)? })
+        Ok(Node { name: String::from(&**source.tag()), attrs, children: self.nodes(children, only_words)? })
     }
 
     pub fn nodes(&mut self, children: Vec<XmlOut>, only_words: bool) -> Result<Vec<Child>, LayoutError> {
@@ -87,8 +87,7 @@ impl<'doc> XmlReader<'doc> {
                     holder.push(Child::Element(self.node(&inner, self.children(&inner)?, only_words)?));
                 }
                 XmlOut::Text(text) if only_words => {
-                    let text = AsRef::<TextRef>::as_ref(&text).get_string(&self.txn);
-                    holder.push(Child::Text(Span { text, marks: Marks::new() }));
+                    holder.push(Child::Text(Span { text: self.words(&text), marks: Marks::new() }));
                 }
                 XmlOut::Text(text) => {
                     let mut repeats = MarkRepeats::default();
@@ -106,14 +105,21 @@ impl<'doc> XmlReader<'doc> {
 
     /// yrs stops at the first child that is not an XML node, so a short count means Yjs 14.
     pub fn children(&self, parent: &impl XmlFragment) -> Result<Vec<XmlOut>, LayoutError> {
-        // Most elements have one child, and yrs's iterator is slow to start.
-        if parent.len(&self.txn) == 1
-            && let Some(only) = parent.first_child()
-        {
+        if let Some(only) = self.only_child(parent) {
             return Ok(vec![only]);
         }
         let children = Vec::from_iter(parent.children(&self.txn));
         if children.len() == parent.len(&self.txn) as usize { Ok(children) } else { Err(LayoutError::Yjs14) }
+    }
+
+    /// Most elements have one child, and yrs's iterator is slow to start.
+    pub fn only_child(&self, parent: &impl XmlFragment) -> Option<XmlOut> {
+        (parent.len(&self.txn) == 1).then(|| parent.first_child())?
+    }
+
+    /// A text without its marks.
+    pub fn words(&self, text: &XmlTextRef) -> String {
+        AsRef::<TextRef>::as_ref(text).get_string(&self.txn)
     }
 
     pub fn attrs(&mut self, source: &XmlElementRef) -> Attrs {

@@ -198,6 +198,16 @@ impl BlockTree for XmlTree<'_> {
         reader.node(&element, children, detail == Detail::Words)
     }
 
+    fn only_text(&self, block: ItemId) -> Option<String> {
+        let (mut element, reader) = (self.element(block).filter(|it| !self.is_wrapper(it))?, self.reader.borrow());
+        loop {
+            match reader.only_child(&element).filter(|child| !self.is_list(child))? {
+                XmlOut::Text(text) => return Some(reader.words(&text)).filter(|text| !text.is_empty()),
+                inner => element = inner.into_xml_element()?,
+            }
+        }
+    }
+
     fn read_all(&self) -> Result<Vec<Child>, LayoutError> {
         let children = self.root_children()?;
         self.reader.borrow_mut().nodes(children, false)
