@@ -189,7 +189,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await expect.poll(() => readDoc(server, doc, 'markdown')).toContain('We **row** at')
   })
 
-  describe('a late removal of formatting', () => {
+  describe('a late change of older formatting', () => {
     const MARKED = '<p>First</p><p>The oars are in the shed. We <b>row</b> <b><i>at seven</i></b> from <a href="https://example.com/a">the pier</a>.</p><p>Last</p>'
     const SHAPES: Record<string, (html: string) => string> = {
       retypes: (html) => html.replaceAll('p>', 'h2>'),
@@ -199,15 +199,15 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     const unset = (bob: Person, words: string, mark: string) => bob.change((tr) => tr.removeMark(...range(bob, words), bob.state.schema.marks[mark]))
     const set = (bob: Person, words: string, mark: string, attrs?: object) => bob.change((tr) => tr.addMark(...range(bob, words), bob.state.schema.marks[mark].create(attrs)))
     const EDITS: Record<string, (bob: Person) => unknown> = {
-      'one of two marks': (bob) => unset(bob, 'at seven', 'bold'),
-      'two spans and a link': (bob) => unset(unset(bob, 'row at seven', 'bold'), 'the pier', 'link'),
-      'the start of a span': (bob) => unset(bob, 'at ', 'bold'),
-      'a span, which is then marked again': (bob) => set(unset(bob, 'row', 'bold'), 'row', 'bold'),
-      'none, but a span grows leftwards': (bob) => set(bob, 'We ', 'bold'),
-      'none, but a span grows rightwards': (bob) => set(bob, 'seven from', 'bold'),
-      'none, but two spans grow together': (bob) => set(bob, 'row at', 'bold'),
-      'none, but a link changes': (bob) => set(bob, 'the pier', 'link', { href: 'https://example.com/b' }),
-      'none, but a deletion joins two spans': (bob) => bob.change((tr) => tr.delete(bob.find('row') + 3, bob.find('row') + 4)),
+      'one of two marks goes': (bob) => unset(bob, 'at seven', 'bold'),
+      'two spans and a link go': (bob) => unset(unset(bob, 'row at seven', 'bold'), 'the pier', 'link'),
+      'the start of a span goes': (bob) => unset(bob, 'at ', 'bold'),
+      'a span goes, and is marked again': (bob) => set(unset(bob, 'row', 'bold'), 'row', 'bold'),
+      'a span grows leftwards': (bob) => set(bob, 'We ', 'bold'),
+      'a span grows rightwards': (bob) => set(bob, 'seven from', 'bold'),
+      'two spans grow together': (bob) => set(bob, 'row at', 'bold'),
+      'a link changes': (bob) => set(bob, 'the pier', 'link', { href: 'https://example.com/b' }),
+      'a deletion joins two spans': (bob) => bob.change((tr) => tr.delete(bob.find('row') + 3, bob.find('row') + 4)),
     }
     /** The formatted words of the second sentence, as an editor shows them. */
     const formatting = (person: Person) => person.state.doc.slice(person.find('We'), person.find('pier') + 4).content.toJSON()
@@ -231,8 +231,11 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       await race(shape, EDITS[edit], (doc, updates) => deliver(server, doc, updates))
     })
 
-    test('takes back formatting that was late too', async () => {
-      const edit = (bob: Person) => unset(set(bob, 'from', 'bold'), 'from', 'bold')
+    test.each([
+      ['takes back', (bob: Person) => unset(set(bob, 'from', 'bold'), 'from', 'bold')],
+      ['lengthens', (bob: Person) => set(set(bob, 'seven from', 'bold'), 'from the', 'bold')],
+    ])('%s formatting that was late too', async (_, edit) => {
+      await race('retypes', edit, () => {})
       await race('retypes', edit, (doc, updates) => deliver(server, doc, updates))
     })
 
@@ -242,7 +245,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
         expect((await own.request('DELETE', `/v1/docs/${doc}/history`)).status).toBe(204)
         await own.restart()
       }
-      await race('retypes', EDITS['two spans and a link'], restart, own)
+      await race('retypes', EDITS['two spans and a link go'], restart, own)
     })
   })
 

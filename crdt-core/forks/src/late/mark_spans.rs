@@ -1,6 +1,6 @@
 //! Notes which format opens each mark of a copied text, while the log still has that text's formats.
 
-use super::removal::{MarkSpan, Removal};
+use super::removal::{MarkEnd, MarkSpan, Removal};
 use super::stretches::Stretches;
 use crate::items::{ItemId, TextRun, YElement, YText};
 use crate::layout::{Root, is_xml, read_format};
@@ -42,22 +42,27 @@ pub fn note_marks(
     let types = types_of(removal);
     for text in texts {
         let order = Order::of(text, &past, |id| was_deleted_now(id) || !replica.is_deleted(id.into()));
-        // Editors tidy away a format that the edit left behind, and that removes no mark.
-        let spans = order.spans(text, is_copied).into_iter().filter(|span| was_deleted_now(span.opener));
-        match (types.get(text.id), &mut removal.moved) {
-            (Some((at, _)), _) => removal.types[*at].marks.extend(spans),
-            (None, Some(moved)) => spans.for_each(|span| {
-                // What is written directly before the format is then late, as it is before a character.
-                let is_inside = span.before.is_some_and(has_moved) && has_moved(span.characters[0].0);
-                moved.items.extend(is_inside.then_some((span.opener, 1)));
-                moved.marks.push(span);
-            }),
-            (None, None) => {}
-        }
+        let (mut spans, mut ends) = order.spans(text, is_copied);
+        // Editors tidy away a format that the edit left behind, and that changes no mark.
+        spans.retain(|span| was_deleted_now(span.opener));
+        ends.retain(|end| was_deleted_now(end.closer));
+        let removed = match (types.get(text.id), &mut removal.moved) {
+            (Some((at, _)), _) => &mut removal.types[*at],
+            (None, Some(moved)) => {
+                // What is written directly before such a format is then late, as it is before a character.
+                let inside =
+                    spans.iter().filter(|it| it.before.is_some_and(has_moved) && has_moved(it.characters[0].0));
+                moved.items.extend(inside.map(|span| (span.opener, 1)));
+                moved
+            }
+            (None, None) => continue,
+        };
+        removed.marks.append(&mut spans);
+        removed.mark_ends.append(&mut ends);
     }
 }
 
-/// Adds to the removal of some orphans the marks that they open and the attributes that they set, since their writer may
+/// Adds to the removal of some orphans the marks that they open or close and the attributes that they set, since their writer may
 /// take those back before it hears of the accept.
 pub fn note_late_marks(removal: &mut Removal, orphans: &[Orphan], replica: &Replica) {
     let (types, mut closers) = (types_of(removal), FxHashMap::default());
@@ -73,16 +78,15 @@ pub fn note_late_marks(removal: &mut Removal, orphans: &[Orphan], replica: &Repl
         };
         let before = block.origin.map(ItemId::from);
         if value.is_null() {
-            let (end, open) = (before.map(|last| (id, last)), removed.marks.iter_mut().rfind(|span| span.key == key));
-            open.into_iter().for_each(|span| span.end = span.end.or(end));
-            closers.extend(end.map(|end| (key, end)));
+            removed.mark_ends.extend(before.map(|last| MarkEnd { key: key.clone(), closer: id, last }));
+            closers.extend(before.map(|last| (key, (id, last))));
             continue;
         }
         let mut following = orphans[at + 1..].iter().map(|it| &it.block);
         let typed = following.next().filter(|next| next.kind == Kind::Text && next.origin == Some(block.id));
         if let Some(first) = typed.map(|it| it.id).or(block.right_origin) {
             let (characters, previous) = (vec![(first.into(), 1)], closers.get(&key).copied());
-            removed.marks.push(MarkSpan { key, opener: id, characters, before, end: None, previous });
+            removed.marks.push(MarkSpan { key, opener: id, characters, before, previous });
         }
     }
 }
@@ -129,8 +133,8 @@ impl Order {
         Some(formats.split_at(formats.partition_point(|(other, _)| other < place)))
     }
 
-    fn spans(&self, text: &YText, is_copied: impl Fn(&TextRun) -> bool) -> Vec<MarkSpan> {
-        let mut spans = Vec::new();
+    fn spans(&self, text: &YText, is_copied: impl Fn(&TextRun) -> bool) -> (Vec<MarkSpan>, Vec<MarkEnd>) {
+        let (mut spans, mut ends) = (Vec::new(), Vec::new());
         for key in BTreeSet::from_iter(text.runs.iter().flat_map(|run| run.marks.keys())) {
             let (mut before, mut previous) = (None, None);
             for runs in text.runs.chunk_by(|a, b| a.marks.get(key) == b.marks.get(key)) {
@@ -139,15 +143,16 @@ impl Order {
                     let characters =
                         Vec::from_iter(runs.iter().filter(|it| is_copied(it)).map(|it| (it.start, it.units())));
                     let opener = self.around(key, first.start).and_then(|(earlier, _)| earlier.last());
-                    let end = self.around(key, last).and_then(|(_, later)| Some((later.first()?.1, last)));
                     if let Some(&(_, opener)) = opener.filter(|_| !characters.is_empty()) {
-                        spans.push(MarkSpan { key: key.to_owned(), opener, characters, before, end, previous });
+                        spans.push(MarkSpan { key: key.to_owned(), opener, characters, before, previous });
                     }
-                    previous = end;
+                    previous = self.around(key, last).and_then(|(_, later)| Some((later.first()?.1, last)));
+                    let end = previous.filter(|_| runs.last().is_some_and(&is_copied));
+                    ends.extend(end.map(|(closer, last)| MarkEnd { key: key.to_owned(), closer, last }));
                 }
                 before = Some(last);
             }
         }
-        spans
+        (spans, ends)
     }
 }

@@ -38,7 +38,9 @@ pub(super) struct Removed {
     /// The marks of the text in it that has a copy.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<MarkSpan>,
-    /// Likewise the stretches of items that were its attributes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mark_ends: Vec<MarkEnd>,
+    /// The stretches of items that were its attributes, if there are copies.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attributes: Vec<(ItemId, u32)>,
 }
@@ -51,10 +53,16 @@ pub(super) struct MarkSpan {
     pub characters: Vec<(ItemId, u32)>,
     /// The character before it.
     pub before: Option<ItemId>,
-    /// The format that closes it, and its last character.
-    pub end: Option<(ItemId, ItemId)>,
-    /// Likewise for the previous span of this key.
+    /// The format that closes the previous span of this key, and that span's last character.
     pub previous: Option<(ItemId, ItemId)>,
+}
+
+/// The format that closes a mark, and the character before it. An editor deletes that format to lengthen the mark.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct MarkEnd {
+    pub key: String,
+    pub closer: ItemId,
+    pub last: ItemId,
 }
 
 /// Where a deleted type was. For moved text only the root counts.
@@ -185,7 +193,7 @@ impl Removal {
 
 impl Removed {
     pub fn new(place: FormerPlace, items: Vec<(ItemId, u32)>) -> Self {
-        Self { place, items, marks: Vec::new(), attributes: Vec::new() }
+        Self { place, items, marks: Vec::new(), mark_ends: Vec::new(), attributes: Vec::new() }
     }
 
     /// Whether these are the deletions of a client that has not seen the edit which deleted the type. The record of late

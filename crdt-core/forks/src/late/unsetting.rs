@@ -1,6 +1,6 @@
 //! Finds the formats and attributes that a late update deletes, which is how Yjs removes or lengthens a mark.
 
-use super::removal::{Removal, Removed, copies_of, range};
+use super::removal::{MarkEnd, Removal, Removed, copies_of, range};
 use super::stretches::common_ids;
 use crate::items::ItemId;
 use rustc_hash::FxHashSet;
@@ -53,7 +53,7 @@ pub fn unsettings<'a, 'r: 'a>(
     for RepeatedDeletions { sender, ranges, .. } in repeated {
         let is_deleted = |id: ItemId| contain(ranges, id.into());
         let unseen = removals.clone().flat_map(Removal::removed).filter(|it| !is_deleted(it.place.id));
-        for Removed { place, marks, attributes, .. } in unseen {
+        for Removed { place, marks, mark_ends, attributes, .. } in unseen {
             for span in marks.iter().filter(|span| is_deleted(span.opener)) {
                 let units = span.characters.iter().flat_map(|(start, units)| (0..*units).map(|unit| start.plus(unit)));
                 let copied =
@@ -66,7 +66,7 @@ pub fn unsettings<'a, 'r: 'a>(
                 let lost = LostMark { key: &span.key, copies: copied, previous };
                 found.marks.entry((*sender, &place.root)).or_default().openers.push(lost);
             }
-            for (key, (closer, last)) in marks.iter().filter_map(|span| Some((&span.key, span.end?))) {
+            for &MarkEnd { ref key, closer, last } in mark_ends {
                 if is_deleted(closer)
                     && !is_deleted(last)
                     && let Some(copy) = copies.latest_copy(last).filter(|_| is_new(closer))

@@ -52,7 +52,7 @@ pub struct NewContent {
 #[derive(Debug, Clone)]
 pub struct Orphan {
     pub sender: u64,
-    /// As it was sent. What its writer has deleted too has no content, unless it is a format.
+    /// As it was sent. What its writer has deleted too has no content, unless it is a format in moved text.
     pub block: Block<'static>,
 }
 
@@ -423,8 +423,9 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         let cuts = Cuts::of_all(self.orphans.iter().map(|orphan| &orphan.block), &deleted);
         for Orphan { sender, block } in std::mem::take(&mut self.orphans) {
             cuts.split(block, |mut block| {
-                // Yjs itself deletes a format whose text it finds gone, which its writer does not mean.
-                if block.kind != Kind::Format && deletions::contain(&deleted, block.id) {
+                // In a type that stays, Yjs itself deletes a format whose text it finds gone. Its writer does not mean that.
+                let is_meant = block.kind != Kind::Format || self.replica.index.is_collected(&block);
+                if is_meant && deletions::contain(&deleted, block.id) {
                     (block.kind, block.content) = (Kind::Deleted, Default::default());
                 }
                 orphans.push(Orphan { sender, block });
