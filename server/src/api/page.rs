@@ -1,11 +1,15 @@
 //! The bundled page, which the build script makes from `client/page`.
 
+use std::sync::{LazyLock, OnceLock};
+
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::{Content, HttpMethod, Paths, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
+
+use crate::common::embedded::unzip;
 
 /// The page may use its own files and this server, and nothing else.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -14,31 +18,31 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 /// Weak, because the plain and the compressed file share it.
 const ETAG: &str = concat!("W/\"", env!("YFORK_PAGE_VERSION"), "\"");
 
-#[derive(Clone, Copy)]
 struct Asset {
     file: &'static str,
-    plain: &'static [u8],
     gzipped: &'static [u8],
+    /// Browsers take it compressed, so this is made only if another client asks.
+    plain: OnceLock<String>,
 }
 
 macro_rules! asset {
     ($file:literal) => {
         Asset {
             file: $file,
-            plain: include_bytes!(concat!(env!("OUT_DIR"), "/page/", $file)),
             gzipped: include_bytes!(concat!(env!("OUT_DIR"), "/page/", $file, ".gz")),
+            plain: OnceLock::new(),
         }
     };
 }
 
-static ASSETS: &[Asset] = &include!(concat!(env!("OUT_DIR"), "/page_files.rs"));
+static ASSETS: LazyLock<Vec<Asset>> = LazyLock::new(|| include!(concat!(env!("OUT_DIR"), "/page_files.rs")).into());
 
 impl Asset {
-    fn path(self) -> String {
+    fn path(&self) -> String {
         if self.file == "index.html" { "/".to_owned() } else { format!("/assets/{}", self.file) }
     }
 
-    fn media_type(self) -> &'static str {
+    fn media_type(&self) -> &'static str {
         match self.file.rsplit('.').next() {
             Some("html") => "text/html; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
@@ -49,7 +53,7 @@ impl Asset {
 }
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
-    ASSETS.iter().fold(OpenApiRouter::default(), |router, &asset| {
+    ASSETS.iter().fold(OpenApiRouter::default(), |router, asset| {
         let handler = get(move |request: HeaderMap| async move { serve(asset, &request) });
         // The names of the parts that load on demand change with each build, so they are no part of the API.
         if asset.file.contains('-') {
@@ -60,7 +64,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
     })
 }
 
-fn describe(asset: Asset) -> Paths {
+fn describe(asset: &Asset) -> Paths {
     let operation = Operation::builder()
         .tag("Pages")
         .summary(Some("A file of the bundled editor page"))
@@ -72,7 +76,7 @@ fn describe(asset: Asset) -> Paths {
     paths
 }
 
-fn serve(asset: Asset, request: &HeaderMap) -> Response {
+fn serve(asset: &'static Asset, request: &HeaderMap) -> Response {
     let lists = |name: HeaderName, wanted: &str| {
         let values = request.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         values.flat_map(|value| value.split(',')).any(|value| value.trim() == wanted)
@@ -91,6 +95,6 @@ fn serve(asset: Asset, request: &HeaderMap) -> Response {
     } else if lists(header::ACCEPT_ENCODING, "gzip") {
         (headers, [(header::CONTENT_ENCODING, "gzip")], asset.gzipped).into_response()
     } else {
-        (headers, asset.plain).into_response()
+        (headers, asset.plain.get_or_init(|| unzip(asset.gzipped)).as_str()).into_response()
     }
 }

@@ -7,6 +7,7 @@ pub mod blocking;
 pub mod clock;
 pub mod default_schema;
 pub mod editor_version;
+pub mod embedded;
 pub mod error;
 pub mod ids;
 pub mod limits;

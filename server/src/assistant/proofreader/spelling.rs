@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use yfork_content::{Child, Node};
 
 use super::language::LanguageSigns;
+use crate::common::embedded::unzip;
 
 /// Stands in for inline code, so that a word touching it is not taken for prose.
 const OPAQUE: char = '\u{fffc}';
@@ -35,7 +36,7 @@ const DAYS_AND_MONTHS: [&str; 13] = [
 ];
 
 static CORRECTIONS: LazyLock<FxHashMap<&[u8], &str>> = LazyLock::new(|| {
-    let lines = include_str!(concat!(env!("OUT_DIR"), "/misspellings.txt")).lines();
+    let lines = unzip(include_bytes!(concat!(env!("OUT_DIR"), "/misspellings.txt.gz"))).leak().lines();
     lines.filter_map(|line| line.split_once(' ')).map(|(wrong, right)| (wrong.as_bytes(), right)).collect()
 });
 
