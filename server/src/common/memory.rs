@@ -13,8 +13,10 @@ use super::allocator::PromptRelease;
 
 /// A reservation of up to this size is granted at once, so ordinary requests never wait behind large ones.
 pub const SMALL_BYTES: usize = 128 << 10;
-/// While a reservation of this size lasts, freed pages go back to the system at once, which lowers the peak.
+/// While a reservation of this size lasts, freed pages go back to the system at once. That lowers the peak, but costs a
+/// fifth of the job's time, so one that is alone in its pool must be larger.
 const HUGE_BYTES: usize = 64 << 20;
+const HUGE_ALONE_BYTES: usize = 512 << 20;
 const MAX_WAITING_PER_USER: usize = 256;
 
 /// The budget, in pools, so that clients on slow links cannot keep others' work from running. Whoever needs several
@@ -97,6 +99,10 @@ impl MemoryBalance {
         result
     }
 
+    fn has_waiters(&self) -> bool {
+        self.by_user.values().any(|user| user.waiting > 0)
+    }
+
     fn replace(&mut self, user: &str, old: usize, new: usize) {
         self.held = self.held - old + new;
         self.change_user(user, |balance| balance.held = balance.held - old + new);
@@ -166,6 +172,8 @@ impl Reservation {
         if !(fits || overflows || is_forced) {
             return false;
         }
+        let is_alone = || others == 0 && balance.is_overflowing == self.overflows && !balance.has_waiters();
+        let is_huge = bytes >= HUGE_ALONE_BYTES || (bytes >= HUGE_BYTES && !is_alone());
         let counted = if overflows { 0 } else { bytes };
         balance.replace(&self.user, self.bytes, counted);
         if overflows != self.overflows {
@@ -175,7 +183,7 @@ impl Reservation {
             released.notify_waiters();
         }
         (self.bytes, self.overflows) = (counted, overflows);
-        self.prompt_release = (bytes >= HUGE_BYTES).then(PromptRelease::begin);
+        self.prompt_release = is_huge.then(PromptRelease::begin);
         true
     }
 }
