@@ -117,7 +117,8 @@ impl Joiners {
         if self.needs_fold(&known, size) {
             return self.start_fold(size, effects);
         }
-        let state = Bytes::from(replica.diff(&known));
+        let snapshot = known.is_empty().then(|| replica.log().as_snapshot()).flatten();
+        let state = snapshot.map_or_else(|| replica.diff(&known).into(), Bytes::from_owner);
         if known.is_empty() {
             self.fold = FoldProgress::Idle;
             self.whole = Some((Box::new(StateAnswer::new(known, state)), now + LIFETIME));

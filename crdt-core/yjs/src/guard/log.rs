@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use yrs::encoding::write::Write;
 
-use crate::codec::Reader;
+use crate::codec::{Reader, is_folded};
 
 /// Keystrokes share a chunk of up to this size, so that each costs little more than its bytes.
 const CHUNK_BYTES: usize = 4 << 10;
@@ -17,6 +17,15 @@ pub struct UpdateLog {
     bytes: usize,
 }
 
+/// A chunk that holds one update.
+struct OnlyUpdate(Arc<Vec<u8>>);
+
+impl AsRef<[u8]> for OnlyUpdate {
+    fn as_ref(&self) -> &[u8] {
+        Reader::new(&self.0).bytes().unwrap_or_default()
+    }
+}
+
 impl UpdateLog {
     pub fn updates(&self) -> impl Iterator<Item = &[u8]> {
         self.chunks.iter().flat_map(|chunk| {
@@ -25,7 +34,13 @@ impl UpdateLog {
         })
     }
 
-    /// The size of all its updates.
+    /// The whole document, with no copy made, if the log is one update that needs no folding.
+    pub fn as_snapshot(&self) -> Option<impl AsRef<[u8]> + Send + use<>> {
+        let mut updates = self.updates();
+        let is_snapshot = matches!((updates.next(), updates.next()), (Some(only), None) if is_folded(only));
+        self.chunks.first().filter(|_| is_snapshot).cloned().map(OnlyUpdate)
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

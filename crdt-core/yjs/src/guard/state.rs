@@ -10,7 +10,6 @@ use super::held::Held;
 use super::index::Index;
 use super::log::UpdateLog;
 use crate::codec::deletions::{self, Deletion};
-use crate::codec::is_folded;
 use crate::history::fold_with;
 
 /// What a document may grow to.
@@ -99,12 +98,6 @@ impl ReplicaState {
     }
 
     pub fn diff(&self, known: &StateVector) -> Vec<u8> {
-        let mut updates = self.log.updates();
-        if let (true, Some(only), None) = (known.is_empty(), updates.next(), updates.next())
-            && is_folded(only)
-        {
-            return only.to_vec();
-        }
         let mut first = self.index.clocks().zip(&self.first_clocks);
         let has_first = !self.first_clocks.is_empty() && first.all(|((client, _), end)| known.get(&client) >= *end);
         let deleted = self.deleted.all();

@@ -455,8 +455,12 @@ fn only_a_whole_update_without_deleted_content_is_folded() {
 
         let both = encode::join_updates(&[typed, removed]);
         assert!(!is_folded(&both));
-        let snapshot = Replica::load_without_doc(2, Default::default(), [&both[..]]).unwrap().snapshot();
-        assert!(is_folded(&snapshot) && !snapshot.windows(6).any(|it| it == b"secret"));
+        let mut loaded = Replica::load_without_doc(2, Default::default(), [&both[..]]).unwrap();
+        assert!(loaded.log().as_snapshot().is_none());
+        let compacted = loaded.compact();
+        let shared = loaded.log().as_snapshot().unwrap();
+        assert_eq!(apply(&mut loaded, &later), Verdict::Applied);
+        assert!(shared.as_ref() == compacted && loaded.log().as_snapshot().is_none());
     }
 }
 
