@@ -239,6 +239,10 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       await race('retypes', edit, (doc, updates) => deliver(server, doc, updates))
     })
 
+    test('two overlapping removals that were made offline both reach the copy', async () => {
+      await race('retypes', (bob) => unset(unset(bob, 'seven ', 'italic'), 'at seven from ', 'bold'), () => {})
+    })
+
     test('is kept after a restart that leaves no deleted text in the log', async () => {
       const own = await ownServer()
       const restart = async (doc: string) => {

@@ -129,10 +129,19 @@ impl Marking<'_> {
     /// To shorten a mark at its start, or to change its value, an editor also deletes the format that opens it. It then
     /// writes another, and the mark stays from there on.
     fn remove(&mut self, LostMark { key, copies, previous }: &LostMark) {
-        if previous.and_then(|id| self.value(key, *self.places.get(&id)?)).is_some() {
+        let places = Vec::from_iter(copies.iter().filter_map(|id| self.places.get(id).copied()));
+        let deciding = previous.and_then(|id| self.places.get(&id).copied()).map(|(text, at)| match places.first() {
+            // The previous span does not reach past a new edge.
+            Some(&(same, first))
+                if same == text && self.next_edge(key, (text, at + 1)).is_some_and(|it| it < first) =>
+            {
+                (text, first - 1)
+            }
+            _ => (text, at),
+        });
+        if deciding.and_then(|place| self.value(key, place)).is_some() {
             return;
         }
-        let places = Vec::from_iter(copies.iter().filter_map(|id| self.places.get(id).copied()));
         // The accept may have split the span, and written words of its own in it or at its ends.
         for same in places.chunk_by(|a, b| a.0 == b.0) {
             let ((text, first), (_, last)) = (same[0], same[same.len() - 1]);
@@ -181,9 +190,18 @@ fn steps(text: &YText, edges: Edges) -> Vec<TextStep> {
                 let change = units[start..].iter().position(|(_, marks)| marks.get(key) != old);
                 change.map(|length| start + length).or(old.map(|_| units.len()))
             };
-            let own_end = edges.next_if(|(_, next)| if value.is_null() { old == Some(next) } else { next.is_null() });
+            let is_own_end = |(at, next): &(usize, &Value)| {
+                if value.is_null() { old == Some(*next) && Some(*at) <= natural_end() } else { next.is_null() }
+            };
+            let own_end = edges.peek().copied().filter(is_own_end).map(|(at, _)| at);
+            // An end inside an older span also removes the rest of that.
+            let is_inside_span = |at: usize| {
+                let sides = at.checked_sub(1).and_then(|before| units.get(before..=at));
+                sides.is_some_and(|sides| sides.iter().all(|(_, marks)| marks.contains_key(key)))
+            };
+            edges.next_if(|(at, next)| own_end.is_some() && !(next.is_null() && is_inside_span(*at)));
             let next_start = edges.peek().map_or(usize::MAX, |(at, _)| *at);
-            let end = own_end.map(|(at, _)| at).or_else(|| Some(natural_end()?.min(next_start)));
+            let end = own_end.or_else(|| Some(natural_end()?.min(next_start)));
             for (id, _) in &units[start..end.unwrap_or(start)] {
                 changes.entry(*id).or_default().insert(key.to_owned(), value.clone());
             }

@@ -1,12 +1,14 @@
 //! Puts the items that arrived too late back together, as the text that their writer saw.
 
 use super::content::{Insides, edges_of, runs_of};
-use super::removal::{FormerPlace, Removal, Removed, copies_of, stretch};
+use super::removal::{FormerPlace, Removal, Removed, beside_formats, copies_of, stretch};
 use super::rewritten::Rewritten;
 use super::stretches::Stretches;
 use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
 use crate::layout::StoredChild;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::iter::once;
 use yfork_content::Marks;
 use yfork_yjs::codec::block::{Block, Parent};
 use yfork_yjs::guard::Orphan;
@@ -113,8 +115,14 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
     let types = removals.clone().flat_map(Removal::removed);
     let items = types.flat_map(|it| it.items.iter().map(|(start, units)| (*start, *units, &it.place)));
     let mut places = Stretches::of_overlapping(items);
-    let copies = copies_of(removals);
+    let (copies, formats) = (copies_of(removals.clone()), LazyCell::new(|| beside_formats(removals)));
     let copy_of = |id: Option<ItemId>| copies.latest_copy(id?);
+    let copies_beside = |sides @ [left, right]: [Option<ItemId>; 2]| {
+        let own = [copy_of(left).or_else(|| sides.into_iter().find_map(|id| copies.moved_end(id?))), copy_of(right)];
+        // A format has no copy, so what stands between two goes by the characters around them.
+        let outer = sides.into_iter().filter_map(|id| formats.get(&id?)).map(|characters| characters.map(copy_of));
+        once(own).chain(outer).find(|sides| *sides != [None, None]).unwrap_or_default()
+    };
 
     let (mut chains, mut removal): (Vec<OrphanChain>, _) = (Vec::new(), Removal::default());
     // Each block, with the numbers of those on either side. `members` has each one's number, and that of its chain.
@@ -137,13 +145,14 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
             (Some((before, chain)), _) => (chain, Some(before), links[before].2),
             (None, Some((after, chain))) => (chain, links[after].1, Some(after)),
             (None, None) => {
+                let [left, right] = copies_beside([left, right]);
                 let text = LateText {
                     sender: *sender,
                     embedded: Vec::new(),
                     place: place.clone(),
-                    left: copy_of(left).or_else(|| [left, right].into_iter().find_map(|id| copies.moved_end(id?))),
+                    left,
                     end: None,
-                    right: copy_of(right),
+                    right,
                     runs: Vec::new(),
                     children: Vec::new(),
                     edges: Marks::new(),

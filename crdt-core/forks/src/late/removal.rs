@@ -4,6 +4,7 @@ use super::stretches::Stretches;
 use crate::items::{ItemId, YElement};
 use crate::layout::{Root, is_xml};
 use crate::shared::Copies;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use yfork_yjs::codec::deletions::{Deletion, contain};
@@ -221,6 +222,18 @@ pub(super) fn targets_of<'a>(removals: impl Iterator<Item = &'a Removal>) -> Str
 
 pub(super) fn copies_of<'a>(removals: impl Iterator<Item = &'a Removal>) -> Stretches<ItemId> {
     Stretches(removals.flat_map(|removal| &removal.copies).map(|(from, units, to)| (*from, (*units, *to))).collect())
+}
+
+/// The characters on the left and on the right of each format that is listed, where they are known.
+pub(super) fn beside_formats<'a>(
+    removals: impl Iterator<Item = &'a Removal>,
+) -> FxHashMap<ItemId, [Option<ItemId>; 2]> {
+    let mut beside = FxHashMap::default();
+    for Removed { marks, mark_ends, .. } in removals.flat_map(Removal::removed) {
+        beside.extend(marks.iter().map(|span| (span.opener, [span.before, span.characters.first().map(|it| it.0)])));
+        beside.extend(mark_ends.iter().map(|end| (end.closer, [Some(end.last), None])));
+    }
+    beside
 }
 
 pub(super) fn range(start: ItemId, units: u32) -> Deletion {
