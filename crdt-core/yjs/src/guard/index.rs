@@ -672,7 +672,10 @@ impl ClientRuns {
     }
 
     fn earlier_run_number(&self, clock: u32) -> usize {
-        let is_between = |first: usize, end: usize| matches!(self.runs.get(first..=end), Some([run, .., next]) if run.start <= clock && clock < next.start);
+        let is_between = |first: usize, end: usize| match self.runs.get(first..=end) {
+            Some([run, .., next]) => run.start <= clock && clock < next.start,
+            _ => false,
+        };
         let last_found = self.last_found.load(Ordering::Relaxed) as usize;
         if is_between(last_found, last_found + 1) {
             return last_found;

@@ -95,8 +95,8 @@ impl Connection {
 
     /// Serves the session until either side ends it.
     ///
-    /// It gets a new task, which keeps no room for the handshake. Every wait but that for the next read is boxed for the
-    /// same reason, since most sockets are idle.
+    /// It gets a new task, which keeps no room for the handshake. Every wait but that for the next read is boxed for
+    /// the same reason, since most sockets are idle.
     pub fn serve(mut self, mut session: impl Session) {
         tokio::spawn(async move {
             let is_restarting = self.exchange(&mut session).await.is_err_and(|close| {

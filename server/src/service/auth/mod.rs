@@ -21,8 +21,8 @@ use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
 use self::authorizer::Authorizer;
-use self::caller::{AskedGrants, Grants};
 pub use self::caller::{Ai, Caller, Ended};
+use self::caller::{AskedGrants, Grants};
 use self::claims::TokenHash;
 pub use self::claims::{Actor, Claims};
 use self::jwks::IdentityProvider;
