@@ -412,6 +412,9 @@ fn any_operations_on_parts_stay_valid_and_inside_the_selection() {
             }));
             let input = json!({ "operations": operations }).to_string();
             world.stream(&input, None, Format::Html, std::iter::repeat(if seed % 2 == 0 { 61 } else { usize::MAX }));
+            if std::env::var_os("FORK_TRACE").is_some() {
+                println!("seed {seed}: {input}\n{}", world.marked());
+            }
         }
         assert!(!world.statuses().contains(&Status::Stale), "seed {seed}");
         let html = world.accept_all();
