@@ -6,7 +6,7 @@ use crate::change::{Differ, Hunk, Patch, apply};
 use crate::fork::Bounds;
 use crate::items::{ItemId, YElement};
 use crate::layout::{layout_of, set_ids};
-use crate::parts::{PartIndex, PartTree};
+use crate::parts::{PartIndex, PartTree, ROOT};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 use yfork_content::{Child, Node, Schema, plain_text};
@@ -16,9 +16,22 @@ use yfork_content::{Child, Node, Schema, plain_text};
 pub struct Fence {
     outside: FxHashSet<ItemId>,
     /// For each partly selected text: what it has before the selection, and after it.
-    ends: FxHashMap<ItemId, [String; 2]>,
+    ends: FxHashMap<Leaf, [String; 2]>,
     /// Nothing in the block may change.
     is_shut: bool,
+}
+
+/// A leaf of the shared document, or one that is only suggested.
+#[derive(PartialEq, Eq, Hash)]
+enum Leaf {
+    Shared(ItemId),
+    New(PartIndex),
+}
+
+impl Leaf {
+    fn of(tree: &PartTree, leaf: PartIndex) -> Self {
+        tree.origin(leaf).map_or(Self::New(leaf), Self::Shared)
+    }
 }
 
 /// How much of a part is selected.
@@ -42,7 +55,7 @@ impl Fence {
             } else if let Some(inside) = inside {
                 let text = FlatText::searchable(&leaf.to_node(), schema).text;
                 fence.ends.insert(
-                    leaf.id,
+                    Leaf::Shared(leaf.id),
                     [text.chars().take(inside.start).collect(), text.chars().skip(inside.end).collect()],
                 );
             }
@@ -53,6 +66,29 @@ impl Fence {
     /// For a copy of the block, in which what is selected can no longer be told from what is not.
     pub fn for_copy(&self) -> Self {
         Self { is_shut: !self.is_open(), ..Self::default() }
+    }
+
+    /// For a block that is added beside this one, which has become `rest`. A split hands it words that are outside.
+    pub fn for_split(&self, rest: &Node, added: &PartTree) -> Self {
+        let (mut fence, schema) = (Self::default(), added.schema());
+        let rest = squeezed(&plain_text(rest, schema));
+        for [before, after] in self.ends.values().filter(|_| self.outside.is_empty()) {
+            let before = if rest.starts_with(&squeezed(before)) { "" } else { before.as_str() };
+            let after = if rest.ends_with(&squeezed(after)) { "" } else { after.as_str() };
+            for (leaf, node) in added.leaves(ROOT).into_iter().filter_map(|leaf| Some((leaf, added.leaf(leaf)?))) {
+                let text = FlatText::searchable(node, schema).text;
+                let ends = if before.contains(&text) || after.contains(&text) {
+                    [text.as_str(), ""]
+                } else {
+                    let head = if text.starts_with(before.trim_end()) { before } else { "" };
+                    [head, if text.ends_with(after.trim_start()) { after } else { "" }]
+                };
+                if ends.into_iter().any(has_text) {
+                    fence.ends.insert(Leaf::New(leaf), ends.map(str::to_owned));
+                }
+            }
+        }
+        fence
     }
 
     pub fn is_open(&self) -> bool {
@@ -68,7 +104,7 @@ impl Fence {
         }
         let reaches = tree.leaves(part).into_iter().map(|leaf| match tree.origin(leaf) {
             Some(id) if self.outside.contains(&id) => SelectedShare::Nothing,
-            Some(id) if self.ends.contains_key(&id) => SelectedShare::Some,
+            _ if self.ends.contains_key(&Leaf::of(tree, leaf)) => SelectedShare::Some,
             _ => SelectedShare::All,
         });
         reaches.reduce(|all, next| if all == next { all } else { SelectedShare::Some }).unwrap_or(SelectedShare::All)
@@ -76,9 +112,8 @@ impl Fence {
 
     /// The selected bytes of a leaf that reads as `text`. None if it is outside.
     pub fn selected(&self, tree: &PartTree, leaf: PartIndex, text: &str) -> Option<Range<usize>> {
-        let Some(id) = tree.origin(leaf) else { return Some(0..text.len()) };
-        let Some([before, after]) = self.ends.get(&id) else {
-            return (!self.outside.contains(&id)).then_some(0..text.len());
+        let Some([before, after]) = self.ends.get(&Leaf::of(tree, leaf)) else {
+            return tree.origin(leaf).is_none_or(|id| !self.outside.contains(&id)).then_some(0..text.len());
         };
         // An earlier edit may have taken the spaces beside the selection.
         let start = [before, before.trim_end()].into_iter().find(|it| text.starts_with(it)).map_or(0, str::len);
@@ -88,7 +123,6 @@ impl Fence {
 
     /// Whether these blocks together hold all that is outside, as they do when the selection is split or wrapped.
     pub fn is_kept_by(&self, nodes: &[Node], schema: &Schema) -> bool {
-        let squeezed = |text: &str| text.replace(|it: char| it.is_whitespace() || it == '\u{fffc}', "");
         let text = || squeezed(&String::from_iter(nodes.iter().map(|node| plain_text(node, schema))));
         let is_kept =
             |[before, after]: &[String; 2]| text().starts_with(&squeezed(before)) && text().ends_with(&squeezed(after));
@@ -255,6 +289,10 @@ impl Fence {
         }
         if bounded == new { patch } else { Differ::exact(schema).diff(old, &bounded) }
     }
+}
+
+fn squeezed(text: &str) -> String {
+    text.replace(|it: char| it.is_whitespace() || it == '\u{fffc}', "")
 }
 
 fn has_text(text: &str) -> bool {

@@ -101,8 +101,7 @@ impl<'a> Targets<'a> {
     /// A block's own content as its writer knows it, with any suggestion applied.
     pub fn know(self, named: NamedTarget) -> Result<EditedBlock, OperationError> {
         let schema = self.preview.schema();
-        let mut fence = Fence::default();
-        let content = match &named {
+        let (tree, fence) = match &named {
             NamedTarget::Shared(shared) => {
                 let seen = Arc::new(SeenBlock { block: self.read(shared)?.0, at: shared.seen_at });
                 let mut tree = PartTree::of_shared(&seen.block, schema);
@@ -113,16 +112,43 @@ impl<'a> Targets<'a> {
             }
             NamedTarget::Placed(suggestion) => {
                 let placed = self.placed(suggestion)?;
-                if let Some((from, selected)) = placed.taken().zip(self.preview.fork.focus.selected()) {
-                    let original = self.preview.blocks.read_items(from.block)?;
-                    fence = Fence::new(&selected.bounds, &original, schema).for_copy();
-                }
                 let node = placed.placed().map(|(node, _)| node.clone());
-                self.preview.blocks.layout.split(node.unwrap_or_default()).0
+                let tree = PartTree::of_new(self.preview.blocks.layout.split(node.unwrap_or_default()).0, schema);
+                let fence = self.fence_of_placed(placed, &tree)?;
+                (tree, fence)
             }
-            NamedTarget::Trailing(_) => schema.empty_block(),
+            NamedTarget::Trailing(_) => (PartTree::of_new(schema.empty_block(), schema), Fence::default()),
         };
-        Ok(EditedBlock::new(named, None, PartTree::of_new(content, schema), fence))
+        Ok(EditedBlock::new(named, None, tree, fence))
+    }
+
+    /// A moved block, or one that was split off its neighbour, may hold copies of what is outside the selection.
+    fn fence_of_placed(self, placed: &Suggestion, tree: &PartTree) -> Result<Fence, OperationError> {
+        let Preview { blocks, fork } = self.preview;
+        let Some(selected) = fork.focus.selected() else { return Ok(Fence::default()) };
+        let fence_of = |block| blocks.read_items(block).map(|it| Fence::new(&selected.bounds, &it, tree.schema()));
+        if let Some(from) = placed.taken() {
+            return Ok(fence_of(from.block)?.for_copy());
+        }
+        let split = placed.placed().and_then(|(_, to)| to.anchor.block()).and_then(|neighbour| {
+            let moved = || Some(blocks.layout.split(fork.suggestions.targeting(neighbour)?.placed()?.0.clone()).0);
+            let rest = self.preview.updated(neighbour).or_else(moved)?;
+            Some(fence_of(neighbour).ok()?.for_split(&rest, tree))
+        });
+        Ok(split.unwrap_or_default())
+    }
+
+    /// The suggestion that is taken back by writing a block as it was seen. `had_edits` says that the writer saw some.
+    pub fn taken_back(self, seen: &SeenBlock, had_edits: bool) -> Option<&'a Suggestion> {
+        let (Preview { blocks, fork }, id) = (self.preview, seen.block.id);
+        let own = fork.suggestions.targeting(id).filter(|it| had_edits || it.taken().is_some());
+        let Some(trail) = blocks.trail(id, seen.at).filter(|trail| trail.blocks != [id]) else { return own };
+        // A delete or a move has followed the words, and the one that is here now may have come with others.
+        let text = |node: Node| plain_text(&blocks.layout.split(node).0, self.preview.schema());
+        let words = text(seen.block.to_node());
+        let mut near = trail.blocks.iter().chain([&id]).flat_map(|block| fork.suggestions.all_targeting(*block));
+        near.find(|it| it.taken().is_some_and(|from| text(from.node.clone()) == words))
+            .or(own.filter(|it| it.taken().is_none()))
     }
 
     /// A shared block's earlier edits, as far as a read would have shown them.

@@ -133,6 +133,7 @@ impl<'a> OperationWriter<'a> {
             }
             Operation::Move { id, reference_id, position } => {
                 let (part, beside) = (self.part(block, id)?, self.part(block, reference_id)?);
+                require_selected(block, part, id)?;
                 let key = self.targets().split(id).1.unwrap_or_default();
                 let nodes = self.part_editor().fit(block, beside, block.tree.node(part))?;
                 block.relocate(&key, part, beside, *position, nodes)?;
@@ -230,7 +231,7 @@ impl<'a> OperationWriter<'a> {
         if self.is_part(id) || self.is_part(reference) {
             return self.relocate_across(id, reference, side);
         }
-        let EditedBlock { named, tree, .. } = self.open(id)?;
+        let EditedBlock { named, tree, fence, .. } = self.open(id)?;
         let content = tree.node(ROOT);
         let (targets, layout) = (self.targets(), self.blocks.layout);
         let beside = targets.find(reference)?;
@@ -259,6 +260,8 @@ impl<'a> OperationWriter<'a> {
                 return Err(OperationError::Invalid("a block cannot be moved into itself".to_owned()));
             }
             Some(from) => Action::Move { from, node, to },
+            // It holds the rest of its neighbour's text.
+            None if !fence.is_open() => return Err(OperationError::OutOfScope(id.to_owned())),
             None => Action::Add { node, to },
         };
         self.suggest(block, vec![Change::only(action)]).map(drop)
@@ -271,9 +274,7 @@ impl<'a> OperationWriter<'a> {
         if part == ROOT && block_of(id) == block_of(reference) {
             return Err(OperationError::Invalid("a block cannot be moved into itself".to_owned()));
         }
-        if source.fence.reach(&source.tree, part) != SelectedShare::All {
-            return Err(OperationError::OutOfScope(id.to_owned()));
-        }
+        require_selected(&source, part, id)?;
         let mut node = source.tree.node(part);
         if self.is_part(reference) {
             let (mut block, beside) = self.open_part(reference)?;
@@ -444,11 +445,12 @@ impl<'a> OperationWriter<'a> {
         patch: Option<Patch>,
         partial: bool,
     ) -> Result<(), OperationError> {
-        let earlier = self.fork.suggestions.targeting(seen.block.id).map(|it| (it.id.clone(), it.taken().is_some()));
         let differs = patch.is_some();
         if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
             self.suggest(id.to_owned(), join_moves(Change::all_in(patch, seen, self.schema()), self.schema()))?;
-        } else if let Some((earlier, _)) = earlier.filter(|(_, takes_away)| !partial && (differs || *takes_away)) {
+        } else if let Some(earlier) =
+            self.targets().taken_back(seen, differs).filter(|_| !partial).map(|it| it.id.clone())
+        {
             // Writing a block as it is in the shared document takes back what was suggested for it.
             self.fork.suggestions.remove(&earlier, None);
         }
@@ -537,6 +539,14 @@ impl<'a> OperationWriter<'a> {
             self.fork.suggest(suggestion, seen_at, self.blocks);
         }
         if self.fork.weight() > self.options.max_weight { Err(OperationError::Full) } else { Ok(id) }
+    }
+}
+
+/// A moved part is written anew, and nothing would keep the unselected words of that copy from being edited.
+fn require_selected(block: &EditedBlock, part: PartIndex, id: &str) -> Result<(), OperationError> {
+    match block.fence.reach(&block.tree, part) {
+        SelectedShare::All => Ok(()),
+        _ => Err(OperationError::OutOfScope(id.to_owned())),
     }
 }
 

@@ -15,15 +15,15 @@ use yrs::{Text, Transact, XmlElementPrelim, XmlFragment, XmlTextPrelim};
 const WORDS: [&str; 12] =
     ["the", "ferry", "leaves", "at", "seven", "pier", "oars", "rope", "café", "𝒳ray", "shed", "and"];
 
-fn each_seed(
+pub fn each_seed(
     default_cases: u64,
-    session: impl Fn(&mut StdRng) -> [usize; 2] + std::panic::RefUnwindSafe,
+    session: impl Fn(u64, &mut StdRng) -> [usize; 2] + std::panic::RefUnwindSafe,
 ) -> [usize; 2] {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let first = setting("FORK_SEED", 0);
     let (mut totals, mut failed) = ([0; 2], Vec::new());
     for seed in first..first + setting("FORK_CASES", default_cases) {
-        match std::panic::catch_unwind(|| session(&mut StdRng::seed_from_u64(seed))) {
+        match std::panic::catch_unwind(|| session(seed, &mut StdRng::seed_from_u64(seed))) {
             Ok(counts) => totals = [totals[0] + counts[0], totals[1] + counts[1]],
             Err(_) => failed.push(seed),
         }
@@ -117,7 +117,7 @@ fn twinned(lines: &[Line]) -> impl Iterator<Item = usize> {
 
 #[test]
 fn an_untouched_change_is_stale_only_if_it_has_two_places_and_never_lands_on_other_words() {
-    let [followed, ambiguous] = each_seed(300, |rng| {
+    let [followed, ambiguous] = each_seed(300, |_, rng| {
         let mut truth = Truth { lines: Vec::new(), numbered: 0 };
         for _ in 0..rng.random_range(2..6) {
             let words = (0..rng.random_range(2..9)).map(|_| truth.word(rng)).collect();
@@ -223,6 +223,21 @@ fn a_change_follows_a_swap_that_leaves_the_text_reading_the_same() {
 }
 
 #[test]
+fn writing_a_block_as_it_was_before_a_swap_takes_back_only_its_own_suggestion() {
+    for deleted in [&[0, 1][..], &[1]] {
+        let mut world = World::tiptap("<p>x</p>");
+        edit_through(&mut world, &["x", "oars and rope|ferry at seven"]);
+        let page = world.read();
+        let deletes = deleted.iter().map(|at| json!({"type": "delete", "id": page.blocks[*at].id}));
+        world.call_unwatched(&page.base, deletes.collect());
+        edit_through(&mut world, &["oars and rope|ferry at seven", "ferry at seven|oars and rope"]);
+        let first = &page.blocks[0];
+        world.call_unwatched(&page.base, json!([{"type": "update", "id": first.id, "block": first.block}]));
+        assert_eq!(accept_pending(&mut world), ["oars and rope "]);
+    }
+}
+
+#[test]
 fn an_accept_notes_the_words_that_it_takes_from_one_block_to_another() {
     let mut world = World::tiptap("<p>Row out. The tide turns at seven</p><p>Teh end</p><p>Come back.</p>");
     let blocks = ["<p>Row out.</p>", "<p>An end</p>", "<p>Come back. The tide turns at seven</p>"];
@@ -257,7 +272,7 @@ fn a_retry_brings_back_a_change_where_its_words_have_moved() {
 
 #[test]
 fn typing_that_an_accept_has_not_seen_is_kept_once() {
-    let [kept, written_again] = each_seed(100, |rng| {
+    let [kept, written_again] = each_seed(100, |_, rng| {
         let mut model = Model::new(StdRng::from_rng(rng));
         let editor = if rng.random() { Editor::Tiptap } else { Editor::BlockNote };
         let mut world = World::of(Schema::full(editor), &model.document());

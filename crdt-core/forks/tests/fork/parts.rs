@@ -1,8 +1,9 @@
 //! List items, table rows and columns, `replace` everywhere, and what a selection bounds.
 
+use crate::following::each_seed;
 use crate::world::{FORK, World, import};
+use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use yfork_content::{Editor, Format, Schema};
 use yfork_forks::*;
@@ -333,6 +334,43 @@ fn a_selection_bounds_the_change_to_its_cells_or_items() {
 }
 
 #[test]
+fn a_part_moves_only_if_all_of_it_is_selected() {
+    let relocate = |id, to| json!([{"type": "move", "id": id, "referenceId": to, "position": "before"}]);
+    for mut world in both(&format!("{}<p>End</p>", table("a1,b1;a2,b2"))) {
+        world.select_words("b1", "b2");
+        let [first, second] = ["a1", "a2"].map(|text| world.part(text));
+        assert_eq!(world.call(relocate(second, first)), [Err("out_of_scope")]);
+        assert_eq!(world.marked(), "a1|b1|a2|b2|End");
+    }
+    let mut world = World::tiptap("<ul><li>one</li><li>two</li><li>three or four</li></ul><p>End</p>");
+    world.select_words("one", "three");
+    let [one, two, three] = ["one", "two", "three"].map(|text| world.part(text));
+    assert_eq!(world.call(relocate(three, one.clone())), [Err("out_of_scope")]);
+    world.must(relocate(two, one));
+    world.accept_all();
+    assert_eq!(world.marked(), "two|one|three or four|End");
+}
+
+#[test]
+fn the_blocks_of_a_split_keep_the_words_outside_the_selection() {
+    for (kind, expected) in [("delete", "We row.|Then rest.|End"), ("update", "We row. Swim.|Swim. Then rest.|End")] {
+        for mut world in both("<p>We row. Take oars and rope. Then rest.</p><p>End</p>") {
+            world.select_words("Take", "rope.");
+            let id = world.ids().remove(0);
+            world.must(json!([update(&id, "<p>Take oars.</p><p>Take rope.</p>")]));
+            world.reload();
+            let ids = world.ids();
+            let added = ids.iter().find(|it| **it != id).unwrap();
+            let away = json!([{"type": "move", "id": added, "referenceId": id, "position": "before"}]);
+            assert_eq!(world.call(away), [Err("out_of_scope")]);
+            world.must(ids[..2].iter().map(|id| json!({"type": kind, "id": id, "block": "<p>Swim.</p>"})).collect());
+            world.accept_all();
+            assert_eq!(Vec::from_iter(world.marked().split('|').map(str::trim)).join("|"), expected);
+        }
+    }
+}
+
+#[test]
 fn operations_on_one_list_become_one_suggestion() {
     let mut world =
         World::tiptap(&format!("<ul>{}</ul>", String::from_iter((0..50).map(|n| format!("<li>item {n}.</li>")))));
@@ -393,11 +431,10 @@ fn any_operations_on_parts_stay_valid_and_inside_the_selection() {
     ];
     let html =
         format!("{LIST}<blockquote><p>said once</p><p>and again</p></blockquote>{}<p>Z</p>", table("a1,b1;a2,b2"));
-    let seeds = std::env::var("FORK_CASES").map_or(24, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
-        let rng = &mut StdRng::seed_from_u64(seed);
+    each_seed(48, |seed, rng| {
         let mut world = if seed % 4 == 0 { World::blocknote(&html) } else { World::tiptap(&html) };
-        let selections = [("inner", "three", "one"), ("once", "and", "said"), ("b1", "b2", "a2")];
+        let selections =
+            [("inner", "three", ["one", "two"]), ("once", "and", ["said", "again"]), ("b1", "b2", ["a1", "a2"])];
         let selection = selections.get(rng.random_range(0..6));
         selection.iter().for_each(|(first, last, _)| world.select_words(first, last));
         for _ in 0..3 {
@@ -418,6 +455,8 @@ fn any_operations_on_parts_stay_valid_and_inside_the_selection() {
         }
         assert!(!world.statuses().contains(&Status::Stale), "seed {seed}");
         let html = world.accept_all();
-        assert!(selection.is_none_or(|(.., outside)| html.contains(outside)), "seed {seed}: {html}");
-    }
+        let mut outside = selection.into_iter().flat_map(|(.., outside)| outside);
+        assert!(outside.all(|word| html.contains(word)), "seed {seed}: {html}");
+        [0; 2]
+    });
 }
