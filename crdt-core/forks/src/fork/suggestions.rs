@@ -498,13 +498,7 @@ impl Suggestions {
             let Some(earlier) = self.targeting(block).cloned() else { continue };
             let mut rest = earlier.changes().to_vec();
             rest.retain(|old| old.seen().is_some() && !changes.iter().any(|new| new.overlaps(old)));
-            if rest.is_empty() {
-                self.remove(&earlier.id, None);
-            } else if rest.len() < earlier.changes().len() {
-                let shed = earlier.clone().keeping(|_, old| rest.iter().all(|kept| kept.id != old.id));
-                self.provisional.extend(shed.map(|it| Provisional::Shed(Box::new(it))));
-                moved.push((earlier, rest));
-            }
+            moved.extend(self.shed(earlier, rest));
         }
         self.numbered += 1;
         suggestion.number = self.numbered;
@@ -512,6 +506,23 @@ impl Suggestions {
         self.link(suggestion.clone());
         moved.push((suggestion, changes));
         self.rehouse(moved, id_of);
+    }
+
+    /// Counts all the changes of a suggestion but `rest` as replaced.
+    pub fn withdraw(&mut self, earlier: Suggestion, rest: Vec<Change>, id_of: &dyn Fn(ItemId) -> String) {
+        let moved = Vec::from_iter(self.shed(earlier, rest));
+        self.rehouse(moved, id_of);
+    }
+
+    /// Notes that only `rest` stays of a suggestion. Gives what is then to be rehoused.
+    fn shed(&mut self, earlier: Suggestion, rest: Vec<Change>) -> Option<(Suggestion, Vec<Change>)> {
+        if rest.is_empty() {
+            self.remove(&earlier.id, None);
+            return None;
+        }
+        let shed = earlier.clone().keeping(|_, old| rest.iter().all(|kept| kept.id != old.id))?;
+        self.provisional.push(Provisional::Shed(Box::new(shed)));
+        Some((earlier, rest))
     }
 
     /// The id of the suggestion that edits a block.

@@ -19,6 +19,8 @@ pub struct Fence {
     ends: FxHashMap<Leaf, [String; 2]>,
     /// Nothing in the block may change.
     is_shut: bool,
+    /// Some of the blocks that are nested in it are outside.
+    has_nested_outside: bool,
 }
 
 /// A leaf of the shared document, or one that is only suggested.
@@ -43,8 +45,8 @@ pub enum SelectedShare {
 }
 
 impl Fence {
-    pub fn new(bounds: &Bounds, block: &YElement, schema: &Schema) -> Self {
-        let mut fence = Self::default();
+    pub fn new(bounds: &Bounds, block: &YElement, has_nested_outside: bool, schema: &Schema) -> Self {
+        let mut fence = Self { has_nested_outside, ..Self::default() };
         for leaf in if bounds.is_empty() { Vec::new() } else { block.leaves(schema) } {
             let inside = bounds.inside(leaf);
             // A copy of a text that was outside has all its characters before the selection or after it.
@@ -65,7 +67,7 @@ impl Fence {
 
     /// For a copy of the block, in which what is selected can no longer be told from what is not.
     pub fn for_copy(&self) -> Self {
-        Self { is_shut: !self.is_open(), ..Self::default() }
+        Self { is_shut: !self.is_all_selected(), ..Self::default() }
     }
 
     /// For a block that is added beside this one, which has become `rest`. A split hands it words that are outside.
@@ -93,6 +95,15 @@ impl Fence {
 
     pub fn is_open(&self) -> bool {
         !self.is_shut && self.outside.is_empty() && self.ends.is_empty()
+    }
+
+    pub fn is_shut(&self) -> bool {
+        self.is_shut
+    }
+
+    /// Whether the block is selected with all that is nested in it.
+    pub fn is_all_selected(&self) -> bool {
+        self.is_open() && !self.has_nested_outside
     }
 
     pub fn reach(&self, tree: &PartTree, part: PartIndex) -> SelectedShare {

@@ -4,7 +4,9 @@ use super::edited_block::EditedBlock;
 use super::fence::Fence;
 use super::input::Position;
 use super::named::{NamedTarget, SharedBlock};
-use crate::change::{BlockAnchor, Extent, Fingerprint, Patch, Placement, Plan, SeenBlock, Stale, Taken};
+use crate::change::{
+    BlockAnchor, Change, ChangeId, Extent, Fingerprint, Patch, Placement, Plan, SeenBlock, Stale, Taken,
+};
 use crate::error::OperationError;
 use crate::fork::{Suggestion, public_id};
 use crate::items::{ItemId, YElement};
@@ -12,6 +14,7 @@ use crate::layout::{Detail, LayoutError};
 use crate::parts::{PartTree, ROOT, split_part_id};
 use crate::preview::{Preview, ReadingOrder, Sibling};
 use crate::shared::Moment;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use yfork_content::{Node, plain_text};
 
@@ -105,9 +108,8 @@ impl<'a> Targets<'a> {
             NamedTarget::Shared(shared) => {
                 let seen = Arc::new(SeenBlock { block: self.read(shared)?.0, at: shared.seen_at });
                 let mut tree = PartTree::of_shared(&seen.block, schema);
-                tree.apply(ROOT, self.earlier_edits(&seen).unwrap_or_default());
-                let bounds = self.preview.fork.focus.selected().map(|selected| &selected.bounds);
-                let fence = bounds.map(|bounds| Fence::new(bounds, &seen.block, schema)).unwrap_or_default();
+                tree.apply(ROOT, self.earlier_edits(&seen).unwrap_or_default().0);
+                let fence = self.fence(&seen.block);
                 return Ok(EditedBlock::new(named, Some(seen), tree, fence));
             }
             NamedTarget::Placed(suggestion) => {
@@ -122,11 +124,25 @@ impl<'a> Targets<'a> {
         Ok(EditedBlock::new(named, None, tree, fence))
     }
 
+    fn fence(self, block: &YElement) -> Fence {
+        let Some(selected) = self.preview.fork.focus.selected() else { return Fence::default() };
+        Fence::new(&selected.bounds, block, self.has_nested_outside(block.id), self.preview.schema())
+    }
+
+    /// Whether the selection leaves out a block that is nested in this one.
+    pub fn has_nested_outside(self, block: ItemId) -> bool {
+        let Preview { blocks, fork } = self.preview;
+        let is_outside = |it: ItemId| !blocks.is_wrapper(it) && !fork.focus.covers(&blocks.id_of(it));
+        fork.focus.selected().is_some() && blocks.descendants(Some(block)).into_iter().any(is_outside)
+    }
+
     /// A moved block, or one that was split off its neighbour, may hold copies of what is outside the selection.
     fn fence_of_placed(self, placed: &Suggestion, tree: &PartTree) -> Result<Fence, OperationError> {
         let Preview { blocks, fork } = self.preview;
-        let Some(selected) = fork.focus.selected() else { return Ok(Fence::default()) };
-        let fence_of = |block| blocks.read_items(block).map(|it| Fence::new(&selected.bounds, &it, tree.schema()));
+        if fork.focus.selected().is_none() {
+            return Ok(Fence::default());
+        }
+        let fence_of = |block| blocks.read_items(block).map(|it| self.fence(&it));
         if let Some(from) = placed.taken() {
             return Ok(fence_of(from.block)?.for_copy());
         }
@@ -151,8 +167,15 @@ impl<'a> Targets<'a> {
             .or(own.filter(|it| it.taken().is_none()))
     }
 
-    /// A shared block's earlier edits, as far as a read would have shown them.
-    fn earlier_edits(self, seen: &Arc<SeenBlock>) -> Option<Patch> {
+    /// The changes of a block's suggestion that have come there since its writer saw it, as a join brings them.
+    pub fn unseen_changes(self, earlier: &Suggestion, seen: &Arc<SeenBlock>) -> Vec<Change> {
+        let (_, shown) = self.earlier_edits(seen).unwrap_or_default();
+        let is_unseen = |it: &&Change| it.seen().is_some_and(|theirs| theirs.at > seen.at) && !shown.contains(&it.id);
+        earlier.changes().iter().filter(is_unseen).cloned().collect()
+    }
+
+    /// A shared block's earlier edits, as far as a read would have shown them, and the changes that make those.
+    fn earlier_edits(self, seen: &Arc<SeenBlock>) -> Option<(Patch, BTreeSet<ChangeId>)> {
         let earlier = self.preview.fork.suggestions.targeting(seen.block.id)?;
         let planned = self.preview.planned(earlier);
         // An editor that rewrites a block in place may have given some of its items to other words.
@@ -165,7 +188,10 @@ impl<'a> Targets<'a> {
             let is_replaced = planned.plan.stale.get(&change.id) == Some(&Stale::Replaced);
             change.seen().is_some_and(|theirs| !is_replaced || theirs.block == seen.block)
         });
-        Some(Plan::over(shown, Ok(seen.clone()), self.preview.blocks, self.preview.schema()).rewrite?.patch)
+        let shown = Vec::from_iter(shown);
+        let plan = Plan::over(shown.iter().copied(), Ok(seen.clone()), self.preview.blocks, self.preview.schema());
+        let ids = shown.iter().map(|change| change.id).filter(|id| !plan.stale.contains_key(id)).collect();
+        Some((plan.rewrite?.patch, ids))
     }
 
     /// A shared block's own content as its writer saw it, and the blocks that were nested in it.

@@ -202,7 +202,7 @@ impl<'a> OperationWriter<'a> {
             return Ok(());
         }
         let (mut block, part) = self.open_part(id)?;
-        if part == ROOT && block.fence.is_open() {
+        if part == ROOT && block.fence.is_all_selected() {
             return self.delete_whole(block.named);
         }
         block.named.require_read().and_then(|()| block.remove(part))?;
@@ -211,6 +211,9 @@ impl<'a> OperationWriter<'a> {
 
     fn delete_whole(&mut self, named: NamedTarget) -> Result<(), OperationError> {
         let (block, from) = match named {
+            NamedTarget::Shared(shared) if self.targets().has_nested_outside(shared.block) => {
+                return Err(OperationError::OutOfScope(public_id(&shared.id)));
+            }
             NamedTarget::Shared(shared) => {
                 (shared.id.clone(), shared.require_read().and_then(|()| self.targets().taken(&shared))?)
             }
@@ -286,6 +289,8 @@ impl<'a> OperationWriter<'a> {
             while let Some(outer) = around.next().filter(|_| !self.schema().is_block_content(&node.name)) {
                 node = Node { children: vec![Child::Element(node)], ..source.tree.shell(outer) };
             }
+            // What was around the part may have been rewritten as something that cannot hold it.
+            self.schema().check(&node).map_err(|error| OperationError::Unsupported(error.to_string()))?;
             set_ids(&mut node, self.schema(), &mut |_| None);
             let (beside, block) = (self.targets().find(reference)?, self.schema().block(node));
             self.add_beside(&beside, side, None, vec![block])?;
@@ -398,7 +403,10 @@ impl<'a> OperationWriter<'a> {
         if self.blocks.layout.is_wrapper(&rewrite.name) {
             return Err(OperationError::Unsupported(format!("a block cannot become a {:.60}; add one", rewrite.name)));
         }
-        let (own, nested) = self.blocks.layout.split(rewrite);
+        let (own, mut nested) = self.blocks.layout.split(rewrite);
+        if block.fence.is_shut() {
+            block.left_out += std::mem::take(&mut nested).len();
+        }
         let partial = self.partial && following.is_empty() && nested.is_empty();
         block.rewrite(ROOT, own, Wording { format: self.options.format, partial })?;
         self.suggest_edited(&mut block, nested, partial)?;
@@ -448,11 +456,10 @@ impl<'a> OperationWriter<'a> {
         let differs = patch.is_some();
         if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
             self.suggest(id.to_owned(), join_moves(Change::all_in(patch, seen, self.schema()), self.schema()))?;
-        } else if let Some(earlier) =
-            self.targets().taken_back(seen, differs).filter(|_| !partial).map(|it| it.id.clone())
-        {
+        } else if let Some(earlier) = self.targets().taken_back(seen, differs).filter(|_| !partial).cloned() {
             // Writing a block as it is in the shared document takes back what was suggested for it.
-            self.fork.suggestions.remove(&earlier, None);
+            let rest = self.targets().unseen_changes(&earlier, seen);
+            self.fork.suggestions.withdraw(earlier, rest, &|block| self.blocks.id_of(block));
         }
         Ok(())
     }
@@ -545,7 +552,7 @@ impl<'a> OperationWriter<'a> {
 /// A moved part is written anew, and nothing would keep the unselected words of that copy from being edited.
 fn require_selected(block: &EditedBlock, part: PartIndex, id: &str) -> Result<(), OperationError> {
     match block.fence.reach(&block.tree, part) {
-        SelectedShare::All => Ok(()),
+        SelectedShare::All if part != ROOT || block.fence.is_all_selected() => Ok(()),
         _ => Err(OperationError::OutOfScope(id.to_owned())),
     }
 }

@@ -238,6 +238,23 @@ fn writing_a_block_as_it_was_before_a_swap_takes_back_only_its_own_suggestion() 
 }
 
 #[test]
+fn writing_a_block_as_it_was_before_a_join_leaves_the_changes_of_the_other() {
+    for words in ["boats and line", "oars and rope"] {
+        let mut world = World::tiptap("<p>x</p>");
+        edit_through(&mut world, &["x", "oars and rope|ferry at seven"]);
+        let page = world.read();
+        let replace = |find, with| json!({"type": "replace", "find": find, "with": with});
+        world.call_unwatched(&page.base, json!([replace("rope", "line"), replace("seven", "eight")]));
+        let page = world.read();
+        edit_through(&mut world, &["oars and rope|ferry at seven", "oars and rope ferry at seven"]);
+        let block = format!("<p>{words}&#32;</p>");
+        world.call_unwatched(&page.base, json!([{"type": "update", "id": page.blocks[0].id, "block": block}]));
+        world.reload();
+        assert_eq!(accept_pending(&mut world), [format!("{words} ferry at eight ")]);
+    }
+}
+
+#[test]
 fn an_accept_notes_the_words_that_it_takes_from_one_block_to_another() {
     let mut world = World::tiptap("<p>Row out. The tide turns at seven</p><p>Teh end</p><p>Come back.</p>");
     let blocks = ["<p>Row out.</p>", "<p>An end</p>", "<p>Come back. The tide turns at seven</p>"];

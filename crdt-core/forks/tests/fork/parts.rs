@@ -158,6 +158,16 @@ fn a_moved_item_is_one_change_and_the_last_item_takes_its_list() {
 }
 
 #[test]
+fn an_item_cannot_be_moved_out_of_a_list_that_has_become_a_table() {
+    let mut world = World::tiptap(LIST);
+    let [list, three, end] = [world.ids().remove(0), world.part("three"), world.part("End")];
+    world.must(json!([update(&list, &table("x"))]));
+    assert!(world.call(json!([{"type": "move", "id": three, "referenceId": end, "position": "after"}]))[0].is_err());
+    world.accept_all();
+    assert_eq!(world.marked(), "x|End");
+}
+
+#[test]
 fn of_rows_that_read_alike_the_named_one_is_edited() {
     for mut world in both(&table("x,y;x,y;x,y")) {
         let rows = world.nested();
@@ -368,6 +378,30 @@ fn the_blocks_of_a_split_keep_the_words_outside_the_selection() {
             assert_eq!(Vec::from_iter(world.marked().split('|').map(str::trim)).join("|"), expected);
         }
     }
+}
+
+#[test]
+fn a_selected_block_keeps_the_unselected_blocks_that_are_nested_in_it() {
+    let open = |last| {
+        let mut world = World::blocknote("<p>Top</p><ul><li>two<ul><li>inner</li></ul></li></ul><p>End</p>");
+        world.select_words("Top", last);
+        let ids = world.ids();
+        (world, ids)
+    };
+    for (last, dropped, expected) in [("two", &[OUTSIDE][..], "Top||inner|End"), ("inner", &[], "Top|End")] {
+        let (mut world, ids) = open(last);
+        assert_eq!(world.must(json!([{"type": "delete", "id": ids[1]}])), dropped);
+        world.accept_all();
+        assert_eq!(world.marked(), expected);
+    }
+    let (mut world, ids) = open("two");
+    world.must(json!([
+        {"type": "move", "id": ids[1], "referenceId": ids[0], "position": "before"},
+        update(&ids[1], "<ul><li>two<ul><li>other</li></ul></li></ul>"),
+        {"type": "delete", "id": ids[1]},
+    ]));
+    world.accept_all();
+    assert_eq!(world.marked(), "two|inner|Top|End");
 }
 
 #[test]
