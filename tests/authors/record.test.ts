@@ -146,6 +146,35 @@ describe('text that an editor copies keeps its author', () => {
     expect(await credits(server, doc)).toEqual(['alice:First half,', 'alice:second', 'alice:half.', 'carol:More'])
   })
 
+  test('when the log is compacted while the document is being copied', async () => {
+    for (const round of [1, 2, 3]) {
+      const doc = await newDoc(server, `<p>The cat.</p>${'<hr>'.repeat(2000)}`)
+      const bob = await server.connect(doc, { user: 'bob' })
+      const paragraph = new Y.XmlElement('paragraph')
+      paragraph.insert(0, [new Y.XmlText('The dog.')])
+      bob.ydoc.getXmlFragment('default').insert(1, [paragraph])
+      await bob.saved()
+      // A drag, as an editor writes it.
+      bob.ydoc.transact(() => texts(bob.ydoc).forEach((text, index) => (text.delete(4, 3), text.insert(4, ['dog', 'cat'][index]))))
+      await bob.saved()
+      const to = `dragged-${round}`
+      await Promise.all([server.request('POST', `/v1/docs/${doc}/copy`, { json: { to } }), server.request('DELETE', `/v1/docs/${doc}/history`)])
+      expect(await credits(server, to, '&limit=1000')).toEqual(['bob:The dog.', 'alice:The cat.'])
+    }
+  })
+
+  test('when an uploaded update brings it back, while what that adds is its sender’s', async () => {
+    const doc = await newDoc(server, '<p>Go</p><p>Stay</p>')
+    const [bob, upload] = [await server.connect(doc, { user: 'bob' }), new Y.Doc()]
+    Y.applyUpdate(upload, Y.encodeStateAsUpdate(bob.ydoc))
+    texts(upload)[0].insert(2, ' now')
+    bob.ydoc.getXmlFragment('default').delete(0)
+    await bob.saved()
+    const headers = { 'content-type': 'application/octet-stream' }
+    await server.request('PUT', `/v1/docs/${doc}?replace=true`, { body: Y.encodeStateAsUpdate(upload) as BodyInit, headers, user: 'carol' })
+    expect(await credits(server, doc)).toEqual(['alice:Go|carol: now', 'alice:Stay'])
+  })
+
   test('when a version is restored, after the log was compacted too', async () => {
     const { doc, bob, editor } = await inTiptap('<p>First half, second half.</p>')
     editor.tiptap.commands.setTextSelection(13)

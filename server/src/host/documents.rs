@@ -95,6 +95,14 @@ impl Documents {
         require_present(found.0.existence).map(|()| found)
     }
 
+    /// Like [`Self::stored_with_authorship`], for work that damaged authors must not hold up.
+    pub async fn stored_with_intact_authorship(&self, doc: &DocName) -> Result<(StoredDocument, Authorship), ApiError> {
+        self.save(doc).await?;
+        let doc = doc.clone();
+        let found = self.0.storage.read(move |store| store.with_intact_authorship(&doc)).await?;
+        require_present(found.0.existence).map(|()| found)
+    }
+
     /// Seats a client in the document. If it cannot stay, the document closes the peer.
     pub fn join(&self, doc: DocName, peer: Peer, role: Role) -> Seat {
         let mailbox = self.post(&doc, Letter::Join(peer.clone(), role).into());

@@ -107,7 +107,7 @@ async fn with_authorship<T: Send + 'static>(
     let doc = doc.clone();
     let names = state.storage.read(move |store| store.editors_names(&doc)).await?;
     let follow_and_read = move || {
-        copies_in(&stored.updates).map_err(damaged)?.iter().for_each(|copies| authorship.follow(copies));
+        authorship.follow_all(&copies_in(&stored.updates).map_err(damaged)?);
         read(&stored, &authorship, names)
     };
     admitted.run(follow_and_read).await

@@ -54,10 +54,12 @@ pub async fn replace(
     let _lock = services.locks.take(versions::history_lock(doc)).await?;
     let size = versions::log_size(services, doc, None).await?;
     let admitted = Job::Replace(body.format, body.bytes.len(), size).admit(services, caller).await?;
-    let (stored, limits) = (services.documents.stored(doc).await?, services.limits.clone());
+    let (stored, authorship) = services.documents.stored_with_intact_authorship(doc).await?;
+    let limits = services.limits.clone();
     let work = move || match body.format {
         Some(format) => edit_towards_content(&stored, &body, format, &limits).map(|edit| (edit, None)),
-        None => edit_towards_update(&stored, &body.as_update(), limits.for_replica()),
+        None => edit_towards_update(&stored, &body.as_update(), limits.for_replica())
+            .map(|(edit, returned)| (edit, returned.map(|it| authorship.of_returned(&it)))),
     };
     let (mut imported, returned) = admitted.run(work).await?;
     let update = std::mem::take(&mut imported.update);
@@ -172,6 +174,11 @@ fn edit_towards_update(
         rewind(&[replica.snapshot()], wanted.as_slice(), client_id()).map_err(damaged)?;
     if let Some(returned) = &mut returned {
         returned.logged_copies = copies_in(&stored.updates).map_err(damaged)?;
+        // What only the body had is its sender's.
+        for copy in &mut returned.copies {
+            copy.len = copy.len.min(before.get(&copy.from.client).saturating_sub(copy.from.clock));
+        }
+        returned.copies.retain(|copy| copy.len > 0);
     }
     let (verdict, rewound) = replica.apply_one(&back, |_, _| {});
     require_applied(verdict)?;

@@ -1,15 +1,15 @@
 //! Who wrote each item of a document.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use yfork_yjs::history::{ItemCopy, ReturnedText};
 use yrs::ID;
 
 /// Who wrote some text. All is null for what was stored before authors were recorded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Author {
     /// Who delivered it, or whose draft it came from. Null once they have been erased.
@@ -23,6 +23,9 @@ pub struct Author {
     #[schema(value_type = Option<String>)]
     pub accepted_by: Option<Arc<str>>,
 }
+
+/// The first of some consecutive items, how many they are, and who wrote them.
+pub type AuthoredItems = (ID, u32, Author);
 
 static NOBODY: Author = Author { user: None, agent: None, model: None, accepted_by: None };
 
@@ -66,15 +69,27 @@ impl Authorship {
         self.assign_all(self.inherited(copies));
     }
 
-    /// Like [`Self::follow`]. The log's own copies are left for its compaction, since they must be followed only once.
-    pub fn follow_returned(&mut self, returned: &ReturnedText) {
-        let mut settled = self.clone();
-        returned.logged_copies.iter().for_each(|copies| settled.follow(copies));
-        self.assign_all(settled.inherited(&returned.copies));
+    /// Follows the copies of each of these edits. No edit may be followed twice, since that would undo a swap.
+    pub fn follow_all(&mut self, edits: &[Vec<ItemCopy>]) {
+        edits.iter().for_each(|copies| self.follow(copies));
     }
 
-    /// The parts of the copies, each with its first item, its length and its original's author.
-    fn inherited(&self, copies: &[ItemCopy]) -> Vec<(ID, u32, Author)> {
+    /// Who wrote the text that an edit brings back. These authors must have been read together with its log.
+    pub fn of_returned(mut self, returned: &ReturnedText) -> Vec<AuthoredItems> {
+        self.follow_all(&returned.logged_copies);
+        self.inherited(&returned.copies)
+    }
+
+    /// Takes out of authors that were read earlier the users who have been erased from this since.
+    pub fn remove_erased<'a>(&self, earlier: impl Iterator<Item = &'a mut Author>) {
+        let users: HashSet<_> = self.0.values().flat_map(|it| [&it.user, &it.accepted_by]).flatten().collect();
+        for user in earlier.flat_map(|it| [&mut it.user, &mut it.accepted_by]) {
+            user.take_if(|user| !users.contains(&*user));
+        }
+    }
+
+    /// The parts of the copies, each with its original's author.
+    fn inherited(&self, copies: &[ItemCopy]) -> Vec<AuthoredItems> {
         let mut inherited = Vec::new();
         for copy in copies.iter().filter(|copy| copy.has_moved || !self.author_of(copy.to).is_from_draft()) {
             let mut first = copy.to;
@@ -86,7 +101,7 @@ impl Authorship {
         inherited
     }
 
-    fn assign_all(&mut self, parts: Vec<(ID, u32, Author)>) {
+    pub fn assign_all(&mut self, parts: Vec<AuthoredItems>) {
         parts.into_iter().for_each(|(first, len, author)| self.assign(first, len, author));
     }
 

@@ -109,6 +109,11 @@ impl dyn Store + '_ {
         self.read(|db| Ok((documents::document(db, doc)?, authors::authorship(db, doc)?)))
     }
 
+    /// Like [`Self::with_authorship`], but it passes over damaged authors.
+    pub fn with_intact_authorship(&self, doc: &str) -> Result<(StoredDocument, Authorship), StoreError> {
+        self.read(|db| Ok((documents::document(db, doc)?, authors::intact(db, doc)?)))
+    }
+
     /// Also true of a damaged version, so that it can be deleted.
     pub fn has_version(&self, doc: &str, id: &str) -> Result<bool, StoreError> {
         self.read(|db| versions::has_version(db, doc, id))

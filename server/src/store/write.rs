@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use yfork_forks::Record;
-use yfork_yjs::history::{ItemCopy, ReturnedText};
+use yfork_yjs::history::ItemCopy;
 use yrs::ID;
 
-use super::authorship::Author;
+use super::authorship::{Author, AuthoredItems};
 use super::values::{
     AgentToken, Contribution, ForkHeader, KeptAnswer, MergeEntry, OutboxEvent, Reviewers, Revocation, StoredMerge,
     UsageRow, Version,
@@ -143,9 +143,9 @@ pub enum AuthorWrite {
     /// Gives the copies that each of these edits made the authors of their originals.
     Follow(Vec<Vec<ItemCopy>>),
     /// Gives text that has come back the authors that it had.
-    Return(ReturnedText),
-    /// Replaces the document's authors with those of another, whose items it has.
-    Inherit(DocName),
+    Return(Vec<AuthoredItems>),
+    /// Replaces the document's authors with those that were read from another, whose items it has.
+    Inherit { original: DocName, authors: Vec<(ID, Author)> },
     /// Names a user in the first version whose id sorts after `at`.
     Editor { at: String, user: User },
     /// The last editor of a document that has had no `Append`.

@@ -102,13 +102,16 @@ async fn copy(
     let title = checked_title(title)?;
     let size = versions::log_size(&state, &original, None).await?;
     let admitted = Job::Authors(size).admit(&state, &caller).await?;
-    let mut stored = state.documents.stored(&original).await?;
+    let (mut stored, mut authorship) = state.documents.stored_with_intact_authorship(&original).await?;
     let (title, schema) = (title.or(stored.title.take()), convert::stored_schema(&stored)?);
-    let export = move || Ok((convert::export_update(&stored)?, copies_in(&stored.updates).map_err(damaged)?));
-    let (update, logged_copies) = admitted.run(export).await?;
+    let export = move || {
+        authorship.follow_all(&copies_in(&stored.updates).map_err(damaged)?);
+        Ok((convert::export_update(&stored)?, Vec::from_iter(authorship.0)))
+    };
+    let (update, authors) = admitted.run(export).await?;
     let amount = Amount::new_document(update.len());
     let create = Create { update: update.into(), schema, user: caller.as_user() };
-    let copying = state.documents.call(&name, CreateCopy { create, original, logged_copies, title: title.clone() });
+    let copying = state.documents.call(&name, CreateCopy { create, original, authors, title: title.clone() });
     state.quotas.account(&caller).spend_on(&name, amount, copying).await?;
     Ok((StatusCode::CREATED, Json(TitledDocument { name, title })))
 }

@@ -1,7 +1,7 @@
 //! The commands behind a backend's work on whole documents.
 
 use serde::{Deserialize, Serialize};
-use yfork_yjs::history::ItemCopy;
+use yrs::ID;
 
 use super::command::Command;
 use super::content::Create;
@@ -10,15 +10,15 @@ use crate::document::effect::Effect;
 use crate::document::error::CommandError;
 use crate::document::shared::SharedDocument;
 use crate::document::transaction::{Durability, Transaction};
-use crate::store::{AuthorWrite, Write};
+use crate::store::{Author, AuthorWrite, Write};
 
 /// Creates the document with the items of another.
 #[derive(Serialize, Deserialize)]
 pub struct CreateCopy {
     pub create: Create,
     pub original: DocName,
-    /// The copies that the edits in the original's log made.
-    pub logged_copies: Vec<Vec<ItemCopy>>,
+    /// The original's entries, as they were when its items were read.
+    pub authors: Vec<(ID, Author)>,
     pub title: Option<String>,
 }
 
@@ -27,8 +27,8 @@ impl Command for CreateCopy {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
         self.create.run(shared, transaction)?;
-        let authors = [AuthorWrite::Inherit(self.original), AuthorWrite::Follow(self.logged_copies)];
-        transaction.last_writes.extend(authors.map(|write| Write::Authors(shared.name().clone(), write)));
+        let authors = AuthorWrite::Inherit { original: self.original, authors: self.authors };
+        transaction.last_writes.push(Write::Authors(shared.name().clone(), authors));
         SetTitle(self.title).run(shared, transaction)
     }
 

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use yfork_content::Schema;
 use yfork_yjs::guard::Verdict;
-use yfork_yjs::history::{ReturnedText, state_of};
+use yfork_yjs::history::state_of;
 use yrs::StateVector;
 
 use super::command::Command;
@@ -12,7 +12,7 @@ use crate::common::{ApiError, DocName, User};
 use crate::document::error::{CommandError, require_present};
 use crate::document::shared::{SharedDocument, deletion, require_applied, retired_state};
 use crate::document::transaction::{Durability, Transaction};
-use crate::store::{AuthorWrite, StoreError, StoredDocument, Version, VersionKind, Write};
+use crate::store::{AuthorWrite, AuthoredItems, StoreError, StoredDocument, Version, VersionKind, Write};
 
 /// Creates the document from a Yjs update.
 #[derive(Serialize, Deserialize)]
@@ -132,7 +132,8 @@ impl Command for NameVersion {
 pub struct Overwrite {
     pub kind: VersionKind,
     pub update: Bytes,
-    pub returned: Option<ReturnedText>,
+    /// The items that bring back earlier text, which keeps its authors.
+    pub returned: Option<Vec<AuthoredItems>>,
     pub user: User,
 }
 

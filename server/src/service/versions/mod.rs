@@ -35,17 +35,21 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
     let _lock = services.locks.take(history_lock(doc)).await?;
     let size = log_size(services, doc, None).await? + log_size(services, doc, Some(id.clone())).await?;
     let admitted = Job::Restore(size).admit(services, caller).await?;
-    let now = match services.documents.stored(doc).await {
+    let now = match services.documents.stored_with_intact_authorship(doc).await {
         Err(_) if is_damaged(&services.storage, doc).await => {
             let then = load(&services.storage, doc, id.clone()).await?.updates;
             let snapshot = tokio::task::block_in_place(|| fold(&then)).map_err(damaged)?.update.into();
             services.documents.call(doc, Heal { snapshot }).await?;
-            services.documents.stored(doc).await
+            services.documents.stored_with_intact_authorship(doc).await
         }
         stored => stored,
     };
-    let (now, then) = (now?.updates, load(&services.storage, doc, id).await?.updates);
-    let Rewound { update, returned } = admitted.run(move || Ok(rewind(&now, &then, client_id()).map_err(damaged)?)).await?;
+    let ((now, authorship), then) = (now?, load(&services.storage, doc, id).await?.updates);
+    let work = move || {
+        let Rewound { update, returned } = rewind(&now.updates, &then, client_id()).map_err(damaged)?;
+        Ok((update, returned.map(|it| authorship.of_returned(&it))))
+    };
+    let (update, returned) = admitted.run(work).await?;
     let amount = Amount::bytes(update.len());
     let restore = Overwrite { kind: VersionKind::Restore, update: update.into(), returned, user: caller.as_user() };
     let restoring = services.documents.call_once(doc, restore, caller.take_answer_key());

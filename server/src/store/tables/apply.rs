@@ -104,11 +104,9 @@ fn apply(db: &dyn Sql, write: &Write, appends: &mut dyn Appends, now: i64) -> Re
 fn apply_to_authors(db: &dyn Sql, doc: &str, write: &AuthorWrite) -> Result<(), StoreError> {
     match write {
         AuthorWrite::Deliver { first, author } => authors::deliver(db, doc, *first, author),
-        AuthorWrite::Follow(edits) => {
-            authors::rewrite(db, doc, &|it| edits.iter().for_each(|copies| it.follow(copies)))
-        }
-        AuthorWrite::Return(returned) => authors::rewrite(db, doc, &|it| it.follow_returned(returned)),
-        AuthorWrite::Inherit(original) => authors::inherit(db, doc, original),
+        AuthorWrite::Follow(edits) => authors::rewrite(db, doc, &|it| it.follow_all(edits)),
+        AuthorWrite::Return(returned) => authors::assign(db, doc, returned),
+        AuthorWrite::Inherit { original, authors: entries } => authors::inherit(db, doc, original, entries),
         AuthorWrite::Editor { at, user } => editors::add(db, doc, at, user),
         AuthorWrite::Creator(user) => editors::set_last(db, doc, user),
     }

@@ -4,7 +4,7 @@ use yrs::{ClientID, ID};
 
 use super::checked::CheckedTable;
 use super::checked::ColumnType::{Integer, Text};
-use crate::store::authorship::{Author, Authorship};
+use crate::store::authorship::{Author, AuthoredItems, Authorship};
 use crate::store::error::StoreError;
 use crate::store::sql::{Param, Sql, ToParam, params};
 
@@ -59,10 +59,21 @@ pub fn rewrite(db: &dyn Sql, doc: &str, change: &dyn Fn(&mut Authorship)) -> Res
     changed.try_for_each(|(id, author)| AUTHORS.put(db, &encode(doc, *id, author)))
 }
 
-/// Gives a document the authors of another, whose items it has.
-pub fn inherit(db: &dyn Sql, doc: &str, original: &str) -> Result<(), StoreError> {
+/// Gives items the authors that were read from the same document.
+pub fn assign(db: &dyn Sql, doc: &str, items: &[AuthoredItems]) -> Result<(), StoreError> {
+    rewrite(db, doc, &|authorship| {
+        let mut items = items.to_vec();
+        authorship.remove_erased(items.iter_mut().map(|(.., author)| author));
+        authorship.assign_all(items);
+    })
+}
+
+/// Gives a document the entries that were read from another, whose items it has.
+pub fn inherit(db: &dyn Sql, doc: &str, original: &str, entries: &[(ID, Author)]) -> Result<(), StoreError> {
+    let mut entries = entries.to_vec();
+    intact(db, original)?.remove_erased(entries.iter_mut().map(|(_, author)| author));
     AUTHORS.erase_document(db, doc)?;
-    intact(db, original)?.0.iter().try_for_each(|(id, author)| AUTHORS.insert(db, &encode(doc, *id, author)))
+    entries.iter().try_for_each(|(id, author)| AUTHORS.insert(db, &encode(doc, *id, author)))
 }
 
 /// Removes the user's name from their text. The record still says which of it an AI wrote.
@@ -71,7 +82,8 @@ pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
     erase("user_id").and_then(|()| erase("accepted_by"))
 }
 
-fn intact(db: &dyn Sql, doc: &str) -> Result<Authorship, StoreError> {
+/// Passes over damaged rows.
+pub fn intact(db: &dyn Sql, doc: &str) -> Result<Authorship, StoreError> {
     AUTHORS.intact(db, &["doc"], "", params![doc]).map(decode)
 }
 
