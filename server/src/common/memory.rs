@@ -25,7 +25,7 @@ const MAX_WAITING_PER_USER: usize = 256;
 pub struct Memory {
     /// Bodies, answers and socket messages on their way in or out.
     pub transfers: Pool,
-    /// Conversions, while they run.
+    /// Conversions, folds and compactions, while they run.
     pub work: Pool,
     /// The check of a large update, or the build of a yrs document. A conversion may wait for either.
     pub documents: Pool,

@@ -159,7 +159,7 @@ impl<'a> Outlets<'a> {
                     self.folding.start(&self.doc, log_bytes, &self.storage, &self.environment.memory)
                 }
                 Effect::Compact(compaction) => {
-                    self.compacting.start(compaction, self.doc.clone(), self.environment.memory.documents.clone())
+                    self.compacting.start(compaction, self.doc.clone(), self.environment.memory.work.clone())
                 }
                 Effect::Discard(doc) => drop(tokio::task::spawn_blocking(|| drop(doc))),
                 Effect::End(error) => self.ending = Some(error.map_or(Ok(()), Err)),
