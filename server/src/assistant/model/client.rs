@@ -6,8 +6,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
+use tokio::time::timeout;
 
 use super::api::{DEFAULT_OUTPUT_TOKENS, Provider, RequestSettings};
+use super::download::Download;
 use super::error::{ErrorCause, Fault, ModelError};
 use super::message::ModelAnswer;
 use super::request::{ModelRequest, Thinking};
@@ -50,11 +52,7 @@ impl Model {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(endpoint.provider.path());
         }
-        let http = outbound::client()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(endpoint.timeout)
-            .timeout(MAX_ANSWER_TIME)
-            .build()?;
+        let http = outbound::client().connect_timeout(CONNECT_TIMEOUT).timeout(MAX_ANSWER_TIME).build()?;
         Ok(Self { endpoint, url, http, shapes: Mutex::default() })
     }
 
@@ -119,18 +117,19 @@ impl Model {
         shape: &RequestShape,
         answer: &mut ModelAnswer,
     ) -> Result<Option<AnswerStream>, ModelError> {
-        let Endpoint { provider, key, model, max_output_tokens, .. } = &self.endpoint;
+        let Endpoint { provider, key, model, max_output_tokens, timeout: patience, .. } = &self.endpoint;
         let mut body = provider.body(request, &RequestSettings { model, max_output_tokens: *max_output_tokens, shape });
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|name, _| !shape.omitted_fields.contains(&name.as_str()));
         }
         let post = provider.sign(self.http.post(self.url.clone()).json(&body), key.as_deref());
         drop(body);
-        let response = post.send().await.map_err(send_error)?;
+        let response = timeout(*patience, post.send()).await.map_err(|_| ModelError::Silent)?.map_err(send_error)?;
         if !response.status().is_success() {
-            return close_if_malformed(ModelError::Provider(read_fault(response).await), answer).map(|()| None);
+            let fault = read_fault(response, *patience).await;
+            return close_if_malformed(ModelError::Provider(fault), answer).map(|()| None);
         }
-        let mut stream = AnswerStream::new(*provider, response);
+        let mut stream = AnswerStream::new(*provider, Download::new(response, *patience));
         while answer.is_empty() && !answer.closed {
             stream.advance(answer).await?;
         }
@@ -145,10 +144,10 @@ fn send_error(error: reqwest::Error) -> ModelError {
     ModelError::Unreachable(outbound::cause(error))
 }
 
-async fn read_fault(mut response: Response) -> Fault {
+async fn read_fault(mut response: Response, patience: Duration) -> Fault {
     let mut body = Vec::new();
     while body.len() < MAX_ERROR_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
+        && let Ok(Ok(Some(chunk))) = timeout(patience, response.chunk()).await
     {
         body.extend_from_slice(&chunk);
     }

@@ -145,7 +145,7 @@ impl<'a> Visitor<'a> for EventVisitor {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Vec::new();
+        let mut fields = Vec::with_capacity(8);
         while let Some(key) = object.next_key()? {
             fields.push((key, object.next_value()?));
         }

@@ -2,6 +2,7 @@
 
 pub mod api;
 mod client;
+mod download;
 mod error;
 mod event;
 mod message;

@@ -8,10 +8,10 @@ use bytes::Bytes;
 use futures_util::stream::{BoxStream, poll_fn};
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use reqwest::Response;
 use sse_stream::{Sse, SseByteStream};
 
 use super::api::Provider;
+use super::download::Download;
 use super::error::{ErrorCause, ModelError};
 use super::message::{ModelAnswer, StopReason};
 
@@ -24,7 +24,7 @@ const MAX_CALLS: usize = 256;
 /// Dropping it hangs up.
 pub struct AnswerStream {
     provider: &'static dyn Provider,
-    response: Response,
+    body: Download,
     /// The events in the bytes that were put into `unread`. It is never waited for.
     events: BoxStream<'static, Result<Sse, sse_stream::Error>>,
     unread: Arc<Mutex<Option<Bytes>>>,
@@ -36,23 +36,14 @@ pub struct AnswerStream {
 }
 
 impl AnswerStream {
-    pub(super) fn new(provider: &'static dyn Provider, response: Response) -> Self {
+    pub(super) fn new(provider: &'static dyn Provider, body: Download) -> Self {
         let unread = Arc::new(Mutex::new(None));
         let source = unread.clone();
         let bytes = poll_fn(move |_| {
             source.lock().take().map_or(Poll::Pending, |it| Poll::Ready(Some(Ok::<_, Infallible>(it))))
         });
         let events = SseByteStream::new(bytes).boxed();
-        Self {
-            provider,
-            response,
-            events,
-            unread,
-            total_bytes: 0,
-            bytes_since_event: 0,
-            saw_event: false,
-            failure: None,
-        }
+        Self { provider, body, events, unread, total_bytes: 0, bytes_since_event: 0, saw_event: false, failure: None }
     }
 
     /// Adds to the answer all the events that the next bytes complete. An answer that this closes has its stop reason.
@@ -72,11 +63,10 @@ impl AnswerStream {
     }
 
     async fn receive(&mut self) -> Result<Bytes, ModelError> {
-        let chunk = match self.response.chunk().await {
-            Ok(Some(chunk)) => chunk,
-            Ok(None) if !self.saw_event => return Err(ModelError::Unreadable("it is not an event stream of this API")),
-            Err(error) if error.is_timeout() => return Err(ModelError::Silent),
-            Ok(None) | Err(_) => return Err(ModelError::Cut),
+        let chunk = match self.body.next().await? {
+            Some(chunk) => chunk,
+            None if self.saw_event => return Err(ModelError::Cut),
+            None => return Err(ModelError::Unreadable("it is not an event stream of this API")),
         };
         if self.bytes_since_event > MAX_EVENT_BYTES {
             return Err(ModelError::TooLarge("4 MiB for one event"));
