@@ -43,7 +43,8 @@ pub struct Acceptance {
     pub merged: Option<(Vec<u8>, Merge)>,
     /// What [`rescue`](crate::rescue()) needs, if it deleted an element.
     pub removal: Option<Removal>,
-    /// Each merged suggestion's id, with the text that it wrote and perhaps the older text around that. JSON has none.
+    /// Each merged suggestion's id, with the text that it wrote and perhaps the older text around that, if the options
+    /// asked for it. JSON has none.
     pub texts: Vec<(String, Vec<ItemRange>)>,
 }
 
@@ -58,8 +59,14 @@ impl Forks {
     pub fn load(records: impl IntoIterator<Item = Record>, seed: [u8; 32]) -> (Self, Vec<String>) {
         let (Loaded { forks: states, unreadable, snapshots, data, copies, records }, mut rng) =
             (record::load(records), StdRng::from_seed(seed));
-        let supplies =
-            Supplies { records, overlays: rng.random::<u32>().into(), rng, budget: Budget::default(), weight: 0 };
+        let supplies = Supplies {
+            records,
+            unsaved: Vec::new(),
+            overlays: rng.random::<u32>().into(),
+            rng,
+            budget: Budget::default(),
+            weight: 0,
+        };
         let unmet = states.iter().map(|state| state.id.clone()).collect();
         let mut forks = Self {
             open: FxHashMap::default(),
@@ -211,11 +218,13 @@ impl Forks {
         let ((), mut update) = replica.edit(|txn| merging.write(txn));
         self.catch_up();
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
-        let inverse = merging.settle(state, &doc, &self.common);
-        let merge = Merge::new(self.fork(&doc, id)?.root().clone(), &inverse, &replica.state_vector());
-        let removal = self.follow_own(replica, &merge.root(), &before, &mut update);
+        let mut inverse = merging.settle(state, &doc, &self.common);
+        let root = self.fork(&doc, id)?.root().clone();
+        let removal = self.follow_own(replica, &root, &before, &mut update);
+        let texts = std::mem::take(&mut inverse.texts);
+        let merge = Merge::new(root, inverse, &replica.state_vector());
         self.fork(&doc, id)?.anchor_comments();
-        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal, texts: inverse.texts })
+        Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal, texts })
     }
 
     /// Fails as [`Self::accept`] would, but writes nothing. Gives the ids that it would accept, and would skip.
@@ -365,6 +374,9 @@ impl Forks {
     /// What to store, in one transaction. It must reach the disk no later than the next update of the document.
     pub fn take_records(&mut self) -> Vec<Record> {
         self.catch_up();
+        for id in self.supplies.unsaved.drain(..) {
+            self.open.get_mut(&id).into_iter().for_each(|fork| fork.save(&mut self.supplies.records));
+        }
         if self.open.is_empty() {
             // Snapshots that only reads without a fork need are not stored, since those reads are not.
             self.common.snapshots.take_unsaved();

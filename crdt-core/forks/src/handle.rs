@@ -18,21 +18,26 @@ use crate::shared::{Blocks, Moment};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 use yfork_content::{Editor, Format, Schema};
 use yrs::StateVector;
 
 /// An open fork, with what it has only while it is being written or watched.
 pub struct LoadedFork {
     pub state: OpenFork,
-    call: Option<ToolCall>,
-    drawing: Option<Drawing>,
+    call: Option<Box<ToolCall>>,
+    drawing: Option<Box<Drawing>>,
     /// Its weight when it was last counted.
     counted: usize,
+    /// Whether it is listed in [`Supplies::unsaved`].
+    is_unsaved: bool,
 }
 
 /// What all the forks of a document draw on.
 pub struct Supplies {
     pub records: PendingRecords,
+    /// The forks whose records have yet to be made. One that closes first is spared that.
+    pub unsaved: Vec<Arc<str>>,
     pub rng: StdRng,
     pub budget: Budget,
     /// The weight of all the forks.
@@ -51,12 +56,18 @@ pub struct Fork<'a> {
 impl LoadedFork {
     pub fn new(state: OpenFork, supplies: &mut Supplies) -> Self {
         supplies.weight += state.weight();
-        Self { counted: state.weight(), state, call: None, drawing: None }
+        Self { counted: state.weight(), state, call: None, drawing: None, is_unsaved: false }
+    }
+
+    /// Makes the records of what has changed.
+    pub fn save(&mut self, records: &mut PendingRecords) {
+        self.is_unsaved = false;
+        save_fork(&mut self.state, records);
     }
 
     /// The moments whose snapshots it may still ask for.
     pub fn moments(&self) -> impl Iterator<Item = Moment> {
-        self.state.moments().chain(self.call.as_ref().and_then(ToolCall::base))
+        self.state.moments().chain(self.call.as_deref().and_then(ToolCall::base))
     }
 
     /// Gives up its share of the budget.
@@ -99,9 +110,10 @@ impl<'a> Fork<'a> {
     /// A page of blocks, with every pending change applied. The fork remembers what was read.
     pub fn read(&mut self, query: &ReadQuery) -> Result<BlockPage, ForkError> {
         if query.as_reviewer {
-            let before = (self.loaded.state.reads.clone(), self.loaded.state.schema.clone());
+            let schema = self.loaded.state.schema.clone();
+            self.loaded.state.reads.is_paused = true;
             let page = self.read(&ReadQuery { as_reviewer: false, short_ids: false, ..query.clone() });
-            (self.loaded.state.reads, self.loaded.state.schema) = before;
+            (self.loaded.state.reads.is_paused, self.loaded.state.schema) = (false, schema);
             return page;
         }
         // A full fork can still be reviewed, unless reads are what fills it.
@@ -119,8 +131,8 @@ impl<'a> Fork<'a> {
         page
     }
 
-    /// Every suggestion that has not been replaced, oldest first.
-    pub fn suggestions(&mut self) -> Vec<SuggestionView> {
+    /// Every suggestion that has not been replaced, oldest first. The view of one that has not changed is shared.
+    pub fn suggestions(&mut self) -> Vec<Arc<SuggestionView>> {
         self.show_unfinished();
         self.medium.describe(&self.loaded.state)
     }
@@ -131,8 +143,9 @@ impl<'a> Fork<'a> {
         if call.is_some() {
             return Err(ForkError::Busy);
         }
+        save_fork(state, &mut self.supplies.records);
         let moment_of = |base: &str| state.reads.moment_of(base).ok_or_else(|| ForkError::UnknownBase(base.to_owned()));
-        *call = Some(ToolCall::new(state, base.map(moment_of).transpose()?, format, self.supplies.rng.random()));
+        *call = Some(ToolCall::new(state, base.map(moment_of).transpose()?, format, self.supplies.rng.random()).into());
         Ok(())
     }
 
@@ -146,7 +159,7 @@ impl<'a> Fork<'a> {
     /// Ends the call, whether or not its input is whole. An unfinished operation is withdrawn.
     pub fn end(&mut self) -> CallReport {
         self.hide_unfinished();
-        self.loaded.call.take().map(ToolCall::end).unwrap_or_default()
+        self.loaded.call.take().map(|call| call.end()).unwrap_or_default()
     }
 
     fn show_unfinished(&mut self) {
@@ -166,9 +179,9 @@ impl<'a> Fork<'a> {
     /// Takes the unfinished operation out of the fork, so that something else can be committed.
     fn hide_unfinished(&mut self) {
         self.suggest_gathered();
-        self.loaded.call.iter_mut().for_each(ToolCall::forget_gathered);
+        self.loaded.call.iter_mut().for_each(|call| call.forget_gathered());
         self.loaded.state.suggestions.roll_back(0);
-        self.loaded.call.iter_mut().for_each(ToolCall::forget_unfinished);
+        self.loaded.call.iter_mut().for_each(|call| call.forget_unfinished());
     }
 
     fn choose(&mut self, ids: Option<&[String]>, wanted: Option<Status>) -> Result<Choice, ForkError> {
@@ -298,10 +311,10 @@ impl<'a> Fork<'a> {
     /// If the fork has viewers already, send them a frame first.
     pub fn overlay(&mut self) -> Vec<u8> {
         if self.loaded.drawing.is_none() {
-            self.loaded.drawing = Some(Drawing::new(&self.medium.state_vector(), &mut self.supplies.overlays));
+            self.loaded.drawing = Some(Drawing::new(&self.medium.state_vector(), &mut self.supplies.overlays).into());
             self.frame(None);
         }
-        self.loaded.drawing.as_ref().map(Drawing::encode).unwrap_or_default()
+        self.loaded.drawing.as_deref().map(Drawing::encode).unwrap_or_default()
     }
 
     /// What viewers need after a change to the suggestions, or after the shared document took the update `shared`.
@@ -312,17 +325,17 @@ impl<'a> Fork<'a> {
             self.show_unfinished();
         }
         let LoadedFork { state, drawing, .. } = &mut *self.loaded;
-        drawing.as_mut().map(|it| self.medium.draw(it, state, shared)).unwrap_or_default()
+        drawing.as_deref_mut().map(|it| self.medium.draw(it, state, shared)).unwrap_or_default()
     }
 
     /// The overlay's client id, while the fork is watched.
     pub fn view_client(&self) -> Option<u64> {
-        self.loaded.drawing.as_ref().map(Drawing::client)
+        self.loaded.drawing.as_deref().map(Drawing::client)
     }
 
     /// Whether a viewer holds an earlier overlay, and so must start again from a fresh Y.Doc.
     pub fn is_retired(&self, viewer: &StateVector) -> bool {
-        Drawing::is_retired(self.loaded.drawing.as_ref(), viewer, &self.medium.state_vector())
+        Drawing::is_retired(self.loaded.drawing.as_deref(), viewer, &self.medium.state_vector())
     }
 
     /// Drops the overlay, once nobody watches.
@@ -446,11 +459,16 @@ impl Fork<'_> {
     }
 }
 
-/// Whatever the request did, its records, its weight and the blocks that it depends on are brought up to date here.
+/// Whatever the request did, its weight and the blocks that it depends on are updated here, and its records fall due.
 impl Drop for Fork<'_> {
     fn drop(&mut self) {
-        let LoadedFork { state, counted, .. } = &mut *self.loaded;
-        save_fork(state, &mut self.supplies.records);
+        let LoadedFork { state, counted, call, is_unsaved, .. } = &mut *self.loaded;
+        // An unfinished operation may later stand in the place of what is to be stored.
+        if call.is_some() {
+            save_fork(state, &mut self.supplies.records);
+        } else if !std::mem::replace(is_unsaved, true) {
+            self.supplies.unsaved.push(state.id.clone());
+        }
         self.supplies.weight = self.supplies.weight - std::mem::replace(counted, state.weight()) + *counted;
         for block in BTreeSet::from_iter(state.suggestions.take_unwatched()) {
             let elements = concerns(&state.suggestions, block, state.schema.get());

@@ -1,7 +1,7 @@
 //! Plans and checks an accept in full, and writes nothing.
 
 use super::choice::Choice;
-use super::script::{add_edits, text_bytes};
+use super::script::{add_edits, node_text_bytes, text_bytes};
 use super::sites::{Moves, Site};
 use crate::api::{AcceptOptions, OnConflict};
 use crate::change::{BlockAnchor, ChangeId, Patch, Rewrite};
@@ -22,6 +22,7 @@ pub struct PreparedAccept {
     pub(super) sites: Vec<Site>,
     /// The pending suggestions that are anchored to an edited block.
     pub(super) neighbours: Vec<String>,
+    pub(super) lists_texts: bool,
 }
 
 /// What is accepted of one suggestion.
@@ -52,6 +53,7 @@ pub fn prepare(
     };
     let (mut skipped, mut accepted): (Vec<_>, Vec<_>) = names.into_iter().partition(is_stale);
     let chosen = Choice::changes(&preview.fork.suggestions, &accepted);
+    let hosts = chosen.len();
     let mut parts =
         Vec::from_iter(chosen.into_iter().filter_map(|(id, changes)| part_of(preview, suggestion(&id)?, changes)));
     let mut sites = Site::all(preview, &moves(preview, &parts));
@@ -60,13 +62,15 @@ pub fn prepare(
         parts.retain(|part| suggestion(&part.suggestion).is_some_and(|it| !it.rearranges()));
         sites.clear();
     }
-    let staying = BTreeSet::from_iter(parts.iter().map(|part| part.suggestion.as_str()));
-    let is_left_out = |name: &mut String| {
-        preview.fork.suggestions.members(name).iter().any(|(host, _)| !staying.contains(host.id.as_str()))
-    };
-    skipped.extend(accepted.extract_if(.., is_left_out));
+    if parts.len() < hosts {
+        let staying = BTreeSet::from_iter(parts.iter().map(|part| part.suggestion.as_str()));
+        let is_left_out = |name: &mut String| {
+            preview.fork.suggestions.members(name).iter().any(|(host, _)| !staying.contains(host.id.as_str()))
+        };
+        skipped.extend(accepted.extract_if(.., is_left_out));
+    }
     // A suggestion whose changes are in several blocks is taken whole or not at all.
-    if preview.fork.suggestions.by_host(&accepted).len() < parts.len() {
+    if parts.len() < hosts && preview.fork.suggestions.by_host(&accepted).len() < parts.len() {
         let (rest, script) = prepare(preview, accepted, options, rng)?;
         let is_refused = options.on_conflict == OnConflict::Fail;
         skipped.extend(rest.skipped.iter().cloned());
@@ -85,8 +89,8 @@ pub fn prepare(
     let anchors =
         edited.flat_map(|block| [BlockAnchor::Before(block), BlockAnchor::After(block), BlockAnchor::End(Some(block))]);
     let neighbours = anchors.flat_map(|anchor| preview.placed_at(anchor)).map(|it| it.id.clone()).collect();
-    let script = (!parts.is_empty()).then(|| script(preview, &parts, &sites, rng));
-    Ok((PreparedAccept { accepted, skipped, parts, sites, neighbours }, script))
+    let script = (!parts.is_empty()).then(|| script(preview, &parts, &mut sites, rng));
+    Ok((PreparedAccept { accepted, skipped, parts, sites, neighbours, lists_texts: options.lists_texts }, script))
 }
 
 /// None if these changes, without the others, would leave the block invalid.
@@ -140,16 +144,20 @@ fn check_fit(preview: Preview, parts: &[AcceptedPart], schema: &Schema) -> Resul
     })
 }
 
-fn script(preview: Preview, parts: &[AcceptedPart], sites: &[Site], rng: &mut impl Rng) -> Script {
+fn script(preview: Preview, parts: &[AcceptedPart], sites: &mut [Site], rng: &mut impl Rng) -> Script {
     let (mut script, schema, blocks) = (Script::default(), preview.schema(), preview.blocks);
     for rewrite in parts.iter().filter_map(|part| part.rewrite.as_ref()).filter(|it| it.patch.retype().is_none()) {
         add_edits(&mut script, rewrite.by_child(), schema, rng);
     }
-    let mut rearrangements = Vec::from_iter(sites.iter().map(Site::rearrangement));
+    let mut rearrangements = Vec::from_iter(sites.iter_mut().map(Site::take_rearrangement));
     for rearrangement in &mut rearrangements {
         rearrangement.arriving.iter_mut().for_each(|node| give_ids(node, schema, rng));
-        let leaving = rearrangement.leaving.iter().filter_map(|block| blocks.read_items(*block).ok());
-        script.deleted_text += leaving.map(|block| text_bytes(&block)).sum::<usize>();
+    }
+    for part in parts {
+        let taken = preview.fork.suggestions.get(&part.suggestion).and_then(Suggestion::taken);
+        let retyped = part.rewrite.as_ref().filter(|rewrite| rewrite.patch.retype().is_some());
+        script.deleted_text += taken.map_or(0, |from| node_text_bytes(&from.node));
+        script.deleted_text += retyped.map_or(0, |rewrite| text_bytes(rewrite.block()));
     }
     blocks.rearrange(rearrangements, &mut script);
     script

@@ -18,6 +18,10 @@ pub fn find_again(
     blocks: &Blocks,
     schema: &Schema,
 ) -> Vec<Vec<Change>> {
+    let ends = blocks.state_vector();
+    if !ends.iter().any(|(client, end)| *end > 0 && is_later(ItemId { client: client.get(), clock: end - 1 })) {
+        return inverse;
+    }
     let rewritten = LazyCell::new(|| {
         let has_later = |block: &YElement| {
             is_later(block.id) || block.texts().iter().flat_map(|text| &text.runs).any(|run| is_later(run.last()))
@@ -61,12 +65,13 @@ pub fn propose_inverse(inverse: Vec<Vec<Change>>, fork: &mut OpenFork, blocks: &
             *to = fork.place_last(to.nearest_anchor(blocks), blocks);
         }
         let block = block.unwrap_or_else(|| random_id(rng));
-        match Suggestion::new(random_id(rng), block, changes.clone()) {
+        let Some(suggestion) = Suggestion::new(random_id(rng), block, changes) else { continue };
+        if suggestion.first().seen().is_some() {
             // People may have parted these changes, or joined their block to another.
-            Some(edits) if edits.first().seen().is_some() => {
-                fork.suggestions.insert_moved(edits, changes, &|it| blocks.id_of(it))
-            }
-            other => other.into_iter().for_each(|it| fork.suggestions.insert(it)),
+            let changes = suggestion.changes().to_vec();
+            fork.suggestions.insert_moved(suggestion, changes, &|it| blocks.id_of(it));
+        } else {
+            fork.suggestions.insert(suggestion);
         }
     }
     fork.commit();

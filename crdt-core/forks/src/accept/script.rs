@@ -4,7 +4,7 @@ use crate::change::{ChildPlan, ElementPlan};
 use crate::items::{ItemToken, SlotParent, YElement};
 use crate::layout::{Insertion, Script, give_ids, renew_ids};
 use rand::Rng;
-use yfork_content::{Child, Schema};
+use yfork_content::{Child, Node, Schema};
 
 /// Adds what a plan changes inside its element, which keeps its type.
 pub fn add_edits(script: &mut Script, plan: ElementPlan, schema: &Schema, rng: &mut impl Rng) {
@@ -53,4 +53,12 @@ fn delete(script: &mut Script, element: &YElement) {
 
 pub fn text_bytes(element: &YElement) -> usize {
     element.texts().iter().flat_map(|text| &text.runs).map(|run| run.text.len()).sum()
+}
+
+pub fn node_text_bytes(node: &Node) -> usize {
+    let bytes = |child: &Child| match child {
+        Child::Element(inner) => node_text_bytes(inner),
+        Child::Text(span) => span.text.len(),
+    };
+    node.children.iter().map(bytes).sum()
 }

@@ -27,7 +27,7 @@ pub fn settle(prepared: PreparedAccept, fork: &mut OpenFork, blocks: &Blocks) ->
     let (mut arrangement, mut mapping, mut inverse) = (Arrangement::default(), Mapping::default(), Inverse::default());
     prepared.sites.into_iter().for_each(|site| site.settle(fork, blocks, &mut arrangement));
     for part in &prepared.parts {
-        settle_part(part, fork, blocks, &mut arrangement, &mut mapping, &mut inverse);
+        settle_part(part, prepared.lists_texts, fork, blocks, &mut arrangement, &mut mapping, &mut inverse);
     }
     // The accept may have rewritten every word of an anchor, and that must not make its neighbours stale.
     prepared.neighbours.iter().for_each(|id| fork.suggestions.revise(id, |change| change.map(&mapping)));
@@ -40,6 +40,7 @@ pub fn settle(prepared: PreparedAccept, fork: &mut OpenFork, blocks: &Blocks) ->
 
 fn settle_part(
     part: &AcceptedPart,
+    lists_texts: bool,
     fork: &mut OpenFork,
     blocks: &Blocks,
     arrangement: &mut Arrangement,
@@ -54,12 +55,13 @@ fn settle_part(
     let inverted: Vec<Change> = match &part.rewrite {
         Some(rewrite) => {
             let after = now.and_then(|block| blocks.read_items(block).ok());
-            texts.extend(after.iter().flat_map(text_ranges));
+            texts.extend(after.iter().filter(|_| lists_texts).flat_map(text_ranges));
             let after = after.map(|block| Arc::new(SeenBlock { block, at: blocks.now() }));
             after.map(|after| invert_edits(accepted(), rewrite, &after, mapping)).unwrap_or_default()
         }
         None => {
-            for block in now.into_iter().flat_map(|block| blocks.descendants(Some(block))).chain(now) {
+            let listed = now.filter(|_| lists_texts);
+            for block in listed.into_iter().flat_map(|block| blocks.descendants(Some(block))).chain(listed) {
                 texts.extend(blocks.read_items(block).iter().flat_map(text_ranges));
             }
             let (arrived, left) = (now.and_then(|block| Taken::now(block, blocks)), arrangement.left.remove(id));
@@ -69,12 +71,17 @@ fn settle_part(
     let added = now.filter(|_| suggestion.target().is_none());
     inverse.blocks.push(added.map_or_else(|| suggestion.block.clone(), |block| blocks.id_of_new(block)));
     inverse.suggestions.push(inverted);
-    inverse.texts.extend(part.changes.first().map(|change| (suggestion.home_of(*change).0.to_owned(), texts)));
+    inverse.texts.extend(
+        part.changes.first().filter(|_| lists_texts).map(|change| (suggestion.home_of(*change).0.to_owned(), texts)),
+    );
     inverse.is_amended |= part.changes.iter().any(|change| suggestion.amended.contains(&change.number));
 
     let name = suggestion.block.clone();
     now.into_iter().for_each(|block| adopt(fork, blocks, &name, block, part.is_known));
     fork.suggestions.settle(id, &|change| part.changes.contains(&change), Status::Accepted);
+    if part.waiting.is_empty() {
+        return;
+    }
     let after = part.rewrite.as_ref().and_then(|rewrite| mapping.block(rewrite.block().id));
     let mut places = after.map(|after| extents_by_change(&part.remainder, &after.block)).unwrap_or_default();
     fork.suggestions.revise(id, |change| {

@@ -112,8 +112,13 @@ impl Site {
         self.events.iter().filter_map(|event| if let SiteEvent::Leaves(_, block) = event { Some(*block) } else { None })
     }
 
-    pub fn rearrangement(&self) -> Rearrangement {
-        Rearrangement { gap: self.gap, leaving: self.leavers().collect(), arriving: self.arrivals().cloned().collect() }
+    /// The blocks that arrive are moved into it.
+    pub fn take_rearrangement(&mut self) -> Rearrangement {
+        let arriving = self.events.iter_mut().filter_map(|event| match event {
+            SiteEvent::Arrives(_, node) => Some(std::mem::take(node)),
+            _ => None,
+        });
+        Rearrangement { gap: self.gap, arriving: arriving.collect(), leaving: self.leavers().collect() }
     }
 
     /// Whether the schema takes the top-level blocks in the order that these sites leave them.

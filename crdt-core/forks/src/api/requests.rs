@@ -128,6 +128,8 @@ pub struct AcceptOptions<'a> {
     pub on_conflict: OnConflict,
     /// The schema of the reviewer's editor, which what the accept writes must also fit.
     pub schema: Option<&'a Schema>,
+    /// Whether to list the text that each suggestion wrote, which means reading all of it again.
+    pub lists_texts: bool,
 }
 
 /// How much memory the forks of one document may hold, in bytes.

@@ -20,8 +20,8 @@ pub struct Comparison<'a> {
     schema: &'a Schema,
     has_changed: bool,
     atoms: Vec<Atom<'a>>,
-    /// Where each of today's atoms is.
-    places: FxHashMap<ItemId, usize>,
+    /// For each stretch of today's atoms with consecutive ids, in order of id: its first id, and where it begins.
+    stretches: Vec<(ItemId, u32)>,
     children_then: FxHashMap<ItemId, &'a YElement>,
     /// The old text of each child that has changed.
     rivals: OnceCell<Vec<(ItemId, String)>>,
@@ -37,12 +37,16 @@ impl<'a> Comparison<'a> {
             return Err(Stale::Replaced);
         }
         let atoms = now.atoms();
+        let begins = |at: usize| at == 0 || atoms[at - 1].id().plus(1) != atoms[at].id();
+        let mut stretches =
+            Vec::from_iter((0..atoms.len()).filter(|at| begins(*at)).map(|at| (atoms[at].id(), at as u32)));
+        stretches.sort_unstable();
         Ok(Self {
             then,
             now,
             schema,
             has_changed,
-            places: atoms.iter().enumerate().map(|(at, atom)| (atom.id(), at)).collect(),
+            stretches,
             atoms,
             children_then: then.elements().map(|child| (child.id, child)).collect(),
             rivals: OnceCell::new(),
@@ -54,7 +58,7 @@ impl<'a> Comparison<'a> {
     pub fn locate(&mut self, path: &[ItemId], edit: &Edit, by: ChangeId) -> Result<Patch, Stale> {
         let hunk = match (path, &edit.put) {
             ([child, rest @ ..], _) => {
-                let index = *self.places.get(child).ok_or(Stale::Changed)?;
+                let index = self.place(*child).ok_or(Stale::Changed)?;
                 if rest.is_empty() && self.is_filled_too(*child, edit) {
                     return Err(Stale::Filled);
                 }
@@ -87,6 +91,13 @@ impl<'a> Comparison<'a> {
         Ok(Patch { reshape: None, hunks: vec![hunk] })
     }
 
+    /// Where an atom is today.
+    fn place(&self, id: ItemId) -> Option<usize> {
+        let (first, start) = self.stretches[..self.stretches.partition_point(|(first, _)| *first <= id)].last()?;
+        let at = *start as usize + id.clock.checked_sub(first.clock)? as usize;
+        self.atoms.get(at).is_some_and(|atom| atom.id() == id).then_some(at)
+    }
+
     fn fitted(&self, insert: &[Child]) -> Vec<Child> {
         if self.has_changed && self.schema.is_table(&self.now.name) {
             take_in_columns(insert, self.then, self.now, self.schema)
@@ -117,7 +128,7 @@ impl<'a> Comparison<'a> {
 
     /// A child element, as it was and as it is.
     fn child(&self, id: ItemId) -> Option<(&'a YElement, &'a YElement)> {
-        self.children_then.get(&id).copied().zip(self.atoms[*self.places.get(&id)?].element())
+        self.children_then.get(&id).copied().zip(self.atoms[self.place(id)?].element())
     }
 
     /// Whether a child, such as a list item or a row, now holds what one of its siblings held.
@@ -139,7 +150,7 @@ impl<'a> Comparison<'a> {
         let neighbour = |id: ItemId| {
             let is_other =
                 |(then, now)| then != now && (!Fingerprint::of(then).matches(now) || self.is_swapped(then, now));
-            self.places.get(&id).copied().filter(|_| !self.child(id).is_some_and(is_other)).ok_or(Stale::AnchorGone)
+            self.place(id).filter(|_| !self.child(id).is_some_and(is_other)).ok_or(Stale::AnchorGone)
         };
         let start = left.map_or(Ok(0), |left| neighbour(left).map(|at| at + 1))?;
         let needed = right.filter(|_| left.is_none() || is_before_text);
@@ -170,12 +181,11 @@ impl<'a> Comparison<'a> {
 
     /// Where an extent's atoms are now, provided that they are all there, as they were, with nothing between them.
     fn untouched(&self, extent: &Extent) -> Result<Range<usize>, Stale> {
-        self.in_place(extent)
-            .or_else(|stale| slid(extent, &self.atoms, |id| self.places.get(&id).copied(), |_| false).ok_or(stale))
+        self.in_place(extent).or_else(|stale| slid(extent, &self.atoms, |id| self.place(id), |_| false).ok_or(stale))
     }
 
     fn in_place(&self, extent: &Extent) -> Result<Range<usize>, Stale> {
-        let start = *extent.atoms().next().and_then(|first| self.places.get(&first.id())).ok_or(Stale::Changed)?;
+        let start = extent.atoms().next().and_then(|first| self.place(first.id())).ok_or(Stale::Changed)?;
         let mut end = start;
         for then in extent.atoms() {
             let is_same = match (then, self.atoms.get(end)) {

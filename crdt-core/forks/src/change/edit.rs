@@ -133,7 +133,12 @@ impl Extent {
     /// What it holds, without ids.
     pub fn content(&self) -> Vec<Child> {
         let mut holder = Node::default();
-        self.atoms().for_each(|atom| atom.copy_to(&mut holder));
+        for held in &self.held {
+            match held {
+                HeldContent::Run(run) => holder.push_text(&run.text, &run.marks),
+                HeldContent::Element(element) => holder.push(Child::Element(element.to_node())),
+            }
+        }
         holder.children
     }
 }

@@ -4,6 +4,7 @@
 
 use super::mapping::Mapping;
 use crate::items::YElement;
+use std::cell::LazyCell;
 use std::ops::Range;
 use yfork_content::{Attrs, Child, Marks};
 
@@ -172,8 +173,8 @@ impl Patch {
         if let Some((_, by)) = &self.reshape {
             entangled.extend((*owner.get_or_insert(*by) != *by).then_some(*by));
         }
-        let atoms = element.atoms();
-        let holds_text = atoms.iter().any(|atom| atom.element().is_none());
+        let atoms = LazyCell::new(|| element.atoms());
+        let holds_text = element.each_atom().any(|atom| atom.element().is_none());
         for hunk in &self.hunks {
             match hunk {
                 Hunk::Descend { index, patch } => {

@@ -48,8 +48,8 @@ pub struct Order(pub Vec<i64>);
 impl Placement {
     /// A place at an anchor as that is now.
     pub fn new(anchor: BlockAnchor, order: Order, blocks: &Blocks) -> Self {
-        let block = anchor.block().and_then(|block| blocks.read_items(block).ok());
-        let fingerprint = block.as_ref().map(Fingerprint::of).unwrap_or_default();
+        let block = anchor.block().and_then(|block| blocks.read_anchor(block));
+        let fingerprint = block.as_deref().map(Fingerprint::of).unwrap_or_default();
         Self { anchor, order, fingerprint, seen_at: blocks.now(), beyond: Beyond::Known(anchor.beyond(blocks)) }
     }
 
@@ -60,7 +60,7 @@ impl Placement {
             return Err(Stale::AnchorGone);
         }
         // A block that cannot be read can still be stood beside.
-        let Ok(now) = blocks.read_items(block) else { return Ok(()) };
+        let Some(now) = blocks.read_anchor(block) else { return Ok(()) };
         let is_swapped = || {
             let then =
                 blocks.unchanged_until(block, self.seen_at).and_then(|_| blocks.read_at(block, self.seen_at).ok()?);
@@ -149,8 +149,8 @@ impl BlockAnchor {
     /// The block on the other side of the place.
     pub fn beyond(self, blocks: &Blocks) -> Option<ItemId> {
         match self {
-            Self::Before(block) => blocks.previous(block),
-            Self::After(block) => blocks.next(block),
+            Self::Before(block) => blocks.neighbour(block, false),
+            Self::After(block) => blocks.neighbour(block, true),
             Self::End(parent) => blocks.last_child(parent),
         }
     }

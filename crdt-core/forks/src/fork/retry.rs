@@ -43,7 +43,9 @@ impl RetryPoint {
     /// Notes that a suggestion is no longer live. Once its owner has settled a block, nothing earlier returns to it.
     pub fn note_gone(&mut self, gone: Suggestion, status: Option<Status>) {
         if status.is_some() {
-            self.take(&gone.retry_key());
+            if !self.replaced.is_empty() {
+                self.take(&gone.retry_key());
+            }
         } else if let Some(mut gone) = gone.keeping(|host, it| !self.is_before_number(host.home_number(it.id))) {
             // After a join, the edits of one block can be replaced a few at a time.
             let is_edit = |it: &Suggestion| it.first().seen().is_some();

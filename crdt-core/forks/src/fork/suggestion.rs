@@ -6,7 +6,7 @@ use crate::change::value::Deed;
 use crate::change::{Action, Change, ChangeId, Placement, Plan, SeenBlock, Stale, Taken};
 use crate::items::{ItemId, Weight};
 use crate::shared::Blocks;
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use yfork_content::{Node, Schema};
@@ -35,7 +35,9 @@ pub struct Suggestion {
     pub guests: BTreeMap<u32, Guest>,
     /// Its operation is still arriving.
     is_writing: bool,
-    planned: RefCell<Option<Arc<Planned>>>,
+    planned: RefCell<Option<KeptPlan>>,
+    /// Its weight when it last became live.
+    pub(super) counted: usize,
 }
 
 /// A change whose words have moved into another suggestion's block. It is planned there, and keeps its public id.
@@ -55,11 +57,19 @@ pub(super) type Traveller = (Change, Guest, bool);
 pub struct Planned {
     pub plan: Plan,
     /// Made when the suggestion is first listed.
-    pub view: OnceLock<SuggestionView>,
-    /// The number of the document's latest write at that time.
+    pub view: OnceLock<Arc<SuggestionView>>,
+}
+
+/// A plan, and what it takes to tell whether it still holds.
+#[derive(Clone)]
+struct KeptPlan {
+    planned: Arc<Planned>,
+    /// The number of the document's latest write when it was last found to hold.
     writes: u64,
     schema: Schema,
     had_blocks: bool,
+    /// See [`Suggestion::moot`]. It holds for that write, and for this revision of the fork's suggestions.
+    moot: Option<(u64, Option<Stale>)>,
 }
 
 /// What is kept of a suggestion that is no longer live. It holds no text.
@@ -87,6 +97,7 @@ impl Suggestion {
             guests: BTreeMap::new(),
             is_writing: false,
             planned,
+            counted: 0,
         })
     }
 
@@ -251,14 +262,10 @@ impl Suggestion {
         self.planned.take();
     }
 
-    /// Settles some changes, unless that would leave none. Says whether it did.
-    pub(super) fn settle_some(&mut self, chosen: &impl Fn(ChangeId) -> bool, status: Status) -> bool {
-        if self.changes.iter().all(|change| chosen(change.id)) {
-            return false;
-        }
+    /// Settles some changes, but not all.
+    pub(super) fn settle_some(&mut self, chosen: &impl Fn(ChangeId) -> bool, status: Status) {
         self.settled.extend(self.changes.extract_if(.., |change| chosen(change.id)).map(|change| (change.id, status)));
         self.planned.take();
-        true
     }
 
     /// What is left once its remaining changes get this status. It counts as accepted if any change was.
@@ -273,16 +280,44 @@ impl Suggestion {
 
     /// Its plan over the document as it is now.
     pub fn planned(&self, blocks: &Blocks, schema: &ForkSchema) -> Arc<Planned> {
-        let touched = self.first().blocks().map(|block| blocks.watchers().last_write_to(block)).max().unwrap_or(0);
+        self.kept_plan(blocks, schema).planned.clone()
+    }
+
+    /// Why it has no point, which depends on other blocks and suggestions. `judge` is asked once for each state of the
+    /// document and each `revision` of the suggestions.
+    pub fn moot(
+        &self,
+        blocks: &Blocks,
+        schema: &ForkSchema,
+        revision: u64,
+        judge: impl FnOnce() -> Option<Stale>,
+    ) -> Option<Stale> {
+        if let Some((_, known)) = self.kept_plan(blocks, schema).moot.filter(|(at, _)| *at == revision) {
+            return known;
+        }
+        let moot = judge();
+        self.kept_plan(blocks, schema).moot = Some((revision, moot));
+        moot
+    }
+
+    fn kept_plan(&self, blocks: &Blocks, schema: &ForkSchema) -> RefMut<'_, KeptPlan> {
+        let (writes, mut kept) = (blocks.watchers().writes(), self.planned.borrow_mut());
         // A block goes without a write to itself when the one that it is nested in is deleted.
-        let had_blocks = self.first().blocks().all(|block| blocks.contains(block));
-        let mut kept = self.planned.borrow_mut();
-        kept.take_if(|it| it.writes < touched || it.had_blocks != had_blocks || it.schema != *schema.get());
+        let has_blocks = || self.first().blocks().all(|block| blocks.contains(block));
+        let is_touched = |since| self.first().blocks().any(|block| blocks.watchers().last_write_to(block) > since);
+        kept.take_if(|it| {
+            it.schema != *schema.get()
+                || (it.writes < writes && (is_touched(it.writes) || it.had_blocks != has_blocks()))
+        });
         let plan = || {
-            let (plan, writes) = (self.plan(blocks, schema), blocks.watchers().writes());
-            Arc::new(Planned { plan, view: OnceLock::new(), writes, schema: schema.get().clone(), had_blocks })
+            let planned = Arc::new(Planned { plan: self.plan(blocks, schema), view: OnceLock::new() });
+            KeptPlan { planned, writes, schema: schema.get().clone(), had_blocks: has_blocks(), moot: None }
         };
-        kept.get_or_insert_with(plan).clone()
+        let mut kept = RefMut::map(kept, |kept| kept.get_or_insert_with(plan));
+        if kept.writes < writes {
+            (kept.writes, kept.moot) = (writes, None);
+        }
+        kept
     }
 
     fn plan(&self, blocks: &Blocks, schema: &ForkSchema) -> Plan {

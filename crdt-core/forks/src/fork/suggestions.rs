@@ -217,16 +217,19 @@ impl Suggestions {
 
     /// Settles some changes of a suggestion for good. If they are all that it has, that is [`Self::remove`].
     pub fn settle(&mut self, id: &str, chosen: &impl Fn(ChangeId) -> bool, status: Status) {
-        let settle =
-            |it: &mut Suggestion| it.settle_some(chosen, status).then(|| (it.take_settled_guests(), it.block.clone()));
-        match self.amend(id, settle).flatten() {
-            Some((guests, block)) => {
-                self.homeward.extend(
-                    guests.into_iter().map(|(guest, revision, status)| (guest, revision, status, block.clone())),
-                );
-            }
-            None => self.remove(id, Some(status)),
+        let Some(suggestion) = self.live.get(id) else { return };
+        if suggestion.changes().iter().all(|change| chosen(change.id)) {
+            // Another suggestion may now be the one that its block shows.
+            self.unwatched.extend(suggestion.first().blocks());
+            return self.remove(id, Some(status));
         }
+        let block = suggestion.block.clone();
+        let guests = self.amend(id, |it| {
+            it.settle_some(chosen, status);
+            it.take_settled_guests()
+        });
+        let guests = guests.into_iter().flatten();
+        self.homeward.extend(guests.map(|(guest, revision, status)| (guest, revision, status, block.clone())));
     }
 
     /// Puts another change in the place of each that a suggestion has, for good. The suggestion keeps its id.
@@ -333,9 +336,10 @@ impl Suggestions {
         std::mem::take(&mut self.unwatched)
     }
 
-    fn link(&mut self, suggestion: Suggestion) {
+    fn link(&mut self, mut suggestion: Suggestion) {
         self.revision += 1;
-        self.live_weight += suggestion.weight();
+        suggestion.counted = suggestion.weight();
+        self.live_weight += suggestion.counted;
         self.unwatched.extend(suggestion.first().blocks());
         suggestion
             .target()
@@ -359,7 +363,7 @@ impl Suggestions {
     fn unlink(&mut self, id: &str) -> Option<Suggestion> {
         let suggestion = self.live.remove(id)?;
         self.revision += 1;
-        self.live_weight -= suggestion.weight();
+        self.live_weight -= suggestion.counted;
         if let Some(Entry::Occupied(mut ids)) = suggestion.target().map(|block| self.by_target.entry(block)) {
             ids.get_mut().retain(|other| other != id);
             ids.get().is_empty().then(|| ids.remove());
@@ -391,6 +395,15 @@ impl Suggestions {
         self.hosts.contains_key(id) || self.get(id).is_some_and(|it| !it.guests.is_empty())
     }
 
+    pub fn has_guests(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
+    /// Whether a suggestion has a live change, here or as a guest.
+    pub fn is_live(&self, id: &str) -> bool {
+        self.hosts.contains_key(id) || self.get(id).is_some_and(|it| it.guests.len() < it.changes().len())
+    }
+
     /// The id and the number of each suggestion that has a live change, oldest first.
     pub fn homes(&self) -> BTreeSet<(u64, &str)> {
         let mut homes = BTreeSet::new();
@@ -416,7 +429,7 @@ impl Suggestions {
 
     /// The changes that public ids name, by host, in the order in which each host was first met.
     pub fn by_host(&self, names: &[String]) -> Vec<(String, BTreeSet<ChangeId>)> {
-        let (mut chosen, mut places): (Vec<(String, BTreeSet<_>)>, _) = (Vec::new(), BTreeMap::new());
+        let (mut chosen, mut places): (Vec<(String, BTreeSet<_>)>, _) = (Vec::new(), FxHashMap::default());
         for (host, change) in names.iter().flat_map(|name| self.members(name)) {
             let at = *places.entry(&host.id).or_insert(chosen.len());
             if at == chosen.len() {

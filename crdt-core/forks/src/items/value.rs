@@ -26,6 +26,22 @@ pub fn to_json(any: &Any) -> Value {
     }
 }
 
+/// Whether [`to_json`] would give this value. It copies nothing.
+pub fn reads_as(any: &Any, value: &Value) -> bool {
+    match (any, value) {
+        (Any::String(text), value) => value.as_str() == Some(text),
+        (Any::Array(items), Value::Array(values)) => {
+            items.len() == values.len() && items.iter().zip(values).all(|(item, value)| reads_as(item, value))
+        }
+        (Any::Map(entries), Value::Object(values)) => {
+            entries.len() == values.len()
+                && values.iter().all(|(key, value)| entries.get(key).is_some_and(|entry| reads_as(entry, value)))
+        }
+        (Any::Array(_) | Any::Map(_), _) => false,
+        _ => to_json(any) == *value,
+    }
+}
+
 pub fn to_any(value: &Value) -> Any {
     match value {
         Value::Null => Any::Null,
@@ -58,4 +74,21 @@ pub fn with_changes(values: &Attrs, changes: &Attrs) -> Attrs {
     }
     values.retain(|_, value| !value.is_null());
     values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_value_reads_only_as_its_own_json() {
+        let values =
+            json!([null, true, 1, 1.5, "", "1", [], [1], [1, 1], {}, {"a": 1}, {"a": "1"}, {"b": 1}, {"a": 1, "b": 1}]);
+        for ours in values.as_array().unwrap() {
+            for theirs in values.as_array().unwrap() {
+                assert_eq!(reads_as(&to_any(ours), theirs), ours == theirs, "{ours} and {theirs}");
+            }
+        }
+    }
 }

@@ -5,7 +5,7 @@
 
 use super::erasure::holders;
 use super::removal::{MovedEnd, Removal, targets_of};
-use crate::items::{ItemId, YChild, YElement, YText};
+use crate::items::{ItemId, TextRun, YChild, YElement, YText};
 use crate::layout::{Root, is_xml};
 use crate::shared::{Blocks, Copies};
 use rustc_hash::FxHashMap;
@@ -45,11 +45,14 @@ impl CopiedTails {
         let (copies, all_copies) = (BTreeSet::from_iter(self.0.iter().map(|it| it.copy)), targets_of(once(removal)));
         let mut places = FxHashMap::default();
         for text in holders(&copies, blocks).iter().flat_map(YElement::texts) {
-            let ids = Vec::from_iter(text.ids());
-            let mut held = text.runs.iter().flat_map(|run| copies.range(run.start..=run.last())).peekable();
-            for (at, copy) in ids.iter().enumerate().filter(|(_, id)| held.next_if_eq(id).is_some()) {
-                let is_own = |id: &&ItemId| id.client == copy.client && *id > copy && all_copies.get(**id).is_none();
-                places.insert(*copy, (text.id, *ids[at + 1..].iter().take_while(is_own).last().unwrap_or(copy)));
+            for (at, run) in text.runs.iter().enumerate() {
+                for &copy in copies.range(run.start..=run.last()) {
+                    let rest_of_run = run.atoms().take_while(|_| copy < run.last()).filter(|it| it.id() > copy);
+                    let later =
+                        rest_of_run.chain(text.runs[at + 1..].iter().flat_map(TextRun::atoms)).map(|it| it.id());
+                    let is_own = |id: &ItemId| id.client == copy.client && *id > copy && all_copies.get(*id).is_none();
+                    places.insert(copy, (text.id, later.take_while(is_own).last().unwrap_or(copy)));
+                }
             }
         }
         let ends = replica.deleted_ends(&Vec::from_iter(self.0.iter().map(|it| it.last.into())));

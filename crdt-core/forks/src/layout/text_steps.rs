@@ -6,6 +6,7 @@ use yrs::types::Delta;
 use yrs::{Any, Text, TransactionMut};
 
 const TYPE_UNIT: &str = "\u{fffc}";
+const FEW_STEPS: usize = 64;
 
 /// Stands in the steps for a shared type among the letters.
 pub fn type_unit() -> TextRun {
@@ -19,9 +20,18 @@ fn is_type(run: &TextRun) -> bool {
 }
 
 pub fn write_steps(txn: &mut TransactionMut, text: &impl Text, steps: &[TextStep]) {
+    if steps.len() > FEW_STEPS {
+        text.apply_delta(txn, long_pieces(steps));
+    }
     text.apply_delta(txn, tidying(steps));
     text.apply_delta(txn, additions(steps));
     removals(steps).into_iter().for_each(|delta| text.apply_delta(txn, delta));
+}
+
+/// Each time yrs cuts an item it copies all the rest, so a text with many steps is first cut at only a few of them.
+fn long_pieces(steps: &[TextStep]) -> Vec<Delta<Any>> {
+    let units = |piece: &[TextStep]| piece.iter().filter_map(TextStep::old_run).map(TextRun::units).sum();
+    steps.chunks(steps.len().isqrt()).map(|piece| Delta::Retain(units(piece), None)).collect()
 }
 
 /// Clears formats that mark nothing. New text could settle between two of them, which some viewer has already deleted.

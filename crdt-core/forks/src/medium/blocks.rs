@@ -11,6 +11,7 @@ use crate::preview::{Drawing, Preview, describe_all, read_page};
 use crate::shared::{Blocks, Common, Moment, Watchers};
 use rand::rngs::StdRng;
 use std::cell::RefMut;
+use std::sync::Arc;
 use yfork_content::Schema;
 use yrs::{BranchID, Doc, StateVector, TransactionMut};
 
@@ -49,7 +50,7 @@ impl Medium for Blocks<'_> {
         read_page(fork, self, query)
     }
 
-    fn describe(&self, fork: &OpenFork) -> Vec<SuggestionView> {
+    fn describe(&self, fork: &OpenFork) -> Vec<Arc<SuggestionView>> {
         describe_all(Preview { blocks: self, fork })
     }
 

@@ -12,6 +12,7 @@ use crate::preview::Drawing;
 use crate::shared::{Blocks, Common, Moment, Watchers};
 use rand::rngs::StdRng;
 use std::cell::RefMut;
+use std::sync::Arc;
 use yfork_content::Schema;
 use yrs::{BranchID, Doc, StateVector, TransactionMut};
 
@@ -38,7 +39,7 @@ pub trait Medium: Operator + Commentable {
     fn read(&self, fork: &mut OpenFork, query: &ReadQuery) -> Result<BlockPage, ForkError>;
 
     /// Every suggestion that has not been replaced, oldest first.
-    fn describe(&self, fork: &OpenFork) -> Vec<SuggestionView>;
+    fn describe(&self, fork: &OpenFork) -> Vec<Arc<SuggestionView>>;
 
     /// Brings a watched fork's marks up to date.
     fn draw(&self, drawing: &mut Drawing, fork: &OpenFork, shared: Option<&[u8]>) -> OverlayFrame;

@@ -14,6 +14,7 @@ use crate::preview::data::{DataPlan, describe_data, read_data_page};
 use crate::shared::{Blocks, Common, Moment, SharedData, Watchers};
 use rand::rngs::StdRng;
 use std::cell::RefMut;
+use std::sync::Arc;
 use yfork_content::{Editor, Schema};
 use yrs::{BranchID, Doc, StateVector, TransactionMut};
 
@@ -78,7 +79,7 @@ impl Medium for SharedData<'_> {
         read_data_page(fork, self, query)
     }
 
-    fn describe(&self, fork: &OpenFork) -> Vec<SuggestionView> {
+    fn describe(&self, fork: &OpenFork) -> Vec<Arc<SuggestionView>> {
         describe_data(fork, &DataPlan::new(self.today(), fork))
     }
 

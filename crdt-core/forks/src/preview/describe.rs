@@ -6,37 +6,42 @@ use crate::change::{Change, ChangeId, Rewrite, Stale, apply};
 use crate::fork::{Settled, Suggestion, Suggestions, change_name, public_id};
 use crate::layout::Detail;
 use std::collections::BTreeMap;
+use std::iter::from_fn;
+use std::sync::Arc;
 use yfork_content::{Format, Node, write_block};
 
 /// Every suggestion that has not been replaced, oldest first.
-pub fn describe_all(preview: Preview) -> Vec<SuggestionView> {
+pub fn describe_all(preview: Preview) -> Vec<Arc<SuggestionView>> {
     let suggestions = &preview.fork.suggestions;
-    let live = suggestions.homes().into_iter().filter_map(|(number, id)| {
-        let whole = suggestions.get(id).filter(|_| !suggestions.is_spread(id));
-        Some((number, whole.map(|it| describe_live(preview, it)).or_else(|| describe_spread(preview, id))?))
-    });
+    let view = |id: &str| match suggestions.get(id).filter(|_| !suggestions.is_spread(id)) {
+        Some(whole) => Some(describe_live(preview, whole)),
+        None => describe_spread(preview, id).map(Arc::new),
+    };
+    let live = if suggestions.has_guests() {
+        suggestions.homes().into_iter().filter_map(|(number, id)| Some((number, view(id)?))).collect()
+    } else {
+        suggestions.oldest_first().into_iter().map(|it| (it.number, describe_live(preview, it))).collect()
+    };
     with_settled(suggestions, live)
 }
 
 /// Puts the views of the live suggestions, each with its number, in order among those of the settled ones.
-pub fn with_settled(
-    suggestions: &Suggestions,
-    live: impl Iterator<Item = (u64, SuggestionView)>,
-) -> Vec<SuggestionView> {
-    let hosts = suggestions.iter().filter(|it| !it.guests.is_empty()).map(|it| &it.id);
-    let settled = suggestions.settled().keys().chain(hosts).filter(|id| suggestions.members(id).is_empty());
-    let settled = settled
-        .filter_map(|id| suggestions.settled_of(id).and_then(|it| Some((it.number, describe_settled(id, &it)?))));
-    let mut views = Vec::from_iter(settled.chain(live));
+pub fn with_settled(suggestions: &Suggestions, live: Vec<(u64, Arc<SuggestionView>)>) -> Vec<Arc<SuggestionView>> {
+    let hosts = suggestions.iter().take_while(|_| suggestions.has_guests()).filter(|it| !it.guests.is_empty());
+    let hosts = Vec::from_iter(hosts.map(|it| (&it.id, it.to_settled(None))));
+    let settled = suggestions.settled().iter().chain(hosts.iter().map(|(id, it)| (*id, it)));
+    let settled = settled.filter(|(id, _)| !suggestions.is_live(id));
+    let mut views = Vec::from_iter(settled.filter_map(|(id, it)| Some((it.number, describe_settled(id, it)?.into()))));
+    views.extend(live);
     views.sort_by_key(|(number, _)| *number);
     views.into_iter().map(|(_, view)| view).collect()
 }
 
-fn describe_live(preview: Preview, suggestion: &Suggestion) -> SuggestionView {
+fn describe_live(preview: Preview, suggestion: &Suggestion) -> Arc<SuggestionView> {
     // A stale one is never kept: what it shows as current may be another element than the one that it depends on.
     match preview.stale(suggestion) {
-        None => preview.planned(suggestion).view.get_or_init(|| describe(preview, suggestion, None)).clone(),
-        stale => describe(preview, suggestion, stale),
+        None => preview.planned(suggestion).view.get_or_init(|| describe(preview, suggestion, None).into()).clone(),
+        stale => describe(preview, suggestion, stale).into(),
     }
 }
 
@@ -53,7 +58,7 @@ fn describe_spread(preview: Preview, id: &str) -> Option<SuggestionView> {
     hosts.sort_by_key(|(host, own)| own.iter().map(|change| host.home_of(*change).1).min());
     let mut whole: Option<SuggestionView> = None;
     for (host, own) in hosts {
-        let mut part = describe_live(preview, host);
+        let mut part = Arc::unwrap_or_clone(describe_live(preview, host));
         for change in &own {
             let (name, at_home) = (change_name(&host.id, *change), host.home_of(*change).1);
             let view = part.changes.iter().find(|view| view.id == name)?.clone();
@@ -104,20 +109,16 @@ fn describe_settled(id: &str, settled: &Settled) -> Option<SuggestionView> {
         item: None,
         reason: None,
         current: None,
-        changes: settled_changes(id, &settled.changes).into_values().collect(),
+        changes: settled.changes.iter().map(|(&change, &status)| settled_change(id, change, status)).collect(),
     })
 }
 
 pub fn settled_changes(suggestion: &str, changes: &BTreeMap<ChangeId, Status>) -> BTreeMap<ChangeId, ChangeView> {
-    let view = |id, status| ChangeView {
-        id: change_name(suggestion, id),
-        status,
-        before: None,
-        after: None,
-        reason: None,
-        data: None,
-    };
-    changes.iter().map(|(&id, &status)| (id, view(id, status))).collect()
+    changes.iter().map(|(&id, &status)| (id, settled_change(suggestion, id, status))).collect()
+}
+
+fn settled_change(suggestion: &str, id: ChangeId, status: Status) -> ChangeView {
+    ChangeView { id: change_name(suggestion, id), status, before: None, after: None, reason: None, data: None }
 }
 
 /// The block as the writer of some edits saw it, and what they make of that.
@@ -145,14 +146,18 @@ fn describe(preview: Preview, suggestion: &Suggestion, stale: Option<Stale>) -> 
         Some(stale) => (Status::Stale, Some(stale.to_string())),
         None => (Status::Pending, None),
     };
-    let mut changes = settled_changes(&suggestion.id, suggestion.settled_changes());
+    let mut settled = suggestion.settled_changes().iter().peekable();
+    let settled_view = |(&id, &status)| settled_change(&suggestion.id, id, status);
+    let mut changes = Vec::with_capacity(settled.len() + suggestion.changes().len());
     for change in suggestion.changes() {
+        changes.extend(from_fn(|| settled.next_if(|(id, _)| **id < change.id)).map(settled_view));
+        settled.next_if(|(id, _)| **id == change.id);
         let (status, reason) = judged(stale.and_then(|_| preview.stale_change(suggestion, change.id)));
         let today = planned.plan.rewrite.as_ref().filter(|_| reason.is_none()).map(Rewrite::block);
         let (id, (before, after)) = (change_name(&suggestion.id, change.id), change.texts_over(today, schema));
-        changes
-            .insert(change.id, ChangeView { id, status, before: Some(before), after: Some(after), reason, data: None });
+        changes.push(ChangeView { id, status, before: Some(before), after: Some(after), reason, data: None });
     }
+    changes.extend(settled.map(settled_view));
     let (status, reason) = judged(stale);
     let current = reason.as_ref().map(|_| {
         let standing =
@@ -169,6 +174,6 @@ fn describe(preview: Preview, suggestion: &Suggestion, stale: Option<Stale>) -> 
         item: suggestion.first().blocks().next(),
         reason,
         current,
-        changes: changes.into_values().collect(),
+        changes,
     }
 }

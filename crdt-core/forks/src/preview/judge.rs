@@ -5,7 +5,7 @@ use crate::fork::{OpenFork, Planned, Suggestion};
 use crate::items::ItemId;
 use crate::layout::Detail;
 use crate::shared::Blocks;
-use std::iter::{once, successors};
+use std::iter::{from_fn, once};
 use std::sync::Arc;
 use yfork_content::{Node, Schema};
 
@@ -47,9 +47,12 @@ impl<'a> Preview<'a> {
         self.planned(suggestion).plan.stale.len() < suggestion.changes().len() && self.moot(suggestion).is_none()
     }
 
-    /// Why a suggestion has no point, although its own blocks are as it expects. That depends on other blocks, so it
-    /// is not kept with its plan.
+    /// Why a suggestion has no point, although its own blocks are as it expects.
     fn moot(self, suggestion: &Suggestion) -> Option<Stale> {
+        suggestion.moot(self.blocks, &self.fork.schema, self.fork.suggestions.revision(), || self.find_moot(suggestion))
+    }
+
+    fn find_moot(self, suggestion: &Suggestion) -> Option<Stale> {
         let added = suggestion.placed().filter(|_| suggestion.taken().is_none());
         if added.is_some_and(|(node, to)| to.has_gained(node, self.blocks, self.schema())) {
             return Some(Stale::AlreadyThere);
@@ -105,7 +108,10 @@ impl<'a> Preview<'a> {
     /// it is.
     pub fn siblings(self, parent: Option<ItemId>, left: Option<ItemId>) -> impl Iterator<Item = Sibling<'a>> {
         let placed = move |anchor| self.placed_at(anchor).map(Sibling::Placed);
-        let shared = successors(self.blocks.following(parent, left), move |block| self.blocks.next(*block));
+        // Unlike `successors`, this looks at no block ahead of its turn. Blocks lie in memory much as in the document,
+        // and are fetched fastest in that order.
+        let mut last = left;
+        let shared = from_fn(move || self.blocks.following(parent, last).inspect(|block| last = Some(*block)));
         let shared = shared.flat_map(move |block| {
             placed(BlockAnchor::Before(block))
                 .chain(once(Sibling::Shared(block)))

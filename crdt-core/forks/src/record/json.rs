@@ -4,7 +4,6 @@ use crate::error::ForkError;
 use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
-use std::collections::BTreeMap;
 use std::fmt;
 use yfork_content::Attrs;
 
@@ -26,13 +25,30 @@ pub fn damaged(key: &str) -> ForkError {
 }
 
 /// Attributes or marks, as an object.
-#[derive(Serialize, Deserialize)]
-#[serde(from = "BTreeMap<String, AnyJson>")]
+#[derive(Serialize)]
 pub struct StoredAttrs(pub Attrs);
 
-impl From<BTreeMap<String, AnyJson>> for StoredAttrs {
-    fn from(entries: BTreeMap<String, AnyJson>) -> Self {
-        Self(entries.into_iter().map(|(key, value)| (key, value.0)).collect())
+impl<'de> Deserialize<'de> for StoredAttrs {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(AttrsVisitor).map(Self)
+    }
+}
+
+struct AttrsVisitor;
+
+impl<'de> Visitor<'de> for AttrsVisitor {
+    type Value = Attrs;
+
+    fn expecting(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        to.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Attrs, A::Error> {
+        let mut attrs = Attrs::new();
+        while let Some((key, AnyJson(value))) = entries.next_entry()? {
+            attrs.insert(key, value);
+        }
+        Ok(attrs)
     }
 }
 

@@ -47,17 +47,21 @@ enum MergeBody {
 }
 
 impl Merge {
-    pub(crate) fn new(Root { fragment, editor }: Root, inverse: &Inverse, state: &StateVector) -> Self {
+    pub(crate) fn new(Root { fragment, editor }: Root, inverse: Inverse, state: &StateVector) -> Self {
         let mut clocks = Vec::from_iter(state.iter().map(|(client, clock)| (client.get(), *clock)));
         clocks.sort_unstable();
-        let stored = Vec::from_iter(inverse.suggestions.iter().map(|changes| StoredChanges::of(changes)));
+        // One at a time, so that a large accept is never in memory in three forms.
+        let mut json = String::from("[");
+        for (at, changes) in inverse.suggestions.into_iter().enumerate() {
+            json.extend([if at > 0 { "," } else { "" }, &encode(&StoredChanges::of(&changes))]);
+        }
         let blocks = inverse.blocks.iter().map(|block| public_id(block)).collect();
         Self {
             layout: StoredRoot { fragment, editor },
             blocks,
             clocks,
             amended: inverse.is_amended,
-            body: MergeBody::Format2(encode(&stored)),
+            body: MergeBody::Format2(json + "]"),
         }
     }
 

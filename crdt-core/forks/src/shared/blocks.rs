@@ -26,6 +26,8 @@ pub struct Blocks<'a> {
     common: &'a Common,
     index: Option<&'a RefCell<BlockIndex>>,
     last_children: RefCell<FxHashMap<Option<ItemId>, Option<ItemId>>>,
+    neighbours: RefCell<FxHashMap<(ItemId, bool), Option<ItemId>>>,
+    last_anchor: RefCell<Option<Rc<YElement>>>,
     first_texts: RefCell<FxHashMap<SiblingRange, Rc<KindsAndTexts>>>,
 }
 
@@ -52,6 +54,8 @@ impl<'a> Blocks<'a> {
             common,
             index: common.index(root),
             last_children: RefCell::default(),
+            neighbours: RefCell::default(),
+            last_anchor: RefCell::default(),
             first_texts: RefCell::default(),
         }
     }
@@ -82,6 +86,21 @@ impl<'a> Blocks<'a> {
     /// Yjs links children from the first, so this walks them all, once.
     pub fn last_child(&self, parent: Option<ItemId>) -> Option<ItemId> {
         *self.last_children.borrow_mut().entry(parent).or_insert_with(|| self.children(parent).last())
+    }
+
+    /// The next or the previous block. Yjs walks past every deleted one between them, so that is done once.
+    pub fn neighbour(&self, block: ItemId, forwards: bool) -> Option<ItemId> {
+        let walk = || if forwards { self.next(block) } else { self.previous(block) };
+        *self.neighbours.borrow_mut().entry((block, forwards)).or_insert_with(walk)
+    }
+
+    /// The own content of a block that others are placed beside. Many in a row often share one, which is read once.
+    pub fn read_anchor(&self, block: ItemId) -> Option<Rc<YElement>> {
+        let mut last = self.last_anchor.borrow_mut();
+        if last.as_ref().is_none_or(|last| last.id != block) {
+            *last = self.read_items(block).ok().map(Rc::new);
+        }
+        last.clone()
     }
 
     /// The block after `left`, or without one the first under `parent`.

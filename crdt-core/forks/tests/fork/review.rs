@@ -2,6 +2,7 @@
 
 use crate::world::{FORK, World, resolve};
 use serde_json::json;
+use std::sync::Arc;
 use yfork_content::Format;
 use yfork_forks::{ForkError, ForkOptions, OnConflict, Status, suggestion_of};
 
@@ -186,6 +187,31 @@ fn a_revert_proposes_the_inverse_and_keeps_later_typing() {
         world.watch();
         assert_eq!(world.accept_all(), html.replace("one two", "mine, one two"));
     }
+}
+
+#[test]
+fn hundreds_of_changes_in_one_text_are_accepted() {
+    let html = |word: &str| {
+        let parts = (0..200).map(|n| format!("🙂 stays {word} here <strong>and {word} {n}</strong> too. "));
+        format!("<p>{}End</p>", String::from_iter(parts))
+    };
+    let mut world = World::tiptap(&html("ferry"));
+    let id = world.ids().remove(0);
+    world.call(json!([{"type": "update", "id": id, "block": html("barge")}]));
+    assert_eq!(world.suggestions()[0].changes.len(), 400);
+    assert_eq!(world.accept_all(), html("barge"));
+}
+
+#[test]
+fn a_view_is_shared_until_its_own_block_changes() {
+    let mut world = World::tiptap(SHED);
+    let id = world.ids().remove(0);
+    world.call(json!([{"type": "update", "id": id, "block": LOFT}]));
+    let first = world.fork().suggestions().remove(0);
+    world.retype("Other", "Another");
+    assert!(Arc::ptr_eq(&first, &world.fork().suggestions()[0]));
+    world.retype("today", "today, Sam");
+    assert_eq!(world.suggestions()[0].after.as_deref(), Some("<p>The rake is in the loft today, Sam.</p>"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use crate::stored_view::stored_view;
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use yfork_content::{Child, Editor, Format, Node, Schema, read_document, write_document};
 use yfork_forks::layout::{self, Root};
 use yfork_forks::*;
@@ -269,7 +270,7 @@ impl World {
     }
 
     pub fn suggestions(&mut self) -> Vec<SuggestionView> {
-        self.fork().suggestions()
+        self.fork().suggestions().into_iter().map(Arc::unwrap_or_clone).collect()
     }
 
     pub fn statuses(&mut self) -> Vec<Status> {
@@ -279,8 +280,11 @@ impl World {
     pub fn accept(&mut self, ids: Option<&[String]>, on_conflict: OnConflict) -> Result<Acceptance, ForkError> {
         let bystander = self.bystander();
         receive(&bystander, &self.replica.snapshot());
-        let acceptance =
-            self.forks.accept(&mut self.replica, FORK, &AcceptOptions { ids, on_conflict, schema: None })?;
+        let acceptance = self.forks.accept(
+            &mut self.replica,
+            FORK,
+            &AcceptOptions { ids, on_conflict, schema: None, lists_texts: true },
+        )?;
         let update = acceptance.merged.as_ref().map(|(update, _)| &update[..]);
         if let Some(update) = update {
             receive(&self.teammate, update);

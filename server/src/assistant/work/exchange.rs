@@ -275,7 +275,7 @@ impl<'a> Exchange<'a> {
         let suggestions = job.run.fork().get().await?.suggestions;
         if let Some(last) = suggestions.into_iter().rfind(|suggestion| made.contains(&suggestion.id)) {
             call.result += &format!(" The last block that you added is {}, so add after that.", last.block);
-            self.shown.note_added(last.block);
+            self.shown.note_added(last.block.clone());
         }
         for other in answer.calls.iter_mut().filter(|call| call.result.is_empty()) {
             other.result = "It was not made. Ask again.".into();

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use yfork_forks::{AcceptOptions, ForkError, OnConflict, Status, SuggestionKind, SuggestionView, suggestion_of};
+use yfork_forks::{AcceptOptions, ForkError, OnConflict, Status, SuggestionKind, suggestion_of};
 
 use super::command::Command;
 use super::review::Accept;
@@ -33,12 +33,13 @@ impl Command for CheckAccept {
         if self.ids.is_none() && shared.fork(&self.fork)?.0.state().is_running() {
             return Err(ForkError::Busy.into());
         }
-        let options = AcceptOptions { ids: self.ids.as_deref(), on_conflict: OnConflict::Skip, schema: None };
+        let options =
+            AcceptOptions { ids: self.ids.as_deref(), on_conflict: OnConflict::Skip, ..AcceptOptions::default() };
         let (sound, stale) = shared.check_accept(&self.fork, &options)?;
         let chosen = HashSet::<&str>::from_iter(sound.iter().map(|id| suggestion_of(id)));
         let suggestions = shared.fork(&self.fork)?.1.suggestions().into_iter();
         let changing = suggestions.filter(|it| it.kind != SuggestionKind::Add && it.status != Status::Accepted);
-        let blocks = changing.filter(|it| chosen.contains(it.id.as_str())).map(|it| it.block).collect();
+        let blocks = changing.filter(|it| chosen.contains(it.id.as_str())).map(|it| it.block.clone()).collect();
         Ok(CheckedAccept { sound, stale, blocks })
     }
 }
@@ -54,7 +55,7 @@ impl Command for AcceptChecked {
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
         let Self(accept) = self;
         let suggestions = shared.fork(&accept.fork)?.1.suggestions();
-        let statuses = suggestions.iter().flat_map(SuggestionView::statuses);
+        let statuses = suggestions.iter().flat_map(|it| it.statuses());
         let pending: HashSet<_> = statuses.filter(|(_, status)| *status == Status::Pending).map(|(id, _)| id).collect();
         let ids =
             accept.request.suggestions.iter().flatten().filter(|id| pending.contains(id.as_str())).cloned().collect();

@@ -47,6 +47,10 @@ impl Command for Accept {
     fn durability(&self) -> Durability {
         Durability::BeforeAnyone
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_on_all(&self.fork)
+    }
 }
 
 impl Accept {
@@ -66,7 +70,10 @@ impl Accept {
         if suggestions.is_none() && shared.fork(&self.fork)?.0.state().is_running() {
             return Err(ForkError::Busy.into());
         }
-        let options = AcceptOptions { ids: ids.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref() };
+        // Unless several models have written in the fork, all its text has one author.
+        let lists_texts = !shared.fork(&self.fork)?.0.state().earlier_models.is_empty();
+        let options =
+            AcceptOptions { ids: ids.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref(), lists_texts };
         let accepter = User::new(&self.user, self.user_name.as_deref());
         let Acceptance { accepted, skipped, merged, .. } =
             shared.accept(&self.fork, &options, &accepter, transaction)?;
@@ -178,6 +185,10 @@ impl Command for Reject {
     fn durability(&self) -> Durability {
         if self.reviewer.is_some() { Durability::BeforeAnyone } else { Durability::BeforeReply }
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_in_fork(&self.fork.id)
+    }
 }
 
 /// Proposes stale suggestions again over today's text.
@@ -195,6 +206,10 @@ impl Command for Rebase {
         let ids = fork.keeping_models(&mut engine, fork.state().model().cloned(), |it| it.rebase(&self.ids))?;
         drop(engine);
         Ok(Reviewed { ids, fork: show(shared, &self.fork, transaction)? })
+    }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_on_all(&self.fork)
     }
 }
 
@@ -217,6 +232,10 @@ impl Command for Amend {
 
     fn payload_bytes(&self) -> usize {
         self.after.len()
+    }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_on_all(&self.fork) + self.after.len()
     }
 }
 

@@ -149,11 +149,15 @@ impl HostedFork {
         write: impl FnOnce(&mut Fork) -> Result<Vec<String>, ForkError>,
     ) -> Result<Vec<String>, ForkError> {
         let unsettled = engine.suggestions().into_iter().filter(is_unsettled);
-        let before = HashMap::<_, _>::from_iter(unsettled.map(|it| (it.block, self.state.models_of(&[it.id]))));
+        let before = HashMap::<_, _>::from_iter(
+            unsettled.map(|it| (it.block.clone(), self.state.models_of(std::slice::from_ref(&it.id)))),
+        );
         let ids = write(engine)?;
         let written = HashSet::<&str>::from_iter(ids.iter().map(String::as_str));
         let written = engine.suggestions().into_iter().filter(|it| written.contains(it.id.as_str()));
-        self.state.earlier_models.extend(written.map(|it| (it.id, before.get(&it.block).unwrap_or(&model).clone())));
+        self.state
+            .earlier_models
+            .extend(written.map(|it| (it.id.clone(), before.get(&it.block).unwrap_or(&model).clone())));
         Ok(ids)
     }
 

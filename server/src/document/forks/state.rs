@@ -88,7 +88,7 @@ pub struct Receipt {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Closed {
     pub by_accept: bool,
-    pub suggestions: Vec<SuggestionView>,
+    pub suggestions: Vec<Arc<SuggestionView>>,
 }
 
 impl ForkState {
@@ -121,8 +121,10 @@ impl ForkState {
         let unreadable = |_| StoreError::Damaged("a fork's state cannot be read".into());
         let stored: StoredForkState = serde_json::from_str(stored).map_err(unreadable)?;
         let receipt = |StoredReceipt { asked, accepted, skipped, merge }| Receipt { asked, accepted, skipped, merge };
-        let closed =
-            |StoredClosing { by_accept, suggestions }| Closed { by_accept, suggestions: convert_all(suggestions) };
+        let closed = |StoredClosing { by_accept, suggestions }| Closed {
+            by_accept,
+            suggestions: suggestions.into_iter().map(|it| Arc::new(it.into())).collect(),
+        };
         Ok(Self {
             id: stored.id,
             doc: stored.doc,
@@ -210,7 +212,7 @@ impl ForkState {
     }
 
     /// The fork with these suggestions, while a tool call is or is not being written.
-    pub fn view(&self, suggestions: Vec<SuggestionView>, is_writing: bool) -> ForkView {
+    pub fn view(&self, suggestions: Vec<Arc<SuggestionView>>, is_writing: bool) -> ForkView {
         let has_work = suggestions.iter().any(is_unsettled);
         let status = match self.run.as_ref().map(|run| run.outcome) {
             _ if self.closed.is_some() => ForkStatus::Closed,
@@ -263,11 +265,11 @@ impl ForkState {
     /// Forgets every word that was written in or about the fork, stores it as closed, and tells those who follow it.
     pub fn close(
         &mut self,
-        mut suggestions: Vec<SuggestionView>,
+        mut suggestions: Vec<Arc<SuggestionView>>,
         by_accept: bool,
         transaction: &mut Transaction,
     ) -> ForkView {
-        suggestions.iter_mut().for_each(SuggestionView::forget_text);
+        suggestions.iter_mut().for_each(|it| Arc::make_mut(it).forget_text());
         self.run.iter_mut().for_each(RunView::erase_words);
         (self.title, self.earlier_models) = Default::default();
         self.closed = Some(Closed { by_accept, suggestions });
@@ -288,7 +290,7 @@ impl ForkState {
     /// Whether the fork was closed with all these suggestions or changes in this status.
     pub fn closed_with(&self, ids: &[String], status: Status) -> bool {
         let settled = self.closed.iter().flat_map(|closed| &closed.suggestions);
-        let settled = settled.flat_map(SuggestionView::statuses);
+        let settled = settled.flat_map(|it| it.statuses());
         let settled: HashSet<_> = settled.filter(|(_, theirs)| *theirs == status).map(|(id, _)| id).collect();
         ids.iter().all(|id| settled.contains(id.as_str()))
     }

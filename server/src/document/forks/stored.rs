@@ -4,6 +4,7 @@
 //! that a format adds has a default, which is how the earlier formats read. None is ever renamed.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -207,10 +208,16 @@ pub struct ClosedSuggestion {
     changes: Vec<(String, ClosedStatus)>,
 }
 
-impl From<SuggestionView> for ClosedSuggestion {
-    fn from(SuggestionView { id, kind, block, status, item, changes, .. }: SuggestionView) -> Self {
-        let changes = changes.into_iter().map(|change| (change.id, change.status.into())).collect();
-        Self { id, kind: kind.into(), block, status: status.into(), item: item.map(Into::into), changes }
+impl From<Arc<SuggestionView>> for ClosedSuggestion {
+    fn from(view: Arc<SuggestionView>) -> Self {
+        Self {
+            id: view.id.clone(),
+            kind: view.kind.into(),
+            block: view.block.clone(),
+            status: view.status.into(),
+            item: view.item.map(Into::into),
+            changes: view.changes.iter().map(|change| (change.id.clone(), change.status.into())).collect(),
+        }
     }
 }
 

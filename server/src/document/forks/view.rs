@@ -1,6 +1,7 @@
 //! Forks as their owners and reviewers see them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -39,7 +40,8 @@ pub struct ForkView {
     pub created_at: String,
     /// The run that is going, or else the last one. Null for a reviewer.
     pub run: Option<RunView>,
-    pub suggestions: Vec<SuggestionView>,
+    #[schema(value_type = Vec<SuggestionView>)]
+    pub suggestions: Vec<Arc<SuggestionView>>,
     /// Oldest first. A closed fork keeps only those of a reviewer who rejected it.
     pub comments: Vec<CommentView>,
     pub reviewers: Reviewers,
@@ -58,7 +60,7 @@ impl ForkView {
     }
 }
 
-pub fn is_unsettled(suggestion: &SuggestionView) -> bool {
+pub fn is_unsettled(suggestion: &Arc<SuggestionView>) -> bool {
     !suggestion.is_settled()
 }
 

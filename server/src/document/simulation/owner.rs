@@ -1,6 +1,7 @@
 //! The owner of one fork, and the model that writes for them.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use rand::RngExt;
@@ -29,7 +30,7 @@ pub struct ForkOwner {
     pub is_done: bool,
     pub is_damaged: bool,
     /// The suggestions as they were shown just before each accept that was sent.
-    pub reviews: Vec<Vec<SuggestionView>>,
+    pub reviews: Vec<Vec<Arc<SuggestionView>>>,
     /// A rebase proposes the model's text over a person's, on purpose.
     pub has_rebased: bool,
     words_written: usize,
@@ -85,11 +86,12 @@ impl ForkOwner {
         let added = &accept.words_after - &accept.words_before;
         let unasked = removed.difference(&self.words_replaced).find(|word| fork_of(**word) != Some(self.number));
         assert!(self.has_rebased || unasked.is_none(), "people's text wins: the model never touched {unasked:?}");
-        let matches = |review: &Vec<SuggestionView>| {
-            let is_asked = |it: &&SuggestionView| accept.receipt.asked.as_ref().is_none_or(|ids| ids.contains(&it.id));
+        let matches = |review: &Vec<Arc<SuggestionView>>| {
+            let is_asked =
+                |it: &&Arc<SuggestionView>| accept.receipt.asked.as_ref().is_none_or(|ids| ids.contains(&it.id));
             let asked = Vec::from_iter(review.iter().filter(|it| is_unsettled(it)).filter(is_asked));
             let shown =
-                |words: fn(&SuggestionView) -> WordSet| asked.iter().flat_map(|it| words(it)).collect::<WordSet>();
+                |words: fn(&Arc<SuggestionView>) -> WordSet| asked.iter().flat_map(|it| words(it)).collect::<WordSet>();
             let taken =
                 asked.iter().filter(|it| it.status == Status::Pending && accept.receipt.accepted.contains(&it.id));
             removed.is_subset(&shown(struck_words))
@@ -105,11 +107,11 @@ impl ForkOwner {
     }
 }
 
-pub fn new_words(suggestion: &SuggestionView) -> WordSet {
+pub fn new_words(suggestion: &Arc<SuggestionView>) -> WordSet {
     &side(&suggestion.after) - &side(&suggestion.before)
 }
 
-fn struck_words(suggestion: &SuggestionView) -> WordSet {
+fn struck_words(suggestion: &Arc<SuggestionView>) -> WordSet {
     &side(&suggestion.before) - &side(&suggestion.after)
 }
 

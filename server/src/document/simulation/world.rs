@@ -343,7 +343,7 @@ impl World {
     }
 
     /// The fork's suggestions after a restart, if it would be open.
-    fn stored_suggestions(&self, number: usize) -> Option<Vec<SuggestionView>> {
+    fn stored_suggestions(&self, number: usize) -> Option<Vec<Arc<SuggestionView>>> {
         let mut restarted = self.disk.load(self.name.clone(), LIMITS.clone(), [0; 32]);
         restarted.fork(&self.fork_id(number)).map(|(_, mut engine)| engine.suggestions()).ok()
     }

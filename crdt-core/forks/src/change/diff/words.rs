@@ -4,7 +4,7 @@ use super::align::{AlignedStretch, align, push_stretch};
 use super::growing;
 use super::marks::{InlineAtom, MarkRules};
 use super::reading::ProposalReading;
-use crate::change::patch::Hunk;
+use crate::change::patch::{Hunk, atom_count};
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 use yfork_content::{Child, Format, Node};
@@ -22,7 +22,11 @@ struct TextWords<'a> {
 
 impl<'a> TextWords<'a> {
     fn of(reading: ProposalReading, node: &'a Node) -> Self {
-        let mut words = Self { atoms: Vec::new(), spelled: String::new(), starts: vec![(0, 0)] };
+        let mut words = Self {
+            atoms: Vec::with_capacity(atom_count(&node.children)),
+            spelled: String::new(),
+            starts: vec![(0, 0)],
+        };
         for child in &node.children {
             match child {
                 Child::Text(span) => {

@@ -1,6 +1,6 @@
 //! Copies XML content out of a Y.Doc, with or without its item ids.
 
-use crate::items::{ItemId, TextRun, YChild, YElement, YText, to_json, units};
+use crate::items::{ItemId, TextRun, YChild, YElement, YText, reads_as, to_json, units};
 use crate::layout::error::LayoutError;
 use crate::layout::repeats::MarkRepeats;
 use yfork_content::{Attrs, AttrsPool, Child, Marks, Node, Span};
@@ -10,16 +10,20 @@ use yrs::{
     Xml, XmlElementRef, XmlFragment, XmlFragmentRef, XmlOut, XmlTextRef,
 };
 
+const RECENT_MARKS: usize = 8;
+
 /// An open view of a document. It writes nothing, but yrs shows item ids only to a write transaction.
 pub struct XmlReader<'doc> {
     txn: TransactionMut<'doc>,
     everything: Option<Snapshot>,
     pool: AttrsPool,
+    /// The latest first. Most runs have the marks of a recent one, and share them.
+    recent_marks: Vec<Marks>,
 }
 
 impl<'doc> XmlReader<'doc> {
     pub fn new(doc: &'doc Doc) -> Self {
-        Self { txn: doc.transact_mut(), everything: None, pool: AttrsPool::default() }
+        Self { txn: doc.transact_mut(), everything: None, pool: AttrsPool::default(), recent_marks: Vec::new() }
     }
 
     pub fn txn(&self) -> &TransactionMut<'doc> {
@@ -56,7 +60,7 @@ impl<'doc> XmlReader<'doc> {
         let mut runs: Vec<TextRun> = Vec::with_capacity(1);
         let (mut next, mut repeats) = (None, MarkRepeats::default());
         for chunk in chunks {
-            let (text, marks) = text_and_marks(&chunk)?;
+            let (text, marks) = text_and_marks(&chunk, &mut self.recent_marks)?;
             repeats.add(&marks)?;
             let start = ItemId::from(chunk.ychange.ok_or(LayoutError::Embed)?);
             match runs.last_mut() {
@@ -92,7 +96,7 @@ impl<'doc> XmlReader<'doc> {
                 XmlOut::Text(text) => {
                     let mut repeats = MarkRepeats::default();
                     for chunk in text.diff(&self.txn, |_| ()) {
-                        let (text, marks) = text_and_marks(&chunk)?;
+                        let (text, marks) = text_and_marks(&chunk, &mut self.recent_marks)?;
                         repeats.add(&marks)?;
                         holder.push_text(text, &marks);
                     }
@@ -138,8 +142,21 @@ pub fn find(txn: &impl ReadTxn, id: ItemId) -> Option<XmlOut> {
     XmlOut::try_from(branch).ok()
 }
 
-fn text_and_marks<T>(chunk: &Diff<T>) -> Result<(&str, Marks), LayoutError> {
+fn text_and_marks<'a, T>(chunk: &'a Diff<T>, recent: &mut Vec<Marks>) -> Result<(&'a str, Marks), LayoutError> {
     let Out::Any(Any::String(text)) = &chunk.insert else { return Err(LayoutError::Embed) };
-    let marks = chunk.attributes.iter().flat_map(|marks| marks.iter());
-    Ok((text, marks.map(|(key, value)| (key.to_string(), to_json(value))).collect()))
+    Ok((text, chunk.attributes.as_ref().map(|formats| marks_of(formats, recent)).unwrap_or_default()))
+}
+
+fn marks_of(formats: &yrs::types::Attrs, recent: &mut Vec<Marks>) -> Marks {
+    let is_same = |known: &Marks| {
+        known.len() == formats.len()
+            && formats.iter().all(|(key, format)| known.get(&**key).is_some_and(|value| reads_as(format, value)))
+    };
+    let at = recent.iter().position(is_same).unwrap_or_else(|| {
+        recent.truncate(RECENT_MARKS - 1);
+        recent.push(formats.iter().map(|(key, value)| (key.to_string(), to_json(value))).collect());
+        recent.len() - 1
+    });
+    recent[..=at].rotate_right(1);
+    recent[0].clone()
 }

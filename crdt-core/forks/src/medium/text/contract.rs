@@ -18,6 +18,7 @@ use crate::preview::{Drawing, TextMark, with_settled};
 use crate::shared::{Blocks, Moment, Watchers};
 use rand::rngs::StdRng;
 use std::cell::RefMut;
+use std::sync::Arc;
 use yfork_content::{Dropped, Schema};
 use yfork_yjs::sequence::UnitPlace;
 use yrs::{ReadTxn, StateVector, Transact};
@@ -62,10 +63,10 @@ impl Medium for PlainText<'_> {
         page::read_page(fork, self, query)
     }
 
-    fn describe(&self, fork: &OpenFork) -> Vec<SuggestionView> {
+    fn describe(&self, fork: &OpenFork) -> Vec<Arc<SuggestionView>> {
         let judge = Judge { text: self, fork };
-        let live = fork.suggestions.iter().filter_map(|it| Some((it.number, review::describe(judge, it)?)));
-        with_settled(&fork.suggestions, live)
+        let live = fork.suggestions.iter().filter_map(|it| Some((it.number, review::describe(judge, it)?.into())));
+        with_settled(&fork.suggestions, live.collect())
     }
 
     fn draw(&self, drawing: &mut Drawing, fork: &OpenFork, shared: Option<&[u8]>) -> OverlayFrame {

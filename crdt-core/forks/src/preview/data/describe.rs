@@ -8,10 +8,11 @@ use crate::fork::{OpenFork, Suggestion, change_name, public_id};
 use crate::items::units;
 use crate::layout::json::Datum;
 use crate::preview::describe::{settled_changes, with_settled};
+use std::sync::Arc;
 
 /// Every suggestion that has not been replaced, oldest first.
-pub fn describe_data(fork: &OpenFork, plan: &DataPlan) -> Vec<SuggestionView> {
-    with_settled(&fork.suggestions, fork.suggestions.iter().map(|it| (it.number, describe(it, plan))))
+pub fn describe_data(fork: &OpenFork, plan: &DataPlan) -> Vec<Arc<SuggestionView>> {
+    with_settled(&fork.suggestions, fork.suggestions.iter().map(|it| (it.number, describe(it, plan).into())).collect())
 }
 
 fn describe(suggestion: &Suggestion, plan: &DataPlan) -> SuggestionView {

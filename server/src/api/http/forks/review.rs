@@ -50,6 +50,7 @@ pub async fn accept(fork: ForkHandle, Json(request): Json<AcceptRequest>) -> Res
         }
     };
     let stale = fork.get().await?.suggestions.into_iter().filter(|suggestion| suggestion.status == Status::Stale);
+    let stale = stale.map(std::sync::Arc::unwrap_or_clone);
     let stale = stale.map(|it| StaleSuggestion { id: it.id, block: it.block, reason: it.reason, current: it.current });
     Ok((error.status, Json(AcceptConflict { error: error.into(), stale: stale.collect() })).into_response())
 }
