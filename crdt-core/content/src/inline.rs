@@ -104,7 +104,7 @@ fn group<'a>(mut runs: &mut [MarkedChild<'a>]) -> Vec<Inline<'a>> {
         // Markdown has no marks inside code, so code never spans others.
         let reach = |mark: &Mark<'a>| match mark.0 {
             "code" => 1,
-            _ => runs.iter().take_while(|run| run.marks.contains(mark)).count(),
+            _ => 1 + runs[1..].iter().take_while(|run| run.marks.contains(mark)).count(),
         };
         let longest = first.marks.iter().map(|mark| (reach(mark), *mark)).max_by_key(|(reach, _)| *reach);
         let inside;

@@ -29,9 +29,10 @@ pub(crate) fn target_of(text: &str) -> Option<String> {
 }
 
 /// Links the last word of a text block if an editor would, which also takes a bare domain for an address.
-pub(crate) fn link_last_word(block: &mut Node, schema: &Schema) {
+/// False means that it has no address, and stays as it is.
+pub(crate) fn link_last_word(block: &mut Node, schema: &Schema) -> bool {
     let has_word = |child: &Child| matches!(child, Child::Text(span) if !span.text.trim().is_empty());
-    let Some(last) = block.children.iter().rposition(has_word) else { return };
+    let Some(last) = block.children.iter().rposition(has_word) else { return false };
     let tail = block.children.split_off(last + 1);
     let start = block.children.iter().rposition(|child| matches!(child, Child::Element(_))).map_or(0, |at| at + 1);
     let stretch = block.children.split_off(start);
@@ -42,8 +43,10 @@ pub(crate) fn link_last_word(block: &mut Node, schema: &Schema) {
     let end = text.trim_end().len() - usize::from(inner.is_some());
     let word = inner.unwrap_or(word);
     let address = editor_target(word).map(|href| (end - word.len()..end, href));
+    let has_address = address.is_some();
     append_linked(block, stretch, address.into_iter().collect(), schema, &mut |_| true);
     tail.into_iter().for_each(|child| block.push(child));
+    has_address
 }
 
 fn editor_target(word: &str) -> Option<String> {

@@ -91,17 +91,21 @@ pub fn read_document<'a>(
         Format::Json => json::read_document(source, &mut schema, &mut tally)?,
         _ => read_markup(source, format, &schema, Scope::Document, ReadOptions::default(), &mut tally)?,
     };
-    Imported::new(blocks, schema, tally)
+    let is_checked = format == Format::Json && !blocks.is_empty();
+    Imported::new(blocks, is_checked, schema, tally)
 }
 
 impl Imported {
-    fn new(blocks: Vec<Node>, schema: Schema, tally: Tally) -> Result<Self, ContentError> {
+    /// `is_checked` says that the blocks are those of a document which has passed the schema.
+    fn new(blocks: Vec<Node>, is_checked: bool, schema: Schema, tally: Tally) -> Result<Self, ContentError> {
         let (mut doc, dropped) = (schema.document(blocks), tally.close()?);
-        viewer::prepare(&mut doc, &schema);
+        let has_changed = viewer::prepare(&mut doc, &schema);
         if items(&doc, &schema) > MAX_ITEMS {
             return Err(ContentError::TooManyItems);
         }
-        schema.check(&doc)?;
+        if has_changed || !is_checked {
+            schema.check(&doc)?;
+        }
         Ok(Self { doc, schema, dropped })
     }
 
@@ -127,7 +131,7 @@ impl Imported {
                 )?);
             }
         }
-        Self::new(blocks, schema.clone(), tally)
+        Self::new(blocks, false, schema.clone(), tally)
     }
 }
 

@@ -3,8 +3,10 @@
 use super::{Child, ListKind, Node, Schema, attrs, links, plain_text};
 
 /// Gives a document its trailing paragraph, and the link that an editor makes at the end of its first text block.
-pub(crate) fn prepare(doc: &mut Node, schema: &Schema) {
-    if doc.elements().next_back().is_some_and(|last| wants_paragraph_after(last, schema)) {
+/// False means that it needed neither.
+pub(crate) fn prepare(doc: &mut Node, schema: &Schema) -> bool {
+    let lacks_paragraph = doc.elements().next_back().is_some_and(|last| wants_paragraph_after(last, schema));
+    if lacks_paragraph {
         doc.children.push(Child::Element(schema.empty_block()));
     }
     let mut blocks = Vec::new();
@@ -12,9 +14,8 @@ pub(crate) fn prepare(doc: &mut Node, schema: &Schema) {
     // Editors look for an address once a space or another block has ended it.
     let is_ended =
         blocks.len() > 1 || blocks.iter().any(|only| plain_text(only, schema).ends_with(char::is_whitespace));
-    if let Some(first) = blocks.into_iter().next().filter(|_| is_ended) {
-        links::link_last_word(first, schema);
-    }
+    let is_linked = is_ended && blocks.into_iter().next().is_some_and(|first| links::link_last_word(first, schema));
+    lacks_paragraph || is_linked
 }
 
 /// `blocks` less the empty paragraph that [`prepare`] would add to them again.

@@ -44,14 +44,15 @@ pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope
             starred: false,
             in_link: false,
             in_note: false,
+            has_address: false,
             out: String::with_capacity(room),
         };
         writer.items(&items);
         // A bar ends a cell even inside code, a link or a tag.
-        if place == TextPlace::Cell { writer.out.replace('|', "\\|") } else { writer.out }
+        (if place == TextPlace::Cell { writer.out.replace('|', "\\|") } else { writer.out }, writer.has_address)
     };
-    let escaped = write(Leniency::None);
-    if !has_byte(&escaped, |byte| (byte == b'\\') | (byte == b'<')) && !escaped.contains("](") {
+    let (escaped, has_address) = write(Leniency::None);
+    if !has_byte(&escaped, |byte| (byte == b'\\') | (byte == b'<')) && !has_address {
         return escaped;
     }
     let reading = |line: &str| match place {
@@ -61,7 +62,8 @@ pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope
         TextPlace::Cell => reading(&format!("| {line} |\n|-|"), schema, scope),
     };
     let mut meant = None;
-    let mut forms = [Leniency::All, Leniency::Extensions].into_iter().map(write).take_while(|form| *form != escaped);
+    let mut forms =
+        [Leniency::All, Leniency::Extensions].into_iter().map(|it| write(it).0).take_while(|form| *form != escaped);
     let reads_back =
         |form: &String| reading(form).is_some_and(|read| *meant.get_or_insert_with(|| reading(&escaped)) == Some(read));
     forms.find(reads_back).unwrap_or(escaped)
@@ -108,6 +110,8 @@ struct InlineWriter<'a> {
     in_link: bool,
     /// Obsidian's `^[` has begun a note.
     in_note: bool,
+    /// It has met a link that is only its address.
+    has_address: bool,
     out: String,
 }
 
@@ -306,10 +310,10 @@ impl InlineWriter<'_> {
     }
 
     /// Whether a link is only its address, which a file needs no brackets for. A model is shown that it is a link.
-    fn is_bare(&self, text: &str, href: &str) -> bool {
-        self.leniency == Leniency::All
-            && self.scope == Scope::Document
-            && links::target_of(text).is_some_and(|it| it == href)
+    fn is_bare(&mut self, text: &str, href: &str) -> bool {
+        let is_address = self.scope == Scope::Document && links::target_of(text).is_some_and(|it| it == href);
+        self.has_address |= is_address;
+        is_address && self.leniency == Leniency::All
     }
 
     /// The delimiter that will open and close here, by CommonMark's rules on what may stand next to one.
@@ -431,5 +435,10 @@ fn escape_all(text: &str, special: &str, out: &mut String) {
 }
 
 pub(super) fn longest_run(text: &str, of: char) -> usize {
-    text.split(|c| c != of).map(str::len).max().unwrap_or(0)
+    let (mut rest, mut longest) = (text, 0);
+    while let Some(start) = rest.find(of) {
+        let after = rest[start..].trim_start_matches(of);
+        (rest, longest) = (after, longest.max(rest.len() - start - after.len()));
+    }
+    longest
 }

@@ -321,6 +321,9 @@ impl<'a> MarkdownWriter<'a> {
     }
 
     fn lines(&mut self, text: &str) {
+        if self.indent.is_empty() {
+            return self.out.push_str(text);
+        }
         for (at, line) in text.split('\n').enumerate() {
             if at > 0 {
                 self.out.extend(["\n", if line.is_empty() { self.indent.trim_end() } else { &self.indent }]);
