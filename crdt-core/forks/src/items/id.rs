@@ -57,5 +57,9 @@ impl From<ItemId> for ID {
 
 /// The length of a text as Yjs counts it.
 pub fn units(text: &str) -> u32 {
-    (if text.is_ascii() { text.len() } else { text.encode_utf16().count() }) as u32
+    if text.is_ascii() {
+        return text.len() as u32;
+    }
+    // A character of four bytes takes two units. Both counts run on many bytes at once, unlike an encoding.
+    text.chars().count() as u32 + text.bytes().map(|byte| u32::from(byte >= 0xf0)).sum::<u32>()
 }

@@ -62,11 +62,8 @@ fn is_lexical_field(key: &str) -> bool {
 /// Lexical's second layout keeps a text's properties in a format named `p`.
 fn has_lexical_formats<S: SharedTypes>(types: &S, inside: &[TypeEntry<S::Type>]) -> bool {
     let texts = inside.iter().filter_map(|entry| match entry {
-        TypeEntry::Type(_, TypeKind::XmlText, text) => Some(types.entries(*text)),
+        TypeEntry::Type(_, TypeKind::XmlText, text) => Some(types.formats(*text, "p")),
         _ => None,
     });
-    texts.flatten().any(|entry| {
-        let TypeEntry::Run(run) = entry else { return false };
-        run.marks.get("p").and_then(|it| it.as_object()).is_some_and(|it| it.keys().any(|key| is_lexical_field(key)))
-    })
+    texts.flatten().any(|value| value.as_object().is_some_and(|it| it.keys().any(|key| is_lexical_field(key))))
 }

@@ -2,7 +2,7 @@
 
 use super::view::{SharedTypes, TypeEntry, TypeKind};
 use crate::items::{TextRun, to_json};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use yfork_content::{Attrs, Marks};
 use yfork_yjs::codec::block::Kind;
 use yfork_yjs::codec::{Reader, json};
@@ -51,6 +51,13 @@ impl SharedTypes for Past<'_> {
         entries.collect()
     }
 
+    fn formats(&self, of: Owner, mark: &str) -> Vec<Value> {
+        let pieces = self.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
+        let formats = pieces.filter(|piece| piece.alive && piece.kind == Kind::Format);
+        let named = formats.filter(|piece| Reader::new(&piece.content).string().is_ok_and(|key| key == mark));
+        named.filter_map(|piece| Some(read_format(&piece.content)?.1)).collect()
+    }
+
     fn sampled_entries(&self, of: Owner, count: usize) -> Vec<TypeEntry<Owner>> {
         let pieces = self.lists(of).take_while(|(key, _)| key.is_none()).flat_map(|(_, pieces)| pieces);
         let nodes = pieces.filter(|piece| piece.alive).take(count).map_while(|piece| {
@@ -87,11 +94,24 @@ pub fn read_format(content: &[u8]) -> Option<(String, Value)> {
     let mut reader = Reader::new(content);
     let (key, text) = (reader.string().ok()?, reader.string().ok()?);
     let value = match text {
-        "null" => Some(Any::Null),
+        "null" => Some(Value::Null),
         "{}" => None,
-        _ => Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))).ok(),
+        _ => flat_object(text).or_else(|| {
+            Some(to_json(&Any::from_json(text).or_else(|_| Any::from_json(&json::well_formed(text))).ok()?))
+        }),
     };
-    Some((key.to_owned(), value.map_or_else(|| Value::Object(Default::default()), |it| to_json(&it))))
+    Some((key.to_owned(), value.unwrap_or_else(|| Value::Object(Default::default()))))
+}
+
+/// Most marks have only strings and nulls, which read the same without the detour through yrs's values.
+fn flat_object(text: &str) -> Option<Value> {
+    // A nested object with the key that serde_json keeps for itself could read as a string.
+    text.strip_prefix('{').filter(|inside| !inside.contains('{'))?;
+    let mut object: Map<String, Value> = serde_json::from_str(text).ok()?;
+    if !object.keys().is_sorted() {
+        object.sort_keys();
+    }
+    object.values().all(|value| value.is_string() || value.is_null()).then_some(Value::Object(object))
 }
 
 /// The value that the last piece under a key gives it.
@@ -108,4 +128,22 @@ pub fn read_value(kind: Kind, content: &[u8]) -> Option<Value> {
         _ => None,
     };
     Some(to_json(&value?)).filter(|value| !value.is_null())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use yrs::encoding::write::Write;
+
+    #[test]
+    fn a_stored_mark_reads_as_it_does_in_a_document() {
+        let raw = r#"{"$serde_json::private::RawValue":"1"}"#;
+        let nested = r#"{"a":{"$serde_json::private::RawValue":"null"}}"#;
+        for text in [r#"{"rel":null,"href":"a\n","href":"b"}"#, r#"{"b":2.0,"a":"{"}"#, "true", raw, nested] {
+            let mut content = Vec::new();
+            ["mark", text].into_iter().for_each(|field| content.write_string(field));
+            let live = to_json(&Any::from_json(text).unwrap());
+            assert_eq!(read_format(&content).unwrap().1.to_string(), live.to_string());
+        }
+    }
 }

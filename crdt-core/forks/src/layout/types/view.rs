@@ -1,6 +1,7 @@
 //! What can be asked of a shared type without knowing its editor.
 
 use crate::items::{ItemId, TextRun};
+use serde_json::Value;
 use std::sync::Arc;
 use yfork_content::Attrs;
 
@@ -19,6 +20,12 @@ pub trait SharedTypes {
 
     /// What a type's sequence holds, in order.
     fn entries(&self, of: Self::Type) -> Vec<TypeEntry<Self::Type>>;
+
+    /// The values that a text has for one mark.
+    fn formats(&self, of: Self::Type, mark: &str) -> Vec<Value> {
+        let value = |entry| if let TypeEntry::Run(run) = entry { run.marks.get(mark).cloned() } else { None };
+        self.entries(of).into_iter().filter_map(value).collect()
+    }
 
     /// The entries, or only the first `count` XML nodes of a sequence that has so many. That is quick for a long one.
     fn sampled_entries(&self, of: Self::Type, _count: usize) -> Vec<TypeEntry<Self::Type>> {
