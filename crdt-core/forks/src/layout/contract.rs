@@ -102,8 +102,9 @@ pub trait BlockTree {
     /// A block's content without ids, which is quicker.
     fn read(&self, block: ItemId, detail: Detail) -> Result<Node, LayoutError>;
 
-    /// A block's plain text, if its own content is only one stretch of text. That is quicker still.
-    fn only_text(&self, _block: ItemId) -> Option<String> {
+    /// All the texts of a block's own content, with nothing between them. That is quicker still, and has every word
+    /// of its plain text. None if the layout cannot tell.
+    fn letters(&self, _block: ItemId) -> Option<String> {
         None
     }
 

@@ -8,6 +8,7 @@ pub mod data;
 mod describe;
 mod judge;
 mod marks;
+mod needle;
 mod page;
 mod reading_order;
 mod trailing;

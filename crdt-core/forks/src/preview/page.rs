@@ -1,6 +1,7 @@
 //! Reads a page of the preview, and notes in the fork what its reader saw.
 
 use super::judge::{Preview, Sibling};
+use super::needle::Needle;
 use super::reading_order::ReadingOrder;
 use super::trailing::trailing_cause;
 use crate::api::{BlockPage, BlockView, CursorView, ReadQuery, SelectionView, Start};
@@ -24,7 +25,7 @@ pub const SHORT_ID_BYTES: usize = 5;
 pub fn read_page(fork: &mut OpenFork, blocks: &Blocks, query: &ReadQuery) -> Result<BlockPage, ForkError> {
     let preview = Preview { blocks, fork };
     let (order, skips_top) = start(preview, query)?;
-    let needle = query.find.as_deref().map(str::to_lowercase);
+    let needle = query.find.as_deref().map(Needle::new);
     let resume = resumed_part(preview, &query.start);
     let mut pager = Pager { preview, query, needle, resume, schema: fork.schema.clone(), rows: Vec::new(), bytes: 0 };
     let next = pager.fill(order)?;
@@ -142,16 +143,6 @@ fn order_at<'a>(preview: Preview<'a>, given: &str) -> Option<Peekable<ReadingOrd
     order.peek().is_some().then_some(order)
 }
 
-/// Whether the text in lower case holds `needle`.
-fn holds(mut text: String, needle: &str) -> bool {
-    // Only these two become ASCII in lower case. The rest of Unicode is slow to convert.
-    if !needle.is_ascii() || text.contains('İ') || text.contains('\u{212a}') {
-        return text.to_lowercase().contains(needle);
-    }
-    text.make_ascii_lowercase();
-    text.contains(needle)
-}
-
 /// A block that a page may show.
 #[derive(Default)]
 struct PageRow {
@@ -172,8 +163,7 @@ struct PageRow {
 struct Pager<'a> {
     preview: Preview<'a>,
     query: &'a ReadQuery,
-    /// What to look for, in lower case.
-    needle: Option<String>,
+    needle: Option<Needle>,
     /// The id that the page begins at or after, until that has been passed.
     resume: Option<String>,
     /// The fork's schema, which may learn from what is read.
@@ -261,15 +251,15 @@ impl<'a> Pager<'a> {
 
     fn wants(&self, node: &Node) -> bool {
         self.query.kind.as_ref().is_none_or(|kind| *kind == node.content().name)
-            && self.needle.as_ref().is_none_or(|needle| holds(plain_text(node, self.schema.get()), needle))
+            && self.needle.as_ref().is_none_or(|needle| needle.is_in(plain_text(node, self.schema.get())))
     }
 
     /// Whether a search may want a block as the shared document has it. This is far quicker than a whole copy.
     fn may_want(&self, block: ItemId) -> bool {
         let blocks = self.preview.blocks;
-        let has_phrase = |needle: &String| {
-            let read = || Some(plain_text(&blocks.read(block, Detail::Words).ok()?, self.schema.get()));
-            blocks.only_text(block).or_else(read).is_some_and(|text| holds(text, needle))
+        let has_phrase = |needle: &Needle| {
+            blocks.letters(block).is_none_or(|letters| needle.has_words_in(letters))
+                && blocks.read(block, Detail::Words).is_ok_and(|it| needle.is_in(plain_text(&it, self.schema.get())))
         };
         (self.query.nested || self.query.kind.as_deref().is_none_or(|kind| blocks.kind(block).as_deref() == Some(kind)))
             && self.needle.as_ref().is_none_or(has_phrase)
@@ -353,19 +343,5 @@ impl<'a> Pager<'a> {
             .then(|| serde_json::from_str(&text).ok())
             .flatten()
             .unwrap_or(Value::String(text))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::holds;
-
-    #[test]
-    fn a_search_finds_every_character_by_its_lower_case() {
-        for letter in ('\0'..=char::MAX).filter(|letter| !letter.to_lowercase().eq([*letter])) {
-            let first = String::from_iter(letter.to_lowercase().next());
-            assert!(holds(format!("É {letter}"), &format!(" {first}")), "{letter}");
-        }
-        assert!(!holds("CAFÉ".into(), "cafe"));
     }
 }

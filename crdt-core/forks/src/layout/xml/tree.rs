@@ -95,7 +95,11 @@ impl<'doc> XmlTree<'doc> {
         if parent.and_then(|block| self.element(block)).is_some_and(|block| self.is_wrapper(&block)) {
             return Some(holder);
         }
-        let list = holder.children(self.reader.borrow().txn()).find(|child| self.is_list(child));
+        let reader = self.reader.borrow();
+        let list = match reader.only_child(&holder) {
+            Some(only) => Some(only).filter(|only| self.is_list(only)),
+            None => holder.children(reader.txn()).find(|child| self.is_list(child)),
+        };
         list?.into_xml_element().as_ref().map(as_fragment)
     }
 
@@ -105,6 +109,35 @@ impl<'doc> XmlTree<'doc> {
         let mut children = self.reader.borrow().children(&element)?;
         children.retain(|child| !self.is_wrapper(&element) && !self.is_list(child));
         Ok((element, children))
+    }
+
+    /// None if an element holds nothing and has attributes, which may name it as they do an image.
+    fn add_letters(&self, element: &XmlElementRef, is_block: bool, letters: &mut String) -> Option<()> {
+        let reader = self.reader.borrow();
+        let (mut next, mut is_empty) = (element.first_child(), true);
+        while let Some(child) = next {
+            next = match &child {
+                XmlOut::Text(text) => {
+                    let words = reader.words(text);
+                    is_empty &= words.is_empty();
+                    if letters.is_empty() {
+                        *letters = words
+                    } else {
+                        letters.push_str(&words)
+                    }
+                    text.siblings(reader.txn()).next()
+                }
+                XmlOut::Element(inner) => {
+                    if !is_block || !self.is_list(&child) {
+                        self.add_letters(inner, false, letters)?;
+                        is_empty = false;
+                    }
+                    inner.siblings(reader.txn()).next()
+                }
+                XmlOut::Fragment(_) => return None,
+            };
+        }
+        (!is_empty || element.attributes(reader.txn()).next().is_none()).then_some(())
     }
 
     fn root_children(&self) -> Result<Vec<XmlOut>, LayoutError> {
@@ -198,14 +231,9 @@ impl BlockTree for XmlTree<'_> {
         reader.node(&element, children, detail == Detail::Words)
     }
 
-    fn only_text(&self, block: ItemId) -> Option<String> {
-        let (mut element, reader) = (self.element(block).filter(|it| !self.is_wrapper(it))?, self.reader.borrow());
-        loop {
-            match reader.only_child(&element).filter(|child| !self.is_list(child))? {
-                XmlOut::Text(text) => return Some(reader.words(&text)).filter(|text| !text.is_empty()),
-                inner => element = inner.into_xml_element()?,
-            }
-        }
+    fn letters(&self, block: ItemId) -> Option<String> {
+        let mut letters = String::new();
+        self.add_letters(&self.element(block)?, true, &mut letters).map(|()| letters)
     }
 
     fn read_all(&self) -> Result<Vec<Child>, LayoutError> {
