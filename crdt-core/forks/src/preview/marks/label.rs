@@ -3,6 +3,7 @@
 use crate::change::ChangeId;
 use crate::fork::{Suggestion, change_name};
 use serde_json::{Value, json};
+use std::cell::OnceCell;
 use yfork_content::{Child, Marks, Node};
 
 const INSERTION: &str = "insertion";
@@ -11,7 +12,11 @@ pub const DELETION: &str = "deletion";
 pub const FLAG_ATTR: &str = "suggestion";
 
 /// The ids of a suggestion and of one of its changes, as the value of a mark.
-pub struct Label(Value);
+pub struct Label {
+    mark: Value,
+    /// What it makes of text that has no marks, as most has.
+    on_plain_text: OnceCell<Marks>,
+}
 
 /// What [`FLAG_ATTR`] says of an element.
 #[derive(Clone, Copy)]
@@ -30,11 +35,15 @@ impl Label {
     }
 
     pub fn new(suggestion: &str, change: ChangeId) -> Self {
-        Self(json!({ "id": suggestion, "change": change_name(suggestion, change) }))
+        Self::with(json!({ "id": suggestion, "change": change_name(suggestion, change) }))
+    }
+
+    fn with(mark: Value) -> Self {
+        Self { mark, on_plain_text: OnceCell::new() }
     }
 
     pub fn mark(&self) -> Value {
-        self.0.clone()
+        self.mark.clone()
     }
 
     pub fn flag(&self, flag: Flag) -> Value {
@@ -53,16 +62,20 @@ impl Label {
 
     /// These marks, and the one that says that this change inserts the text.
     pub fn inserted(&self, marks: &Marks) -> Marks {
-        let mut marks = marks.clone();
-        marks.insert(INSERTION.to_owned(), self.mark());
-        marks
+        let labelled = || {
+            let mut marks = marks.clone();
+            marks.insert(INSERTION.to_owned(), self.mark());
+            marks
+        };
+        if marks.is_empty() { self.on_plain_text.get_or_init(labelled).clone() } else { labelled() }
     }
 }
 
 /// Marks all text as inserted: by the innermost change that inserts an element around it, or else by `outer`.
 pub fn mark_inserted(node: &mut Node, outer: &Label) {
     let flag = node.attrs.get(FLAG_ATTR).filter(|flag| flag["type"] == "insert");
-    let own = flag.map(|flag| Label(json!({ "id": flag["id"], "change": flag["change"] })));
+    let flag = flag.filter(|flag| flag["change"] != outer.mark["change"] || flag["id"] != outer.mark["id"]);
+    let own = flag.map(|flag| Label::with(json!({ "id": flag["id"], "change": flag["change"] })));
     let label = own.as_ref().unwrap_or(outer);
     for child in &mut node.children {
         match child {
