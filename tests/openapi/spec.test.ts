@@ -29,8 +29,9 @@ test('no route is added without its description, except second addresses of desc
   const folder = new URL('../../server/src/', import.meta.url)
   const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.rs'))
   const source = files.map((name) => readFileSync(new URL(name, folder), 'utf8')).join('\n')
-  const undescribed = [...source.matchAll(/\.(?:route|route_service|nest_service)\(\s*([^,]*),/g)].map(([, path]) => path)
-  expect(undescribed.toSorted()).toEqual(['"/.well-known/oauth-protected-resource"', '"/hocuspocus/"', '"/metrics"', '"/sync/"', '&asset.path()'])
+  const undescribed = [...source.matchAll(/(?:\.route|\.route_service|\.nest_service|Route::unlisted)\(\s*([^,]*),/g)].map(([, path]) => path)
+  // The last is where every `Route` joins the router.
+  expect(undescribed.toSorted()).toEqual(['"/.well-known/oauth-protected-resource"', '"/hocuspocus/"', '"/metrics"', '"/sync/"', '&asset.path()', '&route.path'])
 })
 
 test('every reference resolves, and no operation id repeats', async () => {

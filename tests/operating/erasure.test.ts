@@ -1,3 +1,5 @@
+import { readFileSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { add, draftedFork, newDoc, readDoc, TestFork, unfinished } from '../forks/support'
 import { edit, say, startModel } from '../support/model'
@@ -56,4 +58,19 @@ test.each(STORES)('erasure leaves neither drafts nor a name in %s', async (kind)
   expect(await readDoc(server, merged.doc)).toContain('loft')
   expect((await server.request('GET', `/v1/docs/${revoked}`, leaver)).status).toBe(403)
   expect((await bobs.fork.post('accept')).body.accepted).toHaveLength(2)
+})
+
+test.each([['loaded', false], ['not loaded', true]])("a deleted document that is %s leaves SQLite's files while the server runs", async (_, restarts) => {
+  const server = await (await newStore('SQLite')).serve()
+  const holders = (text: string) => readdirSync(server.data).filter((file) => readFileSync(join(server.data, file)).includes(text))
+  const [gone, kept] = [await newDoc(server, '<p>A zebra.</p>'), await newDoc(server, '<p>An okapi.</p>')]
+  const fork = await TestFork.open(server, gone, { title: 'zebra' })
+  if (restarts) await server.restart()
+  expect(holders('zebra')).not.toEqual([])
+
+  expect((await server.request('DELETE', `/v1/docs/${gone}`)).status).toBe(204)
+  expect((await fork.request('GET', '/blocks')).status).toBe(404)
+  await expect.poll(() => holders('zebra')).toEqual([])
+  expect(holders('okapi')).not.toEqual([])
+  expect(await readDoc(server, kept)).toContain('okapi')
 })

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use axum::body::{Body, HttpBody, to_bytes};
-use axum::extract::{FromRequestParts, Request, State};
+use axum::extract::{FromRequestParts, Request};
 use axum::http::Method;
 use axum::http::request::Parts;
-use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use tokio::sync::Mutex;
 
@@ -52,7 +51,10 @@ impl<S: Sync> FromRequestParts<S> for Allowance {
 }
 
 /// A large answer stays reserved until its last byte is sent.
-pub async fn admit(State(state): State<AppState>, mut request: Request, next: Next) -> Result<Response, ApiError> {
+pub async fn admit<F>(state: &AppState, mut request: Request, next: impl Fn(Request) -> F) -> Result<Response, ApiError>
+where
+    F: Future<Output: IntoResponse>,
+{
     let pool = &state.memory.transfers;
     let allowance = Allowance(Arc::new((pool.clone(), Mutex::default())));
     request.extensions_mut().insert(allowance.clone());
@@ -60,7 +62,7 @@ pub async fn admit(State(state): State<AppState>, mut request: Request, next: Ne
     let mut repeat = (parts.method == Method::GET).then(|| parts.clone());
     let mut request = Request::from_parts(parts, body);
     loop {
-        let response = next.clone().run(request).await;
+        let response = next(request).await.into_response();
         let Some(Holding { user, mut reservation }) = allowance.take().await else { return Ok(response) };
         let Some(size) = response.body().size_hint().exact().map(|size| size as usize) else {
             return Ok(response.map(|stream| reserve_each_chunk(stream, pool.clone(), user)));

@@ -165,7 +165,7 @@ impl<T: DeserializeOwned> FromRequest<AppState> for Json<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &AppState) -> Result<Self, ApiError> {
-        let shape = request.extensions().get::<BodyShape>().copied();
+        let shape = request.extensions().get::<&BodyShape>().copied();
         let body = read_json_body(request, state).await?;
         let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         let text = if text.trim_ascii().is_empty() { b"{}" } else { text };

@@ -3,35 +3,57 @@
 //! What a request stores is in its body, or else in its answer, as with a revert or an accept. The few routes that store
 //! more than either, such as a copy, spend from the account themselves.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::body::{Body, HttpBody};
-use axum::extract::{FromRequestParts, MatchedPath, Request, State};
+use axum::extract::{FromRequestParts, MatchedPath, RawPathParams, Request};
 use axum::http::Method;
-use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::TryStreamExt;
 
-use super::extract::Path;
 use super::state::AppState;
 use crate::common::{ApiError, DocName};
 use crate::service::auth::Caller;
-use crate::service::quotas::{Amount, REQUEST_BYTES};
+use crate::service::quotas::{Account, Amount, REQUEST_BYTES};
+use crate::store::Storage;
 
 /// A user who is at the limit may still use these routes and every DELETE. They make room or store next to nothing,
 /// and the owner of a shared draft must always be able to take it back.
 const ALWAYS_ALLOWED: [&str; 4] = ["/reject", "/stop", "/messages", "/share"];
 
-pub async fn meter(State(state): State<AppState>, request: Request, next: Next) -> Result<Response, ApiError> {
+/// One request's count. It is made when this is dropped: a stream of operations is stored as it arrives, so it counts
+/// even if its client hangs up.
+pub struct Tally {
+    account: Account,
+    subject: Option<Subject>,
+    received: Arc<AtomicUsize>,
+    is_success: bool,
+    answer_bytes: usize,
+}
+
+/// What a request counts against.
+enum Subject {
+    Document(DocName),
+    /// The document of a fork that the caller owns.
+    OwnFork(DocName),
+    /// A fork that only the store knows.
+    StoredFork {
+        id: String,
+        user: String,
+        storage: Storage,
+    },
+}
+
+/// Gives no tally for a request that stores nothing.
+pub async fn begin(state: &AppState, request: Request) -> Result<(Request, Option<Tally>), ApiError> {
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("", MatchedPath::as_str);
     if !route.starts_with("/v1/") || !matches!(*request.method(), Method::POST | Method::PUT | Method::PATCH) {
-        return Ok(next.run(request).await);
+        return Ok((request, None));
     }
     let (mut parts, body) = request.into_parts();
-    let caller = Caller::from_request_parts(&mut parts, &state).await?;
+    let caller = Caller::from_request_parts(&mut parts, state).await?;
     let account = state.quotas.account(&caller);
     match account.reserve(Amount::bytes(REQUEST_BYTES)).await {
         Ok(_) => {}
@@ -41,27 +63,51 @@ pub async fn meter(State(state): State<AppState>, request: Request, next: Next) 
         }
         Err(refusal) => return Err(refusal),
     }
-    let named = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &state).await;
-    let mut named = named.map(|path| path.0).unwrap_or_default();
-    let (doc, fork) = (named.remove("doc"), named.remove("id").filter(|_| route.starts_with("/v1/forks/")));
-    let (body, received) = counted(body);
-    let running = next.run(Request::from_parts(parts, body));
-    // A stream of operations is stored as it arrives, so it counts even if its client hangs up.
-    let (report, outcome) = tokio::sync::oneshot::channel();
-    tokio::spawn(async move {
-        let (is_success, answer_bytes) = outcome.await.unwrap_or((false, 0));
-        let doc = match (doc, fork) {
-            (Some(doc), _) => DocName::parse(&doc).ok().filter(|_| is_success),
-            (None, Some(fork)) => document_of_fork(&state, &caller, fork, is_success).await,
-            (None, None) => None,
-        };
-        if doc.is_some() || is_success {
-            account.count(doc.as_ref(), REQUEST_BYTES + received.load(Ordering::Relaxed) + answer_bytes);
-        }
+    let named = RawPathParams::from_request_parts(&mut parts, state).await;
+    let subject = named.iter().flatten().find_map(|parameter| match parameter {
+        ("doc", doc) => DocName::parse(doc).ok().map(Subject::Document),
+        ("id", id) if route.starts_with("/v1/forks/") => Some(match state.documents.own_fork(id, &caller.user) {
+            Some(header) => Subject::OwnFork(header.doc),
+            None => {
+                Subject::StoredFork { id: id.to_owned(), user: caller.user.clone(), storage: state.storage.clone() }
+            }
+        }),
+        _ => None,
     });
-    let response = running.await;
-    let _ = report.send((response.status().is_success(), response.body().size_hint().lower() as usize));
-    Ok(response)
+    let (body, received) = counted(body);
+    Ok((
+        Request::from_parts(parts, body),
+        Some(Tally { account, subject, received, is_success: false, answer_bytes: 0 }),
+    ))
+}
+
+impl Tally {
+    pub fn end(mut self, response: &Response) {
+        (self.is_success, self.answer_bytes) =
+            (response.status().is_success(), response.body().size_hint().lower() as usize);
+    }
+}
+
+impl Drop for Tally {
+    /// A failure counts only against a fork that the caller owns.
+    fn drop(&mut self) {
+        let (account, is_success) = (self.account.clone(), self.is_success);
+        let bytes = REQUEST_BYTES + self.received.load(Ordering::Relaxed) + self.answer_bytes;
+        let count = move |doc: Option<DocName>| {
+            if doc.is_some() || is_success {
+                account.count(doc.as_ref(), bytes);
+            }
+        };
+        match self.subject.take() {
+            None => count(None),
+            Some(Subject::Document(doc)) => count(is_success.then_some(doc)),
+            Some(Subject::OwnFork(doc)) => count(Some(doc)),
+            Some(Subject::StoredFork { id, user, storage }) => drop(tokio::spawn(async move {
+                let header = storage.read(move |store| store.forks().header(&id)).await.ok().flatten();
+                count(header.filter(|header| is_success || header.owner == user).map(|header| header.doc));
+            })),
+        }
+    }
 }
 
 /// The body, and how many bytes it has or has had so far.
@@ -74,10 +120,4 @@ fn counted(body: Body) -> (Body, Arc<AtomicUsize>) {
     let count = bytes.clone();
     let stream = body.into_data_stream().inspect_ok(move |chunk| _ = count.fetch_add(chunk.len(), Ordering::Relaxed));
     (Body::from_stream(stream), bytes)
-}
-
-/// The document that a request to a fork counts against. After a failure, that is only so if the caller owns the fork.
-async fn document_of_fork(state: &AppState, caller: &Caller, fork: String, is_success: bool) -> Option<DocName> {
-    let header = state.storage.read(move |store| store.forks().header(&fork)).await.ok()??;
-    (is_success || header.owner == caller.user).then_some(header.doc)
 }

@@ -6,16 +6,15 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Json, own_origin};
+use super::route::{Route, route};
 use super::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(metadata)).route("/.well-known/oauth-protected-resource", get(metadata))
+pub fn routes() -> Vec<Route> {
+    vec![route!(metadata), Route::unlisted("/.well-known/oauth-protected-resource", get(metadata))]
 }
 
 #[derive(Serialize, ToSchema)]

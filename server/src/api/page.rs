@@ -6,9 +6,9 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use utoipa::openapi::path::Operation;
-use utoipa::openapi::{Content, HttpMethod, Paths, ResponseBuilder};
-use utoipa_axum::router::OpenApiRouter;
+use utoipa::openapi::{Content, ResponseBuilder};
 
+use super::route::Route;
 use crate::common::embedded::unzip;
 
 /// The page may use its own files and this server, and nothing else.
@@ -52,28 +52,24 @@ impl Asset {
     }
 }
 
-pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
-    ASSETS.iter().fold(OpenApiRouter::default(), |router, asset| {
-        let handler = get(move |request: HeaderMap| async move { serve(asset, &request) });
+pub fn routes() -> Vec<Route> {
+    let route_of = |asset: &'static Asset| {
+        let route =
+            Route::unlisted(&asset.path(), get(move |request: HeaderMap| async move { serve(asset, &request) }));
         // The names of the parts that load on demand change with each build, so they are no part of the API.
-        if asset.file.contains('-') {
-            router.route(&asset.path(), handler)
-        } else {
-            router.routes((Vec::new(), describe(asset), handler))
-        }
-    })
+        if asset.file.contains('-') { route } else { route.described_by(Box::new(|| describe(asset))) }
+    };
+    ASSETS.iter().map(route_of).collect()
 }
 
-fn describe(asset: &Asset) -> Paths {
-    let operation = Operation::builder()
+fn describe(asset: &Asset) -> Operation {
+    Operation::builder()
         .tag("Pages")
         .summary(Some("A file of the bundled editor page"))
         .security(Default::default())
         .response("200", ResponseBuilder::new().description("The file").content(asset.media_type(), Content::default()))
-        .response("304", ResponseBuilder::new().description("It still has the tag in `If-None-Match`"));
-    let mut paths = Paths::new();
-    paths.add_path_operation(asset.path(), vec![HttpMethod::Get], operation);
-    paths
+        .response("304", ResponseBuilder::new().description("It still has the tag in `If-None-Match`"))
+        .build()
 }
 
 fn serve(asset: &'static Asset, request: &HeaderMap) -> Response {

@@ -1,40 +1,54 @@
-//! The fields that a JSON body may have, as the OpenAPI file describes them.
+//! The parameters and the JSON fields that a request may have, as the OpenAPI file describes them.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::common::ApiError;
 
 /// ProseMirror's specs, which apps pass on with fields that mean nothing here, such as `defining`.
 const FOREIGN_SCHEMAS: [&str; 3] = ["/NodeType", "/MarkType", "/AttrType"];
 
-#[derive(Clone, Copy)]
+pub struct RequestShape {
+    /// The names of the query's parameters.
+    pub query: Vec<String>,
+    pub body: Option<BodyShape>,
+}
+
 pub struct BodyShape {
-    /// Where references point.
-    spec: &'static Value,
-    schema: &'static Value,
+    schema: Value,
+    /// What each reference points to.
+    named: Map<String, Value>,
 }
 
 impl BodyShape {
-    pub fn new(spec: &'static Value, schema: &'static Value) -> Self {
-        Self { spec, schema }
+    pub fn new(schema: Value, named: Map<String, Value>) -> Self {
+        Self { schema, named }
     }
 
     /// For a route that takes no body.
-    pub fn without_fields() -> Self {
-        static EMPTY: LazyLock<Value> = LazyLock::new(|| json!({"type": "object", "properties": {}}));
-        Self::new(&EMPTY, &EMPTY)
+    pub fn without_fields() -> &'static Self {
+        static EMPTY: LazyLock<BodyShape> =
+            LazyLock::new(|| BodyShape::new(json!({"type": "object", "properties": {}}), Map::new()));
+        &EMPTY
+    }
+
+    /// The references that point to nothing. Any field would pass there.
+    #[cfg(test)]
+    pub fn loose_references(&self) -> Vec<String> {
+        let text = json!([self.schema, self.named]).to_string();
+        let references = text.split("\"$ref\":\"").skip(1).filter_map(|rest| rest.split('"').next());
+        references.filter(|reference| !self.named.contains_key(*reference)).map(String::from).collect()
     }
 
     /// Refuses a field, at any depth, that the description lacks. Types and values are the parser's concern.
-    pub fn check(self, body: &Value) -> Result<(), ApiError> {
-        self.check_against(body, &[self.schema])
+    pub fn check(&self, body: &Value) -> Result<(), ApiError> {
+        self.check_against(body, &[&self.schema])
     }
 
     /// A field passes if any of the schemas, or any of their parts or alternatives, has it.
-    fn check_against(self, value: &Value, schemas: &[&'static Value]) -> Result<(), ApiError> {
+    fn check_against(&self, value: &Value, schemas: &[&Value]) -> Result<(), ApiError> {
         let is_foreign = |path: &str| FOREIGN_SCHEMAS.iter().any(|name| path.ends_with(name));
         if !(value.is_array() || value.is_object())
             || schemas.iter().any(|it| it["$ref"].as_str().is_some_and(is_foreign))
@@ -65,8 +79,8 @@ impl BodyShape {
     }
 
     /// Follows references and combinations down to plain schemas.
-    fn expand(self, schema: &'static Value, parts: &mut Vec<&'static Value>) {
-        let referred = schema["$ref"].as_str().and_then(|path| self.spec.pointer(path.trim_start_matches('#')));
+    fn expand<'a>(&'a self, schema: &'a Value, parts: &mut Vec<&'a Value>) {
+        let referred = schema["$ref"].as_str().and_then(|path| self.named.get(path));
         let combined = ["allOf", "oneOf", "anyOf"].into_iter().filter_map(|keyword| schema[keyword].as_array());
         let inner = Vec::from_iter(referred.into_iter().chain(combined.flatten()));
         parts.extend((inner.is_empty() || schema.get("properties").is_some()).then_some(schema));

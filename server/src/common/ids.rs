@@ -15,5 +15,9 @@ pub fn draw_id(rng: &mut impl RngExt) -> String {
 
 /// The first `length` bytes of the SHA-256 hash, in hexadecimal.
 pub fn hex_hash(data: impl AsRef<[u8]>, length: usize) -> String {
-    Sha256::digest(data).iter().take(length).map(|byte| format!("{byte:02x}")).collect()
+    let mut text = String::with_capacity(2 * length);
+    for byte in Sha256::digest(data).iter().take(length) {
+        text.extend([byte >> 4, byte & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
+    }
+    text
 }

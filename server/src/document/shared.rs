@@ -157,6 +157,16 @@ impl SharedDocument {
         self.forks.get(self.residence.doc(), id)
     }
 
+    /// The bytes that a command goes through if it may read the whole document, and draw it for the forks' viewers.
+    pub fn work_on_all(&self, fork: &str) -> usize {
+        self.log.size() + self.forks.size(fork) + self.forks.bytes_to_draw()
+    }
+
+    /// The same for one that keeps to a fork. Ending a tool call may read any block.
+    pub fn work_in_fork(&self, fork: &str) -> usize {
+        if self.forks.written(fork) > 0 { self.work_on_all(fork) } else { self.forks.size(fork) }
+    }
+
     pub fn close_fork(
         &mut self,
         id: &str,

@@ -11,6 +11,7 @@ use super::connections::{Census, CensusQuery, Connections};
 use super::environment::Environment;
 use super::mailbox::{Envelope, Letter, Mailbox, Mailboxes, Seat};
 use super::notices::Notices;
+use super::open_forks::OpenForks;
 use super::socket::Peer;
 use super::supervisor::supervise;
 use crate::common::limits::Limits;
@@ -18,7 +19,7 @@ use crate::common::memory::Memory;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{AnswerKey, Answered, Call, Callable, Keyed, Responder, Save};
 use crate::document::{CommandError, Role, require_present};
-use crate::store::{Authorship, Revision, Storage, StoredDocument};
+use crate::store::{Authorship, ForkHeader, Revision, Storage, StoredDocument};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -35,6 +36,7 @@ impl Documents {
             cluster,
             mailboxes,
             connections: Connections::default(),
+            open_forks: OpenForks::default(),
         }))
     }
 
@@ -128,6 +130,11 @@ impl Documents {
     /// What the documents announce about their forks.
     pub fn notices(&self) -> &Notices {
         &self.0.notices
+    }
+
+    /// The header of a fork that `user` owns, if this node has it at hand. Otherwise the store must be asked.
+    pub fn own_fork(&self, id: &str, user: &str) -> Option<ForkHeader> {
+        self.0.open_forks.of_owner(id, user)
     }
 
     pub fn connections(&self) -> &Connections {

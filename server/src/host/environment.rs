@@ -6,6 +6,7 @@ use super::cluster::Cluster;
 use super::connections::Connections;
 use super::mailbox::Mailboxes;
 use super::notices::Notices;
+use super::open_forks::OpenForks;
 use crate::common::limits::Limits;
 use crate::common::memory::Memory;
 use crate::store::Storage;
@@ -18,4 +19,5 @@ pub struct Environment {
     pub cluster: Option<Cluster>,
     pub mailboxes: Mailboxes,
     pub connections: Connections,
+    pub open_forks: OpenForks,
 }

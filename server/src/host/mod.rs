@@ -8,7 +8,7 @@
 //! | `loading`, `task`, `unloaded`, `relay` | What the task does before, while and without holding the document |
 //! | `outlets`, `folding`, `compacting` | Carrying out a document's effects |
 //! | `notices`, `cluster` | News about forks; leases and mail between nodes |
-//! | `connections` | Who is connected to this node |
+//! | `connections`, `open_forks` | Who is connected to this node, and which forks are open on it |
 //! | `mailbox`, `socket` | The way to a document, and the way to a client |
 
 mod building;
@@ -21,6 +21,7 @@ mod folding;
 mod loading;
 pub mod mailbox;
 pub mod notices;
+mod open_forks;
 mod outlets;
 mod relay;
 pub mod runtime;

@@ -8,6 +8,7 @@ use tokio::sync::oneshot;
 use super::compacting::Compacting;
 use super::environment::Environment;
 use super::folding::LogFolding;
+use super::open_forks::Serving;
 use super::socket::{BroadcastFrames, Peer};
 use crate::common::memory::Memory;
 use crate::common::metrics::METRICS;
@@ -29,6 +30,8 @@ pub struct Outlets<'a> {
     owed: VecDeque<(Ticket, PeerId, Acknowledgement)>,
     folding: LogFolding,
     compacting: Compacting,
+    /// None once it is ending.
+    serving: Option<Serving>,
     ending: Option<Result<(), ApiError>>,
 }
 
@@ -59,6 +62,7 @@ impl<'a> Outlets<'a> {
             owed: VecDeque::new(),
             folding: LogFolding::default(),
             compacting: Compacting::default(),
+            serving: Some(Serving::default()),
             ending: None,
         }
     }
@@ -114,6 +118,7 @@ impl<'a> Outlets<'a> {
 
     /// Ends the document, unless it has ended already.
     pub fn end(&mut self, error: ApiError) {
+        self.serving = None;
         self.ending.get_or_insert(Err(error));
     }
 
@@ -128,12 +133,17 @@ impl<'a> Outlets<'a> {
 
     pub async fn perform(&mut self, effects: Vec<Effect>) {
         let mut failure: Option<ApiError> = None;
+        let is_awaited = effects.iter().any(|effect| matches!(effect, Effect::Reply { waits_for_save: true, .. }));
         for effect in effects {
             match effect {
-                Effect::ForkChanged(header) => self.environment.notices.changed(&header),
+                Effect::ForkChanged(header) => {
+                    self.serving.iter().for_each(|serving| self.environment.open_forks.note(&header, serving));
+                    self.environment.notices.changed(&header);
+                }
                 Effect::RunEnded(run) => self.environment.notices.run_ended(run),
                 Effect::Reply { deliver, .. } if failure.is_some() => deliver(failure.clone().map_or(Ok(()), Err)),
                 _ if failure.is_some() => {}
+                Effect::Save(writes) if is_awaited => self.ticket = self.storage.submit_urgently(writes),
                 Effect::Save(writes) => self.ticket = self.storage.submit(writes),
                 Effect::Commit(writes) => {
                     // Boxed, since every document's task would otherwise keep room for this rare wait.
@@ -162,7 +172,7 @@ impl<'a> Outlets<'a> {
                     self.compacting.start(compaction, self.doc.clone(), self.environment.memory.work.clone())
                 }
                 Effect::Discard(doc) => drop(tokio::task::spawn_blocking(|| drop(doc))),
-                Effect::End(error) => self.ending = Some(error.map_or(Ok(()), Err)),
+                Effect::End(error) => (self.serving, self.ending) = (None, Some(error.map_or(Ok(()), Err))),
             }
         }
     }

@@ -97,7 +97,10 @@ async fn readable(state: &Services, caller: &Caller, query: ListQuery) -> Result
             let page = state.storage.read(move |store| store.list(&read)).await?;
             let last = page.get(query.limit - 1).map(|listed| listed.name.clone());
             let with_access = |listed: Listed| async move { (caller.access(&listed.name).await, listed) };
-            let mut page = stream::iter(page).map(with_access).buffered(CONCURRENT_CHECKS).boxed();
+            let mut page = match caller.asks_the_app() {
+                true => stream::iter(page).map(with_access).buffered(CONCURRENT_CHECKS).boxed(),
+                false => stream::iter(page).then(with_access).boxed(),
+            };
             while found.len() < wanted
                 && let Some((access, listed)) = page.next().await
             {

@@ -32,6 +32,11 @@ pub trait Store: Send + Sync + 'static {
     /// Runs `work` in one transaction that may take long.
     fn fill(&self, work: &mut Work) -> Result<(), StoreError>;
 
+    /// Whether [`Self::claim`] has anything to do.
+    fn has_epochs(&self) -> bool {
+        true
+    }
+
     /// Ends the document's epoch, once a commit that relies on it has ended, and begins a later one. None from a store
     /// that only this process can write.
     fn claim(&self, _doc: &str) -> Result<Option<u64>, StoreError> {
@@ -94,9 +99,9 @@ impl dyn Store + '_ {
         self.read(|db| versions::versions(db, doc, after, limit))
     }
 
-    /// For each of these versions, who edited the document between the version before and it.
-    pub fn editors_of(&self, doc: &str, versions: &[String]) -> Result<Vec<Vec<String>>, StoreError> {
-        self.read(|db| versions.iter().map(|version| editors::of_version(db, doc, version)).collect())
+    /// For each version, who edited between the one before and it. They must be neighbours, newest first.
+    pub fn editors_of(&self, doc: &str, versions: &[&str]) -> Result<Vec<Vec<String>>, StoreError> {
+        self.read(|db| editors::of_versions(db, doc, versions))
     }
 
     /// The names that the tokens of the document's editors gave, by user.

@@ -5,11 +5,10 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use yfork_content::Editor;
 
 use crate::api::extract::{Json, Path, Query};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::assistant::RunRequest;
 use crate::assistant::model::api::{Anthropic, Chat, Provider, Responses};
@@ -21,14 +20,15 @@ use crate::document::forks::view::ForkView;
 use crate::service::auth::Caller;
 use crate::service::forks::{ForkAction, ForkHandle};
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(capabilities))
-        .routes(routes!(tool_definitions))
-        .routes(routes!(start))
-        .routes(routes!(retry))
-        .routes(routes!(resume))
-        .routes(routes!(decide_tool))
+pub fn routes() -> Vec<Route> {
+    vec![
+        route!(capabilities),
+        route!(tool_definitions),
+        route!(start),
+        route!(retry),
+        route!(resume),
+        route!(decide_tool),
+    ]
 }
 
 type Started = Result<(StatusCode, Json<ForkView>), ApiError>;

@@ -3,11 +3,10 @@
 use axum::extract::State;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use yfork_forks::WrittenQuery;
 
 use crate::api::extract::{Json, Path, Query};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
@@ -19,8 +18,8 @@ use crate::service::convert::ContentPlace;
 const DEFAULT_BLOCKS: usize = 1000;
 const MAX_BLOCKS: usize = 20_000;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(blocks)).routes(routes!(items))
+pub fn routes() -> Vec<Route> {
+    vec![route!(blocks), route!(items)]
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -6,11 +6,10 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::forks::ShareRequest;
 use crate::api::extract::{Json, Path, Query};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::{Cause, Failure};
@@ -20,13 +19,8 @@ use crate::service::batches::{
 };
 use crate::service::forks::Standing;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(list, create))
-        .routes(routes!(show))
-        .routes(routes!(accept))
-        .routes(routes!(reject))
-        .routes(routes!(share))
+pub fn routes() -> Vec<Route> {
+    vec![route!(list), route!(create), route!(show), route!(accept), route!(reject), route!(share)]
 }
 
 /// The batch whose id is in the path, which the caller owns or reviews.

@@ -4,10 +4,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use crate::api::extract::{Admin, Json, Query, given};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{ApiError, DocName};
@@ -16,8 +15,8 @@ use crate::host::connections::{CensusQuery, ConnectionView};
 use crate::service::access_news;
 use crate::service::paging::Paging;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(list)).routes(routes!(recheck))
+pub fn routes() -> Vec<Route> {
+    vec![route!(list), route!(recheck)]
 }
 
 #[derive(Deserialize, IntoParams)]

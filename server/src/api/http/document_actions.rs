@@ -5,11 +5,10 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use yfork_yjs::history::copies_in;
 
 use crate::api::extract::{Json, Path, Writable};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::title::checked_title;
@@ -23,8 +22,8 @@ use crate::store::damaged;
 
 const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(rename)).routes(routes!(copy)).routes(routes!(send_message))
+pub fn routes() -> Vec<Route> {
+    vec![route!(rename), route!(copy), route!(send_message)]
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -5,12 +5,11 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use yfork_content::{Dropped, Editor, Format, Schema};
 
 use crate::api::admission::Allowance;
 use crate::api::extract::{Json, Path, Query, Upload, Writable};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::error::Failure;
 use crate::common::{Access, ApiError, DocName};
@@ -24,12 +23,8 @@ use crate::service::replace::{WholeBody, replace};
 use crate::service::versions;
 use crate::store::{Existence, StoredDocument};
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(read, create))
-        .routes(routes!(dropped))
-        .routes(routes!(update))
-        .routes(routes!(set_schema))
+pub fn routes() -> Vec<Route> {
+    vec![route!(read), route!(create), route!(dropped), route!(update), route!(set_schema)]
 }
 
 /// What a whole document travels as.

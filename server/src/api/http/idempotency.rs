@@ -7,9 +7,8 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use axum::body::{Body, to_bytes};
-use axum::extract::{FromRequest, FromRequestParts, Request, State};
+use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::{HeaderValue, Method, StatusCode};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
@@ -27,12 +26,19 @@ use crate::store::KeptAnswer;
 
 const MAX_KEY_BYTES: usize = 255;
 
-pub async fn once(State(state): State<AppState>, request: Request, next: Next) -> Result<Response, ApiError> {
+/// The request's key, if its route takes one.
+pub fn key_of(request: &Request) -> Option<HeaderValue> {
     let applies = request.method() == Method::POST && request.uri().path().starts_with("/v1/");
-    let Some(key) = request.headers().get("idempotency-key").filter(|_| applies) else {
-        return Ok(next.run(request).await);
-    };
-    let (key, (mut parts, body)) = (key.clone(), request.into_parts());
+    request.headers().get("idempotency-key").filter(|_| applies).cloned()
+}
+
+pub async fn once<F: Future<Output = Response> + Send>(
+    state: AppState,
+    key: HeaderValue,
+    request: Request,
+    handle: impl FnOnce(Request) -> F + Send + 'static,
+) -> Result<Response, ApiError> {
+    let (mut parts, body) = request.into_parts();
     let caller = Caller::from_request_parts(&mut parts, &state).await?;
     let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).ok_or_else(|| {
         ApiError::invalid_request(format!("Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"))
@@ -51,7 +57,7 @@ pub async fn once(State(state): State<AppState>, request: Request, next: Next) -
     // A client that hangs up is the likeliest to try again, so the answer is stored even then.
     let recording = tokio::spawn(async move {
         let _lock = lock;
-        record(&state, &key, next.run(request).await).await
+        record(&state, &key, handle(request).await).await
     });
     recording.await.map_err(ApiError::internal)?
 }

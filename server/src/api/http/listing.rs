@@ -2,10 +2,9 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use crate::api::extract::{Json, Query, Writable};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::document::commands::Delete;
@@ -13,8 +12,8 @@ use crate::service::auth::Caller;
 use crate::service::listing::{DocumentFilter, DocumentPage, list_documents};
 use crate::service::paging::Paging;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(list)).routes(routes!(remove))
+pub fn routes() -> Vec<Route> {
+    vec![route!(list), route!(remove)]
 }
 
 /// List the documents that the caller may read

@@ -16,24 +16,22 @@ mod revocations;
 mod usage;
 mod versions;
 
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
+use super::route::{Route, route};
 
-use super::state::AppState;
-
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(revocations::revoke))
-        .routes(routes!(info::read))
-        .merge(documents::routes())
-        .merge(document_actions::routes())
-        .merge(connections::routes())
-        .merge(authors::routes())
-        .merge(versions::routes())
-        .merge(assistant::routes())
-        .merge(usage::routes())
-        .merge(listing::routes())
-        .merge(forks::routes())
-        .merge(batches::routes())
-        .merge(monitoring::routes())
+pub fn routes() -> Vec<Route> {
+    let subjects = [
+        vec![route!(revocations::revoke), route!(info::read)],
+        documents::routes(),
+        document_actions::routes(),
+        connections::routes(),
+        authors::routes(),
+        versions::routes(),
+        assistant::routes(),
+        usage::routes(),
+        listing::routes(),
+        forks::routes(),
+        batches::routes(),
+        monitoring::routes(),
+    ];
+    subjects.into_iter().flatten().collect()
 }

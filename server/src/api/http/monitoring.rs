@@ -3,14 +3,12 @@
 use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::header;
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use tokio::time::timeout;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use crate::api::extract::Admin;
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
@@ -20,28 +18,35 @@ use crate::store::StoreError;
 /// A store that takes longer than this to answer, or to save, counts as down.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(alive)).routes(routes!(ready)).routes(routes!(scrape_as_admin))
+pub fn routes() -> Vec<Route> {
+    vec![route!(alive), route!(ready), route!(scrape_as_admin)]
 }
 
 /// Times and logs each request by its route's pattern, since its path and query hold names and tokens.
-pub async fn observe(request: Request, next: Next) -> Response {
-    let started = Instant::now();
-    let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
-    let response = next.run(request).await;
-    let (status, elapsed) = (response.status(), started.elapsed());
-    // A client can make up methods, and each label value costs memory for good.
-    let method =
-        ["GET", "POST", "PUT", "PATCH", "DELETE"].into_iter().find(|known| *known == method).unwrap_or("other");
-    let route = route.as_ref().map_or("other", MatchedPath::as_str);
-    METRICS.http_seconds.with_label_values(&[method, route]).observe(elapsed.as_secs_f64());
-    METRICS.http_requests.with_label_values(&[method, route, status.as_str()]).inc();
-    let (status, millis) = (status.as_u16(), elapsed.as_millis() as u64);
-    match status {
-        500 => tracing::warn!(method, route, status, millis, "a request failed"),
-        _ => tracing::debug!(method, route, status, millis, "request"),
+pub struct Observation {
+    started: Instant,
+    method: &'static str,
+    route: Option<MatchedPath>,
+}
+
+impl Observation {
+    pub fn begin(request: &Request) -> Self {
+        // A client can make up methods, and each label value costs memory for good.
+        let known = ["GET", "POST", "PUT", "PATCH", "DELETE"].into_iter().find(|known| *known == request.method());
+        Self { started: Instant::now(), method: known.unwrap_or("other"), route: request.extensions().get().cloned() }
     }
-    response
+
+    pub fn end(self, status: StatusCode) {
+        let (method, elapsed) = (self.method, self.started.elapsed());
+        let route = self.route.as_ref().map_or("other", MatchedPath::as_str);
+        METRICS.http_seconds.with_label_values(&[method, route]).observe(elapsed.as_secs_f64());
+        METRICS.http_requests.with_label_values(&[method, route, status.as_str()]).inc();
+        let (status, millis) = (status.as_u16(), elapsed.as_millis() as u64);
+        match status {
+            500 => tracing::warn!(method, route, status, millis, "a request failed"),
+            _ => tracing::debug!(method, route, status, millis, "request"),
+        }
+    }
 }
 
 /// Check that the process answers

@@ -8,10 +8,9 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use crate::api::extract::{Admin, Json, Query};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::common::error::Failure;
@@ -20,8 +19,8 @@ use crate::store::UsageRow;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default().routes(routes!(list))
+pub fn routes() -> Vec<Route> {
+    vec![route!(list)]
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -6,10 +6,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use crate::api::extract::{Json, Path, Query, Writable};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::{Access, ApiError, DocName};
 use crate::document::commands::{NameVersion, VersionView};
@@ -17,18 +16,14 @@ use crate::document::require_present;
 use crate::service::auth::Caller;
 use crate::service::paging::Paging;
 use crate::service::versions;
-use crate::store::{VersionWrite, Write};
+use crate::store::{Existence, Store, StoreError, VersionWrite, Write};
 
 const MAX_NAME_CHARS: usize = 200;
 /// Sorts after every version's id.
 const AFTER_ALL_VERSIONS: &str = "z";
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(list, name))
-        .routes(routes!(remove))
-        .routes(routes!(restore))
-        .routes(routes!(erase_history))
+pub fn routes() -> Vec<Route> {
+    vec![route!(list), route!(name), route!(remove), route!(restore), route!(erase_history)]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,20 +62,25 @@ async fn list(
     Query(paging): Query<Paging>,
 ) -> Result<Json<VersionPage>, ApiError> {
     caller.require(&doc, Access::Read).await?;
-    let (after, wanted) = (paging.after().map(versions::checked).transpose()?, paging.wanted());
-    let name = doc.clone();
-    let (existence, mut found) =
-        state.storage.read(move |store| store.versions(&name, after.as_deref(), wanted)).await?;
-    require_present(existence)?;
+    let after = paging.after().map(versions::checked).transpose()?;
+    let (existence, page) = state.storage.read(move |store| read_page(store, &doc, after.as_deref(), &paging)).await?;
+    require_present(existence).map(|()| Json(page))
+}
+
+fn read_page(
+    store: &dyn Store,
+    doc: &str,
+    after: Option<&str>,
+    paging: &Paging,
+) -> Result<(Existence, VersionPage), StoreError> {
+    let (existence, mut found) = store.versions(doc, after, paging.wanted())?;
     let next = paging.cut(&mut found, |version| &version.id);
-    let ids = Vec::from_iter(found.iter().map(|version| version.id.clone()).chain([AFTER_ALL_VERSIONS.into()]));
-    let (mut users, mut names) =
-        state.storage.read(move |store| Ok((store.editors_of(&doc, &ids)?, store.editors_names(&doc)?))).await?;
-    let named = HashSet::<_>::from_iter(users.iter().flatten());
+    let users = store.editors_of(doc, &Vec::from_iter(found.iter().map(|version| version.id.as_str())))?;
+    let (recent_users, mut names) = (store.editors_of(doc, &[AFTER_ALL_VERSIONS])?.concat(), store.editors_names(doc)?);
+    let named = HashSet::<_>::from_iter(users.iter().flatten().chain(&recent_users));
     names.retain(|user, _| named.contains(user));
-    let recent_users = users.pop().unwrap_or_default();
     let versions = found.into_iter().zip(users).map(|(version, users)| VersionView::new(version, users)).collect();
-    Ok(Json(VersionPage { versions, recent_users, names, next }))
+    Ok((existence, VersionPage { versions, recent_users, names, next }))
 }
 
 /// Keep the present state as a named version

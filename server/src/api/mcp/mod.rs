@@ -12,19 +12,18 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
-use utoipa_axum::routes;
 
 use self::tools::Tools;
 use crate::api::extract::{own_origin, read_json_body, required_token, sign_in};
 use crate::api::oauth;
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::common::ApiError;
 use crate::service::access_news::verify_at_mcp;
 
-pub fn routes() -> OpenApiRouter<AppState> {
+pub fn routes() -> Vec<Route> {
     // The transport refuses other methods itself, as its clients expect.
-    OpenApiRouter::default().routes(routes!(serve).map(|_| any(serve)))
+    vec![route!(serve).map(|_| any(serve))]
 }
 
 /// Send an MCP message

@@ -1,6 +1,9 @@
 //! The MCP tools. They read and draft; none accepts.
 
+use std::sync::LazyLock;
+
 use futures_util::stream;
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
@@ -209,7 +212,9 @@ impl Tools {
     }
 }
 
-#[tool_handler]
+static TOOLS: LazyLock<ToolRouter<Tools>> = LazyLock::new(Tools::tool_router);
+
+#[tool_handler(router = TOOLS)]
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         let steps = "To change a document: open_draft, read_document or find with that draft, then suggest. Give the \

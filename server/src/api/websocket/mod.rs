@@ -9,16 +9,15 @@ mod y_websocket;
 
 pub use self::upgrade::{Credentials, Upgrade};
 pub use self::y_websocket::{SocketTarget, serve_target};
-use crate::api::state::AppState;
+use crate::api::route::{Route, route};
 use axum::routing::get;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(y_websocket::open_document))
-        .routes(routes!(hocuspocus::open))
+pub fn routes() -> Vec<Route> {
+    vec![
+        route!(y_websocket::open_document),
+        route!(hocuspocus::open),
         // Other spellings of the same two.
-        .route("/sync/", get(y_websocket::open_document))
-        .route("/hocuspocus/", get(hocuspocus::open))
+        Route::unlisted("/sync/", get(y_websocket::open_document)),
+        Route::unlisted("/hocuspocus/", get(hocuspocus::open)),
+    ]
 }

@@ -70,6 +70,10 @@ impl Command for PostUpdate {
     fn payload_bytes(&self) -> usize {
         self.update.len()
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        if shared.replica().applies_quickly(self.update.len()) { self.update.len() } else { usize::MAX }
+    }
 }
 
 /// Does nothing, and so answers once all that came before it can be read from the store.
@@ -102,6 +106,11 @@ impl Command for SetSchema {
 
     fn durability(&self) -> Durability {
         Durability::BeforeAnyone
+    }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        // Reading the schema from the request took longer than storing it does, but each fork must be fitted to it.
+        if shared.forks().is_empty() { 0 } else { usize::MAX }
     }
 }
 

@@ -43,6 +43,10 @@ impl Command for Open {
         let (forks, doc) = shared.forks_mut();
         forks.open(doc, state, options, merge, transaction)
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.log().size() + self.revert.as_ref().map_or(0, |(_, record)| record.len())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,6 +111,10 @@ impl Command for ReadBlocks {
         }
         Ok(page)
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_on_all(&self.fork)
+    }
 }
 
 /// A read that belongs to no fork.
@@ -130,5 +138,9 @@ impl Command for Peek {
 
     fn durability(&self) -> Durability {
         Durability::Background
+    }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.log().size()
     }
 }

@@ -31,6 +31,10 @@ impl Command for BeginRun {
     fn durability(&self) -> Durability {
         if self.only_call.is_some() { Durability::Background } else { Durability::BeforeReply }
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_in_fork(&self.fork)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +66,7 @@ impl Command for TakeStep {
                 shared.log().size() + shared.forks().written(&self.fork) + input.len()
             }
             RunStep::Write(_) | RunStep::Reply(_) | RunStep::Report(_) => self.payload_bytes(),
+            RunStep::BeginCall(_) | RunStep::EndCall => shared.work_in_fork(&self.fork),
             _ => usize::MAX,
         }
     }
@@ -86,6 +91,10 @@ impl Command for TakeResults {
         fork.step(&mut engine, self.run, RunStep::EndCall, transaction)?;
         Ok(fork.take_results(self.run))
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_in_fork(&self.fork)
+    }
 }
 
 /// Ends the run, if one is going, and keeps what it has finished.
@@ -101,6 +110,10 @@ impl Command for Stop {
         let (fork, mut engine) = shared.fork(&self.fork)?;
         fork.stop(&mut engine, transaction);
         Ok(fork.view(&mut engine))
+    }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_in_fork(&self.fork)
     }
 }
 
@@ -119,5 +132,9 @@ impl Command for DecideTool {
         let (fork, mut engine) = shared.fork(&self.fork)?;
         fork.decide_tool(&self.call, self.approve, transaction)?;
         Ok(fork.view(&mut engine))
+    }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_in_fork(&self.fork)
     }
 }

@@ -30,6 +30,10 @@ impl Command for Share {
     fn durability(&self) -> Durability {
         Durability::BeforeAnyone
     }
+
+    fn work(&self, shared: &SharedDocument) -> usize {
+        shared.work_in_fork(&self.fork)
+    }
 }
 
 /// Takes a user who is being erased out of someone else's fork.

@@ -70,7 +70,11 @@ impl Reviewable for BlockPage {
 impl ForkHandle {
     /// 404 unless the caller owns or reviews the fork.
     pub async fn find(state: &Services, caller: &Caller, id: &str) -> Result<Self, ApiError> {
-        let fork = Self::new(state, caller, stored_header(state, id).await?).ok_or_else(no_such_fork)?;
+        let header = match state.documents.own_fork(id, &caller.user) {
+            Some(header) => header,
+            None => stored_header(state, id).await?,
+        };
+        let fork = Self::new(state, caller, header).ok_or_else(no_such_fork)?;
         fork.decide(&fork.header, ForkAction::See).await.map(|_| fork)
     }
 

@@ -26,7 +26,7 @@ pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<Stored
 
 /// Who edited the document between the version before this one and it.
 pub async fn users_of(services: &Services, doc: DocName, id: String) -> Result<Vec<String>, ApiError> {
-    Ok(services.storage.read(move |store| store.editors_of(&doc, &[id])).await?.concat())
+    Ok(services.storage.read(move |store| store.editors_of(&doc, &[&id])).await?.concat())
 }
 
 /// Goes back to a version with one more edit, and gives the version of the state that this replaced.

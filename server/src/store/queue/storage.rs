@@ -1,5 +1,6 @@
 //! The server's way to the store: reads on blocking threads, and writes through the group commit of `writer`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,8 @@ use crate::store::error::StoreError;
 use crate::store::write::{Batch, Epoch, Ticket, Write};
 
 const CONCURRENT_READS: usize = 8;
+/// A purge costs several fsyncs, so the deletions of this long share one.
+const PURGE_DELAY: Duration = Duration::from_secs(1);
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -31,6 +34,7 @@ struct StorageParts {
     reads: Arc<Semaphore>,
     /// A purge may wait long, so several must not take every reader's place.
     purging: tokio::sync::Mutex<()>,
+    is_purge_planned: AtomicBool,
 }
 
 /// Gives up a claim once nobody can write under it.
@@ -43,7 +47,7 @@ impl Drop for Tenure {
     fn drop(&mut self) {
         if self.claim.epoch.is_some() {
             let batch = Batch { epoch: self.claim.epoch.clone(), is_last: true, ..Batch::default() };
-            self.writer.enqueue(Queued { batch, claim: None, reply: None });
+            self.writer.enqueue(Queued { batch, claim: None, reply: None }, false);
         }
     }
 }
@@ -52,7 +56,13 @@ impl Storage {
     pub fn start(store: Arc<dyn Store>) -> std::io::Result<Self> {
         let (writer, reads) = (GroupWriter::start(store)?, Arc::new(Semaphore::new(CONCURRENT_READS)));
         Ok(Self {
-            shared: Arc::new(StorageParts { writer, announcer: OnceLock::new(), reads, purging: Default::default() }),
+            shared: Arc::new(StorageParts {
+                writer,
+                announcer: OnceLock::new(),
+                reads,
+                purging: Default::default(),
+                is_purge_planned: AtomicBool::new(false),
+            }),
             tenure: None,
         })
     }
@@ -60,7 +70,9 @@ impl Storage {
     /// Takes the document from whoever had it. The storage that it gives writes only until the next claim.
     pub async fn claim(&self, doc: &DocName) -> Result<Self, StoreError> {
         let (name, doc) = (doc.clone(), doc.clone());
-        let epoch = self.read(move |store| store.claim(&name)).await?.map(|number| Epoch { doc, number });
+        let has_epochs = self.shared.writer.store.has_epochs();
+        let number = if has_epochs { self.read(move |store| store.claim(&name)).await? } else { None };
+        let epoch = number.map(|number| Epoch { doc, number });
         let tenure = Tenure { writer: self.shared.writer.clone(), claim: Arc::new(Claim::new(epoch)) };
         Ok(Self { shared: self.shared.clone(), tenure: Some(Arc::new(tenure)) })
     }
@@ -83,13 +95,18 @@ impl Storage {
         self.shared.announcer.get_or_init(|| Mutex::new(Announcer::new(debounce)));
     }
 
-    fn enqueue(&self, mut writes: Vec<Write>, reply: Option<oneshot::Sender<Result<(), StoreError>>>) -> Ticket {
+    fn enqueue(
+        &self,
+        mut writes: Vec<Write>,
+        reply: Option<oneshot::Sender<Result<(), StoreError>>>,
+        is_urgent: bool,
+    ) -> Ticket {
         let claim = self.tenure.as_ref().map(|tenure| tenure.claim.clone());
         if let Some(announcer) = self.shared.announcer.get() {
             announcer.lock().announce(&mut writes, claim.as_ref().map_or(0, |claim| claim.serial), reply.is_some());
         }
         let batch = Batch { writes, epoch: claim.as_ref().and_then(|claim| claim.epoch.clone()), ..Batch::default() };
-        self.shared.writer.enqueue(Queued { batch, claim, reply })
+        self.shared.writer.enqueue(Queued { batch, claim, reply }, is_urgent)
     }
 
     /// Runs `read` on a blocking thread. It sees what has been committed, not what is queued.
@@ -115,21 +132,47 @@ impl Storage {
     /// Queues writes for one transaction, which is retried while the whole store fails. If the store works and refuses
     /// it, it is dropped, and the claim is lost.
     pub fn submit(&self, writes: Vec<Write>) -> Ticket {
-        self.enqueue(writes, None)
+        self.enqueue(writes, None, false)
+    }
+
+    /// Like [`Self::submit`] and then [`Self::hurry`], but it wakes the writing thread only once.
+    pub fn submit_urgently(&self, writes: Vec<Write>) -> Ticket {
+        self.enqueue(writes, None, true)
     }
 
     /// Makes the writes in one transaction, after all that is queued. After an error they are not tried again.
+    /// A document that they delete leaves the store's files a moment later.
     pub async fn commit(&self, writes: Vec<Write>) -> Result<(), StoreError> {
         self.health()?;
         let (reply, result) = oneshot::channel();
-        self.enqueue(writes, Some(reply));
-        result.await.unwrap_or_else(|_| Err(StoreError::Unavailable("it is closed".into())))
+        let deletes = writes.iter().any(|write| matches!(write, Write::Delete { .. }));
+        self.enqueue(writes, Some(reply), true);
+        let result = result.await.unwrap_or_else(|_| Err(StoreError::Unavailable("it is closed".into())));
+        if deletes {
+            self.plan_purge();
+        }
+        result
     }
 
     /// Removes what the rows that have been deleted so far have left in the store's files.
     pub async fn purge(&self) -> Result<(), StoreError> {
         let _alone = self.shared.purging.lock().await;
         self.read(|store| store.purge()).await
+    }
+
+    /// Has [`Self::purge`] done in a moment, and tried again until it works.
+    fn plan_purge(&self) {
+        if self.shared.is_purge_planned.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let storage = Self { shared: self.shared.clone(), tenure: None };
+        tokio::spawn(async move {
+            tokio::time::sleep(PURGE_DELAY).await;
+            storage.shared.is_purge_planned.store(false, Ordering::SeqCst);
+            if storage.purge().await.is_err() {
+                storage.plan_purge();
+            }
+        });
     }
 
     /// Commits what is queued now, without waiting for more.

@@ -93,7 +93,8 @@ impl GroupWriter {
         Ok(writer)
     }
 
-    pub fn enqueue(&self, mut queued: Queued) -> Ticket {
+    /// An urgent batch is committed without waiting for more.
+    pub fn enqueue(&self, mut queued: Queued, is_urgent: bool) -> Ticket {
         let mut queue = self.queue.lock();
         queue.latest.0 += 1;
         let ticket = queue.latest;
@@ -106,7 +107,7 @@ impl GroupWriter {
             queue.deadline = Some(deadline);
             self.overdue_at.fetch_min(self.micros(deadline), Ordering::Relaxed);
         }
-        let hurries = (is_heavy || queued.reply.is_some()) && !std::mem::replace(&mut queue.hurry, true);
+        let hurries = (is_heavy || is_urgent) && !std::mem::replace(&mut queue.hurry, true);
         queued.batch.ticket = ticket;
         queue.batches.push(queued);
         drop(queue);

@@ -29,7 +29,11 @@ pub struct CheckedTable {
     number: Option<&'static str>,
     /// Whether `row_counts` says how many rows each `doc` has, so that a lost row is noticed.
     pub is_counted: bool,
+    /// Its usual statements, or their beginnings.
     insert: OnceLock<String>,
+    insert_if_new: OnceLock<String>,
+    put: OnceLock<String>,
+    select: OnceLock<String>,
 }
 
 impl CheckedTable {
@@ -38,7 +42,17 @@ impl CheckedTable {
         key: &'static [&'static str],
         columns: &'static [(&'static str, ColumnType)],
     ) -> Self {
-        Self { name, columns, key, number: None, is_counted: false, insert: OnceLock::new() }
+        Self {
+            name,
+            columns,
+            key,
+            number: None,
+            is_counted: false,
+            insert: OnceLock::new(),
+            insert_if_new: OnceLock::new(),
+            put: OnceLock::new(),
+            select: OnceLock::new(),
+        }
     }
 
     pub const fn numbered_by(mut self, column: &'static str) -> Self {
@@ -76,17 +90,24 @@ impl CheckedTable {
         db.execute(self.insert_statement(), &self.with_checksum(values))
     }
 
-    /// Inserts the row, or takes an action such as `DO NOTHING` if its key is there.
+    /// Inserts the row, or takes an action such as `DO UPDATE` if its key is there.
     pub fn insert_or(&self, db: &dyn Sql, values: &[Param], action: &str) -> Result<(), StoreError> {
-        let upsert = format!("{} ON CONFLICT ({}) {action}", self.insert_statement(), self.key.join(", "));
-        db.execute(&upsert, &self.with_checksum(values))
+        db.execute(&self.upsert_statement(action), &self.with_checksum(values))
+    }
+
+    /// Inserts the row, unless its key is there.
+    pub fn insert_if_new(&self, db: &dyn Sql, values: &[Param]) -> Result<(), StoreError> {
+        db.execute(self.insert_if_new.get_or_init(|| self.upsert_statement("DO NOTHING")), &self.with_checksum(values))
     }
 
     /// Inserts the row, in place of any with its key.
     pub fn put(&self, db: &dyn Sql, values: &[Param]) -> Result<(), StoreError> {
-        let others = self.names().filter(|name| !self.key.contains(name));
-        let assignments = join(others.map(|name| format!("{name} = excluded.{name}")), ", ");
-        self.insert_or(db, values, &format!("DO UPDATE SET {assignments}"))
+        let put = self.put.get_or_init(|| {
+            let others = self.names().filter(|name| !self.key.contains(name));
+            let assignments = join(others.map(|name| format!("{name} = excluded.{name}")), ", ");
+            self.upsert_statement(&format!("DO UPDATE SET {assignments}"))
+        });
+        db.execute(put, &self.with_checksum(values))
     }
 
     /// What follows `SET` to give integer columns the values of these expressions.
@@ -144,9 +165,9 @@ impl CheckedTable {
         params: &[Param],
         mut visit: impl FnMut(CheckedRow<'a>) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        let condition = if by.is_empty() { "1 = 1".into() } else { equations(by, 1, " AND ") };
-        let select = format!("SELECT {} FROM {} WHERE {condition} {rest}", self.selection(), self.name);
-        db.each(&select, params, &mut |values| {
+        let condition: String = if by.is_empty() { "1 = 1".into() } else { equations(by, 1, " AND ") };
+        let select = self.select.get_or_init(|| format!("SELECT {} FROM {} WHERE", self.selection(), self.name));
+        db.each(&[select.as_str(), &condition, rest].join(" "), params, &mut |values| {
             let mut row = self.row(values);
             // A damaged index can lead to an intact row of another document.
             row.is_intact &= by.iter().zip(params).all(|(column, wanted)| row.param(self.place(column)) == *wanted);
@@ -255,6 +276,10 @@ impl CheckedTable {
         })
     }
 
+    fn upsert_statement(&self, action: &str) -> String {
+        [self.insert_statement(), " ON CONFLICT (", &self.key.join(", "), ") ", action].concat()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         self.columns.iter().map(|(name, _)| *name).chain(["checksum"])
     }
@@ -303,7 +328,7 @@ impl CheckedRow<'_> {
     /// Adds the row to the same table of another database.
     pub fn copy_to(&self, db: &dyn Sql) -> Result<(), StoreError> {
         // A damaged index may have let a key in twice.
-        self.table.insert_or(db, &self.params(), "DO NOTHING")
+        self.table.insert_if_new(db, &self.params())
     }
 
     fn params(&self) -> Vec<Param<'_>> {

@@ -1,6 +1,7 @@
 //! One row for each document, and for each name whose document was deleted.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use bytes::Bytes;
 
@@ -179,8 +180,11 @@ pub fn replace_log(db: &dyn Sql, doc: &str, updates: &[Bytes], now: i64) -> Resu
 /// Adds `count` updates to the log, as one row.
 pub fn extend_log(db: &dyn Sql, doc: &str, records: &[u8], count: i64, updated_at: i64) -> Result<(), StoreError> {
     log::add_row(db, doc, records)?;
-    // The title may have changed while these updates were in the journal.
-    let latest = "CASE WHEN updated_at > ?2 THEN updated_at ELSE ?2 END";
-    let changes = DOCUMENTS.set_integers(&[("updated_at", latest), ("log_length", "log_length + ?3")]);
-    db.execute(&format!("UPDATE documents SET {changes} WHERE name = ?1"), params![doc, updated_at, count])
+    static COUNT: LazyLock<String> = LazyLock::new(|| {
+        // The title may have changed while these updates were in the journal.
+        let latest = "CASE WHEN updated_at > ?2 THEN updated_at ELSE ?2 END";
+        let changes = DOCUMENTS.set_integers(&[("updated_at", latest), ("log_length", "log_length + ?3")]);
+        format!("UPDATE documents SET {changes} WHERE name = ?1")
+    });
+    db.execute(&COUNT, params![doc, updated_at, count])
 }

@@ -1,6 +1,6 @@
 //! Who has edited each document: between its versions, and last of all. Deleting counts as editing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::checked::CheckedTable;
 use super::checked::ColumnType::Text;
@@ -20,13 +20,22 @@ pub static EDITORS: CheckedTable = CheckedTable::new(
 pub static LAST_EDITORS: CheckedTable =
     CheckedTable::new("last_editors", &["doc"], &[("doc", Text), ("user_id", Text)]);
 
-/// Those who edited after the version before this one, and up to this one, in the order in which they began.
-pub fn of_version(db: &dyn Sql, doc: &str, version: &str) -> Result<Vec<String>, StoreError> {
-    let between = "AND at <= ?2 AND at > (SELECT coalesce(max(id), '') FROM versions WHERE doc = ?1 AND id < ?2)
+/// For each version, those who edited after the one before it and up to it, in the order in which they began. The
+/// versions must be neighbours, newest first.
+pub fn of_versions(db: &dyn Sql, doc: &str, versions: &[&str]) -> Result<Vec<Vec<String>>, StoreError> {
+    let Some((newest, oldest)) = versions.first().zip(versions.last()) else { return Ok(Vec::new()) };
+    let between = "AND at <= ?2 AND at > (SELECT coalesce(max(id), '') FROM versions WHERE doc = ?1 AND id < ?3)
         ORDER BY at, user_id";
-    let rows = EDITORS.intact::<(String, String, String)>(db, &["doc"], between, params![doc, version])?;
-    let mut seen = std::collections::HashSet::new();
-    Ok(rows.into_iter().map(|(_, _, user)| user).filter(|user| seen.insert(user.clone())).collect())
+    let (mut users, mut seen) = (vec![Vec::new(); versions.len()], HashSet::new());
+    for (_, at, user) in
+        EDITORS.intact::<(String, String, String)>(db, &["doc"], between, params![doc, newest, oldest])?
+    {
+        let place = versions.partition_point(|version| **version >= *at).saturating_sub(1);
+        if seen.insert((place, user.clone())) {
+            users[place].push(user);
+        }
+    }
+    Ok(users)
 }
 
 /// The latest name of each of the document's editors whose token gave one.

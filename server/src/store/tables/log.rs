@@ -41,8 +41,10 @@ pub fn has_rows(db: &dyn Sql, doc: &str) -> Result<bool, StoreError> {
 
 /// Adds a row after the updates that the document's row counts. The caller then counts the new ones there.
 pub fn add_row(db: &dyn Sql, doc: &str, records: &[u8]) -> Result<(), StoreError> {
-    let insert = "INSERT INTO log (doc, position, records, checksum) SELECT ?1, position, ?2, ?3 + position
-        FROM (SELECT coalesce(max(log_length), 0) AS position FROM documents WHERE name = ?1) AS next";
+    // With `INSERT … SELECT`, SQLite would keep a copy of each page that the statement changes.
+    let insert = "INSERT INTO log (doc, position, records, checksum)
+        VALUES (?1, coalesce((SELECT log_length FROM documents WHERE name = ?1), 0),
+            ?2, ?3 + coalesce((SELECT log_length FROM documents WHERE name = ?1), 0))";
     db.execute(insert, params![doc, records, LOG.checksum(params![doc, 0_i64, records])])
 }
 

@@ -75,7 +75,7 @@ pub fn apply(db: &dyn Sql, write: &OutboxWrite) -> Result<(), StoreError> {
             }
             OUTBOX.insert(db, params![id, body, 0_i64, kind, doc, user, due])
         }
-        OutboxWrite::Mention { id, doc, user } => OUTBOX_USERS.insert_or(db, params![doc, id, **user], "DO NOTHING"),
+        OutboxWrite::Mention { id, doc, user } => OUTBOX_USERS.insert_if_new(db, params![doc, id, **user]),
         OutboxWrite::Claim { claim, now, until, limit } => {
             let changes = OUTBOX.set_integers(&[("due", "?3"), ("attempts", "attempts + 1")]);
             let update = format!(

@@ -44,7 +44,7 @@ pub fn set(db: &dyn Sql, ForkHeader { id, doc, reviewers, .. }: &ForkHeader) -> 
 }
 
 pub fn note_participant(db: &dyn Sql, doc: &str, fork: &str, user: &str) -> Result<(), StoreError> {
-    FORK_REVIEWERS.insert_or(db, params![fork, user, doc, false], "DO NOTHING")
+    FORK_REVIEWERS.insert_if_new(db, params![fork, user, doc, false])
 }
 
 /// Deletes the forks for which `condition` holds, with their rows here.

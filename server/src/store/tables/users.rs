@@ -31,7 +31,7 @@ pub fn agent_tokens(db: &dyn Sql) -> Result<Vec<AgentToken>, StoreError> {
 /// Also drops those that have expired.
 pub fn add_agent_token(db: &dyn Sql, AgentToken { hash, expires_at }: &AgentToken) -> Result<(), StoreError> {
     db.execute("DELETE FROM agent_tokens WHERE expires_at < ?1", params![crate::common::clock::settled_millis()])?;
-    AGENT_TOKENS.insert_or(db, params![hash[..], expires_at.as_millis() as i64], "DO NOTHING")
+    AGENT_TOKENS.insert_if_new(db, params![hash[..], expires_at.as_millis() as i64])
 }
 
 pub fn revocations(db: &dyn Sql) -> Result<Vec<Revocation>, StoreError> {

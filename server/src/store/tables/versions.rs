@@ -131,7 +131,11 @@ pub fn add(
 ) -> Result<(), StoreError> {
     let Version { id, created_at, kind, name } = version;
     let (kind, log) = (number_of(*kind), None::<&str>);
-    let checksum = VERSIONS.checksum(params![doc, id, log_length, log, created_at, kind, name]);
+    let row = params![doc, id, log_length, log, created_at, kind, name];
+    if unless_after.is_none() {
+        return VERSIONS.insert_if_new(db, row);
+    }
+    let checksum = VERSIONS.checksum(row);
     db.execute(
         "INSERT INTO versions (doc, id, log_length, created_at, kind, name, checksum) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7
          WHERE NOT EXISTS (SELECT 1 FROM versions WHERE doc = ?1 AND id > ?8 AND id < ?2)

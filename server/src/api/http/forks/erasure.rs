@@ -28,16 +28,18 @@ pub async fn erase_user(
 ) -> Result<StatusCode, ApiError> {
     finish_accepts_naming(&state, &user).await?;
     let _no_new_forks = lock_opening(&state, &user).await?;
-    let owner = user.clone();
+    let name = user.clone();
+    let (own, naming) =
+        state.storage.read(move |store| Ok((store.forks().open_of(&name)?, store.forks().open_naming(&name)?))).await?;
     // Rejecting each open fork first ends its run and its sockets, and takes it out of its document's memory.
-    for fork in state.storage.read(move |store| store.forks().open_of(&owner)).await? {
+    for fork in own {
         match state.documents.call(&fork.doc.clone(), Reject { fork, ids: None, reviewer: None }).await {
             Ok(_) | Err(CommandError::ForkClosed | CommandError::Damaged(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }
-    let (reviewer, mut erasures) = (user.clone(), vec![Write::EraseUser(user.clone())]);
-    for fork in state.storage.read(move |store| store.forks().open_naming(&reviewer)).await? {
+    let mut erasures = vec![Write::EraseUser(user.clone())];
+    for fork in naming {
         let erase = Write::Fork(ForkWrite::Erase { doc: fork.doc.clone(), fork: fork.id.clone() });
         match state.documents.call(&fork.doc, ForgetReviewer { fork: fork.id, user: user.clone() }).await {
             Ok(()) | Err(CommandError::ForkClosed) => {}

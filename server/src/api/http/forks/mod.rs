@@ -15,13 +15,12 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use yfork_content::Format;
 use yfork_forks::{BlockPage, ForkOptions, ReadQuery, Start};
 
 pub use self::sharing::ShareRequest;
 use crate::api::extract::{Json, Path, Query, given};
+use crate::api::route::{Route, route};
 use crate::api::state::AppState;
 use crate::api::websocket::{Credentials, SocketTarget, Upgrade, serve_target};
 use crate::assistant::RunRequest;
@@ -36,27 +35,30 @@ use crate::service::forks::{ForkHandle, NewFork, Standing};
 const DEFAULT_PAGE: usize = 1000;
 const MAX_PAGE: usize = 10_000;
 
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::default()
-        .routes(routes!(list_in_document, create))
-        .routes(routes!(history::list))
-        .routes(routes!(history::revert))
-        .routes(routes!(events::events))
-        .routes(routes!(list))
-        .routes(routes!(show, sharing::forget))
-        .routes(routes!(blocks))
-        .routes(routes!(operations::apply))
-        .routes(routes!(stop))
-        .routes(routes!(review::accept))
-        .routes(routes!(review::reject))
-        .routes(routes!(review::rebase))
-        .routes(routes!(review::amend))
-        .routes(routes!(sharing::share))
-        .routes(routes!(comments::add))
-        .routes(routes!(comments::remove))
-        .routes(routes!(comments::propose))
-        .routes(routes!(watch))
-        .routes(routes!(erasure::erase_user))
+pub fn routes() -> Vec<Route> {
+    vec![
+        route!(list_in_document),
+        route!(create),
+        route!(history::list),
+        route!(history::revert),
+        route!(events::events),
+        route!(list),
+        route!(show),
+        route!(sharing::forget),
+        route!(blocks),
+        route!(operations::apply),
+        route!(stop),
+        route!(review::accept),
+        route!(review::reject),
+        route!(review::rebase),
+        route!(review::amend),
+        route!(sharing::share),
+        route!(comments::add),
+        route!(comments::remove),
+        route!(comments::propose),
+        route!(watch),
+        route!(erasure::erase_user),
+    ]
 }
 
 /// The fork whose id is in the path, which the caller owns or reviews.

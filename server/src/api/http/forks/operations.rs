@@ -85,9 +85,11 @@ pub async fn apply(
     let mut input = OperationsBody::new(body, allowance, fork.state.limits.request_timeout);
     let chunks = stream::unfold(&mut input, |input| async { Some((input.next().await?, input)) });
     let applied = Run::apply(&fork, CallOptions { format, base: given(base) }, given(model), chunks).await;
-    let OperationsBody { chunks, patience, timed_out, .. } = input;
+    let OperationsBody { chunks, patience, timed_out, has_ended, .. } = input;
     // Closing on a client that is still sending could destroy the answer before it is read.
-    tokio::spawn(timeout(patience, chunks.count()));
+    if !has_ended {
+        tokio::spawn(timeout(patience, chunks.count()));
+    }
     let Applied { results, error, fork } = applied?;
     let Some(mut error) = error else {
         return Ok(Json(AppliedCall { results, fork: fork.answering(&[]) }).into_response());
@@ -105,6 +107,7 @@ struct OperationsBody {
     /// Moving a timer is cheaper than making one for each chunk.
     pause: Pin<Box<Sleep>>,
     timed_out: bool,
+    has_ended: bool,
     allowance: Allowance,
     received: usize,
 }
@@ -117,6 +120,7 @@ impl OperationsBody {
             patience,
             pause: Box::pin(sleep(patience)),
             timed_out: false,
+            has_ended: false,
             allowance,
             received: 0,
         }
@@ -133,7 +137,10 @@ impl OperationsBody {
         self.pause.as_mut().reset(Instant::now() + self.patience);
         tokio::select! {
             biased;
-            next = self.chunks.next() => next,
+            next = self.chunks.next() => {
+                self.has_ended = next.is_none();
+                next
+            }
             () = &mut self.pause => {
                 self.timed_out = true;
                 None

@@ -11,12 +11,10 @@ use axum::http::header;
 use axum::response::{Html, IntoResponse};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 pub use self::strict::refuse_unknown;
 use crate::api::extract::Json;
-use crate::api::state::AppState;
+use crate::api::route::{Route, route};
 use crate::common::error::Failure;
 
 #[derive(OpenApi)]
@@ -39,18 +37,25 @@ use crate::common::error::Failure;
 )]
 struct Outline;
 
-/// Describes every route. It runs only when the file is first needed.
-pub type Describe = fn() -> utoipa::openapi::OpenApi;
+/// Gives every route of the server.
+pub type AllRoutes = fn() -> &'static [Route];
 
-/// The outline of the file, for the other routes to join.
-pub fn routes(describe: Describe) -> OpenApiRouter<AppState> {
-    let router = OpenApiRouter::with_openapi(Outline::openapi());
-    router.routes(routes!(file)).routes(routes!(page)).layer(Extension(describe))
+pub fn routes(all: AllRoutes) -> Vec<Route> {
+    [route!(file), route!(page)].map(|route| route.map(|handler| handler.layer(Extension(all)))).into()
 }
 
-fn spec(describe: Describe) -> &'static Value {
+fn spec(all: AllRoutes) -> &'static Value {
     static SPEC: OnceLock<Value> = OnceLock::new();
-    SPEC.get_or_init(|| conventions::apply(json!(describe())))
+    SPEC.get_or_init(|| {
+        let (mut spec, mut schemas) = (Outline::openapi(), Vec::new());
+        for route in all() {
+            let Some(describe) = &route.describe else { continue };
+            spec.paths.add_path_operation(&route.path, vec![route.method.clone()], describe());
+            (route.add_schemas)(&mut schemas);
+        }
+        spec.components.get_or_insert_default().schemas.extend(schemas);
+        conventions::apply(json!(spec))
+    })
 }
 
 /// Read the OpenAPI file
@@ -59,8 +64,8 @@ fn spec(describe: Describe) -> &'static Value {
     security(()),
     responses((status = 200, description = "OpenAPI 3.1", body = Object)),
 )]
-async fn file(Extension(describe): Extension<Describe>) -> Json<&'static Value> {
-    Json(spec(describe))
+async fn file(Extension(all): Extension<AllRoutes>) -> Json<&'static Value> {
+    Json(spec(all))
 }
 
 /// Read the API reference
@@ -69,9 +74,9 @@ async fn file(Extension(describe): Extension<Describe>) -> Json<&'static Value> 
     security(()),
     responses((status = 200, description = "The OpenAPI file as a page", body = String, content_type = "text/html")),
 )]
-async fn page(Extension(describe): Extension<Describe>) -> impl IntoResponse {
+async fn page(Extension(all): Extension<AllRoutes>) -> impl IntoResponse {
     static PAGE: OnceLock<String> = OnceLock::new();
     let headers =
         [(header::CONTENT_SECURITY_POLICY, reference::policy()), (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into())];
-    (headers, Html(PAGE.get_or_init(|| reference::render(spec(describe))).as_str()))
+    (headers, Html(PAGE.get_or_init(|| reference::render(spec(all))).as_str()))
 }

@@ -1,5 +1,6 @@
 //! `Sql` for a SQLite connection.
 
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, ffi, params_from_iter};
 
@@ -17,7 +18,11 @@ impl Sql for Connection {
         let columns = statement.column_count();
         let mut rows = statement.query(params_from_iter(params))?;
         while let Some(row) = rows.next()? {
-            visit((0..columns).map(|index| row.get_ref(index).map(value)).collect::<Result<_, _>>()?)?;
+            let mut values = Vec::with_capacity(columns);
+            for index in 0..columns {
+                values.push(value(row.get_ref(index)?));
+            }
+            visit(values)?;
         }
         Ok(())
     }
@@ -72,6 +77,31 @@ impl Sql for Connection {
     }
 }
 
+/// Keeps so many statements parsed. Without the setting, SQLite parses one with `LIMIT ?1` again at each use.
+pub fn keep_statements(db: &Connection, count: usize) -> rusqlite::Result<()> {
+    db.set_prepared_statement_cache_capacity(count);
+    db.set_db_config(SQLITE_DBCONFIG_ENABLE_QPSG, true).map(drop)
+}
+
+/// How a transaction begins and ends. One that has met a damaged page cannot commit, even if it only read.
+pub const READING: [&str; 2] = ["BEGIN", "ROLLBACK"];
+pub const WRITING: [&str; 2] = ["BEGIN IMMEDIATE", "COMMIT"];
+
+/// Rolls back if `work` fails. Unlike rusqlite's transactions, it does not parse its statements each time.
+pub fn in_transaction(
+    db: &Connection,
+    [begin, end]: [&str; 2],
+    work: &mut dyn FnMut() -> Result<(), StoreError>,
+) -> Result<(), StoreError> {
+    Sql::execute(db, begin, params![])?;
+    let result = work().and_then(|()| Sql::execute(db, end, params![]));
+    // Some errors end the transaction by themselves.
+    if !db.is_autocommit() {
+        let _ = db.execute_batch("ROLLBACK");
+    }
+    result
+}
+
 impl ToSql for Param<'_> {
     fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
         match self {
@@ -86,7 +116,10 @@ fn value(column: ValueRef) -> Value {
     match column {
         ValueRef::Null | ValueRef::Real(_) => Value::Null,
         ValueRef::Integer(number) => Value::Integer(number),
-        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        // The strict check is many times quicker.
+        ValueRef::Text(text) => {
+            Value::Text(str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text).into(), String::from))
+        }
         ValueRef::Blob(bytes) => Value::Blob(bytes.to_vec()),
     }
 }

@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_WAL_AT_
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::commit_count::CrashTraces;
+use super::connection::{READING, in_transaction, keep_statements};
 use super::schema;
 use super::writer::FileWriter;
 use crate::store::database::{Store, Work};
@@ -85,14 +86,18 @@ impl Store for Sqlite {
 
     fn snapshot(&self, read: &mut Work) -> Result<(), StoreError> {
         let idle = self.idle_readers.lock().pop();
-        let mut connection = idle.map_or_else(|| open_reader(&self.path), Ok)?;
-        let result = read(&*connection.transaction()?);
+        let connection = idle.map_or_else(|| open_reader(&self.path), Ok)?;
+        let result = in_transaction(&connection, READING, &mut || read(&connection));
         self.idle_readers.lock().push(connection);
         result
     }
 
     fn fill(&self, work: &mut Work) -> Result<(), StoreError> {
         self.writer()?.transact(|db, _| work(db))
+    }
+
+    fn has_epochs(&self) -> bool {
+        false
     }
 
     /// Secure deletion has overwritten the rows, but the write-ahead log still has their pages as they were.
@@ -135,6 +140,6 @@ fn open_reader(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
     // Every commit empties a reader's cache, so a large one would only cost memory.
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -256;")?;
-    connection.set_prepared_statement_cache_capacity(32);
+    keep_statements(&connection, 32)?;
     Ok(connection)
 }

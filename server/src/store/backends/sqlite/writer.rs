@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_WAL_AT_CLOSE;
-use rusqlite::{Connection, MAIN_DB, TransactionBehavior};
+use rusqlite::{Connection, MAIN_DB};
 
 use super::commit_count::{CommitCount, CrashTraces};
+use super::connection::{WRITING, in_transaction, keep_statements};
 use super::schema;
 use super::scratch::Scratch;
 use crate::store::database::Store;
@@ -91,7 +92,7 @@ impl FileWriter {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;",
         )?;
-        connection.set_prepared_statement_cache_capacity(96);
+        keep_statements(&connection, 96)?;
         let db = connection.transaction()?;
         let version = schema::version(&db)?;
         if (1..format::VERSION).contains(&version) {
@@ -145,14 +146,16 @@ impl FileWriter {
 
     pub fn transact(
         &mut self,
-        work: impl FnOnce(&Connection, &mut Journal) -> Result<(), StoreError>,
+        mut work: impl FnMut(&Connection, &mut Journal) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        let db = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let (mut journal, commits) = (self.journal, self.commits.saturating_add(1));
-        work(&db, &mut journal)?;
-        state::count_commit(&*db, commits, journal.rows)?;
-        let free_pages = <dyn Sql>::one(&*db, "PRAGMA freelist_count", params![])?.unwrap_or(0);
-        db.commit()?;
+        let (db, mut journal, mut free_pages) = (&self.connection, self.journal, 0);
+        let commits = self.commits.saturating_add(1);
+        in_transaction(db, WRITING, &mut || {
+            work(db, &mut journal)?;
+            state::count_commit(db, commits, journal.rows)?;
+            free_pages = <dyn Sql>::one(db, "PRAGMA freelist_count", params![])?.unwrap_or(0);
+            Ok(())
+        })?;
         (self.journal, self.commits, self.free_pages) = (journal, commits, free_pages);
         self.commit_count.write(commits);
         Ok(())
