@@ -467,3 +467,30 @@ test("an editor that lacks a document's table says so, with a teammate's cursor 
   expect(await alice.editor.getByRole('status').innerText()).toMatch(/read-only.*table/)
   expect(await stage.read(doc, 'html')).toMatch(/<p>Before<\/p>\s*<table/)
 })
+
+test('trying again after a lost answer shows the run that it started, and starts no other', async () => {
+  const doc = await stage.createDoc(NOTES)
+  const alice = await stage.openApp('tiptap', doc)
+  await alice.page.evaluate(() => {
+    let calls = 0
+    ;(window as any).app.assistant.options.context = () => [{ text: `Asked for ${++calls} times.` }]
+  })
+  const loseNextAnswer = (url: string) =>
+    alice.page.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 })
+  const forks = async () => (await stage.server.request('GET', `/v1/docs/${doc}/forks`)).body.forks
+  stage.model.script(replace('shed', 'loft'), replace('coat', 'lamp'))
+
+  await loseNextAnswer('**/forks')
+  await alice.ask('Move the key')
+  await expect.poll(forks).toMatchObject([{ run: { outcome: 'done' } }])
+  await alice.click('Retry')
+  await expect.poll(async () => (await stateOf(alice)).status).toBe('user-reviewing')
+  await expect.poll(alice.inserted).toEqual(['loft'])
+
+  await loseNextAnswer('**/runs')
+  await alice.page.evaluate(() => (window as any).app.assistant.followUp('Bring light').catch(() => {}))
+  await expect.poll(forks).toMatchObject([{ run: { number: 2, outcome: 'done' } }])
+  await alice.page.evaluate(() => (window as any).app.assistant.retry())
+  await expect.poll(alice.inserted).toEqual(['loft', 'lamp'])
+  expect(await forks()).toMatchObject([{ run: { number: 2 } }])
+})

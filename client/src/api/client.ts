@@ -70,18 +70,19 @@ export class Api {
     return this.#call('GET', path)
   }
 
-  async post<T>(path: string, body: object = {}): Promise<T> {
-    return this.#call('POST', path, JSON.stringify(body))
+  /** The server carries out only one of the requests that have the same `idempotencyKey`. */
+  async post<T>(path: string, body: object = {}, idempotencyKey?: string): Promise<T> {
+    return this.#call('POST', path, JSON.stringify(body), idempotencyKey)
   }
 
   delete<T>(path: string): Promise<T> {
     return this.#call('DELETE', path)
   }
 
-  #call<T>(method: string, path: string, body?: string): Promise<T> {
+  #call<T>(method: string, path: string, body?: string, key?: string): Promise<T> {
     const patience = this.#patience && this.#patience + (body?.length ?? 0) / UPLOAD_CHARS_PER_MS
     return unlessSilent(patience, async (signal, alive) => {
-      const headers = body ? { 'content-type': 'application/json' } : undefined
+      const headers = body ? { 'content-type': 'application/json', ...(key && { 'idempotency-key': key }) } : undefined
       const response = await this.fetch(path, { method, headers, body, signal })
       if (response.status === 204) return
       let text = ''

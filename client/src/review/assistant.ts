@@ -12,7 +12,7 @@ import { type Backend, BackendRuns } from './backend.ts'
 import type { EditorLink, ForkFields } from './editor.ts'
 import { Editors } from './editors.ts'
 import { Inbox } from './inbox.ts'
-import { type ContextSource, isWorded, type Request, withContext, wordsOf } from './request.ts'
+import { type ContextSource, isWorded, type Request, type RequestFields, withContext, wordsOf } from './request.ts'
 import { type AssistantState, CLOSED, isNamedBy, nextCurrent, type Status, STATUS_OF_FORK } from './state.ts'
 import type { CommentTopic, TextSelection } from './team.ts'
 import { STRINGS, type Strings } from './strings.ts'
@@ -46,6 +46,10 @@ interface FailedCall {
   /** Set for an accept, which may have been applied although its answer was lost. */
   accept?: { isSettled(): boolean; release(): void }
 }
+
+/** Where a run writes: in a fork, or in a new one with these fields. */
+type RunTarget = { fork: Fork } | { fields: ForkFields; selection: string }
+type RunStarter = (idempotencyKey: string) => Promise<Fork>
 
 const TITLE_CHARS = 200
 
@@ -132,13 +136,13 @@ export class Assistant {
     const target = { fields: { ...editor?.forkFields(), ...fields }, selection }
     this.#discardIfEmpty()
     this.#forkId = null
-    return this.#start(() => this.#run(request, target))
+    return this.#start(this.#runner(request, target))
   }
 
   /** Continues the conversation in the draft on show. */
   readonly followUp = async (request: Request): Promise<Fork> => {
     const fork = this.#shownFork()
-    return this.#start(() => this.#run(request, { fork }))
+    return this.#start(this.#runner(request, { fork }))
   }
 
   /** Makes a failed request or accept again, or else runs the last request again on today's content. */
@@ -147,7 +151,7 @@ export class Assistant {
     const backendRequest = this.#backendRuns.lastRequest(this.#shownFork())
     if (backendRequest) return this.followUp(backendRequest)
     const path = this.#path('retry')
-    return this.#start(() => this.#send(path))
+    return this.#start((key) => this.#send(path, {}, key))
   }
 
   /** Stops the run and keeps what is finished. */
@@ -161,7 +165,7 @@ export class Assistant {
   /** Does the parts of a long run that were left when it stopped or failed. */
   readonly resume = async (): Promise<Fork> => {
     const path = this.#path('resume')
-    return this.#start(() => this.#send(path))
+    return this.#start((key) => this.#send(path, {}, key))
   }
 
   /** Allows or declines a tool call that is waiting for the user. */
@@ -349,18 +353,22 @@ export class Assistant {
     return result
   }
 
-  /** Starts a run in `target`: a fork, or the fields of a new one. */
-  async #run(request: Request, target: { fork: Fork } | { fields: ForkFields; selection: string }): Promise<Fork> {
-    const { doc, backend, context } = this.options
-    const fields = await withContext(request, context)
+  /** The app is asked for its context only once, since a repeated key has to come with the same body. */
+  #runner(request: Request, target: RunTarget): RunStarter {
+    let fields: RequestFields | undefined
+    return async (key) => this.#run(request, (fields ??= await withContext(request, this.options.context)), target, key)
+  }
+
+  async #run(request: Request, fields: RequestFields, target: RunTarget, key: string): Promise<Fork> {
+    const { doc, backend } = this.options
     const isForBackend = backend && isWorded(fields)
     let fork: Fork
     if ('fork' in target) {
-      fork = isForBackend ? target.fork : await this.#send(`${forkPath(target.fork.id)}/runs`, fields)
+      fork = isForBackend ? target.fork : await this.#send(`${forkPath(target.fork.id)}/runs`, fields, key)
     } else {
       const run = isForBackend ? { title: wordsOf(fields).slice(0, TITLE_CHARS).toWellFormed() } : fields
       // The selection may be in text that is still on its way to the server.
-      fork = await retryOn('invalid_selection', () => this.#send(`${docPath(doc)}/forks`, { ...run, ...target.fields }))
+      fork = await retryOn('invalid_selection', () => this.#send(`${docPath(doc)}/forks`, { ...run, ...target.fields }, key))
       this.#backendRuns.noteSelection(fork, target.selection)
     }
     if (isForBackend) this.#backendRuns.start(backend, fork, fields, request)
@@ -398,8 +406,8 @@ export class Assistant {
     await this.#attempt(() => this.#send(path, body))
   }
 
-  #send<Answer extends Fork | { fork: Fork } = Fork>(path: string, body?: object): Promise<Answer> {
-    return this.#drafts.apply(() => this.api.post<Answer>(path, body))
+  #send<Answer extends Fork | { fork: Fork } = Fork>(path: string, body?: object, key?: string): Promise<Answer> {
+    return this.#drafts.apply(() => this.api.post<Answer>(path, body, key))
   }
 
   /** An empty draft that cannot be discarded now is harmless, and expires by itself. */
@@ -411,11 +419,12 @@ export class Assistant {
     this.#send(this.#path('reject')).catch(() => {})
   }
 
-  #start(request: () => Promise<Fork>): Promise<Fork> {
+  /** A repeat has the key of the first try, which may have started the run though its answer was lost. */
+  #start(request: RunStarter, key = crypto.getRandomValues(new Uint32Array(4)).join('-')): Promise<Fork> {
     this.#prompting = false
     const run = async (): Promise<Fork> => {
       try {
-        const fork = await request()
+        const fork = await request(key)
         this.#forkId = fork.id
         return fork
       } finally {
@@ -427,7 +436,7 @@ export class Assistant {
     this.#starting = starting
     const attempt = this.#attempt(
       () => started,
-      () => ({ repeat: () => this.#start(request) }),
+      () => ({ repeat: () => this.#start(request, key) }),
     )
     this.editor?.follow()
     return attempt
