@@ -3,8 +3,8 @@
 use crate::change::value::{Hop, ListSlot};
 use crate::items::ItemId;
 use crate::shared::Moment;
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::ops::Deref;
 use std::sync::Arc;
 
 /// How many of a fork's latest reads can be named as `base`.
@@ -37,33 +37,67 @@ pub struct BlockRead {
 }
 
 /// All that reads have shown under one id.
-#[derive(Clone, Default)]
 pub struct BlockReads {
-    pub states: Vec<BlockRead>,
+    pub states: BlockStates,
     /// The id that they gave in its place, to save a model tokens.
-    pub short_id: Option<String>,
+    pub short_id: Option<Box<str>>,
+}
+
+/// Oldest first. Nearly every block has one, which then takes no allocation.
+pub enum BlockStates {
+    One(BlockRead),
+    Several(Vec<BlockRead>),
+}
+
+impl Deref for BlockStates {
+    type Target = [BlockRead];
+
+    fn deref(&self) -> &[BlockRead] {
+        match self {
+            Self::One(state) => std::slice::from_ref(state),
+            Self::Several(states) => states,
+        }
+    }
+}
+
+impl FromIterator<BlockRead> for BlockStates {
+    fn from_iter<I: IntoIterator<Item = BlockRead>>(states: I) -> Self {
+        let states = Vec::from_iter(states);
+        if let [only] = states[..] { Self::One(only) } else { Self::Several(states) }
+    }
 }
 
 /// What one record is to hold.
 pub enum UnsavedReads<'a> {
-    /// Blocks that were first shown together, with the number of their record.
-    Group(usize, Vec<(&'a String, &'a BlockReads)>),
-    /// A block whose reads changed after that.
-    Single(&'a String, &'a BlockReads),
+    /// Blocks that were first shown or first shortened together, with the number of their record. It overrides
+    /// earlier groups.
+    Group(usize, Vec<(&'a str, &'a BlockReads)>),
+    /// A block whose reads changed in another way. It overrides all groups.
+    Single(&'a str, &'a BlockReads),
 }
 
-#[derive(Clone, Default)]
+/// Which record holds a block's reads.
+#[derive(Clone, Copy, PartialEq)]
+enum Stored {
+    InNextGroup,
+    InGroup,
+    MaybeAlone,
+}
+
+#[derive(Default)]
 pub struct ReadLog {
+    /// While this is set, nothing is noted.
+    pub is_paused: bool,
     /// As the latest read showed them.
     lists: Option<ListsAsRead>,
     are_lists_unsaved: bool,
     moments: ReadMoments,
-    blocks: HashMap<String, BlockReads>,
+    blocks: HashMap<Box<str>, (BlockReads, Stored)>,
     /// By short id.
     long_ids: HashMap<String, String>,
     weight: usize,
     are_moments_unsaved: bool,
-    /// The blocks that no record has yet.
+    /// The blocks of the next group.
     new: Vec<String>,
     unsaved: BTreeSet<String>,
     pub next_group: usize,
@@ -75,22 +109,34 @@ impl ReadLog {
     }
 
     pub fn restore(&mut self, id: &str, reads: BlockReads) {
-        self.long_ids.extend(reads.short_id.clone().map(|short| (short, id.to_owned())));
-        self.change(id, |known| *known = reads);
+        self.long_ids.extend(reads.short_id.as_deref().map(|short| (short.to_owned(), id.to_owned())));
+        self.add(id, reads, Stored::MaybeAlone);
     }
 
-    fn change(&mut self, id: &str, change: impl FnOnce(&mut BlockReads)) {
-        let reads = match self.blocks.entry(id.to_owned()) {
-            Entry::Occupied(known) => {
-                self.unsaved.insert(id.to_owned());
-                known.into_mut()
-            }
-            Entry::Vacant(place) => {
-                self.weight += BLOCK_WEIGHT + id.len();
-                self.new.push(id.to_owned());
-                place.insert(BlockReads { states: Vec::with_capacity(1), short_id: None })
-            }
+    fn add(&mut self, id: &str, reads: BlockReads, stored: Stored) {
+        self.weight += BLOCK_WEIGHT + id.len() + size_of_val(&reads.states[..]);
+        self.new.push(id.to_owned());
+        self.blocks.insert(id.into(), (reads, stored));
+    }
+
+    /// A change that happens only `once` to a block may go into another group, since the groups then stay bounded.
+    fn change(&mut self, id: &str, once: bool, change: impl FnOnce(&mut BlockReads)) {
+        let Some((reads, stored)) = self.blocks.get_mut(id) else {
+            let mut reads = BlockReads { states: BlockStates::Several(Vec::new()), short_id: None };
+            change(&mut reads);
+            return self.add(id, reads, Stored::InNextGroup);
         };
+        match *stored {
+            Stored::InNextGroup => {}
+            Stored::InGroup if once => {
+                *stored = Stored::InNextGroup;
+                self.new.push(id.to_owned());
+            }
+            Stored::InGroup | Stored::MaybeAlone => {
+                *stored = Stored::MaybeAlone;
+                self.unsaved.insert(id.to_owned());
+            }
+        }
         self.weight -= size_of_val(&reads.states[..]);
         change(reads);
         self.weight += size_of_val(&reads.states[..]);
@@ -108,6 +154,9 @@ impl ReadLog {
     pub fn note_read(&mut self, moment: Moment) -> String {
         let ReadMoments { recent, forgotten, .. } = &mut self.moments;
         if recent.back() != Some(&moment) {
+            if self.is_paused {
+                return format!("r{}", *forgotten + recent.len() + 1);
+            }
             recent.push_back(moment);
             if recent.len() > REMEMBERED_READS {
                 recent.pop_front();
@@ -119,8 +168,10 @@ impl ReadLog {
     }
 
     pub fn note_lists(&mut self, lists: Option<ListsAsRead>) {
-        self.are_lists_unsaved |= self.lists != lists;
-        self.lists = lists;
+        if !self.is_paused {
+            self.are_lists_unsaved |= self.lists != lists;
+            self.lists = lists;
+        }
     }
 
     pub fn restore_lists(&mut self, lists: ListsAsRead) {
@@ -149,7 +200,7 @@ impl ReadLog {
 
     /// The states in which a block was shown, oldest first.
     pub fn states(&self, id: &str) -> &[BlockRead] {
-        self.blocks.get(id).map_or(&[], |reads| &reads.states)
+        self.blocks.get(id).map_or(&[], |(reads, _)| &reads.states)
     }
 
     /// The state that the read at `base` knew, if it or an earlier one showed the block.
@@ -159,17 +210,20 @@ impl ReadLog {
 
     /// Keeps the first `kept` states of a block, and adds one.
     pub fn note_state(&mut self, id: &str, kept: usize, state: BlockRead) {
-        self.change(id, |reads| {
-            reads.states.truncate(kept);
-            reads.states.push(state);
-            if reads.states.len() > REMEMBERED_READS + 1 {
-                reads.states.remove(0);
-            }
+        if self.is_paused {
+            return;
+        }
+        self.change(id, false, |reads| {
+            let earlier = &reads.states[..kept.min(reads.states.len())];
+            reads.states = match &earlier[earlier.len().saturating_sub(REMEMBERED_READS)..] {
+                [] => BlockStates::One(state),
+                earlier => BlockStates::Several([earlier, &[state]].concat()),
+            };
         });
     }
 
     pub fn short_id(&self, id: &str) -> Option<&str> {
-        self.blocks.get(id)?.short_id.as_deref()
+        self.blocks.get(id)?.0.short_id.as_deref()
     }
 
     pub fn long_id(&self, short: &str) -> Option<&str> {
@@ -182,11 +236,11 @@ impl ReadLog {
 
     pub fn shorten(&mut self, id: &str, short: String) {
         self.long_ids.insert(short.clone(), id.to_owned());
-        self.change(id, |reads| reads.short_id = Some(short));
+        self.change(id, true, |reads| reads.short_id = Some(short.into()));
     }
 
     pub fn all_states(&self) -> impl Iterator<Item = &BlockRead> {
-        self.blocks.values().flat_map(|reads| &reads.states)
+        self.blocks.values().flat_map(|(reads, _)| reads.states.iter())
     }
 
     /// Every moment that an operation may yet be compared with.
@@ -206,13 +260,18 @@ impl ReadLog {
 
     /// The reads that have changed since the last call. A page of new blocks takes only one record.
     pub fn take_unsaved(&mut self) -> impl Iterator<Item = UnsavedReads<'_>> {
-        let (new, mut changed) = (std::mem::take(&mut self.new), std::mem::take(&mut self.unsaved));
-        new.iter().for_each(|id| _ = changed.remove(id));
+        let (new, changed) = (std::mem::take(&mut self.new), std::mem::take(&mut self.unsaved));
+        for id in &new {
+            if let Some((_, stored @ Stored::InNextGroup)) = self.blocks.get_mut(id.as_str()) {
+                *stored = Stored::InGroup;
+            }
+        }
         let number = self.next_group;
         self.next_group += usize::from(!new.is_empty());
         let blocks = &self.blocks;
-        let group = Vec::from_iter(new.iter().filter_map(|id| blocks.get_key_value(id)));
-        let singles = changed.into_iter().filter_map(|id| blocks.get_key_value(&id));
+        let reads_of = |id: String| blocks.get_key_value(id.as_str()).map(|(id, (reads, _))| (&**id, reads));
+        let (group, singles) =
+            (Vec::from_iter(new.into_iter().filter_map(reads_of)), changed.into_iter().filter_map(reads_of));
         let group = (!group.is_empty()).then_some(UnsavedReads::Group(number, group));
         group.into_iter().chain(singles.map(|(id, reads)| UnsavedReads::Single(id, reads)))
     }

@@ -11,6 +11,7 @@ mod memory;
 mod model;
 mod operations;
 mod parts;
+mod reads;
 mod records;
 mod review;
 mod stored_view;

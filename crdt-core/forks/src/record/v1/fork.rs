@@ -129,7 +129,7 @@ impl V1Fork {
                         |it: V1Sighting| BlockRead { since: it.since, at: Some(it.mark), block: it.item.into() };
                     fork.reads.restore(
                         block,
-                        BlockReads { states: states.into_iter().map(state).collect(), short_id: short },
+                        BlockReads { states: states.into_iter().map(state).collect(), short_id: short.map(Into::into) },
                     );
                 }
                 ("settled", name) => {

@@ -91,14 +91,14 @@ struct StoredReads {
 impl From<&BlockReads> for StoredReads {
     fn from(BlockReads { states, short_id }: &BlockReads) -> Self {
         let states = states.iter().map(|state| (state.since, state.at, (&state.block).into())).collect();
-        Self { states, short: short_id.clone() }
+        Self { states, short: short_id.as_deref().map(str::to_owned) }
     }
 }
 
 impl From<StoredReads> for BlockReads {
     fn from(StoredReads { states, short }: StoredReads) -> Self {
         let states = states.into_iter().map(|(since, at, block)| BlockRead { since, at, block: block.into() });
-        Self { states: states.collect(), short_id: short }
+        Self { states: states.collect(), short_id: short.map(Into::into) }
     }
 }
 
@@ -204,14 +204,17 @@ pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Ope
     if records.contains_key(RETRY) {
         fork.retry.set(take(&mut records, RETRY)?);
     }
-    let (mut shown, mut next_group) = (HashMap::<String, StoredReads>::new(), 0);
+    let (mut shown, mut next_group) = (HashMap::<String, (usize, StoredReads)>::new(), 0);
     for (key, value) in records {
         match key.split_once('/').ok_or_else(|| damaged(&key))? {
-            (READ, block) => _ = shown.insert(block.to_owned(), decode(&key, &value)?),
+            (READ, block) => _ = shown.insert(block.to_owned(), (usize::MAX, decode(&key, &value)?)),
             (SHOWN, number) => {
-                next_group = next_group.max(number.parse::<u32>().map_err(|_| damaged(&key))? as usize + 1);
-                for (block, reads) in decode::<Vec<_>>(&key, &value)? {
-                    shown.entry(block).or_insert(reads);
+                let number = number.parse::<u32>().map_err(|_| damaged(&key))? as usize;
+                next_group = next_group.max(number + 1);
+                for (block, reads) in decode::<Vec<(String, _)>>(&key, &value)? {
+                    if shown.get(&block).is_none_or(|(other, _)| *other < number) {
+                        shown.insert(block, (number, reads));
+                    }
                 }
             }
             (SUGGESTION, name) => match decode(&key, &value)? {
@@ -229,7 +232,7 @@ pub fn read_fork(id: &str, mut records: BTreeMap<String, Vec<u8>>) -> Result<Ope
             _ => return Err(damaged(&key)),
         }
     }
-    shown.into_iter().for_each(|(block, reads)| fork.reads.restore(&block, reads.into()));
+    shown.into_iter().for_each(|(block, (_, reads))| fork.reads.restore(&block, reads.into()));
     fork.mark_saved();
     fork.reads.next_group = next_group;
     Ok(fork)
