@@ -6,7 +6,11 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
@@ -14,6 +18,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{Sleep, sleep, timeout};
 
+use super::chunks::Gatherer;
 use crate::service::Services;
 
 /// How long a client that was told to go may stay silent before the server hangs up.
@@ -49,16 +54,24 @@ async fn serve_http(services: Services, router: Router, stream: TcpStream) {
     let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(MAX_UNSENT_IN_KERNEL);
     let patience = services.limits.request_timeout;
     let stream = HttpStream { tcp: stream, patience, stall: None };
+    let (router, gatherer) = (TowerToHyperService::new(router), Gatherer::default());
+    let service = service_fn({
+        let gatherer = gatherer.clone();
+        move |request: Request<Incoming>| {
+            let mut request = request.map(Body::new);
+            gatherer.begin(&mut request).answer(router.call(request))
+        }
+    });
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(patience)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
+        .serve_connection(TokioIo::new(stream), service)
         .with_upgrades();
     tokio::select! {
-        _ = &mut connection => {}
+        _ = gatherer.drive(&mut connection) => {}
         () = services.stopping() => {
             Pin::new(&mut connection).graceful_shutdown();
-            return drop(connection.await);
+            return drop(gatherer.drive(&mut connection).await);
         }
     }
     if let Some(parts) = connection.into_parts() {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod backoff;
+mod chunks;
 mod extract;
 mod http;
 mod listener;
