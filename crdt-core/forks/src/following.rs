@@ -35,13 +35,15 @@ impl BeforeWrite {
         Self { roots, touched: touched.to_vec(), until: common.snapshots.latest() }
     }
 
-    /// After the write: what it copied.
-    pub fn copies(&self, doc: &Doc, update: &UpdateOutline, common: &Common) -> Copies {
-        let mut all = Copies::default();
+    /// After the write: what it copied, and the blocks that were compared, as it left them.
+    pub fn copies(&self, doc: &Doc, update: &UpdateOutline, common: &Common) -> (Copies, Vec<YElement>) {
+        let (mut all, mut blocks) = (Copies::default(), Vec::new());
         for (root, before) in &self.roots {
-            all.append(Copies::between(before, &read_touched(doc, root, written(&self.touched, update), common)));
+            let mut after = read_touched(doc, root, written(&self.touched, update), common);
+            all.append(Copies::between(before, &after));
+            blocks.append(&mut after);
         }
-        all
+        (all, blocks)
     }
 }
 

@@ -5,6 +5,7 @@ use crate::error::ForkError;
 use crate::following::{BeforeWrite, recover_words};
 use crate::fork::{CopyingWrite, OpenFork};
 use crate::handle::{Fork, LoadedFork, Supplies};
+use crate::items::YElement;
 use crate::late::{CopiedTails, Removal, note_marks};
 use crate::layout::{Root, locate};
 use crate::medium::{self, Preparation};
@@ -308,20 +309,20 @@ impl Forks {
     ) -> Option<Removal> {
         self.catch_up();
         let (doc, outline) = (replica.doc().clone(), UpdateOutline::of(update));
-        let copies = self.follow(&doc, before, &outline);
+        let (copies, after) = self.follow(&doc, before, &outline);
         let mut removal = Removal::with_copies(replica, &outline, &copies, &root.fragment)?;
         removal.note_texts(&before.roots, &copies);
         note_marks(&mut removal, &before.roots, &copies, &outline.deletions, replica);
         let tails = CopiedTails::of(&before.roots, &copies, &outline.deletions);
-        let ends = self.with_blocks(&doc, root, |blocks| tails.ends(&removal, blocks, replica));
-        let seals = removal.note_ends(ends.unwrap_or_default(), replica);
+        let ends = tails.ends(&removal, &after, replica);
+        let seals = removal.note_ends(ends, replica);
         removal.end_edit(replica, update, seals);
         Some(removal)
     }
 
-    /// After a write: notes what it copied, and moves what was anchored to the originals.
-    fn follow(&mut self, doc: &Doc, write: &BeforeWrite, update: &UpdateOutline) -> Copies {
-        let copies = write.copies(doc, update, &self.common);
+    /// After a write: notes what it copied, and moves what was anchored to the originals. See [`BeforeWrite::copies`].
+    fn follow(&mut self, doc: &Doc, write: &BeforeWrite, update: &UpdateOutline) -> (Copies, Vec<YElement>) {
+        let (copies, after) = write.copies(doc, update, &self.common);
         if !copies.is_empty() && self.common.roots().next().is_some() {
             self.common.copies.push(write.until, copies.clone());
             // Each write in the log needs a moment of its own.
@@ -332,7 +333,7 @@ impl Forks {
                 }
             });
         }
-        copies
+        (copies, after)
     }
 
     /// Asks something of a root, if it holds blocks.

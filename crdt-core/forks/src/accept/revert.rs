@@ -66,8 +66,9 @@ pub fn propose_inverse(inverse: Vec<Vec<Change>>, fork: &mut OpenFork, blocks: &
         }
         let block = block.unwrap_or_else(|| random_id(rng));
         let Some(suggestion) = Suggestion::new(random_id(rng), block, changes) else { continue };
-        if suggestion.first().seen().is_some() {
-            // People may have parted these changes, or joined their block to another.
+        // People may have parted these changes, or joined their block to another.
+        let is_parted = suggestion.changes().iter().any(|change| change.target() != suggestion.target());
+        if suggestion.first().seen().is_some() && (is_parted || fork.suggestions.on_block_of(&suggestion).is_some()) {
             let changes = suggestion.changes().to_vec();
             fork.suggestions.insert_moved(suggestion, changes, &|it| blocks.id_of(it));
         } else {

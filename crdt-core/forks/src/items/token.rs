@@ -1,6 +1,6 @@
 //! New content in the shape that Yjs stores it.
 
-use super::value::attr_changes;
+use super::value::changed_attrs;
 use serde_json::Value;
 use yfork_content::{Attrs, Child, Marks, Node};
 
@@ -62,7 +62,7 @@ impl ItemToken {
     }
 
     /// The formats that lead from one set of marks to another.
-    pub fn transition(from: &Marks, to: &Marks) -> impl Iterator<Item = Self> + use<> {
-        attr_changes(from, to).into_iter().map(|(key, value)| Self::Format(key, value))
+    pub fn transition<'a>(from: &'a Marks, to: &'a Marks) -> impl Iterator<Item = Self> {
+        changed_attrs(from, to).map(|(key, value)| Self::Format(key.clone(), value.clone()))
     }
 }

@@ -114,7 +114,12 @@ impl YElement {
             YChild::Text(text) => text.runs.iter().map(|run| run.text.len()).sum(),
         };
         let mut atoms = Vec::with_capacity(self.children.iter().map(most).sum());
-        self.each_atom().for_each(|atom| atoms.push(atom));
+        for child in &self.children {
+            match child {
+                YChild::Element(element) => atoms.push(Atom::Element(element)),
+                YChild::Text(text) => text.runs.iter().for_each(|run| run.add_atoms(&mut atoms)),
+            }
+        }
         atoms
     }
 
@@ -208,6 +213,19 @@ impl TextRun {
             let id = std::mem::replace(next, next.plus(value.len_utf16() as u32));
             Some(Atom::Char { id, value, marks: &self.marks })
         })
+    }
+
+    fn add_atoms<'a>(&'a self, atoms: &mut Vec<Atom<'a>>) {
+        if !self.text.is_ascii() {
+            return atoms.extend(self.atoms());
+        }
+        // With the length known, no push has to check for room.
+        let atom = |(at, byte): (usize, u8)| Atom::Char {
+            id: self.start.plus(at as u32),
+            value: byte.into(),
+            marks: &self.marks,
+        };
+        atoms.extend(self.text.bytes().enumerate().map(atom));
     }
 
     /// Cuts it wherever the answer about a character differs from that about the one before.

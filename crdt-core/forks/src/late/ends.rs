@@ -3,11 +3,10 @@
 //! Such typing has only a left neighbour, and that often has no copy: it is an erased letter, the end of a mark, or a
 //! word that the accept replaced.
 
-use super::erasure::holders;
 use super::removal::{MovedEnd, Removal, targets_of};
 use crate::items::{ItemId, TextRun, YChild, YElement, YText};
 use crate::layout::{Root, is_xml};
-use crate::shared::{Blocks, Copies};
+use crate::shared::Copies;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::iter::once;
@@ -40,11 +39,11 @@ impl CopiedTails {
         Self(texts.into_iter().filter_map(tail).collect())
     }
 
-    /// `blocks` and `replica` are as the accept left them.
-    pub fn ends(&self, removal: &Removal, blocks: &Blocks, replica: &Replica) -> Vec<MovedEnd> {
+    /// `blocks`, which hold the copies, and `replica` are as the accept left them.
+    pub fn ends(&self, removal: &Removal, blocks: &[YElement], replica: &Replica) -> Vec<MovedEnd> {
         let (copies, all_copies) = (BTreeSet::from_iter(self.0.iter().map(|it| it.copy)), targets_of(once(removal)));
         let mut places = FxHashMap::default();
-        for text in holders(&copies, blocks).iter().flat_map(YElement::texts) {
+        for text in blocks.iter().flat_map(YElement::texts) {
             for (at, run) in text.runs.iter().enumerate() {
                 for &copy in copies.range(run.start..=run.last()) {
                     let rest_of_run = run.atoms().take_while(|_| copy < run.last()).filter(|it| it.id() > copy);
