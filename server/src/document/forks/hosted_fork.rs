@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -30,6 +31,22 @@ pub struct HostedFork {
     /// The last run, if it began during this load.
     run: Option<LiveRun>,
     audience: Option<Audience>,
+    runs_going: RunsGoing,
+}
+
+/// Counts the runs that are going in one document's forks.
+#[derive(Clone, Default)]
+pub struct RunsGoing(Arc<AtomicI64>);
+
+impl RunsGoing {
+    pub fn any(&self) -> bool {
+        self.0.load(Ordering::Relaxed) > 0
+    }
+
+    fn add(&self, runs: i64) {
+        self.0.fetch_add(runs, Ordering::Relaxed);
+        METRICS.active_runs.add(runs);
+    }
 }
 
 struct LiveRun {
@@ -49,9 +66,9 @@ enum CallState {
 
 impl HostedFork {
     /// A run that was going when the state was stored has lost its writer.
-    pub fn new(mut state: ForkState) -> Self {
+    pub fn new(mut state: ForkState, runs_going: &RunsGoing) -> Self {
         state.interrupt_run();
-        Self { header: Arc::new(state.header()), state, run: None, audience: None }
+        Self { header: Arc::new(state.header()), state, run: None, audience: None, runs_going: runs_going.clone() }
     }
 
     pub fn state(&self) -> &ForkState {
@@ -245,7 +262,7 @@ impl HostedFork {
             self.note_earlier_models(engine);
         }
         engine.set_commenter(start.signature.clone(), start.only_comments);
-        METRICS.active_runs.inc();
+        self.runs_going.add(1);
         let number = self.state.run.as_ref().map_or(0, |last| last.number) + 1;
         let RunStart { prompt, model, memory, question, resumable, .. } = start;
         self.state.run = Some(RunView { number, prompt, model, question, resumable, ..RunView::default() });
@@ -373,7 +390,7 @@ impl HostedFork {
         let (Some(run), Some(view)) = (&self.run, &mut self.state.run) else { return };
         if view.outcome.is_none() {
             view.end(end.outcome, end.error);
-            METRICS.active_runs.dec();
+            self.runs_going.add(-1);
             METRICS.runs.with_label_values(&[json!(end.outcome).as_str().unwrap_or_default()]).inc();
             transaction.afterwards.push(Effect::RunEnded(run.id));
         }
@@ -393,6 +410,6 @@ impl HostedFork {
 
 impl Drop for HostedFork {
     fn drop(&mut self) {
-        METRICS.active_runs.sub(self.state.is_running().into());
+        self.runs_going.add(-i64::from(self.state.is_running()));
     }
 }

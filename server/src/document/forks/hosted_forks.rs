@@ -12,7 +12,7 @@ use yfork_forks::{
 use yfork_yjs::guard::{BatchOutcome, Incoming, Replica};
 use yrs::{Doc, StateVector};
 
-use super::hosted_fork::HostedFork;
+use super::hosted_fork::{HostedFork, RunsGoing};
 use super::state::{ForkState, reader_name};
 use super::view::ForkView;
 use crate::common::default_schema::DefaultSchema;
@@ -32,23 +32,26 @@ pub struct HostedForks {
     set_aside: BTreeSet<String>,
     /// The forks that someone is watching. A keystroke looks at no others.
     watched: BTreeSet<String>,
+    runs_going: RunsGoing,
 }
 
 impl HostedForks {
     /// A fork that cannot be read is set aside, so that it locks nobody out of the document.
     pub fn load(name: DocName, doc: &Doc, stored: StoredForks, seed: [u8; 32]) -> Self {
-        let (mut engine, _) = Forks::load(stored.records, seed);
+        let ((mut engine, _), runs_going) = (Forks::load(stored.records, seed), RunsGoing::default());
         let (mut open, mut set_aside) = (BTreeMap::new(), BTreeSet::from_iter(stored.damaged));
         for (ForkHeader { id, .. }, state) in stored.forks {
             match ForkState::decode(&state) {
-                Ok(state) if engine.fork(doc, &id).is_ok() => drop(open.insert(id, HostedFork::new(state))),
+                Ok(state) if engine.fork(doc, &id).is_ok() => {
+                    drop(open.insert(id, HostedFork::new(state, &runs_going)))
+                }
                 _ => drop(set_aside.insert(id)),
             }
         }
         for fork in &set_aside {
             tracing::error!(doc = %name, fork, "a fork cannot be read, and is set aside until it is rejected");
         }
-        Self { doc: name, engine, open, set_aside, watched: BTreeSet::new() }
+        Self { doc: name, engine, open, set_aside, watched: BTreeSet::new(), runs_going }
     }
 
     /// Whether it has no forks, not even one that is set aside.
@@ -95,7 +98,10 @@ impl HostedForks {
         }
         let root = self.engine.fork(doc, &state.id)?.root().clone();
         (state.fragment, state.editor) = (Some(root.fragment), Some(root.editor));
-        self.open.entry(state.id.clone()).or_insert(HostedFork::new(state)).save_and_show(transaction);
+        self.open
+            .entry(state.id.clone())
+            .or_insert(HostedFork::new(state, &self.runs_going))
+            .save_and_show(transaction);
         Ok(())
     }
 
@@ -174,7 +180,7 @@ impl HostedForks {
 
     /// A run keeps its document loaded, though that has no clients.
     pub fn has_run_going(&self) -> bool {
-        self.open.values().any(|fork| fork.state().is_running())
+        self.runs_going.any()
     }
 
     pub fn abandon(&self, effects: &mut Vec<Effect>) {
