@@ -64,10 +64,12 @@ impl AttrsPool {
     }
 }
 
-/// Compares objects in the order of their keys, since `==` would hash each key.
+/// Compares objects in the order of their keys, since `==` would hash each key. Values differ more often than keys.
 fn is_spelled_alike(a: &Attrs, b: &Attrs) -> bool {
     let is_alike = |a: &Value, b: &Value| match (a, b) {
-        (Value::Object(a), Value::Object(b)) => a.len() == b.len() && a.iter().eq(b),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.values().eq(b.values()) && a.keys().eq(b.keys())
+        }
         _ => a == b,
     };
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && is_alike(a.1, b.1))

@@ -82,6 +82,11 @@ impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> SharedTypes for Live
         entries
     }
 
+    fn formats(&self, of: BranchPtr, mark: &str) -> Vec<Value> {
+        let chunks = TextRef::from(of).diff(&*self.txn(), |_| ());
+        chunks.iter().filter_map(|chunk| chunk.attributes.as_ref()?.get(mark).map(to_json)).collect()
+    }
+
     fn sampled_entries(&self, of: BranchPtr, count: usize) -> Vec<TypeEntry<BranchPtr>> {
         let next = |node: &XmlOut| match node {
             XmlOut::Element(element) => element.siblings(&*self.txn()).next(),

@@ -22,10 +22,7 @@ pub trait SharedTypes {
     fn entries(&self, of: Self::Type) -> Vec<TypeEntry<Self::Type>>;
 
     /// The values that a text has for one mark.
-    fn formats(&self, of: Self::Type, mark: &str) -> Vec<Value> {
-        let value = |entry| if let TypeEntry::Run(run) = entry { run.marks.get(mark).cloned() } else { None };
-        self.entries(of).into_iter().filter_map(value).collect()
-    }
+    fn formats(&self, of: Self::Type, mark: &str) -> Vec<Value>;
 
     /// The entries, or only the first `count` XML nodes of a sequence that has so many. That is quick for a long one.
     fn sampled_entries(&self, of: Self::Type, _count: usize) -> Vec<TypeEntry<Self::Type>> {
