@@ -72,3 +72,15 @@ test.skipIf(ON_CLUSTER)('a client that retries a refusal at once is held back, w
   expect(await Promise.race([held, welcome])).toBe('the new token')
   await held
 })
+
+test('a token that has worked is still refused once it is altered, revoked or expired', async () => {
+  const doc = await newDoc(server)
+  const [lasting, brief] = [server.token('dora', earlier), server.token('erin', { exp: Math.ceil(Date.now() / 1000) + 1 })]
+  await statuses(server, brief, [doc])
+  expect(await statuses(server, lasting, [doc])).toEqual([200])
+  expect(await statuses(server, lasting.replace(/[^.]*$/, brief.split('.')[2]), [doc])).toEqual([401])
+  await revoke(server, { user: 'dora' })
+  const list = async (token: string) => (await server.request('GET', '/v1/forks', { token })).status
+  expect(await list(lasting)).toBe(401)
+  await expect.poll(() => list(brief)).toBe(401)
+})

@@ -391,9 +391,13 @@ impl SharedDocument {
         Ok(())
     }
 
+    /// Whether storing this schema would change nothing, not even the order of its types.
+    pub fn has_schema(&self, schema: &Schema) -> bool {
+        self.schema.as_ref().is_some_and(|stored| encode_schema(stored) == encode_schema(schema))
+    }
+
     pub fn set_schema(&mut self, schema: Schema, transaction: &mut Transaction) {
-        let encoded = serde_json::to_string(&schema).expect("a schema is plain JSON");
-        transaction.writes.push(Write::Schema { doc: self.name.clone(), schema: encoded });
+        transaction.writes.push(Write::Schema { doc: self.name.clone(), schema: encode_schema(&schema) });
         self.forks.set_ceiling(Some(&schema), &self.limits.default_schema);
         self.schema = Some(schema);
     }
@@ -430,6 +434,10 @@ pub fn deletion(doc: DocName, mut state: StateVector, retired: StateVector) -> W
 /// What the deleted documents of this name held.
 pub fn retired_state(stored: &StoredDocument) -> Result<StateVector, StoreError> {
     state_vector::decode(if stored.retired.is_empty() { state_vector::EMPTY } else { &stored.retired }).map_err(damaged)
+}
+
+fn encode_schema(schema: &Schema) -> String {
+    serde_json::to_string(schema).expect("a schema is plain JSON")
 }
 
 pub fn decode_schema(stored: Option<&str>) -> Result<Option<Schema>, StoreError> {

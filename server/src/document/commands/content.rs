@@ -100,7 +100,10 @@ impl Command for SetSchema {
 
     fn run(self, shared: &mut SharedDocument, transaction: &mut Transaction) -> Result<(), CommandError> {
         shared.require_present()?;
-        shared.set_schema(self.0, transaction);
+        // Apps send their schema each time that they open a document.
+        if !shared.has_schema(&self.0) {
+            shared.set_schema(self.0, transaction);
+        }
         Ok(())
     }
 

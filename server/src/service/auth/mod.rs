@@ -8,6 +8,7 @@ mod jwt;
 mod keys;
 mod revocations;
 mod settings;
+mod verified;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub use self::keys::Keys;
 pub use self::revocations::EVERYONE;
 use self::revocations::Revocations;
 pub use self::settings::{AuthSettings, Parties};
+use self::verified::VerifiedTokens;
 use crate::common::maps::prune_if_full;
 use crate::common::{ApiError, clock};
 use crate::host::cluster::AccessNews;
@@ -47,6 +49,7 @@ pub struct Auth {
     revoked: watch::Sender<Revocations>,
     /// The provider's tokens that MCP clients have shown, and when each expires.
     agent_tokens: Mutex<HashMap<TokenHash, Duration>>,
+    verified: VerifiedTokens,
 }
 
 impl Auth {
@@ -60,6 +63,7 @@ impl Auth {
             peoples_clients: settings.jwt_client.clone(),
             revoked: watch::Sender::default(),
             agent_tokens: Mutex::default(),
+            verified: VerifiedTokens::default(),
         })
     }
 
@@ -73,6 +77,14 @@ impl Auth {
     }
 
     async fn verify_as(&self, token: &str, is_at_mcp: bool) -> Result<(Caller, Option<AgentToken>), ApiError> {
+        if let Some(caller) = self.verified.get(token) {
+            caller.check(None)?;
+            return Ok((caller, None));
+        }
+        Box::pin(self.verify_afresh(token, is_at_mcp)).await
+    }
+
+    async fn verify_afresh(&self, token: &str, is_at_mcp: bool) -> Result<(Caller, Option<AgentToken>), ApiError> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| ApiError::unauthorized("the token is not an HS256 JWT, nor any other JWT"))?;
         let (all_claims, is_providers) = match &self.provider {
@@ -101,6 +113,10 @@ impl Auth {
         };
         let caller = Caller::new(claims, grants, self.revocations());
         caller.check(None)?;
+        // A provider may withdraw its key, and its tokens may turn out to be agents'.
+        if !is_providers {
+            self.verified.keep(token, &caller);
+        }
         let unmarked = is_unmarked.then(|| AgentToken { hash: hash(), expires_at: clock::now() + caller.time_left() });
         Ok((caller, unmarked))
     }
