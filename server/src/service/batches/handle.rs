@@ -47,7 +47,7 @@ pub async fn list(state: &Services, caller: &Caller, standing: Standing) -> Resu
         let owner = caller.user.clone();
         ids = state.storage.read(move |store| store.batches().in_use(&owner)).await?;
     } else {
-        for fork in open_handles(state, caller, None, standing).await? {
+        for fork in open_handles(state, caller, None, Some(standing)).await? {
             ids.extend(fork.batch().map(String::from).filter(|id| !ids.contains(id)));
         }
     }

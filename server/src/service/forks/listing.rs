@@ -21,7 +21,7 @@ pub async fn list(
     doc: Option<&DocName>,
     standing: Standing,
 ) -> Result<Vec<ForkView>, ApiError> {
-    let mut forks = views_in_reach(open_handles(state, caller, doc, standing).await?).await?;
+    let mut forks = views_in_reach(open_handles(state, caller, doc, Some(standing)).await?).await?;
     forks.retain(|fork| fork.status != ForkStatus::Closed);
     Ok(forks)
 }
@@ -40,18 +40,25 @@ pub async fn list_reviewed(
     views_in_reach(wanted.filter_map(|fork| ForkHandle::new(state, caller, fork.header())).collect()).await
 }
 
-/// Handles to the open forks. Whether the caller may read each fork's document has yet to be checked.
+/// Handles to the open forks in which the caller has this standing, or any. Whether they may read each fork's document
+/// has yet to be checked.
 pub async fn open_handles(
     state: &Services,
     caller: &Caller,
     doc: Option<&DocName>,
-    standing: Standing,
+    standing: Option<Standing>,
 ) -> Result<Vec<ForkHandle>, ApiError> {
     require_readable(caller, doc).await?;
     let (user, prefixes) = (caller.user.clone(), prefixes_in_reach(caller, doc));
-    let read = move |store: &dyn Store| match standing {
-        Standing::Owner => store.forks().open_of(&user),
-        Standing::Reviewer => store.forks().shared_with(&user, |doc| prefixes.iter().any(|it| doc.starts_with(it))),
+    let read = move |store: &dyn Store| {
+        let mut headers = Vec::new();
+        if standing != Some(Standing::Reviewer) {
+            headers = store.forks().open_of(&user)?;
+        }
+        if standing != Some(Standing::Owner) {
+            headers.extend(store.forks().shared_with(&user, |doc| prefixes.iter().any(|it| doc.starts_with(it)))?);
+        }
+        Ok(headers)
     };
     let wanted = state.storage.read(read).await?.into_iter().filter(|header| doc.is_none_or(|doc| *doc == header.doc));
     Ok(wanted.filter_map(|header| ForkHandle::new(state, caller, header)).collect())

@@ -94,10 +94,7 @@ pub async fn events(
     let subscription = state.documents.notices().subscribe(&caller.user, prefixes_in_reach(&caller, doc.as_ref()));
     // A fork that was announced a moment ago may still be on its way to the store.
     state.storage.flush().await?;
-    let mut initial = Vec::new();
-    for standing in [Standing::Owner, Standing::Reviewer].into_iter().filter(|it| role.is_none_or(|role| role == *it)) {
-        initial.extend(open_handles(&state, &caller, doc.as_ref(), standing).await?);
-    }
+    let initial = open_handles(&state, &caller, doc.as_ref(), role).await?;
     let feed = Feed {
         initial: Some(initial),
         state: state.clone(),
