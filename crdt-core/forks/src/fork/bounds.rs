@@ -4,6 +4,7 @@
 
 use crate::items::{Atom, ItemId, YChild, YElement};
 use crate::layout::Caret;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use yfork_content::{Schema, cell_areas};
@@ -20,6 +21,14 @@ pub struct Bounds {
 
 /// A position in a block: how many leaves come before it, and how many atoms of the next.
 type LeafPosition = (usize, usize);
+
+/// Where an atom is, seen from the selection.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Before,
+    Inside,
+    After,
+}
 
 impl Bounds {
     pub fn is_empty(&self) -> bool {
@@ -75,22 +84,82 @@ impl Bounds {
         let atoms = leaf.atoms();
         let start = atoms.iter().rposition(|atom| holds(&self.before, atom.id())).map_or(0, |last| last + 1);
         let end = atoms.iter().position(|atom| holds(&self.after, atom.id())).unwrap_or(atoms.len());
-        (start <= end && end - start < atoms.len()).then_some(start..end)
+        // People may have put what followed the selection before what led up to it.
+        Some(start..end.max(start)).filter(|inside| inside.len() < atoms.len())
     }
 
-    /// Also leaves out the copies that an editor has made of what is outside in a block. `copy` gives a character's.
-    pub fn follow(&mut self, block: &YElement, copy: impl Fn(ItemId) -> Option<ItemId>, schema: &Schema) {
-        for leaf in block.leaves(schema) {
-            for atom in leaf.atoms() {
-                let Some(copy) = copy(atom.id()).filter(|copy| *copy != atom.id()) else { continue };
-                if holds(&self.after, atom.id()) {
-                    add_run(&mut self.after, copy, atom.units());
-                } else if self.leaves.contains(&leaf.id) || holds(&self.before, atom.id()) {
-                    add_run(&mut self.before, copy, atom.units());
+    /// Also leaves out the unselected content that a write has copied, or has joined to the selected.
+    ///
+    /// `before` has the blocks that it touched, each with whether the selection covered it. `after` has those that
+    /// hold the covered ones' content now, and `copy` gives a character's copy.
+    pub fn follow(
+        &mut self,
+        before: &[(&YElement, bool)],
+        after: &[YElement],
+        copy: impl Fn(ItemId) -> Option<ItemId>,
+        schema: &Schema,
+    ) {
+        let old = before.iter().flat_map(|(block, covered)| block.leaves(schema).into_iter().map(|it| (it, *covered)));
+        let (old, new) = (Vec::from_iter(old), Vec::from_iter(after.iter().flat_map(|block| block.leaves(schema))));
+        let twins = copied_elements(old.iter().map(|(leaf, _)| *leaf), &new);
+        let (mut sides, mut was_inside) = (FxHashMap::default(), FxHashSet::default());
+        for (leaf, is_covered) in &old {
+            let atoms = leaf.atoms();
+            let is_outside = !is_covered || self.leaves.contains(&leaf.id);
+            let inside =
+                if is_outside { atoms.len()..atoms.len() } else { self.inside(leaf).unwrap_or(0..atoms.len()) };
+            for (at, id) in atoms.iter().map(Atom::id).enumerate() {
+                let side = side_of(at, &inside);
+                sides.extend(twins.get(&id).copied().or_else(|| copy(id)).map(|copy| (copy, side)));
+                was_inside.extend((side == Side::Inside).then_some(id));
+            }
+        }
+        let old = FxHashSet::from_iter(old.iter().map(|(leaf, _)| leaf.id));
+        for leaf in new {
+            let atoms = leaf.atoms();
+            let sides = Vec::from_iter(atoms.iter().map(|atom| sides.get(&atom.id()).copied()));
+            let is_all = |side| !sides.is_empty() && sides.iter().all(|it| *it == Some(side));
+            if self.leaves.contains(&leaf.id)
+                || !old.contains(&leaf.id) && (is_all(Side::Before) || is_all(Side::After))
+            {
+                self.leaves.insert(leaf.id);
+                continue;
+            }
+            let is_inside = |side: &Option<Side>| *side == Some(Side::Inside);
+            let inside = sides.iter().position(is_inside).zip(sides.iter().rposition(is_inside));
+            for (at, (atom, side)) in atoms.iter().zip(sides).enumerate() {
+                // An item that was inside stays so, for the writers who read it before an editor gave it to other words.
+                let is_known = was_inside.contains(&atom.id())
+                    || [&self.before, &self.after].iter().any(|it| holds(it, atom.id()));
+                let place =
+                    inside.map(|(first, last)| side_of(at, &(first..last + 1))).filter(|it| *it != Side::Inside);
+                match side.filter(|_| !is_known).map(|side| place.unwrap_or(side)) {
+                    Some(Side::Before) => add_run(&mut self.before, atom.id(), atom.units()),
+                    Some(Side::After) => add_run(&mut self.after, atom.id(), atom.units()),
+                    Some(Side::Inside) | None => {}
                 }
             }
         }
     }
+}
+
+fn side_of(at: usize, inside: &Range<usize>) -> Side {
+    match at {
+        _ if at < inside.start => Side::Before,
+        _ if at < inside.end => Side::Inside,
+        _ => Side::After,
+    }
+}
+
+/// The new inline elements, such as mentions, by the like ones that have gone.
+fn copied_elements<'a>(old: impl Iterator<Item = &'a YElement>, new: &[&YElement]) -> FxHashMap<ItemId, ItemId> {
+    let old = Vec::from_iter(old.flat_map(YElement::elements));
+    let new = Vec::from_iter(new.iter().flat_map(|leaf| leaf.elements()));
+    let [old_ids, new_ids] = [&old, &new].map(|all| FxHashSet::from_iter(all.iter().map(|it| it.id)));
+    let mut gone = old.iter().filter(|it| !new_ids.contains(&it.id));
+    let made = new.iter().filter(|it| !old_ids.contains(&it.id));
+    made.filter_map(|copy| Some((gone.find(|it| it.name == copy.name && it.attrs == copy.attrs)?.id, copy.id)))
+        .collect()
 }
 
 fn holds(runs: &BTreeMap<ItemId, u32>, id: ItemId) -> bool {

@@ -117,9 +117,17 @@ impl Focus {
     }
 
     /// See [`Bounds::follow`].
-    pub fn follow(&mut self, block: &YElement, copy: impl Fn(ItemId) -> Option<ItemId>, schema: &Schema) {
-        if let Some(selected) = self.selected.as_mut().filter(|selected| !selected.bounds.is_empty()) {
-            selected.bounds.follow(block, copy, schema);
+    pub fn follow(
+        &mut self,
+        before: &[(&YElement, bool)],
+        after: impl Iterator<Item = YElement>,
+        copy: impl Fn(ItemId) -> Option<ItemId>,
+        schema: &Schema,
+    ) {
+        let covered = before.iter().filter(|(_, is_covered)| *is_covered).count();
+        let may_mix = |it: &&mut Selected| covered > 0 && (covered < before.len() || !it.bounds.is_empty());
+        if let Some(selected) = self.selected.as_mut().filter(may_mix) {
+            selected.bounds.follow(before, &Vec::from_iter(after), copy, schema);
             self.is_unsaved = true;
         }
     }

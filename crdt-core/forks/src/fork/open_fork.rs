@@ -236,13 +236,18 @@ impl OpenFork {
         if self.focus.selected().is_none() {
             return;
         }
-        for block in *before {
-            if self.focus.covers(&block.id.spell()) || editor_id(&block.attrs).is_some_and(|id| self.focus.covers(id)) {
-                let holders = copies.blocks.get(&block.id).into_iter().flatten();
-                holders.for_each(|holder| self.focus.extend(blocks.id_of(*holder)));
-                self.focus.follow(block, |item| copies.item(item), self.schema.get());
-            }
+        let is_covered = |block: &YElement| {
+            self.focus.covers(&block.id.spell()) || editor_id(&block.attrs).is_some_and(|id| self.focus.covers(id))
+        };
+        let before = Vec::from_iter(before.iter().map(|block| (block, is_covered(block))));
+        let mut holders = Vec::new();
+        for (block, _) in before.iter().filter(|(_, is_covered)| *is_covered) {
+            let copied = copies.blocks.get(&block.id).map_or(&[][..], Vec::as_slice);
+            copied.iter().for_each(|holder| self.focus.extend(blocks.id_of(*holder)));
+            holders.extend(copied.iter().chain([&block.id]));
         }
+        let after = BTreeSet::<ItemId>::from_iter(holders).into_iter().filter_map(|it| blocks.read_items(it).ok());
+        self.focus.follow(&before, after, |item| copies.item(item), self.schema.get());
     }
 
     /// Brings up to date the suggestions that were put aside while the document changed.
@@ -271,7 +276,9 @@ impl OpenFork {
         moved: impl Fn(&Suggestion) -> Option<Vec<Change>>,
     ) -> bool {
         let live = ids.iter().filter_map(|id| self.suggestions.get(id));
-        let moves = Vec::from_iter(live.filter_map(|it| moved(it).map(|changes| (it.clone(), changes))));
+        let moves = Vec::from_iter(
+            live.filter_map(|it| moved(it).map(|changes| (renamed(it.clone(), &changes, blocks), changes))),
+        );
         let has_moves = !moves.is_empty();
         self.suggestions.rehouse(moves, &|block| blocks.id_of(block));
         has_moves
@@ -280,8 +287,21 @@ impl OpenFork {
     /// Adds a new suggestion, provisionally. Its writer saw the document at a moment, and its words may have moved since.
     pub fn suggest(&mut self, suggestion: Suggestion, seen_at: Moment, blocks: &Blocks) {
         match follow(suggestion.changes(), seen_at, blocks) {
-            Some(changes) => self.suggestions.insert_moved(suggestion, changes, &|block| blocks.id_of(block)),
+            Some(changes) => {
+                let suggestion = renamed(suggestion, &changes, blocks);
+                self.suggestions.insert_moved(suggestion, changes, &|block| blocks.id_of(block));
+            }
             None => self.suggestions.insert(suggestion),
         }
     }
+}
+
+/// A move that has followed its words keeps its block's id, unless a swap has left that id to other words.
+fn renamed(mut suggestion: Suggestion, followed: &[Change], blocks: &Blocks) -> Suggestion {
+    if let Some(from) = followed.first().filter(|change| change.placed().is_some()).and_then(Change::taken)
+        && blocks.by_id(&suggestion.block).is_some_and(|named| named != from.block)
+    {
+        suggestion.block = blocks.id_of(from.block);
+    }
+    suggestion
 }

@@ -79,12 +79,8 @@ impl Fence {
             let after = if rest.ends_with(&squeezed(after)) { "" } else { after.as_str() };
             for (leaf, node) in added.leaves(ROOT).into_iter().filter_map(|leaf| Some((leaf, added.leaf(leaf)?))) {
                 let text = FlatText::searchable(node, schema).text;
-                let ends = if before.contains(&text) || after.contains(&text) {
-                    [text.as_str(), ""]
-                } else {
-                    let head = if text.starts_with(before.trim_end()) { before } else { "" };
-                    [head, if text.ends_with(after.trim_start()) { after } else { "" }]
-                };
+                let selected = between(&text, before, after);
+                let ends = [&text[..selected.start], &text[selected.end..]];
                 if ends.into_iter().any(has_text) {
                     fence.ends.insert(Leaf::New(leaf), ends.map(str::to_owned));
                 }
@@ -126,10 +122,7 @@ impl Fence {
         let Some([before, after]) = self.ends.get(&Leaf::of(tree, leaf)) else {
             return tree.origin(leaf).is_none_or(|id| !self.outside.contains(&id)).then_some(0..text.len());
         };
-        // An earlier edit may have taken the spaces beside the selection.
-        let start = [before, before.trim_end()].into_iter().find(|it| text.starts_with(it)).map_or(0, str::len);
-        let tail = [after, after.trim_start()].into_iter().find(|it| text[start..].ends_with(it)).map_or(0, str::len);
-        Some(start..text.len() - tail)
+        Some(between(text, before, after))
     }
 
     /// Whether these blocks together hold all that is outside, as they do when the selection is split or wrapped.
@@ -300,6 +293,25 @@ impl Fence {
         }
         if bounded == new { patch } else { Differ::exact(schema).diff(old, &bounded) }
     }
+}
+
+/// The bytes of a text that are between the words before the selection and those after it.
+///
+/// An earlier edit may have taken the spaces beside the selection, and a split may have left only some of the words.
+fn between(text: &str, before: &str, after: &str) -> Range<usize> {
+    let head = [before, before.trim_end()].into_iter().find(|it| text.starts_with(it));
+    let tail = |rest: &str| [after, after.trim_start()].into_iter().find(|it| rest.ends_with(it));
+    if head.is_none() && before.contains(text) {
+        return text.len()..text.len();
+    } else if tail(text).is_none() && after.contains(text) {
+        return 0..0;
+    }
+    let is_gap = |it: char| !it.is_alphanumeric();
+    let mut last_words = before.match_indices(is_gap).map(|(at, gap)| &before[at + gap.len()..]);
+    let mut first_words = after.rmatch_indices(is_gap).flat_map(|(at, gap)| [&after[..at + gap.len()], &after[..at]]);
+    let start = head.or_else(|| last_words.find(|it| text.starts_with(it))).map_or(0, str::len);
+    let rest = &text[start..];
+    start..text.len() - tail(rest).or_else(|| first_words.find(|it| rest.ends_with(it))).map_or(0, str::len)
 }
 
 fn squeezed(text: &str) -> String {

@@ -43,9 +43,13 @@ impl<'a> Targets<'a> {
     fn resolve(self, given: &str) -> Result<NamedTarget, OperationError> {
         let Preview { blocks, fork } = self.preview;
         let id = fork.long_id(given);
+        // After a swap, the move of the words that were read has the id of the block which holds them now.
+        let placed = match self.swapped_to(&id) {
+            Some(holder) => fork.suggestions.targeting(holder).filter(|it| it.placed().is_some()),
+            None => fork.suggestions.placing(&id),
+        };
         // A stale move leaves the block where it is.
-        if let Some(placed) = fork.suggestions.placing(&id).filter(|it| it.taken().is_none() || self.preview.shows(it))
-        {
+        if let Some(placed) = placed.filter(|it| it.taken().is_none() || self.preview.shows(it)) {
             return Ok(NamedTarget::Placed(placed.id.clone()));
         }
         let read = match (self.base, fork.reads.states(&id)) {
@@ -67,6 +71,16 @@ impl<'a> Targets<'a> {
             None if id == fork.trailing_id(blocks) => Ok(NamedTarget::Trailing(id)),
             None => Err(OperationError::UnknownBlock(given.to_owned())),
         }
+    }
+
+    /// The other block that has taken a block's words since the call's base, or without one since the latest read.
+    fn swapped_to(self, id: &str) -> Option<ItemId> {
+        let Preview { blocks, fork } = self.preview;
+        let trail = |moment| blocks.by_id_at(id, moment).and_then(|it| Some((it, blocks.trail(it, moment)?)));
+        let moment = self.base.or_else(|| trail(fork.reads.opened()).and_then(|_| fork.reads.moments().max()))?;
+        let (block, trail) = trail(moment)?;
+        let [holder] = trail.blocks[..] else { return None };
+        (holder != block && blocks.contains(block)).then_some(holder)
     }
 
     pub fn placed(self, suggestion: &str) -> Result<&'a Suggestion, OperationError> {
@@ -127,6 +141,16 @@ impl<'a> Targets<'a> {
     fn fence(self, block: &YElement) -> Fence {
         let Some(selected) = self.preview.fork.focus.selected() else { return Fence::default() };
         Fence::new(&selected.bounds, block, self.has_nested_outside(block.id), self.preview.schema())
+    }
+
+    pub fn has_nested(self, named: &NamedTarget) -> bool {
+        let Preview { blocks, fork } = self.preview;
+        match named {
+            NamedTarget::Shared(shared) => blocks.first_child(Some(shared.block)).is_some(),
+            NamedTarget::Placed(suggestion) => (fork.suggestions.get(suggestion).and_then(Suggestion::placed))
+                .is_some_and(|(node, _)| !blocks.layout.split(node.clone()).1.is_empty()),
+            NamedTarget::Trailing(_) => false,
+        }
     }
 
     /// Whether the selection leaves out a block that is nested in this one.

@@ -278,6 +278,13 @@ impl<'a> OperationWriter<'a> {
             return Err(OperationError::Invalid("a block cannot be moved into itself".to_owned()));
         }
         require_selected(&source, part, id)?;
+        // Nested blocks have no place in a part, and would be deleted with the block that held them.
+        let content = source.tree.content();
+        let is_only_part = source.tree.parent(part) == Some(content) && source.tree.child_count(content) == 1;
+        if (part == ROOT || is_only_part) && self.targets().has_nested(&source.named) {
+            let cause = "the blocks that are nested in it would be lost; move the whole block beside another block";
+            return Err(OperationError::Unsupported(cause.to_owned()));
+        }
         let mut node = source.tree.node(part);
         if self.is_part(reference) {
             let (mut block, beside) = self.open_part(reference)?;

@@ -238,6 +238,34 @@ fn writing_a_block_as_it_was_before_a_swap_takes_back_only_its_own_suggestion() 
 }
 
 #[test]
+fn after_a_swap_a_moved_block_has_an_id_of_its_own_and_each_read_names_the_words_that_it_showed() {
+    for case in 0..16 {
+        let [has_ids, moves_first, reads_again, rewrites_moved] = [1, 2, 4, 8].map(|bit| case & bit != 0);
+        let html = "<p>oars and rope</p><p>ferry at seven</p><p>end</p>";
+        let mut world = if has_ids { World::blocknote(html) } else { World::tiptap(html) };
+        let mut page = world.read();
+        let relocate =
+            json!([{"type": "move", "id": page.blocks[0].id, "referenceId": page.blocks[2].id, "position": "after"}]);
+        for moves in [moves_first, !moves_first] {
+            if moves { drop(world.call_unwatched(&page.base, relocate.clone())) } else { world.swap(0, 1) }
+        }
+        world.reload();
+        let now = world.read();
+        assert_eq!(BTreeSet::from_iter(now.blocks.iter().map(|block| &block.id)).len(), 3, "case {case}");
+        if reads_again {
+            page = now;
+        }
+        let (word, expected) = match rewrites_moved {
+            true => ("rope", ["ferry at seven", "end", "oars and nine"]),
+            false => ("seven", ["ferry at nine", "end", "oars and rope"]),
+        };
+        let id = &page.blocks.iter().find(|it| it.block.as_str().unwrap().contains(word)).unwrap().id;
+        world.call_unwatched(&page.base, json!([{"type": "replace", "id": id, "find": word, "with": "nine"}]));
+        assert_eq!(accept_pending(&mut world).join("\n"), expected.join("\n"), "case {case}");
+    }
+}
+
+#[test]
 fn writing_a_block_as_it_was_before_a_join_leaves_the_changes_of_the_other() {
     for words in ["boats and line", "oars and rope"] {
         let mut world = World::tiptap("<p>x</p>");

@@ -1,13 +1,14 @@
 //! List items, table rows and columns, `replace` everywhere, and what a selection bounds.
 
 use crate::following::each_seed;
+use crate::teammate::{rewrite, texts};
 use crate::world::{FORK, World, import};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use yfork_content::{Editor, Format, Schema};
 use yfork_forks::*;
-use yrs::{Assoc, GetString, IndexedSequence, Transact, XmlElementPrelim, XmlFragment, XmlOut, XmlTextPrelim};
+use yrs::{Assoc, GetString, IndexedSequence, Transact, Xml, XmlElementPrelim, XmlFragment, XmlOut, XmlTextPrelim};
 
 const LIST: &str = "<ul><li>one</li><li>two<ul><li>inner</li></ul></li><li>three</li></ul><p>End</p>";
 const OUTSIDE: &str = "edit outside the selection";
@@ -377,6 +378,89 @@ fn the_blocks_of_a_split_keep_the_words_outside_the_selection() {
             world.accept_all();
             assert_eq!(Vec::from_iter(world.marked().split('|').map(str::trim)).join("|"), expected);
         }
+    }
+}
+
+/// Deletes all that the fork can reach, and gives the words that are left.
+fn delete_all(world: &mut World) -> String {
+    world.reload();
+    let page = world.read();
+    let deletes = page.blocks.iter().map(|block| json!({"type": "delete", "id": block.id}));
+    world.call_from(Some(&page.base), Format::Html, deletes.collect());
+    world.accept_all();
+    Vec::from_iter(world.marked().split(['|', ' ']).filter(|word| !word.is_empty())).join(" ")
+}
+
+#[test]
+fn a_split_inside_unselected_words_leaves_them_all_outside() {
+    let (text, rest) = ("We row out. Take oars. Then we rest.", "We row out. Then we rest. End");
+    for (at, _) in text.match_indices(' ') {
+        let (head, tail) = (&text[..at], &text[at + 1..]);
+        for mut world in both(&format!("<p>{text}</p><p>End</p>")) {
+            world.select_words("Take", "oars.");
+            let id = world.ids().remove(0);
+            world.must(json!([update(&id, &format!("<p>{head}</p><p>{tail}</p>"))]));
+            assert_eq!(delete_all(&mut world), rest, "by the model, after {head}");
+        }
+        let mut world = World::tiptap(&format!("<p>{text}</p><p>End</p>"));
+        world.select_words("Take", "oars.");
+        world.edit(|txn, root| {
+            rewrite(txn, &texts(txn, root)[0], head);
+            root.insert(txn, 1, XmlElementPrelim::new("paragraph", [XmlTextPrelim::new(tail).into()]));
+        });
+        assert_eq!(delete_all(&mut world), rest, "by a teammate, after {head}");
+    }
+}
+
+#[test]
+fn what_a_teammate_splits_off_stays_outside_with_its_line_breaks_and_later_typing() {
+    let mut world = World::tiptap("<p>We row out<br>Take oars. Then we rest.</p>");
+    world.select_words("Take", "oars.");
+    world.edit(|txn, root| {
+        rewrite(txn, &texts(txn, root)[0], "We ");
+        root.get(txn, 0).and_then(XmlOut::into_xml_element).unwrap().remove_range(txn, 1, 2);
+        let [first, second] = ["row out", "Take oars. Then "].map(|text| XmlTextPrelim::new(text).into());
+        root.push_back(
+            txn,
+            XmlElementPrelim::new("paragraph", [first, XmlElementPrelim::empty("hardBreak").into(), second]),
+        );
+        root.push_back(txn, XmlElementPrelim::new("paragraph", [XmlTextPrelim::new("we rest.").into()]));
+    });
+    world.retype("we rest.", "all we rest.");
+    assert_eq!(delete_all(&mut world), "We row out Then all we rest.");
+    assert!(world.html().contains("row out<br>"));
+}
+
+#[test]
+fn an_unselected_block_that_is_joined_to_the_selection_stays_outside() {
+    for (first, joined) in [(0, "We row out. Take oars. "), (1, "Take oars. Then we rest.")] {
+        let mut world = World::tiptap("<p>We row out.</p><p>Take oars.</p><p>Then we rest.</p>");
+        world.select_words("Take", "oars.");
+        world.edit(|txn, root| {
+            rewrite(txn, &texts(txn, root)[first as usize], joined);
+            root.remove(txn, first + 1);
+        });
+        assert_eq!(delete_all(&mut world), "We row out. Then we rest.");
+    }
+}
+
+#[test]
+fn a_table_with_nested_blocks_is_not_moved_among_rows() {
+    for moves_row in [false, true] {
+        let mut world = World::blocknote(&format!("{}{}", table("a1,b1"), table("a2,b2")));
+        world.edit(|txn, root| {
+            let block = root.successors(txn).filter_map(XmlOut::into_xml_element).nth(1).unwrap();
+            let group = block.push_back(txn, XmlElementPrelim::empty("blockGroup"));
+            let paragraph = XmlElementPrelim::new("paragraph", [XmlTextPrelim::new("child").into()]);
+            let child = group.push_back(txn, XmlElementPrelim::new("blockContainer", [paragraph.into()]));
+            child.insert_attribute(txn, "id", "child");
+        });
+        let id = if moves_row { world.part("a1") } else { world.ids().remove(0) };
+        let beside = world.part("a2");
+        assert!(
+            world.call(json!([{"type": "move", "id": id, "referenceId": beside, "position": "after"}]))[0].is_err()
+        );
+        assert_eq!(world.marked(), "a1|b1|child|a2|b2");
     }
 }
 
