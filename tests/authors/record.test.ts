@@ -84,6 +84,40 @@ describe('text that an editor copies keeps its author', () => {
     expect(await credits(server, doc)).toEqual(['alice:First half, ', 'bob:my |alice:second half.'])
   })
 
+  test('on Enter before the last character', async () => {
+    const { doc, bob, editor } = await inTiptap('<p>Go now.</p>')
+    editor.tiptap.chain().setTextSelection(7).splitBlock().run()
+    await bob.saved()
+    expect(await credits(server, doc)).toEqual(['alice:Go now', 'alice:.'])
+  })
+
+  test.each(['before', 'after'])('on Enter, and letters that are typed inside its words %s it in the same update', async (when) => {
+    const { doc, bob, editor } = await inTiptap('<p>First half, a secnd half of it. Nw</p>')
+    const type = (shift: number) => {
+      for (const [at, text] of [[34, 'o'], [18, 'o'], [14, ' long']] as const) editor.view.dispatch(editor.view.state.tr.insertText(text, at + shift))
+    }
+    bob.provider.disconnect()
+    const known = Y.encodeStateVector(bob.ydoc)
+    if (when === 'before') type(0)
+    editor.tiptap.chain().setTextSelection(13).splitBlock().run()
+    if (when === 'after') type(2)
+    await post(doc, 'bob', Y.encodeStateAsUpdate(bob.ydoc, known))
+    expect(await credits(server, doc)).toEqual(['alice:First half, ', 'alice:a |bob:long |alice:sec|bob:o|alice:nd half of it. N|bob:o|alice:w'])
+  })
+
+  test('when the authors are read between the edits, and the log is replaced', async () => {
+    const sentence = 'The ferry leaves at seven every day.'
+    const { doc, bob, editor } = await inTiptap(`<p>One, two, three.${sentence}</p>`)
+    const after = async (edit: () => unknown) => (await edit(), await bob.saved(), (await credits(server, doc)).join('/'))
+    const enter = (at: number) => () => editor.tiptap.chain().setTextSelection(at).splitBlock().run()
+    expect(await after(() => editor.tiptap.commands.deleteRange({ from: 17, to: 17 + sentence.length }))).toBe('alice:One, two, three.')
+    expect(await after(enter(11))).toBe('alice:One, two, /alice:three.')
+    expect(await after(() => editor.tiptap.commands.insertContentAt(1, sentence))).toBe(`alice:${sentence}One, two, /alice:three.`)
+    await server.request('DELETE', `/v1/docs/${doc}/history`)
+    for (const at of [17, 11, 5]) await (enter(at)(), bob.saved())
+    expect(await after(() => {})).toBe('alice:The /alice:ferry /alice:leaves/alice: at seven every day.One, two, /alice:three.')
+  })
+
   test('on a drag, which rewrites both paragraphs in place', async () => {
     const { doc, bob, editor } = await inTiptap('<p>The cat.</p>')
     editor.tiptap.commands.insertContentAt(10, '<p>The dog.</p>')

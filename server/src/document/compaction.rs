@@ -21,5 +21,5 @@ impl CompactedLog {
 
 pub(super) fn logged_copies(log: &UpdateLog) -> Vec<Vec<ItemCopy>> {
     // The replica has read this log, so it holds no error.
-    copies_in(&Vec::from_iter(log.updates())).unwrap_or_default()
+    copies_in(&Vec::from_iter(log.updates()), 0).unwrap_or_default().into_iter().map(|(_, copies)| copies).collect()
 }

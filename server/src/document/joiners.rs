@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use yfork_yjs::codec::encode::split_update;
-use yfork_yjs::codec::is_folded;
+use yfork_yjs::codec::only_folded;
 use yfork_yjs::guard::Replica;
 use yfork_yjs::history::fold;
 use yrs::StateVector;
@@ -203,10 +203,7 @@ impl Joiners {
 impl StateAnswer {
     /// The whole document in this log. None if the log is damaged.
     pub fn of_log(log: &[Bytes]) -> Option<Self> {
-        let state = match log {
-            [only] if is_folded(only) => only.clone(),
-            _ => fold(log).ok()?.update.into(),
-        };
+        let state = only_folded(log.iter()).cloned().or_else(|| Some(fold(log).ok()?.update.into()))?;
         Some(Self::new(StateVector::default(), state))
     }
 

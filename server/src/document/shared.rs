@@ -310,9 +310,8 @@ impl SharedDocument {
 
     /// Compacts the log here and now.
     pub fn compact(&mut self, transaction: &mut Transaction) {
-        let copies = logged_copies(self.replica().log());
-        let snapshot = self.residence.replica_mut().compact().into();
-        self.store_compacted(vec![snapshot], copies, transaction);
+        let compacted = CompactedLog::of(self.residence.replica_mut().begin_compaction());
+        self.finish_compaction(compacted, transaction);
     }
 
     pub fn begin_compaction(&mut self) -> Effect {
@@ -322,14 +321,12 @@ impl SharedDocument {
 
     pub fn finish_compaction(&mut self, compacted: CompactedLog, transaction: &mut Transaction) {
         self.log.set_compacting(false);
-        if self.residence.replica_mut().finish_compaction(compacted.for_replica) {
-            let later = self.replica().log().updates().skip(1).map(Bytes::copy_from_slice);
-            let updates = [compacted.snapshot].into_iter().chain(later).collect();
-            self.store_compacted(updates, compacted.copies, transaction);
+        let CompactedLog { for_replica, snapshot, copies } = compacted;
+        if !self.residence.replica_mut().finish_compaction(for_replica) {
+            return;
         }
-    }
-
-    fn store_compacted(&mut self, updates: Vec<Bytes>, copies: Vec<Vec<ItemCopy>>, transaction: &mut Transaction) {
+        let later = self.replica().log().updates().skip(1).map(Bytes::copy_from_slice);
+        let updates = [snapshot].into_iter().chain(later).collect();
         if copies.is_empty() {
             self.log.compact(updates, &mut transaction.writes);
         } else {

@@ -19,7 +19,7 @@ use crate::common::memory::Memory;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::{AnswerKey, Answered, Call, Callable, Keyed, Responder, Save};
 use crate::document::{CommandError, Role, require_present};
-use crate::store::{Authorship, ForkHeader, Revision, Storage, StoredDocument};
+use crate::store::{AuthorsRead, Authorship, ForkHeader, Revision, Storage, StoredDocument};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -83,25 +83,18 @@ impl Documents {
 
     /// The document's log with every edit that has reached it, for long work that must not hold up its task.
     pub async fn stored(&self, doc: &DocName) -> Result<StoredDocument, ApiError> {
-        self.save(doc).await?;
-        let doc = doc.clone();
-        let stored = self.0.storage.read(move |store| store.document(&doc)).await?;
-        require_present(stored.existence).map(|()| stored)
+        Ok(self.stored_with(doc, AuthorsRead::None).await?.0)
     }
 
     /// Like [`Self::stored`], with the authors that were stored at the same moment.
-    pub async fn stored_with_authorship(&self, doc: &DocName) -> Result<(StoredDocument, Authorship), ApiError> {
+    pub async fn stored_with(
+        &self,
+        doc: &DocName,
+        authors: AuthorsRead,
+    ) -> Result<(StoredDocument, Authorship), ApiError> {
         self.save(doc).await?;
         let doc = doc.clone();
-        let found = self.0.storage.read(move |store| store.with_authorship(&doc)).await?;
-        require_present(found.0.existence).map(|()| found)
-    }
-
-    /// Like [`Self::stored_with_authorship`], for work that damaged authors must not hold up.
-    pub async fn stored_with_intact_authorship(&self, doc: &DocName) -> Result<(StoredDocument, Authorship), ApiError> {
-        self.save(doc).await?;
-        let doc = doc.clone();
-        let found = self.0.storage.read(move |store| store.with_intact_authorship(&doc)).await?;
+        let found = self.0.storage.read(move |store| store.with_authors(&doc, authors)).await?;
         require_present(found.0.existence).map(|()| found)
     }
 

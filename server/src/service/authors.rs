@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Serialize;
 use utoipa::ToSchema;
 use yfork_forks::{WrittenQuery, WrittenText, read_written_values};
-use yfork_yjs::history::{Past, copies_in};
+use yfork_yjs::history::Past;
 
 use super::auth::Caller;
 use super::jobs::Job;
@@ -13,7 +13,7 @@ use super::{Services, versions};
 use crate::common::{Access, ApiError, DocName};
 use crate::document::CommandError;
 use crate::document::commands::ReadWritten;
-use crate::store::{Author, Authorship, StoredDocument, damaged};
+use crate::store::{Author, AuthorsRead, Authorship, StoredDocument, damaged};
 
 /// The names that users' tokens gave, by user.
 type UserNames = BTreeMap<String, String>;
@@ -103,11 +103,11 @@ async fn with_authorship<T: Send + 'static>(
     read: impl FnOnce(&StoredDocument, &Authorship, UserNames) -> Result<T, ApiError> + Send + 'static,
 ) -> Result<T, ApiError> {
     let admitted = Job::Authors(versions::log_size(state, doc, None).await?).admit(state, caller).await?;
-    let (stored, mut authorship) = state.documents.stored_with_authorship(doc).await?;
-    let doc = doc.clone();
-    let names = state.storage.read(move |store| store.editors_names(&doc)).await?;
+    let (stored, mut authorship) = state.documents.stored_with(doc, AuthorsRead::All).await?;
+    let (services, doc, named) = (state.clone(), doc.clone(), doc.clone());
+    let names = state.storage.read(move |store| store.editors_names(&named)).await?;
     let follow_and_read = move || {
-        authorship.follow_all(&copies_in(&stored.updates).map_err(damaged)?);
+        services.copies.follow(&doc, &stored.updates, &mut authorship)?;
         read(&stored, &authorship, names)
     };
     admitted.run(follow_and_read).await

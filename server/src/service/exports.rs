@@ -1,17 +1,14 @@
 //! The latest exports, so that reading an unchanged document again costs only what sending it does.
 
-use bytes::Bytes;
-use hashlink::LinkedHashMap;
-use parking_lot::Mutex;
+use std::sync::Arc;
 
+use bytes::Bytes;
+
+use super::recent::Recent;
 use crate::common::ids::hex_hash;
 use crate::store::Revision;
 
 const MAX_BYTES: usize = 32 << 20;
-/// One export may push out no more than this share of the others.
-const MAX_BYTES_EACH: usize = MAX_BYTES / 4;
-/// What it takes to keep an export, besides its key, its body and its document's schema.
-const ENTRY_BYTES: usize = 512;
 
 /// A document in some format.
 #[derive(Clone)]
@@ -31,40 +28,17 @@ impl Export {
 
 /// Each is kept under a key that names its document and all the options of the read.
 #[derive(Default)]
-pub struct RecentExports(Mutex<ExportsByUse>);
-
-#[derive(Default)]
-struct ExportsByUse {
-    /// The least recently used comes first.
-    exports: LinkedHashMap<String, KeptExport>,
-    bytes: usize,
-}
-
-struct KeptExport {
-    revision: Revision,
-    export: Export,
-    bytes: usize,
-}
+pub struct RecentExports(Recent<Arc<(Revision, Export)>, MAX_BYTES>);
 
 impl RecentExports {
     pub fn get(&self, key: &str, revision: &Revision) -> Option<Export> {
-        self.0.lock().exports.to_back(key).filter(|kept| kept.revision == *revision).map(|kept| kept.export.clone())
+        self.0.get(key).filter(|kept| kept.0 == *revision).map(|kept| kept.1.clone())
     }
 
     /// `revision` must have been read before the document was.
     pub fn keep(&self, key: String, revision: Revision, export: Export) {
-        let bytes = ENTRY_BYTES + key.len() + export.body.len() + revision.schema.as_ref().map_or(0, String::len);
-        if bytes > MAX_BYTES_EACH {
-            return;
-        }
-        let mut all = self.0.lock();
-        let replaced = all.exports.insert(key, KeptExport { revision, export, bytes });
-        all.bytes = all.bytes + bytes - replaced.map_or(0, |kept| kept.bytes);
-        while all.bytes > MAX_BYTES
-            && let Some((_, oldest)) = all.exports.pop_front()
-        {
-            all.bytes -= oldest.bytes;
-        }
+        let bytes = export.body.len() + revision.schema.as_ref().map_or(0, String::len);
+        self.0.keep(key, Arc::new((revision, export)), bytes);
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 use yfork_content::Format;
+use yfork_yjs::history::MEMORY_PER_LOG_BYTE;
 
 use super::Services;
 use super::auth::Caller;
@@ -58,7 +59,7 @@ impl Job {
             Self::Replace(Some(format), body, stored) => {
                 (Self::Import(format, body).peak_memory() + stored.saturating_mul(45)).min(2 * MAX_IMPORT_BYTES)
             }
-            Self::Restore(bytes) | Self::Authors(bytes) => bytes.saturating_mul(25),
+            Self::Restore(bytes) | Self::Authors(bytes) => bytes.saturating_mul(MEMORY_PER_LOG_BYTE),
         }
     }
 }

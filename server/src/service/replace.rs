@@ -8,7 +8,7 @@ use yfork_content::{Editor, Format, Node, Schema, Source, plain_text, write_docu
 use yfork_forks::layout::{self, Root};
 use yfork_forks::{Replacement, replace_blocks, replace_data};
 use yfork_yjs::guard::{Replica, UpdateLimits};
-use yfork_yjs::history::{Past, ReturnedText, Rewound, copies_in, rewind};
+use yfork_yjs::history::{Past, ReturnedText, Rewound, rewind};
 
 use super::auth::Caller;
 use super::convert::{self, Content, ContentPlace, ImportTarget, ImportedUpdate};
@@ -19,7 +19,7 @@ use crate::common::limits::Limits;
 use crate::common::{ApiError, DocName};
 use crate::document::commands::Overwrite;
 use crate::document::{CommandError, client_id, replica_of, require_applied};
-use crate::store::{StoredDocument, VersionKind, damaged};
+use crate::store::{AuthorsRead, StoredDocument, VersionKind, damaged};
 
 /// A whole document as a request brings it. Cheap to clone.
 #[derive(Clone)]
@@ -54,12 +54,15 @@ pub async fn replace(
     let _lock = services.locks.take(versions::history_lock(doc)).await?;
     let size = versions::log_size(services, doc, None).await?;
     let admitted = Job::Replace(body.format, body.bytes.len(), size).admit(services, caller).await?;
-    let (stored, authorship) = services.documents.stored_with_intact_authorship(doc).await?;
-    let limits = services.limits.clone();
-    let work = move || match body.format {
-        Some(format) => edit_towards_content(&stored, &body, format, &limits).map(|edit| (edit, None)),
-        None => edit_towards_update(&stored, &body.as_update(), limits.for_replica())
-            .map(|(edit, returned)| (edit, returned.map(|it| authorship.of_returned(&it)))),
+    let (stored, authorship) = services.documents.stored_with(doc, AuthorsRead::Intact).await?;
+    let (shared, name) = (services.clone(), doc.clone());
+    let work = move || {
+        if let Some(format) = body.format {
+            return Ok((edit_towards_content(&stored, &body, format, &shared.limits)?, None));
+        }
+        let (edit, returned) = edit_towards_update(&stored, &body.as_update(), shared.limits.for_replica())?;
+        let authors = returned.map(|it| shared.copies.authors_of(&it, &name, &stored.updates, authorship));
+        Ok((edit, authors.transpose()?))
     };
     let (mut imported, returned) = admitted.run(work).await?;
     let update = std::mem::take(&mut imported.update);
@@ -173,7 +176,7 @@ fn edit_towards_update(
     let Rewound { update: back, mut returned } =
         rewind(&[replica.snapshot()], wanted.as_slice(), client_id()).map_err(damaged)?;
     if let Some(returned) = &mut returned {
-        returned.logged_copies = copies_in(&stored.updates).map_err(damaged)?;
+        returned.log_length = stored.updates.len();
         // What only the body had is its sender's.
         for copy in &mut returned.copies {
             copy.len = copy.len.min(before.get(&copy.from.client).saturating_sub(copy.from.clock));

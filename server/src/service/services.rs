@@ -7,6 +7,7 @@ use tokio::sync::{Semaphore, watch};
 
 use super::auth::{Auth, Caller};
 use super::exports::RecentExports;
+use super::logged_copies::LoggedCopies;
 use super::named_locks::NamedLocks;
 use super::quotas::Quotas;
 use crate::common::ApiError;
@@ -29,6 +30,7 @@ pub struct Shared {
     pub storage: Storage,
     pub documents: Documents,
     pub exports: RecentExports,
+    pub copies: LoggedCopies,
     pub quotas: Quotas,
     pub locks: NamedLocks,
     /// `None` on a server that runs alone.
@@ -51,6 +53,7 @@ impl Services {
             documents,
             memory,
             exports: RecentExports::default(),
+            copies: LoggedCopies::default(),
             socket_slots: Semaphore::new(limits.max_connections as usize),
             locks: NamedLocks::new(cluster.clone()),
             cluster,

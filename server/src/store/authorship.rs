@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use yfork_yjs::history::{ItemCopy, ReturnedText};
+use yfork_yjs::history::ItemCopy;
 use yrs::ID;
 
 /// Who wrote some text. All is null for what was stored before authors were recorded.
@@ -26,6 +26,16 @@ pub struct Author {
 
 /// The first of some consecutive items, how many they are, and who wrote them.
 pub type AuthoredItems = (ID, u32, Author);
+
+/// Which of a document's authors are read with its log.
+#[derive(Clone, Copy)]
+pub enum AuthorsRead {
+    None,
+    /// It fails if any are damaged.
+    All,
+    /// For work that damaged authors must not hold up.
+    Intact,
+}
 
 static NOBODY: Author = Author { user: None, agent: None, model: None, accepted_by: None };
 
@@ -74,12 +84,6 @@ impl Authorship {
         edits.iter().for_each(|copies| self.follow(copies));
     }
 
-    /// Who wrote the text that an edit brings back. These authors must have been read together with its log.
-    pub fn of_returned(mut self, returned: &ReturnedText) -> Vec<AuthoredItems> {
-        self.follow_all(&returned.logged_copies);
-        self.inherited(&returned.copies)
-    }
-
     /// Takes out of authors that were read earlier the users who have been erased from this since.
     pub fn remove_erased<'a>(&self, earlier: impl Iterator<Item = &'a mut Author>) {
         let users: HashSet<_> = self.0.values().flat_map(|it| [&it.user, &it.accepted_by]).flatten().collect();
@@ -89,7 +93,7 @@ impl Authorship {
     }
 
     /// The parts of the copies, each with its original's author.
-    fn inherited(&self, copies: &[ItemCopy]) -> Vec<AuthoredItems> {
+    pub fn inherited(&self, copies: &[ItemCopy]) -> Vec<AuthoredItems> {
         let mut inherited = Vec::new();
         for copy in copies.iter().filter(|copy| copy.has_moved || !self.author_of(copy.to).is_from_draft()) {
             let mut first = copy.to;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use yfork_forks::Record;
 
-use super::authorship::Authorship;
+use super::authorship::{AuthorsRead, Authorship};
 use super::error::StoreError;
 use super::sql::Sql;
 use super::tables::{
@@ -110,13 +110,13 @@ impl dyn Store + '_ {
     }
 
     /// The authors lack the copies that the document's present log holds.
-    pub fn with_authorship(&self, doc: &str) -> Result<(StoredDocument, Authorship), StoreError> {
-        self.read(|db| Ok((documents::document(db, doc)?, authors::authorship(db, doc)?)))
-    }
-
-    /// Like [`Self::with_authorship`], but it passes over damaged authors.
-    pub fn with_intact_authorship(&self, doc: &str) -> Result<(StoredDocument, Authorship), StoreError> {
-        self.read(|db| Ok((documents::document(db, doc)?, authors::intact(db, doc)?)))
+    pub fn with_authors(&self, doc: &str, which: AuthorsRead) -> Result<(StoredDocument, Authorship), StoreError> {
+        let authors = |db: &dyn Sql| match which {
+            AuthorsRead::None => Ok(Authorship::default()),
+            AuthorsRead::All => authors::authorship(db, doc),
+            AuthorsRead::Intact => authors::intact(db, doc),
+        };
+        self.read(|db| Ok((documents::document(db, doc)?, authors(db)?)))
     }
 
     /// Also true of a damaged version, so that it can be deleted.

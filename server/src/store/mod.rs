@@ -32,7 +32,7 @@ mod tests;
 mod values;
 mod write;
 
-pub use self::authorship::{Author, AuthoredItems, Authorship};
+pub use self::authorship::{Author, AuthoredItems, AuthorsRead, Authorship};
 pub use self::backends::sqlite::Sqlite;
 #[cfg(test)]
 pub use self::database::Work;

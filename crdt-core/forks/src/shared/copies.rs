@@ -156,14 +156,14 @@ fn twin(block: &YElement, before: &[YElement], after: &[YElement]) -> Option<Ite
     same.next().filter(|_| same.next().is_none()).map(|it| it.id)
 }
 
-fn excerpt(blocks: &[YElement]) -> EditContext {
-    fn add(element: &YElement, excerpt: &mut EditContext) {
+fn excerpt(blocks: &[YElement]) -> EditContext<'_> {
+    fn add<'a>(element: &'a YElement, excerpt: &mut EditContext<'a>) {
         let start = excerpt.passages.len();
         for child in &element.children {
             match child {
                 YChild::Element(inner) => add(inner, excerpt),
                 YChild::Text(text) => {
-                    let stretch = |run: &TextRun| IdStretch { id: run.start.into(), text: run.text.clone() };
+                    let stretch = |run: &'a TextRun| IdStretch { id: run.start.into(), text: &run.text };
                     excerpt.passages.push(text.runs.iter().map(stretch).collect());
                 }
             }

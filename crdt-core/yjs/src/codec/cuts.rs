@@ -8,29 +8,15 @@ use yrs::{ClientID, ID};
 
 use super::block::{Block, Kind};
 use super::deletions::Deletion;
-use super::{ANY_DEPTH, DecodeError, scan};
 
 /// So few changes cannot cause enough cuts to be worth a search for them.
 const FEW_CHANGES: usize = 256;
 
-/// For each client, in order, the clocks at which a piece starts or ends.
+/// For each client, the clocks at which a piece starts or ends. They must be sorted once all have been added.
 #[derive(Default)]
 pub(crate) struct Cuts(FxHashMap<ClientID, Vec<u32>>);
 
 impl Cuts {
-    /// Every cut that these updates make, and the end of each of their blocks.
-    pub fn of_log(updates: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self, DecodeError> {
-        let mut cuts = Self::default();
-        for update in updates {
-            let deletions = scan::each_block(update.as_ref(), ANY_DEPTH, |block| {
-                cuts.add_origins(&block);
-                cuts.add_after(block.last_id());
-            })?;
-            deletions.iter().for_each(|deletion| cuts.add_deletion(deletion));
-        }
-        Ok(cuts.sorted())
-    }
-
     /// The cuts that these changes make, unless they are few.
     pub fn of_changes(blocks: &[Block], deletions: &[Deletion]) -> Self {
         if blocks.len() + deletions.len() > FEW_CHANGES { Self::of_all(blocks, deletions) } else { Self::default() }
@@ -81,13 +67,13 @@ impl Cuts {
         &later[..later.iter().take_while(|clock| **clock < block.end()).count()]
     }
 
-    fn add_origins(&mut self, block: &Block) {
+    pub fn add_origins(&mut self, block: &Block) {
         // A keystroke that follows the one before it cuts nothing.
         let after_origin = block.origin.map(|origin| ID::new(origin.client, origin.clock + 1));
         after_origin.filter(|id| *id != block.id).into_iter().chain(block.right_origin).for_each(|id| self.add(id));
     }
 
-    fn add_deletion(&mut self, deletion: &Deletion) {
+    pub fn add_deletion(&mut self, deletion: &Deletion) {
         self.add(deletion.first_id());
         self.add_after(deletion.last_id());
     }
@@ -103,7 +89,7 @@ impl Cuts {
         }
     }
 
-    fn sorted(mut self) -> Self {
+    pub fn sorted(mut self) -> Self {
         for clocks in self.0.values_mut() {
             clocks.sort();
             clocks.dedup();

@@ -8,9 +8,13 @@ use super::block::Parent;
 use super::deletions::{self, Deletion};
 use super::scan::each_block;
 
-/// Whether an update that the server wrote has no gap and holds nothing that it deletes. A log of only that update
-/// needs no folding, which takes several times as long as this.
-pub fn is_folded(update: &[u8]) -> bool {
+/// A log's only update, if that needs no folding, which takes several times as long as this.
+pub fn only_folded<U: AsRef<[u8]>>(mut log: impl Iterator<Item = U>) -> Option<U> {
+    log.next().filter(|only| log.next().is_none() && is_folded(only.as_ref()))
+}
+
+/// Whether an update that the server wrote has no gap and holds nothing that it deletes.
+pub(crate) fn is_folded(update: &[u8]) -> bool {
     let (mut shown, mut parents) = (Vec::<Deletion>::new(), FxHashSet::default());
     let (mut next, mut has_gap) = (None, false);
     let read = each_block(update, ANY_DEPTH, |block| {

@@ -5,13 +5,13 @@ pub(crate) mod cuts;
 pub mod deletions;
 pub mod encode;
 mod error;
-mod folded;
+pub(crate) mod folded;
 pub mod json;
 mod reader;
 pub(crate) mod scan;
 pub(crate) mod value;
 
 pub use error::DecodeError;
-pub use folded::is_folded;
+pub use folded::only_folded;
 pub use reader::Reader;
 pub(crate) use value::ANY_DEPTH;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use yrs::ID;
 
 use super::reading::{Counterpart, IdRun, IndexedText};
@@ -116,8 +116,10 @@ impl<'a> Matcher<'a> {
     /// Links the passages and groups that read the same, largest first, and finds the twins.
     fn link_wholes(&mut self) {
         let mut alike: HashMap<_, [Vec<usize>; 2]> = HashMap::new();
-        for (side, reading) in [&self.old, &self.new].into_iter().enumerate() {
-            for (range, name) in &reading.wholes {
+        for (side, (reading, other)) in [(&self.old, &self.new), (&self.new, &self.old)].into_iter().enumerate() {
+            // Hashing a text costs more than seeing that the other side has none of its length.
+            let lengths = FxHashSet::from_iter(other.wholes.iter().map(|(range, _)| range.len()));
+            for (range, name) in reading.wholes.iter().filter(|(range, _)| lengths.contains(&range.len())) {
                 alike.entry((&reading.chars[range.clone()], *name)).or_default()[side].push(range.start);
             }
         }

@@ -102,12 +102,16 @@ impl<'a> IndexedText<'a> {
         self.partners[at].is_none() && !self.is_twin[at]
     }
 
-    pub fn count_open(&self, range: Range<usize>) -> usize {
-        self.partners[range.clone()]
-            .iter()
-            .zip(&self.is_twin[range])
-            .filter(|(it, twin)| it.is_none() && !**twin)
-            .count()
+    /// The open characters of a range, parted where a passage ends.
+    pub fn open_stretches(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        let mut stretches: Vec<Range<usize>> = Vec::new();
+        for at in range.filter(|at| self.is_open(*at)) {
+            match stretches.last_mut() {
+                Some(last) if last.end == at && !self.is_edge(at) => last.end += 1,
+                _ => stretches.push(at..at + 1),
+            }
+        }
+        stretches
     }
 
     /// The characters from the start of a passage up to this place, or none unless all are open.

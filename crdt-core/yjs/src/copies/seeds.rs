@@ -34,15 +34,20 @@ impl EqualRun {
 pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_range: Range<usize>) -> Vec<EqualRun> {
     let (mut found, mut allowance) = (Vec::new(), (old_range.len() + new_range.len()) * COMPARISONS_PER_CHAR);
     let are_equal = |a: usize, b: usize| old.chars[a] == new.chars[b] && old.is_open(a) && new.is_open(b);
-    let (old_open, new_open) = (old.count_open(old_range.clone()), new.count_open(new_range.clone()));
-    for length in SEED_CHARS.into_iter().take_while(|length| *length <= old_open.min(new_open)) {
-        let theirs = places(new, new_range.clone(), length, new_open);
-        let ours = places(old, old_range.clone(), length, old_open).into_iter();
-        let mut seeds = Vec::from_iter(ours.filter_map(|(seed, at)| Some((at?, (*theirs.get(&seed)?)?))));
-        seeds.sort_unstable();
+    let mut searched = [old.open_stretches(old_range.clone()), new.open_stretches(new_range.clone())];
+    for length in SEED_CHARS {
+        searched.iter_mut().for_each(|stretches| stretches.retain(|it| it.len() >= length));
+        if searched.iter().any(Vec::is_empty) {
+            break;
+        }
+        let seeds = Seeds::of([&old.chars, &new.chars], &searched, length);
         // By the distance between the two places: where the last match ended.
         let mut reached: FxHashMap<usize, usize> = FxHashMap::default();
-        for (a, b) in seeds {
+        let mut latest = (0, 0);
+        for (a, b) in seeds.unique() {
+            if latest.0 == b.wrapping_sub(a) && a < latest.1 {
+                continue;
+            }
             let end = reached.entry(b.wrapping_sub(a)).or_default();
             if a < *end || allowance == 0 || old.chars[a..a + length] != new.chars[b..b + length] {
                 continue;
@@ -55,27 +60,82 @@ pub fn find(old: &IndexedText, old_range: Range<usize>, new: &IndexedText, new_r
                 .take_while(|step| goes_on(a + step, b + step) && are_equal(a + step, b + step))
                 .count();
             (*end, allowance) = (a + length + ahead, allowance.saturating_sub(back + ahead));
+            latest = (b.wrapping_sub(a), *end);
             found.push(EqualRun { len: back + length + ahead, old: a - back, new: b - back });
         }
+        // Any other longer seed holds one that has been followed already, or that the other side lacks.
+        searched = [0, 1].map(|side| seeds.repeated(side, length));
     }
     found.sort_unstable();
     found.dedup();
     found
 }
 
-/// The hash of each seed of this length in the range, with its place unless it has several.
-fn places(reading: &IndexedText, range: Range<usize>, length: usize, most: usize) -> FxHashMap<u64, Option<usize>> {
-    let mut places = FxHashMap::with_capacity_and_hasher(most, Default::default());
-    let (base, first, mut hash, mut open) = (*BASE, range.start, 0_u64, 0);
-    let oldest_weight = base.wrapping_pow(length as u32);
-    for at in range {
-        let leaving = if at >= first + length { reading.chars[at - length].into() } else { 0 };
-        hash = hash.wrapping_mul(base).wrapping_add(reading.chars[at].into());
-        hash = hash.wrapping_sub(oldest_weight.wrapping_mul(leaving));
-        open = if reading.is_open(at) { if reading.is_edge(at) { 1 } else { open + 1 } } else { 0 };
-        if open >= length {
-            places.entry(hash).and_modify(|place| *place = None).or_insert(Some(at + 1 - length));
+/// In place of a seed's only place on one side.
+const NOWHERE: u32 = u32::MAX;
+const SEVERAL: u32 = u32::MAX - 1;
+
+/// The seeds of one length that the new reading has.
+struct Seeds {
+    /// For each distinct one: its place in the old reading, and in the new.
+    places: Vec<[u32; 2]>,
+    /// For each reading, in order: the place of each seed, and its number among the distinct ones.
+    occurrences: [Vec<(u32, u32)>; 2],
+}
+
+impl Seeds {
+    fn of(chars: [&[char]; 2], searched: &[Vec<Range<usize>>; 2], length: usize) -> Self {
+        let counts = searched.each_ref().map(|stretches| stretches.iter().map(|it| it.len() + 1 - length).sum());
+        let mut seeds = Self { places: Vec::with_capacity(counts[1]), occurrences: counts.map(Vec::with_capacity) };
+        let mut numbers = FxHashMap::with_capacity_and_hasher(counts[1], Default::default());
+        let (base, oldest_weight) = (*BASE, BASE.wrapping_pow(length as u32 - 1));
+        for side in [1, 0] {
+            for stretch in &searched[side] {
+                let (text, mut hash) = (&chars[side][stretch.clone()], 0_u64);
+                for (end, value) in (1_usize..).zip(text) {
+                    hash = hash.wrapping_mul(base).wrapping_add((*value).into());
+                    let Some(start) = end.checked_sub(length) else { continue };
+                    let next = seeds.places.len() as u32;
+                    let number = match side {
+                        0 => numbers.get(&hash).copied(),
+                        _ => Some(*numbers.entry(hash).or_insert(next)),
+                    };
+                    if let Some(number) = number {
+                        seeds.add(side, (stretch.start + start) as u32, number);
+                    }
+                    hash = hash.wrapping_sub(oldest_weight.wrapping_mul(text[start].into()));
+                }
+            }
         }
+        seeds
     }
-    places
+
+    fn add(&mut self, side: usize, at: u32, number: u32) {
+        if number as usize == self.places.len() {
+            self.places.push([NOWHERE; 2]);
+        }
+        let place = &mut self.places[number as usize][side];
+        *place = if *place == NOWHERE { at } else { SEVERAL };
+        self.occurrences[side].push((at, number));
+    }
+
+    /// The two places of each that occurs once in each reading, in the order of the old.
+    fn unique(&self) -> impl Iterator<Item = (usize, usize)> {
+        let places = self.occurrences[0].iter().map(|(_, number)| self.places[*number as usize]);
+        places.filter(|[old, new]| *old.max(new) < SEVERAL).map(|[old, new]| (old as usize, new as usize))
+    }
+
+    /// The stretches of one reading in which every seed occurs in both, and more than once in either.
+    fn repeated(&self, side: usize, length: usize) -> Vec<Range<usize>> {
+        let mut stretches: Vec<Range<usize>> = Vec::new();
+        for &(at, number) in &self.occurrences[side] {
+            let (at, [old, new]) = (at as usize, self.places[number as usize]);
+            match stretches.last_mut() {
+                _ if old.max(new) != SEVERAL => {}
+                Some(last) if last.end + 1 == at + length => last.end += 1,
+                _ => stretches.push(at..at + length),
+            }
+        }
+        stretches
+    }
 }

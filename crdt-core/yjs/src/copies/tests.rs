@@ -31,7 +31,10 @@ fn follow(before: &[&str], after: &[&str]) -> String {
         [&was[..head], &middle, &was[was.len() - tail..]].concat()
     }));
     let excerpt = |texts: &[Vec<(ID, char)>]| EditContext {
-        passages: texts.iter().map(|it| it.iter().map(|&(id, c)| IdStretch { id, text: c.into() }).collect()).collect(),
+        passages: texts
+            .iter()
+            .map(|it| it.iter().map(|&(id, c)| IdStretch { id, text: String::from(c).leak() }).collect())
+            .collect(),
         groups: Vec::new(),
     };
     let Pairing { copies, displaced } = pair_excerpts(&excerpt(&old), &excerpt(&new));

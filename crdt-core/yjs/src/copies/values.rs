@@ -5,14 +5,14 @@ use std::ops::Range;
 use yrs::ID;
 
 /// Characters with consecutive ids.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IdStretch {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IdStretch<'a> {
     pub id: ID,
-    pub text: String,
+    pub text: &'a str,
 }
 
 /// One text, or a part of one, in reading order.
-pub type IdPassage = Vec<IdStretch>;
+pub type IdPassage<'a> = Vec<IdStretch<'a>>;
 
 /// Passages that belong together, as the cells of a row do. Two groups are nested or apart.
 #[derive(Clone, Debug)]
@@ -24,8 +24,8 @@ pub struct PassageGroup {
 
 /// The passages around an edit, before it or after it, in reading order.
 #[derive(Clone, Debug, Default)]
-pub struct EditContext {
-    pub passages: Vec<IdPassage>,
+pub struct EditContext<'a> {
+    pub passages: Vec<IdPassage<'a>>,
     pub groups: Vec<PassageGroup>,
 }
 

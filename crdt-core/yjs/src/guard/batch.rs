@@ -127,6 +127,16 @@ impl<'r, 'a> UpdateBatch<'r, 'a> {
         }
     }
 
+    /// Gives an empty replica the updates of a log. False if one of them came before what it builds on.
+    pub fn load_log(replica: &'r mut ReplicaState, updates: impl Iterator<Item = &'a [u8]>) -> Result<bool, Refusal> {
+        let (mut batch, mut is_in_order) = (Self::new(replica, UpdateSource::Store), true);
+        for update in updates {
+            is_in_order &= batch.add(Incoming { sender: 0, update })?.is_empty();
+        }
+        batch.record();
+        Ok(is_in_order)
+    }
+
     fn is_trusted(&self) -> bool {
         self.source != UpdateSource::Clients
     }

@@ -2,12 +2,10 @@
 
 use yrs::ClientID;
 
-use super::batch::{Incoming, UpdateBatch, UpdateSource};
+use super::batch::UpdateBatch;
 use super::log::UpdateLog;
 use super::state::{CompactionStart, ReplicaState, UpdateLimits};
-
-/// What an index, the updates in order and the result take for each byte of the log, at most.
-const MEMORY_PER_BYTE: usize = 25;
+use crate::history::MEMORY_PER_LOG_BYTE;
 
 /// All that it takes to compact a replica's log as it was at one moment.
 pub struct Compaction {
@@ -35,18 +33,14 @@ impl Compaction {
 
     /// About the most bytes that work on its log will take.
     pub fn memory(&self) -> usize {
-        self.log.bytes() * MEMORY_PER_BYTE
+        self.log.bytes() * MEMORY_PER_LOG_BYTE
     }
 
     /// Gives the snapshot too.
     pub fn run(self) -> (Compacted, Vec<u8>) {
         // Only an index knows which items lie in deleted types.
         let mut scratch = ReplicaState::new(self.client_id, UpdateLimits::default());
-        let mut batch = UpdateBatch::new(&mut scratch, UpdateSource::Store);
-        for update in self.log.updates() {
-            batch.add(Incoming { sender: 0, update }).expect("the guard has taken the log once");
-        }
-        batch.record();
+        UpdateBatch::load_log(&mut scratch, self.log.updates()).expect("the guard has taken the log once");
         let snapshot = scratch.compact();
         (Compacted { log: scratch.log, folded: self.log.updates().count() }, snapshot)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use yrs::encoding::write::Write;
 
-use crate::codec::{Reader, is_folded};
+use crate::codec::{Reader, only_folded};
 
 /// Keystrokes share a chunk of up to this size, so that each costs little more than its bytes.
 const CHUNK_BYTES: usize = 4 << 10;
@@ -36,9 +36,7 @@ impl UpdateLog {
 
     /// The whole document, with no copy made, if the log is one update that needs no folding.
     pub fn as_snapshot(&self) -> Option<impl AsRef<[u8]> + Send + use<>> {
-        let mut updates = self.updates();
-        let is_snapshot = matches!((updates.next(), updates.next()), (Some(only), None) if is_folded(only));
-        self.chunks.first().filter(|_| is_snapshot).cloned().map(OnlyUpdate)
+        only_folded(self.updates()).and(self.chunks.first()).cloned().map(OnlyUpdate)
     }
 
     pub fn bytes(&self) -> usize {

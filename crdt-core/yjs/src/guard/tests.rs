@@ -6,7 +6,8 @@ use yrs::{
 
 use super::*;
 use crate::codec::encode::split_update;
-use crate::codec::{DecodeError, block, deletions, encode, is_folded, scan};
+use crate::codec::folded::is_folded;
+use crate::codec::{DecodeError, block, deletions, encode, scan};
 
 const SERVER: u64 = 999;
 

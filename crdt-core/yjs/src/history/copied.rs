@@ -9,13 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use yrs::ID;
 
 use super::ItemCopy;
-use super::past::{Past, PieceNumber};
+use super::past::{Past, PieceNumber, Unordered};
+use super::remnants::{SeamedText, with_remnants};
 use crate::codec::block::Kind;
 use crate::codec::cuts::Cuts;
 use crate::codec::deletions::Deletion;
 use crate::codec::scan::each_block;
 use crate::codec::{ANY_DEPTH, DecodeError};
-use crate::copies::{self, IdPassage, IdStretch};
+use crate::copies::{self, Copied, IdPassage, IdStretch};
 
 /// How much unchanged text on either side of a change is compared too, in bytes and in pieces.
 const CONTEXT_BYTES: usize = 200;
@@ -28,45 +29,45 @@ const MIN_PASTED_BYTES: usize = 24;
 const STEPS_PER_PIECE: u64 = 64;
 const FREE_STEPS: u64 = 1 << 21;
 
-/// The copies of each edit that made any, oldest first. `log` holds the updates that a replica gave out.
-pub fn copies_in(log: &[impl AsRef<[u8]>]) -> Result<Vec<Vec<ItemCopy>>, DecodeError> {
-    let Some(edits) = edits_that_may_copy(log)? else { return Ok(Vec::new()) };
-    let cuts = Cuts::of_log(log)?;
-    let past = Past::within(log, &cuts, FREE_STEPS + STEPS_PER_PIECE * cuts.count() as u64)?;
-    Ok(past.map(|past| LogReplay::new(&past).run(&edits)).unwrap_or_default())
-}
-
-/// Like [`copies_in`], for a log that has been put in order already.
-pub(super) fn copies_in_past(log: &[impl AsRef<[u8]>], past: &Past) -> Result<Vec<Vec<ItemCopy>>, DecodeError> {
-    Ok(edits_that_may_copy(log)?.map(|edits| LogReplay::new(past).run(&edits)).unwrap_or_default())
-}
-
-/// All the edits after the log's first update, or None if they are sure to hold no copy.
-fn edits_that_may_copy(log: &[impl AsRef<[u8]>]) -> Result<Option<Vec<LoggedEdit>>, DecodeError> {
-    let edits = log.iter().skip(1).map(|update| LoggedEdit::of(update.as_ref()));
-    let edits = edits.collect::<Result<Vec<_>, _>>()?;
-    let may_copy = edits.iter().skip_while(|edit| edit.deleted.is_empty()).any(LoggedEdit::may_copy);
-    Ok(may_copy.then_some(edits))
+/// The copies of each edit that made any, with its place in the log, from the place `first` on. `log` holds the updates
+/// that a replica gave out.
+pub fn copies_in(log: &[impl AsRef<[u8]>], first: usize) -> Result<Vec<(usize, Vec<ItemCopy>)>, DecodeError> {
+    // Nothing was there for the first update to copy.
+    let edits = log.iter().skip(1).map(|update| LoggedEdit::of(update.as_ref())).collect::<Result<Vec<_>, _>>()?;
+    let first = first.max(1 + edits.iter().take_while(|edit| edit.deleted.is_empty()).count());
+    if !edits.iter().skip(first - 1).any(LoggedEdit::may_copy) {
+        return Ok(Vec::new());
+    }
+    let mut cuts = Cuts::default();
+    let items = Unordered::read(log, &mut cuts)?;
+    let cuts = cuts.sorted();
+    let max_steps = FREE_STEPS + STEPS_PER_PIECE * (items.count() + cuts.count()) as u64;
+    let past = items.order_within(&cuts, max_steps)?;
+    Ok(past.map(|past| LogReplay::new(&past, &edits).run(first)).unwrap_or_default())
 }
 
 /// One update of a log.
 struct LoggedEdit {
     written_text: Vec<Deletion>,
     deleted: Vec<Deletion>,
+    makes_type: bool,
 }
 
 impl LoggedEdit {
     fn of(update: &[u8]) -> Result<Self, DecodeError> {
-        let mut written_text = Vec::new();
+        let (mut written_text, mut makes_type) = (Vec::new(), false);
         let deleted = each_block(update, ANY_DEPTH, |block| {
-            written_text.extend((block.kind == Kind::Text).then(|| block.range()))
+            written_text.extend((block.kind == Kind::Text).then(|| block.range()));
+            makes_type |= block.kind == Kind::Type;
         })?;
-        Ok(Self { written_text, deleted })
+        Ok(Self { written_text, deleted, makes_type })
     }
 
     /// Whether it is a key each from one or more people, with at most one character deleted. Most edits are.
     fn is_only_keys(&self) -> bool {
-        units(&self.deleted) <= 1 && self.written_text.iter().all(|range| range.end - range.start == 1)
+        // Enter before a text's last character takes that into a new type.
+        units(&self.deleted) + u64::from(self.makes_type) <= 1
+            && self.written_text.iter().all(|range| range.end - range.start == 1)
     }
 
     fn may_copy(&self) -> bool {
@@ -81,11 +82,14 @@ fn units(ranges: &[Deletion]) -> u64 {
 /// Goes through a log's edits, to see the text before and after each. An edit's time is its place in the log.
 struct LogReplay<'p, 'a> {
     past: &'p Past<'a>,
+    /// All but the log's first.
+    edits: &'p [LoggedEdit],
     links: Vec<PieceLinks>,
     /// Counts the walks through an edit's surroundings.
     visit: u32,
-    /// The stretches of text that edits have deleted so far. Of equal ones, the latest.
-    removed: FxHashMap<String, IdPassage>,
+    /// The stretches of text that the edits up to the time `removed_until` deleted. Of equal ones, the latest.
+    removed: FxHashMap<String, IdPassage<'p>>,
+    removed_until: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -101,24 +105,28 @@ enum PieceFate {
     Kept,
     Written,
     Deleted,
+    /// The edit wrote it and deleted it again, so it may have lost its content.
+    Fleeting,
     /// It is not text, or is neither there before the edit nor after it.
     Absent,
 }
 
 /// The text around an edit's changes. Changes that lie close together share a passage.
 #[derive(Default)]
-struct Neighbourhood {
-    before: Vec<IdPassage>,
-    after: Vec<IdPassage>,
+struct Neighbourhood<'p> {
+    before: Vec<IdPassage<'p>>,
+    after: Vec<IdPassage<'p>>,
     /// Each stretch between two kept characters: what was deleted there, and what was written.
-    hunks: Vec<(IdPassage, IdPassage)>,
+    hunks: Vec<(IdPassage<'p>, IdPassage<'p>)>,
+    /// All that was deleted, in reading order.
+    deleted: SeamedText<'p>,
     /// Whether one of the texts keeps nothing.
     has_whole_text: bool,
 }
 
-impl Neighbourhood {
+impl<'p> Neighbourhood<'p> {
     /// The original and the copy, if one text went elsewhere and the rest is people's keys, as on most presses of Enter.
-    fn plain_move(&self) -> Option<(&IdPassage, &IdPassage)> {
+    fn plain_move(&self) -> Option<(&IdPassage<'p>, &IdPassage<'p>)> {
         let is_key = |(deleted, written): &&(IdPassage, IdPassage)| bytes_in(deleted) + bytes_in(written) <= 1;
         let others = Vec::from_iter(self.hunks.iter().filter(|hunk| !is_key(hunk)));
         let [(original, inserted), (removed, copy)] = others[..] else { return None };
@@ -137,20 +145,22 @@ impl Neighbourhood {
 }
 
 impl<'p, 'a> LogReplay<'p, 'a> {
-    fn new(past: &'p Past<'a>) -> Self {
+    fn new(past: &'p Past<'a>, edits: &'p [LoggedEdit]) -> Self {
         let mut links = Vec::from_iter(past.pieces().map(|_| PieceLinks::default()));
         for (number, piece) in (0..).zip(past.pieces()) {
             piece.next.into_iter().for_each(|next| links[next as usize].previous = Some(number));
         }
-        Self { past, links, visit: 0, removed: FxHashMap::default() }
+        Self { past, edits, links, visit: 0, removed: FxHashMap::default(), removed_until: 0 }
     }
 
-    fn run(mut self, edits: &[LoggedEdit]) -> Vec<Vec<ItemCopy>> {
-        (1..).zip(edits).map(|(time, edit)| self.copies_of(time, edit)).filter(|it| !it.is_empty()).collect()
+    fn run(mut self, first: usize) -> Vec<(usize, Vec<ItemCopy>)> {
+        let all = (first..=self.edits.len()).map(|time| (time, self.copies_of(time as u32)));
+        all.filter(|(_, copies)| !copies.is_empty()).collect()
     }
 
-    fn copies_of(&mut self, time: u32, edit: &LoggedEdit) -> Vec<ItemCopy> {
-        if edit.is_only_keys() {
+    fn copies_of(&mut self, time: u32) -> Vec<ItemCopy> {
+        let edit = &self.edits[time as usize - 1];
+        if !edit.may_copy() {
             return Vec::new();
         }
         let near = self.surroundings(time, edit, 1);
@@ -158,54 +168,55 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         if let Some((original, copy)) = near.plain_move() {
             link(original, copy, true, &mut found);
         } else if near.may_hold_copies() {
-            let Neighbourhood { before, after, hunks, .. } = self.surroundings(time, edit, CONTEXT_BYTES);
-            let mut places = BTreeMap::new();
-            for (place, (deleted, written)) in hunks.iter().enumerate() {
-                places.extend(deleted.iter().chain(written).map(|stretch| (stretch.id, (place, end_of(stretch)))));
-            }
-            let place_of = |id: ID| places.range(..=id).next_back().filter(|(_, it)| id < it.1).map(|(_, it)| it.0);
-            found.extend(copies::pair(&before, &after).into_iter().map(|copies::Copied { from, to, len }| ItemCopy {
-                from,
-                to,
-                len,
-                has_moved: place_of(from).is_none() || place_of(from) != place_of(to),
-            }));
+            let Neighbourhood { before, after, hunks, deleted, .. } = self.surroundings(time, edit, CONTEXT_BYTES);
+            let copies = with_places(copies::pair(&before, &after), &hunks);
+            found = with_remnants(copies, &deleted, hunks.iter().flat_map(|(_, written)| written));
         }
-        let (hunks, paired) = (near.hunks, FxHashSet::from_iter(found.iter().map(|copy| copy.to)));
-        for (_, written) in &hunks {
+        let paired = FxHashSet::from_iter(found.iter().map(|copy| copy.to));
+        for (_, written) in near.hunks.iter().filter(|(_, written)| !written.is_empty()) {
             if !written.iter().any(|stretch| paired.contains(&stretch.id)) {
-                self.find_returned(written, &mut found);
+                self.find_returned(time, written, &mut found);
             }
         }
-        let deleted = hunks.into_iter().map(|(deleted, _)| deleted).filter(|deleted| !deleted.is_empty());
-        self.removed.extend(deleted.map(|deleted| (text_of(&deleted), deleted)));
         found
     }
 
     /// Pairs text with the same text that an earlier edit deleted: it was cut and pasted, or the deletion was undone.
-    fn find_returned(&self, written: &IdPassage, found: &mut Vec<ItemCopy>) {
-        let text = text_of(written);
-        let Some(original) = self.removed.get(&text) else { return };
+    fn find_returned(&mut self, time: u32, written: &IdPassage, found: &mut Vec<ItemCopy>) -> Option<()> {
+        let piece = |id| self.past.find(id).map(|number| self.past.piece(number));
+        let is_pasted = bytes_in(written) >= MIN_PASTED_BYTES;
         // Yjs puts what it restores before the deleted original, and what someone types after it.
-        let first = self.past.find(written[0].id).map(|number| self.past.piece(number));
-        if text.len() < MIN_PASTED_BYTES && first.is_none_or(|first| first.right_origin != Some(original[0].id)) {
-            return;
-        }
+        let is_deleted = |id: &ID| piece(*id).is_some_and(|next| next.died < time);
+        let restored = if is_pasted { None } else { Some(piece(written[0].id)?.right_origin.filter(is_deleted)?) };
+        self.note_removed(time - 1);
+        let original = self.removed.get(&text_of(written)).filter(|it| restored.is_none_or(|id| id == it[0].id))?;
         link(original, written, false, found);
+        Some(())
+    }
+
+    /// Few edits bring text back, so this waits until one may.
+    fn note_removed(&mut self, until: u32) {
+        for time in std::mem::replace(&mut self.removed_until, until) + 1..=until {
+            let edit = &self.edits[time as usize - 1];
+            if !edit.deleted.is_empty() && !edit.is_only_keys() {
+                let deleted = self.surroundings(time, edit, 1).hunks.into_iter().map(|(deleted, _)| deleted);
+                self.removed.extend(deleted.filter(|it| !it.is_empty()).map(|it| (text_of(&it), it)));
+            }
+        }
     }
 
     fn fate(&self, number: PieceNumber, time: u32) -> PieceFate {
         let piece = self.past.piece(number);
-        match (piece.was_alive_at(time), piece.was_alive_at(time + 1)) {
-            _ if piece.kind != Kind::Text => PieceFate::Absent,
-            (true, true) => PieceFate::Kept,
-            (true, false) => PieceFate::Deleted,
-            (false, true) => PieceFate::Written,
-            (false, false) => PieceFate::Absent,
+        match (piece.kind, piece.was_alive_at(time), piece.was_alive_at(time + 1)) {
+            (Kind::Text, true, true) => PieceFate::Kept,
+            (Kind::Text, true, false) => PieceFate::Deleted,
+            (Kind::Text, false, true) => PieceFate::Written,
+            (Kind::Text | Kind::Deleted, ..) if piece.born == time => PieceFate::Fleeting,
+            _ => PieceFate::Absent,
         }
     }
 
-    fn surroundings(&mut self, time: u32, edit: &LoggedEdit, context: usize) -> Neighbourhood {
+    fn surroundings(&mut self, time: u32, edit: &LoggedEdit, context: usize) -> Neighbourhood<'p> {
         let mut around = Neighbourhood::default();
         self.visit += 1;
         for number in pieces_in(self.past, &edit.deleted).chain(pieces_in(self.past, &edit.written_text)) {
@@ -217,26 +228,31 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         around
     }
 
-    fn add_passage(&mut self, changed: PieceNumber, time: u32, context: usize, around: &mut Neighbourhood) {
+    fn add_passage(&mut self, changed: PieceNumber, time: u32, context: usize, around: &mut Neighbourhood<'p>) {
         self.links[changed as usize].seen = self.visit;
-        let middle = (self.fate(changed, time), self.stretch(changed));
-        let left = self.walk(changed, time, context, false);
-        let right = self.walk(changed, time, context, true);
+        let mut pieces = Vec::new();
+        self.walk(changed, time, context, false, &mut pieces);
+        pieces.reverse();
+        pieces.push((self.fate(changed, time), self.stretch(changed), 0));
+        self.walk(changed, time, context, true, &mut pieces);
         let (mut before, mut after, mut is_in_hunk, mut keeps_any) = (Vec::new(), Vec::new(), false, false);
-        for (fate, (id, text)) in left.into_iter().rev().chain([middle]).chain(right) {
-            if fate != PieceFate::Written {
-                extend(&mut before, id, text);
+        let mut seam = Some(0);
+        for (fate, stretch, units) in pieces {
+            match fate {
+                PieceFate::Deleted => around.deleted.push((seam.take(), stretch)),
+                PieceFate::Fleeting => {
+                    seam = Some(units.saturating_add(seam.unwrap_or(0)));
+                    continue;
+                }
+                _ => seam = seam.or(Some(0)),
             }
-            if fate != PieceFate::Deleted {
-                extend(&mut after, id, text);
-            }
+            before.extend((fate != PieceFate::Written).then_some(stretch));
+            after.extend((fate != PieceFate::Deleted).then_some(stretch));
             if !std::mem::replace(&mut is_in_hunk, fate != PieceFate::Kept) && is_in_hunk {
                 around.hunks.push(Default::default());
             }
             match around.hunks.last_mut().filter(|_| is_in_hunk) {
-                Some((deleted, written)) => {
-                    extend(if fate == PieceFate::Deleted { deleted } else { written }, id, text)
-                }
+                Some((deleted, written)) => if fate == PieceFate::Deleted { deleted } else { written }.push(stretch),
                 None => keeps_any = true,
             }
         }
@@ -245,48 +261,64 @@ impl<'p, 'a> LogReplay<'p, 'a> {
         around.after.extend((!after.is_empty()).then_some(after));
     }
 
-    /// The text on one side of a piece, nearest first, up to `context` bytes beyond the last change.
+    /// Adds the text on one side of a piece, nearest first, up to `context` bytes beyond the last change. Each
+    /// stretch comes with the length of its piece.
     fn walk(
         &mut self,
         from: PieceNumber,
         time: u32,
         context: usize,
         rightwards: bool,
-    ) -> Vec<(PieceFate, (ID, &'p str))> {
-        let (mut found, mut number, mut bytes, mut pieces) = (Vec::new(), from, 0, 0);
+        found: &mut Vec<(PieceFate, IdStretch<'p>, u32)>,
+    ) {
+        let (mut number, mut bytes, mut pieces) = (from, 0, 0);
         while bytes < context && pieces < CONTEXT_PIECES {
             let neighbour =
                 if rightwards { self.past.piece(number).next } else { self.links[number as usize].previous };
             let Some(next) = neighbour.filter(|next| self.links[*next as usize].seen != self.visit) else { break };
-            let (fate, (id, text)) = (self.fate(next, time), self.stretch(next));
-            if fate == PieceFate::Kept && text.len() > 2 * context + 8 {
-                // Its other end may be the context of other changes.
-                let part = if rightwards {
-                    (id, &text[..text.ceil_char_boundary(context)])
-                } else {
-                    let tail = &text[text.floor_char_boundary(text.len() - context)..];
-                    (after(id, self.past.piece(next).len - utf16_len(tail)), tail)
-                };
-                found.push((fate, part));
-                break;
+            let (fate, piece) = (self.fate(next, time), self.past.piece(next));
+            if fate != PieceFate::Absent {
+                let stretch @ IdStretch { id, text } = self.stretch(next);
+                if fate == PieceFate::Kept && text.len() > 2 * context + 8 {
+                    // Its other end may be the context of other changes.
+                    let part = if rightwards {
+                        IdStretch { id, text: &text[..text.ceil_char_boundary(context)] }
+                    } else {
+                        let text = &text[text.floor_char_boundary(text.len() - context)..];
+                        IdStretch { id: after(id, piece.len - utf16_len(text)), text }
+                    };
+                    return found.push((fate, part, piece.len));
+                }
+                found.push((fate, stretch, piece.len));
             }
             (bytes, pieces) = match fate {
-                PieceFate::Kept => (bytes + text.len(), pieces + 1),
-                PieceFate::Absent => (bytes, pieces + 1),
+                PieceFate::Kept => (bytes + piece.content.len(), pieces + 1),
+                PieceFate::Absent | PieceFate::Fleeting => (bytes, pieces + 1),
                 PieceFate::Written | PieceFate::Deleted => (0, 0),
             };
-            found.extend((fate != PieceFate::Absent).then_some((fate, (id, text))));
             (self.links[next as usize].seen, number) = (self.visit, next);
         }
-        found
     }
 
-    /// A piece's first item, and its text if it is text.
-    fn stretch(&self, number: PieceNumber) -> (ID, &'p str) {
+    /// Only for a piece of text, or one that has lost its content.
+    fn stretch(&self, number: PieceNumber) -> IdStretch<'p> {
         let piece = self.past.piece(number);
-        let text = (piece.kind == Kind::Text).then(|| str::from_utf8(&piece.content).ok());
-        (piece.id, text.flatten().unwrap_or_default())
+        IdStretch { id: piece.id, text: str::from_utf8(&piece.content).unwrap_or_default() }
     }
+}
+
+/// Tells the copies that have moved from those that stand in the hunk of their original.
+fn with_places(copies: Vec<Copied>, hunks: &[(IdPassage, IdPassage)]) -> Vec<ItemCopy> {
+    let mut places = BTreeMap::new();
+    for (place, (deleted, written)) in hunks.iter().enumerate().take_while(|_| !copies.is_empty()) {
+        places.extend(deleted.iter().chain(written).map(|stretch| (stretch.id, (place, end_of(stretch)))));
+    }
+    let place_of = |id: ID| places.range(..=id).next_back().filter(|(_, it)| id < it.1).map(|(_, it)| it.0);
+    let has_moved = |from, to| place_of(from).is_none() || place_of(from) != place_of(to);
+    copies
+        .into_iter()
+        .map(|Copied { from, to, len }| ItemCopy { from, to, len, has_moved: has_moved(from, to) })
+        .collect()
 }
 
 /// Pairs the characters of two passages that read the same.
@@ -309,16 +341,12 @@ fn pieces_in<'s>(past: &'s Past, ranges: &'s [Deletion]) -> impl Iterator<Item =
     })
 }
 
-fn extend(passage: &mut IdPassage, id: ID, text: &str) {
-    passage.push(IdStretch { id, text: text.to_owned() });
-}
-
 fn items_of(passage: &IdPassage) -> impl Iterator<Item = ID> {
-    passage.iter().flat_map(|stretch| (0..utf16_len(&stretch.text)).map(|offset| after(stretch.id, offset)))
+    passage.iter().flat_map(|stretch| (0..utf16_len(stretch.text)).map(|offset| after(stretch.id, offset)))
 }
 
 fn text_of(passage: &IdPassage) -> String {
-    passage.iter().map(|stretch| stretch.text.as_str()).collect()
+    passage.iter().map(|stretch| stretch.text).collect()
 }
 
 fn bytes_in(passage: &IdPassage) -> usize {
@@ -326,7 +354,7 @@ fn bytes_in(passage: &IdPassage) -> usize {
 }
 
 fn end_of(stretch: &IdStretch) -> ID {
-    after(stretch.id, utf16_len(&stretch.text))
+    after(stretch.id, utf16_len(stretch.text))
 }
 
 fn after(id: ID, units: u32) -> ID {

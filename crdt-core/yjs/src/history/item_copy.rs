@@ -14,9 +14,9 @@ pub struct ItemCopy {
 }
 
 /// The items of one edit that bring back earlier text.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ReturnedText {
     pub copies: Vec<ItemCopy>,
-    /// The earlier text may be a copy too. These are the copies of each edit that is still in the log.
-    pub logged_copies: Vec<Vec<ItemCopy>>,
+    /// The earlier text may be a copy too. So many updates at the start of the log can have made it one.
+    pub log_length: usize,
 }

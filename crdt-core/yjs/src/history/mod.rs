@@ -4,6 +4,7 @@ mod copied;
 mod fold;
 mod item_copy;
 mod past;
+mod remnants;
 mod rewind;
 #[cfg(test)]
 mod tests;
@@ -14,3 +15,6 @@ pub use fold::{Folded, fold, state_of};
 pub use item_copy::{ItemCopy, ReturnedText};
 pub use past::{ItemPiece, Owner, Past};
 pub use rewind::{Rewound, rewind};
+
+/// About the most memory that a log's index, its items in order and a result take together, for each of its bytes.
+pub const MEMORY_PER_LOG_BYTE: usize = 25;

@@ -14,19 +14,30 @@ use crate::codec::cuts::Cuts;
 use crate::codec::deletions::{Deletion, contain};
 use crate::codec::{ANY_DEPTH, DecodeError, scan};
 
+/// About the bytes of a log for each piece, and the most pieces for which room is made before they are read.
+const BYTES_PER_PIECE: usize = 24;
+const MAX_EXPECTED_PIECES: usize = 1 << 19;
+
 /// A place in [`Past::pieces`].
 pub(super) type PieceNumber = u32;
 
 /// The items of a log in their document order. It borrows their content from the log.
 #[derive(Default)]
 pub struct Past<'a> {
-    /// In the order of their arrival.
     pieces: Vec<ItemPiece<'a>>,
     /// Each client's pieces, by their first clock.
     clients: FxHashMap<ClientID, Vec<(u32, PieceNumber)>>,
     roots: BTreeMap<Cow<'a, str>, Owner>,
     /// Sorted by owner and key.
     lists: Vec<ItemSequence<'a>>,
+}
+
+/// The items of a log as they were written, before they are cut and put in order.
+#[derive(Default)]
+pub(super) struct Unordered<'a> {
+    past: Past<'a>,
+    /// Each with the place of its update in the log.
+    deletions: Vec<(Deletion, u32)>,
     /// It has only some of the lists, so a client's clocks have gaps.
     is_excerpt: bool,
 }
@@ -69,29 +80,106 @@ impl ItemPiece<'_> {
         self.born < length && length <= self.died
     }
 
-    pub(super) fn last_id(&self) -> ID {
-        ID::new(self.id.client, self.id.clock + self.len - 1)
+    pub fn last_id(&self) -> ID {
+        ID::new(self.id.client, self.end() - 1)
+    }
+
+    fn end(&self) -> u32 {
+        self.id.clock + self.len
+    }
+
+    /// Keeps what comes before a clock, and gives the rest.
+    fn split_off(&mut self, clock: u32) -> Self {
+        let content = std::mem::take(&mut self.content);
+        let mut head =
+            Block { kind: self.kind, content, right_origin: self.right_origin, ..Block::collected(self.id, self.len) };
+        let Block { id, len, origin, right_origin, content, .. } = head.split_off(clock - self.id.clock);
+        (self.len, self.content) = (head.len, head.content);
+        Self { id, len, origin, right_origin, content, ..*self }
+    }
+}
+
+impl<'a> Unordered<'a> {
+    /// Adds the cuts that the log's insertions and deletions make.
+    pub fn read(log: &'a [impl AsRef<[u8]>], cuts: &mut Cuts) -> Result<Self, DecodeError> {
+        let (mut all, bytes) = (Self::default(), log.iter().map(|update| update.as_ref().len()).sum::<usize>());
+        all.past.pieces.reserve((bytes / BYTES_PER_PIECE).min(MAX_EXPECTED_PIECES));
+        for (update, time) in log.iter().zip(0..) {
+            all.add(update.as_ref(), time, None, cuts)?;
+        }
+        Ok(all)
+    }
+
+    /// With `only`, it takes just those items, and no deletions.
+    fn add(
+        &mut self,
+        update: &'a [u8],
+        time: u32,
+        only: Option<&[Deletion]>,
+        cuts: &mut Cuts,
+    ) -> Result<(), DecodeError> {
+        let deletions = scan::each_block(update, ANY_DEPTH, |block| {
+            if only.is_none_or(|items| contain(items, block.id)) {
+                cuts.add_origins(&block);
+                self.past.push(block, time);
+            }
+        })?;
+        for deletion in deletions.into_iter().filter(|_| only.is_none()) {
+            cuts.add_deletion(&deletion);
+            self.deletions.push((deletion, time));
+        }
+        Ok(())
+    }
+
+    pub fn count(&self) -> usize {
+        self.past.pieces.len()
+    }
+
+    /// Adds a cut at each end of each block, for another log that may have them joined.
+    pub fn add_ends(&self, cuts: &mut Cuts) {
+        for piece in &self.past.pieces {
+            cuts.add_deletion(&Deletion { client: piece.id.client, start: piece.id.clock, end: piece.end() });
+        }
+    }
+
+    /// `cuts` holds at least those of this log.
+    pub fn order(self, cuts: &Cuts) -> Result<Past<'a>, DecodeError> {
+        self.order_within(cuts, u64::MAX)?.ok_or(DecodeError::Incomplete)
+    }
+
+    /// None if finding their places would pass more than `max_steps` pieces in all.
+    pub fn order_within(self, cuts: &Cuts, max_steps: u64) -> Result<Option<Past<'a>>, DecodeError> {
+        let Self { mut past, deletions, is_excerpt } = self;
+        past.cut(cuts);
+        for (deletion, time) in deletions {
+            let starts = past.clients.get(&deletion.client).map_or(&[][..], Vec::as_slice);
+            let starts = &starts[starts.partition_point(|(clock, _)| *clock < deletion.start)..];
+            for (_, number) in starts.iter().take_while(|(clock, _)| *clock < deletion.end) {
+                let piece = &mut past.pieces[*number as usize];
+                (piece.alive, piece.died) = (false, piece.died.min(time));
+            }
+        }
+        past.merge_lists();
+        Ok(past.link_all(is_excerpt, max_steps)?.then_some(past))
     }
 }
 
 impl<'a> Past<'a> {
     /// Reads updates that a [`Replica`](crate::guard::Replica) gave out, in their order.
     pub fn of(log: &'a [impl AsRef<[u8]>]) -> Result<Self, DecodeError> {
-        Self::cut(log, &Cuts::of_log(log)?)
+        let mut cuts = Cuts::default();
+        Unordered::read(log, &mut cuts)?.order(&cuts.sorted())
     }
 
     /// Only the lists that `items` make up, which are in order. Each piece that still has its content counts as alive.
     ///
     /// None if finding their places would pass more than `max_steps` pieces in all.
     pub fn excerpt(log: impl Iterator<Item = &'a [u8]>, items: &[Deletion], max_steps: u64) -> Option<Self> {
-        let mut blocks = Vec::new();
+        let (mut cuts, mut all) = (Cuts::default(), Unordered { is_excerpt: true, ..Unordered::default() });
         for update in log {
-            scan::each_block(update, ANY_DEPTH, |it| blocks.extend(contain(items, it.id).then_some(it))).ok()?;
+            all.add(update, 0, Some(items), &mut cuts).ok()?;
         }
-        let (cuts, mut past) = (Cuts::of_all(&blocks, &[]), Self { is_excerpt: true, ..Self::default() });
-        blocks.into_iter().for_each(|block| cuts.split(block, |piece| past.push(piece, 0)));
-        past.merge_lists();
-        past.link_all(max_steps).ok()?.then_some(past)
+        all.order_within(&cuts.sorted(), max_steps).ok()?
     }
 
     /// The names of the roots that hold an item, or once did, in order.
@@ -120,43 +208,39 @@ impl<'a> Past<'a> {
         })
     }
 
-    /// `cuts` holds at least those of this log.
-    pub(super) fn cut(log: &'a [impl AsRef<[u8]>], cuts: &Cuts) -> Result<Self, DecodeError> {
-        Self::within(log, cuts, u64::MAX)?.ok_or(DecodeError::Incomplete)
-    }
-
-    /// None if finding their places would pass more than `max_steps` pieces in all.
-    pub(super) fn within(
-        log: &'a [impl AsRef<[u8]>],
-        cuts: &Cuts,
-        max_steps: u64,
-    ) -> Result<Option<Self>, DecodeError> {
-        let mut past = Self { pieces: Vec::with_capacity(cuts.count()), ..Self::default() };
-        let mut deletions = Vec::new();
-        for (update, time) in log.iter().zip(0..) {
-            let take = |block| cuts.split(block, |piece| past.push(piece, time));
-            deletions.extend(scan::each_block(update.as_ref(), ANY_DEPTH, take)?.into_iter().map(|it| (it, time)));
-        }
-        for (deletion, time) in deletions {
-            let starts = past.clients.get(&deletion.client).map_or(&[][..], Vec::as_slice);
-            let starts = &starts[starts.partition_point(|(clock, _)| *clock < deletion.start)..];
-            for (_, number) in starts.iter().take_while(|(clock, _)| *clock < deletion.end) {
-                let piece = &mut past.pieces[*number as usize];
-                (piece.alive, piece.died) = (false, piece.died.min(time));
+    fn cut(&mut self, cuts: &Cuts) {
+        for (client, starts) in &mut self.clients {
+            let mut clocks = cuts.of_client(*client);
+            let blocks = std::mem::replace(starts, Vec::with_capacity(starts.len() + clocks.len()));
+            for (first, mut number) in blocks {
+                starts.push((first, number));
+                while let [clock, later @ ..] = clocks
+                    && *clock < self.pieces[number as usize].end()
+                {
+                    clocks = later;
+                    if *clock > first {
+                        let tail = self.pieces[number as usize].split_off(*clock);
+                        number = self.pieces.len() as PieceNumber;
+                        self.pieces.push(tail);
+                        starts.push((*clock, number));
+                    }
+                }
             }
         }
-        past.merge_lists();
-        Ok(past.link_all(max_steps)?.then_some(past))
     }
 
     /// Until `merge_lists`, each piece that names its parent has a list of its own.
-    fn push(&mut self, Block { id, len, origin, right_origin, parent, key, kind, content, .. }: Block<'a>, born: u32) {
+    fn push(&mut self, mut block: Block<'a>, born: u32) {
         let number = self.pieces.len() as PieceNumber;
-        let starts = self.clients.entry(id.client).or_default();
+        let starts = self.clients.entry(block.id.client).or_default();
         // As in a replica, what comes a second time is ignored.
-        if starts.last().is_some_and(|(clock, _)| *clock >= id.clock) {
+        let known = starts.last().map_or(0, |(_, last)| self.pieces[*last as usize].end());
+        if block.end() <= known {
             return;
+        } else if block.id.clock < known {
+            block = block.split_off(known - block.id.clock);
         }
+        let Block { id, len, origin, right_origin, parent, key, kind, content, .. } = block;
         starts.push((id.clock, number));
         let next_root = Owner::Root(self.roots.len());
         let owner = parent.map(|parent| match parent {
@@ -209,17 +293,19 @@ impl<'a> Past<'a> {
     }
 
     /// Links every piece after those that it builds on. False if it gives up.
-    fn link_all(&mut self, max_steps: u64) -> Result<bool, DecodeError> {
-        let count = self.pieces.len();
+    fn link_all(&mut self, has_gaps: bool, max_steps: u64) -> Result<bool, DecodeError> {
+        let (count, earlier) = (self.pieces.len(), self.predecessors(has_gaps)?);
         let (mut visited, mut passes, mut stack) = (vec![false; count], Passes::new(count), Vec::new());
-        for first in 0..count {
-            stack.extend((!std::mem::replace(&mut visited[first], true)).then_some(first as PieceNumber));
-            while let Some(&number) = stack.last() {
-                let needed @ [_, left, right] = self.dependencies(number)?;
-                if let Some(other) = needed.into_iter().flatten().find(|&other| !visited[other as usize]) {
-                    visited[other as usize] = true;
-                    stack.push(other);
-                } else {
+        for first in 0..count as PieceNumber {
+            let mut next = Some(first).filter(|first| !visited[*first as usize]);
+            loop {
+                if let Some(number) = next {
+                    visited[number as usize] = true;
+                    stack.push((number, self.dependencies(number, earlier[number as usize])?));
+                }
+                let Some(&(number, needed @ [_, left, right])) = stack.last() else { break };
+                next = needed.into_iter().flatten().find(|&other| !visited[other as usize]);
+                if next.is_none() {
                     self.link(number, left, right, &mut passes);
                     stack.pop();
                 }
@@ -231,19 +317,32 @@ impl<'a> Past<'a> {
         Ok(true)
     }
 
+    /// For each piece, the one that its client wrote before.
+    fn predecessors(&self, has_gaps: bool) -> Result<Vec<Option<PieceNumber>>, DecodeError> {
+        let mut earlier = vec![None; self.pieces.len()];
+        for starts in self.clients.values() {
+            let (mut previous, mut end) = (None, 0);
+            for &(clock, number) in starts {
+                if clock != end && !has_gaps {
+                    return Err(DecodeError::Incomplete);
+                }
+                (earlier[number as usize], end) = (previous.replace(number), self.piece(number).end());
+            }
+        }
+        Ok(earlier)
+    }
+
     /// The piece that its client wrote before, and its left and right origins.
-    fn dependencies(&self, number: PieceNumber) -> Result<[Option<PieceNumber>; 3], DecodeError> {
+    fn dependencies(
+        &self,
+        number: PieceNumber,
+        earlier: Option<PieceNumber>,
+    ) -> Result<[Option<PieceNumber>; 3], DecodeError> {
         let piece = self.piece(number);
-        // Most often it is the piece that arrived just before, which needs no search.
-        let neighbour = |id| number.checked_sub(1).filter(|&before| self.piece(before).last_id() == id);
+        // Most often the left origin is that piece, which needs no search.
+        let neighbour = |id| earlier.filter(|&before| self.piece(before).last_id() == id);
         let find = |id: Option<ID>| {
             id.map(|id| neighbour(id).or_else(|| self.find(id)).ok_or(DecodeError::Incomplete)).transpose()
-        };
-        let earlier = if self.is_excerpt {
-            let starts = &self.clients[&piece.id.client];
-            starts[..starts.partition_point(|(clock, _)| *clock < piece.id.clock)].last().map(|(_, number)| *number)
-        } else {
-            find(piece.id.clock.checked_sub(1).map(|clock| ID::new(piece.id.client, clock)))?
         };
         Ok([earlier, find(piece.origin)?, find(piece.right_origin)?])
     }

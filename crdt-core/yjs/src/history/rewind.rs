@@ -5,7 +5,7 @@
 
 use yrs::{ClientID, ID};
 
-use super::copied::copies_in_past;
+use super::past::Unordered;
 use super::{ItemCopy, ItemPiece, Owner, Past, ReturnedText};
 use crate::codec::block::{Block, Kind, Parent};
 use crate::codec::cuts::Cuts;
@@ -24,11 +24,13 @@ pub struct Rewound {
 pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<Rewound, DecodeError> {
     // Until the log is compacted, a version is its start, and needs no order of its own.
     let is_start = then.len() <= now.len() && then.iter().zip(now).all(|(a, b)| a.as_ref() == b.as_ref());
-    let apart = if is_start { &[] } else { then };
+    let (then_length, mut cuts) = (then.len() as u32, Cuts::default());
+    let now = Unordered::read(now, &mut cuts)?;
+    let apart = (!is_start).then(|| Unordered::read(then, &mut cuts)).transpose()?;
     // With the same cuts, a piece of one state is a whole piece of the other.
-    let cuts = Cuts::of_log(now.iter().chain(apart))?;
-    let (log, then_length) = (now, then.len() as u32);
-    let (now, apart) = (&Past::cut(now, &cuts)?, (!is_start).then(|| Past::cut(then, &cuts)).transpose()?);
+    apart.iter().flat_map(|then| [then, &now]).for_each(|log| log.add_ends(&mut cuts));
+    let cuts = cuts.sorted();
+    let (now, apart) = (&now.order(&cuts)?, apart.map(|then| then.order(&cuts)).transpose()?);
     let then = apart.as_ref().unwrap_or(now);
     let mut next = ID::new(ClientID::new(client_id), 0);
     while now.has_client(next.client) {
@@ -38,8 +40,14 @@ pub fn rewind<U: AsRef<[u8]>>(now: &[U], then: &[U], client_id: u64) -> Result<R
         Rewinder { then, then_length, now, next, copies: Vec::new(), originals: Vec::new(), deletions: Vec::new() };
     now.roots().for_each(|root| edit.rewind(root));
     deletions::normalize(&mut edit.deletions);
-    let logged_copies = (!edit.originals.is_empty()).then(|| copies_in_past(log, now)).transpose()?;
-    let returned = logged_copies.map(|logged_copies| ReturnedText { copies: edit.originals, logged_copies });
+    let shared_length = || {
+        let known = now.pieces().filter(|piece| piece.born > 0 && then.find(piece.id).is_some());
+        known.map(|piece| piece.born + 1).max().unwrap_or(0)
+    };
+    let returned = (!edit.originals.is_empty()).then(|| ReturnedText {
+        copies: edit.originals,
+        log_length: if is_start { then_length } else { shared_length() } as usize,
+    });
     Ok(Rewound { update: encode::update(&edit.copies, &edit.deletions), returned })
 }
 

@@ -1,12 +1,17 @@
+use std::collections::HashMap;
+
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use yrs::types::text::YChange;
 use yrs::{
-    Any, Array, ArrayPrelim, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, Transact, TransactionMut, WriteTxn,
+    Any, Array, ArrayPrelim, GetString, ID, In, Map, MapPrelim, Out, ReadTxn, Text, TextPrelim, TextRef, Transact,
+    TransactionMut, WriteTxn,
 };
 
-use super::{fold, rewind, state_of};
+use super::{Past, copies_in, fold, rewind, state_of};
+use crate::codec::block::Kind;
+use crate::codec::encode::join_updates;
 use crate::guard::{Replica, Verdict};
 
 fn new_value(rng: &mut SmallRng) -> In {
@@ -142,4 +147,54 @@ fn only_what_changed_is_written() {
     apply(&mut replica, &update);
     assert!(update.len() < 30, "{} bytes", update.len());
     assert_eq!(content(&replica), expected);
+}
+
+fn paragraph(txn: &mut TransactionMut, number: u32) -> TextRef {
+    txn.get_or_insert_array("a").get(txn, number).unwrap().cast().unwrap()
+}
+
+/// Each character that a log shows, with its item.
+fn characters(log: &[Vec<u8>]) -> HashMap<char, ID> {
+    let (past, mut all) = (Past::of(log).unwrap(), HashMap::new());
+    for piece in past.pieces().filter(|piece| piece.alive && piece.kind == Kind::Text) {
+        let ids = (piece.id.clock..).map(|clock| ID::new(piece.id.client, clock));
+        all.extend(str::from_utf8(&piece.content).unwrap().chars().zip(ids));
+    }
+    all
+}
+
+#[test]
+fn enter_is_followed_whatever_is_typed_around_it_in_the_same_update() {
+    for seed in 0..500 {
+        let (rng, mut unused) = (&mut SmallRng::seed_from_u64(seed), '\u{4e00}'..);
+        let mut fresh = |count: u32| String::from_iter(unused.by_ref().take(count as usize));
+        let mut replica = Replica::new(1);
+        let first = replica.edit(|txn| txn.get_or_insert_array("a").push_back(txn, TextPrelim::new(fresh(60)))).1;
+        let (enter, mut updates) = (rng.random_range(0..4_u32), Vec::new());
+        for step in 0..4 {
+            let edit = |txn: &mut TransactionMut| {
+                let text = paragraph(txn, u32::from(step > enter));
+                let (len, at) = (text.len(txn), rng.random_range(0..text.len(txn)));
+                if step == enter {
+                    let tail = String::from_iter(text.get_string(txn).chars().skip(at as usize % 20));
+                    text.remove_range(txn, at % 20, len - at % 20);
+                    txn.get_or_insert_array("a").push_back(txn, TextPrelim::new(tail));
+                } else if seed % 4 == 0 {
+                    // One deletion only, since a letter between two of them cannot be told from chance.
+                    text.remove_range(txn, at, u32::from(step == (enter + 1 + seed as u32 / 4 % 3) % 4));
+                } else {
+                    text.insert(txn, at, &fresh([1, 2, 30][rng.random_range(0..3)]));
+                }
+            };
+            updates.push(replica.edit(edit).1);
+        }
+        let log = [first, join_updates(&updates)];
+        let copies = Vec::from_iter(copies_in(&log, 0).unwrap().into_iter().flat_map(|(_, copies)| copies));
+        let before = characters(&log[..1]);
+        for (value, id) in characters(&log) {
+            let copy = copies.iter().find(|it| (it.to.clock..it.to.clock + it.len).contains(&id.clock));
+            let original = copy.map_or(id.clock, |it| it.from.clock + id.clock - it.to.clock);
+            assert_eq!(original, before.get(&value).unwrap_or(&id).clock, "seed {seed}");
+        }
+    }
 }

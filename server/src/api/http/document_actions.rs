@@ -5,7 +5,6 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use yfork_yjs::history::copies_in;
 
 use crate::api::extract::{Json, Path, Writable};
 use crate::api::route::{Route, route};
@@ -18,7 +17,7 @@ use crate::service::auth::Caller;
 use crate::service::jobs::Job;
 use crate::service::quotas::Amount;
 use crate::service::{convert, versions};
-use crate::store::damaged;
+use crate::store::AuthorsRead;
 
 const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
@@ -101,10 +100,11 @@ async fn copy(
     let title = checked_title(title)?;
     let size = versions::log_size(&state, &original, None).await?;
     let admitted = Job::Authors(size).admit(&state, &caller).await?;
-    let (mut stored, mut authorship) = state.documents.stored_with_intact_authorship(&original).await?;
+    let (mut stored, mut authorship) = state.documents.stored_with(&original, AuthorsRead::Intact).await?;
     let (title, schema) = (title.or(stored.title.take()), convert::stored_schema(&stored)?);
+    let (shared, doc) = (state.clone(), original.clone());
     let export = move || {
-        authorship.follow_all(&copies_in(&stored.updates).map_err(damaged)?);
+        shared.copies.follow(&doc, &stored.updates, &mut authorship)?;
         Ok((convert::export_update(&stored)?, Vec::from_iter(authorship.0)))
     };
     let (update, authors) = admitted.run(export).await?;

@@ -15,7 +15,7 @@ use super::quotas::Amount;
 use crate::common::{ApiError, DocName};
 use crate::document::client_id;
 use crate::document::commands::{EraseHistory, Heal, Overwrite};
-use crate::store::{Existence, Storage, Store, StoreError, StoredDocument, Version, VersionKind, damaged};
+use crate::store::{AuthorsRead, Existence, Storage, Store, StoreError, StoredDocument, Version, VersionKind, damaged};
 
 /// The document as it was in one version.
 pub async fn load(storage: &Storage, doc: &DocName, id: String) -> Result<StoredDocument, ApiError> {
@@ -35,19 +35,21 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
     let _lock = services.locks.take(history_lock(doc)).await?;
     let size = log_size(services, doc, None).await? + log_size(services, doc, Some(id.clone())).await?;
     let admitted = Job::Restore(size).admit(services, caller).await?;
-    let now = match services.documents.stored_with_intact_authorship(doc).await {
+    let now = match services.documents.stored_with(doc, AuthorsRead::Intact).await {
         Err(_) if is_damaged(&services.storage, doc).await => {
             let then = load(&services.storage, doc, id.clone()).await?.updates;
             let snapshot = tokio::task::block_in_place(|| fold(&then)).map_err(damaged)?.update.into();
             services.documents.call(doc, Heal { snapshot }).await?;
-            services.documents.stored_with_intact_authorship(doc).await
+            services.documents.stored_with(doc, AuthorsRead::Intact).await
         }
         stored => stored,
     };
     let ((now, authorship), then) = (now?, load(&services.storage, doc, id).await?.updates);
+    let (shared, name) = (services.clone(), doc.clone());
     let work = move || {
         let Rewound { update, returned } = rewind(&now.updates, &then, client_id()).map_err(damaged)?;
-        Ok((update, returned.map(|it| authorship.of_returned(&it))))
+        let authors = returned.map(|it| shared.copies.authors_of(&it, &name, &now.updates, authorship));
+        Ok((update, authors.transpose()?))
     };
     let (update, returned) = admitted.run(work).await?;
     let amount = Amount::bytes(update.len());
