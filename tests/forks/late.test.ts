@@ -243,6 +243,58 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
       await race('retypes', (bob) => unset(unset(bob, 'seven ', 'italic'), 'at seven from ', 'bold'), () => {})
     })
 
+    test.each([
+      ['one mark over two others', (bob: Person) => set(bob, 'row at seven from the', 'underline')],
+      ['a removal across another mark', (bob: Person) => unset(set(bob, 'We row at seven from', 'underline'), 'ow at seven f', 'underline')],
+      ['a removal from where another mark ends', (bob: Person) => unset(set(bob, 'seven from', 'underline'), ' from', 'underline')],
+      ['a removal up to where another mark ends', (bob: Person) => unset(set(bob, 'seven from', 'underline'), 'seven', 'underline')],
+      ['a link just before another', (bob: Person) => set(set(bob, 'seven from ', 'italic'), 'from ', 'link', { href: 'https://example.com/b' })],
+    ])('overlapping changes reach the copy: %s', async (_, edit) => {
+      await race('retypes', edit, () => {})
+      await race('retypes', edit, (doc, updates) => deliver(server, doc, updates))
+    })
+
+    describe.each([
+      ['a paragraph', 'p'],
+      ['a heading', 'h2'],
+    ])('after an accept that splits a mark, and makes %s of its first half', (_, tag) => {
+      async function split() {
+        const doc = await newDoc(server, '<p>The oars are in the shed, and <b>we row at seven</b> sharp.</p>', kind)
+        const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+        await fork.suggest([update((await fork.ids())[0], `<${tag}>The oars are in the shed, and <b>we row</b></${tag}><p><b>at seven</b> sharp.</p>`)])
+        const change = (how: 'addMark' | 'removeMark', mark: string, first: string, last: string) =>
+          bob.change((tr) => tr[how](bob.find(first), bob.find(last) + last.length, bob.state.schema.marks[mark].create()))
+        const shown = async () => (await readDoc(server, doc, 'markdown')).replace(/.*and /, '').trim().replace(/\n+/, '|')
+        return { doc, fork, bob, change, shown }
+      }
+
+      test.each([
+        ['removeMark', 'bold', 'we row', 'seven', 'we row|at seven sharp.'],
+        ['removeMark', 'bold', 'row', 'at', '<strong>we </strong>row|at<strong> seven</strong> sharp.'],
+        ['addMark', 'strike', 'row', 'at', '**we ~~row~~**|**~~at~~ seven** sharp.'],
+      ] as const)('%s of %s from "%s" to "%s" reaches both halves', async (how, mark, first, last, expected) => {
+        for (const isInFlight of [true, false]) {
+          const { doc, fork, bob, change, shown } = await split()
+          const updates = typeUnsent(bob, () => change(how, mark, first, last))
+          await fork.post('accept')
+          if (isInFlight) await deliver(server, doc, updates)
+          bob.client.provider.connect()
+          await expect.poll(() => bob.client.provider.synced).toBe(true)
+          await bob.client.saved()
+          expect(await shown()).toBe(expected)
+        }
+      })
+
+      test('someone who has seen it can remove the mark from one half', async () => {
+        const { fork, bob, change, shown } = await split()
+        await fork.post('accept')
+        await bob.client.saved()
+        change('removeMark', 'bold', 'we row', 'row')
+        await bob.client.saved()
+        expect(await shown()).toBe('we row|**at seven** sharp.')
+      })
+    })
+
     test('is kept after a restart that leaves no deleted text in the log', async () => {
       const own = await ownServer()
       const restart = async (doc: string) => {

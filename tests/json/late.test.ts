@@ -13,8 +13,8 @@ const RENAMED = { ...NODE, data: { label: 'Sort', colour: 'red' } }
 
 // Of two writes to one key, Yjs keeps that of the higher client. The server's id is between these.
 describe.each([1, 2 ** 32])('client %i', (clientID) => {
-  async function offline(on = server) {
-    const doc = await newData(on, { nodes: { a: NODE } })
+  async function offline(on = server, existing?: string) {
+    const doc = existing ?? (await newData(on, { nodes: { a: NODE } }))
     const bob = await on.connect(doc, { user: 'bob' })
     onTestFinished(() => bob.close())
     bob.provider.disconnect()
@@ -101,6 +101,49 @@ describe.each([1, 2 ** 32])('client %i', (clientID) => {
     await own.restart()
     write({ x: 2 })
     await endsAs({ ...NODE, x: 2, data: { label: 'Sort', colour: 'blue' } })
+  })
+
+  describe('an object directly in a Y.Array', () => {
+    const [FIRST, LAST] = [{ id: 'first', x: 0 }, { id: 'last', x: 0 }]
+
+    async function listed(on = server) {
+      const doc = await newData(on, { list: [FIRST, { id: 'a', ...NODE }, LAST], other: [{ id: 'a', x: 0 }] })
+      const person = await offline(on, doc)
+      const list = person.bob.ydoc.getArray<any>('list')
+      const replace = (fields: object) => {
+        const old = list.get(1)
+        list.delete(1)
+        list.insert(1, [{ ...old, ...fields }])
+      }
+      const endsAs = async (node: object) => {
+        await person.endsAs(undefined)
+        expect(list.toArray()).toEqual([FIRST, { id: 'a', ...node }, LAST])
+        expect((await readData(on, doc)).list).toEqual(list.toArray())
+      }
+      return { ...person, replace, write: (fields: object) => person.bob.ydoc.transact(() => replace(fields)), endsAs }
+    }
+
+    test.each([['write', true], ['write', false], ['replace', true]] as const)('is merged by its id after a %s (in flight: %s)', async (how, isInFlight) => {
+      const person = await listed()
+      for (const x of [1, 2, 3]) person[how]({ x })
+      await person.accept(set('/list/a/data/label', 'Sort'))
+      await person.accept(remove('/list/a/note'))
+      if (isInFlight) await person.send()
+      await person.endsAs({ ...RENAMED, x: 3, note: undefined })
+      person.write({ data: NODE.data })
+      await person.endsAs({ ...NODE, x: 3, note: undefined })
+    })
+
+    test('is merged after a restart, and not with an object of that id in another array', async () => {
+      const own = await ownServer()
+      const { doc, bob, write, accept, endsAs } = await listed(own)
+      write({ x: 1 })
+      bob.ydoc.getArray('other').push([{ id: 'a', x: 2 }])
+      await accept(set('/list/a/data/label', 'Sort'))
+      await own.restart()
+      await endsAs({ ...RENAMED, x: 1 })
+      expect((await readData(own, doc)).other).toEqual([{ id: 'a', x: 0 }, { id: 'a', x: 2 }])
+    })
   })
 
   test('a fork that is open sees the merged object', async () => {

@@ -312,10 +312,10 @@ impl Forks {
         let (copies, after) = self.follow(&doc, before, &outline);
         let mut removal = Removal::with_copies(replica, &outline, &copies, &root.fragment)?;
         removal.note_texts(&before.roots, &copies);
-        note_marks(&mut removal, &before.roots, &copies, &outline.deletions, replica);
+        let mut seals = note_marks(&mut removal, &before.roots, &copies, &outline.deletions, replica);
         let tails = CopiedTails::of(&before.roots, &copies, &outline.deletions);
         let ends = tails.ends(&removal, &after, replica);
-        let seals = removal.note_ends(ends, replica);
+        seals.extend(removal.note_ends(ends, replica));
         removal.end_edit(replica, update, seals);
         Some(removal)
     }

@@ -4,8 +4,8 @@ use crate::forks::Forks;
 use crate::items::ItemId;
 use crate::late::{
     Crowded, Erasure, LateAttribute, LateText, LostFormats, PlainValues, Removal, Rewritten, contested, crowded,
-    doubled, drop_formats, drop_second_copy, erase, erasures, gather, late_attributes, lifted, note_late_marks, renew,
-    restyle, rewrite, rewrite_elements, set_attributes, unsettings,
+    doubled, drop_second_copy, erase, erasures, gather, late_attributes, lifted, note_late_marks, renew, restyle,
+    rewrite, rewrite_elements, set_attributes, unsettings,
 };
 use crate::layout::{Root, Script, is_xml, layout_of, locate};
 use crate::shared::Blocks;
@@ -42,7 +42,7 @@ pub fn rescue<'a>(
     let erasures = erasures(&outcome.repeated, removals.clone());
     let orphans = std::mem::take(&mut outcome.orphans);
     let (texts, mut removal) = gather(&orphans, removals.clone());
-    note_late_marks(&mut removal, &orphans, replica);
+    note_late_marks(&mut removal, &orphans, &texts, replica);
     let lost = unsettings(&outcome.repeated, removals.clone(), &mut removal);
     let attributes = late_attributes(&orphans, &lost.values, replica, removals.clone());
     let mut rescuer = Rescuer { forks, replica, progress: Progress { removal, ..Progress::default() } };
@@ -55,13 +55,12 @@ pub fn rescue<'a>(
 
     attributes.iter().for_each(|((sender, root), late)| _ = rescuer.set_attributes(*sender, root, late));
     // Marks come first, so that text which was typed inside them takes them on.
-    let mut marked: BTreeMap<_, Vec<&LateText>> = BTreeMap::new();
+    let mut marked: BTreeMap<_, Vec<&LateText>> = lost.marks.keys().map(|key| (*key, Vec::new())).collect();
     for text in texts.iter().filter(|text| text.has_edges()) {
         marked.entry((text.sender, text.root())).or_default().push(text);
     }
-    marked.iter().for_each(|((sender, root), texts)| _ = rescuer.restyle(*sender, root, texts));
-    for (key @ (sender, root), lost) in &lost.marks {
-        rescuer.drop_formats(*sender, root, lost, marked.get(key).map_or(&[], Vec::as_slice));
+    for (key @ (sender, root), texts) in &marked {
+        rescuer.restyle(*sender, root, texts, lost.marks.get(key).unwrap_or(&LostFormats::default()));
     }
     texts.iter().for_each(|text| _ = rescuer.rewrite(text));
     // What was deleted may live on in the text that found no room.
@@ -113,15 +112,9 @@ impl Rescuer<'_> {
         self.write(sender, &root, &schema, script).map(drop)
     }
 
-    fn restyle(&mut self, sender: u64, root: &str, texts: &[&LateText]) -> Option<()> {
+    fn restyle(&mut self, sender: u64, root: &str, texts: &[&LateText], lost: &LostFormats) -> Option<()> {
         let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
-        let script = self.with_blocks(&root, |blocks| restyle(texts, blocks, &schema))?;
-        self.write(sender, &root, &schema, script).map(drop)
-    }
-
-    fn drop_formats(&mut self, sender: u64, root: &str, lost: &LostFormats, texts: &[&LateText]) -> Option<()> {
-        let (root, schema) = self.root(root).filter(|(root, _)| is_xml(root.editor))?;
-        let script = self.with_blocks(&root, |blocks| drop_formats(lost, texts, blocks, &schema))?;
+        let script = self.with_blocks(&root, |blocks| restyle(texts, lost, blocks, &schema))?;
         self.write(sender, &root, &schema, script).map(drop)
     }
 

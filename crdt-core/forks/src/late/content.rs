@@ -1,8 +1,10 @@
 //! Reads the blocks of an update as content. They went into a deleted type, so the document cannot show them.
 
+use super::removal::MarkSpan;
 use crate::items::{ItemId, TextRun, YChild, YElement, YText, with_changes};
 use crate::layout::{Form, StoredChild, StoredType, element_name, read_format, read_value};
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 use yfork_content::{Attrs, Marks};
 use yfork_yjs::codec::block::{Block, Kind};
 use yrs::types::{TYPE_REFS_MAP, TYPE_REFS_XML_TEXT};
@@ -113,13 +115,39 @@ fn without_ended_marks(run: TextRun) -> TextRun {
     TextRun { marks: with_changes(&Marks::new(), &run.marks), ..run }
 }
 
-/// The marks that the blocks leave set or ended. Two formats of one mark enclose the text between them, and cancel out.
+/// The marks that the blocks leave set or ended. Two formats of one mark that enclose text cancel out.
 pub fn edges_of(blocks: &[&Block]) -> Marks {
-    let mut edges = Marks::new();
-    for (key, value) in blocks.iter().filter(|it| it.kind == Kind::Format).filter_map(|it| read_format(&it.content)) {
-        if edges.remove(&key).is_none() {
-            edges.insert(key, value);
+    let (mut edges, mut used) = (Marks::new(), Marks::new());
+    for block in blocks {
+        if block.kind == Kind::Text {
+            used.clone_from(&edges);
+        } else if let Some((key, value)) = format_of(block) {
+            if used.remove(&key).is_some() {
+                edges.remove(&key)
+            } else {
+                edges.insert(key, value)
+            };
         }
     }
     edges
+}
+
+/// Each format among the blocks, which stand between two characters, with the characters beside it.
+pub fn formats_of(blocks: &[&Block], [mut before, next]: [Option<ItemId>; 2]) -> Vec<MarkSpan> {
+    let (mut formats, mut placed) = (Vec::<MarkSpan>::new(), 0);
+    for block in blocks.iter().map(Some).chain([None]) {
+        if let Some((block, (key, value))) = block.and_then(|block| Some((block, format_of(block)?))) {
+            let (opener, closes) = (block.id.into(), Some(value.is_null()));
+            formats.push(MarkSpan { key, opener, characters: Vec::new(), before, closes });
+        } else if block.is_none_or(|block| block.kind == Kind::Text) {
+            let first = block.map(|block| block.id.into()).or(next);
+            formats[placed..].iter_mut().for_each(|format| format.characters.extend(first.map(|id| (id, 1))));
+            (before, placed) = (block.map(|block| block.last_id().into()), formats.len());
+        }
+    }
+    formats
+}
+
+fn format_of(block: &Block) -> Option<(String, Value)> {
+    (block.kind == Kind::Format).then(|| read_format(&block.content))?
 }

@@ -1,29 +1,131 @@
 //! Carries late formatting, such as bold, a link or a comment, over to the copy of its text.
 //!
-//! Yjs writes a mark as two items, one that sets it and one that ends it. Each is found beside the copy of a neighbour.
+//! Yjs keeps a mark as items between the characters, each of which gives it a value from there on. Editors change marks
+//! by writing and deleting such formats. A copy has one wherever a mark changes, so the same is done to those.
 
 use super::erasure::holders;
 use super::gather::LateText;
-use super::unsetting::{LostFormats, LostMark};
+use super::unsetting::{CopiedSpan, LostFormats};
 use crate::items::{ItemId, TextRun, TextStep, YElement, YText, with_changes};
 use crate::layout::Script;
 use crate::shared::Blocks;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::iter::successors;
 use yfork_content::{Marks, Node, Schema};
 
-/// By mark: where in one text it takes a value, counted in UTF-16 units. Null ends it.
-type Edges<'a> = BTreeMap<&'a str, Vec<(usize, &'a Value)>>;
+/// The value of one mark, if a character has it.
+type Mark<'a> = Option<&'a Value>;
 
-/// The number of a unit's text, and its index there.
+/// The number of a text, and an index there in UTF-16 units.
 type Place = (usize, usize);
 
-/// The texts that hold some characters.
+/// What someone did to the formats of one mark in one text.
+#[derive(Default)]
+struct FormatEdit<'a> {
+    /// By place, in the order of their writing.
+    written: FxHashMap<usize, Vec<Mark<'a>>>,
+    /// Each place where a format was deleted, with the one that is left there.
+    deleted: FxHashMap<usize, Option<Mark<'a>>>,
+    /// The text begins in the middle of a span, which the accept split.
+    goes_on: bool,
+}
+
+/// By mark and text.
+type FormatEdits<'a> = BTreeMap<(&'a str, usize), FormatEdit<'a>>;
+
+/// What gives the copies the marks that one person set and removed. A mark is left out if a new format has no place.
+pub fn restyle(late: &[&LateText], lost: &LostFormats, blocks: &Blocks, schema: &Schema) -> Script {
+    let named = late.iter().flat_map(|it| it.left.into_iter().chain(it.right));
+    let named = named.chain(lost.openers.iter().flat_map(|it| it.characters.iter().copied().chain(it.before)));
+    let holders = with_previous(holders(&named.chain(lost.closers.iter().map(|it| it.1)).collect(), blocks), blocks);
+    let (texts, mut edits) = (Texts::of(&holders, schema), FormatEdits::new());
+    lost.openers.iter().for_each(|mark| _ = texts.delete_opener(mark, &mut edits));
+    lost.closers.iter().for_each(|(key, last)| _ = texts.delete_closer(key, *last, &mut edits));
+    lost.survivors.iter().for_each(|format| _ = texts.keep_format(format, &mut edits));
+    let homeless = texts.write_formats(late, &mut edits);
+
+    let (mut changes, mut latest) = (FxHashMap::<ItemId, Marks>::default(), None);
+    for (&(key, text), edit) in edits.iter().filter(|((key, _), _)| !homeless.contains(key)) {
+        let carried = text.checked_sub(1).and_then(|previous| match latest {
+            Some((edited, mark)) if edited == (key, previous) => mark,
+            _ => texts.mark(key, (previous, texts.units[previous].len().saturating_sub(1))),
+        });
+        let old = Vec::from_iter((0..texts.units[text].len()).map(|at| texts.mark(key, (text, at))));
+        let new = edit.apply(&old, carried, edits.contains_key(&(key, text + 1)));
+        latest = Some(((key, text), new.last().copied().flatten()));
+        for (((id, _), _), mark) in texts.units[text].iter().zip(old).zip(new).filter(|((_, old), new)| old != new) {
+            changes.entry(*id).or_default().insert(key.to_owned(), mark.cloned().unwrap_or_default());
+        }
+    }
+    let (mut script, mut schema) = (Script::default(), schema.clone());
+    for (leaf, text) in &texts.all {
+        let steps = restyled(text, &changes);
+        if steps.iter().any(|step| matches!(step, TextStep::Restyle(..))) && fits(&steps, leaf, &mut schema) {
+            script.texts.push((text.id, steps));
+        }
+    }
+    script
+}
+
+/// Adds the block before each, from which the accept may have split it, and puts neighbours in order.
+fn with_previous(holders: Vec<YElement>, blocks: &Blocks) -> Vec<YElement> {
+    let ids = BTreeSet::from_iter(holders.iter().flat_map(|it| [Some(it.id), blocks.previous(it.id)]).flatten());
+    let firsts = ids.iter().filter(|id| blocks.previous(**id).is_none_or(|previous| !ids.contains(&previous)));
+    let in_order = firsts.flat_map(|id| successors(Some(*id), |id| blocks.next(*id).filter(|next| ids.contains(next))));
+    in_order.filter_map(|id| blocks.read_items(id).ok()).collect()
+}
+
+impl<'a> FormatEdit<'a> {
+    /// The marks of a text afterwards. `carried` is the mark that the text before it now ends with.
+    ///
+    /// An editor writes no format that changes nothing. So one that seems to ends a stretch which began further back,
+    /// before a format of the accept's or in the text before.
+    fn apply(&self, old: &[Mark<'a>], carried: Mark<'a>, may_go_on: bool) -> Vec<Mark<'a>> {
+        let (mut new, mut mark) = (Vec::with_capacity(old.len()), carried.filter(|_| self.goes_on));
+        // Where the writer's latest stretch began, and its mark.
+        let mut begun = Some((0, carried));
+        let (mut is_own, mut last_format) = (false, 0);
+        for at in 0..=old.len() {
+            let [left, right] = [at.wrapping_sub(1), at].map(|at| old.get(at).copied().flatten());
+            let written = self.written.get(&at).map_or(&[][..], Vec::as_slice);
+            let older = self.deleted.get(&at).copied().unwrap_or((left != right).then_some(right));
+            // An editor deletes the older format in its way, unless that opens a mark after the one that it closes.
+            let older = older.filter(|it| written.last().is_none_or(|last| last.is_none() && it.is_some() && at > 0));
+            let is_end = at == old.len();
+            let end = (is_end && mark.is_some() && written.is_empty() && older.is_none()).then_some(mark);
+            let formats = written.iter().map(|it| (*it, true)).chain(older.or(end).map(|it| (it, false)));
+            for (format, is_written) in formats {
+                if format == mark && (is_written || !is_end || !may_go_on) {
+                    match begun.filter(|(_, other)| *other != mark) {
+                        Some((start, other)) => new[start..].fill(other),
+                        // The format that was to end it has gone, and nothing tells how far it reached.
+                        None if mark.is_some() && !is_written => {
+                            new[last_format..].copy_from_slice(&old[last_format..at])
+                        }
+                        None => {}
+                    }
+                }
+                if is_written {
+                    (begun, is_own) = ((format != right).then_some((at, format)), true);
+                } else if at > 0 && !is_own {
+                    begun = None;
+                }
+                (mark, last_format) = (format, at);
+            }
+            new.extend((!is_end).then_some(mark));
+        }
+        new
+    }
+}
+
+/// The texts of some blocks.
 struct Texts<'a> {
     /// Each with its element.
     all: Vec<(&'a YElement, &'a YText)>,
+    /// By text.
+    units: Vec<Vec<(ItemId, &'a Marks)>>,
     places: FxHashMap<ItemId, Place>,
 }
 
@@ -31,183 +133,88 @@ impl<'a> Texts<'a> {
     fn of(holders: &'a [YElement], schema: &Schema) -> Self {
         let leaves = holders.iter().flat_map(|block| block.leaves(schema));
         let all = Vec::from_iter(leaves.flat_map(|leaf| leaf.texts().into_iter().map(move |text| (leaf, text))));
+        let units_of = |run: &'a TextRun| (0..run.units()).map(move |unit| (run.start.plus(unit), &run.marks));
+        let units: Vec<Vec<_>> = all.iter().map(|(_, text)| text.runs.iter().flat_map(units_of).collect()).collect();
         let mut places = FxHashMap::default();
-        for (number, (_, text)) in all.iter().enumerate() {
-            places.extend(units(text).enumerate().map(|(at, (id, _))| (id, (number, at))));
+        for (number, units) in units.iter().enumerate() {
+            places.extend(units.iter().enumerate().map(|(at, (id, _))| (*id, (number, at))));
         }
-        Self { all, places }
+        Self { all, units, places }
     }
 
-    /// The edges of late marks by the number of their text, and the keys of those that have no place.
-    fn edges<'l>(&self, late: &[&'l LateText]) -> (BTreeMap<usize, Edges<'l>>, BTreeSet<&'l str>) {
-        let (mut by_text, mut homeless) = (BTreeMap::<usize, Edges>::new(), BTreeSet::new());
+    fn mark(&self, key: &str, (text, at): Place) -> Mark<'a> {
+        self.units[text].get(at)?.1.get(key).filter(|value| !value.is_null())
+    }
+
+    fn after(&self, character: Option<ItemId>) -> Option<Place> {
+        self.places.get(&character?).map(|&(text, at)| (text, at + 1))
+    }
+
+    /// Gives the keys of those that have no place.
+    fn write_formats(&self, late: &[&'a LateText], edits: &mut FormatEdits<'a>) -> BTreeSet<&'a str> {
+        let mut homeless = BTreeSet::new();
         for LateText { left, right, edges, .. } in late.iter().copied() {
-            let after_left = left.and_then(|id| self.places.get(&id)).map(|&(text, at)| (text, at + 1));
-            let before_right = right.and_then(|id| self.places.get(&id)).copied();
+            let (after_left, before_right) = (self.after(*left), right.and_then(|id| self.places.get(&id)).copied());
             for (key, value) in edges.iter() {
-                // The accept may have written between the two neighbours, and the mark belongs with the one inside it.
-                match if value.is_null() { after_left.or(before_right) } else { before_right.or(after_left) } {
-                    Some((text, at)) => by_text.entry(text).or_default().entry(key).or_default().push((at, value)),
-                    None => _ = homeless.insert(key.as_str()),
-                }
+                let mark = Some(value).filter(|value| !value.is_null());
+                // The accept may have written between the two neighbours, and the format belongs with the one inside it.
+                let Some((text, at)) = mark.map_or(after_left.or(before_right), |_| before_right.or(after_left)) else {
+                    homeless.insert(key.as_str());
+                    continue;
+                };
+                edits.entry((key, text)).or_default().written.entry(at).or_default().push(mark);
             }
         }
-        (by_text, homeless)
+        homeless
     }
-}
 
-fn neighbours(late: &[&LateText]) -> impl Iterator<Item = ItemId> {
-    late.iter().flat_map(|it| it.left.into_iter().chain(it.right))
-}
-
-/// What gives the copies the marks that one person set. A mark is left out if one of its ends has no place there.
-pub fn restyle(late: &[&LateText], blocks: &Blocks, schema: &Schema) -> Script {
-    let holders = holders(&neighbours(late).collect(), blocks);
-    let texts = Texts::of(&holders, schema);
-    let (by_text, homeless) = texts.edges(late);
-    let (mut script, mut schema) = (Script::default(), schema.clone());
-    for (number, mut edges) in by_text {
-        edges.retain(|key, _| !homeless.contains(key));
-        let (leaf, text) = texts.all[number];
-        let steps = steps(text, edges);
-        if restyles(&steps) && fits(&steps, leaf, &mut schema) {
-            script.texts.push((text.id, steps));
+    fn delete_opener(&self, lost: &CopiedSpan<'a>, edits: &mut FormatEdits<'a>) -> Option<()> {
+        let (key, before) = (lost.key, self.after(lost.before));
+        let places = Vec::from_iter(lost.characters.iter().filter_map(|id| self.places.get(id).copied()));
+        let (text, first) = self.place_of(lost)?;
+        // The accept may have written words of its own at the start of the span.
+        let differs = |at: &usize| self.mark(key, (text, *at)) != self.mark(key, (text, first));
+        let start = match before.filter(|it| it.0 == text) {
+            Some((_, at)) => at.min(first),
+            None if lost.closes.is_some() => first,
+            None => (0..first).rfind(differs).map_or(0, |at| at + 1),
+        };
+        edits.entry((key, text)).or_default().deleted.extend((start..=first).map(|at| (at, None)));
+        // Where it split the span, the formats are its own too.
+        for (&(earlier, _), &(later, _)) in places.iter().zip(places.iter().skip(1)).filter(|(a, b)| a.0 != b.0) {
+            edits.entry((key, earlier)).or_default().deleted.insert(self.units[earlier].len(), None);
+            let edit = edits.entry((key, later)).or_default();
+            edit.deleted.insert(0, None);
+            edit.goes_on = true;
         }
-    }
-    script
-}
-
-/// What one person's deleted formats do to the copies, once [`restyle`] has given those the marks of `late`.
-pub fn drop_formats(lost: &LostFormats, late: &[&LateText], blocks: &Blocks, schema: &Schema) -> Script {
-    let named = lost.openers.iter().flat_map(|it| it.copies.iter().copied().chain(it.previous));
-    let named = named.chain(lost.closers.iter().map(|(_, last)| *last));
-    let holders = holders(&named.chain(neighbours(late)).collect(), blocks);
-    let texts = Texts::of(&holders, schema);
-    let (edges, homeless) = texts.edges(late);
-    let units = texts.all.iter().map(|(_, text)| units(text).collect()).collect();
-    let mut marking = Marking { places: &texts.places, units, edges, changes: FxHashMap::default() };
-    lost.openers.iter().filter(|it| !homeless.contains(it.key)).for_each(|mark| marking.remove(mark));
-    let starts = lost.openers.iter().filter_map(|it| Some((it.key, *texts.places.get(it.copies.first()?)?))).collect();
-    for (key, last) in lost.closers.iter().filter(|(key, _)| !homeless.contains(key)) {
-        marking.lengthen(key, *last, &starts);
-    }
-    let (mut script, mut schema) = (Script::default(), schema.clone());
-    for (leaf, text) in &texts.all {
-        let steps = restyled(text, &marking.changes);
-        if restyles(&steps) && fits(&steps, leaf, &mut schema) {
-            script.texts.push((text.id, steps));
-        }
-    }
-    script
-}
-
-/// The marks of some texts while they are changed.
-struct Marking<'a> {
-    places: &'a FxHashMap<ItemId, Place>,
-    /// By text.
-    units: Vec<Vec<(ItemId, &'a Marks)>>,
-    edges: BTreeMap<usize, Edges<'a>>,
-    changes: FxHashMap<ItemId, Marks>,
-}
-
-impl Marking<'_> {
-    fn value(&self, key: &str, (text, at): Place) -> Option<&Value> {
-        let (id, marks) = self.units[text].get(at)?;
-        self.changes.get(id).and_then(|changes| changes.get(key)).or(marks.get(key)).filter(|value| !value.is_null())
-    }
-
-    fn next_edge(&self, key: &str, (text, from): Place) -> Option<usize> {
-        self.edges.get(&text)?.get(key)?.iter().map(|(at, _)| *at).filter(|at| *at >= from).min()
-    }
-
-    fn set(&mut self, key: &str, text: usize, range: Range<usize>, value: &Value) {
-        for (id, _) in &self.units[text][range] {
-            self.changes.entry(*id).or_default().insert(key.to_owned(), value.clone());
-        }
-    }
-
-    /// To shorten a mark at its start, or to change its value, an editor also deletes the format that opens it. It then
-    /// writes another, and the mark stays from there on.
-    fn remove(&mut self, LostMark { key, copies, previous }: &LostMark) {
-        let places = Vec::from_iter(copies.iter().filter_map(|id| self.places.get(id).copied()));
-        let deciding = previous.and_then(|id| self.places.get(&id).copied()).map(|(text, at)| match places.first() {
-            // The previous span does not reach past a new edge.
-            Some(&(same, first))
-                if same == text && self.next_edge(key, (text, at + 1)).is_some_and(|it| it < first) =>
-            {
-                (text, first - 1)
-            }
-            _ => (text, at),
-        });
-        if deciding.and_then(|place| self.value(key, place)).is_some() {
-            return;
-        }
-        // The accept may have split the span, and written words of its own in it or at its ends.
-        for same in places.chunk_by(|a, b| a.0 == b.0) {
-            let ((text, first), (_, last)) = (same[0], same[same.len() - 1]);
-            let Some(old) = self.value(key, (text, first)) else { break };
-            let differs = |at: &usize| self.value(key, (text, *at)) != Some(old);
-            let start = (0..first).rfind(differs).map_or(0, |at| at + 1);
-            let end = (first..self.units[text].len()).find(differs).unwrap_or(self.units[text].len());
-            let end = self.next_edge(key, (text, start)).map_or(end, |edge| edge.min(end));
-            self.set(key, text, start..end, &Value::Null);
-            if end <= last {
-                break;
-            }
-        }
-    }
-
-    /// The mark goes on to a new edge, or into a span whose opening format is gone too, which `starts` has.
-    fn lengthen(&mut self, key: &str, last: ItemId, starts: &BTreeSet<(&str, Place)>) -> Option<()> {
-        let (text, last) = *self.places.get(&last)?;
-        let (value, edge) = (self.value(key, (text, last))?.clone(), self.next_edge(key, (text, last + 1)));
-        let next_span =
-            (last + 1..edge.unwrap_or(self.units[text].len())).find(|at| self.value(key, (text, *at)).is_some());
-        let end = next_span.map_or(edge, |at| starts.contains(&(key, (text, at))).then_some(at))?;
-        self.set(key, text, last + 1..end, &value);
         Some(())
     }
-}
 
-fn restyles(steps: &[TextStep]) -> bool {
-    steps.iter().any(|step| matches!(step, TextStep::Restyle(..)))
-}
-
-fn units(text: &YText) -> impl Iterator<Item = (ItemId, &Marks)> {
-    text.runs.iter().flat_map(|run| (0..run.units()).map(move |unit| (run.start.plus(unit), &run.marks)))
-}
-
-fn steps(text: &YText, edges: Edges) -> Vec<TextStep> {
-    let units = Vec::from_iter(units(text));
-    let mut changes: FxHashMap<ItemId, Marks> = FxHashMap::default();
-    for (key, mut edges) in edges {
-        edges.sort_by_key(|(at, value)| (*at, !value.is_null()));
-        let mut edges = edges.into_iter().peekable();
-        while let Some((start, value)) = edges.next() {
-            let old = units.get(start).and_then(|(_, marks)| marks.get(key));
-            // An editor writes no end where the mark already changes, or where it already ends with the text.
-            let natural_end = || {
-                let change = units[start..].iter().position(|(_, marks)| marks.get(key) != old);
-                change.map(|length| start + length).or(old.map(|_| units.len()))
-            };
-            let is_own_end = |(at, next): &(usize, &Value)| {
-                if value.is_null() { old == Some(*next) && Some(*at) <= natural_end() } else { next.is_null() }
-            };
-            let own_end = edges.peek().copied().filter(is_own_end).map(|(at, _)| at);
-            // An end inside an older span also removes the rest of that.
-            let is_inside_span = |at: usize| {
-                let sides = at.checked_sub(1).and_then(|before| units.get(before..=at));
-                sides.is_some_and(|sides| sides.iter().all(|(_, marks)| marks.contains_key(key)))
-            };
-            edges.next_if(|(at, next)| own_end.is_some() && !(next.is_null() && is_inside_span(*at)));
-            let next_start = edges.peek().map_or(usize::MAX, |(at, _)| *at);
-            let end = own_end.or_else(|| Some(natural_end()?.min(next_start)));
-            for (id, _) in &units[start..end.unwrap_or(start)] {
-                changes.entry(*id).or_default().insert(key.to_owned(), value.clone());
-            }
-        }
+    /// Where the format of a span is. As for a new one, that is beside the character inside the mark.
+    fn place_of(&self, span: &CopiedSpan) -> Option<Place> {
+        let (before, first) =
+            (self.after(span.before), span.characters.iter().find_map(|id| self.places.get(id).copied()));
+        if span.closes == Some(true) { before.or(first) } else { first.or(before) }
     }
-    restyled(text, &changes)
+
+    fn keep_format(&self, format: &CopiedSpan<'a>, edits: &mut FormatEdits<'a>) -> Option<()> {
+        let (key, (text, at)) = (format.key, self.place_of(format)?);
+        let left = edits.get_mut(&(key, text))?.deleted.get_mut(&at)?;
+        // Its value is not stored, and is that of the nearest span.
+        let nearest = || (0..=at).rev().chain(at..self.units[text].len()).find_map(|at| self.mark(key, (text, at)));
+        *left = Some(if format.closes? { None } else { Some(nearest()?) });
+        Some(())
+    }
+
+    fn delete_closer(&self, key: &'a str, last: ItemId, edits: &mut FormatEdits<'a>) -> Option<()> {
+        let (text, last) = *self.places.get(&last)?;
+        let mark = self.mark(key, (text, last));
+        let end = (last..=self.units[text].len()).find(|at| mark.is_none() || self.mark(key, (text, *at)) != mark)?;
+        // Another value has a format that opens it.
+        let is_closer = mark.is_some() && self.mark(key, (text, end)).is_none();
+        edits.entry((key, text)).or_default().deleted.extend(is_closer.then_some((end, None)));
+        Some(())
+    }
 }
 
 fn restyled(text: &YText, changes: &FxHashMap<ItemId, Marks>) -> Vec<TextStep> {

@@ -1,7 +1,7 @@
 //! Puts the items that arrived too late back together, as the text that their writer saw.
 
-use super::content::{Insides, edges_of, runs_of};
-use super::removal::{FormerPlace, Removal, Removed, beside_formats, copies_of, stretch};
+use super::content::{Insides, edges_of, formats_of, runs_of};
+use super::removal::{FormerPlace, MarkSpan, Removal, Removed, beside_formats, copies_of, stretch, targets_of};
 use super::rewritten::Rewritten;
 use super::stretches::Stretches;
 use crate::items::{Atom, ItemId, TextRun, YChild, YElement};
@@ -31,6 +31,7 @@ pub struct LateText {
     pub(super) embedded: Vec<StoredChild>,
     /// The marks that it sets or ends for the older text that follows it.
     pub(super) edges: Marks,
+    pub(super) formats: Vec<MarkSpan>,
 }
 
 impl LateText {
@@ -115,12 +116,14 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
     let types = removals.clone().flat_map(Removal::removed);
     let items = types.flat_map(|it| it.items.iter().map(|(start, units)| (*start, *units, &it.place)));
     let mut places = Stretches::of_overlapping(items);
-    let (copies, formats) = (copies_of(removals.clone()), LazyCell::new(|| beside_formats(removals)));
+    let (copies, formats) = (copies_of(removals.clone()), LazyCell::new(|| beside_formats(removals.clone())));
+    let targets = LazyCell::new(|| targets_of(removals.clone()));
     let copy_of = |id: Option<ItemId>| copies.latest_copy(id?);
     let copies_beside = |sides @ [left, right]: [Option<ItemId>; 2]| {
         let own = [copy_of(left).or_else(|| sides.into_iter().find_map(|id| copies.moved_end(id?))), copy_of(right)];
         // A format has no copy, so what stands between two goes by the characters around them.
-        let outer = sides.into_iter().filter_map(|id| formats.get(&id?)).map(|characters| characters.map(copy_of));
+        let own_or_copy = |id: Option<ItemId>| copy_of(id).or_else(|| id.filter(|id| targets.get(*id).is_some()));
+        let outer = sides.into_iter().filter_map(|id| formats.get(&id?)).map(|characters| characters.map(own_or_copy));
         once(own).chain(outer).find(|sides| *sides != [None, None]).unwrap_or_default()
     };
 
@@ -156,6 +159,7 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
                     runs: Vec::new(),
                     children: Vec::new(),
                     edges: Marks::new(),
+                    formats: Vec::new(),
                 };
                 let holder = parent.filter(|id| member(Some(*id)).is_some());
                 chains.push(OrphanChain {
@@ -191,7 +195,8 @@ pub fn gather<'a>(orphans: &[Orphan], removals: impl Iterator<Item = &'a Removal
         }
         let children = insides.as_xml(&blocks).unwrap_or_default();
         let embedded = insides.as_embedded(&blocks).unwrap_or_default();
-        LateText { children, embedded, edges: edges_of(&blocks), ..text }
+        let formats = formats_of(&blocks, [text.left, text.right]);
+        LateText { children, embedded, edges: edges_of(&blocks), formats, ..text }
     }));
     let has_content = |text: &LateText| text.has_elements() || !(text.runs.is_empty() && text.embedded.is_empty());
     (contents.into_iter().filter(|text| has_content(text) || text.has_edges()).collect(), removal)

@@ -28,7 +28,7 @@ pub use contested::{contested, doubled, may_contest, renew};
 pub use elements::{lifted, rewrite_elements};
 pub use ends::CopiedTails;
 pub use erasure::{Erasure, erase, erasures};
-pub use formatting::{drop_formats, restyle};
+pub use formatting::restyle;
 pub use gather::{LateText, gather};
 pub use mark_spans::{note_late_marks, note_marks};
 pub use plain_values::PlainValues;

@@ -47,6 +47,8 @@ pub(super) struct Removed {
 }
 
 /// One mark over characters that stood side by side. An editor removes it by deleting the format that opens it.
+///
+/// A late format is listed in the same way, whether it opens or closes a mark, with the one character after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct MarkSpan {
     pub key: String,
@@ -54,8 +56,9 @@ pub(super) struct MarkSpan {
     pub characters: Vec<(ItemId, u32)>,
     /// The character before it.
     pub before: Option<ItemId>,
-    /// The format that closes the previous span of this key, and that span's last character.
-    pub previous: Option<(ItemId, ItemId)>,
+    /// Only for a late format: whether it closes the mark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closes: Option<bool>,
 }
 
 /// The format that closes a mark, and the character before it. An editor deletes that format to lengthen the mark.

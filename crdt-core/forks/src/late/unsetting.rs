@@ -1,6 +1,6 @@
 //! Finds the formats and attributes that a late update deletes, which is how Yjs removes or lengthens a mark.
 
-use super::removal::{MarkEnd, Removal, Removed, copies_of, range};
+use super::removal::{MarkSpan, Removal, Removed, copies_of, range};
 use super::stretches::common_ids;
 use crate::items::ItemId;
 use rustc_hash::FxHashSet;
@@ -9,19 +9,21 @@ use std::collections::BTreeMap;
 use yfork_yjs::codec::deletions::{Deletion, contain};
 use yfork_yjs::guard::RepeatedDeletions;
 
-/// A mark whose opening format someone has deleted.
-pub(super) struct LostMark<'a> {
+/// A [`MarkSpan`] as it stands in the copy.
+pub(super) struct CopiedSpan<'a> {
     pub(super) key: &'a str,
-    /// The copies of its characters, in order.
-    pub(super) copies: Vec<ItemId>,
-    /// While this character has the mark, the deletion has only joined two spans.
-    pub(super) previous: Option<ItemId>,
+    /// The copies of its characters, in order, and of the one before them.
+    pub(super) characters: Vec<ItemId>,
+    pub(super) before: Option<ItemId>,
+    pub(super) closes: Option<bool>,
 }
 
 /// The formats that one sender has deleted in one root.
 #[derive(Default)]
 pub struct LostFormats<'a> {
-    pub(super) openers: Vec<LostMark<'a>>,
+    pub(super) openers: Vec<CopiedSpan<'a>>,
+    /// The late formats that are left, oldest first. Editors often write two in one place, and later delete one.
+    pub(super) survivors: Vec<CopiedSpan<'a>>,
     /// The key of each mark that has lost its closing format, and the copy of its last character.
     pub(super) closers: Vec<(&'a str, ItemId)>,
 }
@@ -50,34 +52,32 @@ pub fn unsettings<'a, 'r: 'a>(
     let earlier = LazyCell::new(|| FxHashSet::from_iter(removals.clone().flat_map(|it| &it.carried).copied()));
     let (mut carried, mut found) = (FxHashSet::default(), Unsettings::default());
     let mut is_new = |item: ItemId| !earlier.contains(&item) && carried.insert(item);
+    // The record of a late format names copies.
+    let copy = |id: ItemId| copies.latest_copy(id).unwrap_or(id);
+    let copied = |MarkSpan { key, characters, before, closes, .. }: &'r MarkSpan| {
+        let units = characters.iter().flat_map(|(start, units)| (0..*units).map(|unit| start.plus(unit)));
+        CopiedSpan { key, characters: units.map(copy).collect(), before: before.map(copy), closes: *closes }
+    };
     for RepeatedDeletions { sender, ranges, .. } in repeated {
         let is_deleted = |id: ItemId| contain(ranges, id.into());
         let unseen = removals.clone().flat_map(Removal::removed).filter(|it| !is_deleted(it.place.id));
         for Removed { place, marks, mark_ends, attributes, .. } in unseen {
-            for span in marks.iter().filter(|span| is_deleted(span.opener)) {
-                let units = span.characters.iter().flat_map(|(start, units)| (0..*units).map(|unit| start.plus(unit)));
-                let copied =
-                    Vec::from_iter(units.filter(|id| !is_deleted(*id)).filter_map(|id| copies.latest_copy(id)));
-                if copied.is_empty() || !is_new(span.opener) {
-                    continue;
-                }
-                let joined = span.previous.filter(|(closer, _)| is_deleted(*closer)).map(|(_, last)| last);
-                let previous = joined.or(span.before).map(|id| copies.latest_copy(id).unwrap_or(id));
-                let lost = LostMark { key: &span.key, copies: copied, previous };
-                found.marks.entry((*sender, &place.root)).or_default().openers.push(lost);
+            for span in marks.iter().filter(|span| is_deleted(span.opener) && is_new(span.opener)) {
+                found.marks.entry((*sender, &place.root)).or_default().openers.push(copied(span));
             }
-            for &MarkEnd { ref key, closer, last } in mark_ends {
-                if is_deleted(closer)
-                    && !is_deleted(last)
-                    && let Some(copy) = copies.latest_copy(last).filter(|_| is_new(closer))
-                {
-                    found.marks.entry((*sender, &place.root)).or_default().closers.push((key, copy));
-                }
+            for end in mark_ends.iter().filter(|end| is_deleted(end.closer) && is_new(end.closer)) {
+                found.marks.entry((*sender, &place.root)).or_default().closers.push((&end.key, copy(end.last)));
             }
             let items = attributes.iter().flat_map(|(start, units)| common_ids(ranges, range(*start, *units)));
             let lost = |item| LostValue { sender: *sender, item, deletions: ranges };
             found.values.extend(items.filter(|item| is_new(*item)).map(lost));
         }
+    }
+    for lost in found.marks.values_mut() {
+        let late =
+            removals.clone().flat_map(Removal::removed).flat_map(|it| &it.marks).filter(|it| it.closes.is_some());
+        lost.survivors
+            .extend(late.filter(|it| !earlier.contains(&it.opener) && !carried.contains(&it.opener)).map(copied));
     }
     record.carried.extend(carried);
     found

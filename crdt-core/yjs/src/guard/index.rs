@@ -532,6 +532,12 @@ impl Index {
         self.run(self.item(Some(id))).is_some_and(ItemRun::is_keyed)
     }
 
+    /// The type in whose list an item is, even if it is deleted.
+    pub fn list_of(&self, id: ID) -> Option<BranchID> {
+        let run = self.run(self.item(Some(id))).filter(|run| run.role != ItemRole::Collected && !run.is_keyed())?;
+        Some(self.type_id(self.parent_of(run)))
+    }
+
     fn root_name(&self, number: TypeNumber) -> Arc<str> {
         let outwards = |number: &TypeNumber| Some(self.types[*number as usize].parent).filter(|it| it != number);
         let root = std::iter::successors(Some(number), outwards).find_map(|number| self.root_names.get(&number));

@@ -13,7 +13,7 @@ use super::log::UpdateLog;
 use super::refusal::Refusal;
 use super::state::{ReplicaState, UpdateLimits};
 use crate::codec::block::{Block, Kind};
-use crate::codec::deletions::Deletion;
+use crate::codec::deletions::{self, Deletion};
 use crate::codec::{ANY_DEPTH, DecodeError, encode, scan};
 use crate::protocol::state_vector;
 
@@ -118,12 +118,7 @@ impl Replica {
         updates: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Self, Refusal> {
         let mut replica = Self::without_doc(client_id, limits);
-        let (mut batch, mut is_in_order) = (UpdateBatch::new(&mut replica.0, UpdateSource::Store), true);
-        for update in updates {
-            is_in_order &= batch.add(Incoming { sender: 0, update })?.is_empty();
-        }
-        if is_in_order {
-            batch.record();
+        if UpdateBatch::load_log(&mut replica.0, updates.into_iter())? {
             replica.0.index.shrink();
             return Ok(replica);
         }
@@ -252,25 +247,30 @@ impl Replica {
     /// A client that has the item lists it among its deletions, which shows that it has the edits before it too.
     pub fn write_tombstone(&mut self) -> (ID, Vec<u8>) {
         let id = self.next_own_item();
-        (id, self.write_deleted(Block::collected(id, 1)))
+        (id, self.write_item(Block::collected(id, 1), id))
     }
 
     /// Writes a deleted item after the last one of a list, and gives its update.
     ///
     /// From then on, only someone who has not seen this writes directly after that last item.
     pub fn seal_end(&mut self, end: ID) -> Vec<u8> {
-        self.write_deleted(Block {
-            origin: Some(end),
-            kind: Kind::Deleted,
-            ..Block::collected(self.next_own_item(), 1)
-        })
+        let id = self.next_own_item();
+        self.write_item(Block { origin: Some(end), kind: Kind::Deleted, ..Block::collected(id, 1) }, id)
     }
 
-    fn write_deleted(&mut self, block: Block) -> Vec<u8> {
-        let deletion = block.range();
-        let update = encode::update(&[block], &[deletion]);
+    /// Writes a format again just before itself, deletes the old one, and gives the update. `left` is the item before it.
+    ///
+    /// From then on, only someone who has not seen this deletes the old one.
+    pub fn renew_format(&mut self, left: ID, old: ID, content: &[u8]) -> Vec<u8> {
+        let block = Block { origin: Some(left), right_origin: Some(old), ..Block::collected(self.next_own_item(), 1) };
+        self.write_item(Block { kind: Kind::Format, content: content.into(), ..block }, old)
+    }
+
+    /// For an edit that changes nothing that is shown.
+    fn write_item(&mut self, block: Block, deleted: ID) -> Vec<u8> {
+        let update = encode::update(&[block], &[Deletion::of_item(deleted)]);
         let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Server);
-        batch.add(Incoming { sender: 0, update: &update }).expect("a deleted item is a valid update");
+        batch.add(Incoming { sender: 0, update: &update }).expect("the server writes valid updates");
         batch.commit(|_, _| {});
         update
     }
@@ -289,6 +289,11 @@ impl Replica {
     /// Whether an item is a value of a map key or an attribute.
     pub fn is_keyed(&self, item: ID) -> bool {
         self.0.index.is_keyed(item)
+    }
+
+    /// The type in whose list an item is, even if it is deleted.
+    pub fn list_of(&self, item: ID) -> Option<BranchID> {
+        self.0.index.list_of(item)
     }
 
     /// Where each of these values is, even in a deleted type. All must be [keyed](Self::is_keyed).
@@ -311,19 +316,22 @@ impl Replica {
         self.0.index.holders(items)
     }
 
-    /// Writes a plain value in the place of the one that a key has now, and gives the update. It needs no yrs document.
-    /// `before_change` is as in [`Self::apply`].
-    pub fn replace_value(
+    /// Writes a plain value between two origins in place of the `old` ones, and gives the update. A key's value has only
+    /// the left origin. It needs no yrs document. `before_change` is as in [`Self::apply`].
+    pub fn replace_values(
         &mut self,
-        old: ID,
+        old: &[ID],
         new: &Any,
+        [origin, right_origin]: [Option<ID>; 2],
         before_change: impl FnOnce(&Doc, &[BranchID]),
     ) -> Option<Vec<u8>> {
         let mut content = Vec::new();
         new.encode(&mut content);
-        let block = Block::collected(self.next_own_item(), 1);
-        let block = Block { origin: Some(old), keyed: true, kind: Kind::Values, content: content.into(), ..block };
-        let update = encode::update(&[block], &[Deletion::of_item(old)]);
+        let (block, keyed) = (Block::collected(self.next_own_item(), 1), right_origin.is_none());
+        let block = Block { origin, right_origin, keyed, kind: Kind::Values, content: content.into(), ..block };
+        let mut deleted = Vec::from_iter(old.iter().copied().map(Deletion::of_item));
+        deletions::normalize(&mut deleted);
+        let update = encode::update(&[block], &deleted);
         let mut batch = UpdateBatch::new(&mut self.0, UpdateSource::Server);
         batch.add(Incoming { sender: 0, update: &update }).ok()?;
         batch.commit(before_change)
