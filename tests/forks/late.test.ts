@@ -167,6 +167,38 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     expect(await readDoc(server, doc)).toBe(expected)
   })
 
+  test.each([
+    ['a mark', 'shed. We <b>row at seven</b>', 'shed.</p><p>We <b>row at seven</b>'],
+    ['two marks', 'shed. We <b>row <i>at seven</i></b>', 'shed.</p><p>We <b>row <i>at seven</i></b>'],
+    ['a mark that it cuts', '<b>shed. We row at seven</b>', '<b>shed.</b></p><p><b>We row at seven</b>'],
+    ['a mark whose last word it rewrites', 'shed. We <b>row at seven</b>', 'shed.</p><p>We <b>row at nine</b>'],
+    ['a mark and a word that it drops', 'shed. We <b>row at seven</b> sharp', 'shed.</p><p>We <b>row at seven</b>'],
+  ])('typing stays in the first half, after an accept that splits off words which end in %s', async (_, was, is) => {
+    const start = '<p>The oars and the rope are still in the '
+    const doc = await newDoc(server, `${start}${was}</p>`, kind)
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+    await fork.suggest([update((await fork.ids())[0], `${start}${is}</p>`)])
+    await fork.post('accept')
+    await bob.client.saved()
+    await bob.select(bob.find('shed.') + 5).type('!').type('?').client.saved()
+    expect(await readDoc(server, doc, 'text')).toMatch(/shed\.!\?\s+We row at \w+\s*$/)
+  })
+
+  test.each(['$', '<b>$</b>'])('typing stays at the end, after an accept that moves the last words, %s, to the front', async (shape) => {
+    const [rest, words] = ['The oars and the rope and the sails are still in the shed.', shape.replace('$', 'We row out at seven sharp today.')]
+    const doc = await newDoc(server, `<p>${rest} ${words}</p>`, kind)
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+    await fork.suggest([update((await fork.ids())[0], `<p>${words} ${rest}</p>`)])
+    await fork.post('accept')
+    await bob.client.saved()
+    await bob.select(bob.find('shed.') + 5).type('!').type('?').client.saved()
+    expect((await readDoc(server, doc, 'text')).trim()).toBe(`We row out at seven sharp today. ${rest}!?`)
+  })
+
+  test('keys after the last word of a first half that an accept splits off stay with that word', async () => {
+    await acceptBefore((bob) => bob.select(bob.find('oars') + 4).type('!').type('?'), OPERATIONS.splits[0], 'First|The oars!?|are in the shed. We row at seven.|Last')
+  })
+
   test.each([true, false])('a late tick of a to-do reaches its copy, and only that (in flight: %s)', async (areInFlight) => {
     const item = (text: string) => `<li><input type="checkbox">${text}</li>`
     const doc = await newDoc(server, `<p>First</p><ul>${item('the oars')}${item('the rope')}</ul><p>Last</p>`, kind)
@@ -272,6 +304,7 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
         ['removeMark', 'bold', 'we row', 'seven', 'we row|at seven sharp.'],
         ['removeMark', 'bold', 'row', 'at', '<strong>we </strong>row|at<strong> seven</strong> sharp.'],
         ['addMark', 'strike', 'row', 'at', '**we ~~row~~**|**~~at~~ seven** sharp.'],
+        ['addMark', 'strike', 'row', 'seven', '**we ~~row~~**|**~~at seven~~** sharp.'],
       ] as const)('%s of %s from "%s" to "%s" reaches both halves', async (how, mark, first, last, expected) => {
         for (const isInFlight of [true, false]) {
           const { doc, fork, bob, change, shown } = await split()

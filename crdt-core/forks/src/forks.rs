@@ -311,7 +311,7 @@ impl Forks {
         let (doc, outline) = (replica.doc().clone(), UpdateOutline::of(update));
         let (copies, after) = self.follow(&doc, before, &outline);
         let mut removal = Removal::with_copies(replica, &outline, &copies, &root.fragment)?;
-        removal.note_texts(&before.roots, &copies);
+        removal.note_texts(&before.roots, &copies, replica);
         let mut seals = note_marks(&mut removal, &before.roots, &copies, &outline.deletions, replica);
         let tails = CopiedTails::of(&before.roots, &copies, &outline.deletions);
         let ends = tails.ends(&removal, &after, replica);

@@ -45,6 +45,8 @@ pub fn restyle(late: &[&LateText], lost: &LostFormats, blocks: &Blocks, schema: 
     lost.closers.iter().for_each(|(key, last)| _ = texts.delete_closer(key, *last, &mut edits));
     lost.survivors.iter().for_each(|format| _ = texts.keep_format(format, &mut edits));
     let homeless = texts.write_formats(late, &mut edits);
+    let late_formats = lost.openers.iter().filter(|it| it.closes.is_some()).map(|it| it.key);
+    let closed = BTreeSet::from_iter(lost.closers.iter().map(|(key, _)| *key).chain(late_formats));
 
     let (mut changes, mut latest) = (FxHashMap::<ItemId, Marks>::default(), None);
     for (&(key, text), edit) in edits.iter().filter(|((key, _), _)| !homeless.contains(key)) {
@@ -53,7 +55,7 @@ pub fn restyle(late: &[&LateText], lost: &LostFormats, blocks: &Blocks, schema: 
             _ => texts.mark(key, (previous, texts.units[previous].len().saturating_sub(1))),
         });
         let old = Vec::from_iter((0..texts.units[text].len()).map(|at| texts.mark(key, (text, at))));
-        let new = edit.apply(&old, carried, edits.contains_key(&(key, text + 1)));
+        let new = edit.apply(&old, carried, edits.contains_key(&(key, text + 1)), closed.contains(key));
         latest = Some(((key, text), new.last().copied().flatten()));
         for (((id, _), _), mark) in texts.units[text].iter().zip(old).zip(new).filter(|((_, old), new)| old != new) {
             changes.entry(*id).or_default().insert(key.to_owned(), mark.cloned().unwrap_or_default());
@@ -82,7 +84,7 @@ impl<'a> FormatEdit<'a> {
     ///
     /// An editor writes no format that changes nothing. So one that seems to ends a stretch which began further back,
     /// before a format of the accept's or in the text before.
-    fn apply(&self, old: &[Mark<'a>], carried: Mark<'a>, may_go_on: bool) -> Vec<Mark<'a>> {
+    fn apply(&self, old: &[Mark<'a>], carried: Mark<'a>, may_go_on: bool, lost_closer: bool) -> Vec<Mark<'a>> {
         let (mut new, mut mark) = (Vec::with_capacity(old.len()), carried.filter(|_| self.goes_on));
         // Where the writer's latest stretch began, and its mark.
         let mut begun = Some((0, carried));
@@ -100,8 +102,8 @@ impl<'a> FormatEdit<'a> {
                 if format == mark && (is_written || !is_end || !may_go_on) {
                     match begun.filter(|(_, other)| *other != mark) {
                         Some((start, other)) => new[start..].fill(other),
-                        // The format that was to end it has gone, and nothing tells how far it reached.
-                        None if mark.is_some() && !is_written => {
+                        // Its partner is out of sight: the accept took it, or it stayed in the original text.
+                        None if !is_written && (mark.is_some() || !lost_closer) => {
                             new[last_format..].copy_from_slice(&old[last_format..at])
                         }
                         None => {}
@@ -153,7 +155,7 @@ impl<'a> Texts<'a> {
     /// Gives the keys of those that have no place.
     fn write_formats(&self, late: &[&'a LateText], edits: &mut FormatEdits<'a>) -> BTreeSet<&'a str> {
         let mut homeless = BTreeSet::new();
-        for LateText { left, right, edges, .. } in late.iter().copied() {
+        for LateText { left, right, edges, formats, runs, .. } in late.iter().copied() {
             let (after_left, before_right) = (self.after(*left), right.and_then(|id| self.places.get(&id)).copied());
             for (key, value) in edges.iter() {
                 let mark = Some(value).filter(|value| !value.is_null());
@@ -162,7 +164,11 @@ impl<'a> Texts<'a> {
                     homeless.insert(key.as_str());
                     continue;
                 };
-                edits.entry((key, text)).or_default().written.entry(at).or_default().push(mark);
+                let written = edits.entry((key, text)).or_default().written.entry(at).or_default();
+                // Editors close a mark and open it again wherever another one changes.
+                let reopens = mark.is_some() && formats.iter().any(|it| it.key == *key && it.closes == Some(true));
+                written.extend((reopens && runs.is_empty()).then_some(None));
+                written.push(mark);
             }
         }
         homeless

@@ -63,6 +63,7 @@ pub fn note_marks(
                 let inside =
                     spans.iter().filter(|it| it.before.is_some_and(has_moved) && has_moved(it.characters[0].0));
                 moved.items.extend(inside.map(|span| (span.opener, 1)));
+                moved.items.extend(ends.iter().filter(|end| has_moved(end.last)).map(|end| (end.closer, 1)));
                 moved
             }
             (None, None) => continue,

@@ -1,10 +1,10 @@
 //! What one of the server's own edits deleted.
 
 use super::stretches::Stretches;
-use crate::items::{ItemId, YElement};
+use crate::items::{Atom, ItemId, TextRun, YElement};
 use crate::layout::{Root, is_xml};
 use crate::shared::Copies;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use yfork_yjs::codec::deletions::{Deletion, contain};
@@ -135,13 +135,31 @@ impl Removal {
     }
 
     /// Notes where each deleted text went, for the images and mentions that are put beside it.
-    pub(crate) fn note_texts(&mut self, before: &[(Root, Vec<YElement>)], copies: &Copies) {
+    ///
+    /// Also notes the space that a split dropped after the words that it moved, since what ends those is put before it.
+    pub(crate) fn note_texts(&mut self, before: &[(Root, Vec<YElement>)], copies: &Copies, replica: &Replica) {
         let mut deleted = Vec::from_iter(self.types.iter().flat_map(Removed::ranges));
         deleted.sort_unstable();
         let blocks = before.iter().filter(|(root, _)| is_xml(root.editor)).flat_map(|(_, blocks)| blocks);
-        for text in blocks.flat_map(YElement::texts).filter(|text| contain(&deleted, text.id.into())) {
-            let last = text.atoms_from_end().find_map(|it| copies.item(it.id()).filter(|copy| *copy != it.id()));
-            self.copies.extend(last.map(|copy| (text.id, 1, copy)));
+        let moved = self.moved.iter().flat_map(|it| &it.items);
+        let moved_ends = FxHashSet::from_iter(moved.map(|(start, units)| start.plus(units - 1)));
+        for text in blocks.flat_map(YElement::texts) {
+            if contain(&deleted, text.id.into()) {
+                let last = text.atoms_from_end().find_map(|it| copies.item(it.id()).filter(|copy| *copy != it.id()));
+                self.copies.extend(last.map(|copy| (text.id, 1, copy)));
+            } else if let Some(moved) = &mut self.moved {
+                let atoms = || text.runs.iter().flat_map(TextRun::atoms);
+                // The end of a text is noted by itself.
+                for ((last, next), _) in atoms().zip(atoms().skip(1)).zip(atoms().skip(2)) {
+                    let is_dropped = |id: ItemId| replica.is_deleted(id.into()) && copies.item(id) == Some(id);
+                    if let Atom::Char { id, value: ' ', .. } = next
+                        && moved_ends.contains(&last.id().plus(last.units() - 1))
+                        && is_dropped(id)
+                    {
+                        moved.items.push((id, 1));
+                    }
+                }
+            }
         }
     }
 
