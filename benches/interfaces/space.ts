@@ -8,7 +8,7 @@ import { Subject } from './subject.ts'
 
 const DOCUMENTS = 10
 /** The store shrinks in the background, so it is measured this long after each step. */
-const SETTLE_MS = 1000
+const SETTLE_MS = 2500
 
 export async function printSpace(session: Session, blocks: number): Promise<void> {
   const mebibytes = async (): Promise<string> => {

@@ -21,6 +21,8 @@ const GATHER: Duration = Duration::from_millis(25);
 /// committed first, and the relay pauses until it is saved.
 const HEAVY_BYTES: usize = 4 << 20;
 const RETRY_AFTER: Duration = Duration::from_millis(200);
+/// Freed space is given back only after this long, since the next writes often use it again.
+const SHRINK_AFTER: Duration = Duration::from_secs(1);
 const ALL_SAVED: u64 = u64::MAX;
 
 pub struct GroupWriter {
@@ -142,8 +144,14 @@ impl GroupWriter {
     }
 
     fn write_until_closed(&self) {
-        let mut group = Vec::new();
-        while self.wait_until_due() {
+        let (mut group, mut shrink_at) = (Vec::new(), None);
+        loop {
+            if shrink_at.is_some_and(|due| self.stays_idle_until(due) || due <= Instant::now()) {
+                shrink_at = self.shrink().then(Instant::now);
+            }
+            if !self.wait_until_due() {
+                return;
+            }
             let mut saved = self.take_queued(&mut group);
             // The second try leaves out the batches that someone waited for, which may have been the only trouble.
             let mut result = self.save(&mut group).or_else(|_| self.save(&mut group));
@@ -157,14 +165,26 @@ impl GroupWriter {
                 result = self.save(&mut group);
             }
             self.report_saved(saved);
-            // An error here loses nothing, and the next commit reports its cause.
-            while self.store.shrink().unwrap_or(false) && self.is_idle() {}
+            shrink_at.get_or_insert_with(|| Instant::now() + SHRINK_AFTER);
         }
     }
 
-    fn is_idle(&self) -> bool {
-        let queue = self.queue.lock();
-        queue.batches.is_empty() && !queue.closed
+    /// Goes on until a write is waiting, and tells whether there is more to give back.
+    fn shrink(&self) -> bool {
+        // An error here loses nothing, and the next commit reports its cause.
+        while self.store.shrink().unwrap_or(false) {
+            if !self.stays_idle_until(Instant::now()) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn stays_idle_until(&self, time: Instant) -> bool {
+        let is_idle = |queue: &mut BatchQueue| queue.batches.is_empty() && !queue.closed;
+        let mut queue = self.queue.lock();
+        self.wake.wait_while_until(&mut queue, is_idle, time);
+        is_idle(&mut queue)
     }
 
     /// False once the storage is closed.

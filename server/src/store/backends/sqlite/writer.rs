@@ -88,9 +88,10 @@ impl FileWriter {
             connection.execute_batch(schema::SHRINKABLE)?;
         }
         // FULL makes every commit an fsync. Secure deletion keeps rejected drafts out of free pages.
+        // A transaction of up to 16 MiB stays in memory, as SQLite goes over one that has spilled a second time.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;",
+             PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216; PRAGMA cache_spill = 4096;",
         )?;
         keep_statements(&connection, 96)?;
         let db = connection.transaction()?;
