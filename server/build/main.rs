@@ -1,5 +1,7 @@
 //! Makes what the binary embeds: the proofreader's word list and, with the `page` feature, the page.
+//! It also chooses the linker's options.
 
+mod linker;
 mod misspellings;
 mod page;
 
@@ -10,6 +12,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=build");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    linker::shrink(&out).expect("OUT_DIR is writable");
     misspellings::write(&out).expect("OUT_DIR is writable");
     if env::var_os("CARGO_FEATURE_PAGE").is_none() {
         return ExitCode::SUCCESS;

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { bothEdits, never, newFork, run, start, useAssistant } from '../assistant/support'
 import { newDoc, retype } from '../forks/support'
+import { yforkWith } from '../support/binary'
 import { ON_CLUSTER } from '../support/modes'
 import { ownServer } from '../support/server'
 import { startPostgres } from '../support/services'
@@ -115,4 +116,13 @@ test('the log can be text', async () => {
   const plain = await ownServer({ env: { YFORK_LOG_FORMAT: 'text' } })
   await plain.kill('SIGTERM')
   await expect.poll(() => plain.log).toMatch(/Z +INFO shutting down/)
+})
+
+test('a log filter may have spaces and capitals, and one that cannot be read is refused', async () => {
+  const verbose = await ownServer({ env: { YFORK_LOG: ' warn, yfork=DEBUG,' } })
+  await verbose.request('GET', '/healthz')
+  await expect.poll(() => verbose.log).toContain('"level":"DEBUG"')
+
+  const refused = await yforkWith({ env: { YFORK_LOG: 'yfork=loud' } }, 'check', '--data', verbose.data)
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('YFORK_LOG is not a filter') })
 })

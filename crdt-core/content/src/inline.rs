@@ -43,11 +43,11 @@ struct MarkedChild<'a> {
 
 /// Nests the children of `block` in the marks that `shows` accepts, with as few tags as it can.
 pub(super) fn nest<'a>(block: &'a Node, shows: impl Fn(&str) -> bool) -> Vec<Inline<'a>> {
-    nest_marks(block, |(key, _)| shows(key))
+    nest_marks(block, &|(key, _)| shows(key))
 }
 
 /// [`nest`], where a mark's attributes also decide whether it is shown.
-pub(super) fn nest_marks<'a>(block: &'a Node, shows: impl Fn(Mark<'a>) -> bool) -> Vec<Inline<'a>> {
+pub(super) fn nest_marks<'a>(block: &'a Node, shows: &dyn Fn(Mark<'a>) -> bool) -> Vec<Inline<'a>> {
     let mut runs: Vec<MarkedChild<'a>> = Vec::with_capacity(block.children.len());
     for child in &block.children {
         match child {

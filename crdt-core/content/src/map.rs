@@ -25,6 +25,11 @@ impl Attrs {
         Self::default()
     }
 
+    /// Not generic, so that the binary has one copy of the sort and not one for each kind of iterator.
+    fn sorted(entries: Vec<(String, Value)>) -> Self {
+        Self((!entries.is_empty()).then(|| Arc::new(LiteMap::from_iter(entries))))
+    }
+
     /// Removes the entries that `keep` refuses. A map that loses none stays shared.
     pub fn retain(&mut self, mut keep: impl FnMut(&String, &Value) -> bool) {
         let Some(first) = self.iter().position(|(name, value)| !keep(name, value)) else { return };
@@ -117,8 +122,7 @@ impl From<BTreeMap<String, Value>> for Attrs {
 
 impl FromIterator<(String, Value)> for Attrs {
     fn from_iter<I: IntoIterator<Item = (String, Value)>>(entries: I) -> Self {
-        let map: LiteMap<String, Value> = entries.into_iter().collect();
-        Self((!map.is_empty()).then(|| Arc::new(map)))
+        Self::sorted(Vec::from_iter(entries))
     }
 }
 

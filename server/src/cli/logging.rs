@@ -2,9 +2,12 @@
 
 use std::io::{IsTerminal, stderr};
 
-use tracing_subscriber::filter::{EnvFilter, FilterExt, LevelFilter, Targets};
+use anyhow::Context;
+use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets};
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
+
+const DEFAULT_FILTER: &str = "warn,yfork=info";
 
 /// Text for a terminal and a line of JSON an event for anything else, unless `YFORK_LOG_FORMAT` says which.
 pub fn start_logging() -> anyhow::Result<()> {
@@ -20,7 +23,7 @@ pub fn start_logging() -> anyhow::Result<()> {
     } else {
         format.with_ansi(stderr().is_terminal()).boxed()
     };
-    let wanted = EnvFilter::try_from_env("YFORK_LOG").unwrap_or_else(|_| EnvFilter::new("warn,yfork=info"));
+    let wanted = wanted_events()?;
     // Libraries log whole requests and frames, which hold tokens and drafts, so no filter may turn that on.
     let allowed = Targets::new()
         .with_default(LevelFilter::WARN)
@@ -33,4 +36,10 @@ pub fn start_logging() -> anyhow::Result<()> {
         tracing::error!(location, reason = panic.payload().downcast_ref::<&str>(), "a task panicked");
     }));
     Ok(())
+}
+
+fn wanted_events() -> anyhow::Result<Targets> {
+    let filter = std::env::var("YFORK_LOG").unwrap_or_default().replace(' ', "");
+    let filter = Some(filter.trim_matches(',')).filter(|filter| !filter.is_empty()).unwrap_or(DEFAULT_FILTER);
+    filter.parse().with_context(|| format!("YFORK_LOG is not a filter such as {DEFAULT_FILTER}"))
 }

@@ -307,7 +307,7 @@ fn a_panic_reloads_one_document_and_harms_no_other() {
     wait_until(|| server.text("broken") == "kept");
     // A responder runs on the document's task.
     let panicking = GetFork { fork: "none".into() }.into_call(Responder::new(|_| panic!("a test asked for it")));
-    server.call("broken", Save).unwrap();
+    server.call("broken", Save {}).unwrap();
     server.state.documents.pass_on(&DocName::parse("broken").unwrap(), panicking);
     assert_eq!(alice.wait_for(b"anything"), Err(1011));
     assert_eq!(server.text("broken"), "kept");
@@ -320,7 +320,7 @@ fn a_panic_before_the_load_leaves_the_document_in_reach() {
     let server = Server::start();
     server.create("notes", typing(1, "hello"));
     wait_until(|| server.state.documents.loaded() == 0);
-    let panicking = Save.into_call(Responder::new(|_| panic!("a test asked for it")));
+    let panicking = Save {}.into_call(Responder::new(|_| panic!("a test asked for it")));
     let runtime = server.runtime.enter();
     server.state.documents.pass_on(&DocName::parse("notes").unwrap(), panicking);
     drop(runtime);

@@ -19,6 +19,7 @@ pub mod outbound;
 pub mod title;
 pub mod units;
 mod user;
+pub mod wire;
 
 pub use self::access::Access;
 pub use self::error::ApiError;

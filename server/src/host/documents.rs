@@ -152,7 +152,7 @@ impl Documents {
     /// Waits until every edit that has reached the document can be read from the store.
     async fn save(&self, doc: &DocName) -> Result<(), ApiError> {
         if self.0.cluster.is_some() {
-            self.call(doc, Save).await?;
+            self.call(doc, Save {}).await?;
         } else {
             // A failing store can still be read.
             self.flush_one(doc).await;

@@ -232,10 +232,6 @@ impl ForkStore<'_> {
         self.0.read(|db| forks::closed_with_others(db, owner))
     }
 
-    pub fn open_in(&self, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
-        self.0.read(|db| forks::open_in(db, doc))
-    }
-
     /// The open forks that were not used after this time.
     pub fn idle(&self, unused_since: i64) -> Result<Vec<ForkHeader>, StoreError> {
         self.0.read(|db| forks::idle(db, unused_since))

@@ -32,7 +32,7 @@ enum Leniency {
 
 /// Writes the most lenient form that reads back as the escaped one does.
 pub(super) fn line(block: &Node, place: TextPlace, schema: &Schema, scope: Scope) -> String {
-    let items = inline::nest_marks(block, |mark| writes_mark(mark, schema));
+    let items = inline::nest_marks(block, &|mark| writes_mark(mark, schema));
     let room = block.children.iter().map(|child| if let Child::Text(span) = child { span.text.len() + 4 } else { 0 });
     let room = room.sum();
     let write = |leniency| {

@@ -37,6 +37,6 @@ async fn list(
     responses((status = 204, description = "It is deleted")),
 )]
 async fn remove(State(state): State<AppState>, Writable(doc): Writable) -> Result<StatusCode, ApiError> {
-    state.documents.call(&doc, Delete).await?;
+    state.documents.call(&doc, Delete {}).await?;
     Ok(StatusCode::NO_CONTENT)
 }

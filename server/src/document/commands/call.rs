@@ -1,7 +1,6 @@
 //! A command on its way to a document, with the way back for its reply.
 
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::actions::{CreateCopy, SendMessage, SetTitle};
@@ -15,7 +14,7 @@ use super::review::{Accept, Amend, Expire, Rebase, Reject};
 use super::run::{BeginRun, DecideTool, Stop, TakeResults, TakeStep};
 use super::sharing::{ForgetReviewer, Share};
 use super::written::ReadWritten;
-use crate::common::ApiError;
+use crate::common::{ApiError, wire};
 use crate::document::effect::{Effect, RunId};
 use crate::document::error::CommandError;
 use crate::document::forks::requests::RunStep;
@@ -67,15 +66,6 @@ impl<T: Send + 'static> Responder<T> {
             |deliver: Deliver<T>| Responder::new(move |result| deliver(result.and_then(|it| Ok(convert(it)?))));
         self.0.map(converting).unwrap_or_default()
     }
-}
-
-/// Encodes with field names, since commands and replies hold types that leave out fields or flatten them.
-fn encode<T: Serialize>(value: T) -> Result<Bytes, ApiError> {
-    rmp_serde::to_vec_named(&value).map(Bytes::from).map_err(ApiError::internal)
-}
-
-fn decode<T: DeserializeOwned>(bytes: Bytes) -> Result<T, ApiError> {
-    rmp_serde::from_slice(&bytes).map_err(ApiError::internal)
 }
 
 /// A command that is in the list of calls.
@@ -136,13 +126,19 @@ macro_rules! calls {
 
             /// Before it leaves for another node: takes its responder, which then expects the reply encoded.
             pub fn detach(&mut self) -> EncodedResponder {
-                match self { $(Self::$command(_, responder) => std::mem::take(responder).taking(decode),)* }
+                match self { $(Self::$command(_, responder) => std::mem::take(responder).taking(|reply: Bytes| wire::decode(&reply)),)* }
             }
 
             /// After it has come from another node: has its reply encoded for `encoded`.
             pub fn attach(&mut self, encoded: EncodedResponder) {
-                match self { $(Self::$command(_, responder) => *responder = encoded.taking(encode),)* }
+                match self { $(Self::$command(_, responder) => *responder = encoded.taking(|reply| wire::encode(&reply).map(Bytes::from)),)* }
             }
+        }
+
+        #[test]
+        fn commands_without_fields_can_travel() {
+            let no_fields = wire::encode(&serde_json::json!({})).unwrap();
+            $(assert!(size_of::<$command>() > 0 || wire::decode::<$command>(&no_fields).is_ok(), stringify!($command));)*
         }
     };
 }
@@ -173,11 +169,11 @@ calls! {
 impl Call {
     /// As it travels between nodes.
     pub fn encode(&self) -> Result<Bytes, ApiError> {
-        encode(self)
+        wire::encode(self).map(Bytes::from)
     }
 
     pub fn decode(bytes: Bytes) -> Result<Box<Self>, ApiError> {
-        decode(bytes)
+        wire::decode(&bytes)
     }
 
     /// The run that it begins, and the call that ends that run if its writer's node is lost.

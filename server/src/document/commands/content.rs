@@ -78,7 +78,7 @@ impl Command for PostUpdate {
 
 /// Does nothing, and so answers once all that came before it can be read from the store.
 #[derive(Serialize, Deserialize)]
-pub struct Save;
+pub struct Save {}
 
 impl Command for Save {
     type Reply = ();
@@ -203,7 +203,7 @@ impl Command for Heal {
 
 /// Erases all text that the document no longer shows, from its log, its versions and its forks.
 #[derive(Serialize, Deserialize)]
-pub struct EraseHistory;
+pub struct EraseHistory {}
 
 impl Command for EraseHistory {
     type Reply = ();
@@ -220,7 +220,7 @@ impl Command for EraseHistory {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Delete;
+pub struct Delete {}
 
 impl Delete {
     /// The write that deletes a document which is not loaded, whether or not its log could be read.

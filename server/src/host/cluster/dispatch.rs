@@ -11,7 +11,7 @@ use super::link::{Link, RemoteSocket, interrupted, moving};
 use super::local::{LocalNode, reload_revocations};
 use super::packet::{CallId, Notice, Packet};
 use super::roster::POLL;
-use crate::common::{ApiError, DocName};
+use crate::common::{DocName, wire};
 use crate::document::commands::{Call, Responder};
 use crate::document::{CommandError, PeerId, QUICK_BYTES};
 use crate::host::runtime::run_work;
@@ -60,8 +60,7 @@ pub fn handle(packet: Packet, payloads: &[Bytes], link: &Arc<Link>, node: &Local
             }
         }
         Packet::Census(query, call) => {
-            let census = rmp_serde::to_vec_named(&node.census(&query)).map_err(ApiError::internal);
-            answer(link, call, census.map(Bytes::from).map_err(CommandError::from));
+            answer(link, call, wire::encode(&node.census(&query)).map(Bytes::from).map_err(CommandError::from));
         }
         Packet::Notice(notice, call) => {
             if matches!(notice, Notice::Leaving) {

@@ -13,7 +13,7 @@ use tokio::sync::{Notify, oneshot};
 use super::outgoing::OutgoingMail;
 use super::packet::{CallId, MailBatch, Packet};
 use super::roster::NodeId;
-use crate::common::{ApiError, DocName};
+use crate::common::{ApiError, DocName, wire};
 use crate::document::commands::{Call, EncodedResponder};
 use crate::document::{Close, CommandError, PeerId, RunId};
 use crate::host::mailbox::Seat;
@@ -139,9 +139,9 @@ impl Link {
     }
 
     /// The next batch that may be sent now, encoded.
-    pub(super) fn next_batch(&self, from: NodeId) -> Result<Option<Vec<u8>>, rmp_serde::encode::Error> {
+    pub(super) fn next_batch(&self, from: NodeId) -> Result<Option<Vec<u8>>, ApiError> {
         let batch = self.outgoing.lock().take(from);
-        let encoded = batch.map(|batch| batch.encode()).transpose()?;
+        let encoded = batch.as_ref().map(wire::encode).transpose()?;
         Ok(encoded.inspect(|encoded| self.outgoing.lock().note_sent(encoded.len())))
     }
 

@@ -17,6 +17,7 @@ use super::link::Link;
 use super::local::LocalNode;
 use super::packet::{MailBatch, Notice, Packet};
 use super::roster::{LIFETIME, NodeId, Post, Roster};
+use crate::common::wire;
 use crate::document::QUICK_BYTES;
 use crate::host::runtime::run_work;
 
@@ -146,7 +147,7 @@ impl Membership {
         let mut post = Post::connect(client).await?;
         loop {
             for bytes in post.receive(self.id).await? {
-                match run_work(bytes.len() / 16 <= QUICK_BYTES, || MailBatch::decode(&bytes)) {
+                match run_work(bytes.len() / 16 <= QUICK_BYTES, || wire::decode::<MailBatch>(&bytes)) {
                     Ok(batch) => self.receive(batch, bytes.len(), node)?,
                     // If it was a node's batch after all, that node's next one shows the gap.
                     Err(error) => tracing::warn!(%error, "skipped mail that cannot be read"),

@@ -15,8 +15,8 @@ use super::local::{LocalNode, reload_revocations};
 use super::membership::Membership;
 use super::packet::{Notice, Packet};
 use super::roster::{LIFETIME, NodeId, OtherRelease, POLL};
-use crate::common::ApiError;
 use crate::common::advice::Advise;
+use crate::common::{ApiError, wire};
 use crate::document::commands::Responder;
 use crate::host::connections::{Census, CensusQuery};
 
@@ -142,7 +142,7 @@ impl Cluster {
         let answers =
             futures_util::future::join_all(Vec::from_iter(self.await_member().await?.links().iter().map(ask)));
         let answers = answers.await.into_iter().flatten().flatten();
-        answers.map(|bytes| rmp_serde::from_slice(&bytes).map_err(ApiError::internal)).collect()
+        answers.map(|bytes| wire::decode(&bytes)).collect()
     }
 
     /// The run needs no ending if a link breaks.

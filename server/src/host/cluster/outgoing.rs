@@ -107,6 +107,7 @@ impl OutgoingMail {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::common::wire;
 
     fn push_payload(mail: &mut OutgoingMail, payload: &Bytes) {
         mail.push(|mail| Packet::Send(1, mail.place(payload)));
@@ -115,7 +116,7 @@ mod tests {
     /// Takes all that may be sent now.
     fn send(mail: &mut OutgoingMail) -> Vec<Vec<u8>> {
         let mut next = || {
-            let encoded = mail.take(1)?.encode().unwrap();
+            let encoded = wire::encode(&mail.take(1)?).unwrap();
             mail.note_sent(encoded.len());
             Some(encoded)
         };
@@ -125,7 +126,7 @@ mod tests {
     /// Gives the number of packets.
     fn read(mail: &mut OutgoingMail, batches: &[Vec<u8>]) -> usize {
         let read_one = |encoded: &Vec<u8>| {
-            let batch = MailBatch::decode(encoded).unwrap();
+            let batch: MailBatch = wire::decode(encoded).unwrap();
             mail.note_read(&batch, encoded.len());
             batch.packets.len()
         };
@@ -137,7 +138,7 @@ mod tests {
         let (mut mail, frames) = (OutgoingMail::default(), Bytes::from(vec![7; 10_000]));
         (0..100).for_each(|_| push_payload(&mut mail, &frames));
         let [encoded] = &send(&mut mail)[..] else { panic!("expected one batch") };
-        let received = MailBatch::decode(encoded).unwrap();
+        let received: MailBatch = wire::decode(encoded).unwrap();
         assert_eq!((received.payloads, received.packets.len()), (vec![frames], 100));
     }
 

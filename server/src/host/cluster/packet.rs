@@ -92,14 +92,3 @@ impl Packet {
         }
     }
 }
-
-impl MailBatch {
-    /// With field names, since notices hold types that leave out fields or flatten them.
-    pub fn encode(&self) -> Result<Vec<u8>, rmp_serde::encode::Error> {
-        rmp_serde::to_vec_named(self)
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, rmp_serde::decode::Error> {
-        rmp_serde::from_slice(bytes)
-    }
-}

@@ -159,7 +159,7 @@ impl ForkHandle {
     /// What the last run left for the next. It is erased when the fork closes.
     pub async fn memory(&self) -> Result<Option<Value>, ApiError> {
         self.permit(ForkAction::Direct).await?;
-        self.call(Save).await?;
+        self.call(Save {}).await?;
         let id = self.id().to_owned();
         let memory = self.state.storage.read(move |store| store.forks().memory(&id)).await?;
         let damaged = |_| StoreError::Damaged("a fork's conversation cannot be read".into()).into();

@@ -62,7 +62,7 @@ pub async fn restore(services: &Services, caller: &Caller, doc: &DocName, id: St
 pub async fn erase_history(services: &Services, doc: &DocName) -> Result<(), ApiError> {
     // A restore that has read its version would bring that text back.
     let _lock = services.locks.take(history_lock(doc)).await?;
-    services.documents.call(doc, EraseHistory).await?;
+    services.documents.call(doc, EraseHistory {}).await?;
     Ok(services.storage.purge().await?)
 }
 

@@ -100,10 +100,6 @@ pub fn count_unbatched(db: &dyn Sql, owner: &str) -> Result<usize, StoreError> {
     headers(db, &["owner"], open, params![owner]).map(|forks| forks.len())
 }
 
-pub fn open_in(db: &dyn Sql, doc: &str) -> Result<Vec<ForkHeader>, StoreError> {
-    headers(db, &["doc"], "AND is_open = 1", params![doc])
-}
-
 pub fn idle(db: &dyn Sql, unused_since: i64) -> Result<Vec<ForkHeader>, StoreError> {
     headers(db, &[], "AND is_open = 1 AND used_at <= ?1", params![unused_since])
 }
