@@ -62,6 +62,21 @@ describe.each(['tiptap', 'blocknote'] as const)('%s', (kind) => {
     await acceptBefore(typeTwoWords, ...OPERATIONS[name])
   })
 
+  test('keys follow their own block when an accept moves two that read the same', async () => {
+    const doc = await newDoc(server, `<p>First</p><p>${SENTENCES}</p><p>Middle</p><p>${SENTENCES}</p><p>Last</p>`, kind)
+    const [fork, bob] = [await TestFork.open(server, doc), await Person.open(server, kind, doc)]
+    const ids = await fork.ids()
+    await fork.suggest([
+      { type: 'move', id: ids[1], referenceId: ids[4], position: 'after' },
+      { type: 'move', id: ids[3], referenceId: ids[0], position: 'before' },
+    ])
+    const updates = typeUnsent(bob)
+    await fork.post('accept')
+    await deliver(server, doc, updates)
+    bob.client.provider.connect()
+    await expect.poll(bob.text).toBe(`${SENTENCES}|First|Middle|Last|${TYPED}`)
+  })
+
   test.each([
     ['swaps two sentences', '<p>We row at seven. The oars are in the shed.</p>'],
     ['splits the paragraph', '<p>The oars</p><p>are in the shed. We row at seven.</p>'],

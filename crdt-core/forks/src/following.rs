@@ -16,6 +16,8 @@ pub struct BeforeWrite {
     pub roots: Vec<(Root, Vec<YElement>)>,
     /// The last moment before the write.
     pub until: Moment,
+    /// Each block that the write moves, and its copy, where the writer knows.
+    pub moves: Vec<(ItemId, ItemId)>,
     touched: Vec<BranchID>,
 }
 
@@ -32,7 +34,7 @@ impl BeforeWrite {
     ) -> Self {
         let roots = roots.map(|root| (root.clone(), read_touched(doc, root, touched.to_vec(), common)));
         let roots = roots.filter(|(_, blocks)| !blocks.is_empty()).collect();
-        Self { roots, touched: touched.to_vec(), until: common.snapshots.latest() }
+        Self { roots, moves: Vec::new(), touched: touched.to_vec(), until: common.snapshots.latest() }
     }
 
     /// After the write: what it copied, and the blocks that were compared, as it left them.
@@ -40,7 +42,7 @@ impl BeforeWrite {
         let (mut all, mut blocks) = (Copies::default(), Vec::new());
         for (root, before) in &self.roots {
             let mut after = read_touched(doc, root, written(&self.touched, update), common);
-            all.append(Copies::between(before, &after));
+            all.append(Copies::with_moves(before, &after, &self.moves));
             blocks.append(&mut after);
         }
         (all, blocks)

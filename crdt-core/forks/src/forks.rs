@@ -29,8 +29,8 @@ pub struct Forks {
     common: Common,
     supplies: Supplies,
     ceiling: Ceiling,
-    /// The forks that have not been beside the document since they were loaded.
-    unmet: Vec<Arc<str>>,
+    /// Whether some fork may not have been beside the document since it was loaded.
+    has_unmet: bool,
 }
 
 /// What an accept did.
@@ -68,17 +68,18 @@ impl Forks {
             budget: Budget::default(),
             weight: 0,
         };
-        let unmet = states.iter().map(|state| state.id.clone()).collect();
         let mut forks = Self {
             open: FxHashMap::default(),
             common: Common::new(snapshots, data, copies),
             supplies,
             ceiling: Ceiling::default(),
-            unmet,
+            has_unmet: !states.is_empty(),
         };
         for state in states {
             forks.common.enter(&state.root);
-            forks.open.insert(state.id.clone(), LoadedFork::new(state, &mut forks.supplies));
+            let mut fork = LoadedFork::new(state, &mut forks.supplies);
+            fork.is_unmet = true;
+            forks.open.insert(fork.state.id.clone(), fork);
         }
         forks.release_snapshots();
         (forks, unreadable)
@@ -176,7 +177,6 @@ impl Forks {
     /// An open fork, to read, write or review.
     pub fn fork<'a>(&'a mut self, doc: &'a Doc, id: &str) -> Result<Fork<'a>, ForkError> {
         self.catch_up();
-        self.meet(doc);
         let loaded = self.open.get_mut(id).ok_or(ForkError::UnknownFork)?;
         let medium = medium::open(doc, &loaded.state.root, &self.common);
         Ok(Fork::new(loaded, &mut self.supplies, medium))
@@ -184,13 +184,6 @@ impl Forks {
 
     fn catch_up(&mut self) {
         self.common.catch_up(self.supplies.budget.snapshots);
-    }
-
-    /// Shows the document to the forks that were loaded without it, before it changes.
-    fn meet(&mut self, doc: &Doc) {
-        for id in std::mem::take(&mut self.unmet) {
-            self.fork(doc, &id).iter_mut().for_each(Fork::look_up_neighbours);
-        }
     }
 
     /// About the memory that a fork's live suggestions and comments take, which is a measure of what reviewing them has to read.
@@ -214,18 +207,26 @@ impl Forks {
             return Ok(Acceptance { accepted, skipped, merged: None, removal: None, texts: Vec::new() });
         };
         replica.require_room(merging.growth()).map_err(ForkError::TooLarge)?;
-        let before = BeforeWrite::read(&doc, &merging.copying(), &self.common);
-        self.before_change(&doc, merging.touched());
+        let mut before = BeforeWrite::read(&doc, &merging.copying(), &self.common);
+        let is_final = options.closes_if_emptied && self.leaves_no_reader(id, &accepted);
+        self.note_change(&doc, merging.touched(), !is_final);
         let ((), mut update) = replica.edit(|txn| merging.write(txn));
         self.catch_up();
         let state = &mut self.open.get_mut(id).ok_or(ForkError::UnknownFork)?.state;
         let mut inverse = merging.settle(state, &doc, &self.common);
+        before.moves = std::mem::take(&mut inverse.moves);
         let root = self.fork(&doc, id)?.root().clone();
         let removal = self.follow_own(replica, &root, &before, &mut update);
         let texts = std::mem::take(&mut inverse.texts);
         let merge = Merge::new(root, inverse, &replica.state_vector());
         self.fork(&doc, id)?.anchor_comments();
         Ok(Acceptance { accepted, skipped, merged: Some((update, merge)), removal, texts })
+    }
+
+    /// Whether these ids name all that a fork has, and nobody else has read the document.
+    fn leaves_no_reader(&self, id: &str, accepted: &[String]) -> bool {
+        let is_alone = self.open.len() == 1 && self.common.peeks.is_empty();
+        is_alone && self.open.get(id).is_some_and(|fork| fork.state.suggestions.are_all_among(accepted))
     }
 
     /// Fails as [`Self::accept`] would, but writes nothing. Gives the ids that it would accept, and would skip.
@@ -359,8 +360,15 @@ impl Forks {
     ///
     /// Its cost does not depend on the number of forks whose blocks the write misses.
     pub(crate) fn before_change(&mut self, doc: &Doc, touched: &[BranchID]) {
-        self.meet(doc);
-        self.common.before_change(doc, touched, self.supplies.budget.snapshots);
+        self.note_change(doc, touched, true);
+    }
+
+    fn note_change(&mut self, doc: &Doc, touched: &[BranchID], keeps_past: bool) {
+        // A fork that was loaded without the document must see it before it changes.
+        if std::mem::take(&mut self.has_unmet) {
+            self.each_fork(doc, |_| ());
+        }
+        self.common.before_change(doc, touched, self.supplies.budget.snapshots, keeps_past);
         if self.common.snapshots.is_overgrown() || self.common.data.is_overgrown() {
             self.prune_snapshots();
         }

@@ -25,6 +25,8 @@ use yrs::StateVector;
 /// An open fork, with what it has only while it is being written or watched.
 pub struct LoadedFork {
     pub state: OpenFork,
+    /// Whether it came from the store, and has not been beside the document since.
+    pub is_unmet: bool,
     call: Option<Box<ToolCall>>,
     drawing: Option<Box<Drawing>>,
     /// Its weight when it was last counted.
@@ -56,7 +58,7 @@ pub struct Fork<'a> {
 impl LoadedFork {
     pub fn new(state: OpenFork, supplies: &mut Supplies) -> Self {
         supplies.weight += state.weight();
-        Self { counted: state.weight(), state, call: None, drawing: None, is_unsaved: false }
+        Self { counted: state.weight(), state, is_unmet: false, call: None, drawing: None, is_unsaved: false }
     }
 
     /// Makes the records of what has changed.
@@ -79,6 +81,9 @@ impl LoadedFork {
 
 impl<'a> Fork<'a> {
     pub(crate) fn new(loaded: &'a mut LoadedFork, supplies: &'a mut Supplies, medium: Box<dyn Medium + 'a>) -> Self {
+        if std::mem::take(&mut loaded.is_unmet) {
+            medium.blocks().into_iter().for_each(|blocks| loaded.state.look_up_neighbours(blocks));
+        }
         Self { loaded, supplies, medium }
     }
 
@@ -281,10 +286,6 @@ impl<'a> Fork<'a> {
         }
     }
 
-    pub(crate) fn look_up_neighbours(&mut self) {
-        self.medium.blocks().into_iter().for_each(|blocks| self.loaded.state.look_up_neighbours(blocks));
-    }
-
     /// Makes the present suggestions the ones that [`Self::return_to_retry_point`] brings back.
     pub fn set_retry_point(&mut self) {
         let state = &mut self.loaded.state;
@@ -312,7 +313,10 @@ impl<'a> Fork<'a> {
     pub fn overlay(&mut self) -> Vec<u8> {
         if self.loaded.drawing.is_none() {
             self.loaded.drawing = Some(Drawing::new(&self.medium.state_vector(), &mut self.supplies.overlays).into());
-            self.frame(None);
+            // The first frame holds all of it.
+            if let Some(update) = self.frame(None).update {
+                return update;
+            }
         }
         self.loaded.drawing.as_deref().map(Drawing::encode).unwrap_or_default()
     }
@@ -349,6 +353,11 @@ impl Fork<'_> {
     /// Says who writes the comments of the calls that follow, and whether those may do nothing but comment.
     pub fn set_commenter(&mut self, signature: Signature, only_comments: bool) {
         self.loaded.state.comments.commenter = Commenter { signature, only_comments };
+    }
+
+    /// Whether it has any comment.
+    pub fn has_comments(&self) -> bool {
+        self.loaded.state.comments.iter().next().is_some()
     }
 
     /// Every comment, oldest first.
@@ -470,7 +479,11 @@ impl Drop for Fork<'_> {
             self.supplies.unsaved.push(state.id.clone());
         }
         self.supplies.weight = self.supplies.weight - std::mem::replace(counted, state.weight()) + *counted;
-        for block in BTreeSet::from_iter(state.suggestions.take_unwatched()) {
+        let unwatched = state.suggestions.take_unwatched();
+        if state.suggestions.len() == 0 && state.comments.iter().next().is_none() {
+            return;
+        }
+        for block in BTreeSet::from_iter(unwatched) {
             let elements = concerns(&state.suggestions, block, state.schema.get());
             self.medium.watchers().watch_inside(&state.id, block, elements);
         }

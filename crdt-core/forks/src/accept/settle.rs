@@ -21,6 +21,8 @@ pub struct Inverse {
     pub suggestions: Vec<Vec<Change>>,
     /// See [`Acceptance::texts`](crate::Acceptance::texts).
     pub texts: Vec<(String, Vec<ItemRange>)>,
+    /// Each block that it moved, and its copy.
+    pub moves: Vec<(ItemId, ItemId)>,
 }
 
 pub fn settle(prepared: PreparedAccept, fork: &mut OpenFork, blocks: &Blocks) -> Inverse {
@@ -64,6 +66,7 @@ fn settle_part(
             for block in listed.into_iter().flat_map(|block| blocks.descendants(Some(block))).chain(listed) {
                 texts.extend(blocks.read_items(block).iter().flat_map(text_ranges));
             }
+            inverse.moves.extend(suggestion.target().zip(arrangement.arrived.get(id).copied()));
             let (arrived, left) = (now.and_then(|block| Taken::now(block, blocks)), arrangement.left.remove(id));
             Vec::from_iter(suggestion.first().invert(Landing::Rearranged { arrived, left }))
         }

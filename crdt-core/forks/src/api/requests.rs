@@ -130,6 +130,8 @@ pub struct AcceptOptions<'a> {
     pub schema: Option<&'a Schema>,
     /// Whether to list the text that each suggestion wrote, which means reading all of it again.
     pub lists_texts: bool,
+    /// Promises to close the fork at once if no suggestion is left in it. Its reads then need not outlast the accept.
+    pub closes_if_emptied: bool,
 }
 
 /// How much memory the forks of one document may hold, in bytes.

@@ -13,7 +13,7 @@ use crate::change::{BlockAnchor, Change, ChangeId, Order, Placement};
 use crate::items::{ItemId, Weight};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::{Bound, RangeInclusive};
 
 /// The most suggestions in a fork's life, replaced and settled ones included.
@@ -397,6 +397,12 @@ impl Suggestions {
 
     pub fn has_guests(&self) -> bool {
         !self.hosts.is_empty()
+    }
+
+    /// Whether every live suggestion is named whole by one of these ids. With guests it says no.
+    pub fn are_all_among(&self, ids: &[String]) -> bool {
+        let ids = HashSet::<&str>::from_iter(ids.iter().map(String::as_str));
+        !self.has_guests() && self.live.keys().all(|id| ids.contains(id.as_str()))
     }
 
     /// Whether a suggestion has a live change, here or as a guest.

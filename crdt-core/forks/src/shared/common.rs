@@ -66,7 +66,9 @@ impl Common {
     }
 
     /// Takes note of a write that is about to change these types. The snapshots stay within `budget`.
-    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID], budget: usize) {
+    ///
+    /// Without `keeps_past` the blocks get none, so everyone who has read them must be about to leave.
+    pub fn before_change(&mut self, doc: &Doc, touched: &[BranchID], budget: usize, keeps_past: bool) {
         self.catch_up(budget);
         let Self { snapshots, data, peeks, watchers, roots, .. } = self;
         let watchers = watchers.get_mut();
@@ -84,7 +86,7 @@ impl Common {
                 return is_read;
             }
             let tree = layout_of(root.editor).open(doc, &root.fragment);
-            let reshaped = if is_read {
+            let reshaped = if is_read && keeps_past {
                 follow(&*tree, touched, snapshots, watchers, budget)
             } else {
                 touched.iter().filter_map(|branch| tree.touch(branch)).any(|touch| touch.reshapes)

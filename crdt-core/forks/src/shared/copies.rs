@@ -4,12 +4,12 @@
 //! what one such write did, and a [`Trail`] follows a block through several.
 
 use super::snapshots::Moment;
-use crate::items::{ItemId, TextRun, YChild, YElement};
+use crate::items::{ItemId, TextRun, YChild, YElement, units};
 use crate::layout::editor_id;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound::{Excluded, Unbounded};
-use yfork_yjs::copies::{EditContext, IdStretch, PassageGroup, pair_excerpts};
+use yfork_yjs::copies::{Copied, EditContext, IdStretch, PassageGroup, pair_excerpts};
 
 /// Past either limit the oldest write is forgotten. What was read before it may then make a stale change.
 const MAX_WRITES: usize = 2048;
@@ -29,8 +29,14 @@ pub struct Copies {
 impl Copies {
     /// Compares the blocks that a write touched, before it and after it. Both are in reading order.
     pub fn between(before: &[YElement], after: &[YElement]) -> Self {
-        let pairing = pair_excerpts(&excerpt(before), &excerpt(after));
-        let copied = pairing.copies.iter().map(|it| (it.from.into(), (it.len, Some(it.to.into()))));
+        Self::with_moves(before, after, &[])
+    }
+
+    /// Like [`Self::between`], for a writer who knows which blocks it moved: each, and its copy. Those are not searched for.
+    pub fn with_moves(before: &[YElement], after: &[YElement], moves: &[(ItemId, ItemId)]) -> Self {
+        let (known, paired) = pair_moves(before, after, moves);
+        let pairing = pair_excerpts(&excerpt(before, &paired), &excerpt(after, &paired));
+        let copied = known.iter().chain(&pairing.copies).map(|it| (it.from.into(), (it.len, Some(it.to.into()))));
         let displaced = pairing.displaced.iter().map(|&(from, units)| (from.into(), (units, None)));
         let mut copies = Self { text: copied.chain(displaced).collect(), ..Self::default() };
 
@@ -83,10 +89,15 @@ impl Copies {
         let (mut next, end) = (run.start, run.start.plus(run.units()));
         std::iter::from_fn(move || {
             let from = Some(next).filter(|from| *from < end)?;
-            let inside = self.text.range(..=from).next_back().map(|(start, (units, _))| start.plus(*units));
-            let following = || self.text.range((Excluded(from), Unbounded)).next().map(|(start, _)| *start);
-            next = inside.filter(|until| *until > from).or_else(following).map_or(end, |until| until.min(end));
-            Some((from, next.clock - from.clock, self.item(from)))
+            let around = self.text.range(..=from).next_back().filter(|(start, (units, _))| start.plus(*units) > from);
+            let (until, to) = match around {
+                Some((start, &(units, to))) => {
+                    (Some(start.plus(units)), to.map(|to| to.plus(from.clock - start.clock)))
+                }
+                None => (self.text.range((Excluded(from), Unbounded)).next().map(|(start, _)| *start), Some(from)),
+            };
+            next = until.map_or(end, |until| until.min(end));
+            Some((from, next.clock - from.clock, to))
         })
     }
 
@@ -97,6 +108,10 @@ impl Copies {
 
     /// Takes in what the same write did in another root.
     pub fn append(&mut self, other: Self) {
+        if self.entries() == 0 {
+            *self = other;
+            return;
+        }
         self.text.extend(other.text);
         self.blocks.extend(other.blocks);
         self.seams.extend(other.seams);
@@ -156,7 +171,38 @@ fn twin(block: &YElement, before: &[YElement], after: &[YElement]) -> Option<Ite
     same.next().filter(|_| same.next().is_none()).map(|it| it.id)
 }
 
-fn excerpt(blocks: &[YElement]) -> EditContext<'_> {
+/// The copies in those moved blocks that still read the same, and the ids of those blocks before and after.
+fn pair_moves(before: &[YElement], after: &[YElement], moves: &[(ItemId, ItemId)]) -> (Vec<Copied>, FxHashSet<ItemId>) {
+    let (mut copies, mut paired) = (Vec::new(), FxHashSet::default());
+    if moves.is_empty() {
+        return (copies, paired);
+    }
+    let blocks = FxHashMap::from_iter(before.iter().chain(after).map(|block| (block.id, block)));
+    for (old, new) in moves.iter().filter_map(|(old, new)| blocks.get(old).zip(blocks.get(new))) {
+        if let Some(mut pairs) = pair_equal(old, new) {
+            copies.append(&mut pairs);
+            paired.extend([old.id, new.id]);
+        }
+    }
+    (copies, paired)
+}
+
+/// Pairs the text of two blocks in order. None unless it reads the same.
+fn pair_equal(old: &YElement, new: &YElement) -> Option<Vec<Copied>> {
+    let [mut olds, mut news] = [old, new]
+        .map(|block| block.texts().into_iter().flat_map(|text| &text.runs).map(|run| (run.start, run.text.as_str())));
+    let (mut copies, mut old, mut new) = (Vec::new(), olds.next(), news.next());
+    while let Some(((from, ours), (to, theirs))) = old.zip(new) {
+        let shared = if ours.len() < theirs.len() { ours } else { theirs };
+        let (ours, theirs, len) = (ours.strip_prefix(shared)?, theirs.strip_prefix(shared)?, units(shared));
+        copies.push(Copied { from: from.into(), to: to.into(), len });
+        old = if ours.is_empty() { olds.next() } else { Some((from.plus(len), ours)) };
+        new = if theirs.is_empty() { news.next() } else { Some((to.plus(len), theirs)) };
+    }
+    old.or(new).is_none().then_some(copies)
+}
+
+fn excerpt<'a>(blocks: &'a [YElement], left_out: &FxHashSet<ItemId>) -> EditContext<'a> {
     fn add<'a>(element: &'a YElement, excerpt: &mut EditContext<'a>) {
         let start = excerpt.passages.len();
         for child in &element.children {
@@ -172,7 +218,7 @@ fn excerpt(blocks: &[YElement]) -> EditContext<'_> {
         excerpt.groups.push(PassageGroup { passages: start..excerpt.passages.len(), name });
     }
     let mut excerpt = EditContext::default();
-    blocks.iter().for_each(|block| add(block, &mut excerpt));
+    blocks.iter().filter(|block| !left_out.contains(&block.id)).for_each(|block| add(block, &mut excerpt));
     excerpt
 }
 
@@ -273,4 +319,48 @@ impl<'a> Trail<'a> {
 
 fn through(writes: &[&Copies], id: ItemId) -> Option<ItemId> {
     writes.iter().try_fold(id, |id, copies| copies.item(id))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::items::YText;
+    use yfork_content::{Attrs, Marks};
+
+    fn id(clock: u32) -> ItemId {
+        ItemId { client: 1, clock }
+    }
+
+    /// A paragraph whose runs begin ten clocks apart.
+    fn block(clock: u32, runs: &[&str]) -> YElement {
+        let run = |(text, at): (&&str, u32)| TextRun {
+            start: id(clock + 10 * at),
+            text: (*text).into(),
+            marks: Marks::new(),
+        };
+        let text = YText { id: id(clock + 1), runs: runs.iter().zip(1..).map(run).collect() };
+        YElement { id: id(clock), name: "paragraph".into(), attrs: Attrs::new(), children: vec![YChild::Text(text)] }
+    }
+
+    #[test]
+    fn known_moves_tell_equal_blocks_apart_however_their_runs_are_cut() {
+        let before = [block(100, &["a😀", "bc"]), block(200, &["a😀bc"]), block(500, &["x"])];
+        let after = [block(500, &["x"]), block(300, &["a😀bc"]), block(400, &["a", "😀b", "c"])];
+        assert_eq!(Copies::between(&before, &after).item(id(110)), Some(id(110)));
+
+        let copies = Copies::with_moves(&before, &after, &[(id(100), id(400)), (id(200), id(300))]);
+        let found = [110, 111, 120, 121, 210, 214].map(|clock| copies.item(id(clock)).unwrap().clock);
+        assert_eq!(found, [410, 420, 422, 430, 310, 314]);
+        assert_eq!(copies.blocks[&id(100)], [id(400)]);
+    }
+
+    #[test]
+    fn a_block_that_changed_as_it_moved_is_searched_for() {
+        for runs in [&["we row at ", "seven, ", "or at six"][..], &["So ", "we row at ", "seven, "]] {
+            let (before, after) = ([block(100, &["we row at ", "seven, "])], [block(200, runs)]);
+            let copies = Copies::with_moves(&before, &after, &[(id(100), id(200))]);
+            assert!(!copies.text.is_empty());
+            assert_eq!(copies.text, Copies::between(&before, &after).text);
+        }
+    }
 }

@@ -1,9 +1,9 @@
 //! Searches, and what the log of reads keeps.
 
-use crate::world::World;
+use crate::world::{FORK, World};
 use serde_json::json;
 use yfork_content::{Editor, Format, Schema};
-use yfork_forks::{ReadQuery, Status};
+use yfork_forks::{AcceptOptions, ForkOptions, ReadQuery, Status};
 
 fn short_ids(world: &mut World, limit: usize) -> Vec<String> {
     let page = world.fork().read(&ReadQuery { short_ids: true, limit, ..ReadQuery::default() }).unwrap();
@@ -77,4 +77,38 @@ fn a_reviewers_read_is_not_noted() {
     // The writer has not seen the new word, so leaving it out does not remove it.
     world.call(json!([{"type": "update", "id": id, "block": "<p>one three</p>"}]));
     assert_eq!(world.accept_all(), "<p>only one three</p>");
+}
+
+#[test]
+fn a_read_outlasts_the_last_accept_of_another_fork() {
+    let mut world = World::tiptap("<p>one and two</p>");
+    let (page, doc) = (world.read(), world.replica.doc().clone());
+    let update = |html: &str| json!([{"type": "update", "id": page.blocks[0].id, "block": html}]);
+    world.forks.open(&doc, "other", ForkOptions::default()).unwrap();
+    let mut other = world.forks.fork(&doc, "other").unwrap();
+    other.begin(None, Format::Html).unwrap();
+    other.write(json!({ "operations": update("<p>six and two</p>") }).to_string().as_bytes());
+    other.end();
+    drop(other);
+    let options = AcceptOptions { closes_if_emptied: true, ..AcceptOptions::default() };
+    world.forks.accept(&mut world.replica, "other", &options).unwrap();
+    world.forks.close("other");
+    world.call_unwatched(&page.base, update("<p>one and ten</p>"));
+    assert_eq!(world.preview(), "<p>six and ten</p>");
+}
+
+#[test]
+fn an_accept_keeps_what_was_read_unless_it_ends_the_only_fork() {
+    for (count, closes_if_emptied, is_kept) in [(1, true, true), (2, false, true), (2, true, false)] {
+        let mut world = World::tiptap("<p>one and two</p><p>last</p>");
+        let blocks = world.ids();
+        let update = |at: usize, html: &str| json!({"type": "update", "id": blocks[at], "block": html});
+        let made = world.call(json!([update(0, "<p>six and two</p>"), update(1, "<p>end</p>")]));
+        let ids = Vec::from_iter(made.into_iter().take(count).flat_map(Result::unwrap));
+        let options = AcceptOptions { ids: Some(&ids), closes_if_emptied, ..AcceptOptions::default() };
+        world.forks.accept(&mut world.replica, FORK, &options).unwrap();
+        world.save();
+        let mut shared = world.store.iter().filter(|((fork, _), _)| fork.is_empty());
+        assert_eq!(shared.any(|(_, value)| String::from_utf8_lossy(value).contains("one and two")), is_kept);
+    }
 }

@@ -283,7 +283,7 @@ impl World {
         let acceptance = self.forks.accept(
             &mut self.replica,
             FORK,
-            &AcceptOptions { ids, on_conflict, schema: None, lists_texts: true },
+            &AcceptOptions { ids, on_conflict, lists_texts: true, ..AcceptOptions::default() },
         )?;
         let update = acceptance.merged.as_ref().map(|(update, _)| &update[..]);
         if let Some(update) = update {

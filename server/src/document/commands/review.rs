@@ -67,13 +67,18 @@ impl Accept {
             return Ok(repeated);
         }
         let AcceptRequest { suggestions, on_conflict, schema } = &self.request;
-        if suggestions.is_none() && shared.fork(&self.fork)?.0.state().is_running() {
+        let (fork, engine) = shared.fork(&self.fork)?;
+        if suggestions.is_none() && fork.state().is_running() {
             return Err(ForkError::Busy.into());
         }
         // Unless several models have written in the fork, all its text has one author.
-        let lists_texts = !shared.fork(&self.fork)?.0.state().earlier_models.is_empty();
-        let options =
-            AcceptOptions { ids: ids.as_deref(), on_conflict: *on_conflict, schema: schema.as_ref(), lists_texts };
+        let lists_texts = !fork.state().earlier_models.is_empty();
+        let closes_if_emptied = suggestions.is_none()
+            || (is_last && !fork.state().is_running())
+            || (fork.is_written() && !engine.has_comments());
+        drop(engine);
+        let (ids, schema) = (ids.as_deref(), schema.as_ref());
+        let options = AcceptOptions { ids, on_conflict: *on_conflict, schema, lists_texts, closes_if_emptied };
         let accepter = User::new(&self.user, self.user_name.as_deref());
         let Acceptance { accepted, skipped, merged, .. } =
             shared.accept(&self.fork, &options, &accepter, transaction)?;

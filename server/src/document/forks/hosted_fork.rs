@@ -84,13 +84,15 @@ impl HostedFork {
         if let Some(LiveRun { call: CallState::Open(bytes), .. }) = self.run { Some(bytes) } else { None }
     }
 
-    /// Whether nothing is left to review and nothing more will come. An agent may always write more, and a job with
-    /// parts left can be resumed. A comment on words that are still there has yet to be dealt with.
-    pub fn is_reviewed(&self, engine: &Fork) -> bool {
+    /// Whether nothing more will come. An agent may always write more, and a job with parts left can be resumed.
+    pub fn is_written(&self) -> bool {
         let has_parts_left = self.state.run.as_ref().is_some_and(|run| run.resumable && run.progress.is_some());
-        self.state.agent.is_none()
-            && !self.state.is_running()
-            && !has_parts_left
+        self.state.agent.is_none() && !self.state.is_running() && !has_parts_left
+    }
+
+    /// Whether it is written, and nothing is left to review. A comment on words that are still there has yet to be dealt with.
+    pub fn is_reviewed(&self, engine: &Fork) -> bool {
+        self.is_written()
             && engine.live_count() == 0
             && !engine.comments().iter().any(|it| it.block.is_some() && it.change.is_none() && !it.outdated)
     }

@@ -95,7 +95,7 @@ impl<'doc, T: std::borrow::BorrowMut<TransactionMut<'doc>>> SharedTypes for Live
         };
         let nodes = successors(XmlFragmentRef::from(of).first_child(), next).take(count);
         let sample = Vec::from_iter(nodes.map(|node| nested(node.as_ptr())));
-        if sample.len() == count { sample } else { self.entries(of) }
+        if sample.len() == count.min(of.len() as usize) { sample } else { self.entries(of) }
     }
 }
 
