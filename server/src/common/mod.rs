@@ -10,6 +10,7 @@ pub mod editor_version;
 pub mod embedded;
 pub mod error;
 pub mod ids;
+pub mod json;
 pub mod limits;
 pub mod maps;
 pub mod memory;
