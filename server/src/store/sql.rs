@@ -30,11 +30,6 @@ pub trait Sql {
         self.each(&format!("SELECT {columns} FROM {table} {order}"), &[], visit).map(|()| true)
     }
 
-    /// Deletes the rows that meet a condition, where those may be many.
-    fn delete_many(&self, table: &str, condition: &str, params: &[Param]) -> Result<(), StoreError> {
-        self.execute(&format!("DELETE FROM {table} WHERE {condition}"), params)
-    }
-
     /// What the database finds wrong with its own pages and indexes.
     fn structural_faults(&self) -> Result<Vec<String>, StoreError> {
         Ok(Vec::new())

@@ -235,5 +235,5 @@ pub fn erase_user(db: &dyn Sql, user: &str) -> Result<(), StoreError> {
 }
 
 fn delete_records(db: &dyn Sql, doc: &str, fork: &str) -> Result<(), StoreError> {
-    db.delete_many("fork_records", "doc = ?1 AND fork = ?2", params![doc, fork])
+    db.execute("DELETE FROM fork_records WHERE doc = ?1 AND fork = ?2", params![doc, fork])
 }

@@ -72,12 +72,6 @@ impl Sql for Connection {
         Ok(faults)
     }
 
-    /// In the table's own order each page is read once. In an index's order it may leave the cache between two rows.
-    fn delete_many(&self, table: &str, condition: &str, params: &[Param]) -> Result<(), StoreError> {
-        let sql = format!("DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE {condition})");
-        Sql::execute(self, &sql, params)
-    }
-
     fn counts_rows(&self) -> bool {
         true
     }
