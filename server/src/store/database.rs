@@ -43,9 +43,10 @@ pub trait Store: Send + Sync + 'static {
         Ok(None)
     }
 
-    /// Removes what deleted rows have left in the database's files, where yfork manages those.
-    fn purge(&self) -> Result<(), StoreError> {
-        Ok(())
+    /// Removes what deleted rows have left in the database's files, where yfork manages those. False if a reader
+    /// still needs it.
+    fn purge(&self) -> Result<bool, StoreError> {
+        Ok(true)
     }
 
     /// Gives a little unused space back to the system, where yfork manages the files. Tells whether there is more.

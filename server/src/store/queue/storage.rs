@@ -13,12 +13,15 @@ use super::writer::{GroupWriter, Queued};
 use crate::common::DocName;
 use crate::common::blocking::run_blocking;
 use crate::store::database::Store;
-use crate::store::error::StoreError;
+use crate::store::error::{StoreError, unavailable};
 use crate::store::write::{Batch, Epoch, Ticket, Write};
 
 const CONCURRENT_READS: usize = 8;
 /// A purge costs several fsyncs, so the deletions of this long share one.
 const PURGE_DELAY: Duration = Duration::from_secs(1);
+/// How long a purge that someone asked for waits for long reads to end, and how often it looks.
+const PURGE_PATIENCE: Duration = Duration::from_secs(20);
+const PURGE_PAUSE: Duration = Duration::from_millis(200);
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -32,7 +35,7 @@ struct StorageParts {
     writer: Arc<GroupWriter>,
     announcer: OnceLock<Mutex<Announcer>>,
     reads: Arc<Semaphore>,
-    /// A purge may wait long, so several must not take every reader's place.
+    /// Each try at a purge holds up the writer, so purges take turns.
     purging: tokio::sync::Mutex<()>,
     is_purge_planned: AtomicBool,
 }
@@ -156,11 +159,28 @@ impl Storage {
 
     /// Removes what the rows that have been deleted so far have left in the store's files.
     pub async fn purge(&self) -> Result<(), StoreError> {
-        let _alone = self.shared.purging.lock().await;
-        self.read(|store| store.purge()).await
+        if self.purge_within(PURGE_PATIENCE).await? {
+            return Ok(());
+        }
+        let cause = "a long read, such as a backup, keeps the write-ahead log from being emptied";
+        tracing::warn!(cause, "erased text is still in the store's files");
+        Err(unavailable(cause))
     }
 
-    /// Has [`Self::purge`] done in a moment, and tried again until it works.
+    /// Tries at least once. It pauses here and not on a blocking thread, which a shutdown would have to wait for.
+    async fn purge_within(&self, patience: Duration) -> Result<bool, StoreError> {
+        let deadline = Instant::now() + patience;
+        let _alone = self.shared.purging.lock().await;
+        while !self.read(|store| store.purge()).await? {
+            if Instant::now() >= deadline {
+                return Ok(false);
+            }
+            tokio::time::sleep(PURGE_PAUSE).await;
+        }
+        Ok(true)
+    }
+
+    /// Has a purge done in a moment, and tried again until it works.
     fn plan_purge(&self) {
         if self.shared.is_purge_planned.swap(true, Ordering::SeqCst) {
             return;
@@ -169,7 +189,7 @@ impl Storage {
         tokio::spawn(async move {
             tokio::time::sleep(PURGE_DELAY).await;
             storage.shared.is_purge_planned.store(false, Ordering::SeqCst);
-            if storage.purge().await.is_err() {
+            if !storage.purge_within(Duration::ZERO).await.unwrap_or(false) {
                 storage.plan_purge();
             }
         });

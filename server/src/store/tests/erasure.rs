@@ -1,5 +1,8 @@
 //! What goes when a version, a user or a document does.
 
+use std::sync::Arc;
+use std::time::Instant;
+
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -73,6 +76,30 @@ fn a_purge_leaves_no_trace_of_rows_that_sqlite_had_moved() {
     };
 
     assert!(traces() > 0);
-    store.purge().unwrap();
+    assert!(store.purge().unwrap());
     assert_eq!(traces(), 0);
+}
+
+#[tokio::test]
+async fn a_document_that_is_deleted_during_a_backup_is_purged_after_it() {
+    let folder = TempDir::new().unwrap();
+    let store = Arc::new(Sqlite::open(folder.path()).unwrap());
+    let storage = Storage::start(store.clone()).unwrap();
+    storage.commit(vec![create("a")]).await.unwrap();
+    let backup = rusqlite::Connection::open(folder.path().join(Sqlite::FILE)).unwrap();
+    backup.execute_batch("BEGIN").unwrap();
+    assert_eq!(backup.query_row("SELECT count(*) FROM documents", [], |row| row.get(0)).ok(), Some(1));
+    let log_bytes = || std::fs::metadata(folder.path().join("yfork.sqlite-wal")).unwrap().len();
+
+    storage.commit(vec![Write::Delete { doc: name("a"), retired: Vec::new() }]).await.unwrap();
+    // It gives up at once, so that it keeps no thread from a shutdown. Meanwhile the first planned purge fails too.
+    assert!(!store.purge().unwrap());
+    tokio::time::sleep(Duration::from_millis(1500)).await;
+    assert!(log_bytes() > 0);
+    backup.execute_batch("ROLLBACK").unwrap();
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while log_bytes() > 0 {
+        assert!(Instant::now() < deadline, "the purge was not tried again");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
 }

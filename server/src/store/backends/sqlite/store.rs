@@ -1,7 +1,6 @@
 //! The store's file, with its readers and its one writer.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -17,10 +16,6 @@ use crate::store::error::{StoreError, unavailable};
 use crate::store::format;
 use crate::store::inspection::{Damage, inspect};
 use crate::store::write::{Batch, Ticket};
-
-/// How long a purge waits for readers to let go of the write-ahead log, and how often it looks.
-const PURGE_PATIENCE: Duration = Duration::from_secs(20);
-const PURGE_PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Sqlite {
     path: PathBuf,
@@ -101,15 +96,8 @@ impl Store for Sqlite {
     }
 
     /// Secure deletion has overwritten the rows, but the write-ahead log still has their pages as they were.
-    fn purge(&self) -> Result<(), StoreError> {
-        let began = Instant::now();
-        while !self.writer()?.empty_wal()? {
-            if began.elapsed() > PURGE_PATIENCE {
-                return Err(unavailable("a long read, such as a backup, keeps the write-ahead log from being emptied"));
-            }
-            std::thread::sleep(PURGE_PAUSE);
-        }
-        Ok(())
+    fn purge(&self) -> Result<bool, StoreError> {
+        self.writer()?.empty_wal()
     }
 
     fn shrink(&self) -> Result<bool, StoreError> {
