@@ -186,9 +186,10 @@ impl Forks {
         self.common.catch_up(self.supplies.budget.snapshots);
     }
 
-    /// About the memory that a fork's live suggestions and comments take, which is a measure of what reviewing them has to read.
+    /// About the bytes that listing a fork has to read: its suggestions, its comments, and a block that it adds beside.
     pub fn bytes(&self, id: &str) -> usize {
-        self.open.get(id).map_or(0, |fork| fork.state.suggestions.live_weight() + fork.state.comments.weight())
+        let own = |fork: &LoadedFork| fork.state.suggestions.weight() + fork.state.comments.weight();
+        self.open.get(id).map_or(0, |fork| own(fork) + self.common.largest_anchor.get())
     }
 
     /// Merges the named suggestions and changes, or all of them, into the shared document. On an error nothing has

@@ -80,10 +80,6 @@ impl Suggestions {
         self.live.len() + self.settled.len() >= MAX_SUGGESTIONS
     }
 
-    pub fn live_weight(&self) -> usize {
-        self.live_weight
-    }
-
     pub fn weight(&self) -> usize {
         self.live_weight + self.settled.len() * SUGGESTION_WEIGHT / 2
     }

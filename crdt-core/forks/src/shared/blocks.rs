@@ -7,7 +7,7 @@ use super::copies::Trail;
 use super::index::BlockIndex;
 use super::snapshots::Moment;
 use super::watchers::Watchers;
-use crate::items::{ItemId, YChild, YElement};
+use crate::items::{ItemId, Weight, YChild, YElement};
 use crate::layout::{BlockTree, Detail, Layout, LayoutError, Outer, Root, Shallow, editor_id, layout_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{RefCell, RefMut};
@@ -99,6 +99,7 @@ impl<'a> Blocks<'a> {
         let mut last = self.last_anchor.borrow_mut();
         if last.as_ref().is_none_or(|last| last.id != block) {
             *last = self.read_items(block).ok().map(Rc::new);
+            self.common.largest_anchor.update(|known| known.max(last.as_deref().map_or(0, Weight::weight)));
         }
         last.clone()
     }

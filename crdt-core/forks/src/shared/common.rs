@@ -8,7 +8,7 @@ use super::snapshots::Snapshots;
 use super::text::FollowedTexts;
 use super::watchers::Watchers;
 use crate::layout::{BlockTree, Root, layout_of};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::iter::successors;
 use yfork_content::Editor;
@@ -22,6 +22,8 @@ pub struct Common {
     pub peeks: Peeks,
     pub texts: FollowedTexts,
     pub watchers: RefCell<Watchers>,
+    /// The weight of the largest block beside which another has been placed.
+    pub largest_anchor: Cell<usize>,
     roots: HashMap<Root, FollowedRoot>,
 }
 

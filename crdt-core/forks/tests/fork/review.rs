@@ -365,3 +365,16 @@ fn a_delete_that_is_pending_again_leaves_what_it_covers_stale() {
         assert_eq!(world.html(), "<p>other</p>");
     }
 }
+
+/// The server decides by this measure whether a request is quick enough to share its thread with other documents.
+#[test]
+fn a_fork_s_bytes_count_settled_suggestions_and_the_block_that_it_adds_beside() {
+    let mut world = World::tiptap(&format!("<p>{}</p><p>short</p>", "long ".repeat(20_000)));
+    let ids = world.ids();
+    let add = |id: &str, count| json!([{"type": "add", "referenceId": id, "position": "after", "blocks": vec!["<p>new</p>"; count]}]);
+    let made = world.call(add(&ids[1], 100)).remove(0).unwrap();
+    world.fork().reject(Some(&made)).unwrap();
+    assert!((10_000..50_000).contains(&world.forks.bytes(FORK)));
+    world.call(add(&ids[0], 1));
+    assert!(world.forks.bytes(FORK) > 100_000);
+}

@@ -168,7 +168,7 @@ impl HostedForks {
         self.engine.forget_removed_text(doc);
     }
 
-    /// About the bytes of a fork's suggestions, finished or not.
+    /// About the bytes that it takes to list a fork's suggestions, finished or not.
     pub fn size(&self, id: &str) -> usize {
         self.engine.bytes(id) + self.written(id)
     }
