@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 const MAX_CHUNKS: usize = 256;
 const MAX_BYTES: usize = 16 << 10;
 
-/// Gathers for one connection. It is set when a chunk was just taken, and hyper may have another.
+/// Gathers for one connection. Its flag says that a chunk was just taken, so hyper must be polled for the next.
 #[derive(Clone, Default)]
 pub struct Gatherer(Arc<AtomicBool>);
 

@@ -22,8 +22,8 @@ use crate::store::Storage;
 /// and the owner of a shared draft must always be able to take it back.
 const ALWAYS_ALLOWED: [&str; 4] = ["/reject", "/stop", "/messages", "/share"];
 
-/// One request's count. It is made when this is dropped: a stream of operations is stored as it arrives, so it counts
-/// even if its client hangs up.
+/// Counts a request against its user's quota when it is dropped. A stream of operations is stored as it arrives, so it
+/// must count even if its client hangs up.
 pub struct Tally {
     account: Account,
     subject: Option<Subject>,

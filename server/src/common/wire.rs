@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 
 use super::ApiError;
 
-/// Serde has one form for JSON's null and for `()`, which the reader tells apart. So `()` can travel only by itself,
-/// and a struct without fields is declared with braces.
+/// Serde writes JSON's null, `()` and a unit struct alike, but the reader wants null for the first and an empty array
+/// for the others. So `()` can travel only as a whole reply, and a command without fields is declared with braces.
 pub fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, ApiError> {
     let mut bytes = Vec::new();
     let is_unit = size_of::<T>() == 0;

@@ -162,7 +162,7 @@ impl SharedDocument {
         self.log.size() + self.forks.size(fork) + self.forks.bytes_to_draw()
     }
 
-    /// The same for one that keeps to a fork. Ending a tool call may read any block.
+    /// The bytes for a command that reads only one fork. If it may end an open tool call, that can read any block.
     pub fn work_in_fork(&self, fork: &str) -> usize {
         if self.forks.written(fork) > 0 { self.work_on_all(fork) } else { self.forks.size(fork) }
     }

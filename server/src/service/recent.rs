@@ -25,7 +25,7 @@ impl<T: Clone, const MAX_BYTES: usize> Recent<T, MAX_BYTES> {
         self.0.lock().values.to_back(key).map(|(value, _)| value.clone())
     }
 
-    /// One value may push out no more than a quarter of the others.
+    /// A value that needs over a quarter of the budget is not kept, since it would push out too many others.
     pub fn keep(&self, key: String, value: T, bytes: usize) {
         let bytes = ENTRY_BYTES + key.len() + bytes;
         if bytes > MAX_BYTES / 4 {

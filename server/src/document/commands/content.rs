@@ -112,7 +112,7 @@ impl Command for SetSchema {
     }
 
     fn work(&self, shared: &SharedDocument) -> usize {
-        // Reading the schema from the request took longer than storing it does, but each fork must be fitted to it.
+        // Storing a schema is quick, but fitting the open forks to it may not be.
         if shared.forks().is_empty() { 0 } else { usize::MAX }
     }
 }
