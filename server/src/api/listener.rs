@@ -13,7 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{Sleep, sleep, timeout};
@@ -75,8 +75,14 @@ async fn serve_http(services: Services, router: Router, stream: TcpStream) {
         }
     }
     if let Some(parts) = connection.into_parts() {
-        linger(parts.io.into_inner().tcp, patience).await;
+        hang_up(parts.io.into_inner().tcp, patience).await;
     }
+}
+
+/// Tells the client first, or it would send its next request on a connection that is only being drained.
+async fn hang_up(mut client: TcpStream, limit: Duration) {
+    let _ = client.shutdown().await;
+    linger(client, limit).await;
 }
 
 /// Reads on while the client sends, for at most `limit`. Closing with bytes unread would reset the connection, and a
@@ -135,5 +141,21 @@ impl AsyncWrite for HttpStream {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         Pin::new(&mut self.tcp).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_learns_of_the_end_while_its_connection_still_lingers() {
+        let (listener, patience) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Duration::from_secs(60));
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let mut lingering = Box::pin(hang_up(listener.accept().await.unwrap().0, patience));
+        assert!(lingering.as_mut().now_or_never().is_none());
+        assert_eq!(timeout(patience, client.read(&mut [0])).await.unwrap().unwrap(), 0);
     }
 }
