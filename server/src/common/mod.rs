@@ -6,6 +6,7 @@ pub mod allocator;
 pub mod blocking;
 pub mod clock;
 pub mod default_schema;
+pub mod deltas;
 pub mod editor_version;
 pub mod embedded;
 pub mod error;

@@ -2,18 +2,19 @@
 //!
 //! A provider sends a chunk for every few bytes of output, and waking the run for each costs more than reading it.
 
+use std::future::ready;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use reqwest::Response;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::timeout;
 
 use super::error::ModelError;
+use crate::common::deltas::Deltas;
 
-/// Chunks that come faster than this share a piece. One that follows a pause is passed on at once.
-const GATHER_TIME: Duration = Duration::from_millis(1);
 const PIECE_BYTES: usize = 32 << 10;
 
 /// Dropping it hangs up.
@@ -42,29 +43,14 @@ impl Drop for Download {
     }
 }
 
-async fn pass_on(mut response: Response, pieces: Sender<Result<Bytes, ModelError>>) {
-    let (mut has_more, mut next_send) = (Ok(true), Instant::now());
-    while matches!(has_more, Ok(true)) {
-        let mut piece = Vec::new();
-        has_more = fill(&mut piece, 1, &mut response).await;
-        if matches!(has_more, Ok(true)) && Instant::now() < next_send {
-            has_more = timeout_at(next_send, fill(&mut piece, PIECE_BYTES, &mut response)).await.unwrap_or(Ok(true));
-        }
-        next_send = Instant::now() + GATHER_TIME;
-        if !piece.is_empty() {
-            let _ = pieces.send(Ok(piece.into())).await;
-        }
+async fn pass_on(response: Response, pieces: Sender<Result<Bytes, ModelError>>) {
+    let mut failure = None;
+    let until_failure = |_: &mut (), chunk: reqwest::Result<_>| ready(chunk.map_err(|it| failure = Some(it)).ok());
+    let mut deltas = Deltas::new(response.bytes_stream().scan((), until_failure));
+    while let Some(piece) = deltas.next_piece(PIECE_BYTES).await {
+        let _ = pieces.send(Ok(piece)).await;
     }
-    if let Err(error) = has_more {
+    if let Some(error) = failure {
         let _ = pieces.send(Err(if error.is_timeout() { ModelError::Silent } else { ModelError::Cut })).await;
     }
-}
-
-/// Reads until `piece` has so many bytes. False means that the body has ended.
-async fn fill(piece: &mut Vec<u8>, bytes: usize, response: &mut Response) -> reqwest::Result<bool> {
-    while piece.len() < bytes {
-        let Some(chunk) = response.chunk().await? else { return Ok(false) };
-        piece.extend_from_slice(&chunk);
-    }
-    Ok(true)
 }

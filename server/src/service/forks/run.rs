@@ -5,14 +5,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::ForkHandle;
 use crate::common::ApiError;
+use crate::common::deltas::Deltas;
 use crate::document::commands::{BeginRun, TakeResults, TakeStep};
 use crate::document::forks::permission::ForkAction;
 use crate::document::forks::requests::{CallOptions, RunEnd, RunStart, RunStep};
@@ -26,8 +27,6 @@ const PIECE_BYTES: RangeInclusive<usize> = 128..=8 << 10;
 const FIRST_PIECE_BYTES: usize = 1 << 10;
 /// Pieces shrink while they take longer than this. A few bytes can be a long job, if they are about a huge block.
 const PIECE_TIME: Duration = Duration::from_millis(10);
-/// Deltas that come faster than this share a piece, since a trip to the document costs far more than a few bytes do.
-const GATHER_TIME: Duration = Duration::from_millis(1);
 /// A notice from another node can be lost, so whoever waits for one also looks this often.
 const RECHECK_TIME: Duration = Duration::from_secs(2);
 
@@ -121,23 +120,14 @@ impl Run {
 
     /// Writes `input` until it or the run ends. What arrives soon after a piece, or while it is read, goes into the next.
     pub async fn write(&self, input: impl Stream<Item = Bytes>) {
-        let mut input = pin!(input.take_until(self.stopped()).fuse());
-        let (mut waiting, mut size, mut next_write) = (BytesMut::new(), FIRST_PIECE_BYTES, Instant::now());
-        loop {
-            if waiting.is_empty() {
-                let Some(chunk) = input.next().await else { return };
-                waiting.extend_from_slice(&chunk);
-            }
-            if Instant::now() < next_write {
-                let _ = timeout_at(next_write, gather(&mut input, &mut waiting, size)).await;
-            }
-            next_write = Instant::now() + GATHER_TIME;
-            let piece = waiting.split_to(waiting.len().min(size));
-            let mut written = pin!(self.write_piece(piece.freeze(), size));
+        let input = pin!(input.take_until(self.stopped()));
+        let (mut deltas, mut size) = (Deltas::new(input), FIRST_PIECE_BYTES);
+        while let Some(piece) = deltas.next_piece(size).await {
+            let mut written = pin!(self.write_piece(piece, size));
             size = tokio::select! {
                 biased;
                 next_size = &mut written => next_size,
-                () = gather(&mut input, &mut waiting, *PIECE_BYTES.end()) => written.await,
+                () = deltas.read_ahead(*PIECE_BYTES.end()) => written.await,
             };
         }
     }
@@ -242,14 +232,5 @@ fn unless_closed<T: Default>(reply: Result<T, CommandError>) -> Result<T, ApiErr
     match reply {
         Err(CommandError::ForkClosed) => Ok(T::default()),
         reply => Ok(reply?),
-    }
-}
-
-/// Reads until `waiting` has so many bytes, or the input ends.
-async fn gather(input: &mut (impl Stream<Item = Bytes> + Unpin), waiting: &mut BytesMut, bytes: usize) {
-    while waiting.len() < bytes
-        && let Some(chunk) = input.next().await
-    {
-        waiting.extend_from_slice(&chunk);
     }
 }
