@@ -23,6 +23,8 @@ const HEAVY_BYTES: usize = 4 << 20;
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 /// Freed space is given back only after this long, since the next writes often use it again.
 const SHRINK_AFTER: Duration = Duration::from_secs(1);
+/// While there are writes, its steps are this far apart, so that few writes wait for one.
+const SHRINK_PAUSE: Duration = Duration::from_millis(100);
 const ALL_SAVED: u64 = u64::MAX;
 
 pub struct GroupWriter {
@@ -147,7 +149,7 @@ impl GroupWriter {
         let (mut group, mut shrink_at) = (Vec::new(), None);
         loop {
             if shrink_at.is_some_and(|due| self.stays_idle_until(due) || due <= Instant::now()) {
-                shrink_at = self.shrink().then(Instant::now);
+                shrink_at = self.shrink().then(|| Instant::now() + SHRINK_PAUSE);
             }
             if !self.wait_until_due() {
                 return;

@@ -87,19 +87,26 @@ pub fn keep_statements(db: &Connection, count: usize) -> rusqlite::Result<()> {
 pub const READING: [&str; 2] = ["BEGIN", "ROLLBACK"];
 pub const WRITING: [&str; 2] = ["BEGIN IMMEDIATE", "COMMIT"];
 
-/// Rolls back if `work` fails. Unlike rusqlite's transactions, it does not parse its statements each time.
+/// Rolls back if `work` fails or panics. Unlike rusqlite's transactions, it does not parse its statements each time.
 pub fn in_transaction(
     db: &Connection,
     [begin, end]: [&str; 2],
     work: &mut dyn FnMut() -> Result<(), StoreError>,
 ) -> Result<(), StoreError> {
     Sql::execute(db, begin, params![])?;
-    let result = work().and_then(|()| Sql::execute(db, end, params![]));
-    // Some errors end the transaction by themselves.
-    if !db.is_autocommit() {
-        let _ = db.execute_batch("ROLLBACK");
+    let _unless_ended = Rollback(db);
+    work().and_then(|()| Sql::execute(db, end, params![]))
+}
+
+struct Rollback<'a>(&'a Connection);
+
+impl Drop for Rollback<'_> {
+    fn drop(&mut self) {
+        // Some errors end the transaction by themselves.
+        if !self.0.is_autocommit() {
+            let _ = self.0.execute_batch("ROLLBACK");
+        }
     }
-    result
 }
 
 impl ToSql for Param<'_> {
