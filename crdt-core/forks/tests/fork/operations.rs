@@ -1,6 +1,6 @@
 //! What each operation suggests, how that reads, and what a read shows.
 
-use crate::world::{FORK, World, fixture};
+use crate::world::{World, fixture};
 use serde_json::json;
 use yfork_content::{Editor, Format, Schema};
 use yfork_forks::operations::ParseError;
@@ -234,12 +234,13 @@ fn reads_are_paged_and_searchable_under_short_ids() {
 #[test]
 fn a_full_fork_takes_no_more_until_it_is_reviewed() {
     let mut world = World::tiptap("<p>a</p>");
-    let add = json!([{"type": "add", "referenceId": world.ids()[0], "position": "after", "blocks": ["<p>b</p>"]}]);
-    let made = world.call(add.clone()).remove(0).unwrap();
-    world.forks.set_budget(Budget { forks: world.forks.bytes(FORK) * 2, each_fork: 0, ..Budget::default() });
-    assert_eq!(world.call(add.clone()), [Err("too_large")]);
+    let id = world.ids().remove(0);
+    let add = |text: &str| json!([{"type": "add", "referenceId": id, "position": "after", "blocks": [text]}]);
+    let made = world.call(add(&"long ".repeat(10_000))).remove(0).unwrap();
+    world.forks.set_budget(Budget { forks: 25_000, each_fork: 0, ..Budget::default() });
+    assert_eq!(world.call(add("b")), [Err("too_large")]);
     world.fork().reject(Some(&made)).unwrap();
-    assert!(world.call(add)[0].is_ok());
+    assert!(world.call(add("b"))[0].is_ok());
 }
 
 #[test]
