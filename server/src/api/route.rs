@@ -66,6 +66,7 @@ impl Route {
         Self { path, method, handler, describe: None, add_schemas: |_| {}, request: OnceLock::new() }
     }
 
+    #[cfg(feature = "page")]
     pub fn described_by(self, describe: Describe) -> Self {
         Self { describe: Some(describe), ..self }
     }
