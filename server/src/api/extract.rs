@@ -193,7 +193,7 @@ fn without_quote(error: &serde_json::Error) -> String {
 
 impl<T: serde::Serialize> axum::response::IntoResponse for Json<T> {
     fn into_response(self) -> axum::response::Response {
-        crate::common::json::response(&self.0)
+        axum::Json(self.0).into_response()
     }
 }
 

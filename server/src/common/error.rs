@@ -117,7 +117,7 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         METRICS.refusals.with_label_values(&["http", &self.code]).inc();
         let status = self.status;
-        let mut response = (status, super::json::response(&Failure { error: self.into() })).into_response();
+        let mut response = (status, axum::Json(Failure { error: self.into() })).into_response();
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),

@@ -11,7 +11,6 @@ pub mod editor_version;
 pub mod embedded;
 pub mod error;
 pub mod ids;
-pub mod json;
 pub mod limits;
 pub mod maps;
 pub mod memory;

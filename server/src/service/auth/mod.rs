@@ -8,7 +8,6 @@ mod jwt;
 mod keys;
 mod revocations;
 mod settings;
-mod verified;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -31,11 +30,15 @@ pub use self::keys::Keys;
 pub use self::revocations::EVERYONE;
 use self::revocations::Revocations;
 pub use self::settings::{AuthSettings, Parties};
-use self::verified::VerifiedTokens;
+use super::recent::Recent;
 use crate::common::maps::prune_if_full;
 use crate::common::{ApiError, clock};
 use crate::host::cluster::AccessNews;
 use crate::store::AgentToken;
+
+/// Room for about 200 tokens.
+const VERIFIED_BYTES: usize = 128 << 10;
+const MAX_KEPT_TOKEN_BYTES: usize = 2048;
 
 /// A user's id is a key in the store.
 pub const MAX_USER_BYTES: usize = 1024;
@@ -49,7 +52,9 @@ pub struct Auth {
     revoked: watch::Sender<Revocations>,
     /// The provider's tokens that MCP clients have shown, and when each expires.
     agent_tokens: Mutex<HashMap<TokenHash, Duration>>,
-    verified: VerifiedTokens,
+    /// The tokens last verified with the server's own secret, since a client shows the same one with each request.
+    /// Whether one has expired or been revoked is still checked at each use.
+    verified: Recent<Caller, VERIFIED_BYTES>,
 }
 
 impl Auth {
@@ -63,7 +68,7 @@ impl Auth {
             peoples_clients: settings.jwt_client.clone(),
             revoked: watch::Sender::default(),
             agent_tokens: Mutex::default(),
-            verified: VerifiedTokens::default(),
+            verified: Recent::default(),
         })
     }
 
@@ -114,8 +119,8 @@ impl Auth {
         let caller = Caller::new(claims, grants, self.revocations());
         caller.check(None)?;
         // A provider may withdraw its key, and its tokens may turn out to be agents'.
-        if !is_providers {
-            self.verified.keep(token, &caller);
+        if !is_providers && token.len() <= MAX_KEPT_TOKEN_BYTES {
+            self.verified.keep(token.to_owned(), caller.clone(), 0);
         }
         let unmarked = is_unmarked.then(|| AgentToken { hash: hash(), expires_at: clock::now() + caller.time_left() });
         Ok((caller, unmarked))
